@@ -1,0 +1,41 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import tseslint from 'typescript-eslint';
+
+const ENGINE_FOLDERS = '(postgres|mysql)';
+
+/** The runner's folders, each with the folders it may import. */
+const MAY_IMPORT = {
+  batch: [],
+  types: ['batch'],
+  job: ['types'],
+  log: [],
+  engines: ['batch', 'types', 'job'],
+  split: ['types', 'job', 'engines'],
+  transfer: ['batch', 'types', 'job', 'log', 'engines', 'split'],
+  cli: ['types', 'job', 'log', 'engines', 'transfer'],
+};
+
+const importDirections = Object.entries(MAY_IMPORT).map(([folder, allowed]) => {
+  const barred = Object.keys(MAY_IMPORT).filter((other) => other !== folder && !allowed.includes(other));
+  const patterns = [
+    { regex: `^(\\.\\./)+(${barred.join('|')}|plugin)/`, message: `${folder}/ may import: ${allowed.join(', ')}.` },
+    { regex: `^\\..*/${ENGINE_FOLDERS}/`, message: 'Engines are reached through the registry.' },
+  ];
+  return { files: [`runner/${folder}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+});
+
+export default defineConfig(
+  { ignores: ['dist'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  { files: ['**/*.ts'], extends: [tseslint.configs.recommended] },
+  {
+    files: ['runner/**/*.ts'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+  },
+  importDirections,
+);
