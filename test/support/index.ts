@@ -1,0 +1,5 @@
+export * from './database.js';
+export * from './engines/engine.js';
+export * from './engines/index.js';
+export * from './fixtures.js';
+export * from './rowferry.js';

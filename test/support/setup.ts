@@ -1,0 +1,5 @@
+import { afterEach } from 'vitest';
+import { killLeftoverRuns } from './rowferry.js';
+
+// A run left by a failed test would hold locks that keep its databases from being dropped.
+afterEach(killLeftoverRuns);
