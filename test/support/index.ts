@@ -3,3 +3,5 @@ export * from './engines/engine.js';
 export * from './engines/index.js';
 export * from './fixtures.js';
 export * from './rowferry.js';
+export * from './tables.js';
+export * from './transfers.js';

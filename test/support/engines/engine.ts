@@ -31,6 +31,29 @@ export interface TypeSql {
   read?(column: string): string;
 }
 
+/** One of an engine's own types, with its edge values. */
+export interface NativeType {
+  type: string;
+  /** SQL expressions. */
+  values: string[];
+  /** Prints the column exactly, where the server's plain text does not. */
+  read?(column: string): string;
+  /** By dialect: the type that Create makes there, and how the first values then print. */
+  becomes?: Record<string, { type: string | RegExp; values?: Cell[]; read?(column: string): string }>;
+}
+
+/** Types that are tested together in one table. */
+export interface TypeGroup {
+  title: string;
+  types: NativeType[];
+  /** A query that gives no row on a server without these types. */
+  probe?: string;
+  /** Run first in each database of this dialect. */
+  setup?: string;
+  /** No other engine holds these values. */
+  ownEngineOnly?: true;
+}
+
 export interface Connection {
   /** Runs one statement or several, and gives the rows of the last. */
   query(sql: string): Promise<Cell[][]>;
@@ -52,6 +75,7 @@ export interface Engine {
   connect(url: string): Promise<Connection>;
 
   types: Record<Kind, TypeSql>;
+  nativeTypes: TypeGroup[];
   /** A column definition, without its name, for an integer primary key that numbers itself. */
   identity: string;
   quote(name: string): string;

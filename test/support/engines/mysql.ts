@@ -1,6 +1,7 @@
 import driver from 'mysql2/promise';
 import { startMariadb } from '../servers/mariadb.js';
 import type { Cell, Connection, Engine } from './engine.js';
+import { MYSQL_TYPES } from './mysql-types.js';
 
 const literal = (text: string) => driver.escape(text);
 const ofTable = (table: string) => `table_schema = DATABASE() AND table_name = ${literal(table)}`;
@@ -64,6 +65,7 @@ export const mysql: Engine = {
     timestamp: { name: 'DATETIME' },
     instant: { name: 'TIMESTAMP' },
   },
+  nativeTypes: MYSQL_TYPES,
   identity: 'INT AUTO_INCREMENT PRIMARY KEY',
   quote: (name) => `\`${name.replaceAll('`', '``')}\``,
   literal,
