@@ -1,0 +1,70 @@
+export const NANOS_PER_SECOND = 1e9;
+export const NANOS_PER_DAY = 86_400 * NANOS_PER_SECOND;
+
+/** Day numbers that no calendar reaches stand for the dates that no calendar has. */
+export const INFINITE_FUTURE = 0x7fffffff;
+export const INFINITE_PAST = -0x80000000;
+export const ZERO_DATE = INFINITE_PAST + 1;
+const LAST_IMPOSSIBLE_DATE = ZERO_DATE + (10_000 << 9);
+
+/** Filled in place, so that hot loops allocate nothing. Year 0 is 1 BC. */
+export interface CivilDate {
+  year: number;
+  month: number;
+  day: number;
+}
+
+/** A date such as 0000-00-00 or 2020-02-31, which MySQL can store. */
+export function isImpossibleDate(days: number): boolean {
+  return days > INFINITE_PAST && days <= LAST_IMPOSSIBLE_DATE;
+}
+
+export function isRealDate(days: number): boolean {
+  return days > LAST_IMPOSSIBLE_DATE && days < INFINITE_FUTURE;
+}
+
+const DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
+const DAYS_BEFORE_1970 = 719_528;
+
+function isLeap(year: number): boolean {
+  return (year & 3) === 0 && (year % 100 !== 0 || year % 400 === 0);
+}
+
+function firstDayOf(year: number): number {
+  const leapDays = ((year + 3) >> 2) - Math.floor((year + 99) / 100) + Math.floor((year + 399) / 400);
+  return year * 365 + leapDays - DAYS_BEFORE_1970;
+}
+
+function daysBefore(month: number, leap: boolean): number {
+  return DAYS_BEFORE_MONTH[month - 1] + (leap && month > 2 ? 1 : 0);
+}
+
+/** Days since 1970 in the proleptic Gregorian calendar, or the code of an impossible date in the years 0 to 9999. */
+export function toDays(year: number, month: number, day: number): number {
+  if (month >= 1 && month <= 12 && day >= 1) {
+    const leap = isLeap(year);
+    const dayOfYear = daysBefore(month, leap) + day - 1;
+    if (dayOfYear < daysBefore(month + 1, leap)) return firstDayOf(year) + dayOfYear;
+  }
+  return ZERO_DATE + (year << 9) + (month << 5) + day;
+}
+
+export function toCivil(days: number, date: CivilDate): void {
+  if (isImpossibleDate(days)) {
+    const code = days - ZERO_DATE;
+    date.year = code >> 9;
+    date.month = (code >> 5) & 15;
+    date.day = code & 31;
+    return;
+  }
+  // The estimate is the year, or the one after it.
+  let year = Math.floor((days + DAYS_BEFORE_1970 + 2) / 365.2425);
+  let dayOfYear = days - firstDayOf(year);
+  if (dayOfYear < 0) dayOfYear = days - firstDayOf(--year);
+  const leap = isLeap(year);
+  let month = (dayOfYear >> 5) + 1;
+  if (dayOfYear >= daysBefore(month + 1, leap)) month++;
+  date.year = year;
+  date.month = month;
+  date.day = dayOfYear - daysBefore(month, leap) + 1;
+}

@@ -1,0 +1,205 @@
+import type { ByteSink } from './byte-sink.js';
+import {
+  type CivilDate,
+  INFINITE_FUTURE,
+  INFINITE_PAST,
+  NANOS_PER_SECOND,
+  ZERO_DATE,
+  isRealDate,
+  toCivil,
+  toDays,
+} from './calendar.js';
+import { MINUS, POINT, ZERO, isDigit } from './decimals.js';
+
+const COLON = 0x3a;
+const SPACE = 0x20;
+const PLUS = 0x2b;
+
+export type DateStyle = 'date' | 'timestamp' | 'utc';
+
+const civil: CivilDate = { year: 0, month: 0, day: 0 };
+
+function writeFraction(sink: ByteSink, nanos: number): void {
+  if (nanos === 0) return;
+  sink.byte(POINT);
+  sink.digits(nanos, 9);
+  while (sink.bytes[sink.length - 1] === ZERO) sink.length--;
+}
+
+/** `[-]HH:MM:SS[.fraction]`, with as many hours as there are. */
+export function writeTime(sink: ByteSink, nanos: number): void {
+  if (nanos < 0) sink.byte(MINUS);
+  const seconds = Math.floor(Math.abs(nanos) / NANOS_PER_SECOND) | 0;
+  sink.digits((seconds / 3600) | 0, 2);
+  sink.byte(COLON);
+  sink.digits(((seconds / 60) | 0) % 60, 2);
+  sink.byte(COLON);
+  sink.digits(seconds % 60, 2);
+  writeFraction(sink, Math.abs(nanos) - seconds * NANOS_PER_SECOND);
+}
+
+/** An ISO 8601 duration such as `PT-1H-30M`, with a sign on each part. */
+export function writeDuration(sink: ByteSink, nanos: number): void {
+  const seconds = Math.floor(Math.abs(nanos) / NANOS_PER_SECOND);
+  const fraction = Math.abs(nanos) - seconds * NANOS_PER_SECOND;
+  const part = (count: number, partFraction: number, unit: string): void => {
+    if (count === 0 && partFraction === 0) return;
+    if (nanos < 0) sink.byte(MINUS);
+    sink.digits(count);
+    writeFraction(sink, partFraction);
+    sink.ascii(unit);
+  };
+  sink.ascii(nanos === 0 ? 'PT0S' : 'PT');
+  part(Math.floor(seconds / 3600), 0, 'H');
+  part(Math.floor(seconds / 60) % 60, 0, 'M');
+  part(seconds % 60, fraction, 'S');
+}
+
+/** `YYYY-MM-DD[ time[+00]][ BC]`, `infinity` or `-infinity`. */
+export function writeTimestamp(sink: ByteSink, days: number, nanos: number, style: DateStyle): void {
+  if (days === INFINITE_FUTURE || days === INFINITE_PAST) {
+    sink.ascii(days > 0 ? 'infinity' : '-infinity');
+    return;
+  }
+  toCivil(days, civil);
+  const beforeChrist = civil.year < 1 && isRealDate(days);
+  sink.digits(beforeChrist ? 1 - civil.year : civil.year, 4);
+  sink.byte(MINUS);
+  sink.digits(civil.month, 2);
+  sink.byte(MINUS);
+  sink.digits(civil.day, 2);
+  if (style !== 'date') {
+    sink.byte(SPACE);
+    writeTime(sink, nanos);
+    if (style === 'utc') sink.ascii('+00');
+  }
+  if (beforeChrist) sink.ascii(' BC');
+}
+
+/** Reads ISO dates and times. A malformed part turns the result into NaN, so that one test at the end finds it. */
+export class TimeParser {
+  days = 0;
+  nanos = 0;
+  /** East of UTC, or undefined when the text gave no zone. */
+  offsetSeconds: number | undefined;
+  /** The text had digits past the nanosecond that were not zero. */
+  cut = false;
+  #bytes: Buffer = Buffer.alloc(0);
+  #at = 0;
+  #end = 0;
+
+  /** A clock time, or a duration of hours, minutes and seconds as `writeDuration` spells it. */
+  time(bytes: Buffer, start: number, end: number): boolean {
+    this.#open(bytes, start, end);
+    if (this.#skipWord('pt')) this.nanos = this.#duration();
+    else this.nanos = this.#skip(MINUS) ? 0 - this.#clock() : this.#clock();
+    return this.#at === end && Number.isSafeInteger(this.nanos);
+  }
+
+  timestamp(bytes: Buffer, start: number, end: number): boolean {
+    this.#open(bytes, start, end);
+    if (this.#skipWord('infinity')) this.days = INFINITE_FUTURE;
+    else if (this.#skipWord('-infinity')) this.days = INFINITE_PAST;
+    else if (!this.#dateAndTime()) return false;
+    return this.#at === end;
+  }
+
+  #dateAndTime(): boolean {
+    let year = this.#number(4, 7);
+    const month = this.#skip(MINUS) ? this.#number(1, 2) : NaN;
+    const day = this.#skip(MINUS) ? this.#number(1, 2) : NaN;
+    if (this.#at + 1 < this.#end && isDigit(this.#bytes[this.#at + 1]) && (this.#skip(SPACE) || this.#skipWord('t'))) {
+      this.nanos = this.#clock();
+      this.#zone();
+    }
+    if (year === 0 && month + day > 0) return false;
+    if (this.#skipWord(' bc')) year = 1 - year;
+    const inRange = Math.abs(year) < 5_875_000 && month <= 12 && day <= 31 && this.nanos < 86_400 * NANOS_PER_SECOND;
+    if (!inRange || Number.isNaN(this.offsetSeconds)) return false;
+    this.days = toDays(year, month, day);
+    return this.days === ZERO_DATE || (year < 1 || year > 9999 ? this.#spells(year, month) : isRealDate(this.days));
+  }
+
+  #spells(year: number, month: number): boolean {
+    toCivil(this.days, civil);
+    return isRealDate(this.days) && civil.year === year && civil.month === month;
+  }
+
+  #zone(): void {
+    if (this.#skipWord('z') || this.#skipWord(' utc')) {
+      this.offsetSeconds = 0;
+      return;
+    }
+    const sign = this.#skip(PLUS) || this.#skipWord(' +') ? 1 : this.#skip(MINUS) || this.#skipWord(' -') ? -1 : 0;
+    if (sign === 0) return;
+    let seconds = this.#number(2, 2) * 3600;
+    if (this.#skip(COLON) || (this.#at < this.#end && isDigit(this.#bytes[this.#at]))) seconds += this.#sixtieth() * 60;
+    if (this.#skip(COLON)) seconds += this.#sixtieth();
+    this.offsetSeconds = seconds <= 18 * 3600 ? sign * seconds : NaN;
+  }
+
+  #clock(): number {
+    const minutes = this.#number(1, 4) * 60 + (this.#skip(COLON) ? this.#sixtieth() : NaN);
+    if (!this.#skip(COLON)) return minutes * 60 * NANOS_PER_SECOND;
+    return (minutes * 60 + this.#sixtieth()) * NANOS_PER_SECOND + this.#fraction();
+  }
+
+  #duration(): number {
+    let total = this.#at < this.#end ? 0 : NaN;
+    while (this.#at < this.#end && !Number.isNaN(total)) {
+      const sign = this.#skip(MINUS) ? -1 : 1;
+      const nanos = this.#number(1, 6) * NANOS_PER_SECOND + this.#fraction();
+      total += sign * nanos * (this.#skipWord('h') ? 3600 : this.#skipWord('m') ? 60 : this.#skipWord('s') ? 1 : NaN);
+    }
+    return total;
+  }
+
+  #fraction(): number {
+    if (!this.#skip(POINT)) return 0;
+    const start = this.#at;
+    const nanos = this.#number(1, 9) * 10 ** (9 - (this.#at - start));
+    while (this.#at < this.#end && isDigit(this.#bytes[this.#at])) {
+      if (this.#bytes[this.#at++] !== ZERO) this.cut = true;
+    }
+    return nanos;
+  }
+
+  #sixtieth(): number {
+    const value = this.#number(2, 2);
+    return value < 60 ? value : NaN;
+  }
+
+  #number(fewestDigits: number, mostDigits: number): number {
+    const start = this.#at;
+    const end = Math.min(this.#end, start + mostDigits);
+    let value = 0;
+    while (this.#at < end && isDigit(this.#bytes[this.#at])) value = value * 10 + this.#bytes[this.#at++] - ZERO;
+    return this.#at - start >= fewestDigits ? value : NaN;
+  }
+
+  #skip(byte: number): boolean {
+    if (this.#at >= this.#end || this.#bytes[this.#at] !== byte) return false;
+    this.#at++;
+    return true;
+  }
+
+  /** Takes a lower-case word in any letter case. */
+  #skipWord(word: string): boolean {
+    if (this.#at + word.length > this.#end) return false;
+    for (let i = 0; i < word.length; i++) {
+      const byte = this.#bytes[this.#at + i];
+      if ((byte >= 0x41 && byte <= 0x5a ? byte | 0x20 : byte) !== word.charCodeAt(i)) return false;
+    }
+    this.#at += word.length;
+    return true;
+  }
+
+  #open(bytes: Buffer, start: number, end: number): void {
+    this.#bytes = bytes;
+    this.#at = start;
+    this.#end = end;
+    this.nanos = 0;
+    this.offsetSeconds = undefined;
+    this.cut = false;
+  }
+}

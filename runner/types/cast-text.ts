@@ -1,0 +1,123 @@
+import type { Vector } from '../batch/batch.js';
+import { NANOS_PER_SECOND, isRealDate } from '../batch/calendar.js';
+import { MINUS } from '../batch/decimals.js';
+import { setInteger } from '../batch/integers.js';
+import { TimeParser } from '../batch/time-text.js';
+import { fromDecimal, toDecimal } from './cast-numbers.js';
+import type { ColumnType, DateType, TimestampType } from './column.js';
+import { carryDays } from './fit-times.js';
+import { isJson } from './json-text.js';
+import type { Judge, Step } from './loss.js';
+import { mapping, refusing } from './steps.js';
+
+const SPACE = 0x20;
+const BOOLEANS = new Map([
+  ...['1', 't', 'true', 'y', 'yes'].map((word) => [word, 1] as const),
+  ...['0', 'f', 'false', 'n', 'no'].map((word) => [word, 0] as const),
+]);
+const UUID = /^\{?([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})\}?$/;
+
+export const ZONE_LOSS = {
+  gained: 'has no time zone, and the column holds instants',
+  dropped: 'has a time zone, which the column does not keep',
+};
+
+function trim(judge: Judge): Step {
+  return mapping(judge, ({ data, offsets }, row, output) => {
+    let start = offsets[row];
+    let end = offsets[row + 1];
+    while (start < end && data.bytes[start] === SPACE) start++;
+    while (start < end && data.bytes[end - 1] === SPACE) end--;
+    output.data.copy(data, start, end);
+  });
+}
+
+function lowerCaseAt(vector: Vector, row: number): string {
+  return vector.bytesAt(row).toString('latin1').toLowerCase();
+}
+
+function parseTimestamp(to: DateType | TimestampType, judge: Judge): Step {
+  const parser = new TimeParser();
+  const zone = to.kind === 'date' ? 'none' : to.zone;
+  return mapping(judge, ({ data, offsets }, row, output) => {
+    if (!parser.timestamp(data.bytes, offsets[row], offsets[row + 1])) return 'is not a date in the form YYYY-MM-DD';
+    if (parser.cut) judge.loss('round', row, 'has more fractional seconds than the column keeps');
+    if (isRealDate(parser.days) && zone === (parser.offsetSeconds === undefined ? 'utc' : 'none')) {
+      judge.loss('timezone', row, zone === 'utc' ? ZONE_LOSS.gained : ZONE_LOSS.dropped);
+    }
+    output.words[row * 2] = parser.days;
+    output.numbers[row] = parser.nanos - (parser.offsetSeconds ?? 0) * NANOS_PER_SECOND;
+    carryDays(output, row);
+  });
+}
+
+function parseTime(judge: Judge): Step {
+  const parser = new TimeParser();
+  return mapping(judge, ({ data, offsets }, row, output) => {
+    if (!parser.time(data.bytes, offsets[row], offsets[row + 1])) return 'is not a time of hours, minutes and seconds';
+    if (parser.cut) judge.loss('round', row, 'has more fractional seconds than the column keeps');
+    output.numbers[row] = parser.nanos;
+  });
+}
+
+/** Decimals have no negative zero, so text that spells one gets its sign back afterwards. */
+function parseFloats(to: ColumnType, judge: Judge): Step {
+  const steps = [...toDecimal({ kind: 'text' }, judge), ...fromDecimal(to, judge)];
+  return (text, rows) => {
+    const floats = steps.reduce((vector, step) => step(vector, rows), text);
+    for (let row = 0; row < rows; row++) {
+      if (floats.numbers[row] === 0 && text.data.bytes[text.offsets[row]] === MINUS) floats.numbers[row] = -0;
+    }
+    return floats;
+  };
+}
+
+function parseTrimmed(to: ColumnType, judge: Judge): Step[] {
+  switch (to.kind) {
+    case 'boolean':
+      return [
+        mapping(judge, (input, row, output) => {
+          const value = BOOLEANS.get(lowerCaseAt(input, row));
+          return value === undefined ? 'is neither true nor false' : setInteger(output.words, row, value);
+        }),
+      ];
+    case 'integer':
+    case 'decimal':
+      return [...toDecimal({ kind: 'text' }, judge), ...fromDecimal(to, judge)];
+    case 'float':
+      return [parseFloats(to, judge)];
+    case 'date':
+    case 'timestamp':
+      return [parseTimestamp(to, judge)];
+    case 'time':
+      return [parseTime(judge)];
+    case 'uuid':
+      return [
+        mapping(judge, (input, row, output) => {
+          const groups = UUID.exec(lowerCaseAt(input, row));
+          return groups ? output.data.ascii(groups.slice(1).join('-')) : 'is not a UUID';
+        }),
+      ];
+    case 'bits':
+      return [refusing(judge, (value) => (/^[01]*$/.test(value.toString()) ? undefined : 'is not a string of bits'))];
+    case 'geometry':
+      return [
+        mapping(judge, (input, row, output) => {
+          const hex = lowerCaseAt(input, row);
+          const bytes = Buffer.from(hex, 'hex');
+          return bytes.length * 2 === hex.length ? output.data.append(bytes) : 'is not WKB in hexadecimal';
+        }),
+      ];
+    default:
+      return [];
+  }
+}
+
+/** Reads text as another kind. The target's type decides how; nothing is guessed from the values. */
+export function fromText(to: ColumnType, judge: Judge): Step[] {
+  if (to.kind === 'text' || to.kind === 'binary') return [];
+  if (to.kind === 'json' || to.kind === 'array') {
+    return [refusing(judge, (value) => (isJson(value.toString()) ? undefined : 'is not JSON'))];
+  }
+  return [trim(judge), ...parseTrimmed(to, judge)];
+}

@@ -1,0 +1,148 @@
+import type { FloatBits } from '../batch/floats.js';
+
+/*
+ * The neutral types. Each engine maps its own types to these and back. For a target column they state what it holds
+ * without changing it; for a source they are only a guide to Create, as every value is checked.
+ */
+
+export interface IntegerType {
+  kind: 'integer';
+  min: number;
+  max: number;
+  /** Zero fits although it is below `min`. */
+  orZero?: boolean;
+}
+
+export interface DecimalType {
+  kind: 'decimal';
+  precision: number;
+  scale: number;
+  /** No precision was declared; the figures are the engine's limits. */
+  unconstrained?: boolean;
+  unsigned?: boolean;
+  /** The largest magnitude in units of the scale, where the precision alone allows more. */
+  maxUnits?: string;
+  specials?: 'nan' | 'all';
+}
+
+export interface FloatType {
+  kind: 'float';
+  bits: FloatBits;
+  /** Holds NaN and the infinities. */
+  specials?: boolean;
+  /** Turns -0 into 0. */
+  unsignedZero?: boolean;
+  unsigned?: boolean;
+  /** The server rounds to this many decimals. */
+  scale?: number;
+}
+
+export interface TextType {
+  kind: 'text';
+  maxChars?: number;
+  maxBytes?: number;
+  /** Trailing spaces mean nothing. */
+  padded?: boolean;
+  holdsNul?: boolean;
+  /** No characters past U+FFFF. */
+  basicPlaneOnly?: boolean;
+  /** The only values, or with `set` the only members of a list separated by commas. */
+  labels?: string[];
+  set?: boolean;
+  /** The source may deliver bytes that are not UTF-8. */
+  unverified?: boolean;
+}
+
+export interface BinaryType {
+  kind: 'binary';
+  maxBytes?: number;
+  fixed?: boolean;
+}
+
+/** Travels as the characters 0 and 1. */
+export interface BitsType {
+  kind: 'bits';
+  maxBits?: number;
+  fixed?: boolean;
+}
+
+export interface Calendar {
+  minDay: number;
+  maxDay: number;
+  holdsInfinity?: boolean;
+  holdsImpossible?: 'zero' | 'all';
+}
+
+export interface DateType extends Calendar {
+  kind: 'date';
+}
+
+export interface TimestampType extends Calendar {
+  kind: 'timestamp';
+  fractionDigits: number;
+  /** `either` is a wall-clock time in an engine whose only full-range home for an instant it is. */
+  zone: 'none' | 'utc' | 'either';
+  /** A finer range than whole days, in seconds since 1970. */
+  minSecond?: number;
+  maxSecond?: number;
+}
+
+export interface TimeType {
+  kind: 'time';
+  fractionDigits: number;
+  minNanos: number;
+  maxNanos: number;
+}
+
+export type ColumnType =
+  | { kind: 'boolean' }
+  | IntegerType
+  | DecimalType
+  | FloatType
+  | TextType
+  | BinaryType
+  | BitsType
+  | DateType
+  | TimestampType
+  | TimeType
+  /** Travels as ISO 8601 text. `fractionDigits` is absent when the type keeps no seconds. */
+  | { kind: 'interval'; fractionDigits?: number }
+  /** Travels as lower-case text with hyphens. */
+  | { kind: 'uuid' }
+  /** `parsed`: stored as a tree, which has no duplicate keys. */
+  | { kind: 'json'; parsed?: boolean; holdsNul?: boolean }
+  /** Travels as JSON. */
+  | { kind: 'array'; ofFloat32?: boolean }
+  /** Travels as EWKB. */
+  | { kind: 'geometry'; flatOnly?: boolean };
+
+export interface Column {
+  name: string;
+  type: ColumnType;
+  nullable: boolean;
+  /** The engine that the column lives in, and its type there, as DDL spells it. */
+  engine: string;
+  native: string;
+  /** The engine's own name for the way the value is encoded on the wire. */
+  codec: string;
+  /** Computed by the server, so never written. */
+  generated?: boolean;
+  /** An identity column's next value. */
+  counter?: string;
+  /** We cannot foresee what the server makes of a value, so we ask it: for every value, or those beyond ASCII. */
+  readBack?: 'all' | 'non-ascii';
+}
+
+export function integerOfBits(bits: number, unsigned = false): IntegerType {
+  return unsigned
+    ? { kind: 'integer', min: 0, max: 2 ** bits - 1 }
+    : { kind: 'integer', min: -(2 ** (bits - 1)), max: 2 ** (bits - 1) - 1 };
+}
+
+export function isNumber(type: ColumnType): boolean {
+  return type.kind === 'integer' || type.kind === 'decimal' || type.kind === 'float';
+}
+
+export function isWholeNumber(type: ColumnType): boolean {
+  return type.kind === 'integer' || (type.kind === 'decimal' && type.scale <= 0);
+}

@@ -1,0 +1,120 @@
+import { isRealDate } from '../batch/calendar.js';
+import { writeDuration } from '../batch/time-text.js';
+import { fromEwkb } from '../batch/wkb.js';
+import { fromDecimal, toDecimal } from './cast-numbers.js';
+import { ZONE_LOSS, fromText } from './cast-text.js';
+import { type ColumnType, isNumber } from './column.js';
+import { fitBinary, fitBits, fitText, requireUtf8 } from './fit-bytes.js';
+import { fitDecimal, fitFloat, fitInteger } from './fit-numbers.js';
+import { fitDate, fitTime, fitTimestamp } from './fit-times.js';
+import { hasDuplicateKeys, hasEscapedNul, isJson } from './json-text.js';
+import type { Judge, Step } from './loss.js';
+import { inPlace, mapping, refusing } from './steps.js';
+import { printBytes, printHex, printerFor } from './text-form.js';
+
+const isNumeric = (type: ColumnType): boolean => isNumber(type) || type.kind === 'boolean' || type.kind === 'bits';
+const isDated = (type: ColumnType): boolean => type.kind === 'date' || type.kind === 'timestamp';
+const isDocument = (type: ColumnType): boolean => type.kind === 'json' || type.kind === 'array';
+
+function toText(from: ColumnType, judge: Judge): Step[] {
+  if (from.kind === 'binary') return [requireUtf8(judge)];
+  const print = printerFor(from);
+  return print === printBytes ? [] : [mapping(judge, (input, row, output) => print(input, row, output.data))];
+}
+
+function changeZone(from: ColumnType, to: ColumnType, judge: Judge): Step[] {
+  const isInstant = from.kind === 'timestamp' && from.zone === 'utc';
+  const zone = to.kind === 'timestamp' ? to.zone : 'none';
+  if (zone !== (isInstant ? 'none' : 'utc')) return [];
+  return [
+    inPlace((vector, row) => {
+      if (isRealDate(vector.words[row * 2])) judge.loss('timezone', row, ZONE_LOSS[isInstant ? 'dropped' : 'gained']);
+    }),
+  ];
+}
+
+/** The steps that change a value's kind, or undefined when no value of the one kind is a value of the other. */
+function cast(from: ColumnType, to: ColumnType, judge: Judge): Step[] | undefined {
+  if (isDated(from) && isDated(to)) return changeZone(from, to, judge);
+  if (from.kind === to.kind) return [];
+  if (from.kind === 'boolean' && to.kind === 'integer') return [];
+  if (isNumeric(from) && isNumeric(to)) return [...toDecimal(from, judge), ...fromDecimal(to, judge)];
+  switch (`${from.kind} ${to.kind}`) {
+    case 'geometry binary':
+    case 'binary geometry':
+    case 'array json':
+      return [];
+    case 'time interval':
+      return [mapping(judge, (input, row, output) => writeDuration(output.data, input.numbers[row]))];
+    case 'interval time':
+      return fromText(to, judge);
+    case 'uuid binary':
+      return [
+        mapping(judge, (input, row, output) =>
+          output.data.append(Buffer.from(input.bytesAt(row).toString().replaceAll('-', ''), 'hex')),
+        ),
+      ];
+    case 'binary uuid':
+      return [mapping(judge, (input, row, output) => printHex(input, row, output.data)), ...fromText(to, judge)];
+  }
+  const textual = [from, to].some((type) => type.kind === 'text' || isDocument(type));
+  return textual ? [...toText(from, judge), ...fromText(to, judge)] : undefined;
+}
+
+function fitParsedJson(from: ColumnType, holdsNul: boolean, judge: Judge): Step[] {
+  const fromTree = from.kind === 'json' && from.parsed;
+  if (fromTree && (holdsNul || !from.holdsNul)) return [];
+  return [
+    inPlace((vector, row) => {
+      const text = vector.bytesAt(row).toString();
+      if (!isJson(text)) judge.refuse(row, 'is not JSON');
+      else if (!holdsNul && hasEscapedNul(text)) judge.refuse(row, 'holds \\u0000; load it into a json or text column');
+      else if (hasDuplicateKeys(text)) judge.loss('coerce', row, 'repeats a key, and only the last would be kept');
+    }),
+  ];
+}
+
+/** The steps that hold each value against what the target keeps. */
+function fit(from: ColumnType, to: ColumnType, judge: Judge): Step[] {
+  switch (to.kind) {
+    case 'integer':
+      return [fitInteger(to, judge)];
+    case 'decimal':
+      return [fitDecimal(to, judge)];
+    case 'float':
+      return [fitFloat(to, judge)];
+    case 'text':
+      return fitText(to, from.kind === 'text' && from.padded === true, judge);
+    case 'binary':
+      return [fitBinary(to, judge)];
+    case 'bits':
+      return [fitBits(to, from.kind !== 'bits' && isNumeric(from), judge)];
+    case 'date':
+      return [fitDate(to, judge)];
+    case 'timestamp':
+      return [fitTimestamp(to, judge)];
+    case 'time':
+      return [fitTime(to, judge)];
+    case 'json':
+      return to.parsed ? fitParsedJson(from, to.holdsNul === true, judge) : [];
+    case 'geometry':
+      return to.flatOnly
+        ? [refusing(judge, (value) => (fromEwkb(value) ? undefined : 'is not WKB in two dimensions'))]
+        : [];
+    default:
+      return [];
+  }
+}
+
+const SILENT: Judge = { loss() {}, refuse() {} };
+
+export function canConvert(from: ColumnType, to: ColumnType): boolean {
+  return cast(from, to, SILENT) !== undefined;
+}
+
+/** Converts a column's values, telling the judge of each one that cannot arrive unchanged. */
+export function conversion(from: ColumnType, to: ColumnType, judge: Judge): Step {
+  const verify = from.kind === 'text' && from.unverified ? [requireUtf8(judge)] : [];
+  const steps = [...verify, ...cast(from, to, judge)!, ...fit(from, to, judge)];
+  return (vector, rows) => steps.reduce((input, step) => step(input, rows), vector);
+}

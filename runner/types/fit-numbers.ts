@@ -1,0 +1,68 @@
+import { MINUS, ZERO, allZeros, findPoint, fromUnits, isSpecialDecimal, toUnits } from '../batch/decimals.js';
+import { approximateInteger } from '../batch/integers.js';
+import type { DecimalType, FloatType, IntegerType } from './column.js';
+import { type Judge, type Step, dropOutOfRange } from './loss.js';
+import { inPlace, repairing } from './steps.js';
+
+export function fitInteger({ min, max, orZero }: IntegerType, judge: Judge): Step {
+  return (vector, rows) => {
+    for (let row = 0; row < rows; row++) {
+      const value = approximateInteger(vector.words, row);
+      if ((value < min || value > max) && vector.valid[row] && !(orZero && value === 0)) {
+        dropOutOfRange(judge, vector, row);
+      }
+    }
+    return vector;
+  };
+}
+
+export function fitDecimal(type: DecimalType, judge: Judge): Step {
+  const { precision, scale, unsigned, specials } = type;
+  const maxUnits = type.maxUnits === undefined ? undefined : BigInt(type.maxUnits);
+  const safeDigits = scale < 0 ? -1 : precision - scale - (maxUnits === undefined ? 0 : 1);
+  const outOfRange = (row: number): null => {
+    judge.loss('outofrange', row, 'is out of range');
+    return null;
+  };
+  return repairing(
+    ({ bytes }, start, end) => {
+      const negative = bytes[start] === MINUS;
+      if (isSpecialDecimal(bytes, end) || (negative && unsigned)) return false;
+      const first = negative ? start + 1 : start;
+      const point = findPoint(bytes, first, end);
+      return (bytes[first] === ZERO ? 0 : point - first) <= safeDigits && allZeros(bytes, point + 1 + scale, end);
+    },
+    (value, row) => {
+      const text = value.toString('latin1');
+      if (isSpecialDecimal(value, value.length)) {
+        return specials === 'all' || (specials === 'nan' && text === 'NaN') ? value : outOfRange(row);
+      }
+      const { units, exact } = toUnits(text, scale);
+      const size = units < 0n ? -units : units;
+      const tooLarge = maxUnits === undefined ? size.toString().length > precision : size > maxUnits;
+      if (tooLarge || (unsigned && units < 0n)) return outOfRange(row);
+      if (exact) return value;
+      judge.loss('round', row, 'would be rounded');
+      return Buffer.from(fromUnits(units, scale));
+    },
+  );
+}
+
+export function fitFloat(type: FloatType, judge: Judge): Step {
+  return inPlace((vector, row) => {
+    const value = vector.numbers[row];
+    if (!Number.isFinite(value)) {
+      if (!type.specials) dropOutOfRange(judge, vector, row);
+      return;
+    }
+    let stored = type.scale === undefined ? value : Number(value.toFixed(type.scale));
+    if (type.bits === 32) stored = Math.fround(stored);
+    if (stored === 0 && type.unsignedZero) stored = 0;
+    if (!Number.isFinite(stored) || (type.unsigned && stored < 0)) {
+      dropOutOfRange(judge, vector, row);
+    } else if (!Object.is(stored, value)) {
+      judge.loss('round', row, value === 0 ? 'would lose its sign' : 'would be rounded');
+      vector.numbers[row] = stored;
+    }
+  });
+}

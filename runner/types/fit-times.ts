@@ -1,0 +1,65 @@
+import type { Vector } from '../batch/batch.js';
+import { NANOS_PER_DAY, NANOS_PER_SECOND, ZERO_DATE, isImpossibleDate, isRealDate } from '../batch/calendar.js';
+import type { Calendar, DateType, TimeType, TimestampType } from './column.js';
+import { type Judge, type Step, dropOutOfRange } from './loss.js';
+import { inPlace } from './steps.js';
+
+function fitDay(type: Calendar, judge: Judge, vector: Vector, row: number): void {
+  const days = vector.words[row * 2];
+  if (days >= type.minDay && days <= type.maxDay) return;
+  if (isImpossibleDate(days)) {
+    const isZero = days === ZERO_DATE && vector.numbers[row] === 0;
+    if (type.holdsImpossible === 'all' || (type.holdsImpossible === 'zero' && isZero)) return;
+    judge.loss('zerodate', row, 'is not a real date');
+    vector.valid[row] = 0;
+  } else if (isRealDate(days) || !type.holdsInfinity) {
+    dropOutOfRange(judge, vector, row);
+  }
+}
+
+function fitFraction(unit: number, judge: Judge, vector: Vector, row: number): void {
+  const nanos = vector.numbers[row];
+  if (Math.floor(nanos / unit) * unit === nanos) return;
+  judge.loss('round', row, 'has more fractional seconds than the column keeps');
+  vector.numbers[row] = Math.sign(nanos) * Math.round(Math.abs(nanos) / unit) * unit;
+}
+
+/** Moves whole days from the time of day into the date. */
+export function carryDays(vector: Vector, row: number): void {
+  const days = Math.floor(vector.numbers[row] / NANOS_PER_DAY);
+  if (days === 0 || !isRealDate(vector.words[row * 2])) return;
+  vector.words[row * 2] += days;
+  vector.numbers[row] -= days * NANOS_PER_DAY;
+}
+
+export function fitDate(type: DateType, judge: Judge): Step {
+  return inPlace((vector, row) => {
+    if (vector.numbers[row] !== 0) {
+      judge.loss('timeofday', row, 'has a time of day');
+      vector.numbers[row] = 0;
+    }
+    fitDay(type, judge, vector, row);
+  });
+}
+
+export function fitTimestamp(type: TimestampType, judge: Judge): Step {
+  const unit = 10 ** (9 - type.fractionDigits);
+  const { minSecond = -Infinity, maxSecond = Infinity } = type;
+  return inPlace((vector, row) => {
+    fitFraction(unit, judge, vector, row);
+    carryDays(vector, row);
+    const days = vector.words[row * 2];
+    const second = days * 86_400 + Math.floor(vector.numbers[row] / NANOS_PER_SECOND);
+    if ((second < minSecond || second > maxSecond) && isRealDate(days)) dropOutOfRange(judge, vector, row);
+    else fitDay(type, judge, vector, row);
+  });
+}
+
+export function fitTime(type: TimeType, judge: Judge): Step {
+  const unit = 10 ** (9 - type.fractionDigits);
+  return inPlace((vector, row) => {
+    fitFraction(unit, judge, vector, row);
+    const nanos = vector.numbers[row];
+    if (nanos < type.minNanos || nanos > type.maxNanos) dropOutOfRange(judge, vector, row);
+  });
+}

@@ -1,0 +1,63 @@
+import { Vector } from '../batch/batch.js';
+import type { ByteSink } from '../batch/byte-sink.js';
+import type { Judge, Step } from './loss.js';
+
+/** A step that visits each value where it lies. */
+export function inPlace(visit: (vector: Vector, row: number) => void): Step {
+  return (vector, rows) => {
+    for (let row = 0; row < rows; row++) if (vector.valid[row]) visit(vector, row);
+    return vector;
+  };
+}
+
+/** A step that fills a vector of its own. `convert` returns a reason when it refuses the value. */
+export function mapping(judge: Judge, convert: (input: Vector, row: number, output: Vector) => string | void): Step {
+  let output: Vector | undefined;
+  return (input, rows) => {
+    output ??= new Vector(input.capacity);
+    output.clear();
+    for (let row = 0; row < rows; row++) {
+      output.valid[row] = input.valid[row];
+      const refusal = input.valid[row] ? convert(input, row, output) : undefined;
+      if (refusal) {
+        judge.refuse(row, refusal);
+        output.valid[row] = 0;
+      }
+      output.offsets[row + 1] = output.data.length;
+    }
+    return output;
+  };
+}
+
+/**
+ * A step over values held as bytes, nearly all of which pass the quick test `fits`. `repair` sees the rest, and
+ * returns what to load in their place, or null for NULL.
+ */
+export function repairing(
+  fits: (data: ByteSink, start: number, end: number) => boolean,
+  repair: (value: Buffer, row: number) => Uint8Array | null,
+): Step {
+  return (vector, rows) => {
+    const { valid, offsets, data } = vector;
+    const changes = new Map<number, Uint8Array>();
+    for (let row = 0; row < rows; row++) {
+      if (!valid[row] || fits(data, offsets[row], offsets[row + 1])) continue;
+      const value = vector.bytesAt(row);
+      const repaired = repair(value, row);
+      if (repaired === null) valid[row] = 0;
+      else if (repaired !== value) changes.set(row, repaired);
+    }
+    vector.replace(changes, rows);
+    return vector;
+  };
+}
+
+/** A step that refuses each value for which `objection` gives a reason. */
+export function refusing(judge: Judge, objection: (value: Buffer) => string | undefined): Step {
+  return inPlace((vector, row) => {
+    const reason = objection(vector.bytesAt(row));
+    if (reason === undefined) return;
+    judge.refuse(row, reason);
+    vector.valid[row] = 0;
+  });
+}

@@ -1,0 +1,47 @@
+import type { Vector } from '../batch/batch.js';
+import { ByteSink } from '../batch/byte-sink.js';
+import { floatText } from '../batch/floats.js';
+import { writeInteger } from '../batch/integers.js';
+import { type DateStyle, writeTime, writeTimestamp } from '../batch/time-text.js';
+import type { ColumnType } from './column.js';
+
+export type Printer = (vector: Vector, row: number, sink: ByteSink) => void;
+
+export const printBytes: Printer = ({ data, offsets }, row, sink) => sink.copy(data, offsets[row], offsets[row + 1]);
+
+export const printHex: Printer = ({ data, offsets }, row, sink) => sink.hex(data, offsets[row], offsets[row + 1]);
+
+export const printInteger: Printer = ({ words }, row, sink) => writeInteger(sink, words[row * 2], words[row * 2 + 1]);
+
+export function datePrinter(style: DateStyle): Printer {
+  return (vector, row, sink) => writeTimestamp(sink, vector.words[row * 2], vector.numbers[row], style);
+}
+
+/** Prints a value in the one text form that its neutral type has. */
+export function printerFor(type: ColumnType): Printer {
+  switch (type.kind) {
+    case 'boolean':
+      return (vector, row, sink) => sink.ascii(vector.words[row * 2] ? 'true' : 'false');
+    case 'integer':
+      return printInteger;
+    case 'float':
+      return (vector, row, sink) => sink.ascii(floatText(vector.numbers[row], type.bits));
+    case 'date':
+      return datePrinter('date');
+    case 'timestamp':
+      return datePrinter(type.zone === 'utc' ? 'utc' : 'timestamp');
+    case 'time':
+      return (vector, row, sink) => writeTime(sink, vector.numbers[row]);
+    case 'binary':
+    case 'geometry':
+      return printHex;
+    default:
+      return printBytes;
+  }
+}
+
+export function textOf(type: ColumnType, vector: Vector, row: number): string {
+  const sink = new ByteSink(64);
+  printerFor(type)(vector, row, sink);
+  return sink.written().toString();
+}
