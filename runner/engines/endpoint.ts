@@ -1,0 +1,84 @@
+import { userInfo } from 'node:os';
+import { Failure, quoted } from '../errors.js';
+import { type ConnectionSettings, type RunSettings, type Side, connectionSettings } from '../job/common.js';
+import { type Settings, parseConnectionString, splitServer } from './connection-string.js';
+import { ENGINES, type EngineEntry } from './registry.js';
+import { type Tls, resolveTls } from './tls.js';
+
+/** Everything needed to open a session. */
+export interface Access {
+  side: Side;
+  engine: string;
+  /** A name, an address, or the path of a socket. */
+  host: string;
+  port: number;
+  user?: string;
+  password?: string;
+  database?: string;
+  searchPath?: string;
+  /** Server options for the start of the session, in the engine's own syntax. */
+  options?: string;
+  tls: Tls;
+  lockMs: number;
+  stallMs: number;
+  /** Read the rows that row security leaves visible, instead of failing. */
+  visibleRowsOnly?: boolean;
+}
+
+function findEngine(spelling: string, side: Side): EngineEntry {
+  const entry = ENGINES.find(({ spellings }) => spellings.includes(spelling.toLowerCase()));
+  if (entry) return entry;
+  const known = ENGINES.flatMap(({ spellings }) => spellings).join(', ');
+  throw new Failure(`The ${side} type ${quoted(spelling)} is not supported. Use one of ${known}.`, 'usage');
+}
+
+function chooseEngine(side: Side, flags: ConnectionSettings, inString: Settings): EngineEntry {
+  const spelling = inString.scheme ?? flags.ConnectionType;
+  if (spelling) return findEngine(spelling, side);
+  throw new Failure(
+    `Say where the ${side} is: --${side} URL, or --${side}connectiontype with --${side}server.`,
+    'usage',
+  );
+}
+
+/** A URL or connection string wins; the other flags fill in what it leaves out. */
+export async function resolveAccess(
+  job: RunSettings,
+  side: Side,
+  onSecret: (secret: string | undefined) => void,
+): Promise<Access> {
+  const flags = connectionSettings(job, side);
+  if (flags[''] && flags.ConnectString)
+    throw new Failure(`Give --${side} or --${side}connectstring, not both.`, 'usage');
+  if (flags.Trusted && flags.User) throw new Failure(`Give --${side}trusted or --${side}user, not both.`, 'usage');
+  const string = flags[''] || flags.ConnectString;
+  const inString = string ? parseConnectionString(string, flags[''] ? `--${side}` : `--${side}connectstring`) : {};
+  for (const secret of [flags.Password, inString.password, inString.passphrase]) onSecret(secret);
+
+  const entry = chooseEngine(side, flags, inString);
+  if (!string && !flags.Server) throw new Failure(`Say where the ${side} is: add --${side}server.`, 'usage');
+  const server = inString.host || !flags.Server ? {} : splitServer(flags.Server);
+  const host = inString.host ?? server.host ?? 'localhost';
+  const port = Number(inString.port ?? server.port ?? entry.defaultPort);
+  if (!Number.isInteger(port) || port < 1 || port > 65535) {
+    throw new Failure(`The ${side}'s port must be a number from 1 to 65535.`, 'configuration');
+  }
+  return {
+    side,
+    engine: entry.name,
+    host,
+    port,
+    user: inString.user ?? (flags.Trusted ? userInfo().username : flags.User),
+    password: inString.password ?? (flags.Trusted ? undefined : flags.Password),
+    database: inString.database ?? flags.Database,
+    searchPath: inString.searchPath,
+    options: inString.options,
+    tls: await resolveTls(side, host, inString, flags),
+    lockMs: Math.round(job.lockTimeout * 1000),
+    stallMs: Math.round(job.stallTimeout * 1000),
+  };
+}
+
+export function addressOf({ host, port }: Access): string {
+  return host.startsWith('/') ? host : host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+}

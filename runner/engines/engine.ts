@@ -1,0 +1,185 @@
+import type { Batch, Vector } from '../batch/batch.js';
+import type { Column, ColumnType } from '../types/column.js';
+import type { Access } from './endpoint.js';
+
+/* What an engine provides. Everything that crosses these interfaces, sessions aside, can be stored or sent to a thread. */
+
+export interface TableName {
+  schema: string;
+  name: string;
+}
+
+/** The result of a catalog query, as the server's text. */
+export type Rows = (string | null)[][];
+
+/** Whole rows, encoded for the target's wire. */
+export interface Payload {
+  bytes: Uint8Array;
+  rows: number;
+}
+
+export interface Dialect {
+  quote(name: string): string;
+  table(name: TableName): string;
+  literal(text: string): string;
+  /** Matches each comment, as group 1, and each quoted string or name. Has the global flag. */
+  lexeme: RegExp;
+  /** Matches calls of functions that give another result each time. */
+  volatile: RegExp;
+  /** What to select so that the column arrives in its neutral form. */
+  selectValue(column: Column): string;
+  /** A FROM item named `q`, with its columns renamed if `names` is given. */
+  subquery(query: string, names?: string[]): string;
+  isNull(expression: string): string;
+  /** The bucket of a number, from 0 to just below `count`. */
+  bucket(expression: string, type: ColumnType, count: number): string;
+  /** A split key as text that `keyLiteral` turns back into the same value. */
+  keyText(expression: string, type: ColumnType): string;
+  keyLiteral(text: string, type: ColumnType): string;
+  /** How a state table spells a point in time, and what follows its column list. */
+  stateTables: { instant: string; options: string };
+  /** Where rows have an address: its column, and the lowest address on a page. */
+  pageAddress?: { column: string; of(page: number): string };
+}
+
+export interface Connection {
+  readonly version: string;
+  readonly database: string;
+  /** Identifies this session to others on its server, which `Target.sees`. */
+  readonly tag: string;
+  query(sql: string): Promise<Rows>;
+  /** Rolls back what is open. Never fails. */
+  close(): Promise<void>;
+}
+
+export interface Catalog extends Connection {
+  readonly defaultSchema: string | undefined;
+  /** Schemas of that name in any letter case. */
+  findSchemas(name: string): Promise<string[]>;
+  /** Tables of that name in any letter case: in a schema, or where an unqualified name is looked up. */
+  findTables(name: string, schema?: string): Promise<TableName[]>;
+}
+
+export interface SourceTable {
+  columns: Column[];
+  primaryKey: string[];
+  estimatedRows?: number;
+  /** How many pages the rows spread over, when they can be read by address. */
+  pages?: number;
+}
+
+export interface Reader extends Connection {
+  /** Opens a snapshot, the shared one if a token is given, and pins the tables that `select` reads. */
+  openSnapshot(token: string | undefined, selects: string[]): Promise<void>;
+  /** Fills the one batch again and again. Ends only once the server has reported success. */
+  read(select: string, columns: Column[], batch: Batch): AsyncIterable<Batch>;
+  /** Hands on rows undecoded, for a target that chose a format with `raw` set. */
+  readRaw?(select: string, format: string): AsyncIterable<Payload>;
+}
+
+export interface Source extends Catalog, Reader {
+  describeTable(table: TableName): Promise<SourceTable>;
+  /** Checks a statement without running it, and gives its columns. */
+  describeQuery(select: string): Promise<Column[]>;
+  /** Has `join` open the readers' snapshots at one moment. Returns the reason if that cannot be had. */
+  shareSnapshot(selects: string[], join: (token: string) => Promise<void>): Promise<string | undefined>;
+  grantToRead(table: TableName): string;
+}
+
+export interface TargetTable {
+  columns: Column[];
+  estimatedRows: number;
+  indexed: boolean;
+  transactional: boolean;
+}
+
+/** What emptying a table would set off. */
+export interface Hazards {
+  isEmpty: boolean;
+  referrers: string[];
+  children: string[];
+  onDelete: string[];
+  onInsert: string[];
+}
+
+/** The statements that build a table beside the target, finish it once it is loaded, and put it in its place. */
+export interface Twin {
+  create: string[];
+  finish: string[];
+  install: string[];
+}
+
+export type Right = 'INSERT' | 'DELETE' | 'TRUNCATE';
+
+export interface WireFormat {
+  name: string;
+  /** The source's bytes are the target's, so they need no decoding. */
+  raw?: boolean;
+}
+
+export interface Destination {
+  table: TableName;
+  columns: Column[];
+  format: WireFormat;
+  batchSize: number;
+}
+
+export interface Target extends Catalog {
+  /** DDL, TRUNCATE included, rolls back with the transaction. */
+  readonly transactionalDdl: boolean;
+
+  /** Whether the session with that tag is on this server, and could see the same tables. */
+  sees(tag: string): Promise<boolean>;
+  describeTable(table: TableName): Promise<TargetTable>;
+  hazards(table: TableName): Promise<Hazards>;
+  /** The GRANT that would supply a right, unless the account has it. */
+  missingGrant(right: Right, table: TableName, columns: string[]): Promise<string | undefined>;
+  missingGrantToCreate(schema: string): Promise<string | undefined>;
+  /** Columns that hold every value of the given ones. */
+  designColumns(columns: Column[], primaryKey: string[]): Promise<Column[]>;
+  chooseFormat(from: Column[], to: Column[]): WireFormat;
+  listTables(schema: string, prefix: string): Promise<string[]>;
+
+  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin;
+  /** A twin on which everything survives, or what stands in the way of one. */
+  planSwap(table: TableName, work: TableName): Promise<Twin | string>;
+  planStaging(table: TableName, work: TableName, columns: Column[]): Promise<string>;
+
+  /** Takes a lock that is held until the commit at least, and dies with the connection. False if it stayed busy. */
+  lock(key: string, wait: boolean): Promise<boolean>;
+  /** Does nothing inside a transaction. */
+  begin(): Promise<void>;
+  commit(): Promise<void>;
+  execute(statements: string[]): Promise<void>;
+  /** Keeps other writers out until the commit, and lets readers be. */
+  lockOutWriters(table: TableName): Promise<void>;
+  empty(table: TableName, how: 'delete' | 'truncate'): Promise<void>;
+  /** Returns the rows that the server acknowledged. `fresh`: this transaction created or truncated the table. */
+  write(destination: Destination, payloads: AsyncIterable<Payload>, fresh: boolean): Promise<number>;
+  copyRows(from: TableName, to: TableName, columns: Column[]): Promise<number>;
+  /** Names the other transactions that hold a snapshot now. */
+  openSnapshots(): Promise<string[]>;
+  /** Puts a new table in place. */
+  install(twin: Twin): Promise<void>;
+  /** One short try, so that readers do not queue behind it. `verify` runs as late as the engine allows. */
+  trySwap(table: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<'done' | 'busy' | 'changed'>;
+  /** Moves identity counters past the loaded values and the `counter`s given. Returns what it had no right to move. */
+  advanceCounters(table: TableName, columns: Column[]): Promise<string[]>;
+  refreshStatistics(table: TableName): Promise<void>;
+}
+
+/** Asks the target what it would store for values, without storing them. */
+export interface ReadBack extends Connection {
+  stored(column: Column, values: Buffer[]): Promise<Buffer[]>;
+}
+
+export type Encoder = (vectors: Vector[], rows: number) => Uint8Array;
+
+/** Each session ends when `run` is aborted, and aborts it when the connection is lost. */
+export interface Engine {
+  dialect: Dialect;
+  openSource(access: Access, run: AbortController): Promise<Source>;
+  openTarget(access: Access, run: AbortController): Promise<Target>;
+  openReadBack(access: Access, run: AbortController): Promise<ReadBack>;
+  encoder(format: WireFormat, columns: Column[]): Encoder;
+}

@@ -1,0 +1,119 @@
+import type { Column } from '../../types/column.js';
+import type { Catalog, Rows, TableName } from '../engine.js';
+import type { ColumnDefinition } from './driver-hook.js';
+import { ACCESS_DENIED, type MysqlSession, isRefusal } from './session.js';
+import { isTable, literal, qualified, quote } from './sql.js';
+import { mysqlColumn } from './types.js';
+
+export interface TableFacts {
+  kind: string;
+  estimatedRows: number | undefined;
+  nextId: string | undefined;
+  transactional: boolean;
+}
+
+export interface Index {
+  name: string;
+  unique: boolean;
+  columns: string[];
+}
+
+export class MysqlCatalog implements Catalog {
+  constructor(protected readonly session: MysqlSession) {}
+
+  get version(): string {
+    return this.session.version;
+  }
+
+  get database(): string {
+    return this.session.database;
+  }
+
+  get tag(): string {
+    return this.session.tag;
+  }
+
+  get defaultSchema(): string | undefined {
+    return this.session.database || undefined;
+  }
+
+  query(sql: string): Promise<Rows> {
+    return this.session.query(sql);
+  }
+
+  close(): Promise<void> {
+    return this.session.close();
+  }
+
+  findSchemas(name: string): Promise<string[]> {
+    return this.session.values(
+      `SELECT SCHEMA_NAME FROM information_schema.SCHEMATA WHERE LOWER(SCHEMA_NAME) = LOWER(${literal(name)})`,
+    );
+  }
+
+  async findTables(name: string, schema = this.session.database): Promise<TableName[]> {
+    const names = await this.session.values(`SELECT TABLE_NAME FROM information_schema.TABLES
+      WHERE TABLE_SCHEMA = ${literal(schema)} AND LOWER(TABLE_NAME) = LOWER(${literal(name)})`);
+    return names.map((found) => ({ schema, name: found }));
+  }
+
+  protected async tableFacts(table: TableName): Promise<TableFacts> {
+    const [[kind, rows, nextId, transactions]] = await this.query(`
+      SELECT TABLE_TYPE, TABLE_ROWS, AUTO_INCREMENT, (SELECT TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE)
+      FROM information_schema.TABLES t WHERE ${isTable(table)}`);
+    return {
+      kind: kind!,
+      estimatedRows: rows === null ? undefined : Number(rows),
+      nextId: nextId ?? undefined,
+      transactional: transactions === 'YES',
+    };
+  }
+
+  protected async tableColumns(table: TableName, nextId: string | undefined): Promise<Column[]> {
+    const rows = await this.query(`
+      SELECT COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, COLUMN_COMMENT, IS_NULLABLE, EXTRA
+      FROM information_schema.COLUMNS WHERE ${isTable(table)} ORDER BY ORDINAL_POSITION`);
+    const longTexts = rows.filter(([, type]) => type === 'longtext').map(([name]) => name!);
+    const json = await this.#jsonColumns(table, longTexts);
+    return rows.map(([name, type, charset, collation, comment, nullable, extra]) => ({
+      ...mysqlColumn(name!, {
+        type: json.includes(name!) ? 'json' : type!,
+        charset: charset ?? undefined,
+        collation: collation ?? undefined,
+        comment: comment ?? undefined,
+        isMariaDb: this.session.isMariaDb,
+      }),
+      nullable: nullable === 'YES',
+      generated: /(VIRTUAL|STORED) GENERATED|ROW (START|END)/.test(extra!),
+      counter: extra!.includes('auto_increment') ? (nextId ?? '1') : undefined,
+    }));
+  }
+
+  /** MariaDB's JSON is LONGTEXT with a check. Its catalog hides checks from a reader, but a result's metadata tells. */
+  async #jsonColumns(table: TableName, candidates: string[]): Promise<string[]> {
+    if (!this.session.isMariaDb || candidates.length === 0) return [];
+    try {
+      const fields = await this.fieldsOf(`SELECT ${candidates.map(quote).join(', ')} FROM ${qualified(table)}`);
+      return candidates.filter((_, i) => fields[i].extendedFormat === 'json');
+    } catch (error) {
+      if (isRefusal(error, ...ACCESS_DENIED)) return [];
+      throw error;
+    }
+  }
+
+  /** Checks a statement, and the rights that it needs, without running it. */
+  protected async fieldsOf(sql: string): Promise<ColumnDefinition[]> {
+    const statement = await this.session.prepare(sql);
+    statement.close();
+    return statement.columns;
+  }
+
+  protected async indexes(table: TableName): Promise<Index[]> {
+    const parts = await this.query(`SELECT INDEX_NAME, NON_UNIQUE, COLUMN_NAME FROM information_schema.STATISTICS
+      WHERE ${isTable(table)} ORDER BY INDEX_NAME, SEQ_IN_INDEX`);
+    return [...new Set(parts.map(([name]) => name!))].map((name) => {
+      const own = parts.filter(([index]) => index === name);
+      return { name, unique: own[0][1] === '0', columns: own.flatMap(([, , column]) => column ?? []) };
+    });
+  }
+}

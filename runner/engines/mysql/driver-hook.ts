@@ -1,0 +1,45 @@
+import { type Socket, connect } from 'node:net';
+import type { Connection } from 'mysql2';
+
+/* The private parts of mysql2, and of Node, that we use. */
+
+/** After TLS is set up, this is the encrypted socket. */
+export function socketOf(connection: Connection): Socket {
+  return (connection as unknown as { stream: Socket }).stream;
+}
+
+/**
+ * mysql2 passes no host to TLS when it is an IP address, and Node then checks the certificate against the socket's
+ * `_host`, or else against "localhost".
+ */
+export function openSocket(host: string, port: number): Socket {
+  if (host.startsWith('/')) return connect(host);
+  return Object.assign(connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 }), {
+    _host: host,
+  });
+}
+
+export interface ColumnDefinition {
+  name: string;
+  columnType: number;
+  columnLength: number;
+  characterSet: number;
+  flags: number;
+  decimals: number;
+  /** MariaDB's name for a type that the protocol has no code for. */
+  extendedTypeName?: string;
+  extendedFormat?: string;
+}
+
+export interface Statement {
+  id: number;
+  columns: ColumnDefinition[];
+  parameters: unknown[];
+  close(): void;
+}
+
+export function prepare(connection: Connection, sql: string): Promise<Statement> {
+  return new Promise((resolve, reject) => {
+    connection.prepare(sql, (error, statement) => (error ? reject(error) : resolve(statement as unknown as Statement)));
+  });
+}

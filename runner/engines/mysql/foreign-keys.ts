@@ -1,0 +1,38 @@
+import { Failure, shorten } from '../../errors.js';
+import type { TableName } from '../engine.js';
+import type { MysqlSession } from './session.js';
+import { isTable, qualified, quote } from './sql.js';
+
+export interface ForeignKey {
+  name: string;
+  parent: TableName;
+  pairs: [column: string, parentColumn: string][];
+}
+
+export async function foreignKeysOf(session: MysqlSession, table: TableName): Promise<ForeignKey[]> {
+  const parts = await session.query(`
+    SELECT CONSTRAINT_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, COLUMN_NAME, REFERENCED_COLUMN_NAME
+    FROM information_schema.KEY_COLUMN_USAGE WHERE ${isTable(table)} AND REFERENCED_TABLE_NAME IS NOT NULL`);
+  const keys = new Map<string, ForeignKey>();
+  for (const [name, schema, parent, column, parentColumn] of parts as string[][]) {
+    if (!keys.has(name)) keys.set(name, { name, parent: { schema, name: parent }, pairs: [] });
+    keys.get(name)!.pairs.push([column, parentColumn]);
+  }
+  return [...keys.values()];
+}
+
+/** Does the server's check for rows that were loaded with it turned off, and locks their parents as it would. */
+export async function verifyForeignKeys(session: MysqlSession, table: TableName, keys: ForeignKey[]): Promise<void> {
+  for (const { name, parent, pairs } of keys) {
+    const own = pairs.map(([column]) => `c.${quote(column)}`);
+    const join = pairs.map(([, parentColumn], i) => `p.${quote(parentColumn)} = ${own[i]}`);
+    const [orphan] = await session.query(`
+      SELECT ${own.join(', ')} FROM ${qualified(table)} AS c LEFT JOIN ${qualified(parent)} AS p ON ${join.join(' AND ')}
+      WHERE ${own.map((column) => `${column} IS NOT NULL`).join(' AND ')} AND p.${quote(pairs[0][1])} IS NULL
+      LIMIT 1 LOCK IN SHARE MODE`);
+    if (orphan) {
+      const values = pairs.map(([column], i) => `${column}=${shorten(orphan[i]!, 64)}`).join(', ');
+      throw new Failure(`The row with ${values} breaks foreign key ${name}: ${parent.name} has no such row.`);
+    }
+  }
+}

@@ -1,0 +1,15 @@
+import type { Engine } from '../engine.js';
+import { encoder } from './encoder.js';
+import { MysqlReadBack } from './read-back.js';
+import { MysqlSession } from './session.js';
+import { MysqlSource } from './source.js';
+import { dialect } from './sql.js';
+import { MysqlTarget } from './target.js';
+
+export const engine: Engine = {
+  dialect,
+  encoder,
+  openSource: async (access, run) => new MysqlSource(await MysqlSession.open(access, run)),
+  openTarget: async (access, run) => new MysqlTarget(await MysqlSession.open(access, run)),
+  openReadBack: async (access, run) => new MysqlReadBack(await MysqlSession.open(access, run)),
+};

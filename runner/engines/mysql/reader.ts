@@ -1,0 +1,86 @@
+import type { Batch } from '../../batch/batch.js';
+import type { Column } from '../../types/column.js';
+import { type WireType, rowDecoder } from './decoder.js';
+import {
+  COM_STMT_EXECUTE,
+  END_OF_ROWS,
+  Exchange,
+  FULL_PACKET,
+  HEADER,
+  OK,
+  packetLength,
+  readLength,
+} from './packets.js';
+import type { MysqlSession } from './session.js';
+import { UNSIGNED_FLAG } from './types.js';
+
+/** With these the server returns a cut or replaced value, or stops early, and only warns. */
+const LOSSY_WARNINGS = ['1260', '1300', '1301', '1931', '1977', '3854'];
+
+async function receiveWireTypes(exchange: Exchange): Promise<WireType[]> {
+  const count = readLength((await exchange.receive()).bytes, 0);
+  const types: WireType[] = [];
+  while (types.length < count) {
+    // A definition ends with the type, the flags, the decimals and two spare bytes.
+    const { view, length } = await exchange.receive();
+    types.push({ code: view.getUint8(length - 6), unsigned: (view.getUint16(length - 5, true) & UNSIGNED_FLAG) !== 0 });
+  }
+  await exchange.receive();
+  return types;
+}
+
+async function refuseLossyWarnings(session: MysqlSession): Promise<void> {
+  const lossy = (await session.query('SHOW WARNINGS')).find(([, code]) => LOSSY_WARNINGS.includes(code!));
+  if (lossy)
+    throw session.refusal([lossy[2]!, 'The result is not exact. Raise that limit, or change the query'], lossy[1]!);
+}
+
+/** Reads through a prepared statement: its binary rows carry floats exactly, and cost both ends less than text. */
+export async function* readRows(
+  session: MysqlSession,
+  select: string,
+  columns: Column[],
+  batch: Batch,
+): AsyncIterable<Batch> {
+  const statement = await session.prepare(select);
+  const exchange = new Exchange(session);
+  const { wire } = exchange;
+  const { inbox } = wire;
+  // The statement's id, no cursor, and one iteration.
+  const execute = Buffer.from([0, 0, 0, 0, 0, 1, 0, 0, 0]);
+  execute.writeUInt32LE(statement.id);
+  await exchange.sendCommand(COM_STMT_EXECUTE, execute);
+  const decode = rowDecoder(columns, await receiveWireTypes(exchange), batch);
+
+  const decodeWholeRows = (): boolean => {
+    const from = wire.position;
+    let at = from;
+    while (!batch.full && at + HEADER < inbox.length && inbox.bytes[at + HEADER] === OK) {
+      const length = packetLength(inbox.view, at);
+      if (length === FULL_PACKET || at + HEADER + length > inbox.length) break;
+      decode(inbox, at + HEADER, at + HEADER + length);
+      at += HEADER + length;
+    }
+    wire.position = at;
+    return at > from;
+  };
+
+  let warnings: number | undefined;
+  batch.clear();
+  while (warnings === undefined) {
+    await exchange.arrive();
+    if (!decodeWholeRows()) {
+      const message = await exchange.receive();
+      if (message.bytes[0] === END_OF_ROWS) warnings = message.view.getUint16(1, true);
+      else decode(message, 0, message.length);
+    }
+    if (batch.full) {
+      yield batch;
+      batch.clear();
+    }
+  }
+  wire.giveBack();
+  if (warnings > 0) await refuseLossyWarnings(session);
+  statement.close();
+  if (batch.rows > 0) yield batch;
+}

@@ -1,0 +1,221 @@
+import { userInfo } from 'node:os';
+import mysql from 'mysql2';
+import { ServerRefusal } from '../../errors.js';
+import { type Connector, connect } from '../connect.js';
+import type { Access } from '../endpoint.js';
+import type { Rows } from '../engine.js';
+import { type Result, Session } from '../session.js';
+import { type Statement, openSocket, prepare, socketOf } from './driver-hook.js';
+
+export const LOCK_WAIT_TIMEOUT = '1205';
+export const ACCESS_DENIED = ['1044', '1142', '1143', '1227'];
+
+/** Shutdown, a killed connection, a packet too large, or a network error: the server hangs up after these. */
+const FATAL_CODES = [1053, 1152, 1153, 1156, 1158, 1159, 1160, 1161, 1927, 4031];
+const LONGEST_TIMEOUT = 2_147_483;
+const WAITING_FOR_CLIENT = "'Reading from net', 'Writing to net', 'Receiving from client', 'Sending to client'";
+
+/** Strict, and no value is taken for another: a zero id stays zero, and an impossible date stays itself. */
+const TARGET_SQL_MODE = "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION'";
+/** The user's queries keep the server's modes, less the one that changes values. */
+const SOURCE_SQL_MODE = "TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), ',PAD_CHAR_TO_FULL_LENGTH,', ','))";
+
+function serverCode(error: unknown): number | undefined {
+  const { errno } = error as { errno?: unknown };
+  return typeof errno === 'number' && errno > 0 ? errno : undefined;
+}
+
+const connector: Connector<mysql.Connection> = {
+  attempt({ host, port, user = userInfo().username, password, database, tls: { mode, ...pem } }, encrypted) {
+    const verification = {
+      rejectUnauthorized: mode === 'verify' || mode === 'verify-ca',
+      verifyIdentity: mode === 'verify',
+    };
+    const socket = openSocket(host, port);
+    const connection = mysql.createConnection({
+      stream: socket,
+      ...(host.startsWith('/') ? { socketPath: host } : { host, port }),
+      user,
+      password,
+      database,
+      ssl: encrypted && !host.startsWith('/') ? { ...pem, ...verification } : undefined,
+      charset: 'utf8mb4',
+      // The first two would change the packets that we build and read ourselves.
+      flags: ['-CLIENT_QUERY_ATTRIBUTES', '-SESSION_TRACK', '-IGNORE_SPACE', '-FOUND_ROWS'],
+      connectTimeout: 0,
+      connectAttributes: { program_name: 'rowferry' },
+      rowsAsArray: true,
+      disableEval: true,
+      typeCast: (field) => field.string('utf8'),
+    });
+    const connected = new Promise<mysql.Connection>((resolve, reject) => {
+      connection.on('error', reject).on('connect', () => resolve(connection));
+    });
+    return { connected, cancel: () => socket.destroy() };
+  },
+  classify(error) {
+    if ((error as { code?: string }).code === 'HANDSHAKE_NO_SSL_SUPPORT') return 'no-tls';
+    const code = serverCode(error);
+    if (code === undefined) return undefined;
+    return code === 1045 || code === 1698 ? 'login' : code === 1044 || code === 1049 ? 'database' : 'refused';
+  },
+};
+
+export function holderOf(tag: string): string {
+  return `IS_USED_LOCK('rowferry-session-${tag}')`;
+}
+
+export function isRefusal(error: unknown, ...codes: string[]): boolean {
+  return error instanceof ServerRefusal && codes.includes(error.code);
+}
+
+export class MysqlSession extends Session {
+  version = '';
+  isMariaDb = false;
+  database = '';
+  /** As GRANT spells it. */
+  account = '';
+  allowsLocalInfile = false;
+  maxPacket = 0;
+
+  private constructor(
+    private readonly connection: mysql.Connection,
+    access: Access,
+    run: AbortController,
+    helper: boolean,
+  ) {
+    super(access, run, socketOf(connection), helper);
+    connection.on('error', (error) => this.lost(error));
+  }
+
+  static async open(access: Access, run: AbortController): Promise<MysqlSession> {
+    const session = new MysqlSession(await connect(connector, access, run.signal), access, run, false);
+    await session.#configure();
+    return session;
+  }
+
+  /** The server's unit, and its least. */
+  get lockSeconds(): number {
+    return Math.ceil(this.access.lockMs / 1000);
+  }
+
+  async #configure(): Promise<void> {
+    const [[version, database, user, localInfile, maxPacket]] = await this.query(`
+      SELECT VERSION(), DATABASE(), CURRENT_USER(), @@local_infile, @@max_allowed_packet,
+        GET_LOCK('rowferry-session-${this.tag}', 0) LIMIT 1`);
+    this.version = version!;
+    this.isMariaDb = version!.includes('MariaDB');
+    this.database = database ?? '';
+    this.account = user!.replace(/^(.*)@(.*)$/, "'$1'@'$2'");
+    this.allowsLocalInfile = localInfile === '1';
+    this.maxPacket = Number(maxPacket);
+
+    const isSource = this.access.side === 'source';
+    const settings = {
+      sql_mode: isSource ? SOURCE_SQL_MODE : TARGET_SQL_MODE,
+      time_zone: "'+00:00'",
+      autocommit: 1,
+      completion_type: 0,
+      foreign_key_checks: 1,
+      unique_checks: 1,
+      sql_notes: 1,
+      sql_auto_is_null: 0,
+      sql_safe_updates: 0,
+      sql_big_selects: 1,
+      sql_quote_show_create: 1,
+      sql_select_limit: '18446744073709551615',
+      lock_wait_timeout: this.lockSeconds,
+      innodb_lock_wait_timeout: this.lockSeconds,
+      // One side of a transfer may wait on the other for as long as that one is at work.
+      net_read_timeout: LONGEST_TIMEOUT,
+      net_write_timeout: LONGEST_TIMEOUT,
+      wait_timeout: LONGEST_TIMEOUT,
+      ...(this.isMariaDb
+        ? {
+            max_statement_time: 0,
+            idle_transaction_timeout: 0,
+            idle_readonly_transaction_timeout: 0,
+            idle_write_transaction_timeout: 0,
+          }
+        : { max_execution_time: 0, information_schema_stats_expiry: 0 }),
+    };
+    const assignments = Object.entries(settings).map(([name, value]) => `${name} = ${value}`);
+    await this.run(`SET NAMES utf8mb4, ${assignments.join(', ')}`);
+    await this.run(`SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ${isSource ? ', READ ONLY' : ''}`);
+  }
+
+  prepare(sql: string): Promise<Statement> {
+    return this.call(() => prepare(this.connection, sql));
+  }
+
+  /** False if a table lock that the statement needs stayed busy. The wait is a second, the least that MySQL has. */
+  async tryLocking(statement: () => Promise<unknown>): Promise<boolean> {
+    await this.run('SET lock_wait_timeout = 1');
+    try {
+      await statement();
+      return true;
+    } catch (error) {
+      if (isRefusal(error, LOCK_WAIT_TIMEOUT)) return false;
+      throw error;
+    } finally {
+      // If the connection is gone, the statement's outcome is still the news.
+      await this.run(`SET lock_wait_timeout = ${this.lockSeconds}`).catch(() => {});
+    }
+  }
+
+  /** Undefined when the account lacks a right that the query needs. */
+  async queryIfAllowed(sql: string): Promise<Rows | undefined> {
+    try {
+      return await this.query(sql);
+    } catch (error) {
+      if (isRefusal(error, ...ACCESS_DENIED)) return undefined;
+      throw error;
+    }
+  }
+
+  explain(code: number, message: string): ServerRefusal | undefined {
+    if (FATAL_CODES.includes(code)) return undefined;
+    const busy = String(code) === LOCK_WAIT_TIMEOUT;
+    return this.refusal(
+      [message, busy ? 'Another session holds a lock. Let it finish, or raise --locktimeout' : undefined],
+      String(code),
+      ACCESS_DENIED.includes(String(code)),
+    );
+  }
+
+  protected override send(sql: string): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      this.connection.query(sql, (error, result) => {
+        if (error) reject(error);
+        else if (Array.isArray(result)) resolve({ rows: result as Rows, count: result.length });
+        else resolve({ rows: [], count: Number(result.affectedRows) });
+      });
+    });
+  }
+
+  protected override refusalOf(error: unknown): ServerRefusal | undefined {
+    const code = serverCode(error);
+    return code === undefined ? undefined : this.explain(code, (error as Error).message);
+  }
+
+  /** The server frees locks some time after a connection ends, and a next step may need them at once. */
+  protected override async sayGoodbye(): Promise<void> {
+    await this.send('ROLLBACK');
+    await new Promise((resolve) => this.connection.end(resolve));
+  }
+
+  protected override async openHelper(run: AbortController): Promise<Session> {
+    return new MysqlSession(await connect(connector, this.access, run.signal), this.access, run, true);
+  }
+
+  protected override async isWorking(tag: string): Promise<boolean> {
+    const working = await this.query(`SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = ${holderOf(tag)}
+      AND COMMAND <> 'Sleep' AND COALESCE(STATE, '') NOT IN (${WAITING_FOR_CLIENT}) LIMIT 1`);
+    return working.length > 0;
+  }
+
+  protected override async terminate(tag: string): Promise<void> {
+    const id = await this.value(`SELECT ${holderOf(tag)} LIMIT 1`);
+    if (id !== null) await this.run(`KILL ${id}`);
+  }
+}

@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Batch } from '../../batch/batch.js';
+import type { Column } from '../../types/column.js';
+import type { Source, SourceTable, TableName } from '../engine.js';
+import { MysqlCatalog } from './catalog.js';
+import { readRows } from './reader.js';
+import { ACCESS_DENIED, isRefusal } from './session.js';
+import { literal, qualified } from './sql.js';
+import { mysqlColumn, typeOfField } from './types.js';
+
+/** Writers queue behind a waiting read lock, so we wait in short tries, and not for long. */
+const LOCK_TRIES = 3;
+const PAUSE_BETWEEN_TRIES_MS = 250;
+
+const WORD = /`((?:[^`]|``)+)`|"([^"]+)"|[\w$\u0080-\uffff]+/g;
+
+export class MysqlSource extends MysqlCatalog implements Source {
+  async describeTable(table: TableName): Promise<SourceTable> {
+    const { estimatedRows, nextId } = await this.tableFacts(table);
+    const primaryKey = (await this.indexes(table)).find(({ name }) => name === 'PRIMARY')?.columns ?? [];
+    return { columns: await this.tableColumns(table, nextId), primaryKey, estimatedRows };
+  }
+
+  async describeQuery(select: string): Promise<Column[]> {
+    return (await this.fieldsOf(select)).map((field) => {
+      const type = typeOfField(field);
+      const text = /^(varchar|longtext)/.test(type) && { charset: 'utf8mb4', collation: 'unknown' };
+      return mysqlColumn(field.name, { type, ...text, isMariaDb: this.session.isMariaDb });
+    });
+  }
+
+  grantToRead(table: TableName): string {
+    return `GRANT SELECT ON ${qualified(table)} TO ${this.session.account}`;
+  }
+
+  /** Every table whose name occurs in the statements: more than they read, perhaps, but never fewer. */
+  async #tablesNamedIn(selects: string[]): Promise<TableName[]> {
+    const found = [...selects.join(' ').matchAll(WORD)];
+    const words = new Set(
+      found.map(([word, backquoted, doubleQuoted]) => backquoted?.replaceAll('``', '`') ?? doubleQuoted ?? word),
+    );
+    const list = [...words].map((word) => literal(word.toLowerCase())).join(', ');
+    const schemas = await this.session.values(`SELECT SCHEMA_NAME FROM information_schema.SCHEMATA
+      WHERE SCHEMA_NAME = DATABASE() OR LOWER(SCHEMA_NAME) IN (${list})`);
+    const tables: TableName[] = [];
+    for (const schema of schemas) {
+      const names = await this.session.values(`SELECT TABLE_NAME FROM information_schema.TABLES
+        WHERE TABLE_SCHEMA = ${literal(schema)} AND LOWER(TABLE_NAME) IN (${list})`);
+      tables.push(...names.map((name) => ({ schema, name })));
+    }
+    return tables;
+  }
+
+  /** Snapshots that open while this session holds off all writers to the tables see the same rows in them. */
+  async shareSnapshot(selects: string[], join: (token: string) => Promise<void>): Promise<string | undefined> {
+    const tables = await this.#tablesNamedIn(selects);
+    for (const table of tables) {
+      const { kind, transactional } = await this.tableFacts(table);
+      if (kind === 'BASE TABLE' && !transactional) return `the storage engine of ${table.name} has no snapshots`;
+    }
+    if (tables.length === 0) return 'it reads no table that can be locked';
+    const lock = `LOCK TABLES ${tables.map((table) => `${qualified(table)} READ`).join(', ')}`;
+    try {
+      for (let tries = 1; !(await this.session.tryLocking(() => this.session.run(lock))); tries++) {
+        if (tries === Math.min(LOCK_TRIES, this.session.lockSeconds)) return 'writers kept the table busy';
+        await sleep(PAUSE_BETWEEN_TRIES_MS);
+      }
+    } catch (error) {
+      if (!isRefusal(error, ...ACCESS_DENIED, '1356')) throw error;
+      return `the account may not lock the table (GRANT LOCK TABLES ON \`${tables[0].schema}\`.* TO ${this.session.account})`;
+    }
+    await join('');
+    await this.session.run('UNLOCK TABLES');
+  }
+
+  async openSnapshot(_: string | undefined, selects: string[]): Promise<void> {
+    await this.session.run('START TRANSACTION WITH CONSISTENT SNAPSHOT');
+    // A table that was swapped for another after the snapshot could read as empty. Opening it keeps it in place.
+    for (const select of selects) await this.session.run(`SELECT 1 FROM (\n${select}\n) AS pinned LIMIT 0`);
+  }
+
+  read(select: string, columns: Column[], batch: Batch): AsyncIterable<Batch> {
+    return readRows(this.session, select, columns, batch);
+  }
+}

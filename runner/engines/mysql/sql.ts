@@ -1,0 +1,65 @@
+import { type Column, type ColumnType, isNumber } from '../../types/column.js';
+import type { Dialect, TableName } from '../engine.js';
+
+export function quote(name: string): string {
+  return `\`${name.replaceAll('`', '``')}\``;
+}
+
+export function qualified({ schema, name }: TableName): string {
+  return `${quote(schema)}.${quote(name)}`;
+}
+
+/** Means the same in every `sql_mode`, which may change what a backslash or an empty string is. */
+export function literal(text: string): string {
+  return /^[^\\\p{Cc}]+$/u.test(text)
+    ? `'${text.replaceAll("'", "''")}'`
+    : `_utf8mb4 X'${Buffer.from(text).toString('hex')}'`;
+}
+
+export function columnList(columns: Column[]): string {
+  return columns.map((column) => quote(column.name)).join(', ');
+}
+
+/** A condition on a table of `information_schema`. */
+export function isTable({ schema, name }: TableName, schemaColumn = 'TABLE_SCHEMA', nameColumn = 'TABLE_NAME'): string {
+  const same = (column: string, value: string): string =>
+    `${column} = ${literal(value)} AND (@@lower_case_table_names > 0 OR CAST(${column} AS BINARY) = ${literal(value)})`;
+  return `${same(schemaColumn, schema)} AND ${same(nameColumn, name)}`;
+}
+
+const isBits = (type: ColumnType): boolean => type.kind === 'bits' || type.kind === 'boolean';
+
+export const dialect: Dialect = {
+  quote,
+  table: qualified,
+  literal,
+  lexeme: /((?:--(?=\s|$)|#)[^\n]*|\/\*(?!M?!)[^]*?\*\/)|'(?:[^'\\]|\\[^])*'|"(?:[^"\\]|\\[^])*"|`[^`]*`/g,
+  volatile: /\b(rand|random_bytes|uuid|uuid_short|sysdate|now|nextval)\s*\(/i,
+  selectValue({ name, type, codec }) {
+    const column = quote(name);
+    // Some expressions send a BIT as bytes and others as digits.
+    if (isBits(type)) return `CAST(${column} AS UNSIGNED)`;
+    if (!codec.startsWith('lossy ')) return column;
+    // The server would send "?" for bytes that its character set does not define. We send what no UTF-8 holds.
+    const text = `CONVERT(${column} USING utf8mb4)`;
+    const back = `CAST(CONVERT(${text} USING ${codec.slice('lossy '.length)}) AS BINARY)`;
+    return `IF(${back} <=> CAST(${column} AS BINARY), CAST(${text} AS BINARY), X'FF')`;
+  },
+  subquery: (query, names) =>
+    names ? `(WITH q(${names.map(quote).join(', ')}) AS (\n${query}\n) SELECT * FROM q) AS q` : `(\n${query}\n) AS q`,
+  // IS NULL is also true of a zero date in a NOT NULL column, which a range already holds.
+  isNull: (expression) => `${expression} <=> NULL`,
+  bucket: (expression, _, count) => `ABS(MOD(${expression}, ${count}))`,
+  stateTables: { instant: 'datetime', options: 'ENGINE = InnoDB CHARACTER SET utf8mb4' },
+  keyText(expression, type) {
+    if (type.kind === 'binary') return `HEX(${expression})`;
+    // A FLOAT prints only six digits.
+    if (type.kind === 'float') return `${expression} + 0e0`;
+    return isBits(type) ? `CAST(${expression} AS UNSIGNED)` : `CAST(${expression} AS CHAR)`;
+  },
+  keyLiteral(text, type) {
+    if (type.kind === 'binary' && /^([0-9A-F]{2})*$/.test(text)) return `X'${text}'`;
+    // A quoted number would be compared as a double.
+    return (isNumber(type) || isBits(type)) && /^-?\d+(\.\d+)?(e[+-]?\d+)?$/.test(text) ? text : literal(text);
+  },
+};

@@ -1,0 +1,222 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Failure, ServerRefusal, shorten } from '../../errors.js';
+import type { Column } from '../../types/column.js';
+import type {
+  Destination,
+  Hazards,
+  Payload,
+  Right,
+  TableName,
+  Target,
+  TargetTable,
+  Twin,
+  WireFormat,
+} from '../engine.js';
+import { displayName, isSameTable } from '../names.js';
+import { MysqlCatalog } from './catalog.js';
+import { designColumns } from './design.js';
+import { foreignKeysOf, verifyForeignKeys } from './foreign-keys.js';
+import { ACCESS_DENIED, holderOf, isRefusal } from './session.js';
+import { columnList, isTable, literal, qualified, quote } from './sql.js';
+import { planNewTable, planSwap } from './twin.js';
+import { writeRows } from './writer.js';
+
+/** InnoDB refreshes its list of transactions only when nobody has read it for a tenth of a second. */
+const TRANSACTION_LIST_AGE_MS = 110;
+
+export class MysqlTarget extends MysqlCatalog implements Target {
+  readonly transactionalDdl = false;
+  #inTransaction = false;
+
+  async sees(tag: string): Promise<boolean> {
+    return (await this.session.value(`SELECT ${holderOf(tag)}`)) !== null;
+  }
+
+  async describeTable(table: TableName): Promise<TargetTable> {
+    const { kind, estimatedRows = 0, nextId, transactional } = await this.tableFacts(table);
+    if (kind === 'VIEW') throw new Failure(`${displayName(table)} is a view. Load into the table behind it.`);
+    // The primary key is the table itself, so only other indexes can be built afterwards.
+    const indexed = (await this.indexes(table)).some(({ unique }) => !unique);
+    return { columns: await this.tableColumns(table, nextId), estimatedRows, indexed, transactional };
+  }
+
+  async hazards(table: TableName): Promise<Hazards> {
+    const referrers = await this
+      .query(`SELECT DISTINCT TABLE_SCHEMA, TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE
+      WHERE ${isTable(table, 'REFERENCED_TABLE_SCHEMA', 'REFERENCED_TABLE_NAME')}`);
+    const triggers = await this.query(`SELECT EVENT_MANIPULATION, TRIGGER_NAME FROM information_schema.TRIGGERS
+      WHERE ${isTable(table, 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')}`);
+    const fired = (event: string): string[] =>
+      triggers.filter(([on]) => on === event).map(([, name]) => `trigger ${name}`);
+    // A locking read sees the rows of now, and not those of the transaction's snapshot.
+    const lock = this.#inTransaction ? ' LOCK IN SHARE MODE' : '';
+    return {
+      isEmpty: (await this.session.queryIfAllowed(`SELECT 1 FROM ${qualified(table)} LIMIT 1${lock}`))?.length === 0,
+      referrers: referrers
+        .map(([schema, name]) => ({ schema: schema!, name: name! }))
+        .filter((referrer) => !isSameTable(referrer, table))
+        .map(displayName),
+      children: [],
+      onDelete: fired('DELETE'),
+      onInsert: fired('INSERT'),
+    };
+  }
+
+  /** Rights may come through roles, which the catalog does not add up. Preparing a statement does. */
+  async missingGrant(right: Right, table: TableName, columns: string[]): Promise<string | undefined> {
+    const insert = `INSERT INTO ${qualified(table)} (${columns.map(quote).join(', ')}) VALUES (${columns.map(() => '?').join(', ')})`;
+    try {
+      await this.fieldsOf(right === 'INSERT' ? insert : `DELETE FROM ${qualified(table)}`);
+    } catch (error) {
+      if (!isRefusal(error, ...ACCESS_DENIED)) throw error;
+      return `GRANT ${right} ON ${qualified(table)} TO ${this.session.account}`;
+    }
+  }
+
+  /** Renaming a table that does not exist changes nothing, and is first checked for ALTER, DROP, CREATE and INSERT. */
+  async missingGrantToCreate(schema: string): Promise<string | undefined> {
+    const absent = (suffix: string): string => qualified({ schema, name: `_rowferry_absent_${this.tag}${suffix}` });
+    for (const probe of [`RENAME TABLE ${absent('a')} TO ${absent('b')}`, `SELECT 1 FROM ${absent('a')}`]) {
+      const error = await this.session.run(probe).catch((refusal: unknown) => refusal);
+      if (error instanceof Error && !(error instanceof ServerRefusal)) throw error;
+      if (isRefusal(error, ...ACCESS_DENIED)) {
+        return `GRANT SELECT, INSERT, DELETE, CREATE, ALTER, DROP ON ${quote(schema)}.* TO ${this.session.account}`;
+      }
+    }
+  }
+
+  async designColumns(columns: Column[], primaryKey: string[]): Promise<Column[]> {
+    const { isMariaDb, version } = this.session;
+    const collations = new Set(await this.session.values('SELECT COLLATION_NAME FROM information_schema.COLLATIONS'));
+    const [major, minor] = version.split('.').map(Number);
+    return designColumns(columns, primaryKey, {
+      isMariaDb,
+      collations,
+      hasUuid: isMariaDb && major * 100 + minor >= 1010,
+    });
+  }
+
+  chooseFormat(): WireFormat {
+    return { name: this.session.allowsLocalInfile ? 'load' : 'insert' };
+  }
+
+  listTables(schema: string, prefix: string): Promise<string[]> {
+    return this.session.values(`SELECT TABLE_NAME FROM information_schema.TABLES
+      WHERE TABLE_SCHEMA = ${literal(schema)} AND LEFT(TABLE_NAME, ${prefix.length}) = ${literal(prefix)}`);
+  }
+
+  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin {
+    return planNewTable(table, work, columns, primaryKey);
+  }
+
+  planSwap(table: TableName, work: TableName): Promise<Twin | string> {
+    return planSwap(this.session, table, work);
+  }
+
+  /** A target that cannot roll back is staged in its own likeness, so that its constraints are tried first. */
+  async planStaging(table: TableName, work: TableName, columns: Column[]): Promise<string> {
+    if (!(await this.tableFacts(table)).transactional)
+      return `CREATE TABLE ${qualified(work)} LIKE ${qualified(table)}`;
+    const definitions = columns.map(({ name, native }) => `${quote(name)} ${native} NULL`);
+    return `CREATE TABLE ${qualified(work)} (${definitions.join(', ')}) ENGINE = InnoDB`;
+  }
+
+  async lock(key: string, wait: boolean): Promise<boolean> {
+    return (
+      (await this.session.value(`SELECT GET_LOCK('rowferry-${key}', ${wait ? this.session.lockSeconds : 0})`)) === '1'
+    );
+  }
+
+  async begin(): Promise<void> {
+    if (!this.#inTransaction) await this.session.run('START TRANSACTION');
+    this.#inTransaction = true;
+  }
+
+  async commit(): Promise<void> {
+    await this.session.runCommit('COMMIT');
+    this.#inTransaction = false;
+  }
+
+  /** DDL would commit an open transaction, and leave the rest of it unprotected. */
+  async execute(statements: string[]): Promise<void> {
+    if (this.#inTransaction && statements.length > 0) throw new Error('DDL inside a MySQL transaction');
+    for (const statement of statements) await this.session.run(statement);
+  }
+
+  /** Under REPEATABLE READ, the DELETE that follows locks every row and gap. */
+  lockOutWriters(): Promise<void> {
+    return this.begin();
+  }
+
+  /** With checks on, DELETE would cascade into tables that the account cannot see, and trip on the table's own keys. */
+  async empty(table: TableName): Promise<void> {
+    await this.#withoutKeyChecks(() => this.session.run(`DELETE FROM ${qualified(table)}`));
+  }
+
+  async #withoutKeyChecks<T>(work: () => Promise<T>): Promise<T> {
+    await this.session.run('SET foreign_key_checks = 0');
+    const result = await work();
+    await this.session.run('SET foreign_key_checks = 1');
+    return result;
+  }
+
+  /** The server checks keys row by row, so a row could not come before its parent in the same table. */
+  async #inAnyOrder(table: TableName, insert: () => Promise<number>): Promise<number> {
+    await this.begin();
+    const keys = await foreignKeysOf(this.session, table);
+    if (!keys.some(({ parent }) => isSameTable(parent, table))) return insert();
+    const rows = await this.#withoutKeyChecks(insert);
+    await verifyForeignKeys(this.session, table, keys);
+    return rows;
+  }
+
+  write(destination: Destination, payloads: AsyncIterable<Payload>): Promise<number> {
+    return this.#inAnyOrder(destination.table, () => writeRows(this.session, destination, payloads));
+  }
+
+  async copyRows(from: TableName, to: TableName, columns: Column[]): Promise<number> {
+    if (!(await this.tableFacts(to)).transactional) await this.#refuseClashes(from, to, columns);
+    const insert = `INSERT INTO ${qualified(to)} (${columnList(columns)}) SELECT ${columnList(columns)} FROM ${qualified(from)}`;
+    return this.#inAnyOrder(to, async () => (await this.session.run(insert)).count);
+  }
+
+  /** Without transactions, a clash half way would leave half the rows. */
+  async #refuseClashes(from: TableName, to: TableName, loaded: Column[]): Promise<void> {
+    for (const { name, unique, columns } of await this.indexes(to)) {
+      if (!unique || !columns.every((column) => loaded.some((candidate) => candidate.name === column))) continue;
+      const key = columns.map(quote).join(', ');
+      const [clash] = await this.query(
+        `SELECT ${key} FROM ${qualified(from)} AS a JOIN ${qualified(to)} AS b USING (${key}) LIMIT 1`,
+      );
+      if (clash)
+        throw new Failure(
+          `Duplicate entry ${shorten(clash.join('-'), 64)} for key ${name}: the target already has it.`,
+        );
+    }
+  }
+
+  async openSnapshots(): Promise<string[]> {
+    await sleep(TRANSACTION_LIST_AGE_MS);
+    const open = await this.session.queryIfAllowed(`SELECT CONCAT(trx_mysql_thread_id, ' ', trx_started)
+      FROM information_schema.INNODB_TRX WHERE trx_mysql_thread_id NOT IN (0, CONNECTION_ID())`);
+    return open?.map(([name]) => name!) ?? [];
+  }
+
+  async install({ install: [rename] }: Twin): Promise<void> {
+    await this.session.runCommit(rename);
+  }
+
+  async trySwap(_: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<'done' | 'busy' | 'changed'> {
+    if (!(await verify())) return 'changed';
+    return (await this.session.tryLocking(() => this.install(twin))) ? 'done' : 'busy';
+  }
+
+  /** AUTO_INCREMENT moves past each loaded value by itself. */
+  advanceCounters(): Promise<string[]> {
+    return Promise.resolve([]);
+  }
+
+  async refreshStatistics(table: TableName): Promise<void> {
+    await this.session.queryIfAllowed(`ANALYZE TABLE ${qualified(table)}`);
+  }
+}

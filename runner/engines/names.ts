@@ -1,0 +1,54 @@
+import { Failure, quoted } from '../errors.js';
+import type { Catalog, TableName } from './engine.js';
+
+/** The exact match, or else the only match in any letter case. */
+export function matchName<T>(
+  wanted: string,
+  candidates: readonly T[],
+  nameOf: (candidate: T) => string,
+): T | undefined {
+  const exact = candidates.find((candidate) => nameOf(candidate) === wanted);
+  const alike = candidates.filter((candidate) => nameOf(candidate).toLowerCase() === wanted.toLowerCase());
+  if (exact !== undefined || alike.length < 2) return exact ?? alike[0];
+  const spellings = alike.map((candidate) => quoted(nameOf(candidate))).join(' or ');
+  throw new Failure(`${quoted(wanted)} could mean ${spellings}. Write it in the exact letter case.`);
+}
+
+export async function findSchema(catalog: Catalog, name: string): Promise<string | undefined> {
+  return matchName(name, await catalog.findSchemas(name), (schema) => schema);
+}
+
+export async function findTable(catalog: Catalog, name: string, schema?: string): Promise<TableName | undefined> {
+  return matchName(name, await catalog.findTables(name, schema), (table) => table.name);
+}
+
+export async function requireSchema(catalog: Catalog, name: string | undefined, side: string): Promise<string> {
+  const schema = name === undefined ? catalog.defaultSchema : await findSchema(catalog, name);
+  if (schema !== undefined) return schema;
+  if (name === undefined) throw new Failure(`The ${side} connection has no default schema. Add --${side}schema.`);
+  throw new Failure(
+    `The ${side} has no schema ${quoted(name)} that this account can see. Check the name, or create it.`,
+  );
+}
+
+/** Splits `schema.table`, unless the schema was given apart or a table bears the whole name. */
+export async function qualify(
+  catalog: Catalog,
+  typed: { schema?: string; table: string },
+  side: string,
+): Promise<{ schema?: string; name: string }> {
+  if (typed.schema) return { schema: await requireSchema(catalog, typed.schema, side), name: typed.table };
+  const dot = typed.table.indexOf('.');
+  if (dot < 0) return { name: typed.table };
+  const prefix = typed.table.slice(0, dot);
+  if (!(await findSchema(catalog, prefix)) && (await findTable(catalog, typed.table))) return { name: typed.table };
+  return { schema: await requireSchema(catalog, prefix, side), name: typed.table.slice(dot + 1) };
+}
+
+export function displayName({ schema, name }: TableName): string {
+  return `${schema}.${name}`;
+}
+
+export function isSameTable(a: TableName, b: TableName): boolean {
+  return a.schema === b.schema && a.name === b.name;
+}

@@ -1,0 +1,123 @@
+import type { Column } from '../../types/column.js';
+import type { Catalog, Rows, TableName } from '../engine.js';
+import type { PostgresSession } from './session.js';
+import { literal, oidOf } from './sql.js';
+import { neutralType } from './types.js';
+
+export interface TypedName {
+  name: string;
+  oid: number | string;
+  typmod: number | string;
+}
+
+/** The sequence behind attribute `a`, whether it is an identity or has `nextval` as its default. */
+export const SEQUENCE_OF_ATTRIBUTE = `coalesce(
+  (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass
+     AND refobjid = a.attrelid AND refobjsubid = a.attnum AND deptype = 'i' LIMIT 1),
+  (SELECT p.refobjid FROM pg_attrdef d JOIN pg_depend p ON p.classid = 'pg_attrdef'::regclass AND p.objid = d.oid
+     JOIN pg_sequence ON seqrelid = p.refobjid AND p.refclassid = 'pg_class'::regclass
+   WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum AND pg_get_expr(d.adbin, d.adrelid) LIKE 'nextval(%' LIMIT 1))`;
+
+/** A query for a table and all its partitions and inheritance children. */
+export function treeOf(table: TableName): string {
+  return `WITH RECURSIVE tree(relid) AS (SELECT ${oidOf(table)}::oid
+    UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = relid) SELECT relid FROM tree`;
+}
+
+export class PostgresCatalog implements Catalog {
+  constructor(protected readonly session: PostgresSession) {}
+
+  get version(): string {
+    return this.session.version;
+  }
+
+  get database(): string {
+    return this.session.database;
+  }
+
+  get tag(): string {
+    return this.session.tag;
+  }
+
+  get defaultSchema(): string | undefined {
+    return this.session.defaultSchema;
+  }
+
+  async query(sql: string): Promise<Rows> {
+    await this.session.begin();
+    return this.session.query(sql);
+  }
+
+  close(): Promise<void> {
+    return this.session.close();
+  }
+
+  findSchemas(name: string): Promise<string[]> {
+    return this.session.values(`SELECT nspname FROM pg_namespace WHERE ${sameLetters('nspname', name)}`);
+  }
+
+  async findTables(name: string, schema?: string): Promise<TableName[]> {
+    const rows = await this.query(`SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND ${sameLetters('relname', name)}
+        AND ${schema === undefined ? 'pg_table_is_visible(c.oid)' : `nspname = ${literal(schema)}`}`);
+    return rows.map(([schema, name]) => ({ schema: schema!, name: name! }));
+  }
+
+  protected async tableColumns(table: TableName): Promise<Column[]> {
+    const rows = await this.query(`
+      SELECT attname, atttypid, atttypmod, attnotnull, attgenerated <> '',
+        CASE WHEN seqincrement > 0 THEN coalesce(CASE WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE')
+          THEN pg_sequence_last_value(seqrelid)::numeric + seqincrement END, seqstart) END
+      FROM pg_attribute a LEFT JOIN pg_sequence s ON s.seqrelid = ${SEQUENCE_OF_ATTRIBUTE}
+      WHERE attrelid = ${oidOf(table)} AND attnum > 0 AND NOT attisdropped ORDER BY attnum`);
+    const columns = await this.typedColumns(
+      rows.map(([name, oid, typmod]) => ({ name: name!, oid: oid!, typmod: typmod! })),
+    );
+    return columns.map((column, i) => {
+      const [, , , notNull, generated, counter] = rows[i];
+      return { ...column, nullable: notNull === 'f', generated: generated === 't', counter: counter ?? undefined };
+    });
+  }
+
+  protected async queryColumns(select: string): Promise<Column[]> {
+    const { fields } = await this.session.single(`SELECT * FROM (\n${select}\n) AS q LIMIT 0`);
+    return this.typedColumns(
+      fields.map(({ name, dataTypeID, dataTypeModifier }) => ({ name, oid: dataTypeID, typmod: dataTypeModifier })),
+    );
+  }
+
+  protected async typedColumns(typed: TypedName[]): Promise<Column[]> {
+    const rows = await this.query(`
+      WITH RECURSIVE c(position, native, oid, typmod, is_lo) AS (
+        SELECT position, format_type(oid, typmod), oid, typmod, false
+        FROM unnest('{${typed.map(({ oid }) => oid).join()}}'::oid[], '{${typed.map(({ typmod }) => typmod).join()}}'::int[])
+          WITH ORDINALITY AS u(oid, typmod, position)
+        UNION ALL
+        SELECT position, native, typbasetype, greatest(typtypmod, typmod), is_lo OR (typname = 'lo' AND typbasetype = 26)
+        FROM c JOIN pg_type t USING (oid) WHERE typtype = 'd')
+      SELECT native, t.typname, t.typnamespace = 'pg_catalog'::regnamespace, typmod, is_lo,
+        (SELECT e.typname FROM pg_type e WHERE e.oid = t.typelem AND e.typarray = t.oid AND e.typdelim = ','),
+        CASE WHEN t.typtype = 'e' THEN to_json(ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid)) END,
+        scale(0::money::numeric)
+      FROM c JOIN pg_type t USING (oid) WHERE typtype <> 'd' ORDER BY position`);
+    return rows.map(([native, name, builtIn, typmod, isLargeObject, element, labels, moneyScale], i) => ({
+      name: typed[i].name,
+      nullable: true,
+      engine: 'postgres',
+      native: native!,
+      ...neutralType({
+        name: name!,
+        builtIn: builtIn === 't',
+        typmod: Number(typmod),
+        element: element ?? undefined,
+        labels: labels === null ? undefined : (JSON.parse(labels) as string[]),
+        isLargeObject: isLargeObject === 't',
+        moneyScale: Number(moneyScale),
+      }),
+    }));
+  }
+}
+
+function sameLetters(column: string, name: string): string {
+  return `lower(${column}::text COLLATE "default") = lower(${literal(name)})`;
+}

@@ -1,0 +1,140 @@
+import type { ByteSink } from '../../batch/byte-sink.js';
+import { Failure } from '../../errors.js';
+import type { Payload } from '../engine.js';
+import type { Wire } from '../wire.js';
+import type { ErrorFields, PostgresSession } from './session.js';
+
+/* The COPY sub-protocol: https://www.postgresql.org/docs/current/protocol-flow.html#PROTOCOL-COPY */
+
+const HEADER = 5;
+const COPY_DATA = 0x64;
+const BINARY_OPENING = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
+const BINARY_TRAILER = Buffer.from([0xff, 0xff]);
+const ERROR_FIELDS = { M: 'message', C: 'code', D: 'detail', H: 'hint', W: 'where', R: 'routine' } as const;
+
+/** Takes the bytes of one row, and returns true when it wants them handed on before the next. */
+export type RowTaker = (inbox: ByteSink, start: number, end: number) => boolean;
+
+function sendMessage(wire: Wire, type: string, body: Uint8Array = new Uint8Array()): Promise<void> {
+  const header = Buffer.alloc(HEADER, type);
+  header.writeUInt32BE(body.length + 4, 1);
+  return wire.send(header, body);
+}
+
+function parseError(body: Buffer): ErrorFields & { fatal: boolean } {
+  const fields = new Map(
+    body
+      .toString()
+      .split('\0')
+      .map((field) => [field[0], field.slice(1)]),
+  );
+  const named = Object.entries(ERROR_FIELDS).map(([letter, name]) => [name, fields.get(letter)]);
+  return { ...(Object.fromEntries(named) as ErrorFields), fatal: fields.get('V') !== 'ERROR' };
+}
+
+/** One statement's exchange. It follows every message that is not a row, until the server is ready again. */
+class Exchange {
+  readonly wire: Wire;
+  state: 'sent' | 'copying' | 'ready' = 'sent';
+  count: number | undefined;
+  error: Error | undefined;
+
+  constructor(private readonly session: PostgresSession) {
+    this.wire = session.borrowWire();
+  }
+
+  /** Waits for the next whole message. */
+  async arrive(): Promise<void> {
+    await this.wire.need(HEADER);
+    await this.wire.need(1 + this.wire.inbox.view.getUint32(this.wire.position + 1));
+  }
+
+  async follow(): Promise<void> {
+    await this.arrive();
+    const { inbox, position } = this.wire;
+    this.wire.position += 1 + inbox.view.getUint32(position + 1);
+    const body = inbox.bytes.subarray(position + HEADER, this.wire.position);
+    const type = String.fromCharCode(inbox.bytes[position]);
+    if (type === 'G') this.state = 'copying';
+    if (type === 'Z') this.state = 'ready';
+    if (type === 'C') this.count = Number(/^COPY (\d+)/.exec(body.toString())?.[1]);
+    if (type === 'E') {
+      const error = parseError(body);
+      if (error.fatal) throw this.session.lost(new Error(error.message));
+      this.error = this.session.explain(error);
+    }
+  }
+
+  async finish(): Promise<number> {
+    while (this.state !== 'ready') await this.follow();
+    this.wire.giveBack();
+    if (this.error) throw this.error;
+    return this.count!;
+  }
+}
+
+/** Yields whenever `take` asks. It returns only if the server reported success, and as many rows as were taken. */
+export async function* copyOut(
+  session: PostgresSession,
+  select: string,
+  format: string,
+  take: RowTaker,
+): AsyncGenerator<void> {
+  const exchange = new Exchange(session);
+  const { wire } = exchange;
+  const { inbox } = wire;
+  const binary = format === 'binary';
+  let opening = binary ? BINARY_OPENING.length : 0;
+  let rows = 0;
+
+  // The server sends one message for each row. The first also carries the opening, and the trailer comes alone.
+  const takeRows = (): boolean => {
+    let full = false;
+    let at = wire.position;
+    while (!full && at + HEADER <= inbox.length && inbox.bytes[at] === COPY_DATA) {
+      const end = at + 1 + inbox.view.getUint32(at + 1);
+      if (end > inbox.length) break;
+      const start = at + HEADER + opening;
+      opening = 0;
+      at = end;
+      if (binary && inbox.view.getInt16(start) === -1) continue;
+      rows++;
+      full = take(inbox, start, end);
+    }
+    wire.position = at;
+    return full;
+  };
+
+  await sendMessage(wire, 'Q', Buffer.from(`COPY (${select}) TO STDOUT (FORMAT ${format})\0`));
+  while (exchange.state !== 'ready') {
+    await exchange.arrive();
+    if (inbox.bytes[wire.position] !== COPY_DATA) await exchange.follow();
+    else if (takeRows()) yield;
+  }
+  const sent = await exchange.finish();
+  if (sent !== rows) throw new Failure(`The source reports ${sent} rows sent, but ${rows} arrived.`);
+}
+
+/** Returns the server's count. If `payloads` throws, the copy is left open, to be rolled back with the session. */
+export async function copyIn(
+  session: PostgresSession,
+  statement: string,
+  format: string,
+  payloads: AsyncIterable<Payload>,
+): Promise<number> {
+  const exchange = new Exchange(session);
+  const { wire } = exchange;
+  await sendMessage(wire, 'Q', Buffer.from(`${statement}\0`));
+  while (exchange.state === 'sent') await exchange.follow();
+  if (exchange.error) return exchange.finish();
+
+  if (format === 'binary') await sendMessage(wire, 'd', BINARY_OPENING);
+  for await (const { bytes } of payloads) {
+    await sendMessage(wire, 'd', bytes);
+    while (wire.unread > 0 && !exchange.error) await exchange.follow();
+    if (exchange.error) return exchange.finish();
+  }
+  if (format === 'binary') await sendMessage(wire, 'd', BINARY_TRAILER);
+  await sendMessage(wire, 'c');
+  return exchange.finish();
+}

@@ -1,0 +1,15 @@
+import type { Engine } from '../engine.js';
+import { encoder } from './encoder.js';
+import { PostgresReadBack } from './read-back.js';
+import { PostgresSession } from './session.js';
+import { PostgresSource } from './source.js';
+import { dialect } from './sql.js';
+import { PostgresTarget } from './target.js';
+
+export const engine: Engine = {
+  dialect,
+  encoder,
+  openSource: async (access, run) => new PostgresSource(await PostgresSession.open(access, run)),
+  openTarget: async (access, run) => new PostgresTarget(await PostgresSession.open(access, run)),
+  openReadBack: async (access, run) => new PostgresReadBack(await PostgresSession.open(access, run)),
+};

@@ -1,0 +1,18 @@
+import type { Column } from '../../types/column.js';
+import type { ReadBack } from '../engine.js';
+import { arrayToJson, jsonToArray } from './arrays.js';
+import { PostgresCatalog } from './catalog.js';
+
+export class PostgresReadBack extends PostgresCatalog implements ReadBack {
+  async stored({ type, native, codec }: Column, values: Buffer[]): Promise<Buffer[]> {
+    const encoding = type.kind === 'geometry' ? 'hex' : 'utf8';
+    const texts = values.map((value) => value.toString(encoding));
+    const { rows } = await this.session.tentatively(() =>
+      this.session.single(
+        `SELECT format('%s', value::${native}) FROM unnest($1::text[]) WITH ORDINALITY AS u(value, position) ORDER BY position`,
+        [type.kind === 'array' ? texts.map((text) => jsonToArray(text, codec)) : texts],
+      ),
+    );
+    return rows.map(([text]) => Buffer.from(type.kind === 'array' ? arrayToJson(text!, codec) : text!, encoding));
+  }
+}

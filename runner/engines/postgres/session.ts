@@ -1,0 +1,207 @@
+import pg from 'pg';
+import { ServerRefusal } from '../../errors.js';
+import { type Connector, connect } from '../connect.js';
+import type { Access } from '../endpoint.js';
+import type { Rows } from '../engine.js';
+import { type Result, Session } from '../session.js';
+import { socketOf } from './driver-hook.js';
+import { literal } from './sql.js';
+
+export const LOCK_NOT_AVAILABLE = '55P03';
+
+export type ErrorFields = Pick<pg.DatabaseError, 'message' | 'code' | 'detail' | 'hint' | 'where' | 'routine'>;
+
+const connector: Connector<pg.Client> = {
+  attempt({ host, port, user, password, database, options, tls: { mode, ...pem } }, encrypted) {
+    const socketFile = /^(\/.*)\/\.s\.PGSQL\.(\d+)$/.exec(host);
+    const verification = {
+      rejectUnauthorized: mode === 'verify' || mode === 'verify-ca',
+      ...(mode === 'verify-ca' && { checkServerIdentity: () => undefined }),
+    };
+    const client = new pg.Client({
+      host: socketFile?.[1] ?? host,
+      port: Number(socketFile?.[2] ?? port),
+      user,
+      password,
+      database,
+      options,
+      ssl: encrypted && !host.startsWith('/') && { ...pem, ...verification },
+      enableChannelBinding: true,
+      application_name: 'rowferry',
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 30_000,
+      types: { getTypeParser: () => (text: string) => text },
+    });
+    client.on('error', () => {});
+    return { connected: client.connect().then(() => client), cancel: () => socketOf(client).destroy() };
+  },
+  classify(error) {
+    if (!(error instanceof pg.DatabaseError)) {
+      const message = error instanceof Error ? error.message : '';
+      return message.includes('does not support SSL') ? 'no-tls' : message.startsWith('SASL') ? 'login' : undefined;
+    }
+    // A server may offer TLS and yet admit this client only without it.
+    if (error.code === '28000' && /pg_hba\.conf.*SSL (encryption|on)/.test(error.message)) return 'no-tls';
+    return error.code?.startsWith('28') ? 'login' : error.code === '3D000' ? 'database' : 'refused';
+  },
+};
+
+/** The session that holds the advisory lock named by a tag. */
+export function holderOf(tag: string): string {
+  return `SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
+    AND classid = ${BigInt(tag) >> 32n} AND objid = ${BigInt(tag) & 0xffffffffn}
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
+}
+
+/** All work happens inside transactions, with local settings, so nothing leaks through a transaction pooler. */
+export class PostgresSession extends Session {
+  version = '';
+  versionNumber = 0;
+  database = '';
+  user = '';
+  defaultSchema: string | undefined;
+  #inTransaction = false;
+
+  private constructor(
+    private readonly client: pg.Client,
+    access: Access,
+    run: AbortController,
+    helper: boolean,
+  ) {
+    super(access, run, socketOf(client), helper);
+    client.on('error', (error) => this.lost(error));
+  }
+
+  static async open(access: Access, run: AbortController): Promise<PostgresSession> {
+    const session = new PostgresSession(await connect(connector, access, run.signal), access, run, false);
+    await session.begin();
+    return session;
+  }
+
+  /** Does nothing inside a transaction. */
+  async begin(): Promise<void> {
+    if (!this.#inTransaction) await this.#start('BEGIN ISOLATION LEVEL READ COMMITTED');
+  }
+
+  async beginSnapshot(token: string | undefined): Promise<void> {
+    const adopt = token === undefined ? '' : `; SET TRANSACTION SNAPSHOT ${literal(token)}`;
+    await this.#start(`ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ${adopt}`);
+  }
+
+  async #start(opening: string): Promise<void> {
+    const { side, lockMs, searchPath, visibleRowsOnly } = this.access;
+    const settings = {
+      statement_timeout: '0',
+      transaction_timeout: '0',
+      idle_in_transaction_session_timeout: '0',
+      lock_timeout: String(lockMs),
+      // These end our session, and so free its locks, when we are killed or cut off.
+      client_connection_check_interval: '500',
+      tcp_keepalives_idle: '30',
+      tcp_keepalives_interval: '10',
+      tcp_keepalives_count: '9',
+      // Off makes a policy that would hide rows an error.
+      row_security: visibleRowsOnly ? 'on' : 'off',
+      client_encoding: 'UTF8',
+      client_min_messages: 'error',
+      extra_float_digits: '3',
+      datestyle: 'ISO',
+      intervalstyle: 'iso_8601',
+      bytea_output: 'hex',
+      array_nulls: 'on',
+      xmloption: 'content',
+      ...(side === 'source' && { transaction_read_only: 'on' }),
+      ...(searchPath && { search_path: searchPath }),
+    };
+    const pairs = Object.entries(settings).map(([name, value]) => `('${name}', ${literal(value)})`);
+    const [[version, number, database, user, schema]] = await this.query(`${opening};
+      SELECT set_config(name, value, true) FROM (VALUES ${pairs.join(', ')}) AS s(name, value)
+      WHERE current_setting(name, true) IS NOT NULL
+        AND NOT (name = 'client_connection_check_interval' AND version() ~* 'windows|mingw|msvc|Visual C');
+      SELECT version(), current_setting('server_version_num'), current_database(), current_user, current_schema(),
+        pg_advisory_xact_lock(${this.tag})`);
+    this.#inTransaction = true;
+    this.version = version!;
+    this.versionNumber = Number(number);
+    this.database = database!;
+    this.user = user!;
+    this.defaultSchema = schema ?? undefined;
+  }
+
+  async commit(): Promise<void> {
+    // Alone, because a server runs the rest of a batch even after its client is killed.
+    const { command } = await this.runCommit('COMMIT');
+    this.#inTransaction = false;
+    if (command !== 'COMMIT') throw this.refusal(['the transaction had failed, and was rolled back'], '25P02');
+  }
+
+  /** Runs statements whose refusal should not end the transaction. */
+  async tentatively<T>(work: () => Promise<T>): Promise<T> {
+    await this.run('SAVEPOINT tentative');
+    try {
+      const result = await work();
+      await this.run('RELEASE tentative');
+      return result;
+    } catch (error) {
+      if (error instanceof ServerRefusal) await this.run('ROLLBACK TO tentative; RELEASE tentative');
+      throw error;
+    }
+  }
+
+  /** False if a lock that the statement needs stayed busy for that long. */
+  async tryLocking(sql: string, waitMs: number): Promise<boolean> {
+    const patience = (ms: number): string => `SET LOCAL lock_timeout = ${ms}`;
+    try {
+      await this.tentatively(() => this.run(`${patience(waitMs)}; ${sql}; ${patience(this.access.lockMs)}`));
+      return true;
+    } catch (error) {
+      if (error instanceof ServerRefusal && error.code === LOCK_NOT_AVAILABLE) return false;
+      throw error;
+    }
+  }
+
+  /** Through the extended protocol, which takes exactly one statement. */
+  single(text: string, values: unknown[] = []): Promise<{ rows: Rows; fields: pg.FieldDef[] }> {
+    const config = { text, values, rowMode: 'array', queryMode: 'extended' } as const;
+    return this.call(() => this.client.query<Rows[number]>(config));
+  }
+
+  explain({ message, code = '', detail, hint, where, routine }: ErrorFields): ServerRefusal {
+    if (routine === 'check_enable_rls' && this.access.side === 'source') {
+      hint = 'Use an account that bypasses row security, or add --allow rowsecurity to read only the visible rows';
+    } else if (code === LOCK_NOT_AVAILABLE) {
+      hint = 'Another session holds a lock. Let it finish, or raise --locktimeout';
+    }
+    return this.refusal([message, detail, where, hint], code, routine === 'aclcheck_error');
+  }
+
+  protected override async send(text: string): Promise<Result> {
+    const results = await this.client.query<Rows[number]>({ text, rowMode: 'array' });
+    const last = [results].flat().at(-1)!;
+    return { rows: last.rows, count: last.rowCount ?? 0, command: last.command };
+  }
+
+  protected override refusalOf(error: unknown): ServerRefusal | undefined {
+    const fatal = !(error instanceof pg.DatabaseError) || /^(57P|08)/.test(error.code ?? '');
+    return fatal ? undefined : this.explain(error);
+  }
+
+  protected override async sayGoodbye(): Promise<void> {
+    if (this.#inTransaction) await this.client.query('ROLLBACK');
+    await this.client.end();
+  }
+
+  protected override async openHelper(run: AbortController): Promise<Session> {
+    return new PostgresSession(await connect(connector, this.access, run.signal), this.access, run, true);
+  }
+
+  protected override async isWorking(tag: string): Promise<boolean> {
+    const working = await this.query(`SELECT 1 FROM pg_stat_activity WHERE pid IN (${holderOf(tag)})
+      AND state NOT LIKE 'idle%' AND coalesce(wait_event_type, '') <> 'Client'`);
+    return working.length > 0;
+  }
+
+  protected override async terminate(tag: string): Promise<void> {
+    await this.run(`SELECT pg_terminate_backend(pid) FROM (${holderOf(tag)}) AS holder`);
+  }
+}

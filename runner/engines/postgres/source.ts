@@ -1,0 +1,93 @@
+import { BATCH_BYTES, type Batch } from '../../batch/batch.js';
+import { ByteSink } from '../../batch/byte-sink.js';
+import { ServerRefusal } from '../../errors.js';
+import type { Column } from '../../types/column.js';
+import type { Payload, Source, SourceTable, TableName } from '../engine.js';
+import { PostgresCatalog, treeOf } from './catalog.js';
+import { copyOut } from './copy.js';
+import { rowDecoder } from './decoder.js';
+import { LOCK_NOT_AVAILABLE } from './session.js';
+import { oidOf, qualified, quote } from './sql.js';
+
+/** Before this version a range of ctids is a scan of the whole table. */
+const TID_RANGE_SCANS = 140_000;
+const ROWS_PER_UNANALYSED_PAGE = 60;
+const JOIN_LOCK_MS = 500;
+
+/**
+ * Describing a statement locks its tables, and the snapshot is taken later in the same READ COMMITTED transaction.
+ * So no TRUNCATE can come between the snapshot and the read.
+ */
+export class PostgresSource extends PostgresCatalog implements Source {
+  async describeTable(table: TableName): Promise<SourceTable> {
+    const columns = await this.tableColumns(table);
+    const primaryKey = await this.session.values(`
+      SELECT attname FROM pg_constraint, unnest(conkey) WITH ORDINALITY AS k(attnum, position), pg_attribute a
+      WHERE conrelid = ${oidOf(table)} AND contype = 'p' AND attrelid = conrelid AND a.attnum = k.attnum ORDER BY position`);
+    // A ctid range over a partitioned table applies to each leaf, so the largest leaf sets the ranges.
+    const [[addressable, pages, rows]] = await this.query(`
+      SELECT bool_and(relkind = 'p' OR amname IS NOT DISTINCT FROM 'heap') AND has_table_privilege(${oidOf(table)}, 'SELECT'),
+        max(pages), sum(CASE WHEN relpages > 0 AND reltuples > 0 THEN reltuples / relpages ELSE ${ROWS_PER_UNANALYSED_PAGE} END * pages)
+      FROM pg_class c LEFT JOIN pg_am am ON am.oid = relam,
+        LATERAL (SELECT pg_relation_size(c.oid) / current_setting('block_size')::int) AS size(pages)
+      WHERE c.oid IN (${treeOf(table)})`);
+    const byAddress = addressable === 't';
+    return {
+      columns,
+      primaryKey,
+      estimatedRows: byAddress || Number(rows) > 0 ? Math.round(Number(rows)) : undefined,
+      pages: byAddress && this.session.versionNumber >= TID_RANGE_SCANS ? Number(pages) : undefined,
+    };
+  }
+
+  describeQuery(select: string): Promise<Column[]> {
+    return this.queryColumns(select);
+  }
+
+  grantToRead(table: TableName): string {
+    return `GRANT SELECT ON ${qualified(table)} TO ${quote(this.session.user)}`;
+  }
+
+  async shareSnapshot(_: string[], join: (token: string) => Promise<void>): Promise<string | undefined> {
+    try {
+      await join((await this.session.value('SELECT pg_export_snapshot()'))!);
+    } catch (error) {
+      if (!(error instanceof ServerRefusal && error.code === LOCK_NOT_AVAILABLE)) throw error;
+      return 'a schema change is waiting for the table';
+    }
+  }
+
+  async openSnapshot(token: string | undefined, selects: string[]): Promise<void> {
+    await this.session.beginSnapshot(token);
+    // A reader that queued behind DDL, which in turn waits for the exporting session, would never get its turn.
+    const { lockMs } = this.session.access;
+    const pin = selects.map((select) => `SELECT FROM (\n${select}\n) AS q LIMIT 0;`).join('');
+    const patience = token === undefined ? lockMs : JOIN_LOCK_MS;
+    await this.session.run(`SET LOCAL lock_timeout = ${patience}; ${pin} SET LOCAL lock_timeout = ${lockMs}`);
+  }
+
+  async *read(select: string, columns: Column[], batch: Batch): AsyncIterable<Batch> {
+    batch.clear();
+    const fills = copyOut(this.session, select, 'binary', rowDecoder(columns, batch));
+    while (!(await fills.next()).done) {
+      yield batch;
+      batch.clear();
+    }
+    if (batch.rows > 0) yield batch;
+  }
+
+  async *readRaw(select: string, format: string): AsyncIterable<Payload> {
+    const sink = new ByteSink(2 * BATCH_BYTES);
+    let rows = 0;
+    const fills = copyOut(this.session, select, format, (inbox, start, end) => {
+      sink.copy(inbox, start, end);
+      rows++;
+      return sink.length >= BATCH_BYTES;
+    });
+    while (!(await fills.next()).done) {
+      yield { bytes: sink.written(), rows };
+      sink.length = rows = 0;
+    }
+    if (rows > 0) yield { bytes: sink.written(), rows };
+  }
+}

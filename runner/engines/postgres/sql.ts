@@ -1,0 +1,51 @@
+import type { Column } from '../../types/column.js';
+import type { Dialect, TableName } from '../engine.js';
+
+export function quote(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+export function qualified({ schema, name }: TableName): string {
+  return `${quote(schema)}.${quote(name)}`;
+}
+
+/** Means the same whatever `standard_conforming_strings` is. */
+export function literal(text: string): string {
+  const quoted = `'${text.replaceAll("'", "''")}'`;
+  return text.includes('\\') ? `E${quoted.replaceAll('\\', '\\\\')}` : quoted;
+}
+
+export function oidOf(table: TableName): string {
+  return `${literal(qualified(table))}::regclass`;
+}
+
+export function columnList(columns: Column[]): string {
+  return columns.map((column) => quote(column.name)).join(', ');
+}
+
+/** The type's own output. A cast to text differs for some types, and IS NULL is also true of a row of NULLs. */
+export function outputText(expression: string): string {
+  return `CASE WHEN num_nulls(${expression}) = 0 THEN format('%s', ${expression}) END`;
+}
+
+export const dialect: Dialect = {
+  quote,
+  table: qualified,
+  literal,
+  lexeme:
+    /(--[^\n]*|\/\*[^]*?\*\/)|\b[eE]'(?:[^'\\]|\\[^]|'')*'|'[^']*'|"[^"]*"|(?<![\w$])\$([A-Za-z_]\w*|)\$[^]*?\$\2\$/g,
+  volatile: /\b(random|random_normal|gen_random_uuid|uuid_generate_v\d|uuidv\d|clock_timestamp|nextval)\s*\(/i,
+  selectValue({ name, codec }) {
+    if (codec === 'largeobject') return `lo_get(${quote(name)})`;
+    return codec === 'printed' || codec.startsWith('array') ? outputText(quote(name)) : quote(name);
+  },
+  subquery: (query, names) => `(\n${query}\n) AS q${names ? `(${names.map(quote).join(', ')})` : ''}`,
+  // Unlike IS NULL, this is false of a row of NULLs, which comparisons already place in a range.
+  isNull: (expression) => `${expression} IS NOT DISTINCT FROM NULL`,
+  bucket: (expression, type, count) => `abs(mod(${expression}${type.kind === 'integer' ? '' : '::numeric'}, ${count}))`,
+  keyText: outputText,
+  // A quoted literal takes the type and the collation of the key that it is compared with.
+  keyLiteral: literal,
+  stateTables: { instant: 'timestamptz', options: '' },
+  pageAddress: { column: 'ctid', of: (page) => `'(${page},0)'::tid` },
+};

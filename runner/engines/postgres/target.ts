@@ -1,0 +1,256 @@
+import { Failure, ServerRefusal, quoted } from '../../errors.js';
+import type { Column } from '../../types/column.js';
+import type {
+  Destination,
+  Hazards,
+  Payload,
+  Right,
+  TableName,
+  Target,
+  TargetTable,
+  Twin,
+  WireFormat,
+} from '../engine.js';
+import { displayName } from '../names.js';
+import { PostgresCatalog, treeOf } from './catalog.js';
+import { copyIn } from './copy.js';
+import { advanceSequences } from './sequences.js';
+import { holderOf } from './session.js';
+import { columnList, literal, oidOf, qualified, quote } from './sql.js';
+import { planNewTable, planSwap } from './twin.js';
+import { nativeTypes, travelsAsText } from './types.js';
+
+const SWAP_TRY_MS = 100;
+const TRIGGER_ON = { insert: 4, delete: 8 };
+const RULE_ON = { insert: '3', delete: '4' };
+
+/** Arrays of built-in types and these others have a binary form that is the same on every server. */
+const PORTABLE_BINARY =
+  /^(smallint|integer|bigint|real|double precision|numeric|boolean|text|character|bytea|date|time|interval|uuid|jsonb?|inet|cidr|macaddr8?|bit|(int4|int8|num|ts|tstz|date)range)( varying|stamp)?(\([\d,]+\))?( with(out)? time zone)?(\[\])?$/;
+
+export class PostgresTarget extends PostgresCatalog implements Target {
+  readonly transactionalDdl = true;
+
+  async sees(tag: string): Promise<boolean> {
+    return (await this.query(holderOf(tag))).length > 0;
+  }
+
+  async describeTable(table: TableName): Promise<TargetTable> {
+    const [[kind, rows, indexed, secured]] = await this.query(`
+      SELECT relkind, reltuples, EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid), row_security_active(oid)
+      FROM pg_class c WHERE oid = ${oidOf(table)}`);
+    if (kind !== 'r' && kind !== 'p') {
+      throw new Failure(`${displayName(table)} is a view or a foreign table. Load into the table behind it.`);
+    }
+    if (secured === 't') {
+      throw new Failure(
+        `Row security on ${displayName(table)} bars bulk loads. Use its owner, or a role with BYPASSRLS.`,
+      );
+    }
+    const columns = await this.tableColumns(table);
+    return { columns, estimatedRows: Math.max(Number(rows), 0), indexed: indexed === 't', transactional: true };
+  }
+
+  async hazards(table: TableName): Promise<Hazards> {
+    const fired = (event: keyof typeof TRIGGER_ON): string => `
+      SELECT '${event}', 'trigger ' || tgname FROM pg_trigger
+      WHERE tgrelid IN (TABLE family) AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & ${TRIGGER_ON[event]} <> 0
+      UNION SELECT '${event}', 'rule ' || rulename FROM pg_rewrite
+      WHERE ev_class = ${oidOf(table)} AND ev_enabled <> 'D' AND ev_type = '${RULE_ON[event]}'`;
+    const found = await this.query(`WITH family AS (${treeOf(table)})
+      SELECT 'referrer', conrelid::regclass::text FROM pg_constraint
+      WHERE contype = 'f' AND confrelid IN (TABLE family) AND conrelid NOT IN (TABLE family)
+      UNION SELECT 'child', inhrelid::regclass::text FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
+      WHERE inhparent = ${oidOf(table)} AND NOT relispartition
+      UNION ${fired('insert')} UNION ${fired('delete')}
+      UNION SELECT 'readable', '' WHERE has_any_column_privilege(${oidOf(table)}, 'SELECT') ORDER BY 2`);
+    const named = (kind: string): string[] => found.filter((row) => row[0] === kind).map((row) => row[1]!);
+    const isEmpty =
+      named('readable').length > 0 && (await this.query(`SELECT FROM ${qualified(table)} LIMIT 1`)).length === 0;
+    return {
+      isEmpty,
+      referrers: named('referrer'),
+      children: named('child'),
+      onDelete: named('delete'),
+      onInsert: named('insert'),
+    };
+  }
+
+  async missingGrant(right: Right, table: TableName, columns: string[]): Promise<string | undefined> {
+    const tests =
+      right === 'INSERT'
+        ? columns.map((name) => `has_column_privilege(${oidOf(table)}, ${literal(name)}, 'INSERT')`)
+        : [`has_table_privilege(${oidOf(table)}, '${right}')`];
+    const held = (await this.session.value(`SELECT ${tests.join(' AND ')}`)) === 't';
+    return held ? undefined : `GRANT ${right} ON ${qualified(table)} TO ${quote(this.session.user)}`;
+  }
+
+  async missingGrantToCreate(schema: string): Promise<string | undefined> {
+    const held = (await this.session.value(`SELECT has_schema_privilege(${literal(schema)}, 'CREATE')`)) === 't';
+    return held ? undefined : `GRANT CREATE ON SCHEMA ${quote(schema)} TO ${quote(this.session.user)}`;
+  }
+
+  async designColumns(columns: Column[]): Promise<Column[]> {
+    const verdicts = new Map<string, boolean>();
+    const natives: string[] = [];
+    for (const { engine, native, codec, type } of columns) {
+      const candidates = [...(engine === 'postgres' && codec !== 'largeobject' ? [native] : []), ...nativeTypes(type)];
+      for (const candidate of candidates.slice(0, -1)) {
+        if (!verdicts.has(candidate)) verdicts.set(candidate, await this.#hasType(candidate));
+        if (verdicts.get(candidate)) break;
+      }
+      natives.push(candidates.find((candidate) => verdicts.get(candidate)) ?? candidates.at(-1)!);
+    }
+    const typed = await this.queryColumns(
+      `SELECT ${natives.map((native) => `NULL::${native}`).join(', ')} WHERE false`,
+    );
+    return columns.map(({ name, nullable, counter }, i) => ({
+      ...typed[i],
+      native: natives[i],
+      name,
+      nullable,
+      counter,
+    }));
+  }
+
+  async #hasType(native: string): Promise<boolean> {
+    try {
+      const test = `SELECT typtype <> 'p' FROM pg_type WHERE oid = ${literal(native)}::regtype`;
+      return (await this.session.tentatively(() => this.session.value(test))) === 't';
+    } catch (error) {
+      if (error instanceof ServerRefusal) return false;
+      throw error;
+    }
+  }
+
+  chooseFormat(from: Column[], to: Column[]): WireFormat {
+    const largeObject = to.find(({ codec }) => codec === 'largeobject');
+    if (largeObject) {
+      throw new Failure(
+        `Column ${quoted(largeObject.name)} refers to large objects, which cannot be loaded. Make it a bytea.`,
+      );
+    }
+    const shape = ({ engine, native, codec, type }: Column): string => JSON.stringify([engine, native, codec, type]);
+    const identical = to.every((column, i) => shape(column) === shape(from[i]));
+    if (identical && to.every((column) => !travelsAsText(column) || PORTABLE_BINARY.test(column.native))) {
+      return { name: 'binary', raw: true };
+    }
+    if (!to.some(travelsAsText)) return { name: 'binary' };
+    // Money prints in each server's own locale.
+    return { name: 'text', raw: identical && to.every(({ codec }) => codec !== 'money') };
+  }
+
+  listTables(schema: string, prefix: string): Promise<string[]> {
+    return this.session.values(`SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE relkind = 'r' AND nspname = ${literal(schema)} AND starts_with(relname, ${literal(prefix)})`);
+  }
+
+  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin {
+    return planNewTable(table, work, columns, primaryKey);
+  }
+
+  planSwap(table: TableName, work: TableName): Promise<Twin | string> {
+    return planSwap(this.session, table, work);
+  }
+
+  /** Unlogged, as it is only copied from. A crash empties it, which the count at publishing shows. */
+  planStaging(_: TableName, work: TableName, columns: Column[]): Promise<string> {
+    const definitions = columns.map(({ name, native }) => `${quote(name)} ${native}`);
+    return Promise.resolve(`CREATE UNLOGGED TABLE ${qualified(work)} (${definitions.join(', ')})`);
+  }
+
+  async lock(key: string, wait: boolean): Promise<boolean> {
+    await this.begin();
+    const number = BigInt(`0x${key}`);
+    return this.session.tryLocking(`SELECT pg_advisory_xact_lock(${number})`, wait ? this.session.access.lockMs : 1);
+  }
+
+  begin(): Promise<void> {
+    return this.session.begin();
+  }
+
+  commit(): Promise<void> {
+    return this.session.commit();
+  }
+
+  async execute(statements: string[]): Promise<void> {
+    for (const statement of statements) await this.query(statement);
+  }
+
+  async lockOutWriters(table: TableName): Promise<void> {
+    await this.query(`LOCK TABLE ${qualified(table)} IN SHARE ROW EXCLUSIVE MODE`);
+  }
+
+  async empty(table: TableName, how: 'delete' | 'truncate'): Promise<void> {
+    const deadline = performance.now() + this.session.access.lockMs;
+    // A waiting TRUNCATE makes every new reader wait behind it, so the lock is asked for in short tries.
+    while (how === 'truncate' && !(await this.#tryExclusive(table))) {
+      if (performance.now() > deadline) {
+        throw new Failure(
+          `Readers kept a lock on ${displayName(table)}. Raise --locktimeout, or use --publish delete.`,
+        );
+      }
+      await this.query(`SELECT pg_sleep(${SWAP_TRY_MS / 1000})`);
+    }
+    await this.query(`${how === 'delete' ? 'DELETE FROM' : 'TRUNCATE'} ${qualified(table)}`);
+  }
+
+  #tryExclusive(table: TableName): Promise<boolean> {
+    return this.session.tryLocking(`LOCK TABLE ${qualified(table)} IN ACCESS EXCLUSIVE MODE`, SWAP_TRY_MS);
+  }
+
+  /** One COPY whatever the batch size: a foreign key to the table itself is checked when the statement ends. */
+  async write(
+    { table, columns, format }: Destination,
+    payloads: AsyncIterable<Payload>,
+    fresh: boolean,
+  ): Promise<number> {
+    await this.begin();
+    if (format.name === 'text' && columns.some(({ codec }) => codec === 'money')) {
+      await this.query(`SET LOCAL lc_monetary = 'C'`);
+    }
+    // Frozen rows are visible to older snapshots too, which would otherwise find the table empty.
+    const freeze =
+      fresh && (await this.session.value(`SELECT relkind FROM pg_class WHERE oid = ${oidOf(table)}`)) === 'r';
+    const statement = `COPY ${qualified(table)} (${columnList(columns)}) FROM STDIN (FORMAT ${format.name}, FREEZE ${freeze})`;
+    return copyIn(this.session, statement, format.name, payloads);
+  }
+
+  async copyRows(from: TableName, to: TableName, columns: Column[]): Promise<number> {
+    const names = columnList(columns);
+    const insert = `INSERT INTO ${qualified(to)} (${names}) OVERRIDING SYSTEM VALUE SELECT ${names} FROM ${qualified(from)}`;
+    return (await this.session.run(insert)).count;
+  }
+
+  /** A session's statistics are frozen for the transaction until cleared. Autovacuum has no user, and reads nothing. */
+  openSnapshots(): Promise<string[]> {
+    return this.session.values(`SELECT pg_stat_clear_snapshot();
+      SELECT pid || ' ' || backend_xmin || ' ' || virtualxid FROM pg_stat_activity JOIN pg_locks USING (pid)
+      WHERE datname = current_database() AND pid <> pg_backend_pid() AND usesysid IS NOT NULL
+        AND backend_xmin IS NOT NULL AND locktype = 'virtualxid' AND granted
+        AND pid NOT IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND NOT granted)`);
+  }
+
+  install(twin: Twin): Promise<void> {
+    return this.execute(twin.install);
+  }
+
+  async trySwap(table: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<'done' | 'busy' | 'changed'> {
+    await this.lockOutWriters(table);
+    await this.session.run('SAVEPOINT swap');
+    const outcome = !(await this.#tryExclusive(table)) ? 'busy' : (await verify()) ? 'done' : 'changed';
+    await this.execute(outcome === 'done' ? twin.install : ['ROLLBACK TO swap']);
+    await this.session.run('RELEASE swap');
+    return outcome;
+  }
+
+  advanceCounters(table: TableName, columns: Column[]): Promise<string[]> {
+    return advanceSequences(this.session, table, columns);
+  }
+
+  /** The server skips a table that the account does not own. */
+  async refreshStatistics(table: TableName): Promise<void> {
+    await this.query(`ANALYZE (SKIP_LOCKED) ${qualified(table)}`);
+    await this.commit();
+  }
+}

@@ -1,0 +1,32 @@
+import type { Engine } from './engine.js';
+
+export interface EngineEntry {
+  name: string;
+  title: string;
+  defaultPort: number;
+  /** URL schemes and FastTransfer's connection types. */
+  spellings: string[];
+  /** Drivers load only when used. */
+  load(): Promise<{ engine: Engine }>;
+}
+
+export const ENGINES: EngineEntry[] = [
+  {
+    name: 'postgres',
+    title: 'PostgreSQL',
+    defaultPort: 5432,
+    spellings: ['postgres', 'postgresql', 'pgsql', 'pgcopy', 'adbc_pgsql'],
+    load: () => import('./postgres/index.js'),
+  },
+  {
+    name: 'mysql',
+    title: 'MySQL',
+    defaultPort: 3306,
+    spellings: ['mysql', 'mariadb', 'mysqlbulk'],
+    load: () => import('./mysql/index.js'),
+  },
+];
+
+export async function loadEngine(name: string): Promise<Engine> {
+  return (await ENGINES.find((entry) => entry.name === name)!.load()).engine;
+}

@@ -1,0 +1,71 @@
+import * as z from 'zod/mini';
+import { type FieldInfo, choice, field, seconds, text, toggle } from './fields.js';
+
+export type Side = 'source' | 'target';
+
+/** A source's short flags are in lower case, a target's in upper case. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the job's type is inferred from this
+function connectionFields(side: Side) {
+  const short = (letter: string): string => (side === 'source' ? letter : letter.toUpperCase());
+  const address = (info: FieldInfo): FieldInfo => ({ ...info, answers: `${side} address` });
+  return {
+    '': text(address({ value: 'url', secret: true, about: 'postgres://user@host:port/database or mysql://...' })),
+    ConnectionType: text({ value: 'type', short: short('c'), about: 'pgsql, pgcopy, mysql or mysqlbulk' }),
+    ConnectString: text(
+      address({
+        value: 'string',
+        short: short('g'),
+        aliases: [`${side}connectionstring`],
+        secret: true,
+        about: 'ADO.NET connection string',
+      }),
+    ),
+    Server: text(address({ value: 'host', short: short('i'), about: 'host, host:port or host,port' })),
+    User: text({ value: 'name', short: short('u'), about: 'account name' }),
+    Password: text({ value: 'text', short: short('x'), secret: true, about: 'password' }),
+    Trusted: toggle({ short: short('a'), about: "log in as the operating system's user" }),
+    Database: text({ value: 'name', short: short('d'), about: 'database' }),
+    Tls: field(z.optional(choice(['verify', 'trust', 'off'])), {
+      value: 'mode',
+      about: 'verify, trust or off (default: verify for remote hosts)',
+    }),
+    Ca: text({ value: 'pem', path: 'input', about: "the certificate authority's PEM file or text" }),
+  };
+}
+
+type ConnectionFields = ReturnType<typeof connectionFields>;
+
+export type ConnectionSettings = { [Key in keyof ConnectionFields]: z.output<ConnectionFields[Key]> };
+
+export function connectionShape<S extends Side>(
+  side: S,
+): { [K in keyof ConnectionFields as `${S}${K}`]: ConnectionFields[K] } {
+  const entries = Object.entries(connectionFields(side)).map(([suffix, schema]) => [side + suffix, schema]);
+  return Object.fromEntries(entries) as ReturnType<typeof connectionShape<S>>;
+}
+
+/** One side's properties, without their prefix. */
+export function connectionSettings(job: object, side: Side): ConnectionSettings {
+  const own = Object.entries(job).filter(([property]) => property.startsWith(side));
+  return Object.fromEntries(own.map(([property, value]) => [property.slice(side.length), value])) as ConnectionSettings;
+}
+
+export const runShape = {
+  lockTimeout: field(z._default(seconds(), 60), { value: 'seconds', about: 'longest wait for a lock (default: 60)' }),
+  stallTimeout: field(z._default(seconds(), 120), {
+    value: 'seconds',
+    about: 'longest silence from a server that is not at work (default: 120)',
+  }),
+  runId: text({ value: 'text', short: 'R', about: 'label for the log (default: a random UUID)' }),
+  logLevel: field(
+    z._default(
+      choice(['verbose', 'debug', 'information', 'warning', 'error'], { info: 'information', warn: 'warning' }),
+      'information',
+    ),
+    { value: 'level', about: 'verbose, debug, information (default), warning or error' },
+  ),
+  logFormat: field(z._default(choice(['text', 'json']), 'text'), { value: 'format', about: 'text (default) or json' }),
+  noBanner: toggle({ about: 'leave out the version line' }),
+};
+
+export type RunSettings = z.output<z.ZodMiniObject<typeof runShape>>;
