@@ -1,0 +1,87 @@
+import { resolveAccess } from '../engines/endpoint.js';
+import { cleanSchema } from '../job/clean.js';
+import type { RunSettings } from '../job/common.js';
+import { fieldsOf, flagOf, parseJob } from '../job/fields.js';
+import { parseTransferJob, transferSchema } from '../job/transfer.js';
+import type { Log } from '../log/log.js';
+import { logSummary } from '../log/summary.js';
+import { clean } from '../transfer/clean.js';
+import { transfer } from '../transfer/transfer.js';
+import type { CommandSpec } from './flags.js';
+import { readQueryFile } from './query-file.js';
+
+/** A job whose flags are valid. */
+export interface Invocation {
+  settings: RunSettings;
+  run(log: Log, stop: AbortSignal): Promise<void>;
+}
+
+export interface CliCommand extends CommandSpec {
+  parse(flags: Record<string, unknown>): Invocation;
+}
+
+const transferCommand: CliCommand = {
+  name: 'transfer',
+  about: 'Copy a table or a query into a table: exact, and all or nothing.',
+  schema: transferSchema,
+  afterHelp: `
+Each flag defaults to ROWFERRY_ and its name in capitals, such as ROWFERRY_TARGETPASSWORD.
+
+Other commands:
+  rowferry clean      drop the work tables of dead runs
+
+Examples:
+  Create a copy of a table:
+    rowferry --source mysql://app@db1/shop --target postgres://etl@db2/dw \\
+      --sourcetable orders --loadmode Create
+
+  Replace a table's rows with a query's, on four readers:
+    rowferry --source postgres://app@db1/shop --target mysql://etl@db2/dw \\
+      --query "SELECT * FROM orders WHERE paid" --targettable paid_orders \\
+      --loadmode Truncate --method Ntile --distributekeycolumn id --degree 4
+
+  With FastTransfer's flags:
+    rowferry -c pgcopy -i db1:5432 -d shop -u app -s public -t orders \\
+      -C pgcopy -I db2:5432 -D dw -U etl -S public -T orders -L Truncate
+
+  Find the values that would not arrive unchanged:
+    rowferry --source ... --target ... --sourcetable orders --check`,
+  parse(flags) {
+    const job = parseTransferJob(flags);
+    return {
+      settings: job,
+      async run(log, stop) {
+        const mask = (secret: string | undefined): void => log.redactor.add(secret);
+        const ends = {
+          source: await resolveAccess(job, 'source', mask),
+          target: await resolveAccess(job, 'target', mask),
+        };
+        ends.source.visibleRowsOnly = job.allow.some(({ kind }) => kind === 'rowsecurity');
+        for (const [property, { inert }] of fieldsOf(transferSchema)) {
+          if (inert && property in flags) log.info(`${flagOf(property)} is accepted and has no effect`);
+        }
+        const query = job.fileInput === undefined ? job.query : await readQueryFile(job.fileInput);
+        const summary = await transfer({ ...job, query }, ends, log, stop);
+        if (summary) logSummary(log, summary, performance.now());
+      },
+    };
+  },
+};
+
+const cleanCommand: CliCommand = {
+  name: 'clean',
+  about: 'Drop the work tables and ledger rows that dead runs left. Live runs are left alone.',
+  schema: cleanSchema,
+  afterHelp: '\nExample:\n  rowferry clean --target postgres://etl@db2/dw --dry-run',
+  parse(flags) {
+    const job = parseJob(cleanSchema, flags);
+    return {
+      settings: job,
+      run: async (log, stop) =>
+        clean(job, await resolveAccess(job, 'target', (secret) => log.redactor.add(secret)), log, stop),
+    };
+  },
+};
+
+/** The first is the default. */
+export const COMMANDS = [transferCommand, cleanCommand];

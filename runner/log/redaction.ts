@@ -1,0 +1,42 @@
+const MASK = 'xxxxx';
+
+/** A secret shorter than this is masked only as a whole word, or it would shred every line. */
+const SHORTEST_MASKED_INSIDE_WORDS = 6;
+
+function spellingsOf(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  const percent = encodeURIComponent(bytes.toString());
+  return [
+    secret,
+    percent,
+    percent.replace(/%../g, (code) => code.toLowerCase()),
+    new URLSearchParams({ s: secret }).toString().slice(2),
+    JSON.stringify(secret).slice(1, -1),
+    secret.replaceAll("'", "''"),
+    bytes.toString('base64').replace(/=+$/, ''),
+    bytes.toString('base64url'),
+    bytes.toString('hex'),
+  ];
+}
+
+/** Masks known secrets, plain or encoded. */
+export class Redactor {
+  readonly #spellings = new Set<string>();
+  #pattern: RegExp | undefined;
+
+  add(secret: string | undefined): void {
+    if (!secret) return;
+    for (const spelling of spellingsOf(secret)) this.#spellings.add(spelling);
+    const alternatives = [...this.#spellings]
+      .sort((a, b) => b.length - a.length)
+      .map((spelling) => {
+        const literal = spelling.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+        return spelling.length < SHORTEST_MASKED_INSIDE_WORDS ? `(?<!\\w)${literal}(?!\\w)` : literal;
+      });
+    this.#pattern = new RegExp(alternatives.join('|'), 'g');
+  }
+
+  mask(text: string): string {
+    return this.#pattern ? text.replace(this.#pattern, MASK) : text;
+  }
+}

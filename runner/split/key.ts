@@ -1,0 +1,46 @@
+import type { Dialect, Source } from '../engines/engine.js';
+import { matchName } from '../engines/names.js';
+import { Failure, ServerRefusal, quoted } from '../errors.js';
+import type { Column, ColumnType } from '../types/column.js';
+import { type Selection, codeOf, embeddable, parenthesized, selectFrom } from './selection.js';
+
+export interface SplitKey {
+  /** As the user wrote it, for the log. */
+  label: string;
+  sql: string;
+  type: ColumnType;
+  nullable: boolean;
+}
+
+export function columnKey(dialect: Dialect, { name, type, nullable }: Column): SplitKey {
+  return { label: name, sql: dialect.quote(name), type, nullable };
+}
+
+/** A column's name in any letter case, or else an expression in the source's SQL. */
+export async function resolveKey(
+  source: Source,
+  dialect: Dialect,
+  typed: string,
+  { selection, available, isQuery }: { selection: Selection; available: Column[]; isQuery: boolean },
+): Promise<SplitKey> {
+  const column = matchName(typed.trim(), available, ({ name }) => name);
+  if (column) return columnKey(dialect, column);
+
+  const expression = embeddable(dialect, typed, '--distributekeycolumn');
+  if (dialect.volatile.test(codeOf(dialect, expression))) {
+    throw new Failure(
+      `The key ${quoted(typed)} differs from chunk to chunk, which would lose rows. Split on a column.`,
+    );
+  }
+  const sql = parenthesized(expression);
+  try {
+    const [{ type }] = await source.describeQuery(selectFrom(selection, `${sql} AS k`));
+    return { label: typed, sql, type, nullable: true };
+  } catch (error) {
+    if (!(error instanceof ServerRefusal)) throw error;
+    const advice = isQuery
+      ? 'The query is wrapped in a subquery, so its key must be in the select list.'
+      : 'Name a column, or an expression over the columns.';
+    throw new Failure(`Cannot split on ${quoted(typed)}. ${error.message} ${advice}`);
+  }
+}

@@ -1,0 +1,55 @@
+import type { Dialect } from '../engines/engine.js';
+import { Failure } from '../errors.js';
+import type { Column } from '../types/column.js';
+
+/** Which rows and columns of the source to read. */
+export interface Selection {
+  /** A FROM item: a table, or a wrapped query. */
+  from: string;
+  where?: string;
+  columns: Column[];
+  /** The user's query, when it gives exactly these columns. Unwrapped, it keeps its ORDER BY on every server. */
+  wholeQuery?: string;
+  /** The rows will not be decoded, so each column is read as it is stored. */
+  raw?: boolean;
+}
+
+/** Users' SQL may end in a line comment. */
+export function parenthesized(sql: string): string {
+  return `(${sql}\n)`;
+}
+
+export function selectFrom({ from, where }: Selection, list: string, condition?: string): string {
+  const conditions = [where && parenthesized(where), condition].filter(Boolean);
+  return `SELECT ${list} FROM ${from}${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`;
+}
+
+export function selectRows(dialect: Dialect, selection: Selection, condition?: string): string {
+  const values = selection.columns.map((column) =>
+    selection.raw ? dialect.quote(column.name) : dialect.selectValue(column),
+  );
+  const isPlain = selection.columns.every(({ name }, i) => values[i] === dialect.quote(name));
+  if (selection.wholeQuery && isPlain && !selection.where && !condition) return selection.wholeQuery;
+  const named = values.map((value, i) => (isPlain ? value : `${value} AS ${dialect.quote(selection.columns[i].name)}`));
+  return selectFrom(selection, named.join(', '), condition);
+}
+
+/** The text with its comments blanked and its strings and quoted names filled in, so that only code is left to see. */
+export function codeOf(dialect: Dialect, sql: string): string {
+  return sql.replace(dialect.lexeme, (lexeme, comment?: string) => (comment ? ' ' : '_').repeat(lexeme.length));
+}
+
+/** Makes users' SQL safe to embed: without a final semicolon, and unable to close the parentheses around it. */
+export function embeddable(dialect: Dialect, sql: string, flag: string): string {
+  const code = codeOf(dialect, sql);
+  let end = code.length;
+  while (end > 0 && /[\s;]/.test(code[end - 1])) end--;
+  if (end === 0) throw new Failure(`${flag} holds no SQL.`, 'usage');
+  if (code.slice(0, end).includes(';')) throw new Failure(`${flag} holds several statements. Give one.`, 'usage');
+  let depth = 0;
+  for (const [parenthesis] of code.matchAll(/[()]/g)) {
+    depth += parenthesis === '(' ? 1 : -1;
+    if (depth < 0) throw new Failure(`${flag} closes a parenthesis that it did not open.`, 'usage');
+  }
+  return sql.slice(0, end);
+}

@@ -1,0 +1,28 @@
+import { Failure } from '../errors.js';
+import type { Log } from '../log/log.js';
+import type { ChunkFeed } from './chunk-feed.js';
+import { type Finding, allowFlag, mergeFindings } from './verdicts.js';
+
+export async function collectFindings(feed: ChunkFeed): Promise<Finding[]> {
+  return mergeFindings((await Promise.all(feed.lanes.map((lane) => lane.findings()))).flat());
+}
+
+/** Reads every value, and fails if the load would. */
+export async function checkValues(feed: ChunkFeed, log: Log): Promise<void> {
+  const payloads = feed.merged()[Symbol.asyncIterator]();
+  while (!(await payloads.next()).done);
+  const findings = await collectFindings(feed);
+  for (const { kind, column, allowed, count, example } of findings) {
+    if (allowed) log.info(`Allowed ${kind}:${column} : ${count} values`);
+    else
+      log.warn(`${kind ? `Needs ${allowFlag(kind, column)}` : `Refused in ${column}`} : ${count} values. ${example}`);
+  }
+  const needed = findings.flatMap(({ kind, column, allowed }) => (kind && !allowed ? allowFlag(kind, column) : []));
+  const refused = findings.filter(({ kind }) => !kind).map(({ column }) => column);
+  const problems = [
+    refused.length > 0 && `No flag allows some values of ${refused.join(', ')}.`,
+    needed.length > 0 && `The load needs: ${needed.join(' ')}`,
+  ].filter(Boolean);
+  if (problems.length > 0) throw new Failure(`Checked ${feed.rows} rows. ${problems.join(' ')}`);
+  log.summary(`Completed Check : ${feed.rows} rows, and nothing further to allow`);
+}

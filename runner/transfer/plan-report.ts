@@ -1,0 +1,43 @@
+import { type Access, addressOf } from '../engines/endpoint.js';
+import type { Connection } from '../engines/engine.js';
+import type { TransferJob } from '../job/transfer.js';
+import type { Log } from '../log/log.js';
+import type { Chunk } from '../split/ranges.js';
+import type { Routing } from './route.js';
+import type { SourcePlan } from './source-plan.js';
+import type { TargetPlan } from './target-plan.js';
+
+export function reportConnection(log: Log, access: Access, { database, version }: Connection): void {
+  const side = access.side === 'source' ? 'Source' : 'Target';
+  log.info(
+    `${side} Connection : ${access.engine} ${addressOf(access)}, database ${database}, user ${access.user ?? '(default)'}`,
+  );
+  log.info(`${side} Database Version : ${version}`);
+}
+
+export function reportColumns(
+  log: Log,
+  job: TransferJob,
+  source: SourcePlan,
+  { pairs, existing, format }: TargetPlan,
+): void {
+  log.info(`Source Table : ${source.label}`);
+  log.info(`Load Mode : ${job.loadMode}`);
+  log.info(`Columns Map Method : ${job.mapMethod ?? 'Position'}`);
+  for (const { from, to } of pairs) {
+    log[job.dryRun ? 'info' : 'debug'](
+      `Column : ${from.name} ${from.native} -> ${to.name} ${to.native}${to.nullable ? '' : ' NOT NULL'}`,
+    );
+  }
+  const generated = existing?.columns.filter((column) => column.generated).map(({ name }) => name) ?? [];
+  if (generated.length > 0) log.info(`Left to the target, which generates them : ${generated.join(', ')}`);
+  if (existing?.onInsert.length) log.info(`On insert, the target has : ${existing.onInsert.join(', ')}`);
+  log.info(`Wire Format : ${format.name}${format.raw ? ', passed through' : ''}`);
+  log.info(`Degree of parallelism was computed to ${source.readers}`);
+}
+
+export function reportRouting(log: Log, job: TransferJob, routing: Routing, chunks: Chunk[]): void {
+  if (job.dryRun) chunks.forEach(({ label }, i) => log.info(`Chunk ${i} : ${label}`));
+  log[routing.way === 'chunk' ? 'warn' : 'info'](`Load Way : ${routing.way} (${routing.wayReason})`);
+  log.info(`Publish Route : ${routing.route} (${routing.routeReason})`);
+}

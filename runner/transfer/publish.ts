@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Target, Twin } from '../engines/engine.js';
+import { displayName } from '../engines/names.js';
+import { Failure } from '../errors.js';
+import { type Load, emptyTarget, requireCount } from './load.js';
+
+/** How long a swap that we chose ourselves waits for readers, before the rows are copied instead. */
+const SWAP_PATIENCE_MS = 3000;
+const PAUSE_MS = 50;
+
+/** A snapshot that began while the work table was filling would see only part of it, once it bears the target's name. */
+async function outliveSnapshots(target: Target, deadline: number): Promise<boolean> {
+  let older = await target.openSnapshots();
+  while (older.length > 0 && performance.now() < deadline) {
+    await sleep(PAUSE_MS);
+    const open = await target.openSnapshots();
+    older = older.filter((snapshot) => open.includes(snapshot));
+  }
+  return older.length === 0;
+}
+
+/** Returns what stood in the way, if the twin is not in place. */
+async function installTwin({ target, plan, routing, job }: Load, twin: Twin): Promise<string | undefined> {
+  const patience = job.lockTimeout * 1000;
+  const deadline = (): number => performance.now() + (job.publish ? patience : Math.min(patience, SWAP_PATIENCE_MS));
+  await target.execute(twin.finish);
+  const loadedInOneTransaction = routing.way === 'direct' && target.transactionalDdl;
+  const outlived = loadedInOneTransaction || (await outliveSnapshots(target, deadline()));
+  if (routing.route === 'create') return target.install(twin).then(() => undefined);
+  if (!outlived) return 'older snapshots are still open';
+
+  const unchanged = async (): Promise<boolean> =>
+    JSON.stringify(await target.planSwap(plan.table, routing.work!)) === JSON.stringify(twin) &&
+    (job.loadMode !== 'Append' || (await target.hazards(plan.table)).isEmpty);
+  for (const until = deadline(); ; await sleep(PAUSE_MS * 4)) {
+    const outcome = await target.trySwap(plan.table, twin, unchanged);
+    if (outcome === 'done') return undefined;
+    if (outcome === 'changed') return 'the table changed during the load';
+    if (performance.now() > until) return 'readers kept a lock on the table';
+  }
+}
+
+async function putInPlace(load: Load): Promise<void> {
+  const { target, dialect, ledger, plan, routing, feed, job, log } = load;
+  const { work, twin } = routing;
+  if (!work) return;
+  if (routing.way === 'staged') {
+    await ledger.verifyRun(work, feed.chunkCount, feed.rows);
+    // A server that crashed and came back may have emptied the work table.
+    const [[count]] = twin ? await target.query(`SELECT COUNT(*) FROM ${dialect.table(work)}`) : [[feed.rows]];
+    requireCount(Number(count), feed.rows, 'the work table holds');
+  }
+  if (twin) {
+    const obstacle = await installTwin(load, twin);
+    if (!obstacle) return;
+    if (job.publish)
+      throw new Failure(
+        `Cannot swap ${displayName(plan.table)}: ${obstacle}. Raise --locktimeout, or use --publish delete.`,
+      );
+    log.info(`Publish Route : ${job.loadMode === 'Append' ? 'append' : 'delete'} (no swap, as ${obstacle})`);
+  }
+  await target.begin();
+  await emptyTarget(target, load, routing.route);
+  requireCount(
+    await target.copyRows(
+      work,
+      plan.table,
+      plan.pairs.map(({ to }) => to),
+    ),
+    feed.rows,
+    'publishing wrote',
+  );
+}
+
+/** Makes the loads visible in one commit. `step` runs last inside that transaction. */
+export async function publish(target: Target, loads: Load[], step: () => Promise<void>): Promise<void> {
+  for (const load of loads) await putInPlace(load);
+  await target.begin();
+  for (const { plan, log } of loads) {
+    const counted = plan.pairs.map(({ from, to }) => ({ ...to, counter: from.counter }));
+    for (const warning of await target.advanceCounters(plan.table, counted)) log.warn(warning);
+  }
+  await step();
+  await target.commit();
+}

@@ -1,0 +1,98 @@
+import { availableParallelism } from 'node:os';
+import type { Access } from '../engines/endpoint.js';
+import type { Dialect, Source } from '../engines/engine.js';
+import type { Log } from '../log/log.js';
+import type { SnapshotGuarantee } from '../log/summary.js';
+import { computeChunks } from '../split/methods.js';
+import { type Chunk, WHOLE } from '../split/ranges.js';
+import { selectRows } from '../split/selection.js';
+import { type Lane, LocalLane, openLocalLane } from './lane.js';
+import type { Scope } from './scope.js';
+import type { SourcePlan } from './source-plan.js';
+import { ThreadLane } from './thread-lane.js';
+
+/** A thread takes about as long to start as this many rows take to convert. */
+const FEWEST_ROWS_FOR_THREADS = 300_000;
+
+/** Source connections on one snapshot, if one could be had. Their owner may read any number of chunks and tables. */
+export interface Readers {
+  lanes: Lane[];
+  snapshot: SnapshotGuarantee;
+}
+
+export interface ReaderContext {
+  source: Source;
+  access: Access;
+  dialect: Dialect;
+  scope: Scope;
+  log: Log;
+}
+
+/** With `mayDiffer`, readers that cannot share a snapshot each take their own. Otherwise that gives undefined. */
+export async function openReaders(
+  { source, access, scope, log }: ReaderContext,
+  selects: string[],
+  { count, threads, mayDiffer }: { count: number; threads: boolean; mayDiffer: boolean },
+): Promise<Readers | undefined> {
+  const open = (): Promise<Lane> =>
+    scope.own(threads ? ThreadLane.open(access, scope.run) : openLocalLane(access, scope.run));
+  const lanes = await Promise.all(Array.from({ length: count }, open));
+  const join = async (token?: string): Promise<void> => {
+    // No lane may still be busy when a failure is dealt with.
+    const failed = (await Promise.allSettled(lanes.map((lane) => lane.openSnapshot(token, selects)))).find(
+      (result) => result.status === 'rejected',
+    );
+    if (failed) throw failed.reason;
+  };
+  if (count === 1) return join().then(() => ({ lanes, snapshot: 'single' }));
+
+  const obstacle = await source.shareSnapshot(selects, join);
+  if (!obstacle) return { lanes, snapshot: 'shared' };
+  if (!mayDiffer) {
+    log.info(`Using one reader. Several could not share a snapshot, as ${obstacle}`);
+    await Promise.all(lanes.map((lane) => lane.close()));
+    return undefined;
+  }
+  log.warn(
+    `The readers cannot share a snapshot, as ${obstacle}. A row that changes meanwhile may be missed or read twice`,
+  );
+  await source.close();
+  await join();
+  return { lanes, snapshot: 'per-reader' };
+}
+
+/** Opens the readers that one table's split calls for, and cuts the table into chunks within their snapshot. */
+export async function splitSource(
+  context: ReaderContext,
+  { split, selection, readers: count, estimatedRows = Infinity }: SourcePlan,
+  { automatic, decodes }: { automatic: boolean; decodes: boolean },
+): Promise<{ readers: Readers; chunks: Chunk[] }> {
+  const { source, dialect, scope, log } = context;
+  const alone = (): { readers: Readers; chunks: Chunk[] } => {
+    const lane = new LocalLane(source, scope.run);
+    void scope.own(Promise.resolve(lane));
+    return { readers: { lanes: [lane], snapshot: 'single' }, chunks: [WHOLE] };
+  };
+  if (typeof split === 'string') {
+    log.info(`Distribute Method : None (${split})`);
+    return alone();
+  }
+
+  const selects = [
+    selectRows(dialect, selection),
+    ...(split.method === 'DataDriven' && split.valuesQuery ? [split.valuesQuery] : []),
+  ];
+  const threads = decodes && count > 1 && availableParallelism() > 1 && estimatedRows >= FEWEST_ROWS_FOR_THREADS;
+  const readers = await openReaders(context, selects, { count, threads, mayDiffer: !automatic });
+  log.info(`Distribute Method : ${readers ? split.method : 'None (no shared snapshot)'}`);
+  if (!readers) return alone();
+
+  const started = performance.now();
+  const chunks = await computeChunks(split, { dialect, selection, query: (sql) => readers.lanes[0].query(sql) });
+  log.info(
+    `${split.method} DataSegments Computation Completed in ${Math.round(performance.now() - started)} ms : ${chunks.length} chunks`,
+  );
+  const needed = Math.max(chunks.length, 1);
+  await Promise.all(readers.lanes.slice(needed).map((lane) => lane.close()));
+  return { readers: { ...readers, lanes: readers.lanes.slice(0, needed) }, chunks };
+}

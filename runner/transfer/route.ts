@@ -1,0 +1,153 @@
+import type { Hazards, Right, TableName, Target, Twin } from '../engines/engine.js';
+import { displayName } from '../engines/names.js';
+import { Failure } from '../errors.js';
+import type { TransferJob } from '../job/transfer.js';
+import type { Ledger } from './ledger.js';
+import type { SourcePlan } from './source-plan.js';
+import type { TargetPlan } from './target-plan.js';
+import { newWorkTable } from './work-tables.js';
+
+/** From here on, building indexes afterwards gains more than a swap costs. */
+const FEWEST_ROWS_TO_APPEND_BY_SWAP = 100_000;
+
+export type Route = 'append' | 'create' | 'none' | 'swap' | 'delete' | 'truncate';
+export type Way = 'direct' | 'staged' | 'chunk';
+
+export interface Routing {
+  route: Route;
+  routeReason: string;
+  way: Way;
+  wayReason: string;
+  /** Where the rows go first, unless straight into the target. */
+  work?: TableName;
+  /** Present when the work table will take the target's place. */
+  twin?: Twin;
+  missingGrants: string[];
+}
+
+export interface RoutingContext {
+  target: Target;
+  ledger: Ledger;
+  job: TransferJob;
+  source: SourcePlan;
+  plan: TargetPlan;
+  readers: number;
+  /** The source is on the target's server, and so might read the target. */
+  sharesServer: boolean;
+}
+
+type Choice = Pick<Routing, 'route' | 'routeReason' | 'twin'>;
+
+/** Replacing the rows must leave every other table as it is. */
+export function refuseUnsafeEmptying(table: TableName, { isEmpty, referrers, children }: Hazards): void {
+  const name = displayName(table);
+  if (children.length > 0 && !isEmpty) {
+    throw new Failure(
+      `Emptying ${name} would also empty its inheritance children (${children.join(', ')}). Use --loadmode Append.`,
+    );
+  }
+  if (referrers.length > 0 && !isEmpty) {
+    throw new Failure(
+      `Cannot replace the rows of ${name}, since foreign keys in ${referrers.join(', ')} refer to them. ` +
+        'Drop those keys for the load, or use --loadmode Append.',
+    );
+  }
+}
+
+async function swapOrObstacle({ target, job, plan }: RoutingContext, work: TableName): Promise<Twin | string> {
+  if (job.commit === 'chunk') return '--commit chunk writes straight to it';
+  if (job.idempotencyKey && !target.transactionalDdl) return 'a rename cannot commit together with the idempotency key';
+  if (await target.missingGrantToCreate(plan.table.schema)) return 'the account may not create tables';
+  return target.planSwap(plan.table, work);
+}
+
+async function chooseAppend(context: RoutingContext, work: TableName): Promise<Choice> {
+  const { target, job, source, plan, readers } = context;
+  const { isEmpty, indexed } = plan.existing!;
+  const gains = isEmpty && (indexed || readers > 1) && (source.estimatedRows ?? 0) >= FEWEST_ROWS_TO_APPEND_BY_SWAP;
+  // Only where DDL rolls back can the table be seen to be still empty at the moment of the swap.
+  const twin = gains && target.transactionalDdl && !job.where && (await swapOrObstacle(context, work));
+  return typeof twin === 'object'
+    ? { route: 'swap', routeReason: 'the table is empty, and a copy loads faster', twin }
+    : { route: 'append', routeReason: 'the load mode is Append' };
+}
+
+async function chooseReplacement(context: RoutingContext, work: TableName): Promise<Choice> {
+  const { target, job, plan, readers } = context;
+  const existing = plan.existing!;
+  const name = displayName(plan.table);
+  refuseUnsafeEmptying(plan.table, existing);
+  if (job.publish === 'truncate' && !target.transactionalDdl) {
+    throw new Failure(
+      'TRUNCATE does not roll back on this server, so a failure would lose the rows. Use --publish delete or swap.',
+    );
+  }
+  if (job.publish === 'truncate' || job.publish === 'delete') return { route: job.publish, routeReason: 'as asked' };
+
+  const none: Choice = { route: 'none', routeReason: 'the table is empty' };
+  if (!job.publish && existing.isEmpty && !existing.indexed && readers === 1 && existing.transactional) return none;
+  const twin = await swapOrObstacle(context, work);
+  if (typeof twin === 'object')
+    return { route: 'swap', routeReason: job.publish ? 'as asked' : 'everything on the table survives it', twin };
+  if (job.publish) throw new Failure(`Cannot swap ${name}: ${twin}. Use --publish delete.`);
+  if (existing.isEmpty) return none;
+  if (existing.onDelete.length === 0) return { route: 'delete', routeReason: `no swap, as ${twin}` };
+
+  const fires = `DELETE would fire ${existing.onDelete.join(', ')}`;
+  if (target.transactionalDdl) return { route: 'truncate', routeReason: fires };
+  throw new Failure(`Cannot replace the rows of ${name}: ${fires}. Add --publish delete to accept that.`);
+}
+
+/** Why the load must be staged, or should be if it can. */
+function stagingReason(
+  { job, plan, readers, sharesServer }: RoutingContext,
+  { route, twin }: Choice,
+): { must: boolean; reason: string } | undefined {
+  if (job.useWorkTables) return { must: true, reason: 'as asked' };
+  if (plan.existing?.transactional === false) return { must: true, reason: 'the table has no transactions' };
+  if (route === 'truncate' && !job.publish) return { must: false, reason: 'to keep the lock of TRUNCATE short' };
+  if (route === 'truncate' && sharesServer)
+    return { must: false, reason: 'the source might wait for the lock of TRUNCATE' };
+  return twin && readers > 1 ? { must: false, reason: `${readers} writers in parallel` } : undefined;
+}
+
+const RIGHT_TO_EMPTY: Partial<Record<Route, Right>> = { none: 'DELETE', delete: 'DELETE', truncate: 'TRUNCATE' };
+
+export async function chooseRouting(context: RoutingContext): Promise<Routing> {
+  const { target, ledger, job, plan } = context;
+  const { table, existing } = plan;
+  const columns = plan.pairs.map(({ to }) => to);
+  const beside = newWorkTable(table, table.schema);
+  const choice: Choice = !existing
+    ? {
+        route: 'create',
+        routeReason: 'the table does not exist',
+        twin: target.planNewTable(table, beside, columns, plan.primaryKey),
+      }
+    : await (job.loadMode === 'Append' ? chooseAppend : chooseReplacement)(context, beside);
+
+  const needs = [
+    existing
+      ? await target.missingGrant(
+          'INSERT',
+          table,
+          columns.map(({ name }) => name),
+        )
+      : await target.missingGrantToCreate(table.schema),
+  ];
+  const rightToEmpty = RIGHT_TO_EMPTY[choice.route];
+  if (rightToEmpty) needs.push(await target.missingGrant(rightToEmpty, table, []));
+  if (job.idempotencyKey) needs.push(await ledger.missingGrantForReceipts());
+
+  let way: Pick<Routing, 'way' | 'wayReason'> = { way: 'direct', wayReason: 'one transaction takes all rows' };
+  const staging = stagingReason(context, choice);
+  if (job.commit === 'chunk' && existing) {
+    way = { way: 'chunk', wayReason: 'as asked; a failure will leave the chunks committed so far' };
+  } else if (staging) {
+    const missing = await ledger.missingGrantForStaging();
+    if (staging.must || !missing) way = { way: 'staged', wayReason: staging.reason };
+    if (staging.must) needs.push(missing);
+  }
+  const work = choice.twin ? beside : way.way === 'staged' ? newWorkTable(table, ledger.schema) : undefined;
+  return { ...choice, ...way, work, missingGrants: [...new Set(needs.filter((grant) => grant !== undefined))] };
+}

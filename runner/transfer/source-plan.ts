@@ -1,0 +1,141 @@
+import { availableParallelism } from 'node:os';
+import type { Dialect, Source, SourceTable, TableName } from '../engines/engine.js';
+import { displayName, findTable, matchName, qualify } from '../engines/names.js';
+import { Failure, ServerRefusal, quoted } from '../errors.js';
+import type { TransferJob } from '../job/transfer.js';
+import { chooseSplit, computeDegree } from '../split/choose.js';
+import { resolveKey } from '../split/key.js';
+import type { Split } from '../split/methods.js';
+import { type Selection, embeddable, selectRows } from '../split/selection.js';
+import type { Column } from '../types/column.js';
+
+export interface SourcePlan {
+  /** For messages. */
+  label: string;
+  /** Absent for a query. */
+  table?: TableName;
+  selection: Selection;
+  /** Empty unless all of its columns are selected. */
+  primaryKey: string[];
+  estimatedRows?: number;
+  readers: number;
+  /** A string is the reason for a single reader. */
+  split: Split | string;
+}
+
+interface Relation {
+  from: string;
+  columns: Column[];
+  table?: TableName;
+  facts?: SourceTable;
+  wholeQuery?: string;
+}
+
+async function tableRelation(source: Source, dialect: Dialect, job: TransferJob): Promise<Relation> {
+  const { schema, name } = await qualify(source, { schema: job.sourceSchema, table: job.sourceTable! }, 'source');
+  const table = await findTable(source, name, schema);
+  if (!table) {
+    const place = schema ?? source.defaultSchema;
+    throw new Failure(
+      `The source table ${quoted(name)} does not exist${place ? ` in ${quoted(place)}` : ''}, or the account cannot see it. ` +
+        `Check --sourcetable and --sourceschema${place ? `, or: ${source.grantToRead({ schema: place, name })}` : '.'}`,
+    );
+  }
+  const facts = await source.describeTable(table);
+  return { from: dialect.table(table), columns: facts.columns, table, facts };
+}
+
+/** A subquery needs distinct column names, which a join or a list of expressions need not have. */
+function distinctNames(columns: Column[]): string[] {
+  const taken = new Set<string>();
+  return columns.map(({ name }) => {
+    let distinct = name;
+    for (let n = 2; taken.has(distinct.toLowerCase()); n++) distinct = `${name.slice(0, 50)}_${n}`;
+    taken.add(distinct.toLowerCase());
+    return distinct;
+  });
+}
+
+async function queryRelation(source: Source, dialect: Dialect, text: string): Promise<Relation> {
+  const wholeQuery = embeddable(dialect, text, 'The query');
+  const described = await source.describeQuery(wholeQuery);
+  if (described.length === 0) throw new Failure('The query returns no columns. Give a SELECT.');
+  const names = distinctNames(described);
+  const renamed = names.some((name, i) => name !== described[i].name);
+  const columns = described.map((column, i) => ({ ...column, name: names[i] }));
+  return {
+    from: dialect.subquery(wholeQuery, renamed ? names : undefined),
+    columns,
+    wholeQuery: renamed ? undefined : wholeQuery,
+  };
+}
+
+function pickColumns(all: Column[], job: TransferJob): Column[] {
+  const named = (names: string[], flag: string): Column[] =>
+    names.map((name) => {
+      const column = matchName(name, all, (candidate) => candidate.name);
+      if (column) return column;
+      throw new Failure(
+        `${flag} names ${quoted(name)}, which the source lacks. It has: ${all.map((c) => c.name).join(', ')}.`,
+      );
+    });
+  const excluded = named(job.excludeColumns ?? [], '--excludecolumns');
+  const picked = [...new Set(job.columns ? named(job.columns, '--columns') : all)].filter(
+    (column) => !excluded.includes(column),
+  );
+  if (picked.length === 0) throw new Failure('No source column is left to read. Check --columns and --excludecolumns.');
+  return picked;
+}
+
+/** Checks what is to be read and how to split it. `job.query` holds the text of `--fileinput` too. */
+export async function planSource(source: Source, dialect: Dialect, job: TransferJob): Promise<SourcePlan> {
+  const relation =
+    job.query === undefined
+      ? await tableRelation(source, dialect, job)
+      : await queryRelation(source, dialect, job.query);
+  const { table, facts } = relation;
+  const columns = pickColumns(relation.columns, job);
+  const isWhole =
+    columns.length === relation.columns.length && columns.every((column, i) => column === relation.columns[i]);
+  const selection: Selection = {
+    from: relation.from,
+    where: job.where && embeddable(dialect, job.where, '--where'),
+    columns,
+    wholeQuery: isWhole ? relation.wholeQuery : undefined,
+  };
+  try {
+    await source.describeQuery(selectRows(dialect, selection));
+  } catch (error) {
+    const denied = table && error instanceof ServerRefusal && error.denied;
+    throw denied ? new Failure(`${error.message} Missing right: ${source.grantToRead(table)}`) : error;
+  }
+
+  const context = { selection, available: relation.columns, isQuery: !table };
+  const usesKey = job.distributeKeyColumn && job.method !== 'None' && job.method !== 'Ctid';
+  const readers = computeDegree(job.degree, availableParallelism());
+  const split = chooseSplit(dialect, {
+    method: job.method,
+    readers,
+    insists: job.degree > 0,
+    key: usesKey ? await resolveKey(source, dialect, job.distributeKeyColumn!, context) : undefined,
+    valuesQuery: job.dataDrivenQuery && (await checkValuesQuery(source, dialect, job.dataDrivenQuery)),
+    table: facts,
+  });
+  const keySelected = facts?.primaryKey.every((part) => columns.some(({ name }) => name === part));
+  return {
+    label: table ? displayName(table) : 'the query',
+    table,
+    selection,
+    primaryKey: keySelected ? facts!.primaryKey : [],
+    estimatedRows: facts?.estimatedRows,
+    readers,
+    split,
+  };
+}
+
+async function checkValuesQuery(source: Source, dialect: Dialect, text: string): Promise<string> {
+  const query = embeddable(dialect, text, '--datadrivenquery');
+  const { length } = await source.describeQuery(query);
+  if (length !== 1) throw new Failure(`--datadrivenquery returns ${length} columns. Select only the key's values.`);
+  return query;
+}

@@ -1,0 +1,108 @@
+import type { Hazards, Source, TableName, Target, TargetTable, WireFormat } from '../engines/engine.js';
+import { displayName, findTable, isSameTable, qualify, requireSchema } from '../engines/names.js';
+import { Failure, quoted } from '../errors.js';
+import type { TransferJob } from '../job/transfer.js';
+import type { Column } from '../types/column.js';
+import { type ColumnPair, allowedKinds, loadablePairs, pairColumns } from './mapping.js';
+import type { SourcePlan } from './source-plan.js';
+
+export interface TargetPlan {
+  table: TableName;
+  /** Absent when the table is to be created. */
+  existing?: TargetTable & Hazards;
+  primaryKey: string[];
+  pairs: ColumnPair[];
+  format: WireFormat;
+}
+
+function inCase(name: string, { nameCase }: TransferJob): string {
+  return nameCase === 'lower' ? name.toLowerCase() : nameCase === 'upper' ? name.toUpperCase() : name;
+}
+
+/** The table's real name if it exists, or else the name that it would be created under. */
+export async function locateTarget(
+  target: Target,
+  source: Source,
+  plan: SourcePlan,
+  job: TransferJob,
+): Promise<TableName> {
+  const { schema, name } = job.targetTable
+    ? await qualify(target, { schema: job.targetSchema, table: job.targetTable }, 'target')
+    : {
+        schema: job.targetSchema && (await requireSchema(target, job.targetSchema, 'target')),
+        name: plan.table?.name ?? job.sourceTable!,
+      };
+  const wanted = inCase(name, job);
+  let found = await findTable(target, wanted, schema || undefined);
+  if (found && found.name !== wanted && plan.table && !job.targetTable) {
+    // With `Orders` and `orders` in the source, the one must not replace the copy of the other.
+    const siblings = await source.findTables(name, plan.table.schema);
+    if (siblings.some((sibling) => sibling.name === found?.name && sibling.name !== name)) found = undefined;
+  }
+  const table = found ?? { schema: schema || (await requireSchema(target, undefined, 'target')), name: wanted };
+  if (plan.table && isSameTable(plan.table, table) && (await target.sees(source.tag))) {
+    throw new Failure(
+      `The source and the target are the same table, ${displayName(table)}. Check --target and --targettable.`,
+    );
+  }
+  return table;
+}
+
+async function designPairs(
+  target: Target,
+  source: SourcePlan,
+  job: TransferJob,
+): Promise<Omit<ColumnPair, 'allowed'>[]> {
+  const { columns } = source.selection;
+  const names = columns.map(({ name }) => inCase(name, job));
+  const clash = names.find((name, i) => names.indexOf(name) < i);
+  if (clash)
+    throw new Failure(
+      `With --namecase ${job.nameCase}, two columns would be named ${quoted(clash)}. Use --namecase keep.`,
+    );
+  const allowed = allowedKinds(
+    columns.map(({ name }, i) => [name, names[i]]),
+    job.allow,
+  );
+  const mayBecomeNull = ({ name, type }: Column, i: number): boolean => {
+    const dated = type.kind === 'date' || type.kind === 'timestamp';
+    const ranged = dated || type.kind === 'decimal' || type.kind === 'float';
+    const nulling = job.check || (dated && allowed[i].includes('zerodate')) || allowed[i].includes('outofrange');
+    return ranged && nulling && !source.primaryKey.includes(name);
+  };
+  const wanted = columns.map((column, i) => ({
+    ...column,
+    name: names[i],
+    nullable: column.nullable || mayBecomeNull(column, i),
+  }));
+  const designed = await target.designColumns(
+    wanted,
+    source.primaryKey.map((name) => inCase(name, job)),
+  );
+  return columns.map((from, i) => ({ from, to: designed[i] }));
+}
+
+/** Checks the table and its columns. Call it with the run's lock held, as another run may be creating the table. */
+export async function planTarget(
+  target: Target,
+  table: TableName,
+  source: SourcePlan,
+  job: TransferJob,
+): Promise<TargetPlan> {
+  const exists = (await target.findTables(table.name, table.schema)).some(({ name }) => name === table.name);
+  if (!exists && job.loadMode !== 'Create') {
+    throw new Failure(
+      `The target table ${displayName(table)} does not exist, or the account cannot see it. Check its name, or use --loadmode Create.`,
+    );
+  }
+  const existing = exists ? { ...(await target.describeTable(table)), ...(await target.hazards(table)) } : undefined;
+  const mapped = existing
+    ? pairColumns(source.selection.columns, existing.columns, job.mapMethod)
+    : await designPairs(target, source, job);
+  const pairs = loadablePairs(mapped, job.allow);
+  const format = target.chooseFormat(
+    pairs.map(({ from }) => from),
+    pairs.map(({ to }) => to),
+  );
+  return { table, existing, primaryKey: source.primaryKey.map((name) => inCase(name, job)), pairs, format };
+}

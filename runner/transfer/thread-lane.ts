@@ -1,0 +1,101 @@
+import { Worker } from 'node:worker_threads';
+import type { Access } from '../engines/endpoint.js';
+import type { Payload, Rows } from '../engines/engine.js';
+import type { Lane, Pipeline } from './lane.js';
+import { type Reply, type Request, fromPlain, toPlain } from './thread-messages.js';
+import type { Finding } from './verdicts.js';
+
+/** A lane on a worker thread. The main thread sees only finished payloads. */
+export class ThreadLane implements Lane {
+  readonly #worker: Worker;
+  readonly #pending = new Map<number, { resolve: (value: never) => void; reject: (error: unknown) => void }>();
+  #nextId = 0;
+  #closed: Promise<void> | undefined;
+  #crash: Error | undefined;
+  #ahead: Promise<Payload | undefined> | undefined;
+
+  private constructor(
+    source: Access,
+    private readonly run: AbortController,
+  ) {
+    this.#worker = new Worker(new URL('./worker.js', import.meta.url), { workerData: source });
+    this.#worker.on('message', (reply: Reply) => this.#receive(reply));
+    this.#worker.on('error', (error: Error) => {
+      this.#crash = error;
+      for (const { reject } of this.#pending.values()) reject(error);
+      run.abort(error);
+    });
+    run.signal.addEventListener('abort', this.#onAbort);
+  }
+
+  static async open(source: Access, run: AbortController): Promise<Lane> {
+    run.signal.throwIfAborted();
+    const lane = new ThreadLane(source, run);
+    try {
+      await lane.#reply();
+      return lane;
+    } catch (error) {
+      await lane.close();
+      throw error;
+    }
+  }
+
+  readonly #onAbort = (): void =>
+    this.#worker.postMessage({ abort: toPlain(this.run.signal.reason) } satisfies Request);
+
+  #receive({ id, value, error }: Reply): void {
+    if (id === undefined) return this.run.abort(fromPlain(error!));
+    const waiter = this.#pending.get(id)!;
+    this.#pending.delete(id);
+    if (error) waiter.reject(fromPlain(error));
+    else waiter.resolve(value as never);
+  }
+
+  #reply<T>(): Promise<T> {
+    if (this.#crash) return Promise.reject(this.#crash);
+    return new Promise((resolve, reject) => this.#pending.set(this.#nextId++, { resolve, reject }));
+  }
+
+  #call<T>(method: keyof Lane, ...args: unknown[]): Promise<T> {
+    this.#worker.postMessage({ id: this.#nextId, method, args } satisfies Request);
+    return this.#reply();
+  }
+
+  openSnapshot(token: string | undefined, selects: string[]): Promise<void> {
+    return this.#call('openSnapshot', token, selects);
+  }
+
+  query(sql: string): Promise<Rows> {
+    return this.#call('query', sql);
+  }
+
+  prepare(pipeline: Pipeline): Promise<void> {
+    return this.#call('prepare', pipeline);
+  }
+
+  start(select: string, chunkLabel: string): Promise<void> {
+    return this.#call('start', select, chunkLabel);
+  }
+
+  /** The thread works on the next payload while this one is written. */
+  async next(): Promise<Payload | undefined> {
+    const payload = await (this.#ahead ?? this.#call<Payload | undefined>('next'));
+    this.#ahead = payload && this.#call('next');
+    this.#ahead?.catch(() => {});
+    return payload;
+  }
+
+  findings(): Promise<Finding[]> {
+    return this.#call('findings');
+  }
+
+  close(): Promise<void> {
+    return (this.#closed ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
+    this.run.signal.removeEventListener('abort', this.#onAbort);
+    await this.#call('close').catch(() => {});
+    await this.#worker.terminate();
+  }
+}

@@ -1,0 +1,112 @@
+import type { Batch } from '../batch/batch.js';
+import { Failure, quoted, shorten } from '../errors.js';
+import { type Judge, LOSS_KINDS, type LossKind } from '../types/loss.js';
+import { textOf } from '../types/text-form.js';
+import type { ColumnPair } from './mapping.js';
+
+const NULLING: LossKind[] = ['zerodate', 'outofrange'];
+
+/** The values of one column that changed in one way, or would. */
+export interface Finding {
+  /** Absent for values that no flag allows. */
+  kind?: LossKind;
+  column: string;
+  allowed: boolean;
+  count: number;
+  example: string;
+}
+
+export interface VerdictRules {
+  sourceLabel: string;
+  targetLabel: string;
+  pairs: ColumnPair[];
+  primaryKey: string[];
+  /** Count what would stop the load, instead of stopping. */
+  checkOnly: boolean;
+}
+
+export function allowFlag(kind: LossKind, column: string): string {
+  if (/^\w+$/.test(column)) return `--allow ${kind}:${column}`;
+  return `--allow '${kind}:"${column.replaceAll('"', '""').replaceAll("'", "'\\''")}"'`;
+}
+
+export function mergeFindings(findings: Finding[]): Finding[] {
+  const merged = new Map<string, Finding>();
+  for (const finding of findings) {
+    const key = `${finding.kind}:${finding.column}`;
+    const earlier = merged.get(key);
+    merged.set(key, earlier ? { ...earlier, count: earlier.count + finding.count } : finding);
+  }
+  return [...merged.values()];
+}
+
+/** Decides on each value that cannot arrive unchanged: counts it, or stops the run and says where it is. */
+export class Verdicts {
+  readonly #findings = new Map<string, Finding>();
+  /** Where the batch lies in the source. */
+  chunk = '';
+  rowsBefore = 0;
+
+  constructor(
+    private readonly rules: VerdictRules,
+    private readonly batch: Batch,
+  ) {}
+
+  get findings(): Finding[] {
+    return [...this.#findings.values()];
+  }
+
+  judgeOf(column: number): Judge {
+    const refuse = (row: number, reason: string): void => this.#record(column, undefined, row, reason);
+    return {
+      refuse,
+      loss: (kind, row, reason) => {
+        if (NULLING.includes(kind) && !this.rules.pairs[column].to.nullable && this.#passes(column, kind)) {
+          refuse(row, `${reason}, and cannot be loaded as NULL since the column is NOT NULL`);
+        }
+        this.#record(column, kind, row, reason);
+      },
+    };
+  }
+
+  #passes(column: number, kind: LossKind): boolean {
+    return this.rules.checkOnly || this.rules.pairs[column].allowed.includes(kind);
+  }
+
+  #record(column: number, kind: LossKind | undefined, row: number, reason: string): void {
+    const key = `${kind}:${column}`;
+    const earlier = this.#findings.get(key);
+    if (earlier) {
+      earlier.count++;
+      return;
+    }
+    const { from, to, allowed: allowedKinds } = this.rules.pairs[column];
+    const allowed = kind !== undefined && allowedKinds.includes(kind);
+    const example = `${this.#describe(column, row)} ${reason} (target ${this.rules.targetLabel}, ${to.name} ${shorten(to.native, 100)}).`;
+    if (!allowed && !this.rules.checkOnly) {
+      const advice = kind
+        ? `or add ${allowFlag(kind, from.name)} to ${LOSS_KINDS[kind]}`
+        : 'or correct or filter the row';
+      throw new Failure(`${example} Change the target column, ${advice}.`);
+    }
+    this.#findings.set(key, { kind, column: from.name, allowed, count: 1, example });
+  }
+
+  #valueAt(column: number, row: number): string {
+    const vector = this.batch.vectors[column];
+    const { type } = this.rules.pairs[column].from;
+    if (!vector.valid[row]) return 'NULL';
+    const text = textOf(type, vector, row);
+    return /^[\w.+-]{1,64}$/.test(text) && type.kind !== 'text' ? text : quoted(text);
+  }
+
+  #describe(column: number, row: number): string {
+    const { pairs, primaryKey, sourceLabel } = this.rules;
+    const parts = primaryKey.map((name) => pairs.findIndex(({ from }) => from.name === name));
+    const where =
+      parts.length > 0 && !parts.includes(-1)
+        ? parts.map((part, i) => `${primaryKey[i]}=${this.#valueAt(part, row)}`).join(', ')
+        : `${this.rowsBefore + row + 1}${this.chunk && ` of the chunk ${this.chunk}`}`;
+    return `In ${sourceLabel}, column ${quoted(pairs[column].from.name)}, row ${where}: the value ${this.#valueAt(column, row)}`;
+  }
+}

@@ -1,0 +1,51 @@
+import { createHash, randomBytes } from 'node:crypto';
+import type { Dialect, TableName, Target } from '../engines/engine.js';
+import type { Ledger } from './ledger.js';
+
+/*
+ * A work table's name holds the key of its target, and a live run holds the lock of that key. So whoever has the lock
+ * knows that every such table is a leftover, even one that a run was killed before recording.
+ */
+
+const PREFIX = '_rowferry_work_';
+const WORK_TABLE = /^_rowferry_work_([0-9a-f]{15})_[0-9a-f]{8}(_old)?$/;
+
+export function digest(...parts: unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
+}
+
+/** Sixty bits, which any engine can lock. Some servers fold the letter case of names. */
+export function keyOf({ schema, name }: TableName): string {
+  return digest(schema.toLowerCase(), name.toLowerCase()).slice(0, 15);
+}
+
+export function newWorkTable(target: TableName, schema: string): TableName {
+  return { schema, name: `${PREFIX}${keyOf(target)}_${randomBytes(4).toString('hex')}` };
+}
+
+export interface Leftover {
+  key: string;
+  table: TableName;
+}
+
+/** Work tables, and ledger rows that name one, whose name starts as given after the prefix. */
+export async function findWork(target: Target, ledger: Ledger, schemas: string[], start = ''): Promise<Leftover[]> {
+  const tables = await ledger.workTables();
+  for (const schema of new Set(schemas)) {
+    const names = await target.listTables(schema, PREFIX);
+    tables.push(...names.map((name) => ({ schema, name })));
+  }
+  const distinct = new Map(tables.map((table) => [JSON.stringify(table), table]));
+  return [...distinct.values()].flatMap((table) => {
+    const key = WORK_TABLE.exec(table.name)?.[1];
+    return key && table.name.startsWith(PREFIX + start) ? { key, table } : [];
+  });
+}
+
+export async function dropWork(target: Target, dialect: Dialect, ledger: Ledger, tables: TableName[]): Promise<void> {
+  if (tables.length === 0) return;
+  await target.execute(tables.map((table) => `DROP TABLE IF EXISTS ${dialect.table(table)}`));
+  await target.begin();
+  for (const table of tables) await ledger.forget(table);
+  await target.commit();
+}
