@@ -76,11 +76,17 @@ export class MysqlTarget extends MysqlCatalog implements Target {
   /** Renaming a table that does not exist changes nothing, and is first checked for ALTER, DROP, CREATE and INSERT. */
   async missingGrantToCreate(schema: string): Promise<string | undefined> {
     const absent = (suffix: string): string => qualified({ schema, name: `_rowferry_absent_${this.tag}${suffix}` });
-    for (const probe of [`RENAME TABLE ${absent('a')} TO ${absent('b')}`, `SELECT 1 FROM ${absent('a')}`]) {
+    const probes = [
+      `RENAME TABLE ${absent('a')} TO ${absent('b')}`,
+      `SELECT 1 FROM ${absent('a')}`,
+      `UPDATE ${absent('a')} SET a = 1`,
+      `DELETE FROM ${absent('a')}`,
+    ];
+    for (const probe of probes) {
       const error = await this.session.run(probe).catch((refusal: unknown) => refusal);
       if (error instanceof Error && !(error instanceof ServerRefusal)) throw error;
       if (isRefusal(error, ...ACCESS_DENIED)) {
-        return `GRANT SELECT, INSERT, DELETE, CREATE, ALTER, DROP ON ${quote(schema)}.* TO ${this.session.account}`;
+        return `GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP ON ${quote(schema)}.* TO ${this.session.account}`;
       }
     }
   }
