@@ -20,8 +20,8 @@ export interface DecimalType {
   /** No precision was declared; the figures are the engine's limits. */
   unconstrained?: boolean;
   unsigned?: boolean;
-  /** The largest magnitude in units of the scale, where the precision alone allows more. */
-  maxUnits?: string;
+  /** The least and the greatest value in units of the scale, where the precision alone allows more. */
+  units?: [min: string, max: string];
   specials?: 'nan' | 'all';
 }
 
@@ -41,7 +41,7 @@ export interface TextType {
   kind: 'text';
   maxChars?: number;
   maxBytes?: number;
-  /** Trailing spaces mean nothing. */
+  /** Trailing spaces mean nothing, so a reader leaves them off. */
   padded?: boolean;
   holdsNul?: boolean;
   /** No characters past U+FFFF. */

@@ -84,7 +84,7 @@ function fit(from: ColumnType, to: ColumnType, judge: Judge): Step[] {
     case 'float':
       return [fitFloat(to, judge)];
     case 'text':
-      return fitText(to, from.kind === 'text' && from.padded === true, judge);
+      return fitText(to, judge);
     case 'binary':
       return [fitBinary(to, judge)];
     case 'bits':

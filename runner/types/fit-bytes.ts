@@ -54,7 +54,7 @@ function replaceAstral(judge: Judge): Step {
   return when((bytes) => !isAscii(bytes), replace);
 }
 
-function fitLength(type: TextType, paddedSource: boolean, judge: Judge): Step {
+function fitLength(type: TextType, judge: Judge): Step {
   const { maxChars = Infinity, maxBytes = Infinity } = type;
   const alwaysFits = Math.min(maxChars, maxBytes);
   const endWithinLimits = (bytes: Buffer, start: number, end: number): number => {
@@ -70,9 +70,8 @@ function fitLength(type: TextType, paddedSource: boolean, judge: Judge): Step {
   return repairing(
     ({ bytes }, start, end) => end - start <= alwaysFits || endWithinLimits(bytes, start, end) === end,
     (value, row) => {
-      const end = endWithinLimits(value, 0, value.length);
-      if (!paddedSource || trimSpaces(value).length > end) judge.loss('truncate', row, 'is too long');
-      return value.subarray(0, end);
+      judge.loss('truncate', row, 'is too long');
+      return value.subarray(0, endWithinLimits(value, 0, value.length));
     },
   );
 }
@@ -106,16 +105,13 @@ function requireLabels({ labels = [], set }: TextType, judge: Judge): Step {
   );
 }
 
-export function fitText(type: TextType, paddedSource: boolean, judge: Judge): Step[] {
+export function fitText(type: TextType, judge: Judge): Step[] {
   const steps: Step[] = [];
   if (!type.holdsNul) steps.push(stripNul(judge));
-  if (type.labels) {
-    if (paddedSource) steps.push(repairing(() => false, trimSpaces));
-    return [...steps, requireLabels(type, judge)];
-  }
+  if (type.labels) return [...steps, requireLabels(type, judge)];
   if (type.basicPlaneOnly) steps.push(replaceAstral(judge));
-  if (type.padded && !paddedSource) steps.push(dropTrailingSpaces(judge));
-  if (type.maxChars !== undefined || type.maxBytes !== undefined) steps.push(fitLength(type, paddedSource, judge));
+  if (type.padded) steps.push(dropTrailingSpaces(judge));
+  if (type.maxChars !== undefined || type.maxBytes !== undefined) steps.push(fitLength(type, judge));
   return steps;
 }
 

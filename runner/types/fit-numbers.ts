@@ -18,7 +18,7 @@ export function fitInteger({ min, max, orZero }: IntegerType, judge: Judge): Ste
 
 export function fitDecimal(type: DecimalType, judge: Judge): Step {
   const { precision, scale, unsigned, specials } = type;
-  const maxUnits = type.maxUnits === undefined ? undefined : BigInt(type.maxUnits);
+  const [minUnits, maxUnits] = type.units?.map(BigInt) ?? [];
   const safeDigits = scale < 0 ? -1 : precision - scale - (maxUnits === undefined ? 0 : 1);
   const outOfRange = (row: number): null => {
     judge.loss('outofrange', row, 'is out of range');
@@ -39,13 +39,21 @@ export function fitDecimal(type: DecimalType, judge: Judge): Step {
       }
       const { units, exact } = toUnits(text, scale);
       const size = units < 0n ? -units : units;
-      const tooLarge = maxUnits === undefined ? size.toString().length > precision : size > maxUnits;
+      const tooLarge =
+        maxUnits === undefined ? size.toString().length > precision : units < minUnits || units > maxUnits;
       if (tooLarge || (unsigned && units < 0n)) return outOfRange(row);
       if (exact) return value;
       judge.loss('round', row, 'would be rounded');
       return Buffer.from(fromUnits(units, scale));
     },
   );
+}
+
+/** A server that rounds by floating-point arithmetic can be one bit off the decimal. Its own result is kept too. */
+function toScale(value: number, scale: number): number {
+  const whole = Math.floor(value);
+  const servers = whole + Math.round((value - whole) * 10 ** scale) / 10 ** scale;
+  return servers === value ? value : Number(value.toFixed(scale));
 }
 
 export function fitFloat(type: FloatType, judge: Judge): Step {
@@ -55,7 +63,7 @@ export function fitFloat(type: FloatType, judge: Judge): Step {
       if (!type.specials) dropOutOfRange(judge, vector, row);
       return;
     }
-    let stored = type.scale === undefined ? value : Number(value.toFixed(type.scale));
+    let stored = type.scale === undefined ? value : toScale(value, type.scale);
     if (type.bits === 32) stored = Math.fround(stored);
     if (stored === 0 && type.unsignedZero) stored = 0;
     if (!Number.isFinite(stored) || (type.unsigned && stored < 0)) {

@@ -105,7 +105,7 @@ function scalarType(
       return { kind: 'array', ofFloat32: true };
   }
   if (name === 'bigint' && unsigned)
-    return { kind: 'decimal', precision: 20, scale: 0, unsigned, maxUnits: String(2n ** 64n - 1n) };
+    return { kind: 'decimal', precision: 20, scale: 0, unsigned, units: ['0', String(2n ** 64n - 1n)] };
   if (name in INTEGER_BITS) return integerOfBits(INTEGER_BITS[name], unsigned);
   if (name.endsWith('blob')) return { kind: 'binary', maxBytes: LOB_BYTES[name.slice(0, -4)] };
   return SPATIAL.test(name) ? { kind: 'geometry', flatOnly: true } : undefined;

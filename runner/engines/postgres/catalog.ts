@@ -96,7 +96,8 @@ export class PostgresCatalog implements Catalog {
         SELECT position, native, typbasetype, greatest(typtypmod, typmod), is_lo OR (typname = 'lo' AND typbasetype = 26)
         FROM c JOIN pg_type t USING (oid) WHERE typtype = 'd')
       SELECT native, t.typname, t.typnamespace = 'pg_catalog'::regnamespace, typmod, is_lo,
-        (SELECT e.typname FROM pg_type e WHERE e.oid = t.typelem AND e.typarray = t.oid AND e.typdelim = ','),
+        (SELECT coalesce(base.typname, e.typname) FROM pg_type e LEFT JOIN pg_type base ON base.oid = e.typbasetype
+         WHERE e.oid = t.typelem AND e.typarray = t.oid AND e.typdelim = ','),
         CASE WHEN t.typtype = 'e' THEN to_json(ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid)) END,
         scale(0::money::numeric)
       FROM c JOIN pg_type t USING (oid) WHERE typtype <> 'd' ORDER BY position`);

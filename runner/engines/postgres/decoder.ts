@@ -53,6 +53,10 @@ const DECODERS: Record<string, FieldDecoder> = {
   },
   // After a version byte.
   jsonb: (wire, start, end, { data }) => data.copy(wire, start + 1, end),
+  padded(wire, start, end, { data }) {
+    while (end > start && wire.bytes[end - 1] === 0x20) end--;
+    data.copy(wire, start, end);
+  },
   bytes: copyBytes,
   printed: copyBytes,
   largeobject: copyBytes,

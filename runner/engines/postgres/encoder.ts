@@ -30,6 +30,8 @@ const int4: Printer = ({ words }, row, sink) => {
   sink.view.setInt32(at, words[row * 2]);
 };
 
+const bytes: Printer = (vector, row, sink) => copyField(vector, row, sink, 0);
+
 const BINARY: Record<string, Printer> = {
   bool({ words }, row, sink) {
     const at = openField(sink, 1);
@@ -89,7 +91,8 @@ const BINARY: Record<string, Printer> = {
     copyField(vector, row, sink, 1);
     sink.bytes[versionAt] = 1;
   },
-  bytes: (vector, row, sink) => copyField(vector, row, sink, 0),
+  bytes,
+  padded: bytes,
 };
 
 function hexValue(digit: number): number {

@@ -57,11 +57,17 @@ function builtIn({ name, typmod, moneyScale }: TypeFacts): Mapping | undefined {
     case 'numeric':
       return as('numeric', numeric(typmod));
     case 'money':
-      return as('money', { kind: 'decimal', precision: 19, scale: moneyScale, maxUnits: String(2n ** 63n - 1n) });
+      return as('money', {
+        kind: 'decimal',
+        precision: 19,
+        scale: moneyScale,
+        units: [String(-(2n ** 63n)), String(2n ** 63n - 1n)],
+      });
     case 'text':
     case 'varchar':
+      return as('bytes', { kind: 'text', maxChars });
     case 'bpchar':
-      return as('bytes', { kind: 'text', maxChars, padded: name === 'bpchar' && maxChars !== undefined });
+      return as('padded', { kind: 'text', maxChars, padded: true });
     case 'name':
       return as('bytes', { kind: 'text', maxBytes: 63 });
     case 'bytea':
