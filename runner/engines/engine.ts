@@ -121,6 +121,7 @@ export interface Destination {
   table: TableName;
   columns: Column[];
   format: WireFormat;
+  /** A statement that can be ended part way ends once it has this many rows. */
   batchSize: number;
 }
 

@@ -2,12 +2,13 @@ import { isAscii } from 'node:buffer';
 import type { Vector } from '../batch/batch.js';
 import type { ReadBack } from '../engines/engine.js';
 import { ServerRefusal, quoted } from '../errors.js';
+import { haveSameType } from '../types/column.js';
 import { canonicalJson } from '../types/json-text.js';
 import type { Judge } from '../types/loss.js';
 import type { ColumnPair } from './mapping.js';
 
 export function needsReadBack({ from, to }: ColumnPair): boolean {
-  if (!to.readBack || (from.engine === to.engine && from.native === to.native && from.readBack)) return false;
+  if (!to.readBack || haveSameType(from, to)) return false;
   const keepsTime =
     from.type.kind === 'time' &&
     to.type.kind === 'interval' &&

@@ -123,6 +123,8 @@ export interface Column {
   /** The engine that the column lives in, and its type there, as DDL spells it. */
   engine: string;
   native: string;
+  /** The parts of a user's type, whose name alone does not say what it holds. */
+  definition?: string;
   /** The engine's own name for the way the value is encoded on the wire. */
   codec: string;
   /** Computed by the server, so never written. */
@@ -131,6 +133,13 @@ export interface Column {
   counter?: string;
   /** We cannot foresee what the server makes of a value, so we ask it: for every value, or those beyond ASCII. */
   readBack?: 'all' | 'non-ascii';
+}
+
+export function haveSameType(a: Column, b: Column): boolean {
+  const [first, second] = [a, b].map(({ engine, native, definition, type }) =>
+    JSON.stringify([engine, native, definition, type]),
+  );
+  return first === second;
 }
 
 export function integerOfBits(bits: number, unsigned = false): IntegerType {

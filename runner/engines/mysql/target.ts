@@ -19,7 +19,7 @@ import { foreignKeysOf, verifyForeignKeys } from './foreign-keys.js';
 import { ACCESS_DENIED, holderOf, isRefusal } from './session.js';
 import { columnList, isTable, literal, qualified, quote } from './sql.js';
 import { planNewTable, planSwap } from './twin.js';
-import { writeRows } from './writer.js';
+import { insert, loadData } from './writer.js';
 
 /** InnoDB refreshes its list of transactions only when nobody has read it for a tenth of a second. */
 const TRANSACTION_LIST_AGE_MS = 110;
@@ -64,9 +64,9 @@ export class MysqlTarget extends MysqlCatalog implements Target {
 
   /** Rights may come through roles, which the catalog does not add up. Preparing a statement does. */
   async missingGrant(right: Right, table: TableName, columns: string[]): Promise<string | undefined> {
-    const insert = `INSERT INTO ${qualified(table)} (${columns.map(quote).join(', ')}) VALUES (${columns.map(() => '?').join(', ')})`;
+    const statement = `INSERT INTO ${qualified(table)} (${columns.map(quote).join(', ')}) VALUES (${columns.map(() => '?').join(', ')})`;
     try {
-      await this.fieldsOf(right === 'INSERT' ? insert : `DELETE FROM ${qualified(table)}`);
+      await this.fieldsOf(right === 'INSERT' ? statement : `DELETE FROM ${qualified(table)}`);
     } catch (error) {
       if (!isRefusal(error, ...ACCESS_DENIED)) throw error;
       return `GRANT ${right} ON ${qualified(table)} TO ${this.session.account}`;
@@ -167,23 +167,27 @@ export class MysqlTarget extends MysqlCatalog implements Target {
   }
 
   /** The server checks keys row by row, so a row could not come before its parent in the same table. */
-  async #inAnyOrder(table: TableName, insert: () => Promise<number>): Promise<number> {
+  async #inAnyOrder(table: TableName, load: () => Promise<number>): Promise<number> {
     await this.begin();
     const keys = await foreignKeysOf(this.session, table);
-    if (!keys.some(({ parent }) => isSameTable(parent, table))) return insert();
-    const rows = await this.#withoutKeyChecks(insert);
+    if (!keys.some(({ parent }) => isSameTable(parent, table))) return load();
+    const rows = await this.#withoutKeyChecks(load);
     await verifyForeignKeys(this.session, table, keys);
     return rows;
   }
 
-  write(destination: Destination, payloads: AsyncIterable<Payload>): Promise<number> {
-    return this.#inAnyOrder(destination.table, () => writeRows(this.session, destination, payloads));
+  async write(destination: Destination, payloads: AsyncIterable<Payload>): Promise<number> {
+    const { table, format } = destination;
+    // LOAD DATA may lock a table's counter until it ends. Other writers must not wait on our source for that.
+    const batchSize = (await this.tableFacts(table)).nextId === undefined ? destination.batchSize : 1;
+    const send = format.name === 'load' ? loadData : insert;
+    return this.#inAnyOrder(table, () => send(this.session, { ...destination, batchSize }, payloads));
   }
 
   async copyRows(from: TableName, to: TableName, columns: Column[]): Promise<number> {
     if (!(await this.tableFacts(to)).transactional) await this.#refuseClashes(from, to, columns);
-    const insert = `INSERT INTO ${qualified(to)} (${columnList(columns)}) SELECT ${columnList(columns)} FROM ${qualified(from)}`;
-    return this.#inAnyOrder(to, async () => (await this.session.run(insert)).count);
+    const statement = `INSERT INTO ${qualified(to)} (${columnList(columns)}) SELECT ${columnList(columns)} FROM ${qualified(from)}`;
+    return this.#inAnyOrder(to, async () => (await this.session.run(statement)).count);
   }
 
   /** Without transactions, a clash half way would leave half the rows. */

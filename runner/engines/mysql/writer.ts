@@ -6,6 +6,7 @@ import { columnList, qualified, quote } from './sql.js';
 
 /** A file may be cut anywhere, and each packet must be within `max_allowed_packet`. */
 const FILE_PACKET = 512 * 1024;
+const END_OF_FILE = new Uint8Array();
 /** "Unsafe for statement-based replication", which says nothing of the values. */
 const BINLOG_NOTE = '1592';
 
@@ -43,66 +44,70 @@ function loadStatement({ table, columns }: Destination): string {
   }`;
 }
 
-async function loadData(
+/** Statements, each of which the server works on while the rows of the next are prepared. */
+class Statements {
+  acknowledged = 0;
+  #running: Exchange | undefined;
+
+  constructor(private readonly session: MysqlSession) {}
+
+  async start(...sql: Uint8Array[]): Promise<Exchange> {
+    await this.finish();
+    this.#running = new Exchange(this.session);
+    await this.#running.sendCommand(COM_QUERY, ...sql);
+    return this.#running;
+  }
+
+  async finish(): Promise<number> {
+    if (this.#running) this.acknowledged += await finishStatement(this.session, this.#running, this.acknowledged);
+    this.#running = undefined;
+    return this.acknowledged;
+  }
+}
+
+/** If `payloads` throws, the file is never ended: the server would load what it has. */
+export async function loadData(
   session: MysqlSession,
   destination: Destination,
   payloads: AsyncIterable<Payload>,
 ): Promise<number> {
-  let acknowledged = 0;
-  let exchange: Exchange | undefined;
+  const statements = new Statements(session);
+  let file: Exchange | undefined;
   let rows = 0;
-  const endFile = async (): Promise<void> => {
-    if (!exchange) return;
-    await exchange.sendPacket(new Uint8Array());
-    acknowledged += await finishStatement(session, exchange, acknowledged);
-    exchange = undefined;
-    rows = 0;
-  };
-  // If `payloads` throws, the file is never ended: the server would load what it has.
   for await (const payload of payloads) {
-    if (rows + payload.rows > destination.batchSize) await endFile();
-    if (!exchange) {
-      exchange = new Exchange(session);
-      await exchange.sendCommand(COM_QUERY, Buffer.from(loadStatement(destination)));
-      if ((await exchange.receive()).bytes[0] !== WANTS_FILE)
-        throw session.lost(new Error('it did not ask for the rows'));
+    if (!file) {
+      file = await statements.start(Buffer.from(loadStatement(destination)));
+      if ((await file.receive()).bytes[0] !== WANTS_FILE) throw session.lost(new Error('it did not ask for the rows'));
     }
     for (let at = 0; at < payload.bytes.length; at += FILE_PACKET) {
-      await exchange.sendPacket(payload.bytes.subarray(at, at + FILE_PACKET));
+      await file.sendPacket(payload.bytes.subarray(at, at + FILE_PACKET));
     }
     rows += payload.rows;
+    if (rows < destination.batchSize) continue;
+    await file.sendPacket(END_OF_FILE);
+    file = undefined;
+    rows = 0;
   }
-  await endFile();
-  return acknowledged;
+  await file?.sendPacket(END_OF_FILE);
+  return statements.finish();
 }
 
-async function insert(
+export async function insert(
   session: MysqlSession,
   { table, columns }: Destination,
   payloads: AsyncIterable<Payload>,
 ): Promise<number> {
+  const statements = new Statements(session);
   const opening = Buffer.from(`INSERT INTO ${qualified(table)} (${columnList(columns)}) VALUES `);
-  let acknowledged = 0;
   for await (const { bytes, rows } of payloads) {
     const size = opening.length + bytes.length;
     if (size >= session.maxPacket) {
       throw new Failure(
-        `Row ${acknowledged + rows} needs an INSERT of ${size} bytes, and the target's max_allowed_packet is ` +
+        `Row ${(await statements.finish()) + rows} needs an INSERT of ${size} bytes, and the target's max_allowed_packet is ` +
           `${session.maxPacket}. Raise that, or turn on local_infile.`,
       );
     }
-    const exchange = new Exchange(session);
-    await exchange.sendCommand(COM_QUERY, opening, bytes.subarray(0, -1));
-    acknowledged += await finishStatement(session, exchange, acknowledged);
+    await statements.start(opening, bytes.subarray(0, -1));
   }
-  return acknowledged;
-}
-
-/** Returns the rows that the server says it stored. */
-export function writeRows(
-  session: MysqlSession,
-  destination: Destination,
-  payloads: AsyncIterable<Payload>,
-): Promise<number> {
-  return (destination.format.name === 'load' ? loadData : insert)(session, destination, payloads);
+  return statements.finish();
 }

@@ -18,6 +18,16 @@ export const SEQUENCE_OF_ATTRIBUTE = `coalesce(
      JOIN pg_sequence ON seqrelid = p.refobjid AND p.refclassid = 'pg_class'::regclass
    WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum AND pg_get_expr(d.adbin, d.adrelid) LIKE 'nextval(%' LIMIT 1))`;
 
+/** The fields, base types, elements and subtypes of type `t`, all the way down. */
+const PARTS_OF_TYPE = `(WITH RECURSIVE part(path, oid, typmod) AS (
+    SELECT ARRAY[0], t.oid, -1
+    UNION ALL SELECT path || n, inner_oid, inner_typmod FROM part JOIN pg_type p USING (oid), LATERAL (
+      SELECT attnum::int, atttypid, atttypmod FROM pg_attribute WHERE attrelid = p.typrelid AND attnum > 0 AND NOT attisdropped
+      UNION ALL SELECT 0, p.typbasetype, p.typtypmod WHERE p.typtype = 'd'
+      UNION ALL SELECT 0, p.typelem, -1 WHERE p.typcategory = 'A' AND p.typelem <> 0
+      UNION ALL SELECT 0, rngsubtype, -1 FROM pg_range WHERE rngtypid = p.oid) AS inner_type(n, inner_oid, inner_typmod))
+  SELECT string_agg(format_type(oid, typmod), ', ' ORDER BY path) FROM part)`;
+
 /** A query for a table and all its partitions and inheritance children. */
 export function treeOf(table: TableName): string {
   return `WITH RECURSIVE tree(relid) AS (SELECT ${oidOf(table)}::oid
@@ -99,13 +109,14 @@ export class PostgresCatalog implements Catalog {
         (SELECT coalesce(base.typname, e.typname) FROM pg_type e LEFT JOIN pg_type base ON base.oid = e.typbasetype
          WHERE e.oid = t.typelem AND e.typarray = t.oid AND e.typdelim = ','),
         CASE WHEN t.typtype = 'e' THEN to_json(ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid)) END,
-        scale(0::money::numeric)
+        scale(0::money::numeric), CASE WHEN t.typnamespace <> 'pg_catalog'::regnamespace THEN ${PARTS_OF_TYPE} END
       FROM c JOIN pg_type t USING (oid) WHERE typtype <> 'd' ORDER BY position`);
-    return rows.map(([native, name, builtIn, typmod, isLargeObject, element, labels, moneyScale], i) => ({
+    return rows.map(([native, name, builtIn, typmod, isLargeObject, element, labels, moneyScale, parts], i) => ({
       name: typed[i].name,
       nullable: true,
       engine: 'postgres',
       native: native!,
+      definition: parts ?? undefined,
       ...neutralType({
         name: name!,
         builtIn: builtIn === 't',

@@ -104,6 +104,8 @@ export class PostgresSession extends Session {
       row_security: visibleRowsOnly ? 'on' : 'off',
       client_encoding: 'UTF8',
       client_min_messages: 'error',
+      // Compiling a catalog query can take longer than a small transfer.
+      jit: 'off',
       extra_float_digits: '3',
       datestyle: 'ISO',
       intervalstyle: 'iso_8601',

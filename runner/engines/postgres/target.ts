@@ -1,5 +1,5 @@
 import { Failure, ServerRefusal, quoted } from '../../errors.js';
-import type { Column } from '../../types/column.js';
+import { type Column, haveSameType } from '../../types/column.js';
 import type {
   Destination,
   Hazards,
@@ -130,8 +130,7 @@ export class PostgresTarget extends PostgresCatalog implements Target {
         `Column ${quoted(largeObject.name)} refers to large objects, which cannot be loaded. Make it a bytea.`,
       );
     }
-    const shape = ({ engine, native, codec, type }: Column): string => JSON.stringify([engine, native, codec, type]);
-    const identical = to.every((column, i) => shape(column) === shape(from[i]));
+    const identical = to.every((column, i) => haveSameType(column, from[i]));
     if (identical && to.every((column) => !travelsAsText(column) || PORTABLE_BINARY.test(column.native))) {
       return { name: 'binary', raw: true };
     }
