@@ -1,0 +1,182 @@
+import { expect } from 'vitest';
+import { otherSessions, until, Watcher, within } from './activity.js';
+import type { Database, Session } from './database.js';
+import type { Engine } from './engines/engine.js';
+import { mysql, mysqlWithoutLoadData, postgres } from './engines/index.js';
+import { freshDatabase } from './fixtures.js';
+import { past, Proxy, type Rule } from './proxy.js';
+import { type Endpoint, type Flags, type Run, type Running, startRowferry, transferArgs } from './rowferry.js';
+
+/** How soon a run must end after a fault. */
+export const PROMPT_MS = 10_000;
+export const OLD_ROWS = 100;
+export const ITEMS = 'items (id INT PRIMARY KEY, code INT NOT NULL, pad VARCHAR(2000))';
+
+/** Enough to be well into the rows, and so little that most are still to come. */
+export const MID_LOAD_BYTES = 300_000;
+/** More bytes than socket buffers hold, so that a reader which is held up is still running on its server. */
+export const BULKY = { rows: 20_000, width: 1500 };
+export const TINY = { rows: 200, width: 10 };
+
+export const TWO_READERS = { method: 'RangeId', distributekeycolumn: 'id', degree: 2 };
+/** Chunks that wait their turn, so that some begin long after others have ended. */
+export const QUEUED_CHUNKS = { method: 'DataDriven', distributekeycolumn: 'MOD(id, 20)', degree: 2 };
+
+export interface Setup {
+  from: Engine;
+  to: Engine;
+  flags?: Flags;
+  rows?: number;
+  width?: number;
+  /** The target's DDL. It must make a table `items` with the columns of `ITEMS`. */
+  table?: string;
+  oldRows?: number;
+}
+
+export const WAYS = [
+  { way: 'direct', route: 'delete', flags: TWO_READERS },
+  { way: 'direct', route: 'swap', flags: { degree: 1 } },
+  { way: 'staged', route: 'delete', flags: { ...TWO_READERS, useworktables: true } },
+  { way: 'staged', route: 'swap', flags: { ...TWO_READERS, useworktables: true } },
+] as const;
+
+/** Each engine reads and writes in every way. Undecoded COPY and loading by INSERT are data paths of their own. */
+export const scenarios = [
+  ...WAYS.map((way) => ({ ...way, from: mysql, to: postgres })),
+  ...WAYS.map((way) => ({ ...way, from: postgres, to: mysql })),
+  { ...WAYS[0], from: postgres, to: postgres },
+  { ...WAYS[0], from: mysql, to: mysqlWithoutLoadData },
+].map((scenario) => ({
+  ...scenario,
+  name: `${scenario.way} ${scenario.route}, ${scenario.from.name} to ${scenario.to.name}`,
+  flags: { ...scenario.flags, publish: scenario.route } as Flags,
+}));
+
+export function insertItems(engine: Engine, rows: number, width: number, id = 'n', table = 'items'): string {
+  return `INSERT INTO ${table} (id, code, pad)
+    SELECT ${id}, ${id}, CONCAT(n, REPEAT('x', ${width})) FROM ${engine.series(rows)} ORDER BY n`;
+}
+
+export const contents = (session: Session, from = 'items') => session.checksum(from, ['id', 'code', 'pad']);
+
+export async function workTables(database: Database): Promise<string[]> {
+  return (await database.tables()).filter((table) => table.startsWith('_rowferry_work_'));
+}
+
+/** Cheap enough to poll, and different for each set of rows that these tests load. */
+const GLANCE = 'SELECT COUNT(*), SUM(id) FROM';
+
+/** A source table `items`, and a target `items` whose old rows, with negative ids, are to be replaced by it. */
+export class Scene {
+  private readonly ownSessions = new Set<string>();
+  private oldContents = '';
+  private watcher?: Watcher;
+  private readonly wholeStates: string[] = [];
+
+  private constructor(
+    readonly source: Database,
+    readonly target: Database,
+    private readonly flags: Flags,
+  ) {}
+
+  static async set(setup: Setup): Promise<Scene> {
+    const { from, to, rows = 10_000, width = 200, table = `CREATE TABLE ${ITEMS}`, oldRows = OLD_ROWS } = setup;
+    const source = await freshDatabase(from, `CREATE TABLE ${ITEMS}; ${insertItems(from, rows, width)}`);
+    const target = await freshDatabase(to, `${table}; ${insertItems(to, oldRows, 5, '-n')}`);
+    const scene = new Scene(source, target, { sourcetable: 'items', loadmode: 'Truncate', ...setup.flags });
+    scene.oldContents = await contents(target);
+    return scene;
+  }
+
+  start(flags: Flags = {}, via: { source?: Endpoint; target?: Endpoint } = {}): Running {
+    const args = transferArgs(via.source ?? this.source, via.target ?? this.target, { ...this.flags, ...flags });
+    return startRowferry(args);
+  }
+
+  /** Runs a transfer that must exit with `code`. */
+  async run(code: number, ...how: Parameters<Scene['start']>): Promise<Run> {
+    return (await this.start(...how).done).expectExit(code);
+  }
+
+  /** Starts a run with a proxy on one side, and returns once the proxy holds it: by default, amid the rows. */
+  async startHeld(side: 'source' | 'target', flags: Flags = {}, rule?: Rule) {
+    const proxy = await Proxy.before(this[side]);
+    const held = proxy.hold(rule ?? past(MID_LOAD_BYTES, side === 'source' ? 'down' : 'up'));
+    const running = this.start(flags, { [side]: proxy });
+    const early = await Promise.race([held, running.done]);
+    if (early) throw new Error(`The run ended before the proxy could hold it.\n${early}`);
+    return { proxy, running };
+  }
+
+  /** A session of the test's own, which `expectNoSessions` overlooks. */
+  async session(database = this.target): Promise<Session> {
+    const session = await database.session();
+    this.ownSessions.add(`${database.name} ${await session.id()}`);
+    return session;
+  }
+
+  /** Polls the target from now on. It may hold its present rows, or all those of one of these source tables. */
+  async watch(sourceTables = ['items']): Promise<void> {
+    this.wholeStates.push(String(await this.target.rows(`${GLANCE} items`)));
+    for (const table of sourceTables) this.wholeStates.push(String(await this.source.rows(`${GLANCE} ${table}`)));
+    this.watcher = new Watcher(await this.session(), `${GLANCE} items`);
+  }
+
+  async expectWatcherSawWholeTables(): Promise<Watcher> {
+    const watcher = await this.watcher!.stop();
+    expect(watcher.seen).toContain(this.wholeStates[0]);
+    expect([...watcher.seen].filter((state) => !this.wholeStates.includes(state))).toEqual([]);
+    return watcher;
+  }
+
+  async expectOldRows(from = 'items'): Promise<void> {
+    expect(await within(PROMPT_MS, 'a read of the target', contents(this.target, from))).toBe(this.oldContents);
+  }
+
+  async expectNewRows(sourceRows = 'items'): Promise<void> {
+    expect(await contents(this.target)).toBe(await contents(this.source, sourceRows));
+  }
+
+  async expectAppendedOnce(): Promise<void> {
+    await this.expectOldRows('items WHERE id < 0');
+    expect(await contents(this.target, 'items WHERE id > 0')).toBe(await contents(this.source));
+  }
+
+  /** For a run that may either succeed or fail. */
+  async expectAllOrNothing(run: Run): Promise<void> {
+    if (run.code === 0) return this.expectNewRows();
+    run.expectExit(1);
+    await this.expectOldRows();
+  }
+
+  async expectNoSessions(): Promise<void> {
+    for (const database of [this.source, this.target]) {
+      const isOwn = ({ id }: { id: string }) => this.ownSessions.has(`${database.name} ${id}`);
+      await until("the run's sessions to end", async () => (await otherSessions(database)).every(isOwn), PROMPT_MS);
+    }
+  }
+
+  async expectNoLeftovers(): Promise<void> {
+    expect(await workTables(this.target)).toEqual([]);
+    for (const ledger of await this.target.tables()) {
+      if (/^_rowferry_(runs|chunks)$/.test(ledger)) expect(await this.target.count(ledger), ledger).toBe(0);
+    }
+  }
+
+  /** What must hold after any fault in a watched run. Gives the next run. */
+  async expectRecovery(): Promise<Run> {
+    await this.expectNoSessions();
+    await this.expectOldRows();
+    const next = await this.run(0);
+    await this.expectNewRows();
+    await this.expectNoLeftovers();
+    await this.expectWatcherSawWholeTables();
+    return next;
+  }
+}
+
+export function promptly(running: Running, limitMs = PROMPT_MS): Promise<Run> {
+  return within(limitMs, 'the run to end', running.done).catch((error: Error) => {
+    throw new Error(`${error.message}\n${running.output()}`);
+  });
+}
