@@ -24,7 +24,7 @@ function commandFor({ name, about, schema, afterHelp }: CommandSpec): Command {
   for (const [property, info] of fieldsOf(schema)) command.addOption(optionFor(property, info));
   return command
     .addHelpText('after', afterHelp)
-    .configureHelp({ optionTerm: ({ flags }) => flags.replace(' [bool]', '') })
+    .configureHelp({ optionTerm: ({ flags }) => flags.replace(' [bool]', '').replace('--dryrun', '--dry-run') })
     .configureOutput({ outputError() {} })
     .exitOverride();
 }

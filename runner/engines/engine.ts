@@ -69,7 +69,10 @@ export interface SourceTable {
 }
 
 export interface Reader extends Connection {
-  /** Opens a snapshot, the shared one if a token is given, and pins the tables that `select` reads. */
+  /**
+   * Opens a snapshot, the shared one if a token is given, and pins the tables that the statements read. The source that
+   * described them must still be open.
+   */
   openSnapshot(token: string | undefined, selects: string[]): Promise<void>;
   /** Fills the one batch again and again. Ends only once the server has reported success. */
   read(select: string, columns: Column[], batch: Batch): AsyncIterable<Batch>;
@@ -107,6 +110,8 @@ export interface Twin {
   create: string[];
   finish: string[];
   install: string[];
+  /** The real name of each index that is built under another. */
+  aliases?: Record<string, string>;
 }
 
 export type Right = 'INSERT' | 'DELETE' | 'TRUNCATE';

@@ -98,7 +98,7 @@ export type TransferJob = z.output<typeof transferSchema>;
 function contradiction(job: TransferJob): string | undefined {
   const hasQuery = job.query !== undefined || job.fileInput !== undefined;
   if (job.query !== undefined && job.fileInput !== undefined) return 'Give --query or --fileinput, not both.';
-  if (!hasQuery && !job.sourceTable) return 'Say what to read: --sourcetable, --query or --fileinput.';
+  if (!hasQuery && !job.sourceTable) return 'Say what to read: --sourcetable, --query or --fileinput. See --help.';
   if (!job.targetTable && !job.sourceTable) return 'A query needs --targettable.';
   if (KEYED_METHODS.includes(job.method) && !job.distributeKeyColumn) {
     return `Set a Distribute Key Column when using ${job.method}: add --distributekeycolumn.`;

@@ -2,12 +2,12 @@ import type { Log } from './log.js';
 
 export interface Progress {
   add(rows: number): void;
-  stop(): void;
+  close(): Promise<void>;
 }
 
 /** A bar on stderr when that is a terminal. Without an estimate it shows rows and rate alone. */
 export async function startProgress(log: Log, estimatedRows: number | undefined): Promise<Progress> {
-  if (!process.stderr.isTTY) return { add() {}, stop() {} };
+  if (!process.stderr.isTTY) return { add() {}, close: () => Promise.resolve() };
   const { SingleBar, Presets } = await import('cli-progress');
   const counts = '{rows} rows | {rate} rows/s';
   const bar = new SingleBar(
@@ -35,9 +35,10 @@ export async function startProgress(log: Log, estimatedRows: number | undefined)
       const rate = Math.round((done * 1000) / (performance.now() - started));
       bar.update(done, { rows: format.format(done), rate: format.format(rate) });
     },
-    stop() {
+    close() {
       bar.stop();
       log.beforeLine = undefined;
+      return Promise.resolve();
     },
   };
 }

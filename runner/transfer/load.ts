@@ -115,8 +115,14 @@ function loadStaged(load: Load): Promise<void> {
 
 /** A server's message names the work table, which the user has never heard of. */
 export function inUsersTerms(error: unknown, { plan, routing }: Load): unknown {
-  if (!(error instanceof ServerRefusal) || error.message.startsWith('Loading ')) return error;
-  const message = routing.work ? error.message.replaceAll(routing.work.name, plan.table.name) : error.message;
+  if (!(error instanceof ServerRefusal)) return error;
+  const { work, twin } = routing;
+  const message = work
+    ? error.message.replace(
+        new RegExp(`${work.name}(_\\d+\\b)?`, 'g'),
+        (name) => twin?.aliases?.[name] ?? plan.table.name,
+      )
+    : error.message;
   return new ServerRefusal(`Loading ${displayName(plan.table)} failed. ${message}`, error.code);
 }
 

@@ -56,7 +56,6 @@ export async function openReaders(
   log.warn(
     `The readers cannot share a snapshot, as ${obstacle}. A row that changes meanwhile may be missed or read twice`,
   );
-  await source.close();
   await join();
   return { lanes, snapshot: 'per-reader' };
 }

@@ -59,11 +59,11 @@ export class PostgresSource extends PostgresCatalog implements Source {
 
   async openSnapshot(token: string | undefined, selects: string[]): Promise<void> {
     await this.session.beginSnapshot(token);
-    // A reader that queued behind DDL, which in turn waits for the exporting session, would never get its turn.
-    const { lockMs } = this.session.access;
-    const pin = selects.map((select) => `SELECT FROM (\n${select}\n) AS q LIMIT 0;`).join('');
-    const patience = token === undefined ? lockMs : JOIN_LOCK_MS;
-    await this.session.run(`SET LOCAL lock_timeout = ${patience}; ${pin} SET LOCAL lock_timeout = ${lockMs}`);
+    // A reader that queued behind DDL, which in turn waits for the describing session, would never get its turn.
+    const pin = selects.map((select) => `SELECT FROM (\n${select}\n) AS q LIMIT 0`).join('; ');
+    if (await this.session.tryLocking(pin, JOIN_LOCK_MS)) return;
+    const advice = 'Run again when it is done, or use --method Auto, which then reads alone.';
+    throw new ServerRefusal(`A schema change is waiting for a lock on the source table. ${advice}`, LOCK_NOT_AVAILABLE);
   }
 
   async *read(select: string, columns: Column[], batch: Batch): AsyncIterable<Batch> {

@@ -79,6 +79,7 @@ export async function planSwap(session: PostgresSession, table: TableName, work:
         ? `CREATE ${unique === 't' ? 'UNIQUE ' : ''}INDEX ${workIndex(i)} ON ${copy} ${method}`
         : `ALTER TABLE ${copy} ADD CONSTRAINT ${workIndex(i)} ${constraint}`,
     ),
+    aliases: Object.fromEntries(built.map(([name], i) => [`${work.name}_${i}`, name!])),
     install: [
       `DROP TABLE ${qualified(table)}`,
       `ALTER TABLE ${copy} RENAME TO ${quote(table.name)}`,

@@ -1,0 +1,54 @@
+import type { TableName, Target } from '../engines/engine.js';
+import { displayName } from '../engines/names.js';
+import { messageOf } from '../errors.js';
+import type { Load } from './load.js';
+import { dropWork, findWork, keyOf } from './work-tables.js';
+
+/** An Append of fewer rows than this share of the table leaves its statistics good enough. */
+const SHARE_THAT_DATES_STATISTICS = 0.1;
+
+type Premises = Pick<Load, 'target' | 'dialect' | 'ledger' | 'log' | 'openWriter'>;
+
+/** Work that commits by itself needs a session other than the one whose transaction holds the run's lock. */
+async function aside(premises: Premises, work: (session: Target) => Promise<void>): Promise<void> {
+  const session = await premises.openWriter();
+  await work(session).finally(() => session.close());
+}
+
+/** Call it with the run's lock held. */
+export async function dropLeftovers(premises: Premises, table: TableName): Promise<void> {
+  const { target, dialect, ledger, log } = premises;
+  const tables = (await findWork(target, ledger, [table.schema, ledger.schema], keyOf(table))).map(
+    (found) => found.table,
+  );
+  if (tables.length === 0) return;
+  const names = tables.map(displayName).join(', ');
+  await aside(premises, (session) => dropWork(session, dialect, ledger.on(session), tables)).then(
+    () => log.info(`Dropped what a dead run left : ${names}`),
+    (error: unknown) => log.warn(`Could not drop what a dead run left (${names}). ${messageOf(error)}`),
+  );
+}
+
+export async function ensureReceipts(premises: Premises): Promise<void> {
+  const { ledger } = premises;
+  if (!(await ledger.has('receipts'))) await aside(premises, (session) => ledger.on(session).create(['receipts']));
+}
+
+export async function dropOwnWork(session: Target, { dialect, ledger, routing: { work } }: Load): Promise<void> {
+  if (!work) return;
+  const found = await findWork(session, ledger.on(session), [work.schema]);
+  const own = found.map(({ table }) => table).filter(({ name }) => name.startsWith(work.name));
+  await dropWork(session, dialect, ledger.on(session), own);
+}
+
+/** The rows are in, so nothing here may turn the run into a failure: that would invite a second Append. */
+export async function tidyAfterPublishing(load: Load): Promise<void> {
+  const { target, plan, routing, feed, log } = load;
+  try {
+    await dropOwnWork(target, load);
+    const dated = routing.route !== 'append' || feed.rows > plan.existing!.estimatedRows * SHARE_THAT_DATES_STATISTICS;
+    if (dated) await target.refreshStatistics(plan.table);
+  } catch (error) {
+    log.warn(`The rows are published, but tidying up did not finish. ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,102 @@
+import type { Access } from '../engines/endpoint.js';
+import type { Dialect, Source, TableName, Target } from '../engines/engine.js';
+import { displayName } from '../engines/names.js';
+import { Failure } from '../errors.js';
+import type { TransferJob } from '../job/transfer.js';
+import type { Log } from '../log/log.js';
+import { startProgress } from '../log/progress.js';
+import type { Chunk } from '../split/ranges.js';
+import { type Selection, selectRows } from '../split/selection.js';
+import { ChunkFeed } from './chunk-feed.js';
+import type { Ledger } from './ledger.js';
+import { reportColumns, reportRouting } from './plan-report.js';
+import { type Readers, splitSource } from './readers.js';
+import { type Routing, chooseRouting } from './route.js';
+import type { Scope } from './scope.js';
+import type { SourcePlan } from './source-plan.js';
+import { type TargetPlan, planTarget } from './target-plan.js';
+
+export interface End<Session> {
+  access: Access;
+  dialect: Dialect;
+  session: Session;
+}
+
+/** One table's job, with both ends connected. */
+export interface Context {
+  job: TransferJob;
+  source: End<Source>;
+  target: End<Target>;
+  scope: Scope;
+  log: Log;
+}
+
+export interface ReadPlan {
+  source: SourcePlan;
+  target: TargetPlan;
+  readers: Readers;
+  chunks: Chunk[];
+}
+
+function loadedColumnsOf(selection: Selection, { pairs, format }: TargetPlan, job: TransferJob): Selection {
+  return {
+    ...selection,
+    columns: pairs.map(({ from }) => from),
+    raw: format.raw && !job.check,
+    wholeQuery: pairs.length === selection.columns.length ? selection.wholeQuery : undefined,
+  };
+}
+
+/** Maps the columns, opens the snapshot and cuts the chunks. */
+export async function planReading(context: Context, planned: SourcePlan, table: TableName): Promise<ReadPlan> {
+  const { job, scope, log } = context;
+  const target = await planTarget(context.target.session, table, planned, job);
+  reportColumns(log, job, planned, target);
+  const source = { ...planned, selection: loadedColumnsOf(planned.selection, target, job) };
+  const { session, access, dialect } = context.source;
+  const needs = { automatic: job.method === 'Auto', decodes: !source.selection.raw };
+  return { source, target, ...(await splitSource({ source: session, access, dialect, scope, log }, source, needs)) };
+}
+
+/** Chooses how to load and publish, and fails if the account may not. */
+export async function planWriting(
+  { job, source, target, log }: Context,
+  ledger: Ledger,
+  reading: ReadPlan,
+): Promise<Routing> {
+  const routing = await chooseRouting({
+    target: target.session,
+    ledger,
+    job,
+    source: reading.source,
+    plan: reading.target,
+    readers: reading.readers.lanes.length,
+    sharesServer: await target.session.sees(source.session.tag),
+  });
+  reportRouting(log, job, routing, reading.chunks);
+  if (routing.missingGrants.length === 0) return routing;
+  throw new Failure(`The target account lacks rights. Run: ${routing.missingGrants.join('; ')}`);
+}
+
+export async function startFeed(context: Context, { source, target, readers, chunks }: ReadPlan): Promise<ChunkFeed> {
+  const { job, scope, log } = context;
+  const pipeline = {
+    sourceLabel: source.label,
+    targetLabel: displayName(target.table),
+    pairs: target.pairs,
+    primaryKey: source.primaryKey,
+    checkOnly: job.check,
+    target: context.target.access,
+    format: target.format,
+    batchSize: job.batchSize,
+  };
+  await Promise.all(readers.lanes.map((lane) => lane.prepare(pipeline)));
+  return new ChunkFeed({
+    readers,
+    chunks,
+    selectOf: ({ condition }) => selectRows(context.source.dialect, source.selection, condition),
+    columns: target.pairs.length,
+    log,
+    progress: await scope.own(startProgress(log, job.where ? undefined : source.estimatedRows)),
+  });
+}
