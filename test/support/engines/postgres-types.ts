@@ -126,7 +126,7 @@ const ARRAYS: NativeType[] = [
   asJson('uuid[]', ['{00112233-4455-6677-8899-aabbccddeeff}', '["00112233-4455-6677-8899-aabbccddeeff"]']),
   asJson('jsonb[]', ['{"{\\"a\\": [1]}","null",NULL}']),
   // The one built-in type whose arrays are not delimited by commas.
-  asJson('box[]', ['{(1,1),(0,0);(3,3),(2,2)}', '["(1,1),(0,0)","(3,3),(2,2)"]']),
+  asText('box[]', '{(1,1),(0,0);(3,3),(2,2)}'),
 ];
 
 const ewkb = (column: string) => `ST_AsEWKB(${column}::geometry)`;

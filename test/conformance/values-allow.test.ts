@@ -1,0 +1,240 @@
+import { describe, expect, test } from 'vitest';
+import {
+  atDegree,
+  type Conversions,
+  createEmpty,
+  createFilled,
+  EVERY_LOSS,
+  expected,
+  expectStop,
+  FIRST_ID,
+  freshDatabase,
+  load,
+  type Pair,
+  pairs,
+  pairsWithVariants,
+  sidesOf,
+  stored,
+  transfer,
+} from '../support/index.js';
+
+/** The first value of each column fits, and each of the others needs the `--allow`. */
+const LOSSES: Record<string, Conversions[string] & { allow: string }> = {
+  price: {
+    allow: 'round',
+    from: 'decimal(10,4)',
+    to: 'decimal(10,2)',
+    values: [
+      ['1.23', '1.23'],
+      ['1.2345', '1.23'],
+      ['1.225', '1.23'],
+      ['-1.225', '-1.23'],
+      ['9.9999', '10'],
+      ['-0.0001', '0'],
+    ],
+  },
+  quantity: {
+    allow: 'round',
+    from: 'decimal(5,1)',
+    to: 'int32',
+    values: [
+      ['1', '1'],
+      ['2.5', '3'],
+      ['-2.5', '-3'],
+    ],
+  },
+  whole: {
+    allow: 'round',
+    from: 'float64',
+    to: 'int32',
+    values: [
+      ['1', '1'],
+      ['2.5', '3'],
+      ['-0.5', '-1'],
+    ],
+  },
+  cents: {
+    allow: 'round',
+    from: 'float64',
+    to: 'decimal(6,2)',
+    values: [
+      ['0.5', '0.5'],
+      ['1.125', '1.13'],
+    ],
+  },
+  single: {
+    allow: 'round',
+    from: 'float64',
+    to: 'float32',
+    values: [
+      ['0.5', '0.5'],
+      ['1.00000000025', '1'],
+    ],
+  },
+  huge: {
+    allow: 'round',
+    from: 'int64',
+    to: 'float64',
+    values: [
+      ['1', '1'],
+      ['18014398509481985', '18014398509481984'],
+    ],
+  },
+  seen: {
+    allow: 'round',
+    from: 'timestamp(6)',
+    to: 'timestamp(0)',
+    values: [
+      ['2023-01-01 00:00:00', '2023-01-01 00:00:00'],
+      ['2023-12-31 23:59:59.5', '2024-01-01 00:00:00'],
+      ['1960-01-01 00:00:00.4', '1960-01-01 00:00:00'],
+      ['1960-01-01 00:00:00.6', '1960-01-01 00:00:01'],
+    ],
+  },
+  lap: {
+    allow: 'round',
+    from: 'time(6)',
+    to: 'time(3)',
+    values: [
+      ['10:00:00.5', '10:00:00.5'],
+      ['10:59:59.9995', '11:00:00'],
+    ],
+  },
+  title: {
+    allow: 'truncate',
+    from: 'text',
+    to: 'varchar(3)',
+    values: [
+      ['😀😀😀', '😀😀😀'],
+      ['ab😀cd', 'ab😀'],
+      ['abc  ', 'abc'],
+    ],
+  },
+  initials: {
+    allow: 'truncate',
+    from: 'varchar(9)',
+    to: 'char(2)',
+    values: [
+      ['ab', 'ab'],
+      ['ééé', 'éé'],
+    ],
+  },
+  country: {
+    allow: 'pad',
+    from: 'varchar(5)',
+    to: 'char(5)',
+    values: [
+      ['ab', 'ab'],
+      ['ab ', 'ab'],
+      [' ', ''],
+    ],
+  },
+  stock: {
+    allow: 'outofrange',
+    from: 'int64',
+    to: 'int16',
+    values: [
+      ['32767', '32767'],
+      ['32768', null],
+      ['-32769', null],
+    ],
+  },
+  share: {
+    allow: 'outofrange',
+    from: 'decimal(9,2)',
+    to: 'decimal(4,2)',
+    values: [
+      ['99.99', '99.99'],
+      ['-100', null],
+    ],
+  },
+  mass: {
+    allow: 'outofrange',
+    from: 'float64',
+    to: 'float32',
+    values: [
+      ['1', '1'],
+      ['1e300', null],
+    ],
+  },
+  born: {
+    allow: 'timeofday',
+    from: 'timestamp(6)',
+    to: 'date',
+    values: [
+      ['2024-02-29 00:00:00', '2024-02-29'],
+      ['1969-12-31 23:59:59.999999', '1969-12-31'],
+    ],
+  },
+  logged: {
+    allow: 'timezone',
+    from: 'timestamp(0)',
+    to: 'instant(0)',
+    values: [
+      [null, null],
+      ['2024-03-31 02:30:00', '2024-03-31 02:30:00'],
+    ],
+  },
+};
+
+const { before, after } = sidesOf(LOSSES);
+const COUNTS = Object.fromEntries(
+  Object.entries(LOSSES).map(([column, { allow, values }]) => [`${allow}:${column}`, values.length - 1]),
+);
+const KINDS = [...new Set(Object.values(LOSSES).map(({ allow }) => allow))];
+const firstColumnOf = (kind: string) => Object.keys(LOSSES).find((column) => LOSSES[column].allow === kind)!;
+
+async function lossyPair({ from, to }: Pair) {
+  const [source, target] = [await freshDatabase(from), await freshDatabase(to)];
+  await createFilled(source, 'losses', before);
+  await createEmpty(target, 'losses', after);
+  return { source, target };
+}
+
+describe.for(pairsWithVariants)('$name', (pair) => {
+  test('allowed losses give the stated values, and are counted', async () => {
+    const { source, target } = await lossyPair(pair);
+    const run = await load(source, target, { sourcetable: 'losses', allow: KINDS.join(','), ...atDegree(4) });
+    expect(await stored(target, 'losses', after)).toEqual(expected(after));
+    expect(run.allowed).toEqual(COUNTS);
+  });
+});
+
+describe.for(pairs)('$name', (pair) => {
+  test.for(KINDS)('%s stops the run though every other kind is allowed', async (kind) => {
+    const { source, target } = await lossyPair(pair);
+    const column = firstColumnOf(kind);
+    const run = await transfer(source, target, {
+      sourcetable: 'losses',
+      columns: `id,${column}`,
+      mapmethod: 'Name',
+      allow: EVERY_LOSS.filter((other) => other !== kind),
+    });
+    expectStop(run, { table: 'losses', column, row: FIRST_ID + 1, allow: kind });
+    expect(await target.count('losses')).toBe(0);
+  });
+
+  test('a loss allowed in one column still stops the run in another', async () => {
+    const { source, target } = await lossyPair(pair);
+    const allow = Object.keys(COUNTS).filter((entry) => entry !== 'round:lap');
+    const run = await transfer(source, target, { sourcetable: 'losses', allow, ...atDegree(4) });
+    expectStop(run, { table: 'losses', column: 'lap', row: FIRST_ID + 1, allow: 'round' });
+    expect(await target.count('losses')).toBe(0);
+  });
+
+  test('--check lists each --allow with its count, passes once given them, and writes nothing', async () => {
+    const { source, target } = await lossyPair(pair);
+    const flags = { sourcetable: 'losses', check: true, ...atDegree(4) } as const;
+
+    const { messages } = (await transfer(source, target, flags)).expectExit(1);
+    for (const [entry, count] of Object.entries(COUNTS)) {
+      const line = messages.find((message) => message.includes(`--allow ${entry}`));
+      expect(line, entry).toMatch(new RegExp(`\\b${count} values?\\b`));
+      expect(line, entry).toMatch(/\b70000\d\b/);
+    }
+
+    await load(source, target, { ...flags, allow: Object.keys(COUNTS) });
+    expect(await target.tables()).toEqual(['losses']);
+    expect(await target.count('losses')).toBe(0);
+  });
+});
