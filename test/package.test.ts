@@ -1,0 +1,53 @@
+import { execFile } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, relative } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
+import { expect, onTestFinished, test } from 'vitest';
+import { mysql, postgres, transferArgs } from './support/index.js';
+import { Scene, TINY, TWO_READERS } from './support/scene.js';
+
+const CHECKOUT = fileURLToPath(new URL('..', import.meta.url));
+const NOT_COPIED = ['.git', 'dist', 'node_modules'];
+
+async function run(cwd: string, program: string, ...args: string[]): Promise<string> {
+  // Under `npm test`, these would point the inner npm back at the checkout.
+  const env = Object.entries(process.env).filter(([name]) => !/^(npm_config_local_prefix|GIT_|ROWFERRY_)/.test(name));
+  return (await promisify(execFile)(program, args, { cwd, env: Object.fromEntries(env) })).stdout;
+}
+
+/** Each gives what `npm install` takes. They work on a copy, since packing rebuilds the dist/ that other tests run. */
+const ORIGINS: Record<string, (copy: string) => Promise<string>> = {
+  async 'npm pack'(copy) {
+    symlinkSync(join(CHECKOUT, 'node_modules'), join(copy, 'node_modules'));
+    await run(copy, 'npm', 'pack');
+    return join(
+      copy,
+      readdirSync(copy).find((name) => name.endsWith('.tgz'))!,
+    );
+  },
+  async 'a git URL'(copy) {
+    await run(copy, 'git', 'init');
+    await run(copy, 'git', 'add', '.');
+    const settings = ['user.name=test', 'user.email=test@example.com', 'commit.gpgsign=false'];
+    await run(copy, 'git', ...settings.flatMap((setting) => ['-c', setting]), 'commit', '--message=Copy');
+    return `git+${pathToFileURL(copy)}`;
+  },
+};
+
+test.for(Object.entries(ORIGINS))('installed from %s, it runs a transfer', { timeout: 600_000 }, async ([, origin]) => {
+  const directory = mkdtempSync(join(tmpdir(), 'rowferry-package-'));
+  onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
+  const [copy, project] = [join(directory, 'copy'), join(directory, 'project')];
+  cpSync(CHECKOUT, copy, { recursive: true, filter: (path) => !NOT_COPIED.includes(relative(CHECKOUT, path)) });
+  mkdirSync(project);
+  writeFileSync(join(project, 'package.json'), '{}');
+  await run(project, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', await origin(copy));
+  rmSync(copy, { recursive: true });
+
+  const scene = await Scene.set({ from: mysql, to: postgres, ...TINY });
+  const args = transferArgs(scene.source, scene.target, { sourcetable: 'items', loadmode: 'Truncate', ...TWO_READERS });
+  expect(await run(project, join(project, 'node_modules/.bin/rowferry'), ...args)).toContain('Total rows : 200');
+  await scene.expectNewRows();
+});
