@@ -1,0 +1,92 @@
+import { availableParallelism, cpus, machine, totalmem } from 'node:os';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { findProgram } from '../test/support/servers/programs.js';
+import { rowferry } from './contenders.js';
+import { measure } from './measure.js';
+import { report, type Result } from './report.js';
+import { type Peer, type Route, routes } from './routes.js';
+import { type Shape, shapes } from './shapes.js';
+import { Tables } from './tables.js';
+
+const atLeast = (least: number) => (text: string) => {
+  if (!Number.isInteger(Number(text)) || Number(text) < least)
+    throw new InvalidArgumentError(`Give a whole number from ${least}.`);
+  return Number(text);
+};
+const someOf = (flag: string, names: string[]) => new Option(`${flag} <names...>`).choices(names).default(names, 'all');
+
+const options = new Command('npm run bench --')
+  .description('Times rowferry beside its peers, on private servers. Progress goes to stderr, and Markdown to stdout.')
+  .option('--rows <count>', 'rows in the table', atLeast(1), 3_000_000)
+  .option('--runs <count>', 'runs of each contender', atLeast(1), 5)
+  .option('--scale <factor>', 'one more run on this many times the rows; 0 for none', atLeast(0), 10)
+  .addOption(
+    someOf(
+      '--routes',
+      routes.map((route) => route.id),
+    ),
+  )
+  .addOption(
+    someOf(
+      '--shapes',
+      shapes.map((shape) => shape.table),
+    ),
+  )
+  .option('--no-peers', 'time rowferry alone')
+  .parse()
+  .opts<{ rows: number; runs: number; scale: number; routes: string[]; shapes: string[]; peers: boolean }>();
+
+const tables = new Tables();
+
+function enter(peer: Peer): Result {
+  const missing = peer.contender.needs.filter((program) => !findProgram(program));
+  return {
+    ...peer,
+    samples: [],
+    problem: missing.length > 0 ? `${missing.join(' and ')} is not installed` : undefined,
+  };
+}
+
+async function race(route: Route, shape: Shape, rows: number, runs: number, peers: Peer[]): Promise<void> {
+  const source = await tables.source(route.from, shape, rows);
+  const results = [{ contender: rowferry }, ...peers].map(enter);
+  for (let round = 0; round < runs; round++) {
+    // Each round starts with another contender, so that drift in the machine's speed falls on all alike.
+    for (const result of results.map((_, turn) => results[(round + turn) % results.length])) {
+      if (result.problem) continue;
+      const target = await tables.target(route.to, shape);
+      try {
+        result.samples.push(await measure(result.contender, source, target));
+      } catch (error) {
+        result.problem = `failed: ${(error as Error).message}`;
+      }
+      await target.drop();
+      const outcome = result.problem ?? `${result.samples.at(-1)!.seconds.toFixed(2)} s`;
+      console.error(`${route.title}, run ${round + 1} of ${runs}, ${result.contender.name}: ${outcome}`);
+    }
+  }
+  if (results[0].problem) process.exitCode = 1;
+  console.log(report(route, shape.table, rows, results));
+}
+
+// An interrupt would otherwise skip the exit handlers that remove the servers.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
+
+const chosen = shapes
+  .filter((shape) => options.shapes.includes(shape.table))
+  .flatMap((shape) => routes.filter((route) => options.routes.includes(route.id)).map((route) => ({ route, shape })));
+
+try {
+  for (const { route, shape } of chosen) {
+    await race(route, shape, options.rows, options.runs, options.peers ? route.peers : []);
+  }
+  // These come last because their tables push the others out of the cache.
+  for (const { route, shape } of chosen) {
+    if (route.scaled && options.scale > 0) await race(route, shape, options.rows * options.scale, 1, []);
+  }
+  const hardware = `${availableParallelism()} cores (${machine()}, ${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  console.log(`\n${hardware}; Node ${process.version}; ${tables.versions.join('; ')}.`);
+  console.log("Servers have default settings and share the machine. Every timed load matched its source's checksum.");
+} finally {
+  await tables.close();
+}

@@ -1,0 +1,77 @@
+import { Database } from '../test/support/database.js';
+import type { Engine } from '../test/support/engines/engine.js';
+import type { Server } from '../test/support/servers/sandbox.js';
+import type { Shape } from './shapes.js';
+
+const ROWS_PER_INSERT = 100_000;
+
+/** Statements that leave a server with no work pending from an earlier load, which would slow the next. */
+const SETTLE: Record<string, { source(table: string): string[]; target: string[] }> = {
+  postgres: { source: (table) => [`VACUUM (FREEZE, ANALYZE) ${table}`, 'CHECKPOINT'], target: ['CHECKPOINT'] },
+  mysql: {
+    source: (table) => [`ANALYZE TABLE ${table}`, `FLUSH TABLES ${table} FOR EXPORT`, 'UNLOCK TABLES'],
+    target: ['FLUSH ENGINE LOGS'],
+  },
+};
+
+export interface Source {
+  database: Database;
+  shape: Shape;
+  rows: number;
+  checksum: string;
+}
+
+export function checksum(database: Database, shape: Shape): Promise<string> {
+  const names = shape.columns(database.engine).map((column) => column.name);
+  return database.checksum(shape.table, names);
+}
+
+/** One server for each engine, with default settings. Servers and source tables are made when first needed. */
+export class Tables {
+  private readonly servers = new Map<Engine, Server>();
+  private readonly sources = new Map<string, Source>();
+  readonly versions: string[] = [];
+
+  async source(engine: Engine, shape: Shape, rows: number): Promise<Source> {
+    const key = `${engine.name} ${shape.table} ${rows}`;
+    if (!this.sources.has(key)) this.sources.set(key, await this.generate(engine, shape, rows));
+    return this.sources.get(key)!;
+  }
+
+  /** A new database with an empty table. The caller drops it. */
+  async target(engine: Engine, shape: Shape): Promise<Database> {
+    const database = await this.create(engine, shape, []);
+    for (const sql of SETTLE[engine.dialect].target) await database.run(sql);
+    return database;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.sources.values()].map((source) => source.database.close()));
+    await Promise.all([...this.servers.values()].map((server) => server.stop()));
+  }
+
+  private async generate(engine: Engine, shape: Shape, rows: number): Promise<Source> {
+    console.error(`Generating ${rows.toLocaleString('en')} rows of ${shape.table} in ${engine.name}.`);
+    const database = await this.create(engine, shape, [`PRIMARY KEY (${shape.key})`]);
+    const values = shape.columns(engine).map((column) => column.value);
+    for (let done = 0; done < rows; done += ROWS_PER_INSERT) {
+      const numbers = `SELECT n + ${done} AS n FROM ${engine.series(Math.min(ROWS_PER_INSERT, rows - done))}`;
+      await database.run(
+        `INSERT INTO ${shape.table} SELECT ${values.join(', ')} FROM (${numbers}) AS numbers ORDER BY n`,
+      );
+    }
+    for (const sql of SETTLE[engine.dialect].source(shape.table)) await database.run(sql);
+    // Reading it all also warms the cache, so the first contender is not at a disadvantage.
+    return { database, shape, rows, checksum: await checksum(database, shape) };
+  }
+
+  private async create(engine: Engine, shape: Shape, constraints: string[]): Promise<Database> {
+    const isFirst = !this.servers.has(engine);
+    if (isFirst) this.servers.set(engine, await engine.startServer());
+    const database = await Database.create(engine, this.servers.get(engine)!.url);
+    if (isFirst) this.versions.push((await database.value('SELECT version()'))!.split(' ', 2).join(' '));
+    const columns = shape.columns(engine).map(({ name, type }) => `${name} ${type} NOT NULL`);
+    await database.run(`CREATE TABLE ${shape.table} (${[...columns, ...constraints].join(', ')})`);
+    return database;
+  }
+}
