@@ -41,11 +41,21 @@ export async function dropOwnWork(session: Target, { dialect, ledger, routing: {
   await dropWork(session, dialect, ledger.on(session), own);
 }
 
+/** Where DDL commits, this has to wait until the rows are published. */
+export async function advanceCounters({ target, plan, log }: Load): Promise<void> {
+  const counted = plan.pairs
+    .filter(({ to }) => to.counter !== undefined)
+    .map(({ from, to }) => ({ ...to, counter: from.counter }));
+  if (counted.length === 0) return;
+  for (const warning of await target.advanceCounters(plan.table, counted)) log.warn(warning);
+}
+
 /** The rows are in, so nothing here may turn the run into a failure: that would invite a second Append. */
 export async function tidyAfterPublishing(load: Load): Promise<void> {
   const { target, plan, routing, feed, log } = load;
   try {
     await dropOwnWork(target, load);
+    if (!target.transactionalDdl) await advanceCounters(load);
     const dated = routing.route !== 'append' || feed.rows > plan.existing!.estimatedRows * SHARE_THAT_DATES_STATISTICS;
     if (dated) await target.refreshStatistics(plan.table);
   } catch (error) {

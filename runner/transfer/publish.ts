@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Target, Twin } from '../engines/engine.js';
 import { displayName } from '../engines/names.js';
 import { Failure } from '../errors.js';
+import { advanceCounters } from './housekeeping.js';
 import { type Load, emptyTarget, requireCount } from './load.js';
 
 /** How long a swap that we chose ourselves waits for readers, before the rows are copied instead. */
@@ -76,10 +77,7 @@ async function putInPlace(load: Load): Promise<void> {
 export async function publish(target: Target, loads: Load[], step: () => Promise<void>): Promise<void> {
   for (const load of loads) await putInPlace(load);
   await target.begin();
-  for (const { plan, log } of loads) {
-    const counted = plan.pairs.map(({ from, to }) => ({ ...to, counter: from.counter }));
-    for (const warning of await target.advanceCounters(plan.table, counted)) log.warn(warning);
-  }
+  if (target.transactionalDdl) for (const load of loads) await advanceCounters(load);
   await step();
   await target.commit();
 }

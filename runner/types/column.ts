@@ -129,7 +129,7 @@ export interface Column {
   codec: string;
   /** Computed by the server, so never written. */
   generated?: boolean;
-  /** An identity column's next value. */
+  /** Marks an identity column, and gives its next value if it counts up. */
   counter?: string;
   /** We cannot foresee what the server makes of a value, so we ask it: for every value, or those beyond ASCII. */
   readBack?: 'all' | 'non-ascii';

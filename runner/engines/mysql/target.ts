@@ -221,9 +221,19 @@ export class MysqlTarget extends MysqlCatalog implements Target {
     return (await this.session.tryLocking(() => this.install(twin))) ? 'done' : 'busy';
   }
 
-  /** AUTO_INCREMENT moves past each loaded value by itself. */
-  advanceCounters(): Promise<string[]> {
-    return Promise.resolve([]);
+  /** AUTO_INCREMENT moves past each loaded value by itself, which leaves the ids that the source used and deleted. */
+  async advanceCounters(table: TableName, columns: Column[]): Promise<string[]> {
+    const wanted = columns.find(({ counter }) => counter !== undefined)?.counter;
+    const nextId = wanted && (await this.tableFacts(table)).nextId;
+    if (!nextId || BigInt(nextId) >= BigInt(wanted)) return [];
+    const alter = `ALTER TABLE ${qualified(table)} AUTO_INCREMENT = ${wanted}`;
+    let allowed = true;
+    const ran = await this.session.tryLocking(
+      async () => (allowed = (await this.session.queryIfAllowed(alter)) !== undefined),
+    );
+    return ran && allowed
+      ? []
+      : [`The counter is past the loaded ids, but behind the source's. To move it, run: ${alter}`];
   }
 
   async refreshStatistics(table: TableName): Promise<void> {

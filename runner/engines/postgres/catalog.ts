@@ -77,7 +77,7 @@ export class PostgresCatalog implements Catalog {
     const rows = await this.query(`
       SELECT attname, atttypid, atttypmod, attnotnull, attgenerated <> '',
         CASE WHEN seqincrement > 0 THEN coalesce(CASE WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE')
-          THEN pg_sequence_last_value(seqrelid)::numeric + seqincrement END, seqstart) END
+          THEN pg_sequence_last_value(seqrelid)::numeric + seqincrement END, seqstart) WHEN seqincrement < 0 THEN 1 END
       FROM pg_attribute a LEFT JOIN pg_sequence s ON s.seqrelid = ${SEQUENCE_OF_ATTRIBUTE}
       WHERE attrelid = ${oidOf(table)} AND attnum > 0 AND NOT attisdropped ORDER BY attnum`);
     const columns = await this.typedColumns(

@@ -44,8 +44,8 @@ export const dialect: Dialect = {
   isNull: (expression) => `${expression} IS NOT DISTINCT FROM NULL`,
   bucket: (expression, type, count) => `abs(mod(${expression}${type.kind === 'integer' ? '' : '::numeric'}, ${count}))`,
   keyText: outputText,
-  // A quoted literal takes the type and the collation of the key that it is compared with.
-  keyLiteral: literal,
+  // A quoted literal takes the type and the collation of the key that it is compared with. An integer's would refuse 1.0.
+  keyLiteral: (text, type) => (type.kind === 'integer' && /^-?\d+\.\d+$/.test(text) ? text : literal(text)),
   stateTables: { instant: 'timestamptz', options: '' },
   pageAddress: { column: 'ctid', of: (page) => `'(${page},0)'::tid` },
 };
