@@ -62,20 +62,20 @@ describe.for(pairsWithVariants)('$name', ({ from, to }) => {
       expect(await target.columns('original')).toEqual(await source.columns('original'));
       expect(await contents(target, 'original', types)).toEqual(original);
     }
-    async function expectRoundTrip(back: string, degree: number): Promise<void> {
-      await createEmpty(source, back, types);
-      await load(target, source, { sourcetable: 'original', targettable: back, ...atDegree(degree) });
-      expect(await contents(source, back, types)).toEqual(original);
-    }
+    const copied = () => target.rows('SELECT * FROM original ORDER BY id');
 
     await load(source, target, { sourcetable: 'original', loadmode: 'Create', ...atDegree(1) });
     await expectCopy();
-    await expectRoundTrip('back', 4);
+    const fromTable = await copied();
 
     // A query's types come from the result's metadata, which says less than the catalog.
     const query = 'SELECT * FROM original';
     await load(source, target, { query, targettable: 'original', loadmode: 'Truncate', ...atDegree(4) });
     await expectCopy();
-    await expectRoundTrip('back_again', 1);
+    expect(await copied()).toEqual(fromTable);
+
+    await createEmpty(source, 'back', types);
+    await load(target, source, { sourcetable: 'original', targettable: 'back', ...atDegree(4) });
+    expect(await contents(source, 'back', types)).toEqual(original);
   });
 });

@@ -95,6 +95,20 @@ describe('Create', () => {
     expect(await target.tables()).not.toContain('tiny');
   });
 
+  test.for([
+    ['a huge exponent', '[1e400]'],
+    ['deep nesting', '['.repeat(120) + ']'.repeat(120)],
+  ])("loads JSON that MySQL's parser rejects, or names its row: %s", async ([, json]) => {
+    const source = await freshDatabase(
+      postgres,
+      `CREATE TABLE docs (id int PRIMARY KEY, body json); INSERT INTO docs VALUES (1, '{}'), (4711, '${json}')`,
+    );
+    const target = await freshDatabase(mysql);
+    const run = await transfer(source, target, { sourcetable: 'docs', loadmode: 'Create' });
+    if (run.code === 0) expect(await target.column('SELECT body FROM docs ORDER BY id')).toEqual(['{}', json]);
+    else expectStop(run, { table: 'docs', column: 'body', row: 4711 });
+  });
+
   test('fits a text key and many long columns into one MySQL table', async () => {
     const long = Array.from({ length: 12 }, (_, index) => `c${index}`);
     const source = await freshDatabase(

@@ -4,6 +4,8 @@ import { TIME_ZONE } from './servers/sandbox.js';
 
 export const MAIN = fileURLToPath(new URL('../../dist/runner/cli/main.js', import.meta.url));
 const STACK_FRAME = /(^|\n|\\n)\s+at .*(:\d+:\d+|<anonymous>)/;
+/** These would change what a run does. Extra authorities also add a fifth to the time that it takes to start. */
+const NOT_INHERITED = /^(ROWFERRY_|PG|MYSQL_|NODE_EXTRA_CA_CERTS$)/;
 
 export interface RunOptions {
   /** Added to this process's environment, from which rowferry's and the drivers' own variables are removed. */
@@ -104,7 +106,7 @@ export interface Running {
 const running = new Set<ChildProcess>();
 
 export function startRowferry(args: string[], { env, nodeArgs = [], cwd }: RunOptions = {}): Running {
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(ROWFERRY_|PG|MYSQL_)/.test(name));
+  const inherited = Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name));
   const child = spawn(process.execPath, [...nodeArgs, MAIN, ...args], {
     cwd,
     env: { ...Object.fromEntries(inherited), TZ: TIME_ZONE, ...env },

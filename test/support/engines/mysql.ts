@@ -82,9 +82,10 @@ export const mysql: Engine = {
   createAccount: (user, password) => `CREATE USER ${user} IDENTIFIED BY ${literal(password)}`,
   dropAccount: (user) => `DROP USER IF EXISTS ${user}`,
   sessionId: 'SELECT CONNECTION_ID()',
-  // Integer display widths are dropped because only MariaDB still prints them.
+  // MySQL and MariaDB differ in integer display widths and in one type's name, which are evened out here.
   columns: (table) => `SELECT column_name,
-      IF(column_type = 'tinyint(1)', column_type, REGEXP_REPLACE(column_type, '(?<=int|year)[(][0-9]+[)]', '')),
+      CASE column_type WHEN 'tinyint(1)' THEN column_type WHEN 'geomcollection' THEN 'geometrycollection'
+        ELSE REGEXP_REPLACE(column_type, '(?<=int|year)[(][0-9]+[)]', '') END,
       is_nullable
     FROM information_schema.columns WHERE ${ofTable(table)} ORDER BY ordinal_position`,
   primaryKey: (table) => `SELECT column_name FROM information_schema.statistics

@@ -75,7 +75,7 @@ const BUILT_IN: NativeType[] = [
     becomes: inMysql(/^varchar/, ['P1Y2M3DT4H5M6.5S']),
   },
   { type: 'interval day to second(2)', values: quoted('3 days 00:00:00.25') },
-  asText('json', '{"a": 1,  "a": 2}', '[1.0, 1e400]', 'null'),
+  asText('json', '{"a": 1,  "a": 2}', '[1.0, 1e30]', 'null'),
   asText('jsonb', '{"n": 123456789012345678901234567890.10}', '"a\\tb\\\\"', 'null', '[]'),
   like('uuid', 'char(36)', '00112233-4455-6677-8899-aabbccddeeff', 'ffffffff-ffff-ffff-ffff-ffffffffffff'),
   { type: 'bit(1)', values: ["B'1'", "B'0'"], becomes: inMysql('bit(1)', ['1', '0'], hex) },
