@@ -100,6 +100,13 @@ export async function planTarget(
     ? pairColumns(source.selection.columns, existing.columns, job.mapMethod)
     : await designPairs(target, source, job);
   const pairs = loadablePairs(mapped, job.allow);
+  const unfilled = existing?.columns.find((column) => column.needsValue && !pairs.some(({ to }) => to === column));
+  // A trigger may be what fills it.
+  if (unfilled && existing!.onInsert.length === 0) {
+    throw new Failure(
+      `Target column ${quoted(unfilled.name)} is NOT NULL, has no default, and is not in the source. Give it a default, or select a value for it.`,
+    );
+  }
   const format = target.chooseFormat(
     pairs.map(({ from }) => from),
     pairs.map(({ to }) => to),

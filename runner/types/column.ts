@@ -110,7 +110,7 @@ export type ColumnType =
   /** Travels as lower-case text with hyphens. */
   | { kind: 'uuid' }
   /** `parsed`: stored as a tree, which has no duplicate keys. */
-  | { kind: 'json'; parsed?: boolean; holdsNul?: boolean }
+  | { kind: 'json'; parsed?: boolean; holdsNul?: boolean; maxDepth?: number }
   /** Travels as JSON. */
   | { kind: 'array'; ofFloat32?: boolean }
   /** Travels as EWKB. */
@@ -129,6 +129,8 @@ export interface Column {
   codec: string;
   /** Computed by the server, so never written. */
   generated?: boolean;
+  /** Has no default, yet the server might make a value up for it rather than refuse. */
+  needsValue?: boolean;
   /** Marks an identity column, and gives its next value if it counts up. */
   counter?: string;
   /** We cannot foresee what the server makes of a value, so we ask it: for every value, or those beyond ASCII. */

@@ -7,9 +7,9 @@ import { type ColumnType, isNumber } from './column.js';
 import { fitBinary, fitBits, fitText, requireUtf8 } from './fit-bytes.js';
 import { fitDecimal, fitFloat, fitInteger } from './fit-numbers.js';
 import { fitDate, fitTime, fitTimestamp } from './fit-times.js';
-import { hasDuplicateKeys, hasEscapedNul, isJson } from './json-text.js';
+import { hasDuplicateKeys, hasEscapedNul, isJson, nestsDeeperThan } from './json-text.js';
 import type { Judge, Step } from './loss.js';
-import { inPlace, mapping, refusing } from './steps.js';
+import { inPlace, mapping, refusing, repairing } from './steps.js';
 import { printBytes, printHex, printerFor } from './text-form.js';
 
 const isNumeric = (type: ColumnType): boolean => isNumber(type) || type.kind === 'boolean' || type.kind === 'bits';
@@ -74,6 +74,22 @@ function fitParsedJson(from: ColumnType, holdsNul: boolean, judge: Judge): Step[
   ];
 }
 
+function fitDepth(limit: number, judge: Judge): Step {
+  return repairing(
+    ({ bytes }, start, end) => {
+      let opened = 0;
+      // [ and { differ in one bit.
+      for (let at = start; at < end; at++) if ((bytes[at] | 0x20) === 0x7b) opened++;
+      return opened <= limit;
+    },
+    (value, row) => {
+      if (nestsDeeperThan(value.toString(), limit))
+        judge.refuse(row, `nests deeper than ${limit}; load it into a text column`);
+      return value;
+    },
+  );
+}
+
 /** The steps that hold each value against what the target keeps. */
 function fit(from: ColumnType, to: ColumnType, judge: Judge): Step[] {
   switch (to.kind) {
@@ -96,7 +112,10 @@ function fit(from: ColumnType, to: ColumnType, judge: Judge): Step[] {
     case 'time':
       return [fitTime(to, judge)];
     case 'json':
-      return to.parsed ? fitParsedJson(from, to.holdsNul === true, judge) : [];
+      return [
+        ...(to.parsed ? fitParsedJson(from, to.holdsNul === true, judge) : []),
+        ...(to.maxDepth ? [fitDepth(to.maxDepth, judge)] : []),
+      ];
     case 'geometry':
       return to.flatOnly
         ? [refusing(judge, (value) => (fromEwkb(value) ? undefined : 'is not WKB in two dimensions'))]

@@ -35,6 +35,15 @@ export function hasDuplicateKeys(text: string): boolean {
   return false;
 }
 
+export function nestsDeeperThan(text: string, limit: number): boolean {
+  let depth = 0;
+  for (const [token] of jsonTokens(text)) {
+    if (token === '}' || token === ']') depth--;
+    else if ((token === '{' || token === '[') && ++depth > limit) return true;
+  }
+  return false;
+}
+
 export function hasEscapedNul(text: string): boolean {
   return text.includes('\\u0000') && text.replaceAll('\\\\', '').includes('\\u0000');
 }

@@ -71,11 +71,11 @@ export class MysqlCatalog implements Catalog {
 
   protected async tableColumns(table: TableName, nextId: string | undefined): Promise<Column[]> {
     const rows = await this.query(`
-      SELECT COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, COLUMN_COMMENT, IS_NULLABLE, EXTRA
+      SELECT COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, COLUMN_COMMENT, IS_NULLABLE, EXTRA, COLUMN_DEFAULT
       FROM information_schema.COLUMNS WHERE ${isTable(table)} ORDER BY ORDINAL_POSITION`);
     const longTexts = rows.filter(([, type]) => type === 'longtext').map(([name]) => name!);
     const json = await this.#jsonColumns(table, longTexts);
-    return rows.map(([name, type, charset, collation, comment, nullable, extra]) => ({
+    return rows.map(([name, type, charset, collation, comment, nullable, extra, byDefault]) => ({
       ...mysqlColumn(name!, {
         type: json.includes(name!) ? 'json' : type!,
         charset: charset ?? undefined,
@@ -85,6 +85,7 @@ export class MysqlCatalog implements Catalog {
       }),
       nullable: nullable === 'YES',
       generated: /(VIRTUAL|STORED) GENERATED|ROW (START|END)/.test(extra!),
+      needsValue: nullable === 'NO' && byDefault === null && !/auto_increment|GENERATED|ROW /.test(extra!),
       counter: extra!.includes('auto_increment') ? (nextId ?? '1') : undefined,
     }));
   }

@@ -13,7 +13,7 @@ export interface Capabilities {
 }
 
 /** A type that holds every value of a neutral type. */
-function typeFor(type: ColumnType): string {
+function typeFor(type: ColumnType, isMariaDb: boolean): string {
   switch (type.kind) {
     case 'boolean':
       return 'tinyint(1)';
@@ -43,9 +43,10 @@ function typeFor(type: ColumnType): string {
       return 'varchar(80)';
     case 'uuid':
       return 'char(36)';
+    // MariaDB's JSON keeps the text. MySQL's rounds long numbers.
     case 'json':
     case 'array':
-      return 'longtext';
+      return isMariaDb ? 'json' : 'longtext';
     default:
       return type.kind;
   }
@@ -97,8 +98,10 @@ export function designColumns(columns: Column[], primaryKey: string[], server: C
   // Under any other collation, keys that differ in letter case or trailing spaces would collide.
   const unpadded = isMariaDb ? 'utf8mb4_nopad_bin' : 'utf8mb4_0900_bin';
   const designs = columns.map((column): TypeFacts => {
-    const facts = (column.engine === 'mysql' ? ownFacts(column, server) : undefined) ?? { type: typeFor(column.type) };
-    const needsCharset = /^(\w*char|\w*text|enum|set)\b/.test(facts.type) && !facts.charset;
+    const facts = (column.engine === 'mysql' ? ownFacts(column, server) : undefined) ?? {
+      type: typeFor(column.type, isMariaDb),
+    };
+    const needsCharset = /^(\w*char|\w*text|enum|set|json)\b/.test(facts.type) && !facts.charset;
     const exactText = { charset: 'utf8mb4', collation: facts.type.startsWith('char') ? 'utf8mb4_bin' : unpadded };
     const isInstant = column.type.kind === 'timestamp' && column.type.zone === 'utc';
     return { ...facts, ...(needsCharset && exactText), isMariaDb, comment: isInstant ? UTC_COMMENT : undefined };
@@ -110,9 +113,5 @@ export function designColumns(columns: Column[], primaryKey: string[], server: C
     designs.filter((facts) => !key.includes(facts)),
   );
 
-  return columns.map(({ name, nullable, counter, type }, i) => {
-    const column = { ...mysqlColumn(name, designs[i]), nullable, counter };
-    const isJsonText = (type.kind === 'json' || type.kind === 'array') && designs[i].type === 'longtext';
-    return isJsonText ? { ...column, type: { kind: 'json', holdsNul: true } } : column;
-  });
+  return columns.map(({ name, nullable, counter }, i) => ({ ...mysqlColumn(name, designs[i]), nullable, counter }));
 }

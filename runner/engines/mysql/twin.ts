@@ -64,9 +64,9 @@ export function planNewTable(table: TableName, work: TableName, columns: Column[
   // A table has at most one counter, on an integer that leads an index.
   const counted = columns.find(({ counter, native }) => counter !== undefined && /^\w*int\b/.test(native));
   const definitions = columns.map((column) => {
-    const { name, native, nullable, type } = column;
-    const check = type.kind === 'json' && native.startsWith('longtext') ? ` CHECK (JSON_VALID(${quote(name)}))` : '';
-    return `${quote(name)} ${native} ${nullable ? 'NULL' : 'NOT NULL'}${column === counted ? ' AUTO_INCREMENT' : ''}${check}`;
+    const { name, native, nullable } = column;
+
+    return `${quote(name)} ${native} ${nullable ? 'NULL' : 'NOT NULL'}${column === counted ? ' AUTO_INCREMENT' : ''}`;
   });
   if (primaryKey.length > 0) definitions.push(`PRIMARY KEY (${primaryKey.map(quote).join(', ')})`);
   if (counted && primaryKey[0] !== counted.name) definitions.push(`KEY (${quote(counted.name)})`);

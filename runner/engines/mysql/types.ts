@@ -119,7 +119,8 @@ export function mysqlColumn(name: string, facts: TypeFacts): Column {
   const { type, charset, collation, comment, isMariaDb } = facts;
   const [, base, size, scale] = /^(\w+)(?:\((\d+)(?:,(\d+))?\))?/.exec(type.toLowerCase())!;
   const native = [
-    type,
+    // MariaDB knows only the long name.
+    base === 'geomcollection' ? 'geometrycollection' : type,
     charset && base !== 'json' && `CHARACTER SET ${charset} COLLATE ${collation}`,
     base === 'datetime' && comment === UTC_COMMENT && `COMMENT '${UTC_COMMENT}'`,
   ];
@@ -131,7 +132,12 @@ export function mysqlColumn(name: string, facts: TypeFacts): Column {
   if (base === 'json') {
     // MariaDB keeps the text. MySQL keeps a tree, with doubles for all but 64-bit integers.
     const readBack = isMariaDb ? undefined : 'all';
-    return { ...column, type: { kind: 'json', parsed: !isMariaDb, holdsNul: true }, codec: 'text', readBack };
+    return {
+      ...column,
+      type: { kind: 'json', parsed: !isMariaDb, holdsNul: true, maxDepth: isMariaDb ? 31 : 100 },
+      codec: 'text',
+      readBack,
+    };
   }
   if (!charset) return { ...column, type: { kind: 'text' }, codec: 'text', readBack: 'all' };
   const text = textType(base, sized, facts);
