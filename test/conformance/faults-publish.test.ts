@@ -128,7 +128,7 @@ describe('--publish truncate', () => {
   });
 });
 
-test('a MyISAM target is staged, so a refused value leaves its old rows', async () => {
+test('a MyISAM target is staged, so a refused value or key leaves its old rows', async () => {
   const scene = await Scene.set({ from: postgres, to: mysql, table: `CREATE TABLE ${ITEMS} ENGINE = MyISAM` });
   await scene.source.run(
     `ALTER TABLE items ALTER pad TYPE text; UPDATE items SET pad = repeat('x', 2001) WHERE id = 10000`,
@@ -137,6 +137,10 @@ test('a MyISAM target is staged, so a refused value leaves its old rows', async 
     expect((await scene.run(1, { loadmode })).word('Load Way')).toBe('staged');
     await scene.expectOldRows();
   }
-  await scene.run(0, { where: 'id < 10000' });
-  await scene.expectNewRows('items WHERE id < 10000');
+  await scene.source.run(`UPDATE items SET id = -1, pad = 'a key that the target has' WHERE id = 10000`);
+  expect((await scene.run(1, { loadmode: 'Append' })).error).toMatch(/duplicate|already/i);
+  await scene.expectOldRows();
+
+  await scene.run(0);
+  await scene.expectNewRows();
 });

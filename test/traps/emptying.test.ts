@@ -40,13 +40,13 @@ describe.for(engines)('emptying a $name table', (engine) => {
     await expect(scene.target.run('INSERT INTO children VALUES (-1)')).rejects.toThrow(/foreign key/);
   });
 
-  test('works when it refers to itself', async () => {
+  test('works when it refers to itself, and that key is still checked', async () => {
     const scene = await Scene.set(setup);
-    await scene.source.run('UPDATE items SET code = 1');
-    await scene.target.run(
-      `UPDATE items SET code = -100; ALTER TABLE items ADD FOREIGN KEY (code) REFERENCES items (id)`,
-    );
-    await scene.run(0, { query: 'SELECT * FROM items ORDER BY id', targettable: 'items' });
+    await scene.source.run('UPDATE items SET code = 200');
+    await scene.target.run(`ALTER TABLE items ADD FOREIGN KEY (code) REFERENCES items (id)`);
+    expect((await scene.run(1, { where: 'id <> 200' })).error).toMatch(/foreign key/i);
+    await scene.expectOldRows();
+    await scene.run(0);
     await scene.expectNewRows();
   });
 
