@@ -1,16 +1,23 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, onTestFinished } from 'vitest';
-import { type Database, type Endpoint, type Engine, freshDatabase } from '../support/index.js';
+import { afterAll, expect, onTestFinished } from 'vitest';
+import { Database, type Endpoint, type Engine, freshDatabase, serverUrl } from '../support/index.js';
 
 export const FRUIT = 'CREATE TABLE fruit (id INT PRIMARY KEY, name VARCHAR(20))';
 export const FILLED_FRUIT = `${FRUIT}; INSERT INTO fruit VALUES (1, 'apple'), (2, 'pêche'), (3, 'quince')`;
 const NAMES = ['apple', 'pêche', 'quince'];
 
-/** A source table `fruit` with three rows, and an empty one to load. */
+const sources = new Map<Engine, Database>();
+afterAll(() => Promise.all([...sources.values()].map((source) => source.drop())));
+
+/** A source table `fruit` with three rows, which a file's tests share, and a new empty one to load. */
 export async function fruit(from: Engine, to: Engine) {
-  return { source: await freshDatabase(from, FILLED_FRUIT), target: await freshDatabase(to, FRUIT) };
+  if (!sources.has(from)) {
+    sources.set(from, await Database.create(from, serverUrl(from)));
+    await sources.get(from)!.run(FILLED_FRUIT);
+  }
+  return { source: sources.get(from)!, target: await freshDatabase(to, FRUIT) };
 }
 
 export async function expectFruit(target: Database, names = NAMES, table = 'fruit'): Promise<void> {

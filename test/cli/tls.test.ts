@@ -1,7 +1,16 @@
 import { userInfo } from 'node:os';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Certificates } from '../support/certificates.js';
-import { type Endpoint, engines, type Flags, freshDatabase, load, postgres, transfer } from '../support/index.js';
+import {
+  Database,
+  type Endpoint,
+  engines,
+  type Flags,
+  freshDatabase,
+  load,
+  postgres,
+  transfer,
+} from '../support/index.js';
 import { Proxy } from '../support/proxy.js';
 import type { Server } from '../support/servers/sandbox.js';
 import { adoString, expectFruit, FILLED_FRUIT, FRUIT, parts, withUrl } from './support.js';
@@ -118,6 +127,7 @@ const byString = (source: Endpoint, settings: string): Flags => ({
 
 describe.for(engines)('$name', (engine) => {
   let server: Server;
+  let source: Database;
 
   beforeAll(async () => {
     const { settings, certifiedAccount } = SERVERS[engine.dialect];
@@ -128,25 +138,20 @@ describe.for(engines)('$name', (engine) => {
       settings: { ...engine.testSettings, ...settings },
       files: { ...files, 'pg_hba.conf': HBA },
     });
-    const connection = await engine.connect(server.url);
-    await connection.query(certifiedAccount).finally(connection.close);
-    return server.stop;
+    source = await Database.create(engine, server.url);
+    await source.run(`${certifiedAccount}; ${FILLED_FRUIT}`);
+    return () => source.close().finally(server.stop);
   });
 
-  async function prepare() {
-    return {
-      source: await freshDatabase(engine, FILLED_FRUIT, server.url),
-      target: await freshDatabase(engine, FRUIT, server.url),
-    };
-  }
+  const emptyTarget = () => freshDatabase(engine, FRUIT, server.url);
 
   test.for(CASES)('$name: $outcome', async ({ host, flags, search = '', ado, outcome }, context) => {
     const secondAddress = host === '127.0.0.2';
     context.skip(secondAddress && process.platform !== 'linux', 'Only Linux has more loopback addresses.');
-    const { source, target } = await prepare();
+    const target = await emptyTarget();
     const proxy = await Proxy.before(source, secondAddress ? host : undefined);
     const named = withUrl(proxy, { hostname: host, search });
-    const all = { sourcetable: 'fruit', degree: 2, ...flags?.(), ...(ado && byString(named, ado)) };
+    const all = { sourcetable: 'fruit', ...flags?.(), ...(ado && byString(named, ado)) };
     const run = await transfer(named, target, all, OPTIONS);
 
     if (outcome === 'refused') {
@@ -160,7 +165,7 @@ describe.for(engines)('$name', (engine) => {
   });
 
   test("the target's settings are its own, and cover its parallel writers", async () => {
-    const { source, target } = await prepare();
+    const target = await emptyTarget();
     const proxy = await Proxy.before(target);
     const remote = withUrl(proxy, { hostname: 'db.test' });
     const flags = { sourcetable: 'fruit', sourceca: CA, degree: 2, useworktables: true } as const;
@@ -174,7 +179,7 @@ describe.for(engines)('$name', (engine) => {
     const plain = await engine.startServer({ settings: engine.testSettings });
     try {
       const proxy = await Proxy.before(plain);
-      const { target } = await prepare();
+      const target = await emptyTarget();
       for (const sourcetls of [undefined, 'trust']) {
         const run = await transfer(
           withUrl(proxy, { hostname: 'db.test' }),
@@ -214,7 +219,7 @@ describe.for(engines)('$name', (engine) => {
         code: 10,
       },
     ])('$name', async ({ search, ado, code }) => {
-      const { source, target } = await prepare();
+      const target = await emptyTarget();
       const account = certified(source, search);
       const run = await transfer(account, target, {
         sourcetable: 'fruit',
@@ -235,7 +240,7 @@ describe.for(engines)('$name', (engine) => {
     });
 
     test('needs no certificate, and leads to the same tables as TCP', async () => {
-      const { source, target } = await prepare();
+      const target = await emptyTarget();
       const { user, password } = parts(source);
       const socket = socketUrl(`${user}:${password}@`, source.name);
       await load(socket, target, { sourcetable: 'fruit' });
@@ -244,7 +249,7 @@ describe.for(engines)('$name', (engine) => {
     });
 
     test("logs in as the operating system's user under --sourcetrusted", async () => {
-      const { source, target } = await prepare();
+      const target = await emptyTarget();
       const user = engine.quote(userInfo().username);
       await source.run(
         engine === postgres

@@ -3,13 +3,13 @@ import { describe, expect, test } from 'vitest';
 import { activity, otherSessions, until } from '../support/activity.js';
 import { engines, postgres } from '../support/index.js';
 import { Proxy } from '../support/proxy.js';
-import { BULKY, PROMPT_MS, promptly, scenarios, Scene, TINY } from '../support/scene.js';
+import { BULKY, dataPathScenarios, PROMPT_MS, promptly, scenarios, Scene, TINY } from '../support/scene.js';
 
 const SIDES = ['source', 'target'] as const;
 const STALL_SECONDS = 1;
 const SLOW_SECONDS = 3;
 
-describe.for(scenarios)('$name', (scenario) => {
+describe.for([...scenarios, ...dataPathScenarios])('$name', (scenario) => {
   // When only one connection stalls, the server can still be asked, and lists its statement as running.
   const wholeNetwork = scenario.route === 'swap';
 

@@ -2,7 +2,7 @@ import { describe, expect, test, type TestContext } from 'vitest';
 import { activity, otherSessions } from '../support/activity.js';
 import type { Database } from '../support/index.js';
 import type { Proxy } from '../support/proxy.js';
-import { BULKY, insertItems, ITEMS, promptly, scenarios, Scene } from '../support/scene.js';
+import { BULKY, dataPathScenarios, insertItems, ITEMS, promptly, scenarios, Scene } from '../support/scene.js';
 
 const CONSTRAINED = `CREATE TABLE items (id INT PRIMARY KEY, code INT NOT NULL, pad VARCHAR(2000),
   CONSTRAINT code_is_unique UNIQUE (code), CONSTRAINT code_is_not_zero CHECK (code <> 0))`;
@@ -15,7 +15,7 @@ async function killHeldSession(database: Database, proxy: Proxy, context: TestCo
   proxy.release();
 }
 
-describe.for(scenarios)('$name', (scenario) => {
+describe.for([...scenarios, ...dataPathScenarios])('$name', (scenario) => {
   test('a constraint broken by the last row', async () => {
     const scene = await Scene.set({ ...scenario, table: CONSTRAINED });
     await scene.watch();
@@ -48,18 +48,6 @@ describe.for(scenarios)('$name', (scenario) => {
     await scene.expectRecovery();
   });
 
-  test('SIGTERM mid-load', async () => {
-    const scene = await Scene.set(scenario);
-    await scene.watch();
-    const { proxy, running } = await scene.startHeld('source');
-    running.kill('SIGTERM');
-    const run = await promptly(running);
-    expect(run.code).not.toBe(0);
-    expect(run.messages).not.toContain('Completed Load');
-    proxy.release();
-    await scene.expectRecovery();
-  });
-
   test("a reader's session killed", async (context) => {
     const scene = await Scene.set({ ...scenario, ...BULKY });
     await scene.watch();
@@ -75,6 +63,21 @@ describe.for(scenarios)('$name', (scenario) => {
     const { proxy, running } = await scene.startHeld('target');
     await killHeldSession(scene.target, proxy, context);
     expect((await promptly(running)).expectExit(1).error).toMatch(/target/i);
+    await scene.expectRecovery();
+  });
+});
+
+// These do not depend on the data path.
+describe.for(scenarios)('$name', (scenario) => {
+  test('SIGTERM mid-load', async () => {
+    const scene = await Scene.set(scenario);
+    await scene.watch();
+    const { proxy, running } = await scene.startHeld('source');
+    running.kill('SIGTERM');
+    const run = await promptly(running);
+    expect(run.code).not.toBe(0);
+    expect(run.messages).not.toContain('Completed Load');
+    proxy.release();
     await scene.expectRecovery();
   });
 

@@ -40,17 +40,19 @@ export const WAYS = [
   { way: 'staged', route: 'swap', flags: { ...TWO_READERS, useworktables: true } },
 ] as const;
 
-/** Each engine reads and writes in every way. Undecoded COPY and loading by INSERT are data paths of their own. */
-export const scenarios = [
-  ...WAYS.map((way) => ({ ...way, from: mysql, to: postgres })),
-  ...WAYS.map((way) => ({ ...way, from: postgres, to: mysql })),
-  { ...WAYS[0], from: postgres, to: postgres },
-  { ...WAYS[0], from: mysql, to: mysqlWithoutLoadData },
-].map((scenario) => ({
-  ...scenario,
-  name: `${scenario.way} ${scenario.route}, ${scenario.from.name} to ${scenario.to.name}`,
-  flags: { ...scenario.flags, publish: scenario.route } as Flags,
-}));
+function scenario(from: Engine, to: Engine, { way, route, flags }: (typeof WAYS)[number]) {
+  const name = `${way} ${route}, ${from.name} to ${to.name}`;
+  return { name, from, to, way, route, flags: { ...flags, publish: route } };
+}
+
+/** Each engine reads and writes in every way. */
+export const scenarios = WAYS.flatMap((way) => [scenario(mysql, postgres, way), scenario(postgres, mysql, way)]);
+
+/** Undecoded COPY and loading by INSERT are data paths of their own. */
+export const dataPathScenarios = [
+  scenario(postgres, postgres, WAYS[0]),
+  scenario(mysql, mysqlWithoutLoadData, WAYS[0]),
+];
 
 export function insertItems(engine: Engine, rows: number, width: number, id = 'n', table = 'items'): string {
   return `INSERT INTO ${table} (id, code, pad)
