@@ -58,6 +58,8 @@ describe.skipIf(!DATA)('sample databases under ROWFERRY_TEST_DATA', () => {
     const source = await freshDatabase(mysql);
     await runMysqlScript(source, script('sakila/sakila-mv-schema.sql'));
     await runMysqlScript(source, script('sakila/sakila-mv-data.sql'));
+    // The script turns this off, and an open snapshot on the server makes each publication wait for it.
+    await source.run('SET autocommit = 1');
     expect(await roundTrip(source, await freshDatabase(postgres))).toBe(47_273);
   });
 
