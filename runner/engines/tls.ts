@@ -87,8 +87,11 @@ export async function resolveTls(
     );
   }
   if (!ca && RDS_HOST.test(host)) {
-    const { default: roots, proxyBundle } = await import('aws-ssl-profiles');
-    tls.ca = [...(roots as unknown as { ca: string[] }).ca, ...proxyBundle.ca];
+    const roots = (await import('aws-ssl-profiles')).default as unknown as {
+      ca: string[];
+      proxyBundle: { ca: string[] };
+    };
+    tls.ca = [...roots.ca, ...roots.proxyBundle.ca];
   }
   return tls;
 }

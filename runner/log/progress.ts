@@ -8,7 +8,7 @@ export interface Progress {
 /** A bar on stderr when that is a terminal. Without an estimate it shows rows and rate alone. */
 export async function startProgress(log: Log, estimatedRows: number | undefined): Promise<Progress> {
   if (!process.stderr.isTTY) return { add() {}, close: () => Promise.resolve() };
-  const { SingleBar, Presets } = await import('cli-progress');
+  const { SingleBar, Presets } = (await import('cli-progress')).default;
   const counts = '{rows} rows | {rate} rows/s';
   const bar = new SingleBar(
     {
