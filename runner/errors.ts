@@ -1,4 +1,11 @@
-export const EXIT_CODES = { failed: 1, usage: 2, configuration: 10, connection: 12 } as const;
+export const EXIT_CODES = {
+  failed: 1,
+  usage: 2,
+  configuration: 10,
+  connection: 12,
+  someTables: 40,
+  allTables: 41,
+} as const;
 
 export type FailureKind = keyof typeof EXIT_CODES;
 

@@ -5,10 +5,13 @@ import { fieldsOf, flagOf, parseJob } from '../job/fields.js';
 import { parseTransferJob, transferSchema } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
 import { logSummary } from '../log/summary.js';
+import { parseQueryJob, querySchema } from '../job/query.js';
+import { runQuery } from '../query/query.js';
+import { transferTables } from '../transfer/many-tables.js';
 import { clean } from '../transfer/clean.js';
 import { transfer } from '../transfer/transfer.js';
 import type { CommandSpec } from './flags.js';
-import { readQueryFile } from './query-file.js';
+import { readTextFile } from '../job/text-file.js';
 
 /** A job whose flags are valid. */
 export interface Invocation {
@@ -28,6 +31,8 @@ const transferCommand: CliCommand = {
 Each flag defaults to ROWFERRY_ and its name in capitals, such as ROWFERRY_TARGETPASSWORD.
 
 Other commands:
+  rowferry flow       run, validate, schedule, compile or deploy a YAML flow
+  rowferry query      run SQL on the target
   rowferry clean      drop the work tables of dead runs
 
 Examples:
@@ -51,18 +56,45 @@ Examples:
     return {
       settings: job,
       async run(log, stop) {
-        const mask = (secret: string | undefined): void => log.redactor.add(secret);
         const ends = {
-          source: await resolveAccess(job, 'source', mask),
-          target: await resolveAccess(job, 'target', mask),
+          source: await resolveAccess(job, 'source', log.redactor),
+          target: await resolveAccess(job, 'target', log.redactor),
         };
-        ends.source.visibleRowsOnly = job.allow.some(({ kind }) => kind === 'rowsecurity');
         for (const [property, { inert }] of fieldsOf(transferSchema)) {
           if (inert && property in flags) log.info(`${flagOf(property)} is accepted and has no effect`);
         }
-        const query = job.fileInput === undefined ? job.query : await readQueryFile(job.fileInput);
-        const summary = await transfer({ ...job, query }, ends, log, stop);
-        if (summary) logSummary(log, summary, performance.now());
+        if (job.tables) {
+          await transferTables(job, ends, log, stop);
+        } else {
+          const query = job.fileInput === undefined ? job.query : await readTextFile(job.fileInput, '--fileinput');
+          const summary = await transfer({ ...job, query }, ends, log, stop);
+          if (summary) logSummary(log, summary);
+        }
+        if (!job.dryRun && !job.check) log.summary('Completed Load');
+      },
+    };
+  },
+};
+
+const queryCommand: CliCommand = {
+  name: 'query',
+  about: 'Run SQL on a database, in one transaction.',
+  schema: querySchema,
+  afterHelp:
+    '\nExample:\n  rowferry query --target postgres://etl@db2/dw --sql "REFRESH MATERIALIZED VIEW daily_sales"',
+  parse(flags) {
+    const job = parseQueryJob(flags);
+    return {
+      settings: job,
+      async run(log, stop) {
+        const access = await resolveAccess(job, 'target', log.redactor);
+        await runQuery(
+          job.sql ?? (await readTextFile(job.fileInput!, '--fileinput')),
+          job.autocommit,
+          access,
+          log,
+          stop,
+        );
       },
     };
   },
@@ -77,11 +109,10 @@ const cleanCommand: CliCommand = {
     const job = parseJob(cleanSchema, flags);
     return {
       settings: job,
-      run: async (log, stop) =>
-        clean(job, await resolveAccess(job, 'target', (secret) => log.redactor.add(secret)), log, stop),
+      run: async (log, stop) => clean(job, await resolveAccess(job, 'target', log.redactor), log, stop),
     };
   },
 };
 
 /** The first is the default. */
-export const COMMANDS = [transferCommand, cleanCommand];
+export const COMMANDS = [transferCommand, queryCommand, cleanCommand];

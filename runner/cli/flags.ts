@@ -1,6 +1,15 @@
 import { Command, CommanderError, Option } from 'commander';
 import { Failure } from '../errors.js';
-import { type FieldInfo, type JobSchema, fieldsOf, flagOf } from '../job/fields.js';
+import {
+  type FieldInfo,
+  type JobSchema,
+  fieldsOf,
+  findFlag,
+  flagOf,
+  splitFlag,
+  takesValue,
+  variableOf,
+} from '../job/fields.js';
 
 export interface CommandSpec {
   name: string;
@@ -10,7 +19,6 @@ export interface CommandSpec {
 }
 
 function optionFor(property: string, { about, value, short, repeatable, inert }: FieldInfo): Option {
-  // A switch may be followed by true or false, as some wrappers give every flag a value.
   const option = new Option(
     `${short ? `-${short[0]}, ` : ''}${flagOf(property)} ${value ? `<${value}>` : '[bool]'}`,
     about,
@@ -38,31 +46,22 @@ export function showHelp(spec: CommandSpec): void {
  * errors, which matters because a stray argument may be half of a password.
  */
 function normalize(schema: JobSchema, args: string[]): string[] {
-  const flags = new Map<string, [string, FieldInfo]>();
-  for (const [property, info] of fieldsOf(schema)) {
-    const spellings = [
-      ...[property, ...(info.aliases ?? [])].map(flagOf),
-      ...[...(info.short ?? '')].map((letter) => `-${letter}`),
-    ];
-    for (const spelling of spellings) flags.set(spelling, [flagOf(property), info]);
-  }
   const normalized: string[] = [];
-  for (let i = 0, previous = ''; i < args.length; i++) {
-    const [, typed, attached] = /^(--[\w-]+|-\w)(?:=([^]*))?$/.exec(args[i]) ?? [];
-    const [flag, info] = flags.get(typed?.startsWith('--') ? flagOf(typed.replaceAll('-', '')) : typed) ?? [];
-    const afterSecret = flags.get(previous)?.[1].secret;
-    if (!info && typed && !afterSecret) return [typed];
-    if (!flag || !info) {
-      const place = previous ? `after the value of ${previous}` : 'at the start';
+  let previous: [string, FieldInfo] | undefined;
+  for (let i = 0; i < args.length; i++) {
+    const { typed, attached } = splitFlag(args[i]);
+    const found = typed === undefined ? undefined : findFlag(schema, typed);
+    if (!found && typed && !previous?.[1].secret) return [typed];
+    if (!found) {
+      const place = previous ? `after the value of ${flagOf(previous[0])}` : 'at the start';
       throw new Failure(
         `Argument ${i + 1}, ${place}, is not a known flag. Quote a value that has spaces, or see --help.`,
         'usage',
       );
     }
-    const takesNext = attached === undefined && (info.value !== undefined || /^(true|false)$/i.test(args[i + 1] ?? ''));
-    const value = takesNext ? args[++i] : attached;
-    normalized.push(value === undefined ? flag : `${flag}=${value}`);
-    previous = flag;
+    const value = attached === undefined && takesValue(found[1], args[i + 1]) ? args[++i] : attached;
+    normalized.push(value === undefined ? flagOf(found[0]) : `${flagOf(found[0])}=${value}`);
+    previous = found;
   }
   return normalized;
 }
@@ -81,11 +80,12 @@ export function readFlags(spec: CommandSpec, args: string[], environment: NodeJS
   const answered = fields.flatMap(([property, { answers }]) =>
     answers && property.toLowerCase() in given ? answers : [],
   );
-  const values = fields.map(([property, { answers = '', aliases = [] }]): [string, unknown] => {
-    const defaults = [property, ...aliases].map((name) => environment[`ROWFERRY_${name.toUpperCase()}`]);
+  const values = fields.map(([property, { answers = '', aliases = [], neverBlank }]): [string, unknown] => {
+    const defaults = [property, ...aliases].map((name) => environment[variableOf(name)]);
     return [
       property,
-      given[property.toLowerCase()] ?? (answered.includes(answers) ? undefined : defaults.find(Boolean)),
+      given[property.toLowerCase()] ??
+        (answered.includes(answers) ? undefined : defaults.find((text) => (neverBlank ? text !== undefined : text))),
     ];
   });
   return Object.fromEntries(values.filter(([, value]) => value !== undefined));

@@ -23,6 +23,8 @@ export interface Access {
   stallMs: number;
   /** Read the rows that row security leaves visible, instead of failing. */
   visibleRowsOnly?: boolean;
+  /** The session runs users' own statements, several at once. */
+  runsScripts?: boolean;
 }
 
 function findEngine(spelling: string, side: Side): EngineEntry {
@@ -45,7 +47,7 @@ function chooseEngine(side: Side, flags: ConnectionSettings, inString: Settings)
 export async function resolveAccess(
   job: RunSettings,
   side: Side,
-  onSecret: (secret: string | undefined) => void,
+  secrets: { add(secret: string | undefined): void },
 ): Promise<Access> {
   const flags = connectionSettings(job, side);
   if (flags[''] && flags.ConnectString)
@@ -53,7 +55,7 @@ export async function resolveAccess(
   if (flags.Trusted && flags.User) throw new Failure(`Give --${side}trusted or --${side}user, not both.`, 'usage');
   const string = flags[''] || flags.ConnectString;
   const inString = string ? parseConnectionString(string, flags[''] ? `--${side}` : `--${side}connectstring`) : {};
-  for (const secret of [flags.Password, inString.password, inString.passphrase]) onSecret(secret);
+  for (const secret of [flags.Password, inString.password, inString.passphrase]) secrets.add(secret);
 
   const entry = chooseEngine(side, flags, inString);
   if (!string && !flags.Server) throw new Failure(`Say where the ${side} is: add --${side}server.`, 'usage');

@@ -60,6 +60,8 @@ export interface Catalog extends Connection {
   findSchemas(name: string): Promise<string[]>;
   /** Tables of that name in any letter case: in a schema, or where an unqualified name is looked up. */
   findTables(name: string, schema?: string): Promise<TableName[]>;
+  /** Stored tables, without views and partitions. */
+  listTables(schema: string, prefix: string): Promise<string[]>;
 }
 
 export interface SourceTable {
@@ -146,7 +148,6 @@ export interface Target extends Catalog {
   /** Columns that hold every value of the given ones. */
   designColumns(columns: Column[], primaryKey: string[]): Promise<Column[]>;
   chooseFormat(from: Column[], to: Column[]): WireFormat;
-  listTables(schema: string, prefix: string): Promise<string[]>;
 
   planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin;
   /** A twin on which everything survives, or what stands in the way of one. */
@@ -181,6 +182,23 @@ export interface ReadBack extends Connection {
   stored(column: Column, values: Buffer[]): Promise<Buffer[]>;
 }
 
+export interface Script {
+  script: string;
+  /** The same, cut at its semicolons. */
+  statements: string[];
+  autocommit: boolean;
+}
+
+export interface ScriptResult {
+  /** The rows that the last statement returned or changed. */
+  rows: number;
+  first?: Record<string, string | null>;
+}
+
+export interface ScriptRunner extends Connection {
+  runScript(script: Script): Promise<ScriptResult>;
+}
+
 export type Encoder = (vectors: Vector[], rows: number) => Uint8Array;
 
 /** Each session ends when `run` is aborted, and aborts it when the connection is lost. */
@@ -189,5 +207,6 @@ export interface Engine {
   openSource(access: Access, run: AbortController): Promise<Source>;
   openTarget(access: Access, run: AbortController): Promise<Target>;
   openReadBack(access: Access, run: AbortController): Promise<ReadBack>;
+  openScript(access: Access, run: AbortController): Promise<ScriptRunner>;
   encoder(format: WireFormat, columns: Column[]): Encoder;
 }

@@ -29,7 +29,7 @@ function connectionFields(side: Side) {
       value: 'mode',
       about: 'verify, trust or off (default: verify for remote hosts)',
     }),
-    Ca: text({ value: 'pem', path: 'input', about: "the certificate authority's PEM file or text" }),
+    Ca: text({ value: 'pem', path: 'input', orPem: true, about: "the certificate authority's PEM file or text" }),
   };
 }
 
@@ -64,7 +64,10 @@ export const runShape = {
     ),
     { value: 'level', about: 'verbose, debug, information (default), warning or error' },
   ),
-  logFormat: field(z._default(choice(['text', 'json']), 'text'), { value: 'format', about: 'text (default) or json' }),
+  logFormat: field(z._default(choice(['text', 'json', 'kestra', 'airflow']), 'text'), {
+    value: 'format',
+    about: 'text (default), json, kestra or airflow',
+  }),
   noBanner: toggle({ about: 'leave out the version line' }),
 };
 

@@ -15,6 +15,10 @@ export interface FieldInfo {
   secret?: boolean;
   /** Names a local file that the job reads or writes. */
   path?: 'input' | 'output';
+  /** May hold PEM text in place of the path. */
+  orPem?: boolean;
+  /** An unset variable must not widen a filter or turn off a safeguard, so an empty value is an error. */
+  neverBlank?: boolean;
   /** Fields that answer one question: any of them on the command line overrides all of them in the environment. */
   answers?: string;
   /** Accepted for FastTransfer's sake, and otherwise ignored. */
@@ -35,6 +39,27 @@ export function fieldsOf(schema: JobSchema): [property: string, info: FieldInfo]
 }
 
 export const flagOf = (property: string): string => `--${property.toLowerCase()}`;
+
+export const variableOf = (property: string): string => `ROWFERRY_${property.toUpperCase()}`;
+
+/** The field that a flag such as `--sourceUser`, `--dry-run` or `-u` stands for. */
+export function findFlag(schema: JobSchema, typed: string): [property: string, info: FieldInfo] | undefined {
+  const long = typed.startsWith('--') && flagOf(typed.replaceAll('-', ''));
+  return fieldsOf(schema).find(([property, { aliases = [], short = '' }]) =>
+    long ? [property, ...aliases].some((name) => flagOf(name) === long) : short.includes(typed.slice(1)),
+  );
+}
+
+/** One argument as a flag and the value joined to it by `=`. */
+export function splitFlag(argument: string): { typed?: string; attached?: string } {
+  const [, typed, attached] = /^(--[\w-]+|-\w)(?:=([^]*))?$/.exec(argument) ?? [];
+  return { typed, attached };
+}
+
+/** A switch may be followed by true or false, as some wrappers give every flag a value. */
+export function takesValue({ value }: FieldInfo, next = ''): boolean {
+  return value !== undefined || /^(true|false)$/i.test(next);
+}
 
 /** A value typed as text, which `read` turns into a `Value` or, if it is none, into undefined. */
 export function typed<Value>(expected: string, read: (text: string) => Value | undefined): z.ZodMiniType<Value> {
@@ -79,8 +104,18 @@ export function seconds(): z.ZodMiniType<number> {
   });
 }
 
-/** Splits at commas outside double quotes, and takes the quotes off. */
+export function jsonList(text: string): unknown[] | undefined {
+  try {
+    return text.startsWith('[') ? (JSON.parse(text) as unknown[]) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A JSON array, or else items between commas, which double quotes protect. */
 export function splitList(list: string): string[] {
+  const items = jsonList(list);
+  if (items) return items.map(String);
   return (list.match(/(?:"[^"]*"|[^,])+/g) ?? [])
     .map((item) => item.trim().replace(/"((?:[^"]|"")*)"$/, (_, inner: string) => inner.replaceAll('""', '"')))
     .filter((item) => item !== '');
@@ -90,7 +125,16 @@ export function names(): z.ZodMiniType<string[]> {
   return typed('names separated by commas', (list) => (splitList(list).length > 0 ? splitList(list) : undefined));
 }
 
+/** A value from YAML or JSON, as it would be typed. */
+export function asTyped(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
 export function parseJob<Schema extends JobSchema>(schema: Schema, input: Record<string, unknown>): z.output<Schema> {
+  const blank = fieldsOf(schema).find(
+    ([property, { neverBlank }]) => neverBlank && String(input[property]).trim() === '',
+  );
+  if (blank) throw new Failure(`${flagOf(blank[0])} is empty. Give it a value or leave it out.`, 'usage');
   const result = schema.safeParse(input);
   if (result.success) return result.data;
   const problems = result.error.issues.map((issue) => `${flagOf(String(issue.path[0]))} ${issue.message}.`);

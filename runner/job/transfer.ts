@@ -2,7 +2,9 @@ import * as z from 'zod/mini';
 import { Failure } from '../errors.js';
 import { type Allowance, LOSS_KINDS, type LossKind } from '../types/loss.js';
 import { connectionShape, runShape } from './common.js';
-import { choice, field, names, parseJob, splitList, text, toggle, typed, wholeNumber } from './fields.js';
+import { asTyped, choice, field, names, parseJob, splitList, text, toggle, typed, wholeNumber } from './fields.js';
+
+import { isPattern, readTableList } from './table-list.js';
 
 export const METHODS = ['Auto', 'None', 'Random', 'RangeId', 'Ntile', 'DataDriven', 'Ctid'] as const;
 export type Method = (typeof METHODS)[number];
@@ -22,9 +24,39 @@ export const transferSchema = z.object({
   ...connectionShape('source'),
   sourceSchema: text({ value: 'name', short: 's', about: 'schema; makes --sourcetable literal' }),
   sourceTable: text({ value: 'name', short: 't', answers: 'rows', about: 'table or schema.table' }),
-  query: text({ value: 'sql', short: 'q', answers: 'rows', about: 'a SELECT to read instead of a table' }),
+  tables: field(
+    z.optional(
+      typed(
+        'names or patterns separated by commas, or a JSON list of them and of {"name": ..., overrides}',
+        readTableList,
+      ),
+    ),
+    {
+      value: 'a,b*',
+      answers: 'rows',
+      neverBlank: true,
+      about: 'several tables, by name or pattern; as JSON, with settings for each',
+    },
+  ),
+  excludeTables: field(z.optional(names()), { value: 'a,b*', about: 'leave these out of --tables' }),
+  onlyTables: field(z.optional(names()), {
+    value: 'a,b*',
+    neverBlank: true,
+    about: 'load only these of --tables, as after a failure',
+  }),
+  concurrency: field(z._default(wholeNumber(1), 4), {
+    value: 'n',
+    about: 'how many of --tables load at once (default: 4)',
+  }),
+  query: text({
+    neverBlank: true,
+    value: 'sql',
+    short: 'q',
+    answers: 'rows',
+    about: 'a SELECT to read instead of a table',
+  }),
   fileInput: text({ value: 'path', short: 'f', answers: 'rows', path: 'input', about: 'a file that holds the query' }),
-  where: text({ value: 'sql', about: 'read only the rows that meet this condition' }),
+  where: text({ neverBlank: true, value: 'sql', about: 'read only the rows that meet this condition' }),
   columns: field(z.optional(names()), { value: 'a,b', repeatable: true, about: 'read only these columns' }),
   excludeColumns: field(z.optional(names()), { value: 'a,b', repeatable: true, about: 'leave out these columns' }),
 
@@ -58,7 +90,12 @@ export const transferSchema = z.object({
     about: `how to split the source: ${METHODS.join(', ')} (default: Auto)`,
   }),
   distributeKeyColumn: text({ value: 'key', short: 'K', about: 'the column or expression to split on' }),
-  dataDrivenQuery: text({ value: 'sql', short: 'Q', about: 'a SELECT of the key values that DataDriven loads' }),
+  dataDrivenQuery: text({
+    neverBlank: true,
+    value: 'sql',
+    short: 'Q',
+    about: 'a SELECT of the key values that DataDriven loads',
+  }),
   degree: field(z._default(wholeNumber(), -2), {
     value: 'n',
     short: 'P',
@@ -81,7 +118,7 @@ export const transferSchema = z.object({
     value: 'unit',
     about: 'all (default), or chunk, which gives up all-or-nothing',
   }),
-  idempotencyKey: text({ value: 'text', about: 'skip the load if one with this key was published' }),
+  idempotencyKey: text({ neverBlank: true, value: 'text', about: 'skip the load if one with this key was published' }),
   dryRun: toggle({ about: 'check and print the plan; write nothing' }),
   check: toggle({ about: 'read every value and print the --allow flags needed; write nothing' }),
 
@@ -93,12 +130,15 @@ export const transferSchema = z.object({
   sourceProvider: text({ value: 'name', short: 'p', inert: true, about: '' }),
 });
 
-export type TransferJob = z.output<typeof transferSchema>;
+export type TransferJob = z.output<typeof transferSchema> & { oneOfMany?: boolean };
 
 function contradiction(job: TransferJob): string | undefined {
   const hasQuery = job.query !== undefined || job.fileInput !== undefined;
   if (job.query !== undefined && job.fileInput !== undefined) return 'Give --query or --fileinput, not both.';
-  if (!hasQuery && !job.sourceTable) return 'Say what to read: --sourcetable, --query or --fileinput. See --help.';
+  if (job.tables) return hasQuery || job.sourceTable ? 'Give --tables, or one table or query, not both.' : undefined;
+  if (job.onlyTables || job.excludeTables) return '--onlytables and --excludetables need --tables.';
+  if (!hasQuery && !job.sourceTable)
+    return 'Say what to read: --sourcetable, --tables, --query or --fileinput. See --help.';
   if (!job.targetTable && !job.sourceTable) return 'A query needs --targettable.';
   if (KEYED_METHODS.includes(job.method) && !job.distributeKeyColumn) {
     return `Set a Distribute Key Column when using ${job.method}: add --distributekeycolumn.`;
@@ -114,16 +154,39 @@ function contradiction(job: TransferJob): string | undefined {
   if (job.commit === 'chunk' && (job.useWorkTables || job.idempotencyKey || job.publish === 'swap')) {
     return '--commit chunk writes straight to the target, so it excludes --useworktables, --idempotencykey and --publish swap.';
   }
-  // An unset shell variable must not widen a filter or turn off a safeguard.
-  const blank = (['where', 'query', 'dataDrivenQuery', 'idempotencyKey'] as const).find(
-    (key) => job[key]?.trim() === '',
-  );
-  return blank && `--${blank.toLowerCase()} is empty. Give it a value or leave it out.`;
+  return undefined;
 }
 
 export function parseTransferJob(input: Record<string, unknown>): TransferJob {
   const job = parseJob(transferSchema, input);
   const problem = contradiction(job);
   if (problem) throw new Failure(problem, 'usage');
+  for (const { name, overrides } of job.tables ?? [])
+    if (!isPattern(name)) jobForTable(job, { sourceTable: name }, overrides);
   return job;
+}
+
+/** The job for one of `tables`. */
+export function jobForTable(
+  job: TransferJob,
+  table: Pick<TransferJob, 'sourceSchema' | 'sourceTable'>,
+  overrides: Record<string, unknown>,
+): TransferJob {
+  const typedOverrides = Object.fromEntries(Object.entries(overrides).map(([key, value]) => [key, asTyped(value)]));
+  const parsed = Object.entries(parseJob(transferSchema, typedOverrides)).filter(([key]) => key in overrides);
+  // Two tables may append to one target, so each has a key of its own.
+  const idempotencyKey =
+    job.idempotencyKey && JSON.stringify([job.idempotencyKey, table.sourceSchema, table.sourceTable]);
+  const own = {
+    ...job,
+    ...Object.fromEntries(parsed),
+    ...table,
+    idempotencyKey,
+    tables: undefined,
+    onlyTables: undefined,
+    excludeTables: undefined,
+  };
+  const problem = contradiction(own);
+  if (problem) throw new Failure(`Table ${table.sourceTable}: ${problem}`, 'usage');
+  return { ...own, oneOfMany: true };
 }

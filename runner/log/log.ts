@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
-import { type LogRecord, formatLine, unicodeEscape } from './line.js';
+import { LOG_FORMATS, type LogFormat } from './formats.js';
+import type { LogRecord } from './line.js';
+import { OutputReader } from './outputs.js';
 import { Redactor } from './redaction.js';
 
 /** `summary` passes every threshold, because programs read their results from it. It prints as information. */
@@ -11,20 +13,21 @@ export type LogLevel = keyof typeof LEVELS;
 export interface LogSettings {
   runId?: string;
   logLevel: LogLevel;
-  logFormat: 'text' | 'json';
+  logFormat: keyof typeof LOG_FORMATS;
 }
 
-export class Log {
+/** Where the lines of one process go. */
+class Channel {
   readonly redactor = new Redactor();
+  readonly pino: pino.Logger<LogLevel, true>;
+  readonly #output: pino.DestinationStream;
+  readonly #reader = new OutputReader();
   runId: string = randomUUID();
-  /** `database.schema.table`, once known. */
-  target = '';
-  /** Lets a progress bar step aside. */
+  format: LogFormat = LOG_FORMATS.text;
   beforeLine: (() => void) | undefined;
-  #format: LogSettings['logFormat'] = 'text';
-  readonly #pino: pino.Logger<LogLevel, true>;
 
-  constructor(output: pino.DestinationStream = pino.destination({ sync: true })) {
+  constructor(descriptor: number) {
+    this.#output = pino.destination({ dest: descriptor, sync: true });
     const options: pino.LoggerOptions<LogLevel, true> = {
       customLevels: LEVELS,
       useOnlyCustomLevels: true,
@@ -34,43 +37,92 @@ export class Log {
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: (label === 'summary' ? 'information' : label).toUpperCase() }) },
     };
-    this.#pino = pino(options, {
-      write: (json) => {
-        this.beforeLine?.();
-        if (this.#format === 'json') output.write(json.replace(/[\u007f-\u009f\u2028\u2029]/g, unicodeEscape));
-        else output.write(`${formatLine(JSON.parse(json) as LogRecord)}\n`);
-      },
-    });
+    this.pino = pino(options, { write: (json) => this.emit(JSON.parse(json) as LogRecord) });
+  }
+
+  emit(record: LogRecord): void {
+    if (this.format.closing) this.#reader.read(record);
+    this.beforeLine?.();
+    this.#output.write(`${this.format.line(record)}\n`);
+  }
+
+  close(): void {
+    for (const line of this.format.closing?.(this.#reader.outputs) ?? []) this.#output.write(`${line}\n`);
+  }
+}
+
+export class Log {
+  /** `target` is `database.schema.table`, once known. */
+  private constructor(
+    public target: string,
+    private readonly channel: Channel,
+  ) {}
+
+  static to(descriptor: number): Log {
+    return new Log('', new Channel(descriptor));
+  }
+
+  get redactor(): Redactor {
+    return this.channel.redactor;
+  }
+
+  get runId(): string {
+    return this.channel.runId;
+  }
+
+  /** Lets a progress bar step aside. */
+  set beforeLine(callback: (() => void) | undefined) {
+    this.channel.beforeLine = callback;
+  }
+
+  /** A log for one of several things that run side by side. */
+  about(target: string): Log {
+    return new Log(target, this.channel);
   }
 
   configure({ runId, logLevel, logFormat }: LogSettings): void {
-    this.runId = runId || this.runId;
-    this.#pino.level = logLevel;
-    this.#format = logFormat;
+    this.channel.runId = runId || this.runId;
+    this.channel.pino.level = logLevel;
+    this.channel.format = LOG_FORMATS[logFormat];
   }
 
   debug(message: string): void {
-    this.#write('debug', this.redactor.mask(message));
+    this.write('debug', message);
   }
 
   info(message: string): void {
-    this.#write('information', this.redactor.mask(message));
+    this.write('information', message);
   }
 
   warn(message: string): void {
-    this.#write('warning', this.redactor.mask(message));
+    this.write('warning', message);
   }
 
   error(message: string): void {
-    this.#write('error', this.redactor.mask(message));
+    this.write('error', message);
   }
 
-  /** Not masked, so that a password such as 1000 cannot change a count. Users' text must be masked first. */
+  /** A summary is not masked, so that a password such as 1000 cannot change a count. Mask users' text first. */
   summary(message: string): void {
-    this.#write('summary', message);
+    this.write('summary', message);
   }
 
-  #write(level: LogLevel, message: string): void {
-    this.#pino[level]({ runId: this.redactor.mask(this.runId), target: this.redactor.mask(this.target) }, message);
+  write(level: LogLevel, message: string): void {
+    const { redactor } = this;
+    const fields = { runId: redactor.mask(this.runId), target: redactor.mask(this.target) };
+    this.channel.pino[level](fields, level === 'summary' ? message : redactor.mask(message));
+  }
+
+  /** Passes on a line of another process. */
+  relay(record: LogRecord): void {
+    const [runId, target, message] = [record.runId, record.target, record.message].map((text) =>
+      this.redactor.mask(text),
+    );
+    this.channel.emit({ ...record, runId, target, message });
+  }
+
+  /** Nothing may be logged after this. */
+  close(): void {
+    this.channel.close();
   }
 }

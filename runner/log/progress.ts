@@ -1,3 +1,5 @@
+import type { MultiBar } from 'cli-progress';
+import { escapeField } from './line.js';
 import type { Log } from './log.js';
 
 export interface Progress {
@@ -5,39 +7,55 @@ export interface Progress {
   close(): Promise<void>;
 }
 
+/** There is one terminal, so tables that load side by side share one display. */
+let display: MultiBar | undefined;
+let openBars = 0;
+
 /** A bar on stderr when that is a terminal. Without an estimate it shows rows and rate alone. */
-export async function startProgress(log: Log, estimatedRows: number | undefined): Promise<Progress> {
+export async function startProgress(log: Log, table: string, estimatedRows: number | undefined): Promise<Progress> {
   if (!process.stderr.isTTY) return { add() {}, close: () => Promise.resolve() };
-  const { SingleBar, Presets } = (await import('cli-progress')).default;
+  const { MultiBar, Presets } = (await import('cli-progress')).default;
+  // Without `linewrap` the display turns off the terminal's wrapping, and SIGKILL would leave it off.
+  const options = {
+    stream: process.stderr,
+    barsize: 20,
+    etaBuffer: 500,
+    clearOnComplete: true,
+    forceRedraw: true,
+    linewrap: true,
+  };
+  const bars = (display ??= new MultiBar(options, Presets.shades_classic));
   const counts = '{rows} rows | {rate} rows/s';
-  const bar = new SingleBar(
-    {
-      format: estimatedRows ? `{bar} {percentage}% | ${counts} | {eta_formatted} left` : counts,
-      stream: process.stderr,
-      barsize: 24,
-      etaBuffer: 500,
-      clearOnComplete: true,
-      forceRedraw: true,
-      // Otherwise the bar turns off the terminal's line wrapping, and SIGKILL would leave it off.
-      linewrap: true,
-    },
-    Presets.shades_classic,
+  const format = `{table} ${estimatedRows ? `{bar} {percentage}% | ${counts} | {eta_formatted} left` : counts}`;
+  const bar = bars.create(
+    estimatedRows || 1,
+    0,
+    { table: escapeField(table).slice(-20), rows: 0, rate: 0 },
+    { format },
   );
+  openBars++;
+  const { terminal } = bars as unknown as { terminal: { cursorRelativeReset(): void; clearBottom(): void } };
+  log.beforeLine = () => {
+    terminal.cursorRelativeReset();
+    terminal.clearBottom();
+  };
+
   const started = performance.now();
-  const format = new Intl.NumberFormat('en');
+  const grouped = new Intl.NumberFormat('en');
   let done = 0;
-  bar.start(estimatedRows || 1, 0, { rows: 0, rate: 0 });
-  log.beforeLine = () => process.stderr.write('\r\x1b[K');
   return {
     add(rows) {
       done += rows;
       if (done > bar.getTotal()) bar.setTotal(done + 1);
       const rate = Math.round((done * 1000) / (performance.now() - started));
-      bar.update(done, { rows: format.format(done), rate: format.format(rate) });
+      bar.update(done, { rows: grouped.format(done), rate: grouped.format(rate) });
     },
     close() {
-      bar.stop();
-      log.beforeLine = undefined;
+      bars.remove(bar);
+      if (--openBars === 0) {
+        bars.stop();
+        display = log.beforeLine = undefined;
+      }
       return Promise.resolve();
     },
   };

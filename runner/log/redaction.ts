@@ -1,3 +1,5 @@
+import { escapeField } from './line.js';
+
 const MASK = 'xxxxx';
 
 /** A secret shorter than this is masked only as a whole word, or it would shred every line. */
@@ -12,6 +14,7 @@ function spellingsOf(secret: string): string[] {
     percent.replace(/%../g, (code) => code.toLowerCase()),
     new URLSearchParams({ s: secret }).toString().slice(2),
     JSON.stringify(secret).slice(1, -1),
+    escapeField(secret),
     secret.replaceAll("'", "''"),
     bytes.toString('base64').replace(/=+$/, ''),
     bytes.toString('base64url'),
@@ -34,6 +37,14 @@ export class Redactor {
         return spelling.length < SHORTEST_MASKED_INSIDE_WORDS ? `(?<!\\w)${literal}(?!\\w)` : literal;
       });
     this.#pattern = new RegExp(alternatives.join('|'), 'g');
+  }
+
+  /** Masks the strings in plain data, and leaves its numbers be. */
+  maskDeep<T>(value: T): T {
+    if (typeof value === 'string') return this.mask(value) as T;
+    if (Array.isArray(value)) return value.map((item: unknown) => this.maskDeep(item)) as T;
+    if (value === null || typeof value !== 'object') return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.maskDeep(item)])) as T;
   }
 
   mask(text: string): string {

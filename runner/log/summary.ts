@@ -1,21 +1,27 @@
+import { unicodeEscape } from './line.js';
 import type { Log } from './log.js';
-
-/** Whether all rows come from one moment: one reader, readers that share a snapshot, or readers that do not. */
-export type SnapshotGuarantee = 'single' | 'shared' | 'per-reader';
+import type { SnapshotGuarantee } from './outputs.js';
 
 export interface Summary {
   status: 'loaded' | 'skipped';
   rows: number;
   columns: number;
+  /** Given when the rows differ in width. */
+  cells?: number;
   snapshot?: SnapshotGuarantee;
   allowed: { kind: string; column: string; count: number }[];
   transferMs: number;
 }
 
+/** A summary line whose value is JSON, and stays JSON once the line is escaped. */
+export function logJson(log: Log, label: string, value: unknown): void {
+  log.summary(`${label} : ${JSON.stringify(log.redactor.maskDeep(value)).replace(/\|/g, unicodeEscape)}`);
+}
+
 /** The wording, `Transfert` included, is FastTransfer's: programs match it. */
-export function logSummary(log: Log, summary: Summary, totalMs: number): void {
-  const { rows, columns, transferMs } = summary;
-  const perSecond = (count: number): number => Math.round((count * 1000) / Math.max(transferMs, 1));
+export function logSummary(log: Log, summary: Summary): void {
+  const { rows, columns, cells = rows * columns, transferMs } = summary;
+  const perSecond = (count: number): number => (transferMs > 0 ? Math.round((count * 1000) / transferMs) : 0);
   const lines = [
     ...summary.allowed.map(
       ({ kind, column, count }) => `Allowed ${kind}:${log.redactor.mask(column)} : ${count} values`,
@@ -24,12 +30,11 @@ export function logSummary(log: Log, summary: Summary, totalMs: number): void {
     `Status : ${summary.status}`,
     `Total rows : ${rows}`,
     `Total columns : ${columns}`,
-    `Total cells : ${rows * columns}`,
+    `Total cells : ${cells}`,
     `Rows Throughput : ${perSecond(rows)} rows/s`,
-    `Cells Throughput : ${perSecond(rows * columns)} cells/s`,
+    `Cells Throughput : ${perSecond(cells)} cells/s`,
     `Transfert time : Elapsed=${Math.round(transferMs)} ms`,
-    `Total time : Elapsed=${Math.round(totalMs)} ms`,
-    'Completed Load',
+    `Total time : Elapsed=${Math.round(performance.now())} ms`,
   ];
   for (const line of lines) log.summary(line);
 }

@@ -3,7 +3,7 @@ import { Failure, quoted } from '../errors.js';
 import type { TransferJob } from '../job/transfer.js';
 import type { Column } from '../types/column.js';
 import { canConvert } from '../types/conversion.js';
-import type { Allowance, LossKind } from '../types/loss.js';
+import type { LossKind } from '../types/loss.js';
 
 export interface ColumnPair {
   from: Column;
@@ -54,11 +54,11 @@ export function pairColumns(source: Column[], target: Column[], mapMethod: Trans
 }
 
 /** The kinds of loss allowed for each of some columns, which go by their source and their target names. */
-export function allowedKinds(names: [from: string, to: string][], allowances: Allowance[]): LossKind[][] {
+export function allowedKinds(names: [from: string, to: string][], { allow, oneOfMany }: TransferJob): LossKind[][] {
   const allowed = names.map((): LossKind[] => []);
-  for (const { kind, column } of allowances) {
+  for (const { kind, column } of allow) {
     const named = column && (matchName(column, names, ([from]) => from) ?? matchName(column, names, ([, to]) => to));
-    if (column && !named)
+    if (column && !named && !oneOfMany)
       throw new Failure(`--allow ${kind} names column ${quoted(column)}, which is not being loaded.`);
     names.forEach((pair, i) => void ((!column || pair === named) && allowed[i].push(kind)));
   }
@@ -66,10 +66,10 @@ export function allowedKinds(names: [from: string, to: string][], allowances: Al
 }
 
 /** Leaves generated columns to the target, and checks that each other pair has a conversion. */
-export function loadablePairs(pairs: Pair[], allowances: Allowance[]): ColumnPair[] {
+export function loadablePairs(pairs: Pair[], job: TransferJob): ColumnPair[] {
   const allowed = allowedKinds(
     pairs.map(({ from, to }) => [from.name, to.name]),
-    allowances,
+    job,
   );
   const loaded = pairs.map((pair, i) => ({ ...pair, allowed: allowed[i] })).filter(({ to }) => !to.generated);
   if (loaded.length === 0)

@@ -54,7 +54,11 @@ export async function planReading(context: Context, planned: SourcePlan, table: 
   reportColumns(log, job, planned, target);
   const source = { ...planned, selection: loadedColumnsOf(planned.selection, target, job) };
   const { session, access, dialect } = context.source;
-  const needs = { automatic: job.method === 'Auto', decodes: !source.selection.raw };
+  const needs = {
+    automatic: job.method === 'Auto',
+    decodes: !source.selection.raw,
+    inCompany: job.oneOfMany === true && job.concurrency > 1,
+  };
   return { source, target, ...(await splitSource({ source: session, access, dialect, scope, log }, source, needs)) };
 }
 
@@ -97,6 +101,8 @@ export async function startFeed(context: Context, { source, target, readers, chu
     selectOf: ({ condition }) => selectRows(context.source.dialect, source.selection, condition),
     columns: target.pairs.length,
     log,
-    progress: await scope.own(startProgress(log, job.where ? undefined : source.estimatedRows)),
+    progress: await scope.own(
+      startProgress(log, displayName(target.table), job.where ? undefined : source.estimatedRows),
+    ),
   });
 }

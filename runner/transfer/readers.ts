@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import type { Access } from '../engines/endpoint.js';
 import type { Dialect, Source } from '../engines/engine.js';
 import type { Log } from '../log/log.js';
-import type { SnapshotGuarantee } from '../log/summary.js';
+import type { SnapshotGuarantee } from '../log/outputs.js';
 import { computeChunks } from '../split/methods.js';
 import { type Chunk, WHOLE } from '../split/ranges.js';
 import { selectRows } from '../split/selection.js';
@@ -64,27 +64,30 @@ export async function openReaders(
 export async function splitSource(
   context: ReaderContext,
   { split, selection, readers: count, estimatedRows = Infinity }: SourcePlan,
-  { automatic, decodes }: { automatic: boolean; decodes: boolean },
+  { automatic, decodes, inCompany }: { automatic: boolean; decodes: boolean; inCompany: boolean },
 ): Promise<{ readers: Readers; chunks: Chunk[] }> {
-  const { source, dialect, scope, log } = context;
-  const alone = (): { readers: Readers; chunks: Chunk[] } => {
-    const lane = new LocalLane(source, scope.run);
-    void scope.own(Promise.resolve(lane));
+  const { source, access, dialect, scope, log } = context;
+  const worthThreads = decodes && availableParallelism() > 1 && estimatedRows >= FEWEST_ROWS_FOR_THREADS;
+  // One reader needs no snapshot beyond that of its one statement. It leaves the main thread to other tables, if any.
+  const alone = async (onThread: boolean): Promise<{ readers: Readers; chunks: Chunk[] }> => {
+    const lane = await scope.own(
+      onThread ? ThreadLane.open(access, scope.run) : Promise.resolve(new LocalLane(source, scope.run)),
+    );
     return { readers: { lanes: [lane], snapshot: 'single' }, chunks: [WHOLE] };
   };
   if (typeof split === 'string') {
     log.info(`Distribute Method : None (${split})`);
-    return alone();
+    return alone(worthThreads && inCompany);
   }
 
   const selects = [
     selectRows(dialect, selection),
     ...(split.method === 'DataDriven' && split.valuesQuery ? [split.valuesQuery] : []),
   ];
-  const threads = decodes && count > 1 && availableParallelism() > 1 && estimatedRows >= FEWEST_ROWS_FOR_THREADS;
+  const threads = worthThreads && (count > 1 || inCompany);
   const readers = await openReaders(context, selects, { count, threads, mayDiffer: !automatic });
   log.info(`Distribute Method : ${readers ? split.method : 'None (no shared snapshot)'}`);
-  if (!readers) return alone();
+  if (!readers) return alone(false);
 
   const started = performance.now();
   const chunks = await computeChunks(split, { dialect, selection, query: (sql) => readers.lanes[0].query(sql) });

@@ -62,7 +62,7 @@ async function designPairs(
     );
   const allowed = allowedKinds(
     columns.map(({ name }, i) => [name, names[i]]),
-    job.allow,
+    job,
   );
   const mayBecomeNull = ({ name, type }: Column, i: number): boolean => {
     const dated = type.kind === 'date' || type.kind === 'timestamp';
@@ -99,7 +99,7 @@ export async function planTarget(
   const mapped = existing
     ? pairColumns(source.selection.columns, existing.columns, job.mapMethod)
     : await designPairs(target, source, job);
-  const pairs = loadablePairs(mapped, job.allow);
+  const pairs = loadablePairs(mapped, job);
   const unfilled = existing?.columns.find((column) => column.needsValue && !pairs.some(({ to }) => to === column));
   // A trigger may be what fills it.
   if (unfilled && existing!.onInsert.length === 0) {

@@ -32,15 +32,16 @@ async function openTarget(access: Access, scope: Scope): Promise<Target> {
 
 async function connect(job: TransferJob, ends: Ends, scope: Scope, log: Log): Promise<Context> {
   const [from, to] = await Promise.all([loadEngine(ends.source.engine), loadEngine(ends.target.engine)]);
+  const sourceAccess = { ...ends.source, visibleRowsOnly: job.allow.some(({ kind }) => kind === 'rowsecurity') };
   const [source, target] = await Promise.all([
-    scope.own(from.openSource(ends.source, scope.run)),
+    scope.own(from.openSource(sourceAccess, scope.run)),
     openTarget(ends.target, scope),
   ]);
   return {
     job,
     scope,
     log,
-    source: { access: ends.source, dialect: from.dialect, session: source },
+    source: { access: sourceAccess, dialect: from.dialect, session: source },
     target: { access: ends.target, dialect: to.dialect, session: target },
   };
 }

@@ -51,6 +51,12 @@ export class MysqlCatalog implements Catalog {
     );
   }
 
+  listTables(schema: string, prefix: string): Promise<string[]> {
+    return this.session.values(`SELECT TABLE_NAME FROM information_schema.TABLES
+      WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') AND TABLE_SCHEMA = ${literal(schema)} 
+        AND LOCATE(${literal(prefix)}, TABLE_NAME) = 1`);
+  }
+
   async findTables(name: string, schema = this.session.database): Promise<TableName[]> {
     const names = await this.session.values(`SELECT TABLE_NAME FROM information_schema.TABLES
       WHERE TABLE_SCHEMA = ${literal(schema)} AND LOWER(TABLE_NAME) = LOWER(${literal(name)})`);

@@ -1,6 +1,7 @@
 import type { Engine } from '../engine.js';
 import { encoder } from './encoder.js';
 import { MysqlReadBack } from './read-back.js';
+import { MysqlScriptRunner } from './script.js';
 import { MysqlSession } from './session.js';
 import { MysqlSource } from './source.js';
 import { dialect } from './sql.js';
@@ -11,5 +12,6 @@ export const engine: Engine = {
   encoder,
   openSource: async (access, run) => new MysqlSource(await MysqlSession.open(access, run)),
   openTarget: async (access, run) => new MysqlTarget(await MysqlSession.open(access, run)),
+  openScript: async (access, run) => new MysqlScriptRunner(await MysqlSession.open(access, run)),
   openReadBack: async (access, run) => new MysqlReadBack(await MysqlSession.open(access, run)),
 };

@@ -3,7 +3,7 @@ import mysql from 'mysql2';
 import { ServerRefusal } from '../../errors.js';
 import { type Connector, connect } from '../connect.js';
 import type { Access } from '../endpoint.js';
-import type { Rows } from '../engine.js';
+import type { Rows, ScriptResult } from '../engine.js';
 import { type Result, Session } from '../session.js';
 import { type Statement, openSocket, prepare, socketOf } from './driver-hook.js';
 
@@ -18,7 +18,7 @@ const WAITING_FOR_CLIENT = "'Reading from net', 'Writing to net', 'Receiving fro
 /** Strict, and no value is taken for another: a zero id stays zero, and an impossible date stays itself. */
 const TARGET_SQL_MODE = "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION'";
 /** The user's queries keep the server's modes, less the one that changes values. */
-const SOURCE_SQL_MODE = "TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), ',PAD_CHAR_TO_FULL_LENGTH,', ','))";
+const USERS_SQL_MODE = "TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), ',PAD_CHAR_TO_FULL_LENGTH,', ','))";
 
 function serverCode(error: unknown): number | undefined {
   const { errno } = error as { errno?: unknown };
@@ -26,7 +26,10 @@ function serverCode(error: unknown): number | undefined {
 }
 
 const connector: Connector<mysql.Connection> = {
-  attempt({ host, port, user = userInfo().username, password, database, tls: { mode, ...pem } }, encrypted) {
+  attempt(
+    { host, port, user = userInfo().username, password, database, runsScripts, tls: { mode, ...pem } },
+    encrypted,
+  ) {
     const verification = {
       rejectUnauthorized: mode === 'verify' || mode === 'verify-ca',
       verifyIdentity: mode === 'verify',
@@ -42,6 +45,7 @@ const connector: Connector<mysql.Connection> = {
       charset: 'utf8mb4',
       // The first two would change the packets that we build and read ourselves.
       flags: ['-CLIENT_QUERY_ATTRIBUTES', '-SESSION_TRACK', '-IGNORE_SPACE', '-FOUND_ROWS'],
+      multipleStatements: runsScripts,
       connectTimeout: 0,
       connectAttributes: { program_name: 'rowferry' },
       rowsAsArray: true,
@@ -112,7 +116,7 @@ export class MysqlSession extends Session {
 
     const isSource = this.access.side === 'source';
     const settings = {
-      sql_mode: isSource ? SOURCE_SQL_MODE : TARGET_SQL_MODE,
+      sql_mode: isSource || this.access.runsScripts ? USERS_SQL_MODE : TARGET_SQL_MODE,
       time_zone: "'+00:00'",
       autocommit: 1,
       completion_type: 0,
@@ -161,6 +165,30 @@ export class MysqlSession extends Session {
       // If the connection is gone, the statement's outcome is still the news.
       await this.run(`SET lock_wait_timeout = ${this.lockSeconds}`).catch(() => {});
     }
+  }
+
+  /** Runs statements, and keeps of their rows only the last result's first. */
+  glance(sql: string): Promise<ScriptResult> {
+    return this.call(
+      () =>
+        new Promise((resolve, reject) => {
+          let last: ScriptResult = { rows: 0 };
+          let names: string[] | undefined;
+          this.connection
+            .query(sql)
+            .on('fields', (fields: unknown) => {
+              names = (fields as { name: string }[] | undefined)?.map(({ name }) => name);
+              last = { rows: 0 };
+            })
+            .on('result', (row: unknown) => {
+              if (!names) last.rows = Number((row as mysql.ResultSetHeader).affectedRows);
+              else if (last.rows++ === 0)
+                last.first = Object.fromEntries(names.map((name, i) => [name, (row as Rows[number])[i]]));
+            })
+            .on('error', reject)
+            .on('end', () => resolve(last));
+        }),
+    );
   }
 
   /** Undefined when the account lacks a right that the query needs. */

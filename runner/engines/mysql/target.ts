@@ -17,7 +17,7 @@ import { MysqlCatalog } from './catalog.js';
 import { designColumns } from './design.js';
 import { foreignKeysOf, verifyForeignKeys } from './foreign-keys.js';
 import { ACCESS_DENIED, holderOf, isRefusal } from './session.js';
-import { columnList, isTable, literal, qualified, quote } from './sql.js';
+import { columnList, isTable, qualified, quote } from './sql.js';
 import { planNewTable, planSwap } from './twin.js';
 import { insert, loadData } from './writer.js';
 
@@ -104,11 +104,6 @@ export class MysqlTarget extends MysqlCatalog implements Target {
 
   chooseFormat(): WireFormat {
     return { name: this.session.allowsLocalInfile ? 'load' : 'insert' };
-  }
-
-  listTables(schema: string, prefix: string): Promise<string[]> {
-    return this.session.values(`SELECT TABLE_NAME FROM information_schema.TABLES
-      WHERE TABLE_SCHEMA = ${literal(schema)} AND LEFT(TABLE_NAME, ${prefix.length}) = ${literal(prefix)}`);
   }
 
   planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin {

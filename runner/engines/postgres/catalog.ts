@@ -66,6 +66,12 @@ export class PostgresCatalog implements Catalog {
     return this.session.values(`SELECT nspname FROM pg_namespace WHERE ${sameLetters('nspname', name)}`);
   }
 
+  listTables(schema: string, prefix: string): Promise<string[]> {
+    return this.session.values(`SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE relkind IN ('r', 'p') AND NOT relispartition
+        AND nspname = ${literal(schema)} AND starts_with(relname, ${literal(prefix)})`);
+  }
+
   async findTables(name: string, schema?: string): Promise<TableName[]> {
     const rows = await this.query(`SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND ${sameLetters('relname', name)}

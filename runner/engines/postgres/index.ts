@@ -1,6 +1,7 @@
 import type { Engine } from '../engine.js';
 import { encoder } from './encoder.js';
 import { PostgresReadBack } from './read-back.js';
+import { PostgresScriptRunner } from './script.js';
 import { PostgresSession } from './session.js';
 import { PostgresSource } from './source.js';
 import { dialect } from './sql.js';
@@ -11,5 +12,6 @@ export const engine: Engine = {
   encoder,
   openSource: async (access, run) => new PostgresSource(await PostgresSession.open(access, run)),
   openTarget: async (access, run) => new PostgresTarget(await PostgresSession.open(access, run)),
+  openScript: async (access, run) => new PostgresScriptRunner(await PostgresSession.open(access, run)),
   openReadBack: async (access, run) => new PostgresReadBack(await PostgresSession.open(access, run)),
 };

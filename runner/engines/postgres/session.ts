@@ -2,7 +2,7 @@ import pg from 'pg';
 import { ServerRefusal } from '../../errors.js';
 import { type Connector, connect } from '../connect.js';
 import type { Access } from '../endpoint.js';
-import type { Rows } from '../engine.js';
+import type { Rows, ScriptResult } from '../engine.js';
 import { type Result, Session } from '../session.js';
 import { socketOf } from './driver-hook.js';
 import { literal } from './sql.js';
@@ -166,6 +166,29 @@ export class PostgresSession extends Session {
   single(text: string, values: unknown[] = []): Promise<{ rows: Rows; fields: pg.FieldDef[] }> {
     const config = { text, values, rowMode: 'array', queryMode: 'extended' } as const;
     return this.call(() => this.client.query<Rows[number]>(config));
+  }
+
+  /** For statements that refuse to run in a transaction. Unlike all else here, it sets state for the whole session. */
+  async leaveTransactions(): Promise<void> {
+    await this.run(
+      `ROLLBACK; SELECT pg_advisory_lock(${this.tag}); SET statement_timeout = 0; SET lock_timeout = ${this.access.lockMs}`,
+    );
+    this.#inTransaction = false;
+  }
+
+  /** Runs statements, and keeps of their rows only the last result's first. */
+  glance(sql: string): Promise<ScriptResult> {
+    const firsts = new Map<unknown, ScriptResult['first']>();
+    const ended = (): Promise<pg.QueryResult | pg.QueryResult[]> =>
+      new Promise((resolve, reject) => {
+        const query = this.client.query(new pg.Query<NonNullable<ScriptResult['first']>>(sql));
+        query.on('row', (row, result) => firsts.has(result) || firsts.set(result, row));
+        query.on('error', reject).on('end', resolve);
+      });
+    return this.call(ended).then((results) => {
+      const last = [results].flat().at(-1)!;
+      return { rows: last.rowCount ?? 0, first: firsts.get(last) };
+    });
   }
 
   explain({ message, code = '', detail, hint, where, routine }: ErrorFields): ServerRefusal {

@@ -139,11 +139,6 @@ export class PostgresTarget extends PostgresCatalog implements Target {
     return { name: 'text', raw: identical && to.every(({ codec }) => codec !== 'money') };
   }
 
-  listTables(schema: string, prefix: string): Promise<string[]> {
-    return this.session.values(`SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-      WHERE relkind = 'r' AND nspname = ${literal(schema)} AND starts_with(relname, ${literal(prefix)})`);
-  }
-
   planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin {
     return planNewTable(table, work, columns, primaryKey);
   }

@@ -4,14 +4,15 @@ import { Failure, messageOf } from '../errors.js';
 
 const MOST_BYTES = 1024 * 1024;
 
-export async function readQueryFile(path: string): Promise<string> {
+/** A query or a flow that a user wrote. */
+export async function readTextFile(path: string, what: string): Promise<string> {
   const refuse = (problem: string): never => {
-    throw new Failure(`Cannot use --fileinput ${path}: ${problem}`, 'configuration');
+    throw new Failure(`Cannot use ${what} ${path}: ${problem}`, 'configuration');
   };
   const bytes = await buffer(createReadStream(path, { end: MOST_BYTES })).catch((error: unknown) =>
     refuse(`${messageOf(error)}.`),
   );
-  if (bytes.length > MOST_BYTES) refuse('it is larger than 1 MB. It should hold a query, not data.');
+  if (bytes.length > MOST_BYTES) refuse('it is larger than the limit of 1 MB.');
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {

@@ -1,0 +1,18 @@
+import type { Script, ScriptResult, ScriptRunner } from '../engine.js';
+import { PostgresCatalog } from './catalog.js';
+
+export class PostgresScriptRunner extends PostgresCatalog implements ScriptRunner {
+  async runScript({ script, statements, autocommit }: Script): Promise<ScriptResult> {
+    const { session } = this;
+    if (!autocommit) {
+      const result = await session.glance(script);
+      await session.commit();
+      return result;
+    }
+    await session.leaveTransactions();
+    // The server would wrap statements that arrive together in one transaction.
+    let result!: ScriptResult;
+    for (const statement of statements) result = await session.glance(statement);
+    return result;
+  }
+}

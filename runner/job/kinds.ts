@@ -1,0 +1,29 @@
+import type { JobSchema } from './fields.js';
+import { parseQueryJob, querySchema } from './query.js';
+import { parseTransferJob, transferSchema } from './transfer.js';
+
+/** A job that a flow can run, as the task type `rowferry.NAME`. */
+export interface JobKind {
+  name: string;
+  command: string;
+  schema: JobSchema;
+  /** Throws on settings that are wrong or contradict each other. */
+  parse(input: Record<string, unknown>): unknown;
+  /** Whether running these settings twice could do their work twice, unless they have an `idempotencyKey`. */
+  repeats?(input: Record<string, unknown>): boolean;
+}
+
+export const JOB_KINDS: JobKind[] = [
+  {
+    name: 'Transfer',
+    command: 'transfer',
+    schema: transferSchema,
+    parse: parseTransferJob,
+    repeats({ loadMode, commit, tables }) {
+      const replaces =
+        /^(truncate|create|replace)$/i.test(String(loadMode)) && !/loadMode|\{\{/.test(JSON.stringify(tables ?? ''));
+      return !replaces && !/^chunk$/i.test(String(commit));
+    },
+  },
+  { name: 'Query', command: 'query', schema: querySchema, parse: parseQueryJob },
+];

@@ -1,0 +1,21 @@
+import * as z from 'zod/mini';
+import { Failure } from '../errors.js';
+import { connectionShape, runShape } from './common.js';
+import { parseJob, text, toggle } from './fields.js';
+
+export const querySchema = z.object({
+  ...connectionShape('target'),
+  sql: text({ value: 'sql', answers: 'script', neverBlank: true, about: 'statements, separated by semicolons' }),
+  fileInput: text({ value: 'path', short: 'f', answers: 'script', path: 'input', about: 'a file that holds them' }),
+  autocommit: toggle({ about: 'commit each statement by itself, as VACUUM needs' }),
+  ...runShape,
+});
+
+export type QueryJob = z.output<typeof querySchema>;
+
+export function parseQueryJob(input: Record<string, unknown>): QueryJob {
+  const job = parseJob(querySchema, input);
+  if ((job.sql === undefined) === (job.fileInput === undefined))
+    throw new Failure('Give --sql or --fileinput.', 'usage');
+  return job;
+}

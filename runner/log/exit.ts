@@ -1,0 +1,34 @@
+import { EXIT_CODES, Failure, messageOf } from '../errors.js';
+import type { Log } from './log.js';
+
+function reportFailure(log: Log, error: unknown, closingWords: string): number {
+  const kind = error instanceof Failure ? error.kind : 'failed';
+  const cause = error instanceof Failure ? error.message : `Unexpected fault, please report it: ${messageOf(error)}`;
+  if (!(error instanceof Failure) && error instanceof Error) log.debug(error.stack ?? '');
+  log.error(`Message : ${cause}`);
+  log.error(kind === 'usage' ? 'Failed parsing parameters' : closingWords);
+  return EXIT_CODES[kind];
+}
+
+/** Runs a command as the whole process. The first SIGINT or SIGTERM asks it to stop; the second ends it. */
+export async function runProcess(
+  log: Log,
+  closingWords: string,
+  main: (log: Log, stop: AbortSignal) => Promise<void>,
+): Promise<void> {
+  const stop = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+    process.once(signal, () => stop.abort(new Failure(`Stopped by ${signal}.`)));
+  }
+  process.on('uncaughtException', (error) => {
+    const code = reportFailure(log, error, closingWords);
+    log.close();
+    process.exit(code);
+  });
+  try {
+    await main(log, stop.signal);
+  } catch (error) {
+    process.exitCode = reportFailure(log, error, closingWords);
+  }
+  log.close();
+}

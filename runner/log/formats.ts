@@ -1,0 +1,43 @@
+import Kestra from '@kestra-io/libs';
+import { type LogRecord, escapeField, formatLine, unicodeEscape } from './line.js';
+import type { Outputs } from './outputs.js';
+
+export interface LogFormat {
+  line(record: LogRecord): string;
+  /** The very last lines, for a reader that takes its outputs from them. */
+  closing?(outputs: Outputs): string[];
+}
+
+const KESTRA_LEVELS: Record<string, string> = { VERBOSE: 'TRACE', INFORMATION: 'INFO', WARNING: 'WARN' };
+
+/** Kestra decodes a container's output chunk by chunk, which can break a character in two. */
+function ascii(json: string): string {
+  return json.replace(/[\u007f-\uffff]/g, unicodeEscape);
+}
+
+function metricsOf({ totalRows, totalCells, transferMs, totalMs }: Outputs): object[] {
+  const metrics = [
+    { name: 'rows', type: 'counter', value: totalRows },
+    { name: 'cells', type: 'counter', value: totalCells },
+    { name: 'transfer', type: 'timer', value: transferMs && transferMs / 1000 },
+    { name: 'total', type: 'timer', value: totalMs && totalMs / 1000 },
+  ];
+  return metrics.filter(({ value }) => value !== undefined).map((metric) => ({ ...metric, tags: {} }));
+}
+
+export const LOG_FORMATS = {
+  text: { line: formatLine },
+  json: { line: (record) => ascii(JSON.stringify(record)) },
+  kestra: {
+    line({ level, target, message }) {
+      const entry = {
+        level: KESTRA_LEVELS[level] ?? level,
+        message: escapeField(target ? `${target}: ${message}` : message),
+      };
+      return ascii(Kestra.format({ logs: [entry] }));
+    },
+    closing: (outputs) => [{ metrics: metricsOf(outputs) }, { outputs }].map((frame) => ascii(Kestra.format(frame))),
+  },
+  // Airflow's operators put the last line into XCom.
+  airflow: { line: formatLine, closing: (outputs) => [ascii(JSON.stringify(outputs))] },
+} satisfies Record<string, LogFormat>;

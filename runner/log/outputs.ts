@@ -1,0 +1,123 @@
+import { shorten } from '../errors.js';
+import { type LogRecord, SEPARATOR } from './line.js';
+
+/** Orchestrators store outputs in their own databases, so they stay small. */
+const MOST_WARNINGS = 10;
+const WARNING_LENGTH = 500;
+const ERROR_LENGTH = 2000;
+
+/** Whether all rows come from one moment: one reader, readers that share a snapshot, or readers that do not. */
+export type SnapshotGuarantee = 'single' | 'shared' | 'per-reader';
+
+/** What a run reported. A figure is absent when its line never came. */
+export interface Outputs {
+  runId?: string;
+  status?: 'loaded' | 'skipped';
+  totalRows?: number;
+  totalColumns?: number;
+  totalCells?: number;
+  rowsPerSecond?: number;
+  transferMs?: number;
+  totalMs?: number;
+  snapshot?: SnapshotGuarantee;
+  /** Counts of allowed losses, by `KIND:COLUMN`. */
+  allowed?: Record<string, number>;
+  loadedTables?: number;
+  failedTables?: string[];
+  /** The first row of a query's last result, as text. */
+  row?: Record<string, string | null>;
+  /** The first few. */
+  warnings: string[];
+  error?: string;
+}
+
+export interface ChunkFigures {
+  table: string;
+  label: string;
+  rows: number;
+  /** Milliseconds since 1970. */
+  endedAt: number;
+  ms: number;
+}
+
+const FIGURES = {
+  'Total rows': 'totalRows',
+  'Total data rows': 'totalRows',
+  'Total columns': 'totalColumns',
+  'Total cells': 'totalCells',
+  'Rows Throughput': 'rowsPerSecond',
+  'Transfert time': 'transferMs',
+  'Transfer time': 'transferMs',
+  'Total time': 'totalMs',
+  'Loaded tables': 'loadedTables',
+} as const;
+
+const TIME = /(\d{4}-\d\d-\d\dT[\d:.]+) ?(Z|[+-]\d\d:\d\d)$/;
+const CHUNK = /^Completed Load Query \d+ for (.*) : (\d+) rows x \d+ columns in (\d+) ?ms$/;
+
+/** Reads a line of rowferry's or FastTransfer's log. Text that an orchestrator put before the time is passed over. */
+export function parseLine(line: string): LogRecord | undefined {
+  const [stamp, application, runId, level, target, ...message] = line.replace(/\r$/, '').split(SEPARATOR);
+  const time = TIME.exec(stamp);
+  if (!time || message.length === 0) return undefined;
+  const date = new Date(time[1] + time[2]);
+  if (Number.isNaN(date.getTime())) return undefined;
+  return { time: date.toISOString(), application, runId, level, target, message: message.join(SEPARATOR) };
+}
+
+function parseJson<T>(text: string): T | undefined {
+  try {
+    return JSON.parse(text) as T;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Gathers a run's outputs from its log, one record at a time. */
+export class OutputReader {
+  readonly outputs: Outputs = { warnings: [] };
+  readonly chunks: ChunkFigures[] = [];
+
+  read({ time, runId, level, target, message }: LogRecord): void {
+    const { outputs } = this;
+    outputs.runId ??= runId;
+    const [, label, value] = /^(.*?) : ([^]*)$/.exec(message) ?? [];
+    const chunk = CHUNK.exec(message);
+    if (level === 'WARNING') {
+      if (outputs.warnings.length < MOST_WARNINGS) outputs.warnings.push(shorten(message, WARNING_LENGTH));
+    } else if (label === 'Message') {
+      outputs.error = shorten(value, ERROR_LENGTH);
+    } else if (level === 'ERROR' || level === 'FATAL') {
+      outputs.error ??= shorten(message, ERROR_LENGTH);
+    } else if (chunk) {
+      this.chunks.push({
+        table: target,
+        label: chunk[1],
+        rows: Number(chunk[2]),
+        endedAt: Date.parse(time),
+        ms: Number(chunk[3]),
+      });
+    } else if (label) {
+      this.#readLabelled(label, value, message);
+    }
+  }
+
+  #readLabelled(label: string, value: string, message: string): void {
+    const { outputs } = this;
+    const figure = /^(?:Elapsed ?= ?)?(\d+)/.exec(value);
+    const allowed = /^Allowed (.+) : (\d+) values$/.exec(message);
+    if (Object.hasOwn(FIGURES, label) && figure) outputs[FIGURES[label as keyof typeof FIGURES]] = Number(figure[1]);
+    else if (label === 'Snapshot') outputs.snapshot = value as SnapshotGuarantee;
+    else if (label === 'Status') outputs.status = value as Outputs['status'];
+    else if (label === 'Failed tables') outputs.failedTables = parseJson(value);
+    else if (label === 'First row') outputs.row = parseJson(value);
+    else if (allowed) outputs.allowed = { ...outputs.allowed, [allowed[1]]: Number(allowed[2]) };
+  }
+}
+
+/** The outputs and the chunks in a whole log, rowferry's or FastTransfer's. */
+export function parseLog(text: string): { outputs: Outputs; chunks: ChunkFigures[] } {
+  const reader = new OutputReader();
+  for (const record of text.split('\n').map(parseLine)) if (record) reader.read(record);
+  return { outputs: reader.outputs, chunks: reader.chunks };
+}

@@ -1,0 +1,40 @@
+import type { Access } from '../engines/endpoint.js';
+import { loadEngine } from '../engines/registry.js';
+import { Failure } from '../errors.js';
+import type { Log } from '../log/log.js';
+import { logJson } from '../log/summary.js';
+import { codeOf } from '../split/selection.js';
+import { Scope } from '../transfer/scope.js';
+
+/** The row becomes a task's output, which orchestrators keep in their own databases. */
+const LARGEST_ROW = 4096;
+
+/** Runs users' statements on the target: in one transaction, unless `autocommit` is set. */
+export async function runQuery(
+  script: string,
+  autocommit: boolean,
+  access: Access,
+  log: Log,
+  stop: AbortSignal,
+): Promise<void> {
+  const engine = await loadEngine(access.engine);
+  const statements = [...codeOf(engine.dialect, script).matchAll(/[^;]+/g)]
+    .filter(([code]) => code.trim() !== '')
+    .map(({ index, 0: code }) => script.slice(index, index + code.length));
+  if (statements.length === 0) throw new Failure('The script holds no SQL.', 'usage');
+
+  const scope = new Scope(stop);
+  const { rows, first } = await scope.enclose(async () => {
+    const session = await scope.own(
+      engine.openScript({ ...access, runsScripts: true, visibleRowsOnly: true }, scope.run),
+    );
+    log.target = session.database;
+    return session.runScript({ script, statements, autocommit });
+  });
+  if (first && JSON.stringify(first).length > LARGEST_ROW)
+    log.warn(`The first row is past ${LARGEST_ROW} characters, so it is not reported`);
+  else if (first) logJson(log, 'First row', first);
+  log.summary(`Total rows : ${rows}`);
+  log.summary(`Total time : Elapsed=${Math.round(performance.now())} ms`);
+  log.summary('Completed Query');
+}
