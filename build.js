@@ -1,10 +1,11 @@
 // Loading hundreds of small modules takes as long as a small transfer, so the program is bundled.
-import { rm } from 'node:fs/promises';
+import { execFileSync } from 'node:child_process';
+import { rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 
 await rm('dist', { recursive: true, force: true });
 await build({
-  entryPoints: ['runner/cli/main.ts', 'runner/transfer/worker.ts'],
+  entryPoints: ['bin/rowferry.ts', 'runner/cli/main.ts', 'runner/transfer/worker.ts', 'plugin/index.ts'],
   outbase: '.',
   outdir: 'dist',
   bundle: true,
@@ -15,10 +16,18 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
-  external: ['pg-native'],
+  // These load native code.
+  external: ['pg-native', 'dockerode'],
   // Bundled CommonJS still calls `require` for Node's own modules.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
   logLevel: 'warning',
 });
+
+const node = (...args) => execFileSync(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
+await writeFile('dist/flow.schema.json', node('dist/bin/rowferry.js', 'flow', 'schema'));
+// The types of the library API. Checking them is left to `npm run typecheck`.
+const declarations =
+  '--ignoreConfig --declaration --emitDeclarationOnly --noCheck --module nodenext --rootDir . --outDir dist';
+node('node_modules/typescript/bin/tsc', ...declarations.split(' '), 'plugin/index.ts');

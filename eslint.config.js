@@ -14,7 +14,8 @@ const MAY_IMPORT = {
   engines: ['batch', 'types', 'job'],
   split: ['types', 'job', 'engines'],
   transfer: ['batch', 'types', 'job', 'log', 'engines', 'split'],
-  cli: ['types', 'job', 'log', 'engines', 'transfer'],
+  query: ['log', 'engines', 'split', 'transfer'],
+  cli: ['types', 'job', 'log', 'engines', 'transfer', 'query'],
 };
 
 const importDirections = Object.entries(MAY_IMPORT).map(([folder, allowed]) => {
@@ -32,10 +33,21 @@ export default defineConfig(
   { languageOptions: { globals: globals.node } },
   { files: ['**/*.ts'], extends: [tseslint.configs.recommended] },
   {
-    files: ['runner/**/*.ts'],
+    files: ['{bin,runner,plugin}/**/*.ts'],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
   importDirections,
+  {
+    files: ['plugin/**'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [{ regex: '/runner/(?!job/|log/|errors)', message: 'The plugin reaches the runner as a process.' }],
+        },
+      ],
+    },
+  },
 );

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { TIME_ZONE } from './servers/sandbox.js';
 
-export const MAIN = fileURLToPath(new URL('../../dist/runner/cli/main.js', import.meta.url));
+export const MAIN = fileURLToPath(new URL('../../dist/bin/rowferry.js', import.meta.url));
 const STACK_FRAME = /(^|\n|\\n)\s+at .*(:\d+:\d+|<anonymous>)/;
 /** These would change what a run does. Extra authorities also add a fifth to the time that it takes to start. */
 const NOT_INHERITED = /^(ROWFERRY_|PG|MYSQL_|NODE_EXTRA_CA_CERTS$)/;

@@ -1,0 +1,159 @@
+import { createHash } from 'node:crypto';
+import type { Data } from '../flow/checker.js';
+import type { Problem } from '../flow/document.js';
+import { Unsupported, isTemplated } from '../flow/expression.js';
+import { type Block, type Flow, type GroupTask, type Task, allTasks, childrenOf, isGroup } from '../flow/model.js';
+import { loopValues } from '../run/scheduler.js';
+import { type AirflowOptions, operatorFor, retryArgs, timedelta } from './operators.js';
+import { Code, type Surroundings, python, templateCode } from './python.js';
+
+export interface Node {
+  id: string;
+  name: string;
+  args: Data;
+  after: string[];
+}
+
+interface Place {
+  values: string[];
+  /** Python, all of which must be true for a task here to run. */
+  conditions: string[];
+}
+
+/** An iteration's id ends in its value, or in a digest where the value has characters that an id cannot. */
+function operatorId(taskId: string, values: string[]): string {
+  const digest = (value: string): string => createHash('sha256').update(value).digest('hex').slice(0, 8);
+  return [taskId, ...values.map((value) => (/^[\w-]{1,40}$/.test(value) ? value : digest(value)))].join('.');
+}
+
+/**
+ * Flattens a flow into Airflow's tasks. Each method takes the nodes that must end first, and gives those that end last.
+ * The default trigger rule is `none_failed`, so a skipped task holds nothing up and a failure reaches all that follows.
+ */
+export class Graph {
+  readonly nodes: Node[] = [];
+  readonly problems: Problem[] = [];
+  /** Airflow limits a whole DAG, not a group, so the least of the flow's limits applies. */
+  mostAtOnce = Infinity;
+  readonly #loops = new Map<string, number>();
+
+  constructor(
+    private readonly flow: Flow,
+    private readonly options: AirflowOptions,
+  ) {
+    const loops = allTasks(childrenOf(flow))
+      .filter(isGroup)
+      .filter(({ kind }) => kind === 'foreach');
+    for (const { id } of loops.flatMap(({ tasks }) => allTasks(tasks)))
+      this.#loops.set(id, (this.#loops.get(id) ?? 0) + 1);
+    const place = { values: [], conditions: [] };
+    this.#withHandlers(flow, 'flow', place, [], this.#inOrder(flow.tasks, place, []));
+  }
+
+  #add(id: string, name: string, args: Data, after: string[]): string[] {
+    this.nodes.push({ id, name, args, after: [...new Set(after)] });
+    return [id];
+  }
+
+  #inOrder(tasks: Task[], place: Place, after: string[]): string[] {
+    return tasks.reduce((previous, task) => this.#task(task, place, previous), after);
+  }
+
+  /** `started` tells a failure inside the block from one before it, after which its handlers have nothing to do. */
+  #withHandlers(
+    { errors, finally: last }: Block,
+    owner: string,
+    place: Place,
+    started: string[],
+    ends: string[],
+  ): string[] {
+    if (errors.length + last.length === 0) return ends;
+    const id = (role: string): string => `${operatorId(owner, place.values)}.-${role}`;
+    const reached = (marker: string): string => `c["ti"].xcom_pull(task_ids=${python(marker)})`;
+    const inside = { ...place, conditions: [...place.conditions, ...started.map(reached)] };
+    let done = this.#add(id('done'), 'EmptyOperator', { trigger_rule: 'all_done' }, ends);
+    if (errors.length > 0) {
+      const failed = this.#add(
+        id('failed'),
+        'PythonOperator',
+        { python_callable: new Code('lambda: True'), trigger_rule: 'one_failed' },
+        ends,
+      );
+      const handled = this.#inOrder(errors, { ...inside, conditions: [...inside.conditions, ...failed.map(reached)] }, [
+        ...done,
+        ...failed,
+      ]);
+      done = this.#add(id('handled'), 'EmptyOperator', { trigger_rule: 'all_done' }, handled);
+    }
+    // A run's state is that of its last tasks, so this one carries the failure past the handlers.
+    return this.#add(id('end'), 'EmptyOperator', {}, [...ends, ...this.#inOrder(last, inside, done)]);
+  }
+
+  #group(task: GroupTask, place: Place, before: string[]): string[] {
+    const { kind, tasks, dependsOn, properties, common } = task;
+    if (common.timeout || common.allowFailure) throw new Unsupported('timeout or allowFailure on a group of tasks');
+    const marker = { python_callable: new Code('lambda: True') };
+    const hasHandlers = task.errors.length + task.finally.length > 0;
+    const started = hasHandlers
+      ? this.#add(`${operatorId(task.id, place.values)}.-start`, 'PythonOperator', marker, before)
+      : [];
+    const after = hasHandlers ? started : before;
+    const limit = kind === 'foreach' ? (properties.concurrencyLimit ?? 1) : (properties.concurrent ?? 0);
+    let ends: string[];
+    if (kind === 'sequential') {
+      ends = this.#inOrder(tasks, place, after);
+    } else if (kind === 'foreach') {
+      if (isTemplated(properties.values)) throw new Unsupported('a ForEach whose values are an expression');
+      const iterate = (previous: string[], value: string): string[] =>
+        this.#inOrder(tasks, { ...place, values: [...place.values, value] }, previous);
+      const values = loopValues(properties.values, task.id);
+      ends = limit === 1 ? values.reduce(iterate, after) : values.flatMap((value) => iterate(after, value));
+    } else {
+      const built = new Map<string, string[]>();
+      const build = (id: string): string[] => {
+        const needs = Object.hasOwn(dependsOn, id) ? dependsOn[id] : [];
+        if (!built.has(id))
+          built.set(
+            id,
+            this.#task(
+              tasks.find((child) => child.id === id)!,
+              place,
+              needs.length > 0 ? needs.flatMap(build) : after,
+            ),
+          );
+        return built.get(id)!;
+      };
+      ends = tasks.flatMap(({ id }) => build(id));
+    }
+    if (limit > (kind === 'foreach' ? 1 : 0)) this.mostAtOnce = Math.min(this.mostAtOnce, limit);
+    return this.#withHandlers(task, task.id, place, started, ends.length > 0 ? ends : after);
+  }
+
+  #task(task: Task, outer: Place, after: string[]): string[] {
+    const { runIf, disabled, timeout, allowFailure } = task.common;
+    if (disabled || task.kind === 'foreign') return after;
+    const around: Surroundings = {
+      flow: this.flow,
+      values: outer.values,
+      loopsAround: (id) => this.#loops.get(id) ?? 0,
+      operatorId,
+    };
+    try {
+      const own = runIf === undefined ? [] : [`is_true(${python(templateCode(runIf, around))})`];
+      const place = { ...outer, conditions: [...outer.conditions, ...own] };
+      if (isGroup(task)) return this.#group(task, place, after);
+      const { name, args } = operatorFor(this.flow, task, around, this.options);
+      const behaviour = {
+        run_if: place.conditions.length > 0 ? new Code(`lambda c: ${place.conditions.join(' and ')}`) : undefined,
+        allow_failure: allowFailure || undefined,
+        execution_timeout: timedelta(timeout),
+        ...retryArgs(task.retry),
+      };
+      return this.#add(operatorId(task.id, place.values), name, { ...args, ...behaviour }, after);
+    } catch (error) {
+      if (!(error instanceof Unsupported)) throw error;
+      this.problems.push({ path: task.path, message: `Airflow has no equal of ${error.message}.` });
+      return after;
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import { open } from 'node:fs/promises';
+import { Failure, messageOf } from '../../runner/errors.js';
+import type { Log } from '../../runner/log/log.js';
+import { compileForAirflow } from '../airflow/compile.js';
+import type { AirflowOptions } from '../airflow/operators.js';
+import { FlowDocument } from '../flow/document.js';
+import type { Flow } from '../flow/model.js';
+import { InvalidFlow, readFlow } from '../flow/read-flow.js';
+import { writtenPasswords } from '../flow/written-secrets.js';
+import { type KestraOptions, compileForKestra } from '../kestra/compile.js';
+import { reportHtml } from '../report/html.js';
+import { type RunOptions, execute } from '../run/execute.js';
+import { type Execution, hasFailed } from '../run/record.js';
+
+export async function loadFlow(file: string, log: Log): Promise<Flow> {
+  const flow = readFlow(await FlowDocument.read(file));
+  for (const { password } of writtenPasswords(flow)) log.redactor.add(password);
+  log.target = `${flow.namespace}.${flow.id}`;
+  return flow;
+}
+
+/** A compiled flow is stored and shown by the orchestrator. */
+export async function loadFlowToCompile(file: string, log: Log): Promise<Flow> {
+  const flow = await loadFlow(file, log);
+  const passwords = writtenPasswords(flow);
+  if (passwords.length > 0) throw new InvalidFlow(flow.document, passwords);
+  return flow;
+}
+
+export async function validate(files: string[], log: Log): Promise<void> {
+  const invalid: string[] = [];
+  for (const file of files) {
+    const own = log.about('');
+    try {
+      const flow = await loadFlow(file, own);
+      for (const problem of [...flow.kestraOnly, ...writtenPasswords(flow)]) own.warn(flow.document.describe(problem));
+      own.info(`${file} is valid`);
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      for (const line of error instanceof InvalidFlow ? error.lines : [error.message]) own.error(line);
+      invalid.push(file);
+    }
+  }
+  if (invalid.length > 0) throw new Failure(`Not valid: ${invalid.join(', ')}`, 'configuration');
+}
+
+export function compile(flow: Flow, options: { to: string } & KestraOptions & AirflowOptions): string {
+  return options.to === 'kestra' ? compileForKestra(flow, options) : compileForAirflow(flow, options);
+}
+
+/** What to type to redo the failed tasks, or just their failed tables. */
+function rerunAdvice({ tasks }: Execution): string {
+  const failed = tasks.filter(({ state, attempts }) => hasFailed(state) && attempts > 0);
+  const entries = failed.flatMap(({ label, vars: { failedTables } }) => {
+    const [id] = label.split('[');
+    return Array.isArray(failedTables) && failedTables.length > 0
+      ? failedTables.map((table) => `${id}:${String(table)}`)
+      : id;
+  });
+  const list = entries.every((entry) => /^[\w.:-]+$/.test(entry))
+    ? entries.join()
+    : `'${JSON.stringify(entries).replaceAll("'", "'\\''")}'`;
+  return entries.length > 0 ? ` To redo what failed, add --only ${list}` : '';
+}
+
+export async function run(
+  flow: Flow,
+  options: RunOptions & { report?: string },
+  log: Log,
+  stop: AbortSignal,
+): Promise<void> {
+  // Opened first, so that a wrong path shows before the work and not after it.
+  const report =
+    options.report === undefined
+      ? undefined
+      : await open(options.report, 'a').catch((error: unknown) => {
+          throw new Failure(`Cannot write --report: ${messageOf(error)}.`, 'configuration');
+        });
+  try {
+    const execution = await execute(flow, options, log, stop);
+    if (!execution) return log.summary('Flow State : CANCELLED');
+    await report?.truncate();
+    await report?.writeFile(reportHtml(execution));
+    log.summary(`Flow State : ${execution.state} in ${execution.endedAt - execution.startedAt} ms`);
+    if (!hasFailed(execution.state)) return;
+    const first = execution.tasks.find(({ state, error }) => hasFailed(state) && error);
+    const cause = first
+      ? `Task ${first.label} failed: ${first.error}`
+      : messageOf(stop.reason ?? 'A group of tasks timed out.');
+    throw new Failure(cause + rerunAdvice(execution));
+  } finally {
+    await report?.close();
+  }
+}

@@ -1,0 +1,63 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { Failure } from '../../runner/errors.js';
+import { splitList } from '../../runner/job/fields.js';
+import { DEFAULT_IMAGE, bytesIn } from '../executors/container-options.js';
+import type { Data } from '../flow/checker.js';
+import { PULL_POLICIES } from '../flow/shapes.js';
+import { KESTRA_VERSIONS } from '../kestra/compile.js';
+
+/** One of some words, in any letter case. The first is the default, if `defaulted`. */
+export function choiceOption(flags: string, about: string, words: readonly string[], defaulted = true): Option {
+  const option = new Option(flags, `${about}: ${words.join(', ')}`).argParser((typed) => {
+    const word = words.find((candidate) => candidate.toLowerCase() === typed.toLowerCase().replaceAll('-', '_'));
+    if (word === undefined) throw new InvalidArgumentError(`Use one of ${words.join(', ')}`);
+    return word;
+  });
+  return defaulted ? option.default(words[0]) : option;
+}
+
+export function kestraVersionOption(about: string, defaulted: boolean): Option {
+  const option = choiceOption('--kestra-version <version>', about, KESTRA_VERSIONS, defaulted);
+  const exact = option.parseArg!.bind(option);
+  return option.argParser((typed) => exact(typed.replace(/^2\.[\dx]+$/, '2'), undefined));
+}
+
+export function withContainerOptions(command: Command): Command {
+  const cpus = (typed: string): number => {
+    if (!(Number(typed) > 0)) throw new InvalidArgumentError('Give a number above 0');
+    return Number(typed);
+  };
+  return command
+    .option('--image <name>', "rowferry's image", DEFAULT_IMAGE)
+    .addOption(choiceOption('--pull <policy>', 'when to pull it', PULL_POLICIES, false))
+    .option('--network <name>', "the containers' network, such as host")
+    .option('--cpus <n>', 'CPUs for each container', cpus)
+    .option('--memory <size>', 'memory for each container, such as 512m', (size) => (bytesIn(size) ? size : undefined));
+}
+
+export function withInputOption(command: Command): Command {
+  return command.option(
+    '--input <name=value>',
+    "an input's value; repeat it for more",
+    (pair, earlier: string[] = []) => [...earlier, pair],
+  );
+}
+
+export function withRunOptions(command: Command): Command {
+  return withContainerOptions(withInputOption(command))
+    .addOption(choiceOption('--executor <kind>', 'where runners run', ['process', 'docker']))
+    .option('--env-file <path>', 'secrets, as NAME=text or SECRET_NAME=base64')
+    .option('--secrets-dir <path>', 'secrets, one file for each name')
+    .option(
+      '--only <tasks>',
+      'run only these: TASK or TASK:TABLE, separated by commas',
+      (list, earlier: string[] = []) => [...earlier, ...splitList(list)],
+    )
+    .option('--report <file.html>', 'write a page on the run');
+}
+
+/** The error does not quote the pair, which may be a secret. */
+export function inputsFrom(pairs: string[] = []): Data {
+  if (!pairs.every((pair) => pair.includes('='))) throw new Failure('--input takes NAME=VALUE.', 'usage');
+  return Object.fromEntries(pairs.map((pair) => pair.split(/=([^]*)/, 2) as [string, string]));
+}

@@ -1,0 +1,32 @@
+import { Failure, quoted } from '../../runner/errors.js';
+import type { Container } from '../flow/model.js';
+
+/** The tag that the README builds. */
+export const DEFAULT_IMAGE = 'rowferry:latest';
+
+/** How rowferry's own tasks run in containers. */
+export interface ContainerOptions {
+  image: string;
+  pull?: string;
+  network?: string;
+  cpus?: number;
+  memory?: string;
+}
+
+/** Docker's sizes: 512m, 2GB, 1Gi. */
+export function bytesIn(size: string): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?)\s*([kmgt]?)i?b?$/i.exec(size.trim()) ?? [];
+  if (amount === undefined) throw new Failure(`${quoted(size)} is not a size. Write it like 512m or 2g.`, 'usage');
+  return Math.round(Number(amount) * 1024 ** (unit ? 'kmgt'.indexOf(unit.toLowerCase()) + 1 : 0));
+}
+
+/** The options as the properties of Kestra's Docker task. Those not given are left out. */
+export function containerFor({ image, pull, network, cpus, memory }: ContainerOptions): Container {
+  return {
+    containerImage: image,
+    ...(pull && { pullPolicy: pull }),
+    ...(network && { networkMode: network }),
+    ...(cpus && { cpu: { cpus } }),
+    ...(memory && { memory: { memory } }),
+  };
+}

@@ -1,0 +1,32 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { type Executor, GRACE_MS, readLines } from './executor.js';
+
+const RUNNER = fileURLToPath(new URL('../../runner/cli/main.js', import.meta.url));
+
+/** The rest of our environment holds other tasks' secrets, and defaults that a container would not have. */
+const INHERITED =
+  /^(PATH|HOME|USER|LANG|LC_\w+|TZ|TMPDIR|TEMP|SYSTEMROOT|NODE_OPTIONS|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+|PGPASSFILE)$/i;
+
+export const processExecutor: Executor = {
+  async run({ args, env }, onLine, stop) {
+    const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
+    const child = spawn(process.execPath, [RUNNER, ...args], {
+      env: { ...inherited, ...env },
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+    const end = (): void => {
+      child.kill('SIGTERM');
+      setTimeout(() => child.kill('SIGKILL'), GRACE_MS).unref();
+    };
+    stop.addEventListener('abort', end);
+    try {
+      await Promise.all([once(child, 'close'), readLines(child.stdout, child.stderr, onLine)]);
+      return child.exitCode ?? 128 + constants.signals[child.signalCode!];
+    } finally {
+      stop.removeEventListener('abort', end);
+    }
+  },
+};

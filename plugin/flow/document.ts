@@ -1,0 +1,113 @@
+import { type Document, LineCounter, type Node, isAlias, isMap, isScalar, isSeq, parseDocument, visit } from 'yaml';
+import { Failure, messageOf } from '../../runner/errors.js';
+import { readTextFile } from '../../runner/job/text-file.js';
+import type { Path } from './expression.js';
+
+const DEEPEST = 64;
+/** Counted with every alias written out. */
+const MOST_VALUES = 200_000;
+
+export interface Problem {
+  path: Path;
+  message: string;
+}
+
+/** A flow's YAML as plain data, which remembers where each part was written. */
+export class FlowDocument {
+  readonly data: unknown;
+  readonly #document: Document;
+  readonly #lines = new LineCounter();
+
+  constructor(
+    readonly file: string,
+    text: string,
+  ) {
+    this.#document = parseDocument(text, {
+      lineCounter: this.#lines,
+      merge: true,
+      prettyErrors: false,
+      logLevel: 'error',
+    });
+    const [error] = this.#document.errors;
+    if (error)
+      this.#refuse(
+        error.pos[0],
+        error.code === 'RESOURCE_EXHAUSTION' ? `It nests deeper than ${DEEPEST}` : error.message,
+      );
+    this.#checkShape();
+    try {
+      this.data = this.#document.toJS({ maxAliasCount: -1 });
+    } catch (cause) {
+      this.#refuse(0, messageOf(cause));
+    }
+  }
+
+  static async read(file: string): Promise<FlowDocument> {
+    return new FlowDocument(file, await readTextFile(file, 'the flow'));
+  }
+
+  /** Measures the document without expanding its aliases, and keeps each scalar as it was typed. */
+  #checkShape(): void {
+    const anchors = new Map<string, { values: number; depth: number } | undefined>();
+    const measure = (node: unknown, level: number): { values: number; depth: number } => {
+      const at = (node as Node | null)?.range?.[0] ?? 0;
+      if (level > DEEPEST) this.#refuse(at, `It nests deeper than ${DEEPEST}`);
+      if (isAlias(node)) {
+        const problem = anchors.has(node.source)
+          ? 'lies inside its own anchor, which makes a cycle'
+          : 'has no anchor before it';
+        return anchors.get(node.source) ?? this.#refuse(at, `The alias *${node.source} ${problem}`);
+      }
+      const anchor = (node as Node | null)?.anchor;
+      if (anchor) anchors.set(anchor, undefined);
+      const children = isMap(node)
+        ? node.items.flatMap(({ key, value }) => [key, value])
+        : isSeq(node)
+          ? node.items
+          : [];
+      const size = { values: 1, depth: 1 };
+      for (const child of children.map((item) => measure(item, level + 1))) {
+        size.values += child.values;
+        size.depth = Math.max(size.depth, child.depth + 1);
+      }
+      if (size.values > MOST_VALUES) this.#refuse(at, `With its aliases written out it has over ${MOST_VALUES} values`);
+      if (size.depth > DEEPEST) this.#refuse(at, `It nests deeper than ${DEEPEST}`);
+      if (anchor) anchors.set(anchor, size);
+      return size;
+    };
+    measure(this.#document.contents, 0);
+    visit(this.#document, {
+      // YAML would read the password 007 as 7, and a long id as a nearby double.
+      Scalar(_, node) {
+        if (typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
+      },
+      Pair: (_, { key }) => {
+        if (isMap(key)) this.#refuse(key.range![0] - 1, 'Put a value that starts with {{ in quotes');
+      },
+    });
+  }
+
+  #refuse(offset: number, message: string): never {
+    throw new Failure(`${this.#position(offset)}: ${message}.`, 'configuration');
+  }
+
+  #position(offset: number): string {
+    const { line, col } = this.#lines.linePos(offset);
+    return `${this.file}:${line}:${col}`;
+  }
+
+  /** `file:line:column: message`, at the deepest part of the path that was written there. */
+  describe({ path, message }: Problem): string {
+    let node: unknown = this.#document.contents;
+    let offset = (node as Node | null)?.range?.[0] ?? 0;
+    for (const step of path) {
+      if (isAlias(node)) node = node.resolve(this.#document);
+      const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
+      const item = isSeq(node) ? node.items[step as number] : pair?.key;
+      if (!item) break;
+      offset = (item as Node).range![0];
+      node = pair ? pair.value : item;
+    }
+    return `${this.#position(offset)}: ${message}`;
+  }
+}

@@ -1,0 +1,129 @@
+import { Failure } from '../../runner/errors.js';
+import {
+  type FieldInfo,
+  asTyped,
+  fieldsOf,
+  findFlag,
+  splitFlag,
+  takesValue,
+  variableOf,
+} from '../../runner/job/fields.js';
+import { JOB_KINDS, type JobKind } from '../../runner/job/kinds.js';
+import type { Checker, Data } from './checker.js';
+import { type Path, isTemplated } from './expression.js';
+import type { Container, JobTask } from './model.js';
+import { NOT_PROPERTIES, type Shape } from './shapes.js';
+
+const SECRET = String.raw`\{\{\s*secret\([^)]*\)\s*\}\}`;
+const PASSWORD_IN_URL = new RegExp(String.raw`^(\w+://(?:[^:/@{]|\{\{.*?\}\})*):(${SECRET})(@[^]*)$`);
+const PASSWORD_IN_STRING = new RegExp(String.raw`^([^]*?)\b(?:password|pwd)\s*=\s*(${SECRET})\s*(?:;|$)([^]*)$`, 'i');
+
+export function propertiesOf({ schema }: JobKind): [string, FieldInfo][] {
+  return fieldsOf(schema).filter(([name, { inert }]) => !inert && !NOT_PROPERTIES.includes(name));
+}
+
+export function jobShape(kind: JobKind): Shape {
+  // On a task, `logLevel` is Kestra's.
+  return Object.fromEntries(
+    propertiesOf(kind).flatMap(([name]) => (name === 'logLevel' ? [] : [[name, { type: 'any' }]])),
+  );
+}
+
+/** The runner's messages speak of flags, and a flow's author knows properties. */
+function inFlowTerms(message: string, kind: JobKind): string {
+  return message.replace(/ See --help\./, '').replace(/--[a-z]+/g, (flag) => findFlag(kind.schema, flag)?.[0] ?? flag);
+}
+
+/** Holds the written values against the job's own schema. An expression is judged when it has been rendered. */
+export function checkJob(checker: Checker, kind: JobKind, properties: Data, path: Path): void {
+  const known: Data = {};
+  let whole = true;
+  for (const [name, value] of Object.entries(properties)) {
+    const schema = kind.schema.shape[name];
+    const text = isTemplated(value) && typeof value === 'string' ? 'expression' : asTyped(value);
+    const issue = schema.safeParse(text).error?.issues[0];
+    const rendersLater = isTemplated(value) && (issue !== undefined || typeof value !== 'string');
+    if (issue && !(rendersLater && typeof value === 'string'))
+      checker.error([...path, name], `"${name}" ${issue.message}.`);
+    if (issue || rendersLater) whole = false;
+    known[name] = text;
+  }
+  for (const side of ['source', 'target'].filter((name) => name in kind.schema.shape)) {
+    if ([side, `${side}Server`, `${side}ConnectString`].some((name) => name in known)) continue;
+    checker.error(path, `"${side}" is missing.`);
+  }
+  try {
+    if (whole) kind.parse(known);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    checker.error(path, inFlowTerms(error.message, kind));
+  }
+}
+
+/** A secret spliced into an address would have to be encoded for it, so it is passed apart instead. */
+function withPasswordsApart(settings: Data): Data {
+  const apart = { ...settings };
+  for (const [name, value] of Object.entries(settings)) {
+    const side = /^(source|target)(ConnectString)?$/.exec(name)?.[1];
+    const parts = side && typeof value === 'string' && (PASSWORD_IN_URL.exec(value) ?? PASSWORD_IN_STRING.exec(value));
+    if (parts) Object.assign(apart, { [name]: parts[1] + parts[3], [`${side}Password`]: parts[2] });
+  }
+  return apart;
+}
+
+/** Kestra's `logLevel` is a threshold for storing lines, so only a lower one asks more of the runner. */
+export function settingsOf({ properties, common }: JobTask): Data {
+  const verbose = /^(debug|trace|verbose)$/i.test(String(common.logLevel));
+  return withPasswordsApart({ ...properties, ...(verbose && { logLevel: 'debug' }) });
+}
+
+/** A retried Append could load its rows twice, if only the reply to its commit was lost. */
+export function needsIdempotencyKey({ job, properties, retry }: JobTask): boolean {
+  return retry !== undefined && !('idempotencyKey' in properties) && job.repeats?.(properties) === true;
+}
+
+/** Settings reach a runner through its environment, so none shows in a list of processes or needs quoting. */
+export function asVariables<Value>(settings: Record<string, Value>): Record<string, Value> {
+  return Object.fromEntries(Object.entries(settings).map(([name, value]) => [variableOf(name), value]));
+}
+
+/** The settings that name a local file. A value that holds PEM text, or is a secret, names none. */
+export function pathsIn(
+  kind: JobKind,
+  settings: Data,
+): { name: string; value: string; direction: 'input' | 'output' }[] {
+  return fieldsOf(kind.schema).flatMap(([name, { path: direction, orPem }]) => {
+    const value = name in settings ? asTyped(settings[name]) : '';
+    const isText = orPem && (value.includes('-----BEGIN') || value.includes('secret(') || value === 'system');
+    return direction && value && !isText ? { name, value, direction } : [];
+  });
+}
+
+export function isOurImage(image: string, configured: string): boolean {
+  return image === configured || /(^|\/)rowferry(:|@|$)/.test(image);
+}
+
+/** Moves the secrets among a container's rowferry flags into its environment. */
+export function withSecretsInEnvironment(container: Container): Container {
+  const commands = container.commands ?? [];
+  const named = JOB_KINDS.find(({ command }) => command === commands[0]);
+  const flags: { field?: [string, FieldInfo]; words: string[]; value?: string }[] = [];
+  for (let i = 0; i < commands.length; i++) {
+    const { typed, attached } = splitFlag(commands[i]);
+    const field = typed === undefined ? undefined : findFlag((named ?? JOB_KINDS[0]).schema, typed);
+    const hasNext = field && attached === undefined && i + 1 < commands.length && takesValue(field[1], commands[i + 1]);
+    flags.push({ field, words: commands.slice(i, hasNext ? i + 2 : i + 1), value: hasNext ? commands[++i] : attached });
+  }
+  const secret = flags.filter(
+    ({ field, value }) => field && value !== undefined && (field[1].secret || value.includes('secret(')),
+  );
+  // A flag on the command line would override the variable of another that answers the same question.
+  const questions = secret.flatMap(({ field }) => field![1].answers ?? []);
+  const moved = flags.filter((flag) => secret.includes(flag) || questions.includes(flag.field?.[1].answers ?? ''));
+  const settings = withPasswordsApart(Object.fromEntries(moved.map(({ field, value }) => [field![0], value])));
+  return {
+    ...container,
+    commands: flags.filter((flag) => !moved.includes(flag)).flatMap(({ words }) => words),
+    env: { ...container.env, ...asVariables(settings) },
+  };
+}

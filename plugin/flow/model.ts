@@ -1,0 +1,117 @@
+import type { JobKind } from '../../runner/job/kinds.js';
+import type { Data } from './checker.js';
+import type { FlowDocument, Problem } from './document.js';
+import type { Path } from './expression.js';
+
+export interface Retry {
+  type: 'constant' | 'exponential' | 'random';
+  interval?: string;
+  minInterval?: string;
+  maxInterval?: string;
+  delayFactor?: number;
+  maxAttempts?: number;
+  maxDuration?: string;
+  warningOnRetry?: boolean;
+  behavior?: string;
+}
+
+interface Common {
+  id: string;
+  type: string;
+  path: Path;
+  /** The fields that every task has, as written. */
+  common: { timeout?: string; runIf?: string; allowFailure?: boolean; disabled?: boolean; retry?: Retry } & Data;
+  /** The fields of its type, with plugin defaults applied and without its subtasks. */
+  properties: Data;
+  /** Its own, or the nearest one around it. */
+  retry?: Retry;
+}
+
+export interface Container {
+  containerImage: string;
+  commands?: string[];
+  entryPoint?: string[];
+  env?: Data;
+  host?: string;
+  networkMode?: string;
+  user?: string;
+  extraHosts?: string[];
+  volumes?: string[];
+  pullPolicy?: string;
+  cpu?: { cpus?: number };
+  memory?: { memory?: string };
+}
+
+/** Tasks with what runs when they fail, and what runs in any case. */
+export interface Block {
+  tasks: Task[];
+  errors: Task[];
+  finally: Task[];
+}
+
+export type JobTask = Common & { kind: 'job'; job: JobKind };
+export type DockerTask = Common & { kind: 'docker'; properties: Container };
+export type LogTask = Common & { kind: 'log'; properties: { message: unknown; level?: string } };
+export type GroupTask = Common &
+  Block & {
+    kind: 'sequential' | 'parallel' | 'dag' | 'foreach';
+    properties: { concurrent?: number; concurrencyLimit?: number; values?: unknown };
+    /** In a Dag, for each subtask. */
+    dependsOn: Record<string, string[]>;
+  };
+/** A type that only Kestra knows. Our own tasks inside it stand in its properties as tasks. */
+export type ForeignTask = Common & { kind: 'foreign'; nested: Task[] };
+
+export type Task = JobTask | DockerTask | LogTask | GroupTask | ForeignTask;
+
+export interface Input {
+  id: string;
+  type: string;
+  defaults?: unknown;
+  required?: boolean;
+  values?: string[];
+  min?: number;
+  max?: number;
+  validator?: string;
+}
+
+export interface Schedule {
+  id: string;
+  path: Path;
+  cron: string;
+  timezone?: string;
+  withSeconds?: boolean;
+  inputs?: Data;
+  disabled?: boolean;
+  recoverMissedSchedules?: string;
+}
+
+export interface Flow extends Block {
+  document: FlowDocument;
+  id: string;
+  namespace: string;
+  inputs: Input[];
+  variables: Data;
+  schedules: Schedule[];
+  concurrency?: { limit: number; behavior?: string };
+  /** Its top-level fields, cleaned. */
+  fields: Data;
+  /** What passes through to Kestra, and stops anything else. */
+  kestraOnly: Problem[];
+}
+
+export function isGroup(task: Task): task is GroupTask {
+  return 'tasks' in task;
+}
+
+export function childrenOf(block: Block): Task[] {
+  return [...block.tasks, ...block.errors, ...block.finally];
+}
+
+/** Tasks and all their subtasks, in the order written. */
+export function allTasks(tasks: Task[]): Task[] {
+  return tasks.flatMap((task) => [
+    task,
+    ...allTasks(isGroup(task) ? childrenOf(task) : task.kind === 'foreign' ? task.nested : []),
+  ]);
+}

@@ -1,0 +1,131 @@
+import { Cron } from 'croner';
+import { IANAZone } from 'luxon';
+import { Failure, messageOf, quoted } from '../../runner/errors.js';
+import { Checker, type Data, didYouMean, isData } from './checker.js';
+import type { FlowDocument, Problem } from './document.js';
+import { isTemplated } from './expression.js';
+import { INPUT_TYPES, readInput } from './inputs.js';
+import { jobShape } from './job-settings.js';
+import { type Flow, type Input, type Retry, type Schedule, allTasks, childrenOf } from './model.js';
+import { type PluginDefault, TaskReader } from './read-tasks.js';
+import { checkReferences } from './references.js';
+import { FLOW, JOB_TASKS, SCHEDULE, SCHEDULE_TYPE, TASK } from './shapes.js';
+
+/** Each problem is one line, with its place in the file. */
+export class InvalidFlow extends Failure {
+  readonly lines: string[];
+
+  constructor(document: FlowDocument, problems: Problem[], advice = '') {
+    const lines = [...new Set(problems.map((problem) => document.describe(problem)))];
+    super(`${lines[0]}${lines.length > 1 ? ` (and ${lines.length - 1} more)` : ''} ${advice}`.trim(), 'configuration');
+    this.lines = lines;
+  }
+}
+
+export function cronOf({ cron, timezone = 'UTC', withSeconds }: Schedule, onTime?: () => void): Cron {
+  return new Cron(cron, { timezone, mode: withSeconds ? '6-part' : '5-part' }, onTime);
+}
+
+function readSchedules(checker: Checker, triggers: unknown): Schedule[] {
+  if (!Array.isArray(triggers)) return checker.error(['triggers'], '"triggers" takes a list.') ?? [];
+  return triggers.flatMap((trigger: unknown, i) => {
+    const path = ['triggers', i];
+    if (isData(trigger) && typeof trigger.type === 'string' && trigger.type !== SCHEDULE_TYPE) {
+      const message = `The trigger type ${trigger.type} needs Kestra.${didYouMean(trigger.type, [SCHEDULE_TYPE])}`;
+      checker.kestraOnly.push({ path: [...path, 'type'], message });
+      return [];
+    }
+    const schedule = { ...checker.shape(trigger, SCHEDULE, path), path } as Schedule;
+    if (isTemplated(schedule.inputs)) checker.onlyKestra([...path, 'inputs'], "An expression in a trigger's inputs");
+    if (schedule.timezone && !IANAZone.isValidZone(schedule.timezone)) {
+      const hint = didYouMean(schedule.timezone, Intl.supportedValuesOf('timeZone'));
+      checker.error([...path, 'timezone'], `Unknown time zone ${quoted(schedule.timezone)}.${hint}`);
+    } else if (schedule.cron) {
+      try {
+        cronOf(schedule);
+      } catch (error) {
+        checker.error([...path, 'cron'], `${messageOf(error).replace(/^CronPattern: /, 'Bad cron expression: ')}`);
+      }
+    }
+    return schedule;
+  });
+}
+
+function checkInputs(checker: Checker, inputs: Input[]): void {
+  inputs.forEach((input, i) => {
+    input.type = input.type?.toUpperCase() ?? 'STRING';
+    if (!Object.hasOwn(INPUT_TYPES, input.type)) {
+      const message = `The input type ${input.type} needs Kestra.${didYouMean(input.type, Object.keys(INPUT_TYPES))}`;
+      checker.kestraOnly.push({ path: ['inputs', i, 'type'], message });
+    } else if (isTemplated(input.defaults)) {
+      checker.onlyKestra(['inputs', i, 'defaults'], "An expression in an input's defaults");
+    } else if (input.defaults !== undefined) {
+      try {
+        readInput(input, input.defaults);
+      } catch (error) {
+        checker.error(['inputs', i, 'defaults'], messageOf(error));
+      }
+    }
+  });
+}
+
+/** A default for all of rowferry's types is dropped where it does not apply, which must not hide a typing mistake. */
+function checkDefaults(checker: Checker, defaults: PluginDefault[]): void {
+  defaults.forEach(({ type, values }, i) => {
+    if (!/^rowferry/i.test(type)) return;
+    const kinds = [...JOB_TASKS].filter(([name]) => name.startsWith(type)).map(([, kind]) => kind);
+    const known = [TASK, ...kinds.map(jobShape)].flatMap((shape) => Object.keys(shape));
+    const path = ['pluginDefaults', i];
+    if (kinds.length === 0)
+      checker.error([...path, 'type'], `Unknown task type ${quoted(type)}.${didYouMean(type, [...JOB_TASKS.keys()])}`);
+    for (const name of Object.keys(values).filter((property) => kinds.length > 0 && !known.includes(property))) {
+      checker.error([...path, 'values', name], `Unknown property ${quoted(name)}.${didYouMean(name, known)}`);
+    }
+  });
+}
+
+export function readFlow(document: FlowDocument): Flow {
+  const checker = new Checker();
+  const fields = checker.shape(document.data, FLOW, []);
+  const stopOnErrors = (): void => {
+    if (checker.errors.length > 0) throw new InvalidFlow(document, checker.errors);
+  };
+  const listOf = <Item>(name: string): Item[] => (Array.isArray(fields[name]) ? (fields[name] as Item[]) : []);
+  const defaults = listOf<PluginDefault>('pluginDefaults').filter(({ type, values }) => type && isData(values));
+  const before = checker.errors.length;
+  checkDefaults(checker, defaults);
+  if (checker.errors.length > before) stopOnErrors();
+
+  const reader = new TaskReader(checker, defaults);
+  const retry = fields.retry as Retry | undefined;
+  if (retry) reader.checkRetry(retry, ['retry']);
+  const flow = {
+    ...reader.block(fields, [], retry),
+    document,
+    fields,
+    id: fields.id as string,
+    namespace: fields.namespace as string,
+    inputs: listOf<Input>('inputs'),
+    variables: (fields.variables ?? {}) as Data,
+    schedules: readSchedules(checker, fields.triggers ?? []),
+    concurrency: fields.concurrency as Flow['concurrency'],
+  };
+  checkInputs(checker, flow.inputs);
+  if (Array.isArray(fields.tasks) && flow.tasks.length === 0) checker.error(['tasks'], '"tasks" is empty.');
+  if (flow.concurrency?.limit === 0) checker.error(['concurrency', 'limit'], '"limit" is at least 1.');
+  const ids = new Set<string>();
+  for (const { id, path } of allTasks(childrenOf(flow))) {
+    if (id !== undefined && ids.size === ids.add(id).size)
+      checker.error([...path, 'id'], `Two tasks have the id ${quoted(id)}.`);
+  }
+  stopOnErrors();
+  checkReferences(checker, flow);
+  stopOnErrors();
+  return { ...flow, kestraOnly: checker.kestraOnly };
+}
+
+/** For everything but Kestra itself. */
+export function refuseKestraOnly({ document, kestraOnly }: Flow): void {
+  if (kestraOnly.length > 0)
+    throw new InvalidFlow(document, kestraOnly, 'Change that, or use flow compile --to kestra.');
+}

@@ -1,0 +1,157 @@
+import { quoted } from '../../runner/errors.js';
+import { type Checker, type Data, didYouMean, isData, likelyMeant } from './checker.js';
+import type { Path } from './expression.js';
+import { checkJob, jobShape } from './job-settings.js';
+import type { Block, GroupTask, Retry, Task } from './model.js';
+import { CORE_TASKS, JOB_TASKS, type Shape, TASK } from './shapes.js';
+
+export interface PluginDefault {
+  type: string;
+  values: Data;
+  forced?: boolean;
+}
+
+const TYPES = [...JOB_TASKS.keys(), ...Object.keys(CORE_TASKS)];
+
+function pick(data: Data, keep: (name: string) => boolean): Data {
+  return Object.fromEntries(Object.entries(data).filter(([name]) => keep(name)));
+}
+
+/** The tasks in a cycle, if the dependencies have one. */
+function findCycle(dependsOn: Record<string, string[]>): string[] {
+  const waiting = new Map(Object.entries(dependsOn));
+  for (let before = Infinity; waiting.size < before;) {
+    before = waiting.size;
+    for (const [id, needs] of waiting) if (!needs.some((need) => waiting.has(need))) waiting.delete(id);
+  }
+  return [...waiting.keys()];
+}
+
+export class TaskReader {
+  constructor(
+    private readonly checker: Checker,
+    private readonly defaults: PluginDefault[],
+  ) {}
+
+  block(fields: Data, path: Path, retry: Retry | undefined): Block {
+    const list = (name: string): Task[] =>
+      ((fields[name] ?? []) as unknown[]).map((task, i) => this.task(task, [...path, name, i], retry));
+    return { tasks: list('tasks'), errors: list('errors'), finally: list('finally') };
+  }
+
+  /** A default for a whole family of types reaches only those that have the property. */
+  #withDefaults(task: Data, type: string, shape: Shape | undefined): Data {
+    const valuesOf = (forced: boolean): Data[] =>
+      this.defaults
+        .filter((entry) => type.startsWith(entry.type) && (entry.forced ?? false) === forced)
+        .sort((a, b) => a.type.length - b.type.length)
+        .map((entry) => pick(entry.values, (name) => entry.type === type || !shape || name in shape));
+    return Object.assign(
+      {},
+      ...valuesOf(false),
+      pick(task, (name) => task[name] !== null),
+      ...valuesOf(true),
+    ) as Data;
+  }
+
+  task(written: unknown, path: Path, inherited: Retry | undefined): Task {
+    const { checker } = this;
+    const type = isData(written) && typeof written.type === 'string' ? written.type : '';
+    const job = JOB_TASKS.get(type);
+    const core = Object.hasOwn(CORE_TASKS, type) ? CORE_TASKS[type] : undefined;
+    const own = job ? jobShape(job) : core?.shape;
+    const shape = { ...TASK, ...own };
+    const fields = checker.shape(
+      isData(written) ? this.#withDefaults(written, type, own && shape) : written,
+      shape,
+      path,
+      !own,
+    );
+    const common: Task['common'] = pick(fields, (name) => name in TASK && name !== 'id' && name !== 'type');
+    const properties = pick(fields, (name) => !(name in TASK));
+    const base = { id: fields.id as string, type, path, common, properties, retry: common.retry ?? inherited };
+    if (common.retry) this.checkRetry(common.retry, [...path, 'retry']);
+
+    if (job) {
+      checkJob(checker, job, properties, path);
+      return { ...base, kind: 'job', job };
+    }
+    if (!core) return this.#foreign(base);
+    if (core.kind === 'docker' || core.kind === 'log') return { ...base, kind: core.kind } as Task;
+    const group = {
+      ...base,
+      kind: core.kind,
+      properties: pick(properties, (name) => !['tasks', 'errors', 'finally'].includes(name)),
+    };
+    if (Array.isArray(properties.tasks) && properties.tasks.length === 0)
+      checker.error([...path, 'tasks'], '"tasks" is empty.');
+    if (core.kind !== 'dag') return { ...group, ...this.block(properties, path, base.retry), dependsOn: {} };
+    return {
+      ...group,
+      ...this.block({ ...properties, tasks: [] }, path, base.retry),
+      ...this.#dag(properties.tasks, path, base.retry),
+    };
+  }
+
+  checkRetry({ type, behavior, ...rest }: Retry, path: Path): void {
+    const needed = {
+      constant: ['interval'],
+      exponential: ['interval', 'maxInterval'],
+      random: ['minInterval', 'maxInterval'],
+    }[type];
+    const missing = needed?.find((name) => !(name in rest));
+    if (missing) this.checker.error(path, `A ${type} retry needs "${missing}".`);
+    if (!('maxAttempts' in rest) && !('maxDuration' in rest))
+      this.checker.error(path, 'A retry needs "maxAttempts" or "maxDuration".');
+    if (behavior === 'CREATE_NEW_EXECUTION') this.checker.onlyKestra([...path, 'behavior'], behavior);
+  }
+
+  #dag(written: unknown, path: Path, retry: Retry | undefined): Pick<GroupTask, 'tasks' | 'dependsOn'> {
+    const nodes = (Array.isArray(written) ? written : []) as { task: unknown; dependsOn?: string[] }[];
+    const tasks = nodes.map(({ task }, i) => this.task(task, [...path, 'tasks', i, 'task'], retry));
+    const ids = tasks.map(({ id }) => id ?? '');
+    const dependsOn = Object.fromEntries(
+      nodes.map((node, i) => [ids[i], Array.isArray(node.dependsOn) ? node.dependsOn : []]),
+    );
+    ids.forEach((id, i) => {
+      for (const need of dependsOn[id].filter((other) => !ids.includes(other))) {
+        this.checker.error(
+          [...path, 'tasks', i, 'dependsOn'],
+          `This Dag has no task ${quoted(need)}.${didYouMean(need, ids)}`,
+        );
+      }
+    });
+    const cycle = findCycle(dependsOn);
+    if (cycle.length > 0)
+      this.checker.error([...path, 'tasks'], `A cycle of dependencies holds up ${cycle.slice(0, 10).join(', ')}.`);
+    return { tasks, dependsOn };
+  }
+
+  /** Any mapping with an id and a type inside a type that we do not know is taken for a subtask. */
+  #foreign(base: Omit<Task, 'kind'>): Task {
+    const { type, path, retry } = base;
+    const short = TYPES.find((known) => known.toLowerCase().endsWith(`.${type.toLowerCase()}`));
+    const meant = short ?? likelyMeant(type, TYPES);
+    const hint = meant ? ` Did you mean ${quoted(meant)}?` : '';
+    if (/^rowferry\./i.test(type) || short)
+      this.checker.error([...path, 'type'], `Unknown task type ${quoted(type)}.${hint}`);
+    else if (type)
+      this.checker.kestraOnly.push({ path: [...path, 'type'], message: `The task type ${type} needs Kestra.${hint}` });
+
+    const nested: Task[] = [];
+    const adopt = (value: unknown, at: Path, inList: boolean): unknown => {
+      if (Array.isArray(value)) return value.map((item, i) => adopt(item, [...at, i], true));
+      if (!isData(value)) return value;
+      if (
+        (inList || at.at(-1) === 'task') &&
+        'id' in value &&
+        typeof value.type === 'string' &&
+        value.type.includes('.')
+      ) {
+        return nested[nested.push(this.task(value, at, retry)) - 1];
+      }
+      return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, adopt(item, [...at, name], false)]));
+    };
+    return { ...base, kind: 'foreign', properties: adopt(base.properties, path, false) as Data, nested };
+  }
+}

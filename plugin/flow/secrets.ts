@@ -1,0 +1,52 @@
+import { readFile, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { parseEnv } from 'node:util';
+import { Failure, messageOf } from '../../runner/errors.js';
+
+export interface SecretSources {
+  envFile?: string;
+  secretsDir?: string;
+}
+
+function unreadable(flag: string): (error: unknown) => never {
+  return (error) => {
+    throw new Failure(`Cannot read ${flag}: ${messageOf(error)}.`, 'configuration');
+  };
+}
+
+function fromBase64(variable: string, text: string): string {
+  const compact = text.replace(/\s/g, '');
+  const value = Buffer.from(compact, 'base64').toString();
+  // Node's decoder skips what it does not understand, so a plain password would turn into noise.
+  if (Buffer.from(value).toString('base64').replace(/=+$/, '') === compact.replace(/=+$/, '')) return value;
+  throw new Failure(`${variable} is not base64. Encode the secret: printf %s "$VALUE" | base64`, 'configuration');
+}
+
+/** Looks in the environment, then the env file, then the directory. `SECRET_NAME` is base64, as in Kestra. */
+export async function loadSecrets(
+  names: string[],
+  { envFile, secretsDir }: SecretSources,
+): Promise<Map<string, string>> {
+  const text = envFile && new TextDecoder().decode(await readFile(envFile).catch(unreadable('--env-file')));
+  const inFile = parseEnv(text ?? '') as Record<string, string | undefined>;
+  const files = secretsDir ? await readdir(secretsDir).catch(unreadable('--secrets-dir')) : [];
+
+  const secrets = new Map<string, string>();
+  for (const name of names) {
+    const variable = `SECRET_${name.toUpperCase()}`;
+    const encoded = process.env[variable] ?? inFile[variable];
+    const file =
+      files.find((entry) => entry === name) ?? files.find((entry) => entry.toUpperCase() === name.toUpperCase());
+    const plain = inFile[name] ?? inFile[name.toUpperCase()];
+    if (encoded !== undefined) secrets.set(name, fromBase64(variable, encoded));
+    else if (plain !== undefined) secrets.set(name, plain);
+    else if (file) {
+      const content = await readFile(join(secretsDir!, file)).catch(unreadable('--secrets-dir'));
+      secrets.set(name, new TextDecoder().decode(content).replace(/\r?\n$/, ''));
+    }
+  }
+  const missing = names.filter((name) => !secrets.has(name));
+  if (missing.length === 0) return secrets;
+  const advice = `Set SECRET_${missing[0].toUpperCase()} to its base64, or use --env-file or --secrets-dir.`;
+  throw new Failure(`Missing secrets: ${missing.join(', ')}. ${advice}`, 'configuration');
+}

@@ -1,0 +1,187 @@
+import { Duration } from 'luxon';
+import { type JobKind, JOB_KINDS } from '../../runner/job/kinds.js';
+
+/* The fields of a flow: what validation checks, and what the JSON Schema for editors is made from. */
+
+export type FieldType =
+  | 'text'
+  | 'count'
+  | 'number'
+  | 'switch'
+  | 'duration'
+  | 'texts'
+  | 'map'
+  | 'tasks'
+  | 'any'
+  | { oneOf: string[] }
+  | { pattern: RegExp; expected: string }
+  | { shape: Shape }
+  | { listOf: Shape };
+
+export interface Field {
+  type: FieldType;
+  required?: boolean;
+  /** May be an expression. */
+  templated?: boolean;
+  /** Means something to Kestra that we cannot do elsewhere. */
+  kestraOnly?: boolean;
+}
+
+export type Shape = Record<string, Field>;
+
+const optional = (type: FieldType): Field => ({ type });
+const required = (type: FieldType): Field => ({ type, required: true });
+const templated = (type: FieldType, isRequired = false): Field => ({ type, templated: true, required: isRequired });
+const kestraOnly = (...names: string[]): Shape =>
+  Object.fromEntries(names.map((name) => [name, { type: 'any', kestraOnly: true }]));
+/** Fields that change how Kestra shows or stores a run, and not what it does. */
+const cosmetic = (...names: string[]): Shape => Object.fromEntries(names.map((name) => [name, optional('any')]));
+
+const ID = required({ pattern: /^[a-zA-Z0-9][\w-]{0,255}$/, expected: 'letters, digits, _ and -' });
+
+export function millisecondsOf(duration: string): number {
+  return Duration.fromISO(duration.toUpperCase()).toMillis();
+}
+
+const RETRY: Shape = {
+  type: required({ oneOf: ['constant', 'exponential', 'random'] }),
+  interval: optional('duration'),
+  minInterval: optional('duration'),
+  maxInterval: optional('duration'),
+  delayFactor: optional('number'),
+  maxAttempts: optional('count'),
+  maxDuration: optional('duration'),
+  warningOnRetry: optional('switch'),
+  behavior: optional({ oneOf: ['RETRY_FAILED_TASK', 'CREATE_NEW_EXECUTION'] }),
+};
+
+export const TASK: Shape = {
+  id: ID,
+  type: required('text'),
+  retry: optional({ shape: RETRY }),
+  timeout: optional('duration'),
+  runIf: templated('text'),
+  allowFailure: optional('switch'),
+  disabled: optional('switch'),
+  ...cosmetic('description', 'logLevel', 'logToFile', 'allowWarning', 'workerGroup'),
+  ...kestraOnly('taskCache', 'assets'),
+};
+
+const HANDLERS: Shape = { errors: optional('tasks'), finally: optional('tasks') };
+const DAG_NODE: Shape = { task: required('any'), dependsOn: optional('texts') };
+
+export const PULL_POLICIES = ['IF_NOT_PRESENT', 'ALWAYS', 'NEVER'];
+export const DOCKER_RUN = 'io.kestra.plugin.docker.Run';
+
+const DOCKER: Shape = {
+  containerImage: templated('text', true),
+  commands: templated('texts'),
+  entryPoint: templated('texts'),
+  env: templated('map'),
+  host: templated('text'),
+  networkMode: templated('text'),
+  user: templated('text'),
+  extraHosts: templated('texts'),
+  volumes: templated('texts'),
+  pullPolicy: optional({ oneOf: PULL_POLICIES }),
+  cpu: optional({ shape: { cpus: optional('number') } }),
+  memory: optional({
+    shape: { memory: optional('text'), ...kestraOnly('memorySwap', 'memoryReservation', 'oomKillDisable') },
+  }),
+  ...cosmetic('warningOnStdErr'),
+  ...kestraOnly('inputFiles', 'outputFiles', 'namespaceFiles', 'credentials', 'config', 'shmSize', 'portBindings'),
+  ...kestraOnly('privileged', 'deviceRequests', 'wait'),
+};
+
+export type CoreKind = 'docker' | 'log' | 'sequential' | 'parallel' | 'dag' | 'foreach';
+
+const CORE = 'io.kestra.plugin.core';
+
+export const CORE_TASKS: Record<string, { kind: CoreKind; shape: Shape }> = {
+  [DOCKER_RUN]: { kind: 'docker', shape: DOCKER },
+  'io.kestra.plugin.docker.cli.Run': { kind: 'docker', shape: DOCKER },
+  [`${CORE}.log.Log`]: {
+    kind: 'log',
+    shape: { message: templated('any', true), level: optional({ oneOf: ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR'] }) },
+  },
+  [`${CORE}.flow.Sequential`]: { kind: 'sequential', shape: { tasks: required('tasks'), ...HANDLERS } },
+  [`${CORE}.flow.Parallel`]: {
+    kind: 'parallel',
+    shape: { tasks: required('tasks'), concurrent: optional('count'), ...HANDLERS },
+  },
+  [`${CORE}.flow.Dag`]: {
+    kind: 'dag',
+    shape: { tasks: required({ listOf: DAG_NODE }), concurrent: optional('count'), ...HANDLERS },
+  },
+  [`${CORE}.flow.ForEach`]: {
+    kind: 'foreach',
+    shape: {
+      values: templated('any', true),
+      tasks: required('tasks'),
+      concurrencyLimit: optional('count'),
+      ...HANDLERS,
+    },
+  },
+};
+
+export const JOB_TASKS = new Map<string, JobKind>(JOB_KINDS.map((kind) => [`rowferry.${kind.name}`, kind]));
+
+/** Properties that the executor or the compiler sets, or that do nothing. */
+export const NOT_PROPERTIES = ['logFormat', 'noBanner'];
+
+export const SCHEDULE_TYPE = `${CORE}.trigger.Schedule`;
+
+export const SCHEDULE: Shape = {
+  id: ID,
+  type: required('text'),
+  cron: required('text'),
+  timezone: optional('text'),
+  withSeconds: optional('switch'),
+  inputs: optional('map'),
+  disabled: optional('switch'),
+  recoverMissedSchedules: optional({ oneOf: ['ALL', 'LAST', 'NONE'] }),
+  ...cosmetic('description', 'labels', 'logLevel', 'workerGroup'),
+  ...kestraOnly('conditions', 'when', 'lateMaximumDelay', 'stopAfter', 'allowConcurrent'),
+};
+
+export const INPUT: Shape = {
+  id: ID,
+  type: required('text'),
+  defaults: optional('any'),
+  required: optional('switch'),
+  values: optional('texts'),
+  min: optional('number'),
+  max: optional('number'),
+  validator: optional('text'),
+  ...cosmetic('description', 'displayName', 'prefill', 'itemType'),
+  ...kestraOnly(
+    'dependsOn',
+    'expression',
+    'after',
+    'before',
+    'allowCustomValue',
+    'autoSelectFirst',
+    'allowedFileExtensions',
+  ),
+};
+
+export const FLOW: Shape = {
+  id: required({ pattern: /^[a-zA-Z0-9][\w.-]{0,99}$/, expected: 'up to 100 letters, digits, ., _ and -' }),
+  namespace: required({
+    pattern: /^[a-z0-9][a-z0-9._-]{0,149}$/,
+    expected: 'up to 150 lower-case letters, digits, ., _ and -',
+  }),
+  inputs: optional({ listOf: INPUT }),
+  variables: optional('map'),
+  tasks: required('tasks'),
+  ...HANDLERS,
+  triggers: optional('any'),
+  concurrency: optional({
+    shape: { limit: required('count'), behavior: optional({ oneOf: ['QUEUE', 'CANCEL', 'FAIL'] }) },
+  }),
+  pluginDefaults: optional({ listOf: { type: required('text'), values: required('map'), forced: optional('switch') } }),
+  retry: optional({ shape: RETRY }),
+  disabled: optional('switch'),
+  ...cosmetic('description', 'labels', 'revision'),
+  ...kestraOnly('afterExecution', 'outputs', 'sla', 'checks', 'workerGroup'),
+};

@@ -1,0 +1,123 @@
+import { Failure, messageOf, shorten } from '../../runner/errors.js';
+import { asTyped } from '../../runner/job/fields.js';
+import type { Data } from '../flow/checker.js';
+
+const REQUEST_MS = 60_000;
+
+export interface KestraAccess {
+  url: string;
+  tenant: string;
+  /** The value of the header. */
+  authorization?: string;
+}
+
+export interface Validation {
+  constraints?: string;
+  warnings?: string[];
+  deprecationPaths?: string[];
+}
+
+export interface LogEntry {
+  taskId?: string;
+  timestamp: string;
+  level: string;
+  message?: string;
+}
+
+export interface FlowName {
+  namespace: string;
+  id: string;
+}
+
+/** The few calls of Kestra's REST API that deploying needs. None of them deletes, and none is a bulk call, which can. */
+export class KestraClient {
+  constructor(
+    private readonly access: KestraAccess,
+    private readonly stop: AbortSignal,
+  ) {}
+
+  async #send(method: string, path: string, body?: string | FormData): Promise<Response> {
+    const { url, authorization } = this.access;
+    const headers = {
+      ...(authorization && { authorization }),
+      ...(typeof body === 'string' && { 'content-type': 'application/x-yaml' }),
+    };
+    const signal = AbortSignal.any([this.stop, AbortSignal.timeout(REQUEST_MS)]);
+    try {
+      return await fetch(`${url.replace(/\/+$/, '')}/api/v1/${path}`, {
+        method,
+        headers,
+        body,
+        signal,
+        redirect: 'manual',
+      });
+    } catch (error) {
+      this.stop.throwIfAborted();
+      throw new Failure(
+        `Cannot reach Kestra at ${url}: ${messageOf((error as Error).cause ?? error)}. Check --url.`,
+        'connection',
+      );
+    }
+  }
+
+  async #json<T>(method: string, path: string, body?: string | FormData): Promise<T> {
+    const response = await this.#send(method, path, body);
+    const text = await response.text();
+    if (response.status === 401 || response.status === 403) {
+      const advice = 'Set KESTRA_USER and KESTRA_PASSWORD, or KESTRA_API_TOKEN.';
+      throw new Failure(`Kestra refused the credentials (${response.status}). ${advice}`, 'connection');
+    }
+    let answer: Data;
+    try {
+      answer = JSON.parse(text) as Data;
+    } catch {
+      throw new Failure(
+        `${method} /api/v1/${path} gave status ${response.status} and no JSON. Check --url and --tenant.`,
+      );
+    }
+    if (response.ok) return answer as T;
+    throw new Failure(
+      `Kestra refused ${method} /api/v1/${path} (${response.status}): ${shorten(asTyped(answer.detail ?? answer.message ?? text), 1000)}`,
+    );
+  }
+
+  #path(...parts: string[]): string {
+    return [this.access.tenant, ...parts].map(encodeURIComponent).join('/');
+  }
+
+  async version(): Promise<string> {
+    return (await this.#json<{ version: string }>('GET', 'configs')).version;
+  }
+
+  validate(yaml: string): Promise<Validation[]> {
+    return this.#json('POST', this.#path('flows', 'validate'), yaml);
+  }
+
+  async save({ namespace, id }: FlowName, yaml: string): Promise<{ created: boolean; revision: number }> {
+    const path = this.#path('flows', namespace, id);
+    const existing = await this.#send('GET', path);
+    await existing.arrayBuffer();
+    const created = existing.status === 404;
+    const { revision } = await this.#json<{ revision: number }>(
+      created ? 'POST' : 'PUT',
+      created ? this.#path('flows') : path,
+      yaml,
+    );
+    return { created, revision };
+  }
+
+  async execute({ namespace, id }: FlowName, revision: number, inputs: Data): Promise<string> {
+    const form = new FormData();
+    for (const [name, value] of Object.entries(inputs)) form.append(name, asTyped(value));
+    const path = `${this.#path('executions', namespace, id)}?revision=${revision}`;
+    return (await this.#json<{ id: string }>('POST', path, Object.keys(inputs).length > 0 ? form : undefined)).id;
+  }
+
+  async state(execution: string): Promise<string> {
+    return (await this.#json<{ state: { current: string } }>('GET', this.#path('executions', execution))).state.current;
+  }
+
+  logs(execution: string): Promise<LogEntry[]> {
+    return this.#json('GET', this.#path('logs', execution));
+  }
+}

@@ -1,0 +1,202 @@
+import { basename } from 'node:path';
+import { stringify } from 'yaml';
+import { asTyped } from '../../runner/job/fields.js';
+import { type ContainerOptions, containerFor } from '../executors/container-options.js';
+import { carriedFiles } from '../flow/carried-files.js';
+import { type Data, isData } from '../flow/checker.js';
+import { isTemplated, mapStrings, stringsIn } from '../flow/expression.js';
+import {
+  asVariables,
+  isOurImage,
+  needsIdempotencyKey,
+  settingsOf,
+  withSecretsInEnvironment,
+} from '../flow/job-settings.js';
+import {
+  type Block,
+  type DockerTask,
+  type Flow,
+  type GroupTask,
+  type JobTask,
+  type Task,
+  allTasks,
+  childrenOf,
+  isGroup,
+} from '../flow/model.js';
+import { InvalidFlow } from '../flow/read-flow.js';
+import { DOCKER_RUN } from '../flow/shapes.js';
+
+export const KESTRA_VERSIONS = ['2', '1.3'] as const;
+
+export interface KestraOptions extends ContainerOptions {
+  kestraVersion: (typeof KESTRA_VERSIONS)[number];
+}
+
+const EXPRESSION = /\{\{([^]*?)\}\}/g;
+const INPUT_TYPES_IN_2: Record<string, string> = { BOOLEAN: 'BOOL', ENUM: 'SELECT' };
+
+/** Where a task stands: the innermost loop around it, and whether another group lies between. */
+interface Around {
+  loop?: GroupTask;
+  nested?: boolean;
+}
+
+/** Text that Kestra will not render, whatever it holds. */
+function verbatim(text: string): string {
+  return text.replace(/\{(?=[{%#])/g, "{{ '{' }}");
+}
+
+/** A list as a template of JSON. Each expression in it is encoded once rendered, so that its value stays text. */
+function jsonTemplate(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(jsonTemplate).join(', ')}]`;
+  if (isData(value))
+    return `{ ${Object.entries(value)
+      .map(([key, item]) => `${JSON.stringify(key)}: ${jsonTemplate(item)}`)
+      .join(', ')} }`;
+  if (typeof value !== 'string' || !isTemplated(value)) return JSON.stringify(value);
+  const parts = value.split(EXPRESSION).map((part, i) =>
+    // The last two filters take the quotes off the encoded string.
+    i % 2 === 0
+      ? JSON.stringify(part).slice(1, -1)
+      : `{{ ('' ~ (${part.trim()})) | toJson | substringAfter('"') | substringBeforeLast('"') }}`,
+  );
+  return `"${parts.join('')}"`;
+}
+
+class KestraCompiler {
+  readonly #isVersion2: boolean;
+  /** Kestra 2 runs each iteration as an execution of its own, whose outputs stay inside. */
+  readonly #loopOf = new Map<string, GroupTask>();
+
+  constructor(
+    private readonly flow: Flow,
+    private readonly options: KestraOptions,
+  ) {
+    this.#isVersion2 = options.kestraVersion === '2';
+    for (const loop of allTasks(childrenOf(flow))) {
+      if (loop.kind === 'foreach' && isGroup(loop))
+        for (const { id } of allTasks(loop.tasks)) this.#loopOf.set(id, loop);
+    }
+  }
+
+  compile(): Data {
+    const { fields, inputs } = this.flow;
+    const renamed = inputs.map((input) => ({
+      ...input,
+      type: (this.#isVersion2 && INPUT_TYPES_IN_2[input.type]) || input.type,
+    }));
+    // Defaults are written into each task, since Kestra knows neither our types nor, from version 2, plugin defaults.
+    return {
+      ...fields,
+      ...(inputs.length > 0 && { inputs: renamed }),
+      pluginDefaults: undefined,
+      ...this.#block(this.flow, {}),
+    };
+  }
+
+  #block({ tasks, errors, finally: last }: Block, around: Around, handlers = around): Data {
+    const list = (items: Task[], place: Around): Data[] | undefined =>
+      items.length > 0 ? items.map((task) => this.#task(task, place)) : undefined;
+    return { tasks: list(tasks, around), errors: list(errors, handlers), finally: list(last, handlers) };
+  }
+
+  #task(task: Task, around: Around): Data {
+    const head = { id: task.id, type: task.type, ...this.#inLoop(task.common, task, around) };
+    const inner = { ...around, nested: true };
+    if (task.kind === 'foreign') {
+      const restore = (value: unknown): unknown => {
+        if (task.nested.includes(value as Task)) return this.#task(value as Task, inner);
+        if (Array.isArray(value)) return value.map(restore);
+        return isData(value)
+          ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, restore(item)]))
+          : this.#inLoop(value, task, around);
+      };
+      return { ...head, ...(restore(task.properties) as Data) };
+    }
+    if (task.kind === 'job') return { ...head, type: DOCKER_RUN, ...this.#inLoop(this.#job(task), task, around) };
+    if (task.kind === 'docker') return { ...head, ...this.#inLoop(this.#container(task), task, around) };
+    const own = { ...head, ...this.#inLoop(task.properties, task, around) };
+    if (!isGroup(task)) return own;
+
+    if (task.kind === 'foreach') {
+      // A Loop's default is no limit, and a ForEach's is one at a time.
+      const loop = this.#isVersion2 && {
+        type: task.type.replace('ForEach', 'Loop'),
+        concurrencyLimit: task.properties.concurrencyLimit ?? 1,
+      };
+      return { ...own, ...loop, ...this.#block(task, { loop: task }, inner) };
+    }
+    const block = this.#block(task, inner);
+    if (task.kind === 'dag') {
+      block.tasks = (block.tasks as Data[]).map((node) => ({
+        task: node,
+        ...(task.dependsOn[node.id as string].length > 0 && { dependsOn: task.dependsOn[node.id as string] }),
+      }));
+    }
+    // Kestra 2 would interrupt the siblings of a failed task.
+    return { ...own, ...(this.#isVersion2 && task.kind !== 'sequential' && { onChildFailure: 'CONTINUE' }), ...block };
+  }
+
+  #job(task: JobTask): Data {
+    const settings = settingsOf(task);
+    if (needsIdempotencyKey(task)) settings.idempotencyKey = '{{ execution.id }}/{{ taskrun.id }}';
+    const inputFiles: Record<string, string> = {};
+    const outputFiles: string[] = [];
+    for (const { name, path, content } of carriedFiles(this.flow, task)) {
+      const file = `${name}-${basename(path).replace(/[^\w.-]/g, '_')}`;
+      settings[name] = file;
+      if (content === undefined) outputFiles.push(`${file}*`);
+      else inputFiles[file] = verbatim(content);
+    }
+    const texts = Object.entries(settings).map(([name, value]): [string, string] => [
+      name,
+      typeof value === 'object' ? jsonTemplate(value) : asTyped(value),
+    ]);
+    return {
+      ...containerFor(this.options),
+      commands: [task.job.command],
+      env: asVariables({ ...Object.fromEntries(texts), logFormat: 'kestra' }),
+      ...(Object.keys(inputFiles).length > 0 && { inputFiles }),
+      // Kestra's working directory belongs to root.
+      ...(outputFiles.length > 0 && { outputFiles, user: '0' }),
+    };
+  }
+
+  #container({ properties }: DockerTask): Data {
+    const isPlain = Array.isArray(properties.commands ?? []) && isData(properties.env ?? {});
+    if (!isPlain || !isOurImage(properties.containerImage, this.options.image)) return properties;
+    const container = withSecretsInEnvironment(properties);
+    return { ...container, env: { ...asVariables({ logFormat: 'kestra' }), ...container.env } };
+  }
+
+  /** Respells what an expression says of the loop around it, for the version of Kestra. */
+  #inLoop<T>(value: T, task: Task, { loop, nested }: Around): T {
+    const respell = (expression: string): string => {
+      if (!this.#isVersion2)
+        return loop && nested ? expression.replace(/(?<![.\w])taskrun\.value\b/g, 'parent.taskrun.value') : expression;
+      const own = expression.replace(
+        /\boutputs(?:\.(\w+)|\[\s*['"]([\w-]+)['"]\s*\])(\[\s*taskrun\.value\s*\])?/g,
+        (whole, dotted?: string, quoted?: string, index = '') => {
+          const owner = this.#loopOf.get(dotted ?? quoted!);
+          if (!owner || (owner === loop && index))
+            return whole.slice(0, whole.length - (owner ? (index as string).length : 0));
+          const message = `Kestra 2 keeps the outputs of ${dotted ?? quoted} inside each iteration of ${owner.id}. Use them there, or add --kestra-version 1.3.`;
+          throw new InvalidFlow(this.flow.document, [{ path: task.path, message }]);
+        },
+      );
+      return loop ? own.replace(/(?<![.\w])taskrun\.value\b/g, 'item.value') : own;
+    };
+    return stringsIn(value).length === 0
+      ? value
+      : (mapStrings(value, (text) => text.replace(EXPRESSION, respell)) as T);
+  }
+}
+
+/** Kestra reads YAML 1.1, in which unquoted words such as `on` are not text. */
+export function compileForKestra(flow: Flow, options: KestraOptions): string {
+  return stringify(new KestraCompiler(flow, options).compile(), {
+    version: '1.1',
+    aliasDuplicateObjects: false,
+    lineWidth: 0,
+  });
+}

@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Failure, messageOf } from '../../runner/errors.js';
+import type { Log, LogLevel } from '../../runner/log/log.js';
+import type { ContainerOptions } from '../executors/container-options.js';
+import type { Data } from '../flow/checker.js';
+import type { Flow } from '../flow/model.js';
+import { KestraClient } from './client.js';
+import { type KestraOptions, compileForKestra } from './compile.js';
+
+const POLL_MS = 1000;
+/** A long execution should outlive a restart of Kestra's web server. */
+const MOST_FAILED_POLLS = 30;
+const ENDED = ['SUCCESS', 'WARNING', 'FAILED', 'KILLED', 'CANCELLED', 'RETRIED', 'SKIPPED', 'RESUBMITTED'];
+const LEVELS: Record<string, LogLevel> = { TRACE: 'verbose', DEBUG: 'debug', WARN: 'warning', ERROR: 'error' };
+
+export interface DeployOptions extends ContainerOptions, Partial<Pick<KestraOptions, 'kestraVersion'>> {
+  url: string;
+  tenant: string;
+  execute?: boolean;
+  inputs: Data;
+}
+
+function authorizationFrom(
+  { KESTRA_API_TOKEN: token, KESTRA_USER: user, KESTRA_PASSWORD: password = '' }: NodeJS.ProcessEnv,
+  log: Log,
+): string | undefined {
+  const basic = user && Buffer.from(`${user}:${password}`).toString('base64');
+  for (const secret of [token, password, basic]) log.redactor.add(secret);
+  return token ? `Bearer ${token}` : basic && `Basic ${basic}`;
+}
+
+/** Polls, since Kestra's stream of logs has no end. Lines are stored after a delay, so the last look comes after the end. */
+async function follow(client: KestraClient, execution: string, log: Log): Promise<string> {
+  const shown = new Map<string, number>();
+  let failures = 0;
+  for (let ended: string | undefined; ; await sleep(POLL_MS)) {
+    try {
+      const seen = new Map<string, number>();
+      for (const entry of await client.logs(execution)) {
+        const key = JSON.stringify(entry);
+        seen.set(key, (seen.get(key) ?? 0) + 1);
+        if (seen.get(key)! <= (shown.get(key) ?? 0)) continue;
+        shown.set(key, seen.get(key)!);
+        log.about(entry.taskId ?? log.target).write(LEVELS[entry.level] ?? 'information', entry.message ?? '');
+      }
+      if (ended) return ended;
+      ended = [await client.state(execution)].find((state) => ENDED.includes(state));
+      failures = 0;
+    } catch (error) {
+      const passing =
+        error instanceof Failure && !error.message.startsWith('Stopped') && ++failures < MOST_FAILED_POLLS;
+      if (!passing) throw new Failure(`${messageOf(error)} Execution ${execution} may still be running in Kestra.`);
+    }
+  }
+}
+
+export async function deploy(flow: Flow, options: DeployOptions, log: Log, stop: AbortSignal): Promise<void> {
+  const address = URL.canParse(options.url) ? new URL(options.url) : undefined;
+  if (!address?.protocol.startsWith('http') || address.password) {
+    throw new Failure('--url takes http(s)://host:port. Credentials go into KESTRA_USER and KESTRA_PASSWORD.', 'usage');
+  }
+  const client = new KestraClient({ ...options, authorization: authorizationFrom(process.env, log) }, stop);
+  const version = await client.version();
+  const kestraVersion = options.kestraVersion ?? (/^[01]\./.test(version) ? '1.3' : '2');
+  log.info(`Kestra ${version} : compiling for ${kestraVersion}`);
+  const yaml = compileForKestra(flow, { ...options, kestraVersion });
+
+  for (const { constraints, warnings, deprecationPaths } of await client.validate(yaml)) {
+    if (constraints) throw new Failure(`Kestra finds the compiled flow invalid: ${constraints}`, 'configuration');
+    for (const warning of warnings ?? []) log.warn(warning);
+    for (const path of deprecationPaths ?? []) log.warn(`Deprecated in this Kestra: ${path}`);
+  }
+  const { created, revision } = await client.save(flow, yaml);
+  log.summary(`${created ? 'Created' : 'Updated'} the flow : revision ${revision}`);
+  if (!options.execute) return;
+
+  for (const { id, type } of flow.inputs)
+    if (type === 'SECRET') log.redactor.add(options.inputs[id] as string | undefined);
+  const execution = await client.execute(flow, revision, options.inputs);
+  log.info(`Execution : ${execution}`);
+  const state = await follow(client, execution, log);
+  log.summary(`Flow State : ${state}`);
+  if (state !== 'SUCCESS' && state !== 'WARNING') throw new Failure(`Execution ${execution} ended ${state}.`);
+}

@@ -1,0 +1,82 @@
+import { randomUUID } from 'node:crypto';
+import { Failure } from '../../runner/errors.js';
+import { asTyped } from '../../runner/job/fields.js';
+import type { Log } from '../../runner/log/log.js';
+import type { ContainerOptions } from '../executors/container-options.js';
+import type { DockerExecutor } from '../executors/docker.js';
+import { processExecutor } from '../executors/process.js';
+import type { Data } from '../flow/checker.js';
+import { resolveInputs } from '../flow/inputs.js';
+import { type Flow, type Task, allTasks, childrenOf } from '../flow/model.js';
+import { refuseKestraOnly } from '../flow/read-flow.js';
+import { secretsUsedBy } from '../flow/references.js';
+import { type SecretSources, loadSecrets } from '../flow/secrets.js';
+import type { Execution } from './record.js';
+import { Scheduler } from './scheduler.js';
+import { EVERYTHING, type Selection, select } from './selection.js';
+import { takeSlot } from './slots.js';
+
+export interface RunOptions extends ContainerOptions, SecretSources {
+  executor: 'process' | 'docker';
+  inputs: Data;
+  only?: string[];
+  /** When a schedule fired, in ISO 8601. */
+  triggerDate?: string;
+}
+
+export interface Prepared {
+  selection: Selection;
+  inputs: Data;
+  secrets: Map<string, string>;
+}
+
+/** Everything that can stop a flow before its first task. */
+export async function prepare(flow: Flow, options: RunOptions, log: Log): Promise<Prepared> {
+  refuseKestraOnly(flow);
+  if (flow.fields.disabled) throw new Failure('The flow is disabled. Remove "disabled" to run it.', 'configuration');
+  const selection = options.only ? select(flow, options.only) : EVERYTHING;
+  const inputs = resolveInputs(flow.inputs, options.inputs);
+  const tasks = allTasks(childrenOf(flow));
+  const disabled = new Set(allTasks(tasks.filter(({ common }) => common.disabled)));
+  const secrets = await loadSecrets(
+    secretsUsedBy(tasks.filter((task: Task) => selection.runs(task) && !disabled.has(task))),
+    options,
+  );
+  for (const secret of secrets.values()) log.redactor.add(secret);
+  for (const { id, type } of flow.inputs)
+    if (type === 'SECRET' && inputs[id] !== null) log.redactor.add(asTyped(inputs[id]));
+  return { selection, inputs, secrets };
+}
+
+/** Runs a flow once. Undefined if its concurrency limit cancelled the run. */
+export async function execute(
+  flow: Flow,
+  options: RunOptions,
+  log: Log,
+  stop: AbortSignal,
+): Promise<Execution | undefined> {
+  const { selection, inputs, secrets } = await prepare(flow, options, log);
+  const containers = async (): Promise<DockerExecutor> =>
+    new (await import('../executors/docker.js')).DockerExecutor(options);
+  const runners = {
+    executor: options.executor === 'docker' ? await containers() : processExecutor,
+    containers,
+    image: options.image,
+  };
+  const release = await takeSlot(flow, log, stop);
+  if (!release) return undefined;
+
+  const id = randomUUID();
+  const startedAt = Date.now();
+  const values = {
+    inputs,
+    vars: flow.variables,
+    flow: { id: flow.id, namespace: flow.namespace },
+    execution: { id, startDate: new Date(startedAt).toISOString() },
+    trigger: options.triggerDate ? { date: options.triggerDate } : {},
+  };
+  log.info(`Execution : ${id}`);
+  const scheduler = new Scheduler({ flow, executionId: id, scope: { values, secrets }, runners, selection, log });
+  const state = await scheduler.runFlow(stop).finally(() => release().catch(() => {}));
+  return { id, flow: `${flow.namespace}.${flow.id}`, state, startedAt, endedAt: Date.now(), tasks: scheduler.runs };
+}

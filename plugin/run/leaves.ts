@@ -1,0 +1,105 @@
+import { dirname, resolve } from 'node:path';
+import { Failure } from '../../runner/errors.js';
+import { asTyped } from '../../runner/job/fields.js';
+import type { Log, LogLevel } from '../../runner/log/log.js';
+import { type ChunkFigures, OutputReader, parseLine } from '../../runner/log/outputs.js';
+import type { ContainerRunner, Executor, LineListener } from '../executors/executor.js';
+import { type Data, isData } from '../flow/checker.js';
+import {
+  asVariables,
+  isOurImage,
+  needsIdempotencyKey,
+  pathsIn,
+  settingsOf,
+  withSecretsInEnvironment,
+} from '../flow/job-settings.js';
+import type { DockerTask, Flow, JobTask, LogTask } from '../flow/model.js';
+import { type Scope, renderDeep } from '../flow/render.js';
+
+const LOG_LEVELS: Record<string, LogLevel> = { TRACE: 'verbose', DEBUG: 'debug', WARN: 'warning', ERROR: 'error' };
+
+export interface Runners {
+  executor: Executor;
+  containers(): Promise<ContainerRunner>;
+  image: string;
+}
+
+export interface Attempt {
+  flow: Flow;
+  runners: Runners;
+  scope: Scope;
+  /** Unique to the execution, the task and its iteration, and the same for each attempt. */
+  key: string;
+  onlyTables?: string[];
+  log: Log;
+  stop: AbortSignal;
+}
+
+export interface Outcome {
+  exitCode?: number;
+  vars: Data;
+  chunks: ChunkFigures[];
+  error?: string;
+}
+
+/** The outputs in a line that another image wrote for Kestra. */
+function outputsInFrame(line: string): Data | undefined {
+  try {
+    const { outputs } = JSON.parse(/^::(\{.*\})::$/.exec(line)?.[1] ?? '{}') as Data;
+    return isData(outputs) ? outputs : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Shows a runner's lines as they come, and gathers its outputs. */
+async function observe(log: Log, run: (onLine: LineListener) => Promise<number>): Promise<Outcome> {
+  const reader = new OutputReader();
+  const framed: Data = {};
+  const exitCode = await run((line, stream) => {
+    const record = parseLine(line);
+    const outputs = outputsInFrame(line);
+    if (record) {
+      reader.read(record);
+      log.relay({ ...record, application: log.target });
+    } else if (outputs) {
+      Object.assign(framed, outputs);
+    } else if (line.trim() !== '') {
+      log[stream === 'stdout' ? 'info' : 'warn'](line);
+    }
+  });
+  const { outputs, chunks } = reader;
+  const error = exitCode === 0 ? undefined : (outputs.error ?? `It ended with exit code ${exitCode}.`);
+  return log.redactor.maskDeep({ exitCode, vars: { ...outputs, error, ...framed }, chunks, error });
+}
+
+function runJob(task: JobTask, { flow, runners, scope, key, onlyTables, log, stop }: Attempt): Promise<Outcome> {
+  const rendered = Object.entries(renderDeep(settingsOf(task), scope));
+  const settings = Object.fromEntries(rendered.map(([name, value]) => [name, asTyped(value)]));
+  if (needsIdempotencyKey(task)) settings.idempotencyKey = key;
+  if (onlyTables) settings.onlyTables = asTyped(onlyTables);
+  const withNul = Object.keys(settings).find((name) => settings[name].includes('\0'));
+  if (withNul) throw new Failure(`"${withNul}" holds a NUL character, which no setting can.`);
+  const files = pathsIn(task.job, settings).map(({ name, value, direction }) => {
+    settings[name] = resolve(dirname(flow.document.file), value);
+    return { path: settings[name], direction };
+  });
+  const invocation = { args: [task.job.command], env: asVariables({ ...settings, noBanner: 'true' }), files };
+  return observe(log, (onLine) => runners.executor.run(invocation, onLine, stop));
+}
+
+async function runContainer({ properties }: DockerTask, { runners, scope, log, stop }: Attempt): Promise<Outcome> {
+  const ours = isOurImage(renderDeep(properties.containerImage, scope), runners.image);
+  const container = renderDeep(ours ? withSecretsInEnvironment(properties) : properties, scope);
+  const containers = await runners.containers();
+  return observe(log, (onLine) => containers.runContainer(container, onLine, stop));
+}
+
+export async function runLeaf(task: JobTask | DockerTask | LogTask, attempt: Attempt): Promise<Outcome> {
+  if (task.kind === 'job') return runJob(task, attempt);
+  if (task.kind === 'docker') return runContainer(task, attempt);
+  const level = LOG_LEVELS[task.properties.level ?? ''] ?? 'information';
+  for (const message of [renderDeep(task.properties.message, attempt.scope)].flat())
+    attempt.log.write(level, asTyped(message));
+  return { vars: {}, chunks: [] };
+}

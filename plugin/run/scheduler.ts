@@ -1,0 +1,231 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { Failure, messageOf } from '../../runner/errors.js';
+import { asTyped, jsonList } from '../../runner/job/fields.js';
+import type { Log } from '../../runner/log/log.js';
+import type { Data } from '../flow/checker.js';
+import {
+  type Block,
+  type DockerTask,
+  type Flow,
+  type GroupTask,
+  type JobTask,
+  type LogTask,
+  type Task,
+  isGroup,
+} from '../flow/model.js';
+import { type Scope, isTrue, render, renderDeep } from '../flow/render.js';
+import { millisecondsOf } from '../flow/shapes.js';
+import { type Outcome, type Runners, runLeaf } from './leaves.js';
+import { type State, type TaskRun, hasFailed, worstOf } from './record.js';
+import { delayAfter } from './retry.js';
+import type { Selection } from './selection.js';
+
+/** Where in the flow a task runs. */
+interface Place {
+  /** The values of the loops around it, outermost first. */
+  values: string[];
+  depth: number;
+  stop: AbortSignal;
+}
+
+export interface Setting {
+  flow: Flow;
+  executionId: string;
+  scope: Scope;
+  runners: Runners;
+  selection: Selection;
+  log: Log;
+}
+
+export function loopValues(values: unknown, id: string): string[] {
+  const list = Array.isArray(values) ? values : jsonList(asTyped(values).trim());
+  if (!list) throw new Failure(`The "values" of ${id} must be a list, or the JSON of one.`);
+  // As in Kestra, a repeated value runs once.
+  return [...new Set(list.map(asTyped))];
+}
+
+/** Runs `work` with a signal that also fires after the timeout. */
+async function withTimeout<T>(
+  timeout: string | undefined,
+  outer: AbortSignal,
+  work: (stop: AbortSignal) => Promise<T>,
+): Promise<T> {
+  if (!timeout) return work(outer);
+  const own = new AbortController();
+  const timer = setTimeout(() => own.abort(new Failure(`It timed out after ${timeout}.`)), millisecondsOf(timeout));
+  const stop = AbortSignal.any([outer, own.signal]);
+  setMaxListeners(0, stop);
+  return work(stop).finally(() => clearTimeout(timer));
+}
+
+/** Runs a flow's tasks in their order, and keeps what became of each. */
+export class Scheduler {
+  readonly runs: TaskRun[] = [];
+  /** Without a prototype, since loop values become keys. */
+  readonly #outputs = Object.create(null) as Data;
+
+  constructor(private readonly setting: Setting) {}
+
+  runFlow(stop: AbortSignal): Promise<State> {
+    setMaxListeners(0, stop);
+    const { flow } = this.setting;
+    const place = { values: [], depth: 0, stop };
+    return this.#withHandlers(flow, place, this.#inOrder(flow.tasks, place));
+  }
+
+  async #withHandlers(block: Block, place: Place, body: Promise<State>): Promise<State> {
+    const state = await body;
+    // Handlers run after a timeout or Ctrl-C too, so they cannot share the signal.
+    const afterwards = { ...place, stop: place.stop.aborted ? new AbortController().signal : place.stop };
+    if (state === 'FAILED') await this.#inOrder(block.errors, afterwards);
+    return worstOf([state, await this.#inOrder(block.finally, afterwards)]);
+  }
+
+  async #inOrder(tasks: Task[], place: Place): Promise<State> {
+    const states: State[] = [];
+    for (const task of tasks)
+      states.push(states.some(hasFailed) ? this.#skip(task, place) : await this.#run(task, place));
+    return worstOf(states);
+  }
+
+  /** A Parallel is a Dag without dependencies. A failure holds up only what depends on it. */
+  async #asGraph({ tasks, dependsOn, properties }: GroupTask, place: Place): Promise<State> {
+    const limit = pLimit(properties.concurrent || Infinity);
+    const started = new Map<string, Promise<State>>();
+    const start = (task: Task): Promise<State> => {
+      if (started.has(task.id)) return started.get(task.id)!;
+      const needs = tasks.filter(({ id }) => Object.hasOwn(dependsOn, task.id) && dependsOn[task.id].includes(id));
+      const state = Promise.all(needs.map(start)).then((states) => {
+        if (!states.some(hasFailed)) return limit(() => this.#run(task, place));
+        this.#skip(task, place);
+        return worstOf(states);
+      });
+      started.set(task.id, state);
+      return state;
+    };
+    return worstOf(await Promise.all(tasks.map(start)));
+  }
+
+  async #forEach(task: GroupTask, place: Place): Promise<State> {
+    const values = loopValues(renderDeep(task.properties.values, this.#scopeAt(place)), task.id);
+    const states: State[] = [];
+    await pLimit((task.properties.concurrencyLimit ?? 1) || Infinity).map(values, async (value) => {
+      if (!states.some(hasFailed))
+        states.push(await this.#inOrder(task.tasks, { ...place, values: [...place.values, value] }));
+    });
+    return worstOf(states);
+  }
+
+  #runGroup(task: GroupTask, outer: Place): Promise<State> {
+    return withTimeout(task.common.timeout, outer.stop, (stop) => {
+      const place = { ...outer, depth: outer.depth + 1, stop };
+      const body = { sequential: () => this.#inOrder(task.tasks, place), foreach: () => this.#forEach(task, place) };
+      const state = task.kind === 'parallel' || task.kind === 'dag' ? this.#asGraph(task, place) : body[task.kind]();
+      // Its own timeout is a failure; only a stop from outside kills it.
+      return this.#withHandlers(
+        task,
+        place,
+        state.then((ended) => (ended === 'KILLED' && !outer.stop.aborted ? 'FAILED' : ended)),
+      );
+    });
+  }
+
+  async #runWithRetries(task: JobTask | DockerTask | LogTask, place: Place, run: TaskRun, log: Log): Promise<State> {
+    const { flow, runners, executionId, selection } = this.setting;
+    const key = JSON.stringify([executionId, task.id, ...place.values]);
+    for (;;) {
+      run.attempts++;
+      const outcome = await withTimeout(task.common.timeout, place.stop, async (stop): Promise<Outcome> => {
+        const attempt = {
+          flow,
+          runners,
+          scope: this.#scopeAt(place),
+          key,
+          onlyTables: selection.tablesOf(task),
+          log,
+          stop,
+        };
+        const ended = await runLeaf(task, attempt).catch((error: unknown): Outcome => ({
+          vars: {},
+          chunks: [],
+          error: messageOf(error),
+        }));
+        const error = ended.error && log.redactor.mask(stop.aborted ? messageOf(stop.reason) : ended.error);
+        return { ...ended, error, vars: JSON.parse(JSON.stringify({ ...ended.vars, error })) as Data };
+      });
+      Object.assign(run, { vars: outcome.vars, chunks: outcome.chunks, error: outcome.error });
+      this.#keep(task, place, { vars: outcome.vars, exitCode: outcome.exitCode ?? null });
+      if (!outcome.error) return run.attempts > 1 && task.retry?.warningOnRetry ? 'WARNING' : 'SUCCESS';
+
+      const delay = place.stop.aborted ? undefined : delayAfter(task.retry, run.attempts, Date.now() - run.startedAt);
+      if (delay !== undefined) {
+        log.warn(`Attempt ${run.attempts} failed, and the next is in ${Math.round(delay)} ms. ${outcome.error}`);
+        await sleep(delay, undefined, { signal: place.stop }).catch(() => {});
+      }
+      if (place.stop.aborted) return 'KILLED';
+      if (delay === undefined) return 'FAILED';
+    }
+  }
+
+  async #run(task: Task, place: Place): Promise<State> {
+    if (task.common.disabled || !this.setting.selection.runs(task)) return this.#skip(task, place);
+    const run = this.#open(task, place);
+    if (place.stop.aborted) return 'KILLED';
+    const log = this.setting.log.about(run.label);
+    try {
+      const { runIf } = task.common;
+      if (runIf === undefined || isTrue(render(runIf, this.#scopeAt(place)))) {
+        run.state = await (isGroup(task)
+          ? this.#runGroup(task, place)
+          : this.#runWithRetries(task as JobTask, place, run, log));
+      }
+    } catch (error) {
+      Object.assign(run, { state: 'FAILED', error: log.redactor.mask(messageOf(error)) });
+    }
+    if (run.state === 'FAILED' && task.common.allowFailure) run.state = 'WARNING';
+    run.endedAt = Date.now();
+    const level = hasFailed(run.state) ? 'error' : run.state === 'WARNING' ? 'warn' : 'info';
+    log[level](
+      `Task ${run.label} : ${run.state} in ${run.endedAt - run.startedAt} ms${run.error ? `. ${run.error}` : ''}`,
+    );
+    return run.state;
+  }
+
+  #open({ id, type }: Task, { values, depth }: Place): TaskRun {
+    const label = this.setting.log.redactor.mask(id + values.map((value) => `[${value}]`).join(''));
+    const now = Date.now();
+    const run: TaskRun = {
+      label,
+      type,
+      depth,
+      state: 'SKIPPED',
+      startedAt: now,
+      endedAt: now,
+      attempts: 0,
+      vars: {},
+      chunks: [],
+    };
+    this.runs.push(run);
+    return run;
+  }
+
+  #skip(task: Task, place: Place): State {
+    return this.#open(task, place).state;
+  }
+
+  /** Inside loops, outputs go under each value in turn, as in Kestra. */
+  #keep({ id }: Task, { values }: Place, outputs: Data): void {
+    const keys = [id, ...values];
+    const parent = keys
+      .slice(0, -1)
+      .reduce((level, key) => (level[key] ??= Object.create(null)) as Data, this.#outputs);
+    parent[keys.at(-1)!] = outputs;
+  }
+
+  #scopeAt({ values }: Place): Scope {
+    const { scope } = this.setting;
+    return { ...scope, values: { ...scope.values, outputs: this.#outputs, taskrun: { value: values.at(-1) } } };
+  }
+}

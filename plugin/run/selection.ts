@@ -1,0 +1,41 @@
+import { Failure, quoted } from '../../runner/errors.js';
+import { didYouMean } from '../flow/checker.js';
+import { type Flow, type Task, allTasks, childrenOf, isGroup } from '../flow/model.js';
+
+/** What `--only` chose. */
+export interface Selection {
+  runs(task: Task): boolean;
+  tablesOf(task: Task): string[] | undefined;
+}
+
+export const EVERYTHING: Selection = { runs: () => true, tablesOf: () => undefined };
+
+/** Each entry is a task's id, `task:table`, or a table if only one task has `tables`. */
+export function select(flow: Flow, entries: string[]): Selection {
+  const tasks = allTasks(childrenOf(flow));
+  const fanOuts = tasks.filter((task) => task.kind === 'job' && 'tables' in task.properties);
+  const tables = new Map<Task, string[]>();
+  const chosen = entries.map((entry) => {
+    const [id, ...rest] = entry.split(':');
+    const named = tasks.find((task) => task.id === id);
+    const task = named ?? (fanOuts.length === 1 ? fanOuts[0] : undefined);
+    const table = named ? rest.join(':') : entry;
+    if (!task) {
+      const hint =
+        didYouMean(
+          id,
+          tasks.map((candidate) => candidate.id),
+        ) || ' Name a table as TASK:TABLE.';
+      throw new Failure(`--only names ${quoted(id)}, which is no task of this flow.${hint}`, 'usage');
+    }
+    if (table && !fanOuts.includes(task))
+      throw new Failure(`--only names a table of ${quoted(id)}, which has no "tables".`, 'usage');
+    if (table) tables.set(task, [...(tables.get(task) ?? []), table]);
+    return task;
+  });
+  const around = tasks.filter((task) => allTasks([task]).some((inner) => chosen.includes(inner)));
+  // The handlers of whatever runs still apply.
+  const handlers = [flow, ...around.filter(isGroup)].flatMap((block) => [...block.errors, ...block.finally]);
+  const running = new Set([...around, ...allTasks([...chosen, ...handlers])]);
+  return { runs: (task) => running.has(task), tablesOf: (task) => tables.get(task) };
+}
