@@ -1,24 +1,53 @@
 /** Up to this length, a loop beats the cost of calling into the runtime's memcpy. */
-const SHORT_COPY = 128;
+const SHORT_COPY = 192;
+/** Every buffer keeps this much to spare after its content, so that a short copy need not stop at the exact byte. */
+const SPARE = 16;
+
+const DIGIT_PAIRS = Uint16Array.from({ length: 100 }, (_, n) => 0x3030 + Math.floor(n / 10) + ((n % 10) << 8));
+
+function digitCount(value: number): number {
+  if (value < 10_000) return value < 100 ? (value < 10 ? 1 : 2) : value < 1000 ? 3 : 4;
+  if (value < 10_000_000) return value < 100_000 ? 5 : value < 1_000_000 ? 6 : 7;
+  return value < 100_000_000 ? 8 : value < 1_000_000_000 ? 9 : 10;
+}
+
+/** Copies between two sinks' memory, and may write up to 15 bytes past the end. Room must have been reserved. */
+export function copyBytes(source: ByteSink, start: number, count: number, target: ByteSink, to: number): void {
+  if (count > SHORT_COPY) {
+    source.bytes.copy(target.bytes, to, start, start + count);
+    return;
+  }
+  const input = source.view;
+  const output = target.view;
+  for (let i = 0; i < count; i += 16) {
+    output.setInt32(to + i, input.getInt32(start + i, true), true);
+    output.setInt32(to + i + 4, input.getInt32(start + i + 4, true), true);
+    output.setInt32(to + i + 8, input.getInt32(start + i + 8, true), true);
+    output.setInt32(to + i + 12, input.getInt32(start + i + 12, true), true);
+  }
+}
 
 /** A growing byte buffer. Hot loops call `reserve`, write through `bytes` or `view`, and then set `length`. */
 export class ByteSink {
   bytes: Buffer;
   view: DataView;
   length = 0;
+  #capacity: number;
 
   constructor(capacity = 256) {
     // Never from the shared pool, so that the memory can be handed to another thread.
-    this.bytes = Buffer.allocUnsafeSlow(capacity);
+    this.bytes = Buffer.allocUnsafeSlow(capacity + SPARE);
+    this.#capacity = capacity;
     this.view = new DataView(this.bytes.buffer);
   }
 
   reserve(count: number): void {
-    if (this.length + count > this.bytes.length) this.#grow(this.length + count);
+    if (this.length + count > this.#capacity) this.#grow(this.length + count);
   }
 
   #grow(needed: number): void {
-    const grown = Buffer.allocUnsafeSlow(Math.max(needed + 1024, this.bytes.length * 2));
+    this.#capacity = Math.max(needed + 1024, this.#capacity * 2);
+    const grown = Buffer.allocUnsafeSlow(this.#capacity + SPARE);
     this.bytes.copy(grown, 0, 0, this.length);
     this.bytes = grown;
     this.view = new DataView(grown.buffer);
@@ -30,19 +59,9 @@ export class ByteSink {
   }
 
   copy(source: ByteSink, start: number, end: number): void {
-    const count = end - start;
-    this.reserve(count);
-    let to = this.length;
-    this.length = to + count;
-    if (count > SHORT_COPY) {
-      source.bytes.copy(this.bytes, to, start, end);
-      return;
-    }
-    const input = source.view;
-    const output = this.view;
-    let from = start;
-    for (; from + 4 <= end; from += 4, to += 4) output.setInt32(to, input.getInt32(from, true), true);
-    for (; from < end; from++, to++) output.setUint8(to, input.getUint8(from));
+    this.reserve(end - start);
+    copyBytes(source, start, end - start, this, this.length);
+    this.length += end - start;
   }
 
   append(bytes: Uint8Array): void {
@@ -71,17 +90,20 @@ export class ByteSink {
       return;
     }
     let rest = value | 0;
-    let count = 1;
-    for (let limit = 10; limit <= rest; limit *= 10) count++;
-    if (count < width) count = width;
+    const count = Math.max(digitCount(rest), width);
     this.reserve(count);
-    const { bytes, length } = this;
-    for (let at = length + count - 1; at >= length; at--) {
-      const next = (rest / 10) | 0;
-      bytes[at] = 0x30 + rest - next * 10;
-      rest = next;
-    }
+    const { view, length } = this;
+    let at = length + count;
+    for (; at - length >= 2; rest = (rest / 100) | 0) view.setUint16((at -= 2), DIGIT_PAIRS[rest % 100], true);
+    if (at > length) view.setUint8(length, 0x30 + rest);
     this.length = length + count;
+  }
+
+  /** One byte, then two digits. */
+  markAndPair(mark: number, value: number): void {
+    this.reserve(3);
+    this.view.setUint32(this.length, mark | (DIGIT_PAIRS[value] << 8), true);
+    this.length += 3;
   }
 
   hex(source: ByteSink, start: number, end: number): void {

@@ -31,6 +31,10 @@ export function writeUnsigned(sink: ByteSink, low: number, high: number): void {
 }
 
 export function writeInteger(sink: ByteSink, low: number, high: number): void {
+  if (high === 0 && low >= 0) {
+    sink.digits(low);
+    return;
+  }
   if (high >= 0) {
     writeUnsigned(sink, low >>> 0, high);
     return;

@@ -17,6 +17,9 @@ const PLUS = 0x2b;
 
 export type DateStyle = 'date' | 'timestamp' | 'utc';
 
+/** How the year before 1 is written. */
+export type Era = 'BC' | 'year zero';
+
 const civil: CivilDate = { year: 0, month: 0, day: 0 };
 
 function writeFraction(sink: ByteSink, nanos: number): void {
@@ -31,10 +34,8 @@ export function writeTime(sink: ByteSink, nanos: number): void {
   if (nanos < 0) sink.byte(MINUS);
   const seconds = Math.floor(Math.abs(nanos) / NANOS_PER_SECOND) | 0;
   sink.digits((seconds / 3600) | 0, 2);
-  sink.byte(COLON);
-  sink.digits(((seconds / 60) | 0) % 60, 2);
-  sink.byte(COLON);
-  sink.digits(seconds % 60, 2);
+  sink.markAndPair(COLON, ((seconds / 60) | 0) % 60);
+  sink.markAndPair(COLON, seconds % 60);
   writeFraction(sink, Math.abs(nanos) - seconds * NANOS_PER_SECOND);
 }
 
@@ -56,18 +57,16 @@ export function writeDuration(sink: ByteSink, nanos: number): void {
 }
 
 /** `YYYY-MM-DD[ time[+00]][ BC]`, `infinity` or `-infinity`. */
-export function writeTimestamp(sink: ByteSink, days: number, nanos: number, style: DateStyle): void {
+export function writeTimestamp(sink: ByteSink, days: number, nanos: number, style: DateStyle, era: Era = 'BC'): void {
   if (days === INFINITE_FUTURE || days === INFINITE_PAST) {
     sink.ascii(days > 0 ? 'infinity' : '-infinity');
     return;
   }
   toCivil(days, civil);
-  const beforeChrist = civil.year < 1 && isRealDate(days);
+  const beforeChrist = civil.year < 1 && era === 'BC' && isRealDate(days);
   sink.digits(beforeChrist ? 1 - civil.year : civil.year, 4);
-  sink.byte(MINUS);
-  sink.digits(civil.month, 2);
-  sink.byte(MINUS);
-  sink.digits(civil.day, 2);
+  sink.markAndPair(MINUS, civil.month);
+  sink.markAndPair(MINUS, civil.day);
   if (style !== 'date') {
     sink.byte(SPACE);
     writeTime(sink, nanos);

@@ -1,56 +1,90 @@
+import type { Vector } from '../batch/batch.js';
 import { ByteSink } from '../batch/byte-sink.js';
-import type { Printer } from '../types/text-form.js';
+import { type Printer, printBytes } from '../types/text-form.js';
 import type { Encoder } from './engine.js';
 
 const BACKSLASH = 0x5c;
 
-export interface Delimiters {
+export interface Layout {
   rowStart: string;
   separator: string;
   rowEnd: string;
   null: string;
+  /** Each key is written as a backslash and its value. */
+  escapes: Record<string, string>;
 }
 
 /** The layout that PostgreSQL's text COPY and MySQL's LOAD DATA share. */
-export const TAB_SEPARATED: Delimiters = { rowStart: '', separator: '\t', rowEnd: '\n', null: '\\N' };
-export const TAB_ESCAPES = { '\\': '\\', '\t': 't', '\n': 'n', '\r': 'r' };
+export const TAB_SEPARATED: Layout = {
+  rowStart: '',
+  separator: '\t',
+  rowEnd: '\n',
+  null: '\\N',
+  escapes: { '\\': '\\', '\t': 't', '\n': 'n', '\r': 'r' },
+};
 
-export type Escaper = (bytes: Uint8Array, start: number, end: number, sink: ByteSink) => void;
+/** A value is what `print` writes, unescaped; or else the escaped result of `bytes`, by default the vector's own. */
+export interface Field {
+  print?: Printer;
+  bytes?: (vector: Vector, row: number) => Uint8Array;
+  opening?: string;
+  closing?: string;
+}
 
-/** Copies bytes, writing each key of `escapes` as a backslash and its value. */
-export function escaper(escapes: Record<string, string>): Escaper {
+function escapeInto(sink: ByteSink, table: Uint8Array, bytes: Uint8Array, start: number, end: number): void {
+  sink.reserve((end - start) * 2);
+  const output = sink.bytes;
+  let to = sink.length;
+  for (let at = start; at < end; at++) {
+    const escaped = table[bytes[at]];
+    if (escaped !== 0) output[to++] = BACKSLASH;
+    output[to++] = escaped || bytes[at];
+  }
+  sink.length = to;
+}
+
+export function delimitedEncoder(layout: Layout, fields: Field[]): Encoder {
+  const special = Object.keys(layout.escapes).map((raw) => raw.charCodeAt(0));
   const table = new Uint8Array(256);
-  for (const [raw, escaped] of Object.entries(escapes)) table[raw.charCodeAt(0)] = escaped.charCodeAt(0);
-  return (bytes, start, end, sink) => {
-    sink.reserve((end - start) * 2);
-    const output = sink.bytes;
-    let to = sink.length;
-    for (let at = start; at < end; at++) {
-      const escaped = table[bytes[at]];
-      if (escaped !== 0) output[to++] = BACKSLASH;
-      output[to++] = escaped || bytes[at];
-    }
-    sink.length = to;
+  for (const [raw, escaped] of Object.entries(layout.escapes)) table[raw.charCodeAt(0)] = escaped.charCodeAt(0);
+
+  const escapeOwn: Printer = ({ data, offsets }, row, sink) =>
+    escapeInto(sink, table, data.bytes, offsets[row], offsets[row + 1]);
+  const barePrinter = ({ print, bytes }: Field, { data }: Vector): Printer => {
+    if (print) return print;
+    // A few native scans of the whole column show that most need no escaping.
+    if (!bytes) return special.some((byte) => data.written().includes(byte)) ? escapeOwn : printBytes;
+    return (vector, row, sink) => {
+      const value = bytes(vector, row);
+      escapeInto(sink, table, value, 0, value.length);
+    };
   };
-}
+  const printer = (field: Field, vector: Vector): Printer => {
+    const print = barePrinter(field, vector);
+    const { opening = '', closing = '' } = field;
+    if (!opening && !closing) return print;
+    return (_, row, sink) => {
+      sink.ascii(opening);
+      print(vector, row, sink);
+      sink.ascii(closing);
+    };
+  };
 
-export function escapedBytes(escape: Escaper): Printer {
-  return ({ data, offsets }, row, sink) => escape(data.bytes, offsets[row], offsets[row + 1], sink);
-}
-
-export function delimitedEncoder(delimiters: Delimiters, printers: Printer[]): Encoder {
-  const separator = delimiters.separator.charCodeAt(0);
+  const separator = layout.separator.charCodeAt(0);
   const sink = new ByteSink();
   return (vectors, rows) => {
+    const printers = fields.map((field, column) => printer(field, vectors[column]));
     sink.length = 0;
     for (let row = 0; row < rows; row++) {
-      sink.ascii(delimiters.rowStart);
+      if (layout.rowStart) sink.ascii(layout.rowStart);
       for (let column = 0; column < vectors.length; column++) {
+        const vector = vectors[column];
         if (column > 0) sink.byte(separator);
-        if (vectors[column].valid[row]) printers[column](vectors[column], row, sink);
-        else sink.ascii(delimiters.null);
+        if (vector.valid[row] === 0) sink.ascii(layout.null);
+        else if (printers[column] === printBytes) sink.copy(vector.data, vector.offsets[row], vector.offsets[row + 1]);
+        else printers[column](vector, row, sink);
       }
-      sink.ascii(delimiters.rowEnd);
+      sink.ascii(layout.rowEnd);
     }
     return sink.written();
   };

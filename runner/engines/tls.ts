@@ -87,10 +87,7 @@ export async function resolveTls(
     );
   }
   if (!ca && RDS_HOST.test(host)) {
-    const roots = (await import('aws-ssl-profiles')).default as unknown as {
-      ca: string[];
-      proxyBundle: { ca: string[] };
-    };
+    const roots = (await import('aws-ssl-profiles')).default;
     tls.ca = [...roots.ca, ...roots.proxyBundle.ca];
   }
   return tls;

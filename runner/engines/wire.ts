@@ -1,8 +1,8 @@
 import type { Socket } from 'node:net';
 import { ByteSink } from '../batch/byte-sink.js';
 
-/** The socket is paused once this much is unread, which makes the server wait. */
-const READ_AHEAD = 512 * 1024;
+/** The socket is paused once this much is unread. The system's own buffer then fills, so reads are few and large. */
+const READ_AHEAD = 32 * 1024;
 /** A longer write goes out in pieces, so that the stall watch sees it move. */
 const WRITE_PIECE = 512 * 1024;
 
@@ -14,7 +14,7 @@ type DataListener = (chunk: Buffer) => void;
  */
 export class Wire {
   /** Its arrays may be replaced at any `await`. */
-  readonly inbox = new ByteSink(2 * READ_AHEAD);
+  readonly inbox = new ByteSink();
   /** The first unread byte of the inbox. */
   position = 0;
   readonly #socket: Socket;

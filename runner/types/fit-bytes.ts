@@ -67,13 +67,18 @@ function fitLength(type: TextType, judge: Judge): Step {
     }
     return boundary;
   };
-  return repairing(
+  const cut = repairing(
     ({ bytes }, start, end) => end - start <= alwaysFits || endWithinLimits(bytes, start, end) === end,
     (value, row) => {
       judge.loss('truncate', row, 'is too long');
       return value.subarray(0, endWithinLimits(value, 0, value.length));
     },
   );
+  return (vector, rows) => {
+    const { offsets } = vector;
+    for (let row = 0; row < rows; row++) if (offsets[row + 1] - offsets[row] > alwaysFits) return cut(vector, rows);
+    return vector;
+  };
 }
 
 function dropTrailingSpaces(judge: Judge): Step {
@@ -110,7 +115,7 @@ export function fitText(type: TextType, judge: Judge): Step[] {
   if (!type.holdsNul) steps.push(stripNul(judge));
   if (type.labels) return [...steps, requireLabels(type, judge)];
   if (type.basicPlaneOnly) steps.push(replaceAstral(judge));
-  if (type.padded) steps.push(dropTrailingSpaces(judge));
+  if (type.padded) steps.push(when((bytes) => bytes.includes(SPACE), dropTrailingSpaces(judge)));
   if (type.maxChars !== undefined || type.maxBytes !== undefined) steps.push(fitLength(type, judge));
   return steps;
 }

@@ -1,4 +1,4 @@
-import { MINUS, ZERO, allZeros, findPoint, fromUnits, isSpecialDecimal, toUnits } from '../batch/decimals.js';
+import { MINUS, POINT, ZERO, allZeros, findPoint, fromUnits, isSpecialDecimal, toUnits } from '../batch/decimals.js';
 import { approximateInteger } from '../batch/integers.js';
 import type { DecimalType, FloatType, IntegerType } from './column.js';
 import { type Judge, type Step, dropOutOfRange } from './loss.js';
@@ -29,7 +29,11 @@ export function fitDecimal(type: DecimalType, judge: Judge): Step {
       const negative = bytes[start] === MINUS;
       if (isSpecialDecimal(bytes, end) || (negative && unsigned)) return false;
       const first = negative ? start + 1 : start;
-      const point = findPoint(bytes, first, end);
+      // Most values have exactly the column's decimals.
+      const point =
+        scale > 0 && end - scale > first && bytes[end - scale - 1] === POINT
+          ? end - scale - 1
+          : findPoint(bytes, first, end);
       return (bytes[first] === ZERO ? 0 : point - first) <= safeDigits && allZeros(bytes, point + 1 + scale, end);
     },
     (value, row) => {

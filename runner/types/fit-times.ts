@@ -33,13 +33,19 @@ export function carryDays(vector: Vector, row: number): void {
 }
 
 export function fitDate(type: DateType, judge: Judge): Step {
-  return inPlace((vector, row) => {
-    if (vector.numbers[row] !== 0) {
-      judge.loss('timeofday', row, 'has a time of day');
-      vector.numbers[row] = 0;
+  const { minDay, maxDay } = type;
+  return (vector, rows) => {
+    const { valid, words, numbers } = vector;
+    for (let row = 0; row < rows; row++) {
+      if (valid[row] === 0) continue;
+      if (numbers[row] !== 0) {
+        judge.loss('timeofday', row, 'has a time of day');
+        numbers[row] = 0;
+      }
+      if (words[row * 2] < minDay || words[row * 2] > maxDay) fitDay(type, judge, vector, row);
     }
-    fitDay(type, judge, vector, row);
-  });
+    return vector;
+  };
 }
 
 export function fitTimestamp(type: TimestampType, judge: Judge): Step {

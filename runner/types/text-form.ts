@@ -2,7 +2,7 @@ import type { Vector } from '../batch/batch.js';
 import { ByteSink } from '../batch/byte-sink.js';
 import { floatText } from '../batch/floats.js';
 import { writeInteger } from '../batch/integers.js';
-import { type DateStyle, writeTime, writeTimestamp } from '../batch/time-text.js';
+import { type DateStyle, type Era, writeTime, writeTimestamp } from '../batch/time-text.js';
 import type { ColumnType } from './column.js';
 
 export type Printer = (vector: Vector, row: number, sink: ByteSink) => void;
@@ -13,8 +13,8 @@ export const printHex: Printer = ({ data, offsets }, row, sink) => sink.hex(data
 
 export const printInteger: Printer = ({ words }, row, sink) => writeInteger(sink, words[row * 2], words[row * 2 + 1]);
 
-export function datePrinter(style: DateStyle): Printer {
-  return (vector, row, sink) => writeTimestamp(sink, vector.words[row * 2], vector.numbers[row], style);
+export function datePrinter(style: DateStyle, era: Era = 'BC'): Printer {
+  return (vector, row, sink) => writeTimestamp(sink, vector.words[row * 2], vector.numbers[row], style, era);
 }
 
 /** Prints a value in the one text form that its neutral type has. */

@@ -1,12 +1,13 @@
-import type { Batch, Vector } from '../../batch/batch.js';
+import type { Batch } from '../../batch/batch.js';
 import type { ByteSink } from '../../batch/byte-sink.js';
-import { NANOS_PER_SECOND, toDays } from '../../batch/calendar.js';
+import { NANOS_PER_SECOND, ZERO_DATE, toDays } from '../../batch/calendar.js';
 import { ZERO, parseDecimal } from '../../batch/decimals.js';
 import { floatText } from '../../batch/floats.js';
 import { writeInteger, writeUnsigned } from '../../batch/integers.js';
 import { toEwkb } from '../../batch/wkb.js';
 import { Failure, quoted } from '../../errors.js';
 import type { BitsType, Column } from '../../types/column.js';
+import { type ColumnDecoder, RowQueue } from '../row-queue.js';
 import { lengthSize, readLength } from './packets.js';
 import { FIELD } from './types.js';
 
@@ -16,9 +17,6 @@ export interface WireType {
   code: number;
   unsigned: boolean;
 }
-
-/** Returns where the next field starts. */
-type FieldDecoder = (wire: ByteSink, at: number, vector: Vector, row: number) => number;
 
 const INTEGER_SIZES: Record<number, number> = {
   [FIELD.tiny]: 1,
@@ -31,32 +29,43 @@ const INTEGER_SIZES: Record<number, number> = {
 const DATES: number[] = [FIELD.date, FIELD.datetime, FIELD.timestamp];
 const FIXED_LAYOUTS = [...Object.keys(INTEGER_SIZES).map(Number), ...DATES, FIELD.float, FIELD.double, FIELD.time];
 
-function integerDecoder(size: number, unsigned: boolean): FieldDecoder {
-  if (size === 8) {
-    return ({ view }, at, { words }, row) => {
-      words[row * 2] = view.getInt32(at, true);
-      words[row * 2 + 1] = view.getInt32(at + 4, true);
-      return at + 8;
-    };
+const decodeInt64: ColumnDecoder = ({ wire: { view }, first, end, cursors }, { valid, words }) => {
+  for (let row = first; row < end; row++) {
+    if (valid[row] === 0) continue;
+    const at = cursors[row];
+    words[row * 2] = view.getInt32(at, true);
+    words[row * 2 + 1] = view.getInt32(at + 4, true);
+    cursors[row] = at + 8;
   }
+};
+
+function integerDecoder(size: number, unsigned: boolean): ColumnDecoder {
+  if (size === 8) return decodeInt64;
+  // Four bytes are read whatever the size, and the shift drops those of the next field.
   const shift = 32 - size * 8;
-  return ({ view }, at, { words }, row) => {
-    const high =
-      size === 4 ? view.getInt32(at, true) : size === 2 ? view.getInt16(at, true) << 16 : view.getInt8(at) << 24;
-    words[row * 2] = unsigned ? high >>> shift : high >> shift;
-    words[row * 2 + 1] = unsigned ? 0 : high >> 31;
-    return at + size;
+  return ({ wire: { view }, first, end, cursors }, { valid, words }) => {
+    for (let row = first; row < end; row++) {
+      if (valid[row] === 0) continue;
+      const high = view.getInt32(cursors[row], true) << shift;
+      words[row * 2] = unsigned ? high >>> shift : high >> shift;
+      words[row * 2 + 1] = unsigned ? 0 : high >> 31;
+      cursors[row] += size;
+    }
   };
 }
 
-function fromInteger({ type }: Column, size: number, unsigned: boolean): FieldDecoder | undefined {
+type IntegerWriter = (sink: ByteSink, low: number, high: number) => void;
+
+function fromInteger({ type }: Column, size: number, unsigned: boolean): ColumnDecoder | undefined {
   const decode = integerDecoder(size, unsigned);
   const thenWrite =
-    (write: (sink: ByteSink, low: number, high: number) => void): FieldDecoder =>
-    (wire, at, vector, row) => {
-      const next = decode(wire, at, vector, row);
-      write(vector.data, vector.words[row * 2], vector.words[row * 2 + 1]);
-      return next;
+    (write: IntegerWriter): ColumnDecoder =>
+    (rows, vector) => {
+      decode(rows, vector);
+      for (let row = rows.first; row < rows.end; row++) {
+        if (vector.valid[row]) write(vector.data, vector.words[row * 2], vector.words[row * 2 + 1]);
+        vector.offsets[row + 1] = vector.data.length;
+      }
     };
   if (type.kind === 'boolean' || (type.kind === 'integer' && !(size === 8 && unsigned))) return decode;
   if (type.kind === 'decimal')
@@ -64,90 +73,108 @@ function fromInteger({ type }: Column, size: number, unsigned: boolean): FieldDe
   return type.kind === 'bits' ? thenWrite(bitsWriter(type)) : undefined;
 }
 
-function bitsWriter({ maxBits = 64 }: BitsType): (sink: ByteSink, low: number, high: number) => void {
+function bitsWriter({ maxBits = 64 }: BitsType): IntegerWriter {
   return (sink, low, high) => {
     for (let bit = maxBits - 1; bit >= 0; bit--) sink.byte(ZERO + (((bit < 32 ? low : high) >>> (bit & 31)) & 1));
   };
 }
 
-const decodeFloat: FieldDecoder = ({ view }, at, { numbers }, row) => {
-  numbers[row] = view.getFloat32(at, true);
-  return at + 4;
-};
-
-const decodeDouble: FieldDecoder = ({ view }, at, { numbers }, row) => {
-  numbers[row] = view.getFloat64(at, true);
-  return at + 8;
-};
-
-/** Parts that are zero are left off the end. */
-const decodeDate: FieldDecoder = ({ bytes, view }, at, { words, numbers }, row) => {
-  const length = bytes[at];
-  words[row * 2] = length < 4 ? toDays(0, 0, 0) : toDays(view.getUint16(at + 1, true), bytes[at + 3], bytes[at + 4]);
-  const seconds = length < 7 ? 0 : bytes[at + 5] * 3600 + bytes[at + 6] * 60 + bytes[at + 7];
-  numbers[row] = seconds * NANOS_PER_SECOND + (length < 11 ? 0 : view.getUint32(at + 8, true) * 1000);
-  return at + 1 + length;
-};
-
-const decodeTime: FieldDecoder = ({ bytes, view }, at, { numbers }, row) => {
-  const length = bytes[at];
-  const seconds =
-    length < 8 ? 0 : (view.getUint32(at + 2, true) * 24 + bytes[at + 6]) * 3600 + bytes[at + 7] * 60 + bytes[at + 8];
-  const nanos = seconds * NANOS_PER_SECOND + (length < 12 ? 0 : view.getUint32(at + 9, true) * 1000);
-  numbers[row] = length >= 8 && bytes[at + 1] === 1 ? 0 - nanos : nanos;
-  return at + 1 + length;
-};
-
-const decodeBytes: FieldDecoder = (wire, at, { data }) => {
-  const start = at + lengthSize(wire.bytes[at]);
-  const end = start + readLength(wire.bytes, at);
-  data.copy(wire, start, end);
-  return end;
-};
-
-/** ZEROFILL pads with zeros, and the server can send -0.00. */
-const decodeDecimal: FieldDecoder = (wire, at, { data }) => {
-  const end = at + 1 + wire.bytes[at];
-  if (!parseDecimal(wire, at + 1, end, data)) throw new Failure('The source sent a decimal that is not a number.');
-  return end;
-};
-
-function rewriting(rewrite: (value: Buffer) => Uint8Array): FieldDecoder {
-  return ({ bytes }, at, { data }) => {
-    const start = at + lengthSize(bytes[at]);
-    const end = start + readLength(bytes, at);
-    data.append(rewrite(bytes.subarray(start, end)));
-    return end;
+function floatDecoder(size: 4 | 8): ColumnDecoder {
+  return ({ wire: { view }, first, end, cursors }, { valid, numbers }) => {
+    for (let row = first; row < end; row++) {
+      if (valid[row] === 0) continue;
+      numbers[row] = size === 4 ? view.getFloat32(cursors[row], true) : view.getFloat64(cursors[row], true);
+      cursors[row] += size;
+    }
   };
 }
 
-/** An SRID, then WKB. A NOT NULL column that was given no value holds no bytes at all. */
-const decodeGeometry = rewriting((value) =>
-  value.length < 9 ? value : toEwkb(value.subarray(4), value.readUInt32LE(0)),
-);
+/** Parts that are zero are left off the end. */
+const decodeDates: ColumnDecoder = ({ wire: { bytes, view }, first, end, cursors }, { valid, words, numbers }) => {
+  for (let row = first; row < end; row++) {
+    if (valid[row] === 0) continue;
+    const at = cursors[row];
+    const length = bytes[at];
+    words[row * 2] = length < 4 ? ZERO_DATE : toDays(view.getUint16(at + 1, true), bytes[at + 3], bytes[at + 4]);
+    const seconds = length < 7 ? 0 : bytes[at + 5] * 3600 + bytes[at + 6] * 60 + bytes[at + 7];
+    numbers[row] = seconds * NANOS_PER_SECOND + (length < 11 ? 0 : view.getUint32(at + 8, true) * 1000);
+    cursors[row] = at + 1 + length;
+  }
+};
 
-const decodeVector = rewriting((value) => {
-  const elements = Array.from({ length: value.length >> 2 }, (_, i) => floatText(value.readFloatLE(i * 4), 32));
-  return Buffer.from(`[${elements.join()}]`);
+const decodeTimes: ColumnDecoder = ({ wire: { bytes, view }, first, end, cursors }, { valid, numbers }) => {
+  for (let row = first; row < end; row++) {
+    if (valid[row] === 0) continue;
+    const at = cursors[row];
+    const length = bytes[at];
+    const seconds =
+      length < 8 ? 0 : (view.getUint32(at + 2, true) * 24 + bytes[at + 6]) * 3600 + bytes[at + 7] * 60 + bytes[at + 8];
+    const nanos = seconds * NANOS_PER_SECOND + (length < 12 ? 0 : view.getUint32(at + 9, true) * 1000);
+    numbers[row] = length >= 8 && bytes[at + 1] === 1 ? 0 - nanos : nanos;
+    cursors[row] = at + 1 + length;
+  }
+};
+
+const decodeBytes: ColumnDecoder = ({ wire, first, end, cursors }, { valid, offsets, data }) => {
+  const { bytes } = wire;
+  for (let row = first; row < end; row++) {
+    if (valid[row] !== 0) {
+      const start = cursors[row] + lengthSize(bytes[cursors[row]]);
+      cursors[row] = start + readLength(bytes, cursors[row]);
+      data.copy(wire, start, cursors[row]);
+    }
+    offsets[row + 1] = data.length;
+  }
+};
+
+function rewriting(rewrite: (wire: ByteSink, start: number, end: number, data: ByteSink) => void): ColumnDecoder {
+  return ({ wire, first, end, cursors }, { valid, offsets, data }) => {
+    for (let row = first; row < end; row++) {
+      if (valid[row] !== 0) {
+        const start = cursors[row] + lengthSize(wire.bytes[cursors[row]]);
+        cursors[row] = start + readLength(wire.bytes, cursors[row]);
+        rewrite(wire, start, cursors[row], data);
+      }
+      offsets[row + 1] = data.length;
+    }
+  };
+}
+
+/** ZEROFILL pads with zeros, and the server can send -0.00. */
+const decodeDecimals = rewriting((wire, start, end, data) => {
+  if (wire.bytes[start] > ZERO) data.copy(wire, start, end);
+  else if (!parseDecimal(wire, start, end, data)) throw new Failure('The source sent a decimal that is not a number.');
 });
 
-function fieldDecoder(column: Column, { code, unsigned }: WireType): FieldDecoder | undefined {
+/** An SRID, then WKB. A NOT NULL column that was given no value holds no bytes at all. */
+const decodeGeometries = rewriting(({ bytes, view }, start, end, data) => {
+  if (end - start > 4) data.append(toEwkb(bytes.subarray(start + 4, end), view.getUint32(start, true)));
+});
+
+const decodeVectors = rewriting(({ view }, start, end, data) => {
+  const elements = Array.from({ length: (end - start) >> 2 }, (_, i) =>
+    floatText(view.getFloat32(start + i * 4, true), 32),
+  );
+  data.ascii(`[${elements.join()}]`);
+});
+
+function columnDecoder(column: Column, { code, unsigned }: WireType): ColumnDecoder | undefined {
   if (code === FIELD.null) return decodeBytes;
   if (code in INTEGER_SIZES) return fromInteger(column, INTEGER_SIZES[code], unsigned);
   switch (column.type.kind) {
     case 'float':
-      return code === FIELD.float ? decodeFloat : code === FIELD.double ? decodeDouble : undefined;
+      return code === FIELD.float ? floatDecoder(4) : code === FIELD.double ? floatDecoder(8) : undefined;
     case 'date':
     case 'timestamp':
-      return DATES.includes(code) ? decodeDate : undefined;
+      return DATES.includes(code) ? decodeDates : undefined;
     case 'time':
-      return code === FIELD.time ? decodeTime : undefined;
+      return code === FIELD.time ? decodeTimes : undefined;
     case 'decimal':
-      return code === FIELD.decimal ? decodeDecimal : undefined;
+      return code === FIELD.decimal ? decodeDecimals : undefined;
     case 'geometry':
-      return decodeGeometry;
+      return decodeGeometries;
     case 'array':
-      return decodeVector;
+      return decodeVectors;
     case 'integer':
     case 'boolean':
     case 'bits':
@@ -157,33 +184,28 @@ function fieldDecoder(column: Column, { code, unsigned }: WireType): FieldDecode
   }
 }
 
-/** Adds rows to a batch, by the types that the result itself declares. */
-export function rowDecoder(
-  columns: Column[],
-  wireTypes: WireType[],
-  batch: Batch,
-): (wire: ByteSink, start: number, end: number) => void {
-  const decoders = columns.map((column, i) => {
-    const decoder = wireTypes.length === columns.length ? fieldDecoder(column, wireTypes[i]) : undefined;
-    if (decoder) return decoder;
-    throw new Failure(
-      `Column ${quoted(column.name)} did not arrive as ${column.native}. If the table is unchanged, CAST it in --query.`,
-    );
-  });
-  const { vectors } = batch;
-  // The NULL bitmap follows the header byte, and its first two bits are unused.
-  const firstField = 1 + ((columns.length + 9) >> 3);
-  return (wire, start, end) => {
-    const row = batch.rows++;
-    let at = start + firstField;
-    for (let column = 0; column < vectors.length; column++) {
-      const vector = vectors[column];
-      const isNull = (wire.bytes[start + 1 + ((column + 2) >> 3)] >> ((column + 2) & 7)) & 1;
-      vector.valid[row] = isNull ^ 1;
-      if (isNull === 0) at = decoders[column](wire, at, vector, row);
-      vector.offsets[row + 1] = vector.data.length;
+/** Decodes by the types that the result itself declares. */
+export function rowQueue(columns: Column[], wireTypes: WireType[], batch: Batch): RowQueue {
+  const decoders = columns.map((column, i): ColumnDecoder => {
+    const decode = wireTypes.length === columns.length ? columnDecoder(column, wireTypes[i]) : undefined;
+    if (!decode) {
+      throw new Failure(
+        `Column ${quoted(column.name)} did not arrive as ${column.native}. If the table is unchanged, CAST it in --query.`,
+      );
     }
-    if (at !== end) throw new Failure('The source sent a row that does not match its columns. Run the transfer again.');
-    batch.bytes += end - start;
-  };
+    // A row opens with a header byte, then a bitmap of NULLs whose first two bits are unused.
+    const byte = 1 + ((i + 2) >> 3);
+    const bit = (i + 2) & 7;
+    return (rows, vector) => {
+      const {
+        wire: { bytes },
+        first,
+        end,
+        starts,
+      } = rows;
+      for (let row = first; row < end; row++) vector.valid[row] = ((bytes[starts[row] + byte] >> bit) & 1) ^ 1;
+      decode(rows, vector);
+    };
+  });
+  return new RowQueue(batch, decoders, 1 + ((columns.length + 9) >> 3));
 }

@@ -1,21 +1,18 @@
 import type { Vector } from '../../batch/batch.js';
-import type { ByteSink } from '../../batch/byte-sink.js';
 import { ZERO } from '../../batch/decimals.js';
 import { fromEwkb } from '../../batch/wkb.js';
 import type { Column } from '../../types/column.js';
-import { type Printer, datePrinter, printBytes, printerFor } from '../../types/text-form.js';
-import {
-  type Delimiters,
-  type Escaper,
-  TAB_ESCAPES,
-  TAB_SEPARATED,
-  delimitedEncoder,
-  escapedBytes,
-  escaper,
-} from '../delimited.js';
+import { datePrinter, printerFor } from '../../types/text-form.js';
+import { type Field, type Layout, TAB_SEPARATED, delimitedEncoder } from '../delimited.js';
 import type { Encoder, WireFormat } from '../engine.js';
 
-const VALUES_LIST: Delimiters = { rowStart: '(', separator: ',', rowEnd: '),', null: 'NULL' };
+const VALUES_LIST: Layout = {
+  rowStart: '(',
+  separator: ',',
+  rowEnd: '),',
+  null: 'NULL',
+  escapes: { '\\': '\\', "'": "'", '\0': '0' },
+};
 
 function packBits(vector: Vector, row: number): Buffer {
   const bits = vector.bytesAt(row);
@@ -35,65 +32,44 @@ function storedGeometry(vector: Vector, row: number): Buffer {
 }
 
 /** JSON that is not a list of numbers gives bytes that the server refuses. */
-export function packVector(json: Buffer): Buffer {
+function packVector(json: Buffer): Buffer {
   const elements: unknown = JSON.parse(json.toString());
   const isNumbers = Array.isArray(elements) && elements.every((element) => typeof element === 'number');
   return isNumbers ? Buffer.from(new Float32Array(elements).buffer) : Buffer.of(0);
 }
 
-function printerOf({ type, codec }: Column, escape: Escaper): Printer {
-  const escaping =
-    (bytesOf: (vector: Vector, row: number) => Buffer): Printer =>
-    (vector, row, sink) => {
-      const bytes = bytesOf(vector, row);
-      escape(bytes, 0, bytes.length, sink);
-    };
+function fieldOf({ type, codec }: Column): Field {
   // As text, "0" is the year 2000 and "0000" is zero.
-  if (codec === 'year') return ({ words }, row, sink) => sink.digits(words[row * 2], 4);
+  if (codec === 'year') return { print: ({ words }, row, sink) => sink.digits(words[row * 2], 4) };
   switch (type.kind) {
     case 'boolean':
-      return escaping(({ words }, row) => Buffer.of(words[row * 2]));
+      return { bytes: ({ words }, row) => Buffer.of(words[row * 2]) };
     case 'bits':
-      return escaping(packBits);
+      return { bytes: packBits };
     case 'geometry':
-      return escaping(storedGeometry);
+      return { bytes: storedGeometry };
     case 'array':
-      return escaping((vector, row) => packVector(vector.bytesAt(row)));
-    case 'binary':
-      return escapedBytes(escape);
-    case 'decimal':
-      return printBytes;
+      return { bytes: (vector, row) => packVector(vector.bytesAt(row)) };
+    case 'date':
     case 'timestamp':
-      return datePrinter('timestamp');
+      return { print: datePrinter(type.kind, 'year zero') };
     // The server reads a double and narrows it, so a float32's shortest form could be rounded twice.
     case 'float':
-      return printerFor({ ...type, bits: 64 });
+      return { print: printerFor({ ...type, bits: 64 }) };
+    case 'integer':
+    case 'time':
+      return { print: printerFor(type) };
     default:
-      return printerFor(type) === printBytes ? escapedBytes(escape) : printerFor(type);
+      return {};
   }
 }
 
-function asLiteral(column: Column, print: Printer): Printer {
+function literalOf(column: Column): Field {
   const isBytes = ['boolean', 'bits', 'geometry', 'array', 'binary'].includes(column.type.kind);
-  const opening = isBytes ? "_binary'" : "'";
-  return (vector: Vector, row: number, sink: ByteSink) => {
-    sink.ascii(opening);
-    print(vector, row, sink);
-    sink.ascii("'");
-  };
+  return { ...fieldOf(column), opening: isBytes ? "_binary'" : "'", closing: "'" };
 }
 
 export function encoder(format: WireFormat, columns: Column[]): Encoder {
-  if (format.name === 'load') {
-    const escape = escaper(TAB_ESCAPES);
-    return delimitedEncoder(
-      TAB_SEPARATED,
-      columns.map((column) => printerOf(column, escape)),
-    );
-  }
-  const escape = escaper({ '\\': '\\', "'": "'", '\0': '0' });
-  return delimitedEncoder(
-    VALUES_LIST,
-    columns.map((column) => asLiteral(column, printerOf(column, escape))),
-  );
+  if (format.name === 'load') return delimitedEncoder(TAB_SEPARATED, columns.map(fieldOf));
+  return delimitedEncoder(VALUES_LIST, columns.map(literalOf));
 }

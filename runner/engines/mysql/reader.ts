@@ -1,6 +1,6 @@
 import type { Batch } from '../../batch/batch.js';
 import type { Column } from '../../types/column.js';
-import { type WireType, rowDecoder } from './decoder.js';
+import { type WireType, rowQueue } from './decoder.js';
 import {
   COM_STMT_EXECUTE,
   END_OF_ROWS,
@@ -50,7 +50,7 @@ export async function* readRows(
   const execute = Buffer.from([0, 0, 0, 0, 0, 1, 0, 0, 0]);
   execute.writeUInt32LE(statement.id);
   await exchange.sendCommand(COM_STMT_EXECUTE, execute);
-  const decode = rowDecoder(columns, await receiveWireTypes(exchange), batch);
+  const queue = rowQueue(columns, await receiveWireTypes(exchange), batch);
 
   const decodeWholeRows = (): boolean => {
     const from = wire.position;
@@ -58,9 +58,10 @@ export async function* readRows(
     while (!batch.full && at + HEADER < inbox.length && inbox.bytes[at + HEADER] === OK) {
       const length = packetLength(inbox.view, at);
       if (length === FULL_PACKET || at + HEADER + length > inbox.length) break;
-      decode(inbox, at + HEADER, at + HEADER + length);
+      queue.add(at + HEADER, at + HEADER + length);
       at += HEADER + length;
     }
+    queue.decode(inbox);
     wire.position = at;
     return at > from;
   };
@@ -71,8 +72,12 @@ export async function* readRows(
     await exchange.arrive();
     if (!decodeWholeRows()) {
       const message = await exchange.receive();
-      if (message.bytes[0] === END_OF_ROWS) warnings = message.view.getUint16(1, true);
-      else decode(message, 0, message.length);
+      if (message.bytes[0] === END_OF_ROWS) {
+        warnings = message.view.getUint16(1, true);
+      } else {
+        queue.add(0, message.length);
+        queue.decode(message);
+      }
     }
     if (batch.full) {
       yield batch;

@@ -12,8 +12,12 @@ const BINARY_OPENING = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1
 const BINARY_TRAILER = Buffer.from([0xff, 0xff]);
 const ERROR_FIELDS = { M: 'message', C: 'code', D: 'detail', H: 'hint', W: 'where', R: 'routine' } as const;
 
-/** Takes the bytes of one row, and returns true when it wants them handed on before the next. */
-export type RowTaker = (inbox: ByteSink, start: number, end: number) => boolean;
+export interface RowTaker {
+  /** Returns true when the rows so far should be handed on before the next. */
+  take(inbox: ByteSink, start: number, end: number): boolean;
+  /** The last call before the inbox changes. */
+  settle?(inbox: ByteSink): void;
+}
 
 function sendMessage(wire: Wire, type: string, body: Uint8Array = new Uint8Array()): Promise<void> {
   const header = Buffer.alloc(HEADER, type);
@@ -73,12 +77,12 @@ class Exchange {
   }
 }
 
-/** Yields whenever `take` asks. It returns only if the server reported success, and as many rows as were taken. */
+/** Yields whenever the taker asks. It returns only if the server reported success, and as many rows as were taken. */
 export async function* copyOut(
   session: PostgresSession,
   select: string,
   format: string,
-  take: RowTaker,
+  taker: RowTaker,
 ): AsyncGenerator<void> {
   const exchange = new Exchange(session);
   const { wire } = exchange;
@@ -99,8 +103,9 @@ export async function* copyOut(
       at = end;
       if (binary && inbox.view.getInt16(start) === -1) continue;
       rows++;
-      full = take(inbox, start, end);
+      full = taker.take(inbox, start, end);
     }
+    taker.settle?.(inbox);
     wire.position = at;
     return full;
   };

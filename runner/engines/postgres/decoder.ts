@@ -1,35 +1,18 @@
 import type { Batch, Vector } from '../../batch/batch.js';
 import type { ByteSink } from '../../batch/byte-sink.js';
 import { MINUS, ZERO, fromUnits } from '../../batch/decimals.js';
-import { TWO_32 } from '../../batch/integers.js';
-import { Failure } from '../../errors.js';
+import { TWO_32, setInteger } from '../../batch/integers.js';
 import type { Column, DecimalType } from '../../types/column.js';
+import { type ColumnDecoder, RowQueue } from '../row-queue.js';
 import { arrayToJson } from './arrays.js';
-import type { RowTaker } from './copy.js';
 import { decodeNumeric } from './numeric.js';
 import { DAYS_1970_TO_2000, decodeTimestamp, isInfinite } from './timestamps.js';
 
 type FieldDecoder = (wire: ByteSink, start: number, end: number, vector: Vector, row: number) => void;
 
-function setSmallInteger({ words }: Vector, row: number, value: number): void {
-  words[row * 2] = value;
-  words[row * 2 + 1] = value >> 31;
-}
-
-const copyBytes: FieldDecoder = (wire, start, end, { data }) => data.copy(wire, start, end);
-
 const DECODERS: Record<string, FieldDecoder> = {
-  bool: ({ bytes }, at, _, vector, row) => setSmallInteger(vector, row, bytes[at]),
-  int2: ({ view }, at, _, vector, row) => setSmallInteger(vector, row, view.getInt16(at)),
-  int4: ({ view }, at, _, vector, row) => setSmallInteger(vector, row, view.getInt32(at)),
-  oid({ view }, at, _, { words }, row) {
-    words[row * 2] = view.getInt32(at);
-    words[row * 2 + 1] = 0;
-  },
-  int8({ view }, at, _, { words }, row) {
-    words[row * 2] = view.getInt32(at + 4);
-    words[row * 2 + 1] = view.getInt32(at);
-  },
+  bool: ({ bytes }, at, _, { words }, row) => setInteger(words, row, bytes[at]),
+  oid: ({ view }, at, _, { words }, row) => setInteger(words, row, view.getUint32(at)),
   float4: ({ view }, at, _, { numbers }, row) => void (numbers[row] = view.getFloat32(at)),
   float8: ({ view }, at, _, { numbers }, row) => void (numbers[row] = view.getFloat64(at)),
   numeric: ({ view }, at, _, { data }) => decodeNumeric(view, at, data),
@@ -57,9 +40,6 @@ const DECODERS: Record<string, FieldDecoder> = {
     while (end > start && wire.bytes[end - 1] === 0x20) end--;
     data.copy(wire, start, end);
   },
-  bytes: copyBytes,
-  printed: copyBytes,
-  largeobject: copyBytes,
 };
 
 function fieldDecoder({ codec, type }: Column): FieldDecoder {
@@ -72,26 +52,48 @@ function fieldDecoder({ codec, type }: Column): FieldDecoder {
   return DECODERS[codec];
 }
 
-/** Adds rows of binary COPY to a batch. */
-export function rowDecoder(columns: Column[], batch: Batch): RowTaker {
-  const decoders = columns.map(fieldDecoder);
-  const { vectors } = batch;
-  return (wire, start, end) => {
-    const row = batch.rows++;
-    let at = start + 2;
-    for (let column = 0; column < vectors.length; column++) {
-      const vector = vectors[column];
-      const length = wire.view.getInt32(at);
-      at += 4;
-      vector.valid[row] = length < 0 ? 0 : 1;
-      if (length >= 0) {
-        decoders[column](wire, at, at + length, vector, row);
-        at += length;
-      }
+/** Reads a field's length into `valid` and the cursor, and gives where its bytes start. */
+function enterField(view: DataView, cursors: Int32Array, valid: Uint8Array, row: number): number {
+  const start = cursors[row] + 4;
+  const length = view.getInt32(start - 4);
+  valid[row] = length < 0 ? 0 : 1;
+  cursors[row] = length < 0 ? start : start + length;
+  return start;
+}
+
+/** The commonest types have a loop of their own. */
+const decodeBytes: ColumnDecoder = ({ wire, first, end, cursors }, { valid, offsets, data }) => {
+  for (let row = first; row < end; row++) {
+    const start = enterField(wire.view, cursors, valid, row);
+    data.copy(wire, start, cursors[row]);
+    offsets[row + 1] = data.length;
+  }
+};
+
+const decodeIntegers: ColumnDecoder = ({ wire: { view }, first, end, cursors }, { valid, words }) => {
+  for (let row = first; row < end; row++) {
+    const start = enterField(view, cursors, valid, row);
+    const size = cursors[row] - start;
+    const leading = view.getInt32(start);
+    words[row * 2] = size === 8 ? view.getInt32(start + 4) : size === 4 ? leading : leading >> 16;
+    words[row * 2 + 1] = size === 8 ? leading : leading >> 31;
+  }
+};
+
+function columnDecoder(column: Column): ColumnDecoder {
+  if (['bytes', 'printed', 'largeobject'].includes(column.codec)) return decodeBytes;
+  if (['int2', 'int4', 'int8'].includes(column.codec)) return decodeIntegers;
+  const decode = fieldDecoder(column);
+  return ({ wire, first, end, cursors }, vector) => {
+    for (let row = first; row < end; row++) {
+      const start = enterField(wire.view, cursors, vector.valid, row);
+      if (vector.valid[row] !== 0) decode(wire, start, cursors[row], vector, row);
       vector.offsets[row + 1] = vector.data.length;
     }
-    if (at !== end) throw new Failure('The source sent a row that does not match its columns. Run the transfer again.');
-    batch.bytes += end - start;
-    return batch.full;
   };
+}
+
+/** For rows of binary COPY, which open with their count of fields. */
+export function rowQueue(columns: Column[], batch: Batch): RowQueue {
+  return new RowQueue(batch, columns.map(columnDecoder), 2);
 }

@@ -1,52 +1,26 @@
-import { ByteSink } from '../../batch/byte-sink.js';
+import { ByteSink, copyBytes } from '../../batch/byte-sink.js';
 import { ZERO, fromUnits, toUnits } from '../../batch/decimals.js';
 import { TWO_32 } from '../../batch/integers.js';
 import type { Vector } from '../../batch/batch.js';
 import type { Column, DecimalType } from '../../types/column.js';
-import { type Printer, printBytes, printHex, printerFor } from '../../types/text-form.js';
-import { TAB_ESCAPES, TAB_SEPARATED, delimitedEncoder, escapedBytes, escaper } from '../delimited.js';
+import { type Printer, printBytes, printerFor } from '../../types/text-form.js';
+import { type Field, TAB_SEPARATED, delimitedEncoder } from '../delimited.js';
 import type { Encoder, WireFormat } from '../engine.js';
 import { jsonToArray } from './arrays.js';
 import { encodeNumeric } from './numeric.js';
 import { DAYS_1970_TO_2000, encodeTimestamp, isInfinite } from './timestamps.js';
 
-/** Writes a field's length, makes room for its bytes, and returns where they go. */
+/** Writes a field's length, and returns where its bytes go. */
 function openField(sink: ByteSink, size: number): number {
-  sink.reserve(4 + size);
   sink.view.setInt32(sink.length, size);
   sink.length += 4 + size;
   return sink.length - size;
 }
 
-function copyField({ data, offsets }: Vector, row: number, sink: ByteSink, prefixSize: number): void {
-  const size = offsets[row + 1] - offsets[row];
-  openField(sink, prefixSize + size);
-  sink.length -= size;
-  sink.copy(data, offsets[row], offsets[row + 1]);
-}
-
-const int4: Printer = ({ words }, row, sink) => {
-  const at = openField(sink, 4);
-  sink.view.setInt32(at, words[row * 2]);
-};
-
-const bytes: Printer = (vector, row, sink) => copyField(vector, row, sink, 0);
-
 const BINARY: Record<string, Printer> = {
   bool({ words }, row, sink) {
     const at = openField(sink, 1);
     sink.bytes[at] = words[row * 2];
-  },
-  int2({ words }, row, sink) {
-    const at = openField(sink, 2);
-    sink.view.setInt16(at, words[row * 2]);
-  },
-  int4,
-  oid: int4,
-  int8({ words }, row, sink) {
-    const at = openField(sink, 8);
-    sink.view.setInt32(at, words[row * 2 + 1]);
-    sink.view.setInt32(at + 4, words[row * 2]);
   },
   float4({ numbers }, row, sink) {
     const at = openField(sink, 4);
@@ -55,11 +29,6 @@ const BINARY: Record<string, Printer> = {
   float8({ numbers }, row, sink) {
     const at = openField(sink, 8);
     sink.view.setFloat64(at, numbers[row]);
-  },
-  numeric: ({ data, offsets }, row, sink) => encodeNumeric(data.bytes, offsets[row], offsets[row + 1], sink),
-  date({ words }, row, sink) {
-    const at = openField(sink, 4);
-    sink.view.setInt32(at, isInfinite(words[row * 2]) ? words[row * 2] : words[row * 2] - DAYS_1970_TO_2000);
   },
   timestamp({ words, numbers }, row, sink) {
     const at = openField(sink, 8);
@@ -86,13 +55,13 @@ const BINARY: Record<string, Printer> = {
       sink.bytes[at + 4 + (bit >> 3)] |= (bytes[offsets[row] + bit] - ZERO) << (7 - (bit & 7));
     }
   },
-  jsonb(vector, row, sink) {
-    const versionAt = sink.length + 4;
-    copyField(vector, row, sink, 1);
-    sink.bytes[versionAt] = 1;
+  jsonb({ data, offsets }, row, sink) {
+    const size = offsets[row + 1] - offsets[row];
+    const at = openField(sink, 1 + size);
+    // A version byte comes first.
+    sink.bytes[at] = 1;
+    copyBytes(data, offsets[row], size, sink, at + 1);
   },
-  bytes,
-  padded: bytes,
 };
 
 function hexValue(digit: number): number {
@@ -111,51 +80,100 @@ function binaryPrinter(column: Column): Printer {
   };
 }
 
+/** The commonest types are written in the row loop itself, which spares a call for each value. */
+const enum Inline {
+  No,
+  Int2,
+  Int4,
+  Int8,
+  Date,
+  Numeric,
+  Bytes,
+}
+
+const INLINE: Record<string, Inline> = {
+  int2: Inline.Int2,
+  int4: Inline.Int4,
+  oid: Inline.Int4,
+  int8: Inline.Int8,
+  date: Inline.Date,
+  numeric: Inline.Numeric,
+  bytes: Inline.Bytes,
+  padded: Inline.Bytes,
+};
+
+/** No field is longer than its bytes in the batch and this much more. */
+const FIELD_OVERHEAD = 24;
+
 function binaryEncoder(columns: Column[]): Encoder {
   const printers = columns.map(binaryPrinter);
+  const inline = Uint8Array.from(columns, ({ codec }) => INLINE[codec] ?? Inline.No);
   const sink = new ByteSink();
   return (vectors, rows) => {
     sink.length = 0;
+    sink.reserve(vectors.reduce((size, { data }) => size + data.length + rows * FIELD_OVERHEAD, 0));
+    const { view } = sink;
+    let at = 0;
     for (let row = 0; row < rows; row++) {
-      sink.reserve(2);
-      sink.view.setInt16(sink.length, vectors.length);
-      sink.length += 2;
+      view.setInt16(at, vectors.length);
+      at += 2;
       for (let column = 0; column < vectors.length; column++) {
-        if (vectors[column].valid[row]) {
-          printers[column](vectors[column], row, sink);
-        } else {
-          sink.reserve(4);
-          sink.view.setInt32(sink.length, -1);
-          sink.length += 4;
+        const vector = vectors[column];
+        let size = -1;
+        if (vector.valid[row] !== 0) {
+          switch (inline[column] as Inline) {
+            case Inline.Bytes:
+              size = vector.offsets[row + 1] - vector.offsets[row];
+              copyBytes(vector.data, vector.offsets[row], size, sink, at + 4);
+              break;
+            case Inline.Int4:
+              size = 4;
+              view.setInt32(at + 4, vector.words[row * 2]);
+              break;
+            case Inline.Int8:
+              size = 8;
+              view.setInt32(at + 4, vector.words[row * 2 + 1]);
+              view.setInt32(at + 8, vector.words[row * 2]);
+              break;
+            case Inline.Int2:
+              size = 2;
+              view.setInt16(at + 4, vector.words[row * 2]);
+              break;
+            case Inline.Date: {
+              const days = vector.words[row * 2];
+              size = 4;
+              view.setInt32(at + 4, isInfinite(days) ? days : days - DAYS_1970_TO_2000);
+              break;
+            }
+            case Inline.Numeric:
+              size = encodeNumeric(vector.data.bytes, vector.offsets[row], vector.offsets[row + 1], view, at + 4);
+              break;
+            default:
+              sink.length = at;
+              printers[column](vector, row, sink);
+              size = sink.length - at - 4;
+          }
         }
+        view.setInt32(at, size);
+        at += size < 0 ? 4 : 4 + size;
       }
     }
+    sink.length = at;
     return sink.written();
   };
 }
 
-const escape = escaper(TAB_ESCAPES);
-
-function textPrinter(column: Column): Printer {
+function textField(column: Column): Field {
   const { codec, type } = column;
   // The writer sets the C locale, whose money has two decimals.
-  if (codec === 'money') return (vector, row, sink) => sink.ascii(fromUnits(moneyUnits(column, vector, row), 2));
-  if (type.kind === 'array') {
-    return (vector, row, sink) => {
-      const array = Buffer.from(jsonToArray(vector.bytesAt(row).toString(), codec));
-      escape(array, 0, array.length, sink);
-    };
-  }
-  if (type.kind === 'binary') {
-    return (vector, row, sink) => {
-      sink.ascii('\\\\x');
-      printHex(vector, row, sink);
-    };
-  }
+  if (codec === 'money')
+    return { print: (vector, row, sink) => sink.ascii(fromUnits(moneyUnits(column, vector, row), 2)) };
+  if (type.kind === 'array')
+    return { bytes: (vector, row) => Buffer.from(jsonToArray(vector.bytesAt(row).toString(), codec)) };
   const print = printerFor(type);
-  return print === printBytes ? escapedBytes(escape) : print;
+  return print === printBytes ? {} : { print, opening: type.kind === 'binary' ? '\\\\x' : '' };
 }
 
 export function encoder(format: WireFormat, columns: Column[]): Encoder {
-  return format.name === 'binary' ? binaryEncoder(columns) : delimitedEncoder(TAB_SEPARATED, columns.map(textPrinter));
+  return format.name === 'binary' ? binaryEncoder(columns) : delimitedEncoder(TAB_SEPARATED, columns.map(textField));
 }

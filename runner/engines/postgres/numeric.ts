@@ -31,38 +31,31 @@ export function decodeNumeric(view: DataView, start: number, sink: ByteSink): vo
   sink.length = end;
 }
 
-/** Appends the value with its length before it. The server strips zero digits from both ends. */
-export function encodeNumeric(bytes: Buffer, start: number, end: number, sink: ByteSink): void {
-  sink.reserve(16 + end - start);
-  const { view, length: head } = sink;
-  let to = head + 12;
-  if (isSpecialDecimal(bytes, end)) {
-    const text = bytes.toString('latin1', start, end);
-    view.setUint16(head + 6, 0);
-    view.setUint16(head + 8, [...SPECIALS].find(([, name]) => name === text)![0]);
-    view.setUint16(head + 10, 0);
-  } else {
-    const first = bytes[start] === MINUS ? start + 1 : start;
-    const point = findPoint(bytes, first, end);
-    let digit = 0;
-    for (let at = first; at < point; at++) {
-      digit = digit * 10 + bytes[at] - ZERO;
-      if (((point - at) & 3) !== 1) continue;
-      view.setUint16(to, digit);
-      to += 2;
-      digit = 0;
-    }
-    for (let group = point + 1; group < end; group += 4, to += 2) {
-      digit = 0;
-      for (let at = group; at < group + 4; at++) digit = digit * 10 + (at < end ? bytes[at] - ZERO : 0);
-      view.setUint16(to, digit);
-    }
-    view.setInt16(head + 6, (point - first - 1) >> 2);
-    view.setUint16(head + 8, first === start ? 0 : NEGATIVE);
-    // Any decimals past the server's limit are zeros, or the value would have been stopped.
-    view.setUint16(head + 10, Math.min(Math.max(end - point - 1, 0), 16383));
+function encodeSpecial(text: string, view: DataView, head: number): number {
+  view.setUint32(head, 0);
+  view.setUint16(head + 4, [...SPECIALS].find(([, name]) => name === text)![0]);
+  view.setUint16(head + 6, 0);
+  return 8;
+}
+
+/** Writes the value at `head`, and returns its size. The server strips zero digits from both ends. */
+export function encodeNumeric(bytes: Buffer, start: number, end: number, view: DataView, head: number): number {
+  if (isSpecialDecimal(bytes, end)) return encodeSpecial(bytes.toString('latin1', start, end), view, head);
+  const first = bytes[start] === MINUS ? start + 1 : start;
+  const point = findPoint(bytes, first, end);
+  let to = head + 8;
+  // Groups of four are counted from the point, so the first may start before the number and the last end after it.
+  for (let at = first - ((first - point) & 3); at < end; at += 4, to += 2) {
+    if (at === point) at++;
+    const thousands = at >= first ? bytes[at] - ZERO : 0;
+    const hundreds = at + 1 >= first && at + 1 < end ? bytes[at + 1] - ZERO : 0;
+    const tens = at + 2 >= first && at + 2 < end ? bytes[at + 2] - ZERO : 0;
+    view.setUint16(to, thousands * 1000 + hundreds * 100 + tens * 10 + (at + 3 < end ? bytes[at + 3] - ZERO : 0));
   }
-  view.setInt32(head, to - head - 4);
-  view.setUint16(head + 4, (to - head - 12) >> 1);
-  sink.length = to;
+  view.setUint16(head, (to - head - 8) >> 1);
+  view.setInt16(head + 2, (point - first - 1) >> 2);
+  view.setUint16(head + 4, first === start ? 0 : NEGATIVE);
+  // Any decimals past the server's limit are zeros, or the value would have been stopped.
+  view.setUint16(head + 6, Math.min(Math.max(end - point - 1, 0), 16383));
+  return to - head;
 }

@@ -5,7 +5,7 @@ import type { Column } from '../../types/column.js';
 import type { Payload, Source, SourceTable, TableName } from '../engine.js';
 import { PostgresCatalog, treeOf } from './catalog.js';
 import { copyOut } from './copy.js';
-import { rowDecoder } from './decoder.js';
+import { rowQueue } from './decoder.js';
 import { LOCK_NOT_AVAILABLE } from './session.js';
 import { oidOf, qualified, quote } from './sql.js';
 
@@ -68,7 +68,14 @@ export class PostgresSource extends PostgresCatalog implements Source {
 
   async *read(select: string, columns: Column[], batch: Batch): AsyncIterable<Batch> {
     batch.clear();
-    const fills = copyOut(this.session, select, 'binary', rowDecoder(columns, batch));
+    const queue = rowQueue(columns, batch);
+    const fills = copyOut(this.session, select, 'binary', {
+      take(_, start, end) {
+        queue.add(start, end);
+        return batch.full;
+      },
+      settle: (inbox) => queue.decode(inbox),
+    });
     while (!(await fills.next()).done) {
       yield batch;
       batch.clear();
@@ -79,10 +86,12 @@ export class PostgresSource extends PostgresCatalog implements Source {
   async *readRaw(select: string, format: string): AsyncIterable<Payload> {
     const sink = new ByteSink(2 * BATCH_BYTES);
     let rows = 0;
-    const fills = copyOut(this.session, select, format, (inbox, start, end) => {
-      sink.copy(inbox, start, end);
-      rows++;
-      return sink.length >= BATCH_BYTES;
+    const fills = copyOut(this.session, select, format, {
+      take(inbox, start, end) {
+        sink.copy(inbox, start, end);
+        rows++;
+        return sink.length >= BATCH_BYTES;
+      },
     });
     while (!(await fills.next()).done) {
       yield { bytes: sink.written(), rows };

@@ -1,0 +1,54 @@
+import type { Batch, Vector } from '../batch/batch.js';
+import type { ByteSink } from '../batch/byte-sink.js';
+import { Failure } from '../errors.js';
+
+/** Rows that lie in one buffer, and where they go in the batch. The arrays are by row of the batch. */
+export interface QueuedRows {
+  wire: ByteSink;
+  first: number;
+  end: number;
+  starts: Int32Array;
+  /** Where the next field starts. */
+  cursors: Int32Array;
+}
+
+/** Decodes one column of some rows, and moves their cursors past it. */
+export type ColumnDecoder = (rows: QueuedRows, vector: Vector) => void;
+
+/** Gathers the rows that have arrived, to decode them a column at a time: a tight loop beats a call for each value. */
+export class RowQueue {
+  readonly #starts: Int32Array;
+  readonly #ends: Int32Array;
+  readonly #cursors: Int32Array;
+  #queued = 0;
+
+  /** `prefix` is the size of what comes before a row's first field. */
+  constructor(
+    private readonly batch: Batch,
+    private readonly decoders: ColumnDecoder[],
+    private readonly prefix: number,
+  ) {
+    [this.#starts, this.#ends, this.#cursors] = [0, 1, 2].map(() => new Int32Array(batch.capacity));
+  }
+
+  /** The row counts as part of the batch at once, and has its values after `decode`. */
+  add(start: number, end: number): void {
+    const row = this.batch.rows++;
+    this.batch.bytes += end - start;
+    this.#starts[row] = start;
+    this.#ends[row] = end;
+    this.#cursors[row] = start + this.prefix;
+    this.#queued++;
+  }
+
+  decode(wire: ByteSink): void {
+    const { vectors, rows: end } = this.batch;
+    const rows = { wire, first: end - this.#queued, end, starts: this.#starts, cursors: this.#cursors };
+    this.#queued = 0;
+    vectors.forEach((vector, column) => this.decoders[column](rows, vector));
+    for (let row = rows.first; row < end; row++) {
+      if (rows.cursors[row] === this.#ends[row]) continue;
+      throw new Failure('The source sent a row that does not match its columns. Run the transfer again.');
+    }
+  }
+}
