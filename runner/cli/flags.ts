@@ -59,8 +59,24 @@ function normalize(schema: JobSchema, args: string[]): string[] {
         'usage',
       );
     }
+    const flag = flagOf(found[0]);
     const value = attached === undefined && takesValue(found[1], args[i + 1]) ? args[++i] : attached;
-    normalized.push(value === undefined ? flagOf(found[0]) : `${flagOf(found[0])}=${value}`);
+    // An unset shell variable leaves a flag without its value, and the next flag might be --dry-run.
+    if (
+      attached === undefined &&
+      value?.startsWith('--') &&
+      splitFlag(value).typed &&
+      findFlag(schema, splitFlag(value).typed!)
+    ) {
+      throw new Failure(
+        `${flag} has no value: another flag follows it. For a value like that, write ${flag}=VALUE.`,
+        'usage',
+      );
+    }
+    if (found[1].neverBlank && normalized.some((earlier) => earlier.startsWith(`${flag}=`))) {
+      throw new Failure(`${flag} is given twice. Give it once.`, 'usage');
+    }
+    normalized.push(value === undefined ? flag : `${flag}=${value}`);
     previous = found;
   }
   return normalized;

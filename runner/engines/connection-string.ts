@@ -60,11 +60,24 @@ function parseUrl(text: string): Settings {
   return { scheme: url.protocol.slice(0, -1), ...knownSettings([...decoded, ...url.searchParams]) };
 }
 
-/** Reads a URL, an ADO.NET string, or ADBC's `uri=URL;key=value`. An error never quotes it: it may hold a password. */
+const LIBPQ_PAIR = String.raw`(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|((?:[^\s'\\]|\\.)+))`;
+/** Its first value is followed by a space and another key, where ADO.NET has a semicolon. */
+const LIBPQ = /^\s*\w+\s*=\s*('[^']*'|[^\s;]+)\s+\w+\s*=/;
+
+function parseLibpq(text: string): Settings {
+  const pairs = new RegExp(LIBPQ_PAIR, 'g');
+  if (text.replace(pairs, '').trim() !== '') throw new Error('stray text');
+  return knownSettings(
+    [...text.matchAll(pairs)].map(([, key, quoted, bare]) => [key, (quoted ?? bare).replace(/\\(.)/g, '$1')]),
+  );
+}
+
+/** Reads a URL, an ADO.NET or libpq string, or ADBC's `uri=URL;key=value`. An error never quotes it: it may hold a password. */
 export function parseConnectionString(text: string, flag: string): Settings {
   const isUrl = /^\s*[\w+]+:\/\//.test(text);
   try {
     if (isUrl) return parseUrl(text.trim());
+    if (LIBPQ.test(text)) return parseLibpq(text);
     const pairs = parseKeyValues(text);
     const uri = pairs.get('uri');
     const settings = knownSettings(pairs.entries());

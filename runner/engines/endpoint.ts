@@ -61,6 +61,13 @@ export async function resolveAccess(
   if (!string && !flags.Server) throw new Failure(`Say where the ${side} is: add --${side}server.`, 'usage');
   const server = inString.host || !flags.Server ? {} : splitServer(flags.Server);
   const host = inString.host ?? server.host ?? 'localhost';
+  // Messages name the host, so one that holds more than that, perhaps a password, goes no further.
+  if (/[=@]|:\/\//.test(host)) {
+    throw new Failure(
+      `The ${side}'s server takes a host and a port alone. Give a URL with --${side}.`,
+      'configuration',
+    );
+  }
   const port = Number(inString.port ?? server.port ?? entry.defaultPort);
   if (!Number.isInteger(port) || port < 1 || port > 65535) {
     throw new Failure(`The ${side}'s port must be a number from 1 to 65535.`, 'configuration');

@@ -36,8 +36,6 @@ export interface Dialect {
   /** A split key as text that `keyLiteral` turns back into the same value. */
   keyText(expression: string, type: ColumnType): string;
   keyLiteral(text: string, type: ColumnType): string;
-  /** A value that the server stores, yet refuses or misplaces as a literal. */
-  lacksLiteral?(text: string, type: ColumnType): boolean;
   /** How a state table spells a point in time, and what follows its column list. */
   stateTables: { instant: string; options: string };
   /** Where rows have an address: its column, and the lowest address on a page. */
@@ -107,6 +105,9 @@ export interface Hazards {
   children: string[];
   onDelete: string[];
   onInsert: string[];
+  /** Why DELETE would be refused, and why it would be very slow. */
+  barsDelete?: string;
+  slowsDelete?: string;
 }
 
 /** The statements that build a table beside the target, finish it once it is loaded, and put it in its place. */

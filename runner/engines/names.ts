@@ -31,18 +31,23 @@ export async function requireSchema(catalog: Catalog, name: string | undefined, 
   );
 }
 
-/** Splits `schema.table`, unless the schema was given apart or a table bears the whole name. */
+const QUOTED = /^(?:"([^"]+)"|`([^`]+)`)$/;
+
+const unquoted = (name: string): string => name.replace(QUOTED, '$1$2');
+
+/** Splits `schema.table` and takes off SQL's quotes, unless the schema was given apart or a table bears the whole name. */
 export async function qualify(
   catalog: Catalog,
   typed: { schema?: string; table: string },
   side: string,
 ): Promise<{ schema?: string; name: string }> {
   if (typed.schema) return { schema: await requireSchema(catalog, typed.schema, side), name: typed.table };
-  const dot = typed.table.indexOf('.');
-  if (dot < 0) return { name: typed.table };
-  const prefix = typed.table.slice(0, dot);
-  if (!(await findSchema(catalog, prefix)) && (await findTable(catalog, typed.table))) return { name: typed.table };
-  return { schema: await requireSchema(catalog, prefix, side), name: typed.table.slice(dot + 1) };
+  const [, prefix, rest] = /^("[^"]*"|`[^`]*`|[^.]*)\.([^]*)$/.exec(typed.table) ?? [];
+  const inSchema = prefix !== undefined && !QUOTED.test(typed.table) && (await findSchema(catalog, unquoted(prefix)));
+  if (inSchema) return { schema: inSchema, name: (await findTable(catalog, rest, inSchema)) ? rest : unquoted(rest) };
+  if (await findTable(catalog, typed.table)) return { name: typed.table };
+  if (prefix === undefined || QUOTED.test(typed.table)) return { name: unquoted(typed.table) };
+  return { schema: await requireSchema(catalog, unquoted(prefix), side), name: unquoted(rest) };
 }
 
 export function displayName({ schema, name }: TableName): string {

@@ -17,7 +17,7 @@ export interface FieldInfo {
   path?: 'input' | 'output';
   /** May hold PEM text in place of the path. */
   orPem?: boolean;
-  /** An unset variable must not widen a filter or turn off a safeguard, so an empty value is an error. */
+  /** An unset variable must not widen a filter, pick another table or turn off a safeguard, so an empty or a second value is an error. */
   neverBlank?: boolean;
   /** Fields that answer one question: any of them on the command line overrides all of them in the environment. */
   answers?: string;

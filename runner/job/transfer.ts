@@ -61,8 +61,13 @@ export const transferSchema = z.object({
   excludeColumns: field(z.optional(names()), { value: 'a,b', repeatable: true, about: 'leave out these columns' }),
 
   ...connectionShape('target'),
-  targetSchema: text({ value: 'name', short: 'S', about: 'schema; makes --targettable literal' }),
-  targetTable: text({ value: 'name', short: 'T', about: "table or schema.table (default: the source table's name)" }),
+  targetSchema: text({ neverBlank: true, value: 'name', short: 'S', about: 'schema; makes --targettable literal' }),
+  targetTable: text({
+    neverBlank: true,
+    value: 'name',
+    short: 'T',
+    about: "table or schema.table (default: the source table's name)",
+  }),
   loadMode: field(z._default(choice(['Append', 'Truncate', 'Create'], { replace: 'Create' }), 'Append'), {
     value: 'mode',
     short: 'L',

@@ -22,6 +22,8 @@ export interface SplitRequest {
   insists: boolean;
   key?: SplitKey;
   valuesQuery?: string;
+  /** The query might give other rows each time that it runs. */
+  varies: boolean;
   /** Absent for a query. */
   table?: SourceTable;
 }
@@ -57,6 +59,7 @@ export function chooseSplit(dialect: Dialect, request: SplitRequest): Split | st
     throw new Failure(`The key ${quoted(key.label)} has no dependable order. Split on another column.`);
   }
   if (method === 'DataDriven') return { method, key: key!, valuesQuery };
+  if (request.varies) return 'the query has a LIMIT or picks rows at random, so its chunks might not add up';
   if (count === 1) return 'the degree is 1';
   if (method === 'Auto') return automatic(dialect, request);
   return method === 'Ctid' ? { method, count, pages: table!.pages! } : { method, count, key: key! };

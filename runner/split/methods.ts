@@ -62,9 +62,7 @@ async function ntile(context: SplitContext, key: SplitKey, count: number): Promi
   );
   const firsts = await context.query(`SELECT ${dialect.keyText('k', key.type)} FROM (${numbered}) AS numbered
     WHERE n > 0 AND MOD(n * ${count}, total) < ${count} ORDER BY n`);
-  const bounds = [...new Set(firsts.flatMap(([text]) => text ?? []))]
-    .filter((text) => !dialect.lacksLiteral?.(text, key.type))
-    .map((text) => valueBound(context, key, text));
+  const bounds = [...new Set(firsts.flatMap(([text]) => text ?? []))].map((text) => valueBound(context, key, text));
   return rangeChunks(key, bounds, false);
 }
 
@@ -95,11 +93,7 @@ async function dataDriven(context: SplitContext, key: SplitKey, valuesQuery: str
   return refuseTooMany(values, key).map(([text, rows]) => {
     if (text === null) return { ...nullChunk(context, key), rows: Number(rows) };
     const value = valueBound(context, key, text);
-    const { dialect } = context;
-    const condition = dialect.lacksLiteral?.(text, key.type)
-      ? `${dialect.keyText(key.sql, key.type)} = ${dialect.literal(text)}`
-      : `${key.sql} = ${value.sql}`;
-    return { label: `${key.label} = ${value.label}`, condition, rows: Number(rows) };
+    return { label: `${key.label} = ${value.label}`, condition: `${key.sql} = ${value.sql}`, rows: Number(rows) };
   });
 }
 

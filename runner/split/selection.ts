@@ -41,6 +41,7 @@ export function codeOf(dialect: Dialect, sql: string): string {
 
 /** Makes users' SQL safe to embed: without a final semicolon, and unable to close the parentheses around it. */
 export function embeddable(dialect: Dialect, sql: string, flag: string): string {
+  if (sql.includes('\0')) throw new Failure(`${flag} holds a NUL character. Save it as UTF-8 text.`, 'usage');
   const code = codeOf(dialect, sql);
   let end = code.length;
   while (end > 0 && /[\s;]/.test(code[end - 1])) end--;
@@ -52,4 +53,12 @@ export function embeddable(dialect: Dialect, sql: string, flag: string): string 
     if (depth < 0) throw new Failure(`${flag} closes a parenthesis that it did not open.`, 'usage');
   }
   return sql.slice(0, end);
+}
+
+/** A query that picks its rows by chance, or cuts them off in an order that may tie, gives each chunk other rows. */
+export function mayVary(dialect: Dialect, query: string): boolean {
+  let outer = codeOf(dialect, query);
+  if (/\b(tablesample|rand(om)?\s*\()/i.test(outer)) return true;
+  for (let before = ''; before !== outer;) [before, outer] = [outer, outer.replace(/\([^()]*\)/g, ' ')];
+  return /\b(limit|fetch|offset)\b/i.test(outer);
 }

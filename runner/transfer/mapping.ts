@@ -46,6 +46,13 @@ function byPosition(source: Column[], all: Column[], asked: boolean): Pair[] {
         'Use --mapmethod Name, or --mapmethod Position if that is what you mean.',
     );
   }
+  const dropped = target.findIndex(({ generated }, i) => generated && !source[i].generated && from[i] !== to[i]);
+  if (!asked && dropped >= 0) {
+    throw new Failure(
+      `Source column ${quoted(source[dropped].name)} lines up with ${quoted(target[dropped].name)}, which the target generates, and would not be loaded. ` +
+        'Use --mapmethod Name, or --mapmethod Position if that is what you mean.',
+    );
+  }
   return source.map((column, i) => ({ from: column, to: target[i] }));
 }
 

@@ -78,6 +78,9 @@ export async function planWriting(
     sharesServer: await target.session.sees(source.session.tag),
   });
   reportRouting(log, job, routing, reading.chunks);
+  const slow = routing.route === 'delete' && reading.target.existing?.slowsDelete;
+  if (slow)
+    log.warn(`Deleting many rows of this table is very slow: ${slow}. Add the index, or use --publish truncate`);
   if (routing.missingGrants.length === 0) return routing;
   throw new Failure(`The target account lacks rights. Run: ${routing.missingGrants.join('; ')}`);
 }

@@ -25,8 +25,9 @@ async function installTwin({ target, plan, routing, job }: Load, twin: Twin): Pr
   const patience = job.lockTimeout * 1000;
   const deadline = (): number => performance.now() + (job.publish ? patience : Math.min(patience, SWAP_PATIENCE_MS));
   await target.execute(twin.finish);
-  const loadedInOneTransaction = routing.way === 'direct' && target.transactionalDdl;
-  const outlived = loadedInOneTransaction || (await outliveSnapshots(target, deadline()));
+  // After one transaction, an older snapshot sees all rows or none, and none is right for a table that is new to it.
+  const unmistakable = routing.way === 'direct' && (target.transactionalDdl || routing.route === 'create');
+  const outlived = unmistakable || (await outliveSnapshots(target, deadline()));
   if (routing.route === 'create') return target.install(twin).then(() => undefined);
   if (!outlived) return 'older snapshots are still open';
 

@@ -7,8 +7,14 @@ import { canonicalJson } from '../types/json-text.js';
 import type { Judge } from '../types/loss.js';
 import type { ColumnPair } from './mapping.js';
 
+const DOUBTS = {
+  all: () => true,
+  'non-ascii': (value: Buffer) => !isAscii(value),
+  numbers: (value: Buffer) => /\d[.eE]|\d{19}|\\u[dD]/.test(value.toString('latin1')),
+};
+
 export function needsReadBack({ from, to }: ColumnPair): boolean {
-  if (!to.readBack || haveSameType(from, to)) return false;
+  if (!to.readBack || (to.readBack !== 'numbers' && haveSameType(from, to))) return false;
   const keepsTime =
     from.type.kind === 'time' &&
     to.type.kind === 'interval' &&
@@ -55,7 +61,7 @@ export async function readBack(
   };
 
   const doubtful = Array.from({ length: rows }, (_, row) => row).filter(
-    (row) => vector.valid[row] && (to.readBack === 'all' || !isAscii(vector.bytesAt(row))),
+    (row) => vector.valid[row] && DOUBTS[to.readBack!](vector.bytesAt(row)),
   );
   if (doubtful.length > 0) await ask(doubtful);
   vector.replace(changes, rows);

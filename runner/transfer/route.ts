@@ -91,6 +91,10 @@ async function chooseReplacement(context: RoutingContext, work: TableName): Prom
     return { route: 'swap', routeReason: job.publish ? 'as asked' : 'everything on the table survives it', twin };
   if (job.publish) throw new Failure(`Cannot swap ${name}: ${twin}. Use --publish delete.`);
   if (existing.isEmpty) return none;
+  if (existing.barsDelete)
+    throw new Failure(
+      `Cannot delete the rows of ${name}: ${existing.barsDelete}. Add that, or use --publish truncate.`,
+    );
   if (existing.onDelete.length === 0) return { route: 'delete', routeReason: `no swap, as ${twin}` };
 
   const fires = `DELETE would fire ${existing.onDelete.join(', ')}`;

@@ -6,7 +6,7 @@ import type { TransferJob } from '../job/transfer.js';
 import { chooseSplit, computeDegree } from '../split/choose.js';
 import { resolveKey } from '../split/key.js';
 import type { Split } from '../split/methods.js';
-import { type Selection, embeddable, selectRows } from '../split/selection.js';
+import { type Selection, embeddable, mayVary, selectRows } from '../split/selection.js';
 import type { Column } from '../types/column.js';
 
 export interface SourcePlan {
@@ -119,6 +119,7 @@ export async function planSource(source: Source, dialect: Dialect, job: Transfer
     insists: job.degree > 0,
     key: usesKey ? await resolveKey(source, dialect, job.distributeKeyColumn!, context) : undefined,
     valuesQuery: job.dataDrivenQuery && (await checkValuesQuery(source, dialect, job.dataDrivenQuery)),
+    varies: job.query !== undefined && mayVary(dialect, job.query),
     table: facts,
   });
   const keySelected = facts?.primaryKey.every((part) => columns.some(({ name }) => name === part));

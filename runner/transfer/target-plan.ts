@@ -64,15 +64,17 @@ async function designPairs(
     columns.map(({ name }, i) => [name, names[i]]),
     job,
   );
-  const mayBecomeNull = ({ name, type }: Column, i: number): boolean => {
+  const mayBecomeNull = ({ name, type, counter }: Column, i: number): boolean => {
     const dated = type.kind === 'date' || type.kind === 'timestamp';
     const ranged = dated || type.kind === 'decimal' || type.kind === 'float';
     const nulling = job.check || (dated && allowed[i].includes('zerodate')) || allowed[i].includes('outofrange');
-    return ranged && nulling && !source.primaryKey.includes(name);
+    return ranged && nulling && counter === undefined && !source.primaryKey.includes(name);
   };
   const wanted = columns.map((column, i) => ({
     ...column,
     name: names[i],
+    // An identity column cannot hold NULL, and some servers would put the next id in its place.
+    counter: column.nullable ? undefined : column.counter,
     nullable: column.nullable || mayBecomeNull(column, i),
   }));
   const designed = await target.designColumns(

@@ -133,8 +133,11 @@ export interface Column {
   needsValue?: boolean;
   /** Marks an identity column, and gives its next value if it counts up. */
   counter?: string;
-  /** We cannot foresee what the server makes of a value, so we ask it: for every value, or those beyond ASCII. */
-  readBack?: 'all' | 'non-ascii';
+  /**
+   * We cannot foresee what the server makes of some values, so we ask it: of all that come from another type, of those
+   * beyond ASCII that do, or of documents with numbers that are not short integers, wherever they come from.
+   */
+  readBack?: 'all' | 'non-ascii' | 'numbers';
 }
 
 export function haveSameType(a: Column, b: Column): boolean {

@@ -22,7 +22,7 @@ function trimSpaces(value: Buffer): Buffer {
 }
 
 export function requireUtf8(judge: Judge): Step {
-  const objection = 'is not valid text in its character set; load it into a binary column';
+  const objection = 'is not valid text in its character set; select it as bytes, for a binary column';
   return when(
     (bytes) => !isAscii(bytes),
     refusing(judge, (value) => (isUtf8(value) ? undefined : objection)),

@@ -89,7 +89,7 @@ export class MysqlCatalog implements Catalog {
         comment: comment ?? undefined,
         isMariaDb: this.session.isMariaDb,
       }),
-      nullable: nullable === 'YES',
+      nullable: nullable === 'YES' && !extra!.includes('auto_increment'),
       generated: /(VIRTUAL|STORED) GENERATED|ROW (START|END)/.test(extra!),
       needsValue: nullable === 'NO' && byDefault === null && !/auto_increment|GENERATED|ROW /.test(extra!),
       counter: extra!.includes('auto_increment') ? (nextId ?? '1') : undefined,

@@ -4,7 +4,11 @@ import { type TypeFacts, UTC_COMMENT, mysqlColumn } from './types.js';
 const KEY_BYTES = 3072;
 /** Below the limit of 65,535, to leave room for the columns of fixed size. */
 const ROW_BYTES = 60_000;
-const FIXED_KEY_PART_BYTES = 32;
+/** What a row may take of its page. A value of over 255 bytes moves off the page, and leaves a pointer. */
+const PAGE_BYTES = 8000;
+const POINTER_BYTES = 41;
+/** The most that a number or a time takes. */
+const FIXED_BYTES = 32;
 
 export interface Capabilities {
   isMariaDb: boolean;
@@ -76,20 +80,27 @@ function bytesOf({ type, charset }: TypeFacts): number {
 function shrinkKey(parts: TypeFacts[]): void {
   let room = KEY_BYTES;
   const byLength = parts.toSorted((a, b) => Math.min(bytesOf(a), 1e9) - Math.min(bytesOf(b), 1e9));
-  const fits = byLength.reduce((sum, part) => sum + bytesOf(part), 0) <= KEY_BYTES;
+  const fits = byLength.reduce((sum, part) => sum + (bytesOf(part) || FIXED_BYTES), 0) <= KEY_BYTES;
   byLength.forEach((part, i) => {
     const share = Math.floor(room / (byLength.length - i));
     if (!fits && bytesOf(part) > share) part.type = part.charset ? `varchar(${share >> 2})` : `varbinary(${share})`;
-    room -= bytesOf(part) || FIXED_KEY_PART_BYTES;
+    room -= bytesOf(part) || FIXED_BYTES;
   });
 }
 
-/** VARCHARs count towards a limit on the row, from which the LONG types are free. */
+/** Turns the columns that cost most into LONG types, which count little towards either limit on a row. */
 function shrinkRow(all: TypeFacts[], movable: TypeFacts[]): void {
-  const inline = (facts: TypeFacts): boolean => Number.isFinite(bytesOf(facts));
-  for (const longest of movable.filter(inline).sort((a, b) => bytesOf(b) - bytesOf(a))) {
-    if (all.filter(inline).reduce((sum, facts) => sum + bytesOf(facts), 0) <= ROW_BYTES) return;
-    longest.type = longest.charset ? 'longtext' : 'longblob';
+  const inRow = (facts: TypeFacts): number => (Number.isFinite(bytesOf(facts)) ? bytesOf(facts) : 0);
+  const onPage = (facts: TypeFacts): number =>
+    bytesOf(facts) > 255 ? POINTER_BYTES : bytesOf(facts) + 1 + (bytesOf(facts) ? 0 : 8);
+  for (const [cost, limit] of [
+    [inRow, ROW_BYTES],
+    [onPage, PAGE_BYTES],
+  ] as const) {
+    for (const dearest of movable.filter((facts) => cost(facts) > POINTER_BYTES).sort((a, b) => cost(b) - cost(a))) {
+      if (all.reduce((sum, facts) => sum + cost(facts), 0) <= limit) break;
+      dearest.type = dearest.charset ? 'longtext' : 'longblob';
+    }
   }
 }
 

@@ -32,7 +32,10 @@ async function receiveWireTypes(exchange: Exchange): Promise<WireType[]> {
 async function refuseLossyWarnings(session: MysqlSession): Promise<void> {
   const lossy = (await session.query('SHOW WARNINGS')).find(([, code]) => LOSSY_WARNINGS.includes(code!));
   if (lossy)
-    throw session.refusal([lossy[2]!, 'The result is not exact. Raise that limit, or change the query'], lossy[1]!);
+    throw session.refusal(
+      [lossy[2]!, 'The result is not exact. Change the query, or the setting that the server names'],
+      lossy[1]!,
+    );
 }
 
 /** Reads through a prepared statement: its binary rows carry floats exactly, and cost both ends less than text. */
@@ -85,7 +88,8 @@ export async function* readRows(
     }
   }
   wire.giveBack();
+  // The rows go first, since a check of their values can say where the fault is.
+  if (batch.rows > 0) yield batch;
   if (warnings > 0) await refuseLossyWarnings(session);
   statement.close();
-  if (batch.rows > 0) yield batch;
 }

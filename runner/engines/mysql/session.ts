@@ -17,8 +17,9 @@ const WAITING_FOR_CLIENT = "'Reading from net', 'Writing to net', 'Receiving fro
 
 /** Strict, and no value is taken for another: a zero id stays zero, and an impossible date stays itself. */
 const TARGET_SQL_MODE = "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION'";
-/** The user's queries keep the server's modes, less the one that changes values. */
-const USERS_SQL_MODE = "TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), ',PAD_CHAR_TO_FULL_LENGTH,', ','))";
+/** Users' queries keep the server's modes, less those that pad text, or turn an odd date into zeros in a subquery. */
+const USERS_SQL_MODE = `CONCAT(REGEXP_REPLACE(CONCAT(@@sql_mode, ','),
+  '(PAD_CHAR_TO_FULL_LENGTH|NO_ZERO_DATE|NO_ZERO_IN_DATE|TRADITIONAL),|^,', ''), 'ALLOW_INVALID_DATES')`;
 
 function serverCode(error: unknown): number | undefined {
   const { errno } = error as { errno?: unknown };
@@ -116,7 +117,7 @@ export class MysqlSession extends Session {
 
     const isSource = this.access.side === 'source';
     const settings = {
-      sql_mode: isSource || this.access.runsScripts ? USERS_SQL_MODE : TARGET_SQL_MODE,
+      sql_mode: isSource ? USERS_SQL_MODE : this.access.runsScripts ? '@@sql_mode' : TARGET_SQL_MODE,
       time_zone: "'+00:00'",
       autocommit: 1,
       completion_type: 0,
@@ -126,6 +127,7 @@ export class MysqlSession extends Session {
       sql_auto_is_null: 0,
       sql_safe_updates: 0,
       sql_big_selects: 1,
+      group_concat_max_len: 2 ** 30,
       sql_quote_show_create: 1,
       sql_select_limit: '18446744073709551615',
       lock_wait_timeout: this.lockSeconds,
@@ -145,6 +147,8 @@ export class MysqlSession extends Session {
     };
     const assignments = Object.entries(settings).map(([name, value]) => `${name} = ${value}`);
     await this.run(`SET NAMES utf8mb4, ${assignments.join(', ')}`);
+    // The warning that matters may come after many that do not.
+    if (isSource) await this.queryIfAllowed('SET max_error_count = 65535');
     await this.run(`SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ${isSource ? ', READ ONLY' : ''}`);
   }
 

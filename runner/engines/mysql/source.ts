@@ -22,11 +22,23 @@ export class MysqlSource extends MysqlCatalog implements Source {
   }
 
   async describeQuery(select: string): Promise<Column[]> {
-    return (await this.fieldsOf(select)).map((field) => {
-      const type = typeOfField(field);
-      const text = /^(varchar|longtext)/.test(type) && { charset: 'utf8mb4', collation: 'unknown' };
-      return mysqlColumn(field.name, { type, ...text, isMariaDb: this.session.isMariaDb });
+    const fields = await this.fieldsOf(select);
+    const types = fields.map(typeOfField);
+    const isText = types.map((type) => /^(varchar|longtext)/.test(type));
+    const legacy = isText.includes(true) ? await this.#legacyCharsets(select) : [];
+    return fields.map(({ name }, i) => {
+      const text = isText[i] && { charset: legacy[i] ?? 'utf8mb4', collation: 'unknown' };
+      return mysqlColumn(name, { type: types[i], ...text, isMariaDb: this.session.isMariaDb });
     });
+  }
+
+  /** A result's metadata gives its columns' own character sets only while conversion is off. */
+  async #legacyCharsets(select: string): Promise<(string | undefined)[]> {
+    await this.session.run('SET character_set_results = NULL');
+    const fields = await this.fieldsOf(select).finally(() => this.session.run('SET character_set_results = utf8mb4'));
+    const legacy = await this.query(`SELECT ID, CHARACTER_SET_NAME FROM information_schema.COLLATIONS
+      WHERE ID IN (${fields.map(({ characterSet }) => characterSet).join()}) AND CHARACTER_SET_NAME NOT REGEXP '^(utf|ucs|binary)'`);
+    return fields.map(({ characterSet }) => legacy.find(([id]) => Number(id) === characterSet)?.[1] ?? undefined);
   }
 
   grantToRead(table: TableName): string {

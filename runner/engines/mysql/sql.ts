@@ -1,4 +1,3 @@
-import { isImpossibleDate, toDays } from '../../batch/calendar.js';
 import { type Column, type ColumnType, isNumber } from '../../types/column.js';
 import type { Dialect, TableName } from '../engine.js';
 
@@ -57,10 +56,6 @@ export const dialect: Dialect = {
     // A FLOAT prints only six digits.
     if (type.kind === 'float') return `${expression} + 0e0`;
     return isBits(type) ? `CAST(${expression} AS UNSIGNED)` : `CAST(${expression} AS CHAR)`;
-  },
-  lacksLiteral(text, { kind }) {
-    const [year, month, day] = text.split(/\D/).map(Number);
-    return (kind === 'date' || kind === 'timestamp') && (year === 0 || isImpossibleDate(toDays(year, month, day)));
   },
   keyLiteral(text, type) {
     if (type.kind === 'binary' && /^([0-9A-F]{2})*$/.test(text)) return `X'${text}'`;

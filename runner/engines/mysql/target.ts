@@ -93,13 +93,13 @@ export class MysqlTarget extends MysqlCatalog implements Target {
 
   async designColumns(columns: Column[], primaryKey: string[]): Promise<Column[]> {
     const { isMariaDb, version } = this.session;
-    const collations = new Set(await this.session.values('SELECT COLLATION_NAME FROM information_schema.COLLATIONS'));
     const [major, minor] = version.split('.').map(Number);
-    return designColumns(columns, primaryKey, {
-      isMariaDb,
-      collations,
-      hasUuid: isMariaDb && major * 100 + minor >= 1010,
-    });
+    const isRecentMariaDb = isMariaDb && major * 100 + minor >= 1010;
+    // Recent MariaDB lists some collations without their character set, except in this view.
+    const collations = await this.session.values(
+      `SELECT ${isRecentMariaDb ? 'FULL_' : ''}COLLATION_NAME FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY`,
+    );
+    return designColumns(columns, primaryKey, { isMariaDb, collations: new Set(collations), hasUuid: isRecentMariaDb });
   }
 
   chooseFormat(): WireFormat {
@@ -218,7 +218,10 @@ export class MysqlTarget extends MysqlCatalog implements Target {
 
   /** AUTO_INCREMENT moves past each loaded value by itself, which leaves the ids that the source used and deleted. */
   async advanceCounters(table: TableName, columns: Column[]): Promise<string[]> {
-    const wanted = columns.find(({ counter }) => counter !== undefined)?.counter;
+    // A counter past the column's range would leave it nothing to give.
+    const wanted = columns.find(
+      ({ counter, type }) => counter !== undefined && (type.kind !== 'integer' || Number(counter) < type.max),
+    )?.counter;
     const nextId = wanted && (await this.tableFacts(table)).nextId;
     if (!nextId || BigInt(nextId) >= BigInt(wanted)) return [];
     const alter = `ALTER TABLE ${qualified(table)} AUTO_INCREMENT = ${wanted}`;

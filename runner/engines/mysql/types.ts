@@ -130,8 +130,8 @@ export function mysqlColumn(name: string, facts: TypeFacts): Column {
   const scalar = scalarType(base, sized, scale === undefined ? undefined : Number(scale), facts);
   if (scalar) return { ...column, type: scalar, codec: base === 'year' ? 'year' : base === 'uuid' ? 'text' : 'raw' };
   if (base === 'json') {
-    // MariaDB keeps the text. MySQL keeps a tree, with doubles for all but 64-bit integers.
-    const readBack = isMariaDb ? undefined : 'all';
+    // MariaDB keeps the text. MySQL keeps a tree, with doubles for all but 64-bit integers, and misreads some of its own.
+    const readBack = isMariaDb ? undefined : 'numbers';
     return {
       ...column,
       type: { kind: 'json', parsed: !isMariaDb, holdsNul: true, maxDepth: isMariaDb ? 31 : 100 },

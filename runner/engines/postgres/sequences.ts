@@ -27,7 +27,9 @@ export async function advanceSequences(
       );
       continue;
     }
-    const sourceLast = column.counter === undefined ? 'NULL' : String(BigInt(column.counter) - 1n);
+    // A counter past this sequence's end would leave it nothing to give.
+    const follows = column.counter !== undefined && BigInt(column.counter) < BigInt(max!);
+    const sourceLast = follows ? String(BigInt(column.counter!) - 1n) : 'NULL';
     const [furthest, clamped, past] =
       ascending === 't'
         ? [`greatest(max(${quote(name!)}), ${sourceLast})`, `least(used, ${max})`, '>']

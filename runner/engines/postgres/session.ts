@@ -9,6 +9,9 @@ import { literal } from './sql.js';
 
 export const LOCK_NOT_AVAILABLE = '55P03';
 
+/** Only the login itself may see and end its sessions, and not a role that it takes on when it connects. */
+const AS_LOGIN = 'SET LOCAL ROLE NONE;';
+
 export type ErrorFields = Pick<pg.DatabaseError, 'message' | 'code' | 'detail' | 'hint' | 'where' | 'routine'>;
 
 const connector: Connector<pg.Client> = {
@@ -221,12 +224,12 @@ export class PostgresSession extends Session {
   }
 
   protected override async isWorking(tag: string): Promise<boolean> {
-    const working = await this.query(`SELECT 1 FROM pg_stat_activity WHERE pid IN (${holderOf(tag)})
+    const working = await this.query(`${AS_LOGIN} SELECT 1 FROM pg_stat_activity WHERE pid IN (${holderOf(tag)})
       AND state NOT LIKE 'idle%' AND coalesce(wait_event_type, '') <> 'Client'`);
     return working.length > 0;
   }
 
   protected override async terminate(tag: string): Promise<void> {
-    await this.run(`SELECT pg_terminate_backend(pid) FROM (${holderOf(tag)}) AS holder`);
+    await this.run(`${AS_LOGIN} SELECT pg_terminate_backend(pid) FROM (${holderOf(tag)}) AS holder`);
   }
 }

@@ -33,7 +33,7 @@ export const dialect: Dialect = {
   table: qualified,
   literal,
   lexeme:
-    /(--[^\n]*|\/\*(?:\/\*[^]*?\*\/|[^])*?\*\/)|\b[eE]'(?:[^'\\]|\\[^]|'')*'|'[^']*'|"[^"]*"|(?<![\w$])\$([A-Za-z_]\w*|)\$[^]*?\$\2\$/g,
+    /(--[^\r\n]*|\/\*(?:\/\*[^]*?\*\/|[^])*?\*\/)|\b[eE]'(?:[^'\\]|\\[^]|'')*'|'[^']*'|"[^"]*"|(?<![\w$])\$([A-Za-z_]\w*|)\$[^]*?\$\2\$/g,
   volatile: /\b(random|random_normal|gen_random_uuid|uuid_generate_v\d|uuidv\d|clock_timestamp|nextval)\s*\(/i,
   selectValue({ name, codec }) {
     if (codec === 'largeobject') return `lo_get(${quote(name)})`;

@@ -63,6 +63,11 @@ export class PostgresTarget extends PostgresCatalog implements Target {
       UNION SELECT 'child', inhrelid::regclass::text FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
       WHERE inhparent = ${oidOf(table)} AND NOT relispartition
       UNION ${fired('insert')} UNION ${fired('delete')}
+      UNION SELECT 'slow', conname FROM pg_constraint WHERE contype = 'f' AND conrelid = confrelid AND conrelid = ${oidOf(table)}
+        AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = conrelid AND indkey[0] = ANY (conkey))
+      UNION SELECT 'published', pubname FROM pg_publication JOIN pg_publication_tables USING (pubname), pg_class c
+      WHERE pubdelete AND (schemaname, tablename) = (${literal(table.schema)}, ${literal(table.name)}) AND c.oid = ${oidOf(table)}
+        AND (relreplident = 'n' OR relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary))
       UNION SELECT 'readable', '' WHERE has_any_column_privilege(${oidOf(table)}, 'SELECT') ORDER BY 2`);
     const named = (kind: string): string[] => found.filter((row) => row[0] === kind).map((row) => row[1]!);
     const isEmpty =
@@ -73,6 +78,10 @@ export class PostgresTarget extends PostgresCatalog implements Target {
       children: named('child'),
       onDelete: named('delete'),
       onInsert: named('insert'),
+      barsDelete: named('published').map((name) => `publication ${name} needs a primary key or a replica identity`)[0],
+      slowsDelete: named('slow').map(
+        (name) => `no index supports its foreign key ${name}, so each row costs a scan`,
+      )[0],
     };
   }
 
