@@ -13,6 +13,8 @@ await build({
   splitting: true,
   // As deep as the source files, so that a path relative to `import.meta.url` means the same in both.
   chunkNames: 'runner/chunks/[name]-[hash]',
+  // Inlines constants, which bundling would otherwise turn into variables that hot loops have to load.
+  minifySyntax: true,
   format: 'esm',
   platform: 'node',
   target: 'node20.19',

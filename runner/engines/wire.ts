@@ -1,12 +1,30 @@
-import type { Socket } from 'node:net';
+import { Socket, type SocketConstructorOpts } from 'node:net';
 import { ByteSink } from '../batch/byte-sink.js';
 
 /** The socket is paused once this much is unread. The system's own buffer then fills, so reads are few and large. */
 const READ_AHEAD = 32 * 1024;
+const READ_PIECE = 256 * 1024;
 /** A longer write goes out in pieces, so that the stall watch sees it move. */
 const WRITE_PIECE = 512 * 1024;
 
 type DataListener = (chunk: Buffer) => void;
+
+const borrowed = new WeakSet<Socket>();
+
+/**
+ * A socket that reads into one buffer, where Node would allocate one for each read and the system would clear its pages.
+ * A wire copies each chunk at once. A driver may keep them, and gets copies.
+ */
+export function createSocket(): Socket {
+  const buffer = Buffer.allocUnsafeSlow(READ_PIECE);
+  const callback = (count: number): boolean => {
+    const chunk = buffer.subarray(0, count);
+    socket.emit('data', borrowed.has(socket) ? chunk : Buffer.from(chunk));
+    return true;
+  };
+  const socket: Socket = new Socket({ onread: { buffer, callback } } as SocketConstructorOpts);
+  return socket;
+}
 
 /**
  * A driver's socket, borrowed between two of its commands for one bulk exchange. The driver has logged in and set up
@@ -28,6 +46,7 @@ export class Wire {
     this.#socket = socket;
     this.#watch = watch;
     this.#driverListeners = socket.listeners('data') as DataListener[];
+    borrowed.add(socket);
     socket.removeAllListeners('data').on('data', this.#receive);
   }
 
@@ -81,7 +100,7 @@ export class Wire {
   }
 
   giveBack(): void {
-    this.#socket.off('data', this.#receive);
+    borrowed.delete(this.#socket.off('data', this.#receive));
     for (const listener of this.#driverListeners) {
       this.#socket.on('data', listener);
       if (this.unread > 0) listener(this.inbox.bytes.subarray(this.position, this.inbox.length));

@@ -119,9 +119,11 @@ const decodeBytes: ColumnDecoder = ({ wire, first, end, cursors }, { valid, offs
   const { bytes } = wire;
   for (let row = first; row < end; row++) {
     if (valid[row] !== 0) {
-      const start = cursors[row] + lengthSize(bytes[cursors[row]]);
-      cursors[row] = start + readLength(bytes, cursors[row]);
-      data.copy(wire, start, cursors[row]);
+      const at = cursors[row];
+      const start = at + lengthSize(bytes[at]);
+      const next = start + readLength(bytes, at);
+      cursors[row] = next;
+      data.copy(wire, start, next);
     }
     offsets[row + 1] = data.length;
   }

@@ -1,5 +1,6 @@
-import { type Socket, connect } from 'node:net';
+import type { Socket } from 'node:net';
 import type { Connection } from 'mysql2';
+import { createSocket } from '../wire.js';
 
 /* The private parts of mysql2, and of Node, that we use. */
 
@@ -13,10 +14,9 @@ export function socketOf(connection: Connection): Socket {
  * `_host`, or else against "localhost".
  */
 export function openSocket(host: string, port: number): Socket {
-  if (host.startsWith('/')) return connect(host);
-  return Object.assign(connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 }), {
-    _host: host,
-  });
+  if (host.startsWith('/')) return createSocket().connect(host);
+  const socket = createSocket().connect(port, host).setNoDelay().setKeepAlive(true, 30_000);
+  return Object.assign(socket, { _host: host });
 }
 
 export interface ColumnDefinition {

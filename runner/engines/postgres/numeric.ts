@@ -52,10 +52,9 @@ export function encodeNumeric(bytes: Buffer, start: number, end: number, view: D
     const tens = at + 2 >= first && at + 2 < end ? bytes[at + 2] - ZERO : 0;
     view.setUint16(to, thousands * 1000 + hundreds * 100 + tens * 10 + (at + 3 < end ? bytes[at + 3] - ZERO : 0));
   }
-  view.setUint16(head, (to - head - 8) >> 1);
-  view.setInt16(head + 2, (point - first - 1) >> 2);
-  view.setUint16(head + 4, first === start ? 0 : NEGATIVE);
   // Any decimals past the server's limit are zeros, or the value would have been stopped.
-  view.setUint16(head + 6, Math.min(Math.max(end - point - 1, 0), 16383));
+  const scale = point < end ? Math.min(end - point - 1, 16383) : 0;
+  view.setInt32(head, ((to - head - 8) << 15) | ((point - first - 1) >> 2));
+  view.setInt32(head + 4, (first === start ? 0 : NEGATIVE << 16) | scale);
   return to - head;
 }

@@ -4,6 +4,7 @@ import { type Connector, connect } from '../connect.js';
 import type { Access } from '../endpoint.js';
 import type { Rows, ScriptResult } from '../engine.js';
 import { type Result, Session } from '../session.js';
+import { createSocket } from '../wire.js';
 import { socketOf } from './driver-hook.js';
 import { literal } from './sql.js';
 
@@ -29,6 +30,7 @@ const connector: Connector<pg.Client> = {
       database,
       options,
       ssl: encrypted && !host.startsWith('/') && { ...pem, ...verification },
+      stream: createSocket,
       enableChannelBinding: true,
       application_name: 'rowferry',
       keepAlive: true,
