@@ -1,11 +1,25 @@
 import { type Document, LineCounter, type Node, isAlias, isMap, isScalar, isSeq, parseDocument, visit } from 'yaml';
-import { Failure, messageOf } from '../../runner/errors.js';
+import { Failure, messageOf, quoted } from '../../runner/errors.js';
 import { readTextFile } from '../../runner/job/text-file.js';
 import type { Path } from './expression.js';
 
 const DEEPEST = 64;
 /** Counted with every alias written out. */
 const MOST_VALUES = 200_000;
+const MOST_CHARACTERS = 10_000_000;
+
+/** For the parser's messages that speak to a programmer, or quote what may be a password. */
+const SYNTAX_ERRORS: Record<string, string> = {
+  RESOURCE_EXHAUSTION: `It nests deeper than ${DEEPEST}`,
+  MULTIPLE_DOCS: 'A file holds one flow. Remove this --- and what follows it',
+  TAG_RESOLVE_FAILED: 'Put a value that starts with ! in quotes',
+};
+
+interface Size {
+  values: number;
+  characters: number;
+  depth: number;
+}
 
 export interface Problem {
   path: Path;
@@ -27,13 +41,15 @@ export class FlowDocument {
       merge: true,
       prettyErrors: false,
       logLevel: 'error',
+      // Dates, sets and bytes would not be plain data.
+      schema: 'core',
+      resolveKnownTags: false,
+      // The parser's own check takes quadratic time.
+      uniqueKeys: false,
     });
-    const [error] = this.#document.errors;
-    if (error)
-      this.#refuse(
-        error.pos[0],
-        error.code === 'RESOURCE_EXHAUSTION' ? `It nests deeper than ${DEEPEST}` : error.message,
-      );
+    const { errors, warnings } = this.#document;
+    const error = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+    if (error) this.#refuse(error.pos[0], SYNTAX_ERRORS[error.code] ?? error.message);
     this.#checkShape();
     try {
       this.data = this.#document.toJS({ maxAliasCount: -1 });
@@ -48,8 +64,8 @@ export class FlowDocument {
 
   /** Measures the document without expanding its aliases, and keeps each scalar as it was typed. */
   #checkShape(): void {
-    const anchors = new Map<string, { values: number; depth: number } | undefined>();
-    const measure = (node: unknown, level: number): { values: number; depth: number } => {
+    const anchors = new Map<string, Size | undefined>();
+    const measure = (node: unknown, level: number): Size => {
       const at = (node as Node | null)?.range?.[0] ?? 0;
       if (level > DEEPEST) this.#refuse(at, `It nests deeper than ${DEEPEST}`);
       if (isAlias(node)) {
@@ -65,12 +81,15 @@ export class FlowDocument {
         : isSeq(node)
           ? node.items
           : [];
-      const size = { values: 1, depth: 1 };
+      const size = { values: 1, characters: isScalar(node) ? (node.source?.length ?? 0) : 0, depth: 1 };
       for (const child of children.map((item) => measure(item, level + 1))) {
         size.values += child.values;
+        size.characters += child.characters;
         size.depth = Math.max(size.depth, child.depth + 1);
       }
       if (size.values > MOST_VALUES) this.#refuse(at, `With its aliases written out it has over ${MOST_VALUES} values`);
+      if (size.characters > MOST_CHARACTERS)
+        this.#refuse(at, `With its aliases written out it has over ${MOST_CHARACTERS} characters`);
       if (size.depth > DEEPEST) this.#refuse(at, `It nests deeper than ${DEEPEST}`);
       if (anchor) anchors.set(anchor, size);
       return size;
@@ -81,8 +100,13 @@ export class FlowDocument {
       Scalar(_, node) {
         if (typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
       },
-      Pair: (_, { key }) => {
-        if (isMap(key)) this.#refuse(key.range![0] - 1, 'Put a value that starts with {{ in quotes');
+      Map: (_, { items }) => {
+        const names = new Set<unknown>();
+        for (const { key } of items) {
+          if (isMap(key)) this.#refuse(key.range![0] - 1, 'Put a value that starts with {{ in quotes');
+          if (isScalar(key) && key.source !== '<<' && names.size === names.add(key.source).size)
+            this.#refuse(key.range![0], `${quoted(key.source ?? '')} is given twice`);
+        }
       },
     });
   }

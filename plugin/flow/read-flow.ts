@@ -11,12 +11,14 @@ import { type PluginDefault, TaskReader } from './read-tasks.js';
 import { checkReferences } from './references.js';
 import { FLOW, JOB_TASKS, SCHEDULE, SCHEDULE_TYPE, TASK } from './shapes.js';
 
+const MOST_PROBLEMS_SHOWN = 100;
+
 /** Each problem is one line, with its place in the file. */
 export class InvalidFlow extends Failure {
   readonly lines: string[];
 
   constructor(document: FlowDocument, problems: Problem[], advice = '') {
-    const lines = [...new Set(problems.map((problem) => document.describe(problem)))];
+    const lines = [...new Set(problems.slice(0, MOST_PROBLEMS_SHOWN).map((problem) => document.describe(problem)))];
     super(`${lines[0]}${lines.length > 1 ? ` (and ${lines.length - 1} more)` : ''} ${advice}`.trim(), 'configuration');
     this.lines = lines;
   }
