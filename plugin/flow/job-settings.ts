@@ -1,4 +1,3 @@
-import { Failure } from '../../runner/errors.js';
 import {
   type FieldInfo,
   asTyped,
@@ -9,8 +8,7 @@ import {
   variableOf,
 } from '../../runner/job/fields.js';
 import { JOB_KINDS, type JobKind } from '../../runner/job/kinds.js';
-import type { Checker, Data } from './checker.js';
-import { type Path, isTemplated } from './expression.js';
+import type { Data } from './checker.js';
 import type { Container, JobTask } from './model.js';
 import { NOT_PROPERTIES, type Shape } from './shapes.js';
 
@@ -27,37 +25,6 @@ export function jobShape(kind: JobKind): Shape {
   return Object.fromEntries(
     propertiesOf(kind).flatMap(([name]) => (name === 'logLevel' ? [] : [[name, { type: 'any' }]])),
   );
-}
-
-/** The runner's messages speak of flags, and a flow's author knows properties. */
-function inFlowTerms(message: string, kind: JobKind): string {
-  return message.replace(/ See --help\./, '').replace(/--[a-z]+/g, (flag) => findFlag(kind.schema, flag)?.[0] ?? flag);
-}
-
-/** Holds the written values against the job's own schema. An expression is judged when it has been rendered. */
-export function checkJob(checker: Checker, kind: JobKind, properties: Data, path: Path): void {
-  const known: Data = {};
-  let whole = true;
-  for (const [name, value] of Object.entries(properties)) {
-    const schema = kind.schema.shape[name];
-    const text = isTemplated(value) && typeof value === 'string' ? 'expression' : asTyped(value);
-    const issue = schema.safeParse(text).error?.issues[0];
-    const rendersLater = isTemplated(value) && (issue !== undefined || typeof value !== 'string');
-    if (issue && !(rendersLater && typeof value === 'string'))
-      checker.error([...path, name], `"${name}" ${issue.message}.`);
-    if (issue || rendersLater) whole = false;
-    known[name] = text;
-  }
-  for (const side of ['source', 'target'].filter((name) => name in kind.schema.shape)) {
-    if ([side, `${side}Server`, `${side}ConnectString`].some((name) => name in known)) continue;
-    checker.error(path, `"${side}" is missing.`);
-  }
-  try {
-    if (whole) kind.parse(known);
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    checker.error(path, inFlowTerms(error.message, kind));
-  }
 }
 
 /** A secret spliced into an address would have to be encoded for it, so it is passed apart instead. */

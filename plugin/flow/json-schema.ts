@@ -63,6 +63,10 @@ export function flowJsonSchema(): Schema {
   const types = [
     ...[...JOB_TASKS].map(([type, kind]) => whenType(type, shapeSchema(TASK, jobProperties(propertiesOf(kind))))),
     ...Object.entries(CORE_TASKS).map(([type, { shape }]) => whenType(type, shapeSchema({ ...TASK, ...shape }))),
+    {
+      if: { properties: { type: { type: 'string', pattern: '^rowferry\\.' } } },
+      then: { properties: { type: { enum: [...JOB_TASKS.keys()] } } },
+    },
   ];
   const typed = (examples: string[], allOf: Schema[]): Schema => ({
     type: 'object',

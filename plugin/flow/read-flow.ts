@@ -8,7 +8,7 @@ import { INPUT_TYPES, readInput } from './inputs.js';
 import { jobShape } from './job-settings.js';
 import { type Flow, type Input, type Retry, type Schedule, allTasks, childrenOf } from './model.js';
 import { type PluginDefault, TaskReader } from './read-tasks.js';
-import { checkReferences } from './references.js';
+import { checkReferences, unknownZone } from './references.js';
 import { FLOW, JOB_TASKS, SCHEDULE, SCHEDULE_TYPE, TASK } from './shapes.js';
 
 const MOST_PROBLEMS_SHOWN = 100;
@@ -40,11 +40,11 @@ function readSchedules(checker: Checker, triggers: unknown): Schedule[] {
     const schedule = { ...checker.shape(trigger, SCHEDULE, path), path } as Schedule;
     if (isTemplated(schedule.inputs)) checker.onlyKestra([...path, 'inputs'], "An expression in a trigger's inputs");
     if (schedule.timezone && !IANAZone.isValidZone(schedule.timezone)) {
-      const hint = didYouMean(schedule.timezone, Intl.supportedValuesOf('timeZone'));
-      checker.error([...path, 'timezone'], `Unknown time zone ${quoted(schedule.timezone)}.${hint}`);
+      checker.error([...path, 'timezone'], unknownZone(schedule.timezone));
     } else if (schedule.cron) {
       try {
-        cronOf(schedule);
+        if (schedule.cron.includes(':') || !cronOf(schedule).nextRun())
+          checker.error([...path, 'cron'], 'Bad cron expression: it names no recurring time, as 30 2 * * * does.');
       } catch (error) {
         checker.error([...path, 'cron'], `${messageOf(error).replace(/^CronPattern: /, 'Bad cron expression: ')}`);
       }
@@ -53,10 +53,23 @@ function readSchedules(checker: Checker, triggers: unknown): Schedule[] {
   });
 }
 
+function isRegularExpression(source: string): boolean {
+  try {
+    return Boolean(new RegExp(source));
+  } catch {
+    return false;
+  }
+}
+
 function checkInputs(checker: Checker, inputs: Input[]): void {
+  const ids = new Set<string>();
   inputs.forEach((input, i) => {
     input.type = input.type?.toUpperCase() ?? 'STRING';
-    if (!Object.hasOwn(INPUT_TYPES, input.type)) {
+    if (input.id !== undefined && ids.size === ids.add(input.id).size)
+      checker.error(['inputs', i, 'id'], `Two inputs have the id ${quoted(input.id)}.`);
+    if (!isRegularExpression(input.validator ?? '')) {
+      checker.onlyKestra(['inputs', i, 'validator'], 'A validator that is no JavaScript regular expression');
+    } else if (!Object.hasOwn(INPUT_TYPES, input.type)) {
       const message = `The input type ${input.type} needs Kestra.${didYouMean(input.type, Object.keys(INPUT_TYPES))}`;
       checker.kestraOnly.push({ path: ['inputs', i, 'type'], message });
     } else if (isTemplated(input.defaults)) {
@@ -74,10 +87,12 @@ function checkInputs(checker: Checker, inputs: Input[]): void {
 /** A default for all of rowferry's types is dropped where it does not apply, which must not hide a typing mistake. */
 function checkDefaults(checker: Checker, defaults: PluginDefault[]): void {
   defaults.forEach(({ type, values }, i) => {
+    const path = ['pluginDefaults', i];
+    if (/\.trigger\b/.test(type))
+      checker.error([...path, 'type'], 'Plugin defaults reach only tasks. Write these values in the trigger.');
     if (!/^rowferry/i.test(type)) return;
     const kinds = [...JOB_TASKS].filter(([name]) => name.startsWith(type)).map(([, kind]) => kind);
     const known = [TASK, ...kinds.map(jobShape)].flatMap((shape) => Object.keys(shape));
-    const path = ['pluginDefaults', i];
     if (kinds.length === 0)
       checker.error([...path, 'type'], `Unknown task type ${quoted(type)}.${didYouMean(type, [...JOB_TASKS.keys()])}`);
     for (const name of Object.keys(values).filter((property) => kinds.length > 0 && !known.includes(property))) {

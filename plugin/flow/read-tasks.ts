@@ -1,9 +1,10 @@
 import { quoted } from '../../runner/errors.js';
+import { checkJob } from './check-job.js';
 import { type Checker, type Data, didYouMean, isData, likelyMeant } from './checker.js';
 import type { Path } from './expression.js';
-import { checkJob, jobShape } from './job-settings.js';
+import { jobShape } from './job-settings.js';
 import type { Block, GroupTask, Retry, Task } from './model.js';
-import { CORE_TASKS, JOB_TASKS, type Shape, TASK } from './shapes.js';
+import { CORE_TASKS, JOB_TASKS, type Shape, TASK, millisecondsOf } from './shapes.js';
 
 export interface PluginDefault {
   type: string;
@@ -15,6 +16,15 @@ const TYPES = [...JOB_TASKS.keys(), ...Object.keys(CORE_TASKS)];
 
 function pick(data: Data, keep: (name: string) => boolean): Data {
   return Object.fromEntries(Object.entries(data).filter(([name]) => keep(name)));
+}
+
+/** As in Kestra, mappings such as `env` are merged, and anything else is replaced. */
+function merged(under: Data, over: Data): Data {
+  const entries = Object.entries(over).map(([name, value]): [string, unknown] => [
+    name,
+    isData(value) && isData(under[name]) ? merged(under[name], value) : value,
+  ]);
+  return { ...under, ...Object.fromEntries(entries) };
 }
 
 /** The tasks in a cycle, if the dependencies have one. */
@@ -46,12 +56,7 @@ export class TaskReader {
         .filter((entry) => type.startsWith(entry.type) && (entry.forced ?? false) === forced)
         .sort((a, b) => a.type.length - b.type.length)
         .map((entry) => pick(entry.values, (name) => entry.type === type || !shape || name in shape));
-    return Object.assign(
-      {},
-      ...valuesOf(false),
-      pick(task, (name) => task[name] !== null),
-      ...valuesOf(true),
-    ) as Data;
+    return [...valuesOf(false), pick(task, (name) => task[name] !== null), ...valuesOf(true)].reduce(merged);
   }
 
   task(written: unknown, path: Path, inherited: Retry | undefined): Task {
@@ -103,6 +108,11 @@ export class TaskReader {
     if (missing) this.checker.error(path, `A ${type} retry needs "${missing}".`);
     if (!('maxAttempts' in rest) && !('maxDuration' in rest))
       this.checker.error(path, 'A retry needs "maxAttempts" or "maxDuration".');
+    const { delayFactor, minInterval, maxInterval } = rest;
+    if (typeof delayFactor === 'number' && delayFactor < 1)
+      this.checker.error([...path, 'delayFactor'], '"delayFactor" is at least 1.');
+    if (minInterval && maxInterval && millisecondsOf(minInterval) > millisecondsOf(maxInterval))
+      this.checker.error([...path, 'minInterval'], '"minInterval" is longer than "maxInterval".');
     if (behavior === 'CREATE_NEW_EXECUTION') this.checker.onlyKestra([...path, 'behavior'], behavior);
   }
 

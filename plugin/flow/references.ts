@@ -1,3 +1,4 @@
+import { Info } from 'luxon';
 import { quoted } from '../../runner/errors.js';
 import { type Checker, didYouMean } from './checker.js';
 import {
@@ -24,6 +25,10 @@ export function secretsUsedBy(tasks: Task[]): string[] {
   return [...new Set(expressions.flatMap((expression) => (expression.kind === 'secret' ? expression.name : [])))];
 }
 
+export function unknownZone(zone: string): string {
+  return `Unknown time zone ${quoted(zone)}.${didYouMean(zone, Intl.supportedValuesOf('timeZone'))}`;
+}
+
 /** Finds expressions that we cannot evaluate, and names that the flow does not have. */
 export function checkReferences(checker: Checker, flow: Omit<Flow, 'kestraOnly'>): void {
   const tasks = allTasks(childrenOf(flow));
@@ -40,6 +45,8 @@ export function checkReferences(checker: Checker, flow: Omit<Flow, 'kestraOnly'>
     outputs: tasks.map(({ id }) => id),
   };
   const check = (task: Task, expression: Expression, path: Path): void => {
+    if (expression.kind === 'date' && !Info.normalizeZone(expression.zone).isValid)
+      checker.error(path, unknownZone(expression.zone));
     if (expression.kind !== 'path') return;
     const { root, keys } = expression;
     const name = keyOf(keys[0]);

@@ -1,0 +1,62 @@
+import { Failure } from '../../runner/errors.js';
+import { asTyped, findFlag } from '../../runner/job/fields.js';
+import type { JobKind } from '../../runner/job/kinds.js';
+import { TABLE_PROPERTIES } from '../../runner/job/table-list.js';
+import { type Checker, type Data, didYouMean, isData } from './checker.js';
+import { type Path, isTemplated } from './expression.js';
+import type { Shape } from './shapes.js';
+
+const TABLE_ENTRY: Shape = {
+  name: { type: 'text', required: true },
+  ...Object.fromEntries(TABLE_PROPERTIES.map((name) => [name, { type: 'any' }])),
+};
+
+/** The runner's messages speak of flags, and a flow's author knows properties. */
+function inFlowTerms(message: string, kind: JobKind): string {
+  return message.replace(/ See --help\./, '').replace(/--[a-z]+/g, (flag) => findFlag(kind.schema, flag)?.[0] ?? flag);
+}
+
+/** Gives the text that the job's schema accepts, or undefined if it is wrong or cannot be judged until rendered. */
+function checkSetting(checker: Checker, kind: JobKind, name: string, value: unknown, path: Path): string | undefined {
+  const schema = kind.schema.shape[name];
+  const takesText = schema.safeParse([]).error?.issues[0].code === 'invalid_type';
+  if (isData(value) || (takesText && Array.isArray(value)))
+    return checker.error(path, `"${name}" takes ${takesText ? 'text' : 'no mapping'}.`);
+  if (isTemplated(value)) return takesText ? 'expression' : undefined;
+  const text = asTyped(value);
+  const message = schema.safeParse(text).error?.issues[0].message;
+  if (message === undefined) return text;
+  const choices = /one of (.*)/.exec(message)?.[1].split(', ') ?? [];
+  return checker.error(path, `"${name}" ${message}.${didYouMean(text, choices)}`);
+}
+
+/** Entry by entry, so that a mistake is shown in its place. */
+function checkTables(checker: Checker, kind: JobKind, entries: unknown[], path: Path): boolean {
+  const before = checker.errors.length;
+  entries.forEach((entry, i) => {
+    if (typeof entry !== 'object') return;
+    for (const [name, value] of Object.entries(checker.shape(entry, TABLE_ENTRY, [...path, i])))
+      if (name !== 'name') checkSetting(checker, kind, name, value, [...path, i, name]);
+  });
+  return checker.errors.length === before;
+}
+
+/** Holds the written values against the job's own schema. An expression is judged when it has been rendered. */
+export function checkJob(checker: Checker, kind: JobKind, properties: Data, path: Path): void {
+  const known: Data = {};
+  for (const [name, value] of Object.entries(properties)) {
+    const at = [...path, name];
+    const sound = name !== 'tables' || !Array.isArray(value) || checkTables(checker, kind, value, at);
+    known[name] = sound ? checkSetting(checker, kind, name, value, at) : undefined;
+  }
+  for (const side of ['source', 'target'].filter((name) => name in kind.schema.shape)) {
+    if ([side, `${side}Server`, `${side}ConnectString`].some((name) => name in known)) continue;
+    checker.error(path, `"${side}" is missing.`);
+  }
+  try {
+    if (!Object.values(known).includes(undefined)) kind.parse(known);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    checker.error(path, inFlowTerms(error.message, kind));
+  }
+}
