@@ -12,9 +12,12 @@ import type { Data } from './checker.js';
 import type { Container, JobTask } from './model.js';
 import { NOT_PROPERTIES, type Shape } from './shapes.js';
 
-const SECRET = String.raw`\{\{\s*secret\([^)]*\)\s*\}\}`;
-const PASSWORD_IN_URL = new RegExp(String.raw`^(\w+://(?:[^:/@{]|\{\{.*?\}\})*):(${SECRET})(@[^]*)$`);
-const PASSWORD_IN_STRING = new RegExp(String.raw`^([^]*?)\b(?:password|pwd)\s*=\s*(${SECRET})\s*(?:;|$)([^]*)$`, 'i');
+const SECRET = String.raw`(?<password>\{\{\s*(?:secret\([^)]*\)|inputs\.\w+)\s*\}\})`;
+const PASSWORD_IN_URL = new RegExp(String.raw`^(?<before>\w+://(?:[^:/@{]|\{\{[^}]*\}\})*):${SECRET}(?<after>@[^]*)$`);
+const PASSWORD_IN_STRING = new RegExp(
+  String.raw`^(?<before>|[^]*?[;?&])\s*(?:password|pwd)\s*=\s*(?<quote>['"]?)${SECRET}\k<quote>\s*(?:[;&]|$)(?<after>[^]*)$`,
+  'i',
+);
 
 export function propertiesOf({ schema }: JobKind): [string, FieldInfo][] {
   return fieldsOf(schema).filter(([name, { inert }]) => !inert && !NOT_PROPERTIES.includes(name));
@@ -32,8 +35,9 @@ function withPasswordsApart(settings: Data): Data {
   const apart = { ...settings };
   for (const [name, value] of Object.entries(settings)) {
     const side = /^(source|target)(ConnectString)?$/.exec(name)?.[1];
-    const parts = side && typeof value === 'string' && (PASSWORD_IN_URL.exec(value) ?? PASSWORD_IN_STRING.exec(value));
-    if (parts) Object.assign(apart, { [name]: parts[1] + parts[3], [`${side}Password`]: parts[2] });
+    if (!side || typeof value !== 'string') continue;
+    const parts = (PASSWORD_IN_URL.exec(value) ?? PASSWORD_IN_STRING.exec(value))?.groups;
+    if (parts) Object.assign(apart, { [name]: parts.before + parts.after, [`${side}Password`]: parts.password });
   }
   return apart;
 }

@@ -1,17 +1,16 @@
-import { readFile, readdir } from 'node:fs/promises';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { Failure, messageOf } from '../../runner/errors.js';
+import { readTextFile } from '../../runner/job/text-file.js';
 
 export interface SecretSources {
   envFile?: string;
   secretsDir?: string;
 }
 
-function unreadable(flag: string): (error: unknown) => never {
-  return (error) => {
-    throw new Failure(`Cannot read ${flag}: ${messageOf(error)}.`, 'configuration');
-  };
+function unreadableDirectory(error: unknown): never {
+  throw new Failure(`Cannot read --secrets-dir: ${messageOf(error)}.`, 'configuration');
 }
 
 function fromBase64(variable: string, text: string): string {
@@ -27,9 +26,9 @@ export async function loadSecrets(
   names: string[],
   { envFile, secretsDir }: SecretSources,
 ): Promise<Map<string, string>> {
-  const text = envFile && new TextDecoder().decode(await readFile(envFile).catch(unreadable('--env-file')));
+  const text = envFile && (await readTextFile(envFile, '--env-file'));
   const inFile = parseEnv(text ?? '') as Record<string, string | undefined>;
-  const files = secretsDir ? await readdir(secretsDir).catch(unreadable('--secrets-dir')) : [];
+  const files = secretsDir ? await readdir(secretsDir).catch(unreadableDirectory) : [];
 
   const secrets = new Map<string, string>();
   for (const name of names) {
@@ -41,8 +40,8 @@ export async function loadSecrets(
     if (encoded !== undefined) secrets.set(name, fromBase64(variable, encoded));
     else if (plain !== undefined) secrets.set(name, plain);
     else if (file) {
-      const content = await readFile(join(secretsDir!, file)).catch(unreadable('--secrets-dir'));
-      secrets.set(name, new TextDecoder().decode(content).replace(/\r?\n$/, ''));
+      const content = await readTextFile(join(secretsDir!, file), 'the secret');
+      secrets.set(name, content.replace(/\r?\n$/, ''));
     }
   }
   const missing = names.filter((name) => !secrets.has(name));

@@ -9,7 +9,7 @@ import { type Flow, type Task, allTasks, childrenOf } from './model.js';
 const SECRET_VARIABLES = JOB_KINDS.flatMap(({ schema }) =>
   fieldsOf(schema).flatMap(([name, { secret, inert }]) => (secret && !inert ? variableOf(name) : [])),
 );
-const PASSWORD_IN_ADDRESS = /^\w+:\/\/[^:/@]*:(?!\{\{)(.+)@|\b(?:password|pwd)\s*=\s*(?!\{\{)([^;&\s]+)/i;
+const PASSWORD_IN_ADDRESS = /^\w+:\/\/[^:/@]*:(?!\{\{)(.+)@|\b(?:password|pwd)\s*=\s*(?!['"]?\{\{)([^;&\s]+)/i;
 const WHOLE_REFERENCE = /^\{\{\s*(vars|inputs)\.(\w+)\s*\}\}$/;
 
 function variablesOf(task: Task): Data {

@@ -22,6 +22,11 @@ export function escapeField(text: string): string {
     .replace(/(?<=-)\|(?=-)/g, '\\|');
 }
 
+/** JSON that is still JSON once its line is escaped. */
+export function jsonInLine(value: unknown): string {
+  return JSON.stringify(value).replace(/\|/g, unicodeEscape);
+}
+
 export function formatLine({ time, application, runId, level, target, message }: LogRecord): string {
   return [time.replace('Z', ' +00:00'), application, runId, level, target, message].map(escapeField).join(SEPARATOR);
 }

@@ -1,4 +1,4 @@
-import { escapeField } from './line.js';
+import { escapeField, jsonInLine } from './line.js';
 
 const MASK = 'xxxxx';
 
@@ -14,12 +14,13 @@ function spellingsOf(secret: string): string[] {
     percent.replace(/%../g, (code) => code.toLowerCase()),
     new URLSearchParams({ s: secret }).toString().slice(2),
     JSON.stringify(secret).slice(1, -1),
-    escapeField(secret),
+    jsonInLine(secret).slice(1, -1),
     secret.replaceAll("'", "''"),
     bytes.toString('base64').replace(/=+$/, ''),
     bytes.toString('base64url'),
     bytes.toString('hex'),
-  ];
+    // A runner escapes its lines before a flow sees them, and knows no secret but its passwords.
+  ].flatMap((spelling) => [spelling, escapeField(spelling)]);
 }
 
 /** Masks known secrets, plain or encoded. */

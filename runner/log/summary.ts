@@ -1,4 +1,4 @@
-import { unicodeEscape } from './line.js';
+import { jsonInLine } from './line.js';
 import type { Log } from './log.js';
 import type { SnapshotGuarantee } from './outputs.js';
 
@@ -13,9 +13,9 @@ export interface Summary {
   transferMs: number;
 }
 
-/** A summary line whose value is JSON, and stays JSON once the line is escaped. */
+/** A summary line whose value is JSON. */
 export function logJson(log: Log, label: string, value: unknown): void {
-  log.summary(`${label} : ${JSON.stringify(log.redactor.maskDeep(value)).replace(/\|/g, unicodeEscape)}`);
+  log.summary(`${label} : ${jsonInLine(log.redactor.maskDeep(value))}`);
 }
 
 /** The wording, `Transfert` included, is FastTransfer's: programs match it. */
