@@ -2,19 +2,12 @@ import { DateTime } from 'luxon';
 import { Failure, quoted } from '../../runner/errors.js';
 import { asTyped } from '../../runner/job/fields.js';
 import { type Data, didYouMean } from './checker.js';
+import { readJson } from './json.js';
 import type { Input } from './model.js';
-
-function json(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 const asIs = (text: string): string => text;
 const toggle = (text: string): boolean | undefined => (/^(true|false)$/i.test(text) ? /^t/i.test(text) : undefined);
-const list = (text: string): unknown => (Array.isArray(json(text)) ? json(text) : undefined);
+const list = (text: string): unknown => (Array.isArray(readJson(text)) ? readJson(text) : undefined);
 const isoIf =
   (pattern: RegExp) =>
   (text: string): string | undefined =>
@@ -34,7 +27,7 @@ export const INPUT_TYPES: Record<string, (text: string) => unknown> = {
   DATETIME: isoIf(/^\d{4}-\d\d-\d\dT/),
   ARRAY: list,
   MULTISELECT: list,
-  JSON: json,
+  JSON: readJson,
 };
 
 /** Throws a message that does not quote the value, which may be secret. */

@@ -2,9 +2,10 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { Failure, messageOf } from '../../runner/errors.js';
-import { asTyped, jsonList } from '../../runner/job/fields.js';
+import { asTyped } from '../../runner/job/fields.js';
 import type { Log } from '../../runner/log/log.js';
 import type { Data } from '../flow/checker.js';
+import { readJson } from '../flow/json.js';
 import {
   type Block,
   type DockerTask,
@@ -40,8 +41,8 @@ export interface Setting {
 }
 
 export function loopValues(values: unknown, id: string): string[] {
-  const list = Array.isArray(values) ? values : jsonList(asTyped(values).trim());
-  if (!list) throw new Failure(`The "values" of ${id} must be a list, or the JSON of one.`);
+  const list = Array.isArray(values) ? values : readJson(asTyped(values));
+  if (!Array.isArray(list)) throw new Failure(`The "values" of ${id} must be a list, or the JSON of one.`);
   // As in Kestra, a repeated value runs once.
   return [...new Set(list.map(asTyped))];
 }
