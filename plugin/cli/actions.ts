@@ -10,7 +10,8 @@ import { writtenPasswords } from '../flow/written-secrets.js';
 import { type KestraOptions, compileForKestra } from '../kestra/compile.js';
 import { reportHtml } from '../report/html.js';
 import { type RunOptions, execute } from '../run/execute.js';
-import { type Execution, hasFailed } from '../run/record.js';
+import { failuresIn, hasFailed } from '../run/record.js';
+import { rerunAdvice } from '../run/selection.js';
 
 export async function loadFlow(file: string, log: Log): Promise<Flow> {
   const flow = readFlow(await FlowDocument.read(file));
@@ -48,21 +49,6 @@ export function compile(flow: Flow, options: { to: string } & KestraOptions & Ai
   return options.to === 'kestra' ? compileForKestra(flow, options) : compileForAirflow(flow, options);
 }
 
-/** What to type to redo the failed tasks, or just their failed tables. */
-function rerunAdvice({ tasks }: Execution): string {
-  const failed = tasks.filter(({ state, attempts }) => hasFailed(state) && attempts > 0);
-  const entries = failed.flatMap(({ label, vars: { failedTables } }) => {
-    const [id] = label.split('[');
-    return Array.isArray(failedTables) && failedTables.length > 0
-      ? failedTables.map((table) => `${id}:${String(table)}`)
-      : id;
-  });
-  const list = entries.every((entry) => /^[\w.:-]+$/.test(entry))
-    ? entries.join()
-    : `'${JSON.stringify(entries).replaceAll("'", "'\\''")}'`;
-  return entries.length > 0 ? ` To redo what failed, add --only ${list}` : '';
-}
-
 export async function run(
   flow: Flow,
   options: RunOptions & { report?: string },
@@ -83,11 +69,10 @@ export async function run(
     await report?.writeFile(reportHtml(execution));
     log.summary(`Flow State : ${execution.state} in ${execution.endedAt - execution.startedAt} ms`);
     if (!hasFailed(execution.state)) return;
-    const first = execution.tasks.find(({ state, error }) => hasFailed(state) && error);
-    const cause = first
-      ? `Task ${first.label} failed: ${first.error}`
-      : messageOf(stop.reason ?? 'A group of tasks timed out.');
-    throw new Failure(cause + rerunAdvice(execution));
+    const failures = failuresIn(execution.tasks);
+    const first = failures.find(({ error }) => error);
+    const cause = first ? `Task ${first.label} failed: ${first.error}` : messageOf(stop.reason);
+    throw new Failure(cause + rerunAdvice(failures));
   } finally {
     await report?.close();
   }

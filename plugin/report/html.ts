@@ -50,8 +50,8 @@ function chunkRow(execution: Execution, indent: number, { table, label, rows, en
 <td class="number">${duration(ms)}</td><td>${bar(execution, endedAt - ms, endedAt)}</td></tr>`;
 }
 
-function taskRows(execution: Execution, run: TaskRun): Markup {
-  const { label, type, depth, state, startedAt, endedAt, attempts, vars, chunks, error } = run;
+function taskRows(execution: Execution, run: TaskRun, depth: number): Markup {
+  const { label, type, state, startedAt, endedAt, attempts, vars, chunks, error } = run;
   const indent = 0.6 + depth * 1.2;
   const ran = state !== 'SKIPPED';
   const slowest = new Set(chunks.toSorted((a, b) => b.ms - a.ms).slice(0, MOST_CHUNKS));
@@ -63,13 +63,21 @@ function taskRows(execution: Execution, run: TaskRun): Markup {
 <td class="number">${ran ? duration(endedAt - startedAt) : ''}</td><td>${ran ? bar(execution, startedAt, endedAt) : ''}</td></tr>
 ${error ? note(error, 'FAILED') : ''}${[vars.warnings ?? []].flat().map((warning) => note(warning, 'WARNING'))}
 ${chunks.filter((chunk) => slowest.has(chunk)).map((chunk) => chunkRow(execution, indent + 1.2, chunk))}
-${chunks.length > MOST_CHUNKS ? note(`${count(chunks.length - MOST_CHUNKS)} quicker chunks are not shown.`, 'SKIPPED') : ''}`;
+${chunks.length > MOST_CHUNKS ? note(`${count(chunks.length - MOST_CHUNKS)} quicker chunks are not shown.`, 'SKIPPED') : ''}
+${run.children.map((child) => taskRows(execution, child, depth + 1))}`;
+}
+
+function rowsLoadedBy(runs: TaskRun[]): number {
+  return runs.reduce(
+    (sum, { vars, children }) => sum + (vars.status === 'loaded' ? Number(vars.totalRows) : 0) + rowsLoadedBy(children),
+    0,
+  );
 }
 
 /** One page, with no script and nothing fetched. */
 export function reportHtml(execution: Execution): string {
   const { id, flow, state, startedAt, endedAt, tasks } = execution;
-  const rows = tasks.reduce((sum, { vars }) => sum + (vars.status === 'loaded' ? Number(vars.totalRows) : 0), 0);
+  const rows = rowsLoadedBy(tasks);
   const figure = (name: string, value: unknown): Markup => markup`<div><dt>${name}</dt><dd>${value}</dd></div>`;
   return markup`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -80,7 +88,7 @@ export function reportHtml(execution: Execution): string {
 ${figure('Rows loaded', count(rows))}${figure('Rows per second', count((rows * 1000) / Math.max(endedAt - startedAt, 1)))}</dl>
 <table><thead><tr><th>Task</th><th>State</th><th class="number">Rows</th><th class="number">Rows/s</th><th class="number">Time</th>
 <th class="timeline">Timeline</th></tr></thead><tbody>
-${tasks.map((run) => taskRows(execution, run))}
+${tasks.map((run) => taskRows(execution, run, 0))}
 </tbody></table></body></html>
 `.text;
 }

@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { Failure } from '../../runner/errors.js';
 import { asTyped } from '../../runner/job/fields.js';
-import type { Log, LogLevel } from '../../runner/log/log.js';
+import type { Log } from '../../runner/log/log.js';
 import { type ChunkFigures, OutputReader, parseLine } from '../../runner/log/outputs.js';
 import type { ContainerRunner, Executor, LineListener } from '../executors/executor.js';
 import { type Data, isData } from '../flow/checker.js';
@@ -16,7 +16,10 @@ import {
 import type { DockerTask, Flow, JobTask, LogTask } from '../flow/model.js';
 import { type Scope, renderDeep } from '../flow/render.js';
 
-const LOG_LEVELS: Record<string, LogLevel> = { TRACE: 'verbose', DEBUG: 'debug', WARN: 'warning', ERROR: 'error' };
+const LOG_LEVELS: Record<string, string> = { TRACE: 'VERBOSE', INFO: 'INFORMATION', WARN: 'WARNING' };
+
+/** Linux takes no more in one environment variable, its name included. */
+const LONGEST_SETTING_BYTES = 131_000;
 
 export interface Runners {
   executor: Executor;
@@ -79,8 +82,13 @@ function runJob(task: JobTask, { flow, runners, scope, key, onlyTables, log, sto
   const settings = Object.fromEntries(rendered.map(([name, value]) => [name, asTyped(value)]));
   if (needsIdempotencyKey(task)) settings.idempotencyKey = key;
   if (onlyTables) settings.onlyTables = asTyped(onlyTables);
-  const withNul = Object.keys(settings).find((name) => settings[name].includes('\0'));
-  if (withNul) throw new Failure(`"${withNul}" holds a NUL character, which no setting can.`);
+  for (const [name, text] of Object.entries(settings)) {
+    if (text.includes('\0')) throw new Failure(`"${name}" holds a NUL character, which no setting can.`);
+    if (Buffer.byteLength(text) > LONGEST_SETTING_BYTES)
+      throw new Failure(
+        `"${name}" is longer than ${LONGEST_SETTING_BYTES} bytes. Put long SQL in a file, as fileInput.`,
+      );
+  }
   const files = pathsIn(task.job, settings).map(({ name, value, direction }) => {
     settings[name] = resolve(dirname(flow.document.file), value);
     return { path: settings[name], direction };
@@ -96,11 +104,21 @@ async function runContainer({ properties }: DockerTask, { runners, scope, log, s
   return observe(log, (onLine) => containers.runContainer(container, onLine, stop));
 }
 
+/** Past the log's threshold, or a DEBUG message could never be seen. */
+function logMessages({ properties: { message, level = 'INFO' } }: LogTask, { scope, log }: Attempt): Outcome {
+  const { runId, target } = log;
+  const line = {
+    time: new Date().toISOString(),
+    application: 'rowferry',
+    runId,
+    target,
+    level: LOG_LEVELS[level] ?? level,
+  };
+  for (const text of [renderDeep(message, scope)].flat()) log.relay({ ...line, message: asTyped(text) });
+  return { vars: {}, chunks: [] };
+}
+
 export async function runLeaf(task: JobTask | DockerTask | LogTask, attempt: Attempt): Promise<Outcome> {
   if (task.kind === 'job') return runJob(task, attempt);
-  if (task.kind === 'docker') return runContainer(task, attempt);
-  const level = LOG_LEVELS[task.properties.level ?? ''] ?? 'information';
-  for (const message of [renderDeep(task.properties.message, attempt.scope)].flat())
-    attempt.log.write(level, asTyped(message));
-  return { vars: {}, chunks: [] };
+  return task.kind === 'docker' ? runContainer(task, attempt) : logMessages(task, attempt);
 }

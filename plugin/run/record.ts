@@ -6,10 +6,10 @@ export type State = 'SUCCESS' | 'WARNING' | 'FAILED' | 'KILLED' | 'SKIPPED';
 
 /** One task's run, or one iteration's. Times are milliseconds since 1970. */
 export interface TaskRun {
+  id: string;
   /** With the values of the loops around it. */
   label: string;
   type: string;
-  depth: number;
   state: State;
   startedAt: number;
   endedAt: number;
@@ -17,6 +17,8 @@ export interface TaskRun {
   vars: Data;
   chunks: ChunkFigures[];
   error?: string;
+  /** Of a group, in the order that they started. */
+  children: TaskRun[];
 }
 
 export interface Execution {
@@ -34,4 +36,9 @@ export function hasFailed(state: State): boolean {
 
 export function worstOf(states: State[]): State {
   return (['KILLED', 'FAILED', 'WARNING'] as const).find((state) => states.includes(state)) ?? 'SUCCESS';
+}
+
+/** The runs that made the flow fail, innermost first. What failed inside a group that was allowed to is not among them. */
+export function failuresIn(runs: TaskRun[]): TaskRun[] {
+  return runs.filter(({ state }) => hasFailed(state)).flatMap((run) => [...failuresIn(run.children), run]);
 }

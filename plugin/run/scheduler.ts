@@ -27,7 +27,8 @@ import type { Selection } from './selection.js';
 interface Place {
   /** The values of the loops around it, outermost first. */
   values: string[];
-  depth: number;
+  /** The runs of the group around it. */
+  siblings: TaskRun[];
   stop: AbortSignal;
 }
 
@@ -45,6 +46,19 @@ export function loopValues(values: unknown, id: string): string[] {
   if (!Array.isArray(list)) throw new Failure(`The "values" of ${id} must be a list, or the JSON of one.`);
   // As in Kestra, a repeated value runs once.
   return [...new Set(list.map(asTyped))];
+}
+
+function freshSignal(): AbortSignal {
+  const { signal } = new AbortController();
+  setMaxListeners(0, signal);
+  return signal;
+}
+
+/** What the runner said may matter more than why it was stopped: that a commit is in doubt, or which tables failed. */
+function causeOf(error: string, stop: AbortSignal): string {
+  if (!stop.aborted) return error;
+  const reason = messageOf(stop.reason);
+  return error === reason || /^(Stopped by|It ended with)/.test(error) ? reason : `${reason} ${error}`;
 }
 
 /** Runs `work` with a signal that also fires after the timeout. */
@@ -72,16 +86,16 @@ export class Scheduler {
   runFlow(stop: AbortSignal): Promise<State> {
     setMaxListeners(0, stop);
     const { flow } = this.setting;
-    const place = { values: [], depth: 0, stop };
+    const place = { values: [], siblings: this.runs, stop };
     return this.#withHandlers(flow, place, this.#inOrder(flow.tasks, place));
   }
 
   async #withHandlers(block: Block, place: Place, body: Promise<State>): Promise<State> {
     const state = await body;
     // Handlers run after a timeout or Ctrl-C too, so they cannot share the signal.
-    const afterwards = { ...place, stop: place.stop.aborted ? new AbortController().signal : place.stop };
-    if (state === 'FAILED') await this.#inOrder(block.errors, afterwards);
-    return worstOf([state, await this.#inOrder(block.finally, afterwards)]);
+    const afterwards = (): Place => ({ ...place, stop: place.stop.aborted ? freshSignal() : place.stop });
+    if (state === 'FAILED') await this.#inOrder(block.errors, afterwards());
+    return worstOf([state, await this.#inOrder(block.finally, afterwards())]);
   }
 
   async #inOrder(tasks: Task[], place: Place): Promise<State> {
@@ -119,17 +133,18 @@ export class Scheduler {
     return worstOf(states);
   }
 
-  #runGroup(task: GroupTask, outer: Place): Promise<State> {
-    return withTimeout(task.common.timeout, outer.stop, (stop) => {
-      const place = { ...outer, depth: outer.depth + 1, stop };
+  #runGroup(task: GroupTask, outer: Place, run: TaskRun): Promise<State> {
+    return withTimeout(task.common.timeout, outer.stop, async (stop) => {
+      const place = { ...outer, siblings: run.children, stop };
+      const failed = (error: unknown): State => {
+        run.error = this.setting.log.redactor.mask(messageOf(error));
+        return 'FAILED';
+      };
+      // Its own timeout is a failure; only a stop from outside kills it.
+      const judged = (state: State): State => (state === 'KILLED' && !outer.stop.aborted ? failed(stop.reason) : state);
       const body = { sequential: () => this.#inOrder(task.tasks, place), foreach: () => this.#forEach(task, place) };
       const state = task.kind === 'parallel' || task.kind === 'dag' ? this.#asGraph(task, place) : body[task.kind]();
-      // Its own timeout is a failure; only a stop from outside kills it.
-      return this.#withHandlers(
-        task,
-        place,
-        state.then((ended) => (ended === 'KILLED' && !outer.stop.aborted ? 'FAILED' : ended)),
-      );
+      return judged(await this.#withHandlers(task, place, state.then(judged, failed)));
     });
   }
 
@@ -153,7 +168,7 @@ export class Scheduler {
           chunks: [],
           error: messageOf(error),
         }));
-        const error = ended.error && log.redactor.mask(stop.aborted ? messageOf(stop.reason) : ended.error);
+        const error = ended.error && log.redactor.mask(causeOf(ended.error, stop));
         return { ...ended, error, vars: JSON.parse(JSON.stringify({ ...ended.vars, error })) as Data };
       });
       Object.assign(run, { vars: outcome.vars, chunks: outcome.chunks, error: outcome.error });
@@ -179,7 +194,7 @@ export class Scheduler {
       const { runIf } = task.common;
       if (runIf === undefined || isTrue(render(runIf, this.#scopeAt(place)))) {
         run.state = await (isGroup(task)
-          ? this.#runGroup(task, place)
+          ? this.#runGroup(task, place, run)
           : this.#runWithRetries(task as JobTask, place, run, log));
       }
     } catch (error) {
@@ -194,21 +209,22 @@ export class Scheduler {
     return run.state;
   }
 
-  #open({ id, type }: Task, { values, depth }: Place): TaskRun {
+  #open({ id, type }: Task, { values, siblings }: Place): TaskRun {
     const label = this.setting.log.redactor.mask(id + values.map((value) => `[${value}]`).join(''));
     const now = Date.now();
     const run: TaskRun = {
+      id,
       label,
       type,
-      depth,
       state: 'SKIPPED',
       startedAt: now,
       endedAt: now,
       attempts: 0,
       vars: {},
       chunks: [],
+      children: [],
     };
-    this.runs.push(run);
+    siblings.push(run);
     return run;
   }
 

@@ -1,6 +1,8 @@
 import { Failure, quoted } from '../../runner/errors.js';
+import { jsonInLine } from '../../runner/log/line.js';
 import { didYouMean } from '../flow/checker.js';
 import { type Flow, type Task, allTasks, childrenOf, isGroup } from '../flow/model.js';
+import type { TaskRun } from './record.js';
 
 /** What `--only` chose. */
 export interface Selection {
@@ -12,9 +14,11 @@ export const EVERYTHING: Selection = { runs: () => true, tablesOf: () => undefin
 
 /** Each entry is a task's id, `task:table`, or a table if only one task has `tables`. */
 export function select(flow: Flow, entries: string[]): Selection {
+  if (entries.length === 0) throw new Failure('--only is empty. Name a task, or leave it out.', 'usage');
   const tasks = allTasks(childrenOf(flow));
   const fanOuts = tasks.filter((task) => task.kind === 'job' && 'tables' in task.properties);
   const tables = new Map<Task, string[]>();
+  const whole: Task[] = [];
   const chosen = entries.map((entry) => {
     const [id, ...rest] = entry.split(':');
     const named = tasks.find((task) => task.id === id);
@@ -31,11 +35,26 @@ export function select(flow: Flow, entries: string[]): Selection {
     if (table && !fanOuts.includes(task))
       throw new Failure(`--only names a table of ${quoted(id)}, which has no "tables".`, 'usage');
     if (table) tables.set(task, [...(tables.get(task) ?? []), table]);
+    else whole.push(task);
     return task;
   });
+  for (const task of allTasks(whole)) tables.delete(task);
   const around = tasks.filter((task) => allTasks([task]).some((inner) => chosen.includes(inner)));
   // The handlers of whatever runs still apply.
   const handlers = [flow, ...around.filter(isGroup)].flatMap((block) => [...block.errors, ...block.finally]);
   const running = new Set([...around, ...allTasks([...chosen, ...handlers])]);
   return { runs: (task) => running.has(task), tablesOf: (task) => tables.get(task) };
+}
+
+/** What to type to redo the failed tasks, or just their failed tables. */
+export function rerunAdvice(failures: TaskRun[]): string {
+  const tried = failures.filter(({ attempts }) => attempts > 0);
+  // In a loop, --only would also repeat the iterations that succeeded.
+  if (tried.length === 0 || tried.some(({ id, label }) => id !== label)) return '';
+  const entries = tried.flatMap(({ id, vars: { failedTables } }) =>
+    Array.isArray(failedTables) && failedTables.length > 0 ? failedTables.map((table) => `${id}:${String(table)}`) : id,
+  );
+  const isPlain = entries.every((entry) => /^[\w.:-]+$/.test(entry));
+  const list = isPlain ? entries.join() : `'${jsonInLine(entries).replaceAll("'", '\\u0027')}'`;
+  return ` To redo what failed, add --only ${list}`;
 }
