@@ -44,6 +44,7 @@ const FIGURES = {
   'Total rows': 'totalRows',
   'Total data rows': 'totalRows',
   'Total columns': 'totalColumns',
+  'Total data columns': 'totalColumns',
   'Total cells': 'totalCells',
   'Rows Throughput': 'rowsPerSecond',
   'Transfert time': 'transferMs',

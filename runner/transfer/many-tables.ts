@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import type { Source, TableName } from '../engines/engine.js';
 import { displayName, findTable, qualify, requireSchema } from '../engines/names.js';
 import { loadEngine } from '../engines/registry.js';
-import { Failure, messageOf, quoted } from '../errors.js';
+import { Failure, ServerRefusal, messageOf, quoted } from '../errors.js';
 import { isPattern, matchesPattern } from '../job/table-list.js';
 import { type TransferJob, jobForTable } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
@@ -39,29 +39,42 @@ async function tablesNamed(source: Source, job: TransferJob, name: string): Prom
   return names.sort().map((found) => labelled({ schema, name: found }));
 }
 
+/** An exact label means that table alone, or redoing a failed `a%` would append `ab` twice. */
+function matching(entries: Listed[], pattern: string): Listed[] {
+  const exact = entries.find(({ label }) => label === pattern);
+  const spellings = ({ label, table }: Listed): string[] => (table ? [table.name, displayName(table)] : [label]);
+  return exact ? [exact] : entries.filter((entry) => spellings(entry).some((name) => matchesPattern(pattern, name)));
+}
+
 /** Each table once. Where several entries match it, the later one's settings win. */
 async function listTables(source: Source, job: TransferJob): Promise<Listed[]> {
   const listed = new Map<string, Listed>();
   for (const { name, overrides } of job.tables!) {
-    for (const found of await tablesNamed(source, job, name)) {
+    const named = await tablesNamed(source, job, name).catch((error: unknown) => {
+      // A missing schema or an ambiguous name is that one table's failure.
+      if (isPattern(name) || !(error instanceof Failure) || error instanceof ServerRefusal) throw error;
+      return [{ label: name }];
+    });
+    for (const found of named) {
       listed.set(found.label, { ...found, overrides: { ...listed.get(found.label)?.overrides, ...overrides } });
     }
   }
-  const among = (patterns: string[], { label }: Listed): boolean =>
-    patterns.some((pattern) => matchesPattern(pattern, label));
-  const kept = [...listed.values()].filter((entry) => !among(job.excludeTables ?? [], entry));
-  const unknown = job.onlyTables?.find((pattern) => !kept.some((entry) => among([pattern], entry)));
+  const all = [...listed.values()];
+  const excluded = new Set(job.excludeTables?.flatMap((pattern) => matching(all, pattern)));
+  const kept = all.filter((entry) => !excluded.has(entry));
+  const unknown = job.onlyTables?.find((pattern) => matching(kept, pattern).length === 0);
   if (unknown) throw new Failure(`${quoted(unknown)} is not among the tables to load. Check --onlytables.`);
   if (kept.length === 0) throw new Failure('--excludetables leaves no table to load.');
-  return kept.filter((entry) => !job.onlyTables || among(job.onlyTables, entry));
+  const chosen = new Set(job.onlyTables?.flatMap((pattern) => matching(kept, pattern)) ?? kept);
+  return kept.filter((entry) => chosen.has(entry));
 }
 
 /** The second table to replace a target's rows would wipe out the first's. */
 function refuseSharedTargets(jobs: TransferJob[]): void {
   const seen = new Map<string, TransferJob>();
   for (const job of jobs) {
-    const ownName = job.nameCase === 'keep' ? job.sourceTable : job.sourceTable!.toLowerCase();
-    const target = JSON.stringify([job.targetSchema, job.targetTable ?? ownName]);
+    // A name finds a target table in any letter case.
+    const target = JSON.stringify([job.targetSchema, job.targetTable ?? job.sourceTable]).toLowerCase();
     const other = seen.get(target);
     seen.set(target, job);
     if (!other || (job.loadMode === 'Append' && other.loadMode === 'Append')) continue;
