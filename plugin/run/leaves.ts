@@ -63,8 +63,7 @@ async function observe(log: Log, run: (onLine: LineListener) => Promise<number>)
     const record = parseLine(line);
     const outputs = outputsInFrame(line);
     if (record) {
-      // The reader cuts warnings and errors short, and half of a secret would no longer be found.
-      reader.read(record.level === 'INFORMATION' ? record : { ...record, message: log.redactor.mask(record.message) });
+      reader.read(record);
       log.relay({ ...record, application: log.target });
     } else if (outputs) {
       Object.assign(framed, outputs);

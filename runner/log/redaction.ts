@@ -1,6 +1,7 @@
 import { escapeField, jsonInLine } from './line.js';
 
 const MASK = 'xxxxx';
+const CUT = '...';
 
 /** A secret shorter than this is masked only as a whole word, or it would shred every line. */
 const SHORTEST_MASKED_INSIDE_WORDS = 6;
@@ -21,6 +22,19 @@ function spellingsOf(secret: string): string[] {
     bytes.toString('hex'),
     // A runner escapes its lines before a flow sees them, and knows no secret but its passwords.
   ].flatMap((spelling) => [spelling, escapeField(spelling)]);
+}
+
+/** A message that was cut short may end in the middle of a secret. */
+function withoutStartOf(text: string, secret: string): string {
+  const head = secret.slice(0, SHORTEST_MASKED_INSIDE_WORDS);
+  for (let at = text.indexOf(head); at >= 0; at = text.indexOf(head, at + 1)) {
+    let length = head.length;
+    while (length < secret.length && text[at + length] === secret[length]) length++;
+    // The secret's own next characters may be dots.
+    const cut = text.lastIndexOf(CUT, at + length);
+    if (cut >= at + SHORTEST_MASKED_INSIDE_WORDS) text = text.slice(0, at) + MASK + text.slice(cut);
+  }
+  return text;
 }
 
 /** Masks known secrets, plain or encoded. */
@@ -49,6 +63,7 @@ export class Redactor {
   }
 
   mask(text: string): string {
-    return this.#pattern ? text.replace(this.#pattern, MASK) : text;
+    const masked = this.#pattern ? text.replace(this.#pattern, MASK) : text;
+    return masked.includes(CUT) ? [...this.#spellings].reduce(withoutStartOf, masked) : masked;
   }
 }
