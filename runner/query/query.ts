@@ -11,17 +11,20 @@ const LARGEST_ROW = 4096;
 
 /** Runs users' statements on the target: in one transaction, unless `autocommit` is set. */
 export async function runQuery(
-  script: string,
+  text: string,
   autocommit: boolean,
   access: Access,
   log: Log,
   stop: AbortSignal,
 ): Promise<void> {
   const engine = await loadEngine(access.engine);
-  const statements = [...codeOf(engine.dialect, script).matchAll(/[^;]+/g)]
+  const spans = [...codeOf(engine.dialect, text).matchAll(/[^;]+/g)]
     .filter(([code]) => code.trim() !== '')
-    .map(({ index, 0: code }) => script.slice(index, index + code.length));
-  if (statements.length === 0) throw new Failure('The script holds no SQL.', 'usage');
+    .map(({ index, 0: code }) => [index, index + code.length]);
+  if (spans.length === 0) throw new Failure('The script holds no SQL.', 'usage');
+  const statements = spans.map(([start, end]) => text.slice(start, end));
+  // A server may answer a closing comment as a statement of its own, whose empty result would be the last.
+  const script = text.slice(0, spans.at(-1)![1]);
 
   const scope = new Scope(stop);
   const { rows, first } = await scope.enclose(async () => {
