@@ -2,6 +2,7 @@ import { availableParallelism, cpus, machine, totalmem } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { findProgram } from '../test/support/servers/programs.js';
 import { rowferry } from './contenders.js';
+import { flowOverhead } from './flow.js';
 import { measure } from './measure.js';
 import { report, type Result } from './report.js';
 import { type Peer, type Route, routes } from './routes.js';
@@ -32,9 +33,20 @@ const options = new Command('npm run bench --')
       shapes.map((shape) => shape.table),
     ),
   )
+  .addOption(someOf('--parts', ['transfer', 'flow']))
+  .option('--tasks <count>', 'small tables in the flow', atLeast(1), 50)
   .option('--no-peers', 'time rowferry alone')
   .parse()
-  .opts<{ rows: number; runs: number; scale: number; routes: string[]; shapes: string[]; peers: boolean }>();
+  .opts<{
+    rows: number;
+    runs: number;
+    scale: number;
+    routes: string[];
+    shapes: string[];
+    parts: string[];
+    tasks: number;
+    peers: boolean;
+  }>();
 
 const tables = new Tables();
 
@@ -73,13 +85,14 @@ async function race(route: Route, shape: Shape, rows: number, runs: number, peer
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
 
 const chosen = shapes
-  .filter((shape) => options.shapes.includes(shape.table))
+  .filter((shape) => options.parts.includes('transfer') && options.shapes.includes(shape.table))
   .flatMap((shape) => routes.filter((route) => options.routes.includes(route.id)).map((route) => ({ route, shape })));
 
 try {
   for (const { route, shape } of chosen) {
     await race(route, shape, options.rows, options.runs, options.peers ? route.peers : []);
   }
+  if (options.parts.includes('flow')) console.log(await flowOverhead(tables, options.tasks, options.runs));
   // These come last because their tables push the others out of the cache.
   for (const { route, shape } of chosen) {
     if (route.scaled && options.scale > 0) await race(route, shape, options.rows * options.scale, 1, []);

@@ -30,16 +30,21 @@ export async function measure(contender: Contender, source: Source, target: Data
   }
 }
 
-async function time(command: string[], scratch: string): Promise<Sample> {
-  const gnuTime = requireProgram('time', () => findProgram('time'));
-  const usage = join(scratch, 'usage');
+export async function outputOf([program, ...args]: string[], scratch: string): Promise<string> {
   // The caller's environment could hold settings for any contender.
   const env = { PATH: process.env.PATH, HOME: scratch, LANG: 'C.UTF-8' };
-  const start = performance.now();
-  await promisify(execFile)(gnuTime, ['--format=%U %S %M', `--output=${usage}`, ...command], { env }).catch((error) => {
+  const { stdout } = await promisify(execFile)(program, args, { env, maxBuffer: Infinity }).catch((error) => {
     const lastLines = `${error.stdout}${error.stderr}`.trim().split('\n').slice(-3).join('\n');
     throw new Error(`exit code ${error.code}: ${lastLines}`);
   });
+  return stdout;
+}
+
+async function time(command: string[], scratch: string): Promise<Sample> {
+  const gnuTime = requireProgram('time', () => findProgram('time'));
+  const usage = join(scratch, 'usage');
+  const start = performance.now();
+  await outputOf([gnuTime, '--format=%U %S %M', `--output=${usage}`, ...command], scratch);
   const seconds = (performance.now() - start) / 1000;
   const [user, system, kibibytes] = readFileSync(usage, 'utf8').split(' ').map(Number);
   return { seconds, cpuSeconds: user + system, peakMegabytes: (kibibytes * 1024) / 1e6 };

@@ -7,7 +7,7 @@ export interface Result extends Peer {
   problem?: string;
 }
 
-function median(values: number[]): number {
+export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
@@ -16,9 +16,9 @@ const whole = (value: number) => Math.round(value).toLocaleString('en');
 const seconds = ({ samples }: Result) => median(samples.map((sample) => sample.seconds));
 const cpuSeconds = ({ samples }: Result) => median(samples.map((sample) => sample.cpuSeconds));
 const peak = ({ samples }: Result) => Math.max(...samples.map((sample) => sample.peakMegabytes));
-const verdict = (goal: string, met: boolean) => `${goal}: ${met ? 'met' : 'MISSED'}`;
+export const verdict = (goal: string, met: boolean) => `${goal}: ${met ? 'met' : 'MISSED'}`;
 
-function markdownTable(rows: string[][]): string {
+export function markdownTable(rows: string[][]): string {
   const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => (row[column] ?? '').length)));
   const line = (row: string[]) => `| ${widths.map((width, column) => (row[column] ?? '').padEnd(width)).join(' | ')} |`;
   return [rows[0], widths.map((width) => '-'.repeat(width)), ...rows.slice(1)].map(line).join('\n');

@@ -20,7 +20,7 @@ export interface Route {
 }
 
 /** The first applies across engines. */
-export const GOALS = { rowsPerCpuSecond: 1_000_000, peakMegabytes: 300 };
+export const GOALS = { rowsPerCpuSecond: 1_000_000, peakMegabytes: 300, overheadSeconds: 0.4 };
 
 export const routes: Route[] = [
   {

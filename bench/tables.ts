@@ -26,6 +26,18 @@ export function checksum(database: Database, shape: Shape): Promise<string> {
   return database.checksum(shape.table, names);
 }
 
+export function createTable(engine: Engine, shape: Shape, constraints: string[] = []): string {
+  const columns = shape.columns(engine).map(({ name, type }) => `${name} ${type} NOT NULL`);
+  return `CREATE TABLE ${shape.table} (${[...columns, ...constraints].join(', ')})`;
+}
+
+/** `count` rows, numbered from after `done`. */
+export function insertRows(engine: Engine, shape: Shape, done: number, count: number): string {
+  const values = shape.columns(engine).map((column) => column.value);
+  const numbers = `SELECT n + ${done} AS n FROM ${engine.series(count)}`;
+  return `INSERT INTO ${shape.table} SELECT ${values.join(', ')} FROM (${numbers}) AS numbers ORDER BY n`;
+}
+
 /** One server for each engine, with default settings. Servers and source tables are made when first needed. */
 export class Tables {
   private readonly servers = new Map<Engine, Server>();
@@ -53,12 +65,8 @@ export class Tables {
   private async generate(engine: Engine, shape: Shape, rows: number): Promise<Source> {
     console.error(`Generating ${rows.toLocaleString('en')} rows of ${shape.table} in ${engine.name}.`);
     const database = await this.create(engine, shape, [`PRIMARY KEY (${shape.key})`]);
-    const values = shape.columns(engine).map((column) => column.value);
     for (let done = 0; done < rows; done += ROWS_PER_INSERT) {
-      const numbers = `SELECT n + ${done} AS n FROM ${engine.series(Math.min(ROWS_PER_INSERT, rows - done))}`;
-      await database.run(
-        `INSERT INTO ${shape.table} SELECT ${values.join(', ')} FROM (${numbers}) AS numbers ORDER BY n`,
-      );
+      await database.run(insertRows(engine, shape, done, Math.min(ROWS_PER_INSERT, rows - done)));
     }
     for (const sql of SETTLE[engine.dialect].source(shape.table)) await database.run(sql);
     // Reading it all also warms the cache, so the first contender is not at a disadvantage.
@@ -66,12 +74,17 @@ export class Tables {
   }
 
   private async create(engine: Engine, shape: Shape, constraints: string[]): Promise<Database> {
+    const database = await this.empty(engine);
+    await database.run(createTable(engine, shape, constraints));
+    return database;
+  }
+
+  /** A new database. The caller drops it. */
+  async empty(engine: Engine): Promise<Database> {
     const isFirst = !this.servers.has(engine);
     if (isFirst) this.servers.set(engine, await engine.startServer());
     const database = await Database.create(engine, this.servers.get(engine)!.url);
     if (isFirst) this.versions.push((await database.value('SELECT version()'))!.split(' ', 2).join(' '));
-    const columns = shape.columns(engine).map(({ name, type }) => `${name} ${type} NOT NULL`);
-    await database.run(`CREATE TABLE ${shape.table} (${[...columns, ...constraints].join(', ')})`);
     return database;
   }
 }
