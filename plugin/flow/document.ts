@@ -36,7 +36,7 @@ export class FlowDocument {
     readonly file: string,
     text: string,
   ) {
-    this.#document = parseDocument(text, {
+    this.#document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), {
       lineCounter: this.#lines,
       merge: true,
       prettyErrors: false,
@@ -49,6 +49,8 @@ export class FlowDocument {
     });
     const { errors, warnings } = this.#document;
     const error = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+    const unseen = error ? text.search(/(?<=^|[ :-])\u00a0/m) : -1;
+    if (unseen >= 0) this.#refuse(unseen, 'This is a no-break space. Type a plain one');
     if (error) this.#refuse(error.pos[0], SYNTAX_ERRORS[error.code] ?? error.message);
     this.#checkShape();
     try {

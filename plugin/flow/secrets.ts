@@ -21,22 +21,28 @@ function fromBase64(variable: string, text: string): string {
   throw new Failure(`${variable} is not base64. Encode the secret: printf %s "$VALUE" | base64`, 'configuration');
 }
 
+function variablesIn(text: string): Map<string, string | undefined> {
+  const entries = Object.entries(parseEnv(text.replace(/\r\n?/g, '\n')));
+  // Node 20 takes a line of spaces, or an indented comment, for the start of the next name.
+  return new Map(entries.map(([name, value]) => [name.replace(/^(?:[^]*\n)?\s*(?:export\s+)?/, ''), value]));
+}
+
 /** Looks in the environment, then the env file, then the directory. `SECRET_NAME` is base64, as in Kestra. */
 export async function loadSecrets(
   names: string[],
   { envFile, secretsDir }: SecretSources,
 ): Promise<Map<string, string>> {
   const text = envFile && (await readTextFile(envFile, '--env-file'));
-  const inFile = parseEnv(text ?? '') as Record<string, string | undefined>;
+  const inFile = variablesIn(text ?? '');
   const files = secretsDir ? await readdir(secretsDir).catch(unreadableDirectory) : [];
 
   const secrets = new Map<string, string>();
   for (const name of names) {
     const variable = `SECRET_${name.toUpperCase()}`;
-    const encoded = process.env[variable] ?? inFile[variable];
+    const encoded = process.env[variable] ?? inFile.get(variable);
     const file =
       files.find((entry) => entry === name) ?? files.find((entry) => entry.toUpperCase() === name.toUpperCase());
-    const plain = inFile[name] ?? inFile[name.toUpperCase()];
+    const plain = inFile.get(name) ?? inFile.get(name.toUpperCase());
     if (encoded !== undefined) secrets.set(name, fromBase64(variable, encoded));
     else if (plain !== undefined) secrets.set(name, plain);
     else if (file) {
