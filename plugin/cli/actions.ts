@@ -72,7 +72,9 @@ export async function run(
     const failures = failuresIn(execution.tasks);
     const first = failures.find(({ error }) => error);
     const cause = first ? `Task ${first.label} failed: ${first.error}` : messageOf(stop.reason);
-    throw new Failure(cause + rerunAdvice(failures));
+    const advice = rerunAdvice(failures);
+    // A cause may end in SQL to be copied.
+    throw new Failure(advice && !cause.endsWith('.') ? `${cause};${advice}` : cause + advice);
   } finally {
     await report?.close();
   }
