@@ -5,11 +5,23 @@ import { join, relative } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
+import { between, flowFile, transferTask } from './flows/support.js';
 import { mysql, postgres, transferArgs } from './support/index.js';
-import { Scene, TINY, TWO_READERS } from './support/scene.js';
+import { contents, Scene, TINY, TWO_READERS } from './support/scene.js';
 
 const CHECKOUT = fileURLToPath(new URL('..', import.meta.url));
 const NOT_COPIED = ['.git', 'dist', 'node_modules'];
+const TSC = join(CHECKOUT, 'node_modules/typescript/bin/tsc');
+
+const READER = `import { type Outputs, parseLog } from 'rowferry';
+export const rowsIn = (log: string): Outputs['totalRows'] => parseLog(log).outputs.totalRows;
+// @ts-expect-error The figures are typed, so a number is not text.
+export const wrong: string | undefined = parseLog('').outputs.totalRows;`;
+
+const USE_READER = `import { readFileSync } from 'node:fs';
+import { rowsIn } from './reader.mjs';
+const { title } = JSON.parse(readFileSync(new URL(import.meta.resolve('rowferry/flow.schema.json'))));
+console.log(String(rowsIn(readFileSync('run.log', 'utf8'))), title);`;
 
 async function run(cwd: string, program: string, ...args: string[]): Promise<string> {
   // Under `npm test`, these would point the inner npm back at the checkout.
@@ -36,18 +48,40 @@ const ORIGINS: Record<string, (copy: string) => Promise<string>> = {
   },
 };
 
-test.for(Object.entries(ORIGINS))('installed from %s, it runs a transfer', { timeout: 600_000 }, async ([, origin]) => {
-  const directory = mkdtempSync(join(tmpdir(), 'rowferry-package-'));
-  onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
-  const [copy, project] = [join(directory, 'copy'), join(directory, 'project')];
-  cpSync(CHECKOUT, copy, { recursive: true, filter: (path) => !NOT_COPIED.includes(relative(CHECKOUT, path)) });
-  mkdirSync(project);
-  writeFileSync(join(project, 'package.json'), '{}');
-  await run(project, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', await origin(copy));
-  rmSync(copy, { recursive: true });
+test.for(Object.entries(ORIGINS))(
+  'installed from %s, it runs a transfer and a flow, and is a typed library',
+  { timeout: 600_000 },
+  async ([, origin]) => {
+    const directory = mkdtempSync(join(tmpdir(), 'rowferry-package-'));
+    onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
+    const [copy, project] = [join(directory, 'copy'), join(directory, 'project')];
+    cpSync(CHECKOUT, copy, { recursive: true, filter: (path) => !NOT_COPIED.includes(relative(CHECKOUT, path)) });
+    mkdirSync(project);
+    writeFileSync(join(project, 'package.json'), '{}');
+    await run(project, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', await origin(copy));
+    rmSync(copy, { recursive: true });
 
-  const scene = await Scene.set({ from: mysql, to: postgres, ...TINY });
-  const args = transferArgs(scene.source, scene.target, { sourcetable: 'items', loadmode: 'Truncate', ...TWO_READERS });
-  expect(await run(project, join(project, 'node_modules/.bin/rowferry'), ...args)).toContain('Total rows : 200');
-  await scene.expectNewRows();
-});
+    const scene = await Scene.set({ from: mysql, to: postgres, ...TINY });
+    const args = transferArgs(scene.source, scene.target, {
+      sourcetable: 'items',
+      loadmode: 'Truncate',
+      ...TWO_READERS,
+    });
+    const rowferry = join(project, 'node_modules/.bin/rowferry');
+    writeFileSync(join(project, 'run.log'), await run(project, rowferry, ...args));
+    await scene.expectNewRows();
+
+    const flow = flowFile({
+      ...between(scene.source, scene.target),
+      tasks: [transferTask('copy', { sourceTable: 'items', targetTable: 'copy', loadMode: 'Create' })],
+    });
+    await run(project, rowferry, 'flow', 'run', flow);
+    expect(await contents(scene.target, 'copy')).toBe(await contents(scene.source));
+
+    writeFileSync(join(project, 'reader.mts'), READER);
+    await run(project, process.execPath, TSC, '--strict', '--module', 'nodenext', '--lib', 'es2023', 'reader.mts');
+    expect(await run(project, process.execPath, '--input-type=module', '--eval', USE_READER)).toBe(
+      '200 rowferry flow\n',
+    );
+  },
+);
