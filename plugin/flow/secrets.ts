@@ -1,17 +1,16 @@
-import { readFile, readdir } from 'node:fs/promises';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { Failure, messageOf } from '../../runner/errors.js';
+import { readTextFile } from '../../runner/job/text-file.js';
 
 export interface SecretSources {
   envFile?: string;
   secretsDir?: string;
 }
 
-function unreadable(flag: string): (error: unknown) => never {
-  return (error) => {
-    throw new Failure(`Cannot read ${flag}: ${messageOf(error)}.`, 'configuration');
-  };
+function unreadableDirectory(error: unknown): never {
+  throw new Failure(`Cannot read --secrets-dir: ${messageOf(error)}.`, 'configuration');
 }
 
 function fromBase64(variable: string, text: string): string {
@@ -22,27 +21,33 @@ function fromBase64(variable: string, text: string): string {
   throw new Failure(`${variable} is not base64. Encode the secret: printf %s "$VALUE" | base64`, 'configuration');
 }
 
+function variablesIn(text: string): Map<string, string | undefined> {
+  const entries = Object.entries(parseEnv(text.replace(/\r\n?/g, '\n')));
+  // Node 20 takes a line of spaces, or an indented comment, for the start of the next name.
+  return new Map(entries.map(([name, value]) => [name.replace(/^(?:[^]*\n)?\s*(?:export\s+)?/, ''), value]));
+}
+
 /** Looks in the environment, then the env file, then the directory. `SECRET_NAME` is base64, as in Kestra. */
 export async function loadSecrets(
   names: string[],
   { envFile, secretsDir }: SecretSources,
 ): Promise<Map<string, string>> {
-  const text = envFile && new TextDecoder().decode(await readFile(envFile).catch(unreadable('--env-file')));
-  const inFile = parseEnv(text ?? '') as Record<string, string | undefined>;
-  const files = secretsDir ? await readdir(secretsDir).catch(unreadable('--secrets-dir')) : [];
+  const text = envFile && (await readTextFile(envFile, '--env-file'));
+  const inFile = variablesIn(text ?? '');
+  const files = secretsDir ? await readdir(secretsDir).catch(unreadableDirectory) : [];
 
   const secrets = new Map<string, string>();
   for (const name of names) {
     const variable = `SECRET_${name.toUpperCase()}`;
-    const encoded = process.env[variable] ?? inFile[variable];
+    const encoded = process.env[variable] ?? inFile.get(variable);
     const file =
       files.find((entry) => entry === name) ?? files.find((entry) => entry.toUpperCase() === name.toUpperCase());
-    const plain = inFile[name] ?? inFile[name.toUpperCase()];
+    const plain = inFile.get(name) ?? inFile.get(name.toUpperCase());
     if (encoded !== undefined) secrets.set(name, fromBase64(variable, encoded));
     else if (plain !== undefined) secrets.set(name, plain);
     else if (file) {
-      const content = await readFile(join(secretsDir!, file)).catch(unreadable('--secrets-dir'));
-      secrets.set(name, new TextDecoder().decode(content).replace(/\r?\n$/, ''));
+      const content = await readTextFile(join(secretsDir!, file), 'the secret');
+      secrets.set(name, content.replace(/\r?\n$/, ''));
     }
   }
   const missing = names.filter((name) => !secrets.has(name));
