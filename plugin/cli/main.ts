@@ -21,7 +21,7 @@ type Typed<Options> = Omit<Options, 'inputs'> & { input?: string[] };
 
 const EXAMPLES = `
 Examples:
-  rowferry flow run flows/nightly.yaml --env-file .env --report run.html
+  rowferry flow run flows/nightly.yaml --secrets-file .env --report run.html
   rowferry flow run flows/many-tables.yaml --executor docker --network host
   rowferry flow compile flows/nightly.yaml --to airflow > dags/nightly.py
   rowferry flow deploy flows/nightly.yaml --url http://localhost:8080 --execute`;

@@ -46,7 +46,7 @@ export function withInputOption(command: Command): Command {
 export function withRunOptions(command: Command): Command {
   return withContainerOptions(withInputOption(command))
     .addOption(choiceOption('--executor <kind>', 'where runners run', ['process', 'docker']))
-    .option('--env-file <path>', 'secrets, as NAME=text or SECRET_NAME=base64')
+    .option('--secrets-file <path>', 'secrets, as NAME=text or SECRET_NAME=base64')
     .option('--secrets-dir <path>', 'secrets, one file for each name')
     .option(
       '--only <tasks>',

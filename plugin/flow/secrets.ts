@@ -5,7 +5,7 @@ import { Failure, messageOf } from '../../runner/errors.js';
 import { readTextFile } from '../../runner/job/text-file.js';
 
 export interface SecretSources {
-  envFile?: string;
+  secretsFile?: string;
   secretsDir?: string;
 }
 
@@ -30,9 +30,9 @@ function variablesIn(text: string): Map<string, string | undefined> {
 /** Looks in the environment, then the env file, then the directory. `SECRET_NAME` is base64, as in Kestra. */
 export async function loadSecrets(
   names: string[],
-  { envFile, secretsDir }: SecretSources,
+  { secretsFile, secretsDir }: SecretSources,
 ): Promise<Map<string, string>> {
-  const text = envFile && (await readTextFile(envFile, '--env-file'));
+  const text = secretsFile && (await readTextFile(secretsFile, '--secrets-file'));
   const inFile = variablesIn(text ?? '');
   const files = secretsDir ? await readdir(secretsDir).catch(unreadableDirectory) : [];
 
@@ -52,6 +52,6 @@ export async function loadSecrets(
   }
   const missing = names.filter((name) => !secrets.has(name));
   if (missing.length === 0) return secrets;
-  const advice = `Set SECRET_${missing[0].toUpperCase()} to its base64, or use --env-file or --secrets-dir.`;
+  const advice = `Set SECRET_${missing[0].toUpperCase()} to its base64, or use --secrets-file or --secrets-dir.`;
   throw new Failure(`Missing secrets: ${missing.join(', ')}. ${advice}`, 'configuration');
 }

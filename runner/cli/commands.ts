@@ -20,11 +20,14 @@ export interface Invocation {
 }
 
 export interface CliCommand extends CommandSpec {
+  /** The last line of a run that failed. */
+  failure: string;
   parse(flags: Record<string, unknown>): Invocation;
 }
 
 const transferCommand: CliCommand = {
   name: 'transfer',
+  failure: 'Failed Load',
   about: 'Copy a table or a query into a table: exact, and all or nothing.',
   schema: transferSchema,
   afterHelp: `
@@ -78,6 +81,7 @@ Examples:
 
 const queryCommand: CliCommand = {
   name: 'query',
+  failure: 'Failed Query',
   about: 'Run SQL on a database, in one transaction.',
   schema: querySchema,
   afterHelp:
@@ -102,6 +106,7 @@ const queryCommand: CliCommand = {
 
 const cleanCommand: CliCommand = {
   name: 'clean',
+  failure: 'Failed Clean',
   about: 'Drop the work tables and ledger rows that dead runs left. Live runs are left alone.',
   schema: cleanSchema,
   afterHelp: '\nExample:\n  rowferry clean --target postgres://etl@db2/dw --dry-run',

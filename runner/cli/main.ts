@@ -7,10 +7,11 @@ import { readFlags, showHelp } from './flags.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
 
-await runProcess(Log.to(1), 'Failed Load', async (log, stop) => {
-  const argv = process.argv.slice(2);
-  const named = COMMANDS.find(({ name }) => name === argv[0]?.toLowerCase());
-  const command = named ?? COMMANDS[0];
+const argv = process.argv.slice(2);
+const named = COMMANDS.find(({ name }) => name === argv[0]?.toLowerCase());
+const command = named ?? COMMANDS[0];
+
+await runProcess(Log.to(1), command.failure, async (log, stop) => {
   const args = named ? argv.slice(1) : argv;
   if (args.some((arg) => /^(--help|-h|-\?)$/i.test(arg)) || argv[0] === 'help') return showHelp(command);
   if (args.some((arg) => /^--version$/i.test(arg))) return void process.stdout.write(`rowferry ${version}\n`);

@@ -21,6 +21,8 @@ export interface Result {
 export abstract class Session {
   /** The session holds a lock of this name, by which another can find it whatever proxy lies between. */
   readonly tag = (randomBytes(8).readBigUInt64BE() >> 1n).toString();
+  version = '';
+  database = '';
   readonly #waiters = new Set<(reason: Error) => void>();
   readonly #run: AbortController;
   readonly #timer: NodeJS.Timeout;

@@ -85,6 +85,6 @@ test('the environment comes before the env file, and that before the directory',
     { '.env': 'A=wrong\nB=right\n' },
   );
   const directory = folderWith({ A: 'wrong', B: 'wrong', C: 'right\n' });
-  const args = ['--env-file', besideFlow(file, '.env'), '--secrets-dir', directory];
+  const args = ['--secrets-file', besideFlow(file, '.env'), '--secrets-dir', directory];
   expect(said((await runFlow(file, args, secrets({ A: 'right' }))).expectExit(0))).toEqual(['true true true']);
 });

@@ -101,8 +101,8 @@ describe('secrets', () => {
   });
 
   async function fromEnvFile(content: string | Buffer, ...names: string[]) {
-    const envFile = join(folderWith({ env: content }), 'env');
-    return [...(await loadSecrets(names, { envFile })).values()];
+    const secretsFile = join(folderWith({ env: content }), 'env');
+    return [...(await loadSecrets(names, { secretsFile })).values()];
   }
 
   test('are read from an env file as people save it', async () => {

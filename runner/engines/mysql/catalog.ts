@@ -1,5 +1,6 @@
 import type { Column } from '../../types/column.js';
-import type { Catalog, Rows, TableName } from '../engine.js';
+import type { Catalog, TableName } from '../engine.js';
+import { SessionConnection } from '../session-connection.js';
 import type { ColumnDefinition } from './driver-hook.js';
 import { ACCESS_DENIED, type MysqlSession, isRefusal } from './session.js';
 import { isTable, literal, qualified, quote } from './sql.js';
@@ -18,31 +19,9 @@ export interface Index {
   columns: string[];
 }
 
-export class MysqlCatalog implements Catalog {
-  constructor(protected readonly session: MysqlSession) {}
-
-  get version(): string {
-    return this.session.version;
-  }
-
-  get database(): string {
-    return this.session.database;
-  }
-
-  get tag(): string {
-    return this.session.tag;
-  }
-
+export class MysqlCatalog extends SessionConnection<MysqlSession> implements Catalog {
   get defaultSchema(): string | undefined {
     return this.session.database || undefined;
-  }
-
-  query(sql: string): Promise<Rows> {
-    return this.session.query(sql);
-  }
-
-  close(): Promise<void> {
-    return this.session.close();
   }
 
   findSchemas(name: string): Promise<string[]> {

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { userInfo } from 'node:os';
 import mysql from 'mysql2';
 import { ServerRefusal } from '../../errors.js';
@@ -20,6 +21,11 @@ const TARGET_SQL_MODE = "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_
 /** Users' queries keep the server's modes, less those that pad text, or turn an odd date into zeros in a subquery. */
 const USERS_SQL_MODE = `CONCAT(REGEXP_REPLACE(CONCAT(@@sql_mode, ','),
   '(PAD_CHAR_TO_FULL_LENGTH|NO_ZERO_DATE|NO_ZERO_IN_DATE|TRADITIONAL),|^,', ''), 'ALLOW_INVALID_DATES')`;
+
+/** Bytes that are not text are spelled in hexadecimal, as PostgreSQL spells them. */
+function textOf(bytes: Buffer | null): string | null {
+  return bytes && (isUtf8(bytes) ? bytes.toString() : `\\x${bytes.toString('hex')}`);
+}
 
 function serverCode(error: unknown): number | undefined {
   const { errno } = error as { errno?: unknown };
@@ -45,13 +51,19 @@ const connector: Connector<mysql.Connection> = {
       ssl: encrypted && !host.startsWith('/') ? { ...pem, ...verification } : undefined,
       charset: 'utf8mb4',
       // The first two would change the packets that we build and read ourselves.
-      flags: ['-CLIENT_QUERY_ATTRIBUTES', '-SESSION_TRACK', '-IGNORE_SPACE', '-FOUND_ROWS'],
+      flags: [
+        '-CLIENT_QUERY_ATTRIBUTES',
+        '-SESSION_TRACK',
+        '-IGNORE_SPACE',
+        '-FOUND_ROWS',
+        ...(runsScripts ? ['-LOCAL_FILES'] : []),
+      ],
       multipleStatements: runsScripts,
       connectTimeout: 0,
       connectAttributes: { program_name: 'rowferry' },
       rowsAsArray: true,
       disableEval: true,
-      typeCast: (field) => field.string('utf8'),
+      typeCast: (field) => textOf(field.buffer()),
     });
     const connected = new Promise<mysql.Connection>((resolve, reject) => {
       connection.on('error', reject).on('connect', () => resolve(connection));
@@ -75,9 +87,7 @@ export function isRefusal(error: unknown, ...codes: string[]): boolean {
 }
 
 export class MysqlSession extends Session {
-  version = '';
   isMariaDb = false;
-  database = '';
   /** As GRANT spells it. */
   account = '';
   allowsLocalInfile = false;

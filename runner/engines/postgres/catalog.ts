@@ -1,5 +1,6 @@
 import type { Column } from '../../types/column.js';
 import type { Catalog, Rows, TableName } from '../engine.js';
+import { SessionConnection } from '../session-connection.js';
 import type { PostgresSession } from './session.js';
 import { literal, oidOf } from './sql.js';
 import { neutralType } from './types.js';
@@ -34,32 +35,14 @@ export function treeOf(table: TableName): string {
     UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = relid) SELECT relid FROM tree`;
 }
 
-export class PostgresCatalog implements Catalog {
-  constructor(protected readonly session: PostgresSession) {}
-
-  get version(): string {
-    return this.session.version;
-  }
-
-  get database(): string {
-    return this.session.database;
-  }
-
-  get tag(): string {
-    return this.session.tag;
-  }
-
+export class PostgresCatalog extends SessionConnection<PostgresSession> implements Catalog {
   get defaultSchema(): string | undefined {
     return this.session.defaultSchema;
   }
 
-  async query(sql: string): Promise<Rows> {
+  override async query(sql: string): Promise<Rows> {
     await this.session.begin();
     return this.session.query(sql);
-  }
-
-  close(): Promise<void> {
-    return this.session.close();
   }
 
   findSchemas(name: string): Promise<string[]> {

@@ -60,9 +60,7 @@ export function holderOf(tag: string): string {
 
 /** All work happens inside transactions, with local settings, so nothing leaks through a transaction pooler. */
 export class PostgresSession extends Session {
-  version = '';
   versionNumber = 0;
-  database = '';
   user = '';
   defaultSchema: string | undefined;
   #inTransaction = false;

@@ -1,0 +1,27 @@
+import type { Connection, Rows } from './engine.js';
+import type { Session } from './session.js';
+
+/** A session, as the rest of the runner sees it. */
+export class SessionConnection<Own extends Session> implements Connection {
+  constructor(protected readonly session: Own) {}
+
+  get version(): string {
+    return this.session.version;
+  }
+
+  get database(): string {
+    return this.session.database;
+  }
+
+  get tag(): string {
+    return this.session.tag;
+  }
+
+  query(sql: string): Promise<Rows> {
+    return this.session.query(sql);
+  }
+
+  close(): Promise<void> {
+    return this.session.close();
+  }
+}
