@@ -1,10 +1,9 @@
 import { basename } from 'node:path';
 import { stringify } from 'yaml';
-import { asTyped } from '../../runner/job/fields.js';
 import { type ContainerOptions, containerFor } from '../executors/container-options.js';
 import { carriedFiles } from '../flow/carried-files.js';
 import { type Data, isData } from '../flow/checker.js';
-import { isTemplated, mapStrings, stringsIn } from '../flow/expression.js';
+import { mapStrings, stringsIn } from '../flow/expression.js';
 import {
   asVariables,
   isOurImage,
@@ -25,6 +24,7 @@ import {
 } from '../flow/model.js';
 import { InvalidFlow } from '../flow/read-flow.js';
 import { DOCKER_RUN } from '../flow/shapes.js';
+import { EXPRESSION, environmentTemplate, verbatim } from './pebble.js';
 
 export const KESTRA_VERSIONS = ['2', '1.3'] as const;
 
@@ -32,7 +32,6 @@ export interface KestraOptions extends ContainerOptions {
   kestraVersion: (typeof KESTRA_VERSIONS)[number];
 }
 
-const EXPRESSION = /\{\{([^]*?)\}\}/g;
 const INPUT_TYPES_IN_2: Record<string, string> = { BOOLEAN: 'BOOL', ENUM: 'SELECT' };
 
 /** Where a task stands: the innermost loop around it, and whether another group lies between. */
@@ -41,26 +40,9 @@ interface Around {
   nested?: boolean;
 }
 
-/** Text that Kestra will not render, whatever it holds. */
-function verbatim(text: string): string {
-  return text.replace(/\{(?=[{%#])/g, "{{ '{' }}");
-}
-
-/** A list as a template of JSON. Each expression in it is encoded once rendered, so that its value stays text. */
-function jsonTemplate(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(jsonTemplate).join(', ')}]`;
-  if (isData(value))
-    return `{ ${Object.entries(value)
-      .map(([key, item]) => `${JSON.stringify(key)}: ${jsonTemplate(item)}`)
-      .join(', ')} }`;
-  if (typeof value !== 'string' || !isTemplated(value)) return JSON.stringify(value);
-  const parts = value.split(EXPRESSION).map((part, i) =>
-    // The last two filters take the quotes off the encoded string.
-    i % 2 === 0
-      ? JSON.stringify(part).slice(1, -1)
-      : `{{ ('' ~ (${part.trim()})) | toJson | substringAfter('"') | substringBeforeLast('"') }}`,
-  );
-  return `"${parts.join('')}"`;
+function environment(variables: Data): Data {
+  const all = { ...asVariables({ logFormat: 'kestra' }), ...variables };
+  return Object.fromEntries(Object.entries(all).map(([name, value]) => [name, environmentTemplate(value)]));
 }
 
 class KestraCompiler {
@@ -83,6 +65,8 @@ class KestraCompiler {
     const { fields, inputs } = this.flow;
     const renamed = inputs.map((input) => ({
       ...input,
+      // Kestra requires it.
+      ...(input.type === 'ARRAY' && !('itemType' in input) && { itemType: 'STRING' }),
       type: (this.#isVersion2 && INPUT_TYPES_IN_2[input.type]) || input.type,
     }));
     // Defaults are written into each task, since Kestra knows neither our types nor, from version 2, plugin defaults.
@@ -139,7 +123,6 @@ class KestraCompiler {
 
   #job(task: JobTask): Data {
     const settings = settingsOf(task);
-    if (needsIdempotencyKey(task)) settings.idempotencyKey = '{{ execution.id }}/{{ taskrun.id }}';
     const inputFiles: Record<string, string> = {};
     const outputFiles: string[] = [];
     for (const { name, path, content } of carriedFiles(this.flow, task)) {
@@ -148,14 +131,11 @@ class KestraCompiler {
       if (content === undefined) outputFiles.push(`${file}*`);
       else inputFiles[file] = verbatim(content);
     }
-    const texts = Object.entries(settings).map(([name, value]): [string, string] => [
-      name,
-      typeof value === 'object' ? jsonTemplate(value) : asTyped(value),
-    ]);
+    const key = needsIdempotencyKey(task) && asVariables({ idempotencyKey: '{{ execution.id }}/{{ taskrun.id }}' });
     return {
       ...containerFor(this.options),
       commands: [task.job.command],
-      env: asVariables({ ...Object.fromEntries(texts), logFormat: 'kestra' }),
+      env: { ...environment(asVariables(settings)), ...key },
       ...(Object.keys(inputFiles).length > 0 && { inputFiles }),
       // Kestra's working directory belongs to root.
       ...(outputFiles.length > 0 && { outputFiles, user: '0' }),
@@ -166,7 +146,7 @@ class KestraCompiler {
     const isPlain = Array.isArray(properties.commands ?? []) && isData(properties.env ?? {});
     if (!isPlain || !isOurImage(properties.containerImage, this.options.image)) return properties;
     const container = withSecretsInEnvironment(properties);
-    return { ...container, env: { ...asVariables({ logFormat: 'kestra' }), ...container.env } };
+    return { ...container, env: environment(container.env ?? {}) };
   }
 
   /** Respells what an expression says of the loop around it, for the version of Kestra. */
