@@ -86,7 +86,9 @@ export class KestraClient {
   }
 
   async version(): Promise<string> {
-    return (await this.#json<{ version: string }>('GET', 'configs')).version;
+    const { version } = await this.#json<{ version?: string }>('GET', 'configs');
+    if (!version) throw new Failure('The server does not tell its version. Check --url, or add --kestra-version.');
+    return version;
   }
 
   validate(yaml: string): Promise<Validation[]> {

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Failure, messageOf } from '../../runner/errors.js';
+import { Failure, messageOf, quoted } from '../../runner/errors.js';
 import type { Log, LogLevel } from '../../runner/log/log.js';
 import type { ContainerOptions } from '../executors/container-options.js';
-import type { Data } from '../flow/checker.js';
+import { type Data, didYouMean } from '../flow/checker.js';
 import type { Flow } from '../flow/model.js';
 import { KestraClient } from './client.js';
 import { type KestraOptions, compileForKestra } from './compile.js';
@@ -30,7 +30,7 @@ function authorizationFrom(
 }
 
 /** Polls, since Kestra's stream of logs has no end. Lines are stored after a delay, so the last look comes after the end. */
-async function follow(client: KestraClient, execution: string, log: Log): Promise<string> {
+async function follow(client: KestraClient, execution: string, log: Log, stop: AbortSignal): Promise<string> {
   const shown = new Map<string, number>();
   let failures = 0;
   for (let ended: string | undefined; ; await sleep(POLL_MS)) {
@@ -47,22 +47,24 @@ async function follow(client: KestraClient, execution: string, log: Log): Promis
       ended = [await client.state(execution)].find((state) => ENDED.includes(state));
       failures = 0;
     } catch (error) {
-      const passing =
-        error instanceof Failure && !error.message.startsWith('Stopped') && ++failures < MOST_FAILED_POLLS;
-      if (!passing) throw new Failure(`${messageOf(error)} Execution ${execution} may still be running in Kestra.`);
+      if (stop.aborted || ++failures >= MOST_FAILED_POLLS)
+        throw new Failure(`${messageOf(error)} Execution ${execution} may still be running in Kestra.`);
     }
   }
 }
 
 export async function deploy(flow: Flow, options: DeployOptions, log: Log, stop: AbortSignal): Promise<void> {
   const address = URL.canParse(options.url) ? new URL(options.url) : undefined;
-  if (!address?.protocol.startsWith('http') || address.password) {
+  if (!address?.protocol.startsWith('http') || address.username || address.password) {
     throw new Failure('--url takes http(s)://host:port. Credentials go into KESTRA_USER and KESTRA_PASSWORD.', 'usage');
   }
+  // Kestra would ignore a mistyped name, and run with the default.
+  const ids = flow.inputs.map(({ id }) => id);
+  const unknown = Object.keys(options.inputs).find((id) => !ids.includes(id));
+  if (unknown) throw new Failure(`The flow has no input ${quoted(unknown)}.${didYouMean(unknown, ids)}`, 'usage');
   const client = new KestraClient({ ...options, authorization: authorizationFrom(process.env, log) }, stop);
-  const version = await client.version();
-  const kestraVersion = options.kestraVersion ?? (/^[01]\./.test(version) ? '1.3' : '2');
-  log.info(`Kestra ${version} : compiling for ${kestraVersion}`);
+  const kestraVersion = options.kestraVersion ?? (/^[01]\./.test(await client.version()) ? '1.3' : '2');
+  log.info(`Compiling for Kestra ${kestraVersion}`);
   const yaml = compileForKestra(flow, { ...options, kestraVersion });
 
   for (const { constraints, warnings, deprecationPaths } of await client.validate(yaml)) {
@@ -78,7 +80,7 @@ export async function deploy(flow: Flow, options: DeployOptions, log: Log, stop:
     if (type === 'SECRET') log.redactor.add(options.inputs[id] as string | undefined);
   const execution = await client.execute(flow, revision, options.inputs);
   log.info(`Execution : ${execution}`);
-  const state = await follow(client, execution, log);
+  const state = await follow(client, execution, log, stop);
   log.summary(`Flow State : ${state}`);
   if (state !== 'SUCCESS' && state !== 'WARNING') throw new Failure(`Execution ${execution} ended ${state}.`);
 }
