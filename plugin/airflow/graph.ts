@@ -47,7 +47,8 @@ export class Graph {
     for (const { id } of loops.flatMap(({ tasks }) => allTasks(tasks)))
       this.#loops.set(id, (this.#loops.get(id) ?? 0) + 1);
     const place = { values: [], conditions: [] };
-    this.#withHandlers(flow, 'flow', place, [], this.#inOrder(flow.tasks, place, []));
+    // No task's id starts with an underscore.
+    this.#withHandlers(flow, '_flow', place, [], 0, this.#inOrder(flow.tasks, place, []));
   }
 
   #add(id: string, name: string, args: Data, after: string[]): string[] {
@@ -59,31 +60,46 @@ export class Graph {
     return tasks.reduce((previous, task) => this.#task(task, place, previous), after);
   }
 
-  /** `started` tells a failure inside the block from one before it, after which its handlers have nothing to do. */
+  /**
+   * Airflow passes a failure on at once, so a block's last tasks can be over while a sibling of the failed one still
+   * runs. What must come after a block therefore waits for every node in it.
+   */
+  #afterAll(id: string, first: number, ends: string[]): string[] {
+    const inside = this.nodes.slice(first).map((node) => node.id);
+    return this.#add(id, 'EmptyOperator', { trigger_rule: 'all_done' }, [...inside, ...ends]);
+  }
+
+  /**
+   * `started` tells a failure inside the block from one before it, after which its handlers have nothing to do.
+   * `first` is the index of the block's first node.
+   */
   #withHandlers(
     { errors, finally: last }: Block,
     owner: string,
     place: Place,
     started: string[],
+    first: number,
     ends: string[],
   ): string[] {
     if (errors.length + last.length === 0) return ends;
     const id = (role: string): string => `${operatorId(owner, place.values)}.-${role}`;
     const reached = (marker: string): string => `c["ti"].xcom_pull(task_ids=${python(marker)})`;
     const inside = { ...place, conditions: [...place.conditions, ...started.map(reached)] };
-    let done = this.#add(id('done'), 'EmptyOperator', { trigger_rule: 'all_done' }, ends);
-    if (errors.length > 0) {
+    let done = this.#afterAll(id('done'), first, ends);
+    // With nothing before it, the gate would open.
+    if (errors.length > 0 && ends.length > 0) {
       const failed = this.#add(
         id('failed'),
         'PythonOperator',
         { python_callable: new Code('lambda: True'), trigger_rule: 'one_failed' },
         ends,
       );
+      const firstHandler = this.nodes.length;
       const handled = this.#inOrder(errors, { ...inside, conditions: [...inside.conditions, ...failed.map(reached)] }, [
         ...done,
         ...failed,
       ]);
-      done = this.#add(id('handled'), 'EmptyOperator', { trigger_rule: 'all_done' }, handled);
+      done = this.#afterAll(id('handled'), firstHandler, handled);
     }
     // A run's state is that of its last tasks, so this one carries the failure past the handlers.
     return this.#add(id('end'), 'EmptyOperator', {}, [...ends, ...this.#inOrder(last, inside, done)]);
@@ -98,6 +114,7 @@ export class Graph {
       ? this.#add(`${operatorId(task.id, place.values)}.-start`, 'PythonOperator', marker, before)
       : [];
     const after = hasHandlers ? started : before;
+    const first = this.nodes.length;
     const limit = kind === 'foreach' ? (properties.concurrencyLimit ?? 1) : (properties.concurrent ?? 0);
     let ends: string[];
     if (kind === 'sequential') {
@@ -126,7 +143,7 @@ export class Graph {
       ends = tasks.flatMap(({ id }) => build(id));
     }
     if (limit > (kind === 'foreach' ? 1 : 0)) this.mostAtOnce = Math.min(this.mostAtOnce, limit);
-    return this.#withHandlers(task, task.id, place, started, ends.length > 0 ? ends : after);
+    return this.#withHandlers(task, task.id, place, started, first, ends.length > 0 ? ends : after);
   }
 
   #task(task: Task, outer: Place, after: string[]): string[] {

@@ -39,12 +39,14 @@ export function retryArgs(retry: Retry | undefined): Data {
   const { type, maxAttempts, maxDuration, delayFactor = 2, warningOnRetry } = retry;
   if (type === 'random') throw new Unsupported('a random retry');
   if (maxDuration !== undefined || maxAttempts === undefined) throw new Unsupported('a retry with maxDuration');
-  if (delayFactor !== 2) throw new Unsupported('a delayFactor other than 2');
   if (warningOnRetry) throw new Unsupported('warningOnRetry');
   return {
     retries: Math.max(maxAttempts - 1, 0),
     retry_delay: timedelta(retry.interval),
-    ...(type === 'exponential' && { retry_exponential_backoff: true, max_retry_delay: timedelta(retry.maxInterval) }),
+    ...(type === 'exponential' && {
+      retry_exponential_backoff: delayFactor,
+      max_retry_delay: timedelta(retry.maxInterval),
+    }),
   };
 }
 
@@ -89,11 +91,11 @@ function jobOperator(flow: Flow, task: JobTask, around: Surroundings, options: A
   if (needsIdempotencyKey(task))
     settings.idempotencyKey = new Code('text([c["ti"].dag_id, c["ti"].run_id, c["ti"].task_id])');
   const files: Data = {};
-  const volumes: string[] = [];
+  const folders = new Set<string>();
   for (const { name, path, content } of carriedFiles(flow, task)) {
     if (content === undefined) {
       settings[name] = path;
-      volumes.push(`${dirname(path)}:${dirname(path)}`);
+      folders.add(dirname(path));
     } else {
       delete settings[name];
       files[variableOf(name)] = content;
@@ -102,10 +104,11 @@ function jobOperator(flow: Flow, task: JobTask, around: Surroundings, options: A
   const args = {
     variables: variablesCode(asVariables(settings), around),
     files: Object.keys(files).length > 0 ? files : undefined,
+    folders: folders.size > 0 ? [...folders] : undefined,
   };
   if (options.operator === 'bash')
     return { name: 'Rowferry', args: { bash_command: `rowferry ${task.job.command}`, ...args } };
-  const container = { ...containerFor(options), commands: [task.job.command], ...(volumes.length > 0 && { volumes }) };
+  const container = { ...containerFor(options), commands: [task.job.command] };
   return { name: 'Container', args: { ...containerArgs(container, around), ...args } };
 }
 

@@ -2,6 +2,7 @@ import json
 import logging
 import operator
 import os
+import re
 import tempfile
 from contextlib import ExitStack
 from datetime import datetime, timedelta
@@ -13,22 +14,34 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import DAG, BaseOperator, Param, Variable
-from airflow.sdk.exceptions import AirflowSkipException
+from airflow.sdk.exceptions import AirflowSkipException, AirflowTaskTimeout
 from airflow.sdk.log import mask_secret
 from airflow.timetables.trigger import MultipleCronTriggerTimetable
+
+# For the flow's own part, which follows.
+__all__ = ["DAG", "EmptyOperator", "MultipleCronTriggerTimetable", "Param", "PythonOperator", "datetime", "timedelta"]
 
 # The flow's expressions are functions of the task's context `c`, and not Jinja templates. So a value is never rendered
 # again, and no secret is stored among a task's rendered fields.
 
 log = logging.getLogger("airflow.task")
+secrets = set()
 
 
 class Missing(LookupError):
     pass
 
 
+class RunnerFailed(Exception):
+    pass
+
+
 def text(*parts):
-    return "".join("" if p is None else p if isinstance(p, str) else json.dumps(p, separators=(",", ":")) for p in parts)
+    return "".join(
+        part if isinstance(part, str) else json.dumps(part, separators=(",", ":"), ensure_ascii=False)
+        for part in parts
+        if part is not None
+    )
 
 
 def at(value, *keys):
@@ -60,7 +73,28 @@ def execution(c):
 def secret(name):
     value = Variable.get(name)
     mask_secret(value)
+    # The runner prints its outputs and a query's row as JSON.
+    in_row = json.dumps(value, ensure_ascii=False).replace("|", "\\u007c")
+    secrets.update([value, json.dumps(value)[1:-1], in_row[1:-1]])
     return value
+
+
+def masked(value):
+    """Airflow masks neither XCom nor the log of `dags test`, and the runner knows only its passwords to be secret."""
+    if isinstance(value, dict):
+        return {key: masked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked(item) for item in value]
+    if isinstance(value, str):
+        for known in sorted(filter(None, secrets), key=len, reverse=True):
+            # A short one would shred other words.
+            value = re.sub(re.escape(known) if len(known) > 5 else rf"(?<!\w){re.escape(known)}(?!\w)", "xxxxx", value)
+    return value
+
+
+def publish(c, found, exit_code):
+    for key, value in {**found, "outputs": {"vars": found, "exitCode": exit_code}}.items():
+        c["ti"].xcom_push(key=key, value=value)
 
 
 def fallback(first, otherwise):
@@ -99,18 +133,19 @@ class FlowTask:
         self.run_if, self.allow_failure = run_if, allow_failure
 
     def execute(self, context):
-        if self.run_if and not self.run_if(context):
-            raise AirflowSkipException("Its condition is false.")
         try:
-            return self.work(context)
-        except BaseException as error:
-            timed_out = type(error).__name__ == "AirflowTaskTimeout"
-            last_try = context["ti"].try_number > context["ti"].max_tries
-            if not (self.allow_failure and last_try and (timed_out or isinstance(error, Exception))):
+            if self.run_if is None or self.run_if(context):
+                return self.work(context)
+        except (Exception, AirflowTaskTimeout) as error:
+            if not isinstance(error, RunnerFailed):
+                publish(context, masked({"error": str(error)}), None)
+            if not self.allow_failure or context["ti"].try_number <= context["ti"].max_tries:
                 raise
-            if timed_out:
+            if isinstance(error, AirflowTaskTimeout):
                 self.on_kill()
-            log.warning("The task failed, which the flow allows: %s", error)
+            log.warning("The task failed, which the flow allows: %s", masked(str(error)))
+            return None
+        raise AirflowSkipException("Its condition is false.")
 
 
 class Log(FlowTask, BaseOperator):
@@ -120,17 +155,38 @@ class Log(FlowTask, BaseOperator):
 
     def work(self, context):
         for message in self.messages(context):
-            log.log(self.level, "%s", "".join(c if c.isprintable() else repr(c)[1:-1] for c in message))
+            log.log(self.level, "%s", "".join(c if c.isprintable() else repr(c)[1:-1] for c in masked(message)))
 
 
-class Runner(FlowTask):
+class MaskedLog:
+    def __init__(self, inner):
+        self.inner = inner
+
+    def info(self, message, *args, **kwargs):
+        self.inner.info(message, *map(masked, args), **kwargs)
+
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+
+
+class Relay:
+    """For what copies a process's lines into its own log."""
+
+    @property
+    def log(self):
+        return MaskedLog(super().log)
+
+
+class Runner(Relay, FlowTask):
     """Runs with `variables` in its environment, and puts the outputs on its last line into XCom, even if it fails."""
 
-    def __init__(self, *, variables, files=None, **kwargs):
+    def __init__(self, *, variables, files=None, folders=(), **kwargs):
         super().__init__(**kwargs)
-        self.variables, self.files = variables, files or {}
+        self.variables, self.files, self.folders = variables, files or {}, folders
 
     def work(self, context):
+        for folder in self.folders:
+            os.makedirs(folder, exist_ok=True)
         with ExitStack() as stack:
             paths = {}
             for name, content in self.files.items():
@@ -143,15 +199,16 @@ class Runner(FlowTask):
             found = json.loads(last_line)
         except (TypeError, ValueError):
             found = None
-        found = found if isinstance(found, dict) else {}
-        for key, value in {**found, "outputs": {"vars": found, "exitCode": exit_code}}.items():
-            context["ti"].xcom_push(key=key, value=value)
+        found = masked(found) if isinstance(found, dict) else {}
         if exit_code != 0:
-            raise RuntimeError(found.get("error", f"It ended with exit code {exit_code}."))
+            found.setdefault("error", f"It ended with exit code {exit_code}.")
+        publish(context, found, exit_code)
+        if exit_code != 0:
+            raise RunnerFailed(found["error"])
         return found
 
 
-class RecordingHook(SubprocessHook):
+class RecordingHook(Relay, SubprocessHook):
     result = None
 
     def run_command(self, *args, **kwargs):
@@ -161,6 +218,10 @@ class RecordingHook(SubprocessHook):
 
 class Rowferry(Runner, BashOperator):
     INHERITED = ("PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "NODE_OPTIONS", "NODE_EXTRA_CA_CERTS", "PGPASSFILE")
+
+    # Airflow requires an operator's own class to have one.
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
 
     @cached_property
     def subprocess_hook(self):

@@ -1,7 +1,8 @@
-import re
+from contextlib import suppress
 
 from airflow.providers.docker.exceptions import DockerContainerFailedException
 from airflow.providers.docker.operators.docker import DockerOperator
+from docker.errors import NotFound
 from docker.types import Mount
 
 
@@ -15,12 +16,18 @@ class Container(Runner, DockerOperator):
         volumes = [volume.split(":") for volume in settings.pop("volumes", [])]
         for name, value in settings.items():
             setattr(self, name, value)
-        self.mounts = [Mount(path, path, type="bind", read_only=True) for path in files] + [
-            Mount(inside, outside, type="bind" if outside.startswith("/") else "volume", read_only=mode == ["ro"])
+        own = [Mount(path, path, type="bind", read_only=path in files) for path in [*files, *self.folders]]
+        if own:
+            self.user = f"{os.getuid()}:{os.getgid()}"
+        self.mounts = own + [
+            Mount(
+                inside,
+                outside,
+                type="bind" if outside.startswith("/") else "volume",
+                read_only="ro" in "".join(mode).split(","),
+            )
             for outside, inside, *mode in volumes
         ]
-        if self.mounts and not self.user:
-            self.user = f"{os.getuid()}:{os.getgid()}"
         self._private_environment = variables
         try:
             return 0, DockerOperator.execute(self, context)
@@ -29,3 +36,8 @@ class Container(Runner, DockerOperator):
             return int(status[1]) if status else 1, (error.logs or [None])[-1]
         finally:
             self._private_environment = {}
+
+    def on_kill(self):
+        # After a timeout the container has been removed already.
+        with suppress(NotFound):
+            super().on_kill()
