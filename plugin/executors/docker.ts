@@ -19,11 +19,11 @@ import {
 
 const statusOf = (error: unknown): number | undefined => (error as { statusCode?: number }).statusCode;
 
-/** Without a host, the client follows DOCKER_HOST. */
+/** The client takes whatever is not given, even as undefined, from DOCKER_HOST. */
 function clientFor(host: string | undefined): Docker {
   if (!host) return new Docker();
   const { protocol, hostname, port, pathname } = new URL(host);
-  if (protocol === 'unix:') return new Docker({ socketPath: pathname });
+  if (protocol === 'unix:') return new Docker({ host: undefined, socketPath: pathname });
   return new Docker({
     socketPath: undefined,
     host: hostname,
@@ -35,6 +35,7 @@ function clientFor(host: string | undefined): Docker {
 async function ensureImage(
   docker: Docker,
   { containerImage: image, pullPolicy }: Container,
+  isOurs: boolean,
   stop: AbortSignal,
 ): Promise<void> {
   const absent = (error: unknown): false => {
@@ -42,7 +43,9 @@ async function ensureImage(
     throw error;
   };
   if (pullPolicy !== 'ALWAYS' && (await docker.getImage(image).inspect().catch(absent))) return;
-  const advice = `Build it with "docker build -t ${image} .", or name another with --image.`;
+  const advice = isOurs
+    ? `Build it with "docker build -t ${image} .", or name another with --image.`
+    : 'Check containerImage.';
   if (pullPolicy === 'NEVER')
     throw new Failure(`The image ${image} is not on this host, and pulling is off. ${advice}`);
   try {
@@ -137,7 +140,7 @@ export class DockerExecutor implements Executor, ContainerRunner {
     let container: Docker.Container | undefined;
     try {
       const docker = clientFor(settings.host);
-      await ensureImage(docker, settings, stop);
+      await ensureImage(docker, settings, settings.containerImage === this.options.image, stop);
       container = await docker.createContainer(createOptions(settings, mounts));
       return await follow(docker, container, onLine, stop);
     } catch (error) {
