@@ -1,0 +1,231 @@
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { DockerExecutor } from '../../plugin/executors/docker.js';
+import { untilRunning } from '../support/activity.js';
+import { freshDatabase, postgres, startRowferry } from '../support/index.js';
+import { DOCKER_HOST, containersWith, docker, dockerCommand } from './support/docker.js';
+import {
+  DATA,
+  DOCKER_RUN,
+  type Fields,
+  flowFile,
+  group,
+  query,
+  scratchFolder,
+  secretVariables,
+  transfer,
+} from './support/flows.js';
+import { BASE_IMAGE, IMAGE } from './support/images.js';
+import { sakila } from './support/sakila.js';
+import {
+  ODD_TABLE,
+  ODD_TEXT,
+  PASSWORD,
+  echo,
+  echoSql,
+  echoes,
+  expectItems,
+  expectNoPassword,
+  shop,
+} from './support/shop.js';
+
+const SLEEP = 'SELECT pg_sleep(100)';
+
+function start(file: string, secrets: Record<string, string> = {}, ...flags: string[]) {
+  const env = { DOCKER_HOST, ...secretVariables(secrets) };
+  return startRowferry(['flow', 'run', file, '--executor', 'docker', '--network', 'host', ...flags], { env });
+}
+
+const script = (id: string, code: string, fields: Fields = {}) => ({
+  id,
+  type: DOCKER_RUN,
+  containerImage: BASE_IMAGE,
+  commands: ['node', '-e', code],
+  ...fields,
+});
+
+describe.skipIf(!DOCKER_HOST)('the image', () => {
+  test('answers as FastTransfer, as a user who is not root, and ends cleanly on SIGTERM as process 1', async () => {
+    const target = await freshDatabase(postgres);
+    const flags = ['--target', target.url, '--sql', SLEEP];
+    const { stdout } = await dockerCommand(
+      'run',
+      '-d',
+      '--network=host',
+      '--entrypoint=FastTransfer',
+      IMAGE,
+      'query',
+      ...flags,
+    );
+    const container = docker.getContainer(stdout.trim());
+    onTestFinished(() => container.remove({ force: true }));
+    await untilRunning(target, /pg_sleep/);
+    expect(readFileSync(`/proc/${(await container.inspect()).State.Pid}/status`, 'utf8')).toMatch(/^Uid:\s+1000\s/m);
+
+    await container.stop({ t: 20 });
+    expect((await container.inspect()).State.ExitCode).toBe(1);
+    expect((await dockerCommand('logs', container.id)).stdout).toContain('Stopped by SIGTERM');
+  });
+
+  test('compiles a DAG, which needs files beside the bundle', async () => {
+    const flows = new URL('../../flows', import.meta.url).pathname;
+    const args = ['flow', 'compile', '/flows/nightly.yaml', '--to', 'airflow'];
+    const { stdout } = await dockerCommand('run', '--rm', '-v', `${flows}:/flows:ro`, IMAGE, ...args);
+    expect(stdout).toContain('class Container(');
+  });
+});
+
+describe.skipIf(!DOCKER_HOST)('the Docker executor', () => {
+  test.skipIf(!DATA)('moves Sakila in parallel containers, and a later task uses their outputs', async () => {
+    const [source, target] = [
+      await sakila(),
+      await freshDatabase(postgres, 'CREATE TABLE echo (id serial, task text, said text)'),
+    ];
+    const values = { source: "{{ secret('FROM') }}", target: "{{ secret('TO') }}", loadMode: 'Create' };
+    const file = flowFile({
+      pluginDefaults: [{ type: 'rowferry', values }],
+      tasks: [
+        group('Parallel', 'copy', [
+          transfer('rentals', {
+            sourceTable: 'rental',
+            method: 'RangeId',
+            distributeKeyColumn: 'rental_id',
+            degree: 2,
+          }),
+          transfer('films', { tables: ['film*'], concurrency: 2 }),
+          transfer('rest', { tables: ['*'], excludeTables: ['film*', 'rental'], concurrency: 2 }),
+        ]),
+        echo('sum', ['rentals', 'films', 'rest'].map((id) => `{{ outputs.${id}.vars.totalRows }}`).join()),
+      ],
+    });
+    (await start(file, { FROM: source.url, TO: target.url }).done).expectExit(0);
+
+    for (const table of await source.tables()) {
+      const key = (await source.primaryKey(table)) as string[];
+      expect(await target.checksum(table, key), table).toBe(await source.checksum(table, key));
+    }
+    const money = ['payment_id', 'amount'];
+    expect(await target.checksum('payment', money)).toBe(await source.checksum('payment', money));
+    const counts = (await echoes(target)).sum.split(',').map(Number);
+    expect([counts[0], counts[0] + counts[1] + counts[2]]).toEqual([16_044, 47_273]);
+    expect(await containersWith(target.name)).toEqual([]);
+  });
+
+  test('mounts a private file, keeps awkward text as it is, and removes a failed container', async () => {
+    const { source, target, secrets, pluginDefaults } = await shop();
+    const tasks = [
+      transfer('copy', { tables: ['items', ODD_TABLE.replace('{{ x }}', '*'), 'absent'], allowFailure: true }),
+      query('read', { sql: 'SELECT note FROM items WHERE id = 1' }),
+      echo('cell', '{{ outputs.read.vars.row.note }}'),
+      echo('failed', '{{ outputs.copy.vars.failedTables }}'),
+      query('script', { fileInput: 'a b.sql' }),
+    ];
+    const file = flowFile({ pluginDefaults, tasks }, { 'a b.sql': echoSql('file', '{{ as is }}') });
+    const run = (await start(file, secrets).done).expectExit(0);
+
+    await expectItems(source, target);
+    expect(await target.count(postgres.quote(ODD_TABLE))).toBe(3);
+    expect(await echoes(target)).toEqual({ cell: ODD_TEXT, failed: '["absent"]', file: '{{ as is }}' });
+    expectNoPassword(run.output);
+    expect(await containersWith(target.name)).toEqual([]);
+  });
+
+  test('sets limits, shows lines as they come, and removes the container on Ctrl-C', async () => {
+    const target = await freshDatabase(postgres);
+    const file = flowFile({
+      tasks: [script('wait', `console.log('${target.name} is up'); setInterval(() => {}, 1000)`)],
+    });
+    const running = start(file, {}, '--cpus', '0.5', '--memory', '256m');
+    await running.waitFor(/ is up/);
+    const [{ HostConfig }] = await containersWith(target.name);
+    expect(HostConfig).toMatchObject({ NanoCpus: 5e8, Memory: 256 * 2 ** 20, NetworkMode: 'host' });
+    running.kill('SIGINT');
+    expect((await running.done).expectExit(1).error).toContain('SIGINT');
+    expect(await containersWith(target.name)).toEqual([]);
+  });
+
+  test('removes the container on a timeout', async () => {
+    const target = await freshDatabase(postgres);
+    const file = flowFile({ tasks: [query('wait', { target: "{{ secret('TO') }}", sql: SLEEP, timeout: 'PT3S' })] });
+    expect((await start(file, { TO: target.url }).done).expectExit(1).error).toMatch(/time/i);
+    expect(await containersWith(target.name)).toEqual([]);
+  });
+
+  test('says so when a container runs out of memory', async () => {
+    const hog = 'for (const all = []; ; ) all.push(Buffer.alloc(1e7, 1))';
+    const file = flowFile({ tasks: [script('hog', hog, { memory: { memory: '64m' } })] });
+    expect((await start(file).done).expectExit(1).error).toContain('ran out of memory');
+  });
+
+  test('pulls only as its policy says', async () => {
+    let asked = 0;
+    const registry = createServer((_, response) => response.writeHead(404).end()).on('connection', () => asked++);
+    await once(registry.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void registry.close());
+    const name = `127.0.0.1:${(registry.address() as AddressInfo).port}/base`;
+    await docker.getImage(BASE_IMAGE).tag({ repo: name, tag: 'here' });
+    const attempt = async (tag: string, pullPolicy?: string) => {
+      asked = 0;
+      const file = flowFile({ tasks: [script('try', '0', { containerImage: `${name}:${tag}`, pullPolicy })] });
+      return [(await start(file).done).error, asked > 0];
+    };
+    expect(await attempt('here')).toEqual(['', false]);
+    expect(await attempt('here', 'ALWAYS')).toEqual([expect.stringContaining('Cannot pull'), true]);
+    expect(await attempt('absent')).toEqual([expect.stringContaining('Cannot pull'), true]);
+    expect(await attempt('absent', 'NEVER')).toEqual([expect.stringContaining('pulling is off'), false]);
+  });
+
+  test('names DOCKER_HOST when no daemon answers', async () => {
+    const file = flowFile({ tasks: [script('try', '0', { host: `unix://${scratchFolder()}/absent.sock` })] });
+    expect((await start(file).done).expectExit(1).error).toContain('DOCKER_HOST');
+  });
+
+  test("keeps a job's output file, in a folder that it makes", async () => {
+    vi.stubEnv('DOCKER_HOST', DOCKER_HOST);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const path = join(scratchFolder(), 'new', 'out.txt');
+    const args = ['node', '-e', 'fs.writeFileSync(process.env.OUT, "kept")'];
+    const invocation = { args, env: { OUT: path }, files: [{ path, direction: 'output' as const }] };
+    const executor = new DockerExecutor({ image: BASE_IMAGE, pull: 'NEVER' });
+    expect(await executor.run(invocation, () => {}, new AbortController().signal)).toBe(0);
+    expect(readFileSync(path, 'utf8')).toBe('kept');
+  });
+
+  test("runs a docker.Run task with FastTransfer's flags, its passwords moved out of the arguments", async () => {
+    const { source, target, user } = await shop();
+    await target.run('CREATE TABLE items (note text, id int); INSERT INTO items VALUES (NULL, -1)');
+    const [from, to] = [new URL(source.url), new URL(target.url)];
+    const commands = [
+      ...['--sourceconnectiontype', 'mysql', '--sourceserver', `${from.hostname},${from.port}`],
+      ...['--sourcedatabase', source.name, '--sourceschema', source.name, '--sourcetable', 'items'],
+      ...['--sourceuser', "{{ secret('FROM_USER') }}", '--sourcepassword', "{{ secret('FROM_PASSWORD') }}"],
+      ...['--targetconnectiontype', 'pgcopy', '--targetserver', to.host],
+      ...['--targetdatabase', target.name, '--targetschema', 'public', '--targettable', 'items'],
+      ...['--targetuser', "{{ secret('TO_USER') }}", '--targetpassword', "{{ secret('TO_PASSWORD') }}"],
+      ...['--loadmode', 'Truncate', '--mapmethod', 'Name', '--method', 'Ntile', '--degree', '12'],
+      ...['--distributekeycolumn', 'id', '--nobanner', '--licenses', 'unused'],
+    ];
+    const file = flowFile({
+      tasks: [{ id: 'run', type: DOCKER_RUN, containerImage: IMAGE, host: DOCKER_HOST, commands }],
+    });
+    const secrets = { FROM_USER: user, FROM_PASSWORD: PASSWORD, TO_USER: to.username, TO_PASSWORD: to.password };
+    // The lock keeps the container alive while it is looked at.
+    const holder = await target.session();
+    await holder.run('BEGIN; LOCK TABLE items');
+    const env = { ...secretVariables(secrets), DOCKER_HOST: `unix://${scratchFolder()}/absent.sock` };
+    const running = startRowferry(['flow', 'run', file, '--network', 'host'], { env });
+    await expect.poll(() => containersWith(target.name), { timeout: 30_000 }).toHaveLength(1);
+    const [{ Args }] = await containersWith(target.name);
+    await holder.run('COMMIT');
+    const run = (await running.done).expectExit(0);
+
+    expect(Args).toContain('--sourcetable');
+    expect(Args.join(' ')).not.toMatch(/password/);
+    expectNoPassword(Args.join(' ') + run.output);
+    await expectItems(source, target);
+  });
+});

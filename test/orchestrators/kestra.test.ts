@@ -1,0 +1,111 @@
+import { spawnSync } from 'node:child_process';
+import { chmodSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { postgres } from '../support/index.js';
+import { DOCKER_HOST } from './support/docker.js';
+import { type Fields, compile, flowFile, query, scratchFolder, transfer } from './support/flows.js';
+import { type Values, render, renderVariable } from './support/pebble.js';
+import { ODD_TABLE, ODD_TEXT, echo, echoSql, echoes, expectItems, expectNoPassword, shop } from './support/shop.js';
+
+interface ContainerTask {
+  id: string;
+  containerImage: string;
+  networkMode: string;
+  commands: string[];
+  env: Record<string, string>;
+  inputFiles?: Record<string, string>;
+}
+
+interface Frame {
+  logs?: { level: string; message: string }[];
+  metrics?: { name: string; type: string; value: number }[];
+  outputs?: Fields;
+}
+
+const mapValues = (texts: Record<string, string>, change: (text: string) => string) =>
+  Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, change(text)]));
+
+/** Kestra ends a line at CR as well as LF. Every line here has to be a frame, and in ASCII. */
+function framesIn(output: string): Frame[] {
+  return output
+    .split(/[\r\n]/)
+    .filter((line) => line !== '')
+    .map((line) => {
+      expect(line).toMatch(/^::\{[ -~]*\}::$/);
+      return JSON.parse(line.slice(2, -2)) as Frame;
+    });
+}
+
+/** Does what Kestra's Docker task does: it renders, and starts the container in a folder that holds the input files. */
+function runAsKestra(task: ContainerTask, values: Values) {
+  const files = mapValues(task.inputFiles ?? {}, (content) => render(content, values));
+  const folder = scratchFolder(files);
+  for (const name of ['', ...Object.keys(files)]) chmodSync(`${folder}/${name}`, 0o755);
+  const env = mapValues(task.env, (template) => renderVariable(template, values));
+  const flags = ['--rm', `--network=${task.networkMode}`, `--volume=${folder}:/work`, '--workdir=/work'];
+  const variables = Object.keys(env).map((name) => `--env=${name}`);
+  const args = ['--host', DOCKER_HOST, 'run', ...flags, ...variables, task.containerImage, ...task.commands];
+  const { status, stdout, stderr } = spawnSync('docker', args, {
+    env: { ...process.env, ...env },
+    encoding: 'utf8',
+    timeout: 60_000,
+  });
+  expect(stderr).toBe('');
+  expectNoPassword(stdout);
+  const frames = framesIn(stdout);
+  expect(frames.filter(({ outputs }) => outputs)).toEqual([frames.at(-1)]);
+  const logs = frames.flatMap((frame) => frame.logs ?? []);
+  for (const { level } of logs) expect(['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR']).toContain(level);
+  return { status, logs, metrics: frames.flatMap((frame) => frame.metrics ?? []), vars: frames.at(-1)!.outputs! };
+}
+
+describe.skipIf(!DOCKER_HOST)('the container tasks of a flow compiled for Kestra', () => {
+  test('move rows, print only frames, and keep awkward text as it is', async () => {
+    const { source, target, secrets, pluginDefaults } = await shop();
+    const flow = {
+      pluginDefaults,
+      inputs: [{ id: 'table', type: 'STRING' }],
+      tasks: [
+        transfer('copy', {
+          tables: ['items', { name: '{{ inputs.table }}', where: 'id > 1' }, 'absent'],
+          logLevel: 'DEBUG',
+        }),
+        query('read', { sql: 'SELECT note FROM items WHERE id = 1' }),
+        echo('cell', '{{ outputs.read.vars.row.note }}% {{ outputs.copy.vars.failedTables }}'),
+        query('script', { fileInput: 'script.sql' }),
+        query('broken', { sql: 'SELECT note::int FROM items WHERE id = 1' }),
+      ],
+    };
+    const yaml = await compile(
+      flowFile(flow, { 'script.sql': echoSql('file', ODD_TEXT) }),
+      'kestra',
+      '--network',
+      'host',
+    );
+    expectNoPassword(yaml);
+    const [copy, read, cell, script, broken] = parse(yaml, { version: '1.1' }).tasks as ContainerTask[];
+    const values: Values = {
+      "secret('PASSWORD')": secrets.PASSWORD,
+      "secret('TARGET')": secrets.TARGET,
+      'inputs.table': ODD_TABLE,
+    };
+
+    const copied = runAsKestra(copy, values);
+    expect(copied.status).toBeGreaterThan(0);
+    expect(copied.vars).toMatchObject({ totalRows: 502, loadedTables: 2, failedTables: ['absent'] });
+    expect(copied.metrics).toContainEqual({ name: 'rows', type: 'counter', value: 502, tags: {} });
+    expect(copied.metrics).toContainEqual(expect.objectContaining({ name: 'transfer', type: 'timer' }));
+    await expectItems(source, target);
+    expect(await target.count(postgres.quote(ODD_TABLE))).toBe(2);
+
+    values['outputs.copy.vars.failedTables'] = copied.vars.failedTables;
+    values['outputs.read.vars.row.note'] = (runAsKestra(read, values).vars.row as Fields).note;
+    expect([runAsKestra(cell, values).status, runAsKestra(script, values).status]).toEqual([0, 0]);
+    expect(await echoes(target)).toEqual({ cell: `${ODD_TEXT}% ["absent"]`, file: ODD_TEXT });
+
+    const failed = runAsKestra(broken, values);
+    expect(failed).toMatchObject({ status: 1, vars: { error: expect.stringContaining('forged') } });
+    expect(failed.logs).toContainEqual({ level: 'ERROR', message: expect.stringContaining('forged') });
+  });
+});

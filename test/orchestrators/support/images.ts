@@ -1,0 +1,2 @@
+export const BASE_IMAGE = 'node-base:test';
+export const IMAGE = 'rowferry:latest';
