@@ -26,6 +26,7 @@ services:
     user: root
     volumes:
       - /var/run/docker.sock:/var/run/docker.sock
+      - /tmp/kestra-wd:/tmp/kestra-wd
     ports:
       - 127.0.0.1:8080:8080
     environment:
@@ -35,6 +36,9 @@ services:
             basic-auth:
               username: admin@example.com
               password: First-try-1
+          tasks:
+            tmp-dir:
+              path: /tmp/kestra-wd/tmp
       # The base64 of mysql://app:first-try@shop/shop?sslmode=disable
       SECRET_SHOP_URL: bXlzcWw6Ly9hcHA6Zmlyc3QtdHJ5QHNob3Avc2hvcD9zc2xtb2RlPWRpc2FibGU=
       # The base64 of postgres://etl:first-try@warehouse/warehouse?sslmode=disable
