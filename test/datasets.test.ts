@@ -2,21 +2,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { type Cell, type Database, freshDatabase, load, mysql, postgres } from './support/index.js';
+import { sakila } from './support/sakila.js';
 
 const DATA = process.env.ROWFERRY_TEST_DATA;
 const script = (path: string) => readFileSync(join(DATA!, path), 'utf8');
-
-/** Runs a script written for the mysql client, whose DELIMITER lines the server does not know. */
-async function runMysqlScript(database: Database, text: string): Promise<void> {
-  const [first, ...rest] = text.replace(/^(DROP SCHEMA|CREATE SCHEMA|USE) .*$/gm, '').split(/^DELIMITER (\S+)\s*$/m);
-  await database.run(first);
-  for (let index = 0; index < rest.length; index += 2) {
-    const [delimiter, section] = [rest[index], rest[index + 1]];
-    for (const statement of delimiter === ';' ? [section] : section.split(delimiter)) {
-      if (statement.replace(/^--.*$/gm, '').trim()) await database.run(statement.replaceAll('sakila.', ''));
-    }
-  }
-}
 
 /** An expression that prints a column of this type alike on both engines. */
 function comparable({ engine }: Database, name: string, type: string): string {
@@ -55,12 +44,7 @@ async function roundTrip(source: Database, away: Database): Promise<number> {
 
 describe.skipIf(!DATA)('sample databases under ROWFERRY_TEST_DATA', () => {
   test('Sakila goes from MySQL to PostgreSQL and back with every value equal', async () => {
-    const source = await freshDatabase(mysql);
-    await runMysqlScript(source, script('sakila/sakila-mv-schema.sql'));
-    await runMysqlScript(source, script('sakila/sakila-mv-data.sql'));
-    // The script turns this off, and an open snapshot on the server makes each publication wait for it.
-    await source.run('SET autocommit = 1');
-    expect(await roundTrip(source, await freshDatabase(postgres))).toBe(47_273);
+    expect(await roundTrip(await sakila(), await freshDatabase(postgres))).toBe(47_273);
   });
 
   test('Chinook goes from PostgreSQL to MySQL and back with every value equal', async () => {

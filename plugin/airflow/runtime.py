@@ -106,7 +106,8 @@ def fallback(first, otherwise):
 
 
 def compare(how, left, right):
-    numeric = any(type(side) in (int, float) for side in (left, right))
+    numerals = how not in ("eq", "ne") and all(re.fullmatch(r"-?\d+(\.\d+)?", text(side)) for side in (left, right))
+    numeric = numerals or any(type(side) in (int, float) for side in (left, right))
 
     def plain(side):
         try:

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DateTime } from 'luxon';
 import { Failure } from '../../runner/errors.js';
 import { splitList } from '../../runner/job/fields.js';
 import { DEFAULT_IMAGE, bytesIn } from '../executors/container-options.js';
@@ -20,6 +21,12 @@ export function kestraVersionOption(about: string, defaulted: boolean): Option {
   const option = choiceOption('--kestra-version <version>', about, KESTRA_VERSIONS, defaulted);
   const exact = option.parseArg!.bind(option);
   return option.argParser((typed) => exact(typed.replace(/^2\.[\dx]+$/, '2'), undefined));
+}
+
+export function isoTime(typed: string): string {
+  const time = DateTime.fromISO(typed, { zone: 'UTC' }).toISO();
+  if (time === null) throw new InvalidArgumentError('Give an ISO 8601 time, such as 2024-03-01T02:30:00Z');
+  return time;
 }
 
 export function withContainerOptions(command: Command): Command {

@@ -15,7 +15,8 @@ export const processExecutor: Executor = {
     const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
     const child = spawn(process.execPath, [RUNNER, ...args], {
       env: { ...inherited, ...env },
-      stdio: ['ignore', 'pipe', 'pipe'],
+      // The runner stops when the channel closes.
+      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
     });
     const end = (): void => {
       child.kill('SIGTERM');
@@ -23,7 +24,7 @@ export const processExecutor: Executor = {
     };
     stop.addEventListener('abort', end);
     try {
-      await Promise.all([once(child, 'close'), readLines(child.stdout, child.stderr, onLine)]);
+      await Promise.all([once(child, 'close'), readLines(child.stdout!, child.stderr!, onLine)]);
       return child.exitCode ?? 128 + constants.signals[child.signalCode!];
     } finally {
       stop.removeEventListener('abort', end);

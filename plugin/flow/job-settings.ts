@@ -12,7 +12,7 @@ import type { Data } from './checker.js';
 import type { Container, JobTask } from './model.js';
 import { NOT_PROPERTIES, type Shape } from './shapes.js';
 
-const SECRET = String.raw`(?<password>\{\{\s*(?:secret\([^)]*\)|inputs\.\w+)\s*\}\})`;
+const SECRET = String.raw`(?<password>\{\{\s*(?:secret\([^)]*\)|(?:inputs|vars)(?:\.\w+|\[[^\]]+\]))\s*\}\})`;
 const PASSWORD_IN_URL = new RegExp(String.raw`^(?<before>\w+://(?:[^:/@{]|\{\{[^}]*\}\})*):${SECRET}(?<after>@[^]*)$`);
 const PASSWORD_IN_STRING = new RegExp(
   String.raw`^(?<before>|[^]*?[;?&])\s*(?:password|pwd)\s*=\s*(?<quote>['"]?)${SECRET}\k<quote>\s*(?:[;&]|$)(?<after>[^]*)$`,

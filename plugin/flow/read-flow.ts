@@ -3,7 +3,7 @@ import { IANAZone } from 'luxon';
 import { Failure, messageOf, quoted } from '../../runner/errors.js';
 import { Checker, type Data, didYouMean, isData } from './checker.js';
 import type { FlowDocument, Problem } from './document.js';
-import { isTemplated } from './expression.js';
+import { isTemplated, stringsIn } from './expression.js';
 import { INPUT_TYPES, readInput } from './inputs.js';
 import { jobShape } from './job-settings.js';
 import { type Flow, type Input, type Retry, type Schedule, allTasks, childrenOf } from './model.js';
@@ -128,6 +128,9 @@ export function readFlow(document: FlowDocument): Flow {
     concurrency: fields.concurrency as Flow['concurrency'],
   };
   checkInputs(checker, flow.inputs);
+  for (const [, path] of stringsIn(fields.afterExecution, ['afterExecution']).filter(([text]) => JOB_TASKS.has(text))) {
+    checker.error(path, `rowferry's tasks cannot stand in "afterExecution". Move it to "finally".`);
+  }
   if (Array.isArray(fields.tasks) && flow.tasks.length === 0) checker.error(['tasks'], '"tasks" is empty.');
   if (flow.concurrency?.limit === 0) checker.error(['concurrency', 'limit'], '"limit" is at least 1.');
   const ids = new Set<string>();

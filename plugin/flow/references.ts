@@ -1,5 +1,6 @@
 import { Info } from 'luxon';
 import { quoted } from '../../runner/errors.js';
+import { OUTPUT_NAMES } from '../../runner/log/outputs.js';
 import { type Checker, didYouMean } from './checker.js';
 import {
   type Expression,
@@ -12,16 +13,26 @@ import {
 } from './expression.js';
 import { type Flow, type Task, allTasks, childrenOf, isGroup } from './model.js';
 
+/** What Kestra's Docker task outputs. */
+const TASK_OUTPUTS = ['vars', 'exitCode', 'outputFiles', 'taskRunner'];
+
 /** The strings of a task that are rendered, with their paths from the task. */
 function templatesOf(task: Task): [string, Path][] {
   return stringsIn({ runIf: task.common.runIf, ...(task.kind !== 'foreign' && task.properties) });
 }
 
 /** Call it only on a flow with nothing that needs Kestra. */
+function expressionsOf(task: Task): Expression[] {
+  return templatesOf(task).flatMap(([text]) => expressionsIn(parseTemplate(text)));
+}
+
+/** The ids of the tasks whose outputs it reads. */
+export function outputsUsedBy(task: Task): string[] {
+  return expressionsOf(task).flatMap((used) => (used.kind === 'path' && used.root === 'outputs' && keyOf(used.keys[0])) || []);
+}
+
 export function secretsUsedBy(tasks: Task[]): string[] {
-  const expressions = tasks.flatMap((task) =>
-    templatesOf(task).flatMap(([text]) => expressionsIn(parseTemplate(text))),
-  );
+  const expressions = tasks.flatMap(expressionsOf);
   return [...new Set(expressions.flatMap((expression) => (expression.kind === 'secret' ? expression.name : [])))];
 }
 
@@ -44,6 +55,19 @@ export function checkReferences(checker: Checker, flow: Omit<Flow, 'kestraOnly'>
     vars: Object.keys(flow.variables),
     outputs: tasks.map(({ id }) => id),
   };
+  const dags = tasks.filter(({ kind }) => kind === 'dag' || kind === 'foreign').map((dag) => allTasks([dag]));
+  /** With `??`, an output that can never exist would take the fallback on every run. */
+  const checkOutput = (task: Task, producer: Task, [part, output]: (string | undefined)[], path: Path): void => {
+    const inAnyOrder = looped.has(producer) || dags.some((dag) => dag.includes(task) && dag.includes(producer));
+    if (!inAnyOrder && tasks.indexOf(producer) >= tasks.indexOf(task)) {
+      checker.error(path, `${quoted(producer.id)} has no outputs yet when ${quoted(task.id)} runs. Put it earlier.`);
+    }
+    if (producer.kind !== 'job' || looped.has(producer) || part === undefined) return;
+    if (!TASK_OUTPUTS.includes(part)) checker.error(path, `Write outputs.${producer.id}.vars.${part}, with "vars".`);
+    else if (part === 'vars' && output !== undefined && !OUTPUT_NAMES.includes(output)) {
+      checker.error(path, `No task outputs ${quoted(output)}.${didYouMean(output, OUTPUT_NAMES)}`);
+    }
+  };
   const check = (task: Task, expression: Expression, path: Path): void => {
     if (expression.kind === 'date' && !Info.normalizeZone(expression.zone).isValid)
       checker.error(path, unknownZone(expression.zone));
@@ -51,6 +75,8 @@ export function checkReferences(checker: Checker, flow: Omit<Flow, 'kestraOnly'>
     const { root, keys } = expression;
     const name = keyOf(keys[0]);
     if (root === 'taskrun' && !looped.has(task)) checker.error(path, 'taskrun.value exists only inside a ForEach.');
+    const producer = root === 'outputs' && tasks.find(({ id }) => id === name);
+    if (producer) return checkOutput(task, producer, keys.slice(1).map(keyOf), path);
     if (name === undefined || !names[root] || names[root].includes(name)) return;
     checker.error(path, `${quoted(`${root}.${name}`)} does not exist.${didYouMean(name, names[root])}`);
   };

@@ -68,6 +68,7 @@ export const TASK: Shape = {
 };
 
 const HANDLERS: Shape = { errors: optional('tasks'), finally: optional('tasks') };
+const SIDE_BY_SIDE: Shape = { concurrent: optional('count'), onChildFailure: optional({ oneOf: ['CONTINUE', 'CANCEL', 'FAIL'] }) };
 const DAG_NODE: Shape = { task: required('any'), dependsOn: optional('texts') };
 
 export const PULL_POLICIES = ['IF_NOT_PRESENT', 'ALWAYS', 'NEVER'];
@@ -107,11 +108,11 @@ export const CORE_TASKS: Record<string, { kind: CoreKind; shape: Shape }> = {
   [`${CORE}.flow.Sequential`]: { kind: 'sequential', shape: { tasks: required('tasks'), ...HANDLERS } },
   [`${CORE}.flow.Parallel`]: {
     kind: 'parallel',
-    shape: { tasks: required('tasks'), concurrent: optional('count'), ...HANDLERS },
+    shape: { tasks: required('tasks'), ...SIDE_BY_SIDE, ...HANDLERS },
   },
   [`${CORE}.flow.Dag`]: {
     kind: 'dag',
-    shape: { tasks: required({ listOf: DAG_NODE }), concurrent: optional('count'), ...HANDLERS },
+    shape: { tasks: required({ listOf: DAG_NODE }), ...SIDE_BY_SIDE, ...HANDLERS },
   },
   [`${CORE}.flow.ForEach`]: {
     kind: 'foreach',

@@ -3,17 +3,17 @@ import { JOB_KINDS } from '../../runner/job/kinds.js';
 import type { Data } from './checker.js';
 import type { Problem } from './document.js';
 import { isTemplated } from './expression.js';
-import { asVariables, withSecretsInEnvironment } from './job-settings.js';
+import { asVariables, settingsOf, withSecretsInEnvironment } from './job-settings.js';
 import { type Flow, type Task, allTasks, childrenOf } from './model.js';
 
 const SECRET_VARIABLES = JOB_KINDS.flatMap(({ schema }) =>
   fieldsOf(schema).flatMap(([name, { secret, inert }]) => (secret && !inert ? variableOf(name) : [])),
 );
 const PASSWORD_IN_ADDRESS = /^\w+:\/\/[^:/@]*:(?!\{\{)(.+)@|\b(?:password|pwd)\s*=\s*(?!['"]?\{\{)([^;&\s]+)/i;
-const WHOLE_REFERENCE = /^\{\{\s*(vars|inputs)\.(\w+)\s*\}\}$/;
+const REFERENCE = /\{\{\s*(vars|inputs)(?:\.|\[['"])([\w-]+)(?:['"]\])?\s*\}\}/g;
 
 function variablesOf(task: Task): Data {
-  if (task.kind === 'job') return asVariables(task.properties);
+  if (task.kind === 'job') return asVariables(settingsOf(task));
   return (
     (task.kind === 'docker' &&
       Array.isArray(task.properties.commands) &&
@@ -22,21 +22,23 @@ function variablesOf(task: Task): Data {
   );
 }
 
-/** Passwords that stand in the flow's own text: in a task, or in the variable or the input's default that it uses. */
+/** Passwords that stand in the flow's own text: in a task, or in a variable, a default or a trigger's input that it uses. */
 export function writtenPasswords(flow: Flow): (Problem & { password: string })[] {
-  const written = {
-    vars: flow.variables,
-    inputs: Object.fromEntries(flow.inputs.map(({ id, defaults }) => [id, defaults])),
-  };
+  const defaults = Object.fromEntries(flow.inputs.map(({ id, defaults }) => [id, defaults]));
+  const inputSets = [defaults, ...flow.schedules.map(({ inputs }) => ({ ...defaults, ...inputs }))];
+  const spelledOut = (value: unknown, inputs: Data): string =>
+    asTyped(value).replace(REFERENCE, (whole, root: string, name: string) => asTyped((root === 'vars' ? flow.variables : inputs)[name] ?? whole));
   return allTasks(childrenOf(flow)).flatMap((task) =>
-    Object.entries(variablesOf(task)).flatMap(([variable, value]) => {
-      if (!SECRET_VARIABLES.includes(variable)) return [];
-      const [, root, name] = WHOLE_REFERENCE.exec(asTyped(value)) ?? [];
-      const text = asTyped((root ? written[root as keyof typeof written][name] : value) ?? '');
-      const [, inUrl, inString] = PASSWORD_IN_ADDRESS.exec(text) ?? [];
-      const password = variable.endsWith('PASSWORD') ? !isTemplated(text) && text : (inUrl ?? inString);
-      const message = `Task ${task.id} has a password in plain text. Write {{ secret('NAME') }} in its place.`;
-      return password ? { path: task.path, message, password } : [];
-    }),
+    Object.entries(variablesOf(task))
+      .filter(([variable]) => SECRET_VARIABLES.includes(variable))
+      .flatMap(([variable, value]) =>
+        inputSets.flatMap((inputs) => {
+          const text = spelledOut(value, inputs);
+          const [, inUrl, inString] = PASSWORD_IN_ADDRESS.exec(text) ?? [];
+          const password = variable.endsWith('PASSWORD') ? !isTemplated(text) && text : (inUrl ?? inString);
+          const message = `Task ${task.id} has a password in plain text. Write {{ secret('NAME') }} in its place.`;
+          return password ? { path: task.path, message, password } : [];
+        }),
+      ),
   );
 }

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { stringify } from 'yaml';
+import { asTyped } from '../../runner/job/fields.js';
 import { type ContainerOptions, containerFor } from '../executors/container-options.js';
 import { carriedFiles } from '../flow/carried-files.js';
 import { type Data, isData } from '../flow/checker.js';
@@ -40,9 +41,16 @@ interface Around {
   nested?: boolean;
 }
 
+/** A URL has its braces percent-encoded, so it needs no escaping and can stay readable. */
+function isSecretUrl(variable: string, value: unknown): boolean {
+  return variable in asVariables({ source: '', target: '' }) && /^\{\{\s*secret\([^()]*\)\s*\}\}$/.test(asTyped(value));
+}
+
 function environment(variables: Data): Data {
   const all = { ...asVariables({ logFormat: 'kestra' }), ...variables };
-  return Object.fromEntries(Object.entries(all).map(([name, value]) => [name, environmentTemplate(value)]));
+  return Object.fromEntries(
+    Object.entries(all).map(([name, value]) => [name, isSecretUrl(name, value) ? value : environmentTemplate(value)]),
+  );
 }
 
 class KestraCompiler {
@@ -73,9 +81,24 @@ class KestraCompiler {
     return {
       ...fields,
       ...(inputs.length > 0 && { inputs: renamed }),
-      pluginDefaults: undefined,
+      pluginDefaults: this.#defaultsLeft(),
       ...this.#block(this.flow, {}),
     };
+  }
+
+  /** Defaults that reach something other than a task, such as a trigger or a task runner. */
+  #defaultsLeft(): Data[] | undefined {
+    const { fields, document } = this.flow;
+    const typesIn = (value: unknown): string[] => stringsIn(value).flatMap(([text, path]) => (path.at(-1) === 'type' ? text : []));
+    const taskTypes = allTasks(childrenOf(this.flow)).map(({ type }) => type);
+    const left = ((fields.pluginDefaults ?? []) as { type: string }[]).filter(({ type }) => {
+      const reaches = (types: string[]): boolean => types.some((other) => other.startsWith(type));
+      return !type.startsWith('rowferry') && (!reaches(taskTypes) || reaches(typesIn(fields.triggers)));
+    });
+    if (left.length === 0) return undefined;
+    if (!this.#isVersion2) return left;
+    const message = `Kestra 2 has no plugin defaults, and only a task can take those for ${left[0].type}. Write them where they apply.`;
+    throw new InvalidFlow(document, [{ path: ['pluginDefaults'], message }]);
   }
 
   #block({ tasks, errors, finally: last }: Block, around: Around, handlers = around): Data {
@@ -118,7 +141,8 @@ class KestraCompiler {
       }));
     }
     // Kestra 2 would interrupt the siblings of a failed task.
-    return { ...own, ...(this.#isVersion2 && task.kind !== 'sequential' && { onChildFailure: 'CONTINUE' }), ...block };
+    const onChildFailure = this.#isVersion2 && task.kind !== 'sequential' ? (task.properties.onChildFailure ?? 'CONTINUE') : undefined;
+    return { ...own, onChildFailure, ...block };
   }
 
   #job(task: JobTask): Data {
@@ -164,11 +188,15 @@ class KestraCompiler {
           throw new InvalidFlow(this.flow.document, [{ path: task.path, message }]);
         },
       );
+      if (loop && /\bparents?\b[[\d\]]*\.taskrun/.test(own)) {
+        const message = 'Kestra 2 has no parent.taskrun in a loop. Write taskrun.value, or add --kestra-version 1.3.';
+        throw new InvalidFlow(this.flow.document, [{ path: task.path, message }]);
+      }
       return loop ? own.replace(/(?<![.\w])taskrun\.value\b/g, 'item.value') : own;
     };
     return stringsIn(value).length === 0
       ? value
-      : (mapStrings(value, (text) => text.replace(EXPRESSION, respell)) as T);
+      : (mapStrings(value, (text) => text.replace(EXPRESSION, respell).replace(/\{%[^]*?%\}/g, respell)) as T);
   }
 }
 

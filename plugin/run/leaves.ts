@@ -73,7 +73,7 @@ async function observe(log: Log, run: (onLine: LineListener) => Promise<number>)
   });
   const { outputs, chunks } = reader;
   const error = exitCode === 0 ? undefined : (outputs.error ?? `It ended with exit code ${exitCode}.`);
-  return log.redactor.maskDeep({ exitCode, vars: { ...outputs, error, ...framed }, chunks, error });
+  return { exitCode, vars: { ...outputs, error, ...framed }, chunks, error };
 }
 
 function runJob(task: JobTask, { flow, runners, scope, key, onlyTables, log, stop }: Attempt): Promise<Outcome> {

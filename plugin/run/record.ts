@@ -10,6 +10,7 @@ export interface TaskRun {
   /** With the values of the loops around it. */
   label: string;
   type: string;
+  hasTables: boolean;
   state: State;
   startedAt: number;
   endedAt: number;

@@ -171,7 +171,8 @@ export class Scheduler {
         const error = ended.error && log.redactor.mask(causeOf(ended.error, stop));
         return { ...ended, error, vars: JSON.parse(JSON.stringify({ ...ended.vars, error })) as Data };
       });
-      Object.assign(run, { vars: outcome.vars, chunks: outcome.chunks, error: outcome.error });
+      // Later tasks get the outputs as they are: a masked value in a filter would pick other rows.
+      Object.assign(run, log.redactor.maskDeep({ vars: outcome.vars, chunks: outcome.chunks, error: outcome.error }));
       this.#keep(task, place, { vars: outcome.vars, exitCode: outcome.exitCode ?? null });
       if (!outcome.error) return run.attempts > 1 && task.retry?.warningOnRetry ? 'WARNING' : 'SUCCESS';
 
@@ -209,10 +210,11 @@ export class Scheduler {
     return run.state;
   }
 
-  #open({ id, type }: Task, { values, siblings }: Place): TaskRun {
+  #open({ id, type, properties }: Task, { values, siblings }: Place): TaskRun {
     const label = this.setting.log.redactor.mask(id + values.map((value) => `[${value}]`).join(''));
     const now = Date.now();
     const run: TaskRun = {
+      hasTables: 'tables' in properties,
       id,
       label,
       type,

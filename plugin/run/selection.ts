@@ -2,6 +2,7 @@ import { Failure, quoted } from '../../runner/errors.js';
 import { jsonInLine } from '../../runner/log/line.js';
 import { didYouMean } from '../flow/checker.js';
 import { type Flow, type Task, allTasks, childrenOf, isGroup } from '../flow/model.js';
+import { outputsUsedBy } from '../flow/references.js';
 import type { TaskRun } from './record.js';
 
 /** What `--only` chose. */
@@ -43,6 +44,11 @@ export function select(flow: Flow, entries: string[]): Selection {
   // The handlers of whatever runs still apply.
   const handlers = [flow, ...around.filter(isGroup)].flatMap((block) => [...block.errors, ...block.finally]);
   const running = new Set([...around, ...allTasks([...chosen, ...handlers])]);
+  // A fallback would stand in for the missing output, and an incremental load would start over.
+  for (const task of [...around, ...allTasks(chosen)].filter(({ kind }) => kind !== 'log')) {
+    const absent = outputsUsedBy(task).find((id) => ![...running].some((other) => other.id === id));
+    if (absent) throw new Failure(`${quoted(task.id)} reads the outputs of ${quoted(absent)}. Add that to --only, if it may run again.`, 'usage');
+  }
   return { runs: (task) => running.has(task), tablesOf: (task) => tables.get(task) };
 }
 
@@ -51,6 +57,8 @@ export function rerunAdvice(failures: TaskRun[]): string {
   const tried = failures.filter(({ attempts }) => attempts > 0);
   // In a loop, --only would also repeat the iterations that succeeded.
   if (tried.length === 0 || tried.some(({ id, label }) => id !== label)) return '';
+  // Some of its tables may be in, and we do not know which.
+  if (tried.some(({ hasTables, vars }) => hasTables && !Array.isArray(vars.failedTables))) return '';
   const entries = tried.flatMap(({ id, vars: { failedTables } }) =>
     Array.isArray(failedTables) && failedTables.length > 0 ? failedTables.map((table) => `${id}:${String(table)}`) : id,
   );

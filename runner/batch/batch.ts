@@ -1,7 +1,7 @@
 import { ByteSink } from './byte-sink.js';
 
 /** Small enough to stay in the processor's cache from decoding to encoding. A longer row gets a batch of its own. */
-export const BATCH_BYTES = 256 * 1024;
+export const BATCH_BYTES = 128 * 1024;
 
 /**
  * One column of a batch. Every vector has the same shape, which keeps hot loops monomorphic; the column's type says

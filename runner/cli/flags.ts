@@ -73,7 +73,7 @@ function normalize(schema: JobSchema, args: string[]): string[] {
         'usage',
       );
     }
-    if (found[1].neverBlank && normalized.some((earlier) => earlier.startsWith(`${flag}=`))) {
+    if (found[1].neverBlank && !found[1].repeatable && normalized.some((earlier) => earlier.startsWith(`${flag}=`))) {
       throw new Failure(`${flag} is given twice. Give it once.`, 'usage');
     }
     normalized.push(value === undefined ? flag : `${flag}=${value}`);

@@ -24,7 +24,10 @@ export const TABLE_PROPERTIES = [
 
 function readEntry(item: unknown): TableEntry | undefined {
   if (typeof item === 'string' || typeof item === 'number') return { name: String(item), overrides: {} };
-  const { name, ...overrides } = (item ?? {}) as Record<string, unknown>;
+  // A key without a value is unset, as it is on a task.
+  const { name, ...overrides } = Object.fromEntries(
+    Object.entries(item ?? {}).filter(([, value]) => value !== null),
+  ) as Record<string, unknown>;
   const known = Object.keys(overrides).every((property) => TABLE_PROPERTIES.includes(property));
   return known && (typeof name === 'string' || typeof name === 'number')
     ? { name: String(name), overrides }

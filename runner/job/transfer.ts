@@ -22,7 +22,7 @@ function readAllowances(list: string): Allowance[] | undefined {
 
 export const transferSchema = z.object({
   ...connectionShape('source'),
-  sourceSchema: text({ value: 'name', short: 's', about: 'schema; makes --sourcetable literal' }),
+  sourceSchema: text({ neverBlank: true, value: 'name', short: 's', about: 'schema; makes --sourcetable literal' }),
   sourceTable: text({ value: 'name', short: 't', answers: 'rows', about: 'table or schema.table' }),
   tables: field(
     z.optional(
@@ -38,7 +38,7 @@ export const transferSchema = z.object({
       about: 'several tables, by name or pattern; as JSON, with settings for each',
     },
   ),
-  excludeTables: field(z.optional(names()), { value: 'a,b*', about: 'leave these out of --tables' }),
+  excludeTables: field(z.optional(names()), { neverBlank: true, value: 'a,b*', about: 'leave these out of --tables' }),
   onlyTables: field(z.optional(names()), {
     value: 'a,b*',
     neverBlank: true,
@@ -57,8 +57,18 @@ export const transferSchema = z.object({
   }),
   fileInput: text({ value: 'path', short: 'f', answers: 'rows', path: 'input', about: 'a file that holds the query' }),
   where: text({ neverBlank: true, value: 'sql', about: 'read only the rows that meet this condition' }),
-  columns: field(z.optional(names()), { value: 'a,b', repeatable: true, about: 'read only these columns' }),
-  excludeColumns: field(z.optional(names()), { value: 'a,b', repeatable: true, about: 'leave out these columns' }),
+  columns: field(z.optional(names()), {
+    neverBlank: true,
+    value: 'a,b',
+    repeatable: true,
+    about: 'read only these columns',
+  }),
+  excludeColumns: field(z.optional(names()), {
+    neverBlank: true,
+    value: 'a,b',
+    repeatable: true,
+    about: 'leave out these columns',
+  }),
 
   ...connectionShape('target'),
   targetSchema: text({ neverBlank: true, value: 'name', short: 'S', about: 'schema; makes --targettable literal' }),
@@ -69,6 +79,7 @@ export const transferSchema = z.object({
     about: "table or schema.table (default: the source table's name)",
   }),
   loadMode: field(z._default(choice(['Append', 'Truncate', 'Create'], { replace: 'Create' }), 'Append'), {
+    neverBlank: true,
     value: 'mode',
     short: 'L',
     about: 'Append (default), Truncate or Create',
@@ -124,8 +135,8 @@ export const transferSchema = z.object({
     about: 'all (default), or chunk, which gives up all-or-nothing',
   }),
   idempotencyKey: text({ neverBlank: true, value: 'text', about: 'skip the load if one with this key was published' }),
-  dryRun: toggle({ about: 'check and print the plan; write nothing' }),
-  check: toggle({ about: 'read every value and print the --allow flags needed; write nothing' }),
+  dryRun: toggle({ neverBlank: true, about: 'check and print the plan; write nothing' }),
+  check: toggle({ neverBlank: true, about: 'read every value and print the --allow flags needed; write nothing' }),
 
   ...runShape,
   license: text({ value: 'text', aliases: ['licence', 'licenses', 'licences'], secret: true, inert: true, about: '' }),

@@ -10,16 +10,19 @@ function reportFailure(log: Log, error: unknown, closingWords: string): number {
   return EXIT_CODES[kind];
 }
 
-/** Runs a command as the whole process. The first SIGINT or SIGTERM asks it to stop; the second ends it. */
+/** Runs a command as the whole process. The first signal asks it to stop; the second ends it. */
 export async function runProcess(
   log: Log,
   closingWords: string,
   main: (log: Log, stop: AbortSignal) => Promise<void>,
 ): Promise<void> {
   const stop = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.once(signal, () => stop.abort(new Failure(`Stopped by ${signal}.`)));
   }
+  // A flow that was killed cannot learn of a commit, so a rerun would repeat it.
+  process.once('disconnect', () => stop.abort(new Failure('Stopped, as the flow that started it is gone.')));
+  process.channel?.unref();
   process.on('uncaughtException', (error) => {
     const code = reportFailure(log, error, closingWords);
     log.close();

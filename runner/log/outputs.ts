@@ -53,6 +53,18 @@ const FIGURES = {
   'Loaded tables': 'loadedTables',
 } as const;
 
+export const OUTPUT_NAMES: string[] = [
+  ...new Set(Object.values(FIGURES)),
+  'runId',
+  'status',
+  'snapshot',
+  'allowed',
+  'failedTables',
+  'row',
+  'warnings',
+  'error',
+] satisfies (keyof Outputs)[];
+
 const TIME = /(\d{4}-\d\d-\d\dT[\d:.]+) ?(Z|[+-]\d\d:\d\d)$/;
 const CHUNK = /^Completed Load Query \d+ for (.*) : (\d+) rows x \d+ columns in (\d+) ?ms$/;
 

@@ -47,7 +47,7 @@ function matching(entries: Listed[], pattern: string): Listed[] {
 }
 
 /** Each table once. Where several entries match it, the later one's settings win. */
-async function listTables(source: Source, job: TransferJob): Promise<Listed[]> {
+async function listTables(source: Source, job: TransferJob, log: Log): Promise<Listed[]> {
   const listed = new Map<string, Listed>();
   for (const { name, overrides } of job.tables!) {
     const named = await tablesNamed(source, job, name).catch((error: unknown) => {
@@ -61,6 +61,9 @@ async function listTables(source: Source, job: TransferJob): Promise<Listed[]> {
   }
   const all = [...listed.values()];
   const excluded = new Set(job.excludeTables?.flatMap((pattern) => matching(all, pattern)));
+  for (const idle of job.excludeTables?.filter((pattern) => matching(all, pattern).length === 0) ?? []) {
+    log.warn(`${quoted(idle)} excludes no table. Check --excludetables`);
+  }
   const kept = all.filter((entry) => !excluded.has(entry));
   const unknown = job.onlyTables?.find((pattern) => matching(kept, pattern).length === 0);
   if (unknown) throw new Failure(`${quoted(unknown)} is not among the tables to load. Check --onlytables.`);
@@ -70,11 +73,16 @@ async function listTables(source: Source, job: TransferJob): Promise<Listed[]> {
 }
 
 /** The second table to replace a target's rows would wipe out the first's. */
-function refuseSharedTargets(jobs: TransferJob[]): void {
+function refuseSharedTargets(jobs: TransferJob[], defaultSchema: string | undefined): void {
   const seen = new Map<string, TransferJob>();
   for (const job of jobs) {
     // A name finds a target table in any letter case.
-    const target = JSON.stringify([job.targetSchema, job.targetTable ?? job.sourceTable]).toLowerCase();
+    const schema = job.targetSchema ?? (job.targetTable?.includes('.') ? undefined : defaultSchema);
+    const target = [schema ?? [], job.targetTable ?? job.sourceTable]
+      .flat()
+      .join('.')
+      .replace(/["`]/g, '')
+      .toLowerCase();
     const other = seen.get(target);
     seen.set(target, job);
     if (!other || (job.loadMode === 'Append' && other.loadMode === 'Append')) continue;
@@ -106,14 +114,15 @@ function totalOf(loaded: Map<string, Summary>, transferMs: number): Summary {
 export async function transferTables(job: TransferJob, ends: Ends, log: Log, stop: AbortSignal): Promise<void> {
   setMaxListeners(0, stop);
   const scope = new Scope(stop);
-  const listed = await scope.enclose(async () => {
-    const engine = await loadEngine(ends.source.engine);
-    return listTables(await scope.own(engine.openSource(ends.source, scope.run)), job);
+  const [listed, { defaultSchema }] = await scope.enclose(async () => {
+    const [from, to] = await Promise.all([loadEngine(ends.source.engine), loadEngine(ends.target.engine)]);
+    const listing = scope.own(from.openSource(ends.source, scope.run)).then((source) => listTables(source, job, log));
+    return Promise.all([listing, scope.own(to.openTarget(ends.target, scope.run))]);
   });
   const jobs = listed.map(({ label, table, overrides }) =>
     jobForTable(job, { sourceSchema: table?.schema ?? job.sourceSchema, sourceTable: table?.name ?? label }, overrides),
   );
-  refuseSharedTargets(jobs);
+  refuseSharedTargets(jobs, defaultSchema);
   log.info(`Tables : ${listed.length}, up to ${job.concurrency} at once`);
 
   const started = performance.now();

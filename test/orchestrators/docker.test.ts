@@ -20,7 +20,7 @@ import {
   transfer,
 } from './support/flows.js';
 import { BASE_IMAGE, IMAGE } from './support/images.js';
-import { sakila } from './support/sakila.js';
+import { sakila } from '../support/sakila.js';
 import {
   ODD_TABLE,
   ODD_TEXT,

@@ -26,7 +26,7 @@ test.for([
   ["{{ '{{' }} {{ 'it\\'s }}' }}", "{{ it's }}"],
   ["{{ trigger.date ?? execution.startDate | date('yyyy-MM-dd HH:mm:ss') }}", '2024-12-31 23:30:05'],
   [`{{ execution.startDate | date("yy'T'MMdd", timeZone='Europe/Paris') }}`, '25T0101'],
-  ["{{ inputs.nine < inputs.count }} {{ inputs.nine < '10' }}", 'true false'],
+  ["{{ inputs.nine < inputs.count }} {{ inputs.nine < '10' }} {{ 'a9' < 'a10' }}", 'true true false'],
   ['{{ inputs.count >= 10 }} {{ inputs.count > 10 }} {{ -1.5 <= -2 }}', 'true false false'],
   ['{{ inputs.nothing == null }} {{ inputs.empty != 0 }} {{ (1 == 1) == true }}', 'true true true'],
 ])('%s gives %s', ([template, text]) => {

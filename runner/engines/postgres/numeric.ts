@@ -44,13 +44,13 @@ export function encodeNumeric(bytes: Buffer, start: number, end: number, view: D
   const first = bytes[start] === MINUS ? start + 1 : start;
   const point = findPoint(bytes, first, end);
   let to = head + 8;
-  // Groups of four are counted from the point, so the first may start before the number and the last end after it.
-  for (let at = first - ((first - point) & 3); at < end; at += 4, to += 2) {
-    if (at === point) at++;
-    const thousands = at >= first ? bytes[at] - ZERO : 0;
-    const hundreds = at + 1 >= first && at + 1 < end ? bytes[at + 1] - ZERO : 0;
-    const tens = at + 2 >= first && at + 2 < end ? bytes[at + 2] - ZERO : 0;
-    view.setUint16(to, thousands * 1000 + hundreds * 100 + tens * 10 + (at + 3 < end ? bytes[at + 3] - ZERO : 0));
+  // Groups of four are counted from the point, so the first and the last may be short.
+  for (let at = first, stop = first + ((point - first) & 3 || 4); at < end; stop += 4, to += 2) {
+    if (at === point) stop = ++at + 4;
+    let digit = 0;
+    for (; at < stop; at++) digit = digit * 10 + (at < end ? bytes[at] - ZERO : 0);
+    view.setUint8(to, digit >> 8);
+    view.setUint8(to + 1, digit);
   }
   // Any decimals past the server's limit are zeros, or the value would have been stopped.
   const scale = point < end ? Math.min(end - point - 1, 16383) : 0;

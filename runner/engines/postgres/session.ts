@@ -190,7 +190,12 @@ export class PostgresSession extends Session {
       });
     return this.call(ended).then((results) => {
       const last = [results].flat().at(-1)!;
-      return { rows: last.rowCount ?? 0, first: firsts.get(last) };
+      const first = firsts.get(last);
+      // A condition would take the text "f" for true.
+      for (const { name } of last.fields.filter(({ dataTypeID }) => dataTypeID === Number(pg.types.builtins.BOOL))) {
+        if (first?.[name]) first[name] = String(first[name] === 't');
+      }
+      return { rows: last.rowCount ?? 0, first };
     });
   }
 

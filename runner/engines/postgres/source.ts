@@ -1,4 +1,4 @@
-import { BATCH_BYTES, type Batch } from '../../batch/batch.js';
+import type { Batch } from '../../batch/batch.js';
 import { ByteSink } from '../../batch/byte-sink.js';
 import { ServerRefusal } from '../../errors.js';
 import type { Column } from '../../types/column.js';
@@ -13,6 +13,8 @@ import { oidOf, qualified, quote } from './sql.js';
 const TID_RANGE_SCANS = 140_000;
 const ROWS_PER_UNANALYSED_PAGE = 60;
 const JOIN_LOCK_MS = 500;
+/** Rows that are only copied need not stay in the cache, and larger writes wake both ends less often. */
+const RAW_BYTES = 512 * 1024;
 
 /**
  * Describing a statement locks its tables, and the snapshot is taken later in the same READ COMMITTED transaction.
@@ -84,13 +86,13 @@ export class PostgresSource extends PostgresCatalog implements Source {
   }
 
   async *readRaw(select: string, format: string): AsyncIterable<Payload> {
-    const sink = new ByteSink(2 * BATCH_BYTES);
+    const sink = new ByteSink();
     let rows = 0;
     const fills = copyOut(this.session, select, format, {
       take(inbox, start, end) {
         sink.copy(inbox, start, end);
         rows++;
-        return sink.length >= BATCH_BYTES;
+        return sink.length >= RAW_BYTES;
       },
     });
     while (!(await fills.next()).done) {
