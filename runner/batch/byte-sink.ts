@@ -3,12 +3,29 @@ const SHORT_COPY = 192;
 /** Every buffer keeps this much to spare after its content, so that a short copy need not stop at the exact byte. */
 const SPARE = 16;
 
-const DIGIT_PAIRS = Uint16Array.from({ length: 100 }, (_, n) => 0x3030 + Math.floor(n / 10) + ((n % 10) << 8));
+const POWERS_OF_TEN = Array.from({ length: 16 }, (_, power) => 10 ** power);
 
-function digitCount(value: number): number {
-  if (value < 10_000) return value < 100 ? (value < 10 ? 1 : 2) : value < 1000 ? 3 : 4;
-  if (value < 10_000_000) return value < 100_000 ? 5 : value < 1_000_000 ? 6 : 7;
-  return value < 100_000_000 ? 8 : value < 1_000_000_000 ? 9 : 10;
+/** Each number below 10,000 as four digits, the first in the low byte. */
+const FOUR_DIGITS = new Int32Array(10_000);
+for (let n = 0; n < 10_000; n++) {
+  FOUR_DIGITS[n] =
+    0x30303030 + ((n / 1000) | 0) + ((((n / 100) | 0) % 10) << 8) + ((((n / 10) | 0) % 10) << 16) + ((n % 10) << 24);
+}
+
+export function putFourDigits(view: DataView, at: number, value: number): number {
+  view.setInt32(at, FOUR_DIGITS[value], true);
+  return at + 4;
+}
+
+/** Writes a whole number from 0 to 2^31 and gives where it ends. It may write up to three bytes past that. */
+export function putDigits(view: DataView, at: number, value: number): number {
+  const middle = (value / 10_000) | 0;
+  const high = (middle / 10_000) | 0;
+  const first = high || middle || value;
+  const count = first < 100 ? (first < 10 ? 1 : 2) : first < 1000 ? 3 : 4;
+  view.setInt32(at, FOUR_DIGITS[first] >> (32 - count * 8), true);
+  const next = high === 0 ? at + count : putFourDigits(view, at + count, middle - high * 10_000);
+  return middle === 0 ? next : putFourDigits(view, next, value - middle * 10_000);
 }
 
 /** Copies between two sinks' memory, and may write up to 15 bytes past the end. Room must have been reserved. */
@@ -85,24 +102,20 @@ export class ByteSink {
   digits(value: number, width = 1): void {
     if (value > 0x7fffffff) {
       const high = Math.floor(value / 1e9);
-      this.digits(high, width - 9);
+      this.digits(high, Math.max(width - 9, 1));
       this.digits(value - high * 1e9, 9);
       return;
     }
-    let rest = value | 0;
-    const count = Math.max(digitCount(rest), width);
-    this.reserve(count);
-    const { view, length } = this;
-    let at = length + count;
-    for (; at - length >= 2; rest = (rest / 100) | 0) view.setUint16((at -= 2), DIGIT_PAIRS[rest % 100], true);
-    if (at > length) view.setUint8(length, 0x30 + rest);
-    this.length = length + count;
+    this.reserve(width + 10);
+    for (let digits = width; digits > 1 && value < POWERS_OF_TEN[digits - 1]; digits--)
+      this.bytes[this.length++] = 0x30;
+    this.length = putDigits(this.view, this.length, value | 0);
   }
 
   /** One byte, then two digits. */
   markAndPair(mark: number, value: number): void {
     this.reserve(3);
-    this.view.setUint32(this.length, mark | (DIGIT_PAIRS[value] << 8), true);
+    this.view.setUint32(this.length, mark | ((FOUR_DIGITS[value] >> 16) << 8), true);
     this.length += 3;
   }
 

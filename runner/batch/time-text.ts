@@ -56,17 +56,45 @@ export function writeDuration(sink: ByteSink, nanos: number): void {
   part(seconds % 60, fraction, 'S');
 }
 
+function writeDate(sink: ByteSink, days: number, beforeChrist: boolean): void {
+  toCivil(days, civil);
+  sink.digits(beforeChrist ? 1 - civil.year : civil.year, 4);
+  sink.markAndPair(MINUS, civil.month);
+  sink.markAndPair(MINUS, civil.day);
+}
+
+const FIRST_DAY_AD = toDays(1, 1, 1);
+const LAST_FOUR_DIGIT_DAY = toDays(9999, 12, 31);
+const REMEMBERED_DAYS = 8192;
+/** For each slot: a day, then its ten characters in three words. */
+const printedDays = new Int32Array(REMEMBERED_DAYS * 4).fill(INFINITE_FUTURE);
+
+/** A table's dates span a few thousand days, so nearly each has been printed before. */
+function writeOrdinaryDate(sink: ByteSink, days: number): void {
+  sink.reserve(16);
+  const { view, length: at } = sink;
+  const slot = (days & (REMEMBERED_DAYS - 1)) * 4;
+  if (printedDays[slot] !== days) {
+    writeDate(sink, days, false);
+    printedDays[slot] = days;
+    for (let word = 0; word < 3; word++) printedDays[slot + 1 + word] = sink.view.getInt32(at + word * 4, true);
+    return;
+  }
+  view.setInt32(at, printedDays[slot + 1], true);
+  view.setInt32(at + 4, printedDays[slot + 2], true);
+  view.setInt32(at + 8, printedDays[slot + 3], true);
+  sink.length = at + 10;
+}
+
 /** `YYYY-MM-DD[ time[+00]][ BC]`, `infinity` or `-infinity`. */
 export function writeTimestamp(sink: ByteSink, days: number, nanos: number, style: DateStyle, era: Era = 'BC'): void {
   if (days === INFINITE_FUTURE || days === INFINITE_PAST) {
     sink.ascii(days > 0 ? 'infinity' : '-infinity');
     return;
   }
-  toCivil(days, civil);
-  const beforeChrist = civil.year < 1 && era === 'BC' && isRealDate(days);
-  sink.digits(beforeChrist ? 1 - civil.year : civil.year, 4);
-  sink.markAndPair(MINUS, civil.month);
-  sink.markAndPair(MINUS, civil.day);
+  const beforeChrist = days < FIRST_DAY_AD && era === 'BC' && isRealDate(days);
+  if (days >= FIRST_DAY_AD && days <= LAST_FOUR_DIGIT_DAY) writeOrdinaryDate(sink, days);
+  else writeDate(sink, days, beforeChrist);
   if (style !== 'date') {
     sink.byte(SPACE);
     writeTime(sink, nanos);

@@ -1,9 +1,11 @@
 import type { Vector } from '../batch/batch.js';
-import { ByteSink } from '../batch/byte-sink.js';
-import { type Printer, printBytes } from '../types/text-form.js';
+import { ByteSink, copyBytes, putDigits } from '../batch/byte-sink.js';
+import { type Printer, printBytes, printInteger } from '../types/text-form.js';
 import type { Encoder } from './engine.js';
 
 const BACKSLASH = 0x5c;
+/** With the marks around it. */
+const LONGEST_SMALL_INTEGER = 16;
 
 export interface Layout {
   rowStart: string;
@@ -70,22 +72,43 @@ export function delimitedEncoder(layout: Layout, fields: Field[]): Encoder {
     };
   };
 
+  const [rowStart, rowEnd, absent] = [layout.rowStart, layout.rowEnd, layout.null].map((text) =>
+    Uint8Array.from(Buffer.from(text)),
+  );
   const separator = layout.separator.charCodeAt(0);
   const sink = new ByteSink();
   return (vectors, rows) => {
     const printers = fields.map((field, column) => printer(field, vectors[column]));
+    // Plain bytes and small integers are written in the loop itself, into room that is made for all of them at once.
+    const room = vectors.reduce((size, { data }) => size + data.length + rows * LONGEST_SMALL_INTEGER, 0);
     sink.length = 0;
+    sink.reserve(room);
+    let { view } = sink;
+    let at = 0;
     for (let row = 0; row < rows; row++) {
-      if (layout.rowStart) sink.ascii(layout.rowStart);
+      for (let i = 0; i < rowStart.length; i++) view.setUint8(at++, rowStart[i]);
       for (let column = 0; column < vectors.length; column++) {
         const vector = vectors[column];
-        if (column > 0) sink.byte(separator);
-        if (vector.valid[row] === 0) sink.ascii(layout.null);
-        else if (printers[column] === printBytes) sink.copy(vector.data, vector.offsets[row], vector.offsets[row + 1]);
-        else printers[column](vector, row, sink);
+        const print = printers[column];
+        if (column > 0) view.setUint8(at++, separator);
+        if (vector.valid[row] === 0) {
+          for (let i = 0; i < absent.length; i++) view.setUint8(at++, absent[i]);
+        } else if (print === printBytes) {
+          const size = vector.offsets[row + 1] - vector.offsets[row];
+          copyBytes(vector.data, vector.offsets[row], size, sink, at);
+          at += size;
+        } else if (print === printInteger && vector.words[row * 2 + 1] === 0 && vector.words[row * 2] >= 0) {
+          at = putDigits(view, at, vector.words[row * 2]);
+        } else {
+          sink.length = at;
+          print(vector, row, sink);
+          sink.reserve(room);
+          ({ view, length: at } = sink);
+        }
       }
-      sink.ascii(layout.rowEnd);
+      for (let i = 0; i < rowEnd.length; i++) view.setUint8(at++, rowEnd[i]);
     }
+    sink.length = at;
     return sink.written();
   };
 }

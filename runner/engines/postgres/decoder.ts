@@ -15,11 +15,6 @@ const DECODERS: Record<string, FieldDecoder> = {
   oid: ({ view }, at, _, { words }, row) => setInteger(words, row, view.getUint32(at)),
   float4: ({ view }, at, _, { numbers }, row) => void (numbers[row] = view.getFloat32(at)),
   float8: ({ view }, at, _, { numbers }, row) => void (numbers[row] = view.getFloat64(at)),
-  numeric: ({ view }, at, _, { data }) => decodeNumeric(view, at, data),
-  date({ view }, at, _, { words }, row) {
-    const days = view.getInt32(at);
-    words[row * 2] = isInfinite(days) ? days : days + DAYS_1970_TO_2000;
-  },
   timestamp: ({ view }, at, _, vector, row) => decodeTimestamp(view, at, vector, row),
   time({ view }, at, _, { numbers }, row) {
     numbers[row] = (view.getInt32(at) * TWO_32 + view.getUint32(at + 4)) * 1000;
@@ -36,10 +31,6 @@ const DECODERS: Record<string, FieldDecoder> = {
   },
   // After a version byte.
   jsonb: (wire, start, end, { data }) => data.copy(wire, start + 1, end),
-  padded(wire, start, end, { data }) {
-    while (end > start && wire.bytes[end - 1] === 0x20) end--;
-    data.copy(wire, start, end);
-  },
 };
 
 function fieldDecoder({ codec, type }: Column): FieldDecoder {
@@ -62,11 +53,31 @@ function enterField(view: DataView, cursors: Int32Array, valid: Uint8Array, row:
 }
 
 /** The commonest types have a loop of their own. */
-const decodeBytes: ColumnDecoder = ({ wire, first, end, cursors }, { valid, offsets, data }) => {
+function bytesDecoder(padded: boolean): ColumnDecoder {
+  return ({ wire, first, end, cursors }, { valid, offsets, data }) => {
+    const { view, bytes } = wire;
+    for (let row = first; row < end; row++) {
+      const start = enterField(view, cursors, valid, row);
+      let stop = cursors[row];
+      while (padded && stop > start && bytes[stop - 1] === 0x20) stop--;
+      data.copy(wire, start, stop);
+      offsets[row + 1] = data.length;
+    }
+  };
+}
+
+const decodeNumerics: ColumnDecoder = ({ wire: { view }, first, end, cursors }, { valid, offsets, data }) => {
   for (let row = first; row < end; row++) {
-    const start = enterField(wire.view, cursors, valid, row);
-    data.copy(wire, start, cursors[row]);
+    const start = enterField(view, cursors, valid, row);
+    if (valid[row] !== 0) decodeNumeric(view, start, data);
     offsets[row + 1] = data.length;
+  }
+};
+
+const decodeDates: ColumnDecoder = ({ wire: { view }, first, end, cursors }, { valid, words }) => {
+  for (let row = first; row < end; row++) {
+    const days = view.getInt32(enterField(view, cursors, valid, row));
+    words[row * 2] = isInfinite(days) ? days : days + DAYS_1970_TO_2000;
   }
 };
 
@@ -81,8 +92,11 @@ const decodeIntegers: ColumnDecoder = ({ wire: { view }, first, end, cursors }, 
 };
 
 function columnDecoder(column: Column): ColumnDecoder {
-  if (['bytes', 'printed', 'largeobject'].includes(column.codec)) return decodeBytes;
-  if (['int2', 'int4', 'int8'].includes(column.codec)) return decodeIntegers;
+  const { codec } = column;
+  if (['bytes', 'padded', 'printed', 'largeobject'].includes(codec)) return bytesDecoder(codec === 'padded');
+  if (['int2', 'int4', 'int8'].includes(codec)) return decodeIntegers;
+  if (codec === 'numeric') return decodeNumerics;
+  if (codec === 'date') return decodeDates;
   const decode = fieldDecoder(column);
   return ({ wire, first, end, cursors }, vector) => {
     for (let row = first; row < end; row++) {

@@ -1,4 +1,4 @@
-import type { ByteSink } from '../../batch/byte-sink.js';
+import { type ByteSink, putDigits, putFourDigits } from '../../batch/byte-sink.js';
 import { MINUS, POINT, ZERO, findPoint, isSpecialDecimal } from '../../batch/decimals.js';
 
 /* A binary numeric: the count of base-10,000 digits, the first one's weight, the sign, the scale, then the digits. */
@@ -19,15 +19,16 @@ export function decodeNumeric(view: DataView, start: number, sink: ByteSink): vo
     sink.ascii(SPECIALS.get(sign)!);
     return;
   }
-  if (sign === NEGATIVE) sink.byte(MINUS);
-  if (weight < 0) sink.byte(ZERO);
-  for (let i = 0; i <= weight; i++) sink.digits(i < count ? view.getUint16(start + 8 + i * 2) : 0, i === 0 ? 1 : 4);
-  if (scale === 0) return;
-  sink.byte(POINT);
-  const end = sink.length + scale;
-  for (let i = weight + 1; sink.length < end; i++) {
-    sink.digits(i >= 0 && i < count ? view.getUint16(start + 8 + i * 2) : 0, 4);
-  }
+  sink.reserve(8 + Math.max(weight + 1, 0) * 4 + scale);
+  const output = sink.view;
+  let at = sink.length;
+  if (sign === NEGATIVE) output.setUint8(at++, MINUS);
+  at = putDigits(output, at, weight >= 0 && count > 0 ? view.getUint16(start + 8) : 0);
+  for (let i = 1; i <= weight; i++) at = putFourDigits(output, at, i < count ? view.getUint16(start + 8 + i * 2) : 0);
+  if (scale > 0) output.setUint8(at++, POINT);
+  const end = at + scale;
+  for (let i = weight + 1; at < end; i++)
+    at = putFourDigits(output, at, i >= 0 && i < count ? view.getUint16(start + 8 + i * 2) : 0);
   sink.length = end;
 }
 
