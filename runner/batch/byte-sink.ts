@@ -1,5 +1,5 @@
-/** Up to this length, a loop beats the cost of calling into the runtime's memcpy. */
-const SHORT_COPY = 192;
+/** Below this length, a loop beats the cost of calling into the runtime's memcpy. */
+export const LONG_COPY = 192;
 /** Every buffer keeps this much to spare after its content, so that a short copy need not stop at the exact byte. */
 const SPARE = 16;
 
@@ -28,20 +28,18 @@ export function putDigits(view: DataView, at: number, value: number): number {
   return middle === 0 ? next : putFourDigits(view, next, value - middle * 10_000);
 }
 
-/** Copies between two sinks' memory, and may write up to 15 bytes past the end. Room must have been reserved. */
+/** Copies fewer than `LONG_COPY` bytes between two sinks' memory, and may write up to 7 bytes past the end. */
+export function copyShort(input: DataView, from: number, count: number, output: DataView, to: number): void {
+  for (let i = 0; i < count; i += 8) {
+    output.setInt32(to + i, input.getInt32(from + i, true), true);
+    output.setInt32(to + i + 4, input.getInt32(from + i + 4, true), true);
+  }
+}
+
+/** The same for any length. Room must have been reserved. */
 export function copyBytes(source: ByteSink, start: number, count: number, target: ByteSink, to: number): void {
-  if (count > SHORT_COPY) {
-    source.bytes.copy(target.bytes, to, start, start + count);
-    return;
-  }
-  const input = source.view;
-  const output = target.view;
-  for (let i = 0; i < count; i += 16) {
-    output.setInt32(to + i, input.getInt32(start + i, true), true);
-    output.setInt32(to + i + 4, input.getInt32(start + i + 4, true), true);
-    output.setInt32(to + i + 8, input.getInt32(start + i + 8, true), true);
-    output.setInt32(to + i + 12, input.getInt32(start + i + 12, true), true);
-  }
+  if (count < LONG_COPY) copyShort(source.view, start, count, target.view, to);
+  else source.bytes.copy(target.bytes, to, start, start + count);
 }
 
 /** A growing byte buffer. Hot loops call `reserve`, write through `bytes` or `view`, and then set `length`. */

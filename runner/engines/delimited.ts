@@ -1,5 +1,5 @@
 import type { Vector } from '../batch/batch.js';
-import { ByteSink, copyBytes, putDigits } from '../batch/byte-sink.js';
+import { ByteSink, LONG_COPY, copyBytes, copyShort, putDigits } from '../batch/byte-sink.js';
 import { type Printer, printBytes, printInteger } from '../types/text-form.js';
 import type { Encoder } from './engine.js';
 
@@ -95,7 +95,8 @@ export function delimitedEncoder(layout: Layout, fields: Field[]): Encoder {
           for (let i = 0; i < absent.length; i++) view.setUint8(at++, absent[i]);
         } else if (print === printBytes) {
           const size = vector.offsets[row + 1] - vector.offsets[row];
-          copyBytes(vector.data, vector.offsets[row], size, sink, at);
+          if (size < LONG_COPY) copyShort(vector.data.view, vector.offsets[row], size, view, at);
+          else copyBytes(vector.data, vector.offsets[row], size, sink, at);
           at += size;
         } else if (print === printInteger && vector.words[row * 2 + 1] === 0 && vector.words[row * 2] >= 0) {
           at = putDigits(view, at, vector.words[row * 2]);

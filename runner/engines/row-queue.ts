@@ -7,6 +7,8 @@ export interface QueuedRows {
   wire: ByteSink;
   first: number;
   end: number;
+  /** The bytes that they span, which no column's values exceed. */
+  size: number;
   starts: Int32Array;
   /** Where the next field starts. */
   cursors: Int32Array;
@@ -43,7 +45,9 @@ export class RowQueue {
 
   decode(wire: ByteSink): void {
     const { vectors, rows: end } = this.batch;
-    const rows = { wire, first: end - this.#queued, end, starts: this.#starts, cursors: this.#cursors };
+    const first = end - this.#queued;
+    const size = first < end ? this.#ends[end - 1] - this.#starts[first] : 0;
+    const rows = { wire, first, end, size, starts: this.#starts, cursors: this.#cursors };
     this.#queued = 0;
     vectors.forEach((vector, column) => this.decoders[column](rows, vector));
     for (let row = rows.first; row < end; row++) {

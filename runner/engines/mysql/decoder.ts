@@ -1,5 +1,5 @@
 import type { Batch } from '../../batch/batch.js';
-import type { ByteSink } from '../../batch/byte-sink.js';
+import { type ByteSink, LONG_COPY, copyBytes, copyShort } from '../../batch/byte-sink.js';
 import { NANOS_PER_SECOND, ZERO_DATE, toDays } from '../../batch/calendar.js';
 import { ZERO, parseDecimal } from '../../batch/decimals.js';
 import { floatText } from '../../batch/floats.js';
@@ -115,18 +115,28 @@ const decodeTimes: ColumnDecoder = ({ wire: { bytes, view }, first, end, cursors
   }
 };
 
-const decodeBytes: ColumnDecoder = ({ wire, first, end, cursors }, { valid, offsets, data }) => {
-  const { bytes } = wire;
+const decodeBytes: ColumnDecoder = ({ wire, first, end, cursors, size }, { valid, offsets, data }) => {
+  const { bytes, view } = wire;
+  data.reserve(size);
+  const output = data.view;
+  let length = data.length;
   for (let row = first; row < end; row++) {
     if (valid[row] !== 0) {
-      const at = cursors[row];
-      const start = at + lengthSize(bytes[at]);
-      const next = start + readLength(bytes, at);
-      cursors[row] = next;
-      data.copy(wire, start, next);
+      let start = cursors[row] + 1;
+      let count = bytes[start - 1];
+      if (count < LONG_COPY) {
+        copyShort(view, start, count, output, length);
+      } else {
+        count = readLength(bytes, start - 1);
+        start += lengthSize(bytes[start - 1]) - 1;
+        copyBytes(wire, start, count, data, length);
+      }
+      cursors[row] = start + count;
+      length += count;
     }
-    offsets[row + 1] = data.length;
+    offsets[row + 1] = length;
   }
+  data.length = length;
 };
 
 function rewriting(rewrite: (wire: ByteSink, start: number, end: number, data: ByteSink) => void): ColumnDecoder {

@@ -1,5 +1,5 @@
 import type { Batch, Vector } from '../../batch/batch.js';
-import type { ByteSink } from '../../batch/byte-sink.js';
+import { type ByteSink, LONG_COPY, copyBytes, copyShort } from '../../batch/byte-sink.js';
 import { MINUS, ZERO, fromUnits } from '../../batch/decimals.js';
 import { TWO_32, setInteger } from '../../batch/integers.js';
 import type { Column, DecimalType } from '../../types/column.js';
@@ -54,15 +54,20 @@ function enterField(view: DataView, cursors: Int32Array, valid: Uint8Array, row:
 
 /** The commonest types have a loop of their own. */
 function bytesDecoder(padded: boolean): ColumnDecoder {
-  return ({ wire, first, end, cursors }, { valid, offsets, data }) => {
+  return ({ wire, first, end, cursors, size }, { valid, offsets, data }) => {
     const { view, bytes } = wire;
+    data.reserve(size);
+    const output = data.view;
+    let length = data.length;
     for (let row = first; row < end; row++) {
       const start = enterField(view, cursors, valid, row);
-      let stop = cursors[row];
-      while (padded && stop > start && bytes[stop - 1] === 0x20) stop--;
-      data.copy(wire, start, stop);
-      offsets[row + 1] = data.length;
+      let count = cursors[row] - start;
+      while (padded && count > 0 && bytes[start + count - 1] === 0x20) count--;
+      if (count < LONG_COPY) copyShort(view, start, count, output, length);
+      else copyBytes(wire, start, count, data, length);
+      offsets[row + 1] = length += count;
     }
+    data.length = length;
   };
 }
 
