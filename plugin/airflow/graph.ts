@@ -118,7 +118,9 @@ export class Graph {
     const limit = kind === 'foreach' ? (properties.concurrencyLimit ?? 1) : (properties.concurrent ?? 0);
     const isChain = kind === 'foreach' && limit === 1;
     if (limit > 0 && !isChain && (tasks.some(isGroup) || (kind === 'foreach' && tasks.length > 1))) {
-      throw new Unsupported('a limit on branches of several tasks, since it limits tasks and would interleave the branches');
+      throw new Unsupported(
+        'a limit on branches of several tasks, since it limits tasks and would interleave the branches',
+      );
     }
     let ends: string[];
     if (kind === 'sequential') {

@@ -10,7 +10,8 @@ import { runOnSchedule } from '../run/schedule.js';
 import { compile, loadFlow, loadFlowToCompile, run, validate } from './actions.js';
 import {
   choiceOption,
-  inputsFrom, isoTime,
+  inputsFrom,
+  isoTime,
   kestraVersionOption,
   withContainerOptions,
   withInputOption,
@@ -34,8 +35,13 @@ function program(log: Log, stop: AbortSignal): Command {
   const withInputs = <Options>(options: Typed<Options>): Options =>
     ({ ...options, inputs: inputsFrom(options.input) }) as Options;
 
-  withRunOptions(flow.command('run <flow.yaml>').description('run a flow once').option('--trigger-date <time>', 'the trigger.date of a scheduled run to redo', isoTime)).action(
-    async (file: string, options: Typed<RunOptions>) => run(await loadFlow(file, log), withInputs(options), log, stop),
+  withRunOptions(
+    flow
+      .command('run <flow.yaml>')
+      .description('run a flow once')
+      .option('--trigger-date <time>', 'the trigger.date of a scheduled run to redo', isoTime),
+  ).action(async (file: string, options: Typed<RunOptions>) =>
+    run(await loadFlow(file, log), withInputs(options), log, stop),
   );
   withRunOptions(
     flow.command('schedule <flow.yaml>').description('run a flow at its Schedule triggers, until stopped'),

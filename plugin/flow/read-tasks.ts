@@ -90,7 +90,8 @@ export class TaskReader {
     };
     if (Array.isArray(properties.tasks) && properties.tasks.length === 0)
       checker.error([...path, 'tasks'], '"tasks" is empty.');
-    if ((properties.onChildFailure ?? 'CONTINUE') !== 'CONTINUE') checker.onlyKestra([...path, 'onChildFailure'], 'Stopping the siblings of a failed task');
+    if ((properties.onChildFailure ?? 'CONTINUE') !== 'CONTINUE')
+      checker.onlyKestra([...path, 'onChildFailure'], 'Stopping the siblings of a failed task');
     if (core.kind !== 'dag') return { ...group, ...this.block(properties, path, base.retry), dependsOn: {} };
     return {
       ...group,

@@ -28,7 +28,9 @@ function expressionsOf(task: Task): Expression[] {
 
 /** The ids of the tasks whose outputs it reads. */
 export function outputsUsedBy(task: Task): string[] {
-  return expressionsOf(task).flatMap((used) => (used.kind === 'path' && used.root === 'outputs' && keyOf(used.keys[0])) || []);
+  return expressionsOf(task).flatMap(
+    (used) => (used.kind === 'path' && used.root === 'outputs' && keyOf(used.keys[0])) || [],
+  );
 }
 
 export function secretsUsedBy(tasks: Task[]): string[] {

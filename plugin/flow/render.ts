@@ -26,7 +26,8 @@ function lookUp({ root, keys }: Extract<Expression, { kind: 'path' }>, scope: Sc
 
 /** A number that arrived as text, as a query's do, compares as a number with a number. */
 function compare(operator: Comparison, left: unknown, right: unknown): boolean {
-  const ordersNumerals = !operator.match(/^[=!]=$/) && [left, right].every((side) => /^-?\d+(\.\d+)?$/.test(asTyped(side)));
+  const ordersNumerals =
+    !operator.match(/^[=!]=$/) && [left, right].every((side) => /^-?\d+(\.\d+)?$/.test(asTyped(side)));
   const numeric = ordersNumerals || [left, right].some((side) => typeof side === 'number');
   const [a, b] = [left, right].map((side) =>
     side === null ? null : numeric ? Number(side === '' ? NaN : side) : asTyped(side),

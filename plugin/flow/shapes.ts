@@ -68,7 +68,10 @@ export const TASK: Shape = {
 };
 
 const HANDLERS: Shape = { errors: optional('tasks'), finally: optional('tasks') };
-const SIDE_BY_SIDE: Shape = { concurrent: optional('count'), onChildFailure: optional({ oneOf: ['CONTINUE', 'CANCEL', 'FAIL'] }) };
+const SIDE_BY_SIDE: Shape = {
+  concurrent: optional('count'),
+  onChildFailure: optional({ oneOf: ['CONTINUE', 'CANCEL', 'FAIL'] }),
+};
 const DAG_NODE: Shape = { task: required('any'), dependsOn: optional('texts') };
 
 export const PULL_POLICIES = ['IF_NOT_PRESENT', 'ALWAYS', 'NEVER'];

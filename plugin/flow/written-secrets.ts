@@ -27,7 +27,9 @@ export function writtenPasswords(flow: Flow): (Problem & { password: string })[]
   const defaults = Object.fromEntries(flow.inputs.map(({ id, defaults }) => [id, defaults]));
   const inputSets = [defaults, ...flow.schedules.map(({ inputs }) => ({ ...defaults, ...inputs }))];
   const spelledOut = (value: unknown, inputs: Data): string =>
-    asTyped(value).replace(REFERENCE, (whole, root: string, name: string) => asTyped((root === 'vars' ? flow.variables : inputs)[name] ?? whole));
+    asTyped(value).replace(REFERENCE, (whole, root: string, name: string) =>
+      asTyped((root === 'vars' ? flow.variables : inputs)[name] ?? whole),
+    );
   return allTasks(childrenOf(flow)).flatMap((task) =>
     Object.entries(variablesOf(task))
       .filter(([variable]) => SECRET_VARIABLES.includes(variable))

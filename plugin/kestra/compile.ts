@@ -89,7 +89,8 @@ class KestraCompiler {
   /** Defaults that reach something other than a task, such as a trigger or a task runner. */
   #defaultsLeft(): Data[] | undefined {
     const { fields, document } = this.flow;
-    const typesIn = (value: unknown): string[] => stringsIn(value).flatMap(([text, path]) => (path.at(-1) === 'type' ? text : []));
+    const typesIn = (value: unknown): string[] =>
+      stringsIn(value).flatMap(([text, path]) => (path.at(-1) === 'type' ? text : []));
     const taskTypes = allTasks(childrenOf(this.flow)).map(({ type }) => type);
     const left = ((fields.pluginDefaults ?? []) as { type: string }[]).filter(({ type }) => {
       const reaches = (types: string[]): boolean => types.some((other) => other.startsWith(type));
@@ -141,7 +142,8 @@ class KestraCompiler {
       }));
     }
     // Kestra 2 would interrupt the siblings of a failed task.
-    const onChildFailure = this.#isVersion2 && task.kind !== 'sequential' ? (task.properties.onChildFailure ?? 'CONTINUE') : undefined;
+    const onChildFailure =
+      this.#isVersion2 && task.kind !== 'sequential' ? (task.properties.onChildFailure ?? 'CONTINUE') : undefined;
     return { ...own, onChildFailure, ...block };
   }
 

@@ -47,7 +47,11 @@ export function select(flow: Flow, entries: string[]): Selection {
   // A fallback would stand in for the missing output, and an incremental load would start over.
   for (const task of [...around, ...allTasks(chosen)].filter(({ kind }) => kind !== 'log')) {
     const absent = outputsUsedBy(task).find((id) => ![...running].some((other) => other.id === id));
-    if (absent) throw new Failure(`${quoted(task.id)} reads the outputs of ${quoted(absent)}. Add that to --only, if it may run again.`, 'usage');
+    if (absent)
+      throw new Failure(
+        `${quoted(task.id)} reads the outputs of ${quoted(absent)}. Add that to --only, if it may run again.`,
+        'usage',
+      );
   }
   return { runs: (task) => running.has(task), tablesOf: (task) => tables.get(task) };
 }
