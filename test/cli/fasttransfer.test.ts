@@ -59,8 +59,8 @@ test.for([
 test('a value that looks like a flag keeps its letter case', async () => {
   const { source, target } = await fruit(postgres, postgres);
   const query = '--Query: The First\nSELECT * FROM fruit WHERE id = 1';
-  const run = await load(source, target, { query, targettable: 'fruit', runid: '--Degree' });
-  expect(run.log[0].runId).toBe('--Degree');
+  const run = await load(source, target, { query, targettable: 'fruit', runid: '--Night' });
+  expect(run.log[0].runId).toBe('--Night');
   await expectFruit(target, ['apple']);
 });
 

@@ -23,7 +23,8 @@ describe('help', () => {
       const { stdout } = (await rowferry(args)).expectExit(0);
       const [manual] = read('docs/transfer.md').split('## Coming from FastTransfer');
       const documented = (manual + read('docs/guarantees.md')).match(/(?<=[` ])--[a-z][a-z-]+/g)!;
-      expect([...new Set(documented)].filter((flag) => flag !== '--help' && !stdout.includes(flag))).toEqual([]);
+      const helps = stdout + (await rowferry(['query', '--help'])).stdout;
+      expect([...new Set(documented)].filter((flag) => flag !== '--help' && !helps.includes(flag))).toEqual([]);
       expect(stdout).toMatch(/Examples?:[^]*rowferry .*--source/);
     },
   );

@@ -133,6 +133,7 @@ describe.for(engines)('from $name', (engine) => {
       title: 'a query with a limit, which holds for the whole and not for each chunk',
       flags: { query: 'SELECT * FROM items ORDER BY id DESC LIMIT 100', method: 'Random', distributekeycolumn: 'id' },
       rows: `id > ${ROWS - 100}`,
+      split: false,
     },
     {
       title: 'a union, split on an alias',

@@ -172,8 +172,8 @@ test("a float's negative zero reaches MySQL with its sign, or needs --allow roun
 
 test('a MySQL query whose result the server cuts with only a warning fails', async () => {
   const [source, target] = [await freshDatabase(mysql), await freshDatabase(postgres, 'CREATE TABLE t (joined text)')];
-  const query = `SELECT GROUP_CONCAT(REPEAT('x', 1000)) AS joined FROM ${mysql.series(2000)}`;
-  expect(await refusal(source, target, { query, targettable: 't' })).toMatch(/GROUP_CONCAT/i);
+  const query = "SELECT REPEAT('x', @@max_allowed_packet + 1) AS joined";
+  expect(await refusal(source, target, { query, targettable: 't' })).toMatch(/max_allowed_packet/);
   expect(await target.count('t')).toBe(0);
 });
 
