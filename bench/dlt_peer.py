@@ -1,47 +1,44 @@
-"""dlt as a contender: `dlt_peer.py WAY URL TABLE PATH`."""
+"""dlt as a contender: `dlt_peer.py SOURCE TARGET TABLE append|replace`. Each end is a URL, or a Parquet file's path."""
 
 import os
 import sys
 
-way, url, table, path = sys.argv[1:]
-cores = os.cpu_count()
+source, target, table, disposition = sys.argv[1:]
 
 os.environ.update(
     RUNTIME__DLTHUB_TELEMETRY="false",
+    DLT_DATA_DIR=os.path.expanduser("~/.dlt"),
     DATA_WRITER__DISABLE_COMPRESSION="true",
     # Several files let the load step use several connections.
-    DATA_WRITER__FILE_MAX_ITEMS="500000",
-    LOAD__WORKERS=str(cores),
+    DATA_WRITER__FILE_MAX_ITEMS="250000",
+    LOAD__WORKERS=str(os.cpu_count()),
     RESTORE_FROM_DESTINATION="false",
 )
 
 import dlt  # noqa: E402
 
 
-def export():
+def for_sqlalchemy(url):
+    return url.replace("postgres://", "postgresql+psycopg2://").replace("mysql://", "mysql+pymysql://")
+
+
+if "://" in source:
     from dlt.sources.sql_database import sql_table
 
-    rows = sql_table(
-        url.replace("postgres://", "postgresql+psycopg2://"),
-        table,
-        backend="connectorx",
-        backend_kwargs={"conn": url, "return_type": "arrow_stream"},
-        chunk_size=100_000,
-    )
-    pipeline = dlt.pipeline("bench", destination=dlt.destinations.filesystem(path), dataset_name="bench")
-    pipeline.run(rows, loader_file_format="parquet")
-
-
-def load(file_format):
+    settings = {"conn": source, "return_type": "arrow_stream"}
+    rows = sql_table(for_sqlalchemy(source), table, backend="connectorx", backend_kwargs=settings, chunk_size=100_000)
+else:
     from pyarrow import parquet
 
-    batches = parquet.ParquetFile(path).iter_batches(batch_size=100_000)
-    destination = dlt.destinations.postgres(url.replace("postgres://", "postgresql://"))
-    pipeline = dlt.pipeline("bench", destination=destination, dataset_name="public")
-    pipeline.run(batches, table_name=table, loader_file_format=file_format)
+    rows = parquet.ParquetFile(source).iter_batches(batch_size=100_000)
 
-
-if way == "export":
-    export()
+if target.startswith("postgres://"):
+    destination, dataset = dlt.destinations.postgres(target.replace("postgres://", "postgresql://")), "public"
+elif target.startswith("mysql://"):
+    destination, dataset = dlt.destinations.sqlalchemy(for_sqlalchemy(target)), target.rsplit("/", 1)[1]
 else:
-    load(way)
+    destination, dataset = dlt.destinations.filesystem(target), "bench"
+
+pipeline = dlt.pipeline("bench", destination=destination, dataset_name=dataset)
+# PostgreSQL then takes the rows through ADBC, which measured faster than CSV.
+pipeline.run(rows, table_name=table, write_disposition=disposition, loader_file_format="parquet")

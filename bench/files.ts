@@ -1,138 +1,79 @@
+import { mkdtempSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import type { Database } from '../test/support/database.js';
 import { askDuckdb } from '../test/support/duckdb-reader.js';
 import { postgres } from '../test/support/engines/index.js';
-import { MAIN } from '../test/support/rowferry.js';
-import { type Sample, outputOf, time } from './measure.js';
-import { race } from './race.js';
-import { report } from './report.js';
-import type { Peer } from './routes.js';
-import { shapes } from './shapes.js';
-import { type Source, type Tables, checksum } from './tables.js';
+import { type Contender, type End, type Job, rowferry } from './contenders.js';
+import { loads } from './loads.js';
+import { outputOf, time } from './measure.js';
+import { dlt, ingestr, sling } from './peers.js';
+import { psql } from './pipes.js';
+import { type Entrant, race } from './race.js';
+import { type Heat, overview, raceTable } from './report.js';
+import type { Source, Tables } from './tables.js';
+import { Targets } from './targets.js';
+import { type Plan, asPeer } from './transfers.js';
 
-/** A Python environment with dlt. */
-const DLT = process.env.ROWFERRY_BENCH_DLT;
-const [SHAPE] = shapes;
-const { table } = SHAPE;
+const [load] = loads;
+const PEERS = [ingestr, dlt, sling];
 
-interface Entrant {
-  name: string;
-  /** `path` is the folder to write into, or the file to read. */
-  command(url: string, path: string): string[];
-  goal?: Peer['goal'];
-  problem?: string;
-  /** It loads only a table of its own making. */
-  creates?: boolean;
-}
+type Exporter = Contender<Job<Database, string>>;
 
-interface Race {
-  title: string;
-  entrants: Entrant[];
-  /** Times one run, and throws unless the rows arrived unchanged. */
-  measure(entrant: Entrant, source: Source, scratch: string): Promise<Sample>;
-}
-
-const exporter = (format: string): Entrant => ({
-  name: 'rowferry',
-  command: (url, folder) => [
-    ...[process.execPath, MAIN, 'export', '--source', url, '--sourcetable', table],
-    ...['--directory', folder, '--fileoutput', `${table}.${format}`],
-  ],
-});
-
-const importer: Entrant = {
-  name: 'rowferry',
-  command: (url, file) => [process.execPath, MAIN, '--source', file, '--target', url, '--targettable', table],
-};
-
-const psql: Entrant = {
+const psqlCopy: Exporter = {
   name: 'psql \\copy',
-  goal: 1.2,
-  command: (url, folder) => [
-    'psql',
-    '--no-psqlrc',
-    url,
-    '-c',
-    `\\copy ${table} TO '${folder}/${table}.csv' CSV HEADER`,
-  ],
+  command: ({ source, target }) => psql(source, `\\copy ${load.shape.table} TO '${target}' CSV HEADER`),
 };
 
-const dlt = (name: string, way: string): Entrant => ({
-  name,
-  goal: 1,
-  creates: true,
-  problem: DLT ? undefined : 'ROWFERRY_BENCH_DLT names no Python environment with dlt',
-  command: (url, path) => [
-    ...[join(DLT!, 'bin/python'), fileURLToPath(new URL('dlt_peer.py', import.meta.url))],
-    ...[way, url, table, path],
-  ],
-});
+const READERS = {
+  csv: (file: string) => `read_csv('${file}', header = true, all_varchar = true)`,
+  // dlt makes a folder of that name.
+  parquet: (file: string) => `read_parquet('${file}${statSync(file).isDirectory() ? '/**/*.parquet' : ''}')`,
+};
 
-function expectSame(found: string, { checksum }: Source): void {
-  if (found !== checksum) throw new Error(`the checksum is ${found}, not ${checksum}`);
-}
-
-/** DuckDB reads the files, and computes the checksum that the server does. */
-function exporting(reader: (folder: string) => string): Race['measure'] {
-  const row = `concat_ws('|', ${SHAPE.columns(postgres).map(({ name, type }) => `${name}::${type}`)})`;
-  return async (entrant, source, scratch) => {
-    const sample = await time(entrant.command(source.database.url, scratch), scratch);
-    const [sums] = await askDuckdb(
-      `SELECT count(*), sum(('0x' || left(md5(${row}), 15))::BIGINT) FROM ${reader(scratch)}`,
-    );
-    expectSame(sums.join(':'), source);
+/** DuckDB reads the file, and computes the checksum that the server does. */
+function exporting(source: Source, format: keyof typeof READERS, contender: Exporter): Entrant['run'] {
+  const row = `concat_ws('|', ${load.shape.columns(postgres).map(({ name, type }) => `${name}::${type}`)})`;
+  return async (scratch, limit) => {
+    const target = join(scratch, `orders.${format}`);
+    const sample = await time(contender.command({ source: source.database, target, load, scratch }), scratch, limit);
+    const hash = `('0x' || left(md5(${row}), 15))::BIGINT`;
+    const [sums] = await askDuckdb(`SELECT count(*), sum(${hash}) FROM ${READERS[format](target)}`);
+    if (sums.join(':') !== source.checksum) throw new Error("the rows differ from the source's");
     return sample;
   };
 }
 
-function importing(tables: Tables): Race['measure'] {
-  return async (entrant, source, scratch) => {
-    await outputOf(exporter('parquet').command(source.database.url, scratch), scratch);
-    const target = await tables.target(postgres, SHAPE);
-    try {
-      if (entrant.creates) await target.run(`DROP TABLE ${table}`);
-      const sample = await time(entrant.command(target.url, join(scratch, `${table}.parquet`)), scratch);
-      expectSame(await checksum(target, SHAPE), source);
-      return sample;
-    } finally {
-      await target.drop();
-    }
-  };
-}
-
-const racesOn = (tables: Tables): Race[] => [
-  {
-    title: 'PostgreSQL to CSV',
-    entrants: [exporter('csv'), psql],
-    measure: exporting((folder) => `read_csv('${folder}/*.csv', header = true, all_varchar = true)`),
-  },
-  {
-    title: 'PostgreSQL to Parquet',
-    entrants: [exporter('parquet'), dlt('dlt, ConnectorX', 'export')],
-    // dlt also keeps a copy in its hidden working folder.
-    measure: exporting(
-      (folder) => `read_parquet('${folder}/**/*.parquet', filename = true) WHERE filename NOT LIKE '%/.dlt/%'`,
-    ),
-  },
-  {
-    title: 'Parquet to PostgreSQL',
-    entrants: [importer, dlt('dlt, Arrow and ADBC', 'parquet'), dlt('dlt, Arrow and CSV COPY', 'csv')],
-    measure: importing(tables),
-  },
-];
-
-async function run({ title, entrants, measure }: Race, source: Source, runs: number): Promise<void> {
-  const timed = entrants.map((entrant) => ({
-    ...entrant,
-    run: (scratch: string) => measure(entrant, source, scratch),
-  }));
-  const results = await race(title, timed, runs);
-  console.log(report({ title }, table, source.rows, results));
-}
-
 /** Prints a section of Markdown for each way between PostgreSQL and a file. */
-export async function raceFiles(tables: Tables, rows: number, runs: number, withPeers: boolean): Promise<void> {
-  const source = await tables.source(postgres, SHAPE, rows);
-  for (const course of racesOn(tables))
-    await run(withPeers ? course : { ...course, entrants: course.entrants.slice(0, 1) }, source, runs);
+export async function raceFiles(tables: Tables, { rows, runs, admits }: Plan): Promise<void> {
+  const source = await tables.source(postgres, load.shape, rows);
+  async function heat<Peer extends Contender<never>>(
+    title: string,
+    peers: Peer[],
+    running: (contender: Peer | typeof rowferry) => Entrant['run'],
+  ): Promise<Heat> {
+    const others = peers.filter(admits).map((peer) => ({ ...asPeer(peer), run: running(peer) }));
+    const results = await race(title, [{ name: rowferry.name, run: running(rowferry) }, ...others], runs);
+    console.log(raceTable(title, rows, results));
+    return { title, rows, results };
+  }
+
+  const folder = mkdtempSync(join(tmpdir(), 'rowferry-bench-'));
+  const file = join(folder, 'orders.parquet');
+  const targets = new Targets(tables, postgres, source, load);
+  const importing =
+    (contender: Contender<Job<End, End>>): Entrant['run'] =>
+    (scratch, limit) =>
+      targets.measure((target) => time(contender.command({ source: file, target, load, scratch }), scratch, limit));
+  try {
+    await outputOf(rowferry.command({ source: source.database, target: file, load, scratch: folder }), folder);
+    await heat('PostgreSQL to CSV', [psqlCopy], (contender) => exporting(source, 'csv', contender));
+    const heats = [
+      await heat('PostgreSQL to Parquet', PEERS, (contender) => exporting(source, 'parquet', contender)),
+      await heat('Parquet to PostgreSQL', PEERS, importing),
+    ];
+    console.log(overview('Parquet', heats));
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 }

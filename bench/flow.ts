@@ -5,11 +5,11 @@ import { stringify } from 'yaml';
 import type { Database } from '../test/support/database.js';
 import { mysql, postgres } from '../test/support/engines/index.js';
 import { MAIN } from '../test/support/rowferry.js';
-import { rowferry } from './contenders.js';
+import { rowferryCommand } from './contenders.js';
 import { outputOf } from './measure.js';
 import { markdownTable, median, verdict } from './report.js';
 import { GOALS } from './routes.js';
-import { type Shape, shapes } from './shapes.js';
+import { type Shape, orders } from './shapes.js';
 import { checksum, createTable, insertRows, type Tables } from './tables.js';
 
 const ROWS = 100;
@@ -53,7 +53,7 @@ const WAYS: Way[] = [
   },
   {
     name: 'A command for each',
-    commands: (batch) => batch.names.map((table) => rowferry.command({ ...batch, table })),
+    commands: (batch) => batch.names.map((table) => rowferryCommand('transfer', batch, '--sourcetable', table)),
     transferMs: SUMMARY,
   },
   {
@@ -90,7 +90,7 @@ async function measure(way: Way, source: Database, target: Database, small: Shap
 
 /** What a task costs beyond moving its rows, as one section of Markdown. */
 export async function flowOverhead(tables: Tables, count: number, runs: number): Promise<string> {
-  const small = Array.from({ length: count }, (_, i) => ({ ...shapes[0], table: `small_${i + 1}` }));
+  const small = Array.from({ length: count }, (_, i) => ({ ...orders, table: `small_${i + 1}` }));
   const source = await tables.empty(mysql);
   const results = WAYS.map((way) => ({ way, walls: [] as number[], overheads: [] as number[] }));
   try {

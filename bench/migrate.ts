@@ -1,14 +1,15 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Database } from '../test/support/database.js';
 import type { Engine } from '../test/support/engines/engine.js';
 import { mysql, postgres } from '../test/support/engines/index.js';
-import { type Contender, pipe, rowferryCommand } from './contenders.js';
+import { type Contender, type Job, rowferryCommand } from './contenders.js';
 import { time } from './measure.js';
+import { pgloaderCommand } from './peers.js';
+import { pipe } from './pipes.js';
 import { type Entrant, race } from './race.js';
 import { raceTable, whole } from './report.js';
-import { type Shape, shapes } from './shapes.js';
+import { type Shape, orders } from './shapes.js';
 import { checksum, type Tables } from './tables.js';
+import type { Plan } from './transfers.js';
 
 const SMALL = { tables: 30, rows: 2000 };
 const TINY_ROWS = 100;
@@ -19,27 +20,20 @@ interface Schema {
   rows: number;
 }
 
-const migrating = (name: string, ...flags: string[]): Contender => ({
+type Migration = Omit<Job, 'load'>;
+
+const migrating = (name: string, ...flags: string[]): Contender<Migration> => ({
   name,
-  needs: [],
   command: (job) => rowferryCommand('migrate', job, '--log_dir', 'none', ...flags),
 });
 
-const pgloader: Contender = {
+const pgloader: Contender<Migration> = {
   name: 'pgloader',
   needs: ['pgloader'],
-  command({ source, target, scratch }) {
-    const file = join(scratch, 'commands.load');
-    writeFileSync(
-      file,
-      `LOAD DATABASE FROM ${source.url} INTO ${target.url} WITH on error stop, prefetch rows = 10000
-       ALTER SCHEMA '${source.schema}' RENAME TO '${target.schema}';`,
-    );
-    return ['pgloader', '--root-dir', scratch, file];
-  },
+  command: (job) => pgloaderCommand(job, 'prefetch rows = 10000'),
 };
 
-const dumpToPsql = pipe('pg_dump | psql', ['pg_dump', 'psql'], ({ source, target }) => [
+const dumpToPsql = pipe<Migration>('pg_dump | psql', ['pg_dump', 'psql'], ({ source, target }) => [
   ['pg_dump', source.url],
   ['psql', '--no-psqlrc', '--quiet', '--set', 'ON_ERROR_STOP=1', target.url],
 ]);
@@ -50,7 +44,7 @@ async function generate(tables: Tables, engine: Engine, sizes: number[]): Promis
   const database = await tables.empty(engine);
   const checksums = new Map<Shape, string>();
   for (const [i, rows] of sizes.entries()) {
-    const shape = { ...shapes[0], table: `orders_${i}` };
+    const shape = { ...orders, table: `orders_${i}` };
     await tables.fill(database, shape, rows, [`CREATE INDEX by_customer_${i} ON ${shape.table} (o_custkey)`]);
     checksums.set(shape, await checksum(database, shape));
   }
@@ -60,7 +54,7 @@ async function generate(tables: Tables, engine: Engine, sizes: number[]): Promis
 function entrant(
   tables: Tables,
   { database: source, checksums }: Schema,
-  contender: Contender,
+  contender: Contender<Migration>,
   goal?: number,
 ): Entrant {
   return {
@@ -68,7 +62,7 @@ function entrant(
     goal,
     run: (scratch) =>
       tables.using(postgres, async (target) => {
-        const sample = await time(contender.command({ source, target, table: '', scratch }), scratch);
+        const sample = await time(contender.command({ source, target, scratch }), scratch);
         for (const [shape, expected] of checksums)
           if ((await checksum(target, shape)) !== expected) throw new Error(`${shape.table} has another checksum`);
         const indexes = await target.count(`pg_indexes WHERE schemaname = 'public'`);
@@ -78,7 +72,7 @@ function entrant(
   };
 }
 
-export async function raceMigrations(tables: Tables, rows: number, runs: number, withPeers: boolean): Promise<void> {
+export async function raceMigrations(tables: Tables, { rows, runs, admits }: Plan): Promise<void> {
   const sizes = [Math.round(rows * 0.75), Math.round(rows * 0.25), ...Array<number>(SMALL.tables).fill(SMALL.rows)];
   const unchecked = 'translate create transfer copy_pk copy_ak copy_index copy_default copy_fk';
   const courses = [
@@ -90,7 +84,7 @@ export async function raceMigrations(tables: Tables, rows: number, runs: number,
     const entrants = [
       entrant(tables, schema, migrating('rowferry')),
       entrant(tables, schema, migrating('rowferry without its diff', '--task_list', unchecked)),
-      ...(withPeers ? [entrant(tables, schema, peer, goal)] : []),
+      ...(admits(peer) ? [entrant(tables, schema, peer, goal)] : []),
     ];
     const heading = `Migrating ${title} to PostgreSQL: ${sizes.length} tables, ${whole(schema.rows)} rows`;
     console.log(raceTable(heading, schema.rows, await race(heading, entrants, runs)));

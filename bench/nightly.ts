@@ -4,18 +4,17 @@ import { rowferryCommand } from './contenders.js';
 import { outputOf, time } from './measure.js';
 import { type Entrant, race } from './race.js';
 import { raceTable, whole } from './report.js';
-import { type Shape, shapes } from './shapes.js';
+import { type Shape, orders } from './shapes.js';
 import { checksum, createTable, insertRows, type Tables } from './tables.js';
 
-const [ORDERS] = shapes;
 const REJECT_ROWS = 1_000_000;
 const BAD_ROWS = 10;
 
 /** Each row was last changed a second after the one before. */
 const stamped: Shape = {
-  ...ORDERS,
+  ...orders,
   columns: (engine) => [
-    ...ORDERS.columns(engine),
+    ...orders.columns(engine),
     {
       name: 'o_changed',
       type: engine === mysql ? 'DATETIME' : 'timestamp',
@@ -76,22 +75,22 @@ export async function raceMerge(tables: Tables, rows: number, runs: number): Pro
 }
 
 export async function raceRejects(tables: Tables, runs: number): Promise<void> {
-  const { database: source } = await tables.source(mysql, ORDERS, REJECT_ROWS);
+  const { database: source } = await tables.source(mysql, orders, REJECT_ROWS);
   const step = (REJECT_ROWS * 4) / BAD_ROWS;
-  const columns = ORDERS.columns(postgres).map(({ name }) => name);
+  const columns = orders.columns(postgres).map(({ name }) => name);
   const entrant = (name: string, isGood: string, flags: (scratch: string) => string[], goal?: number): Entrant => ({
     name,
     goal,
     run: (scratch) =>
       tables.using(postgres, async (target) => {
-        await target.run(createTable(postgres, ORDERS, ['PRIMARY KEY (o_orderkey)', `CHECK (${isGood})`]));
+        await target.run(createTable(postgres, orders, ['PRIMARY KEY (o_orderkey)', `CHECK (${isGood})`]));
         const sample = await time(
           rowferryCommand('transfer', { source, target }, '--sourcetable', 'orders', ...flags(scratch)),
           scratch,
         );
         const [wanted, found] = await Promise.all([
           source.checksum(`orders WHERE ${isGood}`, columns),
-          checksum(target, ORDERS),
+          checksum(target, orders),
         ]);
         if (found !== wanted) throw new Error(`the target's checksum is ${found}, not ${wanted}`);
         return sample;

@@ -2,8 +2,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findProgram } from '../test/support/servers/programs.js';
-import type { Sample } from './measure.js';
-import type { Result } from './report.js';
+import { type Sample, Stopped } from './measure.js';
+
+/** Multiples of the first entrant's time, past which an entrant that may be cut short is not run again, or is stopped. */
+const OUTCLASSED = 2;
+const HOPELESS = 8;
 
 export interface Entrant {
   name: string;
@@ -13,30 +16,54 @@ export interface Entrant {
   goal?: number;
   /** Why it cannot run. */
   problem?: string;
+  /** Once it is far behind, its exact time is not worth the wait. */
+  mayBeCutShort?: boolean;
   /** Throws unless the result is right. `scratch` is a directory that is removed afterwards. */
-  run(scratch: string): Promise<Sample>;
+  run(scratch: string, limitSeconds: number): Promise<Sample>;
+}
+
+export interface Result {
+  name: string;
+  goal?: number;
+  samples: Sample[];
+  /** The seconds after which it was stopped. */
+  stoppedAfter?: number;
+  /** Why it has no figures. */
+  problem?: string;
+}
+
+async function runOnce(entrant: Entrant, result: Result, limitSeconds: number): Promise<string> {
+  const scratch = mkdtempSync(join(tmpdir(), 'rowferry-bench-'));
+  try {
+    result.samples.push(await entrant.run(scratch, limitSeconds));
+    return `${result.samples.at(-1)!.seconds.toFixed(2)} s`;
+  } catch (error) {
+    if (!(error instanceof Stopped)) return (result.problem = `failed: ${(error as Error).message}`);
+    result.stoppedAfter = limitSeconds;
+    return 'stopped';
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
 }
 
 /** Each round starts with another entrant, so that drift in the machine's speed falls on all alike. */
 export async function race(title: string, entrants: Entrant[], runs: number): Promise<Result[]> {
-  const results = entrants.map(({ name, needs = [], goal, problem: given }): Result => {
+  const results = entrants.map(({ name, needs = [], goal, problem }): Result => {
     const missing = needs.filter((program) => !findProgram(program));
-    const problem = missing.length > 0 ? `${missing.join(' and ')} is not installed` : given;
-    return { contender: { name }, goal, samples: [], problem };
+    return {
+      name,
+      goal,
+      samples: [],
+      problem: missing.length > 0 ? `${missing.join(' and ')} is not installed` : problem,
+    };
   });
   for (let round = 0; round < runs; round++) {
     for (const at of results.map((_, turn) => (round + turn) % results.length)) {
       const result = results[at];
-      if (result.problem) continue;
-      const scratch = mkdtempSync(join(tmpdir(), 'rowferry-bench-'));
-      try {
-        result.samples.push(await entrants[at].run(scratch));
-      } catch (error) {
-        result.problem = `failed: ${(error as Error).message}`;
-      }
-      rmSync(scratch, { recursive: true, force: true });
-      const outcome = result.problem ?? `${result.samples.at(-1)!.seconds.toFixed(2)} s`;
-      console.error(`${title}, run ${round + 1} of ${runs}, ${result.contender.name}: ${outcome}`);
+      const pace = entrants[at].mayBeCutShort ? (results[0].samples[0]?.seconds ?? Infinity) : Infinity;
+      if (result.problem || result.stoppedAfter || result.samples[0]?.seconds > pace * OUTCLASSED) continue;
+      const outcome = await runOnce(entrants[at], result, round === 0 ? Math.ceil(pace * HOPELESS) : Infinity);
+      console.error(`${title}, run ${round + 1} of ${runs}, ${result.name}: ${outcome}`);
     }
   }
   if (results[0].problem) process.exitCode = 1;

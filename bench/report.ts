@@ -1,15 +1,4 @@
-import type { Sample } from './measure.js';
-import { GOALS, type Peer, type Route } from './routes.js';
-
-/** A race with a file at one end has no engines. */
-type Course = Pick<Route, 'title'> & Partial<Route>;
-
-export interface Result extends Omit<Peer, 'contender'> {
-  contender: { name: string };
-  samples: Sample[];
-  /** Why it has no figures. */
-  problem?: string;
-}
+import type { Result } from './race.js';
 
 export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
@@ -17,46 +6,31 @@ export function median(values: number[]): number {
 }
 
 export const whole = (value: number) => Math.round(value).toLocaleString('en');
-const seconds = ({ samples }: Result) => median(samples.map((sample) => sample.seconds));
-const cpuSeconds = ({ samples }: Result) => median(samples.map((sample) => sample.cpuSeconds));
-const peak = ({ samples }: Result) => Math.max(...samples.map((sample) => sample.peakMegabytes));
+export const seconds = ({ samples }: Result) => median(samples.map((sample) => sample.seconds));
+export const cpuSeconds = ({ samples }: Result) => median(samples.map((sample) => sample.cpuSeconds));
+export const peak = ({ samples }: Result) => Math.max(...samples.map((sample) => sample.peakMegabytes));
 export const verdict = (goal: string, met: boolean) => `${goal}: ${met ? 'met' : 'MISSED'}`;
 
-export function markdownTable(rows: string[][]): string {
-  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => (row[column] ?? '').length)));
-  const line = (row: string[]) => `| ${widths.map((width, column) => (row[column] ?? '').padEnd(width)).join(' | ')} |`;
-  return [rows[0], widths.map((width) => '-'.repeat(width)), ...rows.slice(1)].map(line).join('\n');
+export function markdownTable([header, ...rows]: string[][]): string {
+  const line = (row: string[]) => `| ${header.map((_, i) => (row[i] ?? '').replaceAll('|', '\\|')).join(' | ')} |`;
+  return [line(header), `|${'---|'.repeat(header.length)}`, ...rows.map(line)].join('\n');
 }
 
 function contenderRow(result: Result, ours: Result, rows: number | undefined): string[] {
-  const name = result.contender.name.replaceAll('|', '\\|');
-  if (result.problem) return [name, 'no result'];
-  const times = result.samples.map((sample) => sample.seconds);
+  const { name, goal, samples, problem, stoppedAfter } = result;
+  if (problem || stoppedAfter) return [name, problem ? 'no result' : `over ${stoppedAfter}`];
+  const times = samples.map((sample) => sample.seconds);
   const row = [
     name,
     seconds(result).toFixed(2),
-    `${Math.min(...times).toFixed(2)} to ${Math.max(...times).toFixed(2)}`,
+    times.length > 1 ? `${Math.min(...times).toFixed(2)} to ${Math.max(...times).toFixed(2)}` : 'one run',
     rows ? whole(rows / seconds(result)) : '',
     cpuSeconds(result).toFixed(2),
     whole(peak(result)),
   ];
   if (result === ours || ours.problem) return row;
   const ratio = seconds(ours) / seconds(result);
-  return [
-    ...row,
-    ratio.toFixed(2),
-    result.goal ? verdict(`at most ${result.goal.toFixed(2)}`, ratio <= result.goal) : '',
-  ];
-}
-
-function efficiency(route: Course, ours: Result, rows: number): string[] {
-  const rate = rows / cpuSeconds(ours);
-  const rateGoal = verdict(`at least ${whole(GOALS.rowsPerCpuSecond)}`, rate >= GOALS.rowsPerCpuSecond);
-  const peakGoal = verdict(`at most ${GOALS.peakMegabytes}`, peak(ours) <= GOALS.peakMegabytes);
-  return [
-    `- rowferry's rows per CPU-second: ${whole(rate)}${route.from === route.to ? '' : ` (${rateGoal})`}`,
-    `- rowferry's peak memory: ${whole(peak(ours))} MB (${peakGoal})`,
-  ];
+  return [...row, ratio.toFixed(2), goal ? verdict(`at most ${goal.toFixed(2)}`, ratio <= goal) : ''];
 }
 
 /** One section of Markdown. The first result is rowferry's. */
@@ -67,12 +41,41 @@ export function raceTable(title: string, rows: number | undefined, results: Resu
     `\n## ${title}\n`,
     markdownTable([header, ...results.map((result) => contenderRow(result, ours, rows))]),
     '',
-    ...results.filter((result) => result.problem).map((result) => `- ${result.contender.name}: ${result.problem}`),
+    ...results.filter((result) => result.problem).map((result) => `- ${result.name}: ${result.problem}`),
   ].join('\n');
 }
 
-export function report(route: Course, table: string, rows: number, results: Result[]): string {
-  const [ours] = results;
-  const section = raceTable(`${route.title}: ${whole(rows)} rows of ${table}`, rows, results);
-  return [section, ...(ours.problem ? [] : efficiency(route, ours, rows))].join('\n');
+export interface Heat {
+  title: string;
+  rows: number;
+  results: Result[];
+}
+
+function overviewCell(result: Result, ours: Result): string {
+  if (result.problem || ours.problem) return 'Fails';
+  if (result.stoppedAfter) return `Over ${result.stoppedAfter} s`;
+  const ratio = seconds(ours) / seconds(result);
+  const text = `${seconds(result).toFixed(2)} s (${ratio.toFixed(2)})`;
+  return ratio > result.goal! ? `**${text}**` : text;
+}
+
+/** Races between the same contenders, a line for each. A peer's time is followed by the ratio, and is bold at a missed goal. */
+export function overview(title: string, heats: Heat[]): string {
+  const header = [
+    'Load',
+    'Rows',
+    'rowferry',
+    'CPU, s',
+    'Peak, MB',
+    ...heats[0].results.slice(1).map(({ name }) => name),
+  ];
+  const lines = heats.map(({ title, rows, results: [ours, ...peers] }) => [
+    title,
+    whole(rows),
+    ...(ours.problem
+      ? ['Fails', '', '']
+      : [`${seconds(ours).toFixed(2)} s`, cpuSeconds(ours).toFixed(2), whole(peak(ours))]),
+    ...peers.map((peer) => overviewCell(peer, ours)),
+  ]);
+  return `\n### ${title}\n\n${markdownTable([header, ...lines])}`;
 }

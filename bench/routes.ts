@@ -1,12 +1,9 @@
 import type { Engine } from '../test/support/engines/engine.js';
 import { mysql, postgres } from '../test/support/engines/index.js';
-import { type Contender, mariadbToMariadb, mariadbToPsql, pgloader, psqlToMariadb, psqlToPsql } from './contenders.js';
-
-export interface Peer {
-  contender: Contender;
-  /** The most that rowferry's time may be, as a multiple of this peer's. */
-  goal?: number;
-}
+import type { Contender } from './contenders.js';
+import type { Load } from './loads.js';
+import { dlt, ingestr, pgcopydb, pgloader, sling } from './peers.js';
+import { mariadbToMariadb, mariadbToPsql, psqlToMariadb, psqlToPsql } from './pipes.js';
 
 export interface Route {
   /** As `--routes` takes it. */
@@ -14,13 +11,18 @@ export interface Route {
   title: string;
   from: Engine;
   to: Engine;
-  peers: Peer[];
-  /** Whether rowferry also runs once on a larger table, to show that its memory stays flat. */
-  scaled?: boolean;
+  /** Its part of `--rows`. */
+  share: number;
+  peers: Contender[];
+  /** The most that rowferry's time may be, as a multiple of a peer's, where it is not enough to be ahead. */
+  goal?(peer: Contender, load: Load): number | undefined;
 }
 
-/** The first applies across engines. */
-export const GOALS = { rowsPerCpuSecond: 1_000_000, peakMegabytes: 300, overheadSeconds: 0.4 };
+export const GOALS = { rowsPerCpuSecond: 1_500_000, peakMegabytes: 300, overheadSeconds: 0.4, tinySeconds: 0.35 };
+
+const GENERAL = [ingestr, dlt, sling];
+/** MariaDB takes rows at a third of PostgreSQL's rate. */
+const INTO_MARIADB = { to: mysql, share: 1 / 3 };
 
 export const routes: Route[] = [
   {
@@ -28,19 +30,20 @@ export const routes: Route[] = [
     title: 'MariaDB to PostgreSQL',
     from: mysql,
     to: postgres,
-    peers: [
-      { contender: mariadbToPsql, goal: 1 },
-      { contender: pgloader, goal: 1 / 4 },
-    ],
-    scaled: true,
+    share: 1,
+    peers: [mariadbToPsql, pgloader, ...GENERAL],
+    goal: (peer, { id }) =>
+      id !== 'orders' ? undefined : peer === mariadbToPsql ? 0.85 : peer === pgloader ? 1 / 6 : undefined,
   },
   {
     id: 'pg-pg',
     title: 'PostgreSQL to PostgreSQL',
     from: postgres,
     to: postgres,
-    peers: [{ contender: psqlToPsql, goal: 1.3 }],
+    share: 1,
+    peers: [psqlToPsql, pgcopydb, pgloader, ...GENERAL],
+    goal: (peer, { id }) => (peer === pgcopydb || (peer === psqlToPsql && id !== 'indexed') ? 1.15 : undefined),
   },
-  { id: 'pg-my', title: 'PostgreSQL to MariaDB', from: postgres, to: mysql, peers: [{ contender: psqlToMariadb }] },
-  { id: 'my-my', title: 'MariaDB to MariaDB', from: mysql, to: mysql, peers: [{ contender: mariadbToMariadb }] },
+  { id: 'pg-my', title: 'PostgreSQL to MariaDB', from: postgres, ...INTO_MARIADB, peers: [psqlToMariadb, ...GENERAL] },
+  { id: 'my-my', title: 'MariaDB to MariaDB', from: mysql, ...INTO_MARIADB, peers: [mariadbToMariadb, ...GENERAL] },
 ];

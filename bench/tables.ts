@@ -16,14 +16,12 @@ const SETTLE: Record<string, { source(table: string): string[]; target: string[]
 
 export interface Source {
   database: Database;
-  shape: Shape;
   rows: number;
   checksum: string;
 }
 
 export function checksum(database: Database, shape: Shape): Promise<string> {
-  const names = shape.columns(database.engine).map((column) => column.name);
-  return database.checksum(shape.table, names);
+  return database.checksum(shape.table, shape.compared ?? shape.columns(database.engine).map(({ name }) => name));
 }
 
 export function createTable(engine: Engine, shape: Shape, constraints: string[] = []): string {
@@ -41,25 +39,18 @@ export function insertRows(engine: Engine, shape: Shape, done: number, count: nu
 /** One server for each engine, with default settings. Servers and source tables are made when first needed. */
 export class Tables {
   private readonly servers = new Map<Engine, Server>();
-  private readonly sources = new Map<string, Source>();
+  private readonly sources: (Source & { shape: Shape })[] = [];
   readonly versions: string[] = [];
 
   async source(engine: Engine, shape: Shape, rows: number): Promise<Source> {
-    const key = `${engine.name} ${shape.table} ${rows}`;
-    if (!this.sources.has(key)) this.sources.set(key, await this.generate(engine, shape, rows));
-    return this.sources.get(key)!;
-  }
-
-  /** A new database with an empty table. The caller drops it. */
-  async target(engine: Engine, shape: Shape): Promise<Database> {
-    const database = await this.empty(engine);
-    await database.run(createTable(engine, shape));
-    await this.settle(database);
-    return database;
+    const made = this.sources.find((it) => it.database.engine === engine && it.shape === shape && it.rows === rows);
+    if (made) return made;
+    this.sources.push({ ...(await this.generate(engine, shape, rows)), shape });
+    return this.sources.at(-1)!;
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.sources.values()].map((source) => source.database.close()));
+    await Promise.all(this.sources.map((source) => source.database.close()));
     await Promise.all([...this.servers.values()].map((server) => server.stop()));
   }
 
@@ -68,7 +59,7 @@ export class Tables {
     const database = await this.empty(engine);
     await this.fill(database, shape, rows);
     // Reading it all also warms the cache, so the first contender is not at a disadvantage.
-    return { database, shape, rows, checksum: await checksum(database, shape) };
+    return { database, rows, checksum: await checksum(database, shape) };
   }
 
   /** Makes a table with its primary key and its rows, runs `afterwards`, and lets the server settle. */

@@ -8,7 +8,6 @@ import { StandIn } from '../../test/support/tds/stand-in.js';
 import { COUNTED, done } from '../../test/support/tds/tokens.js';
 import { outputOf } from '../measure.js';
 import { markdownTable, median, verdict, whole } from '../report.js';
-import { GOALS } from '../routes.js';
 import { copyChecksum, readBulkLoad, textChecksum, valuesChecksum } from './checksums.js';
 import { blocks, replyOf, rowTokens } from './orders.js';
 import type { Sample } from './timed.js';
@@ -88,7 +87,7 @@ export async function tdsRaces(rows: number, runs: number): Promise<string> {
       title: 'TDS to PostgreSQL binary, beside tedious reading',
       checksums: [copyChecksum(rows), valuesChecksum(rows)],
       leastRatio: 4,
-      leastRate: GOALS.rowsPerCpuSecond,
+      leastRate: 1_000_000,
     },
     { task: 'load', title: 'TDS bulk load', checksums: Array(2).fill(textChecksum(rows)), leastRatio: 5 },
   ];
