@@ -104,6 +104,8 @@ export interface Dialect extends Syntax {
   passingCodes?: string[];
   /** A chunk for each partition, largest first. None for a table that has no partitions. */
   partitions(table: TableName, ask: Ask): Promise<Chunk[]>;
+  /** The planner's guess at the rows of a SELECT of a range of the primary key, where asking costs no scan. */
+  estimateRows?(select: string, ask: Ask): Promise<number>;
   /** For a source that takes no SQL: what its reader is given in place of a SELECT. */
   request?(from: string, where: string | undefined): string;
   /** Rewrites a user's query where, as written, the engine would change values unasked. */
@@ -242,6 +244,8 @@ export interface Hazards {
 export interface Twin {
   create: string[];
   finish: string[];
+  /** They lock what `install` changes besides the table. */
+  locks?: string[];
   install: string[];
   /** The real name of each index that is built under another. */
   aliases?: Record<string, string>;

@@ -44,7 +44,7 @@ function automatic(dialect: Dialect, { readers, insists, key, table }: SplitRequ
   if (table.addressable && !dialect.physical!.witness) return { method: 'Physical', count, table: table.name };
   const leading = table.columns.find(({ name }) => name === table.primaryKey[0]);
   if (!leading || !isWholeNumber(leading.type)) return 'the table has no integer primary key';
-  return { method: 'RangeId', count, key: columnKey(dialect, leading) };
+  return { method: 'RangeId', count, key: columnKey(dialect, leading), balanced: dialect.estimateRows !== undefined };
 }
 
 const UNORDERED = ['json', 'geometry'];

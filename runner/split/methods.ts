@@ -1,5 +1,6 @@
 import type { Ask, Dialect, Rows, TableName } from '../engines/engine.js';
 import { Failure, quoted, shorten } from '../errors.js';
+import { type KeyProbe, type Span, balancedCuts } from './balance.js';
 import type { SplitKey } from './key.js';
 import { type Bound, type Chunk, WHOLE, evenCuts, rangeChunks } from '../engines/ranges.js';
 import { type Period, periodsOf } from './periods.js';
@@ -17,7 +18,7 @@ export type Split =
   | { method: 'Physical'; count: number; table: TableName }
   | { method: 'DBPartition'; table: TableName }
   | { method: 'Timepartition'; key: SplitKey; period: Period }
-  | { method: 'Random' | 'RangeId' | 'Ntile'; count: number; key: SplitKey }
+  | { method: 'Random' | 'RangeId' | 'Ntile'; count: number; key: SplitKey; balanced?: boolean }
   | { method: 'DataDriven'; key: SplitKey; valuesQuery?: string };
 
 export type KeySplit = Extract<Split, { count: number; key: SplitKey }>;
@@ -58,10 +59,26 @@ function wholePart(text: string | null): bigint | undefined {
   return /e/i.test(text) ? BigInt(Math.trunc(Number(text))) : BigInt(text.split('.')[0]);
 }
 
-async function rangeId(context: SplitContext, key: SplitKey, count: number): Promise<KeyRanges> {
-  const [ends] = await askOfRows(context, selectFrom(context.selection, `MIN(${key.sql}), MAX(${key.sql})`));
-  const [lowest, highest] = ends.map(wholePart);
-  const cuts = lowest === undefined || highest === undefined ? [] : evenCuts(lowest, highest, count);
+async function spanOf(context: SplitContext, key: SplitKey, condition?: string): Promise<Span | undefined> {
+  const [ends] = await askOfRows(context, selectFrom(context.selection, `MIN(${key.sql}), MAX(${key.sql})`, condition));
+  const [first, last] = ends.map(wholePart);
+  return first === undefined || last === undefined ? undefined : { first, last };
+}
+
+/** A filter is left out: the rows that it drops are scanned too. */
+function probeOf(given: SplitContext, key: SplitKey): KeyProbe {
+  const context = { ...given, selection: { ...given.selection, where: undefined } };
+  const within = ({ first, last }: Span): string => `${key.sql} BETWEEN ${first} AND ${last}`;
+  return {
+    tighten: (span) => spanOf(context, key, within(span)),
+    estimate: (span) => context.dialect.estimateRows!(selectFrom(context.selection, '1', within(span)), context.ask),
+  };
+}
+
+async function rangeId(context: SplitContext, { key, count, balanced }: KeySplit): Promise<KeyRanges> {
+  const span = await spanOf(context, key);
+  if (!span) return { bounds: [], ascending: true };
+  const cuts = balanced ? await balancedCuts(probeOf(context, key), span, count) : evenCuts(span.first, span.last, count);
   return { bounds: cuts.map(String), ascending: true };
 }
 
@@ -76,7 +93,7 @@ function keysOf({ dialect, selection }: SplitContext, expression: string, filter
   return `SELECT rowferry_key AS k FROM (${selectFrom(selection, `${expression} AS rowferry_key`, filter)}) renamed`;
 }
 
-async function ntile(context: SplitContext, key: SplitKey, count: number): Promise<KeyRanges> {
+async function ntile(context: SplitContext, { key, count }: KeySplit): Promise<KeyRanges> {
   const { dialect, selection } = context;
   const known = `NOT (${dialect.isNull(key.sql)})`;
   const numbered =
@@ -94,8 +111,8 @@ async function ntile(context: SplitContext, key: SplitKey, count: number): Promi
   return { bounds: [...new Set(firsts.flatMap(([text]) => text ?? []))], ascending: false };
 }
 
-export function findRanges({ method, key, count }: KeySplit, context: SplitContext): Promise<KeyRanges> {
-  return (method === 'RangeId' ? rangeId : ntile)(context, key, count);
+export function findRanges(split: KeySplit, context: SplitContext): Promise<KeyRanges> {
+  return (split.method === 'RangeId' ? rangeId : ntile)(context, split);
 }
 
 export function chunksBetween(dialect: Dialect, key: SplitKey, { bounds, ascending }: KeyRanges): Chunk[] {

@@ -72,6 +72,11 @@ export const dialect: Dialect = {
       from: `${qualified(table)} PARTITION (${quote(name!)})`,
     }));
   },
+  async estimateRows(select, ask) {
+    const [[plan]] = await ask(`EXPLAIN FORMAT=JSON ${select}`);
+    // MariaDB's name for it, and those of MySQL's two formats. A range that is known to be empty has none.
+    return Number(/"(?:rows|rows_examined_per_scan|estimated_rows)": ([\d.]+)/.exec(plan!)?.[1] ?? 0);
+  },
   keyText(expression, type) {
     if (type.kind === 'binary') return `HEX(${expression})`;
     // A FLOAT prints only six digits.

@@ -1,4 +1,4 @@
-import { Failure, ServerRefusal, quoted } from '../../errors.js';
+import { Failure, ServerRefusal, isRefusal, quoted } from '../../errors.js';
 import { type Column, haveSameType } from '../../types/column.js';
 import type {
   Destination,
@@ -22,6 +22,7 @@ import { planNewTable, planSwap } from './twin.js';
 import { nativeTypes, travelsAsText } from './types.js';
 
 const SWAP_TRY_MS = 100;
+const INSUFFICIENT_PRIVILEGE = '42501';
 const TRIGGER_ON = { insert: 4, delete: 8 };
 const RULE_ON = { insert: '3', delete: '4' };
 
@@ -198,7 +199,7 @@ export class PostgresTarget extends PostgresCatalog implements Target {
   async truncate(tables: TableName[]): Promise<void> {
     const deadline = performance.now() + this.session.access.lockMs;
     // A waiting TRUNCATE makes every new reader wait behind it, so the lock is asked for in short tries.
-    while (!(await this.#tryExclusive(...tables))) {
+    while (!(await this.#tryExclusive(tables))) {
       if (performance.now() > deadline) {
         throw new Failure(
           `Readers kept a lock on ${tables.map(displayName).join(' or ')}. Raise --locktimeout, or use --publish delete.`,
@@ -209,9 +210,9 @@ export class PostgresTarget extends PostgresCatalog implements Target {
     await this.query(`TRUNCATE ${tables.map(qualified).join(', ')}`);
   }
 
-  #tryExclusive(...tables: TableName[]): Promise<boolean> {
+  #tryExclusive(tables: TableName[], earlierLocks: string[] = []): Promise<boolean> {
     const lock = `LOCK TABLE ${tables.map(qualified).join(', ')} IN ACCESS EXCLUSIVE MODE`;
-    return this.session.tryLocking(lock, SWAP_TRY_MS);
+    return this.session.tryLocking([...earlierLocks, lock].join('; '), SWAP_TRY_MS);
   }
 
   /** One COPY whatever the batch size: a foreign key to the table itself is checked when the statement ends. */
@@ -261,10 +262,20 @@ export class PostgresTarget extends PostgresCatalog implements Target {
   async trySwap(table: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<SwapOutcome> {
     await this.lockOutWriters(table);
     await this.session.run('SAVEPOINT swap');
-    const outcome = !(await this.#tryExclusive(table)) ? 'busy' : (await verify()) ? 'done' : 'changed';
-    await this.execute(outcome === 'done' ? twin.install : ['ROLLBACK TO swap']);
-    await this.session.run('RELEASE swap');
+    const outcome = await this.#swap(table, twin, verify).catch((error: unknown): SwapOutcome => {
+      // A view may name something that its owner can no longer reach, and then cannot be defined anew.
+      if (isRefusal(error, INSUFFICIENT_PRIVILEGE)) return { refused: 'a view on it cannot be defined anew' };
+      throw error;
+    });
+    await this.session.run(outcome === 'done' ? 'RELEASE swap' : 'ROLLBACK TO swap; RELEASE swap');
     return outcome;
+  }
+
+  async #swap(table: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<SwapOutcome> {
+    if (!(await this.#tryExclusive([table], twin.locks))) return 'busy';
+    if (!(await verify())) return 'changed';
+    await this.execute(twin.install);
+    return 'done';
   }
 
   advanceCounters(table: TableName, columns: Column[]): Promise<string[]> {

@@ -4,6 +4,7 @@ import type { Column } from '../../types/column.js';
 import type { TableName, Twin } from '../engine.js';
 import type { PostgresSession } from './session.js';
 import { literal, oidOf, qualified, quote } from './sql.js';
+import { RULES_OF_OWN_VIEWS, planRebinding } from './views.js';
 
 export const NAME_BYTES = 63;
 
@@ -38,10 +39,11 @@ const OBSTACLES: Record<string, string> = {
     OR EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype IN ('e', 'x'))`,
   'the database has event triggers': `EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D')`,
   // Anything attached is an obstacle unless it is on this list, so an object kind that we do not know is safe.
-  'a view, sequence or other object depends on it': `EXISTS (SELECT FROM pg_depend d
+  "a sequence, a materialized view, another role's view or some other object depends on it": `EXISTS (SELECT FROM pg_depend d
     WHERE (refclassid = 'pg_class'::regclass AND refobjid = c.oid
         OR refclassid = 'pg_type'::regclass AND refobjid IN (SELECT unnest(ARRAY[oid, typarray]) FROM pg_type WHERE oid = c.reltype))
       AND NOT (classid = 'pg_type'::regclass AND deptype = 'i')
+      AND NOT (classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass AND objid IN (${RULES_OF_OWN_VIEWS}))
       AND NOT (classid = 'pg_attrdef'::regclass AND objid IN (SELECT oid FROM pg_attrdef WHERE adrelid = c.oid))
       AND NOT (classid = 'pg_constraint'::regclass AND objid IN (SELECT oid FROM pg_constraint WHERE conrelid = c.oid))
       AND NOT (classid = 'pg_class'::regclass
@@ -70,6 +72,8 @@ export async function planSwap(session: PostgresSession, table: TableName, work:
     WHERE indrelid = ${oidOf(table)} ORDER BY i.oid`);
   const workIndex = (i: number): string => quote(`${work.name}_${i}`);
   const copy = qualified(work);
+  const views = await planRebinding(session, table);
+  const retired = { schema: table.schema, name: `${work.name}_old` };
   return {
     create: [
       `CREATE TABLE ${copy} (LIKE ${qualified(table)} INCLUDING ALL EXCLUDING INDEXES) /* ${definition} */`,
@@ -81,9 +85,12 @@ export async function planSwap(session: PostgresSession, table: TableName, work:
         : `ALTER TABLE ${copy} ADD CONSTRAINT ${workIndex(i)} ${constraint}`,
     ),
     aliases: Object.fromEntries(built.map(([name], i) => [`${work.name}_${i}`, name!])),
+    locks: views.map(({ lock }) => lock),
     install: [
-      `DROP TABLE ${qualified(table)}`,
+      `ALTER TABLE ${qualified(table)} RENAME TO ${quote(retired.name)}`,
       `ALTER TABLE ${copy} RENAME TO ${quote(table.name)}`,
+      ...views.map(({ redefine }) => redefine),
+      `DROP TABLE ${qualified(retired)}`,
       ...built.map(([name], i) => `ALTER INDEX ${quote(table.schema)}.${workIndex(i)} RENAME TO ${quote(name!)}`),
     ],
   };

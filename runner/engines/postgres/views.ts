@@ -1,0 +1,30 @@
+import type { TableName } from '../engine.js';
+import type { PostgresSession } from './session.js';
+import { oidOf } from './sql.js';
+
+/* A view is bound to its table, and not to the table's name. Defining it anew keeps its grants, triggers and dependants. */
+
+/** The rules behind the plain views that the account may define anew. */
+export const RULES_OF_OWN_VIEWS = `SELECT r.oid FROM pg_rewrite r JOIN pg_class v ON v.oid = ev_class
+  WHERE ev_type = '1' AND v.relkind = 'v' AND v.relpersistence = 'p' AND pg_get_userbyid(v.relowner) = current_user
+    AND has_schema_privilege(v.relnamespace, 'USAGE') AND has_schema_privilege(v.relnamespace, 'CREATE')`;
+
+export interface Rebinding {
+  /** Locks the view alone. LOCK TABLE would also lock every table that it reads. */
+  lock: string;
+  /** Binds it to whichever table now has the name. */
+  redefine: string;
+}
+
+/** Later views come first, as a reader locks a view before those that it is built on. */
+export async function planRebinding(session: PostgresSession, table: TableName): Promise<Rebinding[]> {
+  const views = await session.query(`
+    SELECT format('ALTER VIEW IF EXISTS %I.%I SET SCHEMA %1$I', nspname, relname),
+      format('CREATE OR REPLACE VIEW %I.%I%s AS %s', nspname, relname,
+        ' WITH (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(c.oid))
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE c.oid IN (SELECT ev_class FROM pg_depend JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
+      WHERE refclassid = 'pg_class'::regclass AND refobjid = ${oidOf(table)})
+    ORDER BY c.oid DESC`);
+  return views.map(([lock, redefine]) => ({ lock: lock!, redefine: redefine! }));
+}

@@ -1,0 +1,64 @@
+import { evenCuts } from '../engines/ranges.js';
+
+/** Each round cuts the fullest range again, so the questions to the server stay few however the keys lie. */
+const MOST_ROUNDS = 16;
+/** A range with this many times the average is cut again. */
+const TOO_FULL = 2;
+
+/** Whole keys from `first` to `last`, both included. */
+export interface Span {
+  first: bigint;
+  last: bigint;
+}
+
+export interface KeyProbe {
+  /** The least and the greatest key within a span, if it holds any. */
+  tighten(span: Span): Promise<Span | undefined>;
+  /** The server's guess. Only the proportions count. */
+  estimate(span: Span): Promise<number>;
+}
+
+interface Weighed extends Span {
+  rows: number;
+}
+
+const rowsIn = (spans: Weighed[]): number => spans.reduce((sum, { rows }) => sum + rows, 0);
+
+async function weighParts(probe: KeyProbe, { first, last }: Span, count: number): Promise<Weighed[]> {
+  const starts = [first, ...evenCuts(first, last, count)];
+  const parts: Weighed[] = [];
+  for (const [i, start] of starts.entries()) {
+    const span = { first: start, last: (starts[i + 1] ?? last + 1n) - 1n };
+    parts.push({ ...span, rows: await probe.estimate(span) });
+  }
+  return parts;
+}
+
+/** Joins neighbours into at most `count` ranges of about equal weight, and gives where all but the first start. */
+function cutsAmong(spans: Weighed[], count: number): bigint[] {
+  const share = rowsIn(spans) / count;
+  const cuts: bigint[] = [];
+  let before = 0;
+  let part = 0;
+  for (const [i, { first, rows }] of spans.entries()) {
+    const middle = Math.min(Math.floor((before + rows / 2) / share), count - 1);
+    if (i > 0 && middle > part) cuts.push(first);
+    part = middle;
+    before += rows;
+  }
+  return cuts;
+}
+
+/** Like `evenCuts`, unless the keys bunch up. A wrong estimate costs only time, as any ascending cuts hold each row once. */
+export async function balancedCuts(probe: KeyProbe, all: Span, count: number): Promise<bigint[]> {
+  const even = await weighParts(probe, all, count);
+  let spans = even;
+  for (let round = 0; round < MOST_ROUNDS; round++) {
+    const limit = (TOO_FULL * rowsIn(spans)) / count;
+    const [fullest] = spans.filter(({ first, last, rows }) => first < last && rows > limit).sort((a, b) => b.rows - a.rows);
+    const held = fullest && (await probe.tighten(fullest));
+    if (!held) break;
+    spans = spans.toSpliced(spans.indexOf(fullest), 1, ...(await weighParts(probe, held, count)));
+  }
+  return spans === even ? even.slice(1).map(({ first }) => first) : cutsAmong(spans, count);
+}
