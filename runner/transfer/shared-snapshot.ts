@@ -57,7 +57,7 @@ export class SharedSnapshot implements Closable {
   }
 
   async #start(count: number, share?: Share): Promise<void> {
-    const { source, log } = this.context;
+    const { source, access, log } = this.context;
     if (share || count > 1 || source.keepsSnapshot) {
       const opened = await Promise.all(Array.from({ length: count }, () => this.#openLane()));
       const lanes = opened.map(({ session }) => session);
@@ -77,7 +77,7 @@ export class SharedSnapshot implements Closable {
     this.#idle.push(await this.#join());
     const obstacle = await source.whyNoSnapshot?.(this.selects, this.selects.length);
     if (!obstacle) return;
-    log.warn(`The source gives no snapshot, as ${obstacle}. ${MAY_MISS}`);
+    log.warn(`The ${access.side} gives no snapshot, as ${obstacle}. ${MAY_MISS}`);
     this.guarantee = 'none';
   }
 

@@ -152,14 +152,19 @@ test('linked tables are replaced in DuckDB together or not at all, and keep what
 test.for([clickhouse, odbc])('$name takes and gives tables and rows, and the rest is reported', async (engine) => {
   const source = await freshDatabase(
     postgres,
-    `CREATE TABLE worker (id INT PRIMARY KEY, boss INT REFERENCES worker); INSERT INTO worker VALUES (1, NULL), (2, 1)`,
+    `CREATE TABLE worker (id INT PRIMARY KEY, boss INT REFERENCES worker); INSERT INTO worker VALUES (1, NULL), (2, 1);
+     CREATE TABLE team (id INT PRIMARY KEY)`,
   );
   const [target, back] = [await freshDatabase(engine), await freshDatabase(postgres)];
-  expect(leftBehind((await migrate(source, target)).expectExit(0))).toEqual([
+  const [there, again] = [(await migrate(source, target)).expectExit(0), (await migrate(target, back)).expectExit(0)];
+  expect(leftBehind(there)).toEqual([
     'foreign key worker_boss_fkey of public.worker, as rowferry writes no such DDL for this engine',
   ]);
-  (await migrate(target, back)).expectExit(0);
-  expect(await back.tables()).toEqual(['worker']);
+  if (engine === clickhouse) {
+    const sides = [there, again].map(({ output }) => output.match(/The \w+ gives no snapshot/g));
+    expect(sides).toEqual([['The target gives no snapshot'], ['The source gives no snapshot']]);
+  }
+  expect(await back.tables()).toEqual(['team', 'worker']);
   expect(await back.rows('SELECT * FROM worker ORDER BY 1')).toEqual([
     ['1', null],
     ['2', '1'],
