@@ -63,8 +63,12 @@ export function rerunAdvice(failures: TaskRun[]): string {
   if (tried.length === 0 || tried.some(({ id, label }) => id !== label)) return '';
   // Some of its tables may be in, and we do not know which.
   if (tried.some(({ hasTables, vars }) => hasTables && !Array.isArray(vars.failedTables))) return '';
-  const entries = tried.flatMap(({ id, vars: { failedTables } }) =>
-    Array.isArray(failedTables) && failedTables.length > 0 ? failedTables.map((table) => `${id}:${String(table)}`) : id,
+  const failedIn = ({ vars }: TaskRun): string[] =>
+    Array.isArray(vars.failedTables) ? vars.failedTables.map(String) : [];
+  // A migration's or a diff's tables cannot be chosen here, and the whole task would repeat those that succeeded.
+  if (tried.some((run) => !run.hasTables && failedIn(run).length > 0)) return '';
+  const entries = tried.flatMap((run) =>
+    failedIn(run).length > 0 ? failedIn(run).map((table) => `${run.id}:${table}`) : run.id,
   );
   const isPlain = entries.every((entry) => /^[\w.:-]+$/.test(entry));
   const list = isPlain ? entries.join() : `'${jsonInLine(entries).replaceAll("'", '\\u0027')}'`;

@@ -132,11 +132,17 @@ describe('--only', () => {
     expect(() => select(flowOf(say('report')), ['reprot'])).toThrow('Did you mean "report"?');
   });
 
+  const failed = (run: Partial<TaskRun>) => [
+    { id: 'load', label: 'load', attempts: 1, hasTables: true, vars: { failedTables: ['a'] }, ...run } as TaskRun,
+  ];
+
   test('is not advised for a loop, whose finished turns it would repeat', () => {
-    const failed = (label: string) => [
-      { id: 'load', label, attempts: 1, vars: { failedTables: ['a'] } } as unknown as TaskRun,
-    ];
-    expect(rerunAdvice(failed('load'))).toContain('--only load:a');
-    expect(rerunAdvice(failed('load[2]'))).toBe('');
+    expect(rerunAdvice(failed({}))).toContain('--only load:a');
+    expect(rerunAdvice(failed({ label: 'load[2]' }))).toBe('');
+  });
+
+  test('is not advised for the failed tables of a migration, which it cannot choose', () => {
+    expect(rerunAdvice(failed({ hasTables: false }))).toBe('');
+    expect(rerunAdvice(failed({ hasTables: false, vars: {} }))).toMatch(/--only load$/);
   });
 });
