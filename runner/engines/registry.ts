@@ -70,6 +70,10 @@ export const ENGINES: EngineEntry[] = [
   files,
 ];
 
+const entryOf = (name: string): EngineEntry => ENGINES.find((entry) => entry.name === name)!;
+
+export const titleOf = (name: string): string => entryOf(name).title;
+
 export async function loadEngine(name: string): Promise<Engine> {
-  return (await ENGINES.find((entry) => entry.name === name)!.load()).engine;
+  return (await entryOf(name).load()).engine;
 }

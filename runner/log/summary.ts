@@ -38,20 +38,17 @@ export interface Summary {
 
 const WEAKEST_FIRST: SnapshotGuarantee[] = ['none', 'several', 'per-reader', 'shared', 'single'];
 
-/** The sums over several tables, by their labels. */
-export function totalOf(loaded: Map<string, Summary>, transferMs: number): Summary {
-  const summaries = [...loaded.values()];
+/** Each of the summaries may be a sum itself. */
+export function sumOf(summaries: Summary[], transferMs: number): Summary {
   const sum = (figure: (summary: Summary) => number): number =>
     summaries.reduce((total, summary) => total + figure(summary), 0);
   return {
     status: summaries.length > 0 && summaries.every(({ status }) => status === 'skipped') ? 'skipped' : 'loaded',
     rows: sum(({ rows }) => rows),
     columns: sum(({ columns }) => columns),
-    cells: sum(({ rows, columns }) => rows * columns),
+    cells: sum(({ rows, columns, cells = rows * columns }) => cells),
     snapshot: WEAKEST_FIRST.find((guarantee) => summaries.some(({ snapshot }) => snapshot === guarantee)),
-    allowed: [...loaded].flatMap(([label, { allowed }]) =>
-      allowed.map((loss) => ({ ...loss, column: `${label}.${loss.column}` })),
-    ),
+    allowed: summaries.flatMap(({ allowed }) => allowed),
     changes: Object.fromEntries(
       (Object.keys(CHANGES) as Change[])
         .filter((change) => summaries.some(({ changes }) => changes?.[change] !== undefined))
@@ -61,9 +58,22 @@ export function totalOf(loaded: Map<string, Summary>, transferMs: number): Summa
   };
 }
 
+/** The sums over several tables, by their labels. */
+export function totalOf(loaded: Map<string, Summary>, transferMs: number): Summary {
+  const allowed = [...loaded].flatMap(([label, { allowed }]) =>
+    allowed.map((loss) => ({ ...loss, column: `${label}.${loss.column}` })),
+  );
+  return { ...sumOf([...loaded.values()], transferMs), allowed };
+}
+
 /** A summary line whose value is JSON. */
 export function logJson(log: Log, label: string, value: unknown): void {
   log.summary(`${label} : ${jsonInLine(log.redactor.maskDeep(value))}`);
+}
+
+export function logTables(log: Log, which: 'Failed' | 'Different', tables: { label: string }[]): void {
+  const labels = tables.slice(0, MOST_LISTED).map(({ label }) => label);
+  logJson(log, `${which} tables`, labels);
 }
 
 /** The wording, `Transfert` included, is FastTransfer's: programs match it. */

@@ -41,3 +41,8 @@ export class Scope {
     this.stop.removeEventListener('abort', this.#onStop);
   }
 }
+
+export function inScope<T>(stop: AbortSignal, work: (scope: Scope) => Promise<T>): Promise<T> {
+  const scope = new Scope(stop);
+  return scope.enclose(() => work(scope));
+}

@@ -33,8 +33,8 @@ export function allowFlag(kind: LossKind, column: string): string {
   return `--allow '${kind}:"${column.replaceAll('"', '""').replaceAll("'", "'\\''")}"'`;
 }
 
-export function mergeFindings(findings: Finding[]): Finding[] {
-  const merged = new Map<string, Finding>();
+export function mergeFindings<F extends { kind?: string; column: string; count: number }>(findings: F[]): F[] {
+  const merged = new Map<string, F>();
   for (const finding of findings) {
     const key = `${finding.kind}:${finding.column}`;
     const earlier = merged.get(key);
