@@ -1,6 +1,7 @@
 import type { Change } from '../engines/changes.js';
 import type { Log } from '../log/log.js';
-import { type Summary, logJson, logSummary, totalOf } from '../log/summary.js';
+import { type Summary, logJson, logSummary, sumOf } from '../log/summary.js';
+import { mergeFindings } from '../transfer/verdicts.js';
 import type { Progress } from './pipeline.js';
 
 const REPORT_EVERY_MS = 10_000;
@@ -50,23 +51,18 @@ export class Tally {
 
   summarize(elapsedMs: number): void {
     const { log, counts } = this;
-    const copied = totalOf(new Map(this.copies.map((summary, i) => [String(i), summary])), elapsedMs);
+    const copied = sumOf(this.copies, elapsedMs);
     if (this.progress) logJson(log, 'Position', this.progress.position);
     log.summary(`Copied rows : ${copied.rows}`);
     log.summary(`Truncated tables : ${counts.truncate}`);
     log.summary(`Transactions : ${counts.transaction}`);
     log.summary(`Lag : ${this.#lagMs} ms`);
-    const losses = new Map<string, Summary['allowed'][number]>();
-    for (const loss of [...this.copies.flatMap(({ allowed }) => allowed), ...this.allowed]) {
-      const id = `${loss.kind}:${loss.column}`;
-      losses.set(id, { ...loss, count: loss.count + (losses.get(id)?.count ?? 0) });
-    }
     logSummary(log, {
       ...copied,
       status: 'loaded',
       rows: copied.rows + this.#changes - counts.truncate,
       snapshot: undefined,
-      allowed: [...losses.values()],
+      allowed: mergeFindings([...copied.allowed, ...this.allowed]),
       changes: { inserted: counts.insert, updated: counts.update, deleted: counts.delete },
     });
   }

@@ -26,7 +26,8 @@ test.for([postgres, mysql, duckdb])(
     const target = await freshDatabase(engine);
     const spill = folderWith();
     const copy = pipeline(source, target);
-    expect((await copy.catchUp()).field('Copied rows')).toBe('13');
+    const first = await copy.catchUp();
+    expect([first.field('Copied rows'), first.field('Total cells')]).toEqual(['13', String(6 * 4 + 5 * 2 + 2 * 1)]);
 
     const changes = (k: number) => [
       `INSERT INTO t VALUES (${k}, 'new', 0, 'short'), (${k}, 'gone', 0, NULL); DELETE FROM t WHERE b = 'gone'`,
