@@ -4,7 +4,7 @@ import type { Dialect } from '../engines/engine.js';
 import { Failure, messageOf } from '../errors.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';
-import { retrying } from '../transfer/retry.js';
+import { type Patience, retrying } from '../transfer/retry.js';
 import { Scope } from '../transfer/scope.js';
 import { copyWhatIsDue } from './copy.js';
 import { type Course, OutOfOrder, follow } from './follow.js';
@@ -49,17 +49,25 @@ async function copyAndFollow(session: Session, run: Run): Promise<string | undef
 
 async function keepUp(run: Run): Promise<void> {
   const { job, log, stop, tally } = run;
-  const dialects: Dialect[] = [];
-  const patience = { retries: job.retries, dialects, stop, log, what: 'the pipeline', isSafe: () => true };
+  let dialects: Dialect[] = [];
+  const patience: Patience = {
+    retries: job.retries,
+    dialects: () => dialects,
+    stop,
+    log,
+    what: 'the pipeline',
+    progress: () => tally.commits + run.rests,
+    isSafe: () => true,
+  };
   const attempt = (): Promise<string | undefined> =>
     inSession(run, (session) => {
-      dialects.splice(0, Infinity, session.source.dialect, ...(session.sink.dialect ? [session.sink.dialect] : []));
+      dialects = [session.source, session.sink].flatMap(({ dialect }) => dialect ?? []);
       return copyAndFollow(session, run);
     });
   for (let reasons: string[] = []; ;) {
     const started = performance.now();
     try {
-      const altered = await retrying({ ...patience, progress: () => tally.commits + run.rests }, attempt);
+      const altered = await retrying(patience, attempt);
       if (!altered) return;
       reasons = [...(performance.now() - started < REPEATS.withinMs ? reasons : []), altered];
       if (reasons.filter((reason) => reason === altered).length > REPEATS.most)

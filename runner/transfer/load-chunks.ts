@@ -60,7 +60,7 @@ class ChunkWriter {
       const undone = ledger.tables !== undefined && load.plan.existing?.transactional !== false;
       return load.routing.work !== undefined && undone && lane.recover(true).catch(() => false);
     };
-    const patience = { retries: job.retries, dialects: [load.dialect], stop: scope.run.signal, log, isSafe };
+    const patience = { retries: job.retries, dialects: () => [load.dialect], stop: scope.run.signal, log, isSafe };
     await retrying({ ...patience, what: `the chunk ${chunk.label}` }, async (again) => {
       const session = await this.#session();
       if (again && note && (await ledger.on(session).chunksOf(table)).has(number)) return;

@@ -8,8 +8,8 @@ const LONGEST_PAUSE_MS = 60_000;
 
 export interface Patience {
   retries: number;
-  /** Of the servers that may refuse. */
-  dialects: Dialect[];
+  /** Of the servers that may have refused. */
+  dialects: () => Dialect[];
   stop: AbortSignal;
   log: Log;
   /** Names what is tried again. */
@@ -36,7 +36,7 @@ export async function retrying<T>(patience: Patience, attempt: (again: boolean) 
     } catch (error) {
       if (patience.progress?.() !== before) tries = 0;
       const mayPass =
-        tries < retries && !stop.aborted && error instanceof Failure && isPassing(error, dialects, tries > 0);
+        tries < retries && !stop.aborted && error instanceof Failure && isPassing(error, dialects(), tries > 0);
       if (!mayPass || !(await patience.isSafe(error))) throw error;
       const pause = Math.min(FIRST_PAUSE_MS * 3 ** tries, LONGEST_PAUSE_MS);
       log.warn(`Trying ${what} again in ${pause / 1000} s (${tries + 1} of ${retries}). ${messageOf(error)}`);

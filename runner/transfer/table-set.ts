@@ -80,7 +80,7 @@ export function contextOf(set: TableSet, { job, log }: Member, session: Target, 
 }
 
 export function patienceOf(set: TableSet, { job, log }: Member, what: string, begun: () => Load[]): Patience {
-  const dialects = [set.source.dialect, set.target.dialect];
+  const dialects: Patience['dialects'] = () => [set.source.dialect, set.target.dialect];
   return { retries: job.retries, dialects, stop: set.stop, log, what, isSafe: (error) => mayRepeat(begun(), error) };
 }
 

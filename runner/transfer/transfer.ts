@@ -67,7 +67,7 @@ export async function transfer(
   const engines = await Promise.all([ends.source, ends.target].map(({ engine }) => loadEngine(engine)));
   const patience = {
     retries: job.retries,
-    dialects: engines.map(({ dialect }) => dialect),
+    dialects: () => engines.map(({ dialect }) => dialect),
     stop,
     log,
     what: 'the table',
