@@ -5,13 +5,14 @@ import type { Access } from '../engines/endpoint.js';
 import type { Dialect, Source } from '../engines/engine.js';
 import { selectFrom, statement } from '../split/selection.js';
 import type { Log } from '../log/log.js';
+import { findingsOf } from '../transfer/check.js';
 import type { End } from '../transfer/plan.js';
 import { type OpenTable, bearsOut, comparedOf, sideOf, targetSide } from '../transfer/proof.js';
 import { FEWEST_ROWS_FOR_THREADS, cutChunks } from '../transfer/readers.js';
-import { Scope } from '../transfer/scope.js';
+import { type Scope, inScope } from '../transfer/scope.js';
 import { SharedSnapshot, readersFor, rowsOf } from '../transfer/shared-snapshot.js';
 import { type SourcePlan, planOneOfMany } from '../transfer/source-plan.js';
-import { allowFlag, mergeFindings } from '../transfer/verdicts.js';
+import { allowFlag } from '../transfer/verdicts.js';
 import { type Couple, matchColumns } from './couple.js';
 
 /** One database, at one moment. */
@@ -66,8 +67,7 @@ async function countRows({ dialect, snapshot }: Moment, { selection }: SourcePla
 
 /** Values that the target's type cannot hold explain a difference better than any hash. */
 async function misfitsOf({ readers }: OpenTable): Promise<string[]> {
-  const findings = mergeFindings((await Promise.all(readers.lanes.map((lane) => lane.findings()))).flat());
-  return findings
+  return (await findingsOf(readers.lanes))
     .filter(({ allowed }) => !allowed)
     .map(({ kind, column, count }) => {
       const advice = kind ? `. If the load allowed that, add ${allowFlag(kind, column)}` : '';
@@ -129,9 +129,9 @@ export async function compareTables<C extends Couple>(
   const moment = await openMoment(comparer, target, [...plans.values()], decoded);
   const largestFirst = [...plans].sort(([, a], [, b]) => rowsOf([b]) - rowsOf([a]));
   await pLimit(comparer.concurrency).map(largestFirst, async ([couple, plan]) => {
-    const own = new Scope(scope.run.signal);
-    const work = (): Promise<Verdict> => compareOne(comparer, couple, { moment, plan, access: target.access }, own);
-    settle(couple, await own.enclose(work).catch((error: unknown) => ({ error })));
+    const work = (own: Scope): Promise<Verdict> =>
+      compareOne(comparer, couple, { moment, plan, access: target.access }, own);
+    settle(couple, await inScope(scope.run.signal, work).catch((error: unknown) => ({ error })));
   });
   await moment.snapshot.close();
 }

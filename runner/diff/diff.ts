@@ -1,33 +1,24 @@
-import type { Access } from '../engines/endpoint.js';
-import type { Source } from '../engines/engine.js';
 import { displayName } from '../engines/names.js';
-import { loadEngine } from '../engines/registry.js';
 import { Failure, messageOf } from '../errors.js';
 import type { DiffJob } from '../job/diff.js';
 import type { Log } from '../log/log.js';
-import { MOST_LISTED, logJson } from '../log/summary.js';
-import type { End } from '../transfer/plan.js';
+import { logTables } from '../log/summary.js';
+import { openReadable } from '../transfer/ends.js';
 import { reportConnection } from '../transfer/plan-report.js';
 import { reserve } from '../transfer/reserve.js';
-import { Scope } from '../transfer/scope.js';
+import { inScope } from '../transfer/scope.js';
 import { seeingAsAllowed } from '../transfer/source-plan.js';
 import type { Ends } from '../transfer/transfer.js';
 import { type Choice, type Readable, chooseTable, chooseTables } from './choose.js';
 import { type Comparer, type Moment, type Verdict, compareTables, openMoment } from './compare-tables.js';
 
-export async function openReadable(access: Access, scope: Scope): Promise<End<Source>> {
-  const engine = await loadEngine(access.engine);
-  return { access, dialect: engine.dialect, session: await scope.own(engine.openSource(access, scope.run)) };
-}
-
 function report(verdicts: Map<Choice, Verdict>, log: Log): void {
   const failed = [...verdicts].flatMap(([{ label }, verdict]) => ('error' in verdict ? { label, ...verdict } : []));
   const compared = [...verdicts].flatMap(([{ label }, verdict]) => ('error' in verdict ? [] : { label, ...verdict }));
   const different = compared.filter(({ differences }) => differences.length > 0);
-  const listed = (tables: { label: string }[]): string[] => tables.slice(0, MOST_LISTED).map(({ label }) => label);
   if (verdicts.size === 1 && failed.length === 1) throw failed[0].error;
-  logJson(log, 'Failed tables', listed(failed));
-  logJson(log, 'Different tables', listed(different));
+  logTables(log, 'Failed', failed);
+  logTables(log, 'Different', different);
   log.summary(`Compared tables : ${compared.length}`);
   log.summary(`Total rows : ${compared.reduce((sum, { rows }) => sum + rows, 0)}`);
   log.summary(`Total time : Elapsed=${Math.round(performance.now())} ms`);
@@ -46,7 +37,7 @@ function report(verdicts: Map<Choice, Verdict>, log: Log): void {
 }
 
 /** Compares the chosen tables and logs what differs. Fails if anything does. */
-export async function diffChosen(
+async function diffChosen(
   { source, target }: Readable,
   choices: Choice[],
   settings: Omit<Comparer, 'source' | 'target'>,
@@ -78,8 +69,7 @@ export async function diffChosen(
 }
 
 export function diff(job: DiffJob, accesses: Ends, log: Log, stop: AbortSignal): Promise<void> {
-  const scope = new Scope(stop);
-  return scope.enclose(async () => {
+  return inScope(stop, async (scope) => {
     const sides = [accesses.source, accesses.target].map((access) => seeingAsAllowed(access, job));
     await reserve(
       sides.map((access) => ({ access, intent: 'read' })),

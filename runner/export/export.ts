@@ -3,7 +3,6 @@ import { createGzip } from 'node:zlib';
 import type { Access } from '../engines/endpoint.js';
 import type { Payload } from '../engines/engine.js';
 import { WHOLE } from '../engines/ranges.js';
-import { loadEngine } from '../engines/registry.js';
 import { Failure } from '../errors.js';
 import { loadFormat } from '../formats/index.js';
 import { type ExportJob, fileSettingsOf, isS3, mergesParts } from '../job/export.js';
@@ -11,13 +10,14 @@ import type { Log } from '../log/log.js';
 import type { Summary } from '../log/summary.js';
 import { allowedIn, checkValues, findingsOf } from '../transfer/check.js';
 import { type ChunkFeed, startFeed } from '../transfer/chunk-feed.js';
+import { openReadable } from '../transfer/ends.js';
 import type { Lane } from '../transfer/lane.js';
 import { planFiles } from '../transfer/file-plan.js';
 import { allowedKinds } from '../transfer/mapping.js';
 import { reportConnection } from '../transfer/plan-report.js';
 import { splitSource } from '../transfer/readers.js';
 import { reserve } from '../transfer/reserve.js';
-import { Scope } from '../transfer/scope.js';
+import { type Scope, inScope } from '../transfer/scope.js';
 import { planSource, readingAccess } from '../transfer/source-plan.js';
 import { LocalStore } from './local-store.js';
 import { FileNames } from './names.js';
@@ -95,10 +95,9 @@ async function refuseOwnSource(store: Store, names: FileNames, paths: string[] =
 async function perform(job: ExportJob, given: Access, scope: Scope, log: Log): Promise<Summary | undefined> {
   const settings = fileSettingsOf(job);
   const access = readingAccess(withOwnFlags(given, job), job);
-  const [engine, format] = await Promise.all([loadEngine(access.engine), loadFormat(settings)]);
+  const format = await loadFormat(settings);
   await reserve([{ access, intent: 'read' }], scope, log);
-  const source = await scope.own(engine.openSource(access, scope.run));
-  const { dialect } = engine;
+  const { session: source, dialect } = await openReadable(access, scope);
   const named = await planSource(source, dialect, job);
   const findTypes = settings.name !== 'csv' || asksToRespell(job);
   const plan = named.files ? await planFiles({ source, dialect, log }, named, job, { findTypes }) : named;
@@ -182,6 +181,5 @@ async function perform(job: ExportJob, given: Access, scope: Scope, log: Log): P
 
 /** Writes a table or a query to files. A dry run or a check gives no summary. */
 export function exportRows(job: ExportJob, source: Access, log: Log, stop: AbortSignal): Promise<Summary | undefined> {
-  const scope = new Scope(stop);
-  return scope.enclose(() => perform(job, source, scope, log));
+  return inScope(stop, (scope) => perform(job, source, scope, log));
 }

@@ -13,6 +13,7 @@ import {
   rmdir,
 } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import lockfile from 'proper-lockfile';
 import { Failure, messageOf } from '../errors.js';
 import { isS3 } from '../job/export.js';
@@ -107,7 +108,7 @@ export class LocalStore implements Store {
           throw new Failure(
             `Another export is writing these files in ${this.#directory}. Let it finish, or raise --locktimeout.`,
           );
-        await new Promise((wake) => setTimeout(wake, RETRY_MS));
+        await sleep(RETRY_MS);
         this.run.signal.throwIfAborted();
       }
       await this.#dropPending(`${prefix}-`);

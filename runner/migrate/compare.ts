@@ -1,9 +1,9 @@
 import { type Moment, compareTables, openTable } from '../diff/compare-tables.js';
 import { matchColumns } from '../diff/couple.js';
-import { openReadable } from '../diff/diff.js';
 import { Failure } from '../errors.js';
+import { openReadable } from '../transfer/ends.js';
 import { bearsOut, comparedOf, sideOf } from '../transfer/proof.js';
-import { Scope } from '../transfer/scope.js';
+import { inScope } from '../transfer/scope.js';
 import type { TableSet } from '../transfer/table-set.js';
 import { inOneSentence } from '../transfer/verify.js';
 import { type Migration, type Table, fail, finish, pending, reopen, transferredOf } from './migration.js';
@@ -19,8 +19,7 @@ export async function isUnchanged(
   const target = { ...table.source, selection: { from: '', columns: [...table.columns.values()] }, primaryKey: [] };
   const { pairs } = matchColumns({ ...table, table: table.name }, target);
   const sent = pairs.filter(({ from }) => !proof.omitted.includes(from.name));
-  const scope = new Scope(migration.scope.run.signal);
-  return scope.enclose(async () => {
+  return inScope(migration.scope.run.signal, async (scope) => {
     const open = await openTable({ dialect: source.dialect, snapshot }, table.source, scope, table.log);
     return bearsOut(sideOf(open, sent, migration.target.access, proof.raw), comparedOf(sent, []), proof);
   });

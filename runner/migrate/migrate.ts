@@ -8,7 +8,7 @@ import type { Log } from '../log/log.js';
 import { loadSchemas } from '../schemas/plain.js';
 import { reportConnection } from '../transfer/plan-report.js';
 import { reserve } from '../transfer/reserve.js';
-import { Scope } from '../transfer/scope.js';
+import { type Scope, inScope } from '../transfer/scope.js';
 import { TargetPool } from '../transfer/session-pool.js';
 import { connectEnds } from '../transfer/transfer.js';
 import { digest } from '../transfer/work-tables.js';
@@ -125,6 +125,5 @@ async function perform(typedJob: MigrateJob, typedFlags: Flags, scope: Scope, lo
 }
 
 export function migrate(job: MigrateJob, flags: Flags, log: Log, stop: AbortSignal): Promise<void> {
-  const scope = new Scope(stop);
-  return scope.enclose(() => perform(job, flags, scope, log));
+  return inScope(stop, (scope) => perform(job, flags, scope, log));
 }

@@ -1,5 +1,5 @@
 import { Failure } from '../errors.js';
-import { MOST_LISTED, logJson, logSummary, totalOf } from '../log/summary.js';
+import { logSummary, logTables, totalOf } from '../log/summary.js';
 import { type Migration, type Table, transferredOf } from './migration.js';
 
 function stateOf(table: Table, countsOnly: boolean): string {
@@ -33,11 +33,7 @@ export function report(migration: Migration, elapsedMs: number): void {
   reportLeftovers(migration);
 
   const failed = tables.filter(({ failure }) => failure);
-  logJson(
-    log,
-    'Failed tables',
-    failed.slice(0, MOST_LISTED).map(({ label }) => label),
-  );
+  logTables(log, 'Failed', failed);
   const loaded = new Map(tables.flatMap(({ label, summary }) => (summary ? [[label, summary] as const] : [])));
   if (!job.dryRun) {
     log.summary(`Loaded tables : ${loaded.size}`);

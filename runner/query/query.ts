@@ -5,7 +5,7 @@ import { Failure } from '../errors.js';
 import type { Log } from '../log/log.js';
 import { logJson } from '../log/summary.js';
 import { reserve } from '../transfer/reserve.js';
-import { Scope } from '../transfer/scope.js';
+import { inScope } from '../transfer/scope.js';
 
 /** The row becomes a task's output, which orchestrators keep in their own databases. */
 const LARGEST_ROW = 4096;
@@ -27,8 +27,7 @@ export async function runQuery(
   // A server may answer a closing comment as a statement of its own, whose empty result would be the last.
   const script = text.slice(0, spans.at(-1)![1]);
 
-  const scope = new Scope(stop);
-  const { rows, first } = await scope.enclose(async () => {
+  const { rows, first } = await inScope(stop, async (scope) => {
     const scripting = { ...access, runsScripts: true, visibleRowsOnly: true };
     await reserve([{ access: scripting, intent: 'create' }], scope, log);
     const session = await scope.own(engine.openScript(scripting, scope.run));

@@ -5,7 +5,7 @@ import { Failure, messageOf } from '../errors.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';
 import { type Patience, retrying } from '../transfer/retry.js';
-import { Scope } from '../transfer/scope.js';
+import { inScope } from '../transfer/scope.js';
 import { copyWhatIsDue } from './copy.js';
 import { type Course, OutOfOrder, follow } from './follow.js';
 import { drop, status, unknownPipeline } from './manage.js';
@@ -29,8 +29,7 @@ function inSession<T>(
   { job, log, stop }: Pick<Run, 'job' | 'log' | 'stop'>,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const scope = new Scope(stop);
-  return scope.enclose(async () => work(await openSession(job, scope, log)));
+  return inScope(stop, async (scope) => work(await openSession(job, scope, log)));
 }
 
 /** Gives why a table has to be copied again, if that is what ended it. */

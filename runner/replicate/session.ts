@@ -1,15 +1,15 @@
-import { openReadable } from '../diff/diff.js';
-import { resolveAccess } from '../engines/endpoint.js';
-import { ENGINES, loadEngine } from '../engines/registry.js';
+import { resolveAccess, storeScheme } from '../engines/endpoint.js';
+import { loadEngine, titleOf } from '../engines/registry.js';
 import { Failure } from '../errors.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';
+import { openReadable } from '../transfer/ends.js';
 import { reportConnection } from '../transfer/plan-report.js';
 import type { Scope } from '../transfer/scope.js';
 import { openRelationalSink } from './relational/sink.js';
 import { withSettings } from './settings.js';
 import type { Sink, SinkContext } from './sink.js';
-import { isStore, openStoreSink } from './stores/index.js';
+import { openStoreSink } from './stores/index.js';
 
 /** The locks of a process that was killed take a moment to go. */
 const CLAIM_MS = 5000;
@@ -20,17 +20,12 @@ export interface Session extends SinkContext {
   stored: Awaited<ReturnType<Sink['load']>>;
 }
 
-function openSink(context: SinkContext): Promise<Sink> {
-  return isStore(context.job) ? openStoreSink(context) : openRelationalSink(context);
-}
-
 export async function openSession(job: ReplicateJob, scope: Scope, log: Log): Promise<Session> {
   const access = await resolveAccess(job, 'source', log.redactor);
   const engine = await loadEngine(access.engine);
   if (!engine.openLog) {
-    const { title } = ENGINES.find(({ name }) => name === access.engine)!;
     throw new Failure(
-      `${title} is not supported as the source of replicate. Use PostgreSQL, MySQL or MariaDB, or keep the copy fresh with transfer --loadmode Merge --watermark.`,
+      `${titleOf(access.engine)} is not supported as the source of replicate. Use PostgreSQL, MySQL or MariaDB, or keep the copy fresh with transfer --loadmode Merge --watermark.`,
       'usage',
     );
   }
@@ -40,7 +35,7 @@ export async function openSession(job: ReplicateJob, scope: Scope, log: Log): Pr
   if (job.action !== 'status' && !(await changes.claim(Math.min(CLAIM_MS, access.lockMs))))
     throw new Failure(`Another process is running the pipeline ${job.name}. Stop that one first.`);
   const context: SinkContext = { job, source, changes, scope, log };
-  const sink = await openSink(context);
+  const sink = await (storeScheme(job.target) ? openStoreSink : openRelationalSink)(context);
   const stored = await sink.load();
   if (stored && stored.pipeline.origin !== changes.origin && job.action !== 'drop') {
     throw new Failure(

@@ -18,7 +18,7 @@ function weightOf(image: Image | undefined): number {
   return bytes;
 }
 
-export function sizeOf(change: Change): number {
+function sizeOf(change: Change): number {
   const { before, after } = change as { before?: Image; after?: Image };
   return OVERHEAD.change + weightOf(before) + weightOf(after);
 }

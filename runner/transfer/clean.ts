@@ -1,11 +1,11 @@
 import type { Access } from '../engines/endpoint.js';
 import { displayName, requireSchema } from '../engines/names.js';
-import { loadEngine } from '../engines/registry.js';
 import type { CleanJob, StatusJob } from '../job/clean.js';
 import type { Log } from '../log/log.js';
+import { openWritable } from './ends.js';
 import { openLedger } from './journal.js';
 import type { Premises } from './load.js';
-import { Scope } from './scope.js';
+import { inScope } from './scope.js';
 import { digest, dropWork, findWork } from './work-tables.js';
 
 /** Between its steps a sharded run holds no lock, so only its last sign of life shows that it is under way. */
@@ -18,14 +18,12 @@ export function withLedger(
   stop: AbortSignal,
   work: (state: Pick<Premises, 'target' | 'dialect' | 'ledger'>, schema: string) => Promise<void>,
 ): Promise<void> {
-  const scope = new Scope(stop);
-  return scope.enclose(async () => {
-    const engine = await loadEngine(access.engine);
-    const target = await scope.own(engine.openTarget(access, scope.run));
+  return inScope(stop, async (scope) => {
+    const { session: target, dialect } = await openWritable(access, scope);
     const schema = await requireSchema(target, job.targetSchema ?? job.workSchema, 'target');
     const home = job.workSchema ? await requireSchema(target, job.workSchema, 'target') : schema;
     log.target = `${target.database || schema}.${schema}`;
-    await work({ target, dialect: engine.dialect, ledger: openLedger(target, engine.dialect, home) }, schema);
+    await work({ target, dialect, ledger: openLedger(target, dialect, home) }, schema);
   });
 }
 

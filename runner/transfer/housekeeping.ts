@@ -3,7 +3,7 @@ import type { TableName, Target } from '../engines/engine.js';
 import { displayName } from '../engines/names.js';
 import { messageOf } from '../errors.js';
 import type { Load, Premises } from './load.js';
-import { Scope } from './scope.js';
+import { inScope } from './scope.js';
 import { openTarget } from './session-pool.js';
 import type { StateTable } from './state-tables.js';
 import { dropWork, findWork } from './work-tables.js';
@@ -16,8 +16,7 @@ const TIDY_MS = 2000;
 
 /** A short errand that goes ahead even when the run has failed or been stopped. */
 export function briefly(access: Access, errand: (session: Target) => Promise<void>): Promise<void> {
-  const brief = new Scope(AbortSignal.timeout(TIDY_MS));
-  return brief.enclose(async () => errand(await brief.own(openTarget(access, brief.run))));
+  return inScope(AbortSignal.timeout(TIDY_MS), async (brief) => errand(await brief.own(openTarget(access, brief.run))));
 }
 
 /** Work that commits by itself needs a session other than the one whose transaction holds the run's lock. */

@@ -102,7 +102,7 @@ export async function joinRun(context: Context, premises: Premises, plan: TableP
 }
 
 /** Cuts the chunks, and unless it is a dry run makes the work table. Call it with the run's lock held. */
-export async function startRun(context: Context, premises: Premises, plan: TablePlan): Promise<KeptRun> {
+async function startRun(context: Context, premises: Premises, plan: TablePlan): Promise<KeptRun> {
   const { job, source: end } = context;
   const { ledger } = premises;
   const { shards = 1 } = job;

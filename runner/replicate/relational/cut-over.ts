@@ -1,6 +1,6 @@
 import type { Access } from '../../engines/endpoint.js';
 import { Failure } from '../../errors.js';
-import { MOST_LISTED, logJson } from '../../log/summary.js';
+import { logTables } from '../../log/summary.js';
 import { reportLeftovers } from '../../migrate/report.js';
 import { runTasks } from '../../migrate/tasks.js';
 import { translate } from '../../migrate/translate.js';
@@ -19,11 +19,7 @@ export async function cutOver(context: SinkContext, target: Access, tables: Want
     await runTasks(migration, ['diff']);
     const different = migration.tables.filter(({ failure }) => failure?.differs);
     log.summary(`Compared tables : ${tables.length}`);
-    logJson(
-      log,
-      'Different tables',
-      different.slice(0, MOST_LISTED).map(({ label }) => label),
-    );
+    logTables(log, 'Different', different);
     if (different.length > 0) {
       const [{ label, failure }] = different;
       throw new Failure(

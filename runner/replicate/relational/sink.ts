@@ -2,9 +2,10 @@ import type { Position } from '../../engines/changes.js';
 import { resolveAccess } from '../../engines/endpoint.js';
 import type { Dialect, ReadBack, Target } from '../../engines/engine.js';
 import { displayName, requireSchema } from '../../engines/names.js';
-import { ENGINES, loadEngine } from '../../engines/registry.js';
+import { loadEngine, titleOf } from '../../engines/registry.js';
 import type { ForeignKey } from '../../engines/schema.js';
 import { Failure, ServerRefusal, quoted } from '../../errors.js';
+import { openWritable } from '../../transfer/ends.js';
 import { keysAround } from '../../transfer/keys.js';
 import { allowedKinds } from '../../transfer/mapping.js';
 import type { End } from '../../transfer/plan.js';
@@ -142,14 +143,14 @@ class RelationalSink implements Sink {
 export async function openRelationalSink(context: SinkContext): Promise<Sink> {
   const { job, scope, log } = context;
   const access = await resolveAccess(job, 'target', log.redactor);
-  const engine = await loadEngine(access.engine);
   await reserve([{ access, intent: job.action === 'status' ? 'read' : 'create' }], scope, log);
-  const session = await scope.own(engine.openTarget(access, scope.run));
+  const target = await openWritable(access, scope);
+  const { session } = target;
   if (session.handover) {
-    const { title } = ENGINES.find(({ name }) => name === access.engine)!;
+    const title = titleOf(access.engine);
     throw new Failure(`${title} is not supported as the target of replicate, as it has no transactions.`, 'usage');
   }
   reportConnection(log, access, session);
   const schema = await requireSchema(session, job.workSchema, 'target');
-  return new RelationalSink(context, { access, dialect: engine.dialect, session }, schema);
+  return new RelationalSink(context, target, schema);
 }

@@ -22,7 +22,7 @@ export interface Reply {
   text: string;
 }
 
-export function explained({ type, reason, caused_by: cause }: Problem): string {
+function explained({ type, reason, caused_by: cause }: Problem): string {
   return [type, reason, cause?.reason].filter(Boolean).join(': ');
 }
 

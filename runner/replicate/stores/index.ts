@@ -1,6 +1,5 @@
 import { resolveAccess, storeScheme } from '../../engines/endpoint.js';
 import { Failure } from '../../errors.js';
-import type { ReplicateJob } from '../../job/replicate.js';
 import type { Sink, SinkContext } from '../sink.js';
 import { StoreSink } from './sink.js';
 
@@ -20,10 +19,6 @@ const STORES = [
     load: () => import('./opensearch.js'),
   },
 ];
-
-export function isStore(job: ReplicateJob): boolean {
-  return storeScheme(job.target) !== undefined;
-}
 
 export async function openStoreSink(context: SinkContext): Promise<Sink> {
   const { job, scope, log } = context;

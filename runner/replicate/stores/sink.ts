@@ -1,10 +1,10 @@
 import { Batch } from '../../batch/batch.js';
 import type { Reader } from '../../engines/engine.js';
-import { loadEngine } from '../../engines/registry.js';
 import type { ForeignKey } from '../../engines/schema.js';
 import { Failure, quoted } from '../../errors.js';
 import { type Summary, totalOf } from '../../log/summary.js';
 import { selectRows } from '../../split/selection.js';
+import { openReadable } from '../../transfer/ends.js';
 import type { Share } from '../../transfer/shared-snapshot.js';
 import type { Followed, Pipeline, Progress, Wanted } from '../pipeline.js';
 import type { Applier, Copied, Copy, CopyRequest, Sink, SinkContext } from '../sink.js';
@@ -125,7 +125,7 @@ export class StoreSink implements Sink {
 
   async #openReader(): Promise<Reader> {
     const { source, scope } = this.context;
-    return scope.own((await loadEngine(source.access.engine)).openSource(source.access, scope.run));
+    return (await openReadable(source.access, scope)).session;
   }
 
   async *#rowsOf(reader: Reader, { table, select }: Scan): AsyncIterable<Write[]> {
