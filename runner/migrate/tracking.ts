@@ -8,14 +8,12 @@ import type { Log } from '../log/log.js';
 import { OWN_PREFIX } from '../schemas/select.js';
 import { idOf } from '../transfer/links.js';
 import type { TargetPool } from '../transfer/session-pool.js';
-import { asciiJson, requireFormat } from '../transfer/state-tables.js';
+import { SHORTEST_TEXT, piecesOf, requireFormat } from '../transfer/state-tables.js';
 import { digest, keyOf } from '../transfer/work-tables.js';
 
 /** Users keep this table across releases. A change to it, or to what its rows mean, needs a new number. */
 const FORMAT = 1;
 const NAME = `${OWN_PREFIX}_migrations`;
-/** The least that any engine's text type for state takes, at any encoding. */
-const PIECE = 900;
 const ROWS_PER_INSERT = 500;
 const GATHER_MS = 100;
 
@@ -110,7 +108,7 @@ export class Tracking {
     let settings = '';
     let tables = new Map<string, StoredRun['tables'][number]>();
     for (const [format, schema, name, step, status, detail] of rows) {
-      requireFormat(this.table, format, FORMAT);
+      requireFormat(displayName(this.table), format, FORMAT);
       const table = { schema: schema!, name: name! };
       if (step === 'run') {
         if (status === 'STARTED') tables = new Map();
@@ -131,26 +129,17 @@ export class Tracking {
 
   /** A run that is not resumed starts afresh, even under an id that has been used. */
   begin(run: Omit<StoredRun, 'tables'>, tables: TableName[] | 'resumed'): Promise<void> {
-    const json = asciiJson(run);
-    for (let at = 0; at < json.length; at += PIECE)
-      this.#add(
-        undefined,
-        'run',
-        at > 0 ? 'DONE' : tables === 'resumed' ? 'RESUMED' : 'STARTED',
-        json.slice(at, at + PIECE),
-      );
+    const first = tables === 'resumed' ? 'RESUMED' : 'STARTED';
+    for (const [i, piece] of piecesOf(run, SHORTEST_TEXT).entries())
+      this.#add(undefined, 'run', i > 0 ? 'DONE' : first, piece);
     if (tables !== 'resumed') for (const table of tables) this.#add(table, 'select', 'DONE', '');
     return this.flush();
   }
 
   /** Is written within a moment, together with whatever else ends by then. */
   record(table: TableName, task: Task, status: Status, detail: string): void {
-    this.#add(
-      table,
-      task,
-      status,
-      status === 'FAILED' ? shorten(this.run.log.redactor.mask(detail), PIECE / 4) : detail,
-    );
+    const text = status === 'FAILED' ? shorten(this.run.log.redactor.mask(detail), SHORTEST_TEXT / 4) : detail;
+    this.#add(table, task, status, text);
     this.#timer ??= setTimeout(() => void this.flush().catch(() => {}), GATHER_MS).unref();
   }
 

@@ -41,6 +41,12 @@ export interface Progress {
   committedMs?: number;
 }
 
+export interface Stored {
+  pipeline: Pipeline;
+  /** Absent until the first copy is done. */
+  progress?: Progress;
+}
+
 /** A table of the pipeline as the source has it now. */
 export interface Wanted extends Identity {
   name: TableName;

@@ -6,6 +6,7 @@ import type { Log } from '../log/log.js';
 import { openReadable } from '../transfer/ends.js';
 import { reportConnection } from '../transfer/plan-report.js';
 import type { Scope } from '../transfer/scope.js';
+import type { Stored } from './pipeline.js';
 import { openRelationalSink } from './relational/sink.js';
 import { withSettings } from './settings.js';
 import type { Sink, SinkContext } from './sink.js';
@@ -17,7 +18,7 @@ const CLAIM_MS = 5000;
 /** A pipeline with both ends connected. */
 export interface Session extends SinkContext {
   sink: Sink;
-  stored: Awaited<ReturnType<Sink['load']>>;
+  stored: Stored | undefined;
 }
 
 export async function openSession(job: ReplicateJob, scope: Scope, log: Log): Promise<Session> {

@@ -7,7 +7,7 @@ import type { Summary } from '../log/summary.js';
 import type { End } from '../transfer/plan.js';
 import type { Scope } from '../transfer/scope.js';
 import type { Share } from '../transfer/shared-snapshot.js';
-import type { Followed, Pipeline, Progress, Wanted } from './pipeline.js';
+import type { Followed, Pipeline, Progress, Stored, Wanted } from './pipeline.js';
 
 /* What a pipeline needs of its target. */
 
@@ -60,7 +60,7 @@ export interface Sink {
   /** For one that takes SQL. */
   readonly dialect?: Dialect;
   /** Fails if a newer rowferry wrote it. */
-  load(): Promise<{ pipeline: Pipeline; progress?: Progress } | undefined>;
+  load(): Promise<Stored | undefined>;
   /** Stores both at once. Without progress, what is stored of that stays. */
   save(pipeline: Pipeline, progress?: Progress): Promise<void>;
   forget(): Promise<void>;

@@ -2,9 +2,8 @@ import { randomBytes } from 'node:crypto';
 import type { Dialect, TableName, Target } from '../engines/engine.js';
 import { displayName } from '../engines/names.js';
 import { Failure, ServerRefusal } from '../errors.js';
-import { type Ledger, type Receipt, type StoredRun, TableLedger } from './ledger.js';
+import { type Ledger, type Receipt, type StoredRun, TableLedger, receiptId, receiptIs } from './ledger.js';
 import { StateTables, requireFormat } from './state-tables.js';
-import { digest } from './work-tables.js';
 
 /** Users keep this table across releases. A change to it needs a new number and a migration. */
 const FORMAT = 1;
@@ -81,8 +80,8 @@ class Journal implements Ledger {
   async findReceipt(target: TableName, key: string): Promise<Receipt | undefined> {
     if (!(await this.#exists()) || (await this.missingGrantForReceipts())) return undefined;
     const entries = await this.session.query(`SELECT format_version, event, attempt, run_id, row_count, column_count
-      FROM ${this.dialect.table(this.#table)} WHERE receipt = '${digest(target.schema, target.name, key)}'`);
-    for (const [format] of entries) requireFormat(this.#table, format, FORMAT);
+      FROM ${this.dialect.table(this.#table)} WHERE ${receiptIs(target, key)}`);
+    for (const [format] of entries) requireFormat(displayName(this.#table), format, FORMAT);
     const published = entries.find(([, event]) => event === 'published');
     if (published) return { runId: published[3]!, rows: Number(published[4]), columns: Number(published[5]) };
     const withdrawn = entries.filter(([, event]) => event === 'withdrawn').map(([, , attempt]) => attempt);
@@ -95,7 +94,7 @@ class Journal implements Ledger {
   }
 
   async #add(event: Event, target: TableName, key: string, { runId, rows, columns }: Receipt): Promise<void> {
-    const texts = [digest(target.schema, target.name, key), displayName(target), runId, this.attempt, event];
+    const texts = [receiptId(target, key), displayName(target), runId, this.attempt, event];
     await this.session.query(`INSERT INTO ${this.dialect.table(this.#table)}
       (receipt, target_table, run_id, attempt, event, format_version, row_count, column_count)
       VALUES (${texts.map((text) => this.dialect.literal(text)).join(', ')}, ${FORMAT}, ${rows}, ${columns})`);

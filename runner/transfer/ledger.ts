@@ -37,7 +37,9 @@ export interface Ledger extends Omit<TableLedger, 'on' | 'tables'> {
   guardAppend?(target: TableName, key: string, receipt: Receipt, append: () => Promise<void>): Promise<void>;
 }
 
-const receiptIs = (target: TableName, key: string): string => `receipt = '${digest(target.schema, target.name, key)}'`;
+export const receiptId = ({ schema, name }: TableName, key: string): string => digest(schema, name, key);
+
+export const receiptIs = (target: TableName, key: string): string => `receipt = '${receiptId(target, key)}'`;
 
 /** Runs, their chunks, and receipts. */
 export class TableLedger {
@@ -150,7 +152,7 @@ export class TableLedger {
 
   /** Call it in the publishing transaction. */
   recordReceipt(target: TableName, key: string, { runId, rows, columns }: Receipt): Promise<void> {
-    const receipt = digest(target.schema, target.name, key);
+    const receipt = receiptId(target, key);
     return this.tables.insert('receipts', [receipt, displayName(target), runId, rows, columns, Date.now()]);
   }
 

@@ -8,6 +8,9 @@ const FORMAT = 1;
 
 const PREFIX = '_rowferry_';
 
+/** The least that any engine's text type for state takes, at any encoding. */
+export const SHORTEST_TEXT = 900;
+
 /**
  * The columns after `format_version`. Each table has a primary key, without which DELETE fails in a database that
  * publishes all its tables. A time in `_ms` is the client's, in milliseconds since 1970.
@@ -36,14 +39,20 @@ const STATE_TABLES = {
 
 export type StateTable = keyof typeof STATE_TABLES;
 
-export function requireFormat(table: TableName, format: string | null, known: number): void {
+/** `what` names the state for the user. */
+export function requireFormat(what: string, format: string | null, known: number): void {
   if (Number(format) === known) return;
-  throw new Failure(`${displayName(table)} was written by a newer rowferry (format ${format}). Upgrade this one.`);
+  throw new Failure(`${what} was written by a newer rowferry (format ${format}). Upgrade this one.`);
 }
 
 /** JSON that any character set holds, and that no server trims. */
 export function asciiJson(value: unknown): string {
   return JSON.stringify(value).replace(/[^!-~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Cuts a value's JSON into texts that each fit a column. */
+export function piecesOf(value: unknown, size: number): string[] {
+  return asciiJson(value).match(new RegExp(`.{1,${size}}`, 'g'))!;
 }
 
 /** The state tables of one schema. They change in the session's transaction. */
@@ -86,10 +95,8 @@ export class StateTables {
     await this.session.commit();
   }
 
-  /** Cuts a value into texts that each fit a column. */
   piecesOf(value: unknown): string[] {
-    const size = /\(\d+\)/.test(this.dialect.stateTypes.text) ? 900 : 60_000;
-    return asciiJson(value).match(new RegExp(`.{1,${size}}`, 'g'))!;
+    return piecesOf(value, /\(\d+\)/.test(this.dialect.stateTypes.text) ? SHORTEST_TEXT : 60_000);
   }
 
   /** The values follow the columns' order. */
@@ -101,7 +108,7 @@ export class StateTables {
   /** `rest` follows the table's name. */
   async select(table: StateTable, columns: string, rest = ''): Promise<Rows> {
     const rows = await this.session.query(`SELECT format_version, ${columns} FROM ${this.sqlOf(table)} ${rest}`);
-    for (const [format] of rows) requireFormat(this.nameOf(table), format, FORMAT);
+    for (const [format] of rows) requireFormat(displayName(this.nameOf(table)), format, FORMAT);
     return rows.map((row) => row.slice(1));
   }
 

@@ -13,7 +13,7 @@ import { reportConnection } from '../../transfer/plan-report.js';
 import { reserve } from '../../transfer/reserve.js';
 import { StateTables } from '../../transfer/state-tables.js';
 import { cascadesFrom } from '../cascades.js';
-import type { Followed, Pipeline, Progress, Wanted } from '../pipeline.js';
+import type { Followed, Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
 import type { Applier, Copy, CopyRequest, Sink, SinkContext } from '../sink.js';
 import { RelationalApplier } from './applier.js';
 import { requireSameCascades } from './cascades.js';
@@ -37,7 +37,7 @@ class RelationalSink implements Sink {
     this.#state = new PipelineState(new StateTables(target.session, target.dialect, schema), context.job.name);
   }
 
-  async load(): ReturnType<Sink['load']> {
+  async load(): Promise<Stored | undefined> {
     const stored = await this.#state.load();
     await this.target.session.commit();
     return stored;

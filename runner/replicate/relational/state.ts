@@ -1,7 +1,7 @@
 import type { Position } from '../../engines/changes.js';
 import { Failure } from '../../errors.js';
 import type { StateTables } from '../../transfer/state-tables.js';
-import type { Pipeline, Progress } from '../pipeline.js';
+import type { Pipeline, Progress, Stored } from '../pipeline.js';
 
 /** One pipeline's rows in the state tables. */
 export class PipelineState {
@@ -14,7 +14,7 @@ export class PipelineState {
     this.#own = `pipeline = ${tables.dialect.literal(name)}`;
   }
 
-  async load(): Promise<{ pipeline: Pipeline; progress?: Progress } | undefined> {
+  async load(): Promise<Stored | undefined> {
     const { tables } = this;
     if (!(await tables.has('pipelines')) || !(await tables.has('positions'))) return undefined;
     const pieces = await tables.select('pipelines', 'note', `WHERE ${this.#own} ORDER BY piece`);

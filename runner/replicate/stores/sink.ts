@@ -6,13 +6,15 @@ import { type Summary, totalOf } from '../../log/summary.js';
 import { selectRows } from '../../split/selection.js';
 import { openReadable } from '../../transfer/ends.js';
 import type { Share } from '../../transfer/shared-snapshot.js';
-import type { Followed, Pipeline, Progress, Wanted } from '../pipeline.js';
+import { requireFormat } from '../../transfer/state-tables.js';
+import type { Followed, Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
 import type { Applier, Copied, Copy, CopyRequest, Sink, SinkContext } from '../sink.js';
 import { type Ahead, type Journal, StoreApplier } from './applier.js';
 import { checkColumns, checkDrift, checkHomes, refuseCascades } from './checks.js';
 import { type Store, type Write, listIn, sizeOf } from './store.js';
 import { StoredTable } from './table.js';
 
+/** Users keep the state across releases. A change to it needs a new number and a migration. */
 const FORMAT = 1;
 const COPIED_AT_ONCE_BYTES = 2 * 2 ** 20;
 const DIFFERENCES_SHOWN = 10;
@@ -29,10 +31,9 @@ export class StoreSink implements Sink {
     private readonly store: Store,
   ) {}
 
-  async load(): Promise<{ pipeline: Pipeline; progress?: Progress } | undefined> {
+  async load(): Promise<Stored | undefined> {
     const { format, pipeline, progress } = await this.store.readState();
-    if (Number(format) > FORMAT)
-      throw new Failure(`A newer rowferry wrote this pipeline's state, in format ${format}. Upgrade rowferry.`);
+    if (format) requireFormat("The pipeline's state", format, FORMAT);
     if (pipeline === undefined) return undefined;
     return {
       pipeline: JSON.parse(pipeline) as Pipeline,
