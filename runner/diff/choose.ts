@@ -6,7 +6,15 @@ import type { DiffJob } from '../job/diff.js';
 import { parseJob } from '../job/fields.js';
 import { type TransferJob, transferSchema } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
-import { Namer, goesIntoDefault, mapSchemas, tableFinder } from '../schemas/naming.js';
+import {
+  Namer,
+  existingHomes,
+  goesIntoDefault,
+  mapSchemas,
+  nameInTarget,
+  tableFinder,
+  tablesIn,
+} from '../schemas/naming.js';
 import { loadSchemas } from '../schemas/plain.js';
 import { OWN_PREFIX, describeAll, filterTables, selectSchemas } from '../schemas/select.js';
 import { idOf } from '../transfer/links.js';
@@ -95,14 +103,8 @@ export async function chooseTables(ends: Readable, job: DiffJob, log: Log): Prom
     byName: false,
     intoDefault: goesIntoDefault(await loadSchemas(target.access.engine), all),
   });
-  const wanted = ({ schema, name }: TableName): TableName => ({
-    schema: homes.get(schema)!.name,
-    name: namer.name(name),
-  });
-  const existing: TableName[] = [];
-  const present = [...new Set([...homes.values()].flatMap(({ name, exists }) => (exists ? name : [])))];
-  for (const schema of present)
-    for (const name of await target.session.listTables(schema, '')) existing.push({ schema, name });
+  const wanted = (name: TableName): TableName => nameInTarget({ homes, namer }, name)!;
+  const existing = await tablesIn(target.session, homes);
   const find = tableFinder(
     existing,
     all.map(({ name }) => wanted(name)),
@@ -114,7 +116,7 @@ export async function chooseTables(ends: Readable, job: DiffJob, log: Log): Prom
 
   const reading = { ...readingOf(job), excludeColumns: undefined, oneOfMany: true };
   const excluded = job.excludeColumns?.map((name) => name.toLowerCase()) ?? [];
-  const fromItems = await targetFromItems(target, present, all);
+  const fromItems = await targetFromItems(target, existingHomes(homes), all);
   const choices: Choice[] = [];
   for (const facts of filterTables(all, job, log)) {
     const label = displayName(facts.name);

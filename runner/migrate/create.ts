@@ -2,13 +2,13 @@ import type { Target } from '../engines/engine.js';
 import { displayName } from '../engines/names.js';
 import type { Ddl, ForeignKey } from '../engines/schema.js';
 import { Failure, quoted } from '../errors.js';
+import { existingHomes, nameInTarget } from '../schemas/naming.js';
 import { describeAll } from '../schemas/select.js';
 import { idOf, layersOf, linksAmong } from '../transfer/links.js';
 import { keysAround } from '../transfer/keys.js';
 import { digest } from '../transfer/work-tables.js';
 import { type Migration, type Table, alive, apply, fail, finish, inTurns } from './migration.js';
 import { countsByItself } from './defaults.js';
-import { nameInTarget } from './survey.js';
 import { adoptColumns, isDesigned } from './translate.js';
 
 export function targetKeys({ targets, target }: Migration, tables: Table[]): Promise<ForeignKey[]> {
@@ -41,7 +41,7 @@ function definitionOf(migration: Migration, table: Table): Ddl {
 async function createSurroundings(migration: Migration, target: Target): Promise<void> {
   const { source, homes } = migration;
   const { ddl, schemas } = migration.target;
-  const present = [...homes.values()].filter(({ exists }) => exists).map(({ name }) => name);
+  const present = existingHomes(homes);
   for (const name of new Set([...homes.values()].filter(({ exists }) => !exists).map((home) => home.name))) {
     const making = ddl.createSchema(name);
     if (making.statements.length === 0)

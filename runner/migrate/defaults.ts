@@ -2,6 +2,7 @@ import { parseExpression } from '../engines/expressions/parse.js';
 import { printCondition, printDefault } from '../engines/expressions/print.js';
 import { displayName } from '../engines/names.js';
 import { type Check, type Default, type Sequence, none } from '../engines/schema.js';
+import { nameInTarget } from '../schemas/naming.js';
 import { idOf } from '../transfer/links.js';
 import {
   type Addition,
@@ -16,7 +17,6 @@ import {
 } from './additions.js';
 import { isBornWith } from './create.js';
 import type { Migration, Table } from './migration.js';
-import { nameInTarget } from './survey.js';
 
 /** The target's form of the sequence that a column draws from, if it can have one. */
 function sequenceFor(migration: Migration, { facts }: Table, column: string): Sequence | undefined {

@@ -1,11 +1,10 @@
 import { displayName } from '../engines/names.js';
 import type { ForeignKey } from '../engines/schema.js';
 import { Failure } from '../errors.js';
-import { tableFinder } from '../schemas/naming.js';
+import { nameInTarget, tableFinder } from '../schemas/naming.js';
 import { idOf, layersOf, linksAmong } from '../transfer/links.js';
 import { type Present, add, nameIn } from './additions.js';
 import { type Migration, type Table, alive, fail, finish, inTurns, noteOn } from './migration.js';
-import { nameInTarget } from './survey.js';
 
 const WEAKEST_FIRST: ForeignKey['mode'][] = ['disabled', 'untrusted', 'trusted'];
 

@@ -1,5 +1,4 @@
-import { groupsOf, idOf } from '../transfer/links.js';
-import type { Link } from '../transfer/links.js';
+import { type Link, groupsOf, idOf } from '../transfer/links.js';
 import type { ColumnType } from '../types/column.js';
 import { type Migration, type Table, alive } from './migration.js';
 

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import type { TableName } from '../engines/engine.js';
-import { displayName, findSchema, isSameTable } from '../engines/names.js';
+import { displayName, isSameTable } from '../engines/names.js';
 import { type TableSchema, bareTable } from '../engines/schema.js';
 import { Failure, quoted } from '../errors.js';
 import { parseJob } from '../job/fields.js';
@@ -8,7 +8,7 @@ import type { MigrateJob } from '../job/migrate.js';
 import { type TransferJob, transferSchema } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
 import { loadSchemas } from '../schemas/plain.js';
-import { Namer, goesIntoDefault, mapSchemas, tableFinder } from '../schemas/naming.js';
+import { Namer, goesIntoDefault, mapSchemas, nameInTarget, tableFinder, tablesIn } from '../schemas/naming.js';
 import { describeAll, filterTables, selectSchemas } from '../schemas/select.js';
 import { computeDegree } from '../split/choose.js';
 import { idOf } from '../transfer/links.js';
@@ -56,15 +56,6 @@ function hasWantedSize({ minRows = -1, maxRows = -1 }: MigrateJob, { failure, so
   return rows === undefined || (rows >= minRows && (maxRows < 0 || rows < maxRows));
 }
 
-/** The name that the target would give to a table or a sequence. Undefined if its schema is not migrated. */
-export function nameInTarget(
-  { homes, namer }: Pick<Migration, 'homes' | 'namer'>,
-  { schema, name }: TableName,
-): TableName | undefined {
-  const home = homes.get(schema);
-  return home && { schema: home.name, name: namer.name(name) };
-}
-
 async function takeTurn({ target, homes, log }: Migration): Promise<void> {
   for (const schema of new Set([...homes.values()].map(({ name }) => name).sort())) {
     const lock = (wait: boolean): Promise<boolean> =>
@@ -79,13 +70,8 @@ async function takeTurn({ target, homes, log }: Migration): Promise<void> {
 async function findInTarget(migration: Migration): Promise<void> {
   const { source, targets, homes, tables, namer } = migration;
   await targets.use(async (target) => {
-    const existing: TableName[] = [];
-    for (const schema of new Set([...homes.values()].map(({ name }) => name))) {
-      if (!(await findSchema(target, schema))) continue;
-      for (const name of await target.listTables(schema, '')) existing.push({ schema, name });
-    }
     const find = tableFinder(
-      existing,
+      await tablesIn(target, homes),
       tables.map(({ name }) => name),
     );
     for (const table of tables) {

@@ -4,12 +4,12 @@ import { Failure, quoted } from '../errors.js';
 import type { MigrateJob } from '../job/migrate.js';
 import { likePattern } from '../job/selection.js';
 import type { TypeOverride } from '../job/type-overrides.js';
+import { nameInTarget } from '../schemas/naming.js';
 import { allowedKinds } from '../transfer/mapping.js';
 import { wantedColumns } from '../transfer/target-plan.js';
 import { type Column, integerOfBits, isNumber } from '../types/column.js';
 import { type Place, commonType, keyFamilies } from './key-types.js';
 import { type Migration, type Table, alive, fail } from './migration.js';
-import { nameInTarget } from './survey.js';
 
 /** Whether the table is to get a design: it is missing, is to be dropped, or was made by this run and never filled. */
 export function isDesigned({ job }: Migration, { exists, done }: Table): boolean {

@@ -3,6 +3,10 @@ import { findSchema, requireSchema } from '../engines/names.js';
 import type { Naming, Schemas } from '../engines/schema.js';
 import type { SchemaSelection } from '../job/selection.js';
 
+export function inCase(name: string, nameCase: SchemaSelection['nameCase']): string {
+  return nameCase === 'lower' ? name.toLowerCase() : nameCase === 'upper' ? name.toUpperCase() : name;
+}
+
 /** Turns the source's names into ones that the target takes. */
 export class Namer {
   constructor(
@@ -11,7 +15,7 @@ export class Namer {
   ) {}
 
   fold(name: string): string {
-    return this.nameCase === 'lower' ? name.toLowerCase() : this.nameCase === 'upper' ? name.toUpperCase() : name;
+    return inCase(name, this.nameCase);
   }
 
   /** Cuts at a character's end, and leaves `room` for an ending. */
@@ -43,7 +47,7 @@ interface SchemaRules {
   /** Even the source's default schema keeps its name. */
   byName: boolean;
   /** One schema is chosen and the target's schemas are databases, so the one in its URL is meant. */
-  intoDefault?: boolean;
+  intoDefault: boolean;
 }
 
 /** Whether the tables are all in one schema, and the target's schemas are databases. */
@@ -67,6 +71,28 @@ export async function mapSchemas(
   }
   return homes;
 }
+
+/** The name that the target would give to a table or a sequence. Undefined if its schema has no home there. */
+export function nameInTarget(
+  { homes, namer }: { homes: Map<string, TargetSchema>; namer: Namer },
+  { schema, name }: TableName,
+): TableName | undefined {
+  const home = homes.get(schema);
+  return home && { schema: home.name, name: namer.name(name) };
+}
+
+/** The tables that the homes hold now. Another run may have made a home since it was chosen. */
+export async function tablesIn(target: Catalog, homes: Map<string, TargetSchema>): Promise<TableName[]> {
+  const tables: TableName[] = [];
+  for (const schema of new Set([...homes.values()].map(({ name }) => name))) {
+    if (!(await findSchema(target, schema))) continue;
+    for (const name of await target.listTables(schema, '')) tables.push({ schema, name });
+  }
+  return tables;
+}
+
+export const existingHomes = (homes: Map<string, TargetSchema>): string[] =>
+  [...homes.values()].filter(({ exists }) => exists).map(({ name }) => name);
 
 /** Gives each wanted name the existing table that bears it: exactly, or alone in another case and wanted by no other. */
 export function tableFinder(existing: TableName[], wanted: TableName[]): (table: TableName) => TableName | undefined {

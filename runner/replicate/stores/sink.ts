@@ -3,6 +3,7 @@ import type { Reader } from '../../engines/engine.js';
 import type { ForeignKey } from '../../engines/schema.js';
 import { Failure, quoted } from '../../errors.js';
 import { type Summary, totalOf } from '../../log/summary.js';
+import { inCase } from '../../schemas/naming.js';
 import { selectRows } from '../../split/selection.js';
 import { openReadable } from '../../transfer/ends.js';
 import type { Share } from '../../transfer/shared-snapshot.js';
@@ -104,20 +105,15 @@ export class StoreSink implements Sink {
     );
   }
 
-  #fold(name: string): string {
-    const { nameCase } = this.context.job;
-    return nameCase === 'lower' ? name.toLowerCase() : nameCase === 'upper' ? name.toUpperCase() : name;
-  }
-
   #tableOf(source: StoredTable['source'], home: string): StoredTable {
-    return new StoredTable(source, home, (column) => this.store.fieldOf(this.#fold(column)));
+    return new StoredTable(source, home, (column) => this.store.fieldOf(inCase(column, this.context.job.nameCase)));
   }
 
   #scanOf(wanted: Wanted): Scan {
     const { job, source } = this.context;
     const { name, facts, columns, earlier } = wanted;
     const schema = job.targetSchema ?? (name.schema === source.session.defaultSchema ? undefined : name.schema);
-    const parts = [schema ?? [], name.name].flat().map((part) => this.#fold(part));
+    const parts = [schema ?? [], name.name].flat().map((part) => inCase(part, job.nameCase));
     return {
       table: this.#tableOf(wanted, (earlier?.home as string | undefined) ?? this.store.homeOf(parts)),
       select: selectRows(source.dialect, { from: facts.from ?? source.dialect.table(name), columns }),
