@@ -1,7 +1,7 @@
 import type { Change, LogEvent } from '../engines/changes.js';
 import { displayName } from '../engines/names.js';
-import type { ForeignKey } from '../engines/schema.js';
 import { cascadesFrom } from './cascades.js';
+import type { Ready } from './copy.js';
 import type { Pipeline, Progress } from './pipeline.js';
 import type { Session } from './session.js';
 import type { Applier } from './sink.js';
@@ -192,7 +192,7 @@ export class OutOfOrder extends Error {
 /** Applies changes until the log ends, or until a table has to be copied again. Gives why, in that case. */
 export async function follow(
   session: Session,
-  { pipeline, progress, cascades }: { pipeline: Pipeline; progress: Progress; cascades: ForeignKey[] },
+  { pipeline, progress, cascades }: Ready,
   course: Course,
   untilCaughtUp: boolean,
 ): Promise<string | undefined> {
@@ -200,7 +200,7 @@ export async function follow(
   const { tables } = pipeline;
   // Its locks would hold up the source's DDL.
   await source.session.close();
-  const applier = await sink.follow(tables, progress.position, () => course.oneByOne > 0, cascades);
+  const applier = await sink.follow({ tables, from: progress.position, oneByOne: () => course.oneByOne > 0, cascades });
   // The target would cascade where the source did not.
   const setsOff = cascadesFrom(tables, cascades);
   const distrusts = (change: Change): boolean =>

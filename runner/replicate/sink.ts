@@ -44,6 +44,13 @@ export interface Copy {
   run(share: Share): Promise<Copied>;
 }
 
+export interface FollowRequest extends Pick<CopyRequest, 'cascades'> {
+  tables: Followed[];
+  from: Position;
+  /** Whether the target has refused the next changes when they were put together. */
+  oneByOne: () => boolean;
+}
+
 /** Calls never overlap. */
 export interface Applier {
   /** The next changes, in order and of a bounded size. They may end in the middle of a transaction. */
@@ -67,8 +74,7 @@ export interface Sink {
 
   /** Changes nothing, and fails with the way out if a table cannot be taken. */
   planCopy(request: CopyRequest): Promise<Copy>;
-  /** `oneByOne`: the target has refused some changes when they were put together. */
-  follow(tables: Followed[], from: Position, oneByOne: () => boolean, cascades: ForeignKey[]): Promise<Applier>;
+  follow(request: FollowRequest): Promise<Applier>;
   /** Whether the same changes might be taken one by one. */
   isAboutOrder(error: unknown): boolean;
   /** The cut-over, once all changes are applied. */

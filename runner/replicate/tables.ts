@@ -18,6 +18,18 @@ function namesColumn(typed: string, table: TableName, column: string): boolean {
 export const isExcluded = ({ excludeColumns = [] }: Pipeline['settings'], table: TableName, column: string): boolean =>
   excludeColumns.some((typed) => namesColumn(typed, table, column));
 
+/** A column that the target fills for itself needs no value from the log. */
+export function refuseUnlogged(
+  { name, columns, unlogged }: Wanted,
+  isWritten: (column: string) => boolean = () => true,
+): void {
+  const missed = unlogged.find(({ column }) => columns.some(({ name }) => name === column) && isWritten(column));
+  if (!missed) return;
+  throw new Failure(
+    `The log does not hold column ${quoted(missed.column)} of ${displayName(name)}, as ${missed.why}. Add --excludecolumns ${name.name}.${missed.column}.`,
+  );
+}
+
 /** `--tables` only ever adds, since a table that has left the pipeline can come back only by a new copy. */
 async function chooseTables({ job, source, log }: SinkContext, pipeline: Pipeline | undefined): Promise<TableSchema[]> {
   const schemas = await loadSchemas(source.access.engine);

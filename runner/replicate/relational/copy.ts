@@ -14,6 +14,7 @@ import { groupsOf, linksAmong } from '../../transfer/links.js';
 import { OR_IGNORE, describeCascade } from '../cascades.js';
 import type { Pipeline, Wanted } from '../pipeline.js';
 import type { Copy, CopyRequest, SinkContext } from '../sink.js';
+import { refuseUnlogged } from '../tables.js';
 import { additionsDue } from './drift.js';
 import { openMigration, requireNoFailure } from './migration.js';
 
@@ -41,16 +42,10 @@ async function withLinked(migration: Migration, all: Wanted[], { due, cascades }
   return all.filter((table) => linked.has(table));
 }
 
-async function checkTable({ targets, target }: Migration, table: Table, { key, unlogged }: Wanted): Promise<void> {
+async function checkTable({ targets, target }: Migration, table: Table, wanted: Wanted): Promise<void> {
+  const { key } = wanted;
   const isWritten = (column: string): boolean => !table.isAdopted || !table.columns.get(column)?.generated;
-  const missed = unlogged.find(
-    ({ column }) => table.source.selection.columns.some(({ name }) => name === column) && isWritten(column),
-  );
-  if (missed) {
-    throw new Failure(
-      `The log does not hold column ${quoted(missed.column)} of ${table.label}, as ${missed.why}. Add --excludecolumns ${table.facts.name.name}.${missed.column}.`,
-    );
-  }
+  refuseUnlogged(wanted, isWritten);
   const generated = key.find((column) => !isWritten(column));
   if (generated)
     throw new Failure(

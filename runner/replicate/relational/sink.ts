@@ -1,9 +1,7 @@
-import type { Position } from '../../engines/changes.js';
 import { resolveAccess } from '../../engines/endpoint.js';
 import type { Dialect, ReadBack, Target } from '../../engines/engine.js';
 import { displayName, requireSchema } from '../../engines/names.js';
 import { loadEngine, titleOf } from '../../engines/registry.js';
-import type { ForeignKey } from '../../engines/schema.js';
 import { Failure, ServerRefusal, quoted } from '../../errors.js';
 import { openWritable } from '../../transfer/ends.js';
 import { keysAround } from '../../transfer/keys.js';
@@ -14,7 +12,7 @@ import { reserve } from '../../transfer/reserve.js';
 import { StateTables } from '../../transfer/state-tables.js';
 import { cascadesFrom } from '../cascades.js';
 import type { Followed, Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
-import type { Applier, Copy, CopyRequest, Sink, SinkContext } from '../sink.js';
+import type { Applier, Copy, CopyRequest, FollowRequest, Sink, SinkContext } from '../sink.js';
 import { RelationalApplier } from './applier.js';
 import { requireSameCascades } from './cascades.js';
 import { type Home, planCopy } from './copy.js';
@@ -97,7 +95,7 @@ class RelationalSink implements Sink {
     return { source, table, pairs, staged: staging(`${index}a`), spare: staging(`${index}b`) };
   }
 
-  async follow(tables: Followed[], from: Position, oneByOne: () => boolean, cascades: ForeignKey[]): Promise<Applier> {
+  async follow({ tables, from, oneByOne, cascades }: FollowRequest): Promise<Applier> {
     const { target, schema } = this;
     const { job, changes, scope } = this.context;
     const engine = await loadEngine(target.access.engine);

@@ -4,6 +4,7 @@ import { Failure, quoted } from '../../errors.js';
 import { haveSameType } from '../../types/column.js';
 import { OR_IGNORE, describeCascade } from '../cascades.js';
 import type { Wanted } from '../pipeline.js';
+import { refuseUnlogged } from '../tables.js';
 import { STATE_HOME, type Store, listIn } from './store.js';
 import type { StoredTable } from './table.js';
 
@@ -32,19 +33,14 @@ export function checkDrift({ name, columns, allColumns, key, earlier }: Wanted, 
     throw new Failure(`${label} has the new column ${quoted(added.name)}. ${advice}, or with --addcolumns.`);
 }
 
-export function checkColumns({ key, columns, unlogged }: Wanted, { label, columns: fields }: StoredTable): void {
-  if (key.length === 0) {
+export function checkColumns(wanted: Wanted, { label, columns: fields }: StoredTable): void {
+  if (wanted.key.length === 0) {
     throw new Failure(
       `${label} has no key, and the target keeps each row under its key. Give the table ` +
         'a primary key, or leave it out with --exclude_tables.',
     );
   }
-  const missing = unlogged.find(({ column }) => columns.some(({ name }) => name === column));
-  if (missing) {
-    throw new Failure(
-      `The log does not hold column ${quoted(missing.column)} of ${label}, as ${missing.why}. Leave it out with --excludecolumns.`,
-    );
-  }
+  refuseUnlogged(wanted);
   const twin = repeatedIn(fields.map(({ name }) => name));
   if (twin < 0) return;
   throw new Failure(

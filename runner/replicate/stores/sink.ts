@@ -1,6 +1,5 @@
 import { Batch } from '../../batch/batch.js';
 import type { Reader } from '../../engines/engine.js';
-import type { ForeignKey } from '../../engines/schema.js';
 import { Failure, quoted } from '../../errors.js';
 import { type Summary, totalOf } from '../../log/summary.js';
 import { inCase } from '../../schemas/naming.js';
@@ -8,8 +7,8 @@ import { selectRows } from '../../split/selection.js';
 import { openReadable } from '../../transfer/ends.js';
 import type { Share } from '../../transfer/shared-snapshot.js';
 import { requireFormat } from '../../transfer/state-tables.js';
-import type { Followed, Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
-import type { Applier, Copied, Copy, CopyRequest, Sink, SinkContext } from '../sink.js';
+import type { Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
+import type { Applier, Copied, Copy, CopyRequest, FollowRequest, Sink, SinkContext } from '../sink.js';
 import { type Ahead, type Journal, StoreApplier } from './applier.js';
 import { checkColumns, checkDrift, checkHomes, refuseCascades } from './checks.js';
 import { type Store, type Write, listIn, sizeOf } from './store.js';
@@ -71,7 +70,7 @@ export class StoreSink implements Sink {
     return { tables: due, run: (share) => this.#copy(scans, share) };
   }
 
-  async follow(followed: Followed[], _from: unknown, _oneByOne: unknown, cascades: ForeignKey[]): Promise<Applier> {
+  async follow({ tables: followed, cascades }: FollowRequest): Promise<Applier> {
     refuseCascades(cascades);
     const tables = followed.map((table) => this.#tableOf(table, table.home as string));
     const byHome = new Map(tables.map((table) => [table.home, table]));
