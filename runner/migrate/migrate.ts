@@ -12,15 +12,14 @@ import { type Scope, inScope } from '../transfer/scope.js';
 import { TargetPool } from '../transfer/session-pool.js';
 import { connectEnds } from '../transfer/transfer.js';
 import { digest } from '../transfer/work-tables.js';
-import { flagsToStore, resolvePlaces, resumeCommand, resumedJob, startLogFile } from './invocation.js';
+import { resolvePlaces, startLogFile } from './invocation.js';
 import { type Migration, alive, fail, reopen } from './migration.js';
 import { report } from './report.js';
+import { type Flags, flagsToStore, resumeCommand, resumedJob } from './resume.js';
 import { survey } from './survey.js';
 import { runTasks } from './tasks.js';
 import { Tracking, trackingSchema } from './tracking.js';
 import { isDesigned, translate } from './translate.js';
-
-type Flags = Record<string, unknown>;
 
 /** Without the host, which may change between two attempts. */
 const identityOf = ({ engine, database, location }: Access): string =>

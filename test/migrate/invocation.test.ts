@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readTasks } from '../../runner/job/migration-tasks.js';
-import { resumeCommand } from '../../runner/migrate/invocation.js';
+import { resumeCommand } from '../../runner/migrate/resume.js';
 import { folderWith } from '../flows/support.js';
 import { type Database, freshDatabase, postgres, rowferry } from '../support/index.js';
 
