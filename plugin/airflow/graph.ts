@@ -3,6 +3,7 @@ import { asTyped } from '../../runner/job/fields.js';
 import type { Data } from '../flow/checker.js';
 import type { Problem } from '../flow/document.js';
 import { Unsupported, isTemplated } from '../flow/expression.js';
+import { loopValues } from '../flow/loop-values.js';
 import {
   type Block,
   type Flow,
@@ -14,7 +15,6 @@ import {
   isGroup,
 } from '../flow/model.js';
 import { isSharded } from '../flow/shards.js';
-import { loopValues } from '../run/scheduler.js';
 import { type AirflowOptions, type Operator, jobOperator, operatorFor, retryArgs, timedelta } from './operators.js';
 import { Code, type Surroundings, python, templateCode } from './python.js';
 

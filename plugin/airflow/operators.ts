@@ -12,7 +12,7 @@ import {
   settingsOf,
   withSecretsInEnvironment,
 } from '../flow/job-settings.js';
-import type { Container, DockerTask, Flow, JobTask, LogTask, Retry } from '../flow/model.js';
+import type { Container, Flow, JobTask, LeafTask, Retry } from '../flow/model.js';
 import { millisecondsOf } from '../flow/shapes.js';
 import { needsRunId } from '../flow/shards.js';
 import { Code, type Surroundings, call, python, templateCode } from './python.js';
@@ -123,12 +123,7 @@ export function jobOperator(
   return { name: 'Container', args: { ...containerArgs(container, around), ...args } };
 }
 
-export function operatorFor(
-  flow: Flow,
-  task: JobTask | DockerTask | LogTask,
-  around: Surroundings,
-  options: AirflowOptions,
-): Operator {
+export function operatorFor(flow: Flow, task: LeafTask, around: Surroundings, options: AirflowOptions): Operator {
   if (task.kind === 'job') return jobOperator(flow, task, around, options);
   if (task.kind === 'log') {
     const { message, level = 'INFO' } = task.properties;

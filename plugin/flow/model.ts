@@ -62,7 +62,8 @@ export type GroupTask = Common &
 /** A type that only Kestra knows. Our own tasks inside it stand in its properties as tasks. */
 export type ForeignTask = Common & { kind: 'foreign'; nested: Task[] };
 
-export type Task = JobTask | DockerTask | LogTask | GroupTask | ForeignTask;
+export type LeafTask = JobTask | DockerTask | LogTask;
+export type Task = LeafTask | GroupTask | ForeignTask;
 
 export interface Input {
   id: string;

@@ -16,7 +16,7 @@ import {
   settingsOf,
   withSecretsInEnvironment,
 } from '../flow/job-settings.js';
-import type { DockerTask, Flow, JobTask, LogTask } from '../flow/model.js';
+import type { DockerTask, Flow, JobTask, LeafTask, LogTask } from '../flow/model.js';
 import { type Scope, renderDeep } from '../flow/render.js';
 import { needsRunId } from '../flow/shards.js';
 
@@ -133,7 +133,7 @@ function logMessages({ properties: { message, level } }: LogTask, { scope, log }
   return { vars: {}, chunks: [] };
 }
 
-export async function runLeaf(task: JobTask | DockerTask | LogTask, attempt: Attempt): Promise<Outcome> {
+export async function runLeaf(task: LeafTask, attempt: Attempt): Promise<Outcome> {
   if (task.kind === 'job') return runJob(task, attempt);
   return task.kind === 'docker' ? runContainer(task, attempt) : logMessages(task, attempt);
 }

@@ -1,5 +1,7 @@
+import type { Log } from '../../runner/log/log.js';
 import type { ChunkFigures } from '../../runner/log/outputs.js';
 import type { Data } from '../flow/checker.js';
+import type { Task } from '../flow/model.js';
 
 /** Kestra's states. `WARNING` is a failure that was allowed. */
 export type State = 'SUCCESS' | 'WARNING' | 'FAILED' | 'KILLED' | 'SKIPPED';
@@ -31,6 +33,44 @@ export interface Execution {
   startedAt: number;
   endedAt: number;
   tasks: TaskRun[];
+}
+
+/** Where in the flow a task runs. */
+export interface Place {
+  /** The values of the loops around it, outermost first. */
+  values: string[];
+  /** The runs of the group around it. */
+  siblings: TaskRun[];
+  stop: AbortSignal;
+}
+
+/** It counts as skipped until it is given another state. */
+export function openRun({ id, type, properties }: Task, { values, siblings }: Place, log: Log): TaskRun {
+  const label = log.redactor.mask(id + values.map((value) => `[${value}]`).join(''));
+  const now = Date.now();
+  const run: TaskRun = {
+    hasTables: 'tables' in properties,
+    id,
+    label,
+    type,
+    state: 'SKIPPED',
+    startedAt: now,
+    endedAt: now,
+    attempts: 0,
+    vars: {},
+    chunks: [],
+    children: [],
+    steps: [],
+  };
+  siblings.push(run);
+  return run;
+}
+
+export function closeRun(run: TaskRun, log: Log): void {
+  run.endedAt = Date.now();
+  const level = hasFailed(run.state) ? 'error' : run.state === 'WARNING' ? 'warn' : 'info';
+  const cause = run.error ? `. ${run.error}` : '';
+  log.about(run.label)[level](`Task ${run.label} : ${run.state} in ${run.endedAt - run.startedAt} ms${cause}`);
 }
 
 export function hasFailed(state: State): boolean {

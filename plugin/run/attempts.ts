@@ -1,0 +1,133 @@
+import { createHash } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { availableParallelism } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { Failure, messageOf } from '../../runner/errors.js';
+import type { Log } from '../../runner/log/log.js';
+import type { Data } from '../flow/checker.js';
+import type { Flow, JobTask, LeafTask, Task } from '../flow/model.js';
+import { type Scope, renderDeep } from '../flow/render.js';
+import { millisecondsOf } from '../flow/shapes.js';
+import { isSharded, shardNumbers } from '../flow/shards.js';
+import { type Outcome, type Runners, type ShardedStep, runLeaf } from './leaves.js';
+import { type Place, type State, type TaskRun, closeRun, hasFailed, openRun, worstOf } from './record.js';
+import { delayAfter } from './retry.js';
+import type { Selection } from './selection.js';
+
+/* A task without subtasks, from its first attempt to its last: timeouts, retries, and the steps of a sharded one. */
+
+/** A flow that is sized for a cluster must not swamp one machine. */
+const MOST_SHARDS_AT_ONCE = Math.max(availableParallelism(), 4);
+
+export interface Setting {
+  flow: Flow;
+  executionId: string;
+  scope: Scope;
+  runners: Runners;
+  selection: Selection;
+  log: Log;
+}
+
+/** How the last attempt at a task or a step ended. */
+interface Ending {
+  state: State;
+  outputs: Data;
+}
+
+/** As a run id it is stored in the target, and a loop's value may be a secret. */
+function keyFor(executionId: string, { id }: Task, values: string[]): string {
+  const iteration = createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 16);
+  return [executionId, id, ...(values.length > 0 ? [iteration] : [])].join('/');
+}
+
+/** What the runner said may matter more than why it was stopped: that a commit is in doubt, or which tables failed. */
+function causeOf(error: string, stop: AbortSignal): string {
+  if (!stop.aborted) return error;
+  const reason = messageOf(stop.reason);
+  return error === reason || /^(Stopped by|It ended with)/.test(error) ? reason : `${reason} ${error}`;
+}
+
+/** Runs `work` with a signal that also fires after the timeout. */
+export async function withTimeout<T>(
+  timeout: string | undefined,
+  outer: AbortSignal,
+  work: (stop: AbortSignal) => Promise<T>,
+): Promise<T> {
+  if (!timeout) return work(outer);
+  const own = new AbortController();
+  const timer = setTimeout(() => own.abort(new Failure(`It timed out after ${timeout}.`)), millisecondsOf(timeout));
+  const stop = AbortSignal.any([outer, own.signal]);
+  setMaxListeners(0, stop);
+  return work(stop).finally(() => clearTimeout(timer));
+}
+
+async function runWithRetries(
+  setting: Setting,
+  task: LeafTask,
+  place: Place,
+  run: TaskRun,
+  step?: ShardedStep,
+): Promise<Ending> {
+  const { flow, runners, executionId, scope, selection } = setting;
+  const key = keyFor(executionId, task, place.values);
+  const log = setting.log.about(run.label);
+  for (;;) {
+    run.attempts++;
+    const outcome = await withTimeout(task.common.timeout, place.stop, async (stop): Promise<Outcome> => {
+      const attempt = { flow, runners, scope, key, step, onlyTables: selection.tablesOf(task), log, stop };
+      const ended = await runLeaf(task, attempt).catch((error: unknown): Outcome => ({
+        vars: {},
+        chunks: [],
+        error: messageOf(error),
+      }));
+      const error = ended.error && log.redactor.mask(causeOf(ended.error, stop));
+      return { ...ended, error, vars: JSON.parse(JSON.stringify({ ...ended.vars, error })) as Data };
+    });
+    // Later tasks get the outputs as they are: a masked value in a filter would pick other rows.
+    Object.assign(run, log.redactor.maskDeep({ vars: outcome.vars, chunks: outcome.chunks, error: outcome.error }));
+    const outputs = { vars: outcome.vars, exitCode: outcome.exitCode ?? null };
+    if (!outcome.error)
+      return { state: run.attempts > 1 && task.retry?.warningOnRetry ? 'WARNING' : 'SUCCESS', outputs };
+
+    const delay = place.stop.aborted ? undefined : delayAfter(task.retry, run.attempts, Date.now() - run.startedAt);
+    if (delay !== undefined) {
+      log.warn(`Attempt ${run.attempts} failed, and the next is in ${Math.round(delay)} ms. ${outcome.error}`);
+      await sleep(delay, undefined, { signal: place.stop }).catch(() => {});
+    }
+    if (place.stop.aborted) return { state: 'KILLED', outputs };
+    if (delay === undefined) return { state: 'FAILED', outputs };
+  }
+}
+
+/** Ends as its publishing does, or as the first step that fails. The shards that have started by then finish. */
+async function runSharded(setting: Setting, task: JobTask, place: Place, run: TaskRun): Promise<Ending> {
+  let decisive: (Ending & { name: string; own: TaskRun }) | undefined;
+  const hasEnded = (): boolean => decisive !== undefined && hasFailed(decisive.state);
+  const take = async (name: string, step: ShardedStep): Promise<void> => {
+    if (hasEnded()) return;
+    const own = openRun(task, { ...place, siblings: run.steps }, setting.log);
+    own.label += `/${name}`;
+    const ending: Ending = place.stop.aborted
+      ? { state: 'KILLED', outputs: { vars: {}, exitCode: null } }
+      : await runWithRetries(setting, task, place, own, step);
+    own.state = ending.state;
+    closeRun(own, setting.log);
+    if (!hasEnded()) decisive = { ...ending, name, own };
+  };
+  run.attempts = 1;
+  await take('plan', { command: 'plan' });
+  // The plan has checked the number.
+  const shards = hasEnded() ? [] : shardNumbers(renderDeep(task.properties.shards, setting.scope));
+  await pLimit(MOST_SHARDS_AT_ONCE).map(shards, (shard) => take(`shard ${shard}`, { command: 'load', shard }));
+  await take('publish', { command: 'publish' });
+  const { name, own, outputs } = decisive!;
+  Object.assign(run, { vars: own.vars, error: own.error && `In ${name}: ${own.error}` });
+  return { state: worstOf(run.steps.map(({ state }) => state)), outputs };
+}
+
+export function runToEnd(setting: Setting, task: LeafTask, place: Place, run: TaskRun): Promise<Ending> {
+  return task.kind === 'job' && isSharded(task)
+    ? runSharded(setting, task, place, run)
+    : runWithRetries(setting, task, place, run);
+}
