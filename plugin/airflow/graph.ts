@@ -11,8 +11,8 @@ import {
   type JobTask,
   type Task,
   allTasks,
-  childrenOf,
   isGroup,
+  tasksIn,
 } from '../flow/model.js';
 import { isSharded } from '../flow/shards.js';
 import { type AirflowOptions, type Operator, jobOperator, operatorFor, retryArgs, timedelta } from './operators.js';
@@ -66,7 +66,7 @@ export class Graph {
     private readonly flow: Flow,
     private readonly options: AirflowOptions,
   ) {
-    const loops = allTasks(childrenOf(flow))
+    const loops = tasksIn(flow)
       .filter(isGroup)
       .filter(({ kind }) => kind === 'foreach');
     for (const { id } of loops.flatMap(({ tasks }) => allTasks(tasks)))

@@ -5,16 +5,9 @@ import { carriedFiles, localPaths, sideFiles } from '../flow/carried-files.js';
 import type { Data } from '../flow/checker.js';
 import { folderOf, mountFor, moveTo } from '../flow/data-paths.js';
 import { Unsupported, mapStrings } from '../flow/expression.js';
-import {
-  asVariables,
-  isOurImage,
-  needsIdempotencyKey,
-  settingsOf,
-  withSecretsInEnvironment,
-} from '../flow/job-settings.js';
+import { asVariables, isOurImage, keyedSettings, settingsOf, withSecretsInEnvironment } from '../flow/job-settings.js';
 import type { Container, Flow, JobTask, LeafTask, Retry } from '../flow/model.js';
 import { millisecondsOf } from '../flow/shapes.js';
-import { needsRunId } from '../flow/shards.js';
 import { Code, type Surroundings, call, python, templateCode } from './python.js';
 
 export interface AirflowOptions extends ContainerOptions {
@@ -95,10 +88,8 @@ export function jobOperator(
   options: AirflowOptions,
   command = task.job.command,
 ): Operator {
-  const settings: Data = { ...settingsOf(task), logFormat: 'airflow' };
   const key = call('run_key', new Code('c'), around.operatorId(task.id, around.values));
-  if (needsIdempotencyKey(task)) settings.idempotencyKey = key;
-  if (needsRunId(task)) settings.runId = key;
+  const settings: Data = { ...settingsOf(task), logFormat: 'airflow', ...keyedSettings(task, key) };
   const files: Data = {};
   const folders = new Set<string>();
   for (const { name, content } of carriedFiles(flow, task)) {

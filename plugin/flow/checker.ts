@@ -50,8 +50,8 @@ export class Checker {
     this.errors.push({ path, message });
   }
 
-  onlyKestra(path: Path, what: string): void {
-    this.kestraOnly.push({ path, message: `${what} needs Kestra.` });
+  onlyKestra(path: Path, what: string, hint = ''): void {
+    this.kestraOnly.push({ path, message: `${what} needs Kestra.${hint}` });
   }
 
   /** Gives the valid fields in their one clean spelling. With `others`, unknown fields are kept as they are. */

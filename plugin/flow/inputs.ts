@@ -47,10 +47,14 @@ export function readInput(
   return value;
 }
 
-export function resolveInputs(inputs: Input[], given: Data): Data {
+export function refuseUnknownInputs(inputs: Input[], given: Data): void {
   const ids = inputs.map(({ id }) => id);
   const unknown = Object.keys(given).find((id) => !ids.includes(id));
   if (unknown) throw new Failure(`The flow has no input ${quoted(unknown)}.${didYouMean(unknown, ids)}`, 'usage');
+}
+
+export function resolveInputs(inputs: Input[], given: Data): Data {
+  refuseUnknownInputs(inputs, given);
   const values = inputs.map((input): [string, unknown] => {
     const value = Object.hasOwn(given, input.id) ? given[input.id] : input.defaults;
     if (value !== undefined) return [input.id, readInput(input, value)];

@@ -12,6 +12,7 @@ import { AWS_PROPERTIES, WITH_OWN_KEY } from './aws-settings.js';
 import type { Data } from './checker.js';
 import type { Container, JobTask } from './model.js';
 import { NOT_PROPERTIES, type Shape } from './shapes.js';
+import { needsRunId } from './shards.js';
 
 const SECRET = String.raw`(?<password>\{\{\s*(?:secret\([^)]*\)|(?:inputs|vars)(?:\.\w+|\[[^\]]+\]))\s*\}\})`;
 const PASSWORD_IN_URL = new RegExp(String.raw`^(?<before>\w+://(?:[^:/@{]|\{\{[^}]*\}\})*):${SECRET}(?<after>@[^]*)$`);
@@ -53,6 +54,11 @@ export function settingsOf({ properties, common }: JobTask): Data {
 /** A retried Append could load its rows twice, if only the reply to its commit was lost. */
 export function needsIdempotencyKey({ job, properties, retry }: JobTask): boolean {
   return retry !== undefined && !('idempotencyKey' in properties) && job.repeats?.(properties) === true;
+}
+
+/** The settings that take a key which is the same for each attempt and step of the task, and for no other. */
+export function keyedSettings<Key>(task: JobTask, key: Key): Record<string, Key> {
+  return { ...(needsIdempotencyKey(task) && { idempotencyKey: key }), ...(needsRunId(task) && { runId: key }) };
 }
 
 export const variableFor = (property: string): string => AWS_PROPERTIES[property]?.variable ?? variableOf(property);

@@ -105,14 +105,15 @@ export function isGroup(task: Task): task is GroupTask {
   return 'tasks' in task;
 }
 
-export function childrenOf(block: Block): Task[] {
-  return [...block.tasks, ...block.errors, ...block.finally];
-}
-
 /** Tasks and all their subtasks, in the order written. */
 export function allTasks(tasks: Task[]): Task[] {
   return tasks.flatMap((task) => [
     task,
-    ...allTasks(isGroup(task) ? childrenOf(task) : task.kind === 'foreign' ? task.nested : []),
+    ...(isGroup(task) ? tasksIn(task) : task.kind === 'foreign' ? allTasks(task.nested) : []),
   ]);
+}
+
+/** At any depth, the handlers included. */
+export function tasksIn(block: Block): Task[] {
+  return allTasks([...block.tasks, ...block.errors, ...block.finally]);
 }

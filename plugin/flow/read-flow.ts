@@ -6,7 +6,7 @@ import type { FlowDocument, Problem } from './document.js';
 import { isTemplated, stringsIn } from './expression.js';
 import { INPUT_TYPES, readInput } from './inputs.js';
 import { jobShape } from './job-settings.js';
-import { type Flow, type Input, type Retry, type Schedule, allTasks, childrenOf } from './model.js';
+import { type Flow, type Input, type Retry, type Schedule, tasksIn } from './model.js';
 import { type PluginDefault, TaskReader } from './read-tasks.js';
 import { checkReferences, unknownZone } from './references.js';
 import { FLOW, JOB_TASKS, SCHEDULE, SCHEDULE_TYPE, TASK } from './shapes.js';
@@ -33,8 +33,11 @@ function readSchedules(checker: Checker, triggers: unknown): Schedule[] {
   return triggers.flatMap((trigger: unknown, i) => {
     const path = ['triggers', i];
     if (isData(trigger) && typeof trigger.type === 'string' && trigger.type !== SCHEDULE_TYPE) {
-      const message = `The trigger type ${trigger.type} needs Kestra.${didYouMean(trigger.type, [SCHEDULE_TYPE])}`;
-      checker.kestraOnly.push({ path: [...path, 'type'], message });
+      checker.onlyKestra(
+        [...path, 'type'],
+        `The trigger type ${trigger.type}`,
+        didYouMean(trigger.type, [SCHEDULE_TYPE]),
+      );
       return [];
     }
     const schedule = { ...checker.shape(trigger, SCHEDULE, path), path } as Schedule;
@@ -70,8 +73,8 @@ function checkInputs(checker: Checker, inputs: Input[]): void {
     if (!isRegularExpression(input.validator ?? '')) {
       checker.onlyKestra(['inputs', i, 'validator'], 'A validator that is no JavaScript regular expression');
     } else if (!Object.hasOwn(INPUT_TYPES, input.type)) {
-      const message = `The input type ${input.type} needs Kestra.${didYouMean(input.type, Object.keys(INPUT_TYPES))}`;
-      checker.kestraOnly.push({ path: ['inputs', i, 'type'], message });
+      const hint = didYouMean(input.type, Object.keys(INPUT_TYPES));
+      checker.onlyKestra(['inputs', i, 'type'], `The input type ${input.type}`, hint);
     } else if (isTemplated(input.defaults)) {
       checker.onlyKestra(['inputs', i, 'defaults'], "An expression in an input's defaults");
     } else if (input.defaults !== undefined) {
@@ -134,7 +137,7 @@ export function readFlow(document: FlowDocument): Flow {
   if (Array.isArray(fields.tasks) && flow.tasks.length === 0) checker.error(['tasks'], '"tasks" is empty.');
   if (flow.concurrency?.limit === 0) checker.error(['concurrency', 'limit'], '"limit" is at least 1.');
   const ids = new Set<string>();
-  for (const { id, path } of allTasks(childrenOf(flow))) {
+  for (const { id, path } of tasksIn(flow)) {
     if (id !== undefined && ids.size === ids.add(id).size)
       checker.error([...path, 'id'], `Two tasks have the id ${quoted(id)}.`);
   }

@@ -147,8 +147,7 @@ export class TaskReader {
     const hint = meant ? ` Did you mean ${quoted(meant)}?` : '';
     if (/^rowferry\./i.test(type) || short)
       this.checker.error([...path, 'type'], `Unknown task type ${quoted(type)}.${hint}`);
-    else if (type)
-      this.checker.kestraOnly.push({ path: [...path, 'type'], message: `The task type ${type} needs Kestra.${hint}` });
+    else if (type) this.checker.onlyKestra([...path, 'type'], `The task type ${type}`, hint);
 
     const nested: Task[] = [];
     const adopt = (value: unknown, at: Path, inList: boolean): unknown => {

@@ -11,7 +11,7 @@ import {
   parseTemplate,
   stringsIn,
 } from './expression.js';
-import { type Flow, type Task, allTasks, childrenOf, isGroup } from './model.js';
+import { type Flow, type Task, allTasks, isGroup, tasksIn } from './model.js';
 
 /** What Kestra's Docker task outputs. */
 const TASK_OUTPUTS = ['vars', 'exitCode', 'outputFiles', 'taskRunner'];
@@ -44,7 +44,7 @@ export function unknownZone(zone: string): string {
 
 /** Finds expressions that we cannot evaluate, and names that the flow does not have. */
 export function checkReferences(checker: Checker, flow: Omit<Flow, 'kestraOnly'>): void {
-  const tasks = allTasks(childrenOf(flow));
+  const tasks = tasksIn(flow);
   const looped = new Set(
     allTasks(
       tasks.flatMap((task) =>

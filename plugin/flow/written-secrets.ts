@@ -4,7 +4,7 @@ import type { Data } from './checker.js';
 import type { Problem } from './document.js';
 import { isTemplated } from './expression.js';
 import { asVariables, propertiesOf, settingsOf, variableFor, withSecretsInEnvironment } from './job-settings.js';
-import { type Flow, type Task, allTasks, childrenOf } from './model.js';
+import { type Flow, type Task, tasksIn } from './model.js';
 
 const SECRET_VARIABLES = JOB_KINDS.flatMap((kind) =>
   propertiesOf(kind).flatMap(([name, { secret }]) => (secret ? variableFor(name) : [])),
@@ -30,7 +30,7 @@ export function writtenPasswords(flow: Flow): (Problem & { password: string })[]
     asTyped(value).replace(REFERENCE, (whole, root: string, name: string) =>
       asTyped((root === 'vars' ? flow.variables : inputs)[name] ?? whole),
     );
-  return allTasks(childrenOf(flow)).flatMap((task) =>
+  return tasksIn(flow).flatMap((task) =>
     Object.entries(variablesOf(task))
       .filter(([variable]) => SECRET_VARIABLES.includes(variable))
       .flatMap(([variable, value]) =>

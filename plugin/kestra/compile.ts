@@ -6,13 +6,7 @@ import { carriedFiles, localPaths, refuseProperty, sideFiles } from '../flow/car
 import { type Data, isData } from '../flow/checker.js';
 import { moveTo } from '../flow/data-paths.js';
 import { mapStrings, stringsIn } from '../flow/expression.js';
-import {
-  asVariables,
-  isOurImage,
-  needsIdempotencyKey,
-  settingsOf,
-  withSecretsInEnvironment,
-} from '../flow/job-settings.js';
+import { asVariables, isOurImage, keyedSettings, settingsOf, withSecretsInEnvironment } from '../flow/job-settings.js';
 import {
   type Block,
   type DockerTask,
@@ -21,12 +15,12 @@ import {
   type JobTask,
   type Task,
   allTasks,
-  childrenOf,
   isGroup,
+  tasksIn,
 } from '../flow/model.js';
 import { InvalidFlow } from '../flow/read-flow.js';
 import { DOCKER_RUN } from '../flow/shapes.js';
-import { isSharded, needsRunId } from '../flow/shards.js';
+import { isSharded } from '../flow/shards.js';
 import { EXPRESSION, environmentTemplate, verbatim } from './pebble.js';
 import { SHARDED_KEY, outerId, shardProblems, shardedDag } from './shards.js';
 
@@ -69,7 +63,7 @@ class KestraCompiler {
     private readonly options: KestraOptions,
   ) {
     this.#isVersion2 = options.kestraVersion === '2';
-    for (const loop of allTasks(childrenOf(flow))) {
+    for (const loop of tasksIn(flow)) {
       if (loop.kind === 'foreach' && isGroup(loop))
         for (const { id } of allTasks(loop.tasks)) this.#loopOf.set(id, loop);
     }
@@ -99,7 +93,7 @@ class KestraCompiler {
     const { fields, document } = this.flow;
     const typesIn = (value: unknown): string[] =>
       stringsIn(value).flatMap(([text, path]) => (path.at(-1) === 'type' ? text : []));
-    const taskTypes = allTasks(childrenOf(this.flow)).map(({ type }) => type);
+    const taskTypes = tasksIn(this.flow).map(({ type }) => type);
     const left = ((fields.pluginDefaults ?? []) as { type: string }[]).filter(({ type }) => {
       const reaches = (types: string[]): boolean => types.some((other) => other.startsWith(type));
       return !type.startsWith('rowferry') && (!reaches(taskTypes) || reaches(typesIn(fields.triggers)));
@@ -185,12 +179,11 @@ class KestraCompiler {
     }
     for (const path of written) moveTo(OUTPUT_FOLDER, path, settings);
     const key = isSharded(task) ? SHARDED_KEY : '{{ execution.id }}/{{ taskrun.id }}';
-    const keys = { ...(needsIdempotencyKey(task) && { idempotencyKey: key }), ...(needsRunId(task) && { runId: key }) };
     return {
       type: DOCKER_RUN,
       ...containerFor(this.options),
       commands: [task.job.command],
-      env: { ...environment(asVariables(settings)), ...asVariables(keys) },
+      env: { ...environment(asVariables(settings)), ...asVariables(keyedSettings(task, key)) },
       ...(Object.keys(inputFiles).length > 0 && { inputFiles }),
       // Kestra's working directory belongs to root.
       ...(written.length > 0 && { outputFiles: [`${OUTPUT_FOLDER}/**`], user: '0' }),

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Failure, messageOf, quoted } from '../../runner/errors.js';
+import { Failure, messageOf } from '../../runner/errors.js';
 import { levelFromKestra } from '../../runner/log/formats.js';
 import type { Log } from '../../runner/log/log.js';
 import type { ContainerOptions } from '../executors/container-options.js';
-import { type Data, didYouMean } from '../flow/checker.js';
+import type { Data } from '../flow/checker.js';
+import { refuseUnknownInputs } from '../flow/inputs.js';
 import type { Flow } from '../flow/model.js';
 import { KestraClient } from './client.js';
 import { type KestraOptions, compileForKestra } from './compile.js';
@@ -59,9 +60,7 @@ export async function deploy(flow: Flow, options: DeployOptions, log: Log, stop:
     throw new Failure('--url takes http(s)://host:port. Credentials go into KESTRA_USER and KESTRA_PASSWORD.', 'usage');
   }
   // Kestra would ignore a mistyped name, and run with the default.
-  const ids = flow.inputs.map(({ id }) => id);
-  const unknown = Object.keys(options.inputs).find((id) => !ids.includes(id));
-  if (unknown) throw new Failure(`The flow has no input ${quoted(unknown)}.${didYouMean(unknown, ids)}`, 'usage');
+  refuseUnknownInputs(flow.inputs, options.inputs);
   const client = new KestraClient({ ...options, authorization: authorizationFrom(process.env, log) }, stop);
   const kestraVersion = options.kestraVersion ?? (/^[01]\./.test(await client.version()) ? '1.3' : '2');
   log.info(`Compiling for Kestra ${kestraVersion}`);

@@ -2,7 +2,7 @@ import type { Data } from '../flow/checker.js';
 import type { Problem } from '../flow/document.js';
 import { isTemplated } from '../flow/expression.js';
 import { asVariables } from '../flow/job-settings.js';
-import { type Flow, type Task, allTasks, childrenOf } from '../flow/model.js';
+import { type Flow, type Task, tasksIn } from '../flow/model.js';
 import { isSharded, shardNumbers } from '../flow/shards.js';
 
 /*
@@ -20,7 +20,7 @@ const shardIds = ({ id, properties }: Task): string[] =>
   shardNumbers((properties as Data).shards).map((shard) => `${id}-shard-${shard}`);
 
 export function shardProblems(flow: Flow): Problem[] {
-  const tasks = allTasks(childrenOf(flow));
+  const tasks = tasksIn(flow);
   const ids = new Set(tasks.map(({ id }) => id));
   return tasks.filter(isSharded).flatMap((task) => {
     const path = [...task.path, 'shards'];

@@ -7,7 +7,7 @@ import type { DockerExecutor } from '../executors/docker.js';
 import { processExecutor } from '../executors/process.js';
 import type { Data } from '../flow/checker.js';
 import { resolveInputs } from '../flow/inputs.js';
-import { type Flow, type Task, allTasks, childrenOf } from '../flow/model.js';
+import { type Flow, type Task, allTasks, tasksIn } from '../flow/model.js';
 import { refuseKestraOnly } from '../flow/read-flow.js';
 import { secretsUsedBy } from '../flow/references.js';
 import { type SecretSources, loadSecrets } from '../flow/secrets.js';
@@ -36,7 +36,7 @@ export async function prepare(flow: Flow, options: RunOptions, log: Log): Promis
   if (flow.fields.disabled) throw new Failure('The flow is disabled. Remove "disabled" to run it.', 'configuration');
   const selection = options.only ? select(flow, options.only) : EVERYTHING;
   const inputs = resolveInputs(flow.inputs, options.inputs);
-  const tasks = allTasks(childrenOf(flow));
+  const tasks = tasksIn(flow);
   const disabled = new Set(allTasks(tasks.filter(({ common }) => common.disabled)));
   const secrets = await loadSecrets(
     secretsUsedBy(tasks.filter((task: Task) => selection.runs(task) && !disabled.has(task))),

@@ -11,14 +11,13 @@ import { dataPathsIn, folderOf, mountFor } from '../flow/data-paths.js';
 import {
   asVariables,
   isOurImage,
-  needsIdempotencyKey,
+  keyedSettings,
   pathsIn,
   settingsOf,
   withSecretsInEnvironment,
 } from '../flow/job-settings.js';
 import type { DockerTask, Flow, JobTask, LeafTask, LogTask } from '../flow/model.js';
 import { type Scope, renderDeep } from '../flow/render.js';
-import { needsRunId } from '../flow/shards.js';
 
 /** Linux takes no more in one environment variable, its name included. */
 const LONGEST_SETTING_BYTES = 131_000;
@@ -89,8 +88,7 @@ function runJob(task: JobTask, { flow, runners, scope, key, step, onlyTables, lo
   const settings = Object.fromEntries(rendered.map(([name, value]) => [name, asTyped(value)]));
   // By this, tasks that wait for one database file know each other.
   settings.execution = log.runId;
-  if (needsIdempotencyKey(task)) settings.idempotencyKey = key;
-  if (needsRunId(task)) settings.runId = key;
+  Object.assign(settings, keyedSettings(task, key));
   if (step?.shard !== undefined) settings.shard = String(step.shard);
   if (onlyTables) settings.onlyTables = asTyped(onlyTables);
   for (const [name, text] of Object.entries(settings)) {

@@ -1,7 +1,7 @@
 import { Failure, quoted } from '../../runner/errors.js';
 import { jsonInLine } from '../../runner/log/line.js';
 import { didYouMean } from '../flow/checker.js';
-import { type Flow, type Task, allTasks, childrenOf, isGroup } from '../flow/model.js';
+import { type Flow, type Task, allTasks, isGroup, tasksIn } from '../flow/model.js';
 import { outputsUsedBy } from '../flow/references.js';
 import type { TaskRun } from './record.js';
 
@@ -16,7 +16,7 @@ export const EVERYTHING: Selection = { runs: () => true, tablesOf: () => undefin
 /** Each entry is a task's id, `task:table`, or a table if only one task has `tables`. */
 export function select(flow: Flow, entries: string[]): Selection {
   if (entries.length === 0) throw new Failure('--only is empty. Name a task, or leave it out.', 'usage');
-  const tasks = allTasks(childrenOf(flow));
+  const tasks = tasksIn(flow);
   const fanOuts = tasks.filter((task) => task.kind === 'job' && 'tables' in task.properties);
   const tables = new Map<Task, string[]>();
   const whole: Task[] = [];
