@@ -70,7 +70,7 @@ export class Checker {
     return clean;
   }
 
-  #field(value: unknown, { type, templated, kestraOnly }: Field, path: Path): unknown {
+  #field(value: unknown, { type, kestraOnly }: Field, path: Path): unknown {
     const name = quoted(String(path.at(-1)));
     if (kestraOnly) this.onlyKestra(path, name);
     if (typeof type === 'object' && 'shape' in type) return this.shape(value, type.shape, path);
@@ -80,7 +80,7 @@ export class Checker {
     }
     const clean = cleaned(value, type);
     if (clean !== undefined) return clean;
-    if (typeof value === 'string' && isTemplated(value) && (templated || (type !== 'duration' && type !== 'tasks'))) {
+    if (typeof value === 'string' && isTemplated(value) && type !== 'duration' && type !== 'tasks') {
       this.onlyKestra(path, `An expression for the whole of ${name}`);
       return value;
     }

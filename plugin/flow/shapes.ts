@@ -21,8 +21,6 @@ export type FieldType =
 export interface Field {
   type: FieldType;
   required?: boolean;
-  /** May be an expression. */
-  templated?: boolean;
   /** Means something to Kestra that we cannot do elsewhere. */
   kestraOnly?: boolean;
 }
@@ -31,7 +29,6 @@ export type Shape = Record<string, Field>;
 
 const optional = (type: FieldType): Field => ({ type });
 const required = (type: FieldType): Field => ({ type, required: true });
-const templated = (type: FieldType, isRequired = false): Field => ({ type, templated: true, required: isRequired });
 const kestraOnly = (...names: string[]): Shape =>
   Object.fromEntries(names.map((name) => [name, { type: 'any', kestraOnly: true }]));
 /** Fields that change how Kestra shows or stores a run, and not what it does. */
@@ -60,7 +57,7 @@ export const TASK: Shape = {
   type: required('text'),
   retry: optional({ shape: RETRY }),
   timeout: optional('duration'),
-  runIf: templated('text'),
+  runIf: optional('text'),
   allowFailure: optional('switch'),
   disabled: optional('switch'),
   ...cosmetic('description', 'logLevel', 'logToFile', 'allowWarning', 'workerGroup'),
@@ -78,15 +75,15 @@ export const PULL_POLICIES = ['IF_NOT_PRESENT', 'ALWAYS', 'NEVER'];
 export const DOCKER_RUN = 'io.kestra.plugin.docker.Run';
 
 const DOCKER: Shape = {
-  containerImage: templated('text', true),
-  commands: templated('texts'),
-  entryPoint: templated('texts'),
-  env: templated('map'),
-  host: templated('text'),
-  networkMode: templated('text'),
-  user: templated('text'),
-  extraHosts: templated('texts'),
-  volumes: templated('texts'),
+  containerImage: required('text'),
+  commands: optional('texts'),
+  entryPoint: optional('texts'),
+  env: optional('map'),
+  host: optional('text'),
+  networkMode: optional('text'),
+  user: optional('text'),
+  extraHosts: optional('texts'),
+  volumes: optional('texts'),
   pullPolicy: optional({ oneOf: PULL_POLICIES }),
   cpu: optional({ shape: { cpus: optional('number') } }),
   memory: optional({
@@ -106,7 +103,7 @@ export const CORE_TASKS: Record<string, { kind: CoreKind; shape: Shape }> = {
   'io.kestra.plugin.docker.cli.Run': { kind: 'docker', shape: DOCKER },
   [`${CORE}.log.Log`]: {
     kind: 'log',
-    shape: { message: templated('any', true), level: optional({ oneOf: ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR'] }) },
+    shape: { message: required('any'), level: optional({ oneOf: ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR'] }) },
   },
   [`${CORE}.flow.Sequential`]: { kind: 'sequential', shape: { tasks: required('tasks'), ...HANDLERS } },
   [`${CORE}.flow.Parallel`]: {
@@ -120,7 +117,7 @@ export const CORE_TASKS: Record<string, { kind: CoreKind; shape: Shape }> = {
   [`${CORE}.flow.ForEach`]: {
     kind: 'foreach',
     shape: {
-      values: templated('any', true),
+      values: required('any'),
       tasks: required('tasks'),
       concurrencyLimit: optional('count'),
       ...HANDLERS,
@@ -148,7 +145,7 @@ export const SCHEDULE: Shape = {
   ...kestraOnly('conditions', 'when', 'lateMaximumDelay', 'stopAfter', 'allowConcurrent'),
 };
 
-export const INPUT: Shape = {
+const INPUT: Shape = {
   id: ID,
   type: required('text'),
   defaults: optional('any'),
