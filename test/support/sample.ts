@@ -10,7 +10,7 @@ const FEWER_PAIRS =
   /conformance\/(loading|splitting.*|values-(allow|errors|random)|faults(-waiting|-retry|-publish)?|fragments|privileges)\.test/;
 /** Of these, a third of the tests run. ROWFERRY_TEST_PART says which, and CI changes it with the runner's code. */
 const IN_THIRDS =
-  /(conformance\/(loading|splitting.*|values(-traps|-native|-errors|-special)?|faults.*|privileges)|traps\/\w+|cases\/(split-keys|clickhouse|duckdb)|cli\/tls|tds\/logins|replicate\/(postgres|mysql|stores|pipeline)|nightly\/(resume|merge|rejects|watermark)|migrate\/(engines|resume|schemas))\.test/;
+  /(conformance\/(loading|splitting.*|values(-traps|-native|-errors|-special)?|faults.*|privileges)|traps\/\w+|cases\/(split-keys|clickhouse|duckdb)|cli\/tls|tds\/logins|replicate\/(postgres|mysql|mysql-log|stores|pipeline)|nightly\/(resume|merge|rejects|watermark)|migrate\/(engines|resume|schemas))\.test/;
 
 const path = process.env.ROWFERRY_TEST_FULL ? '' : expect.getState().testPath!;
 process.env.ROWFERRY_TEST_SAMPLED = FEWER_PAIRS.test(path) ? 'true' : '';
