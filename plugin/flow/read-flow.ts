@@ -33,11 +33,8 @@ function readSchedules(checker: Checker, triggers: unknown): Schedule[] {
   return triggers.flatMap((trigger: unknown, i) => {
     const path = ['triggers', i];
     if (isData(trigger) && typeof trigger.type === 'string' && trigger.type !== SCHEDULE_TYPE) {
-      checker.onlyKestra(
-        [...path, 'type'],
-        `The trigger type ${trigger.type}`,
-        didYouMean(trigger.type, [SCHEDULE_TYPE]),
-      );
+      const hint = didYouMean(trigger.type, [SCHEDULE_TYPE]);
+      checker.onlyKestra([...path, 'type'], `The trigger type ${trigger.type}`, hint);
       return [];
     }
     const schedule = { ...checker.shape(trigger, SCHEDULE, path), path } as Schedule;
