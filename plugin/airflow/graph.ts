@@ -3,6 +3,7 @@ import { asTyped } from '../../runner/job/fields.js';
 import type { Data } from '../flow/checker.js';
 import type { Problem } from '../flow/document.js';
 import { Unsupported, isTemplated } from '../flow/expression.js';
+import { loopValues } from '../flow/loop-values.js';
 import {
   type Block,
   type Flow,
@@ -10,11 +11,10 @@ import {
   type JobTask,
   type Task,
   allTasks,
-  childrenOf,
   isGroup,
+  tasksIn,
 } from '../flow/model.js';
 import { isSharded } from '../flow/shards.js';
-import { loopValues } from '../run/scheduler.js';
 import { type AirflowOptions, type Operator, jobOperator, operatorFor, retryArgs, timedelta } from './operators.js';
 import { Code, type Surroundings, python, templateCode } from './python.js';
 
@@ -66,7 +66,7 @@ export class Graph {
     private readonly flow: Flow,
     private readonly options: AirflowOptions,
   ) {
-    const loops = allTasks(childrenOf(flow))
+    const loops = tasksIn(flow)
       .filter(isGroup)
       .filter(({ kind }) => kind === 'foreach');
     for (const { id } of loops.flatMap(({ tasks }) => allTasks(tasks)))

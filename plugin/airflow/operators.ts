@@ -5,16 +5,9 @@ import { carriedFiles, localPaths, sideFiles } from '../flow/carried-files.js';
 import type { Data } from '../flow/checker.js';
 import { folderOf, mountFor, moveTo } from '../flow/data-paths.js';
 import { Unsupported, mapStrings } from '../flow/expression.js';
-import {
-  asVariables,
-  isOurImage,
-  needsIdempotencyKey,
-  settingsOf,
-  withSecretsInEnvironment,
-} from '../flow/job-settings.js';
-import type { Container, DockerTask, Flow, JobTask, LogTask, Retry } from '../flow/model.js';
+import { asVariables, isOurImage, keyedSettings, settingsOf, withSecretsInEnvironment } from '../flow/job-settings.js';
+import type { Container, Flow, JobTask, LeafTask, Retry } from '../flow/model.js';
 import { millisecondsOf } from '../flow/shapes.js';
-import { needsRunId } from '../flow/shards.js';
 import { Code, type Surroundings, call, python, templateCode } from './python.js';
 
 export interface AirflowOptions extends ContainerOptions {
@@ -95,10 +88,8 @@ export function jobOperator(
   options: AirflowOptions,
   command = task.job.command,
 ): Operator {
-  const settings: Data = { ...settingsOf(task), logFormat: 'airflow' };
   const key = call('run_key', new Code('c'), around.operatorId(task.id, around.values));
-  if (needsIdempotencyKey(task)) settings.idempotencyKey = key;
-  if (needsRunId(task)) settings.runId = key;
+  const settings: Data = { ...settingsOf(task), logFormat: 'airflow', ...keyedSettings(task, key) };
   const files: Data = {};
   const folders = new Set<string>();
   for (const { name, content } of carriedFiles(flow, task)) {
@@ -123,12 +114,7 @@ export function jobOperator(
   return { name: 'Container', args: { ...containerArgs(container, around), ...args } };
 }
 
-export function operatorFor(
-  flow: Flow,
-  task: JobTask | DockerTask | LogTask,
-  around: Surroundings,
-  options: AirflowOptions,
-): Operator {
+export function operatorFor(flow: Flow, task: LeafTask, around: Surroundings, options: AirflowOptions): Operator {
   if (task.kind === 'job') return jobOperator(flow, task, around, options);
   if (task.kind === 'log') {
     const { message, level = 'INFO' } = task.properties;

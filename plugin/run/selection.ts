@@ -1,7 +1,7 @@
 import { Failure, quoted } from '../../runner/errors.js';
 import { jsonInLine } from '../../runner/log/line.js';
 import { didYouMean } from '../flow/checker.js';
-import { type Flow, type Task, allTasks, childrenOf, isGroup } from '../flow/model.js';
+import { type Flow, type Task, allTasks, isGroup, tasksIn } from '../flow/model.js';
 import { outputsUsedBy } from '../flow/references.js';
 import type { TaskRun } from './record.js';
 
@@ -16,7 +16,7 @@ export const EVERYTHING: Selection = { runs: () => true, tablesOf: () => undefin
 /** Each entry is a task's id, `task:table`, or a table if only one task has `tables`. */
 export function select(flow: Flow, entries: string[]): Selection {
   if (entries.length === 0) throw new Failure('--only is empty. Name a task, or leave it out.', 'usage');
-  const tasks = allTasks(childrenOf(flow));
+  const tasks = tasksIn(flow);
   const fanOuts = tasks.filter((task) => task.kind === 'job' && 'tables' in task.properties);
   const tables = new Map<Task, string[]>();
   const whole: Task[] = [];
@@ -63,8 +63,12 @@ export function rerunAdvice(failures: TaskRun[]): string {
   if (tried.length === 0 || tried.some(({ id, label }) => id !== label)) return '';
   // Some of its tables may be in, and we do not know which.
   if (tried.some(({ hasTables, vars }) => hasTables && !Array.isArray(vars.failedTables))) return '';
-  const entries = tried.flatMap(({ id, vars: { failedTables } }) =>
-    Array.isArray(failedTables) && failedTables.length > 0 ? failedTables.map((table) => `${id}:${String(table)}`) : id,
+  const failedIn = ({ vars }: TaskRun): string[] =>
+    Array.isArray(vars.failedTables) ? vars.failedTables.map(String) : [];
+  // A migration's or a diff's tables cannot be chosen here, and the whole task would repeat those that succeeded.
+  if (tried.some((run) => !run.hasTables && failedIn(run).length > 0)) return '';
+  const entries = tried.flatMap((run) =>
+    failedIn(run).length > 0 ? failedIn(run).map((table) => `${run.id}:${table}`) : run.id,
   );
   const isPlain = entries.every((entry) => /^[\w.:-]+$/.test(entry));
   const list = isPlain ? entries.join() : `'${jsonInLine(entries).replaceAll("'", '\\u0027')}'`;

@@ -8,19 +8,18 @@ import type { Log } from '../log/log.js';
 import { loadSchemas } from '../schemas/plain.js';
 import { reportConnection } from '../transfer/plan-report.js';
 import { reserve } from '../transfer/reserve.js';
-import { Scope } from '../transfer/scope.js';
+import { type Scope, inScope } from '../transfer/scope.js';
 import { TargetPool } from '../transfer/session-pool.js';
 import { connectEnds } from '../transfer/transfer.js';
 import { digest } from '../transfer/work-tables.js';
-import { flagsToStore, resolvePlaces, resumeCommand, resumedJob, startLogFile } from './invocation.js';
+import { resolvePlaces, startLogFile } from './invocation.js';
 import { type Migration, alive, fail, reopen } from './migration.js';
 import { report } from './report.js';
+import { type Flags, flagsToStore, resumeCommand, resumedJob } from './resume.js';
 import { survey } from './survey.js';
 import { runTasks } from './tasks.js';
 import { Tracking, trackingSchema } from './tracking.js';
 import { isDesigned, translate } from './translate.js';
-
-type Flags = Record<string, unknown>;
 
 /** Without the host, which may change between two attempts. */
 const identityOf = ({ engine, database, location }: Access): string =>
@@ -125,6 +124,5 @@ async function perform(typedJob: MigrateJob, typedFlags: Flags, scope: Scope, lo
 }
 
 export function migrate(job: MigrateJob, flags: Flags, log: Log, stop: AbortSignal): Promise<void> {
-  const scope = new Scope(stop);
-  return scope.enclose(() => perform(job, flags, scope, log));
+  return inScope(stop, (scope) => perform(job, flags, scope, log));
 }

@@ -4,8 +4,8 @@ import type { Dialect } from '../engines/engine.js';
 import { Failure, messageOf } from '../errors.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';
-import { retrying } from '../transfer/retry.js';
-import { Scope } from '../transfer/scope.js';
+import { type Patience, retrying } from '../transfer/retry.js';
+import { inScope } from '../transfer/scope.js';
 import { copyWhatIsDue } from './copy.js';
 import { type Course, OutOfOrder, follow } from './follow.js';
 import { drop, status, unknownPipeline } from './manage.js';
@@ -29,8 +29,7 @@ function inSession<T>(
   { job, log, stop }: Pick<Run, 'job' | 'log' | 'stop'>,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const scope = new Scope(stop);
-  return scope.enclose(async () => work(await openSession(job, scope, log)));
+  return inScope(stop, async (scope) => work(await openSession(job, scope, log)));
 }
 
 /** Gives why a table has to be copied again, if that is what ended it. */
@@ -49,17 +48,25 @@ async function copyAndFollow(session: Session, run: Run): Promise<string | undef
 
 async function keepUp(run: Run): Promise<void> {
   const { job, log, stop, tally } = run;
-  const dialects: Dialect[] = [];
-  const patience = { retries: job.retries, dialects, stop, log, what: 'the pipeline', isSafe: () => true };
+  let dialects: Dialect[] = [];
+  const patience: Patience = {
+    retries: job.retries,
+    dialects: () => dialects,
+    stop,
+    log,
+    what: 'the pipeline',
+    progress: () => tally.commits + run.rests,
+    isSafe: () => true,
+  };
   const attempt = (): Promise<string | undefined> =>
     inSession(run, (session) => {
-      dialects.splice(0, Infinity, session.source.dialect, ...(session.sink.dialect ? [session.sink.dialect] : []));
+      dialects = [session.source, session.sink].flatMap(({ dialect }) => dialect ?? []);
       return copyAndFollow(session, run);
     });
   for (let reasons: string[] = []; ;) {
     const started = performance.now();
     try {
-      const altered = await retrying({ ...patience, progress: () => tally.commits + run.rests }, attempt);
+      const altered = await retrying(patience, attempt);
       if (!altered) return;
       reasons = [...(performance.now() - started < REPEATS.withinMs ? reasons : []), altered];
       if (reasons.filter((reason) => reason === altered).length > REPEATS.most)

@@ -7,7 +7,7 @@ import type { Summary } from '../log/summary.js';
 import type { End } from '../transfer/plan.js';
 import type { Scope } from '../transfer/scope.js';
 import type { Share } from '../transfer/shared-snapshot.js';
-import type { Followed, Pipeline, Progress, Wanted } from './pipeline.js';
+import type { Followed, Pipeline, Progress, Stored, Wanted } from './pipeline.js';
 
 /* What a pipeline needs of its target. */
 
@@ -44,6 +44,13 @@ export interface Copy {
   run(share: Share): Promise<Copied>;
 }
 
+export interface FollowRequest extends Pick<CopyRequest, 'cascades'> {
+  tables: Followed[];
+  from: Position;
+  /** Whether the target has refused the next changes when they were put together. */
+  oneByOne: () => boolean;
+}
+
 /** Calls never overlap. */
 export interface Applier {
   /** The next changes, in order and of a bounded size. They may end in the middle of a transaction. */
@@ -60,15 +67,14 @@ export interface Sink {
   /** For one that takes SQL. */
   readonly dialect?: Dialect;
   /** Fails if a newer rowferry wrote it. */
-  load(): Promise<{ pipeline: Pipeline; progress?: Progress } | undefined>;
+  load(): Promise<Stored | undefined>;
   /** Stores both at once. Without progress, what is stored of that stays. */
   save(pipeline: Pipeline, progress?: Progress): Promise<void>;
   forget(): Promise<void>;
 
   /** Changes nothing, and fails with the way out if a table cannot be taken. */
   planCopy(request: CopyRequest): Promise<Copy>;
-  /** `oneByOne`: the target has refused some changes when they were put together. */
-  follow(tables: Followed[], from: Position, oneByOne: () => boolean, cascades: ForeignKey[]): Promise<Applier>;
+  follow(request: FollowRequest): Promise<Applier>;
   /** Whether the same changes might be taken one by one. */
   isAboutOrder(error: unknown): boolean;
   /** The cut-over, once all changes are applied. */

@@ -1,10 +1,9 @@
-import type { Position } from '../../engines/changes.js';
 import { resolveAccess } from '../../engines/endpoint.js';
 import type { Dialect, ReadBack, Target } from '../../engines/engine.js';
 import { displayName, requireSchema } from '../../engines/names.js';
-import { ENGINES, loadEngine } from '../../engines/registry.js';
-import type { ForeignKey } from '../../engines/schema.js';
+import { loadEngine, titleOf } from '../../engines/registry.js';
 import { Failure, ServerRefusal, quoted } from '../../errors.js';
+import { openWritable } from '../../transfer/ends.js';
 import { keysAround } from '../../transfer/keys.js';
 import { allowedKinds } from '../../transfer/mapping.js';
 import type { End } from '../../transfer/plan.js';
@@ -12,8 +11,8 @@ import { reportConnection } from '../../transfer/plan-report.js';
 import { reserve } from '../../transfer/reserve.js';
 import { StateTables } from '../../transfer/state-tables.js';
 import { cascadesFrom } from '../cascades.js';
-import type { Followed, Pipeline, Progress, Wanted } from '../pipeline.js';
-import type { Applier, Copy, CopyRequest, Sink, SinkContext } from '../sink.js';
+import type { Followed, Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
+import type { Applier, Copy, CopyRequest, FollowRequest, Sink, SinkContext } from '../sink.js';
 import { RelationalApplier } from './applier.js';
 import { requireSameCascades } from './cascades.js';
 import { type Home, planCopy } from './copy.js';
@@ -36,7 +35,7 @@ class RelationalSink implements Sink {
     this.#state = new PipelineState(new StateTables(target.session, target.dialect, schema), context.job.name);
   }
 
-  async load(): ReturnType<Sink['load']> {
+  async load(): Promise<Stored | undefined> {
     const stored = await this.#state.load();
     await this.target.session.commit();
     return stored;
@@ -96,7 +95,7 @@ class RelationalSink implements Sink {
     return { source, table, pairs, staged: staging(`${index}a`), spare: staging(`${index}b`) };
   }
 
-  async follow(tables: Followed[], from: Position, oneByOne: () => boolean, cascades: ForeignKey[]): Promise<Applier> {
+  async follow({ tables, from, oneByOne, cascades }: FollowRequest): Promise<Applier> {
     const { target, schema } = this;
     const { job, changes, scope } = this.context;
     const engine = await loadEngine(target.access.engine);
@@ -142,14 +141,14 @@ class RelationalSink implements Sink {
 export async function openRelationalSink(context: SinkContext): Promise<Sink> {
   const { job, scope, log } = context;
   const access = await resolveAccess(job, 'target', log.redactor);
-  const engine = await loadEngine(access.engine);
   await reserve([{ access, intent: job.action === 'status' ? 'read' : 'create' }], scope, log);
-  const session = await scope.own(engine.openTarget(access, scope.run));
+  const target = await openWritable(access, scope);
+  const { session } = target;
   if (session.handover) {
-    const { title } = ENGINES.find(({ name }) => name === access.engine)!;
+    const title = titleOf(access.engine);
     throw new Failure(`${title} is not supported as the target of replicate, as it has no transactions.`, 'usage');
   }
   reportConnection(log, access, session);
   const schema = await requireSchema(session, job.workSchema, 'target');
-  return new RelationalSink(context, { access, dialect: engine.dialect, session }, schema);
+  return new RelationalSink(context, target, schema);
 }

@@ -1,18 +1,20 @@
 import { Batch } from '../../batch/batch.js';
 import type { Reader } from '../../engines/engine.js';
-import { loadEngine } from '../../engines/registry.js';
-import type { ForeignKey } from '../../engines/schema.js';
 import { Failure, quoted } from '../../errors.js';
 import { type Summary, totalOf } from '../../log/summary.js';
+import { inCase } from '../../schemas/naming.js';
 import { selectRows } from '../../split/selection.js';
+import { openReadable } from '../../transfer/ends.js';
 import type { Share } from '../../transfer/shared-snapshot.js';
-import type { Followed, Pipeline, Progress, Wanted } from '../pipeline.js';
-import type { Applier, Copied, Copy, CopyRequest, Sink, SinkContext } from '../sink.js';
+import { requireFormat } from '../../transfer/state-tables.js';
+import type { Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
+import type { Applier, Copied, Copy, CopyRequest, FollowRequest, Sink, SinkContext } from '../sink.js';
 import { type Ahead, type Journal, StoreApplier } from './applier.js';
 import { checkColumns, checkDrift, checkHomes, refuseCascades } from './checks.js';
 import { type Store, type Write, listIn, sizeOf } from './store.js';
 import { StoredTable } from './table.js';
 
+/** Users keep the state across releases. A change to it needs a new number and a migration. */
 const FORMAT = 1;
 const COPIED_AT_ONCE_BYTES = 2 * 2 ** 20;
 const DIFFERENCES_SHOWN = 10;
@@ -29,10 +31,9 @@ export class StoreSink implements Sink {
     private readonly store: Store,
   ) {}
 
-  async load(): Promise<{ pipeline: Pipeline; progress?: Progress } | undefined> {
+  async load(): Promise<Stored | undefined> {
     const { format, pipeline, progress } = await this.store.readState();
-    if (Number(format) > FORMAT)
-      throw new Failure(`A newer rowferry wrote this pipeline's state, in format ${format}. Upgrade rowferry.`);
+    if (format) requireFormat("The pipeline's state", format, FORMAT);
     if (pipeline === undefined) return undefined;
     return {
       pipeline: JSON.parse(pipeline) as Pipeline,
@@ -69,7 +70,7 @@ export class StoreSink implements Sink {
     return { tables: due, run: (share) => this.#copy(scans, share) };
   }
 
-  async follow(followed: Followed[], _from: unknown, _oneByOne: unknown, cascades: ForeignKey[]): Promise<Applier> {
+  async follow({ tables: followed, cascades }: FollowRequest): Promise<Applier> {
     refuseCascades(cascades);
     const tables = followed.map((table) => this.#tableOf(table, table.home as string));
     const byHome = new Map(tables.map((table) => [table.home, table]));
@@ -103,20 +104,15 @@ export class StoreSink implements Sink {
     );
   }
 
-  #fold(name: string): string {
-    const { nameCase } = this.context.job;
-    return nameCase === 'lower' ? name.toLowerCase() : nameCase === 'upper' ? name.toUpperCase() : name;
-  }
-
   #tableOf(source: StoredTable['source'], home: string): StoredTable {
-    return new StoredTable(source, home, (column) => this.store.fieldOf(this.#fold(column)));
+    return new StoredTable(source, home, (column) => this.store.fieldOf(inCase(column, this.context.job.nameCase)));
   }
 
   #scanOf(wanted: Wanted): Scan {
     const { job, source } = this.context;
     const { name, facts, columns, earlier } = wanted;
     const schema = job.targetSchema ?? (name.schema === source.session.defaultSchema ? undefined : name.schema);
-    const parts = [schema ?? [], name.name].flat().map((part) => this.#fold(part));
+    const parts = [schema ?? [], name.name].flat().map((part) => inCase(part, job.nameCase));
     return {
       table: this.#tableOf(wanted, (earlier?.home as string | undefined) ?? this.store.homeOf(parts)),
       select: selectRows(source.dialect, { from: facts.from ?? source.dialect.table(name), columns }),
@@ -125,7 +121,7 @@ export class StoreSink implements Sink {
 
   async #openReader(): Promise<Reader> {
     const { source, scope } = this.context;
-    return scope.own((await loadEngine(source.access.engine)).openSource(source.access, scope.run));
+    return (await openReadable(source.access, scope)).session;
   }
 
   async *#rowsOf(reader: Reader, { table, select }: Scan): AsyncIterable<Write[]> {
