@@ -4,7 +4,7 @@ import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { type Executor, GRACE_MS, readLines } from './executor.js';
 
-const RUNNER = fileURLToPath(new URL('../../runner/cli/main.js', import.meta.url));
+const RUNNER = fileURLToPath(new URL('../../bin/rowferry.js', import.meta.url));
 
 /** The rest of our environment holds other tasks' secrets, and defaults that a container would not have. */
 const INHERITED =

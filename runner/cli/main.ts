@@ -12,7 +12,7 @@ const argv = process.argv.slice(2);
 const named = COMMANDS.find(({ name }) => name === argv[0]?.toLowerCase());
 const command = named ?? impliedCommand(argv);
 
-await runProcess(Log.to(1), command.failure, async (log, stop) => {
+export const finished = runProcess(Log.to(1), command.failure, async (log, stop) => {
   const args = named ? argv.slice(1) : argv;
   if (command.actions?.includes(args[0]?.toLowerCase())) args[0] = `--action=${args[0]}`;
   // Among FastBCP's other flags, -h is --noheader.

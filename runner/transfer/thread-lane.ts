@@ -21,7 +21,7 @@ export class ThreadLane implements Lane {
     source: Access,
     private readonly run: AbortController,
   ) {
-    this.#worker = new Worker(new URL('../transfer/worker.js', import.meta.url), { workerData: source });
+    this.#worker = new Worker(new URL('../../bin/worker.js', import.meta.url), { workerData: source });
     this.#worker.on('message', (reply: Reply) => this.#receive(reply));
     this.#worker.on('error', (error: Error) => {
       this.#crash = error;
