@@ -1,0 +1,77 @@
+import { Command, Option } from 'commander';
+import type { Log } from '../../runner/log/log.js';
+import { flowJsonSchema } from '../flow/json-schema.js';
+import { type DeployOptions, deploy } from '../kestra/deploy.js';
+import type { RunOptions } from '../run/execute.js';
+import { runOnSchedule } from '../run/schedule.js';
+import { compile, loadFlow, loadFlowToCompile, run, validate } from './actions.js';
+import {
+  choiceOption,
+  inputsFrom,
+  isoTime,
+  kestraVersionOption,
+  withContainerOptions,
+  withInputOption,
+  withRunOptions,
+} from './options.js';
+
+type Typed<Options> = Omit<Options, 'inputs'> & { input?: string[] };
+
+const EXAMPLES = `
+Examples:
+  rowferry flow run flows/nightly.yaml --secrets-file .env --report run.html
+  rowferry flow run flows/many-tables.yaml --executor docker --network host
+  rowferry flow compile flows/nightly.yaml --to airflow > dags/nightly.py
+  rowferry flow deploy flows/nightly.yaml --url http://localhost:8080 --execute`;
+
+export function flowCommand(log: Log, stop: AbortSignal): Command {
+  const flow = new Command('rowferry flow')
+    .exitOverride()
+    .configureOutput({ outputError() {} })
+    .addHelpText('after', EXAMPLES);
+  const withInputs = <Options>(options: Typed<Options>): Options =>
+    ({ ...options, inputs: inputsFrom(options.input) }) as Options;
+
+  withRunOptions(
+    flow
+      .command('run <flow.yaml>')
+      .description('run a flow once')
+      .option('--trigger-date <time>', 'the trigger.date of a scheduled run to redo', isoTime),
+  ).action(async (file: string, options: Typed<RunOptions>) =>
+    run(await loadFlow(file, log), withInputs(options), log, stop),
+  );
+  withRunOptions(
+    flow.command('schedule <flow.yaml>').description('run a flow at its Schedule triggers, until stopped'),
+  ).action(async (file: string, options: Typed<RunOptions>) => {
+    const loaded = await loadFlow(file, log);
+    await runOnSchedule(loaded, withInputs(options), (own) => run(loaded, own, log, stop), log, stop);
+  });
+  flow
+    .command('validate <flow.yaml...>')
+    .description('check flows without running them')
+    .action((files: string[]) => validate(files, log));
+  withContainerOptions(flow.command('compile <flow.yaml>').description('print a flow for Kestra, or a DAG for Airflow'))
+    .addOption(
+      choiceOption('--to <orchestrator>', 'what to compile for', ['kestra', 'airflow'], false).makeOptionMandatory(),
+    )
+    .addOption(kestraVersionOption("Kestra's version", true))
+    .addOption(choiceOption('--operator <kind>', "Airflow's operator", ['docker', 'bash']))
+    .action(async (file: string, options: Parameters<typeof compile>[1]) => {
+      process.stdout.write(compile(await loadFlowToCompile(file, log), options));
+    });
+  withInputOption(
+    withContainerOptions(flow.command('deploy <flow.yaml>').description('create or update a flow in Kestra')),
+  )
+    .addOption(new Option('--url <url>', "Kestra's address").env('KESTRA_URL').default('http://localhost:8080'))
+    .option('--tenant <name>', "Kestra's tenant", 'main')
+    .addOption(kestraVersionOption("instead of the server's own version", false))
+    .option('--execute', 'run it, follow its log, and exit with its state')
+    .action(async (file: string, options: Typed<DeployOptions>) =>
+      deploy(await loadFlowToCompile(file, log), withInputs(options), log, stop),
+    );
+  flow
+    .command('schema')
+    .description('print the JSON Schema of flows, for editors')
+    .action(() => void process.stdout.write(`${JSON.stringify(flowJsonSchema(), null, 2)}\n`));
+  return flow;
+}
