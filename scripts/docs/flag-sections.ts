@@ -1,0 +1,73 @@
+import { code, table } from './markdown.js';
+
+export interface Flag {
+  /** As help shows it. */
+  name: string;
+  /** The placeholder of its value. */
+  value?: string;
+  /** Short forms and further names. */
+  spellings: string[];
+  /** A cell for each of the table's own columns. */
+  cells: string[];
+  default: string;
+  meaning: string;
+}
+
+const identity = (flag: Flag): string => JSON.stringify([flag.name, flag.default, flag.meaning]);
+
+const link = (title: string): string => `[${title}](#${title.toLowerCase().replaceAll(' ', '-')})`;
+
+const rowOf = ({ name, value, spellings, cells, ...flag }: Flag): string[] => [
+  [value ? `${name} ${value}` : name, ...spellings].map(code).join(', '),
+  ...cells,
+  flag.default,
+  flag.meaning,
+];
+
+/** Each flag has a row in the first section that has it, to which later sections point. */
+export class FlagSections {
+  readonly #homes = new Map<string, { title: string; flag: Flag }>();
+
+  /** `columns` stand between a flag and its default. */
+  constructor(private readonly columns: string[]) {}
+
+  /** The paragraphs of a section. */
+  write(title: string, flags: Flag[]): string[] {
+    const shared = flags.filter((flag) => this.#homes.has(identity(flag)));
+    const own = flags.filter((flag) => !shared.includes(flag));
+    for (const flag of own) this.#homes.set(identity(flag), { title, flag });
+    return [
+      own.length > 0 && table(['Flag', ...this.columns, 'Default', 'Meaning'], own.map(rowOf)),
+      shared.length > 0 && `It ${own.length > 0 ? 'also takes' : 'takes'} ${this.#pointers(shared, own)}.`,
+      this.#respellings(shared),
+    ].filter((paragraph) => paragraph !== false);
+  }
+
+  #pointers(shared: Flag[], own: Flag[]): string {
+    const titleOf = (flag: Flag): string => this.#homes.get(identity(flag))!.title;
+    const whole: string[] = [];
+    const parts: string[] = [];
+    for (const title of new Set(shared.map(titleOf))) {
+      const names = shared.filter((flag) => titleOf(flag) === title).map(({ name }) => code(name));
+      // A flag that has a row of its own here is not missing from the rest.
+      const rest = [...this.#homes.values()].filter(
+        (home) => home.title === title && !own.some(({ name }) => name === home.flag.name),
+      );
+      if (names.length === rest.length) whole.push(link(title));
+      else parts.push(`from ${link(title)} ${names.join(', ')}`);
+    }
+    return [...(whole.length > 0 ? [`the flags under ${whole.join(', ')}`] : []), ...parts].join('; and ');
+  }
+
+  #respellings(shared: Flag[]): string | false {
+    const differing = shared.filter(
+      (flag) => String(flag.spellings) !== String(this.#homes.get(identity(flag))!.flag.spellings),
+    );
+    const bare = differing.filter(({ spellings }) => spellings.length === 0).map(({ name }) => code(name));
+    const spelled = differing
+      .filter(({ spellings }) => spellings.length > 0)
+      .map(({ name, spellings }) => `${spellings.map(code).join(' or ')} for ${code(name)}`);
+    const clauses = [...spelled, ...(bare.length > 0 ? [`none for ${bare.join(', ')}`] : [])];
+    return clauses.length > 0 && `Some have other spellings here: ${clauses.join('; ')}.`;
+  }
+}
