@@ -1,13 +1,14 @@
 import { execFile } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
-import { between, flowFile, transferTask } from './flows/support.js';
+import { pageOf } from './docs/manual.js';
+import { duckdb } from './support/engines/duckdb.js';
 import { mysql, postgres, transferArgs } from './support/index.js';
-import { contents, Scene, TINY, TWO_READERS } from './support/scene.js';
+import { Scene, TINY, TWO_READERS } from './support/scene.js';
 
 const CHECKOUT = fileURLToPath(new URL('..', import.meta.url));
 const NOT_COPIED = ['.git', 'dist', 'node_modules'];
@@ -52,7 +53,7 @@ const ORIGINS: Record<string, (copy: string) => Promise<string>> = {
 };
 
 test.for(Object.entries(ORIGINS))(
-  'installed from %s, it runs a transfer and a flow, and is a typed library',
+  "installed from %s, it runs a transfer and the README's flow, and is a typed library",
   { timeout: 600_000 },
   async ([name, origin], { skip }) => {
     skip(
@@ -78,12 +79,18 @@ test.for(Object.entries(ORIGINS))(
     writeFileSync(join(project, 'run.log'), await run(project, rowferry, ...args));
     await scene.expectNewRows();
 
-    const flow = flowFile({
-      ...between(scene.source, scene.target),
-      tasks: [transferTask('copy', { sourceTable: 'items', targetTable: 'copy', loadMode: 'Create' })],
-    });
-    await run(project, rowferry, 'flow', 'run', flow);
-    expect(await contents(scene.target, 'copy')).toBe(await contents(scene.source));
+    const readme = pageOf('README.md');
+    for (const [file, text] of Object.entries({ ...readme.files, ...pageOf('docs/log.md').files }))
+      writeFileSync(join(project, file), text);
+    const [flow, ...further] = readme.calls().filter(({ section }) => section === 'README.md#a-flow');
+    expect(further).toEqual([]);
+    expect(await run(project, rowferry, ...flow.args)).toContain('moved 100000 rows');
+    const warehouse = await duckdb.connect(`duckdb:${join(project, 'warehouse.duckdb')}`);
+    expect(await warehouse.query('SELECT count(DISTINCT id), sum(total) FROM orders WHERE total * 100 = id')).toEqual([
+      ['100000', '49999500.00'],
+    ]);
+    expect(readFileSync(join(project, 'run.html'), 'utf8')).toContain('SUCCESS');
+    expect(await run(project, process.execPath, 'summary.mjs')).toMatch(/^200 rows in [1-9]\d* chunks\n$/);
 
     writeFileSync(join(project, 'reader.mts'), READER);
     await run(project, process.execPath, TSC, '--strict', '--module', 'nodenext', '--lib', 'es2023', 'reader.mts');
