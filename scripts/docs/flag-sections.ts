@@ -38,22 +38,22 @@ export class FlagSections {
     for (const flag of own) this.#homes.set(identity(flag), { title, flag });
     return [
       own.length > 0 && table(['Flag', ...this.columns, 'Default', 'Meaning'], own.map(rowOf)),
-      shared.length > 0 && `It ${own.length > 0 ? 'also takes' : 'takes'} ${this.#pointers(shared, own)}.`,
+      shared.length > 0 && `It ${own.length > 0 ? 'also takes' : 'takes'} ${this.#pointers(shared, flags)}.`,
       this.#respellings(shared),
     ].filter((paragraph) => paragraph !== false);
   }
 
-  #pointers(shared: Flag[], own: Flag[]): string {
+  #pointers(shared: Flag[], all: Flag[]): string {
     const titleOf = (flag: Flag): string => this.#homes.get(identity(flag))!.title;
     const whole: string[] = [];
     const parts: string[] = [];
     for (const title of new Set(shared.map(titleOf))) {
       const names = shared.filter((flag) => titleOf(flag) === title).map(({ name }) => code(name));
-      // A flag that has a row of its own here is not missing from the rest.
-      const rest = [...this.#homes.values()].filter(
-        (home) => home.title === title && !own.some(({ name }) => name === home.flag.name),
+      // A flag that this section words in another way is not missing.
+      const isWhole = [...this.#homes.values()].every(
+        (home) => home.title !== title || all.some(({ name }) => name === home.flag.name),
       );
-      if (names.length === rest.length) whole.push(link(title));
+      if (isWhole) whole.push(link(title));
       else parts.push(`from ${link(title)} ${names.join(', ')}`);
     }
     return [...(whole.length > 0 ? [`the flags under ${whole.join(', ')}`] : []), ...parts].join('; and ');
