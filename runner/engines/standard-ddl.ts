@@ -1,7 +1,5 @@
-import { Failure, shorten } from '../errors.js';
 import type { Column } from '../types/column.js';
-import type { Syntax, TableName, Target } from './engine.js';
-import { displayName } from './names.js';
+import type { Syntax } from './engine.js';
 import {
   type Ddl,
   type DdlWriter,
@@ -9,8 +7,6 @@ import {
   type Index,
   type Key,
   type KeyAction,
-  type LinkedLoad,
-  type LinkedLoads,
   type Sequence,
   type TableDesign,
   ddl,
@@ -18,7 +14,7 @@ import {
   none,
 } from './schema.js';
 
-type Names = Pick<Syntax, 'quote' | 'table' | 'dropTable'>;
+type Names = Pick<Syntax, 'quote' | 'table' | 'literal' | 'dropTable'>;
 
 export function columnIn({ columns }: TableDesign, name: string): Column {
   return columns.find((column) => column.name === name)!;
@@ -28,8 +24,13 @@ export function keyColumns({ quote }: Pick<Syntax, 'quote'>, columns: string[]):
   return `(${columns.map((column) => quote(column)).join(', ')})`;
 }
 
-export function deferral({ deferrable }: Key): string {
+function deferral({ deferrable }: Key): string {
   return deferrable ? ` DEFERRABLE INITIALLY ${deferrable.toUpperCase()}` : '';
+}
+
+export function addKey(syntax: Names, { name }: TableDesign, kind: string, key: Key): Ddl {
+  const clause = `${kind} ${keyColumns(syntax, key.columns)}${deferral(key)}`;
+  return ddl(`ALTER TABLE ${syntax.table(name)} ADD CONSTRAINT ${syntax.quote(key.name)} ${clause}`);
 }
 
 export function foreignKeyClause(syntax: Names, key: ForeignKey): string {
@@ -82,21 +83,6 @@ export function wholeIndex(syntax: Names, index: Index, add: { index(index: Inde
   return add.index({ ...index, own: `(${cut.join(', ')})` });
 }
 
-/** Selects the key's values that have no parent, among the rows of its table or of a copy. */
-export function orphansOf(syntax: Names, key: ForeignKey, rows: TableName): string {
-  const own = key.columns.map((column) => `c.${syntax.quote(column)}`);
-  const matches = key.parentColumns.map((column, i) => `p.${syntax.quote(column)} = ${own[i]}`);
-  return `SELECT ${own.join(', ')} FROM ${syntax.table(rows)} c WHERE ${own.map((column) => `${column} IS NOT NULL`).join(' AND ')}
-    AND NOT EXISTS (SELECT 1 FROM ${syntax.table(key.parent)} p WHERE ${matches.join(' AND ')})`;
-}
-
-export function orphanFailure({ name, table, columns, parent }: ForeignKey, values: (string | null)[]): Failure {
-  return new Failure(
-    `A row of ${displayName(table)} breaks foreign key ${name}: ${displayName(parent)} has no parent for ` +
-      `(${columns.join(', ')}) = (${shorten(values.join(', '), 64)}). Mend the source's rows.`,
-  );
-}
-
 /** Some engines' sequences reach further than a BIGINT. */
 const withinBigint = (bound: string): bigint =>
   BigInt(bound) === BigInt.asIntN(64, BigInt(bound))
@@ -115,24 +101,19 @@ export function standardDdl(syntax: Names): Omit<DdlWriter, 'createTable' | 'add
   return {
     createSchema: (name) => ddl(`CREATE SCHEMA ${quote(name)}`),
     dropTable: (table) => ddl(syntax.dropTable(table)),
-    addPrimaryKey: ({ name }, key) =>
-      ddl(
-        `ALTER TABLE ${syntax.table(name)} ADD CONSTRAINT ${quote(key.name)} PRIMARY KEY ${keyColumns(syntax, key.columns)}${deferral(key)}`,
-      ),
-    addUnique: ({ name }, key) =>
-      ddl(
-        `ALTER TABLE ${syntax.table(name)} ADD CONSTRAINT ${quote(key.name)} UNIQUE ${keyColumns(syntax, key.columns)}${deferral(key)}`,
-      ),
+    addPrimaryKey: (table, key) => addKey(syntax, table, 'PRIMARY KEY', key),
+    addUnique: (table, key) => addKey(syntax, table, 'UNIQUE', key),
     addIndex({ name }, index) {
       const opening = `CREATE ${index.unique ? 'UNIQUE ' : ''}INDEX ${quote(index.name)} ON ${syntax.table(name)}`;
       if (index.own) return ddl(`${opening} ${index.own}`);
       if (index.kind !== 'sorted') return none('the target has no such kind of index');
       return ddl(`${opening} ${indexParts(syntax, index)}${index.where ? ` WHERE ${index.where}` : ''}`);
     },
-    setDefault: ({ name }, { column, sql }) =>
-      sql === undefined
-        ? none('the target has no such default')
-        : ddl(`ALTER TABLE ${syntax.table(name)} ALTER ${quote(column)} SET DEFAULT ${sql}`),
+    setDefault({ name }, { column, sql, sequence }) {
+      const value = sequence ? `nextval(${syntax.literal(syntax.table(sequence))})` : sql;
+      if (value === undefined) return none('the target has no such default');
+      return ddl(`ALTER TABLE ${syntax.table(name)} ALTER ${quote(column)} SET DEFAULT ${value}`);
+    },
     addCheck: ({ name }, check) =>
       ddl(`ALTER TABLE ${syntax.table(name)} ADD CONSTRAINT ${quote(check.name)} CHECK (${check.sql})`),
     addForeignKey: (key) => ddl(`ALTER TABLE ${syntax.table(key.table)} ADD ${foreignKeyClause(syntax, key)}`),
@@ -144,24 +125,4 @@ export function standardDdl(syntax: Names): Omit<DdlWriter, 'createTable' | 'add
           : `CREATE SEQUENCE ${syntax.table(sequence.name)} ${sequenceOptions(sequence)}`,
       ),
   };
-}
-
-/** Publishes linked tables one statement at a time, which keeps their keys whole unless they form a cycle. */
-export async function publishInOrder(
-  target: Target,
-  { layers }: LinkedLoads,
-  emptied: LinkedLoad[] = [],
-): Promise<Map<LinkedLoad, number>> {
-  const cycle = layers.find((layer) => layer.length > 1);
-  if (cycle) {
-    throw new Failure(
-      `The foreign keys of ${cycle.map(({ table }) => displayName(table)).join(', ')} form a cycle, and this server checks each statement. Drop one of them for the load.`,
-    );
-  }
-  const loads = layers.flat();
-  for (const load of loads.toReversed())
-    if (load.empties && !emptied.includes(load)) await target.empty(load.table, 'delete');
-  const counts = new Map<LinkedLoad, number>();
-  for (const load of loads) counts.set(load, await target.copyRows(load.work, load.table, load.columns));
-  return counts;
 }

@@ -1,9 +1,10 @@
 import { Failure, ServerRefusal } from '../../errors.js';
 import type { TableName, Target } from '../engine.js';
 import { parentsFirst, refersToItself, withDescendants } from '../key-order.js';
+import { orphanFailure, orphansOf } from '../linked.js';
 import { isSameTable } from '../names.js';
 import { type Ddl, type ForeignKey, REMAKING, ddl, none } from '../schema.js';
-import { foreignKeyClause, orphanFailure, orphansOf, undeferred, withActions } from '../standard-ddl.js';
+import { foreignKeyClause, undeferred, withActions } from '../standard-ddl.js';
 import { about } from './catalog.js';
 import { foreignKeys } from './describe.js';
 import { inGenerations } from './generations.js';

@@ -1,5 +1,5 @@
 import { isWholeNumber } from '../../types/column.js';
-import type { Builtin, Spelling } from '../expressions/spelling.js';
+import { COMMON_READS, type Spelling, standardCalls } from '../expressions/spelling.js';
 import {
   type Ddl,
   type DdlWriter,
@@ -20,21 +20,10 @@ import { counterOf, planNewTable } from './twin.js';
 /** DuckDB sets no limit, and no other engine's names come near this one. */
 const NAME_CHARACTERS = 1024;
 
-const CALLS: Record<Builtin, string> = {
-  now: 'CURRENT_TIMESTAMP',
-  utcnow: `timezone('UTC', CURRENT_TIMESTAMP)`,
-  today: 'CURRENT_DATE',
-  uuid: 'uuid()',
-  length: 'length',
-  lower: 'lower',
-  upper: 'upper',
-  abs: 'abs',
-};
-
 const spelling: Spelling = {
   reads: {
+    ...COMMON_READS,
     now: 'now',
-    current_timestamp: 'now',
     get_current_timestamp: 'now',
     localtimestamp: 'now',
     current_date: 'today',
@@ -44,21 +33,15 @@ const spelling: Spelling = {
     gen_random_uuid: 'uuid',
     length: 'length',
     char_length: 'length',
-    lower: 'lower',
-    upper: 'upper',
-    abs: 'abs',
   },
   hasBooleans: true,
-  call(name, argument, into) {
-    if (name === 'utcnow' && into?.kind === 'timestamp' && into.zone === 'utc') return CALLS.now;
-    return argument === undefined ? CALLS[name] : `${CALLS[name]}(${argument})`;
-  },
+  call: standardCalls({ utcnow: `timezone('UTC', CURRENT_TIMESTAMP)`, uuid: 'uuid()', length: 'length' }),
 };
 
 const standard = standardDdl(dialect);
 
 /** A table that has an index, or that others refer to, takes a key only by being made again. */
-function addKey({ name }: TableDesign, kind: string, key: UniqueKey): Ddl {
+function addKeyOrRemake({ name }: TableDesign, kind: string, key: UniqueKey): Ddl {
   const remade = lacking(
     undeferred(key, ({ columns }) => constraint(name, `${kind} ${keyColumns(dialect, columns)}`)),
     key.nullsClash && 'it lets NULL repeat',
@@ -70,15 +53,13 @@ const writer: DdlWriter = {
   ...standard,
   createTable: ({ name, columns }) => ddl(...planNewTable(name, name, columns, []).create),
   createEnum: (name, labels) => ddl(`CREATE TYPE ${qualified(name)} AS ENUM (${labels.map(literal).join(', ')})`),
-  addPrimaryKey: (table, key) => addKey(table, 'PRIMARY KEY', key),
-  addUnique: (table, key) => addKey(table, 'UNIQUE', key),
+  addPrimaryKey: (table, key) => addKeyOrRemake(table, 'PRIMARY KEY', key),
+  addUnique: (table, key) => addKeyOrRemake(table, 'UNIQUE', key),
   addIndex: (table, index) =>
     wholeIndex(dialect, index, {
       index: (whole) => standard.addIndex(table, whole),
-      unique: (key) => addKey(table, 'UNIQUE', key),
+      unique: (key) => addKeyOrRemake(table, 'UNIQUE', key),
     }),
-  setDefault: (table, { sequence, ...fallback }) =>
-    standard.setDefault(table, sequence ? { ...fallback, sql: `nextval(${literal(qualified(sequence))})` } : fallback),
   addCheck: ({ name }, { sql }) => constraint(name, `CHECK (${sql})`),
   addCounter(table, { name, type }) {
     if (!isWholeNumber(type)) return none('only a whole number can count by itself');

@@ -1,5 +1,5 @@
 import type { ColumnType } from '../../types/column.js';
-import type { Builtin, Spelling } from '../expressions/spelling.js';
+import { type Builtin, COMMON_READS, type Spelling, isInstant } from '../expressions/spelling.js';
 import {
   type Ddl,
   type DdlWriter,
@@ -24,10 +24,9 @@ const SEVERAL_CASCADE_PATHS = '1785';
 const UNINDEXABLE = /\(max\)|^(n?text|image|xml|geometry|geography)\b/;
 
 function call(name: Builtin, argument: string | undefined, into: ColumnType | undefined): string {
-  const isInstant = into?.kind === 'timestamp' && into.zone === 'utc';
   switch (name) {
     case 'now':
-      return isInstant ? 'SYSDATETIMEOFFSET()' : 'SYSDATETIME()';
+      return isInstant(into) ? 'SYSDATETIMEOFFSET()' : 'SYSDATETIME()';
     case 'utcnow':
       return 'SYSUTCDATETIME()';
     case 'today':
@@ -44,17 +43,14 @@ function call(name: Builtin, argument: string | undefined, into: ColumnType | un
 
 const spelling: Spelling = {
   reads: {
+    ...COMMON_READS,
     getdate: 'now',
     sysdatetime: 'now',
     sysdatetimeoffset: 'now',
-    current_timestamp: 'now',
     getutcdate: 'utcnow',
     sysutcdatetime: 'utcnow',
     newid: 'uuid',
     newsequentialid: 'uuid',
-    lower: 'lower',
-    upper: 'upper',
-    abs: 'abs',
   },
   bracketedNames: true,
   call,

@@ -1,14 +1,26 @@
 import type { Column } from '../../types/column.js';
 import type { Catalog } from '../engine.js';
-import type { Builtin, Spelling } from '../expressions/spelling.js';
-import { type Ddl, type DdlWriter, type Index, type Schemas, type TableDesign, ddl, none } from '../schema.js';
-import { standardDdl } from '../standard-ddl.js';
+import { type Builtin, COMMON_READS, type Spelling } from '../expressions/spelling.js';
+import {
+  type Ddl,
+  type DdlWriter,
+  type ForeignKey,
+  type Index,
+  type KeyAction,
+  type Schemas,
+  type TableDesign,
+  ddl,
+  lacking,
+  none,
+} from '../schema.js';
+import { columnIn, standardDdl, undeferred, withActions } from '../standard-ddl.js';
 import { describe, foreignKeys, isMariaDb, listSchemas } from './describe.js';
 import { dialect, qualified, quote } from './sql.js';
 import type { MysqlTarget } from './target.js';
 import { planNewTable } from './twin.js';
 
 const NAME_CHARACTERS = 64;
+const ACTIONS: KeyAction[] = ['RESTRICT', 'CASCADE', 'SET NULL'];
 /** What InnoDB takes in one index, at four bytes to a character, less some room for parts of fixed size. */
 const INDEX_CHARACTERS = 750;
 
@@ -25,17 +37,14 @@ const CALLS: Record<Builtin, string> = {
 
 const spelling: Spelling = {
   reads: {
-    current_timestamp: 'now',
+    ...COMMON_READS,
     now: 'now',
     utc_timestamp: 'utcnow',
     curdate: 'today',
     uuid: 'uuid',
     char_length: 'length',
     lcase: 'lower',
-    lower: 'lower',
     ucase: 'upper',
-    upper: 'upper',
-    abs: 'abs',
   },
   backslashEscapes: true,
   call(name, argument, into) {
@@ -48,8 +57,6 @@ const spelling: Spelling = {
 };
 
 const standard = standardDdl(dialect);
-
-const columnIn = ({ columns }: TableDesign, name: string): Column => columns.find((column) => column.name === name)!;
 
 const restated = ({ name, native, nullable }: Column): string =>
   `MODIFY ${quote(name)} ${native} ${nullable ? 'NULL' : 'NOT NULL'}`;
@@ -77,8 +84,16 @@ function addIndex(table: TableDesign, index: Index): Ddl {
   };
 }
 
-function unlessDeferred({ statements }: Ddl, { deferrable }: { deferrable?: string }): Ddl {
-  return { statements, lacks: deferrable && 'it cannot be deferred' };
+function addForeignKey(key: ForeignKey): Ddl {
+  if (key.mode === 'disabled') return none('MySQL has no disabled keys');
+  if ([key.onDelete, key.onUpdate].includes('SET DEFAULT')) return none('InnoDB has no SET DEFAULT');
+  const add = (kept: ForeignKey): Ddl => {
+    const { statements } = standard.addForeignKey(kept);
+    return key.mode === 'trusted'
+      ? ddl(...statements)
+      : ddl('SET foreign_key_checks = 0', ...statements, 'SET foreign_key_checks = 1');
+  };
+  return withActions(key, { onDelete: ACTIONS, onUpdate: ACTIONS }, (kept) => undeferred(kept, add));
 }
 
 function writerFor(catalog: Catalog): DdlWriter {
@@ -87,12 +102,12 @@ function writerFor(catalog: Catalog): DdlWriter {
     ...standard,
     createSchema: (name) => ddl(`CREATE DATABASE ${quote(name)} CHARACTER SET utf8mb4`),
     createTable: ({ name, columns }, key) => ddl(...planNewTable(name, name, columns, key?.columns ?? []).create),
-    addPrimaryKey: (table, key) =>
-      unlessDeferred(standard.addPrimaryKey(table, { ...key, deferrable: undefined }), key),
-    addUnique: (table, key) => ({
-      ...unlessDeferred(standard.addUnique(table, { ...key, deferrable: undefined }), key),
-      ...(key.nullsClash && { lacks: 'it lets NULL repeat' }),
-    }),
+    addPrimaryKey: (table, key) => undeferred(key, (immediate) => standard.addPrimaryKey(table, immediate)),
+    addUnique: (table, key) =>
+      lacking(
+        undeferred(key, (immediate) => standard.addUnique(table, immediate)),
+        key.nullsClash && 'it lets NULL repeat',
+      ),
     addIndex,
     setDefault(table, { column, sql, sequence, onUpdate }) {
       if (sequence && !hasSequences) return none('MySQL has no sequences');
@@ -109,13 +124,7 @@ function writerFor(catalog: Catalog): DdlWriter {
       if (table.columns.some(({ counter }) => counter !== undefined)) return none('a table has only one counter');
       return ddl(`ALTER TABLE ${qualified(table.name)} ${restated(column)} AUTO_INCREMENT`);
     },
-    addForeignKey(key) {
-      if (key.mode === 'disabled') return none('MySQL has no disabled keys');
-      if ([key.onDelete, key.onUpdate].includes('SET DEFAULT')) return none('InnoDB has no SET DEFAULT');
-      const add = standard.addForeignKey({ ...key, deferrable: undefined, matchFull: false }).statements;
-      const unchecked = ['SET foreign_key_checks = 0', ...add, 'SET foreign_key_checks = 1'];
-      return unlessDeferred(ddl(...(key.mode === 'untrusted' ? unchecked : add)), key);
-    },
+    addForeignKey,
     dropForeignKey: (key) => ddl(`ALTER TABLE ${qualified(key.table)} DROP FOREIGN KEY ${quote(key.name)}`),
     // MariaDB keeps the two ends of a BIGINT for itself.
     putSequence: ({ min, max, ...sequence }, exists) =>

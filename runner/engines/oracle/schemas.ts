@@ -1,5 +1,5 @@
 import type { ColumnType } from '../../types/column.js';
-import type { Builtin, Spelling } from '../expressions/spelling.js';
+import { type Builtin, COMMON_READS, type Spelling, isInstant } from '../expressions/spelling.js';
 import {
   type Ddl,
   type DdlWriter,
@@ -17,7 +17,7 @@ import { describe, foreignKeys, listSchemas, portableName } from './describe.js'
 import { publishLinked } from './linked.js';
 import { profile } from './profile.js';
 import { qualified, quote, syntax, textLiteral } from './sql.js';
-import type { OracleTarget } from './target.js';
+import { planNewTable } from './twin.js';
 import { isLob } from './types.js';
 
 const NAME_BYTES = 128;
@@ -31,9 +31,9 @@ const STATES: Record<ForeignKey['mode'], string> = {
 function call(name: Builtin, argument: string | undefined, into: ColumnType | undefined): string | undefined {
   switch (name) {
     case 'now':
-      return into?.kind === 'timestamp' && into.zone === 'utc' ? 'CURRENT_TIMESTAMP' : 'LOCALTIMESTAMP';
+      return isInstant(into) ? 'CURRENT_TIMESTAMP' : 'LOCALTIMESTAMP';
     case 'utcnow':
-      return into?.kind === 'timestamp' && into.zone === 'utc' ? 'CURRENT_TIMESTAMP' : 'SYS_EXTRACT_UTC(SYSTIMESTAMP)';
+      return isInstant(into) ? 'CURRENT_TIMESTAMP' : 'SYS_EXTRACT_UTC(SYSTIMESTAMP)';
     case 'today':
       return 'TRUNC(CURRENT_DATE)';
     // SYS_GUID gives no UUID.
@@ -52,15 +52,12 @@ function literal(text: string, type: ColumnType): string {
 
 const spelling: Spelling = {
   reads: {
+    ...COMMON_READS,
     sysdate: 'now',
     systimestamp: 'now',
     current_date: 'now',
-    current_timestamp: 'now',
     localtimestamp: 'now',
     length: 'length',
-    lower: 'lower',
-    upper: 'upper',
-    abs: 'abs',
   },
   emptyIsNull: true,
   hasBooleans: true,
@@ -97,28 +94,26 @@ function addForeignKey(key: ForeignKey): Ddl {
   );
 }
 
-function writerFor(target: OracleTarget): DdlWriter {
-  return {
-    ...standard,
-    createSchema: () => none('a schema is a user here'),
-    createTable: ({ name, columns }) => ddl(...target.planNewTable(name, name, columns, []).create),
-    addUnique,
-    addIndex,
-    setDefault({ name }, { column, sql, sequence }) {
-      const value = sequence ? `${qualified(sequence)}.NEXTVAL` : sql;
-      return ddl(`ALTER TABLE ${qualified(name)} MODIFY (${quote(column)} DEFAULT ${value})`);
-    },
-    addCounter: () => none('Oracle gives an identity only to a new column. Run create together with copy_default'),
-    addForeignKey,
-    // A sequence that cycles must cache fewer values than one cycle has.
-    putSequence: ({ name, next, increment, min, max, cycles }, exists) =>
-      ddl(
-        exists
-          ? `ALTER SEQUENCE ${qualified(name)} RESTART START WITH ${next}`
-          : `CREATE SEQUENCE ${qualified(name)} START WITH ${next} INCREMENT BY ${increment} MINVALUE ${min} MAXVALUE ${max}${cycles ? ' CYCLE NOCACHE' : ''}`,
-      ),
-  };
-}
+const writer: DdlWriter = {
+  ...standard,
+  createSchema: () => none('a schema is a user here'),
+  createTable: ({ name, columns }) => ddl(...planNewTable(name, name, columns, []).create),
+  addUnique,
+  addIndex,
+  setDefault({ name }, { column, sql, sequence }) {
+    const value = sequence ? `${qualified(sequence)}.NEXTVAL` : sql;
+    return ddl(`ALTER TABLE ${qualified(name)} MODIFY (${quote(column)} DEFAULT ${value})`);
+  },
+  addCounter: () => none('Oracle gives an identity only to a new column. Run create together with copy_default'),
+  addForeignKey,
+  // A sequence that cycles must cache fewer values than one cycle has.
+  putSequence: ({ name, next, increment, min, max, cycles }, exists) =>
+    ddl(
+      exists
+        ? `ALTER SEQUENCE ${qualified(name)} RESTART START WITH ${next}`
+        : `CREATE SEQUENCE ${qualified(name)} START WITH ${next} INCREMENT BY ${increment} MINVALUE ${min} MAXVALUE ${max}${cycles ? ' CYCLE NOCACHE' : ''}`,
+    ),
+};
 
 export const schemas: Schemas = {
   spelling,
@@ -131,6 +126,6 @@ export const schemas: Schemas = {
   foreignKeys,
   profile,
   naming: () => Promise.resolve({ longest: NAME_BYTES, unit: 'bytes', caselessTables: false, caselessColumns: false }),
-  ddl: (catalog) => writerFor(catalog as OracleTarget),
+  ddl: () => writer,
   publishLinked,
 };

@@ -1,26 +1,15 @@
-import type { Builtin, Spelling } from '../expressions/spelling.js';
+import { COMMON_READS, type Spelling, standardCalls } from '../expressions/spelling.js';
 import { type DdlWriter, type Schemas, ddl, none } from '../schema.js';
-import { deferral, keyColumns, standardDdl } from '../standard-ddl.js';
+import { addKey, columnIn, standardDdl } from '../standard-ddl.js';
 import { describe, foreignKeys, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
 import { literal, qualified, quote, syntax } from './sql.js';
 import { NAME_BYTES, counterStatements } from './twin.js';
 
-const CALLS: Record<Builtin, string> = {
-  now: 'CURRENT_TIMESTAMP',
-  utcnow: `(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')`,
-  today: 'CURRENT_DATE',
-  uuid: 'gen_random_uuid()',
-  length: 'char_length',
-  lower: 'lower',
-  upper: 'upper',
-  abs: 'abs',
-};
-
 const spelling: Spelling = {
   reads: {
+    ...COMMON_READS,
     now: 'now',
-    current_timestamp: 'now',
     localtimestamp: 'now',
     transaction_timestamp: 'now',
     current_date: 'today',
@@ -28,15 +17,13 @@ const spelling: Spelling = {
     uuid_generate_v4: 'uuid',
     length: 'length',
     char_length: 'length',
-    lower: 'lower',
-    upper: 'upper',
-    abs: 'abs',
   },
   hasBooleans: true,
-  call(name, argument, into) {
-    if (name === 'utcnow' && into?.kind === 'timestamp' && into.zone === 'utc') return CALLS.now;
-    return argument === undefined ? CALLS[name] : `${CALLS[name]}(${argument})`;
-  },
+  call: standardCalls({
+    utcnow: `(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')`,
+    uuid: 'gen_random_uuid()',
+    length: 'char_length',
+  }),
 };
 
 const standard = standardDdl(syntax);
@@ -51,12 +38,7 @@ const writer: DdlWriter = {
   },
   createEnum: (name, labels) => ddl(`CREATE TYPE ${qualified(name)} AS ENUM (${labels.map(literal).join(', ')})`),
   addLabel: ({ native }, label) => ddl(`ALTER TYPE ${native} ADD VALUE IF NOT EXISTS ${literal(label)}`),
-  addUnique: (table, key) =>
-    key.nullsClash
-      ? ddl(
-          `ALTER TABLE ${qualified(table.name)} ADD CONSTRAINT ${quote(key.name)} UNIQUE NULLS NOT DISTINCT ${keyColumns(syntax, key.columns)}${deferral(key)}`,
-        )
-      : standard.addUnique(table, key),
+  addUnique: (table, key) => addKey(syntax, table, key.nullsClash ? 'UNIQUE NULLS NOT DISTINCT' : 'UNIQUE', key),
   addIndex(table, index) {
     const columns = index.parts.map(({ column }) => quote(column));
     if (index.own) return standard.addIndex(table, index);
@@ -65,16 +47,13 @@ const writer: DdlWriter = {
       const { statements } = standard.addIndex(table, { ...index, own: `USING gin (${words})` });
       return { statements, lacks: `searches must be rewritten to use ${words}` };
     }
-    const typeOf = (name: string): string => table.columns.find((column) => column.name === name)!.type.kind;
-    if (index.kind === 'spatial' && typeOf(index.parts[0].column) === 'geometry')
+    if (index.kind === 'spatial' && columnIn(table, index.parts[0].column).type.kind === 'geometry')
       return standard.addIndex(table, { ...index, own: `USING gist (${columns.join(', ')})` });
     if (index.kind !== 'sorted' || !index.parts.some(({ prefix }) => prefix)) return standard.addIndex(table, index);
     // A whole long value would not fit an index entry, and a unique prefix forbids more than a unique value.
     const parts = index.parts.map(({ prefix }, i) => (prefix ? `substr(${columns[i]}, 1, ${prefix})` : columns[i]));
     return standard.addIndex(table, { ...index, own: `(${parts.join(', ')})` });
   },
-  setDefault: (table, { sequence, ...fallback }) =>
-    standard.setDefault(table, sequence ? { ...fallback, sql: `nextval(${literal(qualified(sequence))})` } : fallback),
   addCounter: ({ name }, column) => ddl(...counterStatements(name, column)),
   addForeignKey(key) {
     if (key.mode === 'disabled') return none('PostgreSQL has no disabled keys');
