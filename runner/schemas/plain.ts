@@ -1,7 +1,7 @@
 import type { Target } from '../engines/engine.js';
+import { publishInOrder } from '../engines/linked.js';
 import { loadEngine } from '../engines/registry.js';
 import { type Ddl, type DdlWriter, type Schemas, bareTable, ddl, none } from '../engines/schema.js';
-import { publishInOrder } from '../engines/standard-ddl.js';
 
 /** For an engine that offers only what a transfer needs: its tables, their columns, and a primary key at their birth. */
 function plainSchemas(dropTable: DdlWriter['dropTable']): Schemas {
