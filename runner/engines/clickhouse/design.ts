@@ -1,4 +1,5 @@
 import type { Column, ColumnType } from '../../types/column.js';
+import { standardSizes } from '../number-types.js';
 import { shapeOf } from './shapes.js';
 import { type Limits, clickhouseColumn, commentFor } from './types.js';
 
@@ -18,8 +19,7 @@ function typeFor(type: ColumnType, families: Set<string>): string {
     case 'decimal': {
       const most = families.has('Decimal256') ? 76 : 38;
       if (type.unconstrained) return most === 76 ? 'Decimal(76, 30)' : 'Decimal(38, 10)';
-      const scale = Math.max(type.scale, 0);
-      const precision = Math.max(type.precision - type.scale, 0) + scale;
+      const { precision, scale } = standardSizes(type);
       return precision <= most ? `Decimal(${precision}, ${scale})` : 'String';
     }
     case 'float':

@@ -2,9 +2,10 @@ import { Vector } from '../../batch/batch.js';
 import type { ByteSink } from '../../batch/byte-sink.js';
 import { quoted } from '../../errors.js';
 import { conversion } from '../../types/conversion.js';
-import { isJson, jsonTokens, nestsDeeperThan } from '../../types/json-text.js';
+import { nestsDeeperThan } from '../../types/json-text.js';
 import type { Judge, Step } from '../../types/loss.js';
 import { inTurn, mapping } from '../../types/steps.js';
+import { type Branch, type Tree, parseTree } from '../json-tree.js';
 import { writeLength } from './numbers.js';
 import { fitScalar, scalarWriter } from './scalar-writers.js';
 import type { Scalar, Shape } from './shapes.js';
@@ -12,10 +13,7 @@ import { type Limits, scalarType } from './types.js';
 
 /* A document is read as Latin-1, so that each character is one of its bytes whether or not they are UTF-8. */
 
-/** A scalar is its text, unquoted. An object keeps its keys in order, repeated ones too. */
-type Node = string | null | { keys?: string[]; items: Node[] };
-
-type Packer = (node: Node, sink: ByteSink) => void;
+type Packer = (node: Tree, sink: ByteSink) => void;
 
 /** Far deeper than any type. */
 const DEEPEST = 200;
@@ -33,21 +31,13 @@ function unquoted(token: string): string {
   });
 }
 
-function parse(text: string): Node {
-  if (!isJson(text) || nestsDeeperThan(text, DEEPEST)) throw new Misfit("is not JSON of the column's type");
-  const open: { keys?: string[]; items: Node[] }[] = [{ items: [] }];
-  for (const [token, string, colon] of jsonTokens(text)) {
-    const parent = open[open.length - 1];
-    if (colon) parent.keys!.push(unquoted(string));
-    else if (token === ']' || token === '}') open.pop();
-    else if (token !== '[' && token !== '{')
-      parent.items.push(string ? unquoted(string) : token === 'null' ? null : token);
-    else parent.items.push(open[open.push({ keys: token === '{' ? [] : undefined, items: [] }) - 1]);
-  }
-  return open[0].items[0];
+function parse(text: string): Tree {
+  const tree = parseTree(text, unquoted);
+  if (tree === undefined || nestsDeeperThan(text, DEEPEST)) throw new Misfit("is not JSON of the column's type");
+  return tree;
 }
 
-function partsOf(node: Node, isObject: boolean): { keys?: string[]; items: Node[] } {
+function partsOf(node: Tree, isObject: boolean): Branch {
   if (node !== null && typeof node === 'object' && (node.keys !== undefined) === isObject) return node;
   throw new Misfit(`has no JSON ${isObject ? 'object' : 'array'} where the column's type has one`);
 }

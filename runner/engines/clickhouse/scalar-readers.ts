@@ -3,17 +3,18 @@ import type { ByteSink } from '../../batch/byte-sink.js';
 import { NANOS_PER_SECOND } from '../../batch/calendar.js';
 import { TWO_32 } from '../../batch/integers.js';
 import { Failure } from '../../errors.js';
+import { printUnits } from '../units.js';
+import { printUuid } from '../uuids.js';
 import { printIPv4, printIPv6 } from './addresses.js';
-import { lengthAt, pastLength, printScaled } from './numbers.js';
+import { lengthAt, pastLength } from './numbers.js';
 import { type Scalar, labelsOf, widthOf } from './shapes.js';
 
 /** Decodes the value at `at` into a row of the vector, and gives where it ends. The caller sets `valid` and `offsets`. */
 export type ValueReader = (wire: ByteSink, at: number, vector: Vector, row: number) => number;
 
 const DAY = 86_400;
-const HEX = Buffer.from('0123456789abcdef');
 
-/** A UUID is two 64-bit numbers. This gives the place of each of its bytes. */
+/** A UUID is two 64-bit numbers. */
 export const UUID_ORDER = [7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8];
 
 function setSmall({ words }: Vector, row: number, value: number): void {
@@ -56,16 +57,7 @@ const PLAIN: Record<string, ValueReader> = {
     data.copy(wire, start, end);
     return end;
   },
-  UUID({ bytes }, at, { data }) {
-    data.reserve(36);
-    for (let i = 0; i < 16; i++) {
-      if (i >= 4 && i <= 10 && i % 2 === 0) data.bytes[data.length++] = 0x2d;
-      const byte = bytes[at + UUID_ORDER[i]];
-      data.bytes[data.length++] = HEX[byte >> 4];
-      data.bytes[data.length++] = HEX[byte & 15];
-    }
-    return at + 16;
-  },
+  UUID: ({ view }, at, { data }) => (printUuid(view, at, UUID_ORDER, data), at + 16),
   IPv4: ({ view }, at, { data }) => (printIPv4(view, at, data), at + 4),
   IPv6: ({ view }, at, { data }) => (printIPv6(view, at, data), at + 16),
   Nothing: (_, at) => at,
@@ -113,5 +105,5 @@ export function scalarReader(scalar: Scalar): ValueReader {
   if (name === 'FixedString') return (wire, at, { data }) => (data.copy(wire, at, at + width), at + width);
   const signed = !name.startsWith('U');
   const scale = name === 'Decimal' ? Number(args[1]) : 0;
-  return ({ view }, at, { data }) => (printScaled(view, at, width, signed, scale, data), at + width);
+  return ({ view }, at, { data }) => (printUnits(view, at, width, signed, scale, data), at + width);
 }

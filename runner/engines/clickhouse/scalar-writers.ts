@@ -5,8 +5,10 @@ import { TWO_32 } from '../../batch/integers.js';
 import type { Judge, Step } from '../../types/loss.js';
 import { repairing } from '../../types/steps.js';
 import { printBytes } from '../../types/text-form.js';
+import { storeUnits } from '../units.js';
+import { storeUuid } from '../uuids.js';
 import { packAddresses } from './addresses.js';
-import { writeLength, writeScaled } from './numbers.js';
+import { writeLength } from './numbers.js';
 import { UUID_ORDER } from './scalar-readers.js';
 import { type Scalar, labelsOf, widthOf } from './shapes.js';
 
@@ -22,8 +24,6 @@ function put(sink: ByteSink, low: number, high: number, width: number): void {
   sink.view.setInt32(sink.length + 4, high, true);
   sink.length += width;
 }
-
-const nibble = (digit: number): number => (digit & 15) + (digit > 0x39 ? 9 : 0);
 
 const PLAIN: Record<string, ValueWriter> = {
   Float32({ numbers }, row, sink) {
@@ -43,10 +43,7 @@ const PLAIN: Record<string, ValueWriter> = {
   },
   UUID({ data: { bytes }, offsets }, row, sink) {
     sink.reserve(16);
-    for (let i = 0, at = offsets[row]; i < 16; i++, at += 2) {
-      if (bytes[at] === 0x2d) at++;
-      sink.bytes[sink.length + UUID_ORDER[i]] = (nibble(bytes[at]) << 4) | nibble(bytes[at + 1]);
-    }
+    storeUuid(bytes, offsets[row], UUID_ORDER, sink.view, sink.length);
     sink.length += 16;
   },
   // `fitScalar` has made these the server's bytes.
@@ -96,7 +93,11 @@ export function scalarWriter(scalar: Scalar): ValueWriter {
   if (name !== 'Decimal' && (width < 8 || name === 'Int64'))
     return ({ words }, row, sink) => put(sink, words[row * 2], words[row * 2 + 1], width);
   const scale = name === 'Decimal' ? Number(args[1]) : 0;
-  return ({ data, offsets }, row, sink) => writeScaled(data.bytes, offsets[row], offsets[row + 1], width, scale, sink);
+  return ({ data, offsets }, row, sink) => {
+    sink.reserve(width);
+    storeUnits(data.bytes, offsets[row], offsets[row + 1], scale, sink.view, sink.length, width);
+    sink.length += width;
+  };
 }
 
 /** The checks that follow those of the neutral type. */

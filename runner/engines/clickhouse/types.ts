@@ -1,6 +1,7 @@
 import { toDays } from '../../batch/calendar.js';
 import { Failure, quoted } from '../../errors.js';
-import { type Calendar, type Column, type ColumnType, integerOfBits } from '../../types/column.js';
+import type { Calendar, Column, ColumnType } from '../../types/column.js';
+import { anyInteger } from '../number-types.js';
 import { type Scalar, labelsOf, shapeOf, unsupportedIn } from './shapes.js';
 
 /** ClickHouse has only instants, and one type for text and bytes. These comments on a column say what its type cannot. */
@@ -38,13 +39,6 @@ const USUAL: Limits = {
   lastDateTime: 0xffffffff,
 };
 
-function integer(bits: number, unsigned: boolean): ColumnType {
-  if (bits < 64 || (bits === 64 && !unsigned)) return integerOfBits(bits, unsigned);
-  const end = 2n ** BigInt(unsigned ? bits : bits - 1);
-  const units: [string, string] = [unsigned ? '0' : String(-end), String(end - 1n)];
-  return { kind: 'decimal', precision: units[1].length, scale: 0, unsigned, units };
-}
-
 function timestamp({ name, args }: Scalar, target: Limits | undefined): ColumnType {
   const limits = target ?? USUAL;
   const showsUtc = UTC.test(args[name === 'DateTime' ? 0 : 1]?.slice(1, -1) ?? limits.timeZone);
@@ -65,7 +59,7 @@ function timestamp({ name, args }: Scalar, target: Limits | undefined): ColumnTy
 export function scalarType(scalar: Scalar, target?: Limits): ColumnType {
   const { name, args } = scalar;
   const [, unsigned, bits] = /^(U?)Int(\d+)$/.exec(name) ?? [];
-  if (bits) return integer(Number(bits), unsigned === 'U');
+  if (bits) return anyInteger(Number(bits), unsigned === 'U');
   switch (name) {
     case 'Bool':
       return { kind: 'boolean' };

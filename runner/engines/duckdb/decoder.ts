@@ -2,14 +2,16 @@ import duckdb from '@duckdb/node-bindings';
 import { BATCH_BYTES, type Batch, Vector } from '../../batch/batch.js';
 import { ByteSink } from '../../batch/byte-sink.js';
 import { INFINITE_FUTURE, INFINITE_PAST } from '../../batch/calendar.js';
-import { MINUS, ZERO } from '../../batch/decimals.js';
+import { ZERO } from '../../batch/decimals.js';
 import { TWO_32 } from '../../batch/integers.js';
 import { Failure } from '../../errors.js';
 import { textOf } from '../../types/text-form.js';
 import type { Rows } from '../engine.js';
+import { printUnits } from '../units.js';
+import { printUuid } from '../uuids.js';
 import { type Nested, jsonPrinter, openNested } from './nested-out.js';
-import { printBignum, printUnits } from './numbers.js';
-import { type Shape, isString, widthOf } from './shape.js';
+import { printBignum } from './numbers.js';
+import { type Shape, UUID_FLIPPED, UUID_ORDER, isString, widthOf } from './shape.js';
 import { Strings } from './strings.js';
 import { CLOCKS, decodeTimestamp, printInterval, printZonedTime } from './times.js';
 import { FIRST_DAY, neutralType } from './types.js';
@@ -25,7 +27,6 @@ interface Values {
   sizeOf?: (index: number) => number;
 }
 
-const HEX = Buffer.from('0123456789abcdef');
 const scrap = new ByteSink();
 const labelBytes = new WeakMap<Shape, Buffer[]>();
 
@@ -61,17 +62,6 @@ function dates(view: DataView): Decode {
       }
     }
   };
-}
-
-/** Stored as a 128-bit integer, with the top bit flipped so that it sorts like its text. */
-function printUuid(view: DataView, at: number, sink: ByteSink): void {
-  sink.reserve(36);
-  for (let i = 0; i < 16; i++) {
-    if (i >= 4 && i <= 10 && i % 2 === 0) sink.bytes[sink.length++] = MINUS;
-    const byte = view.getUint8(at + 15 - i) ^ (i === 0 ? 0x80 : 0);
-    sink.bytes[sink.length++] = HEX[byte >> 4];
-    sink.bytes[sink.length++] = HEX[byte & 15];
-  }
 }
 
 /** The first byte counts the bits that pad the second. */
@@ -128,7 +118,7 @@ function fixedWidth(shape: Shape, view: DataView): Decode {
     case 'INTERVAL':
       return printing((index, sink) => printInterval(view, index * 16, sink));
     case 'UUID':
-      return printing((index, sink) => printUuid(view, index * 16, sink));
+      return printing((index, sink) => printUuid(view, index * 16, UUID_ORDER, sink, UUID_FLIPPED));
     case 'ENUM': {
       const labels = labelBytes.get(shape) ?? shape.labels!.map((label) => Buffer.from(label));
       labelBytes.set(shape, labels);

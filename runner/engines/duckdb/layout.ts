@@ -1,10 +1,12 @@
 import type { Vector } from '../../batch/batch.js';
-import { ByteSink, copyBytes, copyShort, hexValue } from '../../batch/byte-sink.js';
+import { ByteSink, copyBytes, copyShort } from '../../batch/byte-sink.js';
 import { INFINITE_FUTURE, INFINITE_PAST } from '../../batch/calendar.js';
 import { ZERO } from '../../batch/decimals.js';
 import { TWO_32 } from '../../batch/integers.js';
-import { storeBignum, storeUnits } from './numbers.js';
-import { INLINE_BYTES, type Shape, isString, widthOf } from './shape.js';
+import { storeUnits } from '../units.js';
+import { storeUuid } from '../uuids.js';
+import { storeBignum } from './numbers.js';
+import { INLINE_BYTES, type Shape, UUID_FLIPPED, UUID_ORDER, isString, widthOf } from './shape.js';
 import { CLOCKS, encodeTimestamp } from './times.js';
 
 /*
@@ -122,11 +124,8 @@ function storeFor(shape: Shape, vector: Vector, { view, bytes }: ByteSink): Stor
       return (row, at) => copyShort(data.view, offsets[row], width, view, at);
     case 'UUID':
       return (row, at) => {
-        for (let i = 0, from = offsets[row]; i < 16; i++, from += 2) {
-          if (i >= 4 && i <= 10 && i % 2 === 0) from++;
-          bytes[at + 15 - i] = (hexValue(data.bytes[from]) << 4) | hexValue(data.bytes[from + 1]);
-        }
-        bytes[at + 15] ^= 0x80;
+        storeUuid(data.bytes, offsets[row], UUID_ORDER, view, at);
+        bytes[at + 15] ^= UUID_FLIPPED;
       };
     case 'ENUM': {
       const codes = labelCodes.get(shape) ?? new Map(shape.labels!.map((label, code) => [label, code]));

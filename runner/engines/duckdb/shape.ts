@@ -19,6 +19,9 @@ export interface Shape {
 export const CHUNK_ROWS = 2048;
 /** A string's slot holds its length, then either so many bytes, or four of them and a pointer to them all. */
 export const INLINE_BYTES = 12;
+/** A UUID is a 128-bit integer, with the top bit flipped so that it sorts like its text. */
+export const UUID_ORDER = Array.from({ length: 16 }, (_, i) => 15 - i);
+export const UUID_FLIPPED = 0x80;
 
 const WIDTHS: Record<string, number> = {
   BOOLEAN: 1,

@@ -4,6 +4,7 @@ import { INFINITE_FUTURE, INFINITE_PAST, NANOS_PER_DAY, NANOS_PER_SECOND } from 
 import { MINUS } from '../../batch/decimals.js';
 import { TWO_32 } from '../../batch/integers.js';
 import { TimeParser, writeTime } from '../../batch/time-text.js';
+import { parseDuration } from '../durations.js';
 
 /*
  * A timestamp is 64 bits of ticks since 1970. A day of them is a power of two times an odd number, so counting in units
@@ -101,11 +102,6 @@ export function parseZonedTime(text: string): Parsed | undefined {
 /* An INTERVAL is 32 bits of months, 32 of days and 64 of microseconds. It travels with a sign on each part. */
 
 const SECOND = 1_000_000n;
-const COUNT = String.raw`([+-]?\d{1,20})`;
-const DURATION = new RegExp(
-  `^(-)?P(?=.)(?:${COUNT}Y)?(?:${COUNT}M)?(?:${COUNT}W)?(?:${COUNT}D)?` +
-    String.raw`(?:T(?=.)(?:${COUNT}H)?(?:${COUNT}M)?(?:${COUNT}(?:\.(\d+))?S)?)?$`,
-);
 
 export function printInterval(view: DataView, at: number, sink: ByteSink): void {
   const part = (count: number, unit: string): string => (count === 0 ? '' : `${count}${unit}`);
@@ -121,14 +117,11 @@ export function printInterval(view: DataView, at: number, sink: ByteSink): void 
 }
 
 export function parseInterval(text: string): Parsed | undefined {
-  const parts = DURATION.exec(text);
-  if (!parts) return undefined;
-  const sign = parts[1] ? -1n : 1n;
-  const [years, months, weeks, days, hours, minutes, seconds] = parts.slice(2, 9).map((n) => sign * BigInt(n ?? 0));
-  const decimals = (parts[9] ?? '').padEnd(7, '0');
-  const fraction = ((BigInt(decimals.slice(0, 7)) + 5n) / 10n) * (parts[8]?.startsWith('-') ? -sign : sign);
-  const micros = ((hours * 60n + minutes) * 60n + seconds) * SECOND + fraction;
-  const words = [years * 12n + months, weeks * 7n + days, BigInt.asIntN(32, micros), micros >> 32n];
+  const duration = parseDuration(text);
+  if (!duration) return undefined;
+  const { months, days, seconds, nanos, cut } = duration;
+  const micros = seconds * SECOND + (nanos + (nanos < 0n ? -500n : 500n)) / 1000n;
+  const words = [months, days, BigInt.asIntN(32, micros), micros >> 32n];
   const fits = words.every((word) => BigInt.asIntN(32, word) === word);
-  return { words: fits ? words.map(Number) : undefined, rounded: /[1-9]/.test(decimals.slice(6)) };
+  return { words: fits ? words.map(Number) : undefined, rounded: cut || nanos % 1000n !== 0n };
 }

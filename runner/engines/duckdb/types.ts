@@ -1,5 +1,6 @@
 import { INFINITE_FUTURE, NANOS_PER_DAY, toDays } from '../../batch/calendar.js';
-import { type Column, type ColumnType, type DecimalType, integerOfBits } from '../../types/column.js';
+import type { Column, ColumnType, DecimalType } from '../../types/column.js';
+import { anyInteger, standardSizes } from '../number-types.js';
 import { type Shape, contains, isTuple, widthOf } from './shape.js';
 import { literal, quote } from './sql.js';
 import { CLOCKS } from './times.js';
@@ -17,16 +18,6 @@ const SQL_NAMES: Record<string, string> = {
   TIMESTAMP_TZ_NS: 'TIMESTAMPTZ_NS',
   SQLNULL: 'VARCHAR',
 };
-
-function wideInteger(min: bigint, max: bigint): DecimalType {
-  return {
-    kind: 'decimal',
-    precision: String(max).length,
-    scale: 0,
-    unsigned: min === 0n,
-    units: [`${min}`, `${max}`],
-  };
-}
 
 export function neutralType(shape: Shape): ColumnType {
   const { id, children } = shape;
@@ -46,13 +37,10 @@ export function neutralType(shape: Shape): ColumnType {
     case 'UTINYINT':
     case 'USMALLINT':
     case 'UINTEGER':
-      return integerOfBits(widthOf(shape) * 8, id.startsWith('U'));
     case 'UBIGINT':
-      return wideInteger(0n, 2n ** 64n - 1n);
     case 'HUGEINT':
-      return wideInteger(-(2n ** 127n), 2n ** 127n - 1n);
     case 'UHUGEINT':
-      return wideInteger(0n, 2n ** 128n - 1n);
+      return anyInteger(widthOf(shape) * 8, id.startsWith('U'));
     case 'BIGNUM':
       return { kind: 'decimal', precision: 1_262_611, scale: 0, unconstrained: true };
     case 'DECIMAL':
@@ -123,12 +111,11 @@ export function columnOf(name: string, shape: Shape): Column {
 
 export const isWritable = (shape: Shape): boolean => !contains(shape, ['GEOMETRY', 'VARIANT', 'SQLNULL', 'INVALID']);
 
-function decimalShape({ precision, scale, unconstrained }: DecimalType): Shape {
-  if (unconstrained && scale > 0) return { id: 'DECIMAL', precision: MOST_DIGITS, scale: 18 };
-  const decimals = Math.max(scale, 0);
-  const digits = Math.max(precision - scale, 0) + decimals;
-  if (digits <= MOST_DIGITS) return { id: 'DECIMAL', precision: digits, scale: decimals };
-  return { id: decimals === 0 ? 'BIGNUM' : 'VARCHAR' };
+function decimalShape(type: DecimalType): Shape {
+  if (type.unconstrained && type.scale > 0) return { id: 'DECIMAL', precision: MOST_DIGITS, scale: 18 };
+  const { precision, scale } = standardSizes(type);
+  if (precision <= MOST_DIGITS) return { id: 'DECIMAL', precision, scale };
+  return { id: scale === 0 ? 'BIGNUM' : 'VARCHAR' };
 }
 
 /** The type that Create makes for a neutral one. */

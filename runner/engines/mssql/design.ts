@@ -1,4 +1,5 @@
 import type { Column, ColumnType } from '../../types/column.js';
+import { standardSizes } from '../number-types.js';
 import { parseDeclaration } from './tds/type-info.js';
 import type { TypeFacts } from './types.js';
 
@@ -19,8 +20,7 @@ function typeFor(type: ColumnType): string {
       return type.max < 2 ** 15 ? 'smallint' : type.max < 2 ** 31 ? 'int' : 'bigint';
     case 'decimal': {
       if (type.unconstrained) return 'decimal(38,10)';
-      const scale = Math.max(type.scale, 0);
-      const precision = Math.max(type.precision - type.scale, 0) + scale;
+      const { precision, scale } = standardSizes(type);
       return precision <= MOST_DIGITS ? `decimal(${precision},${scale})` : 'varchar(max)';
     }
     case 'float':

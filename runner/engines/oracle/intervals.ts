@@ -1,4 +1,5 @@
 import type { IntervalDS, IntervalYM } from 'oracledb';
+import { parseDuration } from '../durations.js';
 
 /* Intervals, between ISO 8601 and Oracle's two kinds: years and months, or days and time. */
 
@@ -12,24 +13,12 @@ const MINUTE = 60n * SECOND;
 const HOUR = 60n * MINUTE;
 export const DAY = 24n * HOUR;
 
-const PART = String.raw`([+-]?\d{1,20})`;
-const ISO = new RegExp(
-  String.raw`^(-)?P(?=.)(?:${PART}Y)?(?:${PART}M)?(?:${PART}W)?(?:${PART}D)?` +
-    String.raw`(?:T(?=.)(?:${PART}H)?(?:${PART}M)?(?:${PART}(?:\.(\d{1,9})0*)?S)?)?$`,
-);
-
 export const sizeOf = (value: bigint): bigint => (value < 0n ? -value : value);
 
 export function parseInterval(text: string): Interval | undefined {
-  const parts = ISO.exec(text);
-  if (!parts) return undefined;
-  const [years, months, weeks, days, hours, minutes, seconds] = parts.slice(2, 9).map((part) => BigInt(part ?? 0));
-  const fraction = BigInt((parts[9] ?? '').padEnd(9, '0')) * (parts[8]?.startsWith('-') ? -1n : 1n);
-  const sign = parts[1] ? -1n : 1n;
-  return {
-    months: sign * (years * 12n + months),
-    nanos: sign * ((weeks * 7n + days) * DAY + hours * HOUR + minutes * MINUTE + seconds * SECOND + fraction),
-  };
+  const duration = parseDuration(text);
+  if (!duration || duration.cut) return undefined;
+  return { months: duration.months, nanos: duration.days * DAY + duration.seconds * SECOND + duration.nanos };
 }
 
 export function fromDriver(value: IntervalYM & IntervalDS): Interval {

@@ -9,6 +9,7 @@ import {
   type TimestampType,
   integerOfBits,
 } from '../../types/column.js';
+import { standardSizes } from '../number-types.js';
 import type { Field, Product, TypeTable } from './product.js';
 
 /** The codec of a type that the product does not list. Any other is the type's name. */
@@ -114,8 +115,7 @@ export function designer(own: Repertoire): Product['design'] {
       case 'integer':
         return type.max < 2 ** 15 ? 'SMALLINT' : type.max < 2 ** 31 ? 'INTEGER' : 'BIGINT';
       case 'decimal': {
-        const scale = Math.max(type.scale, 0);
-        const precision = Math.max(type.precision - type.scale, 0) + scale;
+        const { precision, scale } = standardSizes(type);
         return type.unconstrained || precision > own.decimalDigits ? own.anyDecimal : `DECIMAL(${precision},${scale})`;
       }
       case 'float':

@@ -1,8 +1,8 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { type Batch, Vector } from '../../../batch/batch.js';
 import { type ByteSink, LONG_COPY, copyBytes, copyShort } from '../../../batch/byte-sink.js';
-import { MINUS } from '../../../batch/decimals.js';
 import { textOf } from '../../../types/text-form.js';
+import { printUuid } from '../../uuids.js';
 import { neutralType } from '../types.js';
 import { charsetOf } from './charsets.js';
 import { MalformedReply } from './cursor.js';
@@ -115,16 +115,6 @@ function texts(type: TypeInfo): FieldsDecoder {
   };
 }
 
-function guids(type: TypeInfo): FieldsDecoder {
-  return eachValue((wire, start, length, { data }) => {
-    if (length !== type.size) wrongSize(type, length);
-    for (let i = 0; i < 16; i++) {
-      if (i >= 4 && i <= 10 && i % 2 === 0) data.byte(MINUS);
-      data.hex(wire, start + GUID_ORDER[i], start + GUID_ORDER[i] + 1);
-    }
-  });
-}
-
 function variants(): FieldsDecoder {
   const held = new Vector(1);
   return eachValue((wire, start, length, { data }) => {
@@ -156,7 +146,7 @@ export function fieldsDecoder(type: TypeInfo): FieldsDecoder {
     case 'decimal':
       return decimals(type);
     case 'guid':
-      return guids(type);
+      return eachOfOneSize(type, (view, at, { data }) => printUuid(view, at, GUID_ORDER, data));
     case 'date':
       return dates(type);
     case 'time':

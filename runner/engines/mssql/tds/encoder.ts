@@ -1,7 +1,8 @@
 import { isAscii } from 'node:buffer';
 import type { Vector } from '../../../batch/batch.js';
-import { ByteSink, copyBytes, hexValue } from '../../../batch/byte-sink.js';
+import { ByteSink, copyBytes } from '../../../batch/byte-sink.js';
 import type { Encoder } from '../../engine.js';
+import { storeUuid } from '../../uuids.js';
 import { charsetOf } from './charsets.js';
 import { encodeDecimal, encodeMoney } from './decimals.js';
 import { GUID_ORDER } from './decoder.js';
@@ -12,8 +13,6 @@ import { Framing, type TypeInfo, isText } from './type-info.js';
 const SPACE = 0x20;
 /** The most that a value of fixed size takes with its length, or a longer one's framing, and some to spare. */
 const FIELD_OVERHEAD = 32;
-/** Where the digits of each byte are in a UUID's text. */
-const GUID_DIGITS = GUID_ORDER.map((byte) => [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34][byte]);
 
 /** Writes a value without its length into room that has been made, and gives where it ends. */
 export type ValueEncoder = (vector: Vector, row: number, sink: ByteSink, at: number) => number;
@@ -49,12 +48,7 @@ function sizedEncoder(type: TypeInfo): (view: DataView, at: number, vector: Vect
       return (view, at, { data, offsets }, row) =>
         encodeDecimal(data.bytes, offsets[row], offsets[row + 1], scale, view, at);
     case 'guid':
-      return (view, at, { data: { bytes }, offsets }, row) => {
-        for (let i = 0; i < 16; i++) {
-          const from = offsets[row] + GUID_DIGITS[i];
-          view.setUint8(at + i, (hexValue(bytes[from]) << 4) | hexValue(bytes[from + 1]));
-        }
-      };
+      return (view, at, { data, offsets }, row) => storeUuid(data.bytes, offsets[row], GUID_ORDER, view, at);
     case 'date':
       return (view, at, { words }, row) => writeDay(view, at, words[row * 2]);
     case 'time':

@@ -1,4 +1,4 @@
-import { isJson, jsonTokens, unquoteJson } from '../../types/json-text.js';
+import { isJson, jsonTokens, unquoteJson } from '../types/json-text.js';
 
 /** A plain value is its text, so a number keeps its digits. An object has `keys`, repeated ones included. */
 export type Tree = null | string | Branch;
@@ -9,13 +9,13 @@ export interface Branch {
 }
 
 /** Undefined if the text is not JSON. */
-export function parseTree(text: string): Tree | undefined {
+export function parseTree(text: string, unquote = unquoteJson): Tree | undefined {
   if (!isJson(text)) return undefined;
   const open: Branch[] = [{ items: [] }];
   for (const [token, string, colon] of jsonTokens(text)) {
     const parent = open[open.length - 1];
-    if (colon) parent.keys!.push(unquoteJson(string));
-    else if (string) parent.items.push(unquoteJson(string));
+    if (colon) parent.keys!.push(unquote(string));
+    else if (string) parent.items.push(unquote(string));
     else if (token === ']' || token === '}') open.pop();
     else if (token !== '[' && token !== '{') parent.items.push(token === 'null' ? null : token);
     else {
