@@ -32,10 +32,9 @@ function insertPoint(scale: number, sink: ByteSink): void {
   bytes[at] = POINT;
 }
 
-/** For a count within ±2^53, and a scale of at most `SAFE_DIGITS`. */
-export function printSafeUnits(units: number, scale: number, sink: ByteSink): void {
-  if (units < 0) sink.byte(MINUS);
-  const size = Math.abs(units);
+/** For a size below 2^53, and a scale of at most `SAFE_DIGITS`. */
+export function printSafeUnits(size: number, negative: boolean, scale: number, sink: ByteSink): void {
+  if (negative && size !== 0) sink.byte(MINUS);
   sink.reserve(32);
   if (size < POWERS[scale] || size > 0x7fffffff) sink.digits(size, scale + 1);
   else sink.length = putDigits(sink.view, sink.length, size | 0);
@@ -69,12 +68,15 @@ export function printUnits(
   scale: number,
   sink: ByteSink,
 ): void {
-  if (width <= 4) return printSafeUnits(width === 2 ? view.getInt16(at, true) : view.getInt32(at, true), scale, sink);
+  if (width <= 4) {
+    const units = width === 2 ? view.getInt16(at, true) : view.getInt32(at, true);
+    return printSafeUnits(Math.abs(units), units < 0, scale, sink);
+  }
   const high = view.getInt32(at + 4, true);
   const sign = signed ? view.getInt32(at + width - 4, true) >> 31 : 0;
   let isSafe = high >> 17 === sign && scale <= SAFE_DIGITS;
   for (let i = 8; isSafe && i < width; i += 4) isSafe = view.getInt32(at + i, true) === sign;
-  if (isSafe) return printSafeUnits(high * TWO_32 + view.getUint32(at, true), scale, sink);
+  if (isSafe) return printSafeUnits(Math.abs(high * TWO_32 + view.getUint32(at, true)), sign < 0, scale, sink);
   const count = width >> 2;
   for (let i = 0; i < count; i++) limbs[i] = view.getUint32(at + i * 4, true);
   if (sign < 0) {

@@ -17,7 +17,7 @@ export function decodeDecimal(view: DataView, at: number, length: number, scale:
     const high = length > 5 ? view.getUint32(at + 5, true) : 0;
     const rest = (length > 9 ? view.getInt32(at + 9, true) : 0) | (length > 13 ? view.getInt32(at + 13, true) : 0);
     if (rest === 0 && high < SAFE_HIGH)
-      return printSafeUnits((high * TWO_32 + view.getUint32(at + 1, true)) * (sign === 0 ? -1 : 1), scale, sink);
+      return printSafeUnits(high * TWO_32 + view.getUint32(at + 1, true), sign === 0, scale, sink);
   }
   let units = 0n;
   for (let byte = at + length - 1; byte > at; byte--) units = (units << 8n) | BigInt(view.getUint8(byte));
@@ -31,7 +31,7 @@ export function decodeMoney(view: DataView, at: number, length: number, sink: By
     return;
   }
   const units = length === 4 ? high : high * TWO_32 + view.getUint32(at + 4, true);
-  printSafeUnits(units, MONEY_SCALE, sink);
+  printSafeUnits(Math.abs(units), units < 0, MONEY_SCALE, sink);
 }
 
 /** Writes 17 bytes. */
