@@ -1,14 +1,16 @@
 import type { ConnectionSettings } from '../job/common.js';
+import { entry as clickhouse } from './clickhouse/entry.js';
 import type { Settings } from './connection-string.js';
+import { entry as duckdb } from './duckdb/entry.js';
 import type { Access } from './endpoint.js';
 import type { Engine } from './engine.js';
-import { readServer as readSqlServer } from './mssql/address.js';
-import { readServer as readOracleServer } from './oracle/address.js';
-import { entry as clickhouse } from './clickhouse/entry.js';
-import { entry as hana } from './hana/entry.js';
-import { entries as odbc } from './odbc/entry.js';
-import { entry as duckdb } from './duckdb/entry.js';
 import { entry as files } from './files/entry.js';
+import { entry as hana } from './hana/entry.js';
+import { entry as mssql } from './mssql/entry.js';
+import { entry as mysql } from './mysql/entry.js';
+import { entries as odbc } from './odbc/entry.js';
+import { entry as oracle } from './oracle/entry.js';
+import { entry as postgres } from './postgres/entry.js';
 
 export interface EngineEntry {
   name: string;
@@ -31,44 +33,7 @@ export interface EngineEntry {
   load(): Promise<{ engine: Engine }>;
 }
 
-export const ENGINES: EngineEntry[] = [
-  {
-    name: 'postgres',
-    title: 'PostgreSQL',
-    defaultPort: 5432,
-    spellings: ['postgres', 'postgresql', 'pgsql', 'pgcopy', 'adbc_pgsql'],
-    load: () => import('./postgres/index.js'),
-  },
-  {
-    name: 'mysql',
-    title: 'MySQL',
-    defaultPort: 3306,
-    spellings: ['mysql', 'mariadb', 'mysqlbulk'],
-    load: () => import('./mysql/index.js'),
-  },
-  {
-    name: 'mssql',
-    title: 'SQL Server',
-    defaultPort: 1433,
-    spellings: ['sqlserver', 'mssql', 'msoledbsql', 'msbulk', 'adbc_mssql'],
-    readServer: readSqlServer,
-    knowsEncrypt: true,
-    load: () => import('./mssql/index.js'),
-  },
-  {
-    name: 'oracle',
-    title: 'Oracle',
-    defaultPort: 1521,
-    spellings: ['oracle', 'oraodp', 'orabulk', 'oradirect', 'adbc_oracle'],
-    readServer: readOracleServer,
-    load: () => import('./oracle/index.js'),
-  },
-  clickhouse,
-  hana,
-  ...odbc,
-  duckdb,
-  files,
-];
+export const ENGINES: EngineEntry[] = [postgres, mysql, mssql, oracle, clickhouse, hana, ...odbc, duckdb, files];
 
 export async function loadEngine(name: string): Promise<Engine> {
   return (await ENGINES.find((entry) => entry.name === name)!.load()).engine;

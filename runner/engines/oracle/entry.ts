@@ -1,0 +1,11 @@
+import type { EngineEntry } from '../registry.js';
+import { readServer } from './address.js';
+
+export const entry: EngineEntry = {
+  name: 'oracle',
+  title: 'Oracle',
+  defaultPort: 1521,
+  spellings: ['oracle', 'oraodp', 'orabulk', 'oradirect', 'adbc_oracle'],
+  readServer,
+  load: () => import('./index.js'),
+};
