@@ -6,8 +6,8 @@ import { TimeParser } from '../batch/time-text.js';
 import { Failure, quoted } from '../errors.js';
 import type { Column, ColumnType } from '../types/column.js';
 import { carryDays } from '../types/fit-times.js';
-import type { Printer } from '../types/text-form.js';
-import type { Encoder, Payload } from './engine.js';
+import { type Printer, textOf } from '../types/text-form.js';
+import type { Encoder, Payload, ScriptResult } from './engine.js';
 
 /* Between batches and drivers that give and take values one by one, as exact text. */
 
@@ -165,6 +165,18 @@ export async function* toBatches(
     }
   }
   if (batch.rows > 0) yield batch;
+}
+
+/** Counts the rows of a script's query, and keeps the first. */
+export async function glance(batches: AsyncIterable<Batch>, columns: Column[]): Promise<ScriptResult> {
+  const result: ScriptResult = { rows: 0 };
+  for await (const { vectors, rows } of batches) {
+    result.first ??= Object.fromEntries(
+      columns.map(({ name, type }, i) => [name, vectors[i].valid[0] ? textOf(type, vectors[i], 0) : null]),
+    );
+    result.rows += rows;
+  }
+  return result;
 }
 
 /** Lays rows out as values with their lengths before them, since only bytes pass from a lane to its writer. */

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Failure } from '../../errors.js';
+import { Failure, isRefusal } from '../../errors.js';
 import type { Script, ScriptResult, ScriptRunner } from '../engine.js';
 import { ClickhouseCatalog } from './catalog.js';
 import { parseTabSeparated } from './escapes.js';
 import type { Reply } from './http.js';
-import { CODES, WHOLE_RESULT, isRefusal, recordsOf } from './session.js';
+import { CODES, WHOLE_RESULT, recordsOf } from './session.js';
 
 const NEWLINE = 0x0a;
 const LOCKED_TRIES = 20;
@@ -28,7 +28,7 @@ export class ClickhouseScriptRunner extends ClickhouseCatalog implements ScriptR
       try {
         return await this.session.start(statement, { ...WHOLE_RESULT, session_id: `rowferry-${this.session.tag}` });
       } catch (error) {
-        if (tries === LOCKED_TRIES || !isRefusal(error, CODES.sessionLocked)) throw error;
+        if (tries === LOCKED_TRIES || !isRefusal(error, ...CODES.sessionLocked)) throw error;
         await sleep(tries * 10);
       }
     }

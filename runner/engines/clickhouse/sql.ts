@@ -1,16 +1,11 @@
-import type { Column, ColumnType, DecimalType } from '../../types/column.js';
+import type { ColumnType, DecimalType } from '../../types/column.js';
 import type { Dialect, TableName } from '../engine.js';
+import { namesQuotedBy } from '../quoting.js';
 import { literal, quote } from './escapes.js';
 import { shapeOf } from './shapes.js';
 import { requireSupported } from './types.js';
 
-export function qualified({ schema, name }: TableName): string {
-  return `${quote(schema)}.${quote(name)}`;
-}
-
-export function columnList(columns: Column[]): string {
-  return columns.map((column) => quote(column.name)).join(', ');
-}
+export const { qualified, columnList } = namesQuotedBy(quote);
 
 /** A condition on a system table. */
 export function isTable({ schema, name }: TableName, nameColumn = 'table'): string {

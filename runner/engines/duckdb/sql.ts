@@ -1,26 +1,18 @@
 import { Failure, quoted } from '../../errors.js';
 import type { Column, ColumnType } from '../../types/column.js';
-import type { Dialect, TableName } from '../engine.js';
+import type { Dialect } from '../engine.js';
 import { codeOf, outerCodeOf } from '../lexing.js';
+import { namesQuotedBy, quote } from '../quoting.js';
 import { withCsvAsText } from './csv-calls.js';
 import { contains, shapeOf } from './shape.js';
 
-export function quote(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
-}
-
-export function qualified({ schema, name }: TableName): string {
-  return `${quote(schema)}.${quote(name)}`;
-}
+export { quote };
+export const { qualified, columnList } = namesQuotedBy(quote);
 
 /** A statement reaches DuckDB as a C string, which a NUL would end. */
 export function literal(text: string): string {
   const pieces = text.split('\0').map((piece) => `'${piece.replaceAll("'", "''")}'`);
   return pieces.length > 1 ? `(${pieces.join(' || chr(0) || ')})` : pieces[0];
-}
-
-export function columnList(columns: Column[]): string {
-  return columns.map(({ name }) => quote(name)).join(', ');
 }
 
 function selectValue(column: Column): string {

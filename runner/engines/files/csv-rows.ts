@@ -101,13 +101,15 @@ type Emptiness = 'blank' | 'delimiters' | 'spaces or quotes';
 
 function emptinessOf(bytes: Buffer, start: number, end: number, delimiter: number): Emptiness | undefined {
   let delimiters = 0;
-  let quotes = 0;
+  let hasQuotes = false;
   for (let at = start; at < end; at++) {
     if (bytes[at] === delimiter) delimiters++;
-    else if (bytes[at] === QUOTE && bytes[at + 1] === QUOTE && bytes[at + 2] !== QUOTE) quotes += ++at;
-    else if (bytes[at] !== SPACE && bytes[at] !== TAB) return undefined;
+    else if (bytes[at] === QUOTE && bytes[at + 1] === QUOTE && bytes[at + 2] !== QUOTE) {
+      hasQuotes = true;
+      at++;
+    } else if (bytes[at] !== SPACE && bytes[at] !== TAB) return undefined;
   }
-  if (delimiters + quotes === 0) return 'blank';
+  if (delimiters === 0 && !hasQuotes) return 'blank';
   return delimiters === end - start ? 'delimiters' : 'spaces or quotes';
 }
 

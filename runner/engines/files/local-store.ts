@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { Failure, messageOf } from '../../errors.js';
-import { hasWildcard, patternOf } from './pattern.js';
+import { folderFailure, hasWildcard, patternOf } from './pattern.js';
 import type { Store, StoredFile } from './store.js';
 
 const READ_BYTES = 1024 * 1024;
@@ -53,8 +53,7 @@ async function verify({ path, version }: StoredFile): Promise<void> {
 export const localStore: Store = {
   async list(pattern) {
     const named = await describe(pattern);
-    if (named === 'folder')
-      throw new Failure(`${pattern} is a folder. Name its files, as in '${pattern.replace(/\/$/, '')}/*.csv'.`);
+    if (named === 'folder') throw folderFailure(pattern);
     if (named) return [named];
     const files = new Map<string, StoredFile>();
     for await (const path of walk('', pattern.split('/'))) {

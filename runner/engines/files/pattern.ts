@@ -26,6 +26,10 @@ export function patternOf(pattern: string): RegExp {
   return new RegExp(`^${parts.join('')}$`, 'u');
 }
 
+export function folderFailure(path: string): Failure {
+  return new Failure(`${path} is a folder. Name its files, as in '${path.replace(/\/$/, '')}/*.csv'.`);
+}
+
 export function formatOf(path: string, { sourceFormat }: FileReading): Format {
   const extension = EXTENSION.exec(path)?.[1].toLowerCase();
   const format = sourceFormat ?? (extension && (FORMATS[extension] ?? extension));

@@ -1,7 +1,7 @@
 import { GetObjectCommand, HeadObjectCommand, type S3Client, paginateListObjectsV2 } from '@aws-sdk/client-s3';
 import { Failure } from '../../errors.js';
 import { type S3Settings, s3Client, s3Failure, splitS3Url, statusOf } from '../s3.js';
-import { beforeWildcard, hasWildcard, patternOf } from './pattern.js';
+import { beforeWildcard, folderFailure, hasWildcard, patternOf } from './pattern.js';
 import type { Store, StoredFile } from './store.js';
 
 /** Each range is a request of its own, so that no connection lies idle while the target is slow. */
@@ -19,8 +19,7 @@ export class S3Store implements Store {
 
   async list(pattern: string): Promise<StoredFile[]> {
     const { bucket: Bucket, key: Key } = splitS3Url(pattern);
-    if (Key === '' || Key.endsWith('/'))
-      throw new Failure(`${pattern} is a folder. Name its files, as in '${pattern.replace(/\/$/, '')}/*.csv'.`);
+    if (Key === '' || Key.endsWith('/')) throw folderFailure(pattern);
     const { abortSignal } = this;
     try {
       // One object can be read without the right to list its bucket.

@@ -3,9 +3,9 @@ import { type Column, type ColumnType, integerOfBits } from '../../types/column.
 import type { Judge, Step } from '../../types/loss.js';
 import { inPlace } from '../../types/steps.js';
 import { fitUnits } from '../characters.js';
+import { fitDigits } from '../plain/fit.js';
 import type { Typing } from '../plain/product.js';
 import { STANDARD_TYPES, designer, floatingDecimal, text, time, timestamp } from '../plain/types.js';
-import { fitDigits } from '../plain/writer.js';
 
 const LONGEST_STRING = 5000;
 /** HANA's calendar is Julian until 1582-10-04, and goes on with the 15th. */
@@ -36,16 +36,15 @@ function print(expression: string, { kind }: ColumnType): string {
   return format ? `TO_VARCHAR(${expression}, '${format}')` : expression;
 }
 
-const { BOOLEAN, SMALLINT, INTEGER, BIGINT, REAL, VARBINARY, BLOB, DATE } = STANDARD_TYPES;
+const { BOOLEAN, SMALLINT, INTEGER, BIGINT, REAL, BINARY, VARBINARY, BLOB, DATE } = STANDARD_TYPES;
 
 export const typing: Typing = {
   types: {
-    ...{ BOOLEAN, SMALLINT, INTEGER, BIGINT, REAL, VARBINARY, BLOB, DATE },
+    ...{ BOOLEAN, SMALLINT, INTEGER, BIGINT, REAL, BINARY, VARBINARY, BLOB, DATE },
     TINYINT: () => integerOfBits(8, true),
     DECIMAL: (precision, scale = 0) => (precision ? { kind: 'decimal', precision, scale } : floatingDecimal(6111)),
     SMALLDECIMAL: () => floatingDecimal(368),
     DOUBLE: STANDARD_TYPES['DOUBLE PRECISION'],
-    BINARY: STANDARD_TYPES.BINARY,
     // The fixed types are not padded.
     CHAR: narrow,
     VARCHAR: narrow,

@@ -1,7 +1,7 @@
 import iconv from 'iconv-lite';
 import { Failure, quoted } from '../../errors.js';
+import { significantDigits } from '../plain/fit.js';
 import type { Field } from '../plain/product.js';
-import { significantDigits } from '../plain/writer.js';
 import type { BindValue, Cell } from '../text-rows.js';
 import type { Metadata } from './hdb.js';
 
@@ -39,9 +39,9 @@ const LONGEST_FRACTION = 38;
 /** In CESU-8, each half of a surrogate pair starts so. All else is as in UTF-8. */
 const SURROGATE_LEAD = 0xed;
 
-export const nameOf = ({ dataType }: Metadata): string => NAMES.get(dataType) ?? `HANA type ${dataType}`;
+const nameOf = ({ dataType }: Metadata): string => NAMES.get(dataType) ?? `HANA type ${dataType}`;
 export const isLob = (column: Metadata): boolean => nameOf(column).endsWith('LOB');
-export const isText = (column: Metadata): boolean => /CHAR|CLOB/.test(nameOf(column));
+const isText = (column: Metadata): boolean => /CHAR|CLOB/.test(nameOf(column));
 
 export function fieldOf(column: Metadata): Field {
   const { columnDisplayName, length, fraction } = column;

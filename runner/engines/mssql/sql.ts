@@ -2,14 +2,13 @@ import { Failure } from '../../errors.js';
 import { type Column, type ColumnType } from '../../types/column.js';
 import type { FromItem, Syntax, TableName } from '../engine.js';
 import { outerCodeOf } from '../lexing.js';
+import { namesQuotedBy } from '../quoting.js';
 
 export function quote(name: string): string {
   return `[${name.replaceAll(']', ']]')}]`;
 }
 
-export function qualified({ schema, name }: TableName): string {
-  return `${quote(schema)}.${quote(name)}`;
-}
+export const { qualified, columnList } = namesQuotedBy(quote);
 
 /** T-SQL drops a backslash together with the line break after it, so such text is joined from pieces. */
 export function literal(text: string): string {
@@ -25,10 +24,6 @@ export function execute(procedure: string, ...args: string[]): string {
 
 export function objectId(table: TableName): string {
   return `OBJECT_ID(${literal(qualified(table))})`;
-}
-
-export function columnList(columns: Column[]): string {
-  return columns.map(({ name }) => quote(name)).join(', ');
 }
 
 const LEXEME = /(--[^\r\n]*|\/\*(?:\/\*[^]*?\*\/|[^])*?\*\/)|'[^']*'|"[^"]*"|\[(?:[^\]]|\]\])*\]/g;

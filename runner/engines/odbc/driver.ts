@@ -1,4 +1,5 @@
 import { type ChildProcess, fork } from 'node:child_process';
+import pLimit from 'p-limit';
 import type { Driver, Field, Reply } from '../plain/product.js';
 import type { Link } from '../session.js';
 import type { BindValue } from '../text-rows.js';
@@ -30,7 +31,7 @@ function replyOf({ rows, columns, count }: Answer): Reply {
 export class OdbcDriver implements Driver {
   readonly link: Link;
   readonly #host: ChildProcess;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
   #waiter: { resolve(value: unknown): void; reject(error: Error): void } | undefined;
 
   constructor(env: NodeJS.ProcessEnv) {
@@ -59,14 +60,13 @@ export class OdbcDriver implements Driver {
   }
 
   ask<Call extends keyof Calls>(call: Call, ...args: Parameters<Calls[Call]>): ReturnType<Calls[Call]> {
-    const answered = this.#turn.then(
+    const answered = this.#inTurn(
       () =>
         new Promise((resolve, reject) => {
           this.#waiter = { resolve, reject };
           this.#host.send({ call, args } satisfies Request);
         }),
     );
-    this.#turn = answered.catch(() => {});
     return answered as ReturnType<Calls[Call]>;
   }
 

@@ -1,7 +1,7 @@
 import { Batch } from '../../batch/batch.js';
-import { textOf } from '../../types/text-form.js';
 import type { Script, ScriptResult, ScriptRunner } from '../engine.js';
 import { codeOf } from '../lexing.js';
+import { glance } from '../text-rows.js';
 import { OracleCatalog } from './catalog.js';
 import { wordsOf } from './connect.js';
 import { readRows } from './reader.js';
@@ -65,14 +65,6 @@ export class OracleScriptRunner extends OracleCatalog implements ScriptRunner {
     const { from } = syntax.subquery(query, renamed ? columns.map(({ name }) => name) : undefined);
     const isPlain = columns.every(({ name }, i) => values[i] === quote(name));
     const select = isPlain ? query : `SELECT ${values.join(', ')} FROM ${from}`;
-
-    const result: ScriptResult = { rows: 0 };
-    for await (const { vectors, rows } of readRows(this.session, select, columns, new Batch(columns.length))) {
-      result.first ??= Object.fromEntries(
-        vectors.map((vector, i) => [names[i], vector.valid[0] ? textOf(columns[i].type, vector, 0) : null]),
-      );
-      result.rows += rows;
-    }
-    return result;
+    return glance(readRows(this.session, select, columns, new Batch(columns.length)), described);
   }
 }

@@ -1,6 +1,7 @@
 import { Failure, quoted } from '../../errors.js';
 import type { Column, ColumnType } from '../../types/column.js';
 import type { Syntax, TableName } from '../engine.js';
+import { literal, namesQuotedBy } from '../quoting.js';
 import { daysToSeconds, parseInterval, yearsToMonths } from './intervals.js';
 import { numberText } from './numbers.js';
 import { DATE_FORMAT, TIMESTAMP_FORMAT } from './timestamps.js';
@@ -14,17 +15,8 @@ export function quote(name: string): string {
   throw new Failure(`Oracle has no way to write the name ${quoted(name)}. Give it another, with an alias in --query.`);
 }
 
-export function qualified({ schema, name }: TableName): string {
-  return `${quote(schema)}.${quote(name)}`;
-}
-
-export function literal(text: string): string {
-  return `'${text.replaceAll("'", "''")}'`;
-}
-
-export function columnList(columns: Column[]): string {
-  return columns.map((column) => quote(column.name)).join(', ');
-}
+export { literal };
+export const { qualified, columnList } = namesQuotedBy(quote);
 
 /** A condition on a dictionary view. */
 export function isTable({ schema, name }: TableName, ownerColumn = 'owner', nameColumn = 'table_name'): string {

@@ -1,12 +1,12 @@
 import type { Access } from '../endpoint.js';
 import type { Engine } from '../engine.js';
+import { encoderOf } from './encoder.js';
 import type { Connect, Product } from './product.js';
 import { PlainReadBack } from './read-back.js';
 import { PlainScriptRunner } from './script.js';
 import { PlainSession } from './session.js';
 import { PlainSource } from './source.js';
 import { PlainTarget } from './target.js';
-import { encoderOf } from './writer.js';
 
 export function plainEngine(product: Product, connect: Connect): Engine {
   const open = (access: Access, run: AbortController): Promise<PlainSession> =>

@@ -1,8 +1,8 @@
 import { Batch } from '../../batch/batch.js';
 import { Failure, quoted } from '../../errors.js';
-import { textOf } from '../../types/text-form.js';
 import type { Script, ScriptResult, ScriptRunner } from '../engine.js';
 import { codeOf, outerCodeOf } from '../lexing.js';
+import { glance } from '../text-rows.js';
 import { PlainCatalog } from './catalog.js';
 import { readRows } from './reader.js';
 import { cellText } from './session.js';
@@ -60,14 +60,6 @@ export class PlainScriptRunner extends PlainCatalog implements ScriptRunner {
     const columns = described.map((column, i) => ({ ...column, name: names[i] }));
     const values = columns.map((column) => dialect.selectValue(column));
     const select = `SELECT ${values.join(', ')} FROM ${dialect.subquery(query, names).from}`;
-
-    const result: ScriptResult = { rows: 0 };
-    for await (const { vectors, rows } of readRows(session, select, described, new Batch(columns.length))) {
-      result.first ??= Object.fromEntries(
-        described.map(({ name, type }, i) => [name, vectors[i].valid[0] ? textOf(type, vectors[i], 0) : null]),
-      );
-      result.rows += rows;
-    }
-    return result;
+    return glance(readRows(session, select, described, new Batch(columns.length)), described);
   }
 }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Column, ColumnType } from '../../types/column.js';
 import type { Dialect, TableName } from '../engine.js';
+import { literal, namesQuotedBy, quote } from '../quoting.js';
 import type { Problem, Typing } from './product.js';
 import { refuseUnlisted } from './types.js';
 
@@ -10,21 +11,12 @@ export const EXCUSES: Partial<Record<Problem, string>> = {
   missing: ' /* if it exists */',
 };
 
-export function quote(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
-}
+export { literal, quote };
+export const { columnList } = namesQuotedBy(quote);
 
 /** Some servers have no schemas. */
 export function qualified({ schema, name }: TableName): string {
   return schema ? `${quote(schema)}.${quote(name)}` : quote(name);
-}
-
-export function literal(text: string): string {
-  return `'${text.replaceAll("'", "''")}'`;
-}
-
-export function columnList(columns: Column[]): string {
-  return columns.map(({ name }) => quote(name)).join(', ');
 }
 
 export function isMeasured({ measure }: Typing, { kind }: ColumnType): boolean {

@@ -111,7 +111,7 @@ export interface WireColumn {
 }
 
 export const COLMETADATA = 0x81;
-export const NO_COLLATION = '0000000000';
+const NO_COLLATION = '0000000000';
 const MAX = 0xffff;
 const NULLABLE = 0x01;
 const WRITABLE = 0x04;

@@ -3,11 +3,11 @@ import type { Identity } from '../../changes.js';
 import type { TableName } from '../../engine.js';
 import type { MysqlSession } from '../session.js';
 import { isTable, qualified, quote } from '../sql.js';
+import { WRONG_PASSWORD } from './dump.js';
 import { endOfLog, stampOf } from './files.js';
 
 /* What a server, an account and a table need for the log to hold every change. */
 
-const WRONG_PASSWORD = '1045';
 const DATABASE_DENIED = '1044';
 
 /** Each with its value, and what to set it to where that is spelled otherwise. A server need not have them all. */
@@ -47,7 +47,6 @@ async function accessProblems(session: MysqlSession, run: AbortSignal, schemas: 
     end = await endOfLog(session);
     await stampOf(session, run, end.name);
   } catch (error) {
-    // MariaDB may refuse a dump with the code of a failed login.
     if (!(error instanceof ServerRefusal && (error.denied || error.code === WRONG_PASSWORD))) throw error;
     const grant = `GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO ${session.account}`;
     return [`The account may not read the source's binary log. Run ${grant}.`];

@@ -10,12 +10,14 @@ import { type Point, fileNumber } from './position.js';
 
 const COM_BINLOG_DUMP = 0x12;
 const CANNOT_READ_LOG = '1236';
+/** MariaDB may refuse a dump with the code of a failed login. */
+export const WRONG_PASSWORD = '1045';
 export const FIRST_EVENT = 4;
 
 const EVENT_HEADER = 19;
 const CHECKSUM = 4;
 const ROTATE = 4;
-const FORMAT_DESCRIPTION = 15;
+export const FORMAT_DESCRIPTION = 15;
 export const HEARTBEAT = 27;
 const ARTIFICIAL = 0x20;
 const LONGEST_HEARTBEAT_MS = 2000;
@@ -108,7 +110,7 @@ export class Dump {
   }
 
   #fail(error: unknown): never {
-    if (!(error instanceof ServerRefusal) || error.denied || isRefusal(error, '1045')) throw error;
+    if (!(error instanceof ServerRefusal) || error.denied || isRefusal(error, WRONG_PASSWORD)) throw error;
     const said = error.message.replace(/^.*?reports: |\.$/g, '');
     throw isRefusal(error, CANNOT_READ_LOG) ? new LogGone(`it reports "${said}"`) : this.session.lost(new Error(said));
   }

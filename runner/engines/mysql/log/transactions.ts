@@ -1,7 +1,7 @@
 import { Failure, messageOf } from '../../../errors.js';
 import type { Captured, Change, LogEvent } from '../../changes.js';
 import type { TextDecoder } from './charsets.js';
-import { type BinlogEvent, HEARTBEAT } from './dump.js';
+import { type BinlogEvent, FORMAT_DESCRIPTION, HEARTBEAT } from './dump.js';
 import { type Place, type Point, isAfter, toPlace, toPosition } from './position.js';
 import { COMPRESSED_QUERY, EXECUTE_LOAD_QUERY, QUERY, type Query, parseQuery } from './query-event.js';
 import { ROW_EVENTS, type RowsReader, rowsReader } from './rows.js';
@@ -10,7 +10,6 @@ import { tokenize } from './tokens.js';
 import { parseTableMap } from './zongji-hook.js';
 
 const EVENT = {
-  formatDescription: 15,
   xid: 16,
   tableMap: 19,
   incident: 26,
@@ -122,7 +121,7 @@ export class Transactions {
         return this.#query(event, parseQuery(type, body));
       case EVENT.xaPrepare:
         return this.#prepare(event);
-      case EVENT.formatDescription:
+      case FORMAT_DESCRIPTION:
         // A crash may leave part of a transaction at the end of a file.
         this.#rollBackTo(0);
         this.#open = undefined;

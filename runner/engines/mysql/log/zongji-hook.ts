@@ -37,7 +37,6 @@ interface Metadata {
   precision?: number;
   decimals?: number;
   max_length?: number;
-  length_size?: number;
 }
 
 export interface Layout {

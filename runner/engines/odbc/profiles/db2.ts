@@ -1,10 +1,10 @@
 import { NANOS_PER_DAY } from '../../../batch/calendar.js';
 import type { ColumnType } from '../../../types/column.js';
 import type { TableName } from '../../engine.js';
+import { fitDigits } from '../../plain/fit.js';
 import type { Typing } from '../../plain/product.js';
 import { literal, qualified, quote, standardDialect } from '../../plain/sql.js';
 import { STANDARD_TYPES, designer, floatingDecimal, sizesOf, text, time, timestamp } from '../../plain/types.js';
-import { fitDigits } from '../../plain/writer.js';
 import { odbcDictionary } from '../dictionary.js';
 import { BASICS, type Profile, printStandard } from './standard.js';
 
