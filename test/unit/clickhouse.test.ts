@@ -12,9 +12,9 @@ import { entry } from '../../runner/engines/clickhouse/entry.js';
 import { engine } from '../../runner/engines/clickhouse/index.js';
 import { scalarReader } from '../../runner/engines/clickhouse/scalar-readers.js';
 import { scalarWriter } from '../../runner/engines/clickhouse/scalar-writers.js';
-import { type Scalar, shapeOf, widthOf } from '../../runner/engines/clickhouse/shapes.js';
+import { type Scalar, shapeOf, widthOf } from '../../runner/engines/clickhouse/shape.js';
 import { clickhouseColumn } from '../../runner/engines/clickhouse/types.js';
-import { likeness } from '../../runner/engines/clickhouse/work-tables.js';
+import { likeness } from '../../runner/engines/clickhouse/twin.js';
 import type { Access } from '../../runner/engines/endpoint.js';
 import type { TlsMode } from '../../runner/engines/tls.js';
 

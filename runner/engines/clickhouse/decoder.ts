@@ -1,9 +1,9 @@
 import { BATCH_BYTES, type Batch } from '../../batch/batch.js';
 import { ByteSink } from '../../batch/byte-sink.js';
 import { type ColumnDecoder, RowQueue } from '../row-queue.js';
-import { lengthAt, pastLength } from './numbers.js';
+import { lengthAt, pastLength } from './lengths.js';
 import { type ValueReader, scalarReader } from './scalar-readers.js';
-import { type Shape, widthOf } from './shapes.js';
+import { type Shape, widthOf } from './shape.js';
 import { jsonPrinter } from './to-json.js';
 
 /**

@@ -1,6 +1,6 @@
 import type { Column, ColumnType } from '../../types/column.js';
 import { standardSizes } from '../number-types.js';
-import { shapeOf } from './shapes.js';
+import { shapeOf } from './shape.js';
 import { type Limits, clickhouseColumn, commentFor } from './types.js';
 
 const QUOTED = /'(?:[^'\\]|\\[^])*'|`(?:[^`\\]|\\[^])*`/g;

@@ -6,7 +6,7 @@ import { printBytes } from '../../types/text-form.js';
 import type { Encoder, WireFormat } from '../engine.js';
 import { packJson } from './from-json.js';
 import { fitScalar, scalarWriter } from './scalar-writers.js';
-import { shapeOf } from './shapes.js';
+import { shapeOf } from './shape.js';
 import type { Limits } from './types.js';
 
 export function fit({ native, definition }: Column, judge: Judge): Step[] {

@@ -6,9 +6,9 @@ import { nestsDeeperThan } from '../../types/json-text.js';
 import type { Judge, Step } from '../../types/loss.js';
 import { inTurn, mapping } from '../../types/steps.js';
 import { type Branch, type Tree, parseTree } from '../json-tree.js';
-import { writeLength } from './numbers.js';
+import { writeLength } from './lengths.js';
 import { fitScalar, scalarWriter } from './scalar-writers.js';
-import type { Scalar, Shape } from './shapes.js';
+import type { Scalar, Shape } from './shape.js';
 import { type Limits, scalarType } from './types.js';
 
 /* A document is read as Latin-1, so that each character is one of its bytes whether or not they are UTF-8. */

@@ -4,7 +4,7 @@ import type { Column } from '../../types/column.js';
 import { ROW_END, RowDecoder } from './decoder.js';
 import { errorIn } from './http.js';
 import type { ClickhouseSession } from './session.js';
-import { shapeOf } from './shapes.js';
+import { shapeOf } from './shape.js';
 import { clickhouseColumn } from './types.js';
 
 /** More than any error of the server's takes. */

@@ -5,9 +5,9 @@ import { TWO_32 } from '../../batch/integers.js';
 import { Failure } from '../../errors.js';
 import { printUnits } from '../units.js';
 import { printUuid } from '../uuids.js';
-import { printIPv4, printIPv6 } from './addresses.js';
-import { lengthAt, pastLength } from './numbers.js';
-import { type Scalar, labelsOf, widthOf } from './shapes.js';
+import { printIPv4, printIPv6 } from './ip-addresses.js';
+import { lengthAt, pastLength } from './lengths.js';
+import { type Scalar, labelsOf, widthOf } from './shape.js';
 
 /** Decodes the value at `at` into a row of the vector, and gives where it ends. The caller sets `valid` and `offsets`. */
 export type ValueReader = (wire: ByteSink, at: number, vector: Vector, row: number) => number;

@@ -7,10 +7,10 @@ import { repairing } from '../../types/steps.js';
 import { printBytes } from '../../types/text-form.js';
 import { storeUnits } from '../units.js';
 import { storeUuid } from '../uuids.js';
-import { packAddresses } from './addresses.js';
-import { writeLength } from './numbers.js';
+import { packAddresses } from './ip-addresses.js';
+import { writeLength } from './lengths.js';
 import { UUID_ORDER } from './scalar-readers.js';
-import { type Scalar, labelsOf, widthOf } from './shapes.js';
+import { type Scalar, labelsOf, widthOf } from './shape.js';
 
 /** Appends a value that is not NULL, and is known to fit. */
 export type ValueWriter = (vector: Vector, row: number, sink: ByteSink) => void;

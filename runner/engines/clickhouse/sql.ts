@@ -2,7 +2,7 @@ import type { ColumnType, DecimalType } from '../../types/column.js';
 import type { Dialect, TableName } from '../engine.js';
 import { namesQuotedBy } from '../quoting.js';
 import { literal, quote } from './escapes.js';
-import { shapeOf } from './shapes.js';
+import { shapeOf } from './shape.js';
 import { requireSupported } from './types.js';
 
 export const { qualified, columnList } = namesQuotedBy(quote);

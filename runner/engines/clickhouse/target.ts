@@ -15,14 +15,14 @@ import type {
 } from '../engine.js';
 import { displayName } from '../names.js';
 import { ClickhouseCatalog, type TableFacts } from './catalog.js';
-import { Claims } from './claims.js';
 import { designColumns } from './design.js';
 import { literal, quote } from './escapes.js';
 import { type Abilities, askAbilities } from './limits.js';
+import { Claims } from './locks.js';
 import { CODES } from './session.js';
 import { isTable, partitionsOf, qualified } from './sql.js';
+import * as work from './twin.js';
 import { requireSupported } from './types.js';
-import * as work from './work-tables.js';
 import { insertRows } from './writer.js';
 
 /** `install` is empty where the partitions are replaced, since they are not known before the load. */

@@ -1,9 +1,9 @@
 import { Vector } from '../../batch/batch.js';
 import { ByteSink } from '../../batch/byte-sink.js';
 import { printerFor } from '../../types/text-form.js';
-import { lengthAt, pastLength } from './numbers.js';
+import { lengthAt, pastLength } from './lengths.js';
 import { scalarReader } from './scalar-readers.js';
-import type { Scalar, Shape } from './shapes.js';
+import type { Scalar, Shape } from './shape.js';
 import { scalarType } from './types.js';
 
 /** Prints the value at `at` as JSON, and gives where it ends. */

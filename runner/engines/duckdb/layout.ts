@@ -5,7 +5,7 @@ import { ZERO } from '../../batch/decimals.js';
 import { TWO_32 } from '../../batch/integers.js';
 import { storeUnits } from '../units.js';
 import { storeUuid } from '../uuids.js';
-import { storeBignum } from './numbers.js';
+import { storeBignum } from './bignum.js';
 import { INLINE_BYTES, type Shape, UUID_FLIPPED, UUID_ORDER, isString, widthOf } from './shape.js';
 import { CLOCKS, encodeTimestamp } from './times.js';
 

@@ -2,7 +2,15 @@ import { BATCH_BYTES } from '../../batch/batch.js';
 import type { Cells, Driver, Field, Reply } from '../plain/product.js';
 import type { Link } from '../session.js';
 import type { BindValue, Cell } from '../text-rows.js';
-import { type Client, type Lob, type Metadata, type ResultSet, type Statement, promised, socketOf } from './hdb.js';
+import {
+  type Client,
+  type Lob,
+  type Metadata,
+  type ResultSet,
+  type Statement,
+  promised,
+  socketOf,
+} from './driver-hook.js';
 import { bindWriter, cellReader, fieldOf, isLob } from './values.js';
 
 /** What one fetch may hold, if every value is as long as its column allows. The driver reads a few ahead. */

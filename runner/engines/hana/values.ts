@@ -3,7 +3,7 @@ import { Failure, quoted } from '../../errors.js';
 import { significantDigits } from '../plain/fit.js';
 import type { Field } from '../plain/product.js';
 import type { BindValue, Cell } from '../text-rows.js';
-import type { Metadata } from './hdb.js';
+import type { Metadata } from './driver-hook.js';
 
 /* Between the driver's values and ours. */
 

@@ -1,5 +1,5 @@
-import { isRefusal } from '../../errors.js';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isRefusal } from '../../errors.js';
 import { BUSY, DENIED, type OracleSession } from './session.js';
 import { literal, qualified } from './sql.js';
 

@@ -6,8 +6,8 @@ import { type Cell, type CellParser, parserFor } from '../../text-rows.js';
 import { FIELD } from '../types.js';
 import type { TextDecoder } from './charsets.js';
 import { jsonText } from './json.js';
+import { LOGGED, type Layout, type LoggedColumn, type LoggedValue, asBytes } from './parser-hook.js';
 import { timeText, timestampText } from './times.js';
-import { LOGGED, type Layout, type LoggedColumn, type LoggedValue, asBytes } from './zongji-hook.js';
 
 /* From the values in the log to those that a snapshot gives. */
 

@@ -1,6 +1,6 @@
 import { FIELD } from '../types.js';
+import { decimalText } from './parser-hook.js';
 import { packedText } from './times.js';
-import { decimalText } from './zongji-hook.js';
 
 /*
  * MySQL's binary JSON, printed as the server prints it. zongji would reorder keys, quote decimals and drop a double's

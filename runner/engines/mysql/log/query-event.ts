@@ -1,5 +1,5 @@
 import { isAscii } from 'node:buffer';
-import { inflateStatement, statementText } from './zongji-hook.js';
+import { inflateStatement, statementText } from './parser-hook.js';
 
 /* A statement in the log: https://mariadb.com/kb/en/query_event/ */
 

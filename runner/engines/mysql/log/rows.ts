@@ -2,7 +2,7 @@ import { quoted } from '../../../errors.js';
 import type { Captured, Change, Image } from '../../changes.js';
 import { type CellMaker, cellMaker, layoutOf } from './cells.js';
 import { type TextDecoder, charsetOf, decodeUtf8 } from './charsets.js';
-import { type LoggedColumn, type LoggedRow, rowsParser } from './zongji-hook.js';
+import { type LoggedColumn, type LoggedRow, rowsParser } from './parser-hook.js';
 
 /** The changes in a rows event, or why they cannot be had. */
 export type RowsReader = (type: number, body: Buffer) => Change[] | string;

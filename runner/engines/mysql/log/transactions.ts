@@ -2,12 +2,12 @@ import { Failure, messageOf } from '../../../errors.js';
 import type { Captured, Change, LogEvent } from '../../changes.js';
 import type { TextDecoder } from './charsets.js';
 import { type BinlogEvent, FORMAT_DESCRIPTION, HEARTBEAT } from './dump.js';
+import { parseTableMap } from './parser-hook.js';
 import { type Place, type Point, isAfter, toPlace, toPosition } from './position.js';
 import { COMPRESSED_QUERY, EXECUTE_LOAD_QUERY, QUERY, type Query, parseQuery } from './query-event.js';
 import { ROW_EVENTS, type RowsReader, rowsReader } from './rows.js';
 import { effectsOf } from './statements.js';
 import { tokenize } from './tokens.js';
-import { parseTableMap } from './zongji-hook.js';
 
 const EVENT = {
   xid: 16,

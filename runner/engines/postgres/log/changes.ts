@@ -1,7 +1,7 @@
 import type { Image, LogEvent } from '../../changes.js';
-import { type Lsn, toLsn } from './lsn.js';
 import { columnChange } from './marks.js';
 import type { Message, Relation, Tuple } from './parser-hook.js';
+import { type Lsn, toLsn } from './position.js';
 import type { CatalogWatch } from './watch.js';
 
 /** Where the rows of a relation go. It holds until the log describes the relation anew. */

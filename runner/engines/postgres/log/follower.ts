@@ -1,8 +1,8 @@
 import { TWO_32 } from '../../../batch/integers.js';
 import type { LogEvent } from '../../changes.js';
 import { ChangeMaker, oidOf } from './changes.js';
-import { type Lsn, readLsn, toPosition } from './lsn.js';
 import { createParser } from './parser-hook.js';
+import { type Lsn, readLsn, toPosition } from './position.js';
 import { EPOCH_MS, type Stream } from './stream.js';
 import type { CatalogWatch } from './watch.js';
 

@@ -1,7 +1,7 @@
 import { quoted } from '../../../errors.js';
 import type { Captured } from '../../changes.js';
 import { faultsOf, keyOf } from './identity.js';
-import type { Lsn } from './lsn.js';
+import type { Lsn } from './position.js';
 import { type Attribute, type Member, type Surveyed, holdsRows } from './survey.js';
 
 /* The log holds no DDL, so a table's mark notes what the catalog said of it. Targets store marks across releases. */

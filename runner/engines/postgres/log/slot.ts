@@ -4,7 +4,7 @@ import { Failure, ServerRefusal, isRefusal } from '../../../errors.js';
 import type { Position } from '../../changes.js';
 import { LOCK_NOT_AVAILABLE, type PostgresSession } from '../session.js';
 import { literal, quote } from '../sql.js';
-import { type Lsn, toLsn } from './lsn.js';
+import { type Lsn, toLsn } from './position.js';
 
 const POLL_MS = 50;
 /** A server needs this long to notice that a killed run's connection has closed. */

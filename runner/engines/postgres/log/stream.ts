@@ -5,7 +5,7 @@ import type { Wire } from '../../wire.js';
 import { COPY_DATA, HEADER, parseError, sendMessage } from '../copy.js';
 import type { PostgresSession } from '../session.js';
 import { literal, quote } from '../sql.js';
-import { type Lsn, toPosition } from './lsn.js';
+import { type Lsn, toPosition } from './position.js';
 import { gapFailure } from './slot.js';
 
 /* The streaming sub-protocol: https://www.postgresql.org/docs/current/protocol-replication.html */

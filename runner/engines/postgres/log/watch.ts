@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isRefusal } from '../../../errors.js';
 import type { Captured, LogEvent } from '../../changes.js';
 import { LOCK_NOT_AVAILABLE, type PostgresSession } from '../session.js';
-import { type Lsn, endOfLog } from './lsn.js';
 import { type Mark, review } from './marks.js';
+import { type Lsn, endOfLog } from './position.js';
 import { type Member, survey } from './survey.js';
 
 const REVIEW_MS = 10_000;

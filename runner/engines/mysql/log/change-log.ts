@@ -4,13 +4,13 @@ import type { Access } from '../../endpoint.js';
 import type { TableName } from '../../engine.js';
 import { MysqlSession } from '../session.js';
 import { isTable, literal, qualified } from '../sql.js';
+import { inStillMoment } from '../still-moment.js';
 import { cellParser } from './cells.js';
 import { type TextDecoder, charsetOf, textDecoder } from './charsets.js';
 import { checkCapture } from './checks.js';
 import { Dump, FIRST_EVENT, LogGone } from './dump.js';
 import { endOfLog, findFile, listFiles, stampOf } from './files.js';
 import { isAfter, toPlace, toPosition } from './position.js';
-import { inStillMoment } from '../still-moment.js';
 import { Transactions } from './transactions.js';
 
 const NO_BINARY_LOG = '1381';
