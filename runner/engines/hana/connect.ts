@@ -3,7 +3,7 @@ import { Failure, messageOf } from '../../errors.js';
 import { type ConnectProblem, connect } from '../connect.js';
 import type { Access } from '../endpoint.js';
 import { HanaDriver, isServerError } from './driver.js';
-import { type Client, loadDriver, promised } from './hdb.js';
+import { type Client, loadDriver, promised } from './driver-hook.js';
 
 /** Lower levels send a decimal with 34 digits at most, and a boolean as a number. */
 const DATA_FORMAT = 8;

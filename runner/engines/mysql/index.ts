@@ -16,5 +16,5 @@ export const engine: Engine = {
   openTarget: async (access, run) => new MysqlTarget(await MysqlSession.open(access, run)),
   openScript: async (access, run) => new MysqlScriptRunner(await MysqlSession.open(access, run)),
   openReadBack: async (access, run) => new MysqlReadBack(await MysqlSession.open(access, run)),
-  openLog: async (access, pipeline, run) => (await import('./log/index.js')).openLog(access, pipeline, run),
+  openLog: async (access, pipeline, run) => (await import('./log/change-log.js')).openLog(access, pipeline, run),
 };
