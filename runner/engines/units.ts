@@ -23,9 +23,9 @@ function negate(count: number): void {
   }
 }
 
+/** Room must have been reserved. */
 function insertPoint(scale: number, sink: ByteSink): void {
   if (scale === 0) return;
-  sink.reserve(1);
   const { bytes } = sink;
   let at = sink.length++;
   for (const point = at - scale; at > point; at--) bytes[at] = bytes[at - 1];
@@ -84,6 +84,7 @@ export function printUnits(
     negate(count);
   }
   printLimbs(count, scale + 1, sink);
+  sink.reserve(1);
   insertPoint(scale, sink);
 }
 
