@@ -33,7 +33,7 @@ function insertPoint(scale: number, sink: ByteSink): void {
 }
 
 /** For a size below 2^53, and a scale of at most `SAFE_DIGITS`. */
-export function printSafeUnits(size: number, negative: boolean, scale: number, sink: ByteSink): void {
+function printSafeUnits(size: number, negative: boolean, scale: number, sink: ByteSink): void {
   if (negative && size !== 0) sink.byte(MINUS);
   sink.reserve(32);
   if (size < POWERS[scale] || size > 0x7fffffff) sink.digits(size, scale + 1);

@@ -1,7 +1,6 @@
-import type { ByteSink } from '../../../batch/byte-sink.js';
-import { MINUS, SAFE_DIGITS, fromUnits, safeUnits, toUnits } from '../../../batch/decimals.js';
+import { type ByteSink, putDigits } from '../../../batch/byte-sink.js';
+import { MINUS, POINT, SAFE_DIGITS, fromUnits, safeUnits, toUnits } from '../../../batch/decimals.js';
 import { TWO_32 } from '../../../batch/integers.js';
-import { printSafeUnits } from '../../units.js';
 import { MalformedReply } from './cursor.js';
 
 /* A decimal is a sign byte and up to 16 bytes of units. Money is a signed count of 10^-4, its high half first. */
@@ -9,6 +8,19 @@ import { MalformedReply } from './cursor.js';
 const MONEY_SCALE = 4;
 /** A high half below this keeps the whole below 2^53. */
 const SAFE_HIGH = 0x200000;
+const POWERS = Array.from({ length: SAFE_DIGITS + 1 }, (_, power) => 10 ** power);
+
+function printUnits(sink: ByteSink, units: number, negative: boolean, scale: number): void {
+  if (negative && units !== 0) sink.byte(MINUS);
+  sink.reserve(32);
+  if (units < POWERS[scale] || units > 0x7fffffff) sink.digits(units, scale + 1);
+  else sink.length = putDigits(sink.view, sink.length, units | 0);
+  if (scale === 0) return;
+  const { bytes } = sink;
+  let at = sink.length++;
+  for (const point = at - scale; at > point; at--) bytes[at] = bytes[at - 1];
+  bytes[at] = POINT;
+}
 
 export function decodeDecimal(view: DataView, at: number, length: number, scale: number, sink: ByteSink): void {
   const sign = view.getUint8(at);
@@ -17,7 +29,7 @@ export function decodeDecimal(view: DataView, at: number, length: number, scale:
     const high = length > 5 ? view.getUint32(at + 5, true) : 0;
     const rest = (length > 9 ? view.getInt32(at + 9, true) : 0) | (length > 13 ? view.getInt32(at + 13, true) : 0);
     if (rest === 0 && high < SAFE_HIGH)
-      return printSafeUnits(high * TWO_32 + view.getUint32(at + 1, true), sign === 0, scale, sink);
+      return printUnits(sink, high * TWO_32 + view.getUint32(at + 1, true), sign === 0, scale);
   }
   let units = 0n;
   for (let byte = at + length - 1; byte > at; byte--) units = (units << 8n) | BigInt(view.getUint8(byte));
@@ -31,7 +43,7 @@ export function decodeMoney(view: DataView, at: number, length: number, sink: By
     return;
   }
   const units = length === 4 ? high : high * TWO_32 + view.getUint32(at + 4, true);
-  printSafeUnits(Math.abs(units), units < 0, MONEY_SCALE, sink);
+  printUnits(sink, Math.abs(units), units < 0, MONEY_SCALE);
 }
 
 /** Writes 17 bytes. */
