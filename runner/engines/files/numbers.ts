@@ -4,7 +4,7 @@ export type DecimalMark = '.' | ',';
 
 /** Thousands are set apart by the other mark, a space or an apostrophe. India groups the higher digits in pairs. */
 function numberPattern(mark: string, other: string): RegExp {
-  const grouped = String.raw`[1-9](?:\d{0,2}([${other} \u00a0\u202f\u2009'’])\d{3}(?:\2\d{3})*|\d?(?:[${other}]\d\d)+[${other}]\d{3})`;
+  const grouped = String.raw`[1-9](?:\d{0,2}([${other} \u00a0\u202f\u2009'\u2019])\d{3}(?:\2\d{3})*|\d?(?:[${other}]\d\d)+[${other}]\d{3})`;
   return new RegExp(String.raw`^(?=[${mark}]?\d)(\d*|${grouped})(?:[${mark}](\d+))?(e[+-]?\d+)?$`, 'i');
 }
 
