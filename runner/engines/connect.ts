@@ -1,9 +1,7 @@
-import { Failure, messageOf } from '../errors.js';
-import { type Access, addressOf } from './endpoint.js';
+import { type ConnectProblem, connectFailure } from './connect-failure.js';
+import type { Access } from './endpoint.js';
 
 const CONNECT_TIMEOUT_MS = 15_000;
-
-export type ConnectProblem = 'no-tls' | 'login' | 'database' | 'refused';
 
 export interface Attempt<Client> {
   connected: Promise<Client>;
@@ -14,28 +12,8 @@ export interface Connector<Client> {
   attempt(access: Access, encrypted: boolean): Attempt<Client>;
   /** Undefined when the error did not come from the server. */
   classify(error: unknown): ConnectProblem | undefined;
-}
-
-/** `answered`: the server was reached, and said no. */
-export class ConnectFailure extends Failure {
-  constructor(
-    message: string,
-    readonly answered: boolean,
-  ) {
-    super(message, 'connection');
-  }
-}
-
-function advice(problem: ConnectProblem | undefined, error: unknown, { side }: Access): string {
-  if (problem === 'no-tls' || /certificate|\b(ssl|tls)\b/i.test(messageOf(error))) {
-    return (
-      `If the server's certificate comes from your own authority, pass that with --${side}ca. Otherwise ` +
-      `--${side}tls trust encrypts without verifying, and --${side}tls off does not encrypt.`
-    );
-  }
-  if (problem === 'login') return `Check the user name and the password (ROWFERRY_${side.toUpperCase()}PASSWORD).`;
-  if (problem === 'database') return "Check the database's name, and that the account may use it.";
-  return problem ? '' : 'Check the host and port, and that the server is running and reachable from here.';
+  /** The way out, where the engine knows a better one than the general advice. */
+  advise?(error: unknown, access: Access): string | undefined;
 }
 
 async function attemptWithin<Client>(attempt: Attempt<Client>, ms: number, signal: AbortSignal): Promise<Client> {
@@ -77,8 +55,6 @@ export async function connect<Client>(
     });
   } catch (error) {
     signal.throwIfAborted();
-    const problem = connector.classify(error);
-    const cause = `Cannot connect to the ${access.side} at ${addressOf(access)}: ${messageOf(error).trim().replace(/\.$/, '')}.`;
-    throw new ConnectFailure(`${cause} ${advice(problem, error, access)}`.trim(), problem !== undefined);
+    throw connectFailure(error, connector.classify(error), access, connector.advise?.(error, access));
   }
 }

@@ -97,6 +97,8 @@ export function parseConnectionString(text: string, flag: string): Settings {
   } catch {
     const bare = bareDatabaseProblem(text, flag);
     if (bare) throw new Failure(bare, 'usage');
+    if (/^\s*jdbc:/i.test(text))
+      throw new Failure(`${flag} is a JDBC address. Write it as scheme://user@host:port/database.`, 'configuration');
     const advice = isUrl
       ? 'Write it as scheme://user:password@host:port/database, with @ : / ? # % in the password percent-encoded.'
       : 'Write it as a URL such as postgres://user@host/database, or as Key=value pairs separated by semicolons.';

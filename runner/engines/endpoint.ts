@@ -2,6 +2,7 @@ import { userInfo } from 'node:os';
 import { Failure, quoted } from '../errors.js';
 import { type ConnectionSettings, type RunSettings, type Side, connectionSettings } from '../job/common.js';
 import type { FileReading } from '../job/files.js';
+import { didYouMean } from '../job/likely-meant.js';
 import { type Settings, parseConnectionString, splitServer } from './connection-string.js';
 import { ENGINES, type EngineEntry } from './registry.js';
 import { type Tls, resolveTls } from './tls.js';
@@ -49,18 +50,26 @@ export function storeScheme(url: string | undefined): string | undefined {
   return /^\s*((?:redis|elasticsearch|opensearch)[\w+-]*):\/\//i.exec(url ?? '')?.[1].toLowerCase();
 }
 
-function findEngine(spelling: string, side: Side, entries: Addressable[]): Addressable {
-  const entry = entries.find(({ spellings }) => spellings.includes(spelling.toLowerCase()));
-  if (entry) return entry;
-  const known = entries.flatMap(({ spellings }) => spellings).join(', ');
-  throw new Failure(`The ${side} type ${quoted(spelling)} is not supported. Use one of ${known}.`, 'usage');
-}
-
 function spellingOf(side: Side, flags: ConnectionSettings, inString: Settings): string {
   const spelling = inString.scheme ?? flags.ConnectionType;
   if (spelling) return spelling.toLowerCase();
   throw new Failure(
-    `Say where the ${side} is: --${side} URL, or --${side}connectiontype with --${side}server.`,
+    flags[''] || flags.ConnectString || flags.Server
+      ? `Say what kind of server the ${side} is: add --${side}connectiontype, such as pgsql or mssql, or give --${side} as a URL.`
+      : `Say where the ${side} is: --${side} URL, or --${side}connectiontype with --${side}server.`,
+    'usage',
+  );
+}
+
+function findEngine(spelling: string, side: Side, entries: Addressable[], isScheme: boolean): Addressable {
+  const entry = entries.find(({ spellings }) => spellings.includes(spelling));
+  if (entry) return entry;
+  const all = entries.flatMap(({ spellings }) => spellings);
+  const listed = isScheme ? entries.map(({ spellings }) => spellings[0]) : all;
+  // SQLAlchemy names its driver after a plus.
+  const meant = didYouMean(spelling.split('+')[0], all);
+  throw new Failure(
+    `The ${side} type ${quoted(spelling)} is not supported.${meant} Use one of ${listed.join(', ')}.`,
     'usage',
   );
 }
@@ -88,7 +97,7 @@ export async function resolveAccess(
   for (const secret of [flags.Password, inString.password, inString.passphrase]) secrets.add(secret);
 
   const spelling = spellingOf(side, flags, inString);
-  const entry = findEngine(spelling, side, entries);
+  const entry = findEngine(spelling, side, entries, inString.scheme !== undefined);
   if (!claimed && !string && !flags.Server)
     throw new Failure(`Say where the ${side} is: add --${side}server.`, 'usage');
   const named = inString.host?.includes('\\') ? inString.host : inString.server;

@@ -1,4 +1,5 @@
 import { Failure, quoted } from '../errors.js';
+import { didYouMean } from '../job/likely-meant.js';
 import type { Catalog, TableName } from './engine.js';
 
 /** The exact match, or else the only match in any letter case. */
@@ -45,10 +46,20 @@ export async function findTable(catalog: Catalog, name: string, schema?: string)
 export async function requireSchema(catalog: Catalog, name: string | undefined, side: string): Promise<string> {
   const schema = name === undefined ? catalog.defaultSchema : await findSchema(catalog, name);
   if (schema !== undefined) return schema;
-  if (name === undefined) throw new Failure(`The ${side} connection has no default schema. Add --${side}schema.`);
-  throw new Failure(
-    `The ${side} has no schema ${quoted(name)} that this account can see. Check the name, or create it.`,
-  );
+  if (name === undefined)
+    throw new Failure(
+      `The ${side} connection has no default schema. Name a database in its URL, or add --${side}schema.`,
+    );
+  const way = side === 'target' ? 'Check the name, or create it' : "Check the name, and the account's rights";
+  throw new Failure(`The ${side} has no schema ${quoted(name)} that this account can see. ${way}.`);
+}
+
+/** What to say of a table that was not found. A URL without a database leads to another one, so that is named too. */
+export async function absenceOf(catalog: Catalog, { schema, name }: TableName): Promise<string> {
+  const { database } = catalog;
+  const place = quoted(schema) + (database && database !== schema ? ` of the database ${quoted(database)}` : '');
+  const meant = didYouMean(name, await catalog.listTables(schema, ''));
+  return `${quoted(name)} does not exist in ${place}, or the account cannot see it.${meant}`;
 }
 
 const QUOTED = /^(?:"([^"]+)"|`([^`]+)`)$/;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { CommitInDoubt, Failure, ServerRefusal, messageOf, shorten } from '../errors.js';
-import { ConnectFailure } from './connect.js';
+import { ConnectFailure } from './connect-failure.js';
 import { type Access, addressOf } from './endpoint.js';
 import type { Rows } from './engine.js';
 import { Wire } from './wire.js';
@@ -9,6 +9,11 @@ import { Wire } from './wire.js';
 const TICKS_PER_STALL = 10;
 const SHORTEST_PROBE_MS = 1500;
 const REAP_MS = 1000;
+
+export const LOCK_ADVICE = 'Another session holds a lock. Let it finish, or raise --locktimeout';
+export const ROW_SECURITY_ADVICE =
+  'Use an account that bypasses row security, or add --allow rowsecurity to read only the visible rows';
+const RIGHT_ADVICE = 'Have that right granted to the account, or use one that has it';
 
 export interface Result {
   rows: Rows;
@@ -116,6 +121,7 @@ export abstract class Session {
   /** A server's message may quote whole rows. */
   refusal(parts: (string | undefined)[], code: string, denied = false): ServerRefusal {
     const said = parts.filter((part) => part !== undefined).map((part) => shorten(part, 300).replace(/\.$/, ''));
+    if (denied) said.push(RIGHT_ADVICE);
     return new ServerRefusal(`The ${this.access.side} reports: ${said.join('. ')}.`, code, denied);
   }
 

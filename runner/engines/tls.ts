@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { createSecureContext } from 'node:tls';
+import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import { Failure, messageOf, quoted } from '../errors.js';
 import type { ConnectionSettings, Side } from '../job/common.js';
 import type { Settings } from './connection-string.js';
@@ -9,6 +9,8 @@ export type TlsMode = 'off' | 'offered' | 'trust' | 'verify-ca' | 'verify';
 
 export interface Tls {
   mode: TlsMode;
+  /** The connection string chose the mode. */
+  inString?: boolean;
   /** TLS comes before the protocol's own first message. */
   first?: boolean;
   ca?: string | string[];
@@ -27,6 +29,19 @@ const MODES: [RegExp, TlsMode][] = [
 
 const LOCAL_HOST = /^(\/.*|localhost|127(\.\d+){3}|::1|host\.docker\.internal)$/i;
 const RDS_HOST = /\.rds\.amazonaws\.com$/i;
+
+export const verifies = ({ mode }: Tls): boolean => mode === 'verify' || mode === 'verify-ca';
+
+/** For a driver that hands its settings on to Node. */
+export function tlsOptions(tls: Tls): ConnectionOptions {
+  const { mode, ca, cert, key, passphrase } = tls;
+  return {
+    ...(ca && { ca }),
+    ...(key && { cert, key, passphrase }),
+    rejectUnauthorized: verifies(tls),
+    ...(mode !== 'verify' && { checkServerIdentity: () => undefined }),
+  };
+}
 
 function readPem(pathOrText: string | undefined, what: string): string | undefined {
   if (pathOrText === undefined || pathOrText.includes('-----BEGIN')) return pathOrText;
@@ -81,8 +96,10 @@ export async function resolveTls(
       : 'trust'
     : (flags.Tls ?? (local ? 'offered' : 'verify'));
   const cert = readPem(inString.cert, `the ${side}'s client certificate`);
+  const mode = modeInString(inString, ca !== undefined, side);
   const tls: Tls = {
-    mode: modeInString(inString, ca !== undefined, side) ?? fallback,
+    mode: mode ?? fallback,
+    inString: mode !== undefined || trusting,
     ...(/^strict$/i.test(inString.encrypt ?? '') && { first: true }),
     ca,
     cert,

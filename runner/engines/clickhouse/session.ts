@@ -69,6 +69,10 @@ const connectorFor = (role: Role): Connector<Greeting> => ({
     // OpenSSL's words for a reply in plain HTTP.
     return /wrong version number|packet length too long/.test(String(error)) ? 'no-tls' : undefined;
   },
+  advise: (error) =>
+    error instanceof StatusError || /Parse Error/.test(String(error))
+      ? "Check that the port is ClickHouse's for HTTP, often 8123 or 8443 and not 9000, and any proxy in front of it."
+      : undefined,
 });
 
 /** HTTP has no sessions. This one is its requests, whose query ids all start with its tag. */

@@ -1,7 +1,9 @@
 import { isIP } from 'node:net';
-import { Failure, messageOf } from '../../errors.js';
-import { type ConnectProblem, connect } from '../connect.js';
+import { messageOf } from '../../errors.js';
+import { type Attempt, connect } from '../connect.js';
+import { type ConnectProblem, missingLogin } from '../connect-failure.js';
 import type { Access } from '../endpoint.js';
+import { tlsOptions } from '../tls.js';
 import { HanaDriver, isServerError } from './driver.js';
 import { type Client, loadDriver, promised } from './hdb.js';
 
@@ -12,15 +14,13 @@ const LARGEST_PACKET = 64 * 1024 * 1024;
 const LOGIN_REFUSED = [10, 414, 415, 416, 663];
 const NO_HANDSHAKE = /before secure TLS|wrong version number|packet length too long|ECONNRESET|EPROTO/;
 
-function tlsSettings({ host, tls: { mode, ca, cert, key, passphrase } }: Access): object {
+function tlsSettings({ host, tls }: Access): object {
   return {
     useTLS: true,
+    ...tlsOptions(tls),
     // The driver would add authorities of its own to those that the user gave.
-    ...(ca && { ca, sslHanaCloudCertificates: false }),
-    ...(cert && { cert, key, passphrase }),
+    ...(tls.ca && { sslHanaCloudCertificates: false }),
     ...(isIP(host) && { servername: '' }),
-    rejectUnauthorized: mode === 'verify' || mode === 'verify-ca',
-    ...(mode === 'verify-ca' && { checkServerIdentity: () => undefined }),
   };
 }
 
@@ -31,12 +31,9 @@ function classify(error: unknown): ConnectProblem | undefined {
 
 export async function openDriver(access: Access, signal: AbortSignal): Promise<HanaDriver> {
   const createClient = loadDriver();
-  const { side, host, port, user, password, database } = access;
-  if (!user || !password) {
-    const login = `--${side}user and ROWFERRY_${side.toUpperCase()}PASSWORD`;
-    throw new Failure(`SAP HANA needs a user and a password. Give ${login}.`, 'configuration');
-  }
-  const attempt = (_: Access, encrypted: boolean): { connected: Promise<Client>; cancel(): void } => {
+  const { host, port, user, password, database } = access;
+  if (!user || !password) throw missingLogin(access);
+  const attempt = (_: Access, encrypted: boolean): Attempt<Client> => {
     const cancelled = new AbortController();
     const client = createClient({
       host,

@@ -3,7 +3,9 @@ import { type TLSSocket, checkServerIdentity } from 'node:tls';
 import { Connection, type ConnectionAuthentication } from 'tedious';
 import { Failure, messageOf, quoted } from '../../errors.js';
 import { type Connector, connectTimeoutOf } from '../connect.js';
+import { missingLogin } from '../connect-failure.js';
 import type { Access } from '../endpoint.js';
+import { verifies } from '../tls.js';
 import { TlsNotOffered, cancelLogin, failOnBadBytes, insistOnTls } from './driver-hook.js';
 
 /** The largest that an encrypted connection takes. */
@@ -14,14 +16,15 @@ const SQL_CLIENT_ID = '2fd908ad-0664-4344-b9be-cd3e8b574c38';
 
 const isOn = (setting = ''): boolean => /^(true|yes|1|sspi)$/i.test(setting);
 
-export function authenticationOf({ side, host, user, password, trusted, extras }: Access): ConnectionAuthentication {
+export function authenticationOf(access: Access): ConnectionAuthentication {
+  const { side, host, user, password, trusted, extras } = access;
   const refuse = (message: string): never => {
     throw new Failure(`Cannot log in to the ${side}: ${message}`, 'configuration');
   };
-  const credentials = (): { userName: string; password: string } =>
-    user && password !== undefined
-      ? { userName: user, password }
-      : refuse(`give a user and a password (--${side}user, ROWFERRY_${side.toUpperCase()}PASSWORD).`);
+  const credentials = (): { userName: string; password: string } => {
+    if (!user || password === undefined) throw missingLogin(access);
+    return { userName: user, password };
+  };
   const { accesstoken: token, tenantid: tenantId, clientid: clientId, authentication = '' } = extras;
   if (token) return { type: 'azure-active-directory-access-token', options: { token } };
 
@@ -67,14 +70,14 @@ export function authenticationOf({ side, host, user, password, trusted, extras }
   return { type: 'default', options: credentials() };
 }
 
-function verifyCertificate(socket: TLSSocket, host: string, { tls: { mode }, extras }: Access): void {
-  if (mode !== 'verify' && mode !== 'verify-ca') return;
+function verifyCertificate(socket: TLSSocket, host: string, { tls, extras }: Access): void {
+  if (!verifies(tls)) return;
   // A name is only looked at once the chain has been found good.
   const problem = String(socket.authorizationError);
   if (!socket.authorized && problem !== 'ERR_TLS_CERT_ALTNAME_INVALID')
     throw new Error(`its certificate is not trusted (${problem})`);
   const mismatch =
-    mode === 'verify' && checkServerIdentity(extras.hostnameincertificate ?? host, socket.getPeerCertificate());
+    tls.mode === 'verify' && checkServerIdentity(extras.hostnameincertificate ?? host, socket.getPeerCertificate());
   if (mismatch) throw mismatch;
 }
 

@@ -8,7 +8,7 @@ import { textOf } from '../../types/text-form.js';
 import { connect } from '../connect.js';
 import type { Access } from '../endpoint.js';
 import type { Rows } from '../engine.js';
-import { type Result, Session } from '../session.js';
+import { LOCK_ADVICE, type Result, Session } from '../session.js';
 import { nextReply, openRequest, socketOf } from './driver-hook.js';
 import { authenticationOf, connector } from './login.js';
 import { literal } from './sql.js';
@@ -44,6 +44,11 @@ export interface NamedResult extends Result {
 /** Whether another session in this database holds the application lock. */
 export function isHeld(resource: string): string {
   return `APPLOCK_TEST('public', ${literal(`rowferry-${resource}`)}, 'Exclusive', 'Session') = 0`;
+}
+
+function smallDecoder(columns: WireColumn[]): ReturnType<typeof rowDecoder> {
+  const types = columns.map(({ type }) => type);
+  return rowDecoder(new Batch(columns.length, ROWS_PER_TEXT_BATCH), types);
 }
 
 /** After the login, every request and reply goes through our own codec. */
@@ -134,10 +139,7 @@ export class MssqlSession extends Session {
     let last: { columns: WireColumn[]; rows: Rows } = { columns: [], rows: [] };
     const reply = new Reply((columns) => {
       last = { columns, rows: [] };
-      return rowDecoder(
-        new Batch(columns.length, ROWS_PER_TEXT_BATCH),
-        columns.map(({ type }) => type),
-      );
+      return smallDecoder(columns);
     });
     for await (const batch of this.request(sql, reply))
       last.rows.push(...this.#textRows(batch, last.columns, most - last.rows.length));
@@ -188,12 +190,7 @@ export class MssqlSession extends Session {
     for await (const bytes of pieces) await this.#write(request, bytes);
     request.end();
     // A trigger may select something.
-    const reply = new Reply((columns) =>
-      rowDecoder(
-        new Batch(columns.length, ROWS_PER_TEXT_BATCH),
-        columns.map(({ type }) => type),
-      ),
-    );
+    const reply = new Reply(smallDecoder);
     for (const batches = this.#follow(reply); !(await batches.next()).done;);
     return reply.count;
   }
@@ -225,7 +222,7 @@ export class MssqlSession extends Session {
     const messages = [...new Set(errors.map(({ message }) => message))];
     if (errors.some(({ severity }) => severity >= FATAL)) return this.lost(new Error(messages.join(' ')));
     const code = String(errors[0].number);
-    if (code === LOCK_TIMEOUT) messages.push('Another session holds a lock. Let it finish, or raise --locktimeout');
+    if (code === LOCK_TIMEOUT) messages.push(LOCK_ADVICE);
     return this.refusal(
       messages,
       code,

@@ -3,9 +3,11 @@ import { userInfo } from 'node:os';
 import mysql from 'mysql2';
 import { ServerRefusal, isRefusal } from '../../errors.js';
 import { type Connector, connect } from '../connect.js';
+import { wayToTls } from '../connect-failure.js';
 import type { Access } from '../endpoint.js';
 import type { Rows, ScriptResult } from '../engine.js';
-import { type Result, Session } from '../session.js';
+import { LOCK_ADVICE, type Result, Session } from '../session.js';
+import { verifies } from '../tls.js';
 import type { Wire } from '../wire.js';
 import { type Statement, openSocket, prepare, socketOf } from './driver-hook.js';
 
@@ -35,14 +37,9 @@ function serverCode(error: unknown): number | undefined {
 }
 
 const connector: Connector<mysql.Connection> = {
-  attempt(
-    { host, port, user = userInfo().username, password, database, runsScripts, tls: { mode, ...pem } },
-    encrypted,
-  ) {
-    const verification = {
-      rejectUnauthorized: mode === 'verify' || mode === 'verify-ca',
-      verifyIdentity: mode === 'verify',
-    };
+  attempt({ host, port, user = userInfo().username, password, database, runsScripts, tls }, encrypted) {
+    const { mode, ca, cert, key, passphrase } = tls;
+    const ssl = { ca, cert, key, passphrase, rejectUnauthorized: verifies(tls), verifyIdentity: mode === 'verify' };
     const socket = openSocket(host, port);
     const connection = mysql.createConnection({
       stream: socket,
@@ -50,7 +47,7 @@ const connector: Connector<mysql.Connection> = {
       user,
       password,
       database,
-      ssl: encrypted && !host.startsWith('/') ? { ...pem, ...verification } : undefined,
+      ssl: encrypted && !host.startsWith('/') ? ssl : undefined,
       charset: 'utf8mb4',
       // The first two would change the packets that we build and read ourselves.
       flags: [
@@ -77,6 +74,13 @@ const connector: Connector<mysql.Connection> = {
     const code = serverCode(error);
     if (code === undefined) return undefined;
     return code === 1045 || code === 1698 ? 'login' : code === 1044 || code === 1049 ? 'database' : 'refused';
+  },
+  advise(error, access) {
+    const code = serverCode(error);
+    if (code === 1130) return "Have an account made for this machine's address, as in CREATE USER 'name'@'%'.";
+    return code === 3159
+      ? `The server takes only encrypted connections. Use ${wayToTls(access, 'verify')}.`
+      : undefined;
   },
 };
 
@@ -216,11 +220,7 @@ export class MysqlSession extends Session {
   explain(code: number, message: string): ServerRefusal | undefined {
     if (FATAL_CODES.includes(code)) return undefined;
     const busy = String(code) === LOCK_WAIT_TIMEOUT;
-    return this.refusal(
-      [message, busy ? 'Another session holds a lock. Let it finish, or raise --locktimeout' : undefined],
-      String(code),
-      ACCESS_DENIED.includes(String(code)),
-    );
+    return this.refusal([message, busy ? LOCK_ADVICE : undefined], String(code), ACCESS_DENIED.includes(String(code)));
   }
 
   borrowWire(): Wire {

@@ -2,9 +2,11 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
-import { Failure } from '../../errors.js';
-import { type Attempt, ConnectFailure, type ConnectProblem, connect } from '../connect.js';
+import { Failure, messageOf } from '../../errors.js';
+import { type Attempt, connect } from '../connect.js';
+import type { ConnectProblem } from '../connect-failure.js';
 import { type Access, addressOf } from '../endpoint.js';
+import { verifies } from '../tls.js';
 import { KEYWORDS, PRODUCTS } from './address.js';
 import { DriverError, OdbcDriver } from './driver.js';
 import type { Profile } from './profiles/standard.js';
@@ -70,8 +72,12 @@ function classify(error: unknown): ConnectProblem | undefined {
   if (!(error instanceof DriverError)) return undefined;
   if (error.state.startsWith('28') || /password|authentication|role .* does not exist/i.test(error.message))
     return 'login';
-  const answered = error.state === '08004' || error.message.includes('FATAL');
-  return answered || NO_DRIVER.test(error.message) ? 'refused' : undefined;
+  if (/database .* does not exist/.test(error.message)) return 'database';
+  return error.state === '08004' || error.message.includes('FATAL') ? 'refused' : undefined;
+}
+
+function advise(error: unknown): string | undefined {
+  return NO_DRIVER.test(messageOf(error)) ? 'Check the name against odbc.ini and odbcinst.ini.' : undefined;
 }
 
 /** Starting a process is no part of the time that a server has to answer. */
@@ -90,7 +96,7 @@ async function startDriver(env: Login['env']): Promise<OdbcDriver> {
 
 export async function openDriver(profile: Profile, access: Access, signal: AbortSignal): Promise<OdbcDriver> {
   // Drivers read authorities only from a file.
-  const folder = access.tls.mode.startsWith('verify') ? mkdtempSync(join(tmpdir(), 'rowferry-')) : undefined;
+  const folder = verifies(access.tls) ? mkdtempSync(join(tmpdir(), 'rowferry-')) : undefined;
   const caFile = folder ? join(folder, 'authorities.pem') : '';
   let driver: OdbcDriver | undefined;
   try {
@@ -98,12 +104,11 @@ export async function openDriver(profile: Profile, access: Access, signal: Abort
     const { connectionString, env } = loginOf(profile, access, caFile);
     const started = (driver = await startDriver(env));
     const attempt = (): Attempt<void> => ({ connected: started.ask('connect', connectionString), cancel() {} });
-    await connect({ attempt, classify }, access, signal);
+    await connect({ attempt, classify, advise }, access, signal);
     return driver;
   } catch (error) {
     driver?.link.destroy();
-    if (!(error instanceof ConnectFailure && NO_DRIVER.test(error.message))) throw error;
-    throw new ConnectFailure(`${error.message} Check the name against odbc.ini and odbcinst.ini.`, false);
+    throw error;
   } finally {
     if (folder) rmSync(folder, { recursive: true });
   }

@@ -5,18 +5,18 @@ import type { Socket } from 'node:net';
 import { type DetailedPeerCertificate, connect as connectTls, rootCertificates } from 'node:tls';
 import oracledb from 'oracledb';
 import { Failure, messageOf, quoted } from '../../errors.js';
-import { ConnectFailure, type ConnectProblem, type Connector, connect } from '../connect.js';
+import { type Connector, connect, connectTimeoutOf } from '../connect.js';
+import { type ConnectProblem, missingLogin } from '../connect-failure.js';
 import type { Access } from '../endpoint.js';
 import type { Tls } from '../tls.js';
 
 /** The largest packet that the protocol has. The server agrees on the smaller of this and its own. */
 const PACKET_BYTES = 2 * 1024 * 1024;
 const KEEPALIVE_MINUTES = 1;
-const LONGEST_CONNECT_SECONDS = 15;
 const NEW_SOCKETS = 'net.client.socket';
 
 const PROBLEMS: [RegExp, ConnectProblem][] = [
-  [/^(ORA-(01017|01005|28000|28001)|NJS-116)/, 'login'],
+  [/^(ORA-(01017|01005|28001)|NJS-116)/, 'login'],
   [/^NJS-51[89]/, 'database'],
   [/^(ORA-|NJS-(511|533))/, 'refused'],
 ];
@@ -132,7 +132,7 @@ async function attributesOf(access: Access, route: Route, signal: AbortSignal): 
     sdu: Number(extras.sdu ?? PACKET_BYTES),
     expireTime: KEEPALIVE_MINUTES,
     // The driver's own timer would keep the process alive for longer than we wait.
-    connectTimeout: Math.min(LONGEST_CONNECT_SECONDS, Math.max(Math.ceil(access.stallMs / 1000), 2)),
+    connectTimeout: Math.ceil(connectTimeoutOf(access) / 1000),
     program: 'rowferry',
   };
 }
@@ -160,6 +160,18 @@ async function connectUnlessCancelled(
   }
 }
 
+function advise(said: string, { side }: Access, { protocol }: Route): string | undefined {
+  if (said.includes('NJS-533'))
+    return 'Use a TCPS listener, or have the server accept native encryption without requiring it.';
+  if (said.includes('NJS-116')) return 'This password has only a 10G verifier: set it again on the server.';
+  if (!protocol || /^(ORA-|NJS-(51[189]|530))|certificate|ECONNREFUSED/i.test(said)) return undefined;
+  const tls =
+    protocol === 'TCP'
+      ? 'If that port speaks TLS, add protocol=tcps.'
+      : `Oracle serves TLS on a port of its own, often 2484. For a port without it, add --${side}tls off.`;
+  return `Check the host and port, and that an Oracle listener is running there and reachable from here. ${tls}`;
+}
+
 function connectorFor(route: Route): Connector<oracledb.Connection> {
   return {
     attempt(access) {
@@ -170,40 +182,24 @@ function connectorFor(route: Route): Connector<oracledb.Connection> {
       return { connected, cancel: () => cancelled.abort() };
     },
     classify: (error) => PROBLEMS.find(([code]) => code.test(messageOf(error)))?.[1],
+    advise: (error, access) => advise(messageOf(error), access, route),
   };
 }
 
-function requireCredentials({ side, trusted, user, password, tls, extras }: Access, { protocol }: Route): void {
-  const login = `--${side}user and ROWFERRY_${side.toUpperCase()}PASSWORD`;
-  if (!trusted && (!user || password === undefined))
-    throw new Failure(`Oracle needs a user and a password. Give ${login}.`, 'configuration');
+function requireCredentials(access: Access, { protocol }: Route): void {
+  const { side, trusted, user, password, tls, extras } = access;
+  if (!trusted && (!user || password === undefined)) throw missingLogin(access);
   if (trusted && protocol && !tls.cert && !extras.walletlocation) {
     throw new Failure(
       `The Oracle driver cannot log in as the operating system's user. With --${side}trusted, give a wallet that holds ` +
-        `a client certificate (wallet_location); or use ${login}.`,
+        `a client certificate (wallet_location); or use --${side}user with a password.`,
       'configuration',
     );
   }
 }
 
-function furtherAdvice({ message, answered }: ConnectFailure, { side }: Access, { protocol }: Route): string {
-  if (message.includes('NJS-533'))
-    return 'Use a TCPS listener, or have the server accept native encryption without requiring it.';
-  if (message.includes('NJS-116')) return 'This password has only a 10G verifier: set it again on the server.';
-  if (answered || /certificate|ECONNREFUSED/i.test(message)) return '';
-  if (protocol === 'TCP') return 'If that port speaks TLS, add protocol=tcps.';
-  return protocol
-    ? `Oracle serves TLS on a port of its own, often 2484. For a port without it, add --${side}tls off.`
-    : '';
-}
-
 export async function openConnection(access: Access, signal: AbortSignal): Promise<oracledb.Connection> {
   const route = await routeOf(access);
   requireCredentials(access, route);
-  try {
-    return await connect(connectorFor(route), access, signal);
-  } catch (error) {
-    if (!(error instanceof ConnectFailure)) throw error;
-    throw new ConnectFailure(`${error.message} ${furtherAdvice(error, access, route)}`.trim(), error.answered);
-  }
+  return connect(connectorFor(route), access, signal);
 }

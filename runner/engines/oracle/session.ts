@@ -3,7 +3,7 @@ import { plainDecimal } from '../../batch/decimals.js';
 import { Failure, ServerRefusal, isRefusal } from '../../errors.js';
 import type { Access } from '../endpoint.js';
 import type { Rows } from '../engine.js';
-import { type Result, Session } from '../session.js';
+import { LOCK_ADVICE, type Result, Session } from '../session.js';
 import { openConnection, wordsOf } from './connect.js';
 import { linkOf, markInvalidText } from './driver-hook.js';
 import { fromDriver, toIso } from './intervals.js';
@@ -19,9 +19,9 @@ const OLDEST_VERSION = 12_02_00_00_00;
 /** The most that DBMS_LOCK waits for without waiting for ever. */
 const LONGEST_WAIT_SECONDS = 32_766;
 
-const LOCK_ADVICE = 'Another session holds a lock. Let it finish, or raise --locktimeout';
 const ADVICE: Record<string, string> = {
   ...Object.fromEntries(BUSY.map((code) => [code, LOCK_ADVICE])),
+  'ORA-00942': 'Check the name, or else the account lacks a right on it',
   'ORA-01466': 'The table was altered after the snapshot was taken, or seconds before. Run it again',
   'ORA-01555': 'The snapshot outlived its undo. Raise UNDO_RETENTION, or read with more readers',
   'ORA-01882': "The server's time zone file lacks that region. Load the column as text, or update the file",

@@ -2,14 +2,12 @@ import { createHash } from 'node:crypto';
 import { Failure, ServerRefusal } from '../../errors.js';
 import { type Access, addressOf } from '../endpoint.js';
 import type { Rows } from '../engine.js';
-import { type Result, Session } from '../session.js';
+import { LOCK_ADVICE, ROW_SECURITY_ADVICE, type Result, Session } from '../session.js';
 import type { Cell } from '../text-rows.js';
 import type { Connect, Driver, Problem, Product, Reply } from './product.js';
 
 /** Stands for the driver's own call, since not every driver lets a statement end a transaction. */
 const COMMIT = 'COMMIT';
-const LOCK_ADVICE = 'Another session holds a lock. Let it finish, or raise --locktimeout';
-const ROW_SECURITY_ADVICE = 'Use an account that bypasses it, or add --allow rowsecurity to read only the visible rows';
 
 export function cellText(cell: Cell | null): string | null {
   if (cell === null) return null;

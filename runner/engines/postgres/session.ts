@@ -1,11 +1,13 @@
 import './navigator.js';
 import type { Socket } from 'node:net';
 import pg from 'pg';
-import { ServerRefusal } from '../../errors.js';
+import { ServerRefusal, isRefusal, messageOf } from '../../errors.js';
 import { type Connector, connect } from '../connect.js';
+import { wayToTls } from '../connect-failure.js';
 import type { Access } from '../endpoint.js';
 import type { Rows, ScriptResult } from '../engine.js';
-import { type Result, Session } from '../session.js';
+import { LOCK_ADVICE, ROW_SECURITY_ADVICE, type Result, Session } from '../session.js';
+import { tlsOptions } from '../tls.js';
 import { type Wire, createSocket } from '../wire.js';
 import { socketOf } from './driver-hook.js';
 import { literal } from './sql.js';
@@ -19,13 +21,17 @@ type Purpose = 'sql' | 'replication';
 
 export type ErrorFields = Pick<pg.DatabaseError, 'message' | 'code' | 'detail' | 'hint' | 'where' | 'routine'>;
 
+const WANTS_PASSWORD = 'the server asks for a password';
+const ODD_REPLY = "the reply is not in PostgreSQL's protocol";
+/** The driver's words for these point away from the cause. */
+const DRIVER_ERRORS: [RegExp, string][] = [
+  [/client password must be a/, WANTS_PASSWORD],
+  [/error establishing an SSL connection/, ODD_REPLY],
+];
+
 const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
-  attempt({ host, port, user, password, database, options, tls: { mode, ...pem } }, encrypted) {
+  attempt({ host, port, user, password, database, options, tls }, encrypted) {
     const socketFile = /^(\/.*)\/\.s\.PGSQL\.(\d+)$/.exec(host);
-    const verification = {
-      rejectUnauthorized: mode === 'verify' || mode === 'verify-ca',
-      ...(mode === 'verify-ca' && { checkServerIdentity: () => undefined }),
-    };
     const client = new pg.Client({
       host: socketFile?.[1] ?? host,
       port: Number(socketFile?.[2] ?? port),
@@ -33,7 +39,7 @@ const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
       password,
       database,
       options,
-      ssl: encrypted && !host.startsWith('/') && { ...pem, ...verification },
+      ssl: encrypted && !host.startsWith('/') && tlsOptions(tls),
       stream: createSocket,
       ...(purpose === 'replication' && { replication: 'database' }),
       enableChannelBinding: true,
@@ -43,16 +49,32 @@ const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
       types: { getTypeParser: () => (text: string) => text },
     });
     client.on('error', () => {});
-    return { connected: client.connect().then(() => client), cancel: () => socketOf(client).destroy() };
+    const connected = client.connect().then(
+      () => client,
+      (error: Error) => {
+        const words = DRIVER_ERRORS.find(([theirs]) => theirs.test(error.message))?.[1];
+        throw words ? new Error(words) : error;
+      },
+    );
+    return { connected, cancel: () => socketOf(client).destroy() };
   },
   classify(error) {
     if (!(error instanceof pg.DatabaseError)) {
-      const message = error instanceof Error ? error.message : '';
-      return message.includes('does not support SSL') ? 'no-tls' : message.startsWith('SASL') ? 'login' : undefined;
+      const message = messageOf(error);
+      if (message === WANTS_PASSWORD || message.startsWith('SASL')) return 'login';
+      return message === ODD_REPLY ? 'stranger' : message.includes('does not support SSL') ? 'no-tls' : undefined;
     }
     // A server may offer TLS and yet admit this client only without it.
     if (error.code === '28000' && /pg_hba\.conf.*SSL (encryption|on)/.test(error.message)) return 'no-tls';
-    return error.code?.startsWith('28') ? 'login' : error.code === '3D000' ? 'database' : 'refused';
+    if (error.code?.startsWith('28')) return error.message.includes('not permitted to log in') ? 'refused' : 'login';
+    return error.code === '3D000' || error.code === '42501' ? 'database' : 'refused';
+  },
+  advise(error, access) {
+    if (messageOf(error).includes('client certificate')) return 'Add sslcert and sslkey to the URL.';
+    if (!messageOf(error).includes('pg_hba.conf')) return undefined;
+    const unlessTls =
+      access.tls.mode === 'off' ? ` If it admits only encrypted connections, use ${wayToTls(access, 'verify')}.` : '';
+    return `Have a line added to the server's pg_hba.conf for this account, database and machine.${unlessTls}`;
   },
 });
 const connector = connectorFor('sql');
@@ -196,7 +218,7 @@ export class PostgresSession extends Session {
       await this.tentatively(() => this.run(`${patience(waitMs)}; ${sql}; ${patience(this.access.lockMs)}`));
       return true;
     } catch (error) {
-      if (error instanceof ServerRefusal && error.code === LOCK_NOT_AVAILABLE) return false;
+      if (isRefusal(error, LOCK_NOT_AVAILABLE)) return false;
       throw error;
     }
   }
@@ -237,9 +259,9 @@ export class PostgresSession extends Session {
 
   explain({ message, code = '', detail, hint, where, routine }: ErrorFields): ServerRefusal {
     if (routine === 'check_enable_rls' && this.access.side === 'source') {
-      hint = 'Use an account that bypasses row security, or add --allow rowsecurity to read only the visible rows';
+      hint = ROW_SECURITY_ADVICE;
     } else if (code === LOCK_NOT_AVAILABLE) {
-      hint = 'Another session holds a lock. Let it finish, or raise --locktimeout';
+      hint = LOCK_ADVICE;
     }
     return this.refusal([message, detail, where, hint], code, routine === 'aclcheck_error');
   }
