@@ -1,8 +1,10 @@
-import { closest, distance } from 'fastest-levenshtein';
 import { quoted } from '../../runner/errors.js';
+import { didYouMean } from '../../runner/job/likely-meant.js';
 import type { Problem } from './document.js';
 import { type Path, isTemplated } from './expression.js';
 import { type Field, type FieldType, type Shape, millisecondsOf } from './shapes.js';
+
+export { didYouMean, likelyMeant } from '../../runner/job/likely-meant.js';
 
 export type Data = Record<string, unknown>;
 
@@ -11,20 +13,6 @@ export function isData(value: unknown): value is Data {
 }
 
 const isScalar = (value: unknown): value is string | number | boolean => typeof value !== 'object';
-
-/** The candidate that a mistyped word most likely stands for. */
-export function likelyMeant(word: string, candidates: string[]): string | undefined {
-  if (candidates.length === 0 || word.length > 200) return undefined;
-  const lowered = candidates.map((candidate) => candidate.toLowerCase());
-  const best = closest(word.toLowerCase(), lowered);
-  const near = distance(word.toLowerCase(), best) <= Math.min(Math.max(word.length / 3, 2), 4);
-  return near ? candidates[lowered.indexOf(best)] : undefined;
-}
-
-export function didYouMean(word: string, candidates: string[]): string {
-  const meant = likelyMeant(word, candidates);
-  return meant ? ` Did you mean ${quoted(meant)}?` : '';
-}
 
 const EXPECTED = {
   text: 'text',

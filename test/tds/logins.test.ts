@@ -84,7 +84,7 @@ describe('TLS', () => {
     },
   ])('no login goes to a server that $name', async (given) => {
     const { standIn, run: refused } = await run(given);
-    expect(refused.expectExit(12).error).toContain('--sourceca');
+    expect(refused.expectExit(12).error).toContain(given.certificate ? '--sourceca' : '--sourcetls off');
     expect(standIn.logins).toEqual([]);
   });
 

@@ -7,6 +7,7 @@ import { type ClickHouseClient, ClickHouseLogLevel, createClient } from '@clickh
 import { shorten } from '../../errors.js';
 import { type Access, addressOf } from '../endpoint.js';
 import type { Link } from '../session.js';
+import { tlsOptions } from '../tls.js';
 
 /** Well below the three seconds after which some servers close an idle connection. */
 const IDLE_MS = 1500;
@@ -60,14 +61,8 @@ export class HttpLink implements Link {
     private readonly access: Access,
     readonly encrypted: boolean,
   ) {
-    const { mode, ca, cert, key, passphrase } = access.tls;
     const agent = encrypted
-      ? new HttpsAgent({
-          keepAlive: true,
-          ...{ ca, cert, key, passphrase },
-          rejectUnauthorized: mode === 'verify' || mode === 'verify-ca',
-          ...(mode !== 'verify' && { checkServerIdentity: () => undefined }),
-        })
+      ? new HttpsAgent({ keepAlive: true, ...tlsOptions(access.tls) })
       : new HttpAgent({ keepAlive: true });
     const opener = agent as unknown as { createConnection: (...options: unknown[]) => Socket };
     const open = opener.createConnection.bind(agent);

@@ -1,7 +1,7 @@
 import { isRefusal } from '../../errors.js';
 import type { Batch } from '../../batch/batch.js';
 import type { Column } from '../../types/column.js';
-import { ConnectFailure } from '../connect.js';
+import { ConnectFailure } from '../connect-failure.js';
 import type { Source, SourceTable, TableName } from '../engine.js';
 import { MysqlCatalog } from './catalog.js';
 import { readRows } from './reader.js';

@@ -1,15 +1,11 @@
 import { isIP } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
 import { type Access, addressOf } from '../../engines/endpoint.js';
+import { tlsOptions as nodeTlsOptions } from '../../engines/tls.js';
 import { Failure, ServerRefusal, messageOf, shorten } from '../../errors.js';
 
-export function tlsOptions({ host, tls: { mode, ca, cert, key, passphrase } }: Access): ConnectionOptions {
-  return {
-    ...{ ca, cert, key, passphrase },
-    servername: isIP(host) ? undefined : host,
-    rejectUnauthorized: mode === 'verify' || mode === 'verify-ca',
-    ...(mode === 'verify-ca' && { checkServerIdentity: () => undefined }),
-  };
+export function tlsOptions({ host, tls }: Access): ConnectionOptions {
+  return { ...nodeTlsOptions(tls), servername: isIP(host) ? undefined : host };
 }
 
 export function lost(access: Access, cause: unknown): Failure {
