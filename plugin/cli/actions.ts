@@ -62,7 +62,10 @@ export async function run(
     options.report === undefined
       ? undefined
       : await open(options.report, 'a').catch((error: unknown) => {
-          throw new Failure(`Cannot write --report: ${messageOf(error)}.`, 'configuration');
+          throw new Failure(
+            `Cannot write --report: ${messageOf(error)}. Check the path and its rights.`,
+            'configuration',
+          );
         });
   try {
     const execution = await execute(flow, options, log, stop);

@@ -60,6 +60,7 @@ export function withRunOptions(command: Command): Command {
       'run only these: TASK or TASK:TABLE, separated by commas',
       (list, earlier: string[] = []) => [...earlier, ...splitList(list)],
     )
+    .addOption(choiceOption('--logformat <format>', "the log's format", ['text', 'json']))
     .option('--report <file.html>', 'write a page on the run');
 }
 

@@ -28,7 +28,11 @@ export function flowCommand(log: Log, stop: AbortSignal): Command {
   const flow = new Command('rowferry flow')
     .exitOverride()
     .configureOutput({ outputError() {} })
-    .addHelpText('after', EXAMPLES);
+    .addHelpText('after', EXAMPLES)
+    .hook('preAction', (_, action) => {
+      const { logformat: logFormat } = action.opts<{ logformat?: 'text' | 'json' }>();
+      if (logFormat) log.configure({ logLevel: 'information', logFormat });
+    });
   const withInputs = <Options>(options: Typed<Options>): Options =>
     ({ ...options, inputs: inputsFrom(options.input) }) as Options;
 

@@ -1,9 +1,9 @@
 import { resolveAccess } from '../engines/endpoint.js';
 import type { RunSettings } from '../job/common.js';
+import type { JobSchema } from '../job/fields.js';
 import { readTextFile } from '../job/text-file.js';
 import type { Log } from '../log/log.js';
 import type { Ends } from '../transfer/transfer.js';
-import type { CommandSpec } from './flags.js';
 
 /** A job whose flags are valid. */
 export interface Invocation {
@@ -11,7 +11,11 @@ export interface Invocation {
   run(log: Log, stop: AbortSignal): Promise<void>;
 }
 
-export interface CliCommand extends CommandSpec {
+export interface CliCommand {
+  name: string;
+  about: string;
+  schema: JobSchema;
+  afterHelp: string;
   /** The last line of a run that failed. */
   failure: string;
   /** The words that may follow its name, in place of --action. */

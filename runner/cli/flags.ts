@@ -1,118 +1,105 @@
-import { Command, CommanderError, Option } from 'commander';
 import { Failure } from '../errors.js';
 import {
   type FieldInfo,
   type JobSchema,
   fieldsOf,
   findFlag,
-  flagOf,
   namesOf,
   shownFlag,
   splitFlag,
   takesValue,
   variableOf,
 } from '../job/fields.js';
+import type { CliCommand, Invocation } from './command.js';
+import { unknownArgument } from './slips.js';
 
-export interface CommandSpec {
-  name: string;
-  about: string;
-  schema: JobSchema;
-  afterHelp: string;
-}
+type Flags = Record<string, string | string[] | true>;
 
-function optionFor(property: string, { about, value, short, repeatable, inert }: FieldInfo): Option {
-  const option = new Option(
-    `${short ? `-${short[0]}, ` : ''}${flagOf(property)} ${value ? `<${value}>` : '[bool]'}`,
-    about,
-  );
-  if (repeatable) option.argParser((next, earlier: string[] = []) => [...earlier, next]);
-  return option.hideHelp(inert === true);
-}
-
-function commandFor({ name, about, schema, afterHelp }: CommandSpec): Command {
-  const shown = (flag: string): string => (findFlag(schema, flag) ? shownFlag(...findFlag(schema, flag)!) : flag);
-  const command = new Command(`rowferry ${name}`).description(about).helpOption('-h, --help', 'show this text');
-  for (const [property, info] of fieldsOf(schema)) command.addOption(optionFor(property, info));
-  return command
-    .addHelpText('after', afterHelp)
-    .configureHelp({
-      optionTerm: ({ flags }) => flags.replace(' [bool]', '').replace(/--\w+/, shown).replace('--dryrun', '--dry-run'),
-    })
-    .configureOutput({ outputError() {} })
-    .exitOverride();
-}
-
-export function showHelp(spec: CommandSpec): void {
-  commandFor(spec).outputHelp();
-}
-
-/**
- * Rewrites each flag to its one long spelling, joined to its value. Commander then quotes nothing but flag names in its
- * errors, which matters because a stray argument may be half of a password.
- */
-function normalize(schema: JobSchema, args: string[]): string[] {
-  const normalized: string[] = [];
+/** By property. Three vendors' spellings share each flag, which no parsing library allows. */
+function readArguments(command: CliCommand, args: string[]): Flags {
+  const { schema } = command;
+  const given: Flags = {};
+  const add = ([property, { repeatable }]: [string, FieldInfo], value: string | undefined): void => {
+    given[property] = repeatable ? [...((given[property] ?? []) as string[]), value!] : (value ?? true);
+  };
   let previous: [string, FieldInfo] | undefined;
   for (let i = 0; i < args.length; i++) {
     const { typed, attached } = splitFlag(args[i]);
-    const found = typed === undefined ? undefined : findFlag(schema, typed);
     if (!typed && previous?.[1].variadic) {
-      normalized.push(`${flagOf(previous[0])}=${args[i]}`);
+      add(previous, args[i]);
       continue;
     }
-    if (!found && typed && !previous?.[1].secret) return [typed];
-    if (!found) {
-      const place = previous ? `after the value of ${shownFlag(...previous)}` : 'at the start';
-      throw new Failure(
-        `Argument ${i + 1}, ${place}, is not a known flag. Quote a value that has spaces, or see --help.`,
-        'usage',
-      );
-    }
-    const flag = flagOf(found[0]);
-    const value = attached === undefined && takesValue(found[1], args[i + 1]) ? args[++i] : attached;
+    const found = typed === undefined ? undefined : findFlag(schema, typed);
+    if (!found) throw unknownArgument(command, args[i], previous);
+    const [property, info] = found;
+    const flag = shownFlag(property, info);
+    const value = attached === undefined && takesValue(info, args[i + 1]) ? args[++i] : attached;
+    if (info.value && value === undefined)
+      throw new Failure(`${flag} has no value. Write ${flag} <${info.value}>.`, 'usage');
     // An unset shell variable leaves a flag without its value, and the next flag might be --dry-run.
-    if (
-      attached === undefined &&
-      value?.startsWith('--') &&
-      splitFlag(value).typed &&
-      findFlag(schema, splitFlag(value).typed!)
-    ) {
+    const next = attached === undefined && value?.startsWith('--') && splitFlag(value).typed;
+    if (next && findFlag(schema, next)) {
       throw new Failure(
         `${flag} has no value: another flag follows it. For a value like that, write ${flag}=VALUE.`,
         'usage',
       );
     }
-    if (found[1].neverBlank && !found[1].repeatable && normalized.some((earlier) => earlier.startsWith(`${flag}=`))) {
+    if (info.neverBlank && !info.repeatable && typeof given[property] === 'string')
       throw new Failure(`${flag} is given twice. Give it once.`, 'usage');
-    }
-    normalized.push(value === undefined ? flag : `${flag}=${value}`);
+    add(found, value);
     previous = found;
   }
-  return normalized;
+  return given;
+}
+
+/** For each property that the command line leaves open, the variable that sets it. Underscores count as little as in a flag. */
+function variablesFor(schema: JobSchema, given: Flags, environment: NodeJS.ProcessEnv): [string, string][] {
+  const ours = Object.keys(environment).filter((name) => name.startsWith(variableOf('')));
+  const spellingsOf = (name: string): string[] => [
+    variableOf(name),
+    ...ours.filter((variable) => variable.replaceAll('_', '') === variableOf(name).replace('_', '')),
+  ];
+  const fields = fieldsOf(schema);
+  const answered = fields.flatMap(([property, { answers }]) => (answers && property in given ? answers : []));
+  return fields.flatMap(([property, info]): [string, string][] => {
+    if (property in given || answered.includes(info.answers ?? '')) return [];
+    const variable = namesOf(property, info)
+      .flatMap(spellingsOf)
+      .find((name) => (info.neverBlank ? environment[name] !== undefined : environment[name]));
+    return variable ? [[property, variable]] : [];
+  });
 }
 
 /** The command line over the environment's defaults, by property. */
-export function readFlags(spec: CommandSpec, args: string[], environment: NodeJS.ProcessEnv): Record<string, unknown> {
-  const command = commandFor(spec);
+export function readFlags(
+  command: CliCommand,
+  args: string[],
+  environment: NodeJS.ProcessEnv,
+): Record<string, unknown> {
+  const given = readArguments(command, args);
+  const defaults = variablesFor(command.schema, given, environment);
+  return { ...Object.fromEntries(defaults.map(([property, name]) => [property, environment[name]])), ...given };
+}
+
+/** A user who is told of a flag that they did not type learns where it came from. */
+export function readInvocation(command: CliCommand, args: string[], environment: NodeJS.ProcessEnv): Invocation {
+  const flags = readFlags(command, args, environment);
   try {
-    command.parse(normalize(spec.schema, args), { from: 'user' });
+    return command.parse(flags);
   } catch (error) {
-    if (!(error instanceof CommanderError)) throw error;
-    throw new Failure(`${error.message.replace('error: ', '').replace('\n', ' ')}. See --help.`, 'usage');
+    // A flow passes everything in the environment.
+    if (!(error instanceof Failure) || args.length === 0) throw error;
+    const variables = new Map(variablesFor(command.schema, readArguments(command, args), environment));
+    const origins = [...new Set(error.message.match(/--[\w-]+/g))].flatMap((flag) => {
+      const variable = variables.get(findFlag(command.schema, flag)?.[0] ?? '');
+      return variable ? `${flag} comes from ${variable}.` : [];
+    });
+    throw new Failure([error.message, ...origins].join(' '), error.kind);
   }
-  const given = command.opts<Record<string, unknown>>();
-  const fields = fieldsOf(spec.schema);
-  const answered = fields.flatMap(([property, { answers }]) =>
-    answers && property.toLowerCase() in given ? answers : [],
-  );
-  const values = fields.map(([property, info]): [string, unknown] => {
-    const { answers = '', neverBlank } = info;
-    const defaults = namesOf(property, info).map((name) => environment[variableOf(name)]);
-    return [
-      property,
-      given[property.toLowerCase()] ??
-        (answered.includes(answers) ? undefined : defaults.find((text) => (neverBlank ? text !== undefined : text))),
-    ];
-  });
-  return Object.fromEntries(values.filter(([, value]) => value !== undefined));
+}
+
+/** Found before the other flags are read, so that a program hears of a wrong one in the format that it asked for. */
+export function logFormatIn(args: string[], environment: NodeJS.ProcessEnv): string | undefined {
+  const at = args.findLastIndex((arg) => /^--log[-_]?format(=|$)/i.test(arg));
+  return at < 0 ? environment[variableOf('logFormat')] : (splitFlag(args[at]).attached ?? args[at + 1]);
 }

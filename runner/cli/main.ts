@@ -4,11 +4,13 @@ import { findFlag } from '../job/fields.js';
 import { runProcess } from '../log/exit.js';
 import { Log } from '../log/log.js';
 import { COMMANDS, impliedCommand } from './commands.js';
-import { readFlags, showHelp } from './flags.js';
+import { logFormatIn, readInvocation } from './flags.js';
+import { unknownCommand } from './slips.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
 
-const argv = process.argv.slice(2);
+const typed = process.argv.slice(2);
+const argv = typed[0] === 'help' ? [...typed.slice(1, 2), '--help'] : typed;
 const named = COMMANDS.find(({ name }) => name === argv[0]?.toLowerCase());
 const command = named ?? impliedCommand(argv);
 
@@ -17,13 +19,13 @@ await runProcess(Log.to(1), command.failure, async (log, stop) => {
   if (command.actions?.includes(args[0]?.toLowerCase())) args[0] = `--action=${args[0]}`;
   // Among FastBCP's other flags, -h is --noheader.
   const help = args.length > 1 && findFlag(command.schema, '-h') ? /^(--help|-\?)$/i : /^(--help|-h|-\?)$/i;
-  if (args.some((arg) => help.test(arg)) || argv[0] === 'help') return showHelp(command);
+  if (args.some((arg) => help.test(arg))) return (await import('./help.js')).showHelp(command);
   if (args.some((arg) => /^--version$/i.test(arg))) return void process.stdout.write(`rowferry ${version}\n`);
 
-  const flags = readFlags(command, args, process.env);
-  // An orchestrator should hear of a wrong flag in its own format.
-  log.configure({ logLevel: 'information', logFormat: runShape.logFormat.safeParse(flags.logFormat).data ?? 'text' });
-  const invocation = command.parse(flags);
+  const logFormat = runShape.logFormat.safeParse(logFormatIn(args, process.env)).data ?? 'text';
+  log.configure({ logLevel: 'information', logFormat });
+  if (!named && /^\w+$/.test(argv[0] ?? '')) throw unknownCommand(argv[0]);
+  const invocation = readInvocation(command, args, process.env);
   log.configure(invocation.settings);
   if (!invocation.settings.noBanner)
     log.info(`rowferry Version : ${version} - Node ${process.version} ${process.arch}`);

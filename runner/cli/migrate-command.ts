@@ -10,6 +10,9 @@ export const migrateCommand: CliCommand = {
   about: 'Copy whole schemas: tables, rows, keys, indexes, defaults and counters, and check every value.',
   schema: migrateSchema,
   afterHelp: `
+The other commands' names work here too: --tables, --sourceschema, --targetschema,
+--concurrency and --degree.
+
 Examples:
   Everything:
     rowferry migrate --source mysql://app@db1/shop --target postgres://etl@db2/shop

@@ -49,12 +49,11 @@ export const transferCommand: CliCommand = {
   about: 'Copy a table, a query or files into a table: exact, and all or nothing.',
   schema: transferSchema,
   afterHelp: `
-Each flag defaults to ROWFERRY_ and its name in capitals, such as ROWFERRY_TARGETPASSWORD.
-
-Other commands:
+Other commands, each with its own --help:
   rowferry export     write a table or a query to files
   rowferry migrate    copy whole schemas, with their keys and indexes
   rowferry diff       compare tables with their copies, value by value
+  rowferry replicate  copy tables, and keep them current from the source's log
   rowferry plan, load, publish
                       spread one transfer over many machines
   rowferry status     show watermarks and unfinished runs

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { connectionShape, runShape } from './common.js';
-import { text, toggle } from './fields.js';
+import { connectionShape, dryRunField, runShape } from './common.js';
+import { text } from './fields.js';
 
 export const statusSchema = z.object({
   ...connectionShape('target'),
@@ -9,7 +9,7 @@ export const statusSchema = z.object({
   ...runShape,
 });
 
-export const cleanSchema = z.extend(statusSchema, { dryRun: toggle({ about: 'list the leftovers; drop nothing' }) });
+export const cleanSchema = z.extend(statusSchema, { dryRun: dryRunField('list the leftovers; drop nothing') });
 
 export type StatusJob = z.output<typeof statusSchema>;
 export type CleanJob = z.output<typeof cleanSchema>;

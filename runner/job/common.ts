@@ -1,22 +1,18 @@
 import * as z from 'zod/mini';
-import { type FieldInfo, choice, field, seconds, text, toggle } from './fields.js';
+import { type FieldInfo, choice, field, grouped, seconds, text, toggle } from './fields.js';
 
 export type Side = 'source' | 'target';
 
+export const DATABASE_URLS =
+  'postgres://user@host:port/database, or mysql://, sqlserver://, oracle://, clickhouse://, hana://, odbc:STRING, duckdb:PATH';
+
 /** A source's short flags are in lower case, a target's in upper case. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the job's type is inferred from this
-function connectionFields(side: Side) {
+function connectionFields(side: Side, urls: string) {
   const short = (letter: string): string => (side === 'source' ? letter : letter.toUpperCase());
   const address = (info: FieldInfo): FieldInfo => ({ ...info, answers: `${side} address` });
   return {
-    '': text(
-      address({
-        value: 'url',
-        secret: true,
-        about:
-          'postgres://user@host:port/database, or mysql://, sqlserver://, oracle://, clickhouse://, hana://, odbc:STRING, duckdb:PATH',
-      }),
-    ),
+    '': text(address({ value: 'url', secret: true, about: urls })),
     ConnectionType: text({
       value: 'type',
       short: short('c'),
@@ -57,8 +53,10 @@ export type ConnectionSettings = { [Key in keyof ConnectionFields]: z.output<Con
 
 export function connectionShape<S extends Side>(
   side: S,
+  urls = DATABASE_URLS,
 ): { [K in keyof ConnectionFields as `${S}${K}`]: ConnectionFields[K] } {
-  const entries = Object.entries(connectionFields(side)).map(([suffix, schema]) => [side + suffix, schema]);
+  const fields = grouped(side === 'source' ? 'Source connection' : 'Target connection', connectionFields(side, urls));
+  const entries = Object.entries(fields).map(([suffix, schema]) => [side + suffix, schema]);
   return Object.fromEntries(entries) as ReturnType<typeof connectionShape<S>>;
 }
 
@@ -68,7 +66,11 @@ export function connectionSettings(job: object, side: Side): ConnectionSettings 
   return Object.fromEntries(own.map(([property, value]) => [property.slice(side.length), value])) as ConnectionSettings;
 }
 
-export const runShape = {
+export function dryRunField(about: string): z.ZodMiniType<boolean> {
+  return toggle({ spelled: 'dry-run', neverBlank: true, about });
+}
+
+export const runShape = grouped('Timeouts and logging', {
   lockTimeout: field(z._default(seconds(), 60), { value: 'seconds', about: 'longest wait for a lock (default: 60)' }),
   stallTimeout: field(z._default(seconds(), 120), {
     value: 'seconds',
@@ -95,6 +97,6 @@ export const runShape = {
     about: 'text (default), json, kestra or airflow',
   }),
   noBanner: toggle({ about: 'leave out the version line' }),
-};
+});
 
 export type RunSettings = z.output<z.ZodMiniObject<typeof runShape>>;

@@ -1,7 +1,6 @@
 import * as z from 'zod/mini';
-import { Failure } from '../errors.js';
 import { connectionShape, runShape } from './common.js';
-import { choice, field, names, parseJob, text, toggle, wholeNumber } from './fields.js';
+import { asInTransfer, choice, field, names, parseJob, text, toggle, wholeNumber } from './fields.js';
 import { namesFiles } from './files.js';
 import { readingShape } from './reading.js';
 import { selectionShape } from './selection.js';
@@ -30,10 +29,15 @@ export const diffSchema = z.object({
   }),
   mapMethod: field(z._default(choice(['Name', 'Position']), 'Name'), {
     value: 'method',
+    short: 'N',
     about: 'match columns by Name (default) or Position',
   }),
-  ...selectionShape(),
-  basicDiff: toggle({ spelled: 'basic_diff', about: 'compare only the counts of rows' }),
+  ...asInTransfer(selectionShape(), {
+    sourceSchema: { short: 's' },
+    targetSchema: { short: 'S' },
+    includeTables: { spelled: 'tables' },
+  }),
+  basicDiff: toggle({ about: 'compare only the counts of rows' }),
   allow,
   degree,
   concurrency: field(z._default(wholeNumber(1), 2), {
@@ -60,8 +64,5 @@ function contradiction(job: DiffJob): string | undefined {
 }
 
 export function parseDiffJob(input: Record<string, unknown>): DiffJob {
-  const job = parseJob(diffSchema, input);
-  const problem = contradiction(job);
-  if (problem) throw new Failure(problem, 'usage');
-  return job;
+  return parseJob(diffSchema, input, contradiction);
 }

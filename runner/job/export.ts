@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
-import { Failure, quoted } from '../errors.js';
+import { quoted } from '../errors.js';
 import { runShape } from './common.js';
-import { choice, field, parseJob, respelled, text, toggle, typed, yesOrNo } from './fields.js';
-import { fileShape, layoutFields } from './files.js';
+import { choice, field, parseJob, respelled, text, toggle, typed, wholeNumber, yesOrNo } from './fields.js';
+import { decimalMark, fileShape, layoutFields } from './files.js';
 import { readingContradiction, readingShape } from './reading.js';
 
 export const EXTENSION = /\.(?:(csv|tsv|jsonl|ndjson|json)(?:\.gz)?|(parquet|xlsx))$/i;
@@ -60,12 +60,11 @@ const { encoding: sourceEncoding, decimalSeparator: sourceDecimalSeparator } = f
 
 export const exportSchema = z.object({
   ...respelled(readingShape(), SPELLINGS),
-  sourcePort: field(
-    z.optional(
-      typed('a number from 1 to 65535', (port) => (/^[1-9]\d*$/.test(port) && +port < 65536 ? +port : undefined)),
-    ),
-    { value: 'n', aliases: ['port'], about: 'the port, if the address gives none' },
-  ),
+  sourcePort: field(z.optional(wholeNumber(1, 65_535)), {
+    value: 'n',
+    aliases: ['port'],
+    about: 'the port, if the address gives none',
+  }),
   applicationIntent: field(z.optional(choice(['ReadOnly', 'ReadWrite'])), {
     value: 'intent',
     about: 'for SQL Server: ReadOnly, to reach a readable secondary, or ReadWrite (default)',
@@ -99,17 +98,11 @@ export const exportSchema = z.object({
   }),
   noHeader: toggle({ short: 'h', about: "leave out the columns' names" }),
   quotes: toggle({ short: 't', about: 'in CSV, quote every value but NULL' }),
-  decimalSeparator: field(
-    z._default(
-      typed('. or ,', (mark) => (mark === '.' || mark === ',' ? mark : undefined)),
-      '.',
-    ),
-    {
-      value: 'mark',
-      short: 'n',
-      about: 'in CSV: . (default) or ,',
-    },
-  ),
+  decimalSeparator: field(z._default(decimalMark(), '.'), {
+    value: 'mark',
+    short: 'n',
+    about: 'in CSV: . (default) or ,',
+  }),
   boolFormat: field(
     z._default(
       typed(`one of ${BOOLEAN_FORMATS.join(', ')}`, (words) =>
@@ -189,8 +182,5 @@ function contradiction(job: ExportJob): string | undefined {
 }
 
 export function parseExportJob(input: Record<string, unknown>): ExportJob {
-  const job = parseJob(exportSchema, input) as ExportJob;
-  const problem = contradiction(job);
-  if (problem) throw new Failure(problem, 'usage');
-  return job;
+  return parseJob(exportSchema, input, (job) => contradiction(job as ExportJob)) as ExportJob;
 }

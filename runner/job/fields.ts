@@ -6,10 +6,12 @@ export interface FieldInfo {
   about: string;
   /** The placeholder in help text. A field without one is a switch. */
   value?: string;
+  /** Its heading in help text. */
+  group?: string;
   /** One-letter flags. */
   short?: string;
   aliases?: string[];
-  /** How help and messages write the flag, where that is another tool's. */
+  /** How help and messages write the flag, where that is not the property in lower case. */
   spelled?: string;
   /** Takes all the arguments up to the next flag. */
   variadic?: boolean;
@@ -55,6 +57,25 @@ export function respelled<Shape extends Record<string, z.ZodMiniType>>(
   return shape;
 }
 
+export function grouped<Shape extends Record<string, z.ZodMiniType>>(group: string, shape: Shape): Shape {
+  for (const schema of Object.values(shape)) field(schema, { ...infos.get(schema)!, group });
+  return shape;
+}
+
+/** Copies of migrate's fields, for a command that shows them as a transfer does. MigratorXpress's names still work. */
+export function asInTransfer<Shape extends Record<string, z.ZodMiniType>>(
+  shape: Shape,
+  spellings: { [Key in keyof Shape]?: Pick<FieldInfo, 'short' | 'spelled'> },
+): Shape {
+  const copies = Object.entries(shape).map(([property, schema]) => {
+    const info = infos.get(schema)!;
+    const { short = info.short, spelled } = spellings[property] ?? {};
+    const aliases = namesOf(property, info).filter((name) => flagOf(name) !== flagOf(property) && name !== spelled);
+    return [property, field(schema.clone(), { ...info, short, spelled, aliases })];
+  });
+  return Object.fromEntries(copies) as Shape;
+}
+
 export function fieldsOf(schema: JobSchema): [property: string, info: FieldInfo][] {
   return Object.entries(schema.shape).map(([property, type]) => [property, infos.get(type)!]);
 }
@@ -68,7 +89,7 @@ export const shownFlag = (property: string, { spelled }: FieldInfo): string =>
 export const namesOf = (property: string, { aliases = [], spelled }: FieldInfo): string[] => [
   property,
   ...aliases,
-  ...(spelled ? [spelled.replaceAll('_', '')] : []),
+  ...(spelled ? [spelled.replace(/[-_]/g, '')] : []),
 ];
 
 export const variableOf = (property: string): string => `ROWFERRY_${property.toUpperCase()}`;
@@ -123,16 +144,20 @@ export function choice<const Word extends string>(
   return typed(`one of ${words.join(', ')}`, (word) => spellings.get(word.toLowerCase()));
 }
 
-export function wholeNumber(least = -Infinity): z.ZodMiniType<number> {
-  return typed(least === -Infinity ? 'a whole number' : `a whole number of at least ${least}`, (digits) =>
-    /^[+-]?\d{1,15}$/.test(digits) && Number(digits) >= least ? Number(digits) : undefined,
+export function wholeNumber(least = -Infinity, most = Infinity): z.ZodMiniType<number> {
+  const range = most < Infinity ? ` from ${least} to ${most}` : least > -Infinity ? ` of at least ${least}` : '';
+  return typed(`a whole number${range}`, (digits) =>
+    /^[+-]?\d{1,15}$/.test(digits) && Number(digits) >= least && Number(digits) <= most ? Number(digits) : undefined,
   );
 }
 
+export const SECONDS_IN: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
+
 /** The ceiling is the most milliseconds that a timer or a server setting takes. */
 export function seconds(): z.ZodMiniType<number> {
-  return typed('seconds, from 0.1 to 2000000', (digits) => {
-    const value = Number(digits.replace(/s$/, ''));
+  return typed('seconds, from 0.1 to 2000000, or a time such as 90s, 15m or 2h', (span) => {
+    const [, digits, unit] = /^(.*?) ?([smh]?)$/is.exec(span)!;
+    const value = Number(digits) * (SECONDS_IN[unit.toLowerCase()] ?? 1);
     return value >= 0.1 && value <= 2_000_000 ? value : undefined;
   });
 }
@@ -163,13 +188,22 @@ export function asTyped(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
-export function parseJob<Schema extends JobSchema>(schema: Schema, input: Record<string, unknown>): z.output<Schema> {
+/** `contradiction` says what is wrong with settings that are each valid. */
+export function parseJob<Schema extends JobSchema>(
+  schema: Schema,
+  input: Record<string, unknown>,
+  contradiction?: (job: z.output<Schema>) => string | undefined,
+): z.output<Schema> {
   const blank = fieldsOf(schema).find(
     ([property, { neverBlank }]) => neverBlank && String(input[property]).trim() === '',
   );
   if (blank) throw new Failure(`${shownFlag(...blank)} is empty. Give it a value or leave it out.`, 'usage');
   const result = schema.safeParse(input);
-  if (result.success) return result.data;
+  if (result.success) {
+    const problem = contradiction?.(result.data);
+    if (problem) throw new Failure(problem, 'usage');
+    return result.data;
+  }
   const problems = result.error.issues.map(({ path, message }) => {
     const property = String(path[0]);
     return `${shownFlag(property, infos.get(schema.shape[property])!)} ${message}.`;

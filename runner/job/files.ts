@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { choice, field, flagOf, names, text, toggle, typed, wholeNumber } from './fields.js';
+import { choice, field, flagOf, grouped, names, text, toggle, typed, wholeNumber } from './fields.js';
 
 export const FILE_FORMATS = ['csv', 'tsv', 'jsonl', 'parquet'] as const;
 
@@ -33,10 +33,15 @@ function readEncoding(label: string): string | undefined {
 
 const SEPARATORS = new Map(Object.entries({ '.': '.', ',': ',', point: '.', comma: ',' } as const));
 
+export const decimalMark = (): z.ZodMiniType<'.' | ','> =>
+  typed('. or ,', (mark) => SEPARATORS.get(mark.toLowerCase()));
+
+const group = 'Reading files';
+
 /** How to read a source that is files. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the job's type is inferred from this
 export function fileShape() {
-  return {
+  return grouped(group, {
     sourceFormat: field(z.optional(choice(FILE_FORMATS, { json: 'jsonl', ndjson: 'jsonl' })), {
       value: 'format',
       about: 'of the files read: csv, tsv, jsonl or parquet (default: by extension)',
@@ -64,7 +69,7 @@ export function fileShape() {
       about: 'what stands for NULL in a CSV file (default: an empty field)',
     }),
     noQuotes: toggle({ about: 'read quotes in a CSV file as ordinary characters' }),
-    decimalSeparator: field(z.optional(typed('. or ,', (mark) => SEPARATORS.get(mark.toLowerCase()))), {
+    decimalSeparator: field(z.optional(decimalMark()), {
       value: 'mark',
       about: 'in the files read: . or , (default: as each column shows)',
     }),
@@ -76,13 +81,13 @@ export function fileShape() {
       value: 'year',
       about: 'years of two digits lie in the hundred that start with this one',
     }),
-  };
+  });
 }
 
 /** An export has `--delimiter` and `--noheader` for the files that it writes, and so gives these two other names. */
 export const layoutFields = (): [z.ZodMiniOptional<z.ZodMiniString>, z.ZodMiniType<boolean>] => [
-  text({ value: 'character', about: 'between the fields of the CSV files read (default: found)' }),
-  toggle({ about: 'the CSV files read have no header' }),
+  text({ group, value: 'character', about: 'between the fields of the CSV files read (default: found)' }),
+  toggle({ group, about: 'the CSV files read have no header' }),
 ];
 
 type FileFlags = z.output<z.ZodMiniObject<ReturnType<typeof fileShape>>>;

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { field, names, text, toggle, typed, wholeNumber } from './fields.js';
+import { SECONDS_IN, field, grouped, names, text, toggle, typed, wholeNumber } from './fields.js';
 import { namesFiles } from './files.js';
 import type { TransferJob } from './transfer.js';
 
@@ -8,8 +8,6 @@ export interface Lookback {
   amount: number;
   timed: boolean;
 }
-
-const SECONDS_IN: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
 
 function readLookback(span: string): Lookback | undefined {
   const [, digits, unit] =
@@ -25,7 +23,7 @@ function readPercent(share: string): number | undefined {
 }
 
 /** What a transfer takes to move only what changed, and to stop when the source looks wrong. */
-export const incrementShape = {
+export const incrementShape = grouped('Merges, watermarks and guards', {
   mergeKey: field(z.optional(names()), {
     neverBlank: true,
     value: 'a,b',
@@ -57,7 +55,7 @@ export const incrementShape = {
     about: 'publish nothing if the table would lose more than this share of its rows',
   }),
   addColumns: toggle({ about: 'add to the target the source columns that it lacks' }),
-};
+});
 
 /** The target's old rows all go. */
 export function replacesRows({ loadMode }: Pick<TransferJob, 'loadMode'>): boolean {

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { Failure, quoted } from '../errors.js';
-import { connectionShape, runShape } from './common.js';
+import { connectionShape, dryRunField, runShape } from './common.js';
 import {
   type FieldInfo,
   choice,
@@ -158,7 +158,7 @@ export const migrateSchema = z.object({
     about: 'with append: skip a table that was loaded with this key',
   }),
   retries: retriesField,
-  dryRun: toggle({ neverBlank: true, about: 'print the DDL; write nothing' }),
+  dryRun: dryRunField('print the DDL; write nothing'),
   logDir: text({
     spelled: 'log_dir',
     value: 'path',
@@ -200,9 +200,7 @@ function contradiction(job: z.output<typeof migrateSchema>): string | undefined 
 }
 
 export function parseMigrateJob(input: Record<string, unknown>): MigrateJob {
-  const job = parseJob(migrateSchema, input);
-  const problem = contradiction(job);
-  if (problem) throw new Failure(problem, 'usage');
+  const job = parseJob(migrateSchema, input, contradiction);
   if (job.taskList && job.resume)
     throw invalid('TASK_LIST_AND_RESUME', 'a resumed run keeps its tasks. Leave out --task_list.');
   if (job.taskList?.length === 0 || (job.auth && !job.taskList && !job.resume && !job.upgradeMigdb))

@@ -1,5 +1,4 @@
 import * as z from 'zod/mini';
-import { Failure } from '../errors.js';
 import { connectionShape, runShape } from './common.js';
 import { parseJob, text, toggle } from './fields.js';
 
@@ -14,8 +13,7 @@ export const querySchema = z.object({
 export type QueryJob = z.output<typeof querySchema>;
 
 export function parseQueryJob(input: Record<string, unknown>): QueryJob {
-  const job = parseJob(querySchema, input);
-  if ((job.sql === undefined) === (job.fileInput === undefined))
-    throw new Failure('Give --sql or --fileinput.', 'usage');
-  return job;
+  return parseJob(querySchema, input, ({ sql, fileInput }) =>
+    (sql === undefined) === (fileInput === undefined) ? 'Give --sql or --fileinput.' : undefined,
+  );
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { type Allowance, LOSS_KINDS, type LossKind } from '../types/loss.js';
-import { connectionShape } from './common.js';
-import { choice, field, names, splitList, text, toggle, typed, wholeNumber } from './fields.js';
+import { DATABASE_URLS, connectionShape, dryRunField } from './common.js';
+import { choice, field, grouped, names, splitList, text, toggle, typed, wholeNumber } from './fields.js';
 import { type FileJob, bareDatabaseProblem, fileReadingOf, fileShape, namesFiles, packedProblem } from './files.js';
 
 export const METHODS = [
@@ -45,7 +45,7 @@ export function allowField(): z.ZodMiniType<Allowance[]> {
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the job's type is inferred from this
 export function readingShape() {
   return {
-    ...connectionShape('source'),
+    ...connectionShape('source', `${DATABASE_URLS}, or files by path, glob or s3://`),
     sourceSchema: text({ neverBlank: true, value: 'name', short: 's', about: 'schema; makes --sourcetable literal' }),
     sourceTable: text({ value: 'name', short: 't', answers: 'rows', about: 'table or schema.table' }),
     query: text({
@@ -78,35 +78,37 @@ export function readingShape() {
 
     allow: allowField(),
 
-    method: field(z._default(choice(METHODS), 'Auto'), {
-      value: 'method',
-      short: 'Mm',
-      aliases: ['parallelmethod'],
-      about: `how to split the source: ${METHODS.join(', ')} (default: Auto)`,
-    }),
-    distributeKeyColumn: text({ value: 'key', short: 'K', about: 'the column or expression to split on' }),
-    dataDrivenQuery: text({
-      neverBlank: true,
-      value: 'sql',
-      short: 'Q',
-      about: 'a SELECT of the key values that DataDriven loads',
-    }),
-    degree: field(z._default(wholeNumber(), -2), {
-      value: 'n',
-      short: 'P',
-      aliases: ['paralleldegree'],
-      about: 'readers: N, 0 for all cores, -N for cores / N (default: -2)',
-    }),
-    batchSize: field(z._default(wholeNumber(1), 1_048_576), {
-      value: 'rows',
-      short: 'B',
-      about: 'most rows in a batch (default: 1048576)',
+    ...grouped('Reading in parallel', {
+      method: field(z._default(choice(METHODS), 'Auto'), {
+        value: 'method',
+        short: 'Mm',
+        aliases: ['parallelmethod'],
+        about: `how to split the source: ${METHODS.join(', ')} (default: Auto)`,
+      }),
+      distributeKeyColumn: text({ value: 'key', short: 'K', about: 'the column or expression to split on' }),
+      dataDrivenQuery: text({
+        neverBlank: true,
+        value: 'sql',
+        short: 'Q',
+        about: 'a SELECT of the key values that DataDriven loads',
+      }),
+      degree: field(z._default(wholeNumber(), -2), {
+        value: 'n',
+        short: 'P',
+        aliases: ['paralleldegree'],
+        about: 'readers: N, 0 for all cores, -N for cores / N (default: -2)',
+      }),
+      batchSize: field(z._default(wholeNumber(1), 1_048_576), {
+        value: 'rows',
+        short: 'B',
+        about: 'most rows in a batch (default: 1048576)',
+      }),
     }),
 
     ...fileShape(),
     s3Endpoint: text({ value: 'url', about: 'the address of an S3 store other than AWS' }),
     cloudProfile: text({ value: 'name', about: 'the AWS profile to take credentials from' }),
-    dryRun: toggle({ neverBlank: true, about: 'check and print the plan; write nothing' }),
+    dryRun: dryRunField('check and print the plan; write nothing'),
     check: toggle({ neverBlank: true, about: 'read every value and print the --allow flags needed; write nothing' }),
 
     license: text({
@@ -142,6 +144,8 @@ export function readingContradiction(job: ReadingJob): string | undefined {
   if (bare) return bare;
   if (job.query !== undefined && job.fileInput !== undefined) return 'Give --query or --fileinput, not both.';
   if (job.query === undefined && job.fileInput === undefined && !job.sourceTable) {
+    if (/^[^:=@]*[./][^:=@]*$/.test(job.source ?? ''))
+      return '--source is no URL, and no file of a known format. For a file, start its path with ./ and add --sourceformat.';
     return 'Say what to read: --sourcetable, --tables, --query or --fileinput. See --help.';
   }
   if (KEYED_METHODS.includes(job.method) && !job.distributeKeyColumn) {

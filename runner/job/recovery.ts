@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { field, text, toggle, typed, wholeNumber } from './fields.js';
+import { field, text, toggle, wholeNumber } from './fields.js';
 import { namesFiles } from './files.js';
 import type { TransferJob } from './transfer.js';
 
@@ -19,14 +19,12 @@ export const recoveryShape = {
   rejects: text({ value: 'path', path: 'output', about: 'the file for them: JSON Lines, or CSV if it is named so' }),
   retries: retriesField,
   resumable: toggle({ about: 'keep finished chunks after a failure, for a rerun under the same --runid' }),
-  shards: field(
-    z.optional(
-      typed(`a whole number from 1 to ${MOST_SHARDS}`, (digits) =>
-        /^\d+$/.test(digits) && Number(digits) >= 1 && Number(digits) <= MOST_SHARDS ? Number(digits) : undefined,
-      ),
-    ),
-    { neverBlank: true, value: 'n', sample: '2', about: 'how many processes share the load, between plan and publish' },
-  ),
+  shards: field(z.optional(wholeNumber(1, MOST_SHARDS)), {
+    neverBlank: true,
+    value: 'n',
+    sample: '2',
+    about: 'how many processes share the load, between plan and publish',
+  }),
 };
 
 /** Its work table outlives the process. */

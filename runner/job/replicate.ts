@@ -1,7 +1,6 @@
 import * as z from 'zod/mini';
-import { Failure } from '../errors.js';
 import { connectionShape, runShape } from './common.js';
-import { choice, field, names, parseJob, text, toggle, typed } from './fields.js';
+import { asInTransfer, choice, field, names, parseJob, text, toggle, typed } from './fields.js';
 import { namesFiles } from './files.js';
 import { migrateSchema } from './migrate.js';
 import { allowField } from './reading.js';
@@ -38,9 +37,15 @@ export const replicateSchema = z.object({
     ),
     { neverBlank: true, value: 'name', sample: 'pipeline', about: "the pipeline's name" },
   ),
-  ...connectionShape('source'),
-  ...connectionShape('target'),
-  ...{ sourceSchema, targetSchema, excludeTables, nameCase },
+  ...connectionShape('source', 'postgres://user@host:port/database, or mysql://'),
+  ...connectionShape(
+    'target',
+    'postgres://user@host:port/database, or another database with transactions, redis://, opensearch://, elasticsearch://',
+  ),
+  ...asInTransfer(
+    { sourceSchema, targetSchema, excludeTables, nameCase },
+    { sourceSchema: { short: 's' }, targetSchema: { short: 'S' } },
+  ),
   tables: field(z.optional(names()), {
     aliases: ['includetables'],
     neverBlank: true,
@@ -63,7 +68,10 @@ export const replicateSchema = z.object({
   ignoreCascades: toggle({ about: "go on without the rows that a MySQL source's foreign keys change" }),
   force: toggle({ about: 'drop the pipeline even if the target does not know it, or knows it with another source' }),
   allow: allowField(),
-  ...{ columnType, typeMap, nJobs, degree },
+  ...asInTransfer(
+    { columnType, typeMap, nJobs, degree },
+    { nJobs: { spelled: 'concurrency' }, degree: { short: 'Pp' } },
+  ),
   maxTxnMemoryBytes: field(z._default(typed('bytes, such as 1000000 or 64MB', byteCount), 32 * 2 ** 20), {
     spelled: 'max_txn_memory_bytes',
     value: 'bytes',
@@ -101,8 +109,5 @@ function contradiction(job: z.output<typeof replicateSchema>): string | undefine
 }
 
 export function parseReplicateJob(input: Record<string, unknown>): ReplicateJob {
-  const job = parseJob(replicateSchema, input);
-  const problem = contradiction(job);
-  if (problem) throw new Failure(problem, 'usage');
-  return job as ReplicateJob;
+  return parseJob(replicateSchema, input, contradiction) as ReplicateJob;
 }

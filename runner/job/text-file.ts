@@ -10,9 +10,9 @@ export async function readTextFile(path: string, what: string): Promise<string> 
     throw new Failure(`Cannot use ${what} ${path}: ${problem}`, 'configuration');
   };
   const bytes = await buffer(createReadStream(path, { end: MOST_BYTES })).catch((error: unknown) =>
-    refuse(`${messageOf(error)}.`),
+    refuse(`${messageOf(error).replace(/^E[A-Z]+: ([^,]*),.*/s, '$1')}. Check the path, and the file's rights.`),
   );
-  if (bytes.length > MOST_BYTES) refuse('it is larger than the limit of 1 MB.');
+  if (bytes.length > MOST_BYTES) refuse('it is larger than the limit of 1 MB. Check the path.');
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {

@@ -1,0 +1,65 @@
+import { Failure } from '../errors.js';
+import { type FieldInfo, fieldsOf, findFlag, namesOf, shownFlag, splitFlag } from '../job/fields.js';
+import { didYouMean, likelyMeant } from '../job/likely-meant.js';
+import type { CliCommand } from './command.js';
+import { COMMANDS, impliedCommand } from './commands.js';
+
+/* What to say of an argument that cannot be placed. It may be half of a password, so it is quoted only where it cannot be. */
+
+/** What a command that lacks the first flag has in its place. */
+const COUNTERPARTS: Record<string, string> = {
+  sourceTable: '--tables',
+  includeTables: '--tables',
+  nJobs: '--concurrency',
+  target: '--fileoutput',
+  query: '--sql',
+  mergeKey: '--key',
+};
+
+export function unknownCommand(word: string): Failure {
+  const names = [...COMMANDS.map(({ name }) => name), 'flow'];
+  const meant = /^import$/i.test(word) ? ' To import files, give their path as --source.' : didYouMean(word, names);
+  return new Failure(`The first argument is no command.${meant} The commands are ${names.join(', ')}.`, 'usage');
+}
+
+function nearestFlag({ schema }: CliCommand, typed: string): string | undefined {
+  const names = fieldsOf(schema).flatMap(([property, info]) => (info.inert ? [] : namesOf(property, info)));
+  const meant = typed.length > 4 ? likelyMeant(typed.replace(/[-_]/g, ''), names) : undefined;
+  if (meant === undefined) return undefined;
+  const shown = shownFlag(...findFlag(schema, `--${meant}`)!);
+  return shown.replace(/[-_]/g, '') === meant.toLowerCase() ? shown : `--${meant.toLowerCase()}`;
+}
+
+function foreignFlag(command: CliCommand, typed: string): string | undefined {
+  // The steps of a sharded run have a transfer's flags.
+  const owners = COMMANDS.filter(
+    ({ schema }, i) => findFlag(schema, typed) && COMMANDS.findIndex((other) => other.schema === schema) === i,
+  );
+  if (typed.length <= 2 || owners.length === 0) return undefined;
+  const counterpart = COUNTERPARTS[findFlag(owners[0].schema, typed)![0]];
+  const way =
+    counterpart && findFlag(command.schema, counterpart)
+      ? `Use ${counterpart}.`
+      : `It is for ${owners.map(({ name }) => name).join(', ')}.`;
+  return `${typed} is no flag of rowferry ${command.name}. ${way}`;
+}
+
+function problemWith(command: CliCommand, argument: string, previous?: [string, FieldInfo]): string {
+  const { typed } = splitFlag(argument);
+  const place = previous
+    ? `The argument after ${previous[1].value ? 'the value of ' : ''}${shownFlag(...previous)}`
+    : 'The first argument';
+  if (typed === undefined) {
+    if (!previous && command.actions)
+      return `${place} is no action.${didYouMean(argument, command.actions)} Use one of ${command.actions.join(', ')}.`;
+    return `${place} is no flag. Put a flag before each value, and quote a value that has spaces or a *.`;
+  }
+  const meant = nearestFlag(command, typed);
+  const unknown = `${previous?.[1].secret ? place : typed} is no flag of rowferry ${command.name}.`;
+  return foreignFlag(command, typed) ?? (meant ? `${unknown} Did you mean ${meant}?` : unknown);
+}
+
+export function unknownArgument(command: CliCommand, argument: string, previous?: [string, FieldInfo]): Failure {
+  const help = command === impliedCommand([]) ? 'rowferry --help' : `rowferry ${command.name} --help`;
+  return new Failure(`${problemWith(command, argument, previous)} See ${help}.`, 'usage');
+}
