@@ -2,7 +2,7 @@ import { type Access, addressOf } from '../engines/endpoint.js';
 import type { Use } from '../engines/engine.js';
 import { displayName, requireSchema } from '../engines/names.js';
 import { loadEngine } from '../engines/registry.js';
-import { Failure } from '../errors.js';
+import { Failure, ServerRefusal } from '../errors.js';
 import type { MigrateJob } from '../job/migrate.js';
 import type { Log } from '../log/log.js';
 import { loadSchemas } from '../schemas/plain.js';
@@ -35,12 +35,16 @@ async function openTracking(
 ): Promise<Tracking> {
   const sessions = await scope.own(Promise.resolve(new TargetPool(access, 1, scope.run.signal)));
   const schemas = await loadSchemas(access.engine);
-  const schema = await sessions.use((session) =>
-    job.migrationDbAuthId ? requireSchema(session, undefined, 'target') : trackingSchema(session, schemas, log),
-  );
+  const schema = job.migrationDbAuthId
+    ? await sessions.use((session) => requireSchema(session, undefined, 'target'))
+    : await trackingSchema(sessions, schemas, log);
   const { dialect } = await loadEngine(access.engine);
   const tracking = new Tracking(sessions, dialect, schema, { id: log.runId, source, project: job.project, log });
-  await tracking.prepare(job);
+  await tracking.prepare(job).catch(async (error: unknown) => {
+    const denied = error instanceof ServerRefusal && error.denied;
+    const grant = denied && (await sessions.use((session) => session.missingGrantToCreate(schema)));
+    throw grant ? new Failure(`A migration keeps a tracking table in the target. Run: ${grant}`) : error;
+  });
   log.info(`Tracking Table : ${displayName(tracking.table)} at ${addressOf(access)}`);
   return tracking;
 }

@@ -33,21 +33,24 @@ export interface StoredRun {
 }
 
 /** On the target it is a schema of its own, unless the account may not make one or use the one that is there. */
-export async function trackingSchema(target: Target, schemas: Schemas, log: Log): Promise<string> {
-  const name = schemas.schemaIsDatabase ? `${OWN_PREFIX}_${target.database}`.slice(0, 64) : OWN_PREFIX;
-  if (!(await findSchema(target, name))) {
-    const { statements, lacks } = schemas.ddl(target).createSchema(name);
-    const refusal =
-      lacks ??
-      (await target.execute(statements).then(
-        () => undefined,
-        (error: unknown) => (error instanceof ServerRefusal ? error.message : Promise.reject(error as Error)),
-      ));
-    if (refusal !== undefined) log.debug(`No schema for the tracking table: ${refusal}`);
-  }
-  // Another account may have made it, or another run just now.
-  const isUsable = (await findSchema(target, name)) && !(await target.missingGrantToCreate(name));
-  return isUsable ? name : requireSchema(target, undefined, 'target');
+export async function trackingSchema(sessions: TargetPool, schemas: Schemas, log: Log): Promise<string> {
+  const nameIn = ({ database }: Target): string =>
+    schemas.schemaIsDatabase ? `${OWN_PREFIX}_${database}`.slice(0, 64) : OWN_PREFIX;
+  // Apart from the rest, as a refusal may end the transaction.
+  const refusal = await sessions
+    .use(async (target) => {
+      if (await findSchema(target, nameIn(target))) return undefined;
+      const { statements, lacks } = schemas.ddl(target).createSchema(nameIn(target));
+      return lacks ?? void (await target.execute(statements));
+    })
+    .catch((error: Error) => (error instanceof ServerRefusal ? error.message : Promise.reject(error)));
+  if (refusal !== undefined) log.debug(`No schema for the tracking table: ${refusal}`);
+  return sessions.use(async (target) => {
+    const name = nameIn(target);
+    // Another account may have made it, or another run just now.
+    const isUsable = (await findSchema(target, name)) && !(await target.missingGrantToCreate(name));
+    return isUsable ? name : requireSchema(target, undefined, 'target');
+  });
 }
 
 /** A log of runs, to which rows are only ever added. They follow the work that they record, which is safe to repeat. */
