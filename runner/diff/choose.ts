@@ -46,7 +46,7 @@ async function refuseItself(ends: Readable, from: TableName | undefined, to: Tab
   });
   if (first !== second) return;
   throw new Failure(
-    `The source and the target are the same table, ${displayName(to)}. Check --target, or add --target_schema_name.`,
+    `The source and the target are the same table, ${displayName(to)}. Check --target, or add --targetschema.`,
     'usage',
   );
 }
@@ -75,7 +75,12 @@ export async function chooseTable(ends: Readable, job: DiffJob, log: Log): Promi
       };
   const table = await findTable(target.session, name, schema);
   const { label } = plan;
-  if (!table) return { label, log, missing: { schema: schema ?? target.session.defaultSchema ?? '', name } };
+  if (!table)
+    return {
+      label,
+      log,
+      missing: { schema: schema ?? (await requireSchema(target.session, undefined, 'target')), name },
+    };
   await refuseItself(ends, plan.table, table, job);
   log.target = `${target.session.database || table.schema}.${displayName(table)}`;
   const own = { ...reading, renamed: renamedBy(namer, plan) };
@@ -128,7 +133,7 @@ export async function chooseTables(ends: Readable, job: DiffJob, log: Log): Prom
     const coupleOf = (plan: SourcePlan): Couple => {
       const columns = plan.selection.columns.filter(({ name }) => !excluded.includes(name.toLowerCase()));
       if (columns.length === 0)
-        throw new Failure('--excludecolumns leaves no column to compare. Leave the table out with --exclude_tables.');
+        throw new Failure('--excludecolumns leaves no column to compare. Leave the table out with --excludetables.');
       const own = { ...reading, excludeColumns: job.excludeColumns, renamed: renamedBy(namer, plan) };
       const rest = { ...plan, selection: { ...plan.selection, columns } };
       return { source: rest, table, targetFrom: fromItems.get(idOf(table)), job: own, log: about.log };

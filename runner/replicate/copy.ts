@@ -28,7 +28,7 @@ function whyDue({ job }: Session, { name, earlier }: Wanted, asked: boolean): st
 
 function askedFor(patterns: string[], tables: Wanted[]): Set<Wanted> {
   const unknown = patterns.find((pattern) => matchingTables(tables, pattern).length === 0);
-  if (unknown) throw new Failure(`No table of the pipeline matches ${quoted(unknown)}. Check --recopy.`, 'usage');
+  if (unknown) throw new Failure(`No table of the pipeline matches ${quoted(unknown)}. Check --recopy.`);
   return new Set(patterns.flatMap((pattern) => matchingTables(tables, pattern)));
 }
 

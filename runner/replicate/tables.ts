@@ -69,6 +69,6 @@ export async function describeTables(context: SinkContext, pipeline: Pipeline | 
     .find(
       (typed) => !tables.some(({ name, allColumns }) => allColumns.some((column) => namesColumn(typed, name, column))),
     );
-  if (idle) throw new Failure(`--excludecolumns names ${quoted(idle)}, which is no column of these tables.`, 'usage');
+  if (idle) throw new Failure(`--excludecolumns names ${quoted(idle)}, which is no column of these tables.`);
   return tables;
 }

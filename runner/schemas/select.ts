@@ -2,6 +2,7 @@ import type { Catalog, TableName } from '../engines/engine.js';
 import { displayName, findSchema } from '../engines/names.js';
 import type { SchemaFacts, Schemas, Sequence } from '../engines/schema.js';
 import { Failure, quoted } from '../errors.js';
+import { didYouMean } from '../job/likely-meant.js';
 import { type SchemaSelection, likePattern } from '../job/selection.js';
 import type { Log } from '../log/log.js';
 
@@ -12,14 +13,14 @@ export async function selectSchemas(source: Catalog, schemas: Schemas, patterns?
   const all = (await schemas.listSchemas(source)).filter((name) => !name.startsWith(OWN_PREFIX));
   if (!patterns && !schemas.schemaIsDatabase) return all;
   if (!patterns && source.defaultSchema) return [source.defaultSchema];
-  if (!patterns) throw new Failure("The source's URL names no database. Add one, or --source_schema_name.", 'usage');
+  if (!patterns) throw new Failure("The source's URL names no database. Add one, or --sourceschema.", 'usage');
   const chosen = new Set<string>();
   for (const pattern of patterns) {
     const exact = await findSchema(source, pattern);
     const found = exact ? [exact] : all.filter((name) => likePattern(pattern).test(name));
     if (found.length === 0) {
       throw new Failure(
-        `No schema of the source matches ${quoted(pattern)}. Check --source_schema_name. It has: ${all.join(', ')}.`,
+        `No schema of the source matches ${quoted(pattern)}. Check --sourceschema. It has: ${all.join(', ')}.`,
       );
     }
     for (const name of found) chosen.add(name);
@@ -58,17 +59,25 @@ export function matchingTables<T extends { name: TableName }>(tables: T[], patte
 
 export function filterTables<T extends { name: TableName }>(tables: T[], job: SchemaSelection, log: Log): T[] {
   const unknown = job.includeTables?.find((pattern) => matchingTables(tables, pattern).length === 0);
-  if (unknown) throw new Failure(`No table of the source matches ${quoted(unknown)}. Check --include_tables.`);
+  if (unknown) {
+    const meant = didYouMean(
+      unknown,
+      tables.map(({ name }) => name.name),
+    );
+    throw new Failure(
+      `No table that the account can see in the source matches ${quoted(unknown)}.${meant} Check --tables, the URL's database and the account's rights.`,
+    );
+  }
   const included = new Set(job.includeTables?.flatMap((pattern) => matchingTables(tables, pattern)) ?? tables);
   for (const pattern of job.excludeTables ?? []) {
     const excluded = matchingTables(tables, pattern);
-    if (excluded.length === 0) log.warn(`${quoted(pattern)} excludes no table. Check --exclude_tables`);
+    if (excluded.length === 0) log.warn(`${quoted(pattern)} excludes no table. Check --excludetables`);
     for (const table of excluded) included.delete(table);
   }
   if (included.size > 0) return tables.filter((table) => included.has(table));
   throw new Failure(
     tables.length > 0
-      ? '--exclude_tables leaves no table.'
-      : "The source has no table that the account can see. Check the URL's database, --source_schema_name and the account's rights.",
+      ? '--excludetables leaves no table.'
+      : "The source has no table that the account can see. Check the URL's database, --sourceschema and the account's rights.",
   );
 }

@@ -93,7 +93,17 @@ export function inUsersWords(message: string, loads: Load[]): string {
   );
 }
 
+/** Only a transfer has these flags, and not a migration, which is told by its proofs. */
+function adviceOnRows({ code, message }: ServerRefusal, { job, dialect }: Load): string {
+  if (!dialect.sifting?.rowFaults.test(code)) return '';
+  if (job.proves) return " Correct such rows in the source, or change the target's table.";
+  const setAside = job.maxErrors > 0 ? '' : ', or set them aside with --maxerrors and --rejects';
+  const again = job.loadMode === 'Append' && /duplicate|unique/i.test(message);
+  return `${again ? ' If the target has these rows already, use --loadmode Merge or Truncate. Otherwise correct' : ' Correct'} or filter such rows${setAside}.`;
+}
+
 export function inUsersTerms(error: unknown, loads: Load[], what = displayName(loads[0].plan.table)): unknown {
   if (!(error instanceof ServerRefusal)) return error;
-  return new ServerRefusal(`Loading ${what} failed. ${inUsersWords(error.message, loads)}`, error.code);
+  const said = inUsersWords(error.message, loads) + adviceOnRows(error, loads[0]);
+  return new ServerRefusal(`Loading ${what} failed. ${said}`, error.code);
 }

@@ -81,7 +81,12 @@ async function planFilesFor(
   table: TableName,
 ): Promise<SourcePlan> {
   const reader = { source: source.session, dialect: source.dialect, log };
-  if (!(await targetExists(target.session, table, job))) return planFiles(reader, plan, job, { findTypes: true });
+  const exists = await targetExists(target.session, table, job).catch(async (error: unknown) => {
+    // A mistyped path gives the table a wrong name too, and is the fault to report.
+    if (!job.targetTable) await source.session.files!.describe(undefined);
+    throw error;
+  });
+  if (!exists) return planFiles(reader, plan, job, { findTypes: true });
   const { columns } = await target.session.describeTable(table);
   return planFiles(reader, plan, job, {
     expected: job.mapMethod === 'Position' ? undefined : columns.map(({ name }) => name),

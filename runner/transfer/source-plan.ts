@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { Access } from '../engines/endpoint.js';
 import type { Dialect, FromItem, Source, SourceTable, TableName } from '../engines/engine.js';
-import { displayName, findTable, matchName, qualify } from '../engines/names.js';
+import { absenceOf, displayName, findTable, matchName, qualify, requireSchema } from '../engines/names.js';
 import type { TableSchema } from '../engines/schema.js';
 import { Failure, ServerRefusal, quoted } from '../errors.js';
 import { fileReadingOf, idleFlag } from '../job/files.js';
@@ -56,10 +56,9 @@ async function tableRelation(source: Source, dialect: Dialect, job: ReadingJob):
   const { schema, name } = await qualify(source, { schema: job.sourceSchema, table: job.sourceTable! }, 'source');
   const table = await findTable(source, name, schema);
   if (!table) {
-    const place = schema ?? source.defaultSchema;
+    const sought = { schema: schema ?? (await requireSchema(source, undefined, 'source')), name };
     throw new Failure(
-      `The source table ${quoted(name)} does not exist${place ? ` in ${quoted(place)}` : ''}, or the account cannot see it. ` +
-        `Check --sourcetable and --sourceschema${place ? `, or: ${source.grantToRead({ schema: place, name })}` : '.'}`,
+      `The source table ${await absenceOf(source, sought)} Check the name and the URL's database, or: ${source.grantToRead(sought)}`,
     );
   }
   return knownRelation(source, dialect, { name: table });
@@ -85,10 +84,18 @@ function distinctNames(columns: Column[]): string[] {
   });
 }
 
+/** A server that refuses a user's SQL does not say where that was typed. */
+function blaming(what: string, error: unknown): unknown {
+  if (!(error instanceof ServerRefusal) || error.denied || / --(locktimeout|allow)/.test(error.message)) return error;
+  return new ServerRefusal(`${error.message} Check ${what}.`, error.code);
+}
+
 async function queryRelation(source: Source, dialect: Dialect, text: string, key?: string): Promise<Relation> {
   const typed = embeddable(dialect, text, 'The query');
   const wholeQuery = dialect.exactQuery?.(typed) ?? typed;
-  const described = await source.describeQuery(wholeQuery);
+  const described = await source.describeQuery(wholeQuery).catch((error: unknown) => {
+    throw blaming('the query, which must be one SELECT', error);
+  });
   if (described.length === 0) throw new Failure('The query returns no columns. Give a SELECT.');
   const names = distinctNames(described);
   const renamed = names.some((name, i) => name !== described[i].name);
@@ -157,7 +164,8 @@ export async function planSource(
     await source.describeQuery(selectRows(dialect, selection));
   } catch (error) {
     const denied = table && error instanceof ServerRefusal && error.denied;
-    throw denied ? new Failure(`${error.message} Missing right: ${source.grantToRead(table)}`) : error;
+    if (denied) throw new Failure(`${error.message} Run: ${source.grantToRead(table)}`);
+    throw job.where ? blaming('--where', error) : error;
   }
 
   const context = { selection, available: relation.columns, isQuery: !table };

@@ -1,5 +1,5 @@
 import type { Hazards, Source, TableName, Target, TargetTable, WireFormat } from '../engines/engine.js';
-import { displayName, findTable, isSameTable, qualify, requireSchema } from '../engines/names.js';
+import { absenceOf, displayName, findTable, isSameTable, qualify, requireSchema } from '../engines/names.js';
 import { Failure, quoted } from '../errors.js';
 import type { TransferJob } from '../job/transfer.js';
 import type { Column } from '../types/column.js';
@@ -101,7 +101,7 @@ export async function targetExists(target: Target, table: TableName, job: Transf
   if (exists || job.loadMode === 'Create') return exists;
   const way = job.loadMode === 'Merge' || job.watermark ? 'load it once with' : 'use';
   throw new Failure(
-    `The target table ${displayName(table)} does not exist, or the account cannot see it. Check its name, or ${way} --loadmode Create.`,
+    `The target table ${await absenceOf(target, table)} Check the name and the account's rights, or ${way} --loadmode Create.`,
   );
 }
 

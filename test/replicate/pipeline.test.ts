@@ -182,7 +182,7 @@ test('tables join and leave, excluded columns stay out, and one process runs it 
   const target = await freshDatabase(postgres);
   const proxy = await Proxy.before(target);
   const copy = pipeline(source, proxy);
-  expect((await copy.drain({ tables: 'a', excludecolumns: 'secert' })).expectExit(2).error).toContain('"secert"');
+  expect((await copy.drain({ tables: 'a', excludecolumns: 'secert' })).expectExit(1).error).toContain('"secert"');
   expect(await target.tables()).toEqual([]);
   await copy.catchUp({ tables: 'a', excludecolumns: 'a.secret' });
   await source.run("INSERT INTO a VALUES (2, 't'); INSERT INTO b VALUES (1)");
