@@ -1,7 +1,7 @@
 import { ByteSink } from './byte-sink.js';
 
-/** Small enough to stay in the processor's cache from decoding to encoding. A longer row gets a batch of its own. */
-export const BATCH_BYTES = 128 * 1024;
+/** Smaller ones cost more in calls than they gain in the processor's cache. A longer row gets a batch of its own. */
+export const BATCH_BYTES = 512 * 1024;
 
 /**
  * One column of a batch. Every vector has the same shape, which keeps hot loops monomorphic; the column's type says
@@ -30,7 +30,7 @@ export class Vector {
 
   /** Forgets the bytes, and lets go of memory that one huge value needed. */
   clear(): void {
-    if (this.data.bytes.length > 16 * BATCH_BYTES) this.data = new ByteSink();
+    if (this.data.bytes.length > 8 * BATCH_BYTES) this.data = new ByteSink();
     this.data.length = 0;
   }
 

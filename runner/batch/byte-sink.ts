@@ -33,12 +33,20 @@ export function hexValue(digit: number): number {
   return (digit & 15) + (digit > 0x39 ? 9 : 0);
 }
 
-/** Copies fewer than `LONG_COPY` bytes between two sinks' memory, and may write up to 7 bytes past the end. */
+/** Copies fewer than `LONG_COPY` bytes between two sinks' memory, and may read and write up to 15 bytes past the end. */
 export function copyShort(input: DataView, from: number, count: number, output: DataView, to: number): void {
-  for (let i = 0; i < count; i += 8) {
-    output.setInt32(to + i, input.getInt32(from + i, true), true);
-    output.setInt32(to + i + 4, input.getInt32(from + i + 4, true), true);
+  for (let i = 0; i < count; i += 16) {
+    const first = input.getFloat64(from + i, true);
+    const second = input.getFloat64(from + i + 8, true);
+    // A double is the widest thing that can be moved at once. It keeps its every bit, unless it is a NaN.
+    if (first !== first || second !== second) return copyWords(input, from, count, output, to);
+    output.setFloat64(to + i, first, true);
+    output.setFloat64(to + i + 8, second, true);
   }
+}
+
+function copyWords(input: DataView, from: number, count: number, output: DataView, to: number): void {
+  for (let i = 0; i < count; i += 4) output.setInt32(to + i, input.getInt32(from + i, true), true);
 }
 
 /** The same for any length. Room must have been reserved. */

@@ -1,11 +1,11 @@
 import type { Vector } from '../batch/batch.js';
-import { ByteSink, LONG_COPY, copyBytes, copyShort, putDigits } from '../batch/byte-sink.js';
+import { type ByteSink, putDigits } from '../batch/byte-sink.js';
 import { type Printer, printBytes, printInteger } from '../types/text-form.js';
 import type { Encoder } from './engine.js';
+import { COPIED, PRINTED, rowEncoder } from './row-encoder.js';
 
 const BACKSLASH = 0x5c;
-/** With the marks around it. */
-const LONGEST_SMALL_INTEGER = 16;
+const LONGEST_SMALL_INTEGER = 10;
 
 export interface Layout {
   rowStart: string;
@@ -47,6 +47,16 @@ function escapeInto(sink: ByteSink, table: Uint8Array, bytes: Uint8Array, start:
   sink.length = to;
 }
 
+/** Code that writes a text. Only the numbers of its bytes go into the code. */
+function constant(text: string): string {
+  return [...Buffer.from(text)].map((byte) => `view.setUint8(at++, ${byte});`).join(' ');
+}
+
+/* These are written in the row's loop itself, which spares a call for each value. */
+const SMALL_INTEGER = `if (print === printInteger && words[row * 2 + 1] === 0 && words[row * 2] >= 0)
+  at = putDigits(view, at, words[row * 2]);`;
+const PLAIN_BYTES = `if (print === printBytes) { const size = offsets[row + 1] - offsets[row]; ${COPIED} }`;
+
 export function delimitedEncoder(layout: Layout, fields: Field[]): Encoder {
   const special = Object.keys(layout.escapes).map((raw) => raw.charCodeAt(0));
   const table = new Uint8Array(256);
@@ -74,46 +84,17 @@ export function delimitedEncoder(layout: Layout, fields: Field[]): Encoder {
     };
   };
 
-  const [rowStart, rowEnd, absent] = [layout.rowStart, layout.rowEnd, layout.null].map((text) =>
-    Uint8Array.from(Buffer.from(text)),
-  );
-  const separator = layout.separator.charCodeAt(0);
-  const sink = new ByteSink();
-  return (vectors, rows) => {
-    const printers = fields.map(
-      (field, column) => field.choose?.(vectors[column], rows) ?? printer(field, vectors[column]),
-    );
-    // Plain bytes and small integers are written in the loop itself, into room that is made for all of them at once.
-    const room = vectors.reduce((size, { data }) => size + data.length + rows * LONGEST_SMALL_INTEGER, 0);
-    sink.length = 0;
-    sink.reserve(room);
-    let { view } = sink;
-    let at = 0;
-    for (let row = 0; row < rows; row++) {
-      for (let i = 0; i < rowStart.length; i++) view.setUint8(at++, rowStart[i]);
-      for (let column = 0; column < vectors.length; column++) {
-        const vector = vectors[column];
-        const print = printers[column];
-        if (column > 0) view.setUint8(at++, separator);
-        if (vector.valid[row] === 0) {
-          for (let i = 0; i < absent.length; i++) view.setUint8(at++, absent[i]);
-        } else if (print === printBytes) {
-          const size = vector.offsets[row + 1] - vector.offsets[row];
-          if (size < LONG_COPY) copyShort(vector.data.view, vector.offsets[row], size, view, at);
-          else copyBytes(vector.data, vector.offsets[row], size, sink, at);
-          at += size;
-        } else if (print === printInteger && vector.words[row * 2 + 1] === 0 && vector.words[row * 2] >= 0) {
-          at = putDigits(view, at, vector.words[row * 2]);
-        } else {
-          sink.length = at;
-          print(vector, row, sink);
-          sink.reserve(room);
-          ({ view, length: at } = sink);
-        }
-      }
-      for (let i = 0; i < rowEnd.length; i++) view.setUint8(at++, rowEnd[i]);
-    }
-    sink.length = at;
-    return sink.written();
-  };
+  const last = fields.length - 1;
+  return rowEncoder({
+    fields: fields.map(
+      (field, column) => `${constant(column === 0 ? layout.rowStart : layout.separator)}
+        if (valid[row] === 0) { ${constant(layout.null)} }
+        else ${field.print === printInteger ? SMALL_INTEGER : PLAIN_BYTES} else { ${PRINTED} }
+        ${constant(column === last ? layout.rowEnd : '')}`,
+    ),
+    helpers: { printBytes, printInteger, putDigits },
+    overhead: LONGEST_SMALL_INTEGER + Buffer.byteLength(layout.rowStart + layout.separator + layout.null + layout.rowEnd),
+    printersFor: (vectors, rows) =>
+      fields.map((field, column) => field.choose?.(vectors[column], rows) ?? printer(field, vectors[column])),
+  });
 }

@@ -3,7 +3,7 @@ import { ByteSink } from '../batch/byte-sink.js';
 
 /** The socket is paused once this much is unread. The system's own buffer then fills, so reads are few and large. */
 const READ_AHEAD = 32 * 1024;
-const READ_PIECE = 128 * 1024;
+const READ_PIECE = 512 * 1024;
 /** A longer write goes out in pieces, so that the stall watch sees it move. */
 const WRITE_PIECE = 512 * 1024;
 

@@ -1,5 +1,5 @@
 import type { Vector } from '../../batch/batch.js';
-import { ByteSink, copyBytes, copyShort } from '../../batch/byte-sink.js';
+import { ByteSink, copyBytes } from '../../batch/byte-sink.js';
 import { INFINITE_FUTURE, INFINITE_PAST } from '../../batch/calendar.js';
 import { ZERO } from '../../batch/decimals.js';
 import { TWO_32 } from '../../batch/integers.js';
@@ -121,7 +121,7 @@ function storeFor(shape: Shape, vector: Vector, { view, bytes }: ByteSink): Stor
     // Checking them has left their stored form.
     case 'TIME_TZ':
     case 'INTERVAL':
-      return (row, at) => copyShort(data.view, offsets[row], width, view, at);
+      return (row, at) => data.bytes.copy(bytes, at, offsets[row], offsets[row] + width);
     case 'UUID':
       return (row, at) => {
         storeUuid(data.bytes, offsets[row], UUID_ORDER, view, at);

@@ -7,7 +7,7 @@ import { writeInteger, writeUnsigned } from '../../batch/integers.js';
 import { toEwkb } from '../../batch/wkb.js';
 import { Failure, quoted } from '../../errors.js';
 import type { BitsType, Column } from '../../types/column.js';
-import { type ColumnDecoder, RowQueue } from '../row-queue.js';
+import { type ColumnDecoder, type QueuedRows, RowQueue } from '../row-queue.js';
 import { lengthSize, readLength } from './packets.js';
 import { FIELD } from './types.js';
 
@@ -152,11 +152,20 @@ function rewriting(rewrite: (wire: ByteSink, start: number, end: number, data: B
   };
 }
 
-/** ZEROFILL pads with zeros, and the server can send -0.00. */
-const decodeDecimals = rewriting((wire, start, end, data) => {
-  if (wire.bytes[start] > ZERO) data.copy(wire, start, end);
-  else if (!parseDecimal(wire, start, end, data)) throw new Failure('The source sent a decimal that is not a number.');
-});
+/** ZEROFILL pads with zeros, and the server can send -0.00. No decimal is so long that its length takes two bytes. */
+const decodeDecimals: ColumnDecoder = ({ wire, first, end, cursors }, { valid, offsets, data }) => {
+  const { bytes } = wire;
+  for (let row = first; row < end; row++) {
+    if (valid[row] !== 0) {
+      const start = cursors[row] + 1;
+      const count = bytes[start - 1];
+      cursors[row] = start + count;
+      if (bytes[start] > ZERO) data.copy(wire, start, start + count);
+      else if (!parseDecimal(wire, start, start + count, data)) throw new Failure('The source sent a decimal that is not a number.');
+    }
+    offsets[row + 1] = data.length;
+  }
+};
 
 /** An SRID, then WKB. A NOT NULL column that was given no value holds no bytes at all. */
 const decodeGeometries = rewriting(({ bytes, view }, start, end, data) => {
@@ -196,8 +205,22 @@ function columnDecoder(column: Column, { code, unsigned }: WireType): ColumnDeco
   }
 }
 
+/* A row opens with a header byte, then a bitmap of NULLs whose first two bits are unused. */
+
+function anyBits({ wire: { bytes }, first, end, starts }: QueuedRows, byte: number): number {
+  let bits = 0;
+  for (let row = first; row < end; row++) bits |= bytes[starts[row] + byte];
+  return bits;
+}
+
+function markNulls({ wire: { bytes }, first, end, starts }: QueuedRows, byte: number, bit: number, valid: Uint8Array): void {
+  for (let row = first; row < end; row++) valid[row] = ((bytes[starts[row] + byte] >> bit) & 1) ^ 1;
+}
+
 /** Decodes by the types that the result itself declares. */
 export function rowQueue(columns: Column[], wireTypes: WireType[], batch: Batch): RowQueue {
+  // Which of the eight columns at hand have any NULL. Columns are decoded in order.
+  let nulls = 0;
   const decoders = columns.map((column, i): ColumnDecoder => {
     const decode = wireTypes.length === columns.length ? columnDecoder(column, wireTypes[i]) : undefined;
     if (!decode) {
@@ -205,17 +228,12 @@ export function rowQueue(columns: Column[], wireTypes: WireType[], batch: Batch)
         `Column ${quoted(column.name)} did not arrive as ${column.native}. If the table is unchanged, CAST it in --query.`,
       );
     }
-    // A row opens with a header byte, then a bitmap of NULLs whose first two bits are unused.
     const byte = 1 + ((i + 2) >> 3);
     const bit = (i + 2) & 7;
     return (rows, vector) => {
-      const {
-        wire: { bytes },
-        first,
-        end,
-        starts,
-      } = rows;
-      for (let row = first; row < end; row++) vector.valid[row] = ((bytes[starts[row] + byte] >> bit) & 1) ^ 1;
+      if (bit === 0 || i === 0) nulls = anyBits(rows, byte);
+      if ((nulls >> bit) & 1) markNulls(rows, byte, bit, vector.valid);
+      else vector.valid.fill(1, rows.first, rows.end);
       decode(rows, vector);
     };
   });

@@ -1,4 +1,4 @@
-import { ByteSink, LONG_COPY, copyBytes, copyShort, hexValue } from '../../batch/byte-sink.js';
+import { type ByteSink, copyBytes, hexValue } from '../../batch/byte-sink.js';
 import { ZERO, fromUnits, toUnits } from '../../batch/decimals.js';
 import { TWO_32 } from '../../batch/integers.js';
 import type { Vector } from '../../batch/batch.js';
@@ -6,12 +6,14 @@ import type { Column, DecimalType } from '../../types/column.js';
 import { type Printer, printBytes, printerFor } from '../../types/text-form.js';
 import { type Field, TAB_SEPARATED, delimitedEncoder } from '../delimited.js';
 import type { Encoder, WireFormat } from '../engine.js';
+import { COPIED, PRINTED, rowEncoder } from '../row-encoder.js';
 import { jsonToArray } from './arrays.js';
 import { encodeNumeric } from './numeric.js';
-import { DAYS_1970_TO_2000, encodeTimestamp, isInfinite } from './timestamps.js';
+import { encodeDate, encodeTimestamp } from './timestamps.js';
 
 /** Writes a field's length, and returns where its bytes go. */
 function openField(sink: ByteSink, size: number): number {
+  sink.reserve(4 + size);
   sink.view.setInt32(sink.length, size);
   sink.length += 4 + size;
   return sink.length - size;
@@ -21,18 +23,6 @@ const BINARY: Record<string, Printer> = {
   bool({ words }, row, sink) {
     const at = openField(sink, 1);
     sink.bytes[at] = words[row * 2];
-  },
-  float4({ numbers }, row, sink) {
-    const at = openField(sink, 4);
-    sink.view.setFloat32(at, numbers[row]);
-  },
-  float8({ numbers }, row, sink) {
-    const at = openField(sink, 8);
-    sink.view.setFloat64(at, numbers[row]);
-  },
-  timestamp({ words, numbers }, row, sink) {
-    const at = openField(sink, 8);
-    encodeTimestamp(words[row * 2], numbers[row], sink.view, at);
   },
   time({ numbers }, row, sink) {
     const at = openField(sink, 8);
@@ -76,90 +66,38 @@ function binaryPrinter(column: Column): Printer {
   };
 }
 
-/** The commonest types are written in the row loop itself, which spares a call for each value. */
-const enum Inline {
-  No,
-  Int2,
-  Int4,
-  Int8,
-  Date,
-  Numeric,
-  Bytes,
-}
+const fixed = (size: number, statements: string): string =>
+  `view.setInt32(at, ${size}); ${statements}; at += ${4 + size};`;
+const INT4 = fixed(4, 'view.setInt32(at + 4, words[row * 2])');
+const BYTES = `const size = offsets[row + 1] - offsets[row]; view.setInt32(at, size); at += 4; ${COPIED}`;
 
-const INLINE: Record<string, Inline> = {
-  int2: Inline.Int2,
-  int4: Inline.Int4,
-  oid: Inline.Int4,
-  int8: Inline.Int8,
-  date: Inline.Date,
-  numeric: Inline.Numeric,
-  bytes: Inline.Bytes,
-  padded: Inline.Bytes,
+/** The commonest types are written in the row's loop itself, which spares a call for each value. */
+const INLINE: Record<string, string> = {
+  int2: fixed(2, 'view.setInt16(at + 4, words[row * 2])'),
+  int4: INT4,
+  oid: INT4,
+  int8: fixed(8, 'view.setInt32(at + 4, words[row * 2 + 1]); view.setInt32(at + 8, words[row * 2])'),
+  float4: fixed(4, 'view.setFloat32(at + 4, numbers[row])'),
+  float8: fixed(8, 'view.setFloat64(at + 4, numbers[row])'),
+  date: fixed(4, 'view.setInt32(at + 4, encodeDate(words[row * 2]))'),
+  timestamp: fixed(8, 'encodeTimestamp(words[row * 2], numbers[row], view, at + 4)'),
+  numeric: `const size = encodeNumeric(data, offsets[row], offsets[row + 1], view, at + 4);
+    view.setInt32(at, size); at += 4 + size;`,
+  bytes: BYTES,
+  padded: BYTES,
 };
-
-/** No field is longer than its bytes in the batch and this much more. */
-const FIELD_OVERHEAD = 24;
 
 function binaryEncoder(columns: Column[]): Encoder {
   const printers = columns.map(binaryPrinter);
-  const inline = Uint8Array.from(columns, ({ codec }) => INLINE[codec] ?? Inline.No);
-  const sink = new ByteSink();
-  return (vectors, rows) => {
-    sink.length = 0;
-    sink.reserve(vectors.reduce((size, { data }) => size + data.length + rows * FIELD_OVERHEAD, 0));
-    const { view } = sink;
-    let at = 0;
-    for (let row = 0; row < rows; row++) {
-      view.setInt16(at, vectors.length);
-      at += 2;
-      for (let column = 0; column < vectors.length; column++) {
-        const vector = vectors[column];
-        let size = -1;
-        if (vector.valid[row] !== 0) {
-          switch (inline[column] as Inline) {
-            case Inline.Bytes: {
-              const start = vector.offsets[row];
-              size = vector.offsets[row + 1] - start;
-              if (size < LONG_COPY) copyShort(vector.data.view, start, size, view, at + 4);
-              else copyBytes(vector.data, start, size, sink, at + 4);
-              break;
-            }
-            case Inline.Int4:
-              size = 4;
-              view.setInt32(at + 4, vector.words[row * 2]);
-              break;
-            case Inline.Int8:
-              size = 8;
-              view.setInt32(at + 4, vector.words[row * 2 + 1]);
-              view.setInt32(at + 8, vector.words[row * 2]);
-              break;
-            case Inline.Int2:
-              size = 2;
-              view.setInt16(at + 4, vector.words[row * 2]);
-              break;
-            case Inline.Date: {
-              const days = vector.words[row * 2];
-              size = 4;
-              view.setInt32(at + 4, isInfinite(days) ? days : days - DAYS_1970_TO_2000);
-              break;
-            }
-            case Inline.Numeric:
-              size = encodeNumeric(vector.data.bytes, vector.offsets[row], vector.offsets[row + 1], view, at + 4);
-              break;
-            default:
-              sink.length = at;
-              printers[column](vector, row, sink);
-              size = sink.length - at - 4;
-          }
-        }
-        view.setInt32(at, size);
-        at += size < 0 ? 4 : 4 + size;
-      }
-    }
-    sink.length = at;
-    return sink.written();
-  };
+  const fields = columns.map(
+    ({ codec }) => `if (valid[row] === 0) { view.setInt32(at, -1); at += 4; } else { ${INLINE[codec] ?? PRINTED} }`,
+  );
+  return rowEncoder({
+    fields: fields.with(0, `view.setInt16(at, ${columns.length}); at += 2; ${fields[0]}`),
+    helpers: { encodeDate, encodeTimestamp, encodeNumeric },
+    overhead: 24,
+    printersFor: () => printers,
+  });
 }
 
 function textField(column: Column): Field {

@@ -1,5 +1,5 @@
 import { type ByteSink, putDigits, putFourDigits } from '../../batch/byte-sink.js';
-import { MINUS, POINT, ZERO, findPoint, isSpecialDecimal } from '../../batch/decimals.js';
+import { MINUS, POINT, findPoint, isSpecialDecimal } from '../../batch/decimals.js';
 
 /* A binary numeric: the count of base-10,000 digits, the first one's weight, the sign, the scale, then the digits. */
 
@@ -39,19 +39,26 @@ function encodeSpecial(text: string, view: DataView, head: number): number {
   return 8;
 }
 
+/** The number that four digits spell, the first in the high byte. A zero byte counts as the digit 0. */
+function fourDigits(word: number): number {
+  const pairs = ((word >> 8) & 0x000f000f) * 10 + (word & 0x000f000f);
+  return (pairs >> 16) * 100 + (pairs & 0xffff);
+}
+
 /** Writes the value at `head`, and returns its size. The server strips zero digits from both ends. */
-export function encodeNumeric(bytes: Buffer, start: number, end: number, view: DataView, head: number): number {
+export function encodeNumeric(data: ByteSink, start: number, end: number, view: DataView, head: number): number {
+  const { bytes, view: input } = data;
   if (isSpecialDecimal(bytes, end)) return encodeSpecial(bytes.toString('latin1', start, end), view, head);
   const first = bytes[start] === MINUS ? start + 1 : start;
   const point = findPoint(bytes, first, end);
-  let to = head + 8;
   // Groups of four are counted from the point, so the first and the last may be short.
-  for (let at = first, stop = first + ((point - first) & 3 || 4); at < end; stop += 4, to += 2) {
-    if (at === point) stop = ++at + 4;
-    let digit = 0;
-    for (; at < stop; at++) digit = digit * 10 + (at < end ? bytes[at] - ZERO : 0);
-    view.setUint8(to, digit >> 8);
-    view.setUint8(to + 1, digit);
+  const leading = (point - first) & 3 || 4;
+  view.setInt16(head + 8, fourDigits(input.getInt32(first) >> (32 - leading * 8)));
+  let to = head + 10;
+  for (let at = first + leading; at < point; at += 4, to += 2) view.setInt16(to, fourDigits(input.getInt32(at)));
+  for (let at = point + 1; at < end; at += 4, to += 2) {
+    const mask = end - at < 4 ? -1 << (32 - (end - at) * 8) : -1;
+    view.setInt16(to, fourDigits(input.getInt32(at) & mask));
   }
   // Any decimals past the server's limit are zeros, or the value would have been stopped.
   const scale = point < end ? Math.min(end - point - 1, 16383) : 0;

@@ -16,6 +16,10 @@ export function isInfinite(days: number): boolean {
   return days === INFINITE_FUTURE || days === INFINITE_PAST;
 }
 
+export function encodeDate(days: number): number {
+  return isInfinite(days) ? days : days - DAYS_1970_TO_2000;
+}
+
 export function decodeTimestamp(view: DataView, at: number, vector: Vector, row: number): void {
   const high = view.getInt32(at);
   const low = view.getUint32(at + 4);
