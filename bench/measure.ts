@@ -10,6 +10,8 @@ export interface Sample {
   cpuSeconds: number;
   /** The resident memory of its largest process. */
   peakMegabytes: number;
+  /** The part of `seconds` in which the server gathered statistics. */
+  analyzeSeconds?: number;
 }
 
 /** The exit code of `timeout`. */

@@ -64,11 +64,12 @@ interface ThreadTimes {
   all: [user: number, system: number];
 }
 
-/** If the main thread works for each byte but not for each row, many short rows cost it no more than few long ones. */
+/** With one stream the main thread converts the rows itself. With two, more rows should cost it next to nothing. */
 export async function measureMainThread(tables: Tables, rows: number, runs: number): Promise<void> {
   const preload = fileURLToPath(new URL('thread-times.cjs', import.meta.url));
   const lines = [['Rows', 'Streams', 'Main thread, user s', 'Main thread, system s', 'Other threads, s']];
   for (const [count, degree] of [
+    [rows / 3, 1],
     [rows, 1],
     [rows / 3, 2],
     [rows, 2],

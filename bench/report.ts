@@ -61,21 +61,17 @@ function overviewCell(result: Result, ours: Result): string {
 
 /** Races between the same contenders, a line for each. A peer's time is followed by the ratio, and is bold at a missed goal. */
 export function overview(title: string, heats: Heat[]): string {
-  const header = [
-    'Load',
-    'Rows',
-    'rowferry',
-    'CPU, s',
-    'Peak, MB',
-    ...heats[0].results.slice(1).map(({ name }) => name),
-  ];
+  const [first, ...others] = heats[0].results;
+  const analyzes = first.samples[0]?.analyzeSeconds !== undefined;
+  const header = ['Load', 'Rows', 'rowferry', ...(analyzes ? ['Its ANALYZE, s'] : []), 'Its CPU, s', 'Its peak, MB'];
   const lines = heats.map(({ title, rows, results: [ours, ...peers] }) => [
     title,
     whole(rows),
-    ...(ours.problem
-      ? ['Fails', '', '']
-      : [`${seconds(ours).toFixed(2)} s`, cpuSeconds(ours).toFixed(2), whole(peak(ours))]),
+    ours.problem ? 'Fails' : `${seconds(ours).toFixed(2)} s`,
+    ...(analyzes ? [median(ours.samples.map((sample) => sample.analyzeSeconds!)).toFixed(2)] : []),
+    cpuSeconds(ours).toFixed(2),
+    whole(peak(ours)),
     ...peers.map((peer) => overviewCell(peer, ours)),
   ]);
-  return `\n### ${title}\n\n${markdownTable([header, ...lines])}`;
+  return `\n### ${title}\n\n${markdownTable([[...header, ...others.map(({ name }) => name)], ...lines])}`;
 }

@@ -1,3 +1,4 @@
+import type { Database } from '../test/support/database.js';
 import { mysql, postgres } from '../test/support/engines/index.js';
 import { type Contender, rowferry } from './contenders.js';
 import { type Load, loads } from './loads.js';
@@ -22,6 +23,14 @@ export function asPeer({ name, needs, problem }: Contender<never>, goal?: number
   return { name, needs, problem, goal: goal ?? 1, mayBeCutShort: goal === undefined };
 }
 
+/** rowferry ends with this statement, and no peer does. Running it again shows what part of the time that is. */
+async function timeAnalyze(target: Database, { shape }: Load): Promise<number | undefined> {
+  if (target.engine !== postgres) return undefined;
+  const start = performance.now();
+  await target.run(`ANALYZE ${shape.table}`);
+  return (performance.now() - start) / 1000;
+}
+
 async function raceLoad(
   tables: Tables,
   route: Pick<Route, 'title' | 'to' | 'peers' | 'goal'>,
@@ -33,9 +42,14 @@ async function raceLoad(
   const running =
     (contender: Contender): Entrant['run'] =>
     (scratch, limit) =>
-      targets.measure((target) =>
-        time(contender.command({ source: source.database, target, load, scratch }), scratch, limit),
-      );
+      targets.measure(async (target) => {
+        const sample = await time(
+          contender.command({ source: source.database, target, load, scratch }),
+          scratch,
+          limit,
+        );
+        return contender === rowferry ? { ...sample, analyzeSeconds: await timeAnalyze(target, load) } : sample;
+      });
   const entrants = [
     { name: rowferry.name, run: running(rowferry) },
     ...route.peers.map((peer) => ({ ...asPeer(peer, route.goal?.(peer, load)), run: running(peer) })),

@@ -145,6 +145,8 @@ export interface SourceTable {
   columns: Column[];
   primaryKey: string[];
   estimatedRows?: number;
+  /** As stored. */
+  estimatedBytes?: number;
   /** The dialect's physical method can split it. */
   addressable?: boolean;
 }
@@ -290,6 +292,8 @@ export interface Target extends Catalog {
   readonly transactionalDdl: boolean;
   /** Several writers would be no faster than one. */
   readonly writesAlone?: boolean;
+  /** Several writers are known to be faster than one, even with one reader's rows. */
+  readonly gainsFromWriters?: boolean;
   /**
    * Marks a target without transactions, UPDATE or DELETE, and says how it would take a work table's rows, or why it
    * cannot. Each statement there commits, so every load is staged and counted first, and state is only ever added to.

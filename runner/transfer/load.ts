@@ -45,6 +45,8 @@ export interface Load extends Premises {
   rejects?: RejectFile;
   /** Counted only for a guard. */
   oldRows?: number;
+  /** Open snapshots that cannot see a part of the work table. */
+  harmlessSnapshots?: string[];
   changes: NonNullable<Summary['changes']>;
   /** Some rows may be in the target for good, whatever happens next. */
   irrevocable?: boolean;

@@ -16,8 +16,8 @@ const SWAP_PATIENCE_MS = 3000;
 const PAUSE_MS = 50;
 
 /** A snapshot that began while the work table was filling would see only part of it, once it bears the target's name. */
-async function outliveSnapshots(target: Target, deadline: number): Promise<boolean> {
-  let older = await target.openSnapshots();
+async function outliveSnapshots({ target, harmlessSnapshots = [] }: Load, deadline: number): Promise<boolean> {
+  let older = (await target.openSnapshots()).filter((snapshot) => !harmlessSnapshots.includes(snapshot));
   while (older.length > 0 && performance.now() < deadline) {
     await sleep(PAUSE_MS);
     const open = await target.openSnapshots();
@@ -27,12 +27,13 @@ async function outliveSnapshots(target: Target, deadline: number): Promise<boole
 }
 
 /** Returns what stood in the way, if the twin is not in place. */
-async function installTwin({ target, plan, routing, job }: Load, twin: Twin): Promise<string | undefined> {
+async function installTwin(load: Load, twin: Twin): Promise<string | undefined> {
+  const { target, plan, routing, job } = load;
   const patience = job.lockTimeout * 1000;
   const deadline = (): number => performance.now() + (job.publish ? patience : Math.min(patience, SWAP_PATIENCE_MS));
   // After one transaction, an older snapshot sees all rows or none, and none is right for a table that is new to it.
   const unmistakable = routing.way === 'direct' && (target.transactionalDdl || routing.route === 'create');
-  const outlived = unmistakable || (await outliveSnapshots(target, deadline()));
+  const outlived = unmistakable || (await outliveSnapshots(load, deadline()));
   if (routing.route === 'create') return target.install(twin).then(() => undefined);
   if (!outlived) return 'older snapshots are still open';
 

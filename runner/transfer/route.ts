@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import type { Dialect, Handover, Hazards, Right, TableName, Target, Twin } from '../engines/engine.js';
 import { displayName } from '../engines/names.js';
 import { Failure } from '../errors.js';
@@ -12,16 +13,20 @@ import type { TargetPlan } from './target-plan.js';
 import { newWorkTable } from './work-tables.js';
 
 /** From here on, building indexes afterwards gains more than a swap costs. */
-const FEWEST_ROWS_FOR_A_SWAP = 100_000;
+const LARGE = { rows: 100_000, bytes: 32 * 2 ** 20 };
+/** A writer costs the runner little, so there are two even on one core. Past four, one reader would not keep up. */
+const WRITERS = { fewest: 2, most: 4 };
 
 export type Route = 'append' | 'merge' | 'create' | 'none' | 'swap' | 'delete' | 'truncate';
-export type Way = 'direct' | 'staged' | 'chunk';
+export type Way = 'direct' | 'fanned' | 'staged' | 'chunk';
 
 export interface Routing {
   route: Route;
   routeReason: string;
   way: Way;
   wayReason: string;
+  /** How many share one reader's rows, if the way is `fanned`. */
+  writers?: number;
   /** Where the rows go first, unless straight into the target. */
   work?: TableName;
   /** Present when the work table will take the target's place. */
@@ -53,6 +58,18 @@ export interface RoutingContext {
 
 export type Choice = Pick<Routing, 'route' | 'routeReason' | 'twin' | 'handover'>;
 
+const isLarge = ({ estimatedRows = 0, estimatedBytes = 0 }: SourcePlan): boolean =>
+  estimatedRows >= LARGE.rows || estimatedBytes >= LARGE.bytes;
+
+/** How many writers would share the rows of a lone reader, given a copy to fill. Among many tables, others use the cores. */
+function writersFor({ target, job, source, plan, readers, inSet }: RoutingContext): number {
+  const isAlone = readers === 1 && !inSet && !job.oneOfMany && !job.intoNewTable;
+  if (!isAlone || !target.gainsFromWriters || !isLarge(source) || job.method === 'None' || job.maxErrors > 0) return 1;
+  // One transaction can show its rows even to older snapshots. After several, those would have to be waited for.
+  if (target.transactionalDdl && plan.existing?.isEmpty === false) return 1;
+  return Math.min(job.degree > 0 ? job.degree : Math.max(availableParallelism(), WRITERS.fewest), WRITERS.most);
+}
+
 /** Replacing the rows must leave every other table as it is. */
 export function refuseUnsafeEmptying(table: TableName, { isEmpty, referrers, children }: Hazards): void {
   const name = displayName(table);
@@ -73,7 +90,7 @@ export function refuseUnsafeEmptying(table: TableName, { isEmpty, referrers, chi
 function obstacleInSet({ target, job, source, readers, sharesServer, linked }: RoutingContext): string | undefined {
   if (linked && !target.transactionalDdl) return 'a rename cannot commit together with the linked tables';
   if (job.publish) return undefined;
-  if ((source.estimatedRows ?? 0) < FEWEST_ROWS_FOR_A_SWAP) return 'the table is small';
+  if (!isLarge(source)) return 'the table is small';
   const waits = linked !== undefined || readers > 1 || !target.transactionalDdl;
   return sharesServer && waits ? "the run's own snapshot is open on this server" : undefined;
 }
@@ -103,8 +120,8 @@ async function chooseAppend(context: RoutingContext, work: TableName): Promise<C
     !job.watermark &&
     context.linked !== 'in the target' &&
     isEmpty &&
-    (indexed || readers > 1) &&
-    (source.estimatedRows ?? 0) >= FEWEST_ROWS_FOR_A_SWAP;
+    (indexed || readers > 1 || writersFor(context) > 1) &&
+    isLarge(source);
   // Only where DDL rolls back can the table be seen to be still empty at the moment of the swap.
   const twin = gains && target.transactionalDdl && !job.where && (await swapOrObstacle(context, work));
   return typeof twin === 'object'
@@ -127,8 +144,15 @@ async function chooseReplacement(context: RoutingContext, work: TableName): Prom
   if (job.publish === 'truncate' || job.publish === 'delete') return { route: job.publish, routeReason: 'as asked' };
 
   const none: Choice = { route: 'none', routeReason: 'the table is empty' };
-  if (!job.publish && existing.isEmpty && !existing.indexed && readers === 1 && existing.transactional) {
-    const gains = job.intoNewTable && target.transactionalDdl && (source.estimatedRows ?? 0) >= FEWEST_ROWS_FOR_A_SWAP;
+  if (
+    !job.publish &&
+    existing.isEmpty &&
+    !existing.indexed &&
+    readers === 1 &&
+    writersFor(context) === 1 &&
+    existing.transactional
+  ) {
+    const gains = job.intoNewTable && target.transactionalDdl && isLarge(source);
     const isAlone = !context.sharesServer && !context.linked && existing.referrers.length === 0;
     return gains && isAlone ? { route: 'truncate', routeReason: 'the table is new, and loads faster so' } : none;
   }
@@ -212,14 +236,20 @@ export async function chooseRouting(context: RoutingContext): Promise<Routing> {
   if (job.idempotencyKey) needs.push(await ledger.missingGrantForReceipts());
   if (job.watermark) needs.push(await ledger.tables!.missingGrant('marks', ['INSERT', 'DELETE']));
 
-  let way: Pick<Routing, 'way' | 'wayReason'> = { way: 'direct', wayReason: 'one transaction takes all rows' };
+  let way: Pick<Routing, 'way' | 'wayReason' | 'writers'> = {
+    way: 'direct',
+    wayReason: 'one transaction takes all rows',
+  };
   const staging = stagingReason(context, choice);
+  const writers = writersFor(context);
   if (job.commit === 'chunk' && existing) {
     way = { way: 'chunk', wayReason: 'as asked; a failure will leave the chunks committed so far' };
   } else if (staging) {
     const missing = await ledger.missingGrantForStaging();
     if (staging.must || !missing) way = { way: 'staged', wayReason: staging.reason };
     if (staging.must) needs.push(missing);
+  } else if (choice.twin && writers > 1) {
+    way = { way: 'fanned', wayReason: `${writers} writers share one reader's rows`, writers };
   }
   const work = choice.twin
     ? beside

@@ -26,6 +26,7 @@ export interface SourcePlan {
   /** Empty unless all of its columns are selected. */
   primaryKey: string[];
   estimatedRows?: number;
+  estimatedBytes?: number;
   readers: number;
   /** A string is the reason for a single reader. */
   split: Split | string;
@@ -192,6 +193,7 @@ export async function planSource(
     selection,
     primaryKey: keySelected ? facts!.primaryKey : [],
     estimatedRows: facts?.estimatedRows,
+    estimatedBytes: facts?.estimatedBytes,
     readers,
     split: rangeKey ? 'the run is only checked' : chooseSplit(dialect, request),
     rangeKey,

@@ -1,5 +1,6 @@
 import type { Target } from '../engines/engine.js';
 import { displayName } from '../engines/names.js';
+import { loadFannedOut, openWriters } from './fan-out.js';
 import { aside } from './housekeeping.js';
 import type { RunState, StoredRun } from './ledger.js';
 import { type Filling, type Load, emptyTarget } from './load.js';
@@ -8,7 +9,7 @@ import { addTo } from './tally.js';
 import { digest } from './work-tables.js';
 import { writeRows } from './write.js';
 
-/* The three ways in which rows reach the target's server. */
+/* The ways in which rows reach the target's server. */
 
 async function loadDirect(load: Filling): Promise<void> {
   const { target, plan, routing, feed } = load;
@@ -50,6 +51,12 @@ export function openWork(load: Load, run: StoredRun, alongside?: (session: Targe
 /** Moves the rows. Unless the way is `chunk`, nobody sees them before they are published. */
 export async function loadRows(load: Filling): Promise<void> {
   const { routing, plan } = load;
+  if (routing.way === 'fanned') {
+    const writers = await openWriters(load);
+    if (writers.length > 0) return loadFannedOut(load, writers);
+    routing.way = 'direct';
+    load.log.info('Load Way : direct (the target admits no more writers)');
+  }
   if (routing.way === 'direct') return loadDirect(load);
   if (routing.way === 'chunk') {
     load.irrevocable = true;

@@ -10,6 +10,7 @@ import { mysqlColumn } from './types.js';
 export interface TableFacts {
   kind: string;
   estimatedRows: number | undefined;
+  estimatedBytes: number;
   nextId: string | undefined;
   transactional: boolean;
 }
@@ -48,12 +49,14 @@ export class MysqlCatalog extends SessionConnection<MysqlSession> implements Cat
   }
 
   protected async tableFacts(table: TableName): Promise<TableFacts> {
-    const [[kind, rows, nextId, transactions]] = await this.query(`
-      SELECT TABLE_TYPE, TABLE_ROWS, AUTO_INCREMENT, (SELECT TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE)
+    const [[kind, rows, bytes, nextId, transactions]] = await this.query(`
+      SELECT TABLE_TYPE, TABLE_ROWS, DATA_LENGTH, AUTO_INCREMENT,
+        (SELECT TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE)
       FROM information_schema.TABLES t WHERE ${isTable(table)}`);
     return {
       kind: kind!,
       estimatedRows: rows === null ? undefined : Number(rows),
+      estimatedBytes: Number(bytes),
       nextId: nextId ?? undefined,
       transactional: transactions === 'YES',
     };

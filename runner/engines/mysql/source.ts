@@ -24,9 +24,9 @@ export class MysqlSource extends MysqlCatalog implements Source {
   }
 
   async describeTable(table: TableName): Promise<SourceTable> {
-    const { estimatedRows, nextId } = await this.tableFacts(table);
+    const { estimatedRows, estimatedBytes, nextId } = await this.tableFacts(table);
     const primaryKey = (await this.indexes(table)).find(({ name }) => name === 'PRIMARY')?.columns ?? [];
-    return { columns: await this.tableColumns(table, nextId), primaryKey, estimatedRows };
+    return { columns: await this.tableColumns(table, nextId), primaryKey, estimatedRows, estimatedBytes };
   }
 
   async describeQuery(select: string): Promise<Column[]> {

@@ -28,6 +28,7 @@ const TRANSACTION_LIST_AGE_MS = 110;
 
 export class MysqlTarget extends MysqlCatalog implements Target {
   readonly transactionalDdl = false;
+  readonly gainsFromWriters = true;
   #inTransaction = false;
 
   async sees(tag: string): Promise<boolean> {

@@ -32,6 +32,7 @@ const PORTABLE_BINARY =
 
 export class PostgresTarget extends PostgresCatalog implements Target {
   readonly transactionalDdl = true;
+  readonly gainsFromWriters = true;
   readonly #hasTypes = new Map<string, boolean>();
 
   async sees(tag: string): Promise<boolean> {
