@@ -1,7 +1,7 @@
 /** Below this length, a loop beats the cost of calling into the runtime's memcpy. */
 export const LONG_COPY = 192;
 /** Every buffer keeps this much to spare after its content, so that a short copy need not stop at the exact byte. */
-const SPARE = 16;
+export const OVERSHOOT = 16;
 
 const POWERS_OF_TEN = Array.from({ length: 16 }, (_, power) => 10 ** power);
 
@@ -33,7 +33,7 @@ export function hexValue(digit: number): number {
   return (digit & 15) + (digit > 0x39 ? 9 : 0);
 }
 
-/** Copies fewer than `LONG_COPY` bytes between two sinks' memory, and may read and write up to 15 bytes past the end. */
+/** For few bytes. It reads and writes fewer than `OVERSHOOT` past their end. */
 export function copyShort(input: DataView, from: number, count: number, output: DataView, to: number): void {
   for (let i = 0; i < count; i += 16) {
     const first = input.getFloat64(from + i, true);
@@ -64,7 +64,7 @@ export class ByteSink {
 
   constructor(capacity = 256) {
     // Never from the shared pool, so that the memory can be handed to another thread.
-    this.bytes = Buffer.allocUnsafeSlow(capacity + SPARE);
+    this.bytes = Buffer.allocUnsafeSlow(capacity + OVERSHOOT);
     this.#capacity = capacity;
     this.view = new DataView(this.bytes.buffer);
   }
@@ -75,7 +75,7 @@ export class ByteSink {
 
   #grow(needed: number): void {
     this.#capacity = Math.max(needed + 1024, this.#capacity * 2);
-    const grown = Buffer.allocUnsafeSlow(this.#capacity + SPARE);
+    const grown = Buffer.allocUnsafeSlow(this.#capacity + OVERSHOOT);
     this.bytes.copy(grown, 0, 0, this.length);
     this.bytes = grown;
     this.view = new DataView(grown.buffer);

@@ -4,8 +4,8 @@ import { type Lane, openLocalLane } from './lane.js';
 import type { Parcel } from './row-path.js';
 import { type Delivery, type Reply, type Request, fromPlain, toPlain } from './thread-messages.js';
 
-/** Waking another thread costs about half of what converting one batch does, so several go at once. */
-const DELIVERY = { bytes: 1024 * 1024, parcels: 16 };
+/** Waking another thread has its cost, so small batches go several at once. Waiting for more would leave the writer idle. */
+const DELIVERY = { bytes: 256 * 1024, parcels: 16 };
 
 const port = parentPort!;
 const run = new AbortController();

@@ -1,5 +1,5 @@
 import duckdb from '@duckdb/node-bindings';
-import type { ByteSink } from '../../batch/byte-sink.js';
+import { type ByteSink, OVERSHOOT, copyShort } from '../../batch/byte-sink.js';
 import { TWO_32 } from '../../batch/integers.js';
 import { INLINE_BYTES } from './shape.js';
 
@@ -48,10 +48,9 @@ export class Strings {
     const low = slots.getInt32(slot + 8, true);
     const high = slots.getInt32(slot + 12, true);
     const from = low & (PAGE_BYTES - 1);
-    if (length > LONGEST_FROM_PAGE || from + length > PAGE_BYTES) return sink.bytes.set(bytesAt(low, high, length), to);
-    const page = this.#pageAt(low - from, high);
-    for (let i = 0; i < length - 4; i += 4) view.setInt32(to + i, page.getInt32(from + i, true), true);
-    view.setInt32(to + length - 4, page.getInt32(from + length - 4, true), true);
+    if (length > LONGEST_FROM_PAGE || from + length > PAGE_BYTES - OVERSHOOT)
+      return sink.bytes.set(bytesAt(low, high, length), to);
+    copyShort(this.#pageAt(low - from, high), from, length, view, to);
   }
 
   #pageAt(low: number, high: number): DataView {

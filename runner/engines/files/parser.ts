@@ -27,7 +27,8 @@ export class Parser {
 
   session(): Promise<Source> {
     return (this.#session ??= this.duckdb.openSource(
-      { ...this.access, engine: 'duckdb', location: ':memory:' },
+      // One thread keeps ahead of our own work on the rows, and a second only costs CPU time.
+      { ...this.access, engine: 'duckdb', location: ':memory:', extras: { threads: '1' } },
       this.run,
     ));
   }
