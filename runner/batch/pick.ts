@@ -27,3 +27,7 @@ export function pickRows({ valid, words, numbers, offsets, data }: VectorCopy, r
   });
   return picked;
 }
+
+export function rowsFrom(first: number, end: number): number[] {
+  return Array.from({ length: end - first }, (_, i) => first + i);
+}

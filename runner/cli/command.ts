@@ -3,7 +3,7 @@ import type { RunSettings } from '../job/common.js';
 import type { JobSchema } from '../job/fields.js';
 import { readTextFile } from '../job/text-file.js';
 import type { Log } from '../log/log.js';
-import type { Ends } from '../transfer/transfer.js';
+import type { Ends } from '../transfer/ends.js';
 
 /** A job whose flags are valid. */
 export interface Invocation {

@@ -1,5 +1,5 @@
 import type { Source, TableName } from '../engines/engine.js';
-import { displayName, findTable, isSameTable, qualify, requireSchema } from '../engines/names.js';
+import { displayName, fullName, findTable, isSameTable, qualify, requireSchema } from '../engines/names.js';
 import type { TableSchema } from '../engines/schema.js';
 import { Failure } from '../errors.js';
 import type { DiffJob } from '../job/diff.js';
@@ -90,7 +90,7 @@ export async function chooseTable(ends: Readable, job: DiffJob, log: Log): Promi
       missing: { schema: schema ?? (await requireSchema(target.session, undefined, 'target')), name },
     };
   await refuseItself(ends, plan.table, table, job);
-  log.target = `${target.session.database || table.schema}.${displayName(table)}`;
+  log.target = fullName(target.session, table);
   const own = { ...reading, renamed: renamedBy(namer, plan) };
   return { label, log, couple: { source: plan, table, job: own, log, targetWhere: job.targetWhere, key: job.key } };
 }

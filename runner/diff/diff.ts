@@ -8,7 +8,7 @@ import { reportConnection } from '../transfer/plan-report.js';
 import { reserve } from '../transfer/reserve.js';
 import { inScope } from '../transfer/scope.js';
 import { seeingAsAllowed } from '../transfer/source-plan.js';
-import type { Ends } from '../transfer/transfer.js';
+import type { Ends } from '../transfer/ends.js';
 import { type Choice, type Readable, chooseTable, chooseTables } from './choose.js';
 import { type Comparer, type Moment, type Verdict, compareTables, openMoment } from './compare-tables.js';
 

@@ -338,8 +338,11 @@ export interface Target extends Catalog {
   change(sql: string): Promise<number>;
   /** Inside a transaction: if the server refuses the work, that alone is undone. Constraints are checked within it. */
   attempt?<T>(work: () => Promise<T>): Promise<T>;
-  /** Names the other transactions that hold a snapshot now. */
-  openSnapshots(): Promise<string[]>;
+  /**
+   * Names the other transactions that hold a snapshot now.
+   * Absent where an older snapshot cannot see a part of a renamed table: it gets an error, or the older table.
+   */
+  openSnapshots?(): Promise<string[]>;
   /** Puts a new table in place. */
   install(twin: Twin): Promise<void>;
   /** One short try, so that readers do not queue behind it. `verify` runs as late as the engine allows. */

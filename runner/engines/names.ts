@@ -88,3 +88,16 @@ export function displayName({ schema, name }: TableName): string {
 export function isSameTable(a: TableName, b: TableName): boolean {
   return a.schema === b.schema && a.name === b.name;
 }
+
+/** As a log line names it. Where schemas are databases, the name comes twice. */
+export function fullName({ database }: Pick<Catalog, 'database'>, table: TableName): string {
+  return `${database || table.schema}.${displayName(table)}`;
+}
+
+export async function hasTable(catalog: Catalog, { name, schema }: TableName): Promise<boolean> {
+  return (await catalog.findTables(name, schema)).some((found) => found.name === name);
+}
+
+export function inCase(name: string, nameCase: string | undefined): string {
+  return nameCase === 'lower' ? name.toLowerCase() : nameCase === 'upper' ? name.toUpperCase() : name;
+}

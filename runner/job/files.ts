@@ -44,11 +44,11 @@ export function fileShape() {
   return grouped(group, {
     sourceFormat: field(z.optional(choice(FILE_FORMATS, { json: 'jsonl', ndjson: 'jsonl' })), {
       value: 'format',
-      about: 'of the files read: csv, tsv, jsonl or parquet (default: by extension)',
+      about: 'the format of the files read: csv, tsv, jsonl or parquet (default: by extension)',
     }),
     encoding: field(z.optional(typed('a name such as utf-8, utf-16 or windows-1252', readEncoding)), {
       value: 'name',
-      about: 'of the files read (default: utf-8)',
+      about: 'the character encoding of the files read (default: utf-8)',
     }),
     skipRows: field(z.optional(wholeNumber(0)), {
       value: 'n',

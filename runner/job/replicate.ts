@@ -81,7 +81,7 @@ export const replicateSchema = z.object({
   spillDir: text({
     spelled: 'spill_dir',
     value: 'path',
-    about: "where it waits (default: the system's temporary directory)",
+    about: "where a large transaction waits for its commit (default: the system's temporary directory)",
   }),
   workSchema: text({
     neverBlank: true,

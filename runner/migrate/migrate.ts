@@ -10,7 +10,7 @@ import { reportConnection } from '../transfer/plan-report.js';
 import { reserve } from '../transfer/reserve.js';
 import { type Scope, inScope } from '../transfer/scope.js';
 import { TargetPool } from '../transfer/session-pool.js';
-import { connectEnds } from '../transfer/transfer.js';
+import { connectEnds } from '../transfer/ends.js';
 import { digest } from '../transfer/work-tables.js';
 import { resolvePlaces, startLogFile } from './invocation.js';
 import { type Migration, alive, fail, reopen } from './migration.js';
@@ -32,7 +32,7 @@ async function openTracking(
   scope: Scope,
   log: Log,
 ): Promise<Tracking> {
-  const sessions = await scope.own(Promise.resolve(new TargetPool(access, 1, scope.run.signal)));
+  const sessions = scope.adopt(new TargetPool(access, 1, scope.run.signal));
   const schemas = await loadSchemas(access.engine);
   const schema = job.migrationDbAuthId
     ? await sessions.use((session) => requireSchema(session, undefined, 'target'))

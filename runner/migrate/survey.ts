@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import type { TableName } from '../engines/engine.js';
-import { displayName, isSameTable } from '../engines/names.js';
+import { displayName, fullName, isSameTable } from '../engines/names.js';
 import { type TableSchema, bareTable } from '../engines/schema.js';
 import { Failure, quoted } from '../errors.js';
 import { parseJob } from '../job/fields.js';
@@ -77,7 +77,7 @@ async function findInTarget(migration: Migration): Promise<void> {
     for (const table of tables) {
       const found = find(table.name);
       Object.assign(table, { name: found ?? table.name, exists: found !== undefined });
-      table.log.target = `${target.database || table.name.schema}.${displayName(table.name)}`;
+      table.log.target = fullName(target, table.name);
     }
     const sources = new Set(source.facts.tables.map(({ name }) => idOf(name)));
     const own = tables.find(({ name }) => sources.has(idOf(name)));
@@ -123,9 +123,7 @@ export async function survey(
     filterTables(facts.tables, job, log);
 
   const concurrency = job.nJobs ?? Math.min(Math.max(availableParallelism(), JOBS.fewest), JOBS.most);
-  const targets = await scope.own(
-    Promise.resolve(new TargetPool(context.target.access, concurrency, scope.run.signal)),
-  );
+  const targets = scope.adopt(new TargetPool(context.target.access, concurrency, scope.run.signal));
   const { namer, homes } = await targets.use(async (target) => {
     const rules = await to.naming(target);
     const namer = new Namer(rules, job.nameCase ?? (job.auth ? rules.customaryCase : undefined));

@@ -1,11 +1,8 @@
+import { inCase } from '../engines/names.js';
 import type { Catalog, TableName } from '../engines/engine.js';
 import { findSchema, requireSchema } from '../engines/names.js';
 import type { Naming, Schemas } from '../engines/schema.js';
 import type { SchemaSelection } from '../job/selection.js';
-
-export function inCase(name: string, nameCase: SchemaSelection['nameCase']): string {
-  return nameCase === 'lower' ? name.toLowerCase() : nameCase === 'upper' ? name.toUpperCase() : name;
-}
 
 /** Turns the source's names into ones that the target takes. */
 export class Namer {

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dialect, TableName, Target } from '../engines/engine.js';
-import { displayName, matchHeading, matchName } from '../engines/names.js';
+import { displayName, inCase, matchHeading, matchName } from '../engines/names.js';
 import { Failure, ServerRefusal } from '../errors.js';
 import type { TransferJob } from '../job/transfer.js';
 import type { Column } from '../types/column.js';
 import type { Context } from './plan.js';
-import { Scope } from './scope.js';
+import { inScope } from './scope.js';
 import { openTarget } from './session-pool.js';
 import type { SourcePlan } from './source-plan.js';
-import { inCase, wantedColumns } from './target-plan.js';
+import { wantedColumns } from './target-plan.js';
 
 /* Columns that the source has gained. */
 
@@ -45,7 +45,7 @@ export async function findDrift(
   // By position names do not count, unless they show that the source is the target with more columns.
   const isWider = all.length - columns.length === existing.length;
   if (columns.length === 0 || columns.length === all.length || (job.mapMethod !== 'Name' && !isWider)) return undefined;
-  const names = columns.map(({ name }) => inCase(name, job));
+  const names = columns.map(({ name }) => inCase(name, job.nameCase));
   const wanted = wantedColumns({ ...source, selection: { ...source.selection, columns } }, names, {
     ...job,
     allow: [],
@@ -68,9 +68,8 @@ export async function addColumns(
   const deadline = performance.now() + access.lockMs;
   for (const statement of statements) {
     for (let done = false; !done;) {
-      const brief = new Scope(scope.run.signal);
       try {
-        await brief.enclose(async () => {
+        await inScope(scope.run.signal, async (brief) => {
           const session = await brief.own(
             openTarget({ ...access, lockMs: Math.min(TRY_MS, access.lockMs) }, brief.run),
           );

@@ -15,3 +15,13 @@ export async function openWritable(access: Access, scope: Scope): Promise<End<Ta
   const engine = await loadEngine(access.engine);
   return { access, dialect: engine.dialect, session: await scope.own(engine.openTarget(access, scope.run)) };
 }
+
+export interface Ends {
+  source: Access;
+  target: Access;
+}
+
+export async function connectEnds(ends: Ends, scope: Scope): Promise<{ source: End<Source>; target: End<Target> }> {
+  const [source, target] = await Promise.all([openReadable(ends.source, scope), openWritable(ends.target, scope)]);
+  return { source, target };
+}

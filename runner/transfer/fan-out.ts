@@ -18,7 +18,7 @@ const CONNECT_PATIENCE_MS = 5000;
 const BYTES_PER_COMMIT = 16 * 2 ** 20;
 
 async function openWriter({ access, scope, log }: Filling): Promise<Target | undefined> {
-  const life = await scope.own(Promise.resolve(new Scope(scope.run.signal)));
+  const life = scope.adopt(new Scope(scope.run.signal));
   const timer = setTimeout(() => life.run.abort(new Failure('The target left it waiting.')), CONNECT_PATIENCE_MS);
   try {
     return await life.own(openTarget(access, life.run));
@@ -98,6 +98,6 @@ export async function loadFannedOut(load: Filling, writers: Target[]): Promise<v
     ),
   );
   // Until the first commit, a snapshot sees an empty copy, and the table that it replaces is empty too.
-  if (target.transactionalDdl) load.harmlessSnapshots = await target.openSnapshots();
+  if (target.transactionalDdl) load.harmlessSnapshots = await target.openSnapshots?.();
   await Promise.all(writers.map((writer) => writer.commit().then(() => writer.close())));
 }

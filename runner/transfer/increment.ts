@@ -1,6 +1,5 @@
 import type { TableName } from '../engines/engine.js';
 import { displayName, isSameTable, matchName } from '../engines/names.js';
-import { loadEngine } from '../engines/registry.js';
 import type { ForeignKey } from '../engines/schema.js';
 import { Failure, quoted } from '../errors.js';
 import type { Column } from '../types/column.js';
@@ -8,6 +7,7 @@ import { keysAround } from './keys.js';
 import type { Context } from './plan.js';
 import type { SourcePlan } from './source-plan.js';
 import type { TargetPlan } from './target-plan.js';
+import { openReadable } from './ends.js';
 
 /** How staged rows are told from the target's own, in a merge or an append with a watermark. All are target columns. */
 export interface Increment {
@@ -20,7 +20,7 @@ export interface Increment {
 
 /** Only a reader's catalog gives it. */
 async function primaryKeyOf({ target: { access }, scope }: Context, table: TableName): Promise<string[]> {
-  const reader = await scope.own((await loadEngine(access.engine)).openSource(access, scope.run));
+  const { session: reader } = await openReadable(access, scope);
   return (await reader.describeTable(table).finally(() => reader.close())).primaryKey;
 }
 

@@ -22,7 +22,7 @@ class ChunkWriter {
   async #session(): Promise<Target> {
     const { scope, access } = this.load;
     this.#held ??= await hold(scope.run.signal, (run) => openTarget(access, run));
-    void scope.own(Promise.resolve(this.#held.life));
+    scope.adopt(this.#held.life);
     return this.#held.session;
   }
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { TableName } from '../engines/engine.js';
-import { displayName } from '../engines/names.js';
+import { fullName } from '../engines/names.js';
 import { Failure, messageOf } from '../errors.js';
 import { type TransferJob, jobForTable } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
@@ -16,7 +16,8 @@ import { TargetPool } from './session-pool.js';
 import { planOneOfMany, readingAccess } from './source-plan.js';
 import { type Member, type SetKeys, loadSet, openSet } from './table-set.js';
 import { locateTarget } from './target-plan.js';
-import { type Ends, connectEnds, transfer } from './transfer.js';
+import { type Ends, connectEnds } from './ends.js';
+import { transfer } from './transfer.js';
 
 type Outcome = Parameters<Member['settle']>[0];
 
@@ -56,7 +57,7 @@ async function planLinked(
   const linked = new Set(links.flat());
   const members: Member[] = [];
   for (const { entry, from, to: table } of located.filter((one) => linked.has(one))) {
-    entry.log.target = `${target.session.database || table.schema}.${displayName(table)}`;
+    entry.log.target = fullName(target.session, table);
     await planOneOfMany(source.session, source.dialect, { ...entry.job, resumable: false }, { name: from }).then(
       (plan) => members.push({ ...entry, source: plan, table }),
       (error: unknown) => entry.settle({ error }),
@@ -98,7 +99,7 @@ async function transferEach(job: TransferJob, ends: Ends, log: Log, stop: AbortS
     log.info(`Tables : ${entries.length}, up to ${job.concurrency} at once`);
     const { members, keys, taken } = await planLinked(context, entries);
     if (members.length > 0) {
-      const targets = await scope.own(Promise.resolve(new TargetPool(ends.target, job.concurrency, scope.run.signal)));
+      const targets = scope.adopt(new TargetPool(ends.target, job.concurrency, scope.run.signal));
       const set = await openSet(
         context,
         targets,

@@ -17,6 +17,7 @@ const PAUSE_MS = 50;
 
 /** A snapshot that began while the work table was filling would see only part of it, once it bears the target's name. */
 async function outliveSnapshots({ target, harmlessSnapshots = [] }: Load, deadline: number): Promise<boolean> {
+  if (!target.openSnapshots) return true;
   let older = (await target.openSnapshots()).filter((snapshot) => !harmlessSnapshots.includes(snapshot));
   while (older.length > 0 && performance.now() < deadline) {
     await sleep(PAUSE_MS);

@@ -6,6 +6,7 @@ import { type Column, haveSameType } from '../types/column.js';
 import { canonicalJson } from '../types/json-text.js';
 import type { Judge } from '../types/loss.js';
 import type { ColumnPair } from './mapping.js';
+import { rowsFrom } from '../batch/pick.js';
 
 const DOUBTS = {
   all: () => true,
@@ -49,7 +50,7 @@ async function answers(
 }
 
 function validRows(vector: Vector, rows: number): number[] {
-  return Array.from({ length: rows }, (_, row) => row).filter((row) => vector.valid[row]);
+  return rowsFrom(0, rows).filter((row) => vector.valid[row]);
 }
 
 /** Asks the target what it would store for a vector's values, and has each difference judged. */

@@ -15,6 +15,10 @@ import { ThreadLane } from './thread-lane.js';
 /** A thread takes about as long to start as this many rows take to convert. */
 export const FEWEST_ROWS_FOR_THREADS = 300_000;
 
+export function threadsPay(source: Source, rows: number): boolean {
+  return !source.needsMainThread && availableParallelism() > 1 && rows >= FEWEST_ROWS_FOR_THREADS;
+}
+
 export const MAY_MISS = 'A row that changes meanwhile may be missed or read twice';
 
 /** Source connections on one snapshot, if one could be had. Their owner may read any number of chunks and tables. */
@@ -94,13 +98,12 @@ async function openAndSplit(
 ): Promise<{ readers: Readers; chunks: Chunk[] }> {
   const { split, readers: count, estimatedRows = Infinity } = plan;
   const { source, access, dialect, scope, log } = context;
-  const worthThreads =
-    decodes && !source.needsMainThread && availableParallelism() > 1 && estimatedRows >= FEWEST_ROWS_FOR_THREADS;
+  const worthThreads = decodes && threadsPay(source, estimatedRows);
   // One reader needs no snapshot beyond that of its one statement. It leaves the main thread to other tables, if any.
   const alone = async (onThread: boolean): Promise<{ readers: Readers; chunks: Chunk[] }> => {
-    const lane = await scope.own(
-      onThread ? ThreadLane.open(access, scope.run) : Promise.resolve(new LocalLane(source, scope.run)),
-    );
+    const lane = onThread
+      ? await scope.own(ThreadLane.open(access, scope.run))
+      : scope.adopt(new LocalLane(source, scope.run));
     return { readers: { lanes: [lane], snapshot: 'single' }, chunks: [WHOLE] };
   };
   if (typeof split === 'string') {

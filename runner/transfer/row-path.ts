@@ -1,5 +1,5 @@
 import { Batch, type Vector } from '../batch/batch.js';
-import { type VectorCopy, copyVector, pickRows } from '../batch/pick.js';
+import { type VectorCopy, copyVector, pickRows, rowsFrom } from '../batch/pick.js';
 import type { Digest, DigestRequest } from '../digest/digest.js';
 import { Digester, RawDigester } from '../digest/digester.js';
 import type { Access } from '../engines/endpoint.js';
@@ -51,8 +51,6 @@ type RowSource = Pick<Reader, 'read' | 'readRaw' | 'csvReader'>;
 type OpenServer = (target: Access) => Promise<ReadBack>;
 
 const NO_BYTES = new Uint8Array();
-
-const allRows = (rows: number): number[] => Array.from({ length: rows }, (_, row) => row);
 
 /** Where the source can write the sink's bytes itself. */
 function passThrough(reader: RowSource, { sink, pairs, checkOnly, digest }: Pipeline): RowPath<Payload> | undefined {
@@ -134,12 +132,12 @@ function converting(reader: RowSource, pipeline: Pipeline, { encode, fit, server
       for (const column of doubted) await readBack(server!, pairs[column], fitted[column], rows, judges[column]);
       // Of a column that the server encodes, the hash and the bytes are taken from different vectors.
       const hashed = neutral.map((vector, column) =>
-        digester && opaque.includes(column) ? pickRows(vector, allRows(rows)) : vector,
+        digester && opaque.includes(column) ? pickRows(vector, rowsFrom(0, rows)) : vector,
       );
       for (const column of opaque)
         await encodeOnServer(server!, pairs[column].to, fitted[column], rows, judges[column]);
       const rejected = verdicts.endBatch();
-      const kept = rejected.size > 0 ? allRows(rows).filter((row) => !rejected.has(row)) : undefined;
+      const kept = rejected.size > 0 ? rowsFrom(0, rows).filter((row) => !rejected.has(row)) : undefined;
       const count = kept?.length ?? rows;
       const sound = (all: Vector[]): Vector[] => (kept ? all.map((vector) => pickRows(vector, kept)) : all);
       if (digester) {

@@ -23,6 +23,12 @@ export class Scope {
     return opening;
   }
 
+  /** Owns what is open already. */
+  adopt<T extends Closable>(opened: T): T {
+    this.#opened.push(Promise.resolve(opened));
+    return opened;
+  }
+
   /** A failure in one place shows in many, so the first is the one reported. */
   async enclose<T>(work: () => Promise<T>): Promise<T> {
     try {

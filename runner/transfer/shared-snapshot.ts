@@ -42,7 +42,7 @@ export class SharedSnapshot implements Closable {
     { count, threads, share }: { count: number; threads: boolean; share?: Share },
   ): Promise<SharedSnapshot> {
     const selects = plans.flatMap((plan) => selectsOf(context.dialect, plan));
-    const snapshot = await context.scope.own(Promise.resolve(new SharedSnapshot(context, selects, threads)));
+    const snapshot = context.scope.adopt(new SharedSnapshot(context, selects, threads));
     await snapshot.#start(count, share);
     return snapshot;
   }
@@ -107,7 +107,7 @@ export class SharedSnapshot implements Closable {
       await new Promise<void>((resolve) => this.#waiting.push(resolve));
     }
     const taken = this.#idle.splice(0, most).map((held) => new BorrowedLane(held.session, () => this.#takeBack(held)));
-    return Promise.all(taken.map((lane) => scope.own(Promise.resolve(lane))));
+    return taken.map((lane) => scope.adopt(lane));
   }
 
   async #takeBack(held: Held<Lane>): Promise<void> {

@@ -1,4 +1,3 @@
-import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
 import type { Source, TableName, Target } from '../engines/engine.js';
 import type { ForeignKey } from '../engines/schema.js';
@@ -11,13 +10,14 @@ import { loadLinked } from './linked.js';
 import { groupsOf, linksAmong } from './links.js';
 import type { Load } from './load.js';
 import type { Context, End } from './plan.js';
-import { FEWEST_ROWS_FOR_THREADS } from './readers.js';
+import { threadsPay } from './readers.js';
 import { type Patience, retrying } from './retry.js';
 import type { Scope } from './scope.js';
 import { TargetPool } from './session-pool.js';
 import { type Share, SharedSnapshot, readersFor, rowsOf } from './shared-snapshot.js';
 import type { SourcePlan } from './source-plan.js';
 import { loadAlone } from './steps.js';
+import { hasTable } from '../engines/names.js';
 
 /** One table of a set. */
 export interface Member {
@@ -56,12 +56,7 @@ export async function openSet(
 ): Promise<TableSet> {
   const count = readersFor(plans, concurrency);
   const passesThrough = source.session.readRaw !== undefined && source.access.engine === target.access.engine;
-  const threads =
-    count > 1 &&
-    availableParallelism() > 1 &&
-    !source.session.needsMainThread &&
-    !passesThrough &&
-    rowsOf(plans) >= FEWEST_ROWS_FOR_THREADS;
+  const threads = count > 1 && !passesThrough && threadsPay(source.session, rowsOf(plans));
   const readers = { ...source, source: source.session, scope, log };
   return {
     source,
@@ -112,10 +107,7 @@ async function needOneCommit(set: TableSet, group: Member[], keys: ForeignKey[])
   return set.targets.use(async (target) => {
     if (target.handover) return [];
     const existing: Member[] = [];
-    for (const member of group) {
-      const { name, schema } = member.table;
-      if ((await target.findTables(name, schema)).some((found) => found.name === name)) existing.push(member);
-    }
+    for (const member of group) if (await hasTable(target, member.table)) existing.push(member);
     if (hasKeys) return existing;
     const [first] = existing;
     if (existing.length < 2 || (await target.missingGrantToCreate(first.job.workSchema ?? first.table.schema)))

@@ -2,6 +2,7 @@ import type { Digest } from '../digest/digest.js';
 import type { SnapshotGuarantee } from '../log/outputs.js';
 import type { Summary } from '../log/summary.js';
 import type { Reject } from './rejects.js';
+import { mergeFindings } from './verdicts.js';
 
 /** What some chunks hold. A kept run stores one for each, so its form is part of the state's format. */
 export interface Tally {
@@ -21,11 +22,7 @@ export function addTo(total: Tally, { rows, allowed, sums, moments }: Tally): vo
   total.rows += rows;
   total.sums = total.sums && sums && [(total.sums[0] + sums[0]) | 0, (total.sums[1] + sums[1]) | 0];
   Object.assign(total.moments, moments);
-  for (const loss of allowed) {
-    const same = total.allowed.find(({ kind, column }) => kind === loss.kind && column === loss.column);
-    if (same) same.count += loss.count;
-    else total.allowed.push({ ...loss });
-  }
+  total.allowed = mergeFindings([...total.allowed, ...allowed]);
 }
 
 export function snapshotOf({ moments }: Tally): SnapshotGuarantee | undefined {

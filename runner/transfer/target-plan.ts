@@ -1,5 +1,14 @@
 import type { Hazards, Source, TableName, Target, TargetTable, WireFormat } from '../engines/engine.js';
-import { absenceOf, displayName, findTable, isSameTable, qualify, requireSchema } from '../engines/names.js';
+import {
+  absenceOf,
+  displayName,
+  findTable,
+  hasTable,
+  inCase,
+  isSameTable,
+  qualify,
+  requireSchema,
+} from '../engines/names.js';
 import { Failure, quoted } from '../errors.js';
 import type { TransferJob } from '../job/transfer.js';
 import type { Column } from '../types/column.js';
@@ -13,10 +22,6 @@ export interface TargetPlan {
   primaryKey: string[];
   pairs: ColumnPair[];
   format: WireFormat;
-}
-
-export function inCase(name: string, { nameCase }: TransferJob): string {
-  return nameCase === 'lower' ? name.toLowerCase() : nameCase === 'upper' ? name.toUpperCase() : name;
 }
 
 /** The table's real name if it exists, or else the name that it would be created under. */
@@ -35,7 +40,7 @@ export async function locateTarget(
         schema: job.targetSchema && (await requireSchema(target, job.targetSchema, 'target')),
         name: sourceName!,
       };
-  const wanted = inCase(name, job);
+  const wanted = inCase(name, job.nameCase);
   let found = await findTable(target, wanted, schema || undefined);
   if (found && found.name !== wanted && plan.table && !job.targetTable) {
     // With `Orders` and `orders` in the source, the one must not replace the copy of the other.
@@ -82,7 +87,7 @@ async function designPairs(
   job: TransferJob,
 ): Promise<Omit<ColumnPair, 'allowed'>[]> {
   const { columns } = source.selection;
-  const names = columns.map(({ name }) => inCase(name, job));
+  const names = columns.map(({ name }) => inCase(name, job.nameCase));
   const clash = names.find((name, i) => names.indexOf(name) < i);
   if (clash)
     throw new Failure(
@@ -90,14 +95,14 @@ async function designPairs(
     );
   const designed = await target.designColumns(
     wantedColumns(source, names, job),
-    source.primaryKey.map((name) => inCase(name, job)),
+    source.primaryKey.map((name) => inCase(name, job.nameCase)),
   );
   return columns.map((from, i) => ({ from, to: designed[i] }));
 }
 
 /** Whether the table exists. Fails if it does not, and is not to be created. */
 export async function targetExists(target: Target, table: TableName, job: TransferJob): Promise<boolean> {
-  const exists = (await target.findTables(table.name, table.schema)).some(({ name }) => name === table.name);
+  const exists = await hasTable(target, table);
   if (exists || job.loadMode === 'Create') return exists;
   const way = job.loadMode === 'Merge' || job.watermark ? 'load it once with' : 'use';
   throw new Failure(
@@ -136,5 +141,5 @@ export async function planTarget(
   }
   const format = formatFor(target, pairs, job.maxErrors > 0);
   if (format.varies && (job.verify || job.proves)) format.raw = false;
-  return { table, existing, primaryKey: source.primaryKey.map((name) => inCase(name, job)), pairs, format };
+  return { table, existing, primaryKey: source.primaryKey.map((name) => inCase(name, job.nameCase)), pairs, format };
 }

@@ -1,12 +1,11 @@
-import type { Access } from '../engines/endpoint.js';
-import { displayName } from '../engines/names.js';
+import { fullName } from '../engines/names.js';
 import { loadEngine } from '../engines/registry.js';
 import type { TransferJob } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
 import type { Summary } from '../log/summary.js';
+import { type Ends, connectEnds } from './ends.js';
 import { giveUp, mayRepeat } from './give-up.js';
 import type { Load } from './load.js';
-import type { Context } from './plan.js';
 import { reportConnection } from './plan-report.js';
 import { reserve, usesOf } from './reserve.js';
 import { retrying } from './retry.js';
@@ -15,23 +14,6 @@ import { takeStep } from './shards.js';
 import { planSource, readingAccess } from './source-plan.js';
 import { loadAlone } from './steps.js';
 import { locateTarget } from './target-plan.js';
-
-export interface Ends {
-  source: Access;
-  target: Access;
-}
-
-export async function connectEnds(ends: Ends, scope: Scope): Promise<Pick<Context, 'source' | 'target'>> {
-  const [from, to] = await Promise.all([loadEngine(ends.source.engine), loadEngine(ends.target.engine)]);
-  const [source, target] = await Promise.all([
-    scope.own(from.openSource(ends.source, scope.run)),
-    scope.own(to.openTarget(ends.target, scope.run)),
-  ]);
-  return {
-    source: { access: ends.source, dialect: from.dialect, session: source },
-    target: { access: ends.target, dialect: to.dialect, session: target },
-  };
-}
 
 async function attempt(
   job: TransferJob,
@@ -46,7 +28,7 @@ async function attempt(
     const { source, target } = await connectEnds({ ...ends, source: readingAccess(ends.source, job) }, scope);
     const plan = await planSource(source.session, source.dialect, job);
     const table = await locateTarget(target.session, source.session, plan, job);
-    log.target = `${target.session.database || table.schema}.${displayName(table)}`;
+    log.target = fullName(target.session, table);
     for (const end of [source, target]) reportConnection(log, end.access, end.session);
     return (job.step ? takeStep : loadAlone)({ job, scope, log, source, target }, plan, table, begun);
   };

@@ -2,13 +2,13 @@ import { compare } from '../digest/compare.js';
 import { hashOf } from '../digest/digest.js';
 import { WHOLE } from '../engines/ranges.js';
 import { displayName } from '../engines/names.js';
-import { loadEngine } from '../engines/registry.js';
 import { Failure } from '../errors.js';
 import type { Proof } from '../log/summary.js';
 import { LocalLane } from './lane.js';
 import type { Load } from './load.js';
 import type { Context, ReadPlan } from './plan.js';
 import { type OpenTable, bearsOut, comparedOf, sideOf, targetSide } from './proof.js';
+import { openReadable } from './ends.js';
 
 const MOST_TOLD = 6;
 
@@ -25,7 +25,7 @@ export async function verifyWork(context: Context, load: Load, proof: Proof, rea
   const { scope, log } = context;
   const { access, dialect, plan } = load;
   const work = load.routing.work!;
-  const session = await scope.own((await loadEngine(access.engine)).openSource(access, scope.run));
+  const { session } = await openReadable(access, scope);
   const { columns } = await session.describeTable(work);
   const label = displayName(plan.table);
   const staged: OpenTable = {

@@ -1,4 +1,4 @@
-import { pickRows } from '../batch/pick.js';
+import { pickRows, rowsFrom } from '../batch/pick.js';
 import type { Destination, Encoder, Payload, TableName, Target } from '../engines/engine.js';
 import type { Sifting } from '../engines/merging.js';
 import { loadEngine } from '../engines/registry.js';
@@ -24,8 +24,6 @@ export function siftsWhileWriting(load: Pick<Load, 'job' | 'dialect' | 'plan'>):
   return sifting?.whileWriting && !load.job.verify ? sifting : undefined;
 }
 
-const range = (first: number, end: number): number[] => Array.from({ length: end - first }, (_, i) => first + i);
-
 /** The parcels that hold some of a group's rows, each with the rows that are meant. */
 function* spans(group: Parcel[], first: number, end: number): Iterable<[parcel: Parcel, first: number, end: number]> {
   let start = 0;
@@ -39,7 +37,7 @@ function* spans(group: Parcel[], first: number, end: number): Iterable<[parcel: 
 // eslint-disable-next-line @typescript-eslint/require-await -- a writer takes no other kind of iterable
 async function* partOf(group: Parcel[], first: number, end: number, encode: Encoder): AsyncIterable<Payload> {
   for (const [parcel, from, to] of spans(group, first, end)) {
-    const vectors = to - from < parcel.rows && parcel.vectors!.map((vector) => pickRows(vector, range(from, to)));
+    const vectors = to - from < parcel.rows && parcel.vectors!.map((vector) => pickRows(vector, rowsFrom(from, to)));
     yield vectors ? { bytes: encode(vectors, to - from), rows: to - from } : parcel;
   }
 }

@@ -103,7 +103,9 @@ test("PostgreSQL's binary numerics have the value of their digits, and decode to
   fc.assert(
     fc.property(decimals, (text) => {
       const { view } = new ByteSink(100);
-      encodeNumeric(Buffer.from(`9${text}9`), 1, text.length + 1, view, 4);
+      const digits = new ByteSink(1);
+      digits.ascii(`9${text}9999`);
+      encodeNumeric(digits, 1, text.length + 1, view, 4);
       let units = 0n;
       for (let i = 0; i < view.getUint16(4); i++)
         units += BigInt(view.getUint16(12 + 2 * i)) * 10_000n ** BigInt(view.getInt16(6) - i + 10);

@@ -230,10 +230,6 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
     return rows;
   }
 
-  openSnapshots(): Promise<string[]> {
-    return Promise.resolve([]);
-  }
-
   install({ install: [statement] }: Twin): Promise<void> {
     return this.#publish(statement, true);
   }

@@ -181,11 +181,6 @@ export class DuckdbTarget extends DuckdbCatalog implements Target {
     return this.session.attempt(work);
   }
 
-  /** The catalog is part of a snapshot, so an older one goes on seeing the older table. */
-  openSnapshots(): Promise<string[]> {
-    return Promise.resolve([]);
-  }
-
   install(twin: Twin): Promise<void> {
     return this.execute(twin.install);
   }

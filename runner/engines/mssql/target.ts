@@ -238,11 +238,6 @@ export class MssqlTarget extends MssqlCatalog implements Target {
     }
   }
 
-  /** None matter: an older snapshot that reads a table after DDL gets an error, never a part of the rows. */
-  openSnapshots(): Promise<string[]> {
-    return Promise.resolve([]);
-  }
-
   async install(twin: Twin): Promise<void> {
     await this.begin();
     this.#publishing = true;

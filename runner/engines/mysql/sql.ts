@@ -1,23 +1,18 @@
-import { type Column, type ColumnType, isNumber } from '../../types/column.js';
+import { type ColumnType, isNumber } from '../../types/column.js';
 import type { Dialect, TableName } from '../engine.js';
+import { namesQuotedBy } from '../quoting.js';
 
 export function quote(name: string): string {
   return `\`${name.replaceAll('`', '``')}\``;
 }
 
-export function qualified({ schema, name }: TableName): string {
-  return `${quote(schema)}.${quote(name)}`;
-}
+export const { qualified, columnList } = namesQuotedBy(quote);
 
 /** Means the same in every `sql_mode`, which may change what a backslash or an empty string is. */
 export function literal(text: string): string {
   return /^[^\\\p{Cc}]+$/u.test(text)
     ? `'${text.replaceAll("'", "''")}'`
     : `_utf8mb4 X'${Buffer.from(text).toString('hex')}'`;
-}
-
-export function columnList(columns: Column[]): string {
-  return columns.map((column) => quote(column.name)).join(', ');
 }
 
 /** A condition on a table of `information_schema`. */

@@ -167,11 +167,6 @@ export class OracleTarget extends OracleCatalog implements Target {
     return Promise.resolve({ refused: NO_SWAP });
   }
 
-  /** A snapshot that is older than a table's renaming gets an error from it, and never a part of its rows. */
-  openSnapshots(): Promise<string[]> {
-    return Promise.resolve([]);
-  }
-
   planStaging(_: TableName, work: TableName, columns: Column[]): Promise<string> {
     const long = columns.find(isLong);
     if (long) {

@@ -131,10 +131,6 @@ export class PlainTarget extends PlainCatalog implements Target {
     return Promise.resolve({ refused: NO_SWAP });
   }
 
-  openSnapshots(): Promise<string[]> {
-    return Promise.resolve([]);
-  }
-
   planStaging(table: TableName, work: TableName, columns: Column[]): Promise<string> {
     const { createTable, shapedLike } = this.product;
     const select = `SELECT ${columnList(columns)} FROM ${qualified(table)}`;

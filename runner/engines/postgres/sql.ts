@@ -1,13 +1,8 @@
-import type { Column } from '../../types/column.js';
 import type { Syntax, TableName } from '../engine.js';
+import { namesQuotedBy, quote } from '../quoting.js';
 
-export function quote(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
-}
-
-export function qualified({ schema, name }: TableName): string {
-  return `${quote(schema)}.${quote(name)}`;
-}
+export { quote };
+export const { qualified, columnList } = namesQuotedBy(quote);
 
 /** Means the same whatever `standard_conforming_strings` is. */
 export function literal(text: string): string {
@@ -17,10 +12,6 @@ export function literal(text: string): string {
 
 export function oidOf(table: TableName): string {
   return `${literal(qualified(table))}::regclass`;
-}
-
-export function columnList(columns: Column[]): string {
-  return columns.map((column) => quote(column.name)).join(', ');
 }
 
 /** The type's own output. A cast to text differs for some types, and IS NULL is also true of a row of NULLs. */

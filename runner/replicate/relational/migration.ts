@@ -9,7 +9,7 @@ import { causeOfFailure } from '../../migrate/report.js';
 import { survey } from '../../migrate/survey.js';
 import { idOf } from '../../transfer/links.js';
 import { Scope } from '../../transfer/scope.js';
-import { connectEnds } from '../../transfer/transfer.js';
+import { connectEnds } from '../../transfer/ends.js';
 import type { Wanted } from '../pipeline.js';
 import type { SinkContext } from '../sink.js';
 
@@ -65,7 +65,7 @@ export function requireNoFailure({ tables }: Migration): void {
 
 /** It has connections of its own, and its tables are in the given order. Changes nothing. */
 export async function openMigration(context: SinkContext, target: Access, tables: Wanted[]): Promise<Migration> {
-  const scope = await context.scope.own(Promise.resolve(new Scope(context.scope.run.signal)));
+  const scope = context.scope.adopt(new Scope(context.scope.run.signal));
   const ends = await connectEnds({ source: context.source.access, target }, scope);
   const chosen = { tables: tables.map(({ name }) => ({ name, done: new Map() })) };
   const migration = await survey(migrateJobOf(context, tables), { ...ends, scope, log: context.log }, chosen);

@@ -1,6 +1,6 @@
 import { resolveAccess } from '../../engines/endpoint.js';
 import type { Dialect, ReadBack, Target } from '../../engines/engine.js';
-import { displayName, requireSchema } from '../../engines/names.js';
+import { displayName, hasTable, requireSchema } from '../../engines/names.js';
 import { loadEngine, titleOf } from '../../engines/registry.js';
 import { Failure, ServerRefusal, quoted } from '../../errors.js';
 import { openWritable } from '../../transfer/ends.js';
@@ -75,7 +75,7 @@ class RelationalSink implements Sink {
     const { job } = this.context;
     const { table, columns: names } = source.home as Home;
     const again = `To copy it again, add --recopy ${displayName(source.name)}.`;
-    if (!(await session.findTables(table.name, table.schema)).some(({ name }) => name === table.name))
+    if (!(await hasTable(session, table)))
       throw new Failure(`The target no longer has ${displayName(table)}. ${again}`);
     const { columns } = await session.describeTable(table);
     const allowed = allowedKinds(

@@ -2,7 +2,6 @@ import { Batch } from '../../batch/batch.js';
 import type { Reader } from '../../engines/engine.js';
 import { Failure, quoted } from '../../errors.js';
 import { type Summary, totalOf } from '../../log/summary.js';
-import { inCase } from '../../schemas/naming.js';
 import { selectRows } from '../../split/selection.js';
 import { openReadable } from '../../transfer/ends.js';
 import type { Share } from '../../transfer/shared-snapshot.js';
@@ -13,6 +12,7 @@ import { type Ahead, type Journal, StoreApplier } from './applier.js';
 import { checkColumns, checkDrift, checkHomes, refuseCascades } from './checks.js';
 import { type Store, type Write, listIn, sizeOf } from './store.js';
 import { StoredTable } from './table.js';
+import { inCase } from '../../engines/names.js';
 
 /** Users keep the state across releases. A change to it needs a new number and a migration. */
 const FORMAT = 1;
