@@ -124,3 +124,13 @@ describe('Ctid', () => {
     await expectEveryRowOnce(source, undefined, ['Auto']);
   });
 });
+
+test('Auto gives even chunks of a mysql primary key that has a few distant values', async () => {
+  const table = 'CREATE TABLE skewed (id BIGINT PRIMARY KEY)';
+  const ids = `SELECT IF(n % 100 = 0, n * 1000000000, n) FROM ${mysql.series(20_000)}`;
+  const source = await freshDatabase(mysql, `${table}; INSERT INTO skewed ${ids}`);
+  const target = await freshDatabase(postgres, table);
+  const { chunks } = await load(source, target, { sourcetable: 'skewed', degree: 2 });
+  expect(Math.max(...chunks)).toBeLessThan(10_000);
+  expect(await target.checksum('skewed', ['id'])).toBe(await source.checksum('skewed', ['id']));
+});

@@ -14,7 +14,8 @@ const NOT_SWAPPED: Record<string, Features> = {
   postgres: {
     'a grant': 'GRANT SELECT ON items TO {user}',
     'a column grant': 'GRANT SELECT (id) ON items TO {user}',
-    'a view': 'CREATE VIEW listing AS SELECT id FROM items',
+    "another role's view": 'CREATE VIEW listing AS SELECT id FROM items; ALTER VIEW listing OWNER TO {user}',
+    'a view of its row type': 'CREATE VIEW listing AS SELECT items FROM items',
     'a materialized view': 'CREATE MATERIALIZED VIEW listing AS SELECT id FROM items',
     'a trigger': activity(postgres).trigger('on_update', 'BEFORE UPDATE', 'items', 'NULL'),
     'a rule': 'CREATE RULE frozen AS ON UPDATE TO items DO INSTEAD NOTHING',
@@ -99,6 +100,7 @@ describe.for(engines)('replacing the rows of a $name table', (engine) => {
   });
 
   test.for([
+    ...(engine === postgres ? [['a view', 'CREATE VIEW late AS SELECT id FROM items']] : []),
     ['an index', 'CREATE INDEX late ON items (code)'],
     ['a trigger', NOT_SWAPPED[engine.dialect]['a trigger']],
   ])('keeps %s made during the load', async ([, change]) => {

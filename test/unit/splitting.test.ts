@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { dialect as mysql } from '../../runner/engines/mysql/sql.js';
 import { engine } from '../../runner/engines/postgres/index.js';
+import { type Span, balancedCuts } from '../../runner/split/balance.js';
 import { computeDegree } from '../../runner/split/choose.js';
 import { evenCuts, rangeChunks } from '../../runner/engines/ranges.js';
 import { embeddable } from '../../runner/split/selection.js';
@@ -58,4 +59,28 @@ test.for([
 
 test.for(['SELECT 1; SELECT 2', 'a) OR (b', '-- nothing'])('%j cannot be embedded', (sql) => {
   expect(() => embeddable(postgres, sql, '--where')).toThrow(/^--where/);
+});
+
+test('balanced cuts ascend, and leave no range with much more than its share, however the keys bunch', async () => {
+  const clusters = fc.array(fc.tuple(int64, fc.integer({ min: 1, max: 400 })), { minLength: 1, maxLength: 4 });
+  await fc.assert(
+    fc.asyncProperty(clusters, async (starts) => {
+      const all = starts.flatMap(([start, size]) => Array.from({ length: size }, (_, i) => start + BigInt(i)));
+      const keys = [...new Set(all)].sort((a, b) => (a < b ? -1 : 1));
+      const within = ({ first, last }: Span) => keys.filter((key) => key >= first && key <= last);
+      const spanOf = (held: bigint[]) => (held.length > 0 ? { first: held[0], last: held.at(-1)! } : undefined);
+      const probe = {
+        tighten: async (span: Span) => spanOf(within(span)),
+        estimate: async (span: Span) => within(span).length,
+      };
+      const cuts = await balancedCuts(probe, spanOf(keys)!, 8);
+      expect(cuts.length).toBeLessThan(8);
+      expect(cuts.every((cut, i) => i === 0 || cut > cuts[i - 1])).toBe(true);
+      const sizes = [keys[0], ...cuts].map(
+        (first, i) => within({ first, last: (cuts[i] ?? keys.at(-1)! + 1n) - 1n }).length,
+      );
+      expect(Math.max(...sizes)).toBeLessThanOrEqual((3 * keys.length) / 8 + 1);
+    }),
+    { numRuns: 100 },
+  );
 });
