@@ -8,6 +8,8 @@ export interface Load {
   shape: Shape;
   /** Its part of `--rows`. */
   share: number;
+  /** The one route that it takes. */
+  only?: string;
   /** The target has the primary key. */
   keyed?: boolean;
   /** Statements that add to the target. */
@@ -28,5 +30,6 @@ export const loads: Load[] = [
   { id: 'indexed', title: 'Into a key and two indexes', shape: orders, share: 1 / 3, keyed: true, extras: INDEXES },
   { id: 'reload', title: 'A reload', ...RELOAD },
   { id: 'view', title: 'A reload under a view', ...RELOAD, extras: [VIEW] },
-  { id: 'skewed', title: 'A skewed key', shape: skewed, share: 1 / 3 },
+  // With one reader, no contender looks at the key. The capped races split on it.
+  { id: 'skewed', title: 'A skewed key', shape: skewed, share: 1 / 3, only: 'my-pg' },
 ];

@@ -14,8 +14,8 @@ import { Targets } from './targets.js';
 
 const STREAMS = 4;
 const LEAST_GAIN = 3;
-const MEGABYTES_PER_SECOND = 2;
-const CAPPED_ROWS = 333_334;
+const MEGABYTES_PER_SECOND = 4;
+const CAPPED_ROWS = 1_000_000;
 
 const pick = <T extends { id: string }>(all: T[], wanted: string) => all.find(({ id }) => id === wanted)!;
 
@@ -29,6 +29,8 @@ async function raceStreams(tables: Tables, route: Route, load: Load, runs: numbe
   const targets = new Targets(tables, route.to, source, load);
   const entrant = (degree: number): Entrant => ({
     name: `--degree ${degree}`,
+    // The cap alone sets its time.
+    once: degree === 1,
     run: (scratch) =>
       targets.measure(async (target) => {
         const links = [source.database, target].map(({ url }) => capBandwidth(url, MEGABYTES_PER_SECOND * 1e6));

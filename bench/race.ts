@@ -6,7 +6,9 @@ import { type Sample, Stopped } from './measure.js';
 
 /** Multiples of the first entrant's time, past which an entrant that may be cut short is not run again, or is stopped. */
 const OUTCLASSED = 2;
-const HOPELESS = 8;
+const HOPELESS = 4;
+/** Python takes seconds to start. */
+const SHORTEST_LIMIT_SECONDS = 10;
 
 export interface Entrant {
   name: string;
@@ -18,6 +20,8 @@ export interface Entrant {
   problem?: string;
   /** Once it is far behind, its exact time is not worth the wait. */
   mayBeCutShort?: boolean;
+  /** Its time does not vary. */
+  once?: boolean;
   /** Throws unless the result is right. `scratch` is a directory that is removed afterwards. */
   run(scratch: string, limitSeconds: number): Promise<Sample>;
 }
@@ -62,7 +66,12 @@ export async function race(title: string, entrants: Entrant[], runs: number): Pr
       const result = results[at];
       const pace = entrants[at].mayBeCutShort ? (results[0].samples[0]?.seconds ?? Infinity) : Infinity;
       if (result.problem || result.stoppedAfter || result.samples[0]?.seconds > pace * OUTCLASSED) continue;
-      const outcome = await runOnce(entrants[at], result, round === 0 ? Math.ceil(pace * HOPELESS) : Infinity);
+      if (entrants[at].once && round > 0) continue;
+      const outcome = await runOnce(
+        entrants[at],
+        result,
+        round === 0 ? Math.max(Math.ceil(pace * HOPELESS), SHORTEST_LIMIT_SECONDS) : Infinity,
+      );
       console.error(`${title}, run ${round + 1} of ${runs}, ${result.name}: ${outcome}`);
     }
   }

@@ -63,7 +63,7 @@ async function raceLoad(
 
 export async function raceRoute(tables: Tables, route: Route, chosen: Load[], plan: Plan): Promise<void> {
   const heats: Heat[] = [];
-  for (const load of chosen) {
+  for (const load of chosen.filter(({ only = route.id }) => only === route.id)) {
     const rows = Math.ceil(plan.rows * route.share * load.share);
     const source = await tables.source(route.from, load.shape, rows);
     const results = await raceLoad(
@@ -80,7 +80,7 @@ export async function raceRoute(tables: Tables, route: Route, chosen: Load[], pl
       `- rowferry's rows per CPU-second: ${whole(rate)} (${verdict(`at least ${whole(goal)}`, rate >= goal)})`,
     );
   }
-  console.log(overview(route.title, heats));
+  if (heats.length > 0) console.log(overview(route.title, heats));
 }
 
 const ALONE = { title: 'MariaDB to PostgreSQL', to: postgres, peers: [] };
