@@ -1,5 +1,14 @@
 import { describe, expect, test } from 'vitest';
-import { type Engine, freshDatabase, load, mysql, postgres, targets, transfer } from '../support/index.js';
+import {
+  type Engine,
+  freshDatabase,
+  load,
+  mysql,
+  mysqlWithoutLoadData,
+  postgres,
+  targets,
+  transfer,
+} from '../support/index.js';
 
 const CREATE = { sourcetable: 'scans', loadmode: 'Create' };
 const HASHES = 'SELECT MD5(caption), MD5(image), OCTET_LENGTH(caption), OCTET_LENGTH(image) FROM scans';
@@ -31,6 +40,18 @@ describe.for(targets)('into $name', (to) => {
       expect(await target.tables()).not.toContain('scans');
     }
   });
+});
+
+test('rows that each fit in a packet arrive by INSERT, though their batch does not fit', async () => {
+  const target = await freshDatabase(mysqlWithoutLoadData);
+  const [[packet]] = await target.rows('SELECT @@max_allowed_packet');
+  const source = await freshDatabase(
+    postgres,
+    `CREATE TABLE scans AS SELECT n AS id, repeat($$'),(\\$$, 200) AS caption,
+       repeat('x', CASE n WHEN 100 THEN ${Number(packet) - 10_000} ELSE 1 END)::bytea AS image FROM generate_series(1, 101) n`,
+  );
+  await load(source, target, CREATE);
+  expect(await target.rows(`${HASHES} ORDER BY id`)).toEqual(await source.rows(`${HASHES} ORDER BY id`));
 });
 
 const REPORT_PEAK = "process.on('exit', () => console.error('peak kB', process.resourceUsage().maxRSS))";

@@ -6,6 +6,7 @@ import { columnList, qualified, quote } from './sql.js';
 
 /** A file may be cut anywhere, and each packet must be within `max_allowed_packet`. */
 const FILE_PACKET = 512 * 1024;
+const [BACKSLASH, QUOTE, ROW_END] = Buffer.from("\\')");
 const END_OF_FILE = new Uint8Array();
 /** "Unsafe for statement-based replication", which says nothing of the values. */
 const BINLOG_NOTE = '1592';
@@ -92,6 +93,26 @@ export async function loadData(
   return statements.finish();
 }
 
+/** Cuts a list of rows, each of which ends in `),`, into the fewest lists of at most `most` bytes. A longer row stands alone. */
+function* listsOf(payload: Payload, most: number): Generator<Payload, void, void> {
+  const { bytes } = payload;
+  if (bytes.length <= most) return yield payload;
+  let [start, end, rows, quoted] = [0, 0, 0, false];
+  for (let at = 0; at < bytes.length; at++) {
+    if (bytes[at] === BACKSLASH) at++;
+    else if (bytes[at] === QUOTE) quoted = !quoted;
+    else if (bytes[at] === ROW_END && !quoted) {
+      if (rows > 0 && at + 2 - start > most) {
+        yield { bytes: bytes.subarray(start, end), rows };
+        [start, rows] = [end, 0];
+      }
+      end = at + 2;
+      rows++;
+    }
+  }
+  yield { bytes: bytes.subarray(start), rows };
+}
+
 export async function insert(
   session: MysqlSession,
   { table, columns }: Destination,
@@ -99,15 +120,17 @@ export async function insert(
 ): Promise<number> {
   const statements = new Statements(session);
   const opening = Buffer.from(`INSERT INTO ${qualified(table)} (${columnList(columns)}) VALUES `);
-  for await (const { bytes, rows } of payloads) {
-    const size = opening.length + bytes.length;
-    if (size >= session.maxPacket) {
-      throw new Failure(
-        `Row ${(await statements.finish()) + rows} needs an INSERT of ${size} bytes, and the target's max_allowed_packet is ` +
-          `${session.maxPacket}. Raise that, or turn on local_infile.`,
-      );
+  for await (const payload of payloads) {
+    for (const { bytes, rows } of listsOf(payload, session.maxPacket - opening.length - 1)) {
+      const size = opening.length + bytes.length;
+      if (size >= session.maxPacket) {
+        throw new Failure(
+          `Row ${(await statements.finish()) + rows} needs an INSERT of ${size} bytes, and the target's max_allowed_packet is ` +
+            `${session.maxPacket}. Raise that, or turn on local_infile.`,
+        );
+      }
+      await statements.start(opening, bytes.subarray(0, -1));
     }
-    await statements.start(opening, bytes.subarray(0, -1));
   }
   return statements.finish();
 }
