@@ -46,3 +46,16 @@ test('a view that its owner could not make again leads to DELETE', async () => {
   expect(await contents(target, 'listing')).toBe(await contents(scene.source));
   await scene.expectNoLeftovers();
 });
+
+test('a load holds no lock on the other tables that a view reads', async () => {
+  const scene = await Scene.set({ from: postgres, to: postgres, flags: { degree: 1 } });
+  await scene.target.run(
+    'CREATE TABLE other (id int); CREATE VIEW joined AS SELECT * FROM items JOIN other USING (id)',
+  );
+  const { proxy, running } = await scene.startHeld('target');
+  const locks = await scene.target.count(`pg_locks JOIN pg_database d ON d.oid = database
+    WHERE datname = current_database() AND relation = 'other'::regclass`);
+  proxy.release();
+  expect((await running.done).expectExit(0).word('Publish Route')).toBe('swap');
+  expect(locks).toBe(0);
+});

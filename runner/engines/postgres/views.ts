@@ -18,7 +18,9 @@ export interface Rebinding {
 
 /** Later views come first, as a reader locks a view before those that it is built on. */
 export async function planRebinding(session: PostgresSession, table: TableName): Promise<Rebinding[]> {
-  const views = await session.query(`
+  // Printing a view locks all that it reads, which would keep other loads from swapping those tables.
+  await session.begin();
+  const views = await session.query(`SAVEPOINT views;
     SELECT format('ALTER VIEW IF EXISTS %I.%I SET SCHEMA %1$I', nspname, relname),
       format('CREATE OR REPLACE VIEW %I.%I%s AS %s', nspname, relname,
         ' WITH (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(c.oid))
@@ -26,5 +28,6 @@ export async function planRebinding(session: PostgresSession, table: TableName):
     WHERE c.oid IN (SELECT ev_class FROM pg_depend JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
       WHERE refclassid = 'pg_class'::regclass AND refobjid = ${oidOf(table)})
     ORDER BY c.oid DESC`);
+  await session.run('ROLLBACK TO views; RELEASE views');
   return views.map(([lock, redefine]) => ({ lock: lock!, redefine: redefine! }));
 }
