@@ -67,6 +67,8 @@ function writersFor({ target, job, source, plan, readers, inSet }: RoutingContex
   if (!isAlone || !target.gainsFromWriters || !isLarge(source) || job.method === 'None' || job.maxErrors > 0) return 1;
   // One transaction can show its rows even to older snapshots. After several, those would have to be waited for.
   if (target.transactionalDdl && plan.existing?.isEmpty === false) return 1;
+  // A new table has no other route to fall back on when a snapshot outlasts the wait, and here commits are far apart.
+  if (!target.transactionalDdl && !plan.existing) return 1;
   return Math.min(job.degree > 0 ? job.degree : Math.max(availableParallelism(), WRITERS.fewest), WRITERS.most);
 }
 
