@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { ByteSink } from '../batch/byte-sink.js';
 import type { Target } from '../engines/engine.js';
 import { displayName } from '../engines/names.js';
-import { Failure, isRefusal, messageOf } from '../errors.js';
+import { CommitInDoubt, Failure, isRefusal, messageOf } from '../errors.js';
 import type { Filling } from './load.js';
 import type { Parcel } from './row-path.js';
 import { Scope } from './scope.js';
@@ -42,13 +42,17 @@ export async function openWriters(load: Filling): Promise<Target[]> {
 /** Hands each parcel to one writer, whichever asks. */
 class Dealer {
   isDone = false;
+  hasFailed = false;
   readonly #inTurn = pLimit(1);
 
   constructor(private readonly parcels: AsyncIterator<Parcel>) {}
 
   /** The reader reuses its buffer as soon as another writer asks, so the bytes are moved to the writer's own. */
   async #next(own: ByteSink): Promise<Parcel | undefined> {
-    const next = await this.parcels.next();
+    const next = await this.parcels.next().catch((error: unknown) => {
+      this.hasFailed = true;
+      throw error;
+    });
     if (next.done) return void (this.isDone = true);
     own.length = 0;
     own.append(next.value.bytes);
@@ -64,27 +68,37 @@ class Dealer {
   }
 }
 
-/** Leaves the last transaction open, and gives the rows that the server acknowledged. */
+/** Whatever becomes of a commit to the copy, the target is as it was, and the load may be repeated. */
+function commitCopy(session: Target): Promise<void> {
+  return session.commit().catch((error: unknown) => {
+    if (!(error instanceof CommitInDoubt)) throw error;
+    throw new Failure('Lost a connection to the target before publishing. Check the server and the network.', 'lost');
+  });
+}
+
+/** Gives the rows that the server acknowledged. Where keys are built afterwards, its one transaction is left open. */
 async function writeShare(load: Filling, session: Target, dealer: Dealer): Promise<number> {
   const writing = { session, table: load.routing.work!, fresh: false, setAside() {} };
   const own = new ByteSink();
-  for (let rows = 0; ; await session.commit()) {
+  let rows = 0;
+  do {
     await session.begin();
     rows += await writeRows(load, writing, dealer.deal(own, session.transactionalDdl ? Infinity : BYTES_PER_COMMIT));
-    if (dealer.isDone) return rows;
-  }
+    if (!session.transactionalDdl) await commitCopy(session);
+  } while (!dealer.isDone);
+  return rows;
 }
 
 /** Fills the copy that will take the target's place. It needs no ledger, since its name says whose it is. */
 export async function loadFannedOut(load: Filling, writers: Target[]): Promise<void> {
   const { target, dialect, plan, routing, feed } = load;
   await writers[0].execute(routing.twin!.create);
-  await writers[0].commit();
+  await commitCopy(writers[0]);
   const dealer = new Dealer(feed.merged()[Symbol.asyncIterator]());
   const counts = await Promise.all(writers.map((writer) => writeShare(load, writer, dealer))).catch(
     (error: unknown) => {
       // Nobody else knows of the copy, so writers can deadlock only over a key.
-      if (!isRefusal(error, ...(dialect.passingCodes ?? []))) throw error;
+      if (dealer.hasFailed || !isRefusal(error, ...(dialect.passingCodes ?? []))) throw error;
       throw new Failure(
         `The source repeats a value that must be unique in ${displayName(plan.table)}. Run it with --degree 1 to see which.`,
       );
@@ -99,5 +113,5 @@ export async function loadFannedOut(load: Filling, writers: Target[]): Promise<v
   );
   // Until the first commit, a snapshot sees an empty copy, and the table that it replaces is empty too.
   if (target.transactionalDdl) load.harmlessSnapshots = await target.openSnapshots?.();
-  await Promise.all(writers.map((writer) => writer.commit().then(() => writer.close())));
+  await Promise.all(writers.map((writer) => commitCopy(writer).then(() => writer.close())));
 }

@@ -78,3 +78,37 @@ test('an account with one connection loads alone', async () => {
   );
   await scene.expectNewRows();
 });
+
+test("a deadlock in the source is reported as the source's, and tried again", async () => {
+  const scene = await unsplittable(mysql);
+  await scene.source.run(`CREATE FUNCTION victim(id INT) RETURNS INT DETERMINISTIC BEGIN
+    IF id = 5000 THEN SIGNAL SQLSTATE '40001' SET MYSQL_ERRNO = 1213, MESSAGE_TEXT = 'Deadlock found'; END IF; RETURN 1; END`);
+  const run = await scene.run(1, { where: 'victim(id) = 1', retries: 1 });
+  expect(run.error).toContain('Deadlock found');
+  expect(run.output).toContain('Trying the table again');
+});
+
+test("a lost reply to a writer's commit leaves nothing in doubt", async () => {
+  const scene = await unsplittable(postgres);
+  const commits = asking(/COMMIT/);
+  const { proxy, running } = await scene.startHeld(
+    'target',
+    {},
+    async (link, direction) => direction === 'up' && link.bytes.up > 100_000 && (await commits(link, direction)),
+  );
+  proxy.cut();
+  expect((await running.done).expectExit(1).error).not.toContain('may have succeeded');
+});
+
+test("keys that the last of MySQL's rows repeat fail the load without a wait for their locks", async () => {
+  const scene = await unsplittable(mysql);
+  await scene.source.run(`UPDATE items SET id = (${ROWS + 1} - id) * 4000 WHERE id > ${ROWS - 30}`);
+  expect((await scene.run(1, { locktimeout: 10 })).error).toMatch(/duplicate|must be unique/i);
+});
+
+test('a new table of MySQL is filled in one transaction, so that no snapshot sees a part of it', async () => {
+  const scene = await unsplittable(mysql);
+  expect((await scene.run(0, { loadmode: 'Create', targettable: 'fresh', 'dry-run': true })).word('Load Way')).toBe(
+    'direct',
+  );
+});
