@@ -93,7 +93,8 @@ export function delimitedEncoder(layout: Layout, fields: Field[]): Encoder {
         ${constant(column === last ? layout.rowEnd : '')}`,
     ),
     helpers: { printBytes, printInteger, putDigits },
-    overhead: LONGEST_SMALL_INTEGER + Buffer.byteLength(layout.rowStart + layout.separator + layout.null + layout.rowEnd),
+    overhead:
+      LONGEST_SMALL_INTEGER + Buffer.byteLength(layout.rowStart + layout.separator + layout.null + layout.rowEnd),
     printersFor: (vectors, rows) =>
       fields.map((field, column) => field.choose?.(vectors[column], rows) ?? printer(field, vectors[column])),
   });

@@ -339,10 +339,10 @@ export interface Target extends Catalog {
   /** Inside a transaction: if the server refuses the work, that alone is undone. Constraints are checked within it. */
   attempt?<T>(work: () => Promise<T>): Promise<T>;
   /**
-   * Names the other transactions that hold a snapshot now.
+   * Names the other transactions that hold a snapshot now. Undefined if the account may not see them.
    * Absent where an older snapshot cannot see a part of a renamed table: it gets an error, or the older table.
    */
-  openSnapshots?(): Promise<string[]>;
+  openSnapshots?(): Promise<string[] | undefined>;
   /** Puts a new table in place. */
   install(twin: Twin): Promise<void>;
   /** One short try, so that readers do not queue behind it. `verify` runs as late as the engine allows. */

@@ -38,7 +38,14 @@ export const PRINTED = `
   view = sink.view;
   at = sink.length;`;
 
-type Loop = (vectors: Vector[], printers: Printer[], rows: number, sink: ByteSink, room: number, ends: Int32Array) => void;
+type Loop = (
+  vectors: Vector[],
+  printers: Printer[],
+  rows: number,
+  sink: ByteSink,
+  room: number,
+  ends: Int32Array,
+) => void;
 
 function compile(fields: string[], given: RowCode['helpers']): Loop {
   const helpers = { copyShort, copyBytes, ...given };
@@ -46,7 +53,9 @@ function compile(fields: string[], given: RowCode['helpers']): Loop {
   const lookups = fields.map(
     (_, column) =>
       ofColumn(`const vector = vectors[${column}], print = printers[${column}];`, column) +
-      ['valid', 'words', 'numbers', 'offsets', 'data'].map((part) => `const ${part}${column} = vector${column}.${part};`).join('') +
+      ['valid', 'words', 'numbers', 'offsets', 'data']
+        .map((part) => `const ${part}${column} = vector${column}.${part};`)
+        .join('') +
       ofColumn('const input = data.view;', column),
   );
   const source = `'use strict'; return (vectors, printers, rows, sink, room, ends) => {
@@ -93,12 +102,16 @@ class Section {
 
 function join(sections: Section[], rows: number, joined: ByteSink): ByteSink {
   joined.length = 0;
-  for (let row = 0; row < rows; row++) for (const { sink, ends } of sections) joined.copy(sink, ends[row], ends[row + 1]);
+  for (let row = 0; row < rows; row++)
+    for (const { sink, ends } of sections) joined.copy(sink, ends[row], ends[row + 1]);
   return joined;
 }
 
 export function rowEncoder(code: RowCode): Encoder {
-  const sections = Array.from({ length: Math.ceil(code.fields.length / SECTION_COLUMNS) }, (_, i) => new Section(code, i * SECTION_COLUMNS));
+  const sections = Array.from(
+    { length: Math.ceil(code.fields.length / SECTION_COLUMNS) },
+    (_, i) => new Section(code, i * SECTION_COLUMNS),
+  );
   const joined = new ByteSink();
   return (vectors, rows) => {
     const printers = code.printersFor(vectors, rows);

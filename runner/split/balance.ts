@@ -55,7 +55,9 @@ export async function balancedCuts(probe: KeyProbe, all: Span, count: number): P
   let spans = even;
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const limit = (TOO_FULL * rowsIn(spans)) / count;
-    const [fullest] = spans.filter(({ first, last, rows }) => first < last && rows > limit).sort((a, b) => b.rows - a.rows);
+    const [fullest] = spans
+      .filter(({ first, last, rows }) => first < last && rows > limit)
+      .sort((a, b) => b.rows - a.rows);
     const held = fullest && (await probe.tighten(fullest));
     if (!held) break;
     spans = spans.toSpliced(spans.indexOf(fullest), 1, ...(await weighParts(probe, held, count)));

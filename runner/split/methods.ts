@@ -78,7 +78,9 @@ function probeOf(given: SplitContext, key: SplitKey): KeyProbe {
 async function rangeId(context: SplitContext, { key, count, balanced }: KeySplit): Promise<KeyRanges> {
   const span = await spanOf(context, key);
   if (!span) return { bounds: [], ascending: true };
-  const cuts = balanced ? await balancedCuts(probeOf(context, key), span, count) : evenCuts(span.first, span.last, count);
+  const cuts = balanced
+    ? await balancedCuts(probeOf(context, key), span, count)
+    : evenCuts(span.first, span.last, count);
   return { bounds: cuts.map(String), ascending: true };
 }
 

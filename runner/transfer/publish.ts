@@ -18,13 +18,27 @@ const PAUSE_MS = 50;
 /** A snapshot that began while the work table was filling would see only part of it, once it bears the target's name. */
 async function outliveSnapshots({ target, harmlessSnapshots = [] }: Load, deadline: number): Promise<boolean> {
   if (!target.openSnapshots) return true;
-  let older = (await target.openSnapshots()).filter((snapshot) => !harmlessSnapshots.includes(snapshot));
-  while (older.length > 0 && performance.now() < deadline) {
+  let older = (await target.openSnapshots())?.filter((snapshot) => !harmlessSnapshots.includes(snapshot));
+  while (older?.length && performance.now() < deadline) {
     await sleep(PAUSE_MS);
     const open = await target.openSnapshots();
-    older = older.filter((snapshot) => open.includes(snapshot));
+    older = older.filter((snapshot) => open?.includes(snapshot));
   }
-  return older.length === 0;
+  return older?.length === 0;
+}
+
+/** Makes the new table from a second copy, filled by one transaction, of which a snapshot sees all or nothing. */
+async function installAtOnce({ target, dialect, plan, routing, tally, log }: Load): Promise<void> {
+  log.info('Copying the rows once more, as an older snapshot might see only a part of them');
+  const columns = plan.pairs.map(({ to }) => to);
+  const second = { ...routing.work!, name: `${routing.work!.name}_old` };
+  const twin = target.planNewTable(plan.table, second, columns, plan.primaryKey);
+  await target.execute([dialect.dropTable(second), ...twin.create]);
+  await target.begin();
+  requireCount(await target.copyRows(routing.work!, second, columns), tally.rows, 'publishing wrote');
+  if (!target.transactionalDdl) await target.commit();
+  await target.execute(twin.finish);
+  await target.install(twin);
 }
 
 /** Returns what stood in the way, if the twin is not in place. */
@@ -35,7 +49,7 @@ async function installTwin(load: Load, twin: Twin): Promise<string | undefined> 
   // After one transaction, an older snapshot sees all rows or none, and none is right for a table that is new to it.
   const unmistakable = routing.way === 'direct' && (target.transactionalDdl || routing.route === 'create');
   const outlived = unmistakable || (await outliveSnapshots(load, deadline()));
-  if (routing.route === 'create') return target.install(twin).then(() => undefined);
+  if (routing.route === 'create') return (outlived ? target.install(twin) : installAtOnce(load)).then(() => undefined);
   if (!outlived) return 'older snapshots are still open';
 
   const unchanged = async (): Promise<boolean> =>

@@ -5,6 +5,7 @@ import { Failure } from '../errors.js';
 import { replacesRows } from '../job/increments.js';
 import { isKept } from '../job/recovery.js';
 import type { TransferJob } from '../job/transfer.js';
+import type { Column } from '../types/column.js';
 import { chooseHandover } from './handover.js';
 import type { Ledger } from './ledger.js';
 import { siftingOf } from './sift.js';
@@ -67,8 +68,9 @@ function writersFor({ target, job, source, plan, readers, inSet }: RoutingContex
   if (!isAlone || !target.gainsFromWriters || !isLarge(source) || job.method === 'None' || job.maxErrors > 0) return 1;
   // One transaction can show its rows even to older snapshots. After several, those would have to be waited for.
   if (target.transactionalDdl && plan.existing?.isEmpty === false) return 1;
-  // A new table has no other route to fall back on when a snapshot outlasts the wait, and here commits are far apart.
-  if (!target.transactionalDdl && !plan.existing) return 1;
+  // The ids that the target gives should follow the source's order.
+  const isLoaded = (column: Column): boolean => plan.pairs.some(({ to }) => to.name === column.name);
+  if (plan.existing?.columns.some((column) => column.counter !== undefined && !isLoaded(column))) return 1;
   return Math.min(job.degree > 0 ? job.degree : Math.max(availableParallelism(), WRITERS.fewest), WRITERS.most);
 }
 
@@ -242,8 +244,12 @@ export async function chooseRouting(context: RoutingContext): Promise<Routing> {
     way: 'direct',
     wayReason: 'one transaction takes all rows',
   };
-  const staging = stagingReason(context, choice);
-  const writers = writersFor(context);
+  let staging = stagingReason(context, choice);
+  let writers = writersFor(context);
+  // An account that cannot see others' snapshots would have to copy a new table's rows twice after several commits.
+  const isParallel = staging ? !staging.must : writers > 1;
+  if (!existing && isParallel && target.openSnapshots && !(await target.openSnapshots()))
+    [staging, writers] = [undefined, 1];
   if (job.commit === 'chunk' && existing) {
     way = { way: 'chunk', wayReason: 'as asked; a failure will leave the chunks committed so far' };
   } else if (staging) {

@@ -48,6 +48,27 @@ describe.for(engines)('readers of a $name target', (engine) => {
     await scene.expectNewRows();
   });
 
+  test('a snapshot taken between the commits for a new table sees none of its rows or all', async () => {
+    const scene = await Scene.set(setup);
+    const flags = { ...QUEUED_CHUNKS, useworktables: true, loadmode: 'Create', targettable: 'fresh' } as const;
+    const { proxy, running } = await scene.startHeld('source', flags);
+    const [work] = await workTables(scene.target);
+    await until('a committed chunk', async () => (await scene.target.count(work)) > 0);
+    const reader = await scene.session();
+    await reader.run(openSnapshot);
+    proxy.release();
+
+    (await running.done).expectExit(0);
+    // MySQL refuses a table that is newer than the snapshot.
+    const seen = await reader
+      .count('fresh')
+      .catch((error: Error) => (/definition has changed/.test(error.message) ? 0 : error));
+    expect([0, 10_000]).toContain(seen);
+    expect(await contents(scene.target, 'fresh')).toBe(await contents(scene.source));
+    expect(await scene.target.primaryKey('fresh')).toEqual(['id']);
+    await scene.expectNoLeftovers();
+  });
+
   test('a swap that a long reader blocks gives way to DELETE, and stalls no new reader', async () => {
     const scene = await Scene.set({ ...setup, ...TINY });
     await (await scene.session()).run('BEGIN; SELECT COUNT(*) FROM items');

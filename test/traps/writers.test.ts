@@ -106,9 +106,18 @@ test("keys that the last of MySQL's rows repeat fail the load without a wait for
   expect((await scene.run(1, { locktimeout: 10 })).error).toMatch(/duplicate|must be unique/i);
 });
 
-test('a new table of MySQL is filled in one transaction, so that no snapshot sees a part of it', async () => {
+test("a new table of MySQL has one writer if the account cannot see others' snapshots", async () => {
   const scene = await unsplittable(mysql);
-  expect((await scene.run(0, { loadmode: 'Create', targettable: 'fresh', 'dry-run': true })).word('Load Way')).toBe(
-    'direct',
-  );
+  const account = await scene.target.account({ [`${scene.target.name}.*`]: 'ALL' });
+  const flags = { loadmode: 'Create', targettable: 'fresh', 'dry-run': true } as const;
+  expect((await scene.run(0, flags)).word('Load Way')).toBe('fanned');
+  expect((await scene.run(0, flags, { target: account })).word('Load Way')).toBe('direct');
+});
+
+test('ids that MySQL gives follow the order of the source', async () => {
+  const scene = await unsplittable(mysql);
+  await scene.target.run('ALTER TABLE items ADD arrival INT AUTO_INCREMENT UNIQUE');
+  expect((await scene.run(0, { mapmethod: 'Name' })).word('Load Way')).toBe('direct');
+  const steps = '(SELECT id - LAG(id) OVER (ORDER BY arrival) AS step FROM items) AS steps';
+  expect(await scene.target.count(`${steps} WHERE step = 1`)).toBe(ROWS - 1);
 });

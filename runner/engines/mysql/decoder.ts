@@ -161,7 +161,8 @@ const decodeDecimals: ColumnDecoder = ({ wire, first, end, cursors }, { valid, o
       const count = bytes[start - 1];
       cursors[row] = start + count;
       if (bytes[start] > ZERO) data.copy(wire, start, start + count);
-      else if (!parseDecimal(wire, start, start + count, data)) throw new Failure('The source sent a decimal that is not a number.');
+      else if (!parseDecimal(wire, start, start + count, data))
+        throw new Failure('The source sent a decimal that is not a number.');
     }
     offsets[row + 1] = data.length;
   }
@@ -213,7 +214,12 @@ function anyBits({ wire: { bytes }, first, end, starts }: QueuedRows, byte: numb
   return bits;
 }
 
-function markNulls({ wire: { bytes }, first, end, starts }: QueuedRows, byte: number, bit: number, valid: Uint8Array): void {
+function markNulls(
+  { wire: { bytes }, first, end, starts }: QueuedRows,
+  byte: number,
+  bit: number,
+  valid: Uint8Array,
+): void {
   for (let row = first; row < end; row++) valid[row] = ((bytes[starts[row] + byte] >> bit) & 1) ^ 1;
 }
 

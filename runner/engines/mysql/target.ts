@@ -237,11 +237,11 @@ export class MysqlTarget extends MysqlCatalog implements Target {
     }
   }
 
-  async openSnapshots(): Promise<string[]> {
+  async openSnapshots(): Promise<string[] | undefined> {
     await sleep(TRANSACTION_LIST_AGE_MS);
     const open = await this.session.queryIfAllowed(`SELECT CONCAT(trx_mysql_thread_id, ' ', trx_started)
       FROM information_schema.INNODB_TRX WHERE trx_mysql_thread_id NOT IN (0, CONNECTION_ID())`);
-    return open?.map(([name]) => name!) ?? [];
+    return open?.map(([name]) => name!);
   }
 
   async install({ install: [rename] }: Twin): Promise<void> {
