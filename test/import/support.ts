@@ -55,6 +55,8 @@ export function workbench() {
         target: database.url,
         targettable: 'items',
         loadmode: columns ? 'Append' : 'Create',
+        // One writer keeps the rows in the file's order.
+        degree: 1,
         ...flags,
       });
       return database.rows('SELECT * FROM items ORDER BY ctid');

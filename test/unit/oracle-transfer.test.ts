@@ -1,5 +1,6 @@
 import oracledb from 'oracledb';
 import { describe, expect, test } from 'vitest';
+import { BATCH_BYTES } from '../../runner/batch/batch.js';
 import { runQuery } from '../../runner/query/query.js';
 import {
   accessTo,
@@ -119,7 +120,7 @@ describe('values', () => {
     let [read, ahead] = [0, 0];
     const columns: StoredTable['columns'] = [['BYTES', 'BLOB']];
     const rows = Array.from({ length: 20 }, () => [
-      lob(Buffer.alloc(200_000), () => (ahead = Math.max(ahead, ++read))),
+      lob(Buffer.alloc(BATCH_BYTES), () => (ahead = Math.max(ahead, ++read))),
     ]);
     await transferBetween(
       holding({ columns, rows }),
