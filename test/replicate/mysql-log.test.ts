@@ -146,6 +146,16 @@ test('the log is given a position among writers that always overlap, and none of
   expect(from).toMatch(/^\d+:\d+/);
 });
 
+test('the log is given a position once a transaction ends that outlasted the first try at its lock', async () => {
+  const source = await logged('CREATE TABLE t (id INT PRIMARY KEY)');
+  const { capture } = await openLog(source);
+  const writer = await source.session();
+  await writer.run('BEGIN; INSERT INTO t VALUES (1)');
+  const committing = untilRunning(source, /^FLUSH TABLES/).then(() => writer.run('COMMIT'));
+  const [{ from }] = await Promise.all([capture('t'), committing]);
+  expect(from).toMatch(/^\d+:\d+/);
+});
+
 test('the log moves on while idle, ends with its run, and notices a silent server', async () => {
   const source = await logged('CREATE TABLE t (id INT PRIMARY KEY)');
   const captured = await (await openLog(source)).capture('t');

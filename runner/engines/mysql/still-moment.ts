@@ -31,6 +31,8 @@ class Holder {
     const { session, insists } = this;
     const names = this.tables.map(qualified);
     const sql = insists ? `FLUSH TABLES ${names.join()} WITH READ LOCK` : `LOCK TABLES ${names.join(' READ, ')} READ`;
+    // MariaDB counts this FLUSH as a write.
+    if (insists) await session.run('SET SESSION TRANSACTION READ WRITE');
     try {
       if (!(await session.tryLocking(() => session.run(sql)))) return false;
     } catch (error) {
