@@ -55,11 +55,11 @@ function overviewCell(result: Result, ours: Result): string {
   if (result.problem || ours.problem) return 'Fails';
   if (result.stoppedAfter) return `Over ${result.stoppedAfter} s`;
   const ratio = seconds(ours) / seconds(result);
-  const text = `${seconds(result).toFixed(2)} s (${ratio.toFixed(2)})`;
+  const text = `${seconds(result).toFixed(2)} s (${ratio.toFixed(2)})${result.samples.length < ours.samples.length ? '†' : ''}`;
   return ratio > result.goal! ? `**${text}**` : text;
 }
 
-/** Races between the same contenders, a line for each. A peer's time is followed by the ratio, and is bold at a missed goal. */
+/** A line for each race. A peer's time comes with the ratio, is bold at a missed goal, and has a dagger after one run. */
 export function overview(title: string, heats: Heat[]): string {
   const [first, ...others] = heats[0].results;
   const analyzes = first.samples[0]?.analyzeSeconds !== undefined;

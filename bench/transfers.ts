@@ -90,12 +90,14 @@ export async function timeTinyTransfer(tables: Tables): Promise<void> {
   console.log(`- ${verdict(`Under ${GOALS.tinySeconds} s`, seconds(ours) < GOALS.tinySeconds)}`);
 }
 
-/** The source is a view that repeats each row, which spares the time and the disk of a larger table. */
+/** The source repeats each row, in a table of the kind that is quickest to fill. */
 export async function measureAtScale(tables: Tables, rows: number, factor: number): Promise<void> {
   const source = await tables.source(mysql, ORDERS.shape, rows);
   const database = await tables.empty(mysql);
   const table = `${source.database.name}.orders`;
-  await database.run(`CREATE VIEW orders AS SELECT o.* FROM ${table} AS o CROSS JOIN seq_1_to_${factor}`);
+  await database.run(
+    `CREATE TABLE orders ENGINE = MyISAM AS SELECT o.* FROM ${table} AS o CROSS JOIN seq_1_to_${factor}`,
+  );
   const checksum = source.checksum.replace(/\d+/g, (sum) => String(BigInt(sum) * BigInt(factor)));
   const [ours] = await raceLoad(tables, ALONE, ORDERS, { database, rows: rows * factor, checksum }, 1);
   console.log(`- ${verdict(`At most ${GOALS.peakMegabytes} MB`, peak(ours) <= GOALS.peakMegabytes)}`);

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import type { Captured, LogEvent } from '../../runner/engines/changes.js';
 import { engine } from '../../runner/engines/mysql/index.js';
-import { until, within } from '../support/activity.js';
+import { until, untilRunning, within } from '../support/activity.js';
 import { type Database, freshDatabase, mysql } from '../support/index.js';
 import { Proxy } from '../support/proxy.js';
 import { sourceAccess } from '../support/tds/access.js';
