@@ -40,5 +40,6 @@ else:
     destination, dataset = dlt.destinations.filesystem(target), "bench"
 
 pipeline = dlt.pipeline("bench", destination=destination, dataset_name=dataset)
-# PostgreSQL then takes the rows through ADBC, which measured faster than CSV.
-pipeline.run(rows, table_name=table, write_disposition=disposition, loader_file_format="parquet")
+# Parquet goes into PostgreSQL through ADBC, the fastest way. It fails on the orders and the wide table from PostgreSQL.
+needs_csv = source.startswith("postgres://") and target.startswith("postgres://") and table != "blobs"
+pipeline.run(rows, table_name=table, write_disposition=disposition, loader_file_format="csv" if needs_csv else "parquet")

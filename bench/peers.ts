@@ -102,7 +102,6 @@ export const sling: Contender<Job<End, End>> = {
         SLING_DISABLE_TELEMETRY: 'true',
         SLING_DIRECT_INSERT: 'true',
         SLING_LOADED_AT_COLUMN: 'false',
-        DUCKDB_PATH: inPython('duckdb'),
       },
       ...[slingProgram(), 'run', '--mode', isFile(target) ? 'full-refresh' : 'truncate'],
       ...side(source, '--src-conn', '--src-stream'),
