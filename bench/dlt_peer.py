@@ -42,4 +42,8 @@ else:
 pipeline = dlt.pipeline("bench", destination=destination, dataset_name=dataset)
 # Parquet goes into PostgreSQL through ADBC, the fastest way. It fails on the orders and the wide table from PostgreSQL.
 needs_csv = source.startswith("postgres://") and target.startswith("postgres://") and table != "blobs"
-pipeline.run(rows, table_name=table, write_disposition=disposition, loader_file_format="csv" if needs_csv else "parquet")
+try:
+    pipeline.run(rows, table_name=table, write_disposition=disposition, loader_file_format="csv" if needs_csv else "parquet")
+except Exception as error:
+    # Its message ends in general advice, and the cause comes first.
+    sys.exit(" ".join(str(error).split())[:600])
