@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { speedChart } from './chart.js';
 import { ENGINE_TYPES } from './engine-types.js';
 import { flagReference } from './flag-reference.js';
 import { typeTables } from './type-tables.js';
@@ -16,11 +17,14 @@ const GENERATORS: [page: string, generate: () => string][] = [
 
 /** Each page that has a generated part, as it is and as it should be. */
 export function generatedPages(): { file: URL; current: string; fresh: string }[] {
-  return GENERATORS.map(([page, generate]) => {
+  const chart = new URL('../../docs/speed.svg', import.meta.url);
+  const figures = readFileSync(new URL('benchmarks.md', chart), 'utf8');
+  const pages = GENERATORS.map(([page, generate]) => {
     const file = new URL(`../../docs/${page}.md`, import.meta.url);
     const current = readFileSync(file, 'utf8');
     const [start, end] = [current.indexOf(START), current.indexOf(END)];
     if (start < 0 || end < start) throw new Error(`docs/${page}.md needs the lines ${START} and ${END}`);
     return { file, current, fresh: `${current.slice(0, start)}${START}\n\n${generate()}\n\n${current.slice(end)}` };
   });
+  return [...pages, { file: chart, current: readFileSync(chart, 'utf8'), fresh: speedChart(figures) }];
 }
