@@ -1,42 +1,54 @@
-export const EXIT_CODES = {
-  failed: 1,
-  /** A connection that was in use. */
-  lost: 1,
-  usage: 2,
-  differences: 3,
-  configuration: 10,
-  connection: 12,
-  validation: 20,
-  someTables: 40,
-  allTables: 41,
-} as const;
+import { ERROR_CODES, type ErrorCode, type FailureKind } from './error-codes.js';
 
-export type FailureKind = keyof typeof EXIT_CODES;
+/** What a failure is about, as far as that is known. The JSON log gives each as a field. */
+export interface Subject {
+  side?: 'source' | 'target';
+  /** As `schema.table`, or the path of a file. */
+  table?: string;
+  column?: string;
+  /** The row's key, as in `id=7`, or else its position. */
+  row?: string;
+}
 
-/** A failure whose message is written for the user: it names the cause and the way out. */
+/** A failure whose message is written for the user: it names the cause and the way out. Code reads only its fields. */
 export class Failure extends Error {
   constructor(
+    readonly code: ErrorCode,
     message: string,
-    readonly kind: FailureKind = 'failed',
+    readonly subject: Subject = {},
+    options?: ErrorOptions,
   ) {
-    super(message);
+    super(message, options);
+  }
+
+  get kind(): FailureKind {
+    return ERROR_CODES[this.code][0];
   }
 }
+
+export type RefusalCode = 'SERVER_REFUSED' | 'PERMISSION_DENIED' | 'LOCK_TIMEOUT' | 'HIDDEN_DATA';
 
 /** A server refused a statement. The connection is still alive. */
 export class ServerRefusal extends Failure {
   constructor(
+    override readonly code: RefusalCode,
     message: string,
-    readonly code: string,
-    /** For want of a right that GRANT would give. */
-    readonly denied = false,
+    /** The server's own code, such as an SQLSTATE. */
+    readonly serverCode: string,
+    subject?: Subject,
+    options?: ErrorOptions,
   ) {
-    super(message);
+    super(code, message, subject, options);
+  }
+
+  /** The same refusal with a fuller message, and with whatever more is known of its subject. */
+  reworded(message: string, subject: Subject = {}): ServerRefusal {
+    return new ServerRefusal(this.code, message, this.serverCode, { ...subject, ...this.subject }, { cause: this });
   }
 }
 
-export function isRefusal(error: unknown, ...codes: string[]): boolean {
-  return error instanceof ServerRefusal && codes.includes(error.code);
+export function isRefusal(error: unknown, ...serverCodes: string[]): boolean {
+  return error instanceof ServerRefusal && serverCodes.includes(error.serverCode);
 }
 
 /** Undefined if the server refuses the question, as it does to an account without the right to ask. */
@@ -50,7 +62,11 @@ export async function unlessRefused<T>(asking: Promise<T> | undefined): Promise<
 }
 
 /** A commit was sent and its reply was lost. */
-export class CommitInDoubt extends Failure {}
+export class CommitInDoubt extends Failure {
+  constructor(message: string, subject?: Subject) {
+    super('COMMIT_IN_DOUBT', message, subject);
+  }
+}
 
 export function messageOf(error: unknown): string {
   // A host with several addresses fails with one error for each, and no message of its own.

@@ -44,7 +44,7 @@ export async function validate(files: string[], log: Log): Promise<void> {
       invalid.push(file);
     }
   }
-  if (invalid.length > 0) throw new Failure(`Not valid: ${invalid.join(', ')}`, 'configuration');
+  if (invalid.length > 0) throw new Failure('CONFIGURATION', `Not valid: ${invalid.join(', ')}`);
 }
 
 export function compile(flow: Flow, options: { to: string } & KestraOptions & AirflowOptions): string {
@@ -63,8 +63,8 @@ export async function run(
       ? undefined
       : await open(options.report, 'a').catch((error: unknown) => {
           throw new Failure(
+            'CONFIGURATION',
             `Cannot write --report: ${messageOf(error)}. Check the path and its rights.`,
-            'configuration',
           );
         });
   try {
@@ -79,7 +79,7 @@ export async function run(
     const cause = first ? `Task ${first.label} failed: ${first.error}` : messageOf(stop.reason);
     const advice = rerunAdvice(failures);
     // A cause may end in SQL to be copied.
-    throw new Failure(advice && !cause.endsWith('.') ? `${cause};${advice}` : cause + advice);
+    throw new Failure('TASK_FAILED', advice && !cause.endsWith('.') ? `${cause};${advice}` : cause + advice);
   } finally {
     await report?.close();
   }

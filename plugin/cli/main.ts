@@ -31,6 +31,6 @@ await runProcess(Log.to(output), 'Failed Flow', async (log, stop) => {
       error.code === 'commander.help'
         ? 'Name a command'
         : error.message.replace(/^error: |\.$/g, '').replace(/(unknown option '[^=']*)=[^]*'/, "$1'");
-    throw new Failure(`${problem.replace('\n', ' ')}. See rowferry flow --help.`, 'usage');
+    throw new Failure('USAGE', `${problem.replace('\n', ' ')}. See rowferry flow --help.`);
   }
 });

@@ -66,6 +66,6 @@ export function withRunOptions(command: Command): Command {
 
 /** The error does not quote the pair, which may be a secret. */
 export function inputsFrom(pairs: string[] = []): Data {
-  if (!pairs.every((pair) => pair.includes('='))) throw new Failure('--input takes NAME=VALUE.', 'usage');
+  if (!pairs.every((pair) => pair.includes('='))) throw new Failure('USAGE', '--input takes NAME=VALUE.');
   return Object.fromEntries(pairs.map((pair) => pair.split(/=([^]*)/, 2) as [string, string]));
 }

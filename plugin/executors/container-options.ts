@@ -16,7 +16,7 @@ export interface ContainerOptions {
 /** Docker's sizes: 512m, 2GB, 1Gi. */
 export function bytesIn(size: string): number {
   const [, amount, unit] = /^(\d+(?:\.\d+)?)\s*([kmgt]?)i?b?$/i.exec(size.trim()) ?? [];
-  if (amount === undefined) throw new Failure(`${quoted(size)} is not a size. Write it like 512m or 2g.`, 'usage');
+  if (amount === undefined) throw new Failure('USAGE', `${quoted(size)} is not a size. Write it like 512m or 2g.`);
   return Math.round(Number(amount) * 1024 ** (unit ? 'kmgt'.indexOf(unit.toLowerCase()) + 1 : 0));
 }
 

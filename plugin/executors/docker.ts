@@ -48,7 +48,7 @@ async function ensureImage(
     ? `Build it with "docker build -t ${image} .", or name another with --image.`
     : 'Check containerImage.';
   if (pullPolicy === 'NEVER')
-    throw new Failure(`The image ${image} is not on this host, and pulling is off. ${advice}`);
+    throw new Failure('ORCHESTRATOR_ERROR', `The image ${image} is not on this host, and pulling is off. ${advice}`);
   try {
     const progress = await docker.pull(image, { abortSignal: stop });
     await new Promise((resolve, reject) => {
@@ -58,7 +58,7 @@ async function ensureImage(
       });
     });
   } catch (error) {
-    throw new Failure(`Cannot pull the image ${image}: ${messageOf(error).trim()}. ${advice}`);
+    throw new Failure('ORCHESTRATOR_ERROR', `Cannot pull the image ${image}: ${messageOf(error).trim()}. ${advice}`);
   }
 }
 
@@ -94,7 +94,10 @@ function createOptions(container: Container, { mounts, workingDir }: Shared): Do
 
 function makeFolder(path: string): Promise<unknown> {
   return mkdir(path, { recursive: true }).catch((error: unknown) => {
-    throw new Failure(`Cannot make the folder ${path}: ${messageOf(error)}. Check the path and its rights.`);
+    throw new Failure(
+      'FILE_ACCESS',
+      `Cannot make the folder ${path}: ${messageOf(error)}. Check the path and its rights.`,
+    );
   });
 }
 
@@ -118,7 +121,7 @@ async function follow(
     const { StatusCode: code } = (await container.wait()) as { StatusCode: number };
     await lines;
     if (code !== 0 && (await container.inspect()).State.OOMKilled)
-      throw new Failure('The container ran out of memory. Raise its limit.');
+      throw new Failure('TASK_FAILED', 'The container ran out of memory. Raise its limit.');
     return code;
   } finally {
     stop.removeEventListener('abort', end);
@@ -166,7 +169,7 @@ export class DockerExecutor implements Executor, ContainerRunner {
     } catch (error) {
       if (error instanceof Failure) throw error;
       const advice = statusOf(error) ? '' : " Check that it is running, and DOCKER_HOST or the task's host.";
-      throw new Failure(`Docker reports: ${messageOf(error).trim()}.${advice}`);
+      throw new Failure('ORCHESTRATOR_ERROR', `Docker reports: ${messageOf(error).trim()}.${advice}`);
     } finally {
       await container
         ?.remove({ force: true, v: true })

@@ -114,7 +114,7 @@ export class FlowDocument {
   }
 
   #refuse(offset: number, message: string): never {
-    throw new Failure(`${this.#position(offset)}: ${message}.`, 'configuration');
+    throw new Failure('CONFIGURATION', `${this.#position(offset)}: ${message}.`);
   }
 
   #position(offset: number): string {

@@ -38,7 +38,7 @@ export function readInput(
   const text = asTyped(given);
   const value = INPUT_TYPES[type](text);
   const refuse = (expected: string): never => {
-    throw new Failure(`The input ${quoted(id)} takes ${expected}.`, 'usage');
+    throw new Failure('USAGE', `The input ${quoted(id)} takes ${expected}.`);
   };
   if (value === undefined) refuse(`a value of type ${type}${type.startsWith('DATE') ? ', in ISO 8601' : ''}`);
   if (values && ![value].flat().every((item) => values.includes(asTyped(item)))) refuse(`one of ${values.join(', ')}`);
@@ -50,7 +50,7 @@ export function readInput(
 export function refuseUnknownInputs(inputs: Input[], given: Data): void {
   const ids = inputs.map(({ id }) => id);
   const unknown = Object.keys(given).find((id) => !ids.includes(id));
-  if (unknown) throw new Failure(`The flow has no input ${quoted(unknown)}.${didYouMean(unknown, ids)}`, 'usage');
+  if (unknown) throw new Failure('USAGE', `The flow has no input ${quoted(unknown)}.${didYouMean(unknown, ids)}`);
 }
 
 export function resolveInputs(inputs: Input[], given: Data): Data {
@@ -59,7 +59,7 @@ export function resolveInputs(inputs: Input[], given: Data): Data {
     const value = Object.hasOwn(given, input.id) ? given[input.id] : input.defaults;
     if (value !== undefined) return [input.id, readInput(input, value)];
     if (input.required === false) return [input.id, null];
-    throw new Failure(`The input ${quoted(input.id)} is required. Add --input ${input.id}=VALUE.`, 'usage');
+    throw new Failure('USAGE', `The input ${quoted(input.id)} is required. Add --input ${input.id}=VALUE.`);
   });
   return Object.fromEntries(values);
 }

@@ -4,7 +4,8 @@ import { readJson } from './json.js';
 
 export function loopValues(values: unknown, id: string): string[] {
   const list = Array.isArray(values) ? values : readJson(asTyped(values));
-  if (!Array.isArray(list)) throw new Failure(`The "values" of ${id} must be a list, or the JSON of one.`);
+  if (!Array.isArray(list))
+    throw new Failure('INVALID_EXPRESSION', `The "values" of ${id} must be a list, or the JSON of one.`);
   // As in Kestra, a repeated value runs once.
   return [...new Set(list.map(asTyped))];
 }

@@ -19,7 +19,7 @@ export class InvalidFlow extends Failure {
 
   constructor(document: FlowDocument, problems: Problem[], advice = '') {
     const lines = [...new Set(problems.slice(0, MOST_PROBLEMS_SHOWN).map((problem) => document.describe(problem)))];
-    super(`${lines[0]}${lines.length > 1 ? ` (and ${lines.length - 1} more)` : ''} ${advice}`.trim(), 'configuration');
+    super('CONFIGURATION', `${lines[0]}${lines.length > 1 ? ` (and ${lines.length - 1} more)` : ''} ${advice}`.trim());
     this.lines = lines;
   }
 }

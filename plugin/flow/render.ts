@@ -17,7 +17,10 @@ function lookUp({ root, keys }: Extract<Expression, { kind: 'path' }>, scope: Sc
   for (const key of keys.map((expression) => asTyped(evaluate(expression, scope)))) {
     path += `.${key}`;
     if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) {
-      throw new Missing(`${quoted(path)} has no value. Check the name, or give a fallback with ??.`);
+      throw new Missing(
+        'INVALID_EXPRESSION',
+        `${quoted(path)} has no value. Check the name, or give a fallback with ??.`,
+      );
     }
     value = (value as Record<string, unknown>)[key];
   }
@@ -34,7 +37,7 @@ function compare(operator: Comparison, left: unknown, right: unknown): boolean {
   );
   if (operator === '==' || operator === '!=') return (a === b) === (operator === '==');
   if (a === null || b === null || Number.isNaN(a) || Number.isNaN(b)) {
-    throw new Failure(`Cannot order ${quoted(asTyped(left))} and ${quoted(asTyped(right))}.`);
+    throw new Failure('INVALID_EXPRESSION', `Cannot order ${quoted(asTyped(left))} and ${quoted(asTyped(right))}.`);
   }
   return { '<': a < b, '<=': a <= b, '>': a > b, '>=': a >= b }[operator];
 }
@@ -54,6 +57,7 @@ function evaluate(expression: Expression, scope: Scope): unknown {
       const date = DateTime.fromISO(text, { zone: expression.zone });
       if (date.isValid) return date.toFormat(expression.pattern, { locale: 'en-US' });
       throw new Failure(
+        'INVALID_EXPRESSION',
         `Cannot format ${quoted(text)} as a date in ${expression.zone}. It must be ISO 8601, in a known zone.`,
       );
     }

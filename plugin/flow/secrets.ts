@@ -10,7 +10,7 @@ export interface SecretSources {
 }
 
 function unreadableDirectory(error: unknown): never {
-  throw new Failure(`Cannot read --secrets-dir: ${messageOf(error)}.`, 'configuration');
+  throw new Failure('CONFIGURATION', `Cannot read --secrets-dir: ${messageOf(error)}.`);
 }
 
 function fromBase64(variable: string, text: string): string {
@@ -18,7 +18,7 @@ function fromBase64(variable: string, text: string): string {
   const value = Buffer.from(compact, 'base64').toString();
   // Node's decoder skips what it does not understand, so a plain password would turn into noise.
   if (Buffer.from(value).toString('base64').replace(/=+$/, '') === compact.replace(/=+$/, '')) return value;
-  throw new Failure(`${variable} is not base64. Encode the secret: printf %s "$VALUE" | base64`, 'configuration');
+  throw new Failure('CONFIGURATION', `${variable} is not base64. Encode the secret: printf %s "$VALUE" | base64`);
 }
 
 function variablesIn(text: string): Map<string, string | undefined> {
@@ -53,5 +53,5 @@ export async function loadSecrets(
   const missing = names.filter((name) => !secrets.has(name));
   if (missing.length === 0) return secrets;
   const advice = `Set SECRET_${missing[0].toUpperCase()} to its base64, or use --secrets-file or --secrets-dir.`;
-  throw new Failure(`Missing secrets: ${missing.join(', ')}. ${advice}`, 'configuration');
+  throw new Failure('CONFIGURATION', `Missing secrets: ${missing.join(', ')}. ${advice}`);
 }

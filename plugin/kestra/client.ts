@@ -54,8 +54,8 @@ export class KestraClient {
     } catch (error) {
       this.stop.throwIfAborted();
       throw new Failure(
+        'CONNECTION_FAILED',
         `Cannot reach Kestra at ${url}: ${messageOf((error as Error).cause ?? error)}. Check --url.`,
-        'connection',
       );
     }
   }
@@ -65,18 +65,20 @@ export class KestraClient {
     const text = await response.text();
     if (response.status === 401 || response.status === 403) {
       const advice = 'Set KESTRA_USER and KESTRA_PASSWORD, or KESTRA_API_TOKEN.';
-      throw new Failure(`Kestra refused the credentials (${response.status}). ${advice}`, 'connection');
+      throw new Failure('CONNECTION_FAILED', `Kestra refused the credentials (${response.status}). ${advice}`);
     }
     let answer: Data;
     try {
       answer = JSON.parse(text) as Data;
     } catch {
       throw new Failure(
+        'ORCHESTRATOR_ERROR',
         `${method} /api/v1/${path} gave status ${response.status} and no JSON. Check --url and --tenant.`,
       );
     }
     if (response.ok) return answer as T;
     throw new Failure(
+      'ORCHESTRATOR_ERROR',
       `Kestra refused ${method} /api/v1/${path} (${response.status}): ${shorten(asTyped(answer.detail ?? answer.message ?? text), 1000)}`,
     );
   }
@@ -87,7 +89,11 @@ export class KestraClient {
 
   async version(): Promise<string> {
     const { version } = await this.#json<{ version?: string }>('GET', 'configs');
-    if (!version) throw new Failure('The server does not tell its version. Check --url, or add --kestra-version.');
+    if (!version)
+      throw new Failure(
+        'ORCHESTRATOR_ERROR',
+        'The server does not tell its version. Check --url, or add --kestra-version.',
+      );
     return version;
   }
 

@@ -49,7 +49,7 @@ async function follow(client: KestraClient, execution: string, log: Log, stop: A
       failures = 0;
     } catch (error) {
       if (stop.aborted || ++failures >= MOST_FAILED_POLLS)
-        throw new Failure(`${messageOf(error)} Execution ${execution} may still be running in Kestra.`);
+        throw new Failure('STOPPED', `${messageOf(error)} Execution ${execution} may still be running in Kestra.`);
     }
   }
 }
@@ -57,7 +57,7 @@ async function follow(client: KestraClient, execution: string, log: Log, stop: A
 export async function deploy(flow: Flow, options: DeployOptions, log: Log, stop: AbortSignal): Promise<void> {
   const address = URL.canParse(options.url) ? new URL(options.url) : undefined;
   if (!address?.protocol.startsWith('http') || address.username || address.password) {
-    throw new Failure('--url takes http(s)://host:port. Credentials go into KESTRA_USER and KESTRA_PASSWORD.', 'usage');
+    throw new Failure('USAGE', '--url takes http(s)://host:port. Credentials go into KESTRA_USER and KESTRA_PASSWORD.');
   }
   // Kestra would ignore a mistyped name, and run with the default.
   refuseUnknownInputs(flow.inputs, options.inputs);
@@ -67,7 +67,7 @@ export async function deploy(flow: Flow, options: DeployOptions, log: Log, stop:
   const yaml = compileForKestra(flow, { ...options, kestraVersion });
 
   for (const { constraints, warnings, deprecationPaths } of await client.validate(yaml)) {
-    if (constraints) throw new Failure(`Kestra finds the compiled flow invalid: ${constraints}`, 'configuration');
+    if (constraints) throw new Failure('CONFIGURATION', `Kestra finds the compiled flow invalid: ${constraints}`);
     for (const warning of warnings ?? []) log.warn(warning);
     for (const path of deprecationPaths ?? []) log.warn(`Deprecated in this Kestra: ${path}`);
   }
@@ -81,5 +81,6 @@ export async function deploy(flow: Flow, options: DeployOptions, log: Log, stop:
   log.info(`Execution : ${execution}`);
   const state = await follow(client, execution, log, stop);
   log.summary(`Flow State : ${state}`);
-  if (state !== 'SUCCESS' && state !== 'WARNING') throw new Failure(`Execution ${execution} ended ${state}.`);
+  if (state !== 'SUCCESS' && state !== 'WARNING')
+    throw new Failure('TASK_FAILED', `Execution ${execution} ended ${state}.`);
 }

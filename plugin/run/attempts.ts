@@ -56,7 +56,10 @@ export async function withTimeout<T>(
 ): Promise<T> {
   if (!timeout) return work(outer);
   const own = new AbortController();
-  const timer = setTimeout(() => own.abort(new Failure(`It timed out after ${timeout}.`)), millisecondsOf(timeout));
+  const timer = setTimeout(
+    () => own.abort(new Failure('TASK_FAILED', `It timed out after ${timeout}.`)),
+    millisecondsOf(timeout),
+  );
   const stop = AbortSignal.any([outer, own.signal]);
   setMaxListeners(0, stop);
   return work(stop).finally(() => clearTimeout(timer));

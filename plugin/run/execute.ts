@@ -33,7 +33,7 @@ export interface Prepared {
 /** Everything that can stop a flow before its first task. */
 export async function prepare(flow: Flow, options: RunOptions, log: Log): Promise<Prepared> {
   refuseKestraOnly(flow);
-  if (flow.fields.disabled) throw new Failure('The flow is disabled. Remove "disabled" to run it.', 'configuration');
+  if (flow.fields.disabled) throw new Failure('CONFIGURATION', 'The flow is disabled. Remove "disabled" to run it.');
   const selection = options.only ? select(flow, options.only) : EVERYTHING;
   const inputs = resolveInputs(flow.inputs, options.inputs);
   const tasks = tasksIn(flow);

@@ -92,9 +92,11 @@ function runJob(task: JobTask, { flow, runners, scope, key, step, onlyTables, lo
   if (step?.shard !== undefined) settings.shard = String(step.shard);
   if (onlyTables) settings.onlyTables = asTyped(onlyTables);
   for (const [name, text] of Object.entries(settings)) {
-    if (text.includes('\0')) throw new Failure(`"${name}" holds a NUL character, which no setting can.`);
+    if (text.includes('\0'))
+      throw new Failure('INVALID_EXPRESSION', `"${name}" holds a NUL character, which no setting can.`);
     if (Buffer.byteLength(text) > LONGEST_SETTING_BYTES)
       throw new Failure(
+        'LIMIT_EXCEEDED',
         `"${name}" is longer than ${LONGEST_SETTING_BYTES} bytes. Put long SQL in a file, as fileInput.`,
       );
   }

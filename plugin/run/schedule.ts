@@ -15,7 +15,7 @@ export async function runOnSchedule(
 ): Promise<void> {
   const schedules = flow.schedules.filter(({ disabled }) => !disabled);
   if (schedules.length === 0)
-    throw new Failure('The flow has no Schedule trigger. Add one, or use flow run.', 'configuration');
+    throw new Failure('CONFIGURATION', 'The flow has no Schedule trigger. Add one, or use flow run.');
   const optionsOf = (schedule: Schedule): RunOptions => ({
     ...options,
     inputs: { ...schedule.inputs, ...options.inputs },

@@ -15,7 +15,7 @@ export const EVERYTHING: Selection = { runs: () => true, tablesOf: () => undefin
 
 /** Each entry is a task's id, `task:table`, or a table if only one task has `tables`. */
 export function select(flow: Flow, entries: string[]): Selection {
-  if (entries.length === 0) throw new Failure('--only is empty. Name a task, or leave it out.', 'usage');
+  if (entries.length === 0) throw new Failure('USAGE', '--only is empty. Name a task, or leave it out.');
   const tasks = tasksIn(flow);
   const fanOuts = tasks.filter((task) => task.kind === 'job' && 'tables' in task.properties);
   const tables = new Map<Task, string[]>();
@@ -31,10 +31,10 @@ export function select(flow: Flow, entries: string[]): Selection {
           id,
           tasks.map((candidate) => candidate.id),
         ) || ' Name a table as TASK:TABLE.';
-      throw new Failure(`--only names ${quoted(id)}, which is no task of this flow.${hint}`, 'usage');
+      throw new Failure('USAGE', `--only names ${quoted(id)}, which is no task of this flow.${hint}`);
     }
     if (table && !fanOuts.includes(task))
-      throw new Failure(`--only names a table of ${quoted(id)}, which has no "tables".`, 'usage');
+      throw new Failure('USAGE', `--only names a table of ${quoted(id)}, which has no "tables".`);
     if (table) tables.set(task, [...(tables.get(task) ?? []), table]);
     else whole.push(task);
     return task;
@@ -49,8 +49,8 @@ export function select(flow: Flow, entries: string[]): Selection {
     const absent = outputsUsedBy(task).find((id) => ![...running].some((other) => other.id === id));
     if (absent)
       throw new Failure(
+        'USAGE',
         `${quoted(task.id)} reads the outputs of ${quoted(absent)}. Add that to --only, if it may run again.`,
-        'usage',
       );
   }
   return { runs: (task) => running.has(task), tablesOf: (task) => tables.get(task) };

@@ -27,7 +27,7 @@ export async function takeSlot(flow: Flow, log: Log, stop: AbortSignal): Promise
       }
     }
     const busy = `The flow is at its concurrency limit of ${limit}`;
-    if (behavior === 'FAIL') throw new Failure(`${busy}. Let a run finish first.`);
+    if (behavior === 'FAIL') throw new Failure('TASK_FAILED', `${busy}. Let a run finish first.`);
     if (!waited) log.warn(`${busy}, so this run ${behavior === 'CANCEL' ? 'is cancelled' : 'waits'}`);
     if (behavior === 'CANCEL') return undefined;
     await sleep(POLL_MS);

@@ -35,17 +35,17 @@ function readArguments(command: CliCommand, args: string[]): Flags {
     const flag = shownFlag(property, info);
     const value = attached === undefined && takesValue(info, args[i + 1]) ? args[++i] : attached;
     if (info.value && value === undefined)
-      throw new Failure(`${flag} has no value. Write ${flag} <${info.value}>.`, 'usage');
+      throw new Failure('USAGE', `${flag} has no value. Write ${flag} <${info.value}>.`);
     // An unset shell variable leaves a flag without its value, and the next flag might be --dry-run.
     const next = attached === undefined && value?.startsWith('--') && splitFlag(value).typed;
     if (next && findFlag(schema, next)) {
       throw new Failure(
+        'USAGE',
         `${flag} has no value: another flag follows it. For a value like that, write ${flag}=VALUE.`,
-        'usage',
       );
     }
     if (info.neverBlank && !info.repeatable && typeof given[property] === 'string')
-      throw new Failure(`${flag} is given twice. Give it once.`, 'usage');
+      throw new Failure('USAGE', `${flag} is given twice. Give it once.`);
     add(found, value);
     previous = found;
   }
@@ -94,7 +94,7 @@ export function readInvocation(command: CliCommand, args: string[], environment:
       const variable = variables.get(findFlag(command.schema, flag)?.[0] ?? '');
       return variable ? `${flag} comes from ${variable}.` : [];
     });
-    throw new Failure([error.message, ...origins].join(' '), error.kind);
+    throw new Failure(error.code, [error.message, ...origins].join(' '));
   }
 }
 

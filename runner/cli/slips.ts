@@ -19,7 +19,7 @@ const COUNTERPARTS: Record<string, string> = {
 export function unknownCommand(word: string): Failure {
   const names = [...COMMANDS.map(({ name }) => name), 'flow'];
   const meant = /^import$/i.test(word) ? ' To import files, give their path as --source.' : didYouMean(word, names);
-  return new Failure(`The first argument is no command.${meant} The commands are ${names.join(', ')}.`, 'usage');
+  return new Failure('USAGE', `The first argument is no command.${meant} The commands are ${names.join(', ')}.`);
 }
 
 function nearestFlag({ schema }: CliCommand, typed: string): string | undefined {
@@ -61,5 +61,5 @@ function problemWith(command: CliCommand, argument: string, previous?: [string, 
 
 export function unknownArgument(command: CliCommand, argument: string, previous?: [string, FieldInfo]): Failure {
   const help = command === impliedCommand([]) ? 'rowferry --help' : `rowferry ${command.name} --help`;
-  return new Failure(`${problemWith(command, argument, previous)} See ${help}.`, 'usage');
+  return new Failure('USAGE', `${problemWith(command, argument, previous)} See ${help}.`);
 }

@@ -32,7 +32,7 @@ function commandFor(flags: Record<string, unknown>, tables: string[]): string {
 function invocationOf(flags: Record<string, unknown>, step?: Step): Invocation {
   const job = parseTransferJob(flags, step);
   const problem = missingFlag(job);
-  if (problem) throw new Failure(problem, 'usage');
+  if (problem) throw new Failure('USAGE', problem);
   return {
     settings: job,
     async run(log, stop) {

@@ -54,8 +54,8 @@ async function refuseItself(ends: Readable, from: TableName | undefined, to: Tab
   });
   if (first !== second) return;
   throw new Failure(
+    'USAGE',
     `The source and the target are the same table, ${displayName(to)}. Check --target, or add --targetschema.`,
-    'usage',
   );
 }
 
@@ -135,7 +135,10 @@ export async function chooseTables(ends: Readable, job: DiffJob, log: Log): Prom
     const coupleOf = (plan: SourcePlan): Couple => {
       const columns = plan.selection.columns.filter(({ name }) => !excluded.includes(name.toLowerCase()));
       if (columns.length === 0)
-        throw new Failure('--excludecolumns leaves no column to compare. Leave the table out with --excludetables.');
+        throw new Failure(
+          'NOTHING_SELECTED',
+          '--excludecolumns leaves no column to compare. Leave the table out with --excludetables.',
+        );
       const own = { ...reading, excludeColumns: job.excludeColumns, renamed: renamedBy(namer, plan) };
       const rest = { ...plan, selection: { ...plan.selection, columns } };
       return { source: rest, table, targetFrom: fromItems.get(idOf(table)), job: own, log: about.log };

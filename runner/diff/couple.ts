@@ -36,7 +36,7 @@ function keyOf({ source, key }: Couple, target: SourcePlan, pairs: ColumnPair[])
   const named = key?.map((name) => {
     const pair = matchName(name, pairs, ({ from }) => from.name);
     if (pair) return pair.from.name;
-    throw new Failure(`--key names ${quoted(name)}, which is not among the columns that are compared.`);
+    throw new Failure('NOT_FOUND', `--key names ${quoted(name)}, which is not among the columns that are compared.`);
   });
   const keys = [
     source.primaryKey.map((name) => pairs.find(({ from }) => from.name === name)),

@@ -24,15 +24,15 @@ function report(verdicts: Map<Choice, Verdict>, log: Log): void {
   log.summary(`Total time : Elapsed=${Math.round(performance.now())} ms`);
   if (failed.length > 0) {
     throw new Failure(
+      compared.length > 0 ? 'SOME_TABLES_FAILED' : 'ALL_TABLES_FAILED',
       `${failed.length} of ${verdicts.size} tables could not be compared. ${failed[0].label}: ${messageOf(failed[0].error)}`,
-      compared.length > 0 ? 'someTables' : 'allTables',
     );
   }
   if (different.length === 0) return log.summary('Completed Diff : no differences');
   const [{ label, differences }] = different;
   throw new Failure(
+    'DIFFERENCES',
     `${different.length} of ${verdicts.size} tables differ. ${label}: ${differences[0]}.`,
-    'differences',
   );
 }
 

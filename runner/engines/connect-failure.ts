@@ -13,7 +13,7 @@ export class ConnectFailure extends Failure {
     readonly answered: boolean,
     readonly problem?: ConnectProblem,
   ) {
-    super(message, 'connection');
+    super('CONNECTION_FAILED', message);
   }
 }
 
@@ -32,8 +32,8 @@ const passwordVariable = ({ side }: Access): string => `ROWFERRY_${side.toUpperC
 export function missingLogin(access: Access): Failure {
   const { side } = access;
   return new Failure(
+    'CONFIGURATION',
     `Cannot log in to the ${side}: give a user and a password, in its URL or with --${side}user and ${passwordVariable(access)}.`,
-    'configuration',
   );
 }
 

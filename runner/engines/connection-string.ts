@@ -151,14 +151,14 @@ export function parseConnectionString(text: string, flag: string): Address {
     if (!/^\s*[\w .-]+=/.test(text.replace(/^[\s;]+/, ''))) throw new Error('no settings');
     return LIBPQ.test(text) ? parseLibpq(text) : parseAdoNet(text);
   } catch (error) {
-    if (error instanceof Mistyped) throw new Failure(`${flag} cannot be read. ${error.message}`, 'configuration');
+    if (error instanceof Mistyped) throw new Failure('CONFIGURATION', `${flag} cannot be read. ${error.message}`);
     const bare = bareDatabaseProblem(text, flag);
-    if (bare) throw new Failure(bare, 'usage');
+    if (bare) throw new Failure('USAGE', bare);
     if (/^\s*jdbc:/i.test(text))
-      throw new Failure(`${flag} is a JDBC address. Write it as scheme://user@host:port/database.`, 'configuration');
+      throw new Failure('CONFIGURATION', `${flag} is a JDBC address. Write it as scheme://user@host:port/database.`);
     const advice = isUrl
       ? 'Write it as scheme://user:password@host:port/database, with @ : / ? # % in the password percent-encoded.'
       : 'Write it as a URL such as postgres://user@host/database, or as Key=value pairs separated by semicolons.';
-    throw new Failure(`${flag} cannot be read. ${advice}`, 'configuration');
+    throw new Failure('CONFIGURATION', `${flag} cannot be read. ${advice}`);
   }
 }

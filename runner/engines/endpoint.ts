@@ -62,10 +62,10 @@ function spellingOf(side: Side, flags: ConnectionSettings, inString: Settings): 
   const spelling = inString.scheme ?? flags.ConnectionType;
   if (spelling) return spelling.toLowerCase();
   throw new Failure(
+    'USAGE',
     flags[''] || flags.ConnectString || flags.Server
       ? `Say what kind of server the ${side} is: add --${side}connectiontype, such as pgsql or mssql, or give --${side} as a URL.`
       : `Say where the ${side} is: --${side} URL, or --${side}connectiontype with --${side}server.`,
-    'usage',
   );
 }
 
@@ -77,8 +77,8 @@ function findEngine(spelling: string, side: Side, entries: Addressable[], isSche
   // SQLAlchemy names its driver after a plus.
   const meant = didYouMean(spelling.split('+')[0], all);
   throw new Failure(
+    'USAGE',
     `The ${side} type ${quoted(spelling)} is not supported.${meant} Use one of ${listed.join(', ')}.`,
-    'usage',
   );
 }
 
@@ -86,11 +86,11 @@ function requireOneAddress(side: Side, flags: ConnectionSettings, entries: Addre
   const store = entries === ENGINES && storeScheme(flags['']);
   if (store) {
     const advice = 'To copy tables there once, run that with --until caught-up, and then rowferry replicate drop.';
-    throw new Failure(`${store}:// can only be the target of rowferry replicate. ${advice}`, 'usage');
+    throw new Failure('USAGE', `${store}:// can only be the target of rowferry replicate. ${advice}`);
   }
   if (flags[''] && flags.ConnectString)
-    throw new Failure(`Give --${side} or --${side}connectstring, not both.`, 'usage');
-  if (flags.Trusted && flags.User) throw new Failure(`Give --${side}trusted or --${side}user, not both.`, 'usage');
+    throw new Failure('USAGE', `Give --${side} or --${side}connectstring, not both.`);
+  if (flags.Trusted && flags.User) throw new Failure('USAGE', `Give --${side}trusted or --${side}user, not both.`);
 }
 
 const given = (settings: Settings): Settings =>
@@ -125,8 +125,8 @@ function requireHost(host: string, { instancename = '' }: Access['extras'], side
   const isHost = host.startsWith('/') ? !/[=@]|:\/\//.test(host) : isIP(host) || /^[\p{L}\p{N}_.-]+$/u.test(host);
   if (isHost && /^[\p{L}\p{N}_$#.-]*$/u.test(instancename)) return;
   throw new Failure(
+    'CONFIGURATION',
     `The ${side}'s server takes a host and a port alone, and only one of each. Give a URL with --${side}.`,
-    'configuration',
   );
 }
 
@@ -168,12 +168,12 @@ export async function resolveAccess(
   for (const [name, value] of Object.entries(extras)) if (SECRET_NAME.test(name)) secrets.add(value);
 
   if (!claimed && !string && !settings.host)
-    throw new Failure(`Say where the ${side} is: add --${side}server.`, 'usage');
+    throw new Failure('USAGE', `Say where the ${side} is: add --${side}server.`);
   const host = settings.host ?? 'localhost';
   if (!claimed) requireHost(host, extras, side);
   const port = Number(settings.port ?? entry.defaultPort);
   if (!claimed && (!Number.isInteger(port) || port < 1 || port > 65535)) {
-    throw new Failure(`The ${side}'s port must be a number from 1 to 65535.`, 'configuration');
+    throw new Failure('CONFIGURATION', `The ${side}'s port must be a number from 1 to 65535.`);
   }
   const origins = [...defaults.origins].filter(([setting]) => !(setting in typed));
   const access: Access = {

@@ -24,6 +24,6 @@ export function readIfPresent(path: string): string {
     return existsSync(path) ? readFileSync(path, 'utf8') : '';
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'EACCES') return '';
-    throw new Failure(`Cannot read ${path}: ${messageOf(error)}. Mend it or remove it.`, 'configuration');
+    throw new Failure('CONFIGURATION', `Cannot read ${path}: ${messageOf(error)}. Mend it or remove it.`);
   }
 }

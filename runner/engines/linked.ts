@@ -15,6 +15,7 @@ export function orphansOf(syntax: Syntax, key: ForeignKey, rows: TableName): str
 
 export function orphanFailure({ name, table, columns, parent }: ForeignKey, values: (string | null)[]): Failure {
   return new Failure(
+    'KEY_CONFLICT',
     `A row of ${displayName(table)} breaks foreign key ${name}: ${displayName(parent)} has no parent for ` +
       `(${columns.join(', ')}) = (${shorten(values.join(', '), 64)}). Mend the source's rows.`,
   );
@@ -38,6 +39,7 @@ export async function publishInOrder(
   const cycle = layers.find((layer) => layer.length > 1);
   if (cycle) {
     throw new Failure(
+      'UNSUPPORTED',
       `The foreign keys of ${cycle.map(({ table }) => displayName(table)).join(', ')} form a cycle, and this server checks each statement. Drop one of them for the load.`,
     );
   }

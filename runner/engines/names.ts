@@ -12,7 +12,7 @@ export function matchName<T>(
   const alike = candidates.filter((candidate) => nameOf(candidate).toLowerCase() === wanted.toLowerCase());
   if (exact !== undefined || alike.length < 2) return exact ?? alike[0];
   const spellings = alike.map((candidate) => quoted(nameOf(candidate))).join(' or ');
-  throw new Failure(`${quoted(wanted)} could mean ${spellings}. Write it in the exact letter case.`);
+  throw new Failure('AMBIGUOUS_NAME', `${quoted(wanted)} could mean ${spellings}. Write it in the exact letter case.`);
 }
 
 /** What is left of a name when its letter case and the way that its words are joined do not count. */
@@ -48,10 +48,11 @@ export async function requireSchema(catalog: Catalog, name: string | undefined, 
   if (schema !== undefined) return schema;
   if (name === undefined)
     throw new Failure(
+      'NOT_FOUND',
       `The ${side} connection has no default schema. Name a database in its URL, or add --${side}schema.`,
     );
   const way = side === 'target' ? 'Check the name, or create it' : "Check the name, and the account's rights";
-  throw new Failure(`The ${side} has no schema ${quoted(name)} that this account can see. ${way}.`);
+  throw new Failure('NOT_FOUND', `The ${side} has no schema ${quoted(name)} that this account can see. ${way}.`);
 }
 
 /** What to say of a table that was not found. A URL without a database leads to another one, so that is named too. */

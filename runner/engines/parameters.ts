@@ -156,7 +156,7 @@ export function unknownParameter(parameters: Parameter[], at: number, known: str
     ? `the unknown parameter ${quoted(name)}`
     : `an unknown parameter, number ${at + 1} of ${parameters.length}, which is not shown as it may be part of a password`;
   const advice = meant ? `Did you mean ${quoted(meant)}?` : 'Correct it or remove it.';
-  return new Failure(`${origin} has ${shown}. ${advice}`, 'configuration');
+  return new Failure('CONFIGURATION', `${origin} has ${shown}. ${advice}`);
 }
 
 /** `origin` starts a sentence. Of a repeated parameter the last counts, as in libpq and ADO.NET. No error quotes a value. */
@@ -167,7 +167,7 @@ export function readParameters(parameters: Parameter[], rules: Rule[], side: Sid
     const rule = ruleFor(name, rules);
     if (!rule) throw unknownParameter(parameters, at, rules.flatMap(namesOf), origin);
     const refuse = (why: string): never => {
-      throw new Failure(`${origin} has the parameter ${quoted(name)}, which ${why}`, 'configuration');
+      throw new Failure('CONFIGURATION', `${origin} has the parameter ${quoted(name)}, which ${why}`);
     };
     if (value === '') continue;
     if (value.includes('=') && !escaped && !rule.holdsPairs && !SECRET_NAME.test(name))

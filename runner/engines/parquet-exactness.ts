@@ -47,6 +47,7 @@ export async function inexactColumns(
         // Spark's count of days overflows for the latest years. Read as a timestamp, such a value lands in another era.
         if (!(error instanceof ServerRefusal && error.message.includes('outside of target range'))) throw error;
         throw new Failure(
+          'VALUE_UNREADABLE',
           about(
             name,
             'has an INT96 timestamp whose day is out of range. Write it as INT64 microseconds (in Spark, spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS)',

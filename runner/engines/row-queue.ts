@@ -52,7 +52,10 @@ export class RowQueue {
     vectors.forEach((vector, column) => this.decoders[column](rows, vector));
     for (let row = rows.first; row < end; row++) {
       if (rows.cursors[row] === this.#ends[row]) continue;
-      throw new Failure('The source sent a row that does not match its columns. Run the transfer again.');
+      throw new Failure(
+        'PROTOCOL_ERROR',
+        'The source sent a row that does not match its columns. Run the transfer again.',
+      );
     }
   }
 }

@@ -13,7 +13,7 @@ const WRONG_CREDENTIALS = ['InvalidAccessKeyId', 'SignatureDoesNotMatch', 'Expir
 export function splitS3Url(url: string): { bucket: string; key: string } {
   const [, bucket, key] = /^s3:\/\/([^/]*)\/?(.*)$/is.exec(url)!;
   if (!/^[\w.-]+$/.test(bucket))
-    throw new Failure('An S3 address is s3://bucket/path, without credentials.', 'configuration');
+    throw new Failure('CONFIGURATION', 'An S3 address is s3://bucket/path, without credentials.');
   return { bucket, key };
 }
 
@@ -21,7 +21,7 @@ export function splitS3Url(url: string): { bucket: string; key: string } {
 export function s3Client({ endpoint = process.env.S3_ENDPOINT || undefined, profile, stallMs }: S3Settings): S3Client {
   const isCustom = Boolean(endpoint ?? process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL);
   if (endpoint && !/^https?:\/\/[^@]+$/i.test(endpoint))
-    throw new Failure('The S3 endpoint is a URL such as https://host:9000, without credentials.', 'configuration');
+    throw new Failure('CONFIGURATION', 'The S3 endpoint is a URL such as https://host:9000, without credentials.');
   // The SDK warns on stderr that it will one day need a newer Node than 20.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   return new S3Client({
@@ -49,9 +49,13 @@ export function s3Failure(error: unknown, doing: string): Error {
   const status = statusOf(error);
   const cause = `Cannot ${doing}: ${messageOf(error).replace(/\.$/, '')}.`;
   if (name === 'CredentialsProviderError')
-    return new Failure(`${cause} Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or --cloudprofile.`, 'connection');
-  if (WRONG_CREDENTIALS.includes(name)) return new Failure(`${cause} Check the AWS credentials.`, 'connection');
-  if (status === undefined) return new Failure(`${cause} Check --s3endpoint and the network.`, 'connection');
-  if (status >= 500) return new Failure(`${cause} The store itself failed, with status ${status}. Run it again.`);
-  return new Failure(`${cause} Check the bucket's name and the account's rights on it.`);
+    return new Failure(
+      'CONNECTION_FAILED',
+      `${cause} Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or --cloudprofile.`,
+    );
+  if (WRONG_CREDENTIALS.includes(name)) return new Failure('CONNECTION_FAILED', `${cause} Check the AWS credentials.`);
+  if (status === undefined) return new Failure('CONNECTION_FAILED', `${cause} Check --s3endpoint and the network.`);
+  if (status >= 500)
+    return new Failure('FILE_ACCESS', `${cause} The store itself failed, with status ${status}. Run it again.`);
+  return new Failure('FILE_ACCESS', `${cause} Check the bucket's name and the account's rights on it.`);
 }

@@ -127,7 +127,15 @@ export abstract class Session {
   refusal(parts: (string | undefined)[], code: string, denied = false): ServerRefusal {
     const said = parts.filter((part) => part !== undefined).map((part) => shorten(part, 300).replace(/\.$/, ''));
     if (denied) said.push(RIGHT_ADVICE);
-    return new ServerRefusal(`The ${this.access.side} reports: ${said.join('. ')}.`, code, denied);
+    const reason = denied
+      ? 'PERMISSION_DENIED'
+      : parts.includes(LOCK_ADVICE)
+        ? 'LOCK_TIMEOUT'
+        : parts.includes(ROW_SECURITY_ADVICE)
+          ? 'HIDDEN_DATA'
+          : 'SERVER_REFUSED';
+    const { side } = this.access;
+    return new ServerRefusal(reason, `The ${side} reports: ${said.join('. ')}.`, code, { side });
   }
 
   /** Ends a session whose connection is gone or unusable, and with it the run. */
@@ -135,7 +143,7 @@ export abstract class Session {
     const where = `the ${this.access.side} at ${addressOf(this.access)}`;
     const said = messageOf(cause).replace(/\.$/, '');
     return this.abandon(
-      new Failure(`Lost the connection to ${where}: ${said}. Check the server and the network.`, 'lost'),
+      new Failure('CONNECTION_LOST', `Lost the connection to ${where}: ${said}. Check the server and the network.`),
     );
   }
 
@@ -151,7 +159,7 @@ export abstract class Session {
   async close(): Promise<void> {
     if (!this.#ended) {
       const goodbye = this.sayGoodbye().catch(() => {});
-      this.#end(new Failure('The connection is closed.'), false);
+      this.#end(new Failure('STOPPED', 'The connection is closed.'), false);
       await Promise.race([goodbye, new Promise((resolve) => setTimeout(resolve, REAP_MS).unref())]);
       this.socket.destroy();
     }

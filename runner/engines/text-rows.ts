@@ -146,6 +146,7 @@ export async function* toBatches(
     if (cell !== null && !parsers[column](cell, vector, row)) {
       const { name, native } = columns[column];
       throw new Failure(
+        'VALUE_UNREADABLE',
         `In column ${quoted(name)}, row ${position} of its chunk: the value ${quoted(String(cell))} cannot be read as ${native}. ` +
           'Correct or filter the row, or select the column as text with --query.',
       );

@@ -53,12 +53,12 @@ function readPem(pathOrText: string | undefined, what: string): string | undefin
     const reason = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? 'not a path';
     const path = PLAIN_PATH.test(pathOrText) ? pathOrText : 'its path, which is not shown as it may hold a password';
     throw new Failure(
+      'CONFIGURATION',
       `Cannot read ${what} from ${path}: ${reason}. Give a PEM file's path, or its text.`,
-      'configuration',
     );
   }
   if (text.includes('-----BEGIN')) return text;
-  throw new Failure(`${quoted(pathOrText)}, given as ${what}, is not in PEM format. Convert it.`, 'configuration');
+  throw new Failure('CONFIGURATION', `${quoted(pathOrText)}, given as ${what}, is not in PEM format. Convert it.`);
 }
 
 const encrypts = (mode: TlsMode | undefined): boolean => mode !== undefined && mode !== 'off' && mode !== 'offered';
@@ -69,7 +69,7 @@ function modeNamed({ tlsMode, trustCertificate }: Settings, hasCa: boolean, side
   if (!mode) {
     const modes = 'disable, prefer, require, verify-ca or verify-full';
     const shown = /^[a-z_-]{1,16}$/i.test(tlsMode) ? ` ${quoted(tlsMode)}` : '';
-    throw new Failure(`The ${side}'s SSL mode${shown} is unknown. Use ${modes}.`, 'configuration');
+    throw new Failure('CONFIGURATION', `The ${side}'s SSL mode${shown} is unknown. Use ${modes}.`);
   }
   if (mode !== 'trust' || trustCertificate === 'true') return mode;
   if (trustCertificate === 'false') return 'verify';
@@ -84,7 +84,7 @@ function modeOfEncrypt({ encrypt, trustCertificate }: Settings, side: Side): Tls
   if (/^disabled?$/i.test(encrypt)) return 'off';
   if (/^(true|yes|1|mandatory)$/i.test(encrypt)) return trustCertificate === 'true' ? 'trust' : 'verify';
   if (/^strict$/i.test(encrypt)) return 'verify';
-  throw new Failure(`The ${side}'s Encrypt setting is unknown. Use True, False or Strict.`, 'configuration');
+  throw new Failure('CONFIGURATION', `The ${side}'s Encrypt setting is unknown. Use True, False or Strict.`);
 }
 
 /** The mode that these settings ask for. `usual` is the mode that would hold without them. */
@@ -96,8 +96,8 @@ function modeIn(settings: Settings, usual: TlsMode, hasCa: boolean, side: Side):
   const asked = [modeNamed(settings, hasCa, side), modeOfEncrypt(settings, side), switched] as const;
   if (asked.includes('off') && asked.some(encrypts)) {
     throw new Failure(
+      'CONFIGURATION',
       `The ${side}'s settings both ask for TLS and turn it off. Keep one of sslmode, ssl, Encrypt and the protocol.`,
-      'configuration',
     );
   }
   // A switch only turns TLS on, and leaves the choice to a mode that is named beside it.
@@ -158,8 +158,8 @@ export async function resolveTls(
   } catch (error) {
     const advice = 'Check SSL Cert, SSL Key and SSL Password.';
     throw new Failure(
+      'CONFIGURATION',
       `The ${side}'s client certificate cannot be used: ${messageOf(error)}. ${advice}`,
-      'configuration',
     );
   }
   if (!ca && RDS_HOST.test(host)) {

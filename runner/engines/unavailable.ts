@@ -3,6 +3,6 @@ import { Failure } from '../errors.js';
 /** A server answers, but cannot do its work for now: it is starting, or a failover has made it a replica. */
 export class Unavailable extends Failure {
   constructor(message: string) {
-    super(message, 'lost');
+    super('CONNECTION_LOST', message);
   }
 }

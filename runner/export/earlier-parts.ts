@@ -40,6 +40,7 @@ export interface Settlement {
 export function undecided(store: Store, parts: string[], problem: string): Failure {
   const others = parts.length > 1 ? ` and ${parts.length - 1} more` : '';
   return new Failure(
+    'TARGET_IN_USE',
     `An earlier export wrote ${store.locate(parts[0])}${others}, ${problem}. Write under another name, or add ` +
       '--earlierparts remove to replace the whole export, or --earlierparts keep to replace only the files that this run writes.',
   );
@@ -88,6 +89,7 @@ async function refuseUnlisted(store: Store, names: FileNames, written: string[],
   const next = names.numbered(count);
   if (count === 0 || listed.includes(next) || !(await store.has(next))) return;
   throw new Failure(
+    'TARGET_IN_USE',
     `${store.locate(next)} looks like a part of an earlier export, but ${names.manifest} does not list it. ` +
       'Remove the earlier parts, or add --earlierparts keep to leave them beside the new ones.',
   );

@@ -69,7 +69,7 @@ async function writeParts(
 /** FastBCP gives these apart from the address. */
 function withOwnFlags(access: Access, { sourcePort, applicationIntent }: ExportJob): Access {
   if (sourcePort && access.portGiven && sourcePort !== access.port)
-    throw new Failure("--port differs from the port in the source's address. Give one of them.", 'usage');
+    throw new Failure('USAGE', "--port differs from the port in the source's address. Give one of them.");
   return {
     ...access,
     ...(sourcePort && { port: sourcePort, portGiven: true }),
@@ -89,6 +89,7 @@ async function refuseOwnSource(store: Store, names: FileNames, paths: string[] =
   for (const path of paths) {
     if (!(await store.namesOf(path)).some((name) => names.couldBeOurs(name))) continue;
     throw new Failure(
+      'SAME_SOURCE_AND_TARGET',
       `The source file ${path} is this export's output, or is named like one of its parts. Write elsewhere, or narrow the source's pattern.`,
     );
   }

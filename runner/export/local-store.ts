@@ -75,7 +75,10 @@ export class LocalStore implements Store {
     const path = this.locate(name);
     const facts = await unlessAbsent(lstat(path));
     if (!facts?.isSymbolicLink()) return facts;
-    throw new Failure(`${path} is a link to ${await readlink(path)}. Export to the file itself, or remove the link.`);
+    throw new Failure(
+      'FILE_ACCESS',
+      `${path} is a link to ${await readlink(path)}. Export to the file itself, or remove the link.`,
+    );
   }
 
   async #explaining<T>(name: string, work: () => Promise<T>): Promise<T> {
@@ -84,6 +87,7 @@ export class LocalStore implements Store {
     } catch (error) {
       if (error instanceof Failure || !(error as NodeJS.ErrnoException).syscall) throw error;
       throw new Failure(
+        'FILE_ACCESS',
         `Cannot write ${this.locate(name)}: ${messageOf(error)}. Check the path, its rights and the free space.`,
       );
     }
@@ -96,7 +100,8 @@ export class LocalStore implements Store {
       const options = {
         realpath: false,
         stale: STALE_MS,
-        onCompromised: () => this.run.abort(new Failure("Another export took over this one's files. Run it again.")),
+        onCompromised: () =>
+          this.run.abort(new Failure('TARGET_CHANGED', "Another export took over this one's files. Run it again.")),
       };
       const deadline = performance.now() + this.lockMs;
       while (
@@ -106,6 +111,7 @@ export class LocalStore implements Store {
       ) {
         if (performance.now() > deadline)
           throw new Failure(
+            'LOCK_TIMEOUT',
             `Another export is writing these files in ${this.#directory}. Let it finish, or raise --locktimeout.`,
           );
         await sleep(RETRY_MS);
@@ -129,7 +135,8 @@ export class LocalStore implements Store {
         this.#explaining(name, async () => {
           // A name that cannot be had fails here, before any file is in place.
           const older = await this.#existing(name);
-          if (older && !older.isFile()) throw new Failure(`${path} is not a file. Choose another --fileoutput.`);
+          if (older && !older.isFile())
+            throw new Failure('FILE_ACCESS', `${path} is not a file. Choose another --fileoutput.`);
           // A file that was kept private stays so.
           const file = await open(hidden, 'wx', older?.mode);
           await writeAll(file, pieces).finally(() => file.close());

@@ -43,6 +43,7 @@ export async function publishFiles(
       log.warn(`The account may not read ${store.locate(names.manifest)}, so any parts of an earlier run were left`);
     else if (current.publisher !== publisher)
       throw new Failure(
+        'TARGET_CHANGED',
         `Another export published ${store.locate(names.template)} at the same time, so the parts may be a mix of both. Let it finish, and run this one again.`,
       );
     await writeManifest(store, names, { ...origin, parts });

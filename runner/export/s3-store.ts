@@ -35,7 +35,10 @@ async function* inParts(pieces: AsyncIterable<Uint8Array> | Uint8Array[]): Async
       if (filled === part.length) {
         yield part;
         if (count === MOST_PARTS)
-          throw new Failure('The file is too large for one S3 object. Split it, with a --method and --merge false.');
+          throw new Failure(
+            'LIMIT_EXCEEDED',
+            'The file is too large for one S3 object. Split it, with a --method and --merge false.',
+          );
         part = Buffer.allocUnsafe(FIRST_PART_BYTES * (1 + Math.floor(count++ / 1000)));
         filled = 0;
       }

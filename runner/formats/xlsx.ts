@@ -112,6 +112,7 @@ function cellPrinter({ name, type }: Pick<Column, 'name' | 'type'>, column: numb
     // A spreadsheet counts most emoji as two characters.
     if (text.length > MOST_CHARACTERS)
       throw new Failure(
+        'LIMIT_EXCEEDED',
         `A value of ${quoted(name)} is longer than a cell's ${MOST_CHARACTERS} characters. Export CSV.`,
       );
     sink.utf8(`${cell} s="${styleOf('text')}" t="inlineStr"><is><t xml:space="preserve">${escaped(text)}</t></is></c>`);
@@ -120,7 +121,7 @@ function cellPrinter({ name, type }: Pick<Column, 'name' | 'type'>, column: numb
 
 function encoderOf(columns: Pick<Column, 'name' | 'type'>[]): Encoder {
   if (columns.length > MOST_COLUMNS)
-    throw new Failure(`A sheet holds ${MOST_COLUMNS} columns. Choose fewer with --columns.`);
+    throw new Failure('LIMIT_EXCEEDED', `A sheet holds ${MOST_COLUMNS} columns. Choose fewer with --columns.`);
   const printers = columns.map(cellPrinter);
   const sink = new ByteSink();
   return (vectors, rows) => {
@@ -154,6 +155,7 @@ async function* sheet(header: boolean, columns: Column[], payloads: AsyncIterabl
   for await (const { bytes, rows } of payloads) {
     if (row + rows > MOST_ROWS) {
       throw new Failure(
+        'LIMIT_EXCEEDED',
         `A sheet holds ${MOST_ROWS} rows, and there are more. Filter them, split them with --merge false, or export CSV.`,
       );
     }

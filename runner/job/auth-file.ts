@@ -80,7 +80,7 @@ function settingsOf(type: string, mode: keyof typeof INFO, info: Info): AuthEntr
 /** Gives the way to look up an entry. Only those that are looked up are checked. */
 export async function readAuthFile(path: string): Promise<(id: string) => AuthEntry> {
   const refuse = (problem: string): never => {
-    throw new Failure(`Cannot use --auth ${path}: ${problem}`, 'configuration');
+    throw new Failure('CONFIGURATION', `Cannot use --auth ${path}: ${problem}`);
   };
   const text = await readTextFile(path, '--auth');
   let entries: Record<string, unknown>;

@@ -197,16 +197,16 @@ export function parseJob<Schema extends JobSchema>(
   const blank = fieldsOf(schema).find(
     ([property, { neverBlank }]) => neverBlank && String(input[property]).trim() === '',
   );
-  if (blank) throw new Failure(`${shownFlag(...blank)} is empty. Give it a value or leave it out.`, 'usage');
+  if (blank) throw new Failure('USAGE', `${shownFlag(...blank)} is empty. Give it a value or leave it out.`);
   const result = schema.safeParse(input);
   if (result.success) {
     const problem = contradiction?.(result.data);
-    if (problem) throw new Failure(problem, 'usage');
+    if (problem) throw new Failure('USAGE', problem);
     return result.data;
   }
   const problems = result.error.issues.map(({ path, message }) => {
     const property = String(path[0]);
     return `${shownFlag(property, infos.get(schema.shape[property])!)} ${message}.`;
   });
-  throw new Failure(problems.join(' '), 'usage');
+  throw new Failure('USAGE', problems.join(' '));
 }

@@ -206,8 +206,11 @@ export function parseMigrateJob(input: Record<string, unknown>): MigrateJob {
   if (job.taskList?.length === 0 || (job.auth && !job.taskList && !job.resume && !job.upgradeMigdb))
     throw invalid('TASK_LIST_MISSING', 'say what to do: --task_list all, some of the tasks, or --resume RUN_ID.');
   if (job.resume && (job.migrationDbMode !== 'preserve' || job.force))
-    throw new Failure('--resume needs the tracking that --force and --migration_db_mode would clear.', 'validation');
+    throw new Failure(
+      'CONFLICTING_SETTINGS',
+      '--resume needs the tracking that --force and --migration_db_mode would clear.',
+    );
   const fkMode = Object.entries(FK_MODES).find(([word]) => word === (job.fkMode ?? 'trusted').toLowerCase())?.[1];
-  if (!fkMode) throw new Failure('--fk_mode takes one of trusted, untrusted, disabled.', 'validation');
+  if (!fkMode) throw new Failure('CONFLICTING_SETTINGS', '--fk_mode takes one of trusted, untrusted, disabled.');
   return { ...job, fkMode, tasks: readTasks(job.taskList ?? ['all']) };
 }

@@ -16,7 +16,7 @@ export const TASKS = [
 export type Task = (typeof TASKS)[number];
 
 export function invalid(label: string, message: string): Failure {
-  return new Failure(`${label}: ${message}`, 'validation');
+  return new Failure('CONFLICTING_SETTINGS', `${label}: ${message}`);
 }
 
 function nonsenseIn(tasks: Task[]): string | undefined {

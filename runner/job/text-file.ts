@@ -7,7 +7,7 @@ const MOST_BYTES = 1024 * 1024;
 /** A query or a flow that a user wrote. */
 export async function readTextFile(path: string, what: string): Promise<string> {
   const refuse = (problem: string): never => {
-    throw new Failure(`Cannot use ${what} ${path}: ${problem}`, 'configuration');
+    throw new Failure('CONFIGURATION', `Cannot use ${what} ${path}: ${problem}`);
   };
   const bytes = await buffer(createReadStream(path, { end: MOST_BYTES })).catch((error: unknown) =>
     refuse(`${messageOf(error).replace(/^E[A-Z]+: ([^,]*),.*/s, '$1')}. Check the path, and the file's rights.`),

@@ -135,7 +135,7 @@ function contradiction(job: TransferJob): string | undefined {
 export function parseTransferJob(input: Record<string, unknown>, step?: Step): TransferJob {
   const job = { ...parseJob(shardSchema, input), step };
   const problem = contradiction(job);
-  if (problem) throw new Failure(problem, 'usage');
+  if (problem) throw new Failure('USAGE', problem);
   for (const { name, overrides } of job.tables ?? [])
     if (!isPattern(name)) jobForTable(job, { sourceTable: name }, overrides);
   return job;
@@ -163,6 +163,6 @@ export function jobForTable(
     oneOfMany: true,
   };
   const problem = contradiction(own);
-  if (problem) throw new Failure(`Table ${table.sourceTable}: ${problem}`, 'usage');
+  if (problem) throw new Failure('USAGE', `Table ${table.sourceTable}: ${problem}`);
   return own;
 }

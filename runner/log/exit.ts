@@ -1,4 +1,5 @@
-import { EXIT_CODES, Failure, messageOf } from '../errors.js';
+import { EXIT_CODES } from '../error-codes.js';
+import { Failure, messageOf } from '../errors.js';
 import type { Log } from './log.js';
 
 /** What a file system answers when it is full, read-only, or lacks the path or the right. */
@@ -8,9 +9,12 @@ const FILE_FAULTS = ['ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS', 'EIO', 'EACCES', 'ENO
 function explained(error: unknown): unknown {
   if (!(error instanceof Error) || error instanceof Failure) return error;
   const { code = '' } = error as NodeJS.ErrnoException;
-  if (code === 'EPIPE') return new Failure('The program that was reading the output has closed it (EPIPE).');
+  if (code === 'EPIPE') return new Failure('STOPPED', 'The program that was reading the output has closed it (EPIPE).');
   if (!FILE_FAULTS.includes(code)) return error;
-  return new Failure(`Cannot use a local file: ${error.message}. Check the free space, the path and its rights.`);
+  return new Failure(
+    'FILE_ACCESS',
+    `Cannot use a local file: ${error.message}. Check the free space, the path and its rights.`,
+  );
 }
 
 function reportFailure(log: Log, thrown: unknown, closingWords: string): number {
@@ -33,7 +37,7 @@ export async function runProcess(
   const stop = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     const ask = (): void => {
-      stop.abort(new Failure(`Stopped by ${signal}.`));
+      stop.abort(new Failure('STOPPED', `Stopped by ${signal}.`));
       // Not at once: proper-lockfile's listener ends the process if it finds itself alone.
       setImmediate(() => process.off(signal, ask));
     };
@@ -42,7 +46,7 @@ export async function runProcess(
   // A run that has committed by now still ends with 0, since a rerun would repeat it.
   log.broken.addEventListener('abort', () => stop.abort(log.broken.reason));
   // A flow that was killed cannot learn of a commit, so a rerun would repeat it.
-  process.once('disconnect', () => stop.abort(new Failure('Stopped, as the flow that started it is gone.')));
+  process.once('disconnect', () => stop.abort(new Failure('STOPPED', 'Stopped, as the flow that started it is gone.')));
   process.channel?.unref();
   process.on('uncaughtException', (error) => {
     const code = reportFailure(log, error, closingWords);

@@ -59,6 +59,7 @@ class Channel {
     const fault = this.#fault;
     if (!fault || fault.code === 'EPIPE' || this.broken.signal.aborted) return;
     const failure = new Failure(
+      'FILE_ACCESS',
       `Cannot write the log to stdout: ${messageOf(fault)}. Make room, or send it elsewhere.`,
     );
     this.#output = this.#open(STDERR);

@@ -65,7 +65,10 @@ export const designOf = ({ name, columns }: Table): TableDesign => ({ name, colu
 export function nameIn(table: Table, column: string): string {
   const found = table.columns.get(column);
   if (found) return found.name;
-  throw new Failure(`The target table has no column for ${quoted(column)}. Add it, or use --drop_tables_if_exists.`);
+  throw new Failure(
+    'COLUMN_MISMATCH',
+    `The target table has no column for ${quoted(column)}. Add it, or use --drop_tables_if_exists.`,
+  );
 }
 
 export function destinationOf({ target }: Migration, table: Table): Destination {
@@ -93,7 +96,11 @@ export function translateCondition(migration: Migration, table: Table, sql: stri
 
 /** Whether the server would say the same in another run, with any rights. */
 function isFinal(error: unknown): error is ServerRefusal {
-  return error instanceof ServerRefusal && !error.denied && !/--locktimeout|deadlock/i.test(error.message);
+  return (
+    error instanceof ServerRefusal &&
+    error.code !== 'PERMISSION_DENIED' &&
+    !/--locktimeout|deadlock/i.test(error.message)
+  );
 }
 
 async function commitDdl(migration: Migration, label: string, ddl: Ddl, table?: Table): Promise<void> {
@@ -118,7 +125,10 @@ export async function add(migration: Migration, table: Table | undefined, additi
     await commitDdl(migration, label, ddl, table);
   } catch (error) {
     if (mayBeRefused && isFinal(error)) migration.notes.add(`${label}. ${error.message}`);
-    else throw error instanceof ServerRefusal ? new Failure(`Adding ${what} failed. ${error.message}`) : error;
+    else
+      throw error instanceof ServerRefusal
+        ? new Failure('SERVER_REFUSED', `Adding ${what} failed. ${error.message}`)
+        : error;
   }
 }
 

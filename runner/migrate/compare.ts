@@ -42,7 +42,7 @@ export async function diffTask(migration: Migration, openSet: () => Promise<Tabl
     if (verdict.differences.length === 0) return finish(migration, table, 'diff');
     for (const difference of verdict.differences) table.log.warn(`${table.label}: ${difference}`);
     reopen(migration, table, 'transfer');
-    fail(migration, table, 'diff', new Failure(inOneSentence(verdict.differences), 'differences'));
+    fail(migration, table, 'diff', new Failure('DIFFERENCES', inOneSentence(verdict.differences)));
   });
   await target.session.close();
 }

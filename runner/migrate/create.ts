@@ -46,6 +46,7 @@ async function createSurroundings(migration: Migration, target: Target): Promise
     const making = ddl.createSchema(name);
     if (making.statements.length === 0)
       throw new Failure(
+        'NOT_FOUND',
         `The target has no schema ${quoted(name)}. Create it, or name another with --target_schema_name.`,
       );
     await apply(migration, target, `schema ${name}`, making);

@@ -27,8 +27,8 @@ export async function resolvePlaces(job: MigrateJob, log: Log): Promise<Partial<
   const [source, target] = [await resolve('source', job.sourceDbAuthId), await resolve('target', job.targetDbAuthId)];
   if (job.targetDbName && job.targetDbName !== target.database) {
     throw new Failure(
+      'CONFLICTING_SETTINGS',
       `--target_db_name is ${quoted(job.targetDbName)}, but the target's database is ${quoted(target.database ?? '')}.`,
-      'validation',
     );
   }
   return { source: seeingAsAllowed(source, job), target, tracking };
@@ -50,7 +50,7 @@ export function startLogFile({ logDir, dryRun }: MigrateJob, log: Log): void {
     log.copyTo(openSync(path, 'a'));
     log.info(`Log File : ${path}`);
   } catch (error) {
-    if (logDir) throw new Failure(`Cannot write to --log_dir: ${messageOf(error)}.`, 'configuration');
+    if (logDir) throw new Failure('CONFIGURATION', `Cannot write to --log_dir: ${messageOf(error)}.`);
     log.info('There is no log file, as the working directory cannot be written. --log_dir names another');
   }
 }

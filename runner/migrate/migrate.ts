@@ -48,9 +48,11 @@ async function openTracking(
   const { dialect } = await loadEngine(access.engine);
   const tracking = new Tracking(sessions, dialect, schema, { id: log.runId, source, project: job.project, log });
   await tracking.prepare(job).catch(async (error: unknown) => {
-    const denied = error instanceof ServerRefusal && error.denied;
+    const denied = error instanceof ServerRefusal && error.code === 'PERMISSION_DENIED';
     const grant = denied && (await sessions.use((session) => session.missingGrantToCreate(schema)));
-    throw grant ? new Failure(`A migration keeps a tracking table in the target. Run: ${grant}`) : error;
+    throw grant
+      ? new Failure('PERMISSION_DENIED', `A migration keeps a tracking table in the target. Run: ${grant}`)
+      : error;
   });
   log.info(`Tracking Table : ${displayName(tracking.table)} at ${addressOf(access)}`);
   return tracking;
@@ -107,12 +109,15 @@ async function perform(typedJob: MigrateJob, typedFlags: Flags, scope: Scope, lo
   const stored = await tracking?.load();
   const changed = (['source', 'target'] as const).find((side) => stored && stored[side] !== identities[side]);
   if (changed)
-    throw new Failure(`That run had another ${changed} database. Give the same one, or start a new run.`, 'validation');
+    throw new Failure(
+      'CONFLICTING_SETTINGS',
+      `That run had another ${changed} database. Give the same one, or start a new run.`,
+    );
   const sourceServer = await identityOfServer(context.source);
   if (areDifferent(stored?.sourceServer, sourceServer) && stored!.tables.some(({ done }) => done.has('transfer')))
     throw new Failure(
+      'CONFLICTING_SETTINGS',
       'That run loaded tables from another source server. Give the same one, or start a new run.',
-      'validation',
     );
   const { job, flags } = stored ? resumedJob(typedFlags, stored.flags, log) : { job: typedJob, flags: typedFlags };
   log.info(`sorted task list : [${job.tasks.map((task) => `'${task}'`).join(', ')}]`);

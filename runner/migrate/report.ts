@@ -43,7 +43,7 @@ export function report(migration: Migration, elapsedMs: number): void {
   if (failed.length === 0)
     return log.summary(job.dryRun ? 'Completed Dry Run : nothing was written' : 'Completed Migration');
   throw new Failure(
+    failed.length < tables.length ? 'SOME_TABLES_FAILED' : 'ALL_TABLES_FAILED',
     `${failed.length} of ${tables.length} tables failed. ${causeOfFailure(tables)}`,
-    failed.length < tables.length ? 'someTables' : 'allTables',
   );
 }

@@ -73,7 +73,10 @@ async function takeTurn({ target, homes, log }: Migration): Promise<void> {
     if (await lock(false)) continue;
     log.info('Waiting for another migration into this schema');
     if (!(await lock(true)))
-      throw new Failure(`Another migration into ${quoted(schema)} is running. Let it finish, or raise --locktimeout.`);
+      throw new Failure(
+        'LOCK_TIMEOUT',
+        `Another migration into ${quoted(schema)} is running. Let it finish, or raise --locktimeout.`,
+      );
   }
 }
 
@@ -93,7 +96,10 @@ async function findInTarget(migration: Migration): Promise<void> {
     const own = tables.find(({ name }) => sources.has(idOf(name)));
     if (own && (await target.sees(source.session.tag))) {
       const how = isSameTable(own.name, own.facts.name) ? 'itself' : `${displayName(own.name)}, which is also a source`;
-      throw new Failure(`${own.label} would be copied onto ${how}. Check --target, or add --target_schema_name.`);
+      throw new Failure(
+        'SAME_SOURCE_AND_TARGET',
+        `${own.label} would be copied onto ${how}. Check --target, or add --target_schema_name.`,
+      );
     }
   });
   const bearers = new Map<string, Table>();
@@ -148,6 +154,7 @@ export async function survey(
   const elsewhere = [...homes.values()].filter(({ name }) => name !== context.target.session.defaultSchema);
   if (to.schemaIsDatabase && !job.sourceSchema && !job.targetSchema && elsewhere.length > 0) {
     throw new Failure(
+      'AMBIGUOUS_NAME',
       `The source has several schemas, which would go to the target's databases ${elsewhere.map(({ name }) => name).join(', ')}. ` +
         'If you mean that, name them with --source_schema_name. --target_schema_name gathers them in one.',
     );
@@ -186,7 +193,7 @@ export async function survey(
     );
   }
   if (!stored) migration.tables = migration.tables.filter((table) => hasWantedSize(job, table));
-  if (migration.tables.length === 0) throw new Failure('--min_rows and --max_rows leave no table.');
+  if (migration.tables.length === 0) throw new Failure('NOTHING_SELECTED', '--min_rows and --max_rows leave no table.');
   await findInTarget(migration);
   return migration;
 }

@@ -133,6 +133,7 @@ export class Tracking {
     }
     if (settings) return { ...(JSON.parse(settings) as Omit<StoredRun, 'tables'>), tables: [...tables.values()] };
     throw new Failure(
+      'NOT_FOUND',
       `${displayName(this.table)} has no run ${quoted(this.run.id)}. Check the id and the databases, or start a new run.`,
     );
   }

@@ -49,8 +49,8 @@ function refuseIdleOverrides(migration: Migration): void {
   );
   if (idle)
     throw new Failure(
+      'USAGE',
       `--column_type names ${quoted(idle.subject)}, which is no column of these tables. Write it as table.column.`,
-      'usage',
     );
 }
 
@@ -102,6 +102,7 @@ async function wantedBy(migration: Migration, table: Table): Promise<Map<string,
   if (second >= 0) {
     const pair = [identities.indexOf(identities[second]), second].map((i) => quoted(columns[i].name)).join(' and ');
     throw new Failure(
+      'INVALID_NAME',
       `Columns ${pair} would both be named ${quoted(names[second])}. Rename one, or try another --namecase.`,
     );
   }
@@ -198,7 +199,10 @@ export async function translate(migration: Migration): Promise<void> {
       .map((table) =>
         attempt(table, async () => {
           if (!table.exists)
-            throw new Failure(`The target has no table ${displayName(table.name)}. Add create to --task_list.`);
+            throw new Failure(
+              'NOT_FOUND',
+              `The target has no table ${displayName(table.name)}. Add create to --task_list.`,
+            );
           await targets.use((target) => adoptColumns(migration, table, target));
         }),
       ),

@@ -22,7 +22,7 @@ export async function runQuery(
   const spans = [...codeOf(engine.dialect, text).matchAll(/[^;]+/g)]
     .filter(([code]) => code.trim() !== '')
     .map(({ index, 0: code }) => [index, index + code.length]);
-  if (spans.length === 0) throw new Failure('The script holds no SQL.', 'usage');
+  if (spans.length === 0) throw new Failure('USAGE', 'The script holds no SQL.');
   const statements = spans.map(([start, end]) => text.slice(start, end));
   // A server may answer a closing comment as a statement of its own, whose empty result would be the last.
   const script = text.slice(0, spans.at(-1)![1]);

@@ -33,7 +33,10 @@ export async function findCascades({ job, source, changes }: SinkContext, tables
     const parent = byName.get(idOf(key.parent));
     if (holds(parent, key.parentColumns) && holds(byName.get(idOf(key.table)), key.columns)) continue;
     const way = parent ? 'Do not exclude its columns' : `Add ${displayName(key.parent)} to --tables`;
-    throw new Failure(`${describeCascade(key)} ${way}, so that the target can do the same, ${OR_IGNORE}.`);
+    throw new Failure(
+      'CANNOT_REPLICATE',
+      `${describeCascade(key)} ${way}, so that the target can do the same, ${OR_IGNORE}.`,
+    );
   }
   return cascades;
 }

@@ -46,7 +46,7 @@ function whyDue({ job }: Session, { name, columns, earlier }: Wanted, asked: boo
 
 function askedFor(patterns: string[], tables: Wanted[]): Set<Wanted> {
   const unknown = patterns.find((pattern) => matchingTables(tables, pattern).length === 0);
-  if (unknown) throw new Failure(`No table of the pipeline matches ${quoted(unknown)}. Check --recopy.`);
+  if (unknown) throw new Failure('NOT_FOUND', `No table of the pipeline matches ${quoted(unknown)}. Check --recopy.`);
   return new Set(patterns.flatMap((pattern) => matchingTables(tables, pattern)));
 }
 
@@ -56,8 +56,8 @@ function refuseReadmitted({ settings }: Pipeline, { name, columns, earlier }: Wa
   if (!column) return;
   const label = displayName(name);
   throw new Failure(
+    'CONFLICTING_SETTINGS',
     `Column ${quoted(column.name)} of ${label} has been left out so far. Name it in --excludecolumns too, or bring it in with --recopy ${label}.`,
-    'validation',
   );
 }
 

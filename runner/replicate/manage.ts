@@ -6,7 +6,7 @@ import type { Session } from './session.js';
 /* The actions that apply no changes. */
 
 export function unknownPipeline({ job }: Session): Failure {
-  return new Failure(`The target has no pipeline ${job.name}. Check --name, --target and --workschema.`);
+  return new Failure('NOT_FOUND', `The target has no pipeline ${job.name}. Check --name, --target and --workschema.`);
 }
 
 /** Fails if the pipeline cannot go on. */
@@ -24,7 +24,7 @@ export async function status(session: Session): Promise<void> {
   log.summary(`Running : ${running}`);
   if (progress) logJson(log, 'Position', progress.position);
   if (progress?.committedMs) log.summary(`Last applied change : ${new Date(progress.committedMs).toISOString()}`);
-  if (lost) throw new Failure(lost);
+  if (lost) throw new Failure('LOG_LOST', lost);
   if (progress) log.summary(`Log behind : ${behindBytes} bytes`);
   log.summary(`Log retained : ${retainedBytes} bytes`);
 }
@@ -35,10 +35,11 @@ export async function drop(session: Session): Promise<void> {
   const isElsewhere = stored && stored.pipeline.origin !== changes.origin;
   if (!stored && !job.force) {
     const way = 'If no other target needs what the source keeps under that name, add --force.';
-    throw new Failure(`${unknownPipeline(session).message} ${way}`);
+    throw new Failure('STATE_MISMATCH', `${unknownPipeline(session).message} ${way}`);
   }
   if (isElsewhere && !job.force) {
     throw new Failure(
+      'STATE_MISMATCH',
       `The pipeline ${job.name} of this target reads another source database, which would go on keeping its log. Check --source. If that database is gone, add --force.`,
     );
   }

@@ -78,11 +78,12 @@ async function keepUp(run: Run): Promise<void> {
       if (!altered) return;
       reasons = [...(performance.now() - started < REPEATS.withinMs ? reasons : []), altered];
       if (reasons.filter((reason) => reason === altered).length > REPEATS.most)
-        throw new Failure(`${altered}, again and again. Stop what does that, and run this again.`);
+        throw new Failure('SOURCE_CHANGED', `${altered}, again and again. Stop what does that, and run this again.`);
     } catch (error) {
       if (!(error instanceof OutOfOrder)) throw error;
       if (run.oneByOne > 0) {
         throw new Failure(
+          'SERVER_REFUSED',
           `${messageOf(error.cause)} The source took that change. Drop the target's constraint until the cut-over. If it takes two of the source's keys for one, give the column a binary collation. If something else has written to the table, name it in --recopy.`,
         );
       }

@@ -30,15 +30,15 @@ export async function openSource(job: ReplicateJob, scope: Scope, log: Log): Pro
   const engine = await loadEngine(access.engine);
   if (!engine.openLog) {
     throw new Failure(
+      'USAGE',
       `${titleOf(access.engine)} is not supported as the source of replicate. Use PostgreSQL, MySQL or MariaDB, or keep the copy fresh with transfer --loadmode Merge --watermark.`,
-      'usage',
     );
   }
   const source = await openReadable(access, scope);
   reportConnection(log, access, source.session);
   const changes = await scope.own(engine.openLog(access, job.name, scope.run));
   if (job.action !== 'status' && !(await changes.claim(Math.min(CLAIM_MS, access.lockMs))))
-    throw new PipelineBusy(`Another process is running the pipeline ${job.name}. Stop that one first.`);
+    throw new PipelineBusy('LOCK_TIMEOUT', `Another process is running the pipeline ${job.name}. Stop that one first.`);
   return { job, source, changes, scope, log };
 }
 
@@ -49,8 +49,8 @@ export async function openTarget(context: SinkContext): Promise<Session> {
   const stored = await sink.load();
   if (stored && stored.pipeline.origin !== changes.origin && job.action !== 'drop') {
     throw new Failure(
+      'CONFLICTING_SETTINGS',
       `The pipeline ${job.name} of this target reads another source database. Check --source, use another --name, or start again after rowferry replicate drop --force.`,
-      'validation',
     );
   }
   if (stored) context.job = withSettings(job, stored.pipeline);

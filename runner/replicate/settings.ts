@@ -29,8 +29,8 @@ export function withSettings(job: ReplicateJob, { settings, tables }: Pipeline):
     if (name !== 'targetSchema' && name !== 'nameCase') continue;
     if (!job[name] || job[name] === settings[name] || tables.length === 0) continue;
     throw new Failure(
+      'CONFLICTING_SETTINGS',
       `The pipeline was made with another ${shownFlag(name, info)}. Leave it out, or use a new --name.`,
-      'validation',
     );
   }
   const omitted = KEPT_SETTINGS.filter((name) => !isGiven(job[name]));

@@ -26,6 +26,7 @@ export function refuseUnlogged(
   const missed = unlogged.find(({ column }) => columns.some(({ name }) => name === column) && isWritten(column));
   if (!missed) return;
   throw new Failure(
+    'CANNOT_REPLICATE',
     `The log does not hold column ${quoted(missed.column)} of ${displayName(name)}, as ${missed.why}. Add --excludecolumns ${name.name}.${missed.column}.`,
   );
 }
@@ -42,13 +43,14 @@ async function chooseTables({ job, source, log }: SinkContext, pipeline: Pipelin
   const described = new Map(tables.map((table) => [idOf(table.name), table]));
   const listed = [...all.values()];
   const excluded = new Set(job.excludeTables?.flatMap((pattern) => matchingTables(listed, pattern)));
-  if (excluded.size === listed.length) throw new Failure('--exclude_tables leaves no table.');
+  if (excluded.size === listed.length) throw new Failure('NOTHING_SELECTED', '--exclude_tables leaves no table.');
   return listed.flatMap((table) => {
     if (excluded.has(table)) return [];
     const facts = described.get(idOf(table.name));
     if (facts) return facts;
     const label = displayName(table.name);
     throw new Failure(
+      'NOT_FOUND',
       `The source no longer has ${label}, or the account cannot see it. To go on without it, add --exclude_tables ${label}.`,
     );
   });
@@ -70,7 +72,10 @@ export async function describeTables(context: SinkContext, pipeline: Pipeline | 
     const columns = all.filter((column) => !isExcluded(job, name, column.name));
     const lost = columns.length === 0 ? all[0]?.name : identities[i].key.find((part) => isExcluded(job, name, part));
     if (lost !== undefined)
-      throw new Failure(`Rows of ${displayName(name)} are found by ${quoted(lost)}. Take it out of --excludecolumns.`);
+      throw new Failure(
+        'KEY_MISSING',
+        `Rows of ${displayName(name)} are found by ${quoted(lost)}. Take it out of --excludecolumns.`,
+      );
     const allColumns = all.map((column) => column.name);
     const isPending = pipeline?.pending.some((table) => idOf(table) === idOf(name)) ?? false;
     tables.push({ ...identities[i], name, facts, columns, allColumns, isPending, earlier: followed.get(idOf(name)) });
@@ -81,6 +86,7 @@ export async function describeTables(context: SinkContext, pipeline: Pipeline | 
     .find(
       (typed) => !tables.some(({ name, allColumns }) => allColumns.some((column) => namesColumn(typed, name, column))),
     );
-  if (idle) throw new Failure(`--excludecolumns names ${quoted(idle)}, which is no column of these tables.`);
+  if (idle)
+    throw new Failure('NOT_FOUND', `--excludecolumns names ${quoted(idle)}, which is no column of these tables.`);
   return tables;
 }

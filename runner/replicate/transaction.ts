@@ -38,8 +38,8 @@ function onDisk<T>(directory: string | undefined, work: () => T): T {
     return work();
   } catch (error) {
     throw new Failure(
+      'CONFIGURATION',
       `Cannot keep a large transaction in ${directory ?? tmpdir()}: ${messageOf(error)}. Make room, or name another directory with --spill_dir.`,
-      'configuration',
     );
   }
 }

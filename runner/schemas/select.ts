@@ -13,13 +13,14 @@ export async function selectSchemas(source: Catalog, schemas: Schemas, patterns?
   const all = (await schemas.listSchemas(source)).filter((name) => !name.startsWith(OWN_PREFIX));
   if (!patterns && !schemas.schemaIsDatabase) return all;
   if (!patterns && source.defaultSchema) return [source.defaultSchema];
-  if (!patterns) throw new Failure("The source's URL names no database. Add one, or --sourceschema.", 'usage');
+  if (!patterns) throw new Failure('USAGE', "The source's URL names no database. Add one, or --sourceschema.");
   const chosen = new Set<string>();
   for (const pattern of patterns) {
     const exact = await findSchema(source, pattern);
     const found = exact ? [exact] : all.filter((name) => likePattern(pattern).test(name));
     if (found.length === 0) {
       throw new Failure(
+        'NOT_FOUND',
         `No schema of the source matches ${quoted(pattern)}. Check --sourceschema. It has: ${all.join(', ')}.`,
       );
     }
@@ -65,6 +66,7 @@ export function filterTables<T extends { name: TableName }>(tables: T[], job: Sc
       tables.map(({ name }) => name.name),
     );
     throw new Failure(
+      'NOT_FOUND',
       `No table that the account can see in the source matches ${quoted(unknown)}.${meant} Check --tables, the URL's database and the account's rights.`,
     );
   }
@@ -76,6 +78,7 @@ export function filterTables<T extends { name: TableName }>(tables: T[], job: Sc
   }
   if (included.size > 0) return tables.filter((table) => included.has(table));
   throw new Failure(
+    'NOTHING_SELECTED',
     tables.length > 0
       ? '--excludetables leaves no table.'
       : "The source has no table that the account can see. Check the URL's database, --sourceschema and the account's rights.",

@@ -62,10 +62,11 @@ function physical({ physical: own }: Dialect, { method, readers: count, table }:
       method === 'Physical'
         ? 'is not supported for source connection type'
         : `can be used only with ${HOMES[method]} source`;
-    throw new Failure(`${method} method ${problem}. Use --method Auto or RangeId.`, 'usage');
+    throw new Failure('USAGE', `${method} method ${problem}. Use --method Auto or RangeId.`);
   }
   if (!table) return QUERY_HAS_NO_STORAGE;
-  if (!table.addressable) throw new Failure(`${own.name} needs ${own.needs}. Use --method Auto or Ntile.`);
+  if (!table.addressable)
+    throw new Failure('CANNOT_SPLIT', `${own.name} needs ${own.needs}. Use --method Auto or Ntile.`);
   return count === 1 ? 'the degree is 1' : { method: 'Physical', count, table: table.name };
 }
 
@@ -77,14 +78,18 @@ export function chooseSplit(dialect: Dialect, request: SplitRequest): Split | st
   if (method === 'DBPartition') return table ? { method, table: table.name } : QUERY_HAS_NO_STORAGE;
   if (method === 'Timepartition' && key!.type.kind !== 'date' && key!.type.kind !== 'timestamp') {
     throw new Failure(
+      'CANNOT_SPLIT',
       `Timepartition needs a date or a timestamp, and ${quoted(key!.label)} is neither. Use --method Ntile.`,
     );
   }
   if ((method === 'Random' || method === 'RangeId') && !isNumber(key!.type)) {
-    throw new Failure(`${method} needs a numeric key, and ${quoted(key!.label)} is not one. Use --method Ntile.`);
+    throw new Failure(
+      'CANNOT_SPLIT',
+      `${method} needs a numeric key, and ${quoted(key!.label)} is not one. Use --method Ntile.`,
+    );
   }
   if (key && UNORDERED.includes(key.type.kind)) {
-    throw new Failure(`The key ${quoted(key.label)} has no dependable order. Split on another column.`);
+    throw new Failure('CANNOT_SPLIT', `The key ${quoted(key.label)} has no dependable order. Split on another column.`);
   }
   if (method === 'DataDriven') return { method, key: key!, valuesQuery };
   if (request.varies) return 'the query has a LIMIT or picks rows at random, so its chunks might not add up';
@@ -100,10 +105,12 @@ export function chooseRangeKey(dialect: Dialect, { key, table, varies }: SplitRe
   const chosen = key ?? (leading && columnKey(dialect, leading));
   if (varies)
     throw new Failure(
+      'CANNOT_SPLIT',
       'The query has a LIMIT or picks rows at random, so its chunks might not add up. Load it in one run.',
     );
   if (chosen && !UNORDERED.includes(chosen.type.kind)) return chosen;
   throw new Failure(
+    'CANNOT_SPLIT',
     'A resumable or sharded run splits on key ranges, and the source has no primary key. Add --distributekeycolumn with a column that can be sorted and never changes.',
   );
 }

@@ -32,6 +32,7 @@ export async function resolveKey(
   const expression = embeddable(dialect, typed, '--distributekeycolumn');
   if (dialect.volatile.test(codeOf(dialect, expression))) {
     throw new Failure(
+      'CANNOT_SPLIT',
       `The key ${quoted(typed)} differs from chunk to chunk, which would lose rows. Split on a column.`,
     );
   }
@@ -44,6 +45,6 @@ export async function resolveKey(
     const advice = isQuery
       ? 'The query is wrapped in a subquery, so its key must be in the select list.'
       : 'Name a column, or an expression over the columns.';
-    throw new Failure(`Cannot split on ${quoted(typed)}. ${error.message} ${advice}`);
+    throw new Failure('CANNOT_SPLIT', `Cannot split on ${quoted(typed)}. ${error.message} ${advice}`);
   }
 }

@@ -124,7 +124,10 @@ export function chunksBetween(dialect: Dialect, key: SplitKey, { bounds, ascendi
 
 function refuseTooMany(values: Rows, key: SplitKey): Rows {
   if (values.length <= MOST_VALUES) return values;
-  throw new Failure(`The key ${quoted(key.label)} has over ${MOST_VALUES} values, too many for DataDriven. Use Ntile.`);
+  throw new Failure(
+    'LIMIT_EXCEEDED',
+    `The key ${quoted(key.label)} has over ${MOST_VALUES} values, too many for DataDriven. Use Ntile.`,
+  );
 }
 
 async function listedValues(context: SplitContext, key: SplitKey, valuesQuery: string): Promise<string> {

@@ -15,7 +15,7 @@ export function readPeriodKey(typed: string): { key: string; period: Period } {
     return { key: parts[1] ?? parts[3], period: PERIODS[named as keyof typeof PERIODS] };
   }
   const forms = Object.keys(PERIODS).map((form) => `(column,${form})`);
-  throw new Failure(`Timepartition cannot use the key ${quoted(typed)}. Write ${forms.join(' or ')}.`, 'usage');
+  throw new Failure('USAGE', `Timepartition cannot use the key ${quoted(typed)}. Write ${forms.join(' or ')}.`);
 }
 
 function startOf(year: number, month: number, day: number, period: Period): number {

@@ -43,18 +43,18 @@ export function selectRows(dialect: Dialect, selection: Selection, chunk?: Chunk
 
 /** Makes users' SQL safe to embed: without a final semicolon, and unable to close the parentheses around it. */
 export function embeddable(dialect: Dialect, sql: string, flag: string): string {
-  if (sql.includes('\0')) throw new Failure(`${flag} holds a NUL character. Save it as UTF-8 text.`, 'usage');
+  if (sql.includes('\0')) throw new Failure('USAGE', `${flag} holds a NUL character. Save it as UTF-8 text.`);
   const code = codeOf(dialect, sql);
   let end = code.length;
   while (end > 0 && /[\s;]/.test(code[end - 1])) end--;
-  if (end === 0) throw new Failure(`${flag} holds no SQL.`, 'usage');
+  if (end === 0) throw new Failure('USAGE', `${flag} holds no SQL.`);
   // T-SQL's WITH is commonly written after one.
   const start = /^[\s;]*;/.exec(code)?.[0].length ?? 0;
-  if (code.slice(start, end).includes(';')) throw new Failure(`${flag} holds several statements. Give one.`, 'usage');
+  if (code.slice(start, end).includes(';')) throw new Failure('USAGE', `${flag} holds several statements. Give one.`);
   let depth = 0;
   for (const [parenthesis] of code.matchAll(/[()]/g)) {
     depth += parenthesis === '(' ? 1 : -1;
-    if (depth < 0) throw new Failure(`${flag} closes a parenthesis that it did not open.`, 'usage');
+    if (depth < 0) throw new Failure('USAGE', `${flag} closes a parenthesis that it did not open.`);
   }
   return sql.slice(start, end);
 }

@@ -29,7 +29,10 @@ function scaleOf({ label, type }: SplitKey): Scale {
   if (type.kind === 'date' || type.kind === 'timestamp') return type.kind;
   if (type.kind === 'binary' && type.fixed) return 'bytes';
   if (type.kind === 'text' && !type.labels) return 'text';
-  throw new Failure(`The watermark ${quoted(label)} has no order that grows. Use a timestamp, a date or a number.`);
+  throw new Failure(
+    'INVALID_WATERMARK',
+    `The watermark ${quoted(label)} has no order that grows. Use a timestamp, a date or a number.`,
+  );
 }
 
 const isTimed = (scale: Scale): boolean => scale === 'date' || scale === 'timestamp';
@@ -38,13 +41,14 @@ function amountOf({ key, lookback }: Window): number {
   const scale = scaleOf(key);
   if (scale === 'text' && lookback?.amount !== 0) {
     throw new Failure(
+      'INVALID_WATERMARK',
       `The watermark ${quoted(key.label)} is text, so there is no looking back for late commits. Cast it in --query, or add --lookback 0.`,
     );
   }
   if (!lookback) return DEFAULT_LOOKBACK[isTimed(scale) ? (scale as 'date' | 'timestamp') : 'number'];
   if (lookback.amount === 0 || lookback.timed === isTimed(scale)) return lookback.amount;
   const expected = isTimed(scale) ? 'a time, such as 15m' : 'a whole number';
-  throw new Failure(`For the watermark ${quoted(key.label)}, --lookback takes ${expected}.`, 'usage');
+  throw new Failure('USAGE', `For the watermark ${quoted(key.label)}, --lookback takes ${expected}.`);
 }
 
 /** Undefined unless the watermark is a date or a timestamp. */
@@ -89,7 +93,7 @@ function backfillLiteral(dialect: Dialect, key: SplitKey, typed: string): string
   if (!isTimed(scale) && (scale !== 'number' || /^-?\d+(\.\d+)?$/.test(typed)))
     return dialect.keyLiteral(typed, key.type);
   const expected = isTimed(scale) ? 'YYYY-MM-DD or YYYY-MM-DD HH:MM:SS, without a zone' : 'a number';
-  throw new Failure(`For the watermark ${quoted(key.label)}, --watermarkfrom takes ${expected}.`, 'usage');
+  throw new Failure('USAGE', `For the watermark ${quoted(key.label)}, --watermarkfrom takes ${expected}.`);
 }
 
 /** The start of a backfill, spelled as a mark. */

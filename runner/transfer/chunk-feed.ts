@@ -87,6 +87,7 @@ export class ChunkFeed {
     }
     if (chunk.rows !== undefined && chunk.rows !== rows && ['single', 'shared'].includes(readers.snapshot)) {
       throw new Failure(
+        'SOURCE_CHANGED',
         `The chunk ${chunk.label} has ${chunk.rows} rows, but ${rows} were read. Split on another key.`,
       );
     }

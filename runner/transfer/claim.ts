@@ -20,6 +20,7 @@ async function takeTurn({ target, ledger, job, log }: Premises, table: TableName
   log.info(`Waiting for another run on ${part}this table`);
   if (await lock(true)) return;
   throw new Failure(
+    'LOCK_TIMEOUT',
     `Another run holds the lock on ${part}${displayName(table)}. Let it finish, or raise --locktimeout.`,
   );
 }

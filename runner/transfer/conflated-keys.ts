@@ -17,6 +17,7 @@ const textKeysOf = ({ increment }: Load): Column[] => increment!.key.filter(({ t
 
 function conflation({ plan }: Load, keys: string): UnfitRows {
   return new UnfitRows(
+    'KEY_CONFLICT',
     `The source has different keys that ${displayName(plan.table)} takes for one: ${keys}. ` +
       "Give the target's key a type and a collation that tell them apart, such as a binary one, or add to --mergekey.",
   );
@@ -61,6 +62,7 @@ export async function refuseRespelledKeys({ source, job }: Context, load: Load, 
   const pairs = (await target.query(dialect.limit(respelled, MOST_RESPELLED + 1))) as string[][];
   if (pairs.length > MOST_RESPELLED) {
     throw new UnfitRows(
+      'KEY_CONFLICT',
       `Over ${MOST_RESPELLED} keys are spelled otherwise in ${displayName(plan.table)} than in the source, such as ${nameOfKey(load, pairs[0])}. ` +
         'Merge the whole source once, without --watermark or --where.',
     );

@@ -101,6 +101,7 @@ export async function findDrift(
   if (renamed) {
     const [old, fresh] = renamed;
     throw new Failure(
+      'COLUMN_MISMATCH',
       `Column ${quoted(old.name)} of the target ${displayName(table)} is missing from the source, which has the new column ${quoted(fresh.name)} in its place. ` +
         `If it was renamed, rename it in the target too. Otherwise run: ${statements[columns.indexOf(fresh)]}`,
     );
@@ -110,6 +111,7 @@ export async function findDrift(
 
 export function driftFailure({ columns, statements }: Drift, table: TableName): Failure {
   return new Failure(
+    'COLUMN_MISMATCH',
     `The source has columns that are not in the target ${displayName(table)}: ${columns.map(({ name }) => name).join(', ')}. ` +
       `Use --addcolumns, or --excludecolumns, or run: ${statements.join('; ')}`,
   );
@@ -133,7 +135,7 @@ export async function addColumns(
         });
         done = true;
       } catch (error) {
-        const isBusy = error instanceof ServerRefusal && error.message.includes('--locktimeout');
+        const isBusy = error instanceof ServerRefusal && error.code === 'LOCK_TIMEOUT';
         if (!isBusy || performance.now() > deadline) throw error;
         await sleep(TRY_MS);
       }

@@ -19,7 +19,10 @@ const BYTES_PER_COMMIT = 16 * 2 ** 20;
 
 async function openWriter({ access, scope, log }: Filling): Promise<Target | undefined> {
   const life = scope.adopt(new Scope(scope.run.signal));
-  const timer = setTimeout(() => life.run.abort(new Failure('The target left it waiting.')), CONNECT_PATIENCE_MS);
+  const timer = setTimeout(
+    () => life.run.abort(new Failure('STOPPED', 'The target left it waiting.')),
+    CONNECT_PATIENCE_MS,
+  );
   try {
     return await life.own(openTarget(access, life.run));
   } catch (error) {
@@ -72,7 +75,10 @@ class Dealer {
 function commitCopy(session: Target): Promise<void> {
   return session.commit().catch((error: unknown) => {
     if (!(error instanceof CommitInDoubt)) throw error;
-    throw new Failure('Lost a connection to the target before publishing. Check the server and the network.', 'lost');
+    throw new Failure(
+      'CONNECTION_LOST',
+      'Lost a connection to the target before publishing. Check the server and the network.',
+    );
   });
 }
 
@@ -100,6 +106,7 @@ export async function loadFannedOut(load: Filling, writers: Target[]): Promise<v
       // Nobody else knows of the copy, so writers can deadlock only over a key.
       if (dealer.hasFailed || !isRefusal(error, ...(dialect.passingCodes ?? []))) throw error;
       throw new Failure(
+        'KEY_CONFLICT',
         `The source repeats a value that must be unique in ${displayName(plan.table)}. Run it with --degree 1 to see which.`,
       );
     },

@@ -25,6 +25,7 @@ function reportNames(log: Log, table: FileTable, picked: Column[], expected: str
   for (const { heading, name, repeated } of table.renamed.filter(({ name }) => loaded.has(name))) {
     if (repeated && expected && !matchHeading(name, expected, String))
       throw new Failure(
+        'COLUMN_MISMATCH',
         `The header of ${table.chunks[0].label} has ${quoted(heading)} twice. The later one is read as ${quoted(name)}, ` +
           'which the target lacks. Add it with --addcolumns, or name it in --excludecolumns.',
       );

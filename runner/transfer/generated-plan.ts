@@ -106,6 +106,7 @@ export function planGeneratedCheck(
     if (obstacle && allowed.includes('coerce')) return false;
     if (obstacle) {
       throw new Failure(
+        'COLUMN_MISMATCH',
         `The target generates ${quoted(to.name)}, so the source's values would be dropped, and they cannot be compared: ${obstacle}. ${generatedAdvice(from.name, mayExclude)}`,
       );
     }

@@ -22,10 +22,14 @@ export function refuseTooFew({
 }: Load): void {
   const unchanged = `so ${displayName(plan.table)} is unchanged. Check the source, or`;
   if (rows < minRows)
-    throw new UnfitRows(`The source gave ${rows} rows, and --minrows is ${minRows}, ${unchanged} lower --minrows.`);
+    throw new UnfitRows(
+      'TOO_FEW_ROWS',
+      `The source gave ${rows} rows, and --minrows is ${minRows}, ${unchanged} lower --minrows.`,
+    );
   if ((oldRows - rows) * 100 <= maxShrink * oldRows) return;
   const share = Number(((100 * (oldRows - rows)) / oldRows).toFixed(2));
   throw new UnfitRows(
+    'TOO_FEW_ROWS',
     `The source gave ${rows} rows in place of ${oldRows}, which is ${share}% fewer and past --maxshrink ${maxShrink}, ${unchanged} raise --maxshrink.`,
   );
 }

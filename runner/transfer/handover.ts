@@ -8,14 +8,17 @@ import type { Choice, RoutingContext } from './route.js';
 async function describe({ target, plan }: RoutingContext, route: 'append' | 'swap' | 'truncate'): Promise<Handover> {
   const handover = await target.handover!(plan.table, route);
   if (typeof handover === 'object') return handover;
-  throw new Failure(`Cannot replace the rows of ${displayName(plan.table)}: ${handover}. Use --loadmode Append.`);
+  throw new Failure(
+    'UNSAFE_PUBLISH',
+    `Cannot replace the rows of ${displayName(plan.table)}: ${handover}. Use --loadmode Append.`,
+  );
 }
 
 async function chooseReplacement(context: RoutingContext, work: TableName): Promise<Choice> {
   const { target, job, plan } = context;
   const name = displayName(plan.table);
   if (job.publish === 'delete')
-    throw new Failure('This server has no DELETE to roll back. Use --publish swap or truncate.');
+    throw new Failure('UNSAFE_PUBLISH', 'This server has no DELETE to roll back. Use --publish swap or truncate.');
   if (job.publish === 'truncate' || job.commit === 'chunk')
     return { route: 'truncate', routeReason: 'as asked', handover: await describe(context, 'truncate') };
 
@@ -31,8 +34,10 @@ async function chooseReplacement(context: RoutingContext, work: TableName): Prom
     return { route: 'none', routeReason: 'the table is empty', handover: await describe(context, 'append') };
 
   const { gap } = await describe(context, 'truncate');
-  if (!swap) throw new Failure(`Cannot swap ${name}: ${twin as string}. With --publish truncate, ${gap}.`);
+  if (!swap)
+    throw new Failure('UNSAFE_PUBLISH', `Cannot swap ${name}: ${twin as string}. With --publish truncate, ${gap}.`);
   throw new Failure(
+    'AFFECTS_OTHER_TABLES',
     `${name} feeds ${swap.handover.bypasses.join(', ')}, which would keep what came of the old rows. ` +
       'Add --publish swap to leave that as it is, or --publish truncate to add the new rows to it.',
   );

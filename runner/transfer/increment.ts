@@ -44,10 +44,11 @@ async function keyOf(context: Context, { table, pairs }: TargetPlan): Promise<Co
   );
   const absent = names.find((_, i) => !key[i]);
   if (absent === undefined && (key.length > 0 || loadMode !== 'Merge')) return [...new Set(key as Column[])];
-  if (mergeKey) throw new Failure(`--mergekey names ${quoted(absent!)}, which is not being loaded.`);
+  if (mergeKey) throw new Failure('NOT_FOUND', `--mergekey names ${quoted(absent!)}, which is not being loaded.`);
   if (loadMode !== 'Merge') return [];
   const cause = absent ? `Its key column ${quoted(absent)} is not being loaded` : 'It has no primary key';
   throw new Failure(
+    'KEY_MISSING',
     `Cannot merge into ${displayName(table)}. ${cause}, so name the columns that identify a row with --mergekey.`,
   );
 }
@@ -63,6 +64,7 @@ function refuseCascades(context: Context, { table, existing }: TargetPlan, keys:
   const { children } = existing!;
   if (children.length > 0) {
     throw new Failure(
+      'AFFECTS_OTHER_TABLES',
       `--deletemissing would also delete from the inheritance children of ${displayName(table)} (${children.join(', ')}). Leave it out.`,
     );
   }
@@ -71,6 +73,7 @@ function refuseCascades(context: Context, { table, existing }: TargetPlan, keys:
   );
   if (!spreading) return;
   throw new Failure(
+    'AFFECTS_OTHER_TABLES',
     `--deletemissing would also change ${displayName(spreading.table)}, whose foreign key ${spreading.name} is ON DELETE ${spreading.onDelete}. Merge that table in the same run, or leave out --deletemissing.`,
   );
 }
@@ -89,6 +92,7 @@ export async function planIncrement(
   const what = job.loadMode === 'Merge' ? 'Merge' : '--watermark';
   if (target.session.handover || !plan.existing!.transactional)
     throw new Failure(
+      'UNSUPPORTED',
       `${what} needs transactions, which ${displayName(plan.table)} lacks. Use Append with --where, or Truncate.`,
     );
   const referring = job.loadMode === 'Merge' ? await allKeysTo(target, plan.table) : [];
@@ -96,9 +100,13 @@ export async function planIncrement(
   const key = await keyOf(context, plan);
   const watermark = plan.pairs.find(({ from }) => from.name === source.watermark?.label)?.to;
   if (job.loadMode === 'Append' && !watermark)
-    throw new Failure('An Append tells new rows by their watermark, so that column has to be loaded too.');
+    throw new Failure(
+      'INVALID_WATERMARK',
+      'An Append tells new rows by their watermark, so that column has to be loaded too.',
+    );
   if (key.length === 0 && !target.dialect.merging?.fingerprint) {
     throw new Failure(
+      'KEY_MISSING',
       `${displayName(plan.table)} has no primary key, by which to tell the rows that are read again. Add --mergekey.`,
     );
   }

@@ -92,6 +92,7 @@ class Journal implements Ledger {
     const open = entries.find(([, , attempt]) => !withdrawn.includes(attempt));
     if (!open) return undefined;
     throw new Failure(
+      'COMMIT_IN_DOUBT',
       `Run ${open[3]} ended while it appended ${open[4]} rows to ${displayName(target)} under this idempotency key, ` +
         'and this server cannot tell whether they arrived. Look at the table. To load them again, use another key.',
     );

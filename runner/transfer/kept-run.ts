@@ -151,6 +151,7 @@ export async function startOrJoin(context: Context, premises: Premises, plan: Ta
   const { dialect, ledger, job, log } = premises;
   if (!ledger.tables || plan.target.existing?.transactional === false) {
     throw new Failure(
+      'UNSUPPORTED',
       `A ${job.step ? 'sharded' : 'resumable'} run needs transactions, which ${displayName(plan.target.table)} lacks. Load it in one run.`,
     );
   }

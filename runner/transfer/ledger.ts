@@ -126,6 +126,7 @@ export class TableLedger {
     if (owned.length === 1 && counts.length === chunks && counts.reduce((sum, count) => sum + count, 0) === rows)
       return;
     throw new Failure(
+      'STATE_MISMATCH',
       `The ledger ${displayName(this.tables.nameOf('runs'))} no longer matches this run, so nothing was published. Run it again.`,
     );
   }

@@ -20,7 +20,7 @@ import { keyOf } from './work-tables.js';
 /** A table is left as it was because of another, whose failure is the one to report. */
 export class LinkedFailure extends Failure {
   constructor(culprit: string) {
-    super(`It is linked to ${culprit}, which failed, so it is unchanged.`);
+    super('TABLE_FAILED', `It is linked to ${culprit}, which failed, so it is unchanged.`);
   }
 }
 

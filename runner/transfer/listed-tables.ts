@@ -27,7 +27,7 @@ async function tablesNamed(source: Source, job: TransferJob, name: string): Prom
     (found) => !found.startsWith('_rowferry_') && matchesPattern(typed.name, found),
   );
   if (names.length === 0)
-    throw new Failure(`No table in ${quoted(schema)} matches ${quoted(typed.name)}. Check --tables.`);
+    throw new Failure('NOT_FOUND', `No table in ${quoted(schema)} matches ${quoted(typed.name)}. Check --tables.`);
   return names.sort().map((found) => labelled({ schema, name: found }));
 }
 
@@ -58,8 +58,9 @@ export async function listTables(source: Source, job: TransferJob, log?: Log): P
   }
   const kept = all.filter((entry) => !excluded.has(entry));
   const unknown = job.onlyTables?.find((pattern) => matching(kept, pattern).length === 0);
-  if (unknown) throw new Failure(`${quoted(unknown)} is not among the tables to load. Check --onlytables.`);
-  if (kept.length === 0) throw new Failure('--excludetables leaves no table to load.');
+  if (unknown)
+    throw new Failure('NOT_FOUND', `${quoted(unknown)} is not among the tables to load. Check --onlytables.`);
+  if (kept.length === 0) throw new Failure('NOTHING_SELECTED', '--excludetables leaves no table to load.');
   const chosen = new Set(job.onlyTables?.flatMap((pattern) => matching(kept, pattern)) ?? kept);
   return kept.filter((entry) => chosen.has(entry));
 }
@@ -88,6 +89,7 @@ export function refuseSharedTargets(jobs: TransferJob[], defaultSchema: string |
     if (!other || [job, other].every((one) => !replacesRows(one) && !one.deleteMissing)) continue;
     const [first, second] = [other, job].map(({ sourceSchema, sourceTable }) => `${sourceSchema}.${sourceTable}`);
     throw new Failure(
+      'TARGET_IN_USE',
       `${first} and ${second} would replace the same target table. Give one of them another targetTable.`,
     );
   }

@@ -67,6 +67,7 @@ export class UnfitRows extends Failure {}
 export function requireCount(counted: number, read: number, what: string): void {
   if (counted === read) return;
   throw new Failure(
+    'ROW_COUNT_MISMATCH',
     `${read} rows were read, but ${what} ${counted}. A trigger or a rule on the target may drop or add rows.`,
   );
 }
@@ -91,11 +92,15 @@ export async function emptyTarget(session: Target, { plan, job, routing: { route
   if (hazards.isEmpty) return;
   if (hazards.onDelete.length > 0 && job.publish !== 'delete') {
     throw new Failure(
+      'TARGET_CHANGED',
       `${displayName(table)} changed during the load, and DELETE would now fire ${hazards.onDelete.join(', ')}. Run it again.`,
     );
   }
   if (!plan.existing!.transactional && way !== 'chunk')
-    throw new Failure(`${displayName(table)} was empty, and gained rows during the load. Run it again.`);
+    throw new Failure(
+      'TARGET_CHANGED',
+      `${displayName(table)} was empty, and gained rows during the load. Run it again.`,
+    );
   await deleteAll(session, table, { tables: [table], firesTriggers: job.publish === 'delete' });
 }
 
@@ -124,5 +129,5 @@ function adviceOnRows({ code, message }: ServerRefusal, { job, dialect, plan }: 
 export function inUsersTerms(error: unknown, loads: Load[], what = displayName(loads[0].plan.table)): unknown {
   if (!(error instanceof ServerRefusal)) return error;
   const said = inUsersWords(error.message, loads) + adviceOnRows(error, loads[0]);
-  return new ServerRefusal(`Loading ${what} failed. ${said}`, error.code);
+  return error.reworded(`Loading ${what} failed. ${said}`);
 }

@@ -28,7 +28,7 @@ export class SomeTablesFailed extends Failure {
     message: string,
     readonly labels: string[],
   ) {
-    super(message, 'someTables');
+    super('SOME_TABLES_FAILED', message);
   }
 }
 
@@ -147,7 +147,9 @@ async function transferEach(job: TransferJob, ends: Ends, log: Log, stop: AbortS
   if (failed.length === 0) return;
   const first = failed.find((label) => !dragged.has(label)) ?? failed[0];
   const message = `${failed.length} of ${listed.length} tables failed: ${failed.join(', ')}. The first: ${causes.get(first)}`;
-  throw failed.length < listed.length ? new SomeTablesFailed(message, failed) : new Failure(message, 'allTables');
+  throw failed.length < listed.length
+    ? new SomeTablesFailed(message, failed)
+    : new Failure('ALL_TABLES_FAILED', message);
 }
 
 /** Each table is all or nothing, by itself or with those linked to it. A failed one does not stop the others. */

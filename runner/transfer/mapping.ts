@@ -26,12 +26,14 @@ function byName(source: Column[], target: Column[], isHeader: boolean, renamed?:
       ? ' If that is no name, see --noheader and --skiprows; to ignore the names, --mapmethod Position.'
       : '';
     throw new Failure(
+      'COLUMN_MISMATCH',
       `Source column ${quoted(from.name)} is not in the target, which has: ${namesOf(target)}. Add it there, or use --excludecolumns.${further}`,
     );
   });
   const twice = pairs.find(({ to }, i) => pairs.findIndex((pair) => pair.to === to) < i);
   if (twice)
     throw new Failure(
+      'COLUMN_MISMATCH',
       `Two source columns match target column ${quoted(twice.to.name)}. Leave one out with --excludecolumns.`,
     );
   return pairs;
@@ -48,6 +50,7 @@ function linedUp(source: Column[], all: Column[]): Column[] {
   if (target) return target;
   const missing = all.some(isInSource) ? stored.filter((column) => !isInSource(column)) : [];
   throw new Failure(
+    'COLUMN_MISMATCH',
     `The source has ${source.length} columns (${namesOf(source)}) and the target ${all.length} (${namesOf(all)}). ` +
       (missing.length > 0 ? `Of the target's, these are missing from the source: ${namesOf(missing)}. ` : '') +
       'Use --mapmethod Name, or choose columns with --columns or --excludecolumns.',
@@ -64,6 +67,7 @@ function byPosition(plan: SourcePlan, all: Column[], { mapMethod }: TransferJob)
   );
   if (dropped) {
     throw new Failure(
+      'COLUMN_MISMATCH',
       `Source column ${quoted(dropped.from.name)} lines up with ${quoted(dropped.to.name)}, which the target generates, and would not be loaded. ` +
         'Use --mapmethod Name, or --mapmethod Position if that is what you mean.',
     );
@@ -87,7 +91,7 @@ export function allowedKinds(
   for (const { kind, column } of allow) {
     const named = column && (matchName(column, names, ([from]) => from) ?? matchName(column, names, ([, to]) => to));
     if (column && !named && !oneOfMany)
-      throw new Failure(`--allow ${kind} names column ${quoted(column)}, which is not being loaded.`);
+      throw new Failure('NOT_FOUND', `--allow ${kind} names column ${quoted(column)}, which is not being loaded.`);
     names.forEach((pair, i) => void ((!column || pair === named) && allowed[i].push(kind)));
   }
   return allowed;
@@ -105,10 +109,14 @@ export function withAllowances(pairs: Pair[], job: TransferJob): ColumnPair[] {
 export function loadablePairs(pairs: ColumnPair[]): ColumnPair[] {
   const loaded = pairs.filter(({ to }) => !to.generated);
   if (loaded.length === 0)
-    throw new Failure('The target generates every one of these columns, so there is nothing to load.');
+    throw new Failure(
+      'NOTHING_SELECTED',
+      'The target generates every one of these columns, so there is nothing to load.',
+    );
   for (const { from, to } of loaded) {
     if (canConvert(from.type, to.type)) continue;
     throw new Failure(
+      'UNSUPPORTED_TYPE',
       `Column ${quoted(from.name)} (${from.native}) cannot go into ${quoted(to.name)} (${to.native}). ` +
         'Check the mapping, change the target column, or convert it in --query.',
     );

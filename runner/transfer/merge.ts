@@ -29,6 +29,7 @@ async function refuseNullKeys(load: Load): Promise<void> {
     );
     if (count !== '0')
       throw new UnfitRows(
+        'KEY_CONFLICT',
         `${count} rows have NULL in the key column ${quoted(name)}, so they match nothing. Filter them with --where, or use another --mergekey.`,
       );
   }
@@ -47,6 +48,7 @@ async function newestOnly(load: Load): Promise<string | undefined> {
     load.plan.pairs.some(({ from, to }) => to === watermark && (to.type.kind !== 'text' || from.type.kind === 'text'));
   if (!orders)
     throw new UnfitRows(
+      'KEY_CONFLICT',
       `The source has several rows with ${repeated}. Add to --mergekey, or have a --watermark say which is the newest.`,
     );
   const column = dialect.quote(watermark.name);
@@ -55,6 +57,7 @@ async function newestOnly(load: Load): Promise<string | undefined> {
   repeated = await findRepeatedKey(load, newest);
   if (!repeated) return newest;
   throw new UnfitRows(
+    'KEY_CONFLICT',
     `The source has several rows with ${repeated}, and ${quoted(watermark.name)} does not say which is the newest. Add to --mergekey.`,
   );
 }
@@ -76,7 +79,10 @@ async function insertFrom(load: Load, rows: string): Promise<number> {
   const due = onInsert.length > 0 && (await target.query(`SELECT ${dialect.countAll} FROM ${rows}`))[0][0];
   const inserted = await target.copyRows(routing.work!, plan.table, columnsOf(load), rows);
   if (due === false || Number(due) === inserted) return inserted;
-  throw new Failure(`${due} rows are new, but the target took ${inserted}. Look at ${onInsert.join(', ')}.`);
+  throw new Failure(
+    'ROW_COUNT_MISMATCH',
+    `${due} rows are new, but the target took ${inserted}. Look at ${onInsert.join(', ')}.`,
+  );
 }
 
 /** Inserts the staged rows that `isThere`, a condition on the columns `by`, finds in no row of the table. */
@@ -126,6 +132,7 @@ export async function requireSameCount({ target, dialect, plan, job, tally }: Lo
   const [[count]] = await target.query(`SELECT ${dialect.countAll} FROM ${dialect.table(plan.table)}`);
   if (Number(count) === tally.rows) return;
   throw new Failure(
+    'ROW_COUNT_MISMATCH',
     `After the merge, ${displayName(plan.table)} would have ${count} rows and the source ${tally.rows}. Look for a key that repeats in it, or use --loadmode Truncate.`,
   );
 }

@@ -40,6 +40,7 @@ export async function refuseEmptyReads({ target, plan, job, tally }: Load): Prom
   while ((await list()).length > 0) {
     if (performance.now() < deadline && (await outlive(list, deadline))) continue;
     throw new Failure(
+      'UNSAFE_PUBLISH',
       `Cannot replace the rows of ${displayName(plan.table)}: after TRUNCATE, transactions that are open now could find it empty. ` +
         'Add --publish truncate to accept that, or --publish delete, which keeps the old rows for them and fires DELETE triggers.',
     );

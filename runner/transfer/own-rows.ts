@@ -70,6 +70,7 @@ export async function refuseOwnRows(context: Context, source: SourcePlan, table:
   const sharedIn = (tables: Tables): TableName | undefined => [...tables].findLast(([id]) => own.has(id))?.[1];
   const failure = (shared: TableName, way: string): Failure =>
     new Failure(
+      'SAME_SOURCE_AND_TARGET',
       `${displayName(table)} would be loaded from itself, as ${source.label} gives the rows of ${displayName(shared)}. ${way}`,
     );
   const { opening = '', from, closing = '' } = source.selection;

@@ -206,7 +206,7 @@ export async function planLoad(context: Context, premises: Premises, plan: Table
   if (slow)
     log.warn(`Deleting many rows of this table is very slow: ${slow}. Add the index, or use --publish truncate`);
   if (routing.missingGrants.length > 0)
-    throw new Failure(`The target account lacks rights. Run: ${routing.missingGrants.join('; ')}`);
+    throw new Failure('PERMISSION_DENIED', `The target account lacks rights. Run: ${routing.missingGrants.join('; ')}`);
   const publishes = !job.dryRun && job.step !== 'plan' && job.step !== 'load';
   const oldRows = publishes ? await countOldRows(premises, plan.target) : undefined;
   const counts = { chunkCount: cut.chunks.length, tally: emptyTally(), changes: {}, oldRows };

@@ -32,6 +32,7 @@ export function refuseDoubtfulPositions(source: SourcePlan, target: Column[], al
   const shown = differing.slice(0, MOST_SHOWN).map(({ from, to }) => `${from} -> ${to}`);
   const more = differing.length > MOST_SHOWN ? `, and ${differing.length - MOST_SHOWN} more` : '';
   throw new Failure(
+    'COLUMN_MISMATCH',
     `The source and the target ${evidence}. By position, values would go to columns of other names: ${shown.join(', ')}${more}. ` +
       'Use --mapmethod Name, or --mapmethod Position if that is what you mean.',
   );

@@ -29,7 +29,8 @@ export async function planEmptying(
   let spoiled: string | undefined;
   for (const { table, job } of replaced) {
     const name = displayName(table);
-    if (job.publish === 'swap') throw new Failure(`Cannot swap ${name}: it has foreign keys. Use --publish delete.`);
+    if (job.publish === 'swap')
+      throw new Failure('UNSAFE_PUBLISH', `Cannot swap ${name}: it has foreign keys. Use --publish delete.`);
     const hazards = await target.hazards(table);
     // The hazards also have keys that the list lacks: those to a partition, and those that the catalog only hints at.
     const referrers = [
@@ -43,12 +44,16 @@ export async function planEmptying(
     const how = fires ? 'truncate' : job.publish;
     if (fires) requireQuietTruncate(target, table, hazards);
     if (how === 'truncate' && !target.transactionalDdl)
-      throw new Failure(`Cannot replace the rows of ${name}: TRUNCATE does not roll back here. Use --publish delete.`);
+      throw new Failure(
+        'UNSAFE_PUBLISH',
+        `Cannot replace the rows of ${name}: TRUNCATE does not roll back here. Use --publish delete.`,
+      );
     if (!job.publish && hazards.spoilsTruncate) spoiled ??= `${name}: ${hazards.spoilsTruncate}`;
     if (emptyBy !== 'truncate') emptyBy = how ?? emptyBy;
   }
   if (spoiled && emptyBy === 'truncate') {
     throw new Failure(
+      'UNSAFE_PUBLISH',
       `Cannot replace the rows of ${spoiled}, and it is truncated with the tables linked to it. Choose with --publish delete or --publish truncate.`,
     );
   }

@@ -80,9 +80,10 @@ async function putInPlace(load: Load): Promise<void> {
     const obstacle = await installTwin(load, twin);
     if (!obstacle) return;
     if (target.handover || plan.existing?.transactional === false)
-      throw new Failure(`Cannot swap ${displayName(plan.table)}: ${obstacle}. Run it again.`);
+      throw new Failure('UNSAFE_PUBLISH', `Cannot swap ${displayName(plan.table)}: ${obstacle}. Run it again.`);
     if (job.publish)
       throw new Failure(
+        'UNSAFE_PUBLISH',
         `Cannot swap ${displayName(plan.table)}: ${obstacle}. ${/readers|snapshots/.test(obstacle) ? 'Raise --locktimeout, or use' : 'Use'} --publish delete.`,
       );
     log.info(`Publish Route : ${job.loadMode === 'Append' ? 'append' : 'delete'} (no swap, as ${obstacle})`);

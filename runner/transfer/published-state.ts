@@ -19,6 +19,7 @@ export async function refusePublishedState(
     if (!(await hasTable(session, { schema, name }))) missing.push(definition.replace(/,\s+/g, ', '));
   if (missing.length === 0) return;
   throw new Failure(
+    'AFFECTS_OTHER_TABLES',
     `This run keeps state in the target, where publication ${quoted(publication.name)} takes in every new table, and a subscriber that lacks a table halts on its first row. ` +
       `Either ${otherWayOut}, or run this on each subscriber and then on the target: ${missing.join('; ')}`,
   );

@@ -86,6 +86,7 @@ async function watchPlaces(lane: Lane, witness: string): Promise<() => Promise<v
   return async () => {
     if (String(await lane.query(witness)) === before) return;
     throw new Failure(
+      'SOURCE_CHANGED',
       'Rows moved within the source table while it was read, so some may be missing or doubled. Use --method RangeId or Ntile on a table that is being written.',
     );
   };

@@ -51,7 +51,7 @@ export class RejectFile {
     this.path = pathFor(job, source.label);
     this.#isCsv = /\.csv$/i.test(this.path);
     if (source.files?.paths?.some((path) => isSameFile(path, this.path)))
-      throw new Failure(`--rejects ${this.path} is among the files that are read. Put it elsewhere.`, 'usage');
+      throw new Failure('USAGE', `--rejects ${this.path} is among the files that are read. Put it elsewhere.`);
     this.#write(() => {
       mkdirSync(dirname(this.path), { recursive: true });
       writeFileSync(this.path, '');
@@ -65,8 +65,8 @@ export class RejectFile {
       write();
     } catch (error) {
       throw new Failure(
+        'CONFIGURATION',
         `Cannot write --rejects ${this.path}: ${messageOf(error)}. Check the path, its rights and the free space.`,
-        'configuration',
       );
     }
   }
@@ -94,6 +94,7 @@ export class RejectFile {
     this.#first ??= rejects[0].reason;
     if (this.hasRoomFor(0)) return;
     throw new Failure(
+      'TOO_MANY_REJECTS',
       `More than ${this.job.maxErrors} rows were rejected (--maxerrors), so nothing was published. Those so far are in ${this.path}. The first: ${this.#first}`,
     );
   }

@@ -18,6 +18,7 @@ export async function refuseReusedKeys(load: Load): Promise<void> {
   const [row] = await target.query(dialect.limit(reused, 1));
   if (!row) return;
   throw new UnfitRows(
+    'KEY_CONFLICT',
     `The source has started again, and its row ${nameOfKey(load, row)} is not the one that ${displayName(plan.table)} has under that key. ` +
       'Load the table once with --loadmode Truncate or Merge, or append to another table.',
   );
@@ -68,6 +69,7 @@ export async function refuseChangedRows(load: Load): Promise<void> {
   const changed = await findChanged(load);
   if (changed === undefined) return;
   throw new UnfitRows(
+    'KEY_CONFLICT',
     `The rows with ${load.increment!.watermark!.name}=${quoted(changed)} are in ${displayName(load.plan.table)} already, with other values, and would be added again. ` +
       'A column such as the time of loading does that. Name the columns that identify a row with --mergekey.',
   );

@@ -79,11 +79,13 @@ export function refuseUnsafeEmptying(table: TableName, { isEmpty, referrers, chi
   const name = displayName(table);
   if (children.length > 0 && !isEmpty) {
     throw new Failure(
+      'AFFECTS_OTHER_TABLES',
       `Emptying ${name} would also empty its inheritance children (${children.join(', ')}). Use --loadmode Append.`,
     );
   }
   if (referrers.length > 0 && !isEmpty) {
     throw new Failure(
+      'AFFECTS_OTHER_TABLES',
       `Cannot replace the rows of ${name}, since foreign keys in ${referrers.join(', ')} refer to them. ` +
         'Replace those tables in the same run, drop the keys for the load, or append.',
     );
@@ -93,9 +95,13 @@ export function refuseUnsafeEmptying(table: TableName, { isEmpty, referrers, chi
 /** For a table with DELETE triggers: fails unless TRUNCATE can take the place of DELETE, and set off nothing itself. */
 export function requireQuietTruncate(target: Target, table: TableName, { onDelete, spoilsTruncate }: Hazards): void {
   const fires = `Cannot replace the rows of ${displayName(table)}: DELETE would fire ${onDelete.join(', ')}`;
-  if (!target.transactionalDdl) throw new Failure(`${fires}. Add --publish delete to accept that.`);
+  if (!target.transactionalDdl)
+    throw new Failure('AFFECTS_OTHER_TABLES', `${fires}. Add --publish delete to accept that.`);
   if (spoilsTruncate)
-    throw new Failure(`${fires}, and ${spoilsTruncate}. Choose one with --publish delete or --publish truncate.`);
+    throw new Failure(
+      'AFFECTS_OTHER_TABLES',
+      `${fires}, and ${spoilsTruncate}. Choose one with --publish delete or --publish truncate.`,
+    );
 }
 
 /** Among many tables, a swap is not worth the wait for older snapshots unless it saves much. */
@@ -148,6 +154,7 @@ async function chooseAppend(context: RoutingContext, work: TableName): Promise<C
 function refuseFinalDelete({ job, plan: { table, existing } }: RoutingContext, whyNoSwap: string): void {
   if (existing!.transactional || existing!.isEmpty || job.commit === 'chunk') return;
   throw new Failure(
+    'UNSAFE_PUBLISH',
     `Cannot replace the rows of ${displayName(table)}: it has no transactions, so only a swap is all or nothing, and ${whyNoSwap}. ` +
       'Add --commit chunk to accept that a failure may leave it empty.',
   );
@@ -177,6 +184,7 @@ async function chooseReplacement(context: RoutingContext, work: TableName): Prom
   refuseUnsafeEmptying(plan.table, existing);
   if (job.publish === 'truncate' && !target.transactionalDdl) {
     throw new Failure(
+      'UNSAFE_PUBLISH',
       'TRUNCATE does not roll back on this server, so a failure would lose the rows. Use --publish delete or swap.',
     );
   }
@@ -200,10 +208,11 @@ async function chooseReplacement(context: RoutingContext, work: TableName): Prom
   if (typeof twin === 'object')
     return { route: 'swap', routeReason: job.publish ? 'as asked' : 'everything on the table survives it', twin };
   refuseFinalDelete(context, `there can be none, as ${twin}`);
-  if (job.publish) throw new Failure(`Cannot swap ${name}: ${twin}. Use --publish delete.`);
+  if (job.publish) throw new Failure('UNSAFE_PUBLISH', `Cannot swap ${name}: ${twin}. Use --publish delete.`);
   if (existing.isEmpty) return none;
   if (existing.barsDelete)
     throw new Failure(
+      'UNSAFE_PUBLISH',
       `Cannot delete the rows of ${name}: ${existing.barsDelete}. Add that, or use --publish truncate.`,
     );
   if (existing.onDelete.length === 0) return { route: 'delete', routeReason: `no swap, as ${twin}` };

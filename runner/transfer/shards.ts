@@ -42,7 +42,7 @@ async function loadShard(context: Context, run: KeptRun, begun: Load[]): Promise
   const { shard } = context.job;
   const started = performance.now();
   if (shard! >= run.shards)
-    throw new Failure(`The run has ${run.shards} shards, so --shard goes from 0 to ${run.shards - 1}.`, 'usage');
+    throw new Failure('USAGE', `The run has ${run.shards} shards, so --shard goes from 0 to ${run.shards - 1}.`);
   const own = run.chunks.filter(({ number }) => shardOf(number!, run.shards) === shard);
   const due = own.filter(({ number }) => !run.done.has(number!));
   context.log.info(`Shard ${shard} of ${run.shards} : ${due.length} of its ${own.length} chunks are to be loaded`);
@@ -59,6 +59,7 @@ async function publishShards(context: Context, run: KeptRun, plan: TablePlan, be
   if (missing.size > 0) {
     const list = [...missing].sort((a, b) => a - b).join(', ');
     throw new Failure(
+      'STATE_MISMATCH',
       `Nothing was published, as these shards are not loaded: ${list}. Run rowferry load --shard K for each.`,
     );
   }
@@ -104,6 +105,7 @@ export async function takeStep(
   if (skipped) return skipped;
   if (!stored && job.step !== 'plan') {
     throw new Failure(
+      'NOT_FOUND',
       `${displayName(table)} has no open run ${quoted(log.runId)}. It was never planned, or was cleaned, or a later run has replaced its rows. Start with rowferry plan, under the same --runid and flags.`,
     );
   }
@@ -112,6 +114,7 @@ export async function takeStep(
   const obstacle = await obstacleTo(stored!, context, premises, plan);
   if (obstacle)
     throw new Failure(
+      'STATE_MISMATCH',
       `Run ${quoted(log.runId)} cannot go on, as ${obstacle}. Give each step the same flags and source, or plan it again.`,
     );
   const run = await joinRun(context, premises, plan, stored!);

@@ -92,7 +92,7 @@ export class SharedSnapshot implements Closable {
 
   async #discard(held: Held<Lane>): Promise<void> {
     // A lane in the middle of a chunk cannot say goodbye.
-    held.life.run.abort(new Failure('The reader is no longer needed.'));
+    held.life.run.abort(new Failure('STOPPED', 'The reader is no longer needed.'));
     await held.life.close();
     this.#lanes.delete(held);
   }
@@ -102,7 +102,7 @@ export class SharedSnapshot implements Closable {
     while (this.#idle.length === 0) {
       if (this.#lanes.size === 0) {
         this.#waiting.shift()?.();
-        throw new Failure('The snapshot of the source was lost along with its last reader.');
+        throw new Failure('SOURCE_CHANGED', 'The snapshot of the source was lost along with its last reader.');
       }
       await new Promise<void>((resolve) => this.#waiting.push(resolve));
     }

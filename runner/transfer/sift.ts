@@ -18,7 +18,8 @@ export interface Sieve {
 export function rowFaultIn({ rowFaults }: Sifting, attempt: Promise<unknown>): Promise<ServerRefusal | undefined> {
   return attempt.then(
     () => undefined,
-    (error: Error) => (error instanceof ServerRefusal && rowFaults.test(error.code) ? error : Promise.reject(error)),
+    (error: Error) =>
+      error instanceof ServerRefusal && rowFaults.test(error.serverCode) ? error : Promise.reject(error),
   );
 }
 

@@ -67,6 +67,7 @@ async function tableRelation(source: Source, dialect: Dialect, job: ReadingJob):
   if (!table) {
     const sought = { schema: schema ?? (await requireSchema(source, undefined, 'source')), name };
     throw new Failure(
+      'NOT_FOUND',
       `The source table ${await absenceOf(source, sought)} Check the name and the URL's database, or: ${source.grantToRead(sought)}`,
     );
   }
@@ -88,9 +89,13 @@ function requireWholeTable(
   job: ReadingJob,
 ): void {
   if (columns.length === 0)
-    throw new Failure(`The table ${displayName(table)} has no columns, so it has no values to read. Leave it out.`);
+    throw new Failure(
+      'NOTHING_SELECTED',
+      `The table ${displayName(table)} has no columns, so it has no values to read. Leave it out.`,
+    );
   if (!hidesColumns || job.columns || job.allow.some(({ kind }) => kind === 'hiddencolumns')) return;
   throw new Failure(
+    'HIDDEN_DATA',
     `${displayName(table)} has columns that this account cannot see, besides ${shorten(columns.map(({ name }) => name).join(', '), 200)}. ` +
       `Add --allow hiddencolumns to ${LOSS_KINDS.hiddencolumns}, or run: ${source.grantToRead(table)}`,
   );
@@ -110,8 +115,8 @@ function distinctNames(columns: Column[]): string[] {
 
 /** A server that refuses a user's SQL does not say where that was typed. */
 function blaming(what: string, error: unknown): unknown {
-  if (!(error instanceof ServerRefusal) || error.denied || / --(locktimeout|allow)/.test(error.message)) return error;
-  return new ServerRefusal(`${error.message} Check ${what}.`, error.code);
+  if (!(error instanceof ServerRefusal) || error.code !== 'SERVER_REFUSED') return error;
+  return error.reworded(`${error.message} Check ${what}.`);
 }
 
 async function queryRelation(source: Source, dialect: Dialect, text: string, key?: string): Promise<Relation> {
@@ -120,7 +125,7 @@ async function queryRelation(source: Source, dialect: Dialect, text: string, key
   const described = await source.describeQuery(wholeQuery).catch((error: unknown) => {
     throw blaming('the query, which must be one SELECT', error);
   });
-  if (described.length === 0) throw new Failure('The query returns no columns. Give a SELECT.');
+  if (described.length === 0) throw new Failure('INVALID_QUERY', 'The query returns no columns. Give a SELECT.');
   await source.refuseHiddenData?.(wholeQuery, described);
   const names = distinctNames(described);
   const renamed = names.some((name, i) => name !== described[i].name);
@@ -143,6 +148,7 @@ function namedColumns(all: Column[], names: string[], flag: string, match = matc
     const column = match(name, all, (candidate) => candidate.name);
     if (column) return column;
     throw new Failure(
+      'NOT_FOUND',
       `${flag} names ${quoted(name)}, which the source lacks. It has: ${all.map((c) => c.name).join(', ')}.`,
     );
   });
@@ -154,7 +160,8 @@ export function pickColumns(all: Column[], job: ReadingJob, match = matchName): 
   const picked = [...new Set(job.columns ? named(job.columns, '--columns') : all)].filter(
     (column) => !excluded.includes(column),
   );
-  if (picked.length === 0) throw new Failure('No source column is left to read. Check --columns and --excludecolumns.');
+  if (picked.length === 0)
+    throw new Failure('NOTHING_SELECTED', 'No source column is left to read. Check --columns and --excludecolumns.');
   return picked;
 }
 
@@ -174,7 +181,7 @@ export async function planSource(
     return { label, files: { name }, selection, primaryKey: [], readers: 1, split: 'there is one file' };
   }
   const idle = idleFlag(fileReadingOf(job), 'database');
-  if (idle) throw new Failure(`${idle} is for a --source that is a file's path. Leave it out.`, 'usage');
+  if (idle) throw new Failure('USAGE', `${idle} is for a --source that is a file's path. Leave it out.`);
   const relation = known
     ? await knownRelation(source, dialect, known)
     : job.query === undefined
@@ -194,8 +201,8 @@ export async function planSource(
   try {
     await source.describeQuery(selectRows(dialect, selection));
   } catch (error) {
-    const denied = table && error instanceof ServerRefusal && error.denied;
-    if (denied) throw new Failure(`${error.message} Run: ${source.grantToRead(table)}`);
+    const denied = table && error instanceof ServerRefusal && error.code === 'PERMISSION_DENIED';
+    if (denied) throw new Failure('PERMISSION_DENIED', `${error.message} Run: ${source.grantToRead(table)}`);
     throw job.where ? blaming('--where', error) : error;
   }
 
@@ -256,6 +263,7 @@ export function planOneOfMany(
 async function checkValuesQuery(source: Source, dialect: Dialect, text: string): Promise<string> {
   const query = embeddable(dialect, text, '--datadrivenquery');
   const { length } = await source.describeQuery(query);
-  if (length !== 1) throw new Failure(`--datadrivenquery returns ${length} columns. Select only the key's values.`);
+  if (length !== 1)
+    throw new Failure('INVALID_QUERY', `--datadrivenquery returns ${length} columns. Select only the key's values.`);
   return query;
 }

@@ -46,6 +46,7 @@ export async function refuseSpreadingUpdates(load: Load, rows: string, run: Load
     const row = exit && (await findChanged(load, rows, key));
     if (!row) continue;
     throw new Failure(
+      'AFFECTS_OTHER_TABLES',
       `The merge changes ${key.parentColumns.join(', ')} in the row ${nameOfKey(load, row)}, and so would also change ${displayName(exit.table)}, ` +
         `whose foreign key ${exit.name} is ON UPDATE ${exit.onUpdate}. Merge that table in the same run, or make this change in the target first.`,
     );

@@ -43,7 +43,10 @@ export type StateTable = keyof typeof STATE_TABLES;
 /** `what` names the state for the user. */
 export function requireFormat(what: string, format: string | null, known: number): void {
   if (Number(format) <= known) return;
-  throw new Failure(`${what} was written by a newer rowferry (format ${format}). Upgrade this one.`);
+  throw new Failure(
+    'STATE_UNREADABLE',
+    `${what} was written by a newer rowferry (format ${format}). Upgrade this one.`,
+  );
 }
 
 /** JSON that any character set holds, and that no server trims. */

@@ -37,7 +37,7 @@ export async function locateTarget(
 ): Promise<TableName> {
   const sourceName = plan.table?.name ?? job.sourceTable ?? plan.files?.name;
   if (!job.targetTable && !sourceName)
-    throw new Failure(`${plan.label} suggests no name for a table. Add --targettable.`, 'usage');
+    throw new Failure('USAGE', `${plan.label} suggests no name for a table. Add --targettable.`);
   const { schema, name } = job.targetTable
     ? await qualify(target, { schema: job.targetSchema, table: job.targetTable }, 'target')
     : {
@@ -54,6 +54,7 @@ export async function locateTarget(
   const table = found ?? { schema: schema || (await requireSchema(target, undefined, 'target')), name: wanted };
   if (plan.table && isSameTable(plan.table, table) && (await target.sees(source.tag))) {
     throw new Failure(
+      'SAME_SOURCE_AND_TARGET',
       `The source and the target are the same table, ${displayName(table)}. Check --target and --targettable.`,
     );
   }
@@ -95,6 +96,7 @@ async function designPairs(
   const clash = names.find((name, i) => names.indexOf(name) < i);
   if (clash)
     throw new Failure(
+      'INVALID_NAME',
       `With --namecase ${job.nameCase}, two columns would be named ${quoted(clash)}. Use --namecase keep.`,
     );
   const designed = await target.designColumns(
@@ -110,6 +112,7 @@ export async function targetExists(target: Target, table: TableName, job: Transf
   if (exists || job.loadMode === 'Create') return exists;
   const way = job.loadMode === 'Merge' || job.watermark ? 'load it once with' : 'use';
   throw new Failure(
+    'NOT_FOUND',
     `The target table ${await absenceOf(target, table)} Check the name and the account's rights, or ${way} --loadmode Create.`,
   );
 }
@@ -133,6 +136,7 @@ export async function planTarget(
 ): Promise<TargetPlan> {
   if (described?.columns.length === 0)
     throw new Failure(
+      'NOTHING_SELECTED',
       `The target table ${displayName(table)} has no columns. Add them, or drop it and use --loadmode Create.`,
     );
   const existing = described && { ...described, ...(await target.hazards(table)) };

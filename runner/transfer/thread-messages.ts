@@ -1,11 +1,13 @@
-import { Failure, type FailureKind, ServerRefusal, messageOf } from '../errors.js';
+import type { ErrorCode } from '../error-codes.js';
+import { Failure, messageOf, type RefusalCode, ServerRefusal, type Subject } from '../errors.js';
 import type { Lane } from './lane.js';
 import type { Parcel } from './row-path.js';
 
 export interface PlainError {
   message: string;
-  kind?: FailureKind;
-  code?: string;
+  /** Absent for an error that is no `Failure`. */
+  failure?: { code: ErrorCode; subject: Subject };
+  refusal?: { code: RefusalCode; subject: Subject; serverCode: string };
 }
 
 export type Request = { id: number; method: keyof Lane; args: unknown[] } | { abort: PlainError };
@@ -25,13 +27,13 @@ export interface Reply {
 
 /** An error loses its class on the way between threads. */
 export function toPlain(error: unknown): PlainError {
-  return {
-    message: messageOf(error),
-    kind: error instanceof Failure ? error.kind : undefined,
-    code: error instanceof ServerRefusal ? error.code : undefined,
-  };
+  const message = messageOf(error);
+  if (error instanceof ServerRefusal)
+    return { message, refusal: { code: error.code, subject: error.subject, serverCode: error.serverCode } };
+  return error instanceof Failure ? { message, failure: { code: error.code, subject: error.subject } } : { message };
 }
 
-export function fromPlain({ message, kind, code }: PlainError): Error {
-  return code !== undefined ? new ServerRefusal(message, code) : kind ? new Failure(message, kind) : new Error(message);
+export function fromPlain({ message, failure, refusal }: PlainError): Error {
+  if (refusal) return new ServerRefusal(refusal.code, message, refusal.serverCode, refusal.subject);
+  return failure ? new Failure(failure.code, message, failure.subject) : new Error(message);
 }

@@ -112,7 +112,7 @@ export class Verdicts {
     }
     const example = `${this.#describe(column, row)} ${reason} (target ${this.rules.targetLabel}, ${to.name} ${shorten(to.native, 100)}).`;
     if (!allowed && !this.rules.checkOnly) {
-      if (!this.rules.rejecting) throw new Failure(`${example} ${this.#adviceOn(column, kind)}`);
+      if (!this.rules.rejecting) throw new Failure('VALUE_DOES_NOT_FIT', `${example} ${this.#adviceOn(column, kind)}`);
       const columns = this.rules.pairs.map((pair) => pair.from);
       return void this.#rejected.set(row, { reason: example, row: rowAt(columns, this.batch.vectors, row) });
     }

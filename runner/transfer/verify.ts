@@ -46,16 +46,16 @@ export async function verifyWork(context: Context, load: Load, proof: Proof, rea
   }
 
   const verdict = `The rows loaded for ${label} are not those that were read, so nothing was published.`;
-  if (!reading || load.rejects?.count) throw new Failure(verdict, 'differences');
+  if (!reading || load.rejects?.count) throw new Failure('DIFFERENCES', verdict);
   const source: OpenTable = { ...reading, dialect: context.source.dialect, scope, log, plan: reading.source };
   const { differences } = await compare(
     [sideOf(source, plan.pairs, access), targetSide(staged, pairs, access)],
     compared,
   );
   throw new Failure(
+    'DIFFERENCES',
     `${verdict} ${inOneSentence(
       differences.length > 0 ? differences : ['They equal the source as it is now, so it may be changing'],
     )}`,
-    'differences',
   );
 }

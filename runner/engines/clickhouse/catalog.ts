@@ -63,7 +63,7 @@ export class ClickhouseCatalog extends SessionConnection<ClickhouseSession> impl
 
   protected async tableFacts(table: TableName): Promise<TableFacts> {
     const [found] = await this.session.records(`SELECT * FROM system.tables WHERE ${isTable(table, 'name')}`);
-    if (!found) throw new Failure(`${displayName(table)} is gone. Run the transfer again.`);
+    if (!found) throw new Failure('TARGET_CHANGED', `${displayName(table)} is gone. Run the transfer again.`);
     const schemas = namesIn(found.dependencies_database);
     return {
       engine: found.engine!,

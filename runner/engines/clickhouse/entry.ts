@@ -15,7 +15,7 @@ function asksForTls({ extras: { protocol, secure } }: Access): boolean | undefin
 /** HTTP and HTTPS have a port each, so the port and the TLS mode follow from one another. */
 function complete(access: Access): Access {
   if (access.host.startsWith('/'))
-    throw new Failure(`ClickHouse has no sockets. Give the ${access.side}'s host and HTTP port.`, 'configuration');
+    throw new Failure('CONFIGURATION', `ClickHouse has no sockets. Give the ${access.side}'s host and HTTP port.`);
   const asked = asksForTls(access);
   let { mode } = access.tls;
   if (asked === false) mode = 'off';

@@ -19,7 +19,10 @@ export async function describe(session: ClickhouseSession, select: string): Prom
 async function requireSameTypes(session: ClickhouseSession, select: string, columns: Column[]): Promise<void> {
   const layout = (list: Column[]): string => JSON.stringify(list.map(({ native }) => shapeOf(native)));
   if (layout(await describe(session, select)) === layout(columns)) return;
-  throw new Failure("The types of the source's columns changed while it was read. Run the transfer again.");
+  throw new Failure(
+    'SOURCE_CHANGED',
+    "The types of the source's columns changed while it was read. Run the transfer again.",
+  );
 }
 
 export async function* readRows(
@@ -78,7 +81,10 @@ export async function* readRows(
       throw session.lost(new Error('its reply was cut off before the last row'));
     await requireSameTypes(session, select, columns);
     if (decoder.derailed)
-      throw new Failure('The source sent a row that does not match its columns. Run the transfer again.');
+      throw new Failure(
+        'PROTOCOL_ERROR',
+        'The source sent a row that does not match its columns. Run the transfer again.',
+      );
     if (batch.rows > 0) yield batch;
   } finally {
     body.destroy();

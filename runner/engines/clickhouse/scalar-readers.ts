@@ -78,7 +78,10 @@ function ticksReader(digits: number): ValueReader {
     const quotient = upper * TWO_32 + lower;
     const days = Math.floor(quotient / perSecond);
     if (Math.abs(days) > FURTHEST_DAY)
-      throw new Failure('The source holds a DateTime64 that is no date. Select it as a number in --query.');
+      throw new Failure(
+        'VALUE_UNREADABLE',
+        'The source holds a DateTime64 that is no date. Select it as a number in --query.',
+      );
     setDay(vector, row, days, ((quotient - days * perSecond) * DAY + low - lower * DAY) * nanosPerTick);
     return at + 8;
   };
@@ -90,7 +93,10 @@ function enumReader(scalar: Scalar, width: number): ValueReader {
     const number = width === 1 ? view.getInt8(at) : view.getInt16(at, true);
     const label = labels.get(number);
     if (!label)
-      throw new Failure(`The source holds ${number} in an Enum with no such label. Select it as a number in --query.`);
+      throw new Failure(
+        'VALUE_UNREADABLE',
+        `The source holds ${number} in an Enum with no such label. Select it as a number in --query.`,
+      );
     data.append(label);
     return at + width;
   };

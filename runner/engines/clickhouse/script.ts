@@ -13,8 +13,8 @@ export class ClickhouseScriptRunner extends ClickhouseCatalog implements ScriptR
   async runScript({ statements, autocommit }: Script): Promise<ScriptResult> {
     if (statements.length > 1 && !autocommit) {
       throw new Failure(
+        'USAGE',
         'ClickHouse has no transactions, so a failure would leave the earlier statements done. Add --autocommit to accept that.',
-        'usage',
       );
     }
     let result: ScriptResult = { rows: 0 };

@@ -35,7 +35,7 @@ interface Greeting {
 }
 
 export function isRefusal(error: unknown, codes: string[]): boolean {
-  return error instanceof ServerRefusal && codes.includes(error.code);
+  return error instanceof ServerRefusal && codes.includes(error.serverCode);
 }
 
 export function recordsOf([names, ...rows]: Rows): NamedRow[] {

@@ -60,7 +60,10 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
   async describeTable(table: TableName): Promise<TargetTable> {
     const { engine, rows = 0 } = await this.tableFacts(table);
     if (/View$|^Dictionary$/.test(engine))
-      throw new Failure(`${displayName(table)} is a view or a dictionary. Load into the table behind it.`);
+      throw new Failure(
+        'UNSUPPORTED',
+        `${displayName(table)} is a view or a dictionary. Load into the table behind it.`,
+      );
     const columns = await this.tableColumns(table, (await this.#ask()).limits);
     return { columns, estimatedRows: rows, indexed: false, transactional: false };
   }
@@ -206,14 +209,20 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
   async #publish(statement: string, atomic: boolean): Promise<void> {
     await this.#claims.confirm();
     await this.session.publish(statement).catch((error: unknown) => {
-      if (atomic || !(error instanceof ServerRefusal) || error.denied) throw error;
-      throw new Failure(`Publishing failed, and the target may hold part of the new rows. ${error.message}`);
+      if (atomic || !(error instanceof ServerRefusal) || error.code === 'PERMISSION_DENIED') throw error;
+      throw new Failure(
+        'COMMIT_IN_DOUBT',
+        `Publishing failed, and the target may hold part of the new rows. ${error.message}`,
+      );
     });
   }
 
   async empty(table: TableName, how: 'delete' | 'truncate'): Promise<void> {
     if (how === 'delete')
-      throw new Failure(`${displayName(table)} was empty, and gained rows during the load. Run it again.`);
+      throw new Failure(
+        'TARGET_CHANGED',
+        `${displayName(table)} was empty, and gained rows during the load. Run it again.`,
+      );
     await this.#publish(`TRUNCATE TABLE ${qualified(table)}`, true);
   }
 

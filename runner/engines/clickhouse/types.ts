@@ -119,5 +119,8 @@ export function clickhouseColumn(name: string, native: string, comment?: string 
 export function requireSupported({ name, native }: Column, wayOut: string): void {
   const unsupported = unsupportedIn(shapeOf(native));
   if (unsupported)
-    throw new Failure(`Column ${quoted(name)} has ClickHouse's type ${unsupported}, which is not supported. ${wayOut}`);
+    throw new Failure(
+      'UNSUPPORTED_TYPE',
+      `Column ${quoted(name)} has ClickHouse's type ${unsupported}, which is not supported. ${wayOut}`,
+    );
 }

@@ -61,6 +61,7 @@ export async function attachFile(
       if (!mayWait()) {
         const holder = /\(PID [1-9]\d*\)/.exec(said)?.[0];
         throw new Failure(
+          'LOCK_TIMEOUT',
           `Another process${holder ? ` ${holder}` : ''} holds the lock on the ${side} file ${location}. Let it finish or close it, or raise --locktimeout.`,
         );
       }

@@ -57,7 +57,7 @@ export class DuckdbCatalog extends SessionConnection<DuckdbSession> implements C
   protected async prepareSelect(select: string): Promise<[duckdb.PreparedStatement, () => void]> {
     const prepared = await this.session.prepare(select);
     if (duckdb.prepared_statement_type(prepared[0]) === duckdb.StatementType.SELECT) return prepared;
-    throw new Failure('The query is not a SELECT. Run other statements with rowferry query.');
+    throw new Failure('INVALID_QUERY', 'The query is not a SELECT. Run other statements with rowferry query.');
   }
 
   async describeQuery(select: string): Promise<Column[]> {

@@ -102,6 +102,7 @@ export async function remakeWithKeys(session: Target, wanted: ForeignKey[]): Pro
 }
 
 function asOutcome(error: unknown): Failure {
-  if (error instanceof ServerRefusal) return new Failure(`Adding its foreign keys failed. ${error.message}`);
+  if (error instanceof ServerRefusal)
+    return new Failure('SERVER_REFUSED', `Adding its foreign keys failed. ${error.message}`);
   throw error;
 }

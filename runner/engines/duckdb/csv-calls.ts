@@ -16,6 +16,7 @@ function missingOptions(args: string): string {
   const spelling = gives('date_?format|timestamp_?format|decimal_separator|thousands');
   if (spelling && !choosesTypes && !gives('d?types|column_types')) {
     throw new Failure(
+      'INVALID_QUERY',
       `In read_csv, ${spelling} applies only to columns with a type, and types are not taken from a sample. ` +
         "Give them, as in types = {'price': 'DECIMAL(18,2)', 'day': 'DATE'}, or import the file with --source PATH.",
     );
@@ -44,6 +45,7 @@ export async function refuseRaggedCsv(
     const lenient = `${call}${endsInComma ? '' : ','} ignore_errors = true`;
     if ((await width(lenient)) > 1 || (await width(call.replace(', skip = 0', ''))) > 1) {
       throw new Failure(
+        'FILE_MALFORMED',
         'The rows of a CSV file in the query differ in their number of fields. Correct them, give read_csv ' +
           'skip = N for a title or delim for a file of one column, or import the file with --source PATH.',
       );

@@ -58,7 +58,10 @@ function dates(view: DataView): Decode {
       const days = view.getInt32((first + row) * 4, true);
       words[row * 2] = days === -INFINITE_FUTURE ? INFINITE_PAST : days;
       if (days < FIRST_DAY && days !== -INFINITE_FUTURE && valid[row] !== 0) {
-        throw new Failure('The source has a date before 5800001 BC. Filter the row, or select the column as text.');
+        throw new Failure(
+          'VALUE_UNREADABLE',
+          'The source has a date before 5800001 BC. Filter the row, or select the column as text.',
+        );
       }
     }
   };

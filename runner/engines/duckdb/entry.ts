@@ -22,7 +22,7 @@ const parameters: Rule[] = [
 
 function located(scheme: string, { location, extras }: Settings): Settings {
   if (location) return { scheme, location, extras };
-  throw new Failure(`DuckDB needs a file. Write duckdb:PATH, or give the path or ${IN_MEMORY} as the server.`, 'usage');
+  throw new Failure('USAGE', `DuckDB needs a file. Write duckdb:PATH, or give the path or ${IN_MEMORY} as the server.`);
 }
 
 /** Parameters that were taken for part of the path would make a new file of that name. */
@@ -51,9 +51,9 @@ function requireLastingFile(access: Access): Access {
   if (side === 'source' || location === IN_MEMORY || !lost || (lost === 'relative' && isAbsolute(location)))
     return access;
   throw new Failure(
+    'CONFIGURATION',
     'The target is a DuckDB file that would be lost when the task ends, as its path was not known when the flow was ' +
       'compiled. Write duckdb: and the folder into the flow itself, or use a server.',
-    'configuration',
   );
 }
 

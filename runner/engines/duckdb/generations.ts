@@ -42,6 +42,7 @@ export async function inGenerations(
 
 export function unfillable([{ table }]: ForeignKey[], obstacle: string): Failure {
   return new Failure(
+    'UNSUPPORTED',
     `${displayName(table)} refers to itself, and ${obstacle}. Make the table without that foreign key.`,
   );
 }

@@ -32,7 +32,7 @@ const STRENGTH = { read: 0, write: 1, create: 2 };
 const holdings = new Set<Holding>();
 
 function cannotOpen({ access: { side, location } }: Use, cause: string): Failure {
-  return new Failure(`Cannot open the ${side} ${location}: ${cause}`, 'connection');
+  return new Failure('CONNECTION_FAILED', `Cannot open the ${side} ${location}: ${cause}`);
 }
 
 function pathOf(use: Use): string {

@@ -57,8 +57,8 @@ export class Instance {
       if (ownFolder) await rm(ownFolder, { recursive: true, force: true });
       const names = Object.values(SETTINGS).join(', ');
       throw new Failure(
+        'CONFIGURATION',
         `Cannot start DuckDB: ${messageOf(error)}. Check ${names} in --${side}connectstring.`,
-        'configuration',
       );
     }
   }

@@ -46,6 +46,7 @@ export async function refuseJoinedRows({ text, args }: FileCall, asker: Asker): 
   const joined = suspects.find((row) => mayBeSeveralRows(row.map(written).join(delimiter), lineEnd, delimiter, width));
   if (!joined) return;
   throw new Failure(
+    'FILE_AMBIGUOUS',
     `In a file of the query, ${quoted(joined.find((cell) => cell?.includes('\n'))!)} is either one quoted field or parts of several rows. ` +
       `Give read_csv quote = '' if quotes are ordinary characters, or escape = '"' if they enclose fields.`,
   );

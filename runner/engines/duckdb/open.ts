@@ -17,8 +17,8 @@ export async function openSource(access: Access, run: AbortController): Promise<
 export async function openTarget(access: Access, run: AbortController): Promise<Target> {
   if (access.location === IN_MEMORY) {
     throw new Failure(
+      'USAGE',
       `Rows loaded into ${IN_MEMORY} would be gone when the run ends. Give the target a file's path.`,
-      'usage',
     );
   }
   return new DuckdbTarget(await DuckdbSession.open(access, run, 'write'));

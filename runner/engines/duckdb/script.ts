@@ -9,7 +9,7 @@ import { resultShapes } from './logical-types.js';
 export class DuckdbScriptRunner extends DuckdbCatalog implements ScriptRunner {
   async runScript({ script, autocommit }: Script): Promise<ScriptResult> {
     const { session } = this;
-    if (script.includes('\0')) throw new Failure('The script holds a NUL character. Save it as UTF-8 text.', 'usage');
+    if (script.includes('\0')) throw new Failure('USAGE', 'The script holds a NUL character. Save it as UTF-8 text.');
     // DuckDB's own cut, since it makes several statements of some, such as PIVOT.
     const { extracted_statements: statements, statement_count: count } = await session.call(async () => {
       const cut = await duckdb.extract_statements(session.connection, script);
@@ -23,7 +23,10 @@ export class DuckdbScriptRunner extends DuckdbCatalog implements ScriptRunner {
         duckdb.prepare_extracted_statement(session.connection, statements, i),
       );
       if (!autocommit && duckdb.prepared_statement_type(statement) === duckdb.StatementType.TRANSACTION) {
-        throw new Failure('The script runs in one transaction. To begin and end your own, add --autocommit.');
+        throw new Failure(
+          'INVALID_QUERY',
+          'The script runs in one transaction. To begin and end your own, add --autocommit.',
+        );
       }
       last = await this.#glance(statement);
       letGo();

@@ -26,6 +26,7 @@ export class DuckdbRefusal extends ServerRefusal {
         ? ` Give it more with --${side}connectiontype duckdb --${side}connectstring "DataSource=PATH;memory_limit=4GB".`
         : '';
     super(
+      'SERVER_REFUSED',
       `The ${side} reports: ${shorten(gist.replace(/\s*\n\s*/g, ' ').trim(), 500).replace(/\.$/, '')}.${advice}`,
       code,
     );
@@ -225,7 +226,7 @@ export class DuckdbSession {
   }
 
   close(): Promise<void> {
-    this.#ended ??= new Failure('The connection is closed.');
+    this.#ended ??= new Failure('STOPPED', 'The connection is closed.');
     return (this.#closed ??= this.#close());
   }
 

@@ -18,6 +18,7 @@ export function literal(text: string): string {
 function selectValue(column: Column): string {
   if (column.definition === undefined || !contains(shapeOf(column), ['VARIANT', 'INVALID'])) return quote(column.name);
   throw new Failure(
+    'UNSUPPORTED_TYPE',
     `Column ${quoted(column.name)} (${column.native}) has no exact form outside DuckDB. Cast it in --query, or use --excludecolumns.`,
   );
 }

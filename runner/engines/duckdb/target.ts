@@ -47,7 +47,7 @@ export class DuckdbTarget extends DuckdbCatalog implements Target {
 
   async describeTable(table: TableName): Promise<TargetTable> {
     const size = await this.#sizeOf(table);
-    if (!size) throw new Failure(`${displayName(table)} is a view. Load into the table behind it.`);
+    if (!size) throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`);
     const described = await this.tableColumns(table);
     const generated = await this.session.values(
       `SELECT column_name FROM duckdb_columns() WHERE ${about(table)} AND is_generated`,
@@ -103,6 +103,7 @@ export class DuckdbTarget extends DuckdbCatalog implements Target {
     const barred = to.find((column) => !isWritable(shapeOf(column)));
     if (!barred) return { name: 'data chunks' };
     throw new Failure(
+      'UNSUPPORTED_TYPE',
       `Column ${quoted(barred.name)} (${barred.native}) cannot be loaded. Load a BLOB or a JSON column, and cast it with rowferry query.`,
     );
   }

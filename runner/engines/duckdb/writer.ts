@@ -23,7 +23,10 @@ export async function insertRows(
   letGo();
   const shapes = types.map(readShape);
   if (shapes.some((shape, i) => JSON.stringify(shape) !== columns[i].definition)) {
-    throw new Failure(`The columns of ${displayName(table)} are not those that were planned for. Run it again.`);
+    throw new Failure(
+      'TARGET_CHANGED',
+      `The columns of ${displayName(table)} are not those that were planned for. Run it again.`,
+    );
   }
 
   let acknowledged = 0;

@@ -151,7 +151,10 @@ function likeliest(views: View[], path: string, { flags }: FileReading): View {
   // A comma is what else values hold, be it before their decimals.
   if (!opensEvenly(first)) return first.delimiter === ',' ? second : first;
   const both = [first, second].map(({ delimiter }) => quoted(delimiter)).join(' or by ');
-  throw new Failure(`The fields of ${path} could be separated by ${both}. Say which with ${flags.delimiter}.`);
+  throw new Failure(
+    'FILE_AMBIGUOUS',
+    `The fields of ${path} could be separated by ${both}. Say which with ${flags.delimiter}.`,
+  );
 }
 
 /** With no names to go by, a row of data taken for the header would be lost without a trace. */
@@ -162,14 +165,17 @@ function refuseDoubtfulHeader(view: View, header: Row, path: string, { flags, de
   const ways = 'Give the number of lines above the header with --skiprows, even if it is 0';
   if (value)
     throw new Failure(
+      'FILE_AMBIGUOUS',
       `The first row of ${path} holds ${quoted(value)}, so it may be data. ${ways}, or add ${flags.noHeader}.`,
     );
   if (unnamed >= 0)
     throw new Failure(
+      'FILE_AMBIGUOUS',
       `In the first row of ${path}, column ${unnamed + 1} has no name, so that may be a title. ${ways}.`,
     );
   if (header.cells.length === 1 && !delimiter && view.votes > 0 && view.votes * 2 >= rest.length) {
     throw new Failure(
+      'FILE_AMBIGUOUS',
       `${path} is one column whose values hold ${quoted(view.delimiter)}, or a table under a title. ` +
         `Name the delimiter with ${flags.delimiter}, or the lines above the header with --skiprows.`,
     );
@@ -231,11 +237,13 @@ export function findLayout(
   const view = all.find(({ delimiter }) => delimiter === byNames?.[0].delimiter) ?? likeliest(all, path, reading);
   if (view.rows.length === 0 && !ended)
     throw new Failure(
+      'LIMIT_EXCEEDED',
       `The first row of ${path} is over ${bytes.length} bytes long. Check its line ends and --skiprows.`,
     );
 
   if (view.used.some(({ cells }) => cells.length > MOST_COLUMNS))
     throw new Failure(
+      'LIMIT_EXCEEDED',
       `${path} has a row of over ${MOST_COLUMNS} fields, which is the most that an import takes. ` +
         `Check ${reading.flags.delimiter} and the file's line ends, or split its columns over several files.`,
     );
@@ -251,6 +259,7 @@ export function findLayout(
   if (!noHeader && mayHideRows(view, first, byNames && expected)) {
     const line = lineAt(first.start);
     throw new Failure(
+      'FILE_AMBIGUOUS',
       `Line ${line} of ${path} looks like the header, but what lies above it may be data. ` +
         `Add --skiprows ${line - 1} to leave that out, or --skiprows 0 if the first line is the header.`,
     );
@@ -260,6 +269,7 @@ export function findLayout(
   const isNull = (cell: string): boolean => !cell || isPlaceholder(cell) || reading.nullString?.includes(cell) === true;
   if (second && !reading.unitsRow && !second.cells.every(isNull) && holdsUnits(second, later))
     throw new Failure(
+      'FILE_AMBIGUOUS',
       `In ${path}, line ${lineAt(second.start)} looks like a row of units: ${quoted(decoded(text.slice(second.start, second.end)))}. ` +
         'Add --unitsrow skip to leave it out, or --unitsrow keep to load it.',
     );

@@ -144,7 +144,8 @@ export async function* piecesOf(
   const delimiter = mark.charCodeAt(0);
   const row = new RowScanner(delimiter, noQuotes, escape?.charCodeAt(0) ?? -1);
   let line = firstLine;
-  const failure = (problem: string): Failure => new Failure(`In ${stream.path}, line ${line} ${problem}`);
+  const failure = (problem: string): Failure =>
+    new Failure('FILE_MALFORMED', `In ${stream.path}, line ${line} ${problem}`);
   const textOf = (start: number): string => stream.bytes.toString('utf8', start, Math.min(row.end, start + 200));
 
   const isKept = (start: number): boolean => {
@@ -206,6 +207,7 @@ export async function* piecesOf(
     rows.push(at);
     if (ended && skipFooter && starts.length < skipFooter)
       throw new Failure(
+        'FILE_MALFORMED',
         `--skipfooter ${skipFooter} is more than the rows of ${stream.path}, which has ${starts.length}. Lower it, or check that the file is whole.`,
       );
     const footer = held === 0 ? at : (starts.at(-held) ?? from);

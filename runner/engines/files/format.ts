@@ -60,7 +60,10 @@ export interface FormatReader {
 
 /** Most likely the job that wrote it failed, and loading it could empty the target. */
 export function emptyFailure(path: string): Failure {
-  return new Failure(`${path} is empty: it has no rows and no names of columns. Check what wrote it.`);
+  return new Failure(
+    'FILE_MALFORMED',
+    `${path} is empty: it has no rows and no names of columns. Check what wrote it.`,
+  );
 }
 
 export function textColumn(name: string): Column {
@@ -84,6 +87,7 @@ export function placesOf({ file, names, model }: Part, own: (string | undefined)
   const places = names.map((name) => matchHeading(name, alike.get(looseName(name)) ?? [], (i) => own[i]!) ?? -1);
   if (present.length === names.length && !places.includes(-1) && new Set(places).size === places.length) return places;
   throw new Failure(
+    'COLUMN_MISMATCH',
     `${file.path} has the columns ${present.join(', ')}, but ${model} has ${names.join(', ')}. Import them apart.`,
   );
 }

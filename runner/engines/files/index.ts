@@ -4,7 +4,7 @@ import { loadEngine } from '../registry.js';
 import { FileSource, requestOf } from './source.js';
 
 function refuseWriting(): never {
-  throw new Failure('A file is no --target. Write files with: rowferry export --fileoutput PATH.', 'usage');
+  throw new Failure('USAGE', 'A file is no --target. Write files with: rowferry export --fileoutput PATH.');
 }
 
 /** Files are a source only. DuckDB parses them, in a database of its own in memory. */

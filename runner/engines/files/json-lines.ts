@@ -27,8 +27,11 @@ function countLines(bytes: Buffer): number {
 function malformed(path: string, piece: Buffer, first: number, error: Error): Failure {
   const lines = piece.toString().split('\n');
   const at = lines.findIndex((line) => line.trim() !== '' && !isJson(line));
-  if (at < 0) return new Failure(`${path} is not sound JSON. ${error.message}`);
-  return new Failure(`In ${path}, line ${first + at} is not JSON: ${quoted(lines[at])}. ${ONE_TO_A_LINE}`);
+  if (at < 0) return new Failure('FILE_MALFORMED', `${path} is not sound JSON. ${error.message}`);
+  return new Failure(
+    'FILE_MALFORMED',
+    `In ${path}, line ${first + at} is not JSON: ${quoted(lines[at])}. ${ONE_TO_A_LINE}`,
+  );
 }
 
 /** Each valid line that meets the part's condition, as the one column of a batch. */
@@ -61,7 +64,10 @@ async function* objectsOf({ store, parser, reading }: Tools, part: Part, batch: 
       if (stream.ended) return;
       line += countLines(piece);
       if (stream.bytes.length - piece.length > LONGEST_ROW_BYTES)
-        throw new Failure(`In ${file.path}, line ${line} is over ${LONGEST_ROW_BYTES >> 20} MB long. ${ONE_TO_A_LINE}`);
+        throw new Failure(
+          'LIMIT_EXCEEDED',
+          `In ${file.path}, line ${line} is over ${LONGEST_ROW_BYTES >> 20} MB long. ${ONE_TO_A_LINE}`,
+        );
       await stream.advance(piece.length);
     }
   } finally {
@@ -79,17 +85,21 @@ async function gatherKeys(tools: Tools, file: StoredFile, keys: string[]): Promi
     for (let row = 0; row < rows; row++) {
       position++;
       if (!members.open(data.bytes, offsets[row], offsets[row + 1]))
-        throw new Failure(`In ${file.path}, row ${position} is no object. ${ONE_TO_A_LINE}`);
+        throw new Failure('FILE_MALFORMED', `In ${file.path}, row ${position} is no object. ${ONE_TO_A_LINE}`);
       for (let before: string | undefined; members.next(); before = members.key) {
         const seen = lastSeen.get(members.key);
         if (seen === position)
-          throw new Failure(`In ${file.path}, row ${position} has the key ${quoted(members.key)} twice. Remove one.`);
+          throw new Failure(
+            'FILE_MALFORMED',
+            `In ${file.path}, row ${position} has the key ${quoted(members.key)} twice. Remove one.`,
+          );
         lastSeen.set(members.key, position);
         if (seen === undefined)
           keys.splice(before === undefined ? keys.length : keys.indexOf(before) + 1, 0, members.key);
       }
       if (keys.length > MOST_KEYS)
         throw new Failure(
+          'LIMIT_EXCEEDED',
           `The objects of ${file.path} have over ${MOST_KEYS} keys, too many for columns. Nest them under one key.`,
         );
     }

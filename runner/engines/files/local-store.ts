@@ -7,7 +7,7 @@ import type { Store, StoredFile } from './store.js';
 const READ_BYTES = 1024 * 1024;
 
 function unreadable(path: string, error: unknown): Failure {
-  return new Failure(`Cannot read ${path}: ${messageOf(error)}. Check the path and its rights.`);
+  return new Failure('FILE_ACCESS', `Cannot read ${path}: ${messageOf(error)}. Check the path and its rights.`);
 }
 
 async function unlessMissing<T>(path: string, work: Promise<T>): Promise<T | undefined> {
@@ -23,7 +23,7 @@ async function describe(path: string): Promise<StoredFile | 'folder' | undefined
   const facts = await unlessMissing(path, stat(path, { bigint: true }));
   if (!facts || facts.isDirectory()) return facts && 'folder';
   if (!facts.isFile())
-    throw new Failure(`${path} is a pipe or a device, which cannot be read twice. Save it to a file.`);
+    throw new Failure('FILE_ACCESS', `${path} is a pipe or a device, which cannot be read twice. Save it to a file.`);
   return { path, size: Number(facts.size), version: `${facts.ino} ${facts.size} ${facts.mtimeNs}` };
 }
 
@@ -47,7 +47,7 @@ async function* walk(folder: string, [part, ...rest]: string[]): AsyncIterable<s
 async function verify({ path, version }: StoredFile): Promise<void> {
   const now = await describe(path);
   if (typeof now === 'object' && now.version === version) return;
-  throw new Failure(`${path} changed while it was read. Wait until it is complete, and run again.`);
+  throw new Failure('SOURCE_CHANGED', `${path} changed while it was read. Wait until it is complete, and run again.`);
 }
 
 export const localStore: Store = {

@@ -25,7 +25,10 @@ async function localPath({ store, parser }: Tools, file: StoredFile): Promise<st
 /** DuckDB's messages name the path that it was given, if any. */
 function naming(file: StoredFile, path: string, error: unknown): unknown {
   if (!(error instanceof ServerRefusal)) return error;
-  return new Failure(`Cannot read ${file.path} as Parquet. ${error.message.replaceAll(path, file.path)}`);
+  return new Failure(
+    'FILE_MALFORMED',
+    `Cannot read ${file.path} as Parquet. ${error.message.replaceAll(path, file.path)}`,
+  );
 }
 
 const scanOf = (parser: Parser, path: string): string =>
@@ -40,7 +43,7 @@ async function refuseInexact(parser: Parser, file: StoredFile, path: string, wan
   const names = new Set(wanted.map(({ name }) => name));
   const files = { paths: parser.literalPath(path), label: file.path, matters: (name: string) => names.has(name) };
   const [problem] = (await inexactColumns((sql) => session.query(sql), parser.dialect, files)).values();
-  if (problem) throw new Failure(problem);
+  if (problem) throw new Failure('FILE_MALFORMED', problem);
 }
 
 /** DuckDB does not say which column it could not decode, so each is read alone until one fails. */
@@ -53,6 +56,7 @@ async function blameColumn(parser: Parser, file: StoredFile, path: string, colum
       .catch((error: unknown) => {
         if (!(error instanceof ServerRefusal)) throw error;
         throw new Failure(
+          'FILE_MALFORMED',
           `Cannot read column ${quoted(name)} of ${file.path}. ${error.message.replaceAll(path, file.path)} ` +
             'Write the file again, or leave the column out with --excludecolumns.',
         );
@@ -99,6 +103,7 @@ export const parquet: FormatReader = {
           const column = aligned[part.names.indexOf(name)];
           if (!column || column.native === native) return column ?? [];
           throw new Failure(
+            'COLUMN_MISMATCH',
             `Column ${quoted(name)} is ${column.native} in ${file.path}, but ${native} in ${part.model}. Import them apart.`,
           );
         });

@@ -69,6 +69,7 @@ export class Parser {
     } catch (error) {
       if (error instanceof Failure) throw error;
       throw new Failure(
+        'FILE_ACCESS',
         `Cannot write a temporary file in ${tmpdir()}: ${messageOf(error)}. Set TMPDIR to a folder with room.`,
       );
     }

@@ -27,7 +27,10 @@ export function patternOf(pattern: string): RegExp {
 }
 
 export function folderFailure(path: string): Failure {
-  return new Failure(`${path} is a folder. Name its files, as in '${path.replace(/\/$/, '')}/*.csv'.`);
+  return new Failure(
+    'FILE_AMBIGUOUS',
+    `${path} is a folder. Name its files, as in '${path.replace(/\/$/, '')}/*.csv'.`,
+  );
 }
 
 export function formatOf(path: string, { sourceFormat }: FileReading): Format {
@@ -35,6 +38,7 @@ export function formatOf(path: string, { sourceFormat }: FileReading): Format {
   const format = sourceFormat ?? (extension && (FORMATS[extension] ?? extension));
   if (format) return format;
   throw new Failure(
+    'FILE_AMBIGUOUS',
     packedProblem(path) ??
       `The name ${quoted(path)} tells no format. Add --sourceformat csv, tsv, jsonl or parquet, or narrow the pattern.`,
   );

@@ -62,7 +62,8 @@ export class S3Store implements Store {
       } catch (error) {
         if (statusOf(error) !== 412) throw s3Failure(error, `read ${path}`);
       }
-      if (bytes?.length !== end - at) throw new Failure(`${path} changed while it was read. Run again.`);
+      if (bytes?.length !== end - at)
+        throw new Failure('SOURCE_CHANGED', `${path} changed while it was read. Run again.`);
       yield bytes;
     }
   }

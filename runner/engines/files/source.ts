@@ -32,7 +32,7 @@ function inFile({ renamed }: Part, columns: Column[]): Column[] {
 }
 
 function noCatalog(): never {
-  throw new Failure('The source is files, which have no tables or queries. Name them with --source alone.', 'usage');
+  throw new Failure('USAGE', 'The source is files, which have no tables or queries. Name them with --source alone.');
 }
 
 export class FileSource implements Source, FileSet {
@@ -53,9 +53,9 @@ export class FileSource implements Source, FileSet {
     private readonly run: AbortController,
     duckdb: Engine,
   ) {
-    if (access.location === undefined) throw new Failure("Give the file's path as --source.", 'usage');
+    if (access.location === undefined) throw new Failure('USAGE', "Give the file's path as --source.");
     if (/^s3:\/\/[^/]*@|^s3:\/\/[^/]*:/i.test(access.location))
-      throw new Failure('An S3 address is s3://bucket/path, without credentials.', 'configuration');
+      throw new Failure('CONFIGURATION', 'An S3 address is s3://bucket/path, without credentials.');
     this.label = access.location;
     this.name = tableNameOf(access.location);
     this.#reading = access.reading!;
@@ -81,16 +81,21 @@ export class FileSource implements Source, FileSet {
     const files = (await store.list(this.label)).sort((a, b) => (a.path < b.path ? -1 : 1));
     if (files.length === 0)
       throw new Failure(
+        'NOT_FOUND',
         `${hasWildcard(this.label) ? `No file matches ${this.label}` : `${this.label} does not exist`}. Check --source.`,
       );
     const format = formatOf(files[0].path, this.#reading);
     const other = files.find(({ path }) => formatOf(path, this.#reading) !== format);
-    if (other) throw new Failure(`${files[0].path} and ${other.path} have different formats. Narrow the pattern.`);
+    if (other)
+      throw new Failure(
+        'FILE_AMBIGUOUS',
+        `${files[0].path} and ${other.path} have different formats. Narrow the pattern.`,
+      );
     const idle = idleFlag(this.#reading, format);
-    if (idle) throw new Failure(`${idle} does not apply to ${format} files. Leave it out.`, 'usage');
+    if (idle) throw new Failure('USAGE', `${idle} does not apply to ${format} files. Leave it out.`);
     const { noQuotes, quotedFields, escape } = this.#reading;
     if (noQuotes && (quotedFields || escape))
-      throw new Failure(`--noquotes contradicts ${escape ? '--escape' : '--quotedfields'}. Give one of them.`, 'usage');
+      throw new Failure('USAGE', `--noquotes contradicts ${escape ? '--escape' : '--quotedfields'}. Give one of them.`);
     return files;
   }
 
@@ -120,6 +125,7 @@ export class FileSource implements Source, FileSet {
       const cut = further.find((name) => inFolders[i].has(name) && inFolders[i].get(name) === undefined);
       if (cut)
         throw new Failure(
+          'FILE_MALFORMED',
           `The folder of ${file.path} has only the start of a long value of ${quoted(cut)}. Export again, with that column in the files.`,
         );
       const constants = further.map((name): Part['constants'][0] => [name, inFolders[i].get(name) ?? null]);

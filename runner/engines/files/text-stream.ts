@@ -29,7 +29,7 @@ async function* utf8Of(
     if (error instanceof Failure) throw error;
     const advice =
       error instanceof TypeError ? `Check ${flags.encoding}.` : 'It may be cut short or damaged: get it again.';
-    throw new Failure(`Cannot read ${file.path}: ${messageOf(error)}. ${advice}`);
+    throw new Failure('FILE_MALFORMED', `Cannot read ${file.path}: ${messageOf(error)}. ${advice}`);
   }
 }
 
@@ -81,6 +81,7 @@ export class TextStream {
     const lines = bytes.toString('latin1').split(/\r\n?|\n/);
     const at = line + lines.findIndex((text) => !isUtf8(Buffer.from(text, 'latin1')));
     throw new Failure(
+      'FILE_MALFORMED',
       `In ${this.path}, line ${at} is not UTF-8. Name the file's encoding, as in ${this.encodingFlag} windows-1252 or utf-16.`,
     );
   }

@@ -64,8 +64,8 @@ export function loadDriver(): (settings: object) => Client {
   } catch (error) {
     const cause = messageOf(error).split('\n')[0];
     throw new Failure(
+      'CONFIGURATION',
       `The optional hdb package is missing (${cause}). In rowferry's folder, run: npm install hdb@2.30.1`,
-      'configuration',
     );
   }
 }

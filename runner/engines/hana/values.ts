@@ -67,6 +67,7 @@ export function cellReader(column: Metadata): (value: Cell) => Cell {
 export function bindWriter(parameter: Metadata): (value: BindValue) => BindValue {
   const refuse = (value: string): never => {
     throw new Failure(
+      'VALUE_DOES_NOT_FIT',
       `The protocol of this HANA server has no room for the digits of ${quoted(value)}. Load it as text.`,
     );
   };

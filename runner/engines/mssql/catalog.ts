@@ -115,6 +115,7 @@ export class MssqlCatalog extends SessionConnection<MssqlSession> implements Cat
     );
     if (own.length !== standard.length)
       throw new Failure(
+        'SOURCE_CHANGED',
         `${displayName(table)} changed while it was described, or the account sees only some of its columns. Run it again, or: ${this.grant('SELECT', table)}`,
       );
     // A column set only shows the sparse columns again, and a graph table's inner columns cannot be selected.
@@ -137,6 +138,7 @@ export class MssqlCatalog extends SessionConnection<MssqlSession> implements Cat
       const name = facts.column_name!;
       if (isSet(facts.encryption_type)) {
         throw new Failure(
+          'UNSUPPORTED_TYPE',
           `Column ${quoted(name)} of ${displayName(table)} is Always Encrypted, which is not supported. Read the other columns with --query.`,
         );
       }

@@ -6,7 +6,7 @@ export function otherSchemaAsked({ side, searchPath }: Access, actual: string | 
   const schema = actual ?? 'dbo';
   if (searchPath === undefined || searchPath.toLowerCase() === schema.toLowerCase()) return undefined;
   return new Failure(
+    'CONFIGURATION',
     `The ${side}'s address asks for a schema other than the user's default one, ${quoted(schema)}, which a session of SQL Server cannot change. Remove that parameter, and name the schema with --${side}schema.`,
-    'configuration',
   );
 }

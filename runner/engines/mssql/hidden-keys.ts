@@ -31,6 +31,7 @@ export async function deleteWatched(session: MssqlSession, table: TableName, sta
   if (isReferred === null) return;
   const refusal = (cause: string): Failure =>
     new Failure(
+      'AFFECTS_OTHER_TABLES',
       `Cannot replace the rows of ${displayName(table)}: ${cause} If there is none, run: GRANT VIEW DEFINITION TO ${quote(session.user)}`,
     );
   if (hidden)

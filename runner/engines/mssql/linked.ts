@@ -13,6 +13,7 @@ async function truncateWhereNeeded(target: Target, { layers, keys }: LinkedLoads
     if (!keys.some(({ parent }) => isSameTable(parent, load.table))) truncated.push(load);
     else if (onDelete.length > 0) {
       throw new Failure(
+        'UNSAFE_PUBLISH',
         `Cannot replace the rows of ${displayName(load.table)}: foreign keys refer to it, so it cannot be truncated, ` +
           `and DELETE would fire ${onDelete.join(', ')}. Add --publish delete to accept that.`,
       );

@@ -19,7 +19,7 @@ const isOn = (setting = ''): boolean => /^(true|yes|1|sspi)$/i.test(setting);
 export function authenticationOf(access: Access): ConnectionAuthentication {
   const { side, host, user, password, trusted, extras } = access;
   const refuse = (message: string): never => {
-    throw new Failure(`Cannot log in to the ${side}: ${message}`, 'configuration');
+    throw new Failure('CONFIGURATION', `Cannot log in to the ${side}: ${message}`);
   };
   const credentials = (): { userName: string; password: string } => {
     if (!user || password === undefined) throw missingLogin(access);

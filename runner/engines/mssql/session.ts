@@ -136,7 +136,7 @@ export class MssqlSession extends Session {
     );
     if (error && !(error instanceof ServerRefusal)) throw error;
     await this.run(`SET LOCK_TIMEOUT ${this.access.lockMs}`).catch((later: Error) => Promise.reject(error ?? later));
-    if (error && error.code !== LOCK_TIMEOUT) throw error;
+    if (error && error.serverCode !== LOCK_TIMEOUT) throw error;
     return !error;
   }
 
@@ -168,6 +168,7 @@ export class MssqlSession extends Session {
         if (types[i].kind === 'binary' || isUtf8(vector.bytesAt(row))) return textOf(types[i], vector, row);
         throw this.abandon(
           new Failure(
+            'VALUE_UNREADABLE',
             `A value of ${quoted(columns[i].name)} is not valid text. Select it as varbinary, or split on another key.`,
           ),
         );

@@ -64,12 +64,16 @@ export class MssqlSource extends MssqlCatalog implements Source {
   async #refuseHiddenIn(table: TableName, masked: string | undefined): Promise<void> {
     const accept = 'add --allow rowsecurity to read only what the account sees';
     if (await this.isFiltered(table))
-      throw new Failure(`A security policy filters the rows of ${displayName(table)}. Turn it off, or ${accept}.`);
+      throw new Failure(
+        'HIDDEN_DATA',
+        `A security policy filters the rows of ${displayName(table)}. Turn it off, or ${accept}.`,
+      );
     if (masked === undefined) return;
     const unmasks = await this.session.value(`SELECT HAS_PERMS_BY_NAME(NULL, 'DATABASE', 'UNMASK')`);
     if (unmasks === '1' || (await this.may('UNMASK', table))) return;
     const grant = `GRANT UNMASK TO ${quote(this.session.user)}`;
     throw new Failure(
+      'HIDDEN_DATA',
       `Column ${quoted(masked)} of ${displayName(table)} is masked for this account. Run ${grant}, or ${accept}.`,
     );
   }
@@ -98,7 +102,7 @@ export class MssqlSource extends MssqlCatalog implements Source {
         OBJECT_SCHEMA_NAME(referenced_id), OBJECT_NAME(referenced_id) FROM sys.sql_expression_dependencies
         WHERE referencing_id IN (SELECT object_id FROM sys.objects WHERE type IN ('V', 'IF', 'TF'))`);
     } catch (error) {
-      if (error instanceof ServerRefusal && error.denied) return [];
+      if (error instanceof ServerRefusal && error.code === 'PERMISSION_DENIED') return [];
       throw error;
     }
   }
@@ -224,10 +228,10 @@ export class MssqlSource extends MssqlCatalog implements Source {
     if (!this.#opened && (await this.#reachOf([select])).withoutVersions) await this.openSnapshot(undefined, [select]);
     let results = 0;
     const reply = new Reply((sent) => {
-      if (results++ > 0) throw new Failure('The query gives more than one result. Give one SELECT.');
+      if (results++ > 0) throw new Failure('INVALID_QUERY', 'The query gives more than one result. Give one SELECT.');
       return resultDecoder(columns, sent, batch);
     });
     yield* this.session.request(select, reply);
-    if (results === 0) throw new Failure('The query gave no result. Give a SELECT.');
+    if (results === 0) throw new Failure('INVALID_QUERY', 'The query gave no result. Give a SELECT.');
   }
 }

@@ -37,7 +37,7 @@ function subquery(query: string, names?: string[]): FromItem {
   const start = /^\s*with\b/i.test(outer) ? Math.max(outer.search(/(?<![\w@#$])select\b/i), 0) : 0;
   // What opens a statement is run unwrapped, so it must hold nothing but definitions.
   if (start > 0 && !DEFINITIONS.test(outer.slice(0, start)))
-    throw new Failure('The query is not one SELECT. Give one, after any WITH.');
+    throw new Failure('INVALID_QUERY', 'The query is not one SELECT. Give one, after any WITH.');
   const hints = outer.search(/\boption\s*\(\s*\)\s*$/i);
   const end = hints < 0 ? query.length : hints;
   const body = outer.slice(start, end);

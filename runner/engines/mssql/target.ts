@@ -57,7 +57,7 @@ export class MssqlTarget extends MssqlCatalog implements Target {
 
   async describeTable(table: TableName): Promise<TargetTable> {
     if (!(await this.tableFacts(table)))
-      throw new Failure(`${displayName(table)} is a view. Load into the table behind it.`);
+      throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`);
     const [[indexes, versioned]] = await this
       .query(`SELECT (SELECT COUNT(*) FROM sys.indexes WHERE object_id = ${objectId(table)} AND type > 0),
       is_read_committed_snapshot_on FROM sys.databases WHERE name = DB_NAME()`);
@@ -211,6 +211,7 @@ export class MssqlTarget extends MssqlCatalog implements Target {
     while (!(await this.session.tryLocking(`TRUNCATE TABLE ${qualified(table)}`, EXCLUSIVE_TRY_MS))) {
       if (performance.now() > deadline) {
         throw new Failure(
+          'LOCK_TIMEOUT',
           `Readers kept a lock on ${displayName(table)}. Raise --locktimeout, or use --publish delete.`,
         );
       }
@@ -248,7 +249,7 @@ export class MssqlTarget extends MssqlCatalog implements Target {
     try {
       return await work();
     } catch (error) {
-      if (error instanceof ServerRefusal && sifting.rowFaults.test(error.code))
+      if (error instanceof ServerRefusal && sifting.rowFaults.test(error.serverCode))
         await this.session.run('ROLLBACK TRANSACTION attempt');
       throw error;
     }

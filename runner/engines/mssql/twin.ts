@@ -22,6 +22,7 @@ export function planNewTable(table: TableName, work: TableName, columns: Column[
   if (tooLong) {
     const advice = 'Choose a shorter one with --targettable, or with an alias in --query.';
     throw new Failure(
+      'INVALID_NAME',
       `The name ${quoted(tooLong.name)} is past SQL Server's limit of ${LONGEST_NAME} characters. ${advice}`,
     );
   }

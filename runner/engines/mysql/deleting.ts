@@ -78,6 +78,7 @@ async function detach(session: MysqlSession, members: Member[]): Promise<void> {
     if (cleared.length === 0) continue;
     if (await session.queryIfAllowed(`UPDATE IGNORE ${qualified(table)} SET ${cleared.join(', ')}`)) continue;
     throw new Failure(
+      'AFFECTS_OTHER_TABLES',
       `Cannot replace the rows of ${displayName(table)}: some of them stay referred to, and the account cannot see whether ` +
         `by another table. Run: GRANT UPDATE ON ${qualified(table)} TO ${session.account}, or ${grantToSee(session)}`,
     );

@@ -43,6 +43,7 @@ export async function verifyForeignKeys(session: MysqlSession, table: TableName,
     if (orphan) {
       const values = pairs.map(([column], i) => `${column}=${shorten(orphan[i]!, 64)}`).join(', ');
       throw new ServerRefusal(
+        'SERVER_REFUSED',
         `The row with ${values} breaks foreign key ${name}: ${parent.name} has no such row.`,
         NO_PARENT_ROW,
       );

@@ -35,6 +35,7 @@ export const grantToSee = ({ account }: MysqlSession): string => `GRANT PROCESS 
 
 export function referredFailure(table: TableName, by: string): Failure {
   return new Failure(
+    'AFFECTS_OTHER_TABLES',
     `Cannot replace the rows of ${displayName(table)}, since foreign keys in ${by} refer to them. Drop the keys for the load, or append.`,
   );
 }
@@ -167,6 +168,7 @@ export async function findHiddenKeys(
   const reaches = await reachesHiddenTables(session, table, 'DELETE');
   if (!reaches) return reaches === false ? 'none that cascade' : 'unknown';
   throw new Failure(
+    'AFFECTS_OTHER_TABLES',
     `Cannot replace the rows of ${displayName(table)}: DELETE would set off a foreign key or a trigger that the account ` +
       `cannot see. Drop it for the load, or append. To learn which it is, run: ${grantToSee(session)}`,
   );
@@ -198,6 +200,7 @@ export async function deleteUnlessTriggered(session: MysqlSession, table: TableN
   const writes = await counting(session, WRITING_STATEMENTS, () => session.run(`DELETE FROM ${qualified(table)}`));
   if (writes <= 1) return;
   throw new Failure(
+    'AFFECTS_OTHER_TABLES',
     `Cannot replace the rows of ${displayName(table)}: DELETE fires a trigger that the account cannot see. Add --publish delete to accept that.`,
   );
 }

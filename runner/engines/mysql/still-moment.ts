@@ -112,6 +112,7 @@ export async function inStillMoment<T>(
     const [{ tables: busy, mayInsist }] = holders;
     const grant = mayInsist ? '' : ` If its writers always overlap, run GRANT RELOAD ON *.* TO ${session.account}.`;
     throw new NeverStill(
+      'LOCK_TIMEOUT',
       `The copy must begin at a moment when no open transaction has written ${busy.length > 1 ? 'its tables' : qualified(busy[0])}, ` +
         `and none came. Let long transactions finish, prepared ones included (XA RECOVER), or raise --locktimeout.${grant}`,
     );

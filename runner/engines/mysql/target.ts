@@ -47,7 +47,8 @@ export class MysqlTarget extends MysqlCatalog implements Target {
 
   async describeTable(table: TableName): Promise<TargetTable> {
     const { kind, estimatedRows = 0, nextId, transactional } = await this.tableFacts(table);
-    if (kind === 'VIEW') throw new Failure(`${displayName(table)} is a view. Load into the table behind it.`);
+    if (kind === 'VIEW')
+      throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`);
     // The primary key is the table itself, so only other indexes can be built afterwards.
     const indexed = (await this.indexes(table)).some(({ unique }) => !unique);
     return { columns: await this.tableColumns(table, nextId), estimatedRows, indexed, transactional };
@@ -274,6 +275,7 @@ export class MysqlTarget extends MysqlCatalog implements Target {
         JOIN (SELECT ${distinct}${values} FROM ${qualified(to)}) AS b USING (${key}) LIMIT 1`);
       if (clash)
         throw new Failure(
+          'KEY_CONFLICT',
           `Duplicate entry ${shorten(clash.join('-'), 64)} for key ${name}: the target already has it.`,
         );
     }

@@ -49,7 +49,7 @@ async function finishStatement(
     if (!serious && (shown.length >= warnings || warnings === blanks)) return affectedRows;
     throw session.refusal([serious?.[2] ?? `${warnings} warnings, which max_error_count hides`], serious?.[1] ?? '');
   } catch (error) {
-    throw error instanceof ServerRefusal ? new ServerRefusal(renumber(error.message, rowsBefore), error.code) : error;
+    throw error instanceof ServerRefusal ? error.reworded(renumber(error.message, rowsBefore)) : error;
   }
 }
 
@@ -167,6 +167,7 @@ export async function insert(
       const size = opening.length + bytes.length;
       if (size >= session.maxPacket) {
         throw new Failure(
+          'LIMIT_EXCEEDED',
           `Row ${(await statements.finish()) + rows} needs an INSERT of ${size} bytes, and the target's max_allowed_packet is ` +
             `${session.maxPacket}. Raise that, or turn on local_infile.`,
         );

@@ -45,9 +45,9 @@ function fromAttributes(text: string, type: string | undefined, given: Settings)
   const attributes = parseAttributes(text);
   if (!attributes || !NAMES_A_DRIVER.test(text)) {
     throw new Failure(
+      'CONFIGURATION',
       'An ODBC address needs a data source or a driver. Give --sourcedsn or --targetdsn, or a string such as DSN=name or ' +
         'Driver=name;Server=host, with braces around a value that holds a semicolon.',
-      'configuration',
     );
   }
   const dsn = attributes.get('dsn')?.value;

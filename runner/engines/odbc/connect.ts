@@ -25,8 +25,8 @@ function driverFor({ name }: Profile, { side, extras }: Access): string {
   const driver = extras.driver ?? installedDrivers().find((names) => names.some((one) => pattern?.test(one)))?.[0];
   if (driver) return attribute('Driver', driver);
   throw new Failure(
+    'CONFIGURATION',
     `No ODBC driver for ${name} is listed in odbcinst.ini. Install the vendor's, or give --${side}dsn or a string with Driver=.`,
-    'configuration',
   );
 }
 
@@ -78,9 +78,9 @@ export function loginOf(profile: Profile, access: Access, caFile: string): Login
     if (value && !chosen.get(keyword.toLowerCase())) set(keyword, value);
   if (!secured && tls.mode !== 'off' && tls.mode !== 'offered' && ![...own.keys()].some((key) => ABOUT_TLS.test(key))) {
     throw new Failure(
+      'CONFIGURATION',
       `The ${side} at ${addressOf(access)} needs TLS, and rowferry does not know this driver's setting for it. Put that ` +
         `in the connection string or the DSN, or add --${side}tls off to leave it to the driver.`,
-      'configuration',
     );
   }
   // The package hands text to drivers as bytes, which they read by the locale.
@@ -113,7 +113,7 @@ async function startDriver(env: Login['env']): Promise<OdbcDriver> {
     driver.link.destroy();
     if (!(error instanceof DriverError)) throw error;
     const cause = error.message.replace(/ Require stack.*/, '');
-    throw new Failure(`The optional odbc package is missing or not built (${cause}). ${INSTALL}`, 'configuration');
+    throw new Failure('CONFIGURATION', `The optional odbc package is missing or not built (${cause}). ${INSTALL}`);
   }
 }
 

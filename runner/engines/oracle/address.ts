@@ -11,7 +11,7 @@ function readDescriptor(descriptor: string): Settings {
   const first = (key: string): string | undefined =>
     new RegExp(String.raw`\(\s*${key}\s*=\s*([^()\s]+)\s*\)`, 'i').exec(descriptor)?.[1];
   const host = first('HOST');
-  if (!host) throw new Failure('The Oracle connect descriptor names no HOST. Check it.', 'configuration');
+  if (!host) throw new Failure('CONFIGURATION', 'The Oracle connect descriptor names no HOST. Check it.');
   // The driver is given the whole descriptor. Its first address names the server in messages.
   const isPlain = first('PROTOCOL')?.toLowerCase() === 'tcp' && !/=\s*tcps\s*\)/i.test(descriptor);
   return { host, port: first('PORT'), ...(isPlain && { tlsSwitch: 'off' }), extras: { descriptor } };
@@ -26,9 +26,9 @@ export function readServer(typed: string, side: Side): Settings {
   const { host, port } = parts ? splitServer(parts[2]) : {};
   if (!parts || /[,;\s]/.test(host!)) {
     throw new Failure(
+      'CONFIGURATION',
       'An Oracle server is host:port/service, a TNS alias or a connect descriptor, without a user or a password. ' +
         'For several hosts, use one of the last two.',
-      'configuration',
     );
   }
   const [, protocol, , service, servertype, instancename, query = ''] = parts;

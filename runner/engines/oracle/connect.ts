@@ -36,16 +36,16 @@ function describeAddress({ side, host, port, database, extras }: Access, protoco
     if (value === undefined) return '';
     if (/^[\w.:$#%-]+$/.test(value)) return `(${key}=${value})`;
     throw new Failure(
+      'CONFIGURATION',
       `The ${side}'s ${key} holds characters that Oracle Net does not take. Check it.`,
-      'configuration',
     );
   };
   const service = extras.servicename ?? database;
   if (!service && !extras.sid) {
     throw new Failure(
+      'CONFIGURATION',
       `${quoted(host)} is not an alias in tnsnames.ora, and no service is named. Write host:port/service, add ` +
         `--${side}database, or set TNS_ADMIN to the folder that defines the alias.`,
-      'configuration',
     );
   }
   const address = entry('PROTOCOL', protocol) + entry('HOST', host) + entry('PORT', String(port));
@@ -61,7 +61,7 @@ async function isAlias({ host, portGiven, extras }: Access, folder: string | und
   if (portGiven || extras.protocol || !folder) return false;
   const aliases = await oracledb.getNetworkServiceNames(folder).catch((error: unknown) => {
     if (messageOf(error).startsWith('NJS-520')) return [];
-    throw new Failure(`Cannot read tnsnames.ora in ${quoted(folder)}: ${wordsOf(error)}.`, 'configuration');
+    throw new Failure('CONFIGURATION', `Cannot read tnsnames.ora in ${quoted(folder)}: ${wordsOf(error)}.`);
   });
   return aliases.some((alias) => alias.toUpperCase() === host.toUpperCase());
 }
@@ -71,8 +71,8 @@ function requireTlsInAliases({ side, tls }: Access, folder: string): void {
   const asks = tls.inString && (tls.mode === 'verify' || tls.mode === 'verify-ca');
   if (!asks || /tcps|ifile/i.test(readIfPresent(join(folder, 'tnsnames.ora')))) return;
   throw new Failure(
+    'CONFIGURATION',
     `The ${side}'s address asks for TLS, but its alias in tnsnames.ora has no PROTOCOL=TCPS. Change one of them.`,
-    'configuration',
   );
 }
 
@@ -206,9 +206,9 @@ function requireCredentials(access: Access, { protocol }: Route): void {
   if (!trusted && (!user || password === undefined)) throw missingLogin(access);
   if (trusted && protocol && !tls.cert && !extras.walletlocation) {
     throw new Failure(
+      'CONFIGURATION',
       `The Oracle driver cannot log in as the operating system's user. With --${side}trusted, give a wallet that holds ` +
         `a client certificate (wallet_location); or use --${side}user with a password.`,
-      'configuration',
     );
   }
 }

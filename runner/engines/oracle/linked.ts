@@ -13,6 +13,7 @@ export async function publishLinked(target: Target, loads: LinkedLoads): Promise
     const inOrder = parentsFirst(layer, ({ table }) => table, binding);
     if (inOrder) return inOrder;
     throw new Failure(
+      'UNSUPPORTED',
       `The foreign keys of ${layer.map(({ table }) => displayName(table)).join(', ')} form a cycle, and Oracle checks ` +
         'each statement. Add one of them again as DEFERRABLE, or disable it for the load.',
     );

@@ -36,7 +36,10 @@ export async function contentOf(session: OracleSession, lob: oracledb.Lob, colum
   // This frees a temporary LOB on the server, with the next call.
   lob.on('error', () => {}).destroy();
   if (data.length < length) {
-    throw new Failure(`A value of column ${quoted(column.name)} has the length ${length}, but ${data.length} arrived.`);
+    throw new Failure(
+      'PROTOCOL_ERROR',
+      `A value of column ${quoted(column.name)} has the length ${length}, but ${data.length} arrived.`,
+    );
   }
   const isConverted = typeof data === 'string' && column.definition !== undefined && !isUnicode(column.definition);
   return isConverted ? markReplacements(data) : data;

@@ -1,6 +1,6 @@
 import oracledb from 'oracledb';
 import { plainDecimal } from '../../batch/decimals.js';
-import { Failure, ServerRefusal, isRefusal } from '../../errors.js';
+import { Failure, isRefusal, type ServerRefusal } from '../../errors.js';
 import type { Access } from '../endpoint.js';
 import type { Rows } from '../engine.js';
 import { LOCK_ADVICE, type Result, Session } from '../session.js';
@@ -8,7 +8,7 @@ import { openConnection, wordsOf } from './connect.js';
 import { linkOf, markInvalidText } from './driver-hook.js';
 import { fromDriver, toIso } from './intervals.js';
 import { literal, quote } from './sql.js';
-import { type Field, type Server, isUnicode } from './types.js';
+import { type Field, isUnicode, type Server } from './types.js';
 
 export const BUSY = ['ORA-00054', 'ORA-30006', 'ORA-04021'];
 /** Oracle denies that a table, a view or a package exists to an account that has no right on it. */
@@ -93,7 +93,7 @@ export class OracleSession extends Session {
     const { connection, access } = this;
     this.version = connection.oracleServerVersionString;
     if (connection.oracleServerVersion < OLDEST_VERSION)
-      throw new Failure(`The ${access.side} is Oracle ${this.version}. rowferry needs 12.2 or later.`);
+      throw new Failure('UNSUPPORTED', `The ${access.side} is Oracle ${this.version}. rowferry needs 12.2 or later.`);
     connection.module = 'rowferry';
     connection.action = this.tag;
     await this.run(`ALTER SESSION SET ${SETTINGS}`);

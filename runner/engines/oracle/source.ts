@@ -19,6 +19,7 @@ const CURRENT_SCN = 'SYS.DBMS_FLASHBACK.GET_SYSTEM_CHANGE_NUMBER';
 
 function hiddenRows(policies: string[], table: TableName): Failure {
   return new Failure(
+    'HIDDEN_DATA',
     `The policy ${policies.join(', ')} may hide rows of ${displayName(table)}. Use an account with EXEMPT ACCESS ` +
       'POLICY, or add --allow rowsecurity to read only the visible rows.',
   );

@@ -12,7 +12,10 @@ const NO_SUCH_TABLE = -942;
 
 export function quote(name: string): string {
   if (!/["\0]/.test(name)) return `"${name}"`;
-  throw new Failure(`Oracle has no way to write the name ${quoted(name)}. Give it another, with an alias in --query.`);
+  throw new Failure(
+    'INVALID_NAME',
+    `Oracle has no way to write the name ${quoted(name)}. Give it another, with an alias in --query.`,
+  );
 }
 
 export { literal };

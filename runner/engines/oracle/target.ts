@@ -56,9 +56,13 @@ export class OracleTarget extends OracleCatalog implements Target {
 
   async describeTable(table: TableName): Promise<TargetTable> {
     const { kind, estimatedRows = 0 } = await this.tableFacts(table);
-    if (kind === 'view') throw new Failure(`${displayName(table)} is a view. Load into the table behind it.`);
+    if (kind === 'view')
+      throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`);
     if (kind === 'temporary')
-      throw new Failure(`${displayName(table)} is temporary, so its rows would end with the run. Load another table.`);
+      throw new Failure(
+        'UNSUPPORTED',
+        `${displayName(table)} is temporary, so its rows would end with the run. Load another table.`,
+      );
     const identity = await this.identityOf(table);
     const columns = await this.tableColumns(table, identity);
     const always = identity?.always && columns.find(({ name }) => name === identity.column);
@@ -141,6 +145,7 @@ export class OracleTarget extends OracleCatalog implements Target {
     const identity = designed.find(({ counter }) => counter !== undefined);
     if (identity && !(await this.#privileges()).some((right) => /^CREATE (ANY )?SEQUENCE$/.test(right))) {
       throw new Failure(
+        'PERMISSION_DENIED',
         `The target account lacks a right that the identity column ${quoted(identity.name)} needs. Run: GRANT CREATE SEQUENCE TO ${this.#account}`,
       );
     }
@@ -153,6 +158,7 @@ export class OracleTarget extends OracleCatalog implements Target {
       const change = this.#alwaysGenerated.get(column);
       if (!change) continue;
       throw new Failure(
+        'COLUMN_MISMATCH',
         `Target column ${quoted(column.name)} is GENERATED ALWAYS, so Oracle takes no values for it. Leave it out with ` +
           `--excludecolumns and --mapmethod Name, or run: ${change}`,
       );
@@ -179,6 +185,7 @@ export class OracleTarget extends OracleCatalog implements Target {
     const long = columns.find(isLong);
     if (long) {
       throw new Failure(
+        'UNSUPPORTED',
         `Oracle cannot copy the ${long.native} column ${quoted(long.name)} from a work table. Load without --useworktables.`,
       );
     }
@@ -220,6 +227,7 @@ export class OracleTarget extends OracleCatalog implements Target {
     const policies = await this.policiesOn(table, 'del');
     if (policies.length > 0) {
       throw new Failure(
+        'HIDDEN_DATA',
         `Cannot replace the rows of ${displayName(table)}: the policy ${policies.join(', ')} may hide some from DELETE. ` +
           'Use an account with EXEMPT ACCESS POLICY, or --loadmode Append.',
       );

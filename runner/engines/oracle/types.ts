@@ -90,6 +90,7 @@ export function refuseUnsupported({ name, native, codec }: Column, side: 'source
       ? `or convert it in --query${WAYS_OUT[native] ? ` with ${WAYS_OUT[native]}` : ''}`
       : 'with --mapmethod Name, or load it into a column of another type';
   throw new Failure(
+    'UNSUPPORTED_TYPE',
     `The ${side} column ${quoted(name)} has the type ${native}, which is not supported. Leave it out with --excludecolumns, ${wayOut}.`,
   );
 }

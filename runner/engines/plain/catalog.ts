@@ -36,7 +36,10 @@ export class PlainCatalog extends SessionConnection<PlainSession> implements Cat
     const found = (await this.dictionary.tables(schema, name)).filter((table) => sameLetters(table.name, name));
     if (this.defaultSchema === undefined && found.some((table) => table.schema !== found[0].schema)) {
       const side = this.session.access.side;
-      throw new Failure(`${quoted(name)} could mean ${found.map(displayName).join(' or ')}. Add --${side}schema.`);
+      throw new Failure(
+        'AMBIGUOUS_NAME',
+        `${quoted(name)} could mean ${found.map(displayName).join(' or ')}. Add --${side}schema.`,
+      );
     }
     return found.map((table) => ({ schema: table.schema, name: table.name }));
   }

@@ -58,6 +58,7 @@ export function withoutLengths(typing: Typing, columns: Column[], cells: Cells, 
     const [length, value] = [cells[at++], cells[at++]];
     if (value === null ? length === null : isWhole(value, Number(length))) return value;
     throw new Failure(
+      'PROTOCOL_ERROR',
       `In column ${quoted(name)}, row ${position} of its chunk: the value has the length ${Number(length)}, but the driver cut it, ` +
         'at a NUL character or at the size that it reported. Cast the column to a longer or a binary type in --query.',
     );

@@ -44,7 +44,10 @@ export class PlainScriptRunner extends PlainCatalog implements ScriptRunner {
       if (rows.length === 0 || result.first || !isReported) continue;
       const inexact = fields.find((field, i) => field.inexact && rows[0][i] !== null);
       if (inexact)
-        throw new Failure(`The driver would round the result's column ${quoted(inexact.name)}. Cast it to text.`);
+        throw new Failure(
+          'VALUE_UNREADABLE',
+          `The driver would round the result's column ${quoted(inexact.name)}. Cast it to text.`,
+        );
       result.first = Object.fromEntries(fields.map(({ name }, i) => [name, cellText(rows[0][i])]));
     }
     return result;

@@ -74,7 +74,7 @@ export class PlainSession extends Session {
     try {
       return await attempt;
     } catch (error) {
-      if (error instanceof ServerRefusal && ['any', this.product.problems[error.code]].includes(problem))
+      if (error instanceof ServerRefusal && ['any', this.product.problems[error.serverCode]].includes(problem))
         return undefined;
       throw error;
     }
@@ -90,7 +90,10 @@ export class PlainSession extends Session {
     const { side, lockMs } = this.access;
     const giveUp = (): unknown =>
       this.abandon(
-        new Failure(`The ${side} left a short statement unanswered for ${lockMs / 1000} s. ${LOCK_ADVICE}.`),
+        new Failure(
+          'LOCK_TIMEOUT',
+          `The ${side} left a short statement unanswered for ${lockMs / 1000} s. ${LOCK_ADVICE}.`,
+        ),
       );
     const timer = setTimeout(giveUp, lockMs);
     return call.finally(() => clearTimeout(timer));
@@ -126,7 +129,7 @@ export class PlainSession extends Session {
 
   protected override refusalOf(error: unknown): ServerRefusal | undefined {
     // The driver's own checks fail this way, and leave the connection alive.
-    if (error instanceof Failure) return new ServerRefusal(error.message, '');
+    if (error instanceof Failure) return new ServerRefusal('SERVER_REFUSED', error.message, '');
     const { message, code } = this.driver.explain(error) ?? {};
     if (message === undefined || code === undefined) return undefined;
     const problem = this.product.problems[code];

@@ -33,6 +33,7 @@ export class PlainSource extends PlainCatalog implements Source {
     const filter = await session.unless('any', session.value(product.rowFilter(table)));
     if (!filter) return;
     throw new Failure(
+      'HIDDEN_DATA',
       `The source may hide data of ${displayName(table)} from this account, through ${filter.trim()}. ` +
         'Add --allow rowsecurity to read only what the account sees.',
     );

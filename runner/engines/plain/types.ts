@@ -86,6 +86,7 @@ export function refuseUnlisted(product: Pick<Product, 'hasType'>, column: Column
   if (column.codec !== UNLISTED || product.hasType) return;
   const wayOut = side === 'source' ? 'Cast it to text in --query' : 'Load a column of another type';
   throw new Failure(
+    'UNSUPPORTED_TYPE',
     `The ${side} column ${quoted(column.name)} is of type ${column.native}, which cannot be moved exactly. ${wayOut}, or use --excludecolumns.`,
   );
 }

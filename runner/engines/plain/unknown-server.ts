@@ -36,6 +36,7 @@ export function refuseEmptyText(columns: Column[], rows: BindValue[][]): void {
   const row = rows.find((values) => values.includes(''));
   if (!row) return;
   throw new Failure(
+    'VALUE_DOES_NOT_FIT',
     `Column ${quoted(columns[row.indexOf('')].name)} has an empty string, which the target would store as NULL. ` +
       "To accept that, select the column as NULLIF(column, '') in --query.",
   );

@@ -127,7 +127,7 @@ export async function* copyOut(
     else if (takeRows()) yield;
   }
   const sent = await exchange.finish();
-  if (sent !== rows) throw new Failure(`The source reports ${sent} rows sent, but ${rows} arrived.`);
+  if (sent !== rows) throw new Failure('PROTOCOL_ERROR', `The source reports ${sent} rows sent, but ${rows} arrived.`);
 }
 
 /** Returns the server's count. If `payloads` throws, the copy is left open, to be rolled back with the session. */

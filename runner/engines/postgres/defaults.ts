@@ -51,8 +51,8 @@ function fromService(name: string | undefined): Defaults[] {
     if (values) return [{ origin, parameters: [...values].map(([name, value]) => ({ name, value, escaped: true })) }];
   }
   throw new Failure(
+    'CONFIGURATION',
     `The PostgreSQL service ${quoted(name)} is not defined in ${files.join(' or ')}. Check service or PGSERVICE, and PGSERVICEFILE.`,
-    'configuration',
   );
 }
 
@@ -115,8 +115,8 @@ export function complete(access: Access): Access {
   const { side, host, extras } = access;
   if (extras.hostaddr !== undefined && extras.hostaddr !== host) {
     throw new Failure(
+      'CONFIGURATION',
       `The ${side}'s hostaddr (or PGHOSTADDR) is not supported unless it equals the host. Give that address as the host.`,
-      'configuration',
     );
   }
   return { ...access, password: access.password || passwordInFile(access) };

@@ -31,7 +31,10 @@ async function emptyAll(target: PostgresTarget, { layers, keys, emptyBy }: Linke
   }
   const stranger = truncated.find((other) => !layers.flat().some(({ table }) => isSameTable(table, other)));
   if (stranger && emptyBy === 'truncate')
-    throw new Failure(`TRUNCATE would also need ${displayName(stranger)}. Load it too, or use --publish delete.`);
+    throw new Failure(
+      'AFFECTS_OTHER_TABLES',
+      `TRUNCATE would also need ${displayName(stranger)}. Load it too, or use --publish delete.`,
+    );
   const mayTruncate = async (): Promise<boolean> => {
     for (const table of truncated) if ((await target.hazards(table)).spoilsTruncate) return false;
     const rights = truncated.map((table) => `has_table_privilege(${oidOf(table)}, 'TRUNCATE')`);

@@ -67,7 +67,7 @@ export class PostgresSource extends PostgresCatalog implements Source {
     try {
       await join((await this.session.value('SELECT pg_export_snapshot()'))!);
     } catch (error) {
-      if (!(error instanceof ServerRefusal && error.code === LOCK_NOT_AVAILABLE)) throw error;
+      if (!(error instanceof ServerRefusal && error.serverCode === LOCK_NOT_AVAILABLE)) throw error;
       return 'a schema change is waiting for the table';
     }
   }
@@ -78,7 +78,11 @@ export class PostgresSource extends PostgresCatalog implements Source {
     const pin = selects.map((select) => `SELECT FROM (\n${select}\n) AS q LIMIT 0`).join('; ');
     if (await this.session.tryLocking(pin, JOIN_LOCK_MS)) return;
     const advice = 'Run again when it is done, or use --method Auto, which then reads alone.';
-    throw new ServerRefusal(`A schema change is waiting for a lock on the source table. ${advice}`, LOCK_NOT_AVAILABLE);
+    throw new ServerRefusal(
+      'LOCK_TIMEOUT',
+      `A schema change is waiting for a lock on the source table. ${advice}`,
+      LOCK_NOT_AVAILABLE,
+    );
   }
 
   async *read(select: string, columns: Column[], batch: Batch, arrivals?: Arrival[]): AsyncIterable<Batch> {

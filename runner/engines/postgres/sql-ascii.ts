@@ -35,7 +35,7 @@ export function meaningOfBytes(serverEncoding: string, { side, extras }: Access)
     side === 'source'
       ? 'is unknown. Use a name such as LATIN1 or WIN1252'
       : 'is not supported for a SQL_ASCII database, to which text is written as UTF-8 or as the bytes of another such database. Set it to UTF8';
-  throw new Failure(`The ${side}'s client_encoding ${problem}.`, 'configuration');
+  throw new Failure('CONFIGURATION', `The ${side}'s client_encoding ${problem}.`);
 }
 
 function holdsText({ codec, type }: Column): boolean {
@@ -68,7 +68,7 @@ function objectionTo(meaning: string): string {
 }
 
 function unplacedFailure({ name }: Column, meaning: string): Failure {
-  return new Failure(`A value of the column ${quoted(name)} ${objectionTo(meaning)}.`);
+  return new Failure('VALUE_UNREADABLE', `A value of the column ${quoted(name)} ${objectionTo(meaning)}.`);
 }
 
 /** The server compares a literal's UTF-8 with the stored bytes, so one beyond ASCII would match nothing. */
@@ -77,6 +77,7 @@ export function requireAsciiLiterals(select: string, meaning: string | undefined
   const literals = [...select.matchAll(/"[^"]*"|--.*|\/\*[^]*?\*\/|'([^']*)'/g)].map(([, text]) => text ?? '');
   if (isAscii(Buffer.from(literals.join('')))) return;
   throw new Failure(
+    'INVALID_QUERY',
     String.raw`The source's SQL holds text beyond ASCII, which cannot match the bytes of a SQL_ASCII database with another client_encoding. Write such text by its bytes, as in E'caf\351'.`,
   );
 }

@@ -61,10 +61,14 @@ export class PostgresTarget extends PostgresCatalog implements Target {
       SELECT relkind, reltuples, EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid), row_security_active(oid)
       FROM pg_class c WHERE oid = ${oidOf(table)}`);
     if (kind !== 'r' && kind !== 'p') {
-      throw new Failure(`${displayName(table)} is a view or a foreign table. Load into the table behind it.`);
+      throw new Failure(
+        'UNSUPPORTED',
+        `${displayName(table)} is a view or a foreign table. Load into the table behind it.`,
+      );
     }
     if (secured === 't') {
       throw new Failure(
+        'PERMISSION_DENIED',
         `Row security on ${displayName(table)} bars bulk loads. Use its owner, or a role with BYPASSRLS.`,
       );
     }
@@ -191,6 +195,7 @@ export class PostgresTarget extends PostgresCatalog implements Target {
     const largeObject = to.find(({ codec }) => codec === 'largeobject');
     if (largeObject) {
       throw new Failure(
+        'UNSUPPORTED_TYPE',
         `Column ${quoted(largeObject.name)} refers to large objects, which cannot be loaded. Make it a bytea.`,
       );
     }
@@ -255,6 +260,7 @@ export class PostgresTarget extends PostgresCatalog implements Target {
     while (!(await this.#tryExclusive(tables))) {
       if (performance.now() > deadline) {
         throw new Failure(
+          'LOCK_TIMEOUT',
           `Readers kept a lock on ${tables.map(displayName).join(' or ')}. Raise --locktimeout, or use --publish delete.`,
         );
       }
@@ -338,7 +344,7 @@ export class PostgresTarget extends PostgresCatalog implements Target {
     await this.session.run('SAVEPOINT swap');
     const outcome = await this.#swap(table, twin, verify).catch((error: unknown): SwapOutcome => {
       // A view may name something that its owner can no longer reach, or use an operator that is off the search path.
-      if (error instanceof ServerRefusal && error.code.startsWith(INVALID_STATEMENT))
+      if (error instanceof ServerRefusal && error.serverCode.startsWith(INVALID_STATEMENT))
         return { refused: 'a view on it cannot be defined anew' };
       throw error;
     });

@@ -126,7 +126,10 @@ export function planNewTable(table: TableName, work: TableName, columns: Column[
   const tooLong = [table, ...columns].find(({ name }) => Buffer.byteLength(name) > NAME_BYTES);
   if (tooLong) {
     const advice = 'Choose a shorter one with --targettable, or with an alias in --query.';
-    throw new Failure(`The name ${quoted(tooLong.name)} is past PostgreSQL's limit of ${NAME_BYTES} bytes. ${advice}`);
+    throw new Failure(
+      'INVALID_NAME',
+      `The name ${quoted(tooLong.name)} is past PostgreSQL's limit of ${NAME_BYTES} bytes. ${advice}`,
+    );
   }
   const definitions = columns.map(({ name, native, nullable }) => {
     // PostgreSQL 18 names each NOT NULL, by default after the work table.

@@ -50,12 +50,19 @@ async function checkTable({ targets, target }: Migration, table: Table, wanted: 
   const generated = key.find((column) => !isWritten(column));
   if (generated)
     throw new Failure(
+      'COLUMN_MISMATCH',
       `The target generates ${quoted(generated)}, by which rows of ${table.label} are found. Make it a plain column.`,
     );
   if (key.length === 0 && !target.dialect.merging?.fingerprint)
-    throw new Failure(`${table.label} has no key, and this target finds rows by no other way. Give it a primary key.`);
+    throw new Failure(
+      'KEY_MISSING',
+      `${table.label} has no key, and this target finds rows by no other way. Give it a primary key.`,
+    );
   if (table.exists && !(await targets.use((session) => session.describeTable(table.name))).transactional)
-    throw new Failure(`The target's ${displayName(table.name)} has no transactions. Change its storage engine.`);
+    throw new Failure(
+      'UNSUPPORTED',
+      `The target's ${displayName(table.name)} has no transactions. Change its storage engine.`,
+    );
 }
 
 /** Two pipelines would each apply the same change, or replace the other's rows. */
@@ -66,6 +73,7 @@ function refuseTaken({ tables }: Migration, others: Map<string, Pipeline>): void
     );
     if (!taken) continue;
     throw new Failure(
+      'TARGET_IN_USE',
       `The pipeline ${other} already writes to the target's ${displayName(taken.name)}. Drop that pipeline, use another --target_schema_name, or add --exclude_tables ${taken.label}.`,
     );
   }
@@ -80,6 +88,7 @@ async function refuseForeignRows({ tables, targets }: Migration, wanted: Wanted[
   }
   if (filled.length === 0) return;
   throw new Failure(
+    'TARGET_IN_USE',
     `The target has rows for ${shorten(filled.join(', '), 200)} that this pipeline did not put there. To replace them, run it once with --recopy ${filled.length > 1 ? '%' : filled[0]}.`,
   );
 }
@@ -115,7 +124,10 @@ async function compareTriggered(migration: Migration, triggers: Trigger[]): Prom
   const { label, name, failure } = tables.find(({ failure }) => failure?.differs) ?? {};
   if (!failure) return requireNoFailure(migration);
   const own = triggers.filter(({ table }) => isSameTable(table, name!));
-  throw new Failure(`The target has changed rows of ${label} as they were copied. ${failure.message} ${turnOff(own)}`);
+  throw new Failure(
+    'TARGET_CHANGED',
+    `The target has changed rows of ${label} as they were copied. ${failure.message} ${turnOff(own)}`,
+  );
 }
 
 /** A source may hold rows that break its own key, and a target with the same key cannot take them. */
@@ -128,8 +140,9 @@ async function requireLoaded(migration: Migration): Promise<void> {
       migration.tables.some((own) => isSameTable(own.name, table)) && cause.split(/[\s"`:]+/).includes(name),
   );
   const statements = broken && migration.target.ddl.dropForeignKey(broken).statements.join('; ');
-  if (!statements) throw new Failure(cause);
+  if (!statements) throw new Failure('TABLE_FAILED', cause);
   throw new Failure(
+    'KEY_CONFLICT',
     `${cause} A pipeline needs no foreign keys before the cut-over. In the target, run: ${statements}; then run this again.`,
   );
 }

@@ -48,8 +48,8 @@ export async function cutOver(context: SinkContext, target: Access, tables: Want
     if (different.length > 0) {
       const [{ label, failure }] = different;
       throw new Failure(
+        'DIFFERENCES',
         `${label} differs. ${failure!.message} If the source is still being written, stop that and finish again. Otherwise add --recopy ${label}.`,
-        'differences',
       );
     }
     requireNoFailure(migration);

@@ -91,6 +91,6 @@ export async function additionsDue(
       `${table.label} ${drift.findings.join(', and ')}. In the target, run: ${statements.join('; ')}; then run this again. ${instead}.`,
     );
   }
-  if (problems.length > 0) throw new Failure(problems.join(' '));
+  if (problems.length > 0) throw new Failure('COLUMN_MISMATCH', problems.join(' '));
   return additions;
 }

@@ -205,6 +205,7 @@ export abstract class Group {
       const referring = `SELECT 1 FROM ${sql.table(key.table)} c WHERE ${sql.present('c', named(key.columns))}`;
       if (!(await sql.first(referring))) continue;
       throw new Failure(
+        'AFFECTS_OTHER_TABLES',
         `The source has truncated ${displayName(replica.plan.source.name)}. ${describeKey(key)} refers to its rows, so emptying it would change that table or leave orphans. ${this.plan.adviseDropping(key)}`,
       );
     }

@@ -41,6 +41,7 @@ export class HiddenActions extends Group {
       const next = updating.find((action) => leadsTo(link, action) && !isMirrored(action, links, 'onUpdate'));
       if (!next) continue;
       throw new Failure(
+        'CANNOT_REPLICATE',
         `${describeKey(link.key)} passes updates on, but the target lacks the source's key ${next.key.name}, which takes them further. ${plan.adviseDropping(link.key)}`,
       );
     }

@@ -157,6 +157,7 @@ export class KeyedReplica extends Replica {
     const { table, source, triggers } = this.plan;
     if (changed <= keys || triggers.length > 0) return;
     throw new Failure(
+      'KEY_CONFLICT',
       `One of the source's keys matches several rows of the target's ${displayName(table)}. If its collation takes two keys for one, give the key a binary collation. Otherwise add --recopy ${displayName(source.name)}.`,
     );
   }

@@ -135,6 +135,7 @@ export class LoggedActions extends Group {
 
   #surplus({ key }: InnerLink): Failure {
     return new Failure(
+      'AFFECTS_OTHER_TABLES',
       `${describeKey(key)} would change rows that the source has left alone. ${this.plan.adviseDropping(key)}`,
     );
   }

@@ -86,6 +86,7 @@ export class LooseReferences {
     if (!loose) return;
     const { name } = child.plan.source;
     throw new Failure(
+      'KEY_CONFLICT',
       `${describeCascade({ ...key, table: name })} A row holds ${quoted(loose.join(', '))}, which only the source's collation takes for its parent's key, so the target cannot do the same. Add --recopy ${displayName(name)}. To keep this from happening again, spell such values in the source as their parents do.`,
     );
   }

@@ -60,7 +60,7 @@ function narrow(migration: Migration, wanted: Wanted[]): void {
 
 export function requireNoFailure({ tables }: Migration): void {
   const cause = causeOfFailure(tables);
-  if (cause) throw new Failure(cause);
+  if (cause) throw new Failure('TABLE_FAILED', cause);
 }
 
 /** It has connections of its own, and its tables are in the given order. Changes nothing. */

@@ -137,6 +137,7 @@ export class OwnValues {
         FROM ${this.#doubtful.work.as(NEW)} JOIN ${sql.table(plan.table)} ${OLD} ON ${on} WHERE ${had} IS NOT NULL${differs}`);
       if (!lost) continue;
       throw new Failure(
+        'CANNOT_REPLICATE',
         `A row of ${displayName(plan.source.name)} was deleted or moved to another partition as ${this.replica.rowName(lost)}, and the source's log does not say which. It has a value in the target's own column ${quoted(column.name)}, which would be lost. Save the value, set the column to its default in that row, and run this again. Then give the value to the new row if it is the same one.`,
       );
     }

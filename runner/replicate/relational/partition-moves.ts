@@ -43,6 +43,7 @@ export class PartitionMoves {
             JOIN ${sql.table(key.table)} c ON ${sql.equal('c', named(key.columns), OLD, named(key.parentColumns))}`;
           if (!(await sql.first(referring))) continue;
           throw new Failure(
+            'CANNOT_REPLICATE',
             `A row of ${displayName(source.name)} was deleted or moved to another partition, and the source's log does not say which. ${describeKey(key)} refers to it, so its rows have to be mended by hand. ${this.plan.adviseDropping(key)}`,
           );
         }

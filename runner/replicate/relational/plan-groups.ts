@@ -23,6 +23,7 @@ function refuseSurplus(links: Link[], actions: InnerLink[], advise: GroupPlan['a
   if (!surplus) return;
   const recopy = `Add --recopy ${displayName(surplus.child.plan.source.name)} if it may have done so already.`;
   throw new Failure(
+    'AFFECTS_OTHER_TABLES',
     `${describeKey(surplus.key)} would change rows that the source leaves alone. ${advise(surplus.key)} ${recopy}`,
   );
 }
@@ -32,6 +33,7 @@ function refuseKeylessParent(links: Link[], advise: GroupPlan['adviseDropping'])
   const link = links.find(({ key, parent }) => parent instanceof KeylessReplica && isCascade(key));
   if (!link) return;
   throw new Failure(
+    'KEY_MISSING',
     `${describeKey(link.key)} cannot follow updates of ${displayName(link.parent.plan.source.name)}, which has no key. Give that table a primary key, or do without the foreign key. ${advise(link.key)}`,
   );
 }

@@ -36,7 +36,8 @@ async function pairColumns(
   const { session } = target;
   const { table, columns: names } = source.home as Home;
   const again = `To copy it again, add --recopy ${displayName(source.name)}.`;
-  if (!(await hasTable(session, table))) throw new Failure(`The target no longer has ${displayName(table)}. ${again}`);
+  if (!(await hasTable(session, table)))
+    throw new Failure('TARGET_CHANGED', `The target no longer has ${displayName(table)}. ${again}`);
   const { columns } = await session.describeTable(table);
   const allowed = allowedKinds(
     source.columns.map(({ name }, i) => [name, names[i]]),
@@ -45,7 +46,10 @@ async function pairColumns(
   const all = source.columns.map((from, place): Placed => {
     const to = columns.find(({ name }) => name === names[place]);
     if (to) return { from, to, place, allowed: allowed[place] };
-    throw new Failure(`The target's ${displayName(table)} no longer has the column ${quoted(names[place])}. ${again}`);
+    throw new Failure(
+      'TARGET_CHANGED',
+      `The target's ${displayName(table)} no longer has the column ${quoted(names[place])}. ${again}`,
+    );
   });
   const isComparable = ({ from, to }: Placed): boolean =>
     unlogged.every(({ column }) => column !== from.name) && canConvert(from.type, to.type);

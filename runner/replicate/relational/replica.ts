@@ -143,6 +143,7 @@ export abstract class Replica {
   protected lacksRows(what: string): Failure {
     const { table, source } = this.plan;
     return new Failure(
+      'TARGET_CHANGED',
       `The source has ${what} that the target's ${displayName(table)} lacks, so another writer or a foreign key's action has changed it. Add --recopy ${displayName(source.name)}.`,
     );
   }
@@ -157,6 +158,7 @@ export abstract class Replica {
       triggers.length > 0 && turnOff(triggers),
     ];
     return new Failure(
+      'TARGET_CHANGED',
       `The target's ${displayName(table)} ${what}, so the change was not applied. ${ways.filter(Boolean).join(' ')}`,
     );
   }

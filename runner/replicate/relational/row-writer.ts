@@ -85,6 +85,7 @@ export class RowWriter {
     this.#rows = [];
     if (written === rows.length) return written;
     throw new Failure(
+      'ROW_COUNT_MISMATCH',
       `${rows.length} rows were sent to ${displayName(destination.table)}, which took ${written}. Look for a trigger or a rule that drops rows.`,
     );
   }

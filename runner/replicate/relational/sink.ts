@@ -60,7 +60,11 @@ class RelationalSink implements Sink {
   async planCopy(request: CopyRequest): Promise<Copy> {
     const { session, access } = this.target;
     const missing = await session.missingGrantToCreate(this.schema);
-    if (missing) throw new Failure(`A pipeline keeps its position and its work tables in the target. Run: ${missing}`);
+    if (missing)
+      throw new Failure(
+        'PERMISSION_DENIED',
+        `A pipeline keeps its position and its work tables in the target. Run: ${missing}`,
+      );
     const others = await this.#state.others();
     await session.commit();
     const copy = await planCopy(this.context, access, request, others);
@@ -102,7 +106,7 @@ class RelationalSink implements Sink {
   }
 
   isAboutOrder(error: unknown): boolean {
-    return error instanceof ServerRefusal && (this.dialect.sifting?.rowFaults.test(error.code) ?? false);
+    return error instanceof ServerRefusal && (this.dialect.sifting?.rowFaults.test(error.serverCode) ?? false);
   }
 
   finish(tables: Wanted[]): Promise<void> {
@@ -118,7 +122,7 @@ export async function openRelationalSink(context: SinkContext): Promise<Sink> {
   const { session } = target;
   if (session.handover) {
     const title = titleOf(access.engine);
-    throw new Failure(`${title} is not supported as the target of replicate, as it has no transactions.`, 'usage');
+    throw new Failure('USAGE', `${title} is not supported as the target of replicate, as it has no transactions.`);
   }
   reportConnection(log, access, session);
   const schema = await requireSchema(session, job.workSchema, 'target');

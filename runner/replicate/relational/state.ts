@@ -55,7 +55,8 @@ export class PipelineState {
     const moved = await session.change(`UPDATE ${this.tables.sqlOf('positions')}
       SET log_position = ${dialect.literal(position)}, committed_ms = ${Math.round(committedMs)}
       WHERE ${this.#own} AND log_position = ${dialect.literal(from)}`);
-    if (moved !== 1) throw new Failure("Another process has moved the pipeline's position in the target.", 'lost');
+    if (moved !== 1)
+      throw new Failure('CONNECTION_LOST', "Another process has moved the pipeline's position in the target.");
   }
 
   async forget(): Promise<void> {

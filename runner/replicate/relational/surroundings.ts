@@ -36,8 +36,8 @@ export class Surroundings {
     this.nextReadingAt = now.nextReadingAt;
     if (!isDeepStrictEqual([now.keys, now.triggers], [this.keys, this.triggers]))
       throw new Failure(
+        'CONNECTION_LOST',
         "The target's foreign keys or triggers have changed, so the pipeline has to start again.",
-        'lost',
       );
   }
 }

@@ -108,6 +108,7 @@ export function refuseHarmful(triggers: Trigger[], tables: TriggeredTable[], syn
   if (first < 0) return;
   const { label, table } = triggers[first];
   throw new Failure(
+    'AFFECTS_OTHER_TABLES',
     `The target's ${label} on ${displayName(table)} ${harms[first]}. ${turnOff(triggers.filter((_, i) => harms[i]))}`,
   );
 }

@@ -148,6 +148,7 @@ export class StoreApplier implements Applier {
     const row = held.has(id) ? held.get(id) : fetched.get(id);
     if (row) return row;
     throw new Failure(
+      'TARGET_CHANGED',
       `The target has lost the row of ${table.label} with the key ${quoted(id)}, and the log holds only part of it. ` +
         'Copy the table again with --recopy.',
     );

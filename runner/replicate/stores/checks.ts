@@ -15,7 +15,10 @@ const repeatedIn = (names: string[]): number => names.findIndex((name, i) => nam
 export function refuseCascades([key]: ForeignKey[]): void {
   if (!key) return;
   const advice = `Add --exclude_tables ${displayName(key.table)}, ${OR_IGNORE}.`;
-  throw new Failure(`${describeCascade(key)} The target has no foreign keys to do the same. ${advice}`);
+  throw new Failure(
+    'CANNOT_REPLICATE',
+    `${describeCascade(key)} The target has no foreign keys to do the same. ${advice}`,
+  );
 }
 
 /** A store would take any columns, but its readers may not, and a new copy empties the table for a while. */
@@ -27,15 +30,24 @@ export function checkDrift({ name, columns, allColumns, key, earlier }: Wanted, 
   );
   const added = columns.find((column) => !earlier.allColumns.includes(column.name));
   const advice = `Once the target's readers are ready, run this again with --recopy ${label}`;
-  if (changed) throw new Failure(`Column ${quoted(changed.name)} of ${label} is gone, or has another type. ${advice}.`);
-  if (JSON.stringify(key) !== JSON.stringify(earlier.key)) throw new Failure(`${label} has another key. ${advice}.`);
+  if (changed)
+    throw new Failure(
+      'SOURCE_CHANGED',
+      `Column ${quoted(changed.name)} of ${label} is gone, or has another type. ${advice}.`,
+    );
+  if (JSON.stringify(key) !== JSON.stringify(earlier.key))
+    throw new Failure('SOURCE_CHANGED', `${label} has another key. ${advice}.`);
   if (added && !addColumns)
-    throw new Failure(`${label} has the new column ${quoted(added.name)}. ${advice}, or with --addcolumns.`);
+    throw new Failure(
+      'SOURCE_CHANGED',
+      `${label} has the new column ${quoted(added.name)}. ${advice}, or with --addcolumns.`,
+    );
 }
 
 export function checkColumns(wanted: Wanted, { label, columns: fields }: StoredTable): void {
   if (wanted.key.length === 0) {
     throw new Failure(
+      'KEY_MISSING',
       `${label} has no key, and the target keeps each row under its key. Give the table ` +
         'a primary key, or leave it out with --exclude_tables.',
     );
@@ -44,6 +56,7 @@ export function checkColumns(wanted: Wanted, { label, columns: fields }: StoredT
   const twin = repeatedIn(fields.map(({ name }) => name));
   if (twin < 0) return;
   throw new Failure(
+    'INVALID_NAME',
     `Two columns of ${label} would both be the field ${quoted(fields[twin].name)}. Leave out one with --excludecolumns.`,
   );
 }
@@ -55,6 +68,7 @@ export async function checkHomes(store: Store, due: StoredTable[], kept: StoredT
   if (twin) {
     const first = tables.find(({ home }) => home === twin.home)!;
     throw new Failure(
+      'TARGET_IN_USE',
       `${first.label} and ${twin.label} would both go into ${store.describe(twin.home)}. Replicate one of them in ` +
         'another pipeline, with another --targetschema.',
     );
@@ -66,8 +80,11 @@ export async function checkHomes(store: Store, due: StoredTable[], kept: StoredT
   for (const { home, label } of fresh) {
     const clash = `${label} would replace ${store.describe(home)}`;
     if (claimed.includes(home))
-      throw new Failure(`${clash}, in use for another pipeline. Drop that pipeline, or ${elsewhere}.`);
+      throw new Failure('TARGET_IN_USE', `${clash}, in use for another pipeline. Drop that pipeline, or ${elsewhere}.`);
     if (await store.isTaken(home))
-      throw new Failure(`${clash}, which this pipeline did not make. Delete what is there, or ${elsewhere}.`);
+      throw new Failure(
+        'TARGET_IN_USE',
+        `${clash}, which this pipeline did not make. Delete what is there, or ${elsewhere}.`,
+      );
   }
 }

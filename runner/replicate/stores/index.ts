@@ -28,7 +28,7 @@ export async function openStoreSink(context: SinkContext): Promise<Sink> {
   const unsupported = /cluster|sentinel/.exec(storeScheme(job.target)!)?.[0];
   if (unsupported) {
     const title = unsupported === 'cluster' ? 'Redis Cluster' : 'Redis Sentinel';
-    throw new Failure(`${title} is not supported. Give a single primary as redis:// or rediss://.`, 'usage');
+    throw new Failure('USAGE', `${title} is not supported. Give a single primary as redis:// or rediss://.`);
   }
   const access = await resolveAccess(job, 'target', log.redactor, STORES);
   const { spelling, tls, user, password } = access;

@@ -12,7 +12,7 @@ export function tlsOptions({ host, tls }: Access): ConnectionOptions {
 export function lost(access: Access, cause: unknown): Failure {
   const said = messageOf(cause).replace(/\.$/, '');
   const where = `the target at ${addressOf(access)}`;
-  return new Failure(`Lost the connection to ${where}: ${said}. Check the server and the network.`, 'lost');
+  return new Failure('CONNECTION_LOST', `Lost the connection to ${where}: ${said}. Check the server and the network.`);
 }
 
 export function unavailable(access: Access, said: string, advice: string): Unavailable {
@@ -22,11 +22,16 @@ export function unavailable(access: Access, said: string, advice: string): Unava
 
 /** A server's message may quote a whole value. */
 export function refusal(said: string, code: string, advice = ''): ServerRefusal {
-  return new ServerRefusal(`The target reports: ${shorten(said, 300).replace(/\.$/, '')}. ${advice}`.trim(), code);
+  return new ServerRefusal(
+    'SERVER_REFUSED',
+    `The target reports: ${shorten(said, 300).replace(/\.$/, '')}. ${advice}`.trim(),
+    code,
+  );
 }
 
 export function stateChanged(): Failure {
   return new Failure(
+    'TARGET_CHANGED',
     "The pipeline's state in the target is not as this run left it: the target was flushed or restored, or another " +
       'pipeline has the same name. Run again to go on from what it holds. If that is refused, run rowferry replicate ' +
       'drop and start afresh.',

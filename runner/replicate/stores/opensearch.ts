@@ -66,7 +66,7 @@ class OpenSearchStore implements Store {
       .replace(/[\\/*?"<>|\s,#:]/g, '_')
       .replace(/^(?=[-_+.]|rowferry-)/, 't');
     if (Buffer.byteLength(index) <= LONGEST_NAME_BYTES) return index;
-    throw new Failure(`${quoted(index)} is too long for an index. Give a short --targetschema.`);
+    throw new Failure('INVALID_NAME', `${quoted(index)} is too long for an index. Give a short --targetschema.`);
   }
 
   /** A dot would make an object of what comes before it. */
@@ -107,6 +107,7 @@ class OpenSearchStore implements Store {
       const isSame = identity ? identity === (noted ?? identity) : await this.isTaken(this.#aliasOf(home));
       if (!isSame)
         throw new Failure(
+          'TARGET_CHANGED',
           `The index ${quoted(home)} has been deleted, replaced or restored. Copy its table again with --recopy.`,
         );
       if (identity && !noted) await this.#note(home, { identity });
@@ -139,7 +140,7 @@ class OpenSearchStore implements Store {
       // An alias that the account may not make, or whose filter no longer fits, must not block every later copy.
       await this.#note(home, {});
       const way = `The next run makes ${quoted(home)} without its aliases, so add them again: ${others.join(', ')}.`;
-      throw new Failure(`${error.message} ${way}`);
+      throw new Failure('SERVER_REFUSED', `${error.message} ${way}`);
     });
     await this.#note(home, { identity: await this.#identityOf(home) });
   }
@@ -228,7 +229,10 @@ class OpenSearchStore implements Store {
     for (const pause = client.pauses(); actions.length > 0;) {
       const { items } = await client.json<{ items: Record<string, Outcome>[] }>('POST', '/_bulk', actions.join(''));
       if (items.length !== actions.length)
-        throw new Failure(`The target answered ${items.length} of ${actions.length} writes. Run again.`);
+        throw new Failure(
+          'PROTOCOL_ERROR',
+          `The target answered ${items.length} of ${actions.length} writes. Run again.`,
+        );
       const outcomes = items.map((item) => Object.values(item)[0]);
       const failed = outcomes.filter(({ error }) => error);
       const refused = failed.find(({ status }) => status !== TOO_BUSY);

@@ -24,14 +24,14 @@ function requirePlainAddress(access: Access): Access {
   const { database, spelling, tls } = access;
   if (database !== undefined) {
     throw new Failure(
+      'CONFIGURATION',
       "The target's URL has a path or a database, which OpenSearch does not have. Remove it. --targetschema starts the indexes' names.",
-      'configuration',
     );
   }
   if (spelling.endsWith('+http') && tls.inString && tls.mode !== 'off' && tls.mode !== 'offered')
     throw new Failure(
+      'CONFIGURATION',
       `The target's parameters ask for TLS, and ${spelling}:// turns it off. Keep one.`,
-      'configuration',
     );
   return access;
 }

@@ -157,9 +157,9 @@ class RedisStore implements Store {
     const policy = await this.setting('maxmemory_policy');
     if (!policy?.startsWith('allkeys')) return;
     throw new Failure(
+      'CONFIGURATION',
       `The target's maxmemory-policy is ${policy}, so it may drop rows or the pipeline's position without a word. ` +
         'Run CONFIG SET maxmemory-policy noeviction there, or choose a volatile policy.',
-      'configuration',
     );
   }
 
@@ -251,12 +251,12 @@ class RedisStore implements Store {
 
 export async function openStore(access: Access, pipeline: string, signal: AbortSignal): Promise<Store> {
   if (!/^\d*$/.test(access.database ?? ''))
-    throw new Failure('A Redis database is a number, as in redis://host:6379/0.', 'configuration');
+    throw new Failure('CONFIGURATION', 'A Redis database is a number, as in redis://host:6379/0.');
   const store = new RedisStore(await connect(connector, access, signal), access, pipeline, signal);
   try {
     if ((await store.setting('cluster_enabled')) !== '1') return store;
     const advice = 'Use a Redis without cluster mode.';
-    throw new Failure(`${addressOf(access)} is part of a Redis Cluster, which is not supported. ${advice}`, 'usage');
+    throw new Failure('USAGE', `${addressOf(access)} is part of a Redis Cluster, which is not supported. ${advice}`);
   } catch (error) {
     await store.close();
     throw error;

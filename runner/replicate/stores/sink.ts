@@ -58,7 +58,7 @@ export class StoreSink implements Sink {
     const { store } = this;
     const { job } = this.context;
     if (job.columnType.length || job.typeMap.length)
-      throw new Failure('--columntype and --typemap are for targets that have SQL types. Leave them out.', 'usage');
+      throw new Failure('USAGE', '--columntype and --typemap are for targets that have SQL types. Leave them out.');
     await store.check([]);
     refuseCascades(cascades);
     const scans = due.map((wanted) => this.#scanOf(wanted));
@@ -103,9 +103,9 @@ export class StoreSink implements Sink {
     await reader.close();
     if (unequal.length === 0) return;
     throw new Failure(
+      'DIFFERENCES',
       `The target differs from the source in ${unequal.join(', ')}. Stop all writes to the source and finish again, or ` +
         'copy those tables again with --recopy.',
-      'differences',
     );
   }
 

@@ -27,7 +27,10 @@ export class StoredTable implements Shelf {
   idOf(row: (string | null | undefined)[]): string {
     const parts = this.#keyPlaces.map((place) => row[place]);
     if (!parts.every((part) => typeof part === 'string'))
-      throw new Failure(`A row of ${this.label} came without its key. Copy the table again with --recopy.`);
+      throw new Failure(
+        'PROTOCOL_ERROR',
+        `A row of ${this.label} came without its key. Copy the table again with --recopy.`,
+      );
     return parts.length === 1 ? parts[0] : parts.map((part) => percentEncoded(part, /[%:]/g)).join(':');
   }
 
@@ -49,6 +52,7 @@ export class StoredTable implements Shelf {
     });
     if (!garbled) return rows;
     throw new Failure(
+      'VALUE_UNREADABLE',
       `In ${this.label}, column ${quoted(garbled[1])}, key ${quoted(this.idOf(garbled[0]))}: the text is not valid ` +
         'Unicode. Correct the row, and copy the table again with --recopy.',
     );

@@ -137,6 +137,7 @@ export function charsetOf({ layout, collation }: TypeInfo): Charset {
   const page = codePageOf(collation);
   if (!page) {
     throw new Failure(
+      'UNSUPPORTED_TYPE',
       `The code page of the collation 0x${collation} is unknown. Use nvarchar for that column, or cast it in --query.`,
     );
   }

@@ -3,7 +3,7 @@ import { Failure } from '../../../errors.js';
 /** Bytes that break the protocol. Nothing more can be read from that connection. */
 export class MalformedReply extends Failure {
   constructor(what: string) {
-    super(`its reply is not valid TDS (${what})`);
+    super('PROTOCOL_ERROR', `its reply is not valid TDS (${what})`);
   }
 }
 

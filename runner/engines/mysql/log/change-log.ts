@@ -73,7 +73,10 @@ class BinaryLog implements ChangeLog {
     for (const table of tables) {
       const checked = this.#checked.get(qualified(table));
       if (checked && checked !== (await this.#definitionOf(table)))
-        throw new Failure(`${qualified(table)} was altered while its copy was being prepared. Run this again.`);
+        throw new Failure(
+          'SOURCE_CHANGED',
+          `${qualified(table)} was altered while its copy was being prepared. Run this again.`,
+        );
     }
     const stamp = await stampOf(session, this.run.signal, name);
     // A reset within the second in which the first file was begun would give the next one the same stamp.

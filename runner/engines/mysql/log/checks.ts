@@ -47,7 +47,11 @@ async function accessProblems(session: MysqlSession, run: AbortSignal, schemas: 
     end = await endOfLog(session);
     await stampOf(session, run, end.name);
   } catch (error) {
-    if (!(error instanceof ServerRefusal && (error.denied || error.code === WRONG_PASSWORD))) throw error;
+    if (!(
+      error instanceof ServerRefusal &&
+      (error.code === 'PERMISSION_DENIED' || error.serverCode === WRONG_PASSWORD)
+    ))
+      throw error;
     const grant = `GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO ${session.account}`;
     return [`The account may not read the source's binary log. Run ${grant}.`];
   }
@@ -114,6 +118,6 @@ export async function checkCapture(session: MysqlSession, run: AbortSignal, tabl
     if (typeof found === 'string') problems.push(found);
     else identities.push(found);
   }
-  if (problems.length > 0) throw new Failure(problems.join(' '));
+  if (problems.length > 0) throw new Failure('CANNOT_REPLICATE', problems.join(' '));
   return identities;
 }

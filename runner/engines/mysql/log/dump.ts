@@ -38,6 +38,7 @@ export interface BinlogEvent {
 export class LogGone extends Failure {
   constructor(why: string) {
     super(
+      'LOG_LOST',
       `The source's binary log no longer reaches back to the pipeline's position: ${why}. ` +
         'Changes would be missed. Run rowferry replicate drop, and start again.',
     );
@@ -63,7 +64,7 @@ export class Dump {
     const own = new AbortController();
     const stop = (): void => {
       run.removeEventListener('abort', stop);
-      own.abort(run.reason ?? new Failure('The connection is closed.'));
+      own.abort(run.reason ?? new Failure('STOPPED', 'The connection is closed.'));
     };
     run.addEventListener('abort', stop);
     try {
@@ -110,7 +111,8 @@ export class Dump {
   }
 
   #fail(error: unknown): never {
-    if (!(error instanceof ServerRefusal) || error.denied || isRefusal(error, WRONG_PASSWORD)) throw error;
+    if (!(error instanceof ServerRefusal) || error.code === 'PERMISSION_DENIED' || isRefusal(error, WRONG_PASSWORD))
+      throw error;
     const said = error.message.replace(/^.*?reports: |\.$/g, '');
     throw isRefusal(error, CANNOT_READ_LOG) ? new LogGone(`it reports "${said}"`) : this.session.lost(new Error(said));
   }

@@ -89,6 +89,7 @@ export class Transactions {
       this.#add(event);
     } catch (error) {
       throw new Failure(
+        'PROTOCOL_ERROR',
         `The event that ends at byte ${event.end.offset} of the source's binary log ${event.end.file} cannot be read: ` +
           `${messageOf(error)}. To go on from a new copy, run rowferry replicate drop, and start again.`,
       );

@@ -99,6 +99,7 @@ const standard = standardDialect(typing);
 function selectValue(column: Column): string {
   if (column.native !== 'lo') return standard.selectValue(column);
   throw new Failure(
+    'UNSUPPORTED_TYPE',
     `Column ${quoted(column.name)} holds only the ids of large objects. Select lo_get() of it in --query, or use postgres://.`,
   );
 }

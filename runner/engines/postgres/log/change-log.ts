@@ -80,7 +80,7 @@ class PostgresLog implements ChangeLog {
       ...overlaps(found),
       ...(await this.#publication.faults(found)),
     ];
-    if (faults.length > 0) throw new Failure(faults.join(' '));
+    if (faults.length > 0) throw new Failure('CANNOT_REPLICATE', faults.join(' '));
     return found.map(identityOf);
   }
 
@@ -113,9 +113,12 @@ class PostgresLog implements ChangeLog {
     const surveyed = await survey(this.session, tables, this.#name);
     await this.session.run('COMMIT');
     const marks = surveyed.map((table, i) => {
-      if (!table) throw new Failure(missing(tables[i]));
+      if (!table) throw new Failure('CANNOT_REPLICATE', missing(tables[i]));
       if (table.published) return JSON.stringify(markOf(table));
-      throw new Failure(`${qualified(tables[i])} has just been taken out of the publication ${this.#name}. Run again.`);
+      throw new Failure(
+        'SOURCE_CHANGED',
+        `${qualified(tables[i])} has just been taken out of the publication ${this.#name}. Run again.`,
+      );
     });
     await join(token);
     return { position, marks };
@@ -194,6 +197,7 @@ export async function openLog(access: Access, pipeline: string, run: AbortContro
     if (session.versionNumber < LEAST_VERSION) {
       const major = Math.floor(session.versionNumber / 10_000);
       throw new Failure(
+        'UNSUPPORTED',
         `Change capture needs PostgreSQL 13 or later, and the source is ${major}. Use rowferry migrate.`,
       );
     }

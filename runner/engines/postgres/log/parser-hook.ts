@@ -30,7 +30,7 @@ BinaryReader.prototype.decodeText = (bytes) => (bytes as Buffer).toString();
 
 function tooLong(): Failure {
   const way = 'Run rowferry replicate drop, and start the pipeline again without its table.';
-  return new Failure(`The log holds a value whose text is over 512 MB, which cannot be read. ${way}`);
+  return new Failure('LIMIT_EXCEEDED', `The log holds a value whose text is over 512 MB, which cannot be read. ${way}`);
 }
 
 function readTuple(reader: Reader): Tuple {

@@ -9,7 +9,8 @@ export type Lsn = number;
 export function toLsn(position: Position): Lsn {
   const [high, low] = position.split('/').map((half) => parseInt(half, 16));
   const lsn = high * TWO_32 + low;
-  if (!Number.isSafeInteger(lsn)) throw new Failure(`The log position ${quoted(position)} is out of range.`);
+  if (!Number.isSafeInteger(lsn))
+    throw new Failure('PROTOCOL_ERROR', `The log position ${quoted(position)} is out of range.`);
   return lsn;
 }
 

@@ -22,7 +22,7 @@ export interface SlotState {
 export function gapFailure(why: string): Failure {
   const way =
     'To copy all tables again, run this once with --recopy %. To give the pipeline up, run rowferry replicate drop.';
-  return new Failure(`Changes may have been missed: ${why}. ${way}`);
+  return new Failure('LOG_LOST', `Changes may have been missed: ${why}. ${way}`);
 }
 
 /** Keeps the log from the last acknowledged position on. */
@@ -75,6 +75,7 @@ export class Slot {
       if (Date.now() > deadline) {
         const way = `Stop that reader, or run: SELECT pg_terminate_backend(${state.holder});`;
         throw new Failure(
+          'LOCK_TIMEOUT',
           `The replication slot ${this.name} is in use by process ${state.holder} of the source. ${way}`,
         );
       }
@@ -125,6 +126,7 @@ export class Slot {
         .value(`SELECT coalesce('that of process ' || pid, 'a prepared one') FROM pg_locks
         WHERE locktype = 'transactionid' AND granted ORDER BY age(transactionid) DESC LIMIT 1`);
       throw new ServerRefusal(
+        'LOCK_TIMEOUT',
         'A copy can start only when the transactions that are writing on the source have ended, and ' +
           `${oldest ?? 'one'} stayed open. Let it finish, or raise --locktimeout.`,
         LOCK_NOT_AVAILABLE,
