@@ -6,7 +6,7 @@ export async function runCommand(): Promise<void> {
 }
 
 export async function serveLane(): Promise<void> {
-  await import('./transfer/worker.js');
+  await import('./read/worker.js');
 }
 
 /** Loads what most runs do, so that the build can store it compiled. */

@@ -1,7 +1,8 @@
 import { crc32 } from 'node:zlib';
 import { Batch } from '../../runner/batch/batch.js';
-import type { Access } from '../../runner/engines/endpoint.js';
-import type { Payload, Reader } from '../../runner/engines/engine.js';
+import type { Payload } from '../../runner/codec/payload.js';
+import type { Endpoint } from '../../runner/connection/endpoint.js';
+import type { Reader } from '../../runner/engines/api/source.js';
 import { MssqlSession } from '../../runner/engines/mssql/session.js';
 import { rowDecoder } from '../../runner/engines/mssql/tds/decoder.js';
 import { Reply } from '../../runner/engines/mssql/tds/reply.js';
@@ -9,11 +10,11 @@ import { mssqlColumn } from '../../runner/engines/mssql/types.js';
 import { bulkInsert } from '../../runner/engines/mssql/writer.js';
 import { neutralType } from '../../runner/engines/postgres/types.js';
 import { loadEngine } from '../../runner/engines/registry.js';
-import { type Lane, LocalLane, openLocalLane } from '../../runner/transfer/lane.js';
+import { type Lane, LocalLane, openLocalLane } from '../../runner/read/lane.js';
 import type { Column } from '../../runner/types/column.js';
 import { sourceAccess } from '../../test/support/tds/access.js';
 import { COLLATIONS } from '../../test/support/tds/types.js';
-import { ORDERS, blocks, replyOf, rowTokens } from './orders.js';
+import { blocks, ORDERS, replyOf, rowTokens } from './orders.js';
 import { runTask } from './timed.js';
 
 /* The lane that a transfer uses, with all its checks, between the stand-in server and memory. */
@@ -33,7 +34,7 @@ function onPostgres({ name, native }: Column): Column {
   return { name, native, nullable: true, engine: 'postgres', ...mapping };
 }
 
-async function* payloadsOf(lane: Lane, target: Access, columns: Column[]): AsyncGenerator<Payload> {
+async function* payloadsOf(lane: Lane, target: Endpoint, columns: Column[]): AsyncGenerator<Payload> {
   await lane.prepare({
     ...{ sourceLabel: 'orders', targetLabel: 'orders', primaryKey: [], checkOnly: false },
     pairs: SQL_SERVER.map((from, i) => ({ from, to: columns[i], allowed: [] })),
@@ -67,13 +68,13 @@ async function batchesOf(orders: string[][]): Promise<Batch[]> {
 await Promise.all(['mssql', 'postgres'].map(loadEngine));
 await runTask({
   async read(source) {
-    const access = await sourceAccess({ source });
+    const endpoint = await sourceAccess({ source });
     return async () => {
-      const lane = await openLocalLane(access, new AbortController());
+      const lane = await openLocalLane(endpoint, new AbortController());
       const outcome = { rows: 0, checksum: 0 };
       for await (const { rows, bytes } of payloadsOf(
         lane,
-        { ...access, engine: 'postgres' },
+        { ...endpoint, engine: 'postgres' },
         SQL_SERVER.map(onPostgres),
       )) {
         outcome.rows += rows;
@@ -85,7 +86,7 @@ await runTask({
   },
 
   async load(source, rows) {
-    const access = await sourceAccess({ source });
+    const endpoint = await sourceAccess({ source });
     const batches = (await Promise.all(blocks(rows, batchesOf))).flat();
     const reader: Pick<Reader, 'read'> = {
       async *read(_select, _columns, own) {
@@ -98,7 +99,7 @@ await runTask({
     };
     return async () => {
       const run = new AbortController();
-      const session = await MssqlSession.open(access, run);
+      const session = await MssqlSession.open(endpoint, run);
       const table = { schema: 'dbo', name: 'orders' };
       const destination = {
         table,
@@ -110,7 +111,7 @@ await runTask({
       const loaded = await bulkInsert(
         session,
         destination,
-        payloadsOf(new LocalLane(reader as Reader, run), access, SQL_SERVER),
+        payloadsOf(new LocalLane(reader as Reader, run), endpoint, SQL_SERVER),
         false,
       );
       await session.close();

@@ -1,10 +1,10 @@
-import { resolveAccess } from '../engines/endpoint.js';
+import { resolveEndpoint } from '../connection/resolve.js';
 import type { RunSettings } from '../job/common.js';
 import type { JobSchema } from '../job/fields.js';
 import { secretsInText } from '../job/find-secrets.js';
 import { readTextFile } from '../job/text-file.js';
 import type { Log } from '../log/log.js';
-import type { Ends } from '../transfer/ends.js';
+import type { Endpoints } from '../runtime/connected.js';
 
 /** A job whose flags are valid. */
 export interface Invocation {
@@ -24,8 +24,11 @@ export interface CliCommand {
   parse(flags: Record<string, unknown>): Invocation;
 }
 
-export async function resolveEnds(job: RunSettings, { redactor }: Log): Promise<Ends> {
-  return { source: await resolveAccess(job, 'source', redactor), target: await resolveAccess(job, 'target', redactor) };
+export async function resolveEnds(job: RunSettings, { redactor }: Log): Promise<Endpoints> {
+  return {
+    source: await resolveEndpoint(job, 'source', redactor),
+    target: await resolveEndpoint(job, 'target', redactor),
+  };
 }
 
 /** The SQL of --fileinput. An error may quote it, so what looks like a secret in it is masked. */

@@ -1,12 +1,12 @@
-import { resolveAccess } from '../engines/endpoint.js';
+import { resolveEndpoint } from '../connection/resolve.js';
 import { cleanSchema, statusSchema } from '../job/clean.js';
 import { exportSchema, parseExportJob } from '../job/export.js';
 import { parseJob } from '../job/fields.js';
 import { logSummary } from '../log/summary.js';
 import { parseQueryJob, querySchema } from '../job/query.js';
 import { runQuery } from '../query/query.js';
-import { clean } from '../transfer/clean.js';
-import { status } from '../transfer/status.js';
+import { clean } from '../transfer/runs/clean.js';
+import { status } from '../transfer/runs/status.js';
 import { type CliCommand, readSql, withSqlRead } from './command.js';
 import { diffCommand } from './diff-command.js';
 import { migrateCommand } from './migrate-command.js';
@@ -35,7 +35,7 @@ Examples:
         const { exportRows } = await import('../export/export.js');
         const summary = await exportRows(
           await withSqlRead(job, log),
-          await resolveAccess(job, 'source', log.redactor),
+          await resolveEndpoint(job, 'source', log.redactor),
           log,
           stop,
         );
@@ -59,8 +59,8 @@ const queryCommand: CliCommand = {
     return {
       settings: job,
       async run(log, stop) {
-        const access = await resolveAccess(job, 'target', log.redactor);
-        await runQuery(job.sql ?? (await readSql(job.fileInput!, log)), job.autocommit, access, log, stop);
+        const endpoint = await resolveEndpoint(job, 'target', log.redactor);
+        await runQuery(job.sql ?? (await readSql(job.fileInput!, log)), job.autocommit, endpoint, log, stop);
       },
     };
   },
@@ -76,7 +76,7 @@ const cleanCommand: CliCommand = {
     const job = parseJob(cleanSchema, flags);
     return {
       settings: job,
-      run: async (log, stop) => clean(job, await resolveAccess(job, 'target', log.redactor), log, stop),
+      run: async (log, stop) => clean(job, await resolveEndpoint(job, 'target', log.redactor), log, stop),
     };
   },
 };
@@ -91,7 +91,7 @@ const statusCommand: CliCommand = {
     const job = parseJob(statusSchema, flags);
     return {
       settings: job,
-      run: async (log, stop) => status(job, await resolveAccess(job, 'target', log.redactor), log, stop),
+      run: async (log, stop) => status(job, await resolveEndpoint(job, 'target', log.redactor), log, stop),
     };
   },
 };

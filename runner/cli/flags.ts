@@ -11,7 +11,7 @@ import {
   variableOf,
 } from '../job/fields.js';
 import type { CliCommand, Invocation } from './command.js';
-import { unknownArgument } from './slips.js';
+import { unknownArgument } from './usage-errors.js';
 
 type Flags = Record<string, string | string[] | true>;
 

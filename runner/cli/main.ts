@@ -6,7 +6,7 @@ import { Log } from '../log/log.js';
 import { COMMANDS, impliedCommand } from './commands.js';
 import { logFormatIn, readInvocation } from './flags.js';
 import { hideSecrets } from './hide-secrets.js';
-import { unknownCommand } from './slips.js';
+import { unknownCommand } from './usage-errors.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
 

@@ -3,8 +3,8 @@ import { flagsForShell } from '../job/command-line.js';
 import { fieldsOf, flagOf, variableOf } from '../job/fields.js';
 import { type Step, type TransferJob, parseTransferJob, shardSchema, transferSchema } from '../job/transfer.js';
 import { logSummary } from '../log/summary.js';
-import { SomeTablesFailed, transferTables } from '../transfer/many-tables.js';
-import { transfer } from '../transfer/transfer.js';
+import { SomeTablesFailed, transferTables } from '../transfer/sets/many-tables.js';
+import { transfer } from '../transfer/runs/transfer.js';
 import { type CliCommand, type Invocation, resolveEnds, withSqlRead } from './command.js';
 
 const COMPLETED = { plan: 'Completed Plan', load: 'Completed Shard', publish: 'Completed Load' };

@@ -1,34 +1,36 @@
-import type { Source, TableName } from '../engines/engine.js';
-import { displayName, fullName, findTable, isSameTable, qualify, requireSchema } from '../engines/names.js';
-import type { TableSchema } from '../engines/schema.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { TableSchema } from '../engines/api/schema.js';
+import type { Source } from '../engines/api/source.js';
 import { Failure } from '../errors.js';
 import type { DiffJob } from '../job/diff.js';
 import { parseJob } from '../job/fields.js';
 import { type TransferJob, transferSchema } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
+import { planOneOfMany, planSource, type SourcePlan } from '../read/source-plan.js';
+import type { Connected } from '../runtime/connected.js';
+import { loadSchemas } from '../schemas/bare.js';
 import {
-  Namer,
   existingHomes,
   goesIntoDefault,
   mapSchemas,
   nameInTarget,
+  Namer,
   tableFinder,
   tablesIn,
 } from '../schemas/naming.js';
-import { loadSchemas } from '../schemas/plain.js';
-import { OWN_PREFIX, describeAll, filterTables, selectSchemas } from '../schemas/select.js';
-import { idOf } from '../transfer/links.js';
-import type { End } from '../transfer/plan.js';
-import { type SourcePlan, planOneOfMany, planSource } from '../transfer/source-plan.js';
-import type { Couple } from './couple.js';
+import { describeAll, filterTables, OWN_PREFIX, selectSchemas } from '../schemas/select.js';
+import { displayName, findTable, fullName, idOf, isSameTable, qualify, requireSchema } from '../sql/names.js';
+import type { TablePair } from './table-pair.js';
 
 export interface Readable {
-  source: End<Source>;
-  target: End<Source>;
+  source: Connected<Source>;
+  target: Connected<Source>;
 }
 
 /** A table that is to be compared, or what stands in the way. */
-export type Choice = { label: string; log: Log } & ({ couple: Couple } | { missing: TableName } | { error: unknown });
+export type Choice = { label: string; log: Log } & (
+  { tablePair: TablePair } | { missing: TableName } | { error: unknown }
+);
 
 function readingOf(job: DiffJob): TransferJob {
   const { sourceTable, query, where, columns, excludeColumns, allow, degree, mapMethod } = job;
@@ -41,14 +43,14 @@ function renamedBy(namer: Namer, { selection }: SourcePlan): Map<string, string>
 }
 
 async function namerFor({ target }: Readable, job: DiffJob): Promise<Namer> {
-  return new Namer(await (await loadSchemas(target.access.engine)).naming(target.session), job.nameCase);
+  return new Namer(await (await loadSchemas(target.endpoint.engine)).naming(target.session), job.nameCase);
 }
 
 /** Both names would be found on one connection, and the result would say nothing. */
 async function refuseItself(ends: Readable, from: TableName | undefined, to: TableName, job: DiffJob): Promise<void> {
   if (!from || !isSameTable(from, to) || job.where !== job.targetWhere) return;
-  const { schemaIsDatabase } = await loadSchemas(ends.source.access.engine);
-  const [first, second] = [ends.source, ends.target].map(({ access: { engine, host, port, location }, session }) => {
+  const { schemaIsDatabase } = await loadSchemas(ends.source.endpoint.engine);
+  const [first, second] = [ends.source, ends.target].map(({ endpoint: { engine, host, port, location }, session }) => {
     const onlyGivesDefault = schemaIsDatabase && session.database === (session.defaultSchema ?? '');
     return JSON.stringify([engine, host, port, location, onlyGivesDefault ? '' : session.database]);
   });
@@ -61,12 +63,12 @@ async function refuseItself(ends: Readable, from: TableName | undefined, to: Tab
 
 /** Where the source's tables inherit, the target's may too, and then a parent counts only for its own rows. */
 async function targetFromItems(
-  { session, access }: End<Source>,
+  { session, endpoint }: Connected<Source>,
   schemas: string[],
   sources: TableSchema[],
 ): Promise<Map<string, string | undefined>> {
   if (!sources.some(({ from }) => from)) return new Map();
-  const { tables } = await describeAll(session, await loadSchemas(access.engine), schemas);
+  const { tables } = await describeAll(session, await loadSchemas(endpoint.engine), schemas);
   return new Map(tables.map(({ name, from }) => [idOf(name), from]));
 }
 
@@ -92,13 +94,13 @@ export async function chooseTable(ends: Readable, job: DiffJob, log: Log): Promi
   await refuseItself(ends, plan.table, table, job);
   log.target = fullName(target.session, table);
   const own = { ...reading, renamed: renamedBy(namer, plan) };
-  return { label, log, couple: { source: plan, table, job: own, log, targetWhere: job.targetWhere, key: job.key } };
+  return { label, log, tablePair: { source: plan, table, job: own, log, targetWhere: job.targetWhere, key: job.key } };
 }
 
 /** Finds each table of the source's schemas where a migration would have put it. */
 export async function chooseTables(ends: Readable, job: DiffJob, log: Log): Promise<Choice[]> {
   const { source, target } = ends;
-  const schemas = await loadSchemas(source.access.engine);
+  const schemas = await loadSchemas(source.endpoint.engine);
   const names = await selectSchemas(source.session, schemas, job.sourceSchema);
   const all = (await describeAll(source.session, schemas, names)).tables;
   const namer = await namerFor(ends, job);
@@ -106,7 +108,7 @@ export async function chooseTables(ends: Readable, job: DiffJob, log: Log): Prom
     targetSchema: job.targetSchema,
     namer,
     byName: false,
-    intoDefault: goesIntoDefault(await loadSchemas(target.access.engine), all),
+    intoDefault: goesIntoDefault(await loadSchemas(target.endpoint.engine), all),
   });
   const wanted = (name: TableName): TableName => nameInTarget({ homes, namer }, name)!;
   const existing = await tablesIn(target.session, homes);
@@ -132,7 +134,7 @@ export async function chooseTables(ends: Readable, job: DiffJob, log: Log): Prom
       continue;
     }
     await refuseItself(ends, facts.name, table, job);
-    const coupleOf = (plan: SourcePlan): Couple => {
+    const tablePairs = (plan: SourcePlan): TablePair => {
       const columns = plan.selection.columns.filter(({ name }) => !excluded.includes(name.toLowerCase()));
       if (columns.length === 0)
         throw new Failure(
@@ -145,7 +147,7 @@ export async function chooseTables(ends: Readable, job: DiffJob, log: Log): Prom
     };
     choices.push(
       await planOneOfMany(source.session, source.dialect, reading, facts)
-        .then((plan) => ({ ...about, couple: coupleOf(plan) }))
+        .then((plan) => ({ ...about, tablePair: tablePairs(plan) }))
         .catch((error: unknown) => ({ ...about, error })),
     );
   }

@@ -1,19 +1,20 @@
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
-import { type Comparison, compare, countsDiffer } from '../digest/compare.js';
-import type { Access } from '../engines/endpoint.js';
-import type { Dialect, Source } from '../engines/engine.js';
-import { selectFrom, statement } from '../split/selection.js';
+import type { Endpoint } from '../connection/endpoint.js';
+import { compare, type Comparison, countsDiffer } from '../digest/compare.js';
+import type { Dialect } from '../engines/api/dialect.js';
+import type { Source } from '../engines/api/source.js';
 import type { Log } from '../log/log.js';
-import { findingsOf } from '../transfer/check.js';
-import type { End } from '../transfer/plan.js';
-import { type OpenTable, bearsOut, comparedOf, sideOf, targetSide } from '../transfer/proof.js';
-import { FEWEST_ROWS_FOR_THREADS, cutChunks } from '../transfer/readers.js';
-import { type Scope, inScope } from '../transfer/scope.js';
-import { SharedSnapshot, readersFor, rowsOf } from '../transfer/shared-snapshot.js';
-import { type SourcePlan, planOneOfMany } from '../transfer/source-plan.js';
-import { allowFlag } from '../transfer/verdicts.js';
-import { type Couple, matchColumns } from './couple.js';
+import { findingsOf } from '../read/lane.js';
+import { bearsOut, comparedOf, type OpenTable, sideOf, targetSide } from '../read/proof.js';
+import { cutChunks, FEWEST_ROWS_FOR_THREADS } from '../read/readers.js';
+import { readersFor, rowsOf, SharedSnapshot } from '../read/shared-snapshot.js';
+import { planOneOfMany, type SourcePlan } from '../read/source-plan.js';
+import { allowFlag } from '../read/verdicts.js';
+import type { Connected } from '../runtime/connected.js';
+import { inScope, type Scope } from '../runtime/scope.js';
+import { selectFrom, statement } from '../split/selection.js';
+import { matchColumns, type TablePair } from './table-pair.js';
 
 /** One database, at one moment. */
 export interface Moment {
@@ -25,7 +26,7 @@ export interface Comparer {
   /** Called only if the source has to be read. */
   source(): Promise<Moment>;
   /** A reader of the target. */
-  target: End<Source>;
+  target: Connected<Source>;
   scope: Scope;
   log: Log;
   concurrency: number;
@@ -36,7 +37,7 @@ export type Verdict = Pick<Comparison, 'rows' | 'differences'> | { error: unknow
 
 export async function openMoment(
   { scope, log, concurrency }: Pick<Comparer, 'scope' | 'log' | 'concurrency'>,
-  end: End<Source>,
+  end: Connected<Source>,
   plans: SourcePlan[],
   decoded = plans,
 ): Promise<Moment> {
@@ -77,25 +78,25 @@ async function misfitsOf({ readers }: OpenTable): Promise<string[]> {
 
 async function compareOne(
   comparer: Comparer,
-  couple: Couple,
-  { moment, plan, access }: { moment: Moment; plan: SourcePlan; access: Access },
+  tablePair: TablePair,
+  { moment, plan, endpoint }: { moment: Moment; plan: SourcePlan; endpoint: Endpoint },
   scope: Scope,
 ): Promise<Verdict> {
-  const { proof, log } = couple;
+  const { proof, log } = tablePair;
   if (comparer.countsOnly) {
-    const rows = proof?.rows ?? (await countRows(await comparer.source(), couple.source, scope));
+    const rows = proof?.rows ?? (await countRows(await comparer.source(), tablePair.source, scope));
     return { rows, differences: countsDiffer([rows, await countRows(moment, plan, scope)]) };
   }
-  const { pairs, key, differences, onlyInTarget } = matchColumns(couple, plan);
+  const { pairs, key, differences, onlyInTarget } = matchColumns(tablePair, plan);
   if (onlyInTarget.length > 0) log.warn(`Only the target has ${onlyInTarget.join(', ')}, so that is not compared`);
   if (pairs.length === 0) return { rows: 0, differences };
   const target = await openTable(moment, plan, scope, log);
   const sent = pairs.filter(({ from }) => !proof?.omitted.includes(from.name));
-  if (proof && (await bearsOut(targetSide(target, sent, access, proof.raw), comparedOf(sent, []), proof)))
+  if (proof && (await bearsOut(targetSide(target, sent, endpoint, proof.raw), comparedOf(sent, []), proof)))
     return { rows: proof.rows, differences };
 
-  const source = await openTable(await comparer.source(), couple.source, scope, log);
-  const sides = [sideOf(source, pairs, access), targetSide(target, pairs, access)] as const;
+  const source = await openTable(await comparer.source(), tablePair.source, scope, log);
+  const sides = [sideOf(source, pairs, endpoint), targetSide(target, pairs, endpoint)] as const;
   const found = await compare([...sides], comparedOf(pairs, key));
   for (const line of found.statistics) log.debug(line);
   if (found.differences.length === 0) return { rows: found.rows, differences };
@@ -107,33 +108,33 @@ async function compareOne(
 }
 
 /** Compares each couple, the largest first. One that fails does not stop the others. */
-export async function compareTables<C extends Couple>(
+export async function compareTables<C extends TablePair>(
   comparer: Comparer,
-  couples: C[],
-  settle: (couple: C, verdict: Verdict) => void,
+  tablePairs: C[],
+  settle: (tablePair: C, verdict: Verdict) => void,
 ): Promise<void> {
   const { target, scope } = comparer;
   const plans = new Map<C, SourcePlan>();
-  for (const couple of couples) {
-    const { job, table, targetFrom: from, targetWhere: where, source } = couple;
+  for (const tablePair of tablePairs) {
+    const { job, table, targetFrom: from, targetWhere: where, source } = tablePair;
     const degree = rowsOf([source]) < FEWEST_ROWS_FOR_THREADS ? 1 : source.readers;
     // A column that only the target has is no difference, so it need not be visible.
     const allow = [...job.allow, { kind: 'hiddencolumns' } as const];
     const whole = { ...job, allow, degree, where, columns: undefined, excludeColumns: undefined };
     await planOneOfMany(target.session, target.dialect, whole, { name: table, from }).then(
       // A table that was just loaded may have no statistics.
-      (plan) => plans.set(couple, { ...plan, estimatedRows: source.estimatedRows }),
-      (error: unknown) => (scope.run.signal.throwIfAborted(), settle(couple, { error })),
+      (plan) => plans.set(tablePair, { ...plan, estimatedRows: source.estimatedRows }),
+      (error: unknown) => (scope.run.signal.throwIfAborted(), settle(tablePair, { error })),
     );
   }
   if (plans.size === 0) return;
   const decoded = [...plans].flatMap(([{ proof }, plan]) => (comparer.countsOnly || proof?.raw ? [] : plan));
   const moment = await openMoment(comparer, target, [...plans.values()], decoded);
   const largestFirst = [...plans].sort(([, a], [, b]) => rowsOf([b]) - rowsOf([a]));
-  await pLimit(comparer.concurrency).map(largestFirst, async ([couple, plan]) => {
+  await pLimit(comparer.concurrency).map(largestFirst, async ([tablePair, plan]) => {
     const work = (own: Scope): Promise<Verdict> =>
-      compareOne(comparer, couple, { moment, plan, access: target.access }, own);
-    settle(couple, await inScope(scope.run.signal, work).catch((error: unknown) => ({ error })));
+      compareOne(comparer, tablePair, { moment, plan, endpoint: target.endpoint }, own);
+    settle(tablePair, await inScope(scope.run.signal, work).catch((error: unknown) => ({ error })));
   });
   await moment.snapshot.close();
 }

@@ -1,16 +1,14 @@
-import { displayName } from '../engines/names.js';
 import { Failure, messageOf } from '../errors.js';
 import type { DiffJob } from '../job/diff.js';
 import type { Log } from '../log/log.js';
 import { logTables } from '../log/summary.js';
-import { openReadable } from '../transfer/ends.js';
-import { reportConnection } from '../transfer/plan-report.js';
-import { reserve } from '../transfer/reserve.js';
-import { inScope } from '../transfer/scope.js';
-import { seeingAsAllowed } from '../transfer/source-plan.js';
-import type { Ends } from '../transfer/ends.js';
-import { type Choice, type Readable, chooseTable, chooseTables } from './choose.js';
-import { type Comparer, type Moment, type Verdict, compareTables, openMoment } from './compare-tables.js';
+import { seeingAsAllowed } from '../read/source-plan.js';
+import { type Endpoints, openReadable, reportConnection } from '../runtime/connected.js';
+import { lockFiles } from '../runtime/lock-files.js';
+import { inScope } from '../runtime/scope.js';
+import { displayName } from '../sql/names.js';
+import { type Choice, chooseTable, chooseTables, type Readable } from './choose.js';
+import { type Comparer, compareTables, type Moment, openMoment, type Verdict } from './compare-tables.js';
 
 function report(verdicts: Map<Choice, Verdict>, log: Log): void {
   const failed = [...verdicts].flatMap(([{ label }, verdict]) => ('error' in verdict ? { label, ...verdict } : []));
@@ -51,33 +49,35 @@ async function diffChosen(
     log.info(`Table ${label} ${verdict.differences.length > 0 ? 'differs' : 'is equal'} : ${verdict.rows} rows`);
     for (const difference of verdict.differences) log.warn(`${label}: ${difference}`);
   };
-  const couples = choices.flatMap((choice) => {
-    if ('couple' in choice) return { ...choice.couple, choice };
+  const tablePairs = choices.flatMap((choice) => {
+    if ('tablePair' in choice) return { ...choice.tablePair, choice };
     const missing = 'missing' in choice && `The target has no table ${displayName(choice.missing)}`;
     settle(choice, missing ? { rows: 0, differences: [missing] } : (choice as { error: unknown }));
     return [];
   });
-  const plans = couples.map((couple) => couple.source);
+  const plans = tablePairs.map((tablePair) => tablePair.source);
   let moment: Promise<Moment> | undefined;
   const open = (): Promise<Moment> =>
     (moment ??= openMoment(settings, source, plans, settings.countsOnly ? [] : plans));
   // Both snapshots are taken at nearly one moment, and their threads start side by side.
-  if (couples.length > 0) open().catch(() => {});
-  await compareTables({ ...settings, source: open, target }, couples, ({ choice }, verdict) => settle(choice, verdict));
+  if (tablePairs.length > 0) open().catch(() => {});
+  await compareTables({ ...settings, source: open, target }, tablePairs, ({ choice }, verdict) =>
+    settle(choice, verdict),
+  );
   settings.scope.run.signal.throwIfAborted();
   report(new Map(choices.map((choice) => [choice, verdicts.get(choice)!])), settings.log);
 }
 
-export function diff(job: DiffJob, accesses: Ends, log: Log, stop: AbortSignal): Promise<void> {
+export function diff(job: DiffJob, endpoints: Endpoints, log: Log, stop: AbortSignal): Promise<void> {
   return inScope(stop, async (scope) => {
-    const sides = [accesses.source, accesses.target].map((access) => seeingAsAllowed(access, job));
-    await reserve(
-      sides.map((access) => ({ access, intent: 'read' })),
+    const sides = [endpoints.source, endpoints.target].map((endpoint) => seeingAsAllowed(endpoint, job));
+    await lockFiles(
+      sides.map((endpoint) => ({ endpoint, intent: 'read' })),
       scope,
       log,
     );
-    const [source, target] = await Promise.all(sides.map((access) => openReadable(access, scope)));
-    for (const { access, session } of [source, target]) reportConnection(log, access, session);
+    const [source, target] = await Promise.all(sides.map((endpoint) => openReadable(endpoint, scope)));
+    for (const { endpoint, session } of [source, target]) reportConnection(log, endpoint, session);
     const ends = { source, target };
     const isOne = job.sourceTable !== undefined || job.query !== undefined;
     const choices = isOne ? [await chooseTable(ends, job, log)] : await chooseTables(ends, job, log);

@@ -1,9 +1,10 @@
-import type { Dialect, Source } from '../engines/engine.js';
-import type { Chunk } from '../engines/ranges.js';
+import type { Chunk } from '../engines/api/chunk.js';
+import type { Dialect } from '../engines/api/dialect.js';
+import type { Source } from '../engines/api/source.js';
 import { unlessRefused } from '../errors.js';
 import type { ExportJob } from '../job/export.js';
+import { planSource, type SourcePlan } from '../read/source-plan.js';
 import { computeChunks } from '../split/methods.js';
-import { type SourcePlan, planSource } from '../transfer/source-plan.js';
 import { type Coverage, GONE_FROM_VIEW, undecided } from './earlier-parts.js';
 import { type Content, readManifest } from './manifest.js';
 import type { FileNames } from './names.js';
@@ -53,7 +54,7 @@ async function splitUnfiltered(context: Context, filter: RowFilter, conditions: 
     return chunks.flat();
   };
   if (conditions.length === 0) return [];
-  return (await unlessRefused(source.tentatively ? source.tentatively(count) : count())) ?? [];
+  return (await unlessRefused(source.withSavepoint ? source.withSavepoint(count) : count())) ?? [];
 }
 
 const firstDayOf = (parts: Part[]): string => parts.flatMap(({ now }) => Object.keys(now.rows)).sort()[0];

@@ -1,9 +1,9 @@
-import { type Access, addressOf } from '../engines/endpoint.js';
-import type { Dialect } from '../engines/engine.js';
-import { codeOf } from '../engines/lexing.js';
+import { addressOf, type Endpoint } from '../connection/endpoint.js';
+import { digest } from '../digest/text-digest.js';
+import type { Dialect } from '../engines/api/dialect.js';
 import { type ExportJob, mergesParts } from '../job/export.js';
-import type { SourcePlan } from '../transfer/source-plan.js';
-import { digest } from '../transfer/work-tables.js';
+import type { SourcePlan } from '../read/source-plan.js';
+import { codeOf } from '../sql/lexing.js';
 import type { Coverage } from './earlier-parts.js';
 
 /** The words by which a query can leave out rows of the tables that it names. */
@@ -13,7 +13,12 @@ const FILTERS =
 const short = (...facts: unknown[]): string => digest(...facts).slice(0, 16);
 
 /** A filter counts even when its text is the same as last time, since `day > current_date - 7` moves on by itself. */
-export function coverageOf(job: ExportJob, access: Access, dialect: Dialect, { table, isView }: SourcePlan): Coverage {
+export function coverageOf(
+  job: ExportJob,
+  endpoint: Endpoint,
+  dialect: Dialect,
+  { table, isView }: SourcePlan,
+): Coverage {
   const { method, where, query, dataDrivenQuery, distributeKeyColumn: key } = job;
   const byValue = !mergesParts(job) && (method === 'DataDriven' || method === 'Timepartition');
   const code = codeOf(dialect, query ?? '');
@@ -26,8 +31,8 @@ export function coverageOf(job: ExportJob, access: Access, dialect: Dialect, { t
       .trim();
   return {
     split: byValue ? short(method, key?.toLowerCase().replace(/[\s()"`]/g, '')) : undefined,
-    source: short(access.engine, addressOf(access), access.database, tables),
-    filtered: Boolean(where ?? dataDrivenQuery) || FILTERS.test(code) || access.visibleRowsOnly === true,
+    source: short(endpoint.engine, addressOf(endpoint), endpoint.database, tables),
+    filtered: Boolean(where ?? dataDrivenQuery) || FILTERS.test(code) || endpoint.visibleRowsOnly === true,
     isView,
     rule: job.earlierParts,
   };

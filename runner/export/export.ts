@@ -1,24 +1,24 @@
-import { Readable, pipeline } from 'node:stream';
+import { pipeline, Readable } from 'node:stream';
 import { createGzip } from 'node:zlib';
-import type { Access } from '../engines/endpoint.js';
-import type { Payload } from '../engines/engine.js';
-import { WHOLE } from '../engines/ranges.js';
+import type { Payload } from '../codec/payload.js';
+import type { Endpoint } from '../connection/endpoint.js';
+import { WHOLE } from '../engines/api/chunk.js';
 import { Failure } from '../errors.js';
 import { loadFormat } from '../formats/index.js';
 import { type ExportJob, fileSettingsOf, isS3, mergesParts } from '../job/export.js';
 import type { Log } from '../log/log.js';
 import type { Summary } from '../log/summary.js';
-import { allowedIn, checkValues, findingsOf } from '../transfer/check.js';
-import { type ChunkFeed, startFeed } from '../transfer/chunk-feed.js';
-import { openReadable } from '../transfer/ends.js';
-import type { Lane } from '../transfer/lane.js';
-import { planFiles } from '../transfer/file-plan.js';
-import { allowedKinds } from '../transfer/mapping.js';
-import { reportConnection } from '../transfer/plan-report.js';
-import { splitSource } from '../transfer/readers.js';
-import { reserve } from '../transfer/reserve.js';
-import { type Scope, inScope } from '../transfer/scope.js';
-import { planSource, readingAccess } from '../transfer/source-plan.js';
+import { checkValues } from '../read/check.js';
+import { type ChunkFeed, startFeed } from '../read/chunk-feed.js';
+import { allowedKinds } from '../read/column-pairs.js';
+import { planFiles } from '../read/file-plan.js';
+import { findingsOf, type Lane } from '../read/lane.js';
+import { splitSource } from '../read/readers.js';
+import { planSource, readingEndpoint } from '../read/source-plan.js';
+import { allowedIn } from '../read/verdicts.js';
+import { openReadable, reportConnection } from '../runtime/connected.js';
+import { lockFiles } from '../runtime/lock-files.js';
+import { inScope, type Scope } from '../runtime/scope.js';
 import { checkContents } from './contents.js';
 import { coverageOf } from './coverage.js';
 import { settleEarlier } from './earlier-parts.js';
@@ -30,7 +30,7 @@ import type { Store } from './store.js';
 async function openStore(
   root: string,
   job: ExportJob,
-  { stallMs, lockMs }: Access,
+  { stallMs, lockMs }: Endpoint,
   run: AbortController,
 ): Promise<Store> {
   if (!isS3(root)) return new LocalStore(root, lockMs, run);
@@ -67,13 +67,13 @@ async function writeParts(
 }
 
 /** FastBCP gives these apart from the address. */
-function withOwnFlags(access: Access, { sourcePort, applicationIntent }: ExportJob): Access {
-  if (sourcePort && access.portGiven && sourcePort !== access.port)
+function withOwnFlags(endpoint: Endpoint, { sourcePort, applicationIntent }: ExportJob): Endpoint {
+  if (sourcePort && endpoint.portGiven && sourcePort !== endpoint.port)
     throw new Failure('USAGE', "--port differs from the port in the source's address. Give one of them.");
   return {
-    ...access,
+    ...endpoint,
     ...(sourcePort && { port: sourcePort, portGiven: true }),
-    extras: { ...(applicationIntent && { applicationintent: applicationIntent }), ...access.extras },
+    extras: { ...(applicationIntent && { applicationintent: applicationIntent }), ...endpoint.extras },
   };
 }
 
@@ -95,12 +95,12 @@ async function refuseOwnSource(store: Store, names: FileNames, paths: string[] =
   }
 }
 
-async function perform(job: ExportJob, given: Access, scope: Scope, log: Log): Promise<Summary | undefined> {
+async function perform(job: ExportJob, given: Endpoint, scope: Scope, log: Log): Promise<Summary | undefined> {
   const settings = fileSettingsOf(job);
-  const access = readingAccess(withOwnFlags(given, job), job);
+  const endpoint = readingEndpoint(withOwnFlags(given, job), job);
   const format = await loadFormat(settings);
-  await reserve([{ access, intent: 'read' }], scope, log);
-  const { session: source, dialect } = await openReadable(access, scope);
+  await lockFiles([{ endpoint, intent: 'read' }], scope, log);
+  const { session: source, dialect } = await openReadable(endpoint, scope);
   const named = await planSource(source, dialect, job);
   const findTypes = settings.name !== 'csv' || asksToRespell(job);
   const plan = named.files ? await planFiles({ source, dialect, log }, named, job, { findTypes }) : named;
@@ -111,14 +111,14 @@ async function perform(job: ExportJob, given: Access, scope: Scope, log: Log): P
   };
   const names = new FileNames(
     job,
-    { ...facts, user: access.user ?? '', runid: log.redactor.mask(log.runId) },
+    { ...facts, user: endpoint.user ?? '', runid: log.redactor.mask(log.runId) },
     new Date(),
   );
   for (const secret of [process.env.AWS_SECRET_ACCESS_KEY, process.env.AWS_SESSION_TOKEN]) log.redactor.add(secret);
-  const store = await scope.own(openStore(names.root, job, access, scope.run));
+  const store = await scope.own(openStore(names.root, job, endpoint, scope.run));
   const label = (log.target = store.locate(names.template));
   await refuseOwnSource(store, names, job.query ? await source.filesMatchedBy?.(job.query) : plan.files?.paths);
-  reportConnection(log, access, source);
+  reportConnection(log, endpoint, source);
   log.info(`Source Table : ${plan.label}`);
 
   const allowed = allowedKinds(
@@ -139,12 +139,12 @@ async function perform(job: ExportJob, given: Access, scope: Scope, log: Log): P
   });
   if (!job.dryRun && !job.check) await store.claim(names.key);
 
-  const reader = { source, access, dialect, scope, log };
+  const reader = { source, endpoint, dialect, scope, log };
   const split = await splitSource(reader, plan, { automatic: job.method === 'Auto', decodes: true, inCompany: false });
   const merges = mergesParts(job) || split.chunks.length === 0;
   const chunks = merges ? [WHOLE] : split.chunks;
   const planned = names.ofChunks(chunks).map((name, i) => ({ name, hasValue: chunks[i].value !== undefined }));
-  const coverage = coverageOf(job, access, dialect, plan);
+  const coverage = coverageOf(job, endpoint, dialect, plan);
   if (coverage.split)
     coverage.contents = await checkContents({ job, source, dialect, plan, store, names }, coverage, chunks);
   // This is asked again before publishing, but a refusal should not wait until every row has been read.
@@ -188,6 +188,11 @@ async function perform(job: ExportJob, given: Access, scope: Scope, log: Log): P
 }
 
 /** Writes a table or a query to files. A dry run or a check gives no summary. */
-export function exportRows(job: ExportJob, source: Access, log: Log, stop: AbortSignal): Promise<Summary | undefined> {
+export function exportRows(
+  job: ExportJob,
+  source: Endpoint,
+  log: Log,
+  stop: AbortSignal,
+): Promise<Summary | undefined> {
   return inScope(stop, (scope) => perform(job, source, scope, log));
 }

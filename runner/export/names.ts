@@ -1,8 +1,8 @@
 import { unescape } from 'node:querystring';
-import { type Chunk, WHOLE } from '../engines/ranges.js';
-import { EXTENSION, type ExportJob, SPLIT_VALUE, TOKEN } from '../job/export.js';
+import { digest } from '../digest/text-digest.js';
+import { type Chunk, WHOLE } from '../engines/api/chunk.js';
+import { type ExportJob, EXTENSION, SPLIT_VALUE, TOKEN } from '../job/export.js';
 import { patternFor } from '../patterns.js';
-import { digest } from '../transfer/work-tables.js';
 
 /** Leaves room in the 255 bytes that a file's name may have. */
 const LONGEST_VALUE_BYTES = 100;

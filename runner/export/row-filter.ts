@@ -1,7 +1,7 @@
-import type { Dialect } from '../engines/engine.js';
-import { outerCodeOf } from '../engines/lexing.js';
+import { shortDigest } from '../digest/text-digest.js';
+import type { Dialect } from '../engines/api/dialect.js';
 import type { ExportJob } from '../job/export.js';
-import { shortDigest } from '../transfer/origin.js';
+import { outerCodeOf } from '../sql/lexing.js';
 
 /** The clock and subqueries, by which the same text picks other rows on another day. */
 const MOVES =

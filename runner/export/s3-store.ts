@@ -10,7 +10,7 @@ import {
   type S3Client,
   UploadPartCommand,
 } from '@aws-sdk/client-s3';
-import { type S3Settings, s3Client, s3Failure, splitS3Url, statusOf } from '../engines/s3.js';
+import { type S3Settings, s3Client, s3Failure, splitS3Url, statusOf } from '../storage/s3.js';
 import { Failure } from '../errors.js';
 import type { PendingFile, Store } from './store.js';
 

@@ -1,11 +1,11 @@
 import { Vector } from '../batch/batch.js';
 import { type ByteSink, copyBytes } from '../batch/byte-sink.js';
 import { findPoint } from '../batch/decimals.js';
-import { type Field, delimitedEncoder } from '../engines/delimited.js';
-import type { Encoder } from '../engines/engine.js';
+import { delimitedEncoder, type Field } from '../codec/delimited.js';
+import type { Encoder } from '../codec/payload.js';
 import type { FileSettings } from '../job/export.js';
 import type { ColumnType } from '../types/column.js';
-import { type Printer, printBytes, printerFor } from '../types/text-form.js';
+import { printBytes, type Printer, printerFor } from '../types/text-form.js';
 import { type FileFormat, unbounded } from './format.js';
 
 /* RFC 4180. NULL is a field with nothing in it, and the empty string is a pair of quotes. */

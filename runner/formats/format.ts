@@ -1,4 +1,4 @@
-import type { Encoder, Payload } from '../engines/engine.js';
+import type { Encoder, Payload } from '../codec/payload.js';
 import type { FileSettings } from '../job/export.js';
 import type { Column, ColumnType } from '../types/column.js';
 import type { LossKind } from '../types/loss.js';

@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { ZipFile } from 'yazl';
 import { ByteSink } from '../batch/byte-sink.js';
 import { NANOS_PER_DAY, toDays } from '../batch/calendar.js';
-import type { Encoder, Payload } from '../engines/engine.js';
+import type { Encoder, Payload } from '../codec/payload.js';
 import { Failure, quoted } from '../errors.js';
 import type { Column } from '../types/column.js';
 import { type Printer, printerFor } from '../types/text-form.js';

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { Failure, quoted } from '../errors.js';
 import { hasDuplicateKeys } from '../types/json-text.js';
-import type { ConnectionSettings } from './common.js';
+import type { ConnectionFlags } from './common.js';
 import { choice, wholeNumber } from './fields.js';
 import { didYouMean, likelyMeant } from './likely-meant.js';
 import { readTextFile } from './text-file.js';
@@ -51,7 +51,7 @@ type Info = Partial<
 >;
 
 /** What an entry says, as the flags would. */
-export type AuthEntry = Partial<ConnectionSettings> & { port?: number };
+export type AuthEntry = Partial<ConnectionFlags> & { port?: number };
 
 const pair = ([key, value]: [string, unknown]): string => `${key}="${String(value).replaceAll('"', '""')}"`;
 

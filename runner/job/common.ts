@@ -49,7 +49,7 @@ function connectionFields(side: Side, urls: string) {
 
 type ConnectionFields = ReturnType<typeof connectionFields>;
 
-export type ConnectionSettings = { [Key in keyof ConnectionFields]: z.output<ConnectionFields[Key]> };
+export type ConnectionFlags = { [Key in keyof ConnectionFields]: z.output<ConnectionFields[Key]> };
 
 export function connectionShape<S extends Side>(
   side: S,
@@ -61,9 +61,9 @@ export function connectionShape<S extends Side>(
 }
 
 /** One side's properties, without their prefix. */
-export function connectionSettings(job: object, side: Side): ConnectionSettings {
+export function connectionFlags(job: object, side: Side): ConnectionFlags {
   const own = Object.entries(job).filter(([property]) => property.startsWith(side));
-  return Object.fromEntries(own.map(([property, value]) => [property.slice(side.length), value])) as ConnectionSettings;
+  return Object.fromEntries(own.map(([property, value]) => [property.slice(side.length), value])) as ConnectionFlags;
 }
 
 export function dryRunField(about: string): z.ZodMiniType<boolean> {

@@ -1,20 +1,19 @@
-import { parseExpression } from '../engines/expressions/parse.js';
-import { type Destination, printCondition } from '../engines/expressions/print.js';
-import { matchName } from '../engines/names.js';
 import {
+  bareTable,
   type Ddl,
   type ForeignKey,
   type SchemaFacts,
   type TableDesign,
   type TableSchema,
-  bareTable,
-} from '../engines/schema.js';
-import { Failure, ServerRefusal, isRefusal, quoted } from '../errors.js';
+} from '../engines/api/schema.js';
+import { Failure, isRefusal, quoted, ServerRefusal } from '../errors.js';
 import type { Task } from '../job/migration-tasks.js';
 import { describeAll } from '../schemas/select.js';
-import { idOf } from '../transfer/links.js';
+import { parseExpression } from '../sql/expressions/parse.js';
+import { type Destination, printCondition } from '../sql/expressions/print.js';
+import { idOf, matchName } from '../sql/names.js';
 import { isBornWith, targetKeys } from './create.js';
-import { type Migration, type Table, alive, apply, fail, finish, noteOn } from './migration.js';
+import { alive, apply, fail, finish, type Migration, noteOn, type Table } from './migration.js';
 import { ObjectNames } from './object-names.js';
 
 /* The tasks that add keys, indexes and defaults compare the two catalogs, so they never do anything twice. */
@@ -85,7 +84,7 @@ export function destinationOf({ target }: Migration, table: Table): Destination 
 
 /** The source's SQL about the table holds for the target as it is. */
 export function speaksAlike({ source, target }: Migration, { columns }: Table): boolean {
-  return source.access.engine === target.access.engine && [...columns].every(([from, { name }]) => from === name);
+  return source.endpoint.engine === target.endpoint.engine && [...columns].every(([from, { name }]) => from === name);
 }
 
 export function translateCondition(migration: Migration, table: Table, sql: string): string | undefined {

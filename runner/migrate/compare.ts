@@ -1,12 +1,11 @@
-import { type Moment, compareTables, openTable } from '../diff/compare-tables.js';
-import { matchColumns } from '../diff/couple.js';
+import { compareTables, type Moment, openTable } from '../diff/compare-tables.js';
+import { matchColumns } from '../diff/table-pair.js';
 import { Failure } from '../errors.js';
-import { openReadable } from '../transfer/ends.js';
-import { bearsOut, comparedOf, sideOf } from '../transfer/proof.js';
-import { inScope } from '../transfer/scope.js';
-import type { TableSet } from '../transfer/table-set.js';
-import { inOneSentence } from '../transfer/verify.js';
-import { type Migration, type Table, fail, finish, pending, reopen, transferredOf } from './migration.js';
+import { bearsOut, comparedOf, inOneSentence, sideOf } from '../read/proof.js';
+import { openReadable } from '../runtime/connected.js';
+import { inScope } from '../runtime/scope.js';
+import type { TableSet } from '../transfer/sets/table-set.js';
+import { fail, finish, type Migration, pending, reopen, type Table, transferredOf } from './migration.js';
 
 /** Whether the source still holds just the rows that an earlier attempt sent. */
 export async function isUnchanged(
@@ -21,7 +20,7 @@ export async function isUnchanged(
   const sent = pairs.filter(({ from }) => !proof.omitted.includes(from.name));
   return inScope(migration.scope.run.signal, async (scope) => {
     const open = await openTable({ dialect: source.dialect, snapshot }, table.source, scope, table.log);
-    return bearsOut(sideOf(open, sent, migration.target.access, proof.raw), comparedOf(sent, []), proof);
+    return bearsOut(sideOf(open, sent, migration.target.endpoint, proof.raw), comparedOf(sent, []), proof);
   });
 }
 
@@ -33,11 +32,11 @@ export async function diffTask(migration: Migration, openSet: () => Promise<Tabl
   // Among older rows the new ones cannot be told apart, so the transfer has compared them before adding them.
   if (appended || due.length === 0) return due.forEach((table) => finish(migration, table, 'diff'));
 
-  const target = await openReadable(migration.target.access, scope);
-  const couples = due.map((own) => ({ ...own, table: own.name, proof: transferredOf(own)?.proof, own }));
+  const target = await openReadable(migration.target.endpoint, scope);
+  const tablePairs = due.map((own) => ({ ...own, table: own.name, proof: transferredOf(own)?.proof, own }));
   const moment = async (): Promise<Moment> => ({ dialect: source.dialect, snapshot: (await openSet()).snapshot });
   const comparer = { source: moment, target, scope, log, concurrency, countsOnly: job.basicDiff };
-  await compareTables(comparer, couples, ({ own: table }, verdict) => {
+  await compareTables(comparer, tablePairs, ({ own: table }, verdict) => {
     if ('error' in verdict) return fail(migration, table, 'diff', verdict.error);
     if (verdict.differences.length === 0) return finish(migration, table, 'diff');
     for (const difference of verdict.differences) table.log.warn(`${table.label}: ${difference}`);

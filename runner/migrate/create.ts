@@ -1,14 +1,14 @@
-import type { Target } from '../engines/engine.js';
-import { displayName } from '../engines/names.js';
-import type { Ddl, ForeignKey } from '../engines/schema.js';
+import { digest } from '../digest/text-digest.js';
+import type { Ddl, ForeignKey } from '../engines/api/schema.js';
+import type { Target } from '../engines/api/target.js';
 import { Failure, quoted } from '../errors.js';
+import { keysAround } from '../schemas/keys.js';
+import { layersOf, linksAmong } from '../schemas/links.js';
 import { existingHomes, nameInTarget } from '../schemas/naming.js';
 import { describeAll } from '../schemas/select.js';
-import { idOf, layersOf, linksAmong } from '../transfer/links.js';
-import { keysAround } from '../transfer/keys.js';
-import { digest } from '../transfer/work-tables.js';
-import { type Migration, type Table, alive, apply, fail, finish, inTurns } from './migration.js';
+import { displayName, idOf } from '../sql/names.js';
 import { countsByItself } from './defaults.js';
+import { alive, apply, fail, finish, inTurns, type Migration, type Table } from './migration.js';
 import { adoptColumns, isDesigned } from './translate.js';
 
 export function targetKeys({ targets, target }: Migration, tables: Table[]): Promise<ForeignKey[]> {

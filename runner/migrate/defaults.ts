@@ -1,17 +1,16 @@
-import { parseExpression } from '../engines/expressions/parse.js';
-import { printCondition, printDefault } from '../engines/expressions/print.js';
-import { displayName } from '../engines/names.js';
-import { type Check, type Default, type Sequence, none } from '../engines/schema.js';
+import { type Check, type Default, none, type Sequence } from '../engines/api/schema.js';
 import { nameInTarget } from '../schemas/naming.js';
-import { idOf } from '../transfer/links.js';
+import { parseExpression } from '../sql/expressions/parse.js';
+import { printCondition, printDefault } from '../sql/expressions/print.js';
+import { displayName, idOf } from '../sql/names.js';
 import {
-  type Addition,
-  type Present,
   add,
+  type Addition,
   addToEach,
   designOf,
   destinationOf,
   nameIn,
+  type Present,
   speaksAlike,
   translateCondition,
 } from './additions.js';

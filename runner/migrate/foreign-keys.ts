@@ -1,10 +1,10 @@
-import { displayName } from '../engines/names.js';
-import type { ForeignKey } from '../engines/schema.js';
+import type { ForeignKey } from '../engines/api/schema.js';
 import { Failure } from '../errors.js';
+import { layersOf, linksAmong } from '../schemas/links.js';
 import { nameInTarget, tableFinder } from '../schemas/naming.js';
-import { idOf, layersOf, linksAmong } from '../transfer/links.js';
-import { type Present, add, nameIn } from './additions.js';
-import { type Migration, type Table, alive, fail, finish, inTurns, noteOn } from './migration.js';
+import { displayName, idOf } from '../sql/names.js';
+import { add, nameIn, type Present } from './additions.js';
+import { alive, fail, finish, inTurns, type Migration, noteOn, type Table } from './migration.js';
 
 const WEAKEST_FIRST: ForeignKey['mode'][] = ['disabled', 'untrusted', 'trusted'];
 

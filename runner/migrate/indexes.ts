@@ -1,5 +1,5 @@
-import { isSameTable } from '../engines/names.js';
-import { type Index, type Key, none } from '../engines/schema.js';
+import { isSameTable } from '../sql/names.js';
+import { type Index, type Key, none } from '../engines/api/schema.js';
 import {
   type Addition,
   type Present,

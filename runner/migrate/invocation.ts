@@ -1,26 +1,31 @@
 import { mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Access, resolveAccess } from '../engines/endpoint.js';
+import type { Endpoint } from '../connection/endpoint.js';
+import { resolveEndpoint } from '../connection/resolve.js';
 import { Failure, messageOf, quoted } from '../errors.js';
 import { readAuthFile } from '../job/auth-file.js';
 import type { Side } from '../job/common.js';
 import type { MigrateJob } from '../job/migrate.js';
 import type { Log } from '../log/log.js';
-import { seeingAsAllowed } from '../transfer/source-plan.js';
+import { seeingAsAllowed } from '../read/source-plan.js';
 
 /* Where a run's databases are, and where its log goes. */
 
-export async function resolvePlaces(job: MigrateJob, log: Log): Promise<Partial<Record<Side | 'tracking', Access>>> {
+export async function resolvePlaces(job: MigrateJob, log: Log): Promise<Partial<Record<Side | 'tracking', Endpoint>>> {
   const entryOf = job.auth ? await readAuthFile(job.auth) : undefined;
-  const resolve = async (side: Side, id: string | undefined, own = true): Promise<Access> => {
-    if (!id) return resolveAccess(job, side, log.redactor);
+  const resolve = async (side: Side, id: string | undefined, own = true): Promise<Endpoint> => {
+    if (!id) return resolveEndpoint(job, side, log.redactor);
     const { port, ...settings } = entryOf!(id);
     const fields = Object.entries(settings).flatMap(([suffix, value]) =>
       value === undefined ? [] : [[side + suffix, value]],
     );
     const base = own ? job : { lockTimeout: job.lockTimeout, stallTimeout: job.stallTimeout };
-    const access = await resolveAccess({ ...base, ...Object.fromEntries(fields) } as MigrateJob, side, log.redactor);
-    return port ? { ...access, port, portGiven: true } : access;
+    const endpoint = await resolveEndpoint(
+      { ...base, ...Object.fromEntries(fields) } as MigrateJob,
+      side,
+      log.redactor,
+    );
+    return port ? { ...endpoint, port, portGiven: true } : endpoint;
   };
   const tracking = job.migrationDbAuthId ? await resolve('target', job.migrationDbAuthId, false) : undefined;
   if (job.upgradeMigdb) return tracking ? { tracking } : { target: await resolve('target', job.targetDbAuthId) };

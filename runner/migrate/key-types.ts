@@ -1,6 +1,7 @@
-import { type Link, groupsOf, idOf } from '../transfer/links.js';
+import { groupsOf, type Link } from '../schemas/links.js';
+import { idOf } from '../sql/names.js';
 import type { ColumnType } from '../types/column.js';
-import { type Migration, type Table, alive } from './migration.js';
+import { alive, type Migration, type Table } from './migration.js';
 
 /** One column of one table, by its name in the source. */
 export interface Place {

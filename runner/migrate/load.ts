@@ -1,11 +1,11 @@
 import pLimit from 'p-limit';
-import type { TableName } from '../engines/engine.js';
-import type { ForeignKey } from '../engines/schema.js';
-import { groupsOf, linksAmong } from '../transfer/links.js';
-import { type Member, type SetKeys, type TableSet, loadSet, openSet } from '../transfer/table-set.js';
-import { targetKeys } from './create.js';
-import { type Migration, type Table, type Transferred, alive, fail, finish, pending, reopen } from './migration.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { ForeignKey } from '../engines/api/schema.js';
+import { groupsOf, linksAmong } from '../schemas/links.js';
+import { loadSet, type Member, openSet, type SetKeys, type TableSet } from '../transfer/sets/table-set.js';
 import { isUnchanged } from './compare.js';
+import { targetKeys } from './create.js';
+import { alive, fail, finish, type Migration, pending, reopen, type Table, type Transferred } from './migration.js';
 
 /** One snapshot of all the tables that may have to be read. */
 export function openSnapshot(migration: Migration): Promise<TableSet> {

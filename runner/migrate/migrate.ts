@@ -1,21 +1,21 @@
-import { type Access, addressOf } from '../engines/endpoint.js';
-import type { Source, Use } from '../engines/engine.js';
-import { displayName, requireSchema } from '../engines/names.js';
+import { addressOf, type Endpoint } from '../connection/endpoint.js';
+import { digest, shortDigest } from '../digest/text-digest.js';
+import type { Use } from '../engines/api/engine.js';
+import type { Source } from '../engines/api/source.js';
 import { loadEngine } from '../engines/registry.js';
 import { Failure, ServerRefusal, unlessRefused } from '../errors.js';
 import type { MigrateJob } from '../job/migrate.js';
 import type { Log } from '../log/log.js';
-import { loadSchemas } from '../schemas/plain.js';
-import { areDifferent, askIn, shortDigest } from '../transfer/origin.js';
-import type { End } from '../transfer/plan.js';
-import { reportConnection } from '../transfer/plan-report.js';
-import { reserve } from '../transfer/reserve.js';
-import { type Scope, inScope } from '../transfer/scope.js';
-import { TargetPool } from '../transfer/session-pool.js';
-import { connectEnds } from '../transfer/ends.js';
-import { digest } from '../transfer/work-tables.js';
+import { type Connected, connectEnds, reportConnection } from '../runtime/connected.js';
+import { lockFiles } from '../runtime/lock-files.js';
+import { inScope, type Scope } from '../runtime/scope.js';
+import { TargetPool } from '../runtime/session-pool.js';
+import { loadSchemas } from '../schemas/bare.js';
+import { askIn } from '../sql/asking.js';
+import { displayName, requireSchema } from '../sql/names.js';
+import { areDifferent } from '../state/origin.js';
 import { resolvePlaces, startLogFile } from './invocation.js';
-import { type Migration, alive, fail, reopen } from './migration.js';
+import { alive, fail, type Migration, reopen } from './migration.js';
 import { report } from './report.js';
 import { type Flags, flagsToStore, resumeCommand, resumedJob } from './resume.js';
 import { survey } from './survey.js';
@@ -24,28 +24,28 @@ import { Tracking, trackingSchema } from './tracking.js';
 import { isDesigned, translate } from './translate.js';
 
 /** Without the host, which may change between two attempts. */
-const identityOf = ({ engine, database, location }: Access): string =>
+const identityOf = ({ engine, database, location }: Endpoint): string =>
   digest(engine, database ?? location?.split('/').at(-1));
 
 /** The server's own identity, which holds under any host name. */
-async function identityOfServer({ dialect, session, access }: End<Source>): Promise<string | undefined> {
-  const identity = await unlessRefused(dialect.origins?.server(askIn(session), access));
+async function identityOfServer({ dialect, session, endpoint }: Connected<Source>): Promise<string | undefined> {
+  const identity = await unlessRefused(dialect.origins?.server(askIn(session), endpoint));
   return identity ? shortDigest(identity) : undefined;
 }
 
 async function openTracking(
   job: MigrateJob,
-  access: Access,
+  endpoint: Endpoint,
   source: string,
   scope: Scope,
   log: Log,
 ): Promise<Tracking> {
-  const sessions = scope.adopt(new TargetPool(access, 1, scope.run.signal));
-  const schemas = await loadSchemas(access.engine);
+  const sessions = scope.adopt(new TargetPool(endpoint, 1, scope.run.signal));
+  const schemas = await loadSchemas(endpoint.engine);
   const schema = job.migrationDbAuthId
     ? await sessions.use((session) => requireSchema(session, undefined, 'target'))
     : await trackingSchema(sessions, schemas, log);
-  const { dialect } = await loadEngine(access.engine);
+  const { dialect } = await loadEngine(endpoint.engine);
   const tracking = new Tracking(sessions, dialect, schema, { id: log.runId, source, project: job.project, log });
   await tracking.prepare(job).catch(async (error: unknown) => {
     const denied = error instanceof ServerRefusal && error.code === 'PERMISSION_DENIED';
@@ -54,7 +54,7 @@ async function openTracking(
       ? new Failure('PERMISSION_DENIED', `A migration keeps a tracking table in the target. Run: ${grant}`)
       : error;
   });
-  log.info(`Tracking Table : ${displayName(tracking.table)} at ${addressOf(access)}`);
+  log.info(`Tracking Table : ${displayName(tracking.table)} at ${addressOf(endpoint)}`);
   return tracking;
 }
 
@@ -94,13 +94,13 @@ async function perform(typedJob: MigrateJob, typedFlags: Flags, scope: Scope, lo
   startLogFile(typedJob, log);
   const ends = { source: places.source!, target: places.target! };
   const uses: Use[] = [
-    { access: ends.source, intent: 'read' },
-    { access: ends.target, intent: typedJob.dryRun ? 'read' : 'create' },
+    { endpoint: ends.source, intent: 'read' },
+    { endpoint: ends.target, intent: typedJob.dryRun ? 'read' : 'create' },
   ];
-  await reserve(uses, scope, log);
+  await lockFiles(uses, scope, log);
   const started = performance.now();
   const context = { ...(await connectEnds(ends, scope)), scope, log };
-  for (const { access, session } of [context.source, context.target]) reportConnection(log, access, session);
+  for (const { endpoint, session } of [context.source, context.target]) reportConnection(log, endpoint, session);
 
   const identities = { source: identityOf(ends.source), target: identityOf(ends.target) };
   const track = (): Promise<Tracking> =>

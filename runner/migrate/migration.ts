@@ -1,17 +1,19 @@
-import type { Source, TableName, Target } from '../engines/engine.js';
-import type { Ddl, DdlWriter, ForeignKey, SchemaFacts, Schemas, TableSchema } from '../engines/schema.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { Ddl, DdlWriter, ForeignKey, SchemaFacts, Schemas, TableSchema } from '../engines/api/schema.js';
+import type { Source } from '../engines/api/source.js';
+import type { Target } from '../engines/api/target.js';
 import { Failure, messageOf } from '../errors.js';
 import type { MigrateJob } from '../job/migrate.js';
 import type { Task } from '../job/migration-tasks.js';
 import type { TransferJob } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
 import type { Summary } from '../log/summary.js';
+import type { Share } from '../read/shared-snapshot.js';
+import type { SourcePlan } from '../read/source-plan.js';
+import type { Connected } from '../runtime/connected.js';
+import type { Scope } from '../runtime/scope.js';
+import type { TargetPool } from '../runtime/session-pool.js';
 import type { Namer, TargetSchema } from '../schemas/naming.js';
-import type { End } from '../transfer/plan.js';
-import type { Scope } from '../transfer/scope.js';
-import type { TargetPool } from '../transfer/session-pool.js';
-import type { Share } from '../transfer/shared-snapshot.js';
-import type { SourcePlan } from '../transfer/source-plan.js';
 import type { Column } from '../types/column.js';
 import type { Tracking } from './tracking.js';
 
@@ -43,9 +45,9 @@ export interface Migration {
   job: MigrateJob;
   log: Log;
   scope: Scope;
-  source: End<Source> & { schemas: Schemas; facts: SchemaFacts; keys: ForeignKey[] };
+  source: Connected<Source> & { schemas: Schemas; facts: SchemaFacts; keys: ForeignKey[] };
   /** Its session holds the migration's lock, and does nothing else. */
-  target: End<Target> & { schemas: Schemas; ddl: DdlWriter };
+  target: Connected<Target> & { schemas: Schemas; ddl: DdlWriter };
   targets: TargetPool;
   concurrency: number;
   namer: Namer;

@@ -1,7 +1,7 @@
-import type { TableName } from '../engines/engine.js';
-import type { ForeignKey, SchemaFacts } from '../engines/schema.js';
+import { digest } from '../digest/text-digest.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { ForeignKey, SchemaFacts } from '../engines/api/schema.js';
 import type { Namer } from '../schemas/naming.js';
-import { digest } from '../transfer/work-tables.js';
 
 export type ObjectKind = 'key' | 'unique' | 'index' | 'constraint';
 

@@ -1,23 +1,22 @@
 import { availableParallelism } from 'node:os';
-import type { TableName } from '../engines/engine.js';
-import { displayName, fullName, isSameTable } from '../engines/names.js';
-import { type TableSchema, bareTable } from '../engines/schema.js';
+import type { TableName } from '../engines/api/catalog.js';
+import { bareTable, type TableSchema } from '../engines/api/schema.js';
 import { Failure, quoted } from '../errors.js';
 import { parseJob } from '../job/fields.js';
 import type { MigrateJob } from '../job/migrate.js';
 import { type TransferJob, transferSchema } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
-import { loadSchemas } from '../schemas/plain.js';
-import { Namer, goesIntoDefault, mapSchemas, nameInTarget, tableFinder, tablesIn } from '../schemas/naming.js';
+import { planOneOfMany, type SourcePlan } from '../read/source-plan.js';
+import { TargetPool } from '../runtime/session-pool.js';
+import { loadSchemas } from '../schemas/bare.js';
+import { keysAround } from '../schemas/keys.js';
+import { goesIntoDefault, mapSchemas, nameInTarget, Namer, tableFinder, tablesIn } from '../schemas/naming.js';
 import { describeAll, filterTables, selectSchemas } from '../schemas/select.js';
 import { computeDegree } from '../split/choose.js';
-import { idOf } from '../transfer/links.js';
-import type { Context } from '../transfer/plan.js';
-import { TargetPool } from '../transfer/session-pool.js';
-import { type SourcePlan, planOneOfMany } from '../transfer/source-plan.js';
-import { keysAround } from '../transfer/keys.js';
-import { keyOf } from '../transfer/work-tables.js';
-import { type Migration, type Table, alive, fail } from './migration.js';
+import { displayName, fullName, idOf, isSameTable } from '../sql/names.js';
+import { keyOf } from '../state/work-tables.js';
+import type { Context } from '../transfer/plan/table-plan.js';
+import { alive, fail, type Migration, type Table } from './migration.js';
 import type { StoredRun } from './tracking.js';
 
 /** Below this, counting is quick, and an estimate may be far off. */
@@ -128,7 +127,7 @@ export async function survey(
 ): Promise<Migration> {
   const { scope, log } = context;
   const [from, to] = await Promise.all(
-    [context.source, context.target].map(({ access }) => loadSchemas(access.engine)),
+    [context.source, context.target].map(({ endpoint }) => loadSchemas(endpoint.engine)),
   );
   const source = context.source.session;
   const names = await selectSchemas(source, from, job.sourceSchema);
@@ -139,7 +138,7 @@ export async function survey(
     filterTables(facts.tables, job, log);
 
   const concurrency = job.nJobs ?? Math.min(Math.max(availableParallelism(), JOBS.fewest), JOBS.most);
-  const targets = scope.adopt(new TargetPool(context.target.access, concurrency, scope.run.signal));
+  const targets = scope.adopt(new TargetPool(context.target.endpoint, concurrency, scope.run.signal));
   const { namer, homes } = await targets.use(async (target) => {
     const rules = await to.naming(target);
     const namer = new Namer(rules, job.nameCase ?? (job.auth ? rules.customaryCase : undefined));

@@ -1,6 +1,6 @@
 import type { Task } from '../job/migration-tasks.js';
 import { describeAll } from '../schemas/select.js';
-import type { TableSet } from '../transfer/table-set.js';
+import type { TableSet } from '../transfer/sets/table-set.js';
 import { type Present, lookAtTarget } from './additions.js';
 import { diffTask } from './compare.js';
 import { create } from './create.js';

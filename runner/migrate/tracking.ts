@@ -1,16 +1,18 @@
-import type { Dialect, TableName, Target } from '../engines/engine.js';
-import { displayName, findSchema, requireSchema } from '../engines/names.js';
-import type { Schemas } from '../engines/schema.js';
-import { Failure, ServerRefusal, quoted, shorten } from '../errors.js';
+import { digest } from '../digest/text-digest.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { Dialect } from '../engines/api/dialect.js';
+import type { Schemas } from '../engines/api/schema.js';
+import type { Target } from '../engines/api/target.js';
+import { Failure, quoted, ServerRefusal, shorten } from '../errors.js';
 import type { MigrateJob } from '../job/migrate.js';
 import type { Task } from '../job/migration-tasks.js';
 import type { Log } from '../log/log.js';
+import type { TargetPool } from '../runtime/session-pool.js';
 import { OWN_PREFIX } from '../schemas/select.js';
-import { idOf } from '../transfer/links.js';
-import { refusePublishedState } from '../transfer/published-state.js';
-import type { TargetPool } from '../transfer/session-pool.js';
-import { SHORTEST_TEXT, piecesOf, requireFormat } from '../transfer/state-tables.js';
-import { digest, keyOf } from '../transfer/work-tables.js';
+import { displayName, findSchema, idOf, requireSchema } from '../sql/names.js';
+import { refusePublishedState } from '../state/published-state.js';
+import { piecesOf, requireFormat, SHORTEST_TEXT } from '../state/state-tables.js';
+import { keyOf } from '../state/work-tables.js';
 
 /** Users keep this table across releases. A change to it, or to what its rows mean, needs a new number. */
 const FORMAT = 1;

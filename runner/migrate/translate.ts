@@ -1,15 +1,15 @@
-import type { Target } from '../engines/engine.js';
-import { displayName, matchName } from '../engines/names.js';
+import type { Target } from '../engines/api/target.js';
 import { Failure, quoted } from '../errors.js';
 import type { MigrateJob } from '../job/migrate.js';
 import { likePattern } from '../job/selection.js';
 import type { TypeOverride } from '../job/type-overrides.js';
+import { allowedKinds } from '../read/column-pairs.js';
 import { nameInTarget } from '../schemas/naming.js';
-import { allowedKinds } from '../transfer/mapping.js';
-import { wantedColumns } from '../transfer/target-plan.js';
+import { displayName, matchName } from '../sql/names.js';
+import { wantedColumns } from '../transfer/plan/target-plan.js';
 import { type Column, integerOfBits, isNumber } from '../types/column.js';
-import { type Place, commonType, keyFamilies } from './key-types.js';
-import { type Migration, type Table, alive, fail } from './migration.js';
+import { commonType, keyFamilies, type Place } from './key-types.js';
+import { alive, fail, type Migration, type Table } from './migration.js';
 
 /** Whether the table is to get a design: it is missing, is to be dropped, or was made by this run and never filled. */
 export function isDesigned({ job }: Migration, { exists, done }: Table): boolean {

@@ -1,11 +1,11 @@
-import type { Access } from '../engines/endpoint.js';
-import { codeOf } from '../engines/lexing.js';
+import type { Endpoint } from '../connection/endpoint.js';
 import { loadEngine } from '../engines/registry.js';
 import { Failure } from '../errors.js';
 import type { Log } from '../log/log.js';
 import { logJson } from '../log/summary.js';
-import { reserve } from '../transfer/reserve.js';
-import { inScope } from '../transfer/scope.js';
+import { lockFiles } from '../runtime/lock-files.js';
+import { inScope } from '../runtime/scope.js';
+import { codeOf } from '../sql/lexing.js';
 
 /** The row becomes a task's output, which orchestrators keep in their own databases. */
 const LARGEST_ROW = 4096;
@@ -14,11 +14,11 @@ const LARGEST_ROW = 4096;
 export async function runQuery(
   text: string,
   autocommit: boolean,
-  access: Access,
+  endpoint: Endpoint,
   log: Log,
   stop: AbortSignal,
 ): Promise<void> {
-  const engine = await loadEngine(access.engine);
+  const engine = await loadEngine(endpoint.engine);
   const spans = [...codeOf(engine.dialect, text).matchAll(/[^;]+/g)]
     .filter(([code]) => code.trim() !== '')
     .map(({ index, 0: code }) => [index, index + code.length]);
@@ -28,8 +28,8 @@ export async function runQuery(
   const script = text.slice(0, spans.at(-1)![1]);
 
   const { rows, first } = await inScope(stop, async (scope) => {
-    const scripting = { ...access, runsScripts: true, visibleRowsOnly: true };
-    await reserve([{ access: scripting, intent: 'create' }], scope, log);
+    const scripting = { ...endpoint, runsScripts: true, visibleRowsOnly: true };
+    await lockFiles([{ endpoint: scripting, intent: 'create' }], scope, log);
     const session = await scope.own(engine.openScript(scripting, scope.run));
     log.target = session.database;
     return session.runScript({ script, statements, autocommit });

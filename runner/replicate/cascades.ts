@@ -1,9 +1,8 @@
-import type { Change } from '../engines/changes.js';
-import { displayName, isSameTable } from '../engines/names.js';
-import type { ForeignKey, KeyAction } from '../engines/schema.js';
+import type { Change } from '../engines/api/changes.js';
+import type { ForeignKey, KeyAction } from '../engines/api/schema.js';
 import { Failure } from '../errors.js';
-import { keysAround } from '../transfer/keys.js';
-import { idOf } from '../transfer/links.js';
+import { keysAround } from '../schemas/keys.js';
+import { displayName, idOf, isSameTable } from '../sql/names.js';
 import { differIn } from './net-changes.js';
 import type { Followed, Wanted } from './pipeline.js';
 import type { SinkContext } from './sink.js';

@@ -1,9 +1,8 @@
-import type { TableName } from '../engines/engine.js';
-import { displayName } from '../engines/names.js';
-import type { ForeignKey } from '../engines/schema.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { ForeignKey } from '../engines/api/schema.js';
 import { Failure, quoted } from '../errors.js';
 import { matchingTables } from '../schemas/select.js';
-import { idOf } from '../transfer/links.js';
+import { displayName, idOf } from '../sql/names.js';
 import { findCascades } from './cascades.js';
 import type { Followed, Pipeline, Progress, Wanted } from './pipeline.js';
 import type { Session } from './session.js';

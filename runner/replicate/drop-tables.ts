@@ -1,11 +1,12 @@
-import type { TableName, Target } from '../engines/engine.js';
-import { hasTable } from '../engines/names.js';
-import { keysAround } from '../transfer/keys.js';
-import { layersOf, linksAmong } from '../transfer/links.js';
-import type { End } from '../transfer/plan.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { Target } from '../engines/api/target.js';
+import type { Connected } from '../runtime/connected.js';
+import { keysAround } from '../schemas/keys.js';
+import { layersOf, linksAmong } from '../schemas/links.js';
+import { hasTable } from '../sql/names.js';
 
 /** Drops tables of a target, each before those that it refers to. The server refuses if anything else depends on one. */
-export async function dropTables(target: End<Target>, tables: TableName[]): Promise<void> {
+export async function dropTables(target: Connected<Target>, tables: TableName[]): Promise<void> {
   const { session, dialect } = target;
   const present: TableName[] = [];
   for (const table of tables) if (await hasTable(session, table)) present.push(table);

@@ -1,5 +1,5 @@
-import type { Change, LogEvent } from '../engines/changes.js';
-import { displayName } from '../engines/names.js';
+import type { Change, LogEvent } from '../engines/api/changes.js';
+import { displayName } from '../sql/names.js';
 import { cascadesFrom } from './cascades.js';
 import type { Ready } from './copy.js';
 import type { Pipeline, Progress } from './pipeline.js';

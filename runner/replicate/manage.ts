@@ -1,4 +1,4 @@
-import { displayName } from '../engines/names.js';
+import { displayName } from '../sql/names.js';
 import { Failure } from '../errors.js';
 import { logJson } from '../log/summary.js';
 import type { Session } from './session.js';

@@ -1,4 +1,4 @@
-import type { Change, Image } from '../engines/changes.js';
+import type { Change, Image } from '../engines/api/changes.js';
 
 /** What has become of one key. */
 export interface Net {

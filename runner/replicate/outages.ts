@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ConnectFailure } from '../engines/connect-failure.js';
-import type { Dialect } from '../engines/engine.js';
-import { Unavailable } from '../engines/unavailable.js';
+import { ConnectFailure } from '../connection/connect-failure.js';
+import { Unavailable } from '../connection/unavailable.js';
+import type { Dialect } from '../engines/api/dialect.js';
 import { Failure, isRefusal, messageOf } from '../errors.js';
 import type { Log } from '../log/log.js';
 import { PipelineBusy } from './session.js';

@@ -1,6 +1,6 @@
-import type { Captured, Identity, Position } from '../engines/changes.js';
-import type { TableName } from '../engines/engine.js';
-import type { TableSchema } from '../engines/schema.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { Captured, Identity, Position } from '../engines/api/changes.js';
+import type { TableSchema } from '../engines/api/schema.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Column } from '../types/column.js';
 

@@ -1,16 +1,16 @@
 import { closeSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
-import type { Dialect } from '../engines/engine.js';
+import type { Dialect } from '../engines/api/dialect.js';
 import { Failure, messageOf } from '../errors.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';
-import { type Patience, retrying } from '../transfer/retry.js';
-import { inScope } from '../transfer/scope.js';
+import { retrying, type RetryPolicy } from '../runtime/retry.js';
+import { inScope } from '../runtime/scope.js';
 import { type Copying, copyWhatIsDue } from './copy.js';
-import { type Course, OutOfOrder, follow } from './follow.js';
+import { type Course, follow, OutOfOrder } from './follow.js';
 import { drop, status, unknownPipeline } from './manage.js';
 import { asUnavailable, isOutage, outlasting } from './outages.js';
-import { type Session, openSource, openTarget } from './session.js';
+import { openSource, openTarget, type Session } from './session.js';
 import { type Ending, Tally } from './tally.js';
 import { openSpillFile } from './transaction.js';
 import { undoCopy } from './undo.js';
@@ -48,7 +48,7 @@ async function keepUp(run: Run): Promise<void> {
   let dialects: Dialect[] = [];
   let wasConnected = false;
   const progress = (): number => tally.commits + run.rests;
-  const patience: Patience = {
+  const patience: RetryPolicy = {
     retries: job.retries,
     dialects: () => dialects,
     stop,

@@ -1,11 +1,10 @@
-import { resolveAccess, storeScheme } from '../engines/endpoint.js';
+import { resolveEndpoint, storeScheme } from '../connection/resolve.js';
 import { loadEngine, titleOf } from '../engines/registry.js';
 import { Failure } from '../errors.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';
-import { openReadable } from '../transfer/ends.js';
-import { reportConnection } from '../transfer/plan-report.js';
-import type { Scope } from '../transfer/scope.js';
+import { openReadable, reportConnection } from '../runtime/connected.js';
+import type { Scope } from '../runtime/scope.js';
 import type { Stored } from './pipeline.js';
 import { openRelationalSink } from './relational/sink.js';
 import { withSettings } from './settings.js';
@@ -26,18 +25,18 @@ export class PipelineBusy extends Failure {}
 
 /** Connects to the source, and claims the pipeline there. */
 export async function openSource(job: ReplicateJob, scope: Scope, log: Log): Promise<SinkContext> {
-  const access = await resolveAccess(job, 'source', log.redactor);
-  const engine = await loadEngine(access.engine);
+  const endpoint = await resolveEndpoint(job, 'source', log.redactor);
+  const engine = await loadEngine(endpoint.engine);
   if (!engine.openLog) {
     throw new Failure(
       'USAGE',
-      `${titleOf(access.engine)} is not supported as the source of replicate. Use PostgreSQL, MySQL or MariaDB, or keep the copy fresh with transfer --loadmode Merge --watermark.`,
+      `${titleOf(endpoint.engine)} is not supported as the source of replicate. Use PostgreSQL, MySQL or MariaDB, or keep the copy fresh with transfer --loadmode Merge --watermark.`,
     );
   }
-  const source = await openReadable(access, scope);
-  reportConnection(log, access, source.session);
-  const changes = await scope.own(engine.openLog(access, job.name, scope.run));
-  if (job.action !== 'status' && !(await changes.claim(Math.min(CLAIM_MS, access.lockMs))))
+  const source = await openReadable(endpoint, scope);
+  reportConnection(log, endpoint, source.session);
+  const changes = await scope.own(engine.openLog(endpoint, job.name, scope.run));
+  if (job.action !== 'status' && !(await changes.claim(Math.min(CLAIM_MS, endpoint.lockMs))))
     throw new PipelineBusy('LOCK_TIMEOUT', `Another process is running the pipeline ${job.name}. Stop that one first.`);
   return { job, source, changes, scope, log };
 }

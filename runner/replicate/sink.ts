@@ -1,12 +1,13 @@
-import type { Change, ChangeLog, Position } from '../engines/changes.js';
-import type { Dialect, Source } from '../engines/engine.js';
-import type { ForeignKey } from '../engines/schema.js';
+import type { Change, ChangeLog, Position } from '../engines/api/changes.js';
+import type { Dialect } from '../engines/api/dialect.js';
+import type { ForeignKey } from '../engines/api/schema.js';
+import type { Source } from '../engines/api/source.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';
 import type { Summary } from '../log/summary.js';
-import type { End } from '../transfer/plan.js';
-import type { Scope } from '../transfer/scope.js';
-import type { Share } from '../transfer/shared-snapshot.js';
+import type { Share } from '../read/shared-snapshot.js';
+import type { Connected } from '../runtime/connected.js';
+import type { Scope } from '../runtime/scope.js';
 import type { Followed, Pipeline, Progress, Stored, Wanted } from './pipeline.js';
 
 /* What a pipeline needs of its target. */
@@ -15,7 +16,7 @@ export interface SinkContext {
   /** With the settings that the pipeline was made with, from the first call after `load` on. */
   job: ReplicateJob;
   /** Open until `Sink.follow` has returned. */
-  source: End<Source>;
+  source: Connected<Source>;
   changes: ChangeLog;
   scope: Scope;
   log: Log;

@@ -1,10 +1,9 @@
-import type { TableName } from '../engines/engine.js';
-import { displayName } from '../engines/names.js';
-import type { TableSchema } from '../engines/schema.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { TableSchema } from '../engines/api/schema.js';
 import { Failure, quoted } from '../errors.js';
-import { loadSchemas } from '../schemas/plain.js';
+import { loadSchemas } from '../schemas/bare.js';
 import { describeAll, filterTables, matchingTables, selectSchemas } from '../schemas/select.js';
-import { idOf } from '../transfer/links.js';
+import { displayName, idOf } from '../sql/names.js';
 import type { Pipeline, Wanted } from './pipeline.js';
 import type { SinkContext } from './sink.js';
 
@@ -33,7 +32,7 @@ export function refuseUnlogged(
 
 /** `--tables` only ever adds, since a table that has left the pipeline can come back only by a new copy. */
 async function chooseTables({ job, source, log }: SinkContext, pipeline: Pipeline | undefined): Promise<TableSchema[]> {
-  const schemas = await loadSchemas(source.access.engine);
+  const schemas = await loadSchemas(source.endpoint.engine);
   const known = pipeline ? [...pipeline.tables.map(({ name }) => name), ...pipeline.pending] : [];
   const selected = await selectSchemas(source.session, schemas, job.sourceSchema);
   const { tables } = await describeAll(source.session, schemas, [...selected, ...known.map(({ schema }) => schema)]);

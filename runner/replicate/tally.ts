@@ -1,7 +1,7 @@
-import type { Change } from '../engines/changes.js';
+import type { Change } from '../engines/api/changes.js';
 import type { Log } from '../log/log.js';
 import { type Summary, logJson, logSummary, sumOf } from '../log/summary.js';
-import { mergeFindings } from '../transfer/verdicts.js';
+import { mergeFindings } from '../read/verdicts.js';
 import type { Progress } from './pipeline.js';
 
 const REPORT_EVERY_MS = 10_000;

@@ -3,7 +3,7 @@ import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import type { Change, Image } from '../engines/changes.js';
+import type { Change, Image } from '../engines/api/changes.js';
 import { Failure, messageOf } from '../errors.js';
 import type { ReplicateJob } from '../job/replicate.js';
 

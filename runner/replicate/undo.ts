@@ -1,11 +1,11 @@
-import type { ChangeLog, Position } from '../engines/changes.js';
-import type { TableName } from '../engines/engine.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { ChangeLog, Position } from '../engines/api/changes.js';
 import { messageOf } from '../errors.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';
-import { idOf } from '../transfer/links.js';
-import { inScope } from '../transfer/scope.js';
-import { type Session, openSource, openTarget } from './session.js';
+import { inScope } from '../runtime/scope.js';
+import { idOf } from '../sql/names.js';
+import { openSource, openTarget, type Session } from './session.js';
 import type { Copy, Trace } from './sink.js';
 
 /*

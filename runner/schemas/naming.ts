@@ -1,8 +1,7 @@
-import { inCase } from '../engines/names.js';
-import type { Catalog, TableName } from '../engines/engine.js';
-import { findSchema, requireSchema } from '../engines/names.js';
-import type { Naming, Schemas } from '../engines/schema.js';
+import type { Catalog, TableName } from '../engines/api/catalog.js';
+import type { Naming, Schemas } from '../engines/api/schema.js';
 import type { SchemaSelection } from '../job/selection.js';
+import { findSchema, inCase, requireSchema } from '../sql/names.js';
 
 /** Turns the source's names into ones that the target takes. */
 export class Namer {

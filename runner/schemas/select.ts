@@ -1,10 +1,10 @@
-import type { Catalog, TableName } from '../engines/engine.js';
-import { displayName, findSchema } from '../engines/names.js';
-import type { SchemaFacts, Schemas, Sequence } from '../engines/schema.js';
+import type { Catalog, TableName } from '../engines/api/catalog.js';
+import type { SchemaFacts, Schemas, Sequence } from '../engines/api/schema.js';
 import { Failure, quoted } from '../errors.js';
 import { didYouMean } from '../job/likely-meant.js';
-import { type SchemaSelection, likePattern } from '../job/selection.js';
+import { likePattern, type SchemaSelection } from '../job/selection.js';
 import type { Log } from '../log/log.js';
+import { displayName, findSchema } from '../sql/names.js';
 
 /** Schemas and tables whose names start so are rowferry's own. */
 export const OWN_PREFIX = '_rowferry';

@@ -1,4 +1,4 @@
-import { evenCuts } from '../engines/ranges.js';
+import { evenCuts } from '../sql/ranges.js';
 
 /** Each round cuts the fullest range again, so the questions to the server stay few however the keys lie. */
 const MOST_ROUNDS = 16;

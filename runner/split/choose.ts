@@ -1,8 +1,10 @@
-import type { Dialect, SourceTable, TableName } from '../engines/engine.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { Dialect } from '../engines/api/dialect.js';
+import type { SourceTable } from '../engines/api/source.js';
 import { Failure, quoted } from '../errors.js';
 import { type Method, PHYSICAL_METHODS } from '../job/reading.js';
 import { isNumber, isWholeNumber } from '../types/column.js';
-import { type SplitKey, columnKey } from './key.js';
+import { columnKey, type SplitKey } from './key.js';
 import type { KeySplit, Split } from './methods.js';
 import type { Period } from './periods.js';
 

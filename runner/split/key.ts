@@ -1,9 +1,10 @@
-import type { Dialect, Source } from '../engines/engine.js';
-import { codeOf } from '../engines/lexing.js';
-import { matchName } from '../engines/names.js';
-import { Failure, ServerRefusal, quoted } from '../errors.js';
+import type { Dialect } from '../engines/api/dialect.js';
+import type { Source } from '../engines/api/source.js';
+import { Failure, quoted, ServerRefusal } from '../errors.js';
+import { codeOf } from '../sql/lexing.js';
+import { matchName } from '../sql/names.js';
 import type { Column, ColumnType } from '../types/column.js';
-import { type Selection, embeddable, parenthesized, selectFrom, statement } from './selection.js';
+import { embeddable, parenthesized, selectFrom, type Selection, statement } from './selection.js';
 
 export interface SplitKey {
   /** As the user wrote it, for the log. */

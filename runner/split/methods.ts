@@ -1,11 +1,14 @@
-import type { Ask, Dialect, Rows, TableName } from '../engines/engine.js';
+import type { Rows } from '../codec/payload.js';
+import type { Ask, TableName } from '../engines/api/catalog.js';
+import { type Chunk, WHOLE } from '../engines/api/chunk.js';
+import type { Dialect } from '../engines/api/dialect.js';
 import { Failure, quoted, shorten } from '../errors.js';
-import { type KeyProbe, type Span, balancedCuts } from './balance.js';
-import type { SplitKey } from './key.js';
-import { type Bound, type Chunk, WHOLE, evenCuts, rangeChunks } from '../engines/ranges.js';
-import { type Period, periodsOf } from './periods.js';
-import { type Selection, selectFrom, statement } from './selection.js';
+import { type Bound, evenCuts, rangeChunks } from '../sql/ranges.js';
 import { integerOfBits } from '../types/column.js';
+import { balancedCuts, type KeyProbe, type Span } from './balance.js';
+import type { SplitKey } from './key.js';
+import { type Period, periodsOf } from './periods.js';
+import { selectFrom, type Selection, statement } from './selection.js';
 
 const MOST_VALUES = 100_000;
 /** Oracle takes no longer IN list. */

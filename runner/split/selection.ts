@@ -1,7 +1,7 @@
-import type { Dialect, FromItem } from '../engines/engine.js';
-import { codeOf, outerCodeOf } from '../engines/lexing.js';
-import type { Chunk } from '../engines/ranges.js';
+import type { Chunk } from '../engines/api/chunk.js';
+import type { Dialect, FromItem } from '../engines/api/dialect.js';
 import { Failure } from '../errors.js';
+import { codeOf, outerCodeOf } from '../sql/lexing.js';
 import type { Column } from '../types/column.js';
 
 /** Which rows and columns of the source to read. */

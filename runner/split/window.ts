@@ -1,9 +1,10 @@
-import type { Ask, Dialect } from '../engines/engine.js';
+import type { Ask } from '../engines/api/catalog.js';
+import type { Dialect } from '../engines/api/dialect.js';
 import { Failure, quoted } from '../errors.js';
 import type { Lookback } from '../job/increments.js';
 import { type ColumnType, isNumber } from '../types/column.js';
 import type { SplitKey } from './key.js';
-import { type Selection, parenthesized, selectFrom, statement } from './selection.js';
+import { parenthesized, selectFrom, type Selection, statement } from './selection.js';
 
 /* Which rows a watermark lets through. A mark is the source's own text, and only the source compares with it. */
 

@@ -2,7 +2,7 @@ import { MINUS, POINT, ZERO, findPoint, parseDecimal } from '../batch/decimals.j
 import { floatPrintsAs, floatStandsFor, floatToDecimal } from '../batch/floats.js';
 import { setBigInteger, setInteger } from '../batch/integers.js';
 import { type ColumnType, type DecimalType, type FloatType } from './column.js';
-import { fitDecimal } from './fit-numbers.js';
+import { fitDecimal } from './check-numbers.js';
 import { type Judge, type Step, dropOutOfRange } from './loss.js';
 import { mapping } from './steps.js';
 import { printInteger } from './text-form.js';

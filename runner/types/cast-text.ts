@@ -5,7 +5,7 @@ import { setInteger } from '../batch/integers.js';
 import { TimeParser } from '../batch/time-text.js';
 import { fromDecimal, toDecimal } from './cast-numbers.js';
 import type { ColumnType, DateType, TimestampType } from './column.js';
-import { carryDays } from './fit-times.js';
+import { carryDays } from './check-times.js';
 import { isJson } from './json-text.js';
 import type { Judge, Step } from './loss.js';
 import { keptOf } from './offsets.js';

@@ -14,8 +14,8 @@ import { standard } from '../../runner/engines/odbc/profiles/standard.js';
 import { teradata } from '../../runner/engines/odbc/profiles/teradata.js';
 import * as oracleDesign from '../../runner/engines/oracle/design.js';
 import { type Server, oracleColumn } from '../../runner/engines/oracle/types.js';
-import type { Typing } from '../../runner/engines/plain/product.js';
-import { nameOfType, sizesOf } from '../../runner/engines/plain/types.js';
+import type { Typing } from '../../runner/engines/generic-sql/product.js';
+import { nameOfType, sizesOf } from '../../runner/engines/generic-sql/types.js';
 import * as postgres from '../../runner/engines/postgres/types.js';
 import type { Column, ColumnType } from '../../runner/types/column.js';
 

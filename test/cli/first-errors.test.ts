@@ -5,8 +5,8 @@ import { devNull, tmpdir } from 'node:os';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { COMMANDS, impliedCommand } from '../../runner/cli/commands.js';
 import { readFlags, readInvocation } from '../../runner/cli/flags.js';
-import { connectFailure } from '../../runner/engines/connect-failure.js';
-import { resolveAccess } from '../../runner/engines/endpoint.js';
+import { connectFailure } from '../../runner/connection/connect-failure.js';
+import { resolveEndpoint } from '../../runner/connection/resolve.js';
 import { EXIT_CODES } from '../../runner/error-codes.js';
 import { Failure } from '../../runner/errors.js';
 import { parseQueryJob } from '../../runner/job/query.js';
@@ -168,8 +168,8 @@ test.for([
   ['mysql://db.test', "Hostname/IP does not match certificate's altnames", /a name that the certificate holds/],
   ['mysql://db.test', 'Too many connections', /lower --degree/],
 ] as const)('%s, which fails with "%s", is advised on that', async ([target, said, expected]) => {
-  const access = await resolveAccess(parseQueryJob({ target, sql: 'x' }), 'target', log.redactor);
-  expect(connectFailure(new Error(said), undefined, access).message).toMatch(expected);
+  const endpoint = await resolveEndpoint(parseQueryJob({ target, sql: 'x' }), 'target', log.redactor);
+  expect(connectFailure(new Error(said), undefined, endpoint).message).toMatch(expected);
 });
 
 describe('before connecting', () => {

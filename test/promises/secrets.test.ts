@@ -3,7 +3,7 @@ import { type AddressInfo, createServer, type Socket } from 'node:net';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { resolveAccess } from '../../runner/engines/endpoint.js';
+import { resolveEndpoint } from '../../runner/connection/resolve.js';
 import { loadEngine } from '../../runner/engines/registry.js';
 import { Failure } from '../../runner/errors.js';
 import { parseQueryJob } from '../../runner/job/query.js';
@@ -50,11 +50,11 @@ describe('the password of a mistyped address', () => {
     const redactor = new Redactor();
     const run = new AbortController();
     try {
-      const access = await resolveAccess(parseQueryJob({ sql: 'x', ...flags }), 'target', redactor);
+      const endpoint = await resolveEndpoint(parseQueryJob({ sql: 'x', ...flags }), 'target', redactor);
       // An address that has turned into another place is not tried. A failure there would name that place.
-      if (access.location !== undefined || access.host !== server.host || String(access.port) !== server.port)
-        return redactor.mask(access.location ?? access.host);
-      await (await (await loadEngine(access.engine)).openScript!(access, run)).close();
+      if (endpoint.location !== undefined || endpoint.host !== server.host || String(endpoint.port) !== server.port)
+        return redactor.mask(endpoint.location ?? endpoint.host);
+      await (await (await loadEngine(endpoint.engine)).openScript!(endpoint, run)).close();
       return '';
     } catch (error) {
       expect(error).toBeInstanceOf(Failure);

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
-import type { Captured, LogEvent } from '../../runner/engines/changes.js';
+import type { Captured, LogEvent } from '../../runner/engines/api/changes.js';
 import { engine } from '../../runner/engines/mysql/index.js';
 import { until, untilRunning, within } from '../support/activity.js';
 import { type Database, freshDatabase, mysql } from '../support/index.js';
@@ -14,12 +14,12 @@ const logged = loggingServer(mysql);
 async function openLog(source: Database, settings = {}) {
   const run = new AbortController();
   setMaxListeners(0, run.signal);
-  const access = await sourceAccess({ source: source.url, ...settings });
-  const log = await engine.openLog!(access, 'direct', run);
+  const endpoint = await sourceAccess({ source: source.url, ...settings });
+  const log = await engine.openLog!(endpoint, 'direct', run);
   onTestFinished(() => log.close());
 
   async function capture(...names: string[]) {
-    const reader = await engine.openSource(access, run);
+    const reader = await engine.openSource(endpoint, run);
     const named = names.map((name) => ({ schema: source.name, name }));
     const { position } = await log.shareSnapshot(named, async () => {});
     const tables: Captured[] = [];

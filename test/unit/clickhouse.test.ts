@@ -7,20 +7,20 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Batch, Vector } from '../../runner/batch/batch.js';
 import { ByteSink } from '../../runner/batch/byte-sink.js';
 import { fromUnits, toUnits } from '../../runner/batch/decimals.js';
+import type { TlsMode } from '../../runner/connection/tls.js';
 import { ROW_END } from '../../runner/engines/clickhouse/decoder.js';
 import { entry } from '../../runner/engines/clickhouse/entry.js';
 import { engine } from '../../runner/engines/clickhouse/index.js';
 import { scalarReader } from '../../runner/engines/clickhouse/scalar-readers.js';
 import { scalarWriter } from '../../runner/engines/clickhouse/scalar-writers.js';
+import { likeness } from '../../runner/engines/clickhouse/shadow-table.js';
 import { type Scalar, shapeOf, widthOf } from '../../runner/engines/clickhouse/shape.js';
 import { clickhouseColumn } from '../../runner/engines/clickhouse/types.js';
-import { likeness } from '../../runner/engines/clickhouse/twin.js';
-import type { Access } from '../../runner/engines/endpoint.js';
-import type { TlsMode } from '../../runner/engines/tls.js';
+import type { Endpoint } from '../support/rowferry.js';
 
 const SEEDED = { seed: 20240229, numRuns: 300 };
 
-const ACCESS: Access = {
+const ACCESS: Endpoint = {
   ...{ side: 'source', engine: 'clickhouse', spelling: 'clickhouse', host: '127.0.0.1', port: 8123, portGiven: false },
   ...{ trusted: false, extras: {}, tls: { mode: 'off' }, lockMs: 5000, stallMs: 20_000 },
 };
@@ -73,14 +73,14 @@ test.for<[TlsMode, Record<string, string>, number | undefined, TlsMode, number]>
   ['offered', {}, 8443, 'offered', 8443],
   ['offered', { secure: 'true' }, undefined, 'verify', 8443],
 ])('TLS mode %s with %j and port %s', ([mode, extras, port, ...expected]) => {
-  const access = entry.complete!({
+  const endpoint = entry.complete!({
     ...ACCESS,
     tls: { mode },
     extras,
     port: port ?? 8123,
     portGiven: port !== undefined,
   });
-  expect([access.tls.mode, access.port]).toEqual(expected);
+  expect([endpoint.tls.mode, endpoint.port]).toEqual(expected);
 });
 
 test.for([

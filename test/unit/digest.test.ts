@@ -4,7 +4,7 @@ import { Batch } from '../../runner/batch/batch.js';
 import { compare, type Side } from '../../runner/digest/compare.js';
 import { mergeDigests } from '../../runner/digest/digest.js';
 import { Digester } from '../../runner/digest/digester.js';
-import { toBatches } from '../../runner/engines/text-rows.js';
+import { toBatches } from '../../runner/codec/text-rows.js';
 import { type Column, type ColumnType, integerOfBits } from '../../runner/types/column.js';
 import { textOf } from '../../runner/types/text-form.js';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { parseExpression } from '../../runner/engines/expressions/parse.js';
-import { type Destination, printCondition, printDefault } from '../../runner/engines/expressions/print.js';
+import { parseExpression } from '../../runner/sql/expressions/parse.js';
+import { type Destination, printCondition, printDefault } from '../../runner/sql/expressions/print.js';
 import { loadEngine } from '../../runner/engines/registry.js';
 import { type Column, type ColumnType, integerOfBits } from '../../runner/types/column.js';
 

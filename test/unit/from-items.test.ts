@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { loneFromItems } from '../../runner/engines/from-items.js';
+import { loneFromItems } from '../../runner/sql/from-items.js';
 import { syntax } from '../../runner/engines/postgres/sql.js';
 
 test.for<[string, string[]]>([

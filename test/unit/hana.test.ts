@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Vector } from '../../runner/batch/batch.js';
 import { hana } from '../../runner/engines/hana/product.js';
 import { bindWriter } from '../../runner/engines/hana/values.js';
-import { columnOf } from '../../runner/engines/plain/types.js';
+import { columnOf } from '../../runner/engines/generic-sql/types.js';
 import { inTurn } from '../../runner/types/steps.js';
 
 /** What HANA's own checks leave of a value, and the losses that they report. */

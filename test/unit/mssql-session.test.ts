@@ -3,7 +3,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { Readable } from 'node:stream';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { MssqlSession } from '../../runner/engines/mssql/session.js';
-import { createTable } from '../../runner/engines/mssql/twin.js';
+import { createTable } from '../../runner/engines/mssql/shadow-table.js';
 import { mssqlColumn } from '../../runner/engines/mssql/types.js';
 import { bulkInsert } from '../../runner/engines/mssql/writer.js';
 import { sourceAccess } from '../support/tds/access.js';
@@ -168,12 +168,12 @@ test('a login that is given up leaves no timer to keep the process alive', async
   await once(silent, 'listening');
   onTestFinished(() => void silent.close());
   const run = new AbortController();
-  const access = await sourceAccess({
+  const endpoint = await sourceAccess({
     source: `sqlserver://u:p@127.0.0.1:${(silent.address() as AddressInfo).port}/d`,
   });
   const [started, cleared] = [vi.spyOn(globalThis, 'setTimeout'), vi.spyOn(globalThis, 'clearTimeout')];
   onTestFinished(() => void vi.restoreAllMocks());
-  await expect(MssqlSession.open(access, run)).rejects.toThrow('stopped');
+  await expect(MssqlSession.open(endpoint, run)).rejects.toThrow('stopped');
   const long = started.mock.results.filter((_, i) => started.mock.calls[i][1]! >= 15_000).map(({ value }) => value);
   expect(long).toHaveLength(2);
   await vi.waitFor(() => expect(cleared.mock.calls.flat()).toEqual(expect.arrayContaining(long)));

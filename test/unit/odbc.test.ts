@@ -2,15 +2,15 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test, vi } from 'vitest';
-import { resolveAccess } from '../../runner/engines/endpoint.js';
+import { resolveEndpoint } from '../../runner/connection/resolve.js';
 import { loginOf } from '../../runner/engines/odbc/connect.js';
 import { db2 } from '../../runner/engines/odbc/profiles/db2.js';
 import { netezza } from '../../runner/engines/odbc/profiles/netezza.js';
 import { postgres } from '../../runner/engines/odbc/profiles/postgres.js';
 import { standard } from '../../runner/engines/odbc/profiles/standard.js';
 import { teradata } from '../../runner/engines/odbc/profiles/teradata.js';
-import { withoutLengths } from '../../runner/engines/plain/reader.js';
-import { UNLISTED, columnOf, text, timestamp } from '../../runner/engines/plain/types.js';
+import { withoutLengths } from '../../runner/engines/generic-sql/reader.js';
+import { UNLISTED, columnOf, text, timestamp } from '../../runner/engines/generic-sql/types.js';
 import type { RunSettings } from '../../runner/job/common.js';
 import { chooseSplit } from '../../runner/split/choose.js';
 import { type ColumnType, integerOfBits } from '../../runner/types/column.js';
@@ -34,12 +34,12 @@ afterAll(() => rmSync(folder, { recursive: true }));
 async function login(flags: Record<string, string>) {
   const secrets: unknown[] = [];
   const job = { lockTimeout: 1, stallTimeout: 1, ...flags } as unknown as RunSettings;
-  const access = await resolveAccess(job, 'target', { add: (secret) => secret && secrets.push(secret) });
-  const profile = PROFILES.find(({ name }) => name === access.engine)!;
+  const endpoint = await resolveEndpoint(job, 'target', { add: (secret) => secret && secrets.push(secret) });
+  const profile = PROFILES.find(({ name }) => name === endpoint.engine)!;
   return {
-    access,
+    endpoint,
     secrets,
-    string: loginOf(profile, access, access.tls.mode === 'verify' ? 'ca.pem' : '').connectionString,
+    string: loginOf(profile, endpoint, endpoint.tls.mode === 'verify' ? 'ca.pem' : '').connectionString,
   };
 }
 
@@ -70,9 +70,9 @@ describe('addresses', () => {
   });
 
   test('secrets are known wherever they stand, and the shown address has none', async () => {
-    const { access, secrets } = await login({ target: 'DSN=dw;pwd = {a}};b};Token=t0ken;KeyStorePwd=k3y' });
+    const { endpoint, secrets } = await login({ target: 'DSN=dw;pwd = {a}};b};Token=t0ken;KeyStorePwd=k3y' });
     expect(secrets).toEqual(expect.arrayContaining(['a};b', 't0ken', 'k3y', 'in-the-file']));
-    expect(access.location).toBe('DSN dw');
+    expect(endpoint.location).toBe('DSN dw');
   });
 
   test.for<[Record<string, string>, RegExp]>([

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { engine } from '../../runner/engines/oracle/index.js';
 import { schemas } from '../../runner/engines/oracle/schemas.js';
-import type { ForeignKey, LinkedLoad } from '../../runner/engines/schema.js';
+import type { ForeignKey, LinkedLoad } from '../../runner/engines/api/schema.js';
 import { parseMigrateJob } from '../../runner/job/migrate.js';
 import { Log } from '../../runner/log/log.js';
 import { migrate } from '../../runner/migrate/migrate.js';

@@ -2,11 +2,11 @@ import { createRequire } from 'node:module';
 import { Socket } from 'node:net';
 import oracledb from 'oracledb';
 import { onTestFinished, vi } from 'vitest';
-import { resolveAccess } from '../../runner/engines/endpoint.js';
+import { resolveEndpoint } from '../../runner/connection/resolve.js';
 import { parseTransferJob } from '../../runner/job/transfer.js';
 import type { Log } from '../../runner/log/log.js';
 import { Redactor } from '../../runner/log/redaction.js';
-import { transfer } from '../../runner/transfer/transfer.js';
+import { transfer } from '../../runner/transfer/runs/transfer.js';
 
 /*
  * A stand-in for the part of the driver that talks to a server. Above it runs the real driver: its checks of options
@@ -221,7 +221,7 @@ export function recordingLog(): Log & { lines: string[] } {
 
 export function accessTo(url: string, flags: object = {}) {
   const job = parseTransferJob({ source: url, target: url, sourceTable: 'T', ...flags });
-  return resolveAccess(job, 'source', { add() {} });
+  return resolveEndpoint(job, 'source', { add() {} });
 }
 
 /** Runs the real transfer of the table T between two stand-ins. */
@@ -231,8 +231,8 @@ export async function transferBetween(source: StandIn, target: StandIn, flags: o
   const job = parseTransferJob({ ...urls, sourceTable: 'T', degree: '1', ...flags });
   const log = recordingLog();
   const ends = {
-    source: await resolveAccess(job, 'source', log.redactor),
-    target: await resolveAccess(job, 'target', log.redactor),
+    source: await resolveEndpoint(job, 'source', log.redactor),
+    target: await resolveEndpoint(job, 'target', log.redactor),
   };
   return { summary: await transfer(job, ends, log, new AbortController().signal), lines: log.lines };
 }

@@ -2,7 +2,7 @@ import oracledb from 'oracledb';
 import { describe, expect, test } from 'vitest';
 import { Batch } from '../../runner/batch/batch.js';
 import { plainDecimal, withoutTrailingZeros } from '../../runner/batch/decimals.js';
-import { codeOf } from '../../runner/engines/lexing.js';
+import { codeOf } from '../../runner/sql/lexing.js';
 import { insertsOf } from '../../runner/engines/oracle/binds.js';
 import { designColumns } from '../../runner/engines/oracle/design.js';
 import { engine } from '../../runner/engines/oracle/index.js';
@@ -10,7 +10,7 @@ import { fromDriver, parseInterval, toIso } from '../../runner/engines/oracle/in
 import { splitScript } from '../../runner/engines/oracle/script.js';
 import { parseTimestamp } from '../../runner/engines/oracle/timestamps.js';
 import { oracleColumn, type Server } from '../../runner/engines/oracle/types.js';
-import { type Cell, type CellParser, toBatches, toBindRows } from '../../runner/engines/text-rows.js';
+import { type Cell, type CellParser, toBatches, toBindRows } from '../../runner/codec/text-rows.js';
 import { type Column, type ColumnType, integerOfBits } from '../../runner/types/column.js';
 import { conversion } from '../../runner/types/conversion.js';
 import { inTurn } from '../../runner/types/steps.js';
@@ -26,7 +26,10 @@ function into(native: string, text: string, server = SERVER): string {
   const column = oracleColumn('C', native, server);
   const verdicts: string[] = [];
   const judge = { loss: (kind: string) => verdicts.push(kind), refuse: () => verdicts.push('refused') };
-  const vector = inTurn([conversion(TEXT, column.type, judge), ...engine.fit!(column, judge)])(textVector([text]), 1);
+  const vector = inTurn([conversion(TEXT, column.type, judge), ...engine.valueChecks!(column, judge)])(
+    textVector([text]),
+    1,
+  );
   const [[bound]] = toBindRows({ bytes: engine.encoder({ name: '' }, [column])([vector], 1), rows: 1 }, [false]);
   return [...verdicts, bound ?? 'NULL'].join(': ');
 }

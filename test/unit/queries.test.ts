@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
-import { addressOf, resolveAccess } from '../../runner/engines/endpoint.js';
+import { resolveEndpoint } from '../../runner/connection/resolve.js';
 import { loadEngine } from '../../runner/engines/registry.js';
 import { parseQueryJob } from '../../runner/job/query.js';
 import { embeddable, mayVary } from '../../runner/split/selection.js';
+import { addressOf } from '../support/proxy.js';
 
 const dialectOf = async (engine: string) => (await loadEngine(engine)).dialect;
-const access = (flags: object) => resolveAccess(parseQueryJob({ sql: 'x', ...flags }), 'target', { add() {} });
+const endpoint = (flags: object) => resolveEndpoint(parseQueryJob({ sql: 'x', ...flags }), 'target', { add() {} });
 
 test.each([
   ['mssql', 'WITH c AS (SELECT TOP 1000 * FROM t) SELECT * FROM c', true],
@@ -39,11 +40,11 @@ test.each(['SELECT TOP 1 a FROM t UNION SELECT a FROM u ORDER BY a', 'SELECT off
 
 test('Encrypt does not weaken the TLS of engines that lack that setting', async () => {
   const targetConnectString = 'Server=db.example;Encrypt=false';
-  expect((await access({ targetConnectionType: 'mysql', targetConnectString })).tls.mode).toBe('verify');
-  expect((await access({ targetConnectionType: 'msbulk', targetConnectString })).tls.mode).toBe('offered');
+  expect((await endpoint({ targetConnectionType: 'mysql', targetConnectString })).tls.mode).toBe('verify');
+  expect((await endpoint({ targetConnectionType: 'msbulk', targetConnectString })).tls.mode).toBe('offered');
 });
 
 test('a URL may name an instance, and messages then name it too', async () => {
-  const named = await access({ target: 'sqlserver://db%5Cone/shop' });
+  const named = await endpoint({ target: 'sqlserver://db%5Cone/shop' });
   expect([named.host, addressOf(named)]).toEqual(['db', 'db\\one']);
 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { Change, Image } from '../../runner/engines/changes.js';
+import type { Change, Image } from '../../runner/engines/api/changes.js';
 import { NetChanges, identityIn } from '../../runner/replicate/net-changes.js';
 import { Transaction } from '../../runner/replicate/transaction.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ByteSink } from '../../runner/batch/byte-sink.js';
-import { TAB_SEPARATED, delimitedEncoder } from '../../runner/engines/delimited.js';
+import { TAB_SEPARATED, delimitedEncoder } from '../../runner/codec/delimited.js';
 import { encoder } from '../../runner/engines/postgres/encoder.js';
 import type { Column } from '../../runner/types/column.js';
 import { fc, textVector } from './support.js';

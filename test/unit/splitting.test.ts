@@ -3,7 +3,7 @@ import { dialect as mysql } from '../../runner/engines/mysql/sql.js';
 import { engine } from '../../runner/engines/postgres/index.js';
 import { type Span, balancedCuts } from '../../runner/split/balance.js';
 import { computeDegree } from '../../runner/split/choose.js';
-import { evenCuts, rangeChunks } from '../../runner/engines/ranges.js';
+import { evenCuts, rangeChunks } from '../../runner/sql/ranges.js';
 import { embeddable } from '../../runner/split/selection.js';
 import { fc } from './support.js';
 

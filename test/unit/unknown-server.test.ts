@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import type { PlainSession } from '../../runner/engines/plain/session.js';
-import { refuseEmptyText, traitsOf } from '../../runner/engines/plain/unknown-server.js';
+import type { PlainSession } from '../../runner/engines/generic-sql/session.js';
+import { refuseEmptyText, traitsOf } from '../../runner/engines/generic-sql/unknown-server.js';
 import type { Column } from '../../runner/types/column.js';
 
 test('a server that needs FROM DUAL and takes an empty string for NULL is recognized', async () => {

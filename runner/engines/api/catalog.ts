@@ -1,25 +1,9 @@
+import type { Rows } from '../../codec/payload.js';
+import type { Connection } from '../../connection/connection.js';
+
 export interface TableName {
   schema: string;
   name: string;
-}
-
-/** The result of a catalog query, as the server's text. */
-export type Rows = (string | null)[][];
-
-/** Whole rows, encoded for the target's wire. */
-export interface Payload {
-  bytes: Uint8Array;
-  rows: number;
-}
-
-export interface Connection {
-  readonly version: string;
-  readonly database: string;
-  /** Identifies this session to others on its server, which `Target.sees`. It is a 63-bit number. */
-  readonly tag: string;
-  query(sql: string): Promise<Rows>;
-  /** Rolls back what is open. Never fails. */
-  close(): Promise<void>;
 }
 
 export interface Catalog extends Connection {
@@ -33,3 +17,6 @@ export interface Catalog extends Connection {
   /** Stored tables, without views and partitions. */
   listTables(schema: string, prefix: string): Promise<string[]>;
 }
+
+/** Runs a statement in the snapshot that will be read. */
+export type Ask = (sql: string) => Promise<Rows>;

@@ -1,11 +1,8 @@
 import type { Column, ColumnType } from '../../types/column.js';
-import type { Merging, Sifting } from '../merging.js';
-import type { Chunk } from '../ranges.js';
-import type { Rows, TableName } from './catalog.js';
+import type { Ask, TableName } from './catalog.js';
+import type { Chunk } from './chunk.js';
+import type { Merging, RowIsolation } from './merging.js';
 import type { Origins, SchemaPublication } from './origins.js';
-
-/** Runs a statement in the snapshot that will be read. */
-export type Ask = (sql: string) => Promise<Rows>;
 
 /** A FROM item. What cannot stand inside one, such as T-SQL's WITH, goes around each statement that uses it. */
 export interface FromItem {
@@ -80,7 +77,7 @@ export interface Syntax {
 export interface Dialect extends Syntax {
   physical?: PhysicalMethod;
   merging?: Merging;
-  sifting?: Sifting;
+  rowIsolation?: RowIsolation;
   origins?: Origins;
   /** Where a server can send the rows of every new table in a schema to subscribers. */
   schemaPublication?(schema: string, ask: Ask): Promise<SchemaPublication | undefined>;

@@ -1,5 +1,5 @@
 import type { Column } from '../../types/column.js';
-import type { Chunk } from '../ranges.js';
+import type { Chunk } from './chunk.js';
 
 export interface FileTable {
   columns: Column[];

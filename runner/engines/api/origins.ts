@@ -1,6 +1,5 @@
-import type { Access } from '../endpoint.js';
-import type { TableName } from './catalog.js';
-import type { Ask } from './dialect.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import type { Ask, TableName } from './catalog.js';
 
 /** Stands for transactions that cannot be recognised again later, and so might have been open at any earlier time. */
 export const UNNAMED_TRANSACTION = 'unnamed';
@@ -25,7 +24,7 @@ export interface Storage {
 /** What an engine can say about where rows come from, so that one run can build on what another has read. */
 export interface Origins {
   /** The server's own identity, which is the same under each of its host names. Undefined if it is hidden. */
-  server(ask: Ask, access: Access): Promise<string | undefined>;
+  server(ask: Ask, endpoint: Endpoint): Promise<string | undefined>;
   /** The database is a file, whose path may be relative and which no other process writes to meanwhile. */
   isLocal?: boolean;
   storage?(table: TableName, ask: Ask): Promise<Storage | undefined>;

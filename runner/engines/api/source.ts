@@ -1,7 +1,9 @@
 import type { Batch } from '../../batch/batch.js';
+import type { Payload } from '../../codec/payload.js';
+import type { Connection } from '../../connection/connection.js';
 import type { Column } from '../../types/column.js';
 import type { Judge } from '../../types/loss.js';
-import type { Catalog, Connection, Payload, TableName } from './catalog.js';
+import type { Catalog, TableName } from './catalog.js';
 import type { FileSet } from './file-set.js';
 
 export interface SourceTable {
@@ -65,5 +67,5 @@ export interface Source extends Catalog, Reader {
   /** For an engine whose queries read local files: those that the patterns in a query match. */
   filesMatchedBy?(query: string): Promise<string[]>;
   /** Where a refused statement would spoil the session: runs work in such a way that it does not. */
-  tentatively?<T>(work: () => Promise<T>): Promise<T>;
+  withSavepoint?<T>(work: () => Promise<T>): Promise<T>;
 }

@@ -1,7 +1,9 @@
+import type { Payload } from '../../codec/payload.js';
+import type { Connection } from '../../connection/connection.js';
 import type { Column } from '../../types/column.js';
-import type { Evaluator } from '../evaluating.js';
-import type { ForeignKey } from '../schema.js';
-import type { Catalog, Connection, Payload, TableName } from './catalog.js';
+import type { Catalog, TableName } from './catalog.js';
+import type { Evaluator } from './evaluator.js';
+import type { ForeignKey } from './schema.js';
 
 export interface TargetTable {
   columns: Column[];
@@ -39,7 +41,7 @@ export interface Deletion {
 export type Makeup = TableName[] | { select: string; defaultSchema?: string };
 
 /** The statements that build a table beside the target, finish it once it is loaded, and put it in its place. */
-export interface Twin {
+export interface ShadowTable {
   create: string[];
   finish: string[];
   /** They lock what `install` changes besides the table. */
@@ -112,9 +114,9 @@ export interface Target extends Catalog {
   designColumns(columns: Column[], primaryKey: string[]): Promise<Column[]>;
   chooseFormat(from: Column[], to: Column[]): WireFormat;
 
-  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin;
-  /** A twin on which everything survives, or what stands in the way of one. */
-  planSwap(table: TableName, work: TableName, columns: Column[]): Promise<Twin | string>;
+  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): ShadowTable;
+  /** A shadow table on which everything survives, or what stands in the way of one. */
+  planSwap(table: TableName, work: TableName, columns: Column[]): Promise<ShadowTable | string>;
   planStaging(table: TableName, work: TableName, columns: Column[]): Promise<string>;
 
   /**
@@ -152,9 +154,9 @@ export interface Target extends Catalog {
   /** Names the transactions that could find no rows in a table which this one has truncated and filled. */
   readersLeftEmpty?(table: TableName): Promise<string[]>;
   /** Puts a new table in place. */
-  install(twin: Twin): Promise<void>;
+  install(shadow: ShadowTable): Promise<void>;
   /** One short try, so that readers do not queue behind it. `verify` runs as late as the engine allows. */
-  trySwap(table: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<SwapOutcome>;
+  trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome>;
   /** Moves identity counters past the loaded values and the `counter`s given. Returns what it had no right to move. */
   advanceCounters(table: TableName, columns: Column[]): Promise<string[]>;
   refreshStatistics(table: TableName): Promise<void>;

@@ -1,12 +1,12 @@
+import { SessionConnection } from '../../connection/session-connection.js';
 import { Failure } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
-import type { Catalog, TableName } from '../engine.js';
-import { displayName } from '../names.js';
-import { SessionConnection } from '../session-connection.js';
+import type { Catalog, TableName } from '../api/catalog.js';
 import { literal, quote, unescaped } from './escapes.js';
-import { CODES, type ClickhouseSession } from './session.js';
+import { type ClickhouseSession, CODES } from './session.js';
 import { isTable } from './sql.js';
-import { type Limits, clickhouseColumn } from './types.js';
+import { clickhouseColumn, type Limits } from './types.js';
 
 export interface TableFacts {
   engine: string;
@@ -41,7 +41,7 @@ export class ClickhouseCatalog extends SessionConnection<ClickhouseSession> impl
   }
 
   protected get account(): string {
-    return quote(this.session.access.user ?? 'default');
+    return quote(this.session.endpoint.user ?? 'default');
   }
 
   findSchemas(name: string): Promise<string[]> {

@@ -1,6 +1,6 @@
 import { BATCH_BYTES, type Batch } from '../../batch/batch.js';
 import { ByteSink } from '../../batch/byte-sink.js';
-import { type ColumnDecoder, RowQueue } from '../row-queue.js';
+import { type ColumnDecoder, RowQueue } from '../../codec/row-queue.js';
 import { lengthAt, pastLength } from './lengths.js';
 import { type ValueReader, scalarReader } from './scalar-readers.js';
 import { type Shape, widthOf } from './shape.js';

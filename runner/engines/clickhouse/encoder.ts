@@ -1,9 +1,10 @@
 import { BATCH_BYTES } from '../../batch/batch.js';
 import { ByteSink } from '../../batch/byte-sink.js';
+import type { Encoder } from '../../codec/payload.js';
 import type { Column } from '../../types/column.js';
 import type { Judge, Step } from '../../types/loss.js';
 import { printBytes } from '../../types/text-form.js';
-import type { Encoder, WireFormat } from '../engine.js';
+import type { WireFormat } from '../api/target.js';
 import { packJson } from './from-json.js';
 import { fitScalar, scalarWriter } from './scalar-writers.js';
 import { shapeOf } from './shape.js';

@@ -1,27 +1,31 @@
+import { forHost, fromVariables } from '../../connection/client-defaults.js';
+import type { Endpoint } from '../../connection/endpoint.js';
 import { Failure } from '../../errors.js';
-import { forHost, fromVariables } from '../client-defaults.js';
-import type { Access } from '../endpoint.js';
-import type { EngineEntry } from '../registry.js';
+import type { EngineEntry } from '../api/entry.js';
 import { parameters } from './parameters.js';
 
 const PLAIN_PORT = 8123;
 const SECURE_PORT = 8443;
 
-function asksForTls({ extras: { protocol, secure } }: Access): boolean | undefined {
+function asksForTls({ extras: { protocol, secure } }: Endpoint): boolean | undefined {
   if (protocol === 'http') return false;
   return secure === 'true' ? true : undefined;
 }
 
 /** HTTP and HTTPS have a port each, so the port and the TLS mode follow from one another. */
-function complete(access: Access): Access {
-  if (access.host.startsWith('/'))
-    throw new Failure('CONFIGURATION', `ClickHouse has no sockets. Give the ${access.side}'s host and HTTP port.`);
-  const asked = asksForTls(access);
-  let { mode } = access.tls;
+function complete(endpoint: Endpoint): Endpoint {
+  if (endpoint.host.startsWith('/'))
+    throw new Failure('CONFIGURATION', `ClickHouse has no sockets. Give the ${endpoint.side}'s host and HTTP port.`);
+  const asked = asksForTls(endpoint);
+  let { mode } = endpoint.tls;
   if (asked === false) mode = 'off';
   else if (asked && (mode === 'off' || mode === 'offered')) mode = 'verify';
-  const port = access.portGiven ? access.port : mode === 'off' || mode === 'offered' ? PLAIN_PORT : SECURE_PORT;
-  return { ...access, port, tls: { ...access.tls, mode: mode === 'offered' && port === PLAIN_PORT ? 'off' : mode } };
+  const port = endpoint.portGiven ? endpoint.port : mode === 'off' || mode === 'offered' ? PLAIN_PORT : SECURE_PORT;
+  return {
+    ...endpoint,
+    port,
+    tls: { ...endpoint.tls, mode: mode === 'offered' && port === PLAIN_PORT ? 'off' : mode },
+  };
 }
 
 export const entry: EngineEntry = {

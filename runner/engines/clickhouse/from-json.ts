@@ -5,7 +5,7 @@ import { conversion } from '../../types/conversion.js';
 import { nestsDeeperThan } from '../../types/json-text.js';
 import type { Judge, Step } from '../../types/loss.js';
 import { inTurn, mapping } from '../../types/steps.js';
-import { type Branch, type Tree, parseTree } from '../json-tree.js';
+import { type Branch, type Tree, parseTree } from '../../codec/json-tree.js';
 import { writeLength } from './lengths.js';
 import { fitScalar, scalarWriter } from './scalar-writers.js';
 import type { Scalar, Shape } from './shape.js';

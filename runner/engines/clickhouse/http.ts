@@ -4,10 +4,10 @@ import type { Socket } from 'node:net';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { type ClickHouseClient, ClickHouseLogLevel, createClient } from '@clickhouse/client';
+import { addressOf, type Endpoint } from '../../connection/endpoint.js';
+import type { Link } from '../../connection/session.js';
+import { tlsOptions } from '../../connection/tls.js';
 import { shorten } from '../../errors.js';
-import { type Access, addressOf } from '../endpoint.js';
-import type { Link } from '../session.js';
-import { tlsOptions } from '../tls.js';
 
 /** Well below the three seconds after which some servers close an idle connection. */
 const IDLE_MS = 1500;
@@ -58,20 +58,20 @@ export class HttpLink implements Link {
   destroyed = false;
 
   constructor(
-    private readonly access: Access,
+    private readonly endpoint: Endpoint,
     readonly encrypted: boolean,
   ) {
     const agent = encrypted
-      ? new HttpsAgent({ keepAlive: true, ...tlsOptions(access.tls) })
+      ? new HttpsAgent({ keepAlive: true, ...tlsOptions(endpoint.tls) })
       : new HttpAgent({ keepAlive: true });
     const opener = agent as unknown as { createConnection: (...options: unknown[]) => Socket };
     const open = opener.createConnection.bind(agent);
     opener.createConnection = (...options) => this.#track(open(...options));
     this.#client = createClient({
-      url: `${encrypted ? 'https' : 'http'}://${addressOf(access)}`,
-      pathname: access.extras.path,
-      username: access.user,
-      password: access.password,
+      url: `${encrypted ? 'https' : 'http'}://${addressOf(endpoint)}`,
+      pathname: endpoint.extras.path,
+      username: endpoint.user,
+      password: endpoint.password,
       application: 'rowferry',
       http_agent: agent,
       // The session tells a slow statement from a dead peer.
@@ -113,7 +113,7 @@ export class HttpLink implements Link {
   }
 
   async send({ sql, id, parameters, data }: Request): Promise<Reply> {
-    const { database } = this.access;
+    const { database } = this.endpoint;
     const reply = await this.#client.exec({
       // With rows, the client would put the statement into the URL, which a wide table's would overflow.
       ...(data ? { query: '', values: Readable.from([Buffer.from(`${sql}\n`), ...data]) } : { query: sql }),

@@ -1,4 +1,4 @@
-import type { Engine } from '../engine.js';
+import type { Engine } from '../api/engine.js';
 import { encoder, fit } from './encoder.js';
 import { ClickhouseReadBack } from './read-back.js';
 import { ClickhouseScriptRunner } from './script.js';
@@ -10,9 +10,10 @@ import { ClickhouseTarget } from './target.js';
 export const engine: Engine = {
   dialect,
   encoder,
-  fit,
-  openSource: async (access, run) => new ClickhouseSource(await ClickhouseSession.open(access, run, 'read')),
-  openTarget: async (access, run) => new ClickhouseTarget(await ClickhouseSession.open(access, run, 'write')),
-  openReadBack: async (access, run) => new ClickhouseReadBack(await ClickhouseSession.open(access, run, 'read')),
-  openScript: async (access, run) => new ClickhouseScriptRunner(await ClickhouseSession.open(access, run, 'script')),
+  valueChecks: fit,
+  openSource: async (endpoint, run) => new ClickhouseSource(await ClickhouseSession.open(endpoint, run, 'read')),
+  openTarget: async (endpoint, run) => new ClickhouseTarget(await ClickhouseSession.open(endpoint, run, 'write')),
+  openReadBack: async (endpoint, run) => new ClickhouseReadBack(await ClickhouseSession.open(endpoint, run, 'read')),
+  openScript: async (endpoint, run) =>
+    new ClickhouseScriptRunner(await ClickhouseSession.open(endpoint, run, 'script')),
 };

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ServerRefusal } from '../../errors.js';
-import type { TableName } from '../engine.js';
+import type { TableName } from '../api/catalog.js';
 import { literal } from './escapes.js';
-import { CODES, type ClickhouseSession } from './session.js';
+import { type ClickhouseSession, CODES } from './session.js';
 import { dialect, qualified } from './sql.js';
 
 /*
@@ -29,7 +29,7 @@ export class Claims {
   /** The claim goes into the first schema where the account may make tables. With none, it has no work tables to guard. */
   async take(key: string, wait: boolean, schemas: string[]): Promise<boolean> {
     if (this.#held.has(key)) return true;
-    const deadline = performance.now() + (wait ? this.session.access.lockMs : 0);
+    const deadline = performance.now() + (wait ? this.session.endpoint.lockMs : 0);
     for (;;) {
       if (!(await this.#contested(key, schemas))) {
         const claim = await this.#make(key, schemas);

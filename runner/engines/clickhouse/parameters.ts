@@ -1,4 +1,4 @@
-import { type Rule, SERVER_RULES, TRUSTS, harmless, keeps, switches } from '../parameters.js';
+import { type Rule, SERVER_RULES, TRUSTS, harmless, keeps, switches } from '../../connection/parameters.js';
 
 const PLAIN = { tlsSwitch: 'off', extras: { protocol: 'http' } };
 const SECURE = { extras: { protocol: 'https', secure: 'true' } };

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, isRefusal } from '../../errors.js';
-import type { Script, ScriptResult, ScriptRunner } from '../engine.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
 import { ClickhouseCatalog } from './catalog.js';
 import { parseTabSeparated } from './escapes.js';
 import type { Reply } from './http.js';

@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
+import type { Rows } from '../../codec/payload.js';
+import { connect, type Connector } from '../../connection/connect.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { type Result, Session } from '../../connection/session.js';
 import { ServerRefusal } from '../../errors.js';
-import { type Connector, connect } from '../connect.js';
-import type { Access } from '../endpoint.js';
-import type { Rows } from '../engine.js';
-import { type Result, Session } from '../session.js';
 import { literal, parseTabSeparated } from './escapes.js';
 import { HttpLink, type Parameters, type Reply, type Request, ServerError, StatusError } from './http.js';
-import { type Role, chooseSettings, settingsQuery } from './settings.js';
+import { chooseSettings, type Role, settingsQuery } from './settings.js';
 
 export const CODES = {
   login: ['192', '193', '194', '195', '516'],
@@ -56,8 +56,8 @@ async function greet(link: HttpLink, role: Role): Promise<Greeting> {
 }
 
 const connectorFor = (role: Role): Connector<Greeting> => ({
-  attempt(access, encrypted) {
-    const link = new HttpLink(access, encrypted);
+  attempt(endpoint, encrypted) {
+    const link = new HttpLink(endpoint, encrypted);
     return { connected: greet(link, role), cancel: () => link.destroy() };
   },
   classify(error) {
@@ -87,19 +87,19 @@ export class ClickhouseSession extends Session {
   #publishing = false;
 
   private constructor(
-    access: Access,
+    endpoint: Endpoint,
     run: AbortController,
     private readonly link: HttpLink,
     helper: boolean,
   ) {
-    super(access, run, link, helper);
+    super(endpoint, run, link, helper);
   }
 
-  static async open(access: Access, run: AbortController, role: Role): Promise<ClickhouseSession> {
-    const { link, facts, settings } = await connect(connectorFor(role), access, run.signal);
+  static async open(endpoint: Endpoint, run: AbortController, role: Role): Promise<ClickhouseSession> {
+    const { link, facts, settings } = await connect(connectorFor(role), endpoint, run.signal);
     try {
-      const chosen = chooseSettings(role, settings, access);
-      const session = new ClickhouseSession(access, run, link, false);
+      const chosen = chooseSettings(role, settings, endpoint);
+      const session = new ClickhouseSession(endpoint, run, link, false);
       [session.version, session.database, session.timeZone] = facts;
       session.serverId = String(createHash('sha256').update(facts.slice(3).join()).digest().readBigUInt64BE() >> 1n);
       session.#settings = chosen;
@@ -177,7 +177,7 @@ export class ClickhouseSession extends Session {
   }
 
   protected openHelper(run: AbortController): Promise<Session> {
-    const helper = new ClickhouseSession(this.access, run, new HttpLink(this.access, this.link.encrypted), true);
+    const helper = new ClickhouseSession(this.endpoint, run, new HttpLink(this.endpoint, this.link.encrypted), true);
     if (this.link.destroyed) helper.farewell = this.farewell;
     return Promise.resolve(helper);
   }

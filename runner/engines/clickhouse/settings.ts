@@ -1,5 +1,5 @@
+import type { Endpoint } from '../../connection/endpoint.js';
 import { Failure } from '../../errors.js';
-import type { Access } from '../endpoint.js';
 import { literal } from './escapes.js';
 import type { Parameters } from './http.js';
 
@@ -54,7 +54,7 @@ export function settingsQuery(role: Role): string {
 }
 
 /** The settings to send with each request: those that this server has, and that this account may change. */
-export function chooseSettings(role: Role, present: Record<string, string | null>[], { side }: Access): Parameters {
+export function chooseSettings(role: Role, present: Record<string, string | null>[], { side }: Endpoint): Parameters {
   const wanted = { ...VITAL, ...WANTED[role] };
   const frozen = present.some(({ name, value }) => name === 'readonly' && value === '1');
   const chosen: Parameters = {};

@@ -1,7 +1,8 @@
 import type { Batch } from '../../batch/batch.js';
+import { hasHiddenColumns } from '../../sql/hidden-columns.js';
 import type { Column } from '../../types/column.js';
-import type { Source, SourceTable, TableName } from '../engine.js';
-import { hasHiddenColumns } from '../hidden-columns.js';
+import type { TableName } from '../api/catalog.js';
+import type { Source, SourceTable } from '../api/source.js';
 import { ClickhouseCatalog } from './catalog.js';
 import { quote, unescaped } from './escapes.js';
 import { describe, readRows } from './reader.js';

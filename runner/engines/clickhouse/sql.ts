@@ -1,6 +1,7 @@
+import { namesQuotedBy } from '../../sql/quoting.js';
 import type { ColumnType, DecimalType } from '../../types/column.js';
-import type { Dialect, TableName } from '../engine.js';
-import { namesQuotedBy } from '../quoting.js';
+import type { TableName } from '../api/catalog.js';
+import type { Dialect } from '../api/dialect.js';
 import { literal, quote } from './escapes.js';
 import { shapeOf } from './shape.js';
 import { requireSupported } from './types.js';

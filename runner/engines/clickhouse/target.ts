@@ -1,33 +1,33 @@
+import type { Payload } from '../../codec/payload.js';
 import { Failure, ServerRefusal } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
+import type { TableName } from '../api/catalog.js';
 import type {
   Destination,
   Handover,
   Hazards,
   Makeup,
-  Payload,
   Right,
+  ShadowTable,
   SwapOutcome,
-  TableName,
   Target,
   TargetTable,
-  Twin,
   WireFormat,
-} from '../engine.js';
-import { displayName } from '../names.js';
+} from '../api/target.js';
 import { ClickhouseCatalog, type TableFacts } from './catalog.js';
 import { designColumns } from './design.js';
 import { literal, quote } from './escapes.js';
 import { type Abilities, askAbilities } from './limits.js';
 import { Claims } from './locks.js';
 import { CODES } from './session.js';
+import * as work from './shadow-table.js';
 import { isTable, partitionsOf, qualified } from './sql.js';
-import * as work from './twin.js';
 import { requireSupported } from './types.js';
 import { insertRows } from './writer.js';
 
 /** `install` is empty where the partitions are replaced, since they are not known before the load. */
-interface Replacement extends Twin {
+interface Replacement extends ShadowTable {
   /** The table that holds the new rows as the target is to hold them. */
   ready: TableName;
   /** So that a change to the target during the load is a change to the plan. */
@@ -113,8 +113,8 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
     return { name: 'RowBinary' };
   }
 
-  planNewTable(table: TableName, twin: TableName, columns: Column[], primaryKey: string[]): Twin {
-    return work.planNewTable(table, twin, columns, primaryKey);
+  planNewTable(table: TableName, shadow: TableName, columns: Column[], primaryKey: string[]): ShadowTable {
+    return work.planNewTable(table, shadow, columns, primaryKey);
   }
 
   /** EXCHANGE would part a table from its replicas, and may from its dependents. Its detached parts would be dropped. */
@@ -133,7 +133,7 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
     return detached ? detached.length === 0 : facts.partitioned;
   }
 
-  async planSwap(table: TableName, twin: TableName, columns: Column[]): Promise<Replacement | string> {
+  async planSwap(table: TableName, shadow: TableName, columns: Column[]): Promise<Replacement | string> {
     const facts = await this.tableFacts(table);
     if (!work.ownsRows(facts)) return elsewhere(facts);
     const exchanges = await this.#canExchange(table, facts);
@@ -141,11 +141,11 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
       return `it cannot be exchanged, and its engine, ${facts.engine}, has no partitions`;
     // An engine that merges or drops rows gets them only after they have been counted.
     const counted = work.keepsEveryRow(facts);
-    const ready = counted ? twin : { ...twin, name: `${twin.name}_old` };
+    const ready = counted ? shadow : { ...shadow, name: `${shadow.name}_old` };
     const likeness = work.likeness(table, facts, ready);
     return {
-      create: [counted ? likeness : work.staging(table, facts, twin, columns)],
-      finish: counted ? [] : [likeness, work.copy(twin, ready, columns)],
+      create: [counted ? likeness : work.staging(table, facts, shadow, columns)],
+      finish: counted ? [] : [likeness, work.copy(shadow, ready, columns)],
       install: exchanges ? [`EXCHANGE TABLES ${qualified(ready)} AND ${qualified(table)}`] : [],
       ready,
       definition: facts.definition,
@@ -251,14 +251,14 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
     return rows;
   }
 
-  install({ install: [statement] }: Twin): Promise<void> {
+  install({ install: [statement] }: ShadowTable): Promise<void> {
     return this.#publish(statement, true);
   }
 
-  async trySwap(table: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<SwapOutcome> {
+  async trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
     if (!(await verify())) return 'changed';
-    if (twin.install.length > 0) return this.install(twin).then(() => 'done');
-    const { ready } = twin as Replacement;
+    if (shadow.install.length > 0) return this.install(shadow).then(() => 'done');
+    const { ready } = shadow as Replacement;
     const fresh = await this.session.values(partitionsOf(ready));
     const stale = (await this.session.values(partitionsOf(table))).filter((id) => !fresh.includes(id));
     await this.#alter(table, [

@@ -1,7 +1,7 @@
 import { toDays } from '../../batch/calendar.js';
 import { Failure, quoted } from '../../errors.js';
 import type { Calendar, Column, ColumnType } from '../../types/column.js';
-import { anyInteger } from '../number-types.js';
+import { anyInteger } from '../../codec/number-types.js';
 import { type Scalar, labelsOf, shapeOf, unsupportedIn } from './shape.js';
 
 /** ClickHouse has only instants, and one type for text and bytes. These comments on a column say what its type cannot. */

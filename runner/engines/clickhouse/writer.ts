@@ -1,5 +1,6 @@
 import { buffer } from 'node:stream/consumers';
-import type { Destination, Payload } from '../engine.js';
+import type { Payload } from '../../codec/payload.js';
+import type { Destination } from '../api/target.js';
 import { type ClickhouseSession, WHOLE_RESULT } from './session.js';
 import { columnList, qualified } from './sql.js';
 

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, linkSync, renameSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, messageOf } from '../../errors.js';
-import type { Use } from '../engine.js';
+import type { Use } from '../api/engine.js';
 import type { Instance } from './instance.js';
 import { literal, quote } from './sql.js';
 import { patienceFor } from './turns.js';
@@ -29,13 +29,13 @@ export async function createFile(instance: Instance, path: string): Promise<void
 }
 
 /** With a schema of the file's own name, DuckDB finds `schema.table` ambiguous. A script may spell out both. */
-async function attachOnce(instance: Instance, path: string, { access, intent }: Use): Promise<string> {
+async function attachOnce(instance: Instance, path: string, { endpoint, intent }: Use): Promise<string> {
   const attach = (alias: string): string =>
     `ATTACH ${literal(path)} ${alias} (TYPE duckdb, ${intent === 'read' ? 'READ_ONLY' : 'READ_WRITE'})`;
   const [[name, clashes]] = await instance.query(`${attach('')};
     SELECT database_name, bool_or(lower(schema_name) = lower(database_name)) FROM duckdb_schemas()
     WHERE database_name NOT IN ('memory', 'system', 'temp') GROUP BY ALL`);
-  if (clashes === 'false' || access.runsScripts) return name!;
+  if (clashes === 'false' || endpoint.runsScripts) return name!;
   await instance.query(`DETACH ${quote(name!)}; ${attach(`AS ${quote(`${name}_db`)}`)}`);
   return `${name}_db`;
 }
@@ -48,7 +48,7 @@ export async function attachFile(
   signal: AbortSignal,
   say: (message: string) => void,
 ): Promise<void> {
-  const { side, location, lockMs } = use.access;
+  const { side, location, lockMs } = use.endpoint;
   const mayWait = patienceFor(path, lockMs);
   for (let tries = 0; ; tries++) {
     signal.throwIfAborted();

@@ -1,8 +1,8 @@
 import duckdb from '@duckdb/node-bindings';
+import { SessionConnection } from '../../connection/session-connection.js';
 import { Failure } from '../../errors.js';
 import { type Column, isWholeNumber } from '../../types/column.js';
-import type { Catalog, TableName } from '../engine.js';
-import { SessionConnection } from '../session-connection.js';
+import type { Catalog, TableName } from '../api/catalog.js';
 import { refuseRaggedCsv } from './csv-calls.js';
 import { readShape, statementColumns } from './logical-types.js';
 import type { DuckdbSession } from './session.js';

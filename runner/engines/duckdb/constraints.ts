@@ -1,10 +1,11 @@
 import { Failure, ServerRefusal } from '../../errors.js';
-import type { TableName, Target } from '../engine.js';
-import { parentsFirst, refersToItself, withDescendants } from '../key-order.js';
-import { orphanFailure, orphansOf } from '../linked.js';
-import { isSameTable } from '../names.js';
-import { type Ddl, type ForeignKey, REMAKING, ddl, none } from '../schema.js';
-import { foreignKeyClause, undeferred, withActions } from '../standard-ddl.js';
+import { parentsFirst, refersToItself, withDescendants } from '../../sql/key-order.js';
+import { orphanFailure, orphansOf } from '../../sql/linked.js';
+import { isSameTable } from '../../sql/names.js';
+import { foreignKeyClause, undeferred, withActions } from '../../sql/standard-ddl.js';
+import type { TableName } from '../api/catalog.js';
+import { ddl, type Ddl, type ForeignKey, none, REMAKING } from '../api/schema.js';
+import type { Target } from '../api/target.js';
 import { about } from './catalog.js';
 import { foreignKeys } from './describe.js';
 import { inGenerations } from './generations.js';

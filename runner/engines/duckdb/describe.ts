@@ -1,7 +1,7 @@
-import type { Catalog, TableName } from '../engine.js';
-import { isSameTable } from '../names.js';
-import { type ForeignKey, type Index, type SchemaFacts, type TableSchema, bareTable } from '../schema.js';
-import { HERE, NEXT_VALUE, isSequenceNamed } from './catalog.js';
+import { isSameTable } from '../../sql/names.js';
+import type { Catalog, TableName } from '../api/catalog.js';
+import { bareTable, type ForeignKey, type Index, type SchemaFacts, type TableSchema } from '../api/schema.js';
+import { HERE, isSequenceNamed, NEXT_VALUE } from './catalog.js';
 import { literal } from './sql.js';
 
 const NAME = String.raw`(?:"[^"]*")+|[^\s"().]+`;

@@ -1,11 +1,12 @@
 import { ByteSink } from '../../batch/byte-sink.js';
+import type { Encoder } from '../../codec/payload.js';
 import type { Column } from '../../types/column.js';
 import type { Judge, Step } from '../../types/loss.js';
-import type { Encoder, WireFormat } from '../engine.js';
-import { fitPlain } from './fit.js';
+import type { WireFormat } from '../api/target.js';
 import { writeCount, writePlain } from './layout.js';
 import { writeNested } from './nested-in.js';
 import { CHUNK_ROWS, shapeOf } from './shape.js';
+import { fitPlain } from './value-checks.js';
 
 /** `fit` has put the same values before the real judge. */
 const ALREADY_JUDGED: Judge = { loss() {}, refuse() {} };

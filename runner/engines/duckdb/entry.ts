@@ -1,11 +1,11 @@
 import { isAbsolute } from 'node:path';
+import { parseConnectionString, parseQuery, type Settings } from '../../connection/connection-string.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { holdingPairs, keeps, readOnlyIf, readParameters, type Rule, sets } from '../../connection/parameters.js';
 import { Failure } from '../../errors.js';
 import { FILES_LOST } from '../../job/client-environment.js';
-import type { ConnectionSettings, Side } from '../../job/common.js';
-import { type Settings, parseConnectionString, parseQuery } from '../connection-string.js';
-import type { Access } from '../endpoint.js';
-import { type Rule, holdingPairs, keeps, readOnlyIf, readParameters, sets } from '../parameters.js';
-import type { EngineEntry } from '../registry.js';
+import type { ConnectionFlags, Side } from '../../job/common.js';
+import type { EngineEntry } from '../api/entry.js';
 
 export const IN_MEMORY = ':memory:';
 
@@ -31,7 +31,7 @@ function readPath(text: string, side: Side): Settings {
   return { location, ...readParameters(parseQuery(query), parameters, side, `The ${side}'s address`) };
 }
 
-function claim(flags: ConnectionSettings, side: Side): Settings | undefined {
+function claim(flags: ConnectionFlags, side: Side): Settings | undefined {
   const { '': url, ConnectString, ConnectionType, Server } = flags;
   const string = url || ConnectString;
   const path = string === IN_MEMORY ? string : URL_FORM.exec(string ?? '')?.[1];
@@ -45,11 +45,11 @@ function claim(flags: ConnectionSettings, side: Side): Settings | undefined {
   return located(type, { location: Server, ...readParameters(address.parameters, parameters, side, flag) });
 }
 
-function requireLastingFile(access: Access): Access {
-  const { side, location = IN_MEMORY } = access;
+function requireLastingFile(endpoint: Endpoint): Endpoint {
+  const { side, location = IN_MEMORY } = endpoint;
   const lost = process.env[FILES_LOST];
   if (side === 'source' || location === IN_MEMORY || !lost || (lost === 'relative' && isAbsolute(location)))
-    return access;
+    return endpoint;
   throw new Failure(
     'CONFIGURATION',
     'The target is a DuckDB file that would be lost when the task ends, as its path was not known when the flow was ' +

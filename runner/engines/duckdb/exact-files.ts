@@ -1,7 +1,7 @@
+import type { Rows } from '../../codec/payload.js';
 import { ServerRefusal } from '../../errors.js';
+import { inexactColumns } from '../../sql/parquet-exactness.js';
 import type { Column } from '../../types/column.js';
-import type { Rows } from '../engine.js';
-import { inexactColumns } from '../parquet-exactness.js';
 import { argumentsOf, callsIn, replacePaths } from './file-calls.js';
 import { refuseJoinedRows } from './joined-rows.js';
 import { exactJson } from './json-calls.js';

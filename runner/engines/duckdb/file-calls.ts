@@ -1,5 +1,5 @@
-import type { Syntax } from '../engine.js';
-import { codeOf, outerCodeOf } from '../lexing.js';
+import { codeOf, outerCodeOf } from '../../sql/lexing.js';
+import type { Syntax } from '../api/dialect.js';
 
 /* Finds the places where a query reads files: calls such as `read_csv(...)`, and paths that stand for a table. */
 

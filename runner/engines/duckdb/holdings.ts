@@ -1,7 +1,7 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Failure, messageOf } from '../../errors.js';
-import type { Use } from '../engine.js';
+import type { Use } from '../api/engine.js';
 import { attachFile, createFile } from './attach.js';
 import { IN_MEMORY } from './entry.js';
 import { registerFeed } from './feed.js';
@@ -31,12 +31,12 @@ type Say = (message: string) => void;
 const STRENGTH = { read: 0, write: 1, create: 2 };
 const holdings = new Set<Holding>();
 
-function cannotOpen({ access: { side, location } }: Use, cause: string): Failure {
+function cannotOpen({ endpoint: { side, location } }: Use, cause: string): Failure {
   return new Failure('CONNECTION_FAILED', `Cannot open the ${side} ${location}: ${cause}`);
 }
 
 function pathOf(use: Use): string {
-  const path = resolve(use.access.location!);
+  const path = resolve(use.endpoint.location!);
   if (existsSync(path)) return realpathSync(path);
   if (existsSync(dirname(path))) return join(realpathSync(dirname(path)), basename(path));
   throw cannotOpen(use, 'its folder does not exist. Check the path.');
@@ -48,16 +48,16 @@ function isSameFile(a: string, b: string): boolean {
 }
 
 function requireFile(use: Use, path: string): void {
-  const { access, intent } = use;
-  if (existsSync(path) || intent === 'create' || (access.side === 'target' && intent === 'read')) return;
-  const advice = access.side === 'target' ? ', or use --loadmode Create' : '';
+  const { endpoint, intent } = use;
+  if (existsSync(path) || intent === 'create' || (endpoint.side === 'target' && intent === 'read')) return;
+  const advice = endpoint.side === 'target' ? ', or use --loadmode Create' : '';
   throw cannotOpen(use, `there is no such file. Check the path${advice}.`);
 }
 
 async function open(use: Use, path: string, signal: AbortSignal, say: Say): Promise<Share> {
   const writes = use.intent !== 'read';
   // Readers side by side would share the names of their spilled blocks, and may have no right to the folder.
-  const instance = await Instance.start(use.access, writes ? `${path}.tmp` : undefined);
+  const instance = await Instance.start(use.endpoint, writes ? `${path}.tmp` : undefined);
   try {
     if (writes) registerFeed(instance.connection);
     if (writes && !existsSync(path)) await createFile(instance, path);
@@ -111,7 +111,9 @@ export async function shareFile(use: Use, signal: AbortSignal, say: Say = () => 
 
 /** Takes files in the order of their paths, so that two runs in opposite directions cannot each wait for the other. */
 export async function reserve(uses: Use[], signal: AbortSignal, say: Say): Promise<{ close(): Promise<void> }> {
-  const wanted = uses.filter(({ access }) => access.location !== IN_MEMORY).map((use) => ({ use, path: pathOf(use) }));
+  const wanted = uses
+    .filter(({ endpoint }) => endpoint.location !== IN_MEMORY)
+    .map((use) => ({ use, path: pathOf(use) }));
   for (const { use, path } of wanted) requireFile(use, path);
   const files = wanted
     .sort((a, b) => STRENGTH[b.use.intent] - STRENGTH[a.use.intent])

@@ -1,6 +1,6 @@
-import type { Engine } from '../engine.js';
+import type { Engine } from '../api/engine.js';
 import { encoder, fit } from './encoder.js';
-import { merging, sifting } from './merging.js';
+import { merging, rowIsolation } from './merging.js';
 import { origins } from './origins.js';
 import { dialect } from './sql.js';
 
@@ -8,11 +8,11 @@ import { dialect } from './sql.js';
 const driven = (): Promise<typeof import('./open.js')> => import('./open.js');
 
 export const engine: Engine = {
-  dialect: { ...dialect, merging, sifting, origins },
+  dialect: { ...dialect, merging, rowIsolation, origins },
   encoder,
-  fit,
+  valueChecks: fit,
   schemas: async () => (await import('./schemas.js')).schemas,
-  reserve: async (...args) => (await driven()).reserve(...args),
+  lockFiles: async (...args) => (await driven()).reserve(...args),
   openSource: async (...args) => (await driven()).openSource(...args),
   openTarget: async (...args) => (await driven()).openTarget(...args),
   openReadBack: async (...args) => (await driven()).openReadBack(...args),

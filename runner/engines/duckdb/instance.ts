@@ -3,9 +3,9 @@ import { availableParallelism, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import duckdb from '@duckdb/node-bindings';
 import pLimit from 'p-limit';
+import type { Rows } from '../../codec/payload.js';
+import type { Endpoint } from '../../connection/endpoint.js';
 import { Failure, messageOf } from '../../errors.js';
-import type { Access } from '../endpoint.js';
-import type { Rows } from '../engine.js';
 import { Locks } from './locks.js';
 import { runWhole } from './results.js';
 
@@ -37,7 +37,7 @@ export class Instance {
   ) {}
 
   /** Without `spillTo`, what does not fit in memory goes to a private folder. */
-  static async start({ extras, side }: Access, spillTo?: string): Promise<Instance> {
+  static async start({ extras, side }: Endpoint, spillTo?: string): Promise<Instance> {
     const ownFolder = spillTo || extras.tempdirectory ? undefined : await mkdtemp(join(tmpdir(), 'rowferry-duckdb-'));
     const settings: Record<string, string | undefined> = {
       autoinstall_known_extensions: 'false',

@@ -1,5 +1,5 @@
 import { Failure, quoted } from '../../errors.js';
-import { mayBeSeveralRows } from '../csv-quotes.js';
+import { mayBeSeveralRows } from '../../codec/csv-quotes.js';
 import type { Asker, FileCall } from './exact-files.js';
 import { literal, quote } from './sql.js';
 

@@ -1,5 +1,5 @@
 import type { Column } from '../../types/column.js';
-import { pointerTo, withNumbersQuoted } from '../json-numbers.js';
+import { pointerTo, withNumbersQuoted } from '../../sql/json-numbers.js';
 import type { Asker, FileCall } from './exact-files.js';
 import { type Shape, shapeOf } from './shape.js';
 import { dialect, literal, quote } from './sql.js';

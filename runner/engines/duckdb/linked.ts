@@ -1,7 +1,7 @@
-import type { Target } from '../engine.js';
-import { withDescendants } from '../key-order.js';
-import { isSameTable } from '../names.js';
-import type { ForeignKey, LinkedLoad, LinkedLoads } from '../schema.js';
+import { withDescendants } from '../../sql/key-order.js';
+import { isSameTable } from '../../sql/names.js';
+import type { ForeignKey, LinkedLoad, LinkedLoads } from '../api/schema.js';
+import type { Target } from '../api/target.js';
 import { foreignKeys } from './describe.js';
 import { insertFrom, remake } from './remake.js';
 import { qualified } from './sql.js';

@@ -1,5 +1,6 @@
+import { assignments, NEW, OLD } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
-import { type Merging, NEW, OLD, type Sifting, assignments } from '../merging.js';
+import type { Merging, RowIsolation } from '../api/merging.js';
 import { qualified, quote } from './sql.js';
 
 const exact = (expression: string): string => `encode(CAST(${expression} AS VARCHAR))`;
@@ -20,7 +21,7 @@ export const merging: Merging = {
     `sha256(concat_ws(',', ${columns.map(({ name }) => `coalesce(sha256(CAST(${quote(name)} AS VARCHAR)), '')`).join(', ')}))`,
 };
 
-export const sifting: Sifting = {
+export const rowIsolation: RowIsolation = {
   rowFaults: /^(Constraint|Conversion|Out of Range)$/,
   numbering: () => [],
   rowNumber: 'rowid',

@@ -1,6 +1,7 @@
-import type { ReadBack } from '../engine.js';
-import { type Evaluator, valuesTable } from '../evaluating.js';
-import { SessionConnection } from '../session-connection.js';
+import { SessionConnection } from '../../connection/session-connection.js';
+import { valuesTable } from '../../sql/evaluating.js';
+import type { Evaluator } from '../api/evaluator.js';
+import type { ReadBack } from '../api/target.js';
 import type { DuckdbSession } from './session.js';
 import { literal, quote } from './sql.js';
 

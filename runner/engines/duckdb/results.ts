@@ -1,6 +1,6 @@
 import duckdb from '@duckdb/node-bindings';
 import { Batch } from '../../batch/batch.js';
-import type { Rows } from '../engine.js';
+import type { Rows } from '../../codec/payload.js';
 import { decodeChunk, textRows } from './decoder.js';
 import { resultShapes } from './logical-types.js';
 

@@ -1,21 +1,22 @@
+import { COMMON_READS, standardCalls } from '../../sql/expressions/spelling.js';
+import { keyColumns, sequenceOptions, standardDdl, undeferred, wholeIndex } from '../../sql/standard-ddl.js';
 import { isWholeNumber } from '../../types/column.js';
-import { COMMON_READS, type Spelling, standardCalls } from '../expressions/spelling.js';
+import type { Spelling } from '../api/expressions.js';
 import {
+  ddl,
   type Ddl,
   type DdlWriter,
+  lacking,
+  none,
   type Schemas,
   type TableDesign,
   type UniqueKey,
-  ddl,
-  lacking,
-  none,
-} from '../schema.js';
-import { keyColumns, sequenceOptions, standardDdl, undeferred, wholeIndex } from '../standard-ddl.js';
+} from '../api/schema.js';
 import { addForeignKey, constraint, remakeWith, remakeWithKeys } from './constraints.js';
 import { describe, foreignKeys, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
+import { counterOf, planNewTable } from './shadow-table.js';
 import { dialect, literal, qualified } from './sql.js';
-import { counterOf, planNewTable } from './twin.js';
 
 /** DuckDB sets no limit, and no other engine's names come near this one. */
 const NAME_CHARACTERS = 1024;

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import duckdb from '@duckdb/node-bindings';
-import { Failure, ServerRefusal, messageOf, shorten } from '../../errors.js';
-import type { Access } from '../endpoint.js';
-import type { Rows, Use } from '../engine.js';
+import type { Rows } from '../../codec/payload.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { Failure, messageOf, ServerRefusal, shorten } from '../../errors.js';
+import type { Use } from '../api/engine.js';
 import { IN_MEMORY } from './entry.js';
 import { type Share, shareFile } from './holdings.js';
 import { Instance } from './instance.js';
@@ -17,7 +18,7 @@ export class DuckdbRefusal extends ServerRefusal {
   /** `said` is the whole of DuckDB's message. */
   constructor(
     readonly said: string,
-    { side }: Access,
+    { side }: Endpoint,
   ) {
     const code = /^([\w ]+) Error:/.exec(said)?.[1] ?? '';
     const gist = said.split(/\n+(?:LINE \d+:|Possible solutions)|\n+Please try installing|\n+Stack Trace/)[0];
@@ -50,7 +51,7 @@ export class DuckdbSession {
   #changes: string[] = [];
 
   private constructor(
-    readonly access: Access,
+    readonly endpoint: Endpoint,
     private readonly signal: AbortSignal,
     private readonly share: Share,
     readonly connection: duckdb.Connection,
@@ -61,20 +62,20 @@ export class DuckdbSession {
     if (signal.aborted) this.#onAbort();
   }
 
-  static async open(access: Access, run: AbortController, intent: Use['intent']): Promise<DuckdbSession> {
-    if (access.location === IN_MEMORY) return this.inMemory(access, run);
-    return this.#on(await shareFile({ access, intent }, run.signal), access, run, []);
+  static async open(endpoint: Endpoint, run: AbortController, intent: Use['intent']): Promise<DuckdbSession> {
+    if (endpoint.location === IN_MEMORY) return this.inMemory(endpoint, run);
+    return this.#on(await shareFile({ endpoint, intent }, run.signal), endpoint, run, []);
   }
 
   /** On an instance of its own, so on any thread. The statements run first, and may make views and macros. */
-  static async inMemory(access: Access, run: AbortController, setUp: string[] = []): Promise<DuckdbSession> {
-    const instance = await Instance.start(access);
-    return this.#on({ instance, close: () => instance.close() }, access, run, setUp);
+  static async inMemory(endpoint: Endpoint, run: AbortController, setUp: string[] = []): Promise<DuckdbSession> {
+    const instance = await Instance.start(endpoint);
+    return this.#on({ instance, close: () => instance.close() }, endpoint, run, setUp);
   }
 
-  static async #on(share: Share, access: Access, run: AbortController, setUp: string[]): Promise<DuckdbSession> {
+  static async #on(share: Share, endpoint: Endpoint, run: AbortController, setUp: string[]): Promise<DuckdbSession> {
     const { database, catalog = 'memory' } = share.instance;
-    const session = new DuckdbSession(access, run.signal, share, await duckdb.connect(database));
+    const session = new DuckdbSession(endpoint, run.signal, share, await duckdb.connect(database));
     try {
       // DuckDB would take the last two from the machine.
       await session.run(`USE ${quote(catalog)}.main; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'`);
@@ -104,7 +105,7 @@ export class DuckdbSession {
       return await call;
     } catch (error) {
       if (this.#ended && !this.#committing) throw this.#ended;
-      throw error instanceof Failure ? error : new DuckdbRefusal(messageOf(error), this.access);
+      throw error instanceof Failure ? error : new DuckdbRefusal(messageOf(error), this.endpoint);
     } finally {
       this.#calls.delete(call);
     }

@@ -1,8 +1,10 @@
 import type { Batch } from '../../batch/batch.js';
+import type { Rows } from '../../codec/payload.js';
 import { Failure, quoted } from '../../errors.js';
 import type { Column } from '../../types/column.js';
-import type { Rows, Source, SourceTable, TableName } from '../engine.js';
-import { DuckdbCatalog, about } from './catalog.js';
+import type { TableName } from '../api/catalog.js';
+import type { Source, SourceTable } from '../api/source.js';
+import { about, DuckdbCatalog } from './catalog.js';
 import { decodeChunk } from './decoder.js';
 import { ExactFiles } from './exact-files.js';
 import { resultShapes } from './logical-types.js';
@@ -29,7 +31,7 @@ export class DuckdbSource extends DuckdbCatalog implements Source {
 
   /** A session that parses for an import has had its files looked at already. */
   async #exact(sql: string): Promise<string> {
-    return this.session.access.extras.importing ? sql : this.#exactFiles.rewrite(sql);
+    return this.session.endpoint.extras.importing ? sql : this.#exactFiles.rewrite(sql);
   }
 
   get needsMainThread(): boolean {

@@ -1,8 +1,8 @@
 import { Failure, quoted } from '../../errors.js';
+import { codeOf, outerCodeOf } from '../../sql/lexing.js';
+import { namesQuotedBy, quote } from '../../sql/quoting.js';
 import type { Column, ColumnType } from '../../types/column.js';
-import type { Dialect } from '../engine.js';
-import { codeOf, outerCodeOf } from '../lexing.js';
-import { namesQuotedBy, quote } from '../quoting.js';
+import type { Dialect } from '../api/dialect.js';
 import { withCsvAsText } from './csv-calls.js';
 import { contains, shapeOf } from './shape.js';
 

@@ -1,22 +1,22 @@
+import type { Payload } from '../../codec/payload.js';
 import { Failure, quoted } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
+import type { TableName } from '../api/catalog.js';
 import type {
   Destination,
   Hazards,
   Makeup,
-  Payload,
+  ShadowTable,
   SwapOutcome,
-  TableName,
   Target,
   TargetTable,
-  Twin,
   WireFormat,
-} from '../engine.js';
-import { displayName } from '../names.js';
-import { DuckdbCatalog, about, sequenceIn } from './catalog.js';
+} from '../api/target.js';
+import { about, DuckdbCatalog, sequenceIn } from './catalog.js';
+import { planNewTable, planSwap } from './shadow-table.js';
 import { type Shape, shapeOf } from './shape.js';
 import { columnList, literal, qualified, quote } from './sql.js';
-import { planNewTable, planSwap } from './twin.js';
 import { columnOf, isWritable, neutralType, shapeFor } from './types.js';
 import { insertRows } from './writer.js';
 
@@ -108,11 +108,11 @@ export class DuckdbTarget extends DuckdbCatalog implements Target {
     );
   }
 
-  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin {
+  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): ShadowTable {
     return planNewTable(table, work, columns, primaryKey);
   }
 
-  planSwap(table: TableName, work: TableName): Promise<Twin | string> {
+  planSwap(table: TableName, work: TableName): Promise<ShadowTable | string> {
     return planSwap(this.session, table, work);
   }
 
@@ -188,14 +188,14 @@ export class DuckdbTarget extends DuckdbCatalog implements Target {
     return this.session.attempt(work);
   }
 
-  install(twin: Twin): Promise<void> {
-    return this.execute(twin.install);
+  install(shadow: ShadowTable): Promise<void> {
+    return this.execute(shadow.install);
   }
 
-  async trySwap(table: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<SwapOutcome> {
+  async trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
     if (!(await verify())) return 'changed';
-    if (twin.install.some((statement) => statement.startsWith('CREATE'))) await this.makeRoom(table, this.#written);
-    await this.install(twin);
+    if (shadow.install.some((statement) => statement.startsWith('CREATE'))) await this.makeRoom(table, this.#written);
+    await this.install(shadow);
     return 'done';
   }
 

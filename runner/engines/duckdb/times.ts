@@ -4,7 +4,7 @@ import { INFINITE_FUTURE, INFINITE_PAST, NANOS_PER_DAY, NANOS_PER_SECOND } from 
 import { MINUS } from '../../batch/decimals.js';
 import { TWO_32 } from '../../batch/integers.js';
 import { TimeParser, writeTime } from '../../batch/time-text.js';
-import { parseDuration } from '../durations.js';
+import { parseDuration } from '../../codec/durations.js';
 
 /*
  * A timestamp is 64 bits of ticks since 1970. A day of them is a power of two times an odd number, so counting in units

@@ -1,7 +1,8 @@
 import { ByteSink } from '../../batch/byte-sink.js';
+import type { Payload } from '../../codec/payload.js';
 import { Failure } from '../../errors.js';
-import type { Destination, Payload } from '../engine.js';
-import { displayName } from '../names.js';
+import { displayName } from '../../sql/names.js';
+import type { Destination } from '../api/target.js';
 import { ChunkFiller } from './chunk-filler.js';
 import { feeding } from './feed.js';
 import { readShape, statementColumns } from './logical-types.js';

@@ -2,8 +2,8 @@ import type { Vector } from '../../batch/batch.js';
 import { MINUS, POINT, isDigit } from '../../batch/decimals.js';
 import { quoted } from '../../errors.js';
 import type { FileReading } from '../../job/files.js';
-import { type DateOrder, hasShortYear, readDate } from '../written-dates.js';
-import { type DecimalMark, readNumber } from '../written-numbers.js';
+import { type DateOrder, hasShortYear, readDate } from '../../codec/written-dates.js';
+import { type DecimalMark, readNumber } from '../../codec/written-numbers.js';
 
 /** What a text means by each of the conventions that a column might follow. */
 export type Meanings = Map<string, string>;

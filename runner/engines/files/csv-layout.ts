@@ -1,7 +1,7 @@
 import { Failure, quoted } from '../../errors.js';
 import type { FileReading } from '../../job/files.js';
-import { looseName } from '../names.js';
-import { asPattern, contentPattern, isPlaceholder, isValue, unescaped } from '../csv-quotes.js';
+import { looseName } from '../../sql/names.js';
+import { asPattern, contentPattern, isPlaceholder, isValue, unescaped } from '../../codec/csv-quotes.js';
 import { MOST_COLUMNS } from './format.js';
 import type { TextStream } from './text-stream.js';
 

@@ -2,7 +2,7 @@ import { ByteSink } from '../../batch/byte-sink.js';
 import { Failure, quoted } from '../../errors.js';
 import type { FileReading } from '../../job/files.js';
 import type { Layout } from './csv-layout.js';
-import { mayBeSeveralRows, withDoubledQuotes } from '../csv-quotes.js';
+import { mayBeSeveralRows, withDoubledQuotes } from '../../codec/csv-quotes.js';
 import { BOM, LONGEST_ROW_BYTES, type TextStream } from './text-stream.js';
 
 /*

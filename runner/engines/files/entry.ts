@@ -1,5 +1,5 @@
 import { namesFiles } from '../../job/files.js';
-import type { EngineEntry } from '../registry.js';
+import type { EngineEntry } from '../api/entry.js';
 
 export const entry: EngineEntry = {
   name: 'files',

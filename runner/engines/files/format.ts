@@ -1,9 +1,9 @@
 import type { Batch } from '../../batch/batch.js';
 import { Failure } from '../../errors.js';
 import type { FileReading } from '../../job/files.js';
+import { looseName, matchHeading } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
-import type { Dialect } from '../engine.js';
-import { looseName, matchHeading } from '../names.js';
+import type { Dialect } from '../api/dialect.js';
 import type { Parser } from './parser.js';
 import type { Store, StoredFile } from './store.js';
 

@@ -1,5 +1,5 @@
 import { Failure } from '../../errors.js';
-import type { Engine } from '../engine.js';
+import type { Engine } from '../api/engine.js';
 import { loadEngine } from '../registry.js';
 import { FileSource, requestOf } from './source.js';
 
@@ -12,7 +12,7 @@ export async function filesEngine(): Promise<Engine> {
   const duckdb = await loadEngine('duckdb');
   return {
     dialect: { ...duckdb.dialect, request: requestOf },
-    openSource: (access, run) => Promise.resolve(new FileSource(access, run, duckdb)),
+    openSource: (endpoint, run) => Promise.resolve(new FileSource(endpoint, run, duckdb)),
     openTarget: refuseWriting,
     openScript: refuseWriting,
     encoder: refuseWriting,

@@ -2,7 +2,7 @@ import { Batch, type Vector } from '../../batch/batch.js';
 import type { ByteSink } from '../../batch/byte-sink.js';
 import { Failure, ServerRefusal, quoted } from '../../errors.js';
 import { isJson } from '../../types/json-text.js';
-import { pointerTo, withNumbersQuoted } from '../json-numbers.js';
+import { pointerTo, withNumbersQuoted } from '../../sql/json-numbers.js';
 import { type FormatReader, type Part, type Tools, selectOf, textColumn } from './format.js';
 import { Members, QUOTE, hasEscape } from './json-members.js';
 import type { StoredFile } from './store.js';

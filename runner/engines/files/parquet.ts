@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { Batch } from '../../batch/batch.js';
 import { Failure, ServerRefusal, quoted } from '../../errors.js';
 import type { Column } from '../../types/column.js';
-import { inexactColumns } from '../parquet-exactness.js';
+import { inexactColumns } from '../../sql/parquet-exactness.js';
 import { type FormatReader, type Tools, placesOf, selectOf } from './format.js';
 import type { Parser } from './parser.js';
 import type { StoredFile } from './store.js';

@@ -4,10 +4,12 @@ import { tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Batch } from '../../batch/batch.js';
+import type { Endpoint } from '../../connection/endpoint.js';
 import { Failure, messageOf } from '../../errors.js';
 import type { Column } from '../../types/column.js';
-import type { Access } from '../endpoint.js';
-import type { Dialect, Engine, Source } from '../engine.js';
+import type { Dialect } from '../api/dialect.js';
+import type { Engine } from '../api/engine.js';
+import type { Source } from '../api/source.js';
 
 /** A DuckDB session in memory, and a private folder for the bytes that it is to parse. It runs one statement at a time. */
 export class Parser {
@@ -19,7 +21,7 @@ export class Parser {
 
   constructor(
     private readonly duckdb: Engine,
-    private readonly access: Access,
+    private readonly endpoint: Endpoint,
     private readonly run: AbortController,
   ) {
     this.dialect = duckdb.dialect;
@@ -30,7 +32,7 @@ export class Parser {
       // One thread keeps ahead of our own work on the rows, and a second only costs CPU time. The size of a piece is what
       // bounds the memory here, so DuckDB's own limit could only refuse a long row.
       {
-        ...this.access,
+        ...this.endpoint,
         engine: 'duckdb',
         location: ':memory:',
         extras: { threads: '1', memorylimit: `${totalmem()}B`, importing: 'true' },

@@ -1,6 +1,6 @@
 import { GetObjectCommand, HeadObjectCommand, type S3Client, paginateListObjectsV2 } from '@aws-sdk/client-s3';
 import { Failure } from '../../errors.js';
-import { type S3Settings, s3Client, s3Failure, splitS3Url, statusOf } from '../s3.js';
+import { type S3Settings, s3Client, s3Failure, splitS3Url, statusOf } from '../../storage/s3.js';
 import { beforeWildcard, folderFailure, hasWildcard, patternOf } from './pattern.js';
 import type { Store, StoredFile } from './store.js';
 

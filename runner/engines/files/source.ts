@@ -1,17 +1,19 @@
 import { Batch } from '../../batch/batch.js';
+import type { Endpoint } from '../../connection/endpoint.js';
 import { Failure, quoted } from '../../errors.js';
 import { type FileReading, idleFlag } from '../../job/files.js';
+import { looseName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
-import type { Access } from '../endpoint.js';
-import type { Arrival, Engine, FileSet, FileTable, Source } from '../engine.js';
-import { looseName } from '../names.js';
+import type { Engine } from '../api/engine.js';
+import type { FileSet, FileTable } from '../api/file-set.js';
+import type { Arrival, Source } from '../api/source.js';
 import { delimited } from './csv.js';
-import { type FormatReader, type OpenFile, type Part, type Tools, emptyFailure, textColumn } from './format.js';
+import { emptyFailure, type FormatReader, type OpenFile, type Part, textColumn, type Tools } from './format.js';
 import { jsonLines } from './json-lines.js';
 import { localStore } from './local-store.js';
 import { parquet } from './parquet.js';
 import { Parser } from './parser.js';
-import { type Format, folderValues, formatOf, hasWildcard, tableNameOf } from './pattern.js';
+import { folderValues, type Format, formatOf, hasWildcard, tableNameOf } from './pattern.js';
 import { Profile } from './profile.js';
 import { Speller } from './spelling.js';
 import type { Store, StoredFile } from './store.js';
@@ -49,24 +51,24 @@ export class FileSource implements Source, FileSet {
   #store: Promise<Store> | undefined;
 
   constructor(
-    private readonly access: Access,
+    private readonly endpoint: Endpoint,
     private readonly run: AbortController,
     duckdb: Engine,
   ) {
-    if (access.location === undefined) throw new Failure('USAGE', "Give the file's path as --source.");
-    if (/^s3:\/\/[^/]*@|^s3:\/\/[^/]*:/i.test(access.location))
+    if (endpoint.location === undefined) throw new Failure('USAGE', "Give the file's path as --source.");
+    if (/^s3:\/\/[^/]*@|^s3:\/\/[^/]*:/i.test(endpoint.location))
       throw new Failure('CONFIGURATION', 'An S3 address is s3://bucket/path, without credentials.');
-    this.label = access.location;
-    this.name = tableNameOf(access.location);
-    this.#reading = access.reading!;
-    this.#parsers = [new Parser(duckdb, access, run), new Parser(duckdb, access, run)];
+    this.label = endpoint.location;
+    this.name = tableNameOf(endpoint.location);
+    this.#reading = endpoint.reading!;
+    this.#parsers = [new Parser(duckdb, endpoint, run), new Parser(duckdb, endpoint, run)];
   }
 
   async #openStore(): Promise<Store> {
     if (!/^s3:\/\//i.test(this.label)) return localStore;
     const { S3Store } = await import('./s3-store.js');
-    const { s3Endpoint: endpoint, cloudProfile: profile } = this.#reading;
-    return new S3Store({ endpoint, profile, stallMs: this.access.stallMs }, this.run.signal);
+    const { s3Endpoint, cloudProfile: profile } = this.#reading;
+    return new S3Store({ endpoint: s3Endpoint, profile, stallMs: this.endpoint.stallMs }, this.run.signal);
   }
 
   async #tools(parser = this.#parsers[0]): Promise<Tools> {

@@ -1,9 +1,9 @@
 import type { Batch, Vector } from '../../batch/batch.js';
+import { readTime } from '../../codec/written-dates.js';
 import type { FileReading } from '../../job/files.js';
 import { type ColumnType, isNumber, isWholeNumber } from '../../types/column.js';
-import type { Arrival } from '../engine.js';
+import type { Arrival } from '../api/source.js';
 import { type Convention, DateConvention, NumberConvention } from './conventions.js';
-import { readTime } from '../written-dates.js';
 import { isBare } from './json-lines.js';
 
 /** What to load in a value's place: other bytes, NULL, or with undefined the value as it is. */

@@ -1,11 +1,11 @@
 import { isIP } from 'node:net';
+import { type ConnectProblem, missingLogin } from '../../connection/connect-failure.js';
+import { type Attempt, connect } from '../../connection/connect.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { tlsOptions } from '../../connection/tls.js';
 import { messageOf } from '../../errors.js';
-import { type Attempt, connect } from '../connect.js';
-import { type ConnectProblem, missingLogin } from '../connect-failure.js';
-import type { Access } from '../endpoint.js';
-import { tlsOptions } from '../tls.js';
-import { HanaDriver, isServerError } from './driver.js';
 import { type Client, loadDriver, promised } from './driver-hook.js';
+import { HanaDriver, isServerError } from './driver.js';
 
 /** Lower levels send a decimal with 34 digits at most, and a boolean as a number. */
 const DATA_FORMAT = 8;
@@ -14,7 +14,7 @@ const LARGEST_PACKET = 64 * 1024 * 1024;
 const LOGIN_REFUSED = [10, 414, 415, 416, 663];
 const NO_HANDSHAKE = /before secure TLS|wrong version number|packet length too long|ECONNRESET|EPROTO/;
 
-function tlsSettings({ host, tls }: Access): object {
+function tlsSettings({ host, tls }: Endpoint): object {
   return {
     useTLS: true,
     ...tlsOptions(tls),
@@ -29,11 +29,11 @@ function classify(error: unknown): ConnectProblem | undefined {
   return NO_HANDSHAKE.test(messageOf(error)) ? 'no-tls' : undefined;
 }
 
-export async function openDriver(access: Access, signal: AbortSignal): Promise<HanaDriver> {
+export async function openDriver(endpoint: Endpoint, signal: AbortSignal): Promise<HanaDriver> {
   const createClient = loadDriver();
-  const { host, port, user, password, database } = access;
-  if (!user || !password) throw missingLogin(access);
-  const attempt = (_: Access, encrypted: boolean): Attempt<Client> => {
+  const { host, port, user, password, database } = endpoint;
+  if (!user || !password) throw missingLogin(endpoint);
+  const attempt = (_: Endpoint, encrypted: boolean): Attempt<Client> => {
     const cancelled = new AbortController();
     const client = createClient({
       host,
@@ -41,7 +41,7 @@ export async function openDriver(access: Access, signal: AbortSignal): Promise<H
       user,
       password,
       databaseName: database,
-      ...(encrypted && tlsSettings(access)),
+      ...(encrypted && tlsSettings(endpoint)),
       // The driver hands its settings on to each socket that it opens.
       signal: cancelled.signal,
       tcpKeepAliveIdle: 30,
@@ -54,5 +54,5 @@ export async function openDriver(access: Access, signal: AbortSignal): Promise<H
     const connected = promised<void>((done) => client.connect(done)).then(() => client);
     return { connected, cancel: () => cancelled.abort() };
   };
-  return new HanaDriver(await connect({ attempt, classify }, access, signal));
+  return new HanaDriver(await connect({ attempt, classify }, endpoint, signal));
 }

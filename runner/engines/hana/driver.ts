@@ -1,7 +1,7 @@
 import { BATCH_BYTES } from '../../batch/batch.js';
-import type { Cells, Driver, Field, Reply } from '../plain/product.js';
-import type { Link } from '../session.js';
-import type { BindValue, Cell } from '../text-rows.js';
+import type { Cells, Driver, Field, Reply } from '../generic-sql/product.js';
+import type { Link } from '../../connection/session.js';
+import type { BindValue, Cell } from '../../codec/text-rows.js';
 import {
   type Client,
   type Lob,

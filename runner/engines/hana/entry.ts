@@ -1,14 +1,14 @@
 import {
+  harmless,
+  holdingPairs,
   type Rule,
   SCHEMA_NAMES,
   SERVER_RULES,
-  TRUSTS,
-  harmless,
-  holdingPairs,
   sets,
   switches,
-} from '../parameters.js';
-import type { EngineEntry } from '../registry.js';
+  TRUSTS,
+} from '../../connection/parameters.js';
+import type { EngineEntry } from '../api/entry.js';
 
 /** Those of SAP's clients. */
 const parameters: Rule[] = [

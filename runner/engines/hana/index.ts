@@ -1,4 +1,4 @@
-import { plainEngine } from '../plain/index.js';
+import { plainEngine } from '../generic-sql/index.js';
 import { openDriver } from './connect.js';
 import { hana } from './product.js';
 

@@ -1,7 +1,7 @@
-import type { TableName } from '../engine.js';
-import type { Product } from '../plain/product.js';
-import { literal, qualified, quote, standardDialect } from '../plain/sql.js';
-import { type CatalogQueries, sqlDictionary } from '../plain/sql-dictionary.js';
+import type { TableName } from '../api/catalog.js';
+import type { Product } from '../generic-sql/product.js';
+import { type CatalogQueries, sqlDictionary } from '../generic-sql/sql-dictionary.js';
+import { literal, qualified, quote, standardDialect } from '../generic-sql/sql.js';
 import { typing } from './types.js';
 
 const CREATE_TABLE = 'CREATE COLUMN TABLE';

@@ -2,10 +2,10 @@ import { toDays } from '../../batch/calendar.js';
 import { type Column, type ColumnType, integerOfBits } from '../../types/column.js';
 import type { Judge, Step } from '../../types/loss.js';
 import { inPlace } from '../../types/steps.js';
-import { fitUnits } from '../characters.js';
-import { fitDigits } from '../plain/fit.js';
-import type { Typing } from '../plain/product.js';
-import { STANDARD_TYPES, designer, floatingDecimal, text, time, timestamp } from '../plain/types.js';
+import { fitUnits } from '../../codec/characters.js';
+import { fitDigits } from '../generic-sql/value-checks.js';
+import type { Typing } from '../generic-sql/product.js';
+import { STANDARD_TYPES, designer, floatingDecimal, text, time, timestamp } from '../generic-sql/types.js';
 
 const LONGEST_STRING = 5000;
 /** HANA's calendar is Julian until 1582-10-04, and goes on with the 15th. */

@@ -1,4 +1,4 @@
-import { type Settings, splitServer } from '../connection-string.js';
+import { type Settings, splitServer } from '../../connection/connection-string.js';
 
 /** `host`, `host,port`, `host:port` or `host\instance`, with `tcp:` before it or a port after it. A port wins. */
 export function readServer(server: string): Settings {

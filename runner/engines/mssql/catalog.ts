@@ -1,11 +1,11 @@
+import { SessionConnection } from '../../connection/session-connection.js';
 import { Failure, quoted } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
-import type { Catalog, TableName } from '../engine.js';
-import { displayName } from '../names.js';
-import { SessionConnection } from '../session-connection.js';
+import type { Catalog, TableName } from '../api/catalog.js';
 import type { MssqlSession } from './session.js';
 import { literal, objectId, qualified, quote } from './sql.js';
-import { type TypeFacts, mssqlColumn } from './types.js';
+import { mssqlColumn, type TypeFacts } from './types.js';
 
 export type CatalogRow = Partial<Record<string, string>>;
 

@@ -1,8 +1,8 @@
+import type { Endpoint } from '../../connection/endpoint.js';
 import { Failure, quoted } from '../../errors.js';
-import type { Access } from '../endpoint.js';
 
 /** A session cannot change its default schema, so an address may only name the one that the user has anyway. */
-export function otherSchemaAsked({ side, searchPath }: Access, actual: string | null): Failure | undefined {
+export function otherSchemaAsked({ side, searchPath }: Endpoint, actual: string | null): Failure | undefined {
   const schema = actual ?? 'dbo';
   if (searchPath === undefined || searchPath.toLowerCase() === schema.toLowerCase()) return undefined;
   return new Failure(

@@ -1,8 +1,8 @@
-import type { Catalog, TableName } from '../engine.js';
-import { matchName } from '../names.js';
-import { type ForeignKey, type KeyAction, type SchemaFacts, type TableSchema, bareTable } from '../schema.js';
-import { indexParts, keyColumns } from '../standard-ddl.js';
-import { type CatalogRow, type MssqlCatalog, isSet } from './catalog.js';
+import { matchName } from '../../sql/names.js';
+import { indexParts, keyColumns } from '../../sql/standard-ddl.js';
+import type { Catalog, TableName } from '../api/catalog.js';
+import { bareTable, type ForeignKey, type KeyAction, type SchemaFacts, type TableSchema } from '../api/schema.js';
+import { type CatalogRow, isSet, type MssqlCatalog } from './catalog.js';
 import { literal, quote } from './sql.js';
 
 /** By the catalog's numbers. */

@@ -1,5 +1,5 @@
-import { forHost, fromVariables } from '../client-defaults.js';
-import type { EngineEntry } from '../registry.js';
+import { forHost, fromVariables } from '../../connection/client-defaults.js';
+import type { EngineEntry } from '../api/entry.js';
 import { readServer } from './address.js';
 import { parameters } from './parameters.js';
 

@@ -1,6 +1,6 @@
 import { Failure } from '../../errors.js';
-import type { TableName } from '../engine.js';
-import { displayName } from '../names.js';
+import { displayName } from '../../sql/names.js';
+import type { TableName } from '../api/catalog.js';
 import type { MssqlSession } from './session.js';
 import { literal, objectId, quote } from './sql.js';
 

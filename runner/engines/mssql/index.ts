@@ -1,6 +1,6 @@
-import type { Engine } from '../engine.js';
-import { fit } from './fit.js';
-import { merging, sifting } from './merging.js';
+import type { Engine } from '../api/engine.js';
+import { fit } from './value-checks.js';
+import { merging, rowIsolation } from './merging.js';
 import { origins } from './origins.js';
 import { MssqlReadBack } from './read-back.js';
 import { MssqlScriptRunner } from './script.js';
@@ -18,16 +18,16 @@ export const engine: Engine = {
     physical: physloc,
     partitions,
     merging,
-    sifting,
+    rowIsolation,
     origins,
     passingCodes: ['1205'],
     readOnlyCodes: ['3906'],
   },
-  fit,
+  valueChecks: fit,
   schemas: async () => (await import('./schemas.js')).schemas,
   encoder: (_, columns) => rowEncoder(columns.map(wireTypeOf)),
-  openSource: async (access, run) => new MssqlSource(await MssqlSession.open(access, run)),
-  openTarget: async (access, run) => new MssqlTarget(await MssqlSession.open(access, run)),
-  openScript: async (access, run) => new MssqlScriptRunner(await MssqlSession.open(access, run)),
-  openReadBack: async (access, run) => new MssqlReadBack(await MssqlSession.open(access, run)),
+  openSource: async (endpoint, run) => new MssqlSource(await MssqlSession.open(endpoint, run)),
+  openTarget: async (endpoint, run) => new MssqlTarget(await MssqlSession.open(endpoint, run)),
+  openScript: async (endpoint, run) => new MssqlScriptRunner(await MssqlSession.open(endpoint, run)),
+  openReadBack: async (endpoint, run) => new MssqlReadBack(await MssqlSession.open(endpoint, run)),
 };

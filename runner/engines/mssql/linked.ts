@@ -1,8 +1,8 @@
 import { Failure } from '../../errors.js';
-import type { Target } from '../engine.js';
-import { orphanFailure, orphansOf, publishInOrder } from '../linked.js';
-import { displayName, isSameTable } from '../names.js';
-import type { ForeignKey, LinkedLoad, LinkedLoads } from '../schema.js';
+import { orphanFailure, orphansOf, publishInOrder } from '../../sql/linked.js';
+import { displayName, isSameTable } from '../../sql/names.js';
+import type { ForeignKey, LinkedLoad, LinkedLoads } from '../api/schema.js';
+import type { Target } from '../api/target.js';
 import { qualified, quote, syntax } from './sql.js';
 
 /** A table that a key refers to cannot be truncated, and DELETE comes to the same unless it fires triggers. */

@@ -1,12 +1,12 @@
 import { isIP } from 'node:net';
-import { type TLSSocket, checkServerIdentity } from 'node:tls';
+import { checkServerIdentity, type TLSSocket } from 'node:tls';
 import { Connection, type ConnectionAuthentication } from 'tedious';
+import { missingLogin } from '../../connection/connect-failure.js';
+import { type Connector, connectTimeoutOf } from '../../connection/connect.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { verifies } from '../../connection/tls.js';
 import { Failure, messageOf, quoted } from '../../errors.js';
-import { type Connector, connectTimeoutOf } from '../connect.js';
-import { missingLogin } from '../connect-failure.js';
-import type { Access } from '../endpoint.js';
-import { verifies } from '../tls.js';
-import { TlsNotOffered, cancelLogin, failOnBadBytes, insistOnTls } from './driver-hook.js';
+import { cancelLogin, failOnBadBytes, insistOnTls, TlsNotOffered } from './driver-hook.js';
 
 /** The largest that an encrypted connection takes. */
 const PACKET_BYTES = 16_383;
@@ -16,13 +16,13 @@ const SQL_CLIENT_ID = '2fd908ad-0664-4344-b9be-cd3e8b574c38';
 
 const isOn = (setting = ''): boolean => /^(true|yes|1|sspi)$/i.test(setting);
 
-export function authenticationOf(access: Access): ConnectionAuthentication {
-  const { side, host, user, password, trusted, extras } = access;
+export function authenticationOf(endpoint: Endpoint): ConnectionAuthentication {
+  const { side, host, user, password, trusted, extras } = endpoint;
   const refuse = (message: string): never => {
     throw new Failure('CONFIGURATION', `Cannot log in to the ${side}: ${message}`);
   };
   const credentials = (): { userName: string; password: string } => {
-    if (!user || password === undefined) throw missingLogin(access);
+    if (!user || password === undefined) throw missingLogin(endpoint);
     return { userName: user, password };
   };
   const { accesstoken: token, tenantid: tenantId, clientid: clientId, authentication = '' } = extras;
@@ -70,7 +70,7 @@ export function authenticationOf(access: Access): ConnectionAuthentication {
   return { type: 'default', options: credentials() };
 }
 
-function verifyCertificate(socket: TLSSocket, host: string, { tls, extras }: Access): void {
+function verifyCertificate(socket: TLSSocket, host: string, { tls, extras }: Endpoint): void {
   if (!verifies(tls)) return;
   // A name is only looked at once the chain has been found good.
   const problem = String(socket.authorizationError);
@@ -82,7 +82,7 @@ function verifyCertificate(socket: TLSSocket, host: string, { tls, extras }: Acc
 }
 
 export const connector: Connector<Connection> = {
-  attempt(access, encrypted) {
+  attempt(endpoint, encrypted) {
     const {
       host,
       port,
@@ -90,10 +90,10 @@ export const connector: Connector<Connection> = {
       database,
       extras,
       tls: { first, ca, cert, key, passphrase },
-    } = access;
+    } = endpoint;
     const connection = new Connection({
       server: host,
-      authentication: authenticationOf(access),
+      authentication: authenticationOf(endpoint),
       options: {
         ...(extras.instancename && !portGiven ? { instanceName: extras.instancename } : { port }),
         database,
@@ -105,13 +105,13 @@ export const connector: Connector<Connection> = {
         serverName: first ? extras.hostnameincertificate : isIP(host) ? 'localhost' : undefined,
         packetSize: PACKET_BYTES,
         // Just past our own limit, which ends a slow login first. Its timer keeps the process alive.
-        connectTimeout: connectTimeoutOf(access) + 100,
+        connectTimeout: connectTimeoutOf(endpoint) + 100,
         maxRetriesOnTransientErrors: 3,
         readOnlyIntent: /^readonly$/i.test(extras.applicationintent ?? ''),
         multiSubnetFailover: isOn(extras.multisubnetfailover),
       },
     });
-    if (encrypted && !first) insistOnTls(connection, (socket, reached) => verifyCertificate(socket, reached, access));
+    if (encrypted && !first) insistOnTls(connection, (socket, reached) => verifyCertificate(socket, reached, endpoint));
     failOnBadBytes(connection);
     connection.on('error', () => {});
     // Of the reasons for a failed login, the driver keeps only the last, which says the least.

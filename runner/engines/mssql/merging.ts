@@ -1,4 +1,5 @@
-import { type Merging, OLD, ROW_NUMBER, type Sifting, assignments, withTextKeys } from '../merging.js';
+import { assignments, OLD, ROW_NUMBER, withTextKeys } from '../../sql/merging.js';
+import type { Merging, RowIsolation } from '../api/merging.js';
 import { qualified, quote } from './sql.js';
 
 export const merging: Merging = {
@@ -11,7 +12,7 @@ export const merging: Merging = {
 };
 
 /** These errors end only their statement. One that a trigger raises ends the transaction. */
-export const sifting: Sifting = {
+export const rowIsolation: RowIsolation = {
   rowFaults: /^(220|515|547|1946|2601|2627|2628|8115|8152)$/,
   numbering: (work) => [`ALTER TABLE ${qualified(work)} ADD ${ROW_NUMBER} bigint IDENTITY`],
   rowNumber: ROW_NUMBER,

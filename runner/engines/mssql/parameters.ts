@@ -8,7 +8,7 @@ import {
   keeps,
   refuses,
   sets,
-} from '../parameters.js';
+} from '../../connection/parameters.js';
 
 /** Those of SqlClient and of Microsoft's drivers for JDBC, ODBC, OLE DB and Go. */
 export const parameters: Rule[] = [

@@ -1,8 +1,9 @@
 import { ewkbToIso } from '../../batch/wkb.js';
+import { SessionConnection } from '../../connection/session-connection.js';
+import { valuesTable } from '../../sql/evaluating.js';
 import type { Column } from '../../types/column.js';
-import type { ReadBack } from '../engine.js';
-import { type Evaluator, valuesTable } from '../evaluating.js';
-import { SessionConnection } from '../session-connection.js';
+import type { Evaluator } from '../api/evaluator.js';
+import type { ReadBack } from '../api/target.js';
 import { shapeOf } from './reader.js';
 import type { MssqlSession } from './session.js';
 import { literal, neutralValue, quote } from './sql.js';

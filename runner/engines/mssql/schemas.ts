@@ -1,23 +1,31 @@
-import type { ColumnType } from '../../types/column.js';
-import { type Builtin, COMMON_READS, type Spelling, isInstant } from '../expressions/spelling.js';
+import { COMMON_READS, isInstant } from '../../sql/expressions/spelling.js';
 import {
+  columnIn,
+  foreignKeyClause,
+  sequenceOptions,
+  standardDdl,
+  undeferred,
+  withActions,
+} from '../../sql/standard-ddl.js';
+import type { ColumnType } from '../../types/column.js';
+import type { Builtin, Spelling } from '../api/expressions.js';
+import {
+  ddl,
   type Ddl,
   type DdlWriter,
   type ForeignKey,
   type Index,
   type KeyAction,
+  lacking,
+  none,
   type Schemas,
   type TableDesign,
   type UniqueKey,
-  ddl,
-  lacking,
-  none,
-} from '../schema.js';
-import { columnIn, foreignKeyClause, sequenceOptions, standardDdl, undeferred, withActions } from '../standard-ddl.js';
+} from '../api/schema.js';
 import { describe, foreignKeys, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
+import { createTable, LONGEST_NAME } from './shadow-table.js';
 import { qualified, quote, syntax } from './sql.js';
-import { LONGEST_NAME, createTable } from './twin.js';
 
 const ACTIONS: KeyAction[] = ['CASCADE', 'SET NULL', 'SET DEFAULT'];
 const SEVERAL_CASCADE_PATHS = '1785';

@@ -1,6 +1,6 @@
-import type { Script, ScriptResult, ScriptRunner } from '../engine.js';
-import { codeOf } from '../lexing.js';
-import { SessionConnection } from '../session-connection.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
+import { codeOf } from '../../sql/lexing.js';
+import { SessionConnection } from '../../connection/session-connection.js';
 import type { MssqlSession } from './session.js';
 import { syntax } from './sql.js';
 

@@ -3,12 +3,12 @@ import { once } from 'node:events';
 import type { Writable } from 'node:stream';
 import type { Connection } from 'tedious';
 import { Batch } from '../../batch/batch.js';
-import { Failure, ServerRefusal, quoted } from '../../errors.js';
+import type { Rows } from '../../codec/payload.js';
+import { connect } from '../../connection/connect.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { LOCK_ADVICE, type Result, Session } from '../../connection/session.js';
+import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import { textOf } from '../../types/text-form.js';
-import { connect } from '../connect.js';
-import type { Access } from '../endpoint.js';
-import type { Rows } from '../engine.js';
-import { LOCK_ADVICE, type Result, Session } from '../session.js';
 import { otherSchemaAsked } from './default-schema.js';
 import { nextReply, openRequest, socketOf } from './driver-hook.js';
 import { authenticationOf, connector } from './login.js';
@@ -63,27 +63,27 @@ export class MssqlSession extends Session {
   /** `watchedId` makes it a helper of that session. */
   private constructor(
     private readonly connection: Connection,
-    access: Access,
+    endpoint: Endpoint,
     run: AbortController,
     private readonly watchedId?: string,
   ) {
-    super(access, run, socketOf(connection), watchedId !== undefined);
+    super(endpoint, run, socketOf(connection), watchedId !== undefined);
   }
 
-  static async open(access: Access, run: AbortController): Promise<MssqlSession> {
+  static async open(endpoint: Endpoint, run: AbortController): Promise<MssqlSession> {
     // A login that cannot work is a fault of the settings, not of the connection.
-    authenticationOf(access);
-    const session = new MssqlSession(await connect(connector, access, run.signal), access, run);
+    authenticationOf(endpoint);
+    const session = new MssqlSession(await connect(connector, endpoint, run.signal), endpoint, run);
     // The server's `user options` may have turned row counts off.
     const [[version, database, user, schema, id]] =
-      await session.query(`SET NOCOUNT OFF; SET LOCK_TIMEOUT ${access.lockMs};
+      await session.query(`SET NOCOUNT OFF; SET LOCK_TIMEOUT ${endpoint.lockMs};
       SELECT @@VERSION, DB_NAME(), USER_NAME(), SCHEMA_NAME(), @@SPID`);
     session.version = version!.replace(/\s*\n[^]*/, '');
     session.database = database!;
     session.user = user!;
     session.defaultSchema = schema ?? undefined;
     session.#id = id!;
-    const refusal = otherSchemaAsked(access, schema);
+    const refusal = otherSchemaAsked(endpoint, schema);
     if (refusal) {
       await session.close();
       throw refusal;
@@ -135,7 +135,7 @@ export class MssqlSession extends Session {
       (refusal: Error) => refusal,
     );
     if (error && !(error instanceof ServerRefusal)) throw error;
-    await this.run(`SET LOCK_TIMEOUT ${this.access.lockMs}`).catch((later: Error) => Promise.reject(error ?? later));
+    await this.run(`SET LOCK_TIMEOUT ${this.endpoint.lockMs}`).catch((later: Error) => Promise.reject(error ?? later));
     if (error && error.serverCode !== LOCK_TIMEOUT) throw error;
     return !error;
   }
@@ -258,7 +258,7 @@ export class MssqlSession extends Session {
   }
 
   protected override async openHelper(run: AbortController): Promise<Session> {
-    return new MssqlSession(await connect(connector, this.access, run.signal), this.access, run, this.#id);
+    return new MssqlSession(await connect(connector, this.endpoint, run.signal), this.endpoint, run, this.#id);
   }
 
   /** Without VIEW SERVER STATE other sessions are hidden, and one that still holds its lock counts as working. */

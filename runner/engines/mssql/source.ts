@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Batch } from '../../batch/batch.js';
-import { Failure, ServerRefusal, isRefusal, messageOf, quoted } from '../../errors.js';
+import type { Rows } from '../../codec/payload.js';
+import { Failure, isRefusal, messageOf, quoted, ServerRefusal } from '../../errors.js';
+import { namesIn, readerOf } from '../../sql/mentions.js';
+import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
-import type { Rows, Source, SourceTable, TableName } from '../engine.js';
-import { namesIn, readerOf } from '../mentions.js';
-import { displayName } from '../names.js';
-import { MssqlCatalog, declared, isSet } from './catalog.js';
+import type { TableName } from '../api/catalog.js';
+import type { Source, SourceTable } from '../api/source.js';
+import { declared, isSet, MssqlCatalog } from './catalog.js';
 import { resultDecoder } from './reader.js';
 import { execute, literal, objectId, qualified, quote, syntax } from './sql.js';
 import { Reply } from './tds/reply.js';
@@ -40,7 +42,7 @@ export class MssqlSource extends MssqlCatalog implements Source {
 
   async describeTable(table: TableName): Promise<SourceTable> {
     const facts = await this.columnFacts(table);
-    if (!this.session.access.visibleRowsOnly)
+    if (!this.session.endpoint.visibleRowsOnly)
       await this.#refuseHiddenIn(table, facts.find(({ is_masked }) => isSet(is_masked))?.column_name);
     const columns = await this.columnsOf(table, facts);
     const keyIds = await this.session.values(`SELECT k.column_id FROM sys.indexes i
@@ -80,7 +82,7 @@ export class MssqlSource extends MssqlCatalog implements Source {
 
   /** A policy or a mask on a table also applies behind each view that depends on it. Both came with SQL Server 2016. */
   async refuseHiddenData(query: string, columns: Column[]): Promise<void> {
-    if (this.session.access.visibleRowsOnly) return;
+    if (this.session.endpoint.visibleRowsOnly) return;
     const known = `SELECT 1 WHERE OBJECT_ID('sys.security_predicates') IS NOT NULL AND OBJECT_ID('sys.masked_columns') IS NOT NULL`;
     if ((await this.query(known)).length === 0) return;
     const guarded = await this.query(`SELECT OBJECT_SCHEMA_NAME(id), OBJECT_NAME(id), masked FROM (
@@ -190,7 +192,7 @@ export class MssqlSource extends MssqlCatalog implements Source {
     try {
       for (let tries = 1; !(await this.#holdOffWriters(tables)); tries++) {
         await this.session.rollBack();
-        if (tries === LOCK_TRIES || tries * LOCK_TRY_MS >= this.session.access.lockMs)
+        if (tries === LOCK_TRIES || tries * LOCK_TRY_MS >= this.session.endpoint.lockMs)
           return 'writers kept the table busy';
         await sleep(PAUSE_BETWEEN_TRIES_MS);
       }
@@ -207,7 +209,7 @@ export class MssqlSource extends MssqlCatalog implements Source {
     await this.session.begin();
     for (const table of tables) {
       const lock = `SELECT TOP 1 1 FROM ${qualified(table)} WITH (TABLOCK, HOLDLOCK)`;
-      if (!(await this.session.tryLocking(lock, Math.min(LOCK_TRY_MS, this.session.access.lockMs)))) return false;
+      if (!(await this.session.tryLocking(lock, Math.min(LOCK_TRY_MS, this.session.endpoint.lockMs)))) return false;
     }
     return true;
   }

@@ -1,8 +1,9 @@
 import { Failure } from '../../errors.js';
-import { type Column, type ColumnType } from '../../types/column.js';
-import type { FromItem, Syntax, TableName } from '../engine.js';
-import { outerCodeOf } from '../lexing.js';
-import { namesQuotedBy } from '../quoting.js';
+import { outerCodeOf } from '../../sql/lexing.js';
+import { namesQuotedBy } from '../../sql/quoting.js';
+import type { Column, ColumnType } from '../../types/column.js';
+import type { TableName } from '../api/catalog.js';
+import type { FromItem, Syntax } from '../api/dialect.js';
 
 export function quote(name: string): string {
   return `[${name.replaceAll(']', ']]')}]`;

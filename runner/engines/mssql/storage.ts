@@ -1,5 +1,7 @@
-import type { Ask, PhysicalMethod, TableName } from '../engine.js';
-import { type Chunk, evenCuts, rangeChunks } from '../ranges.js';
+import { evenCuts, rangeChunks } from '../../sql/ranges.js';
+import type { Ask, TableName } from '../api/catalog.js';
+import type { Chunk } from '../api/chunk.js';
+import type { PhysicalMethod } from '../api/dialect.js';
 import { objectId, qualified, quote } from './sql.js';
 
 /* Splitting a table by how it is stored. */

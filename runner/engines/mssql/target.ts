@@ -1,26 +1,26 @@
+import type { Payload } from '../../codec/payload.js';
 import { Failure, ServerRefusal } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import { type Column, isWholeNumber } from '../../types/column.js';
+import type { TableName } from '../api/catalog.js';
 import type {
   Destination,
   Hazards,
   Makeup,
-  Payload,
   Right,
+  ShadowTable,
   SwapOutcome,
-  TableName,
   Target,
   TargetTable,
-  Twin,
   WireFormat,
-} from '../engine.js';
-import { displayName } from '../names.js';
+} from '../api/target.js';
 import { type CatalogRow, MssqlCatalog } from './catalog.js';
 import { designTypes } from './design.js';
 import { deleteWatched } from './hidden-keys.js';
-import { sifting } from './merging.js';
+import { rowIsolation } from './merging.js';
 import { isHeld } from './session.js';
+import { createTable, planNewTable, planSwap } from './shadow-table.js';
 import { columnList, literal, objectId, qualified, quote } from './sql.js';
-import { createTable, planNewTable, planSwap } from './twin.js';
 import { mssqlColumn } from './types.js';
 import { bulkInsert } from './writer.js';
 
@@ -156,11 +156,11 @@ export class MssqlTarget extends MssqlCatalog implements Target {
     return { name: 'bulk' };
   }
 
-  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin {
+  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): ShadowTable {
     return planNewTable(table, work, columns, primaryKey);
   }
 
-  async planSwap(table: TableName, work: TableName): Promise<Twin | string> {
+  async planSwap(table: TableName, work: TableName): Promise<ShadowTable | string> {
     if (await this.isFiltered(table)) return 'it has a security policy';
     const columns = await this.columnFacts(table);
     const typed = await this.#writtenColumns(table, columns);
@@ -173,7 +173,7 @@ export class MssqlTarget extends MssqlCatalog implements Target {
 
   /** The lock is the session's, so that holding it keeps no transaction open. */
   async lock(key: string, wait: boolean): Promise<boolean> {
-    if (this.#locks.has(key) || (await this.session.lock(key, wait ? this.session.access.lockMs : 0)))
+    if (this.#locks.has(key) || (await this.session.lock(key, wait ? this.session.endpoint.lockMs : 0)))
       this.#locks.add(key);
     return this.#locks.has(key);
   }
@@ -206,7 +206,7 @@ export class MssqlTarget extends MssqlCatalog implements Target {
   async empty(table: TableName, how: 'delete' | 'truncate'): Promise<void> {
     if (how === 'delete') return this.execute([deleteFrom(table)]);
     const identity = await this.identityOf(table);
-    const deadline = performance.now() + this.session.access.lockMs;
+    const deadline = performance.now() + this.session.endpoint.lockMs;
     // A waiting TRUNCATE makes every new reader wait behind it, so the lock is asked for in short tries.
     while (!(await this.session.tryLocking(`TRUNCATE TABLE ${qualified(table)}`, EXCLUSIVE_TRY_MS))) {
       if (performance.now() > deadline) {
@@ -249,24 +249,24 @@ export class MssqlTarget extends MssqlCatalog implements Target {
     try {
       return await work();
     } catch (error) {
-      if (error instanceof ServerRefusal && sifting.rowFaults.test(error.serverCode))
+      if (error instanceof ServerRefusal && rowIsolation.rowFaults.test(error.serverCode))
         await this.session.run('ROLLBACK TRANSACTION attempt');
       throw error;
     }
   }
 
-  async install(twin: Twin): Promise<void> {
+  async install(shadow: ShadowTable): Promise<void> {
     await this.begin();
     this.#publishing = true;
-    await this.execute(twin.install);
+    await this.execute(shadow.install);
   }
 
-  /** A refused SWITCH may take the whole transaction with it, so the twin is committed first, and nothing else is at stake. */
-  async trySwap(table: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<SwapOutcome> {
+  /** A refused SWITCH may take the whole transaction with it, so the shadow table is committed first, and nothing else is at stake. */
+  async trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
     if (this.#publishing) return { refused: 'the transaction has changed another table' };
     await this.session.commit();
     await this.lockOutWriters(table);
-    const [truncate, ...rest] = twin.install;
+    const [truncate, ...rest] = shadow.install;
     const attempt = async (): Promise<SwapOutcome> => {
       if (!(await verify())) return 'changed';
       if (!(await this.session.tryLocking(truncate, EXCLUSIVE_TRY_MS))) return 'busy';

@@ -1,6 +1,7 @@
 import { ByteSink } from '../../batch/byte-sink.js';
+import type { Payload } from '../../codec/payload.js';
 import type { Column } from '../../types/column.js';
-import type { Destination, Payload } from '../engine.js';
+import type { Destination } from '../api/target.js';
 import type { MssqlSession } from './session.js';
 import { qualified, quote } from './sql.js';
 import { DONE } from './tds/reply.js';

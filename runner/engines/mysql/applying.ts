@@ -1,6 +1,6 @@
+import { OLD } from '../../sql/merging.js';
 import { type Applying, type Trigger, type Way, waysIn, withCalled } from '../api/applying.js';
-import type { Catalog, TableName } from '../engine.js';
-import { OLD } from '../merging.js';
+import type { Catalog, TableName } from '../api/catalog.js';
 import { literal, qualified, quote } from './sql.js';
 
 /** The server stores a view's definition with qualified names, and shows it to an account with the SHOW VIEW right. */

@@ -1,7 +1,8 @@
+import type { Rows } from '../../codec/payload.js';
+import { SessionConnection } from '../../connection/session-connection.js';
 import { isRefusal } from '../../errors.js';
 import type { Column } from '../../types/column.js';
-import type { Catalog, Rows, TableName } from '../engine.js';
-import { SessionConnection } from '../session-connection.js';
+import type { Catalog, TableName } from '../api/catalog.js';
 import type { ColumnDefinition } from './driver-hook.js';
 import { withTrueLabels } from './labels.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';

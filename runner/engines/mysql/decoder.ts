@@ -7,7 +7,7 @@ import { writeInteger, writeUnsigned } from '../../batch/integers.js';
 import { toEwkb } from '../../batch/wkb.js';
 import { Failure, quoted } from '../../errors.js';
 import type { BitsType, Column } from '../../types/column.js';
-import { type ColumnDecoder, type QueuedRows, RowQueue } from '../row-queue.js';
+import { type ColumnDecoder, type QueuedRows, RowQueue } from '../../codec/row-queue.js';
 import { lengthSize, readLength } from './packets.js';
 import { FIELD } from './types.js';
 

@@ -1,9 +1,16 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { type Defaults, forHost, fromVariables, namesAnother, passOver, valueIn } from '../client-defaults.js';
-import type { Settings } from '../connection-string.js';
-import { readIfPresent, sectionsIn } from '../ini-file.js';
-import { keyOf } from '../parameters.js';
+import {
+  type Defaults,
+  forHost,
+  fromVariables,
+  namesAnother,
+  passOver,
+  valueIn,
+} from '../../connection/client-defaults.js';
+import type { Settings } from '../../connection/connection-string.js';
+import { readIfPresent, sectionsIn } from '../../connection/ini-file.js';
+import { keyOf } from '../../connection/parameters.js';
 
 /** The file also holds options for the command-line client's own work, which are no concern of a connection. */
 const OPTIONS = /^(host|port|socket|user|password|database|ssl(mode|ca|cert|key|verifyservercert)?)$/;

@@ -1,8 +1,9 @@
 import { Failure, isRefusal, messageOf } from '../../errors.js';
-import type { Deletion, TableName } from '../engine.js';
-import { displayName, isSameTable } from '../names.js';
+import { displayName, isSameTable } from '../../sql/names.js';
+import type { TableName } from '../api/catalog.js';
+import type { Deletion } from '../api/target.js';
 import { type ForeignKey, foreignKeysOf, withoutKeyChecks } from './foreign-keys.js';
-import { type HiddenKeys, deleteUnlessTriggered, findHiddenKeys, grantToSee, referredFailure } from './hidden-keys.js';
+import { deleteUnlessTriggered, findHiddenKeys, grantToSee, type HiddenKeys, referredFailure } from './hidden-keys.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';
 import { qualified, quote } from './sql.js';
 

@@ -1,5 +1,6 @@
-import type { Catalog } from '../engine.js';
+import type { Catalog } from '../api/catalog.js';
 import {
+  bareTable,
   type Default,
   type ForeignKey,
   type Index,
@@ -7,8 +8,7 @@ import {
   type SchemaFacts,
   type Sequence,
   type TableSchema,
-  bareTable,
-} from '../schema.js';
+} from '../api/schema.js';
 import type { MysqlCatalog } from './catalog.js';
 import { literal, qualified, quote } from './sql.js';
 

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Connection } from 'mysql2';
-import { createSocket } from '../wire.js';
+import { createSocket } from '../../connection/wire.js';
 
 /* The private parts of mysql2, and of Node, that we use. */
 

@@ -1,10 +1,11 @@
 import type { Vector } from '../../batch/batch.js';
 import { ZERO } from '../../batch/decimals.js';
 import { fromEwkb } from '../../batch/wkb.js';
+import { delimitedEncoder, type Field, type Layout, TAB_SEPARATED } from '../../codec/delimited.js';
+import type { Encoder } from '../../codec/payload.js';
 import type { Column } from '../../types/column.js';
 import { datePrinter, printerFor } from '../../types/text-form.js';
-import { type Field, type Layout, TAB_SEPARATED, delimitedEncoder } from '../delimited.js';
-import type { Encoder, WireFormat } from '../engine.js';
+import type { WireFormat } from '../api/target.js';
 import { withoutBlanks } from './blank-enums.js';
 
 const VALUES_LIST: Layout = {

@@ -1,7 +1,8 @@
 import { fromEwkb } from '../../batch/wkb.js';
+import type { Connection } from '../../connection/connection.js';
+import { unionTable } from '../../sql/evaluating.js';
 import type { Column } from '../../types/column.js';
-import type { Connection } from '../engine.js';
-import { type Evaluator, unionTable } from '../evaluating.js';
+import type { Evaluator } from '../api/evaluator.js';
 import { dialect, literal, quote } from './sql.js';
 
 function literalOf(text: string, { type }: Column): string {

@@ -1,5 +1,5 @@
 import { ServerRefusal, shorten } from '../../errors.js';
-import type { TableName } from '../engine.js';
+import type { TableName } from '../api/catalog.js';
 import type { MysqlSession } from './session.js';
 import { isTable, qualified, quote } from './sql.js';
 

@@ -1,8 +1,9 @@
 import { Failure, isRefusal } from '../../errors.js';
-import type { Deletion, TableName } from '../engine.js';
-import { codeOf } from '../lexing.js';
-import { displayName, isSameTable } from '../names.js';
-import type { ForeignKey, KeyAction } from '../schema.js';
+import { codeOf } from '../../sql/lexing.js';
+import { displayName, isSameTable } from '../../sql/names.js';
+import type { TableName } from '../api/catalog.js';
+import type { ForeignKey, KeyAction } from '../api/schema.js';
+import type { Deletion } from '../api/target.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';
 import { dialect, isTable, literal, qualified, quote } from './sql.js';
 

@@ -1,6 +1,6 @@
 import { unlessRefused } from '../../errors.js';
 import type { Column } from '../../types/column.js';
-import type { TableName } from '../engine.js';
+import type { TableName } from '../api/catalog.js';
 import type { MysqlSession } from './session.js';
 import { qualified, quote } from './sql.js';
 

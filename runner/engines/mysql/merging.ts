@@ -1,5 +1,6 @@
+import { assignments, OLD, ROW_NUMBER, withTextKeys } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
-import { type Merging, OLD, ROW_NUMBER, type Sifting, assignments, withTextKeys } from '../merging.js';
+import type { Merging, RowIsolation } from '../api/merging.js';
 import { qualified, quote } from './sql.js';
 
 /** Of an index entry's 3,072 bytes, at four to a character. */
@@ -33,7 +34,7 @@ export const merging: Merging = {
     `SHA2(CONCAT_WS(',', ${columns.map((column) => `IFNULL(SHA2(${printed(column)}, 256), '')`).join(', ')}), 256)`,
 };
 
-export const sifting: Sifting = {
+export const rowIsolation: RowIsolation = {
   rowFaults: /^(1048|1062|1263|1264|1265|1292|1366|1406|1416|1451|1452|1526|1586|1644|3140|3819|4025)$/,
   numbering: (work) => [`ALTER TABLE ${qualified(work)} ADD ${ROW_NUMBER} BIGINT AUTO_INCREMENT PRIMARY KEY`],
   rowNumber: ROW_NUMBER,

@@ -1,5 +1,5 @@
+import type { Ask, TableName } from '../api/catalog.js';
 import { type Origins, type Storage, UNNAMED_TRANSACTION } from '../api/origins.js';
-import type { Ask, TableName } from '../engine.js';
 import { isTable, literal } from './sql.js';
 
 /** MariaDB has no UUID, and many of its servers keep the default `server_id`. */

@@ -1,4 +1,4 @@
-import type { Settings } from '../connection-string.js';
+import type { Settings } from '../../connection/connection-string.js';
 import {
   type Rule,
   SERVER_RULES,
@@ -12,7 +12,7 @@ import {
   refuses,
   sets,
   switches,
-} from '../parameters.js';
+} from '../../connection/parameters.js';
 
 const OWN_SESSION = 'rowferry sets up its sessions itself, in UTC. Remove it.';
 

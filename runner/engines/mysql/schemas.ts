@@ -1,23 +1,24 @@
+import { COMMON_READS } from '../../sql/expressions/spelling.js';
+import { columnIn, standardDdl, undeferred, withActions } from '../../sql/standard-ddl.js';
 import type { Column } from '../../types/column.js';
-import type { Catalog } from '../engine.js';
-import { type Builtin, COMMON_READS, type Spelling } from '../expressions/spelling.js';
+import type { Catalog } from '../api/catalog.js';
+import type { Builtin, Spelling } from '../api/expressions.js';
 import {
+  ddl,
   type Ddl,
   type DdlWriter,
   type ForeignKey,
   type Index,
   type KeyAction,
-  type Schemas,
-  type TableDesign,
-  ddl,
   lacking,
   none,
-} from '../schema.js';
-import { columnIn, standardDdl, undeferred, withActions } from '../standard-ddl.js';
+  type Schemas,
+  type TableDesign,
+} from '../api/schema.js';
 import { describe, foreignKeys, isMariaDb, listSchemas } from './describe.js';
+import { planNewTable } from './shadow-table.js';
 import { dialect, qualified, quote } from './sql.js';
 import type { MysqlTarget } from './target.js';
-import { planNewTable } from './twin.js';
 
 const NAME_CHARACTERS = 64;
 const ACTIONS: KeyAction[] = ['RESTRICT', 'CASCADE', 'SET NULL'];

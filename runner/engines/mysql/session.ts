@@ -1,15 +1,16 @@
 import { isUtf8 } from 'node:buffer';
 import { userInfo } from 'node:os';
 import mysql from 'mysql2';
-import { ServerRefusal, isRefusal } from '../../errors.js';
-import { type Connector, connect } from '../connect.js';
-import { wayToTls } from '../connect-failure.js';
-import type { Access } from '../endpoint.js';
-import type { Rows, ScriptResult } from '../engine.js';
-import { LOCK_ADVICE, type Result, Session } from '../session.js';
-import { verifies } from '../tls.js';
-import type { Wire } from '../wire.js';
-import { type Statement, openSocket, prepare, socketOf } from './driver-hook.js';
+import type { Rows } from '../../codec/payload.js';
+import { wayToTls } from '../../connection/connect-failure.js';
+import { connect, type Connector } from '../../connection/connect.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { LOCK_ADVICE, type Result, Session } from '../../connection/session.js';
+import { verifies } from '../../connection/tls.js';
+import type { Wire } from '../../connection/wire.js';
+import { isRefusal, type ServerRefusal } from '../../errors.js';
+import type { ScriptResult } from '../api/engine.js';
+import { openSocket, prepare, socketOf, type Statement } from './driver-hook.js';
 
 export const LOCK_WAIT_TIMEOUT = '1205';
 export const DEADLOCK = '1213';
@@ -94,13 +95,13 @@ const connector: Connector<mysql.Connection> = {
     if (code === undefined) return undefined;
     return code === 1045 || code === 1698 ? 'login' : code === 1044 || code === 1049 ? 'database' : 'refused';
   },
-  advise(error, access) {
+  advise(error, endpoint) {
     if (error instanceof UnsupportedLogin)
       return 'Use an account with caching_sha2_password, mysql_native_password or a socket login.';
     const code = serverCode(error);
     if (code === 1130) return "Have an account made for this machine's address, as in CREATE USER 'name'@'%'.";
     return code === 3159
-      ? `The server takes only encrypted connections. Use ${wayToTls(access, 'verify')}.`
+      ? `The server takes only encrypted connections. Use ${wayToTls(endpoint, 'verify')}.`
       : undefined;
   },
 };
@@ -118,23 +119,23 @@ export class MysqlSession extends Session {
 
   private constructor(
     private readonly connection: mysql.Connection,
-    access: Access,
+    endpoint: Endpoint,
     run: AbortController,
     helper: boolean,
   ) {
-    super(access, run, socketOf(connection), helper);
+    super(endpoint, run, socketOf(connection), helper);
     connection.on('error', (error) => this.lost(error));
   }
 
-  static async open(access: Access, run: AbortController): Promise<MysqlSession> {
-    const session = new MysqlSession(await connect(connector, access, run.signal), access, run, false);
+  static async open(endpoint: Endpoint, run: AbortController): Promise<MysqlSession> {
+    const session = new MysqlSession(await connect(connector, endpoint, run.signal), endpoint, run, false);
     await session.#configure();
     return session;
   }
 
   /** The server's unit, and its least. */
   get lockSeconds(): number {
-    return Math.ceil(this.access.lockMs / 1000);
+    return Math.ceil(this.endpoint.lockMs / 1000);
   }
 
   async #configure(): Promise<void> {
@@ -148,9 +149,9 @@ export class MysqlSession extends Session {
     this.allowsLocalInfile = localInfile === '1';
     this.maxPacket = Number(maxPacket);
 
-    const isSource = this.access.side === 'source';
+    const isSource = this.endpoint.side === 'source';
     const settings = {
-      sql_mode: isSource ? USERS_SQL_MODE : this.access.runsScripts ? '@@sql_mode' : TARGET_SQL_MODE,
+      sql_mode: isSource ? USERS_SQL_MODE : this.endpoint.runsScripts ? '@@sql_mode' : TARGET_SQL_MODE,
       time_zone: "'+00:00'",
       autocommit: 1,
       completion_type: 0,
@@ -270,7 +271,7 @@ export class MysqlSession extends Session {
   }
 
   protected override async openHelper(run: AbortController): Promise<Session> {
-    return new MysqlSession(await connect(connector, this.access, run.signal), this.access, run, true);
+    return new MysqlSession(await connect(connector, this.endpoint, run.signal), this.endpoint, run, true);
   }
 
   /** A dump of the binary log that is alive sends heartbeats. */

@@ -1,14 +1,15 @@
-import { isRefusal } from '../../errors.js';
 import type { Batch } from '../../batch/batch.js';
+import { ConnectFailure } from '../../connection/connect-failure.js';
+import { isRefusal } from '../../errors.js';
+import { hasHiddenColumns } from '../../sql/hidden-columns.js';
 import type { Column } from '../../types/column.js';
-import { ConnectFailure } from '../connect-failure.js';
-import type { Source, SourceTable, TableName } from '../engine.js';
-import { hasHiddenColumns } from '../hidden-columns.js';
+import type { TableName } from '../api/catalog.js';
+import type { Source, SourceTable } from '../api/source.js';
 import { MysqlCatalog } from './catalog.js';
 import { readRows } from './reader.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';
 import { literal, qualified, quote } from './sql.js';
-import { NeverStill, inStillMoment } from './still-moment.js';
+import { inStillMoment, NeverStill } from './still-moment.js';
 import { mysqlColumn, typeOfField } from './types.js';
 
 /** Writers queue behind a waiting read lock, so we wait in short tries, and not for long. */
@@ -93,7 +94,7 @@ export class MysqlSource extends MysqlCatalog implements Source {
     }
     if (tables.length === 0) return 'it reads no table that can be locked';
     const { session } = this;
-    const moment = { tables, waitMs: Math.min(LONGEST_WAIT_MS, session.access.lockMs), mayFlush: false };
+    const moment = { tables, waitMs: Math.min(LONGEST_WAIT_MS, session.endpoint.lockMs), mayFlush: false };
     try {
       await inStillMoment(session, this.run, moment, () => join(''));
     } catch (error) {

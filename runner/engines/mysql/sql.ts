@@ -1,6 +1,7 @@
+import { namesQuotedBy } from '../../sql/quoting.js';
 import { type ColumnType, isNumber } from '../../types/column.js';
-import type { Dialect, TableName } from '../engine.js';
-import { namesQuotedBy } from '../quoting.js';
+import type { TableName } from '../api/catalog.js';
+import type { Dialect } from '../api/dialect.js';
 
 export function quote(name: string): string {
   return `\`${name.replaceAll('`', '``')}\``;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, isRefusal } from '../../errors.js';
-import type { TableName } from '../engine.js';
+import type { TableName } from '../api/catalog.js';
 import { ACCESS_DENIED, DEADLOCK, MysqlSession } from './session.js';
 import { isTable, qualified } from './sql.js';
 
@@ -99,7 +99,7 @@ export async function inStillMoment<T>(
   const holders: Holder[] = [];
   try {
     for (const group of await groupsOf(session, tables)) {
-      holders.push(new Holder(await MysqlSession.open(session.access, run), group, mayFlush));
+      holders.push(new Holder(await MysqlSession.open(session.endpoint, run), group, mayFlush));
       // Only inside a transaction does InnoDB take a lock of its own, which also waits for prepared XA transactions.
       await holders.at(-1)!.session.run('SET autocommit = 0, innodb_lock_wait_timeout = 1');
     }

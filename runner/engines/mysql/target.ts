@@ -1,31 +1,31 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Failure, ServerRefusal, isRefusal, shorten } from '../../errors.js';
+import type { Payload } from '../../codec/payload.js';
+import { Failure, isRefusal, ServerRefusal, shorten } from '../../errors.js';
+import { deletionOf } from '../../sql/linked.js';
+import { displayName, isSameTable } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
+import type { TableName } from '../api/catalog.js';
+import type { ForeignKey, LinkedLoad, LinkedLoads } from '../api/schema.js';
 import type {
   Deletion,
   Destination,
   Hazards,
   Makeup,
-  Payload,
   Right,
+  ShadowTable,
   SwapOutcome,
-  TableName,
   Target,
   TargetTable,
-  Twin,
   WireFormat,
-} from '../engine.js';
-import { deletionOf } from '../linked.js';
-import { displayName, isSameTable } from '../names.js';
-import type { ForeignKey, LinkedLoad, LinkedLoads } from '../schema.js';
+} from '../api/target.js';
 import { MysqlCatalog } from './catalog.js';
 import { deleteRows } from './deleting.js';
 import { designColumns } from './design.js';
 import { foreignKeysOf, verifyForeignKeys, withoutKeyChecks } from './foreign-keys.js';
 import { findHiddenKeys, hiddenKeysTo } from './hidden-keys.js';
 import { ACCESS_DENIED, DEADLOCK, holderOf } from './session.js';
+import { planNewTable, planSwap } from './shadow-table.js';
 import { columnList, isTable, qualified, quote } from './sql.js';
-import { planNewTable, planSwap } from './twin.js';
 import { insert, loadData } from './writer.js';
 
 /** InnoDB refreshes its list of transactions only when nobody has read it for a tenth of a second. */
@@ -139,11 +139,11 @@ export class MysqlTarget extends MysqlCatalog implements Target {
     return { name: this.session.allowsLocalInfile ? 'load' : 'insert' };
   }
 
-  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin {
+  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): ShadowTable {
     return planNewTable(table, work, columns, primaryKey);
   }
 
-  async planSwap(table: TableName, work: TableName): Promise<Twin | string> {
+  async planSwap(table: TableName, work: TableName): Promise<ShadowTable | string> {
     return planSwap(this.session, table, work, (await this.tableFacts(table)).transactional);
   }
 
@@ -288,13 +288,13 @@ export class MysqlTarget extends MysqlCatalog implements Target {
     return open?.map(([name]) => name!);
   }
 
-  async install({ install: [rename] }: Twin): Promise<void> {
+  async install({ install: [rename] }: ShadowTable): Promise<void> {
     await this.session.runCommit(rename);
   }
 
-  async trySwap(_: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<SwapOutcome> {
+  async trySwap(_: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
     if (!(await verify())) return 'changed';
-    return (await this.session.tryLocking(() => this.install(twin))) ? 'done' : 'busy';
+    return (await this.session.tryLocking(() => this.install(shadow))) ? 'done' : 'busy';
   }
 
   /** AUTO_INCREMENT moves past each loaded value by itself, which leaves the ids that the source used and deleted. */

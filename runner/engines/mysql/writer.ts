@@ -1,6 +1,7 @@
+import type { Payload } from '../../codec/payload.js';
 import { Failure, ServerRefusal } from '../../errors.js';
 import type { Column } from '../../types/column.js';
-import type { Destination, Payload } from '../engine.js';
+import type { Destination } from '../api/target.js';
 import { countBlanks, isAboutBlank } from './blank-enums.js';
 import { COM_QUERY, Exchange, WANTS_FILE } from './packets.js';
 import type { MysqlSession } from './session.js';

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import { Failure } from '../../errors.js';
-import type { ConnectionSettings, Side } from '../../job/common.js';
-import { type Settings, parseConnectionString, splitServer } from '../connection-string.js';
-import { LOGIN_RULES, TLS_RULES, keyOf, readParameters, ruleFor } from '../parameters.js';
+import type { ConnectionFlags, Side } from '../../job/common.js';
+import { type Settings, parseConnectionString, splitServer } from '../../connection/connection-string.js';
+import { LOGIN_RULES, TLS_RULES, keyOf, readParameters, ruleFor } from '../../connection/parameters.js';
 import { attribute, installedDrivers, parseAttributes, readDataSource } from './settings.js';
 
 /**
@@ -78,7 +78,7 @@ function fromAttributes(text: string, type: string | undefined, given: Settings)
   };
 }
 
-export function claim(flags: ConnectionSettings, side: Side): Settings | undefined {
+export function claim(flags: ConnectionFlags, side: Side): Settings | undefined {
   const type = flags.ConnectionType?.toLowerCase();
   const address = (flags[''] || flags.ConnectString)?.trim() ?? '';
   if (/^odbc:\/\//i.test(address)) {

@@ -2,17 +2,17 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
+import type { ConnectProblem } from '../../connection/connect-failure.js';
+import { type Attempt, connect } from '../../connection/connect.js';
+import { doubtingAfterSecrets } from '../../connection/connection-string.js';
+import { addressOf, type Endpoint } from '../../connection/endpoint.js';
+import { unknownParameter } from '../../connection/parameters.js';
+import { verifies } from '../../connection/tls.js';
 import { Failure, messageOf } from '../../errors.js';
-import { type Attempt, connect } from '../connect.js';
-import type { ConnectProblem } from '../connect-failure.js';
-import { doubtingAfterSecrets } from '../connection-string.js';
-import { type Access, addressOf } from '../endpoint.js';
-import { unknownParameter } from '../parameters.js';
-import { verifies } from '../tls.js';
 import { KEYWORDS, PRODUCTS } from './address.js';
 import { DriverError, OdbcDriver } from './driver.js';
 import type { Profile } from './profiles/standard.js';
-import { type Attributes, attribute, installedDrivers, parseAttributes, readDataSource } from './settings.js';
+import { attribute, type Attributes, installedDrivers, parseAttributes, readDataSource } from './settings.js';
 
 const INSTALL =
   "Install unixODBC's headers and a compiler (on Debian: apt-get install unixodbc-dev g++ make python3), " +
@@ -20,7 +20,7 @@ const INSTALL =
 const ABOUT_TLS = /ssl|tls|encrypt|secur/;
 const NO_DRIVER = /Driver Manager\] ?(Data source name not found|Can't open lib)/;
 
-function driverFor({ name }: Profile, { side, extras }: Access): string {
+function driverFor({ name }: Profile, { side, extras }: Endpoint): string {
   const pattern = PRODUCTS[name as keyof typeof PRODUCTS]?.driver;
   const driver = extras.driver ?? installedDrivers().find((names) => names.some((one) => pattern?.test(one)))?.[0];
   if (driver) return attribute('Driver', driver);
@@ -34,7 +34,7 @@ function driverFor({ name }: Profile, { side, extras }: Access): string {
 const STANDARD_KEYWORDS = ['DSN', 'FileDSN', 'SaveFile', 'Driver', 'Description', 'UID', 'PWD'];
 
 /** A driver passes over a keyword that it does not know, so we refuse one wherever the profile lists the driver's. */
-function requireKnown(attributes: Attributes, { knownKeywords }: Profile, { side }: Access): void {
+function requireKnown(attributes: Attributes, { knownKeywords }: Profile, { side }: Endpoint): void {
   if (!knownKeywords) return;
   const known = [...STANDARD_KEYWORDS, ...knownKeywords];
   const parameters = doubtingAfterSecrets(
@@ -54,23 +54,23 @@ export interface Login {
 }
 
 /** What the user wrote, what the flags add to it, and what the profile needs. `caFile` holds the authorities to trust. */
-export function loginOf(profile: Profile, access: Access, caFile: string): Login {
-  const { side, extras, tls } = access;
-  const attributes = parseAttributes(extras.attributes ?? driverFor(profile, access))!;
-  requireKnown(attributes, profile, access);
+export function loginOf(profile: Profile, endpoint: Endpoint, caFile: string): Login {
+  const { side, extras, tls } = endpoint;
+  const attributes = parseAttributes(extras.attributes ?? driverFor(profile, endpoint))!;
+  requireKnown(attributes, profile, endpoint);
   const stored = readDataSource(attributes.get('dsn')?.value);
   const set = (keyword: string, value: string): unknown =>
     attributes.set(keyword.toLowerCase(), { value, written: attribute(keyword, value) });
 
-  const host = extras.attributes ? extras.server : access.host;
-  const port = access.portGiven || !extras.attributes ? String(access.port) : undefined;
-  const given = { host, port, user: access.user, password: access.password, database: access.database };
+  const host = extras.attributes ? extras.server : endpoint.host;
+  const port = endpoint.portGiven || !extras.attributes ? String(endpoint.port) : undefined;
+  const given = { host, port, user: endpoint.user, password: endpoint.password, database: endpoint.database };
   for (const [part, value] of Object.entries(given) as [keyof typeof given, string | undefined][]) {
     if (value && !KEYWORDS[part].some((keyword) => attributes.has(keyword))) set(profile.keywords[part], value);
   }
 
   const own = new Map([...stored, ...[...attributes].map(([keyword, { value }]) => [keyword, value] as const)]);
-  const { needed = {}, env = {}, secured } = profile.connection?.(access, caFile, own) ?? {};
+  const { needed = {}, env = {}, secured } = profile.connection?.(endpoint, caFile, own) ?? {};
   for (const [keyword, value] of Object.entries(needed)) set(keyword, value);
   // A mode in a URL wins over the data source's.
   const chosen = tls.inString ? attributes : own;
@@ -79,7 +79,7 @@ export function loginOf(profile: Profile, access: Access, caFile: string): Login
   if (!secured && tls.mode !== 'off' && tls.mode !== 'offered' && ![...own.keys()].some((key) => ABOUT_TLS.test(key))) {
     throw new Failure(
       'CONFIGURATION',
-      `The ${side} at ${addressOf(access)} needs TLS, and rowferry does not know this driver's setting for it. Put that ` +
+      `The ${side} at ${addressOf(endpoint)} needs TLS, and rowferry does not know this driver's setting for it. Put that ` +
         `in the connection string or the DSN, or add --${side}tls off to leave it to the driver.`,
     );
   }
@@ -117,17 +117,17 @@ async function startDriver(env: Login['env']): Promise<OdbcDriver> {
   }
 }
 
-export async function openDriver(profile: Profile, access: Access, signal: AbortSignal): Promise<OdbcDriver> {
+export async function openDriver(profile: Profile, endpoint: Endpoint, signal: AbortSignal): Promise<OdbcDriver> {
   // Drivers read authorities only from a file.
-  const folder = verifies(access.tls) ? mkdtempSync(join(tmpdir(), 'rowferry-')) : undefined;
+  const folder = verifies(endpoint.tls) ? mkdtempSync(join(tmpdir(), 'rowferry-')) : undefined;
   const caFile = folder ? join(folder, 'authorities.pem') : '';
   let driver: OdbcDriver | undefined;
   try {
-    if (folder) writeFileSync(caFile, [access.tls.ca ?? rootCertificates].flat().join('\n'));
-    const { connectionString, env } = loginOf(profile, access, caFile);
+    if (folder) writeFileSync(caFile, [endpoint.tls.ca ?? rootCertificates].flat().join('\n'));
+    const { connectionString, env } = loginOf(profile, endpoint, caFile);
     const started = (driver = await startDriver(env));
     const attempt = (): Attempt<void> => ({ connected: started.ask('connect', connectionString), cancel() {} });
-    await connect({ attempt, classify, advise }, access, signal);
+    await connect({ attempt, classify, advise }, endpoint, signal);
     return driver;
   } catch (error) {
     driver?.link.destroy();

@@ -1,7 +1,8 @@
-import type { Rows, TableName } from '../engine.js';
-import { displayName, isSameTable } from '../names.js';
-import type { Dictionary, StoredColumn } from '../plain/product.js';
-import { type PlainSession, cellText } from '../plain/session.js';
+import type { Rows } from '../../codec/payload.js';
+import { displayName, isSameTable } from '../../sql/names.js';
+import type { TableName } from '../api/catalog.js';
+import type { Dictionary, StoredColumn } from '../generic-sql/product.js';
+import { cellText, type PlainSession } from '../generic-sql/session.js';
 import type { OdbcDriver } from './driver.js';
 import type { CatalogCall } from './messages.js';
 import { fieldOf } from './types.js';

@@ -1,8 +1,8 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import pLimit from 'p-limit';
-import type { Driver, Field, Reply } from '../plain/product.js';
-import type { Link } from '../session.js';
-import type { BindValue } from '../text-rows.js';
+import type { Driver, Field, Reply } from '../generic-sql/product.js';
+import type { Link } from '../../connection/session.js';
+import type { BindValue } from '../../codec/text-rows.js';
 import type { Answer, Calls, Diagnostic, Request, Response } from './messages.js';
 import { fieldOf } from './types.js';
 

@@ -1,7 +1,7 @@
-import { forHost, fromVariables } from '../client-defaults.js';
-import { LOGIN_RULES, type Rule, TLS_RULES, TUNING_RULES, harmlessIf, keeps } from '../parameters.js';
-import type { EngineEntry } from '../registry.js';
-import { PRODUCTS, claim } from './address.js';
+import { forHost, fromVariables } from '../../connection/client-defaults.js';
+import { harmlessIf, keeps, LOGIN_RULES, type Rule, TLS_RULES, TUNING_RULES } from '../../connection/parameters.js';
+import type { EngineEntry } from '../api/entry.js';
+import { claim, PRODUCTS } from './address.js';
 
 /** For an address that names a product and no driver. One that names a driver or a data source is the driver's to read. */
 const parameters: Rule[] = [

@@ -1,4 +1,4 @@
-import type { Cell } from '../text-rows.js';
+import type { Cell } from '../../codec/text-rows.js';
 import { type NativeResult, invoke, loadBinding } from './driver-hook.js';
 import type { Answer, Calls, Diagnostic, Request, Response } from './messages.js';
 

@@ -1,7 +1,7 @@
 import { Failure } from '../../errors.js';
 import type { Side } from '../../job/common.js';
-import { type Settings, doubtingAfterSecrets, splitServer } from '../connection-string.js';
-import { readParameters } from '../parameters.js';
+import { type Settings, doubtingAfterSecrets, splitServer } from '../../connection/connection-string.js';
+import { readParameters } from '../../connection/parameters.js';
 import { parameters as rules } from './parameters.js';
 
 /** `[protocol://]host[:port][/service[:server][/instance]][?key=value&...]` */

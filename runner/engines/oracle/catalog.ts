@@ -1,6 +1,7 @@
+import type { Rows } from '../../codec/payload.js';
+import { SessionConnection } from '../../connection/session-connection.js';
 import type { Column } from '../../types/column.js';
-import type { Catalog, Rows, TableName } from '../engine.js';
-import { SessionConnection } from '../session-connection.js';
+import type { Catalog, TableName } from '../api/catalog.js';
 import type { OracleSession } from './session.js';
 import { isTable, literal } from './sql.js';
 import { nativeInCatalog, nativeInResult, oracleColumn } from './types.js';

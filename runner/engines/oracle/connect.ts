@@ -1,16 +1,16 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { X509Certificate, generateKeyPairSync } from 'node:crypto';
+import { generateKeyPairSync, X509Certificate } from 'node:crypto';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
-import { type DetailedPeerCertificate, connect as connectTls, rootCertificates } from 'node:tls';
+import { connect as connectTls, type DetailedPeerCertificate, rootCertificates } from 'node:tls';
 import oracledb from 'oracledb';
+import { type ConnectProblem, missingLogin } from '../../connection/connect-failure.js';
+import { connect, type Connector, connectTimeoutOf } from '../../connection/connect.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { readIfPresent } from '../../connection/ini-file.js';
+import type { Tls } from '../../connection/tls.js';
 import { Failure, messageOf, quoted } from '../../errors.js';
-import { type Connector, connect, connectTimeoutOf } from '../connect.js';
-import { type ConnectProblem, missingLogin } from '../connect-failure.js';
-import type { Access } from '../endpoint.js';
-import { readIfPresent } from '../ini-file.js';
-import type { Tls } from '../tls.js';
 
 /** The largest packet that the protocol has. The server agrees on the smaller of this and its own. */
 const PACKET_BYTES = 2 * 1024 * 1024;
@@ -31,7 +31,7 @@ export function wordsOf(error: unknown): string {
     .replace(/\s*\n\s*/g, ' ');
 }
 
-function describeAddress({ side, host, port, database, extras }: Access, protocol: string): string {
+function describeAddress({ side, host, port, database, extras }: Endpoint, protocol: string): string {
   const entry = (key: string, value: string | undefined): string => {
     if (value === undefined) return '';
     if (/^[\w.:$#%-]+$/.test(value)) return `(${key}=${value})`;
@@ -57,7 +57,7 @@ function describeAddress({ side, host, port, database, extras }: Access, protoco
   return `(DESCRIPTION=(ADDRESS=${address})(CONNECT_DATA=${data.join('')}))`;
 }
 
-async function isAlias({ host, portGiven, extras }: Access, folder: string | undefined): Promise<boolean> {
+async function isAlias({ host, portGiven, extras }: Endpoint, folder: string | undefined): Promise<boolean> {
   if (portGiven || extras.protocol || !folder) return false;
   const aliases = await oracledb.getNetworkServiceNames(folder).catch((error: unknown) => {
     if (messageOf(error).startsWith('NJS-520')) return [];
@@ -67,7 +67,7 @@ async function isAlias({ host, portGiven, extras }: Access, folder: string | und
 }
 
 /** An alias decides the protocol, so a request for TLS in the address would be ignored if no alias can speak it. */
-function requireTlsInAliases({ side, tls }: Access, folder: string): void {
+function requireTlsInAliases({ side, tls }: Endpoint, folder: string): void {
   const asks = tls.inString && (tls.mode === 'verify' || tls.mode === 'verify-ca');
   if (!asks || /tcps|ifile/i.test(readIfPresent(join(folder, 'tnsnames.ora')))) return;
   throw new Failure(
@@ -88,7 +88,7 @@ function walletOf({ ca, cert, key }: Tls): string | undefined {
 
 /** The driver always verifies, so to trust a server is to take the certificates that it shows as authorities. */
 function shownCertificates(
-  { host, port, tls: { cert, key, passphrase } }: Access,
+  { host, port, tls: { cert, key, passphrase } }: Endpoint,
   signal: AbortSignal,
 ): Promise<string[]> {
   return new Promise((resolve, reject) => {
@@ -111,27 +111,31 @@ interface Route {
   protocol?: string;
 }
 
-async function routeOf(access: Access): Promise<Route> {
-  const { extras, tls } = access;
+async function routeOf(endpoint: Endpoint): Promise<Route> {
+  const { extras, tls } = endpoint;
   const configDir = extras.tnsadmin ?? process.env.TNS_ADMIN;
   if (extras.descriptor) return { connectString: extras.descriptor };
-  if (await isAlias(access, configDir)) {
-    requireTlsInAliases(access, configDir);
-    return { connectString: access.host, configDir };
+  if (await isAlias(endpoint, configDir)) {
+    requireTlsInAliases(endpoint, configDir);
+    return { connectString: endpoint.host, configDir };
   }
   // A listener's port speaks TLS or does not, so nothing can be offered.
   const plain = tls.mode === 'off' || (tls.mode === 'offered' && !extras.walletlocation);
   const protocol = extras.protocol?.toUpperCase() ?? (plain ? 'TCP' : 'TCPS');
-  return { connectString: describeAddress(access, protocol), protocol };
+  return { connectString: describeAddress(endpoint, protocol), protocol };
 }
 
-async function attributesOf(access: Access, route: Route, signal: AbortSignal): Promise<oracledb.ConnectionAttributes> {
-  const { extras, tls, trusted, user, password } = access;
+async function attributesOf(
+  endpoint: Endpoint,
+  route: Route,
+  signal: AbortSignal,
+): Promise<oracledb.ConnectionAttributes> {
+  const { extras, tls, trusted, user, password } = endpoint;
   const takesShown = tls.mode === 'trust' && route.protocol === 'TCPS' && !extras.walletlocation;
   const matchesName = extras.sslserverdnmatch
     ? /^(true|yes|on|1)$/i.test(extras.sslserverdnmatch)
     : tls.mode !== 'trust' && tls.mode !== 'verify-ca';
-  const wallet = takesShown ? { ...tls, ca: await shownCertificates(access, signal) } : tls;
+  const wallet = takesShown ? { ...tls, ca: await shownCertificates(endpoint, signal) } : tls;
   return {
     connectString: route.connectString,
     configDir: route.configDir,
@@ -147,7 +151,7 @@ async function attributesOf(access: Access, route: Route, signal: AbortSignal): 
     sdu: Number(extras.sdu ?? PACKET_BYTES),
     expireTime: KEEPALIVE_MINUTES,
     // The driver's own timer would keep the process alive for longer than we wait.
-    connectTimeout: Math.ceil(connectTimeoutOf(access) / 1000),
+    connectTimeout: Math.ceil(connectTimeoutOf(endpoint) / 1000),
     program: 'rowferry',
   };
 }
@@ -175,7 +179,7 @@ async function connectUnlessCancelled(
   }
 }
 
-function advise(said: string, { side }: Access, { protocol }: Route): string | undefined {
+function advise(said: string, { side }: Endpoint, { protocol }: Route): string | undefined {
   if (said.includes('NJS-533'))
     return 'Use a TCPS listener, or have the server accept native encryption without requiring it.';
   if (said.includes('NJS-116')) return 'This password has only a 10G verifier: set it again on the server.';
@@ -189,21 +193,21 @@ function advise(said: string, { side }: Access, { protocol }: Route): string | u
 
 function connectorFor(route: Route): Connector<oracledb.Connection> {
   return {
-    attempt(access) {
+    attempt(endpoint) {
       const cancelled = new AbortController();
-      const connected = attributesOf(access, route, cancelled.signal)
+      const connected = attributesOf(endpoint, route, cancelled.signal)
         .then((attributes) => connectUnlessCancelled(attributes, cancelled.signal))
         .catch((error: unknown) => Promise.reject(new Error(wordsOf(error))));
       return { connected, cancel: () => cancelled.abort() };
     },
     classify: (error) => PROBLEMS.find(([code]) => code.test(messageOf(error)))?.[1],
-    advise: (error, access) => advise(messageOf(error), access, route),
+    advise: (error, endpoint) => advise(messageOf(error), endpoint, route),
   };
 }
 
-function requireCredentials(access: Access, { protocol }: Route): void {
-  const { side, trusted, user, password, tls, extras } = access;
-  if (!trusted && (!user || password === undefined)) throw missingLogin(access);
+function requireCredentials(endpoint: Endpoint, { protocol }: Route): void {
+  const { side, trusted, user, password, tls, extras } = endpoint;
+  if (!trusted && (!user || password === undefined)) throw missingLogin(endpoint);
   if (trusted && protocol && !tls.cert && !extras.walletlocation) {
     throw new Failure(
       'CONFIGURATION',
@@ -213,8 +217,8 @@ function requireCredentials(access: Access, { protocol }: Route): void {
   }
 }
 
-export async function openConnection(access: Access, signal: AbortSignal): Promise<oracledb.Connection> {
-  const route = await routeOf(access);
-  requireCredentials(access, route);
-  return connect(connectorFor(route), access, signal);
+export async function openConnection(endpoint: Endpoint, signal: AbortSignal): Promise<oracledb.Connection> {
+  const route = await routeOf(endpoint);
+  requireCredentials(endpoint, route);
+  return connect(connectorFor(route), endpoint, signal);
 }

@@ -1,13 +1,13 @@
-import type { Catalog } from '../engine.js';
+import type { Catalog } from '../api/catalog.js';
 import {
+  bareTable,
   type ForeignKey,
   type IndexPart,
   type Key,
   type KeyAction,
   type SchemaFacts,
   type TableSchema,
-  bareTable,
-} from '../schema.js';
+} from '../api/schema.js';
 import { literal, quote } from './sql.js';
 
 /* Conditions, defaults and indexed expressions are LONGs, which can be selected but not compared, sorted or united. */

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import type { Socket } from 'node:net';
 import type { Connection } from 'oracledb';
-import { REPLACEMENT, markReplacements } from '../characters.js';
-import type { Link } from '../session.js';
+import { REPLACEMENT, markReplacements } from '../../codec/characters.js';
+import type { Link } from '../../connection/session.js';
 
 /* The private parts of oracledb that we use. Its version is pinned, and test/unit/oracle-driver.test.ts holds them. */
 

@@ -1,7 +1,8 @@
+import type { Encoder } from '../../codec/payload.js';
+import { bindEncoder } from '../../codec/text-rows.js';
 import type { Column } from '../../types/column.js';
-import { type Printer, printBytes, printerFor } from '../../types/text-form.js';
-import type { Encoder, WireFormat } from '../engine.js';
-import { bindEncoder } from '../text-rows.js';
+import { printBytes, type Printer, printerFor } from '../../types/text-form.js';
+import type { WireFormat } from '../api/target.js';
 import { daysToSeconds, parseInterval, yearsToMonths } from './intervals.js';
 import { numberText } from './numbers.js';
 import { printDate, printTimestamp, printZoned } from './timestamps.js';

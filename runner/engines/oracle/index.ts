@@ -1,7 +1,7 @@
-import type { Engine } from '../engine.js';
+import type { Engine } from '../api/engine.js';
 import { encoder } from './encoder.js';
-import { fit } from './fit.js';
-import { sifting } from './merging.js';
+import { fit } from './value-checks.js';
+import { rowIsolation } from './merging.js';
 import { origins } from './origins.js';
 import { OracleReadBack } from './read-back.js';
 import { OracleScriptRunner } from './script.js';
@@ -16,16 +16,16 @@ export const engine: Engine = {
     ...syntax,
     physical: rowid,
     partitions,
-    sifting,
+    rowIsolation,
     origins,
     passingCodes: ['ORA-00060'],
     readOnlyCodes: ['ORA-16000'],
   },
   encoder,
-  fit,
+  valueChecks: fit,
   schemas: async () => (await import('./schemas.js')).schemas,
-  openSource: async (access, run) => new OracleSource(await OracleSession.open(access, run)),
-  openTarget: async (access, run) => new OracleTarget(await OracleSession.open(access, run)),
-  openScript: async (access, run) => new OracleScriptRunner(await OracleSession.open(access, run)),
-  openReadBack: async (access, run) => new OracleReadBack(await OracleSession.open(access, run)),
+  openSource: async (endpoint, run) => new OracleSource(await OracleSession.open(endpoint, run)),
+  openTarget: async (endpoint, run) => new OracleTarget(await OracleSession.open(endpoint, run)),
+  openScript: async (endpoint, run) => new OracleScriptRunner(await OracleSession.open(endpoint, run)),
+  openReadBack: async (endpoint, run) => new OracleReadBack(await OracleSession.open(endpoint, run)),
 };

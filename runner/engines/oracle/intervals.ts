@@ -1,5 +1,5 @@
 import type { IntervalDS, IntervalYM } from 'oracledb';
-import { parseDuration } from '../durations.js';
+import { parseDuration } from '../../codec/durations.js';
 
 /* Intervals, between ISO 8601 and Oracle's two kinds: years and months, or days and time. */
 

@@ -1,9 +1,9 @@
 import { Failure } from '../../errors.js';
-import type { Target } from '../engine.js';
-import { parentsFirst } from '../key-order.js';
-import { publishInOrder } from '../linked.js';
-import { displayName } from '../names.js';
-import type { LinkedLoad, LinkedLoads } from '../schema.js';
+import { parentsFirst } from '../../sql/key-order.js';
+import { publishInOrder } from '../../sql/linked.js';
+import { displayName } from '../../sql/names.js';
+import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
+import type { Target } from '../api/target.js';
 
 /** Disabling a key would commit, so a cycle has to have one that can be deferred. */
 export async function publishLinked(target: Target, loads: LinkedLoads): Promise<Map<LinkedLoad, number>> {

@@ -1,7 +1,8 @@
-import { ROW_NUMBER, type Sifting } from '../merging.js';
+import { ROW_NUMBER } from '../../sql/merging.js';
+import type { RowIsolation } from '../api/merging.js';
 import { qualified } from './sql.js';
 
-export const sifting: Sifting = {
+export const rowIsolation: RowIsolation = {
   // Constraints, a row that fits no partition, and what a trigger raises.
   rowFaults: /^ORA-(00001|01400|01407|01438|02290|02291|12899|14400|20\d\d\d)$/,
   numbering: (work) => [

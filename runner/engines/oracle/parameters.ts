@@ -1,4 +1,4 @@
-import type { Settings } from '../connection-string.js';
+import type { Settings } from '../../connection/connection-string.js';
 import {
   OFF,
   type Rule,
@@ -10,7 +10,7 @@ import {
   keeps,
   refuses,
   sets,
-} from '../parameters.js';
+} from '../../connection/parameters.js';
 
 const PROTOCOLS: Record<string, Settings | undefined> = {
   tcp: { tlsSwitch: 'off', extras: { protocol: 'tcp' } },

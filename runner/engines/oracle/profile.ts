@@ -1,6 +1,7 @@
 import { type Column, type ColumnType, integerOfBits } from '../../types/column.js';
-import type { Source, TableName } from '../engine.js';
-import type { Sampling } from '../schema.js';
+import type { TableName } from '../api/catalog.js';
+import type { Sampling } from '../api/schema.js';
+import type { Source } from '../api/source.js';
 import { qualified, quote } from './sql.js';
 import { FIRST_DAY, LAST_DAY } from './timestamps.js';
 

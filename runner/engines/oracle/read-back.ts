@@ -1,8 +1,9 @@
 import oracledb from 'oracledb';
+import { CharacterSet } from '../../codec/characters.js';
+import { unionTable } from '../../sql/evaluating.js';
 import type { Column } from '../../types/column.js';
-import { CharacterSet } from '../characters.js';
-import type { ReadBack } from '../engine.js';
-import { type Evaluator, unionTable } from '../evaluating.js';
+import type { Evaluator } from '../api/evaluator.js';
+import type { ReadBack } from '../api/target.js';
 import { OracleCatalog } from './catalog.js';
 import { contentOf } from './reader.js';
 import { quote, syntax, textLiteral, xmlText } from './sql.js';

@@ -1,23 +1,24 @@
+import { COMMON_READS, isInstant } from '../../sql/expressions/spelling.js';
+import { columnIn, standardDdl, wholeIndex, withActions } from '../../sql/standard-ddl.js';
 import type { ColumnType } from '../../types/column.js';
-import { type Builtin, COMMON_READS, type Spelling, isInstant } from '../expressions/spelling.js';
+import type { Builtin, Spelling } from '../api/expressions.js';
 import {
+  ddl,
   type Ddl,
   type DdlWriter,
   type ForeignKey,
   type Index,
+  lacking,
+  none,
   type Schemas,
   type TableDesign,
   type UniqueKey,
-  ddl,
-  lacking,
-  none,
-} from '../schema.js';
-import { columnIn, standardDdl, wholeIndex, withActions } from '../standard-ddl.js';
+} from '../api/schema.js';
 import { describe, foreignKeys, listSchemas, portableName } from './describe.js';
 import { publishLinked } from './linked.js';
 import { profile } from './profile.js';
+import { planNewTable } from './shadow-table.js';
 import { qualified, quote, syntax, textLiteral } from './sql.js';
-import { planNewTable } from './twin.js';
 import { isLob } from './types.js';
 
 const NAME_BYTES = 128;

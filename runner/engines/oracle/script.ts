@@ -1,7 +1,7 @@
 import { Batch } from '../../batch/batch.js';
-import type { Script, ScriptResult, ScriptRunner } from '../engine.js';
-import { codeOf } from '../lexing.js';
-import { glance } from '../text-rows.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
+import { codeOf } from '../../sql/lexing.js';
+import { glance } from '../../codec/text-rows.js';
 import { OracleCatalog } from './catalog.js';
 import { wordsOf } from './connect.js';
 import { readRows } from './reader.js';

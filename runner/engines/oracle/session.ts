@@ -1,9 +1,9 @@
 import oracledb from 'oracledb';
 import { plainDecimal } from '../../batch/decimals.js';
+import type { Rows } from '../../codec/payload.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { LOCK_ADVICE, type Result, Session } from '../../connection/session.js';
 import { Failure, isRefusal, type ServerRefusal } from '../../errors.js';
-import type { Access } from '../endpoint.js';
-import type { Rows } from '../engine.js';
-import { LOCK_ADVICE, type Result, Session } from '../session.js';
 import { openConnection, wordsOf } from './connect.js';
 import { linkOf, markInvalidText } from './driver-hook.js';
 import { fromDriver, toIso } from './intervals.js';
@@ -67,15 +67,15 @@ export class OracleSession extends Session {
 
   private constructor(
     private readonly connection: oracledb.Connection,
-    access: Access,
+    endpoint: Endpoint,
     run: AbortController,
     helper: boolean,
   ) {
-    super(access, run, linkOf(connection), helper);
+    super(endpoint, run, linkOf(connection), helper);
   }
 
-  static async open(access: Access, run: AbortController): Promise<OracleSession> {
-    const session = new OracleSession(await openConnection(access, run.signal), access, run, false);
+  static async open(endpoint: Endpoint, run: AbortController): Promise<OracleSession> {
+    const session = new OracleSession(await openConnection(endpoint, run.signal), endpoint, run, false);
     try {
       await session.#configure();
     } catch (error) {
@@ -86,14 +86,14 @@ export class OracleSession extends Session {
   }
 
   get lockSeconds(): number {
-    return Math.min(Math.ceil(this.access.lockMs / 1000), LONGEST_WAIT_SECONDS);
+    return Math.min(Math.ceil(this.endpoint.lockMs / 1000), LONGEST_WAIT_SECONDS);
   }
 
   async #configure(): Promise<void> {
-    const { connection, access } = this;
+    const { connection, endpoint } = this;
     this.version = connection.oracleServerVersionString;
     if (connection.oracleServerVersion < OLDEST_VERSION)
-      throw new Failure('UNSUPPORTED', `The ${access.side} is Oracle ${this.version}. rowferry needs 12.2 or later.`);
+      throw new Failure('UNSUPPORTED', `The ${endpoint.side} is Oracle ${this.version}. rowferry needs 12.2 or later.`);
     connection.module = 'rowferry';
     connection.action = this.tag;
     await this.run(`ALTER SESSION SET ${SETTINGS}`);
@@ -101,7 +101,7 @@ export class OracleSession extends Session {
     await this.run(`ALTER SESSION SET DDL_LOCK_TIMEOUT = ${this.lockSeconds}`);
     // A DELETE must see the rows of a run that held the table's lock before us.
     await this.run('ALTER SESSION SET ISOLATION_LEVEL = READ COMMITTED');
-    const { searchPath } = access;
+    const { searchPath } = endpoint;
     if (searchPath) {
       const schema = /^"(.+)"$/.exec(searchPath)?.[1] ?? searchPath.toUpperCase();
       await this.run(`ALTER SESSION SET CURRENT_SCHEMA = ${quote(schema)}`);
@@ -119,7 +119,7 @@ export class OracleSession extends Session {
       major: parseInt(this.version),
       charset: charset!,
       longestString: Number(longestString),
-      isTarget: access.side === 'target',
+      isTarget: endpoint.side === 'target',
     };
     markInvalidText(connection, isUnicode(charset!));
     // SQL takes a package that the account may not use for an invalid identifier.
@@ -178,7 +178,7 @@ export class OracleSession extends Session {
   }
 
   protected override async openHelper(run: AbortController): Promise<Session> {
-    return new OracleSession(await openConnection(this.access, run.signal), this.access, run, true);
+    return new OracleSession(await openConnection(this.endpoint, run.signal), this.endpoint, run, true);
   }
 
   /** An account that may not see sessions gets a refusal, which shows at least that the server is alive. */

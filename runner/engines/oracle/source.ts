@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Batch } from '../../batch/batch.js';
 import { Failure, isRefusal } from '../../errors.js';
+import { readerOf } from '../../sql/mentions.js';
+import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
-import type { Source, SourceTable, TableName } from '../engine.js';
-import { readerOf } from '../mentions.js';
-import { displayName } from '../names.js';
+import type { TableName } from '../api/catalog.js';
+import type { Source, SourceTable } from '../api/source.js';
 import { OracleCatalog } from './catalog.js';
 import { readRows } from './reader.js';
 import { isTable, literal, qualified, quote } from './sql.js';
@@ -37,7 +38,7 @@ export class OracleSource extends OracleCatalog implements Source {
   }
 
   async describeTable(table: TableName): Promise<SourceTable> {
-    const policies = this.session.access.visibleRowsOnly ? [] : await this.policiesOn(table, 'sel');
+    const policies = this.session.endpoint.visibleRowsOnly ? [] : await this.policiesOn(table, 'sel');
     if (policies.length > 0) throw hiddenRows(policies, table);
     const { kind, estimatedRows } = await this.tableFacts(table);
     if (kind === 'view') await this.refuseHiddenData(qualified(table));
@@ -52,7 +53,7 @@ export class OracleSource extends OracleCatalog implements Source {
 
   /** A policy on a table also applies behind each view and synonym that depends on it. */
   async refuseHiddenData(query: string): Promise<void> {
-    if (this.session.access.visibleRowsOnly) return;
+    if (this.session.endpoint.visibleRowsOnly) return;
     const policies = await this.query(`SELECT object_owner, object_name, policy_name FROM all_policies
       WHERE enable = 'YES' AND sel = 'YES' AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT ACCESS POLICY')
         AND object_owner IN (${USERS})`);

@@ -1,7 +1,8 @@
 import { Failure, quoted } from '../../errors.js';
+import { literal, namesQuotedBy } from '../../sql/quoting.js';
 import type { Column, ColumnType } from '../../types/column.js';
-import type { Syntax, TableName } from '../engine.js';
-import { literal, namesQuotedBy } from '../quoting.js';
+import type { TableName } from '../api/catalog.js';
+import type { Syntax } from '../api/dialect.js';
 import { daysToSeconds, parseInterval, yearsToMonths } from './intervals.js';
 import { numberText } from './numbers.js';
 import { DATE_FORMAT, TIMESTAMP_FORMAT } from './timestamps.js';

@@ -1,26 +1,25 @@
-import { Failure, ServerRefusal, quoted } from '../../errors.js';
+import type { Payload, Rows } from '../../codec/payload.js';
+import { Failure, quoted, ServerRefusal } from '../../errors.js';
+import { displayName, isSameTable, matchName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
+import type { TableName } from '../api/catalog.js';
 import type {
   Destination,
   Hazards,
   Makeup,
-  Payload,
   Right,
-  Rows,
+  ShadowTable,
   SwapOutcome,
-  TableName,
   Target,
   TargetTable,
-  Twin,
   WireFormat,
-} from '../engine.js';
-import { displayName, isSameTable, matchName } from '../names.js';
+} from '../api/target.js';
 import { OracleCatalog } from './catalog.js';
 import { designColumns } from './design.js';
 import { takeRunLock } from './locks.js';
 import { BUSY, DENIED, unless } from './session.js';
+import { planNewTable } from './shadow-table.js';
 import { columnList, isTable, literal, qualified, quote } from './sql.js';
-import { planNewTable } from './twin.js';
 import { isLob, isLong, refuseUnsupported } from './types.js';
 import { claimForInsert, insertRows } from './writer.js';
 
@@ -165,11 +164,11 @@ export class OracleTarget extends OracleCatalog implements Target {
     }
     // Rows with LOBs need several statements for each array, and the direct path allows one.
     const direct =
-      this.session.access.spelling === 'oradirect' && !to.some((column) => isLob(column) || isLong(column));
+      this.session.endpoint.spelling === 'oradirect' && !to.some((column) => isLob(column) || isLong(column));
     return { name: direct ? DIRECT_PATH : ARRAY_BINDS };
   }
 
-  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin {
+  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): ShadowTable {
     return planNewTable(table, work, columns, primaryKey);
   }
 
@@ -266,7 +265,7 @@ export class OracleTarget extends OracleCatalog implements Target {
     }
   }
 
-  async install({ install: [rename] }: Twin): Promise<void> {
+  async install({ install: [rename] }: ShadowTable): Promise<void> {
     this.#requireNoTransaction();
     await this.session.runCommit(rename);
   }

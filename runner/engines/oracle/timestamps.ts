@@ -3,7 +3,7 @@ import { type CivilDate, NANOS_PER_SECOND, ZERO_DATE, isRealDate, toCivil, toDay
 import { MINUS, POINT } from '../../batch/decimals.js';
 import { writeTime } from '../../batch/time-text.js';
 import type { Printer } from '../../types/text-form.js';
-import type { CellParser } from '../text-rows.js';
+import type { CellParser } from '../../codec/text-rows.js';
 
 /*
  * Dates travel by year, month and day, so each arrives under the name that it had. Oracle's calendar is Julian until

@@ -1,5 +1,7 @@
-import type { Destination, Payload, TableName } from '../engine.js';
-import { type BindValue, toBindRows } from '../text-rows.js';
+import type { Payload } from '../../codec/payload.js';
+import { type BindValue, toBindRows } from '../../codec/text-rows.js';
+import type { TableName } from '../api/catalog.js';
+import type { Destination } from '../api/target.js';
 import { type Insert, insertsOf } from './binds.js';
 import type { OracleSession } from './session.js';
 import { qualified } from './sql.js';

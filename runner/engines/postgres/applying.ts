@@ -1,5 +1,5 @@
 import { type Applying, type Trigger, type Way, waysIn, withCalled } from '../api/applying.js';
-import type { Catalog, TableName } from '../engine.js';
+import type { Catalog, TableName } from '../api/catalog.js';
 import { oidOf, qualified, quote } from './sql.js';
 
 /** The bits of `tgtype` for INSERT, DELETE and UPDATE. A pipeline never runs TRUNCATE on its tables. */

@@ -1,9 +1,10 @@
+import type { Rows } from '../../codec/payload.js';
+import { SessionConnection } from '../../connection/session-connection.js';
 import type { Column } from '../../types/column.js';
-import type { Catalog, Rows, TableName } from '../engine.js';
-import { SessionConnection } from '../session-connection.js';
+import type { Catalog, TableName } from '../api/catalog.js';
 import type { PostgresSession } from './session.js';
-import { literal, oidOf } from './sql.js';
 import { withMeaning } from './sql-ascii.js';
+import { literal, oidOf } from './sql.js';
 import { neutralType } from './types.js';
 
 export interface TypedName {

@@ -1,14 +1,14 @@
-import './navigator.js';
 import type { ConnectionOptions, SecureVersion } from 'node:tls';
 import pg from 'pg';
+import { wayToTls } from '../../connection/connect-failure.js';
+import type { Connector } from '../../connection/connect.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { tlsOptions } from '../../connection/tls.js';
+import { createSocket } from '../../connection/wire.js';
 import { messageOf } from '../../errors.js';
-import type { Connector } from '../connect.js';
-import { wayToTls } from '../connect-failure.js';
-import type { Access } from '../endpoint.js';
-import { tlsOptions } from '../tls.js';
-import { createSocket } from '../wire.js';
 import { isOpenToOthers, loginName, passwordFileOf } from './defaults.js';
 import { failOnUnknownMessages, onLoginStep, socketOf } from './driver-hook.js';
+import './navigator.js';
 
 export type Purpose = 'sql' | 'replication';
 
@@ -42,7 +42,7 @@ const DRIVER_ERRORS: [RegExp, () => Error][] = [
 ];
 
 /** Gives a check of the login so far against `require_auth` and `channel_binding`, which must pass before a password is sent. */
-function watchLogin(client: pg.Client, { extras }: Access, encrypted: boolean): (hasEnded: boolean) => void {
+function watchLogin(client: pg.Client, { extras }: Endpoint, encrypted: boolean): (hasEnded: boolean) => void {
   let method = 'none';
   let isBound = false;
   let isProven = false;
@@ -80,7 +80,7 @@ async function requireSessionKind(client: pg.Client, wanted = 'any'): Promise<vo
   );
 }
 
-function tlsOf({ tls, extras }: Access): ConnectionOptions {
+function tlsOf({ tls, extras }: Endpoint): ConnectionOptions {
   const { sslminprotocolversion: least, sslmaxprotocolversion: most } = extras;
   return {
     ...tlsOptions(tls),
@@ -89,21 +89,21 @@ function tlsOf({ tls, extras }: Access): ConnectionOptions {
   };
 }
 
-function loginAdvice(access: Access): string | undefined {
-  const file = passwordFileOf(access);
-  if (access.password !== undefined || !isOpenToOthers(file)) return undefined;
+function loginAdvice(endpoint: Endpoint): string | undefined {
+  const file = passwordFileOf(endpoint);
+  if (endpoint.password !== undefined || !isOpenToOthers(file)) return undefined;
   return `${file} was not read, because other users have rights on it. Run chmod 600 on it.`;
 }
 
 export const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
-  attempt(access, mayEncrypt) {
-    const { host, port, password, database, options, extras } = access;
+  attempt(endpoint, mayEncrypt) {
+    const { host, port, password, database, options, extras } = endpoint;
     const encrypted = mayEncrypt && !host.startsWith('/');
     const socketFile = /^(\/.*)\/\.s\.PGSQL\.(\d+)$/.exec(host);
     const client: pg.Client = new pg.Client({
       host: socketFile?.[1] ?? host,
       port: Number(socketFile?.[2] ?? port),
-      user: loginName(access),
+      user: loginName(endpoint),
       // As a function, it also keeps the driver from looking for a password that the log's masks do not know.
       password() {
         checkLogin(false);
@@ -112,7 +112,7 @@ export const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
       },
       database,
       options,
-      ssl: encrypted && tlsOf(access),
+      ssl: encrypted && tlsOf(endpoint),
       ...{ sslnegotiation: encrypted && extras.sslnegotiation === 'direct' ? 'direct' : 'postgres' },
       stream: createSocket,
       ...(purpose === 'replication' && { replication: 'database' }),
@@ -124,7 +124,7 @@ export const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
     });
     client.on('error', () => {});
     failOnUnknownMessages(client);
-    const checkLogin = watchLogin(client, access, encrypted);
+    const checkLogin = watchLogin(client, endpoint, encrypted);
     const logIn = async (): Promise<pg.Client> => {
       await client.connect().catch((error: Error) => {
         throw DRIVER_ERRORS.find(([theirs]) => theirs.test(error.message))?.[1]() ?? error;
@@ -147,13 +147,15 @@ export const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
     if (error.code?.startsWith('28')) return error.message.includes('not permitted to log in') ? 'refused' : 'login';
     return error.code === '3D000' || error.code === '42501' ? 'database' : 'refused';
   },
-  advise(error, access) {
+  advise(error, endpoint) {
     if (error instanceof Unsuitable) return error.advice;
-    if (messageOf(error) === WANTS_PASSWORD) return loginAdvice(access);
+    if (messageOf(error) === WANTS_PASSWORD) return loginAdvice(endpoint);
     if (messageOf(error).includes('client certificate')) return 'Add sslcert and sslkey to the URL.';
     if (!messageOf(error).includes('pg_hba.conf')) return undefined;
     const unlessTls =
-      access.tls.mode === 'off' ? ` If it admits only encrypted connections, use ${wayToTls(access, 'verify')}.` : '';
+      endpoint.tls.mode === 'off'
+        ? ` If it admits only encrypted connections, use ${wayToTls(endpoint, 'verify')}.`
+        : '';
     return `Have a line added to the server's pg_hba.conf for this account, database and machine.${unlessTls}`;
   },
 });

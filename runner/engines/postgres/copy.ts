@@ -1,7 +1,7 @@
 import type { ByteSink } from '../../batch/byte-sink.js';
+import type { Payload } from '../../codec/payload.js';
+import type { Wire } from '../../connection/wire.js';
 import { Failure } from '../../errors.js';
-import type { Payload } from '../engine.js';
-import type { Wire } from '../wire.js';
 import type { ErrorFields, PostgresSession } from './session.js';
 import { requireAsciiLiterals } from './sql-ascii.js';
 

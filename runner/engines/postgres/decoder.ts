@@ -3,7 +3,7 @@ import { type ByteSink, LONG_COPY, copyBytes, copyShort } from '../../batch/byte
 import { MINUS, ZERO, fromUnits } from '../../batch/decimals.js';
 import { TWO_32, setInteger } from '../../batch/integers.js';
 import type { Column, DecimalType } from '../../types/column.js';
-import { type ColumnDecoder, RowQueue } from '../row-queue.js';
+import { type ColumnDecoder, RowQueue } from '../../codec/row-queue.js';
 import { arrayToJson } from './arrays.js';
 import { decodeNumeric } from './numeric.js';
 import { meaningOf } from './sql-ascii.js';

@@ -1,11 +1,18 @@
 import { existsSync, statSync } from 'node:fs';
 import { homedir, userInfo } from 'node:os';
 import { join } from 'node:path';
+import {
+  type Defaults,
+  forHost,
+  fromVariables,
+  namesAnother,
+  passOver,
+  valueIn,
+} from '../../connection/client-defaults.js';
+import type { Settings } from '../../connection/connection-string.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { readIfPresent, readSections } from '../../connection/ini-file.js';
 import { Failure, quoted } from '../../errors.js';
-import { type Defaults, forHost, fromVariables, namesAnother, passOver, valueIn } from '../client-defaults.js';
-import type { Settings } from '../connection-string.js';
-import type { Access } from '../endpoint.js';
-import { readIfPresent, readSections } from '../ini-file.js';
 
 /* libpq's variables and files: https://www.postgresql.org/docs/current/libpq-envars.html */
 
@@ -83,41 +90,41 @@ export function defaults(typed: Settings): Defaults[] {
   return [...named, ...fromHomeFolder(namesMode || typed.tlsMode !== undefined)];
 }
 
-export const passwordFileOf = ({ extras }: Access): string => extras.passfile ?? join(homedir(), '.pgpass');
+export const passwordFileOf = ({ extras }: Endpoint): string => extras.passfile ?? join(homedir(), '.pgpass');
 
 /** libpq passes over such a password file. */
 export function isOpenToOthers(path: string): boolean {
   return process.platform !== 'win32' && existsSync(path) && (statSync(path).mode & 0o077) !== 0;
 }
 
-export const loginName = ({ user }: Access): string => user ?? process.env.USER ?? userInfo().username;
+export const loginName = ({ user }: Endpoint): string => user ?? process.env.USER ?? userInfo().username;
 
 const FIELD = String.raw`((?:[^:\\]|\\.)*)`;
 const PASSWORD_LINE = new RegExp(`^(?!#)${Array(5).fill(FIELD).join(':')}`);
 
 /** The first line of `host:port:database:user:password` that fits counts, and `*` fits anything. */
-function passwordInFile(access: Access): string | undefined {
-  const path = passwordFileOf(access);
+function passwordInFile(endpoint: Endpoint): string | undefined {
+  const path = passwordFileOf(endpoint);
   if (isOpenToOthers(path)) return undefined;
-  const { host, port, database } = access;
+  const { host, port, database } = endpoint;
   const hosts = host.startsWith('/') ? [host, 'localhost'] : [host];
   const unescaped = (field: string): string => field.replace(/\\(.)/g, '$1');
   for (const line of readIfPresent(path).split(/\r?\n/)) {
     const fields = PASSWORD_LINE.exec(line)?.slice(1);
     if (!fields) continue;
-    const wanted = [hosts, [String(port)], [database ?? loginName(access)], [loginName(access)]];
+    const wanted = [hosts, [String(port)], [database ?? loginName(endpoint)], [loginName(endpoint)]];
     if (wanted.every((values, i) => fields[i] === '*' || values.includes(unescaped(fields[i]))))
       return unescaped(fields[4]) || undefined;
   }
 }
 
-export function complete(access: Access): Access {
-  const { side, host, extras } = access;
+export function complete(endpoint: Endpoint): Endpoint {
+  const { side, host, extras } = endpoint;
   if (extras.hostaddr !== undefined && extras.hostaddr !== host) {
     throw new Failure(
       'CONFIGURATION',
       `The ${side}'s hostaddr (or PGHOSTADDR) is not supported unless it equals the host. Give that address as the host.`,
     );
   }
-  return { ...access, password: access.password || passwordInFile(access) };
+  return { ...endpoint, password: endpoint.password || passwordInFile(endpoint) };
 }

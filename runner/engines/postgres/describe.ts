@@ -1,13 +1,13 @@
-import type { Catalog, TableName } from '../engine.js';
+import type { Catalog, TableName } from '../api/catalog.js';
 import {
+  bareTable,
   type ForeignKey,
   type Index,
   type Key,
   type KeyAction,
   type SchemaFacts,
   type TableSchema,
-  bareTable,
-} from '../schema.js';
+} from '../api/schema.js';
 import { literal, oidOf, qualified } from './sql.js';
 
 const ACTIONS: Record<string, KeyAction> = {

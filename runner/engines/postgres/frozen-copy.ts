@@ -1,6 +1,7 @@
 import { ByteSink } from '../../batch/byte-sink.js';
+import type { Payload } from '../../codec/payload.js';
 import type { Column } from '../../types/column.js';
-import type { Payload, TableName } from '../engine.js';
+import type { TableName } from '../api/catalog.js';
 import { copyIn, copyOut } from './copy.js';
 import { PostgresSession } from './session.js';
 import { columnList, qualified } from './sql.js';
@@ -36,7 +37,7 @@ export async function copyFrozen(
   columns: Column[],
 ): Promise<number> {
   const names = columnList(columns);
-  const reader = await PostgresSession.open(session.access, session.life);
+  const reader = await PostgresSession.open(session.endpoint, session.life);
   try {
     const rows = rowsOf(reader, `SELECT ${names} FROM ${qualified(from)}`);
     return await copyIn(session, `COPY ${qualified(to)} (${names}) FROM STDIN (FREEZE)`, 'text', rows);

@@ -1,6 +1,6 @@
-import type { Engine } from '../engine.js';
+import type { Engine } from '../api/engine.js';
 import { encoder } from './encoder.js';
-import { merging, sifting } from './merging.js';
+import { merging, rowIsolation } from './merging.js';
 import { origins, schemaPublication } from './origins.js';
 import { PostgresReadBack } from './read-back.js';
 import { PostgresScriptRunner } from './script.js';
@@ -16,7 +16,7 @@ export const engine: Engine = {
     physical: ctid,
     partitions,
     merging,
-    sifting,
+    rowIsolation,
     origins,
     schemaPublication,
     passingCodes: ['40001', '40P01'],
@@ -25,9 +25,9 @@ export const engine: Engine = {
   encoder,
   applying: async () => (await import('./applying.js')).applying,
   schemas: async () => (await import('./schemas.js')).schemas,
-  openLog: async (access, pipeline, run) => (await import('./log/change-log.js')).openLog(access, pipeline, run),
-  openSource: async (access, run) => new PostgresSource(await PostgresSession.open(access, run)),
-  openTarget: async (access, run) => new PostgresTarget(await PostgresSession.open(access, run)),
-  openScript: async (access, run) => new PostgresScriptRunner(await PostgresSession.open(access, run)),
-  openReadBack: async (access, run) => new PostgresReadBack(await PostgresSession.open(access, run)),
+  openLog: async (endpoint, pipeline, run) => (await import('./log/change-log.js')).openLog(endpoint, pipeline, run),
+  openSource: async (endpoint, run) => new PostgresSource(await PostgresSession.open(endpoint, run)),
+  openTarget: async (endpoint, run) => new PostgresTarget(await PostgresSession.open(endpoint, run)),
+  openScript: async (endpoint, run) => new PostgresScriptRunner(await PostgresSession.open(endpoint, run)),
+  openReadBack: async (endpoint, run) => new PostgresReadBack(await PostgresSession.open(endpoint, run)),
 };

@@ -1,7 +1,7 @@
 import { Failure } from '../../errors.js';
-import type { Target } from '../engine.js';
-import { displayName, isSameTable } from '../names.js';
-import type { LinkedLoad, LinkedLoads } from '../schema.js';
+import { displayName, isSameTable } from '../../sql/names.js';
+import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
+import type { Target } from '../api/target.js';
 import { columnList, oidOf, qualified } from './sql.js';
 import type { PostgresTarget } from './target.js';
 

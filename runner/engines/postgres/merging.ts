@@ -1,4 +1,5 @@
-import { type Merging, NEW, OLD, ROW_NUMBER, type Sifting, assignments, withTextKeys } from '../merging.js';
+import { assignments, NEW, OLD, ROW_NUMBER, withTextKeys } from '../../sql/merging.js';
+import type { Merging, RowIsolation } from '../api/merging.js';
 import { columnList, qualified, quote } from './sql.js';
 
 /** A SQL_ASCII database may hold bytes that are not UTF-8, which a conversion would refuse. */
@@ -20,7 +21,7 @@ export const merging: Merging = {
   fingerprint: (columns) => `sha256(convert_to(ROW(${columnList(columns)})::text, ${STORED_BYTES_OR_UTF8}))`,
 };
 
-export const sifting: Sifting = {
+export const rowIsolation: RowIsolation = {
   // Bad data, a broken constraint, what a trigger raises, and an entry too large for an index.
   rowFaults: /^(22|23|P0001|54000)/,
   numbering: (work) => [

@@ -1,3 +1,5 @@
+import type { Rows } from '../../codec/payload.js';
+import type { Ask, TableName } from '../api/catalog.js';
 import {
   type Origins,
   type SchemaPublication,
@@ -5,7 +7,6 @@ import {
   type TransactionFilter,
   UNNAMED_TRANSACTION,
 } from '../api/origins.js';
-import type { Ask, Rows, TableName } from '../engine.js';
 import { holderOf } from './session.js';
 import { literal, oidOf } from './sql.js';
 

@@ -1,4 +1,4 @@
-import type { Settings } from '../connection-string.js';
+import type { Settings } from '../../connection/connection-string.js';
 import {
   OFF,
   type Rule,
@@ -12,7 +12,7 @@ import {
   keeps,
   refuses,
   sets,
-} from '../parameters.js';
+} from '../../connection/parameters.js';
 
 const NO_KERBEROS = 'rowferry has no Kerberos. Use TLS and a password.';
 const LOGIN_METHODS = /^(!?(password|md5|gss|sspi|scram-sha-256|oauth|none)(,|$))+$/;

@@ -1,6 +1,7 @@
+import { valuesTable } from '../../sql/evaluating.js';
 import type { Column } from '../../types/column.js';
-import type { ReadBack } from '../engine.js';
-import { type Evaluator, valuesTable } from '../evaluating.js';
+import type { Evaluator } from '../api/evaluator.js';
+import type { ReadBack } from '../api/target.js';
 import { arrayToJson, jsonToArray } from './arrays.js';
 import { PostgresCatalog } from './catalog.js';
 import { literal, outputText, quote } from './sql.js';
@@ -15,13 +16,13 @@ export class PostgresReadBack extends PostgresCatalog implements ReadBack {
     cast: (expression, { native, collation }) =>
       `CAST(${expression} AS ${native})${collation ? ` COLLATE ${collation}` : ''}`,
     print: outputText,
-    query: (select) => this.session.tentatively(() => this.session.query(select)),
+    query: (select) => this.session.withSavepoint(() => this.session.query(select)),
   };
 
   async stored({ type, native, codec }: Column, values: Buffer[]): Promise<Buffer[]> {
     const encoding = type.kind === 'geometry' ? 'hex' : 'utf8';
     const texts = values.map((value) => value.toString(encoding));
-    const { rows } = await this.session.tentatively(() =>
+    const { rows } = await this.session.withSavepoint(() =>
       this.session.single(
         `SELECT format('%s', value::${native}) FROM unnest($1::text[]) WITH ORDINALITY AS u(value, position) ORDER BY position`,
         [type.kind === 'array' ? texts.map((text) => jsonToArray(text, codec)) : texts],

@@ -1,10 +1,11 @@
-import { COMMON_READS, type Spelling, standardCalls } from '../expressions/spelling.js';
-import { type DdlWriter, type Schemas, ddl, none } from '../schema.js';
-import { addKey, columnIn, standardDdl } from '../standard-ddl.js';
+import { COMMON_READS, standardCalls } from '../../sql/expressions/spelling.js';
+import { addKey, columnIn, standardDdl } from '../../sql/standard-ddl.js';
+import type { Spelling } from '../api/expressions.js';
+import { ddl, type DdlWriter, none, type Schemas } from '../api/schema.js';
 import { describe, foreignKeys, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
+import { counterStatements, NAME_BYTES } from './shadow-table.js';
 import { literal, qualified, quote, syntax } from './sql.js';
-import { NAME_BYTES, counterStatements } from './twin.js';
 
 const spelling: Spelling = {
   reads: {

@@ -1,5 +1,5 @@
 import type { Column } from '../../types/column.js';
-import type { TableName } from '../engine.js';
+import type { TableName } from '../api/catalog.js';
 import { SEQUENCE_OF_ATTRIBUTE } from './catalog.js';
 import type { PostgresSession } from './session.js';
 import { literal, oidOf, qualified, quote } from './sql.js';

@@ -1,16 +1,17 @@
-import './navigator.js';
 import type { Socket } from 'node:net';
 import pg from 'pg';
-import { ServerRefusal, isRefusal } from '../../errors.js';
-import { connect } from '../connect.js';
-import type { Access } from '../endpoint.js';
-import type { Rows, ScriptResult } from '../engine.js';
-import { LOCK_ADVICE, ROW_SECURITY_ADVICE, type Result, Session } from '../session.js';
-import type { Wire } from '../wire.js';
-import { type Purpose, connectorFor } from './connect.js';
+import type { Rows } from '../../codec/payload.js';
+import { connect } from '../../connection/connect.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { LOCK_ADVICE, type Result, ROW_SECURITY_ADVICE, Session } from '../../connection/session.js';
+import type { Wire } from '../../connection/wire.js';
+import { isRefusal, type ServerRefusal } from '../../errors.js';
+import type { ScriptResult } from '../api/engine.js';
+import { connectorFor, type Purpose } from './connect.js';
 import { socketOf } from './driver-hook.js';
-import { literal } from './sql.js';
+import './navigator.js';
 import { meaningOfBytes } from './sql-ascii.js';
+import { literal } from './sql.js';
 
 export const LOCK_NOT_AVAILABLE = '55P03';
 
@@ -42,23 +43,28 @@ export class PostgresSession extends Session {
 
   private constructor(
     private readonly client: pg.Client,
-    access: Access,
+    endpoint: Endpoint,
     run: AbortController,
     helper: boolean,
   ) {
-    super(access, run, socketOf(client), helper);
+    super(endpoint, run, socketOf(client), helper);
     client.on('error', (error) => this.lost(error));
   }
 
-  static async open(access: Access, run: AbortController): Promise<PostgresSession> {
-    const session = new PostgresSession(await connect(connector, access, run.signal), access, run, false);
+  static async open(endpoint: Endpoint, run: AbortController): Promise<PostgresSession> {
+    const session = new PostgresSession(await connect(connector, endpoint, run.signal), endpoint, run, false);
     await session.begin();
     return session;
   }
 
   /** For change capture, which no pooler can carry: its settings last, it may write, and each statement commits. */
-  static async openLasting(access: Access, run: AbortController, purpose: Purpose): Promise<PostgresSession> {
-    const session = new PostgresSession(await connect(connectorFor(purpose), access, run.signal), access, run, false);
+  static async openLasting(endpoint: Endpoint, run: AbortController, purpose: Purpose): Promise<PostgresSession> {
+    const session = new PostgresSession(
+      await connect(connectorFor(purpose), endpoint, run.signal),
+      endpoint,
+      run,
+      false,
+    );
     await session.#configure('', false);
     // The server would otherwise end the stream at the first change whose bytes are not UTF-8.
     if (purpose === 'replication' && session.meaningOfBytes) await session.run("SET client_encoding = 'SQL_ASCII'");
@@ -81,7 +87,7 @@ export class PostgresSession extends Session {
   }
 
   async #configure(opening: string, local: boolean): Promise<void> {
-    const { side, lockMs, searchPath, visibleRowsOnly, extras } = this.access;
+    const { side, lockMs, searchPath, visibleRowsOnly, extras } = this.endpoint;
     const settings = {
       statement_timeout: '0',
       transaction_timeout: '0',
@@ -107,7 +113,7 @@ export class PostgresSession extends Session {
       array_nulls: 'on',
       xmloption: 'content',
       // At the default, which is for spinning disks, changing a hundredth of a table's rows by key scans all of it.
-      ...(side === 'target' && !this.access.runsScripts && { random_page_cost: '1.1' }),
+      ...(side === 'target' && !this.endpoint.runsScripts && { random_page_cost: '1.1' }),
       ...(local && side === 'source' && { transaction_read_only: 'on' }),
       ...(!local && {
         idle_session_timeout: '0',
@@ -129,7 +135,7 @@ export class PostgresSession extends Session {
     this.database = database!;
     this.user = user!;
     this.defaultSchema = schema ?? undefined;
-    this.meaningOfBytes = meaningOfBytes(encoding!, this.access);
+    this.meaningOfBytes = meaningOfBytes(encoding!, this.endpoint);
   }
 
   borrowWire(): Wire {
@@ -150,7 +156,7 @@ export class PostgresSession extends Session {
   }
 
   /** Runs statements whose refusal should not end the transaction. */
-  async tentatively<T>(work: () => Promise<T>): Promise<T> {
+  async withSavepoint<T>(work: () => Promise<T>): Promise<T> {
     await this.begin();
     await this.run('SAVEPOINT tentative');
     try {
@@ -168,7 +174,7 @@ export class PostgresSession extends Session {
   async tryLocking(sql: string, waitMs: number): Promise<boolean> {
     const patience = (ms: number): string => `SET LOCAL lock_timeout = ${ms}`;
     try {
-      await this.tentatively(() => this.run(`${patience(waitMs)}; ${sql}; ${patience(this.access.lockMs)}`));
+      await this.withSavepoint(() => this.run(`${patience(waitMs)}; ${sql}; ${patience(this.endpoint.lockMs)}`));
       return true;
     } catch (error) {
       if (isRefusal(error, LOCK_NOT_AVAILABLE)) return false;
@@ -185,7 +191,7 @@ export class PostgresSession extends Session {
   /** For statements that refuse to run in a transaction. Unlike all else here, it sets state for the whole session. */
   async leaveTransactions(): Promise<void> {
     await this.run(
-      `ROLLBACK; SELECT pg_advisory_lock(${this.tag}); SET statement_timeout = 0; SET lock_timeout = ${this.access.lockMs}`,
+      `ROLLBACK; SELECT pg_advisory_lock(${this.tag}); SET statement_timeout = 0; SET lock_timeout = ${this.endpoint.lockMs}`,
     );
     this.#inTransaction = false;
   }
@@ -211,7 +217,7 @@ export class PostgresSession extends Session {
   }
 
   explain({ message, code = '', detail, hint, where, routine }: ErrorFields): ServerRefusal {
-    if (routine === 'check_enable_rls' && this.access.side === 'source') {
+    if (routine === 'check_enable_rls' && this.endpoint.side === 'source') {
       hint = ROW_SECURITY_ADVICE;
     } else if (code === LOCK_NOT_AVAILABLE) {
       hint = LOCK_ADVICE;
@@ -238,7 +244,7 @@ export class PostgresSession extends Session {
   }
 
   protected override async openHelper(run: AbortController): Promise<Session> {
-    return new PostgresSession(await connect(connector, this.access, run.signal), this.access, run, true);
+    return new PostgresSession(await connect(connector, this.endpoint, run.signal), this.endpoint, run, true);
   }
 
   protected override async isWorking(tag: string): Promise<boolean> {

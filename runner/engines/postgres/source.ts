@@ -1,16 +1,17 @@
 import type { Batch } from '../../batch/batch.js';
 import { ByteSink } from '../../batch/byte-sink.js';
+import type { Payload } from '../../codec/payload.js';
 import { ServerRefusal } from '../../errors.js';
 import type { Column } from '../../types/column.js';
-import type { Arrival } from '../api/source.js';
-import type { Payload, RowListener, Source, SourceTable, TableName } from '../engine.js';
+import type { TableName } from '../api/catalog.js';
+import type { Arrival, RowListener, Source, SourceTable } from '../api/source.js';
 import { PostgresCatalog, treeOf } from './catalog.js';
 import { copyOut } from './copy.js';
 import { csvSelect } from './csv.js';
 import { rowQueue } from './decoder.js';
 import { LOCK_NOT_AVAILABLE } from './session.js';
-import { literal, oidOf, qualified, quote } from './sql.js';
 import { decodeBytes } from './sql-ascii.js';
+import { literal, oidOf, qualified, quote } from './sql.js';
 import { PAGES } from './storage.js';
 
 /** Before this version a range of ctids is a scan of the whole table. */
@@ -55,8 +56,8 @@ export class PostgresSource extends PostgresCatalog implements Source {
     return this.queryColumns(select);
   }
 
-  tentatively<T>(work: () => Promise<T>): Promise<T> {
-    return this.session.tentatively(work);
+  withSavepoint<T>(work: () => Promise<T>): Promise<T> {
+    return this.session.withSavepoint(work);
   }
 
   grantToRead(table: TableName): string {

@@ -2,11 +2,11 @@ import { isAscii, isUtf8 } from 'node:buffer';
 import { createRequire } from 'node:module';
 import type Iconv from 'iconv-lite';
 import type { Batch } from '../../batch/batch.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { keyOf } from '../../connection/parameters.js';
 import { Failure, quoted } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import type { Arrival } from '../api/source.js';
-import type { Access } from '../endpoint.js';
-import { keyOf } from '../parameters.js';
 import { arrayToJson } from './arrays.js';
 
 /*
@@ -25,7 +25,7 @@ const ENCODING_ADVICE =
 const iconv = (): typeof Iconv => createRequire(import.meta.url)('iconv-lite') as typeof Iconv;
 
 /** What the bytes of the session's database mean. Undefined if the server knows that itself, and converts them. */
-export function meaningOfBytes(serverEncoding: string, { side, extras }: Access): string | undefined {
+export function meaningOfBytes(serverEncoding: string, { side, extras }: Endpoint): string | undefined {
   if (serverEncoding !== UNKNOWN) return undefined;
   const declared = keyOf(extras.clientencoding ?? 'auto');
   if (['auto', 'utf8', 'unicode', 'sqlascii'].includes(declared)) return UNKNOWN;

@@ -1,5 +1,6 @@
-import type { Syntax, TableName } from '../engine.js';
-import { namesQuotedBy, quote } from '../quoting.js';
+import { namesQuotedBy, quote } from '../../sql/quoting.js';
+import type { TableName } from '../api/catalog.js';
+import type { Syntax } from '../api/dialect.js';
 
 export { quote };
 export const { qualified, columnList } = namesQuotedBy(quote);

@@ -1,20 +1,20 @@
-import { Failure, ServerRefusal, quoted } from '../../errors.js';
+import type { Payload } from '../../codec/payload.js';
+import { Failure, quoted, ServerRefusal } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import { type Column, haveSameType } from '../../types/column.js';
+import type { TableName } from '../api/catalog.js';
+import type { ForeignKey } from '../api/schema.js';
 import type {
   Destination,
   Hazards,
   Makeup,
-  Payload,
   Right,
+  ShadowTable,
   SwapOutcome,
-  TableName,
   Target,
   TargetTable,
-  Twin,
   WireFormat,
-} from '../engine.js';
-import { displayName } from '../names.js';
-import type { ForeignKey } from '../schema.js';
+} from '../api/target.js';
 import { PostgresCatalog, treeOf } from './catalog.js';
 import { copyIn } from './copy.js';
 import { keysToRelatives } from './describe.js';
@@ -23,8 +23,8 @@ import { SLOTS_FOR_ALL_TABLES } from './identity.js';
 import { meaningsOn } from './meaning.js';
 import { advanceSequences } from './sequences.js';
 import { holderOf } from './session.js';
+import { planNewTable, planSwap } from './shadow-table.js';
 import { columnList, literal, oidOf, qualified, quote } from './sql.js';
-import { planNewTable, planSwap } from './twin.js';
 import { nativeTypes, travelsAsText } from './types.js';
 
 const SWAP_TRY_MS = 100;
@@ -184,7 +184,7 @@ export class PostgresTarget extends PostgresCatalog implements Target {
   async #hasType(native: string): Promise<boolean> {
     try {
       const test = `SELECT typtype <> 'p' FROM pg_type WHERE oid = ${literal(native)}::regtype`;
-      return (await this.session.tentatively(() => this.session.value(test))) === 't';
+      return (await this.session.withSavepoint(() => this.session.value(test))) === 't';
     } catch (error) {
       if (error instanceof ServerRefusal) return false;
       throw error;
@@ -208,11 +208,11 @@ export class PostgresTarget extends PostgresCatalog implements Target {
     return { name: 'text', varies: true, raw: identical && to.every(({ codec }) => codec !== 'money') };
   }
 
-  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): Twin {
+  planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): ShadowTable {
     return planNewTable(table, work, columns, primaryKey);
   }
 
-  planSwap(table: TableName, work: TableName): Promise<Twin | string> {
+  planSwap(table: TableName, work: TableName): Promise<ShadowTable | string> {
     return planSwap(this.session, table, work);
   }
 
@@ -230,7 +230,7 @@ export class PostgresTarget extends PostgresCatalog implements Target {
   async lock(key: string, wait: boolean): Promise<boolean> {
     await this.begin();
     const number = BigInt(`0x${key}`);
-    return this.session.tryLocking(`SELECT pg_advisory_xact_lock(${number})`, wait ? this.session.access.lockMs : 1);
+    return this.session.tryLocking(`SELECT pg_advisory_xact_lock(${number})`, wait ? this.session.endpoint.lockMs : 1);
   }
 
   begin(): Promise<void> {
@@ -255,7 +255,7 @@ export class PostgresTarget extends PostgresCatalog implements Target {
   }
 
   async truncate(tables: TableName[]): Promise<void> {
-    const deadline = performance.now() + this.session.access.lockMs;
+    const deadline = performance.now() + this.session.endpoint.lockMs;
     // A waiting TRUNCATE makes every new reader wait behind it, so the lock is asked for in short tries.
     while (!(await this.#tryExclusive(tables))) {
       if (performance.now() > deadline) {
@@ -318,7 +318,7 @@ export class PostgresTarget extends PostgresCatalog implements Target {
   }
 
   attempt<T>(work: () => Promise<T>): Promise<T> {
-    return this.session.tentatively(async () => {
+    return this.session.withSavepoint(async () => {
       const result = await work();
       await this.session.run('SET CONSTRAINTS ALL IMMEDIATE');
       return result;
@@ -335,14 +335,14 @@ export class PostgresTarget extends PostgresCatalog implements Target {
     return this.session.values(`${OPEN_SNAPSHOTS} AND application_name <> 'rowferry'`);
   }
 
-  install(twin: Twin): Promise<void> {
-    return this.execute(twin.install);
+  install(shadow: ShadowTable): Promise<void> {
+    return this.execute(shadow.install);
   }
 
-  async trySwap(table: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<SwapOutcome> {
+  async trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
     await this.lockOutWriters(table);
     await this.session.run('SAVEPOINT swap');
-    const outcome = await this.#swap(table, twin, verify).catch((error: unknown): SwapOutcome => {
+    const outcome = await this.#swap(table, shadow, verify).catch((error: unknown): SwapOutcome => {
       // A view may name something that its owner can no longer reach, or use an operator that is off the search path.
       if (error instanceof ServerRefusal && error.serverCode.startsWith(INVALID_STATEMENT))
         return { refused: 'a view on it cannot be defined anew' };
@@ -352,11 +352,11 @@ export class PostgresTarget extends PostgresCatalog implements Target {
     return outcome;
   }
 
-  async #swap(table: TableName, twin: Twin, verify: () => Promise<boolean>): Promise<SwapOutcome> {
-    if (!(await this.#tryExclusive([table], twin.locks))) return 'busy';
+  async #swap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
+    if (!(await this.#tryExclusive([table], shadow.locks))) return 'busy';
     if (!(await verify())) return 'changed';
     const before = await meaningsOn(this.session, table);
-    await this.execute(twin.install);
+    await this.execute(shadow.install);
     const after = await meaningsOn(this.session, table);
     const changed = [...before.keys()].find((name) => before.get(name) !== after.get(name));
     return changed ? { refused: `${changed} would not mean the same if it were defined anew` } : 'done';

@@ -1,11 +1,11 @@
 import { ByteSink } from '../../batch/byte-sink.js';
-import type { Payload } from '../../engines/engine.js';
-import type { Column } from '../../types/column.js';
+import type { Payload } from '../../codec/payload.js';
 import type { FileSettings } from '../../job/export.js';
+import type { Column } from '../../types/column.js';
 import type { FileFormat } from '../format.js';
 import { design, parquetType } from './columns.js';
-import { CODECS, PAGE_PREFIX, PLAIN, RLE, pageEncoder } from './pages.js';
-import { type Struct, putStruct } from './thrift.js';
+import { CODECS, PAGE_PREFIX, pageEncoder, PLAIN, RLE } from './pages.js';
+import { putStruct, type Struct } from './thrift.js';
 
 const MAGIC = Buffer.from('PAR1');
 const OPTIONAL = 1;

@@ -1,9 +1,9 @@
 import { gzipSync } from 'node:zlib';
 import type { Vector } from '../../batch/batch.js';
 import { ByteSink } from '../../batch/byte-sink.js';
-import type { Encoder } from '../../engines/engine.js';
-import type { Column } from '../../types/column.js';
+import type { Encoder } from '../../codec/payload.js';
 import type { FileSettings } from '../../job/export.js';
+import type { Column } from '../../types/column.js';
 import { parquetType } from './columns.js';
 import { putStruct, putVarint } from './thrift.js';
 

@@ -1,5 +1,5 @@
-import type { Change, Position } from '../../engines/changes.js';
-import { displayName } from '../../engines/names.js';
+import type { Change, Position } from '../../engines/api/changes.js';
+import { displayName } from '../../sql/names.js';
 import type { Summary } from '../../log/summary.js';
 import type { Update } from '../net-changes.js';
 import type { Progress } from '../pipeline.js';

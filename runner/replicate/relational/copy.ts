@@ -1,17 +1,17 @@
+import type { Endpoint } from '../../connection/endpoint.js';
 import type { Trigger } from '../../engines/api/applying.js';
-import type { Access } from '../../engines/endpoint.js';
-import type { TableName } from '../../engines/engine.js';
-import { displayName, isSameTable } from '../../engines/names.js';
+import type { TableName } from '../../engines/api/catalog.js';
 import { Failure, quoted, shorten } from '../../errors.js';
 import type { Task } from '../../job/migration-tasks.js';
 import { totalOf } from '../../log/summary.js';
 import { targetKeys } from '../../migrate/create.js';
-import { type Migration, type Table, finish } from '../../migrate/migration.js';
+import { finish, type Migration, type Table } from '../../migrate/migration.js';
 import { causeOfFailure } from '../../migrate/report.js';
 import { runTasks } from '../../migrate/tasks.js';
 import { adoptColumns, translate } from '../../migrate/translate.js';
-import { addColumns } from '../../transfer/drift.js';
-import { groupsOf, linksAmong } from '../../transfer/links.js';
+import { groupsOf, linksAmong } from '../../schemas/links.js';
+import { displayName, isSameTable } from '../../sql/names.js';
+import { addColumns } from '../../transfer/plan/drift.js';
 import type { Pipeline, Wanted } from '../pipeline.js';
 import type { Copy, CopyRequest, SinkContext } from '../sink.js';
 import { refuseUnlogged } from '../tables.js';
@@ -149,7 +149,7 @@ async function requireLoaded(migration: Migration): Promise<void> {
 
 export async function planCopy(
   context: SinkContext,
-  target: Access,
+  target: Endpoint,
   request: CopyRequest,
   others: Map<string, Pipeline>,
 ): Promise<Copy> {

@@ -1,7 +1,5 @@
-import type { Access } from '../../engines/endpoint.js';
-import type { TableName } from '../../engines/engine.js';
-import { orphansOf } from '../../engines/linked.js';
-import { isSameTable } from '../../engines/names.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import type { TableName } from '../../engines/api/catalog.js';
 import { Failure } from '../../errors.js';
 import { logTables } from '../../log/summary.js';
 import { nameIn } from '../../migrate/additions.js';
@@ -9,6 +7,8 @@ import type { Migration, Table } from '../../migrate/migration.js';
 import { reportLeftovers } from '../../migrate/report.js';
 import { runTasks } from '../../migrate/tasks.js';
 import { translate } from '../../migrate/translate.js';
+import { orphansOf } from '../../sql/linked.js';
+import { isSameTable } from '../../sql/names.js';
 import type { Wanted } from '../pipeline.js';
 import type { SinkContext } from '../sink.js';
 import { openMigration, requireNoFailure } from './migration.js';
@@ -34,7 +34,7 @@ async function addBrokenKeys(migration: Migration): Promise<void> {
 }
 
 /** The diff comes first: a pipeline that has to go on is better off without the constraints. */
-export async function cutOver(context: SinkContext, target: Access, tables: Wanted[]): Promise<void> {
+export async function cutOver(context: SinkContext, target: Endpoint, tables: Wanted[]): Promise<void> {
   const { log } = context;
   const migration = await openMigration(context, target, tables);
   migration.job.tasks = ['diff', 'copy_pk', 'copy_ak', 'copy_index', 'copy_default', 'copy_fk'];

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Target } from '../../engines/engine.js';
-import { matchName } from '../../engines/names.js';
+import type { Target } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
 import type { Migration, Table } from '../../migrate/migration.js';
-import { additionsFor } from '../../transfer/drift.js';
-import { wantedColumns } from '../../transfer/target-plan.js';
+import { matchName } from '../../sql/names.js';
+import { additionsFor } from '../../transfer/plan/drift.js';
+import { wantedColumns } from '../../transfer/plan/target-plan.js';
 import type { Column, ColumnType } from '../../types/column.js';
 import type { Wanted } from '../pipeline.js';
 

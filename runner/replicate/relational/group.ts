@@ -1,6 +1,6 @@
-import type { Change } from '../../engines/changes.js';
-import { displayName } from '../../engines/names.js';
-import type { ForeignKey } from '../../engines/schema.js';
+import type { Change } from '../../engines/api/changes.js';
+import { displayName } from '../../sql/names.js';
+import type { ForeignKey } from '../../engines/api/schema.js';
 import { Failure } from '../../errors.js';
 import { acts, isCascade } from '../cascades.js';
 import { type Update, differIn, identityIn } from '../net-changes.js';

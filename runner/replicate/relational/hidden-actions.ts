@@ -1,4 +1,4 @@
-import type { Change, Image } from '../../engines/changes.js';
+import type { Change, Image } from '../../engines/api/changes.js';
 import { Failure } from '../../errors.js';
 import { acts } from '../cascades.js';
 import { type Update, differIn } from '../net-changes.js';

@@ -1,6 +1,6 @@
-import type { Change, Image } from '../../engines/changes.js';
-import { NEW, OLD } from '../../engines/merging.js';
-import { displayName } from '../../engines/names.js';
+import type { Change, Image } from '../../engines/api/changes.js';
+import { NEW, OLD } from '../../sql/merging.js';
+import { displayName } from '../../sql/names.js';
 import { Failure, quoted, shorten } from '../../errors.js';
 import { type Column, isNumber } from '../../types/column.js';
 import { NetChanges, type Update, isWhole } from '../net-changes.js';

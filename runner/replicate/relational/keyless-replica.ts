@@ -1,5 +1,5 @@
-import type { Image } from '../../engines/changes.js';
-import { NEW, OLD } from '../../engines/merging.js';
+import type { Image } from '../../engines/api/changes.js';
+import { NEW, OLD } from '../../sql/merging.js';
 import { NetCopies, type Update } from '../net-changes.js';
 import { Replica, columnsOf } from './replica.js';
 import type { Placed } from './row-writer.js';

@@ -1,6 +1,5 @@
-import { displayName } from '../../engines/names.js';
-import type { ForeignKey } from '../../engines/schema.js';
-import { idOf } from '../../transfer/links.js';
+import type { ForeignKey } from '../../engines/api/schema.js';
+import { displayName, idOf } from '../../sql/names.js';
 import { acts } from '../cascades.js';
 import type { Home } from './copy.js';
 import type { Replica } from './replica.js';

@@ -1,7 +1,7 @@
-import type { Rows } from '../../engines/engine.js';
-import { NEW } from '../../engines/merging.js';
-import { displayName } from '../../engines/names.js';
+import type { Rows } from '../../codec/payload.js';
 import { Failure, quoted } from '../../errors.js';
+import { NEW } from '../../sql/merging.js';
+import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import { describeCascade } from '../cascades.js';
 import type { InnerLink } from './links.js';

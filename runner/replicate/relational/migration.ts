@@ -1,5 +1,5 @@
-import type { Access } from '../../engines/endpoint.js';
-import type { TableSchema } from '../../engines/schema.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import type { TableSchema } from '../../engines/api/schema.js';
 import { Failure } from '../../errors.js';
 import { parseJob } from '../../job/fields.js';
 import { type MigrateJob, migrateSchema } from '../../job/migrate.js';
@@ -7,9 +7,9 @@ import { TASKS } from '../../job/migration-tasks.js';
 import type { Migration } from '../../migrate/migration.js';
 import { causeOfFailure } from '../../migrate/report.js';
 import { survey } from '../../migrate/survey.js';
-import { idOf } from '../../transfer/links.js';
-import { Scope } from '../../transfer/scope.js';
-import { connectEnds } from '../../transfer/ends.js';
+import { connectEnds } from '../../runtime/connected.js';
+import { Scope } from '../../runtime/scope.js';
+import { idOf } from '../../sql/names.js';
 import type { Wanted } from '../pipeline.js';
 import type { SinkContext } from '../sink.js';
 
@@ -64,9 +64,9 @@ export function requireNoFailure({ tables }: Migration): void {
 }
 
 /** It has connections of its own, and its tables are in the given order. Changes nothing. */
-export async function openMigration(context: SinkContext, target: Access, tables: Wanted[]): Promise<Migration> {
+export async function openMigration(context: SinkContext, target: Endpoint, tables: Wanted[]): Promise<Migration> {
   const scope = context.scope.adopt(new Scope(context.scope.run.signal));
-  const ends = await connectEnds({ source: context.source.access, target }, scope);
+  const ends = await connectEnds({ source: context.source.endpoint, target }, scope);
   const chosen = { tables: tables.map(({ name }) => ({ name, done: new Map() })) };
   const migration = await survey(migrateJobOf(context, tables), { ...ends, scope, log: context.log }, chosen);
   requireNoFailure(migration);

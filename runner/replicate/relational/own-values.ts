@@ -1,6 +1,6 @@
-import type { Image } from '../../engines/changes.js';
-import { NEW, OLD } from '../../engines/merging.js';
-import { displayName } from '../../engines/names.js';
+import type { Image } from '../../engines/api/changes.js';
+import { NEW, OLD } from '../../sql/merging.js';
+import { displayName } from '../../sql/names.js';
 import { Failure, quoted } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import { type Update, identityIn } from '../net-changes.js';

@@ -1,6 +1,6 @@
-import type { Change, Image } from '../../engines/changes.js';
-import { NEW, OLD } from '../../engines/merging.js';
-import { displayName } from '../../engines/names.js';
+import type { Change, Image } from '../../engines/api/changes.js';
+import { NEW, OLD } from '../../sql/merging.js';
+import { displayName } from '../../sql/names.js';
 import { Failure } from '../../errors.js';
 import { acts } from '../cascades.js';
 import type { GroupPlan } from './group.js';

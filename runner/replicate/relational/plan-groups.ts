@@ -1,9 +1,9 @@
-import { displayName } from '../../engines/names.js';
-import type { ForeignKey } from '../../engines/schema.js';
+import { displayName } from '../../sql/names.js';
+import type { ForeignKey } from '../../engines/api/schema.js';
 import { Failure } from '../../errors.js';
-import { loadSchemas } from '../../schemas/plain.js';
-import { keysAround } from '../../transfer/keys.js';
-import { type Link as Pair, groupsOf, layersOf } from '../../transfer/links.js';
+import { loadSchemas } from '../../schemas/bare.js';
+import { keysAround } from '../../schemas/keys.js';
+import { type Link as Pair, groupsOf, layersOf } from '../../schemas/links.js';
 import { acts, isCascade } from '../cascades.js';
 import type { SinkContext } from '../sink.js';
 import type { Group, GroupPlan } from './group.js';
@@ -47,7 +47,7 @@ export async function planGroups(
 ): Promise<Map<Replica, Group>> {
   const { target } = context;
   const { hidesCascades } = changes;
-  const ddl = (await loadSchemas(target.access.engine)).ddl(target.session);
+  const ddl = (await loadSchemas(target.endpoint.engine)).ddl(target.session);
   const adviseDropping = (key: ForeignKey): string =>
     `In the target, run: ${ddl.dropForeignKey(key).statements.join('; ')}; then run this again.`;
   const links = linksOf(replicas, keys);

@@ -1,11 +1,11 @@
-import type { TableName, Target } from '../../engines/engine.js';
-import { displayName, hasTable, isSameTable } from '../../engines/names.js';
-import type { ForeignKey } from '../../engines/schema.js';
+import type { TableName } from '../../engines/api/catalog.js';
+import type { ForeignKey } from '../../engines/api/schema.js';
+import type { Target } from '../../engines/api/target.js';
 import { Failure, quoted } from '../../errors.js';
 import type { ReplicateJob } from '../../job/replicate.js';
-import { idOf } from '../../transfer/links.js';
-import { allowedKinds } from '../../transfer/mapping.js';
-import type { End } from '../../transfer/plan.js';
+import { allowedKinds } from '../../read/column-pairs.js';
+import type { Connected } from '../../runtime/connected.js';
+import { displayName, hasTable, idOf, isSameTable } from '../../sql/names.js';
 import { canConvert } from '../../types/conversion.js';
 import type { Followed, Wanted } from '../pipeline.js';
 import type { FollowRequest } from '../sink.js';
@@ -19,7 +19,7 @@ import { applyingOf, refuseHarmful, triggeredTable } from './triggers.js';
 
 type Columns = Pick<ReplicaPlan, 'columns' | 'pairs' | 'generated' | 'fixed'>;
 
-async function fixedAmong(target: End<Target>, table: TableName, pairs: Placed[]): Promise<Placed[]> {
+async function fixedAmong(target: Connected<Target>, table: TableName, pairs: Placed[]): Promise<Placed[]> {
   const counters = pairs.filter(({ to }) => to.counter !== undefined);
   const applying = await applyingOf(target);
   if (!applying || counters.length === 0) return counters;
@@ -28,7 +28,7 @@ async function fixedAmong(target: End<Target>, table: TableName, pairs: Placed[]
 }
 
 async function pairColumns(
-  target: End<Target>,
+  target: Connected<Target>,
   { allow }: ReplicateJob,
   source: Followed,
   { unlogged }: Wanted,

@@ -1,5 +1,5 @@
-import type { Image } from '../../engines/changes.js';
-import { NEW, OLD } from '../../engines/merging.js';
+import type { Image } from '../../engines/api/changes.js';
+import { NEW, OLD } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
 import { acts } from '../cascades.js';
 import { type Update, differIn } from '../net-changes.js';

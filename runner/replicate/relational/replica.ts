@@ -1,9 +1,9 @@
 import type { Trigger } from '../../engines/api/applying.js';
-import type { Change, Image } from '../../engines/changes.js';
-import type { TableName } from '../../engines/engine.js';
-import { NEW } from '../../engines/merging.js';
-import { displayName } from '../../engines/names.js';
+import type { TableName } from '../../engines/api/catalog.js';
+import type { Change, Image } from '../../engines/api/changes.js';
 import { Failure, quoted } from '../../errors.js';
+import { NEW } from '../../sql/merging.js';
+import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { NetChanges, NetCopies, Update } from '../net-changes.js';
 import type { Followed } from '../pipeline.js';

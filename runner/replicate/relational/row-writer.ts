@@ -1,13 +1,15 @@
-import type { ChangeLog, Image } from '../../engines/changes.js';
-import type { Payload, ReadBack, TableName, Target, WireFormat } from '../../engines/engine.js';
-import { displayName } from '../../engines/names.js';
-import { type Cell, toBatches } from '../../engines/text-rows.js';
+import type { Payload } from '../../codec/payload.js';
+import { type Cell, toBatches } from '../../codec/text-rows.js';
+import type { TableName } from '../../engines/api/catalog.js';
+import type { ChangeLog, Image } from '../../engines/api/changes.js';
+import type { ReadBack, Target, WireFormat } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
-import type { ColumnPair } from '../../transfer/mapping.js';
-import type { End } from '../../transfer/plan.js';
-import { type RowPath, rowPath } from '../../transfer/row-path.js';
-import { formatFor } from '../../transfer/target-plan.js';
-import { type Finding, mergeFindings } from '../../transfer/verdicts.js';
+import type { ColumnPair } from '../../read/column-pairs.js';
+import { rowPath, type RowPath } from '../../read/row-path.js';
+import { type Finding, mergeFindings } from '../../read/verdicts.js';
+import type { Connected } from '../../runtime/connected.js';
+import { displayName } from '../../sql/names.js';
+import { formatFor } from '../../transfer/plan/target-plan.js';
 import type { Followed } from '../pipeline.js';
 
 const BATCH_ROWS = 1024;
@@ -20,7 +22,7 @@ export interface Placed extends ColumnPair {
 }
 
 export interface WriterContext {
-  target: End<Target>;
+  target: Connected<Target>;
   changes: ChangeLog;
   openReadBack(): Promise<ReadBack>;
 }
@@ -62,7 +64,7 @@ export class RowWriter {
         pairs,
         primaryKey: this.source.key,
         checkOnly: false,
-        sink: { target: target.access, format },
+        sink: { target: target.endpoint, format },
         batchSize: BATCH_ROWS,
       },
       () => this.context.openReadBack(),

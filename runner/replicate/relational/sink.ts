@@ -1,13 +1,13 @@
-import { resolveAccess } from '../../engines/endpoint.js';
-import type { Dialect, ReadBack, TableName, Target } from '../../engines/engine.js';
-import { requireSchema } from '../../engines/names.js';
+import { resolveEndpoint } from '../../connection/resolve.js';
+import type { TableName } from '../../engines/api/catalog.js';
+import type { Dialect } from '../../engines/api/dialect.js';
+import type { ReadBack, Target } from '../../engines/api/target.js';
 import { loadEngine, titleOf } from '../../engines/registry.js';
 import { Failure, ServerRefusal } from '../../errors.js';
-import { openWritable } from '../../transfer/ends.js';
-import type { End } from '../../transfer/plan.js';
-import { reportConnection } from '../../transfer/plan-report.js';
-import { reserve } from '../../transfer/reserve.js';
-import { StateTables } from '../../transfer/state-tables.js';
+import { type Connected, openWritable, reportConnection } from '../../runtime/connected.js';
+import { lockFiles } from '../../runtime/lock-files.js';
+import { requireSchema } from '../../sql/names.js';
+import { StateTables } from '../../state/state-tables.js';
 import { dropTables } from '../drop-tables.js';
 import type { Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
 import type { Applier, Copy, CopyRequest, FollowRequest, Sink, SinkContext } from '../sink.js';
@@ -29,7 +29,7 @@ class RelationalSink implements Sink {
 
   constructor(
     private readonly context: SinkContext,
-    private readonly target: End<Target>,
+    private readonly target: Connected<Target>,
     private readonly schema: string,
   ) {
     this.dialect = target.dialect;
@@ -58,7 +58,7 @@ class RelationalSink implements Sink {
   }
 
   async planCopy(request: CopyRequest): Promise<Copy> {
-    const { session, access } = this.target;
+    const { session, endpoint } = this.target;
     const missing = await session.missingGrantToCreate(this.schema);
     if (missing)
       throw new Failure(
@@ -67,7 +67,7 @@ class RelationalSink implements Sink {
       );
     const others = await this.#state.others();
     await session.commit();
-    const copy = await planCopy(this.context, access, request, others);
+    const copy = await planCopy(this.context, endpoint, request, others);
     return { ...copy, run: (share) => this.#standingBy(() => copy.run(share)) };
   }
 
@@ -83,7 +83,7 @@ class RelationalSink implements Sink {
     const { target, schema } = this;
     const { job, changes, scope } = this.context;
     const { tables, from, oneByOne, cascades } = request;
-    const engine = await loadEngine(target.access.engine);
+    const engine = await loadEngine(target.endpoint.engine);
     const applying = await engine.applying?.();
     const close = (): Promise<void> => dropStaging(target, schema, job.name);
     await close();
@@ -91,7 +91,7 @@ class RelationalSink implements Sink {
     const context: ReplicaContext = {
       target,
       changes,
-      openReadBack: () => (readBack ??= scope.own(engine.openReadBack!(target.access, scope.run))),
+      openReadBack: () => (readBack ??= scope.own(engine.openReadBack!(target.endpoint, scope.run))),
       sql: new Statements(target, applying),
       staging: stagingsIn(target, applying, schema, job.name),
     };
@@ -106,25 +106,25 @@ class RelationalSink implements Sink {
   }
 
   isAboutOrder(error: unknown): boolean {
-    return error instanceof ServerRefusal && (this.dialect.sifting?.rowFaults.test(error.serverCode) ?? false);
+    return error instanceof ServerRefusal && (this.dialect.rowIsolation?.rowFaults.test(error.serverCode) ?? false);
   }
 
   finish(tables: Wanted[]): Promise<void> {
-    return this.#standingBy(() => cutOver(this.context, this.target.access, tables));
+    return this.#standingBy(() => cutOver(this.context, this.target.endpoint, tables));
   }
 }
 
 export async function openRelationalSink(context: SinkContext): Promise<Sink> {
   const { job, scope, log } = context;
-  const access = await resolveAccess(job, 'target', log.redactor);
-  await reserve([{ access, intent: job.action === 'status' ? 'read' : 'create' }], scope, log);
-  const target = await openWritable(access, scope);
+  const endpoint = await resolveEndpoint(job, 'target', log.redactor);
+  await lockFiles([{ endpoint, intent: job.action === 'status' ? 'read' : 'create' }], scope, log);
+  const target = await openWritable(endpoint, scope);
   const { session } = target;
   if (session.handover) {
-    const title = titleOf(access.engine);
+    const title = titleOf(endpoint.engine);
     throw new Failure('USAGE', `${title} is not supported as the target of replicate, as it has no transactions.`);
   }
-  reportConnection(log, access, session);
+  reportConnection(log, endpoint, session);
   const schema = await requireSchema(session, job.workSchema, 'target');
   return new RelationalSink(context, target, schema);
 }

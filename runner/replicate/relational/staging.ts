@@ -1,8 +1,9 @@
+import { digest } from '../../digest/text-digest.js';
 import type { Applying } from '../../engines/api/applying.js';
-import type { TableName, Target } from '../../engines/engine.js';
-import { additionOf } from '../../transfer/drift.js';
-import type { End } from '../../transfer/plan.js';
-import { digest } from '../../transfer/work-tables.js';
+import type { TableName } from '../../engines/api/catalog.js';
+import type { Target } from '../../engines/api/target.js';
+import type { Connected } from '../../runtime/connected.js';
+import { additionOf } from '../../transfer/plan/drift.js';
 import type { Column } from '../../types/column.js';
 
 /** Deleted rows stay in the way until their transaction ends, and a large one stages the same table many times. */
@@ -19,7 +20,11 @@ export const earlierOf = (column: Column, index: number): Column => ({
 });
 
 /** Call it outside a transaction, with the pipeline claimed. */
-export async function dropStaging({ session, dialect }: End<Target>, schema: string, pipeline: string): Promise<void> {
+export async function dropStaging(
+  { session, dialect }: Connected<Target>,
+  schema: string,
+  pipeline: string,
+): Promise<void> {
   const names = await session.listTables(schema, prefixOf(pipeline));
   await session.execute(names.map((name) => dialect.dropTable({ schema, name })));
   await session.commit();
@@ -37,7 +42,7 @@ export interface StagingModel {
 
 /** Names the work tables of a pipeline. None exists until it is created or filled. */
 export function stagingsIn(
-  target: End<Target>,
+  target: Connected<Target>,
   applying: Applying | undefined,
   schema: string,
   pipeline: string,
@@ -54,7 +59,7 @@ export class Staging {
   #dead = 0;
 
   constructor(
-    private readonly target: End<Target>,
+    private readonly target: Connected<Target>,
     private readonly applying: Applying | undefined,
     readonly name: TableName,
     private readonly model: StagingModel,

@@ -1,6 +1,6 @@
-import type { Position } from '../../engines/changes.js';
+import type { Position } from '../../engines/api/changes.js';
 import { Failure } from '../../errors.js';
-import type { StateTables } from '../../transfer/state-tables.js';
+import type { StateTables } from '../../state/state-tables.js';
 import type { Pipeline, Progress, Stored } from '../pipeline.js';
 
 /** One pipeline's rows in the state tables. */

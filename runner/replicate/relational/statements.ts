@@ -1,7 +1,10 @@
+import type { Rows } from '../../codec/payload.js';
 import type { Applying } from '../../engines/api/applying.js';
-import type { Rows, TableName, Target } from '../../engines/engine.js';
-import { type Matching, standardUpdate } from '../../engines/merging.js';
-import type { End } from '../../transfer/plan.js';
+import type { TableName } from '../../engines/api/catalog.js';
+import type { Matching } from '../../engines/api/merging.js';
+import type { Target } from '../../engines/api/target.js';
+import type { Connected } from '../../runtime/connected.js';
+import { standardUpdate } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
 
 const LONGEST_COMPARED = 4000;
@@ -9,7 +12,7 @@ const LONGEST_COMPARED = 4000;
 /** The conditions and statements that applying changes is made of, in the target's dialect. */
 export class Statements {
   constructor(
-    private readonly target: End<Target>,
+    private readonly target: Connected<Target>,
     private readonly applying: Applying | undefined,
   ) {}
 

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Trigger } from '../../engines/api/applying.js';
-import type { TableName, Target } from '../../engines/engine.js';
-import type { ForeignKey } from '../../engines/schema.js';
+import type { TableName } from '../../engines/api/catalog.js';
+import type { ForeignKey } from '../../engines/api/schema.js';
+import type { Target } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
-import { keysAround } from '../../transfer/keys.js';
-import { idOf } from '../../transfer/links.js';
-import type { End } from '../../transfer/plan.js';
+import type { Connected } from '../../runtime/connected.js';
+import { keysAround } from '../../schemas/keys.js';
+import { idOf } from '../../sql/names.js';
 import { triggersOf } from './triggers.js';
 
 /** The time between two readings of the catalog, as a multiple of the time that one takes. */
@@ -14,14 +15,14 @@ const PAUSE = 50;
 /** The target's foreign keys to a pipeline's tables, and its triggers on them. They may change while the pipeline runs. */
 export class Surroundings {
   private constructor(
-    private readonly target: End<Target>,
+    private readonly target: Connected<Target>,
     private readonly tables: TableName[],
     readonly keys: ForeignKey[],
     readonly triggers: Trigger[],
     private nextReadingAt: number,
   ) {}
 
-  static async read(target: End<Target>, tables: TableName[]): Promise<Surroundings> {
+  static async read(target: Connected<Target>, tables: TableName[]): Promise<Surroundings> {
     const started = performance.now();
     const ids = new Set(tables.map(idOf));
     const keys = (await keysAround(target, tables)).filter(({ parent }) => ids.has(idOf(parent)));

@@ -1,16 +1,18 @@
 import type { Applying, Trigger } from '../../engines/api/applying.js';
-import type { Syntax, TableName, Target } from '../../engines/engine.js';
-import { displayName, isSameTable } from '../../engines/names.js';
+import type { TableName } from '../../engines/api/catalog.js';
+import type { Syntax } from '../../engines/api/dialect.js';
+import type { ForeignKey } from '../../engines/api/schema.js';
+import type { Target } from '../../engines/api/target.js';
 import { loadEngine } from '../../engines/registry.js';
-import type { ForeignKey } from '../../engines/schema.js';
 import { Failure, quoted } from '../../errors.js';
-import { loadSchemas } from '../../schemas/plain.js';
+import type { Connected } from '../../runtime/connected.js';
+import { loadSchemas } from '../../schemas/bare.js';
 import { describeAll } from '../../schemas/select.js';
-import type { End } from '../../transfer/plan.js';
+import { displayName, isSameTable } from '../../sql/names.js';
 import { acts } from '../cascades.js';
 import type { Wanted } from '../pipeline.js';
 import type { Home } from './copy.js';
-import { NAME, type Write, isNamed, writesIn } from './trigger-writes.js';
+import { isNamed, NAME, type Write, writesIn } from './trigger-writes.js';
 
 /*
  * The log holds what the source's triggers did, so the target's must not change the pipeline's rows. What a trigger
@@ -37,8 +39,8 @@ export function triggeredTable(home: Home, { name, facts }: Wanted, cascades: Fo
   return { ...home, inSource: facts.others, isUpdatedUnseen };
 }
 
-export const applyingOf = async ({ access }: End<Target>): Promise<Applying | undefined> =>
-  (await loadEngine(access.engine)).applying?.();
+export const applyingOf = async ({ endpoint }: Connected<Target>): Promise<Applying | undefined> =>
+  (await loadEngine(endpoint.engine)).applying?.();
 
 export function turnOff(triggers: Trigger[]): string {
   const labels = [...new Set(triggers.map(({ label }) => label))].join(', ');
@@ -77,9 +79,9 @@ function harmOf(trigger: Trigger, own: TriggeredTable, all: TriggeredTable[], { 
 }
 
 /** For an engine that tells only their names. */
-async function namedTriggers({ access, session }: End<Target>, tables: TableName[]): Promise<Trigger[]> {
+async function namedTriggers({ endpoint, session }: Connected<Target>, tables: TableName[]): Promise<Trigger[]> {
   const homes = tables.map(({ schema }) => schema);
-  const described = await describeAll(session, await loadSchemas(access.engine), homes);
+  const described = await describeAll(session, await loadSchemas(endpoint.engine), homes);
   return described.tables
     .filter(({ name }) => tables.some((table) => isSameTable(table, name)))
     .flatMap(({ name, others }) =>
@@ -89,7 +91,7 @@ async function namedTriggers({ access, session }: End<Target>, tables: TableName
     );
 }
 
-export async function triggersOf(target: End<Target>, tables: TableName[]): Promise<Trigger[]> {
+export async function triggersOf(target: Connected<Target>, tables: TableName[]): Promise<Trigger[]> {
   if (tables.length === 0) return [];
   return (await applyingOf(target))?.triggers(target.session, tables) ?? namedTriggers(target, tables);
 }

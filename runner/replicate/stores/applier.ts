@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { Batch } from '../../batch/batch.js';
-import type { Change, ChangeLog, Image } from '../../engines/changes.js';
-import { toBatches } from '../../engines/text-rows.js';
+import type { Change, ChangeLog, Image } from '../../engines/api/changes.js';
+import { toBatches } from '../../codec/text-rows.js';
 import { Failure, quoted } from '../../errors.js';
 import type { Progress } from '../pipeline.js';
 import type { Applier } from '../sink.js';

@@ -1,5 +1,5 @@
-import { displayName } from '../../engines/names.js';
-import type { ForeignKey } from '../../engines/schema.js';
+import { displayName } from '../../sql/names.js';
+import type { ForeignKey } from '../../engines/api/schema.js';
 import { Failure, quoted } from '../../errors.js';
 import { haveSameType } from '../../types/column.js';
 import { OR_IGNORE, describeCascade } from '../cascades.js';
@@ -53,23 +53,23 @@ export function checkColumns(wanted: Wanted, { label, columns: fields }: StoredT
     );
   }
   refuseUnlogged(wanted);
-  const twin = repeatedIn(fields.map(({ name }) => name));
-  if (twin < 0) return;
+  const other = repeatedIn(fields.map(({ name }) => name));
+  if (other < 0) return;
   throw new Failure(
     'INVALID_NAME',
-    `Two columns of ${label} would both be the field ${quoted(fields[twin].name)}. Leave out one with --excludecolumns.`,
+    `Two columns of ${label} would both be the field ${quoted(fields[other].name)}. Leave out one with --excludecolumns.`,
   );
 }
 
 export async function checkHomes(store: Store, due: StoredTable[], kept: StoredTable[]): Promise<void> {
   const tables = [...kept, ...due];
-  const twin = tables[repeatedIn(tables.map(({ home }) => home))] as StoredTable | undefined;
+  const other = tables[repeatedIn(tables.map(({ home }) => home))] as StoredTable | undefined;
   const elsewhere = 'give this pipeline names of its own with --targetschema';
-  if (twin) {
-    const first = tables.find(({ home }) => home === twin.home)!;
+  if (other) {
+    const first = tables.find(({ home }) => home === other.home)!;
     throw new Failure(
       'TARGET_IN_USE',
-      `${first.label} and ${twin.label} would both go into ${store.describe(twin.home)}. Replicate one of them in ` +
+      `${first.label} and ${other.label} would both go into ${store.describe(other.home)}. Replicate one of them in ` +
         'another pipeline, with another --targetschema.',
     );
   }

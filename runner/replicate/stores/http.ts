@@ -2,8 +2,8 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Connector, connect } from '../../engines/connect.js';
-import type { Access } from '../../engines/endpoint.js';
+import { connect, type Connector } from '../../connection/connect.js';
+import type { Endpoint } from '../../connection/endpoint.js';
 import { messageOf } from '../../errors.js';
 import { lost, refusal, tlsOptions, unavailable } from './network.js';
 
@@ -45,17 +45,17 @@ export class Client {
   readonly #agent: http.Agent;
 
   constructor(
-    readonly access: Access,
+    readonly endpoint: Endpoint,
     private readonly encrypted: boolean,
     private readonly signal: AbortSignal,
   ) {
     this.#agent = encrypted
-      ? new https.Agent({ keepAlive: true, ...tlsOptions(access) })
+      ? new https.Agent({ keepAlive: true, ...tlsOptions(endpoint) })
       : new http.Agent({ keepAlive: true });
   }
 
   async send(method: string, path: string, body?: string | object): Promise<Reply> {
-    const { host, port, user, password, stallMs } = this.access;
+    const { host, port, user, password, stallMs } = this.endpoint;
     const request = (this.encrypted ? https : http).request({
       ...{ host, port, method, path },
       agent: this.#agent,
@@ -80,7 +80,7 @@ export class Client {
     for (const pause = this.pauses(); ;) {
       const reply = await this.send(method, path, body).catch((error: unknown) => {
         this.signal.throwIfAborted();
-        throw lost(this.access, error);
+        throw lost(this.endpoint, error);
       });
       if (reply.status < 300 || expected.includes(reply.status)) return reply;
       const problem = problemIn(reply);
@@ -97,7 +97,7 @@ export class Client {
     const said = explained(problem);
     const isPassing = UNAVAILABLE.includes(status) || PASSING.test(problem.type);
     return isPassing
-      ? unavailable(this.access, said, "Check the cluster's health.")
+      ? unavailable(this.endpoint, said, "Check the cluster's health.")
       : refusal(said, problem.type, advice);
   }
 
@@ -105,7 +105,7 @@ export class Client {
   pauses(): (problem: Problem) => Promise<void> {
     let waitedMs = 0;
     return async (problem) => {
-      if (waitedMs >= this.access.stallMs)
+      if (waitedMs >= this.endpoint.stallMs)
         throw this.failure(TOO_BUSY, problem, 'Check its load and its disks, or raise --stalltimeout.');
       const ms = Math.min(waitedMs + 50, LONGEST_PAUSE_MS);
       waitedMs += ms;
@@ -126,10 +126,10 @@ class Unwelcome extends Error {
   }
 }
 
-export function openClient(access: Access, signal: AbortSignal): Promise<Client> {
+export function openClient(endpoint: Endpoint, signal: AbortSignal): Promise<Client> {
   const connector: Connector<Client> = {
     attempt(_, encrypted) {
-      const client = new Client(access, encrypted, signal);
+      const client = new Client(endpoint, encrypted, signal);
       const connected = client.send('GET', '/').then((reply) => {
         // An account may have rights on its indexes alone.
         if (reply.status === 403 || (reply.status === 200 && reply.text.includes('"cluster_name"'))) return client;
@@ -143,5 +143,5 @@ export function openClient(access: Access, signal: AbortSignal): Promise<Client>
       return /EPROTO|before secure TLS/.test(messageOf(error)) ? 'no-tls' : undefined;
     },
   };
-  return connect(connector, access, signal);
+  return connect(connector, endpoint, signal);
 }

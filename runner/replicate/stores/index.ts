@@ -1,4 +1,4 @@
-import { resolveAccess, storeScheme } from '../../engines/endpoint.js';
+import { resolveEndpoint, storeScheme } from '../../connection/resolve.js';
 import { Failure } from '../../errors.js';
 import type { Sink, SinkContext } from '../sink.js';
 import { OPENSEARCH_ADDRESSES, REDIS_ADDRESSES } from './parameters.js';
@@ -30,12 +30,12 @@ export async function openStoreSink(context: SinkContext): Promise<Sink> {
     const title = unsupported === 'cluster' ? 'Redis Cluster' : 'Redis Sentinel';
     throw new Failure('USAGE', `${title} is not supported. Give a single primary as redis:// or rediss://.`);
   }
-  const access = await resolveAccess(job, 'target', log.redactor, STORES);
-  const { spelling, tls, user, password } = access;
+  const endpoint = await resolveEndpoint(job, 'target', log.redactor, STORES);
+  const { spelling, tls, user, password } = endpoint;
   // HTTP encodes the two together.
   if (user && password) log.redactor.add(`${user}:${password}`);
   if (spelling.endsWith('+http')) tls.mode = 'off';
   else if (/^rediss$|\+https$/.test(spelling) && (tls.mode === 'off' || tls.mode === 'offered')) tls.mode = 'verify';
-  const { openStore } = await STORES.find(({ name }) => name === access.engine)!.load();
-  return new StoreSink(context, await scope.own(openStore(access, job.name, scope.run.signal)));
+  const { openStore } = await STORES.find(({ name }) => name === endpoint.engine)!.load();
+  return new StoreSink(context, await scope.own(openStore(endpoint, job.name, scope.run.signal)));
 }

@@ -1,23 +1,23 @@
 import { isIP } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
-import { type Access, addressOf } from '../../engines/endpoint.js';
-import { tlsOptions as nodeTlsOptions } from '../../engines/tls.js';
-import { Unavailable } from '../../engines/unavailable.js';
-import { Failure, ServerRefusal, messageOf, shorten } from '../../errors.js';
+import { addressOf, type Endpoint } from '../../connection/endpoint.js';
+import { tlsOptions as nodeTlsOptions } from '../../connection/tls.js';
+import { Unavailable } from '../../connection/unavailable.js';
+import { Failure, messageOf, ServerRefusal, shorten } from '../../errors.js';
 
-export function tlsOptions({ host, tls }: Access): ConnectionOptions {
+export function tlsOptions({ host, tls }: Endpoint): ConnectionOptions {
   return { ...nodeTlsOptions(tls), servername: isIP(host) ? undefined : host };
 }
 
-export function lost(access: Access, cause: unknown): Failure {
+export function lost(endpoint: Endpoint, cause: unknown): Failure {
   const said = messageOf(cause).replace(/\.$/, '');
-  const where = `the target at ${addressOf(access)}`;
+  const where = `the target at ${addressOf(endpoint)}`;
   return new Failure('CONNECTION_LOST', `Lost the connection to ${where}: ${said}. Check the server and the network.`);
 }
 
-export function unavailable(access: Access, said: string, advice: string): Unavailable {
+export function unavailable(endpoint: Endpoint, said: string, advice: string): Unavailable {
   const cause = shorten(said, 300).replace(/\.$/, '');
-  return new Unavailable(`The target at ${addressOf(access)} is not available: ${cause}. ${advice}`);
+  return new Unavailable(`The target at ${addressOf(endpoint)} is not available: ${cause}. ${advice}`);
 }
 
 /** A server's message may quote a whole value. */

@@ -1,9 +1,9 @@
-import type { Access } from '../../engines/endpoint.js';
-import { Failure, ServerRefusal, isRefusal, quoted } from '../../errors.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { Failure, isRefusal, quoted, ServerRefusal } from '../../errors.js';
 import { type Document, documentId, documentOf, mappingOf, parseExactly, rowOf } from './documents.js';
-import { type Client, type Problem, TOO_BUSY, openClient } from './http.js';
+import { type Client, openClient, type Problem, TOO_BUSY } from './http.js';
 import { stateChanged } from './network.js';
-import { type Row, STATE_HOME, type Shelf, type State, type Store, type Write, listIn } from './store.js';
+import { listIn, type Row, type Shelf, type State, STATE_HOME, type Store, type Write } from './store.js';
 
 const REQUEST_BYTES = 4 * 2 ** 20;
 const DELETED_AT_ONCE = 10_000;
@@ -271,6 +271,6 @@ class OpenSearchStore implements Store {
   }
 }
 
-export async function openStore(access: Access, pipeline: string, signal: AbortSignal): Promise<Store> {
-  return new OpenSearchStore(await openClient(access, signal), pipeline);
+export async function openStore(endpoint: Endpoint, pipeline: string, signal: AbortSignal): Promise<Store> {
+  return new OpenSearchStore(await openClient(endpoint, signal), pipeline);
 }

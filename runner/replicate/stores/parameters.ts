@@ -1,7 +1,7 @@
-import { fromVariables } from '../../engines/client-defaults.js';
-import type { Access } from '../../engines/endpoint.js';
-import { SERVER_RULES, SOCKET_RULE, TRUSTS, harmless, sets, switches } from '../../engines/parameters.js';
-import type { EngineEntry } from '../../engines/registry.js';
+import { fromVariables } from '../../connection/client-defaults.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import { harmless, SERVER_RULES, sets, SOCKET_RULE, switches, TRUSTS } from '../../connection/parameters.js';
+import type { EngineEntry } from '../../engines/api/entry.js';
 import { Failure } from '../../errors.js';
 
 type Addressing = Pick<EngineEntry, 'parameters' | 'defaults' | 'complete'>;
@@ -20,8 +20,8 @@ export const REDIS_ADDRESSES: Addressing = {
   defaults: () => fromVariables({ REDISCLI_AUTH: 'password' }),
 };
 
-function requirePlainAddress(access: Access): Access {
-  const { database, spelling, tls } = access;
+function requirePlainAddress(endpoint: Endpoint): Endpoint {
+  const { database, spelling, tls } = endpoint;
   if (database !== undefined) {
     throw new Failure(
       'CONFIGURATION',
@@ -33,7 +33,7 @@ function requirePlainAddress(access: Access): Access {
       'CONFIGURATION',
       `The target's parameters ask for TLS, and ${spelling}:// turns it off. Keep one.`,
     );
-  return access;
+  return endpoint;
 }
 
 export const OPENSEARCH_ADDRESSES: Addressing = {

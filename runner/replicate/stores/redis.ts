@@ -1,9 +1,9 @@
 import { Redis } from 'ioredis';
-import { type Connector, connect } from '../../engines/connect.js';
-import { type Access, addressOf } from '../../engines/endpoint.js';
+import { connect, type Connector } from '../../connection/connect.js';
+import { addressOf, type Endpoint } from '../../connection/endpoint.js';
 import { Failure, messageOf, quoted } from '../../errors.js';
 import { lost, refusal, stateChanged, tlsOptions, unavailable } from './network.js';
-import { type Row, STATE_HOME, type Shelf, type State, type Store, type Write, percentEncoded } from './store.js';
+import { percentEncoded, type Row, type Shelf, type State, STATE_HOME, type Store, type Write } from './store.js';
 
 type Command = [name: string, ...args: (string | Buffer)[]];
 
@@ -26,13 +26,13 @@ const ADVICE = new Map([
 const isReply = (error: unknown): error is Error => error instanceof Error && error.name === 'ReplyError';
 
 const connector: Connector<Redis> = {
-  attempt(access, first) {
-    const { host, port, user, password, database, tls, stallMs } = access;
+  attempt(endpoint, first) {
+    const { host, port, user, password, database, tls, stallMs } = endpoint;
     // A plain port never answers a TLS greeting, while a TLS port hangs up on plain text. So plain text is tried first.
     const encrypted = tls.mode === 'offered' ? !first : first;
     const client = new Redis({
       ...(host.startsWith('/') ? { path: host } : { host, port }),
-      tls: encrypted ? tlsOptions(access) : undefined,
+      tls: encrypted ? tlsOptions(endpoint) : undefined,
       protocol: 2,
       lazyConnect: true,
       connectTimeout: 0,
@@ -110,7 +110,7 @@ class RedisStore implements Store {
 
   constructor(
     private readonly client: Redis,
-    private readonly access: Access,
+    private readonly endpoint: Endpoint,
     pipeline: string,
     private readonly signal: AbortSignal,
   ) {
@@ -219,7 +219,7 @@ class RedisStore implements Store {
   /** A primary that becomes a replica loads the data of the new one, which ends a WATCH too. */
   async #whyChanged(): Promise<Failure> {
     const isReplica = (await this.setting('role')) === 'slave';
-    return isReplica ? unavailable(this.access, 'it has become a replica', TO_THE_PRIMARY) : stateChanged();
+    return isReplica ? unavailable(this.endpoint, 'it has become a replica', TO_THE_PRIMARY) : stateChanged();
   }
 
   async *#scan(home: string): AsyncGenerator<Buffer[]> {
@@ -237,26 +237,26 @@ class RedisStore implements Store {
       return await reply;
     } catch (error) {
       this.signal.throwIfAborted();
-      if (!isReply(error)) throw lost(this.access, this.#cause ?? error);
+      if (!isReply(error)) throw lost(this.endpoint, this.#cause ?? error);
       // EXEC only says that an earlier command was refused.
       const { message } = (error as { previousErrors?: Error[] }).previousErrors?.[0] ?? error;
       // If EXEC itself is refused, its message ends with the reason.
       const said = message.replace(/^EXECABORT .*?because of: -?/, '');
       const [code] = said.split(' ');
       const outage = OUTAGES.get(code);
-      throw outage ? unavailable(this.access, said, outage) : refusal(said, code, ADVICE.get(code));
+      throw outage ? unavailable(this.endpoint, said, outage) : refusal(said, code, ADVICE.get(code));
     }
   }
 }
 
-export async function openStore(access: Access, pipeline: string, signal: AbortSignal): Promise<Store> {
-  if (!/^\d*$/.test(access.database ?? ''))
+export async function openStore(endpoint: Endpoint, pipeline: string, signal: AbortSignal): Promise<Store> {
+  if (!/^\d*$/.test(endpoint.database ?? ''))
     throw new Failure('CONFIGURATION', 'A Redis database is a number, as in redis://host:6379/0.');
-  const store = new RedisStore(await connect(connector, access, signal), access, pipeline, signal);
+  const store = new RedisStore(await connect(connector, endpoint, signal), endpoint, pipeline, signal);
   try {
     if ((await store.setting('cluster_enabled')) !== '1') return store;
     const advice = 'Use a Redis without cluster mode.';
-    throw new Failure('USAGE', `${addressOf(access)} is part of a Redis Cluster, which is not supported. ${advice}`);
+    throw new Failure('USAGE', `${addressOf(endpoint)} is part of a Redis Cluster, which is not supported. ${advice}`);
   } catch (error) {
     await store.close();
     throw error;

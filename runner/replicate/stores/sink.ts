@@ -1,18 +1,18 @@
 import { Batch } from '../../batch/batch.js';
-import type { Reader } from '../../engines/engine.js';
+import type { Reader } from '../../engines/api/source.js';
 import { Failure, quoted } from '../../errors.js';
 import { type Summary, totalOf } from '../../log/summary.js';
+import type { Share } from '../../read/shared-snapshot.js';
+import { openReadable } from '../../runtime/connected.js';
 import { selectRows } from '../../split/selection.js';
-import { openReadable } from '../../transfer/ends.js';
-import type { Share } from '../../transfer/shared-snapshot.js';
-import { requireFormat } from '../../transfer/state-tables.js';
+import { inCase } from '../../sql/names.js';
+import { requireFormat } from '../../state/state-tables.js';
 import type { Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
 import type { Applier, Copied, Copy, CopyRequest, FollowRequest, Sink, SinkContext, Trace } from '../sink.js';
 import { type Ahead, type Journal, StoreApplier } from './applier.js';
 import { checkColumns, checkDrift, checkHomes, refuseCascades } from './checks.js';
-import { type Store, type Write, listIn, sizeOf } from './store.js';
+import { listIn, sizeOf, type Store, type Write } from './store.js';
 import { StoredTable } from './table.js';
-import { inCase } from '../../engines/names.js';
 
 /** Users keep the state across releases. A change to it needs a new number and a migration. */
 const FORMAT = 1;
@@ -126,7 +126,7 @@ export class StoreSink implements Sink {
 
   async #openReader(): Promise<Reader> {
     const { source, scope } = this.context;
-    return (await openReadable(source.access, scope)).session;
+    return (await openReadable(source.endpoint, scope)).session;
   }
 
   async *#rowsOf(reader: Reader, { table, select }: Scan): AsyncIterable<Write[]> {

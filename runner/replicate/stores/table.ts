@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import type { Batch } from '../../batch/batch.js';
 import { ByteSink } from '../../batch/byte-sink.js';
-import type { Captured } from '../../engines/changes.js';
-import { displayName } from '../../engines/names.js';
+import type { Captured } from '../../engines/api/changes.js';
+import { displayName } from '../../sql/names.js';
 import { Failure, quoted } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import { printerFor } from '../../types/text-form.js';

@@ -7,7 +7,7 @@ import { FlowDocument } from '../../../plugin/flow/document.js';
 import { readFlow } from '../../../plugin/flow/read-flow.js';
 import { COMMANDS, impliedCommand } from '../../../runner/cli/commands.js';
 import { readFlags } from '../../../runner/cli/flags.js';
-import { resolveAccess, storeScheme } from '../../../runner/engines/endpoint.js';
+import { resolveEndpoint, storeScheme } from '../../../runner/connection/resolve.js';
 import { readAuthFile } from '../../../runner/job/auth-file.js';
 import { findFlag } from '../../../runner/job/fields.js';
 import { Log } from '../../../runner/log/log.js';
@@ -50,7 +50,8 @@ async function parseJobCall({ args, env }: Call, page: Page): Promise<void> {
   const { settings } = command.parse(flags);
   for (const side of ['source', 'target'] as const) {
     if (flags.auth) (await readAuthFile(join(folderWith(page.files), flags.auth)))(flags[`${side}DbAuthId`]);
-    else if (side in command.schema.shape && !storeScheme(flags[side])) await resolveAccess(settings, side, new Set());
+    else if (side in command.schema.shape && !storeScheme(flags[side]))
+      await resolveEndpoint(settings, side, new Set());
   }
 }
 

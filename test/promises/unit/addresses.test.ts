@@ -2,15 +2,15 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
-import { connectFailure } from '../../../runner/engines/connect-failure.js';
-import { resolveAccess } from '../../../runner/engines/endpoint.js';
+import { connectFailure } from '../../../runner/connection/connect-failure.js';
+import { resolveEndpoint } from '../../../runner/connection/resolve.js';
 import { parseQueryJob } from '../../../runner/job/query.js';
 
 /** Nothing connects. A string that is no URL starts with its connection type. */
 function accessOf(address: string) {
   const [, targetConnectionType, targetConnectString] = /^(\w+): (.*)$/.exec(address) ?? [];
   const flags = targetConnectString ? { targetConnectionType, targetConnectString } : { target: address };
-  return resolveAccess(parseQueryJob({ sql: 'x', ...flags }), 'target', new Set());
+  return resolveEndpoint(parseQueryJob({ sql: 'x', ...flags }), 'target', new Set());
 }
 
 let home: string;
@@ -196,9 +196,9 @@ describe('variables and files', () => {
     ['sqlserver://u@db.test/shop', { SQLCMDSERVER: 'tcp:other.test,1433', SQLCMDPASSWORD: 'pw' }],
     ['clickhouse://u@db.test/shop', { CLICKHOUSE_HOST: 'other.test', CLICKHOUSE_PASSWORD: 'pw' }],
   ])('of another host do not reach %s: %j', async ([address, settings]) => {
-    const access = await accessWith(address, settings);
-    expect(access).toMatchObject({ host: 'db.test', portGiven: false, password: undefined, ...VERIFIED });
-    expect(connectFailure(new Error('denied'), 'login', access).message).toContain('another host were passed over');
+    const endpoint = await accessWith(address, settings);
+    expect(endpoint).toMatchObject({ host: 'db.test', portGiven: false, password: undefined, ...VERIFIED });
+    expect(connectFailure(new Error('denied'), 'login', endpoint).message).toContain('another host were passed over');
   });
 
   test.for<[string, Record<string, string>, object]>([
@@ -215,8 +215,8 @@ describe('variables and files', () => {
   });
 
   test('that ask for weaker TLS are named by a failure to connect', async () => {
-    const access = await accessWith('postgres://u@db.test/shop', { PGSSLMODE: 'disable' });
-    const { message } = connectFailure(new Error('The server does not support SSL'), 'no-tls', access);
+    const endpoint = await accessWith('postgres://u@db.test/shop', { PGSSLMODE: 'disable' });
+    const { message } = connectFailure(new Error('The server does not support SSL'), 'no-tls', endpoint);
     expect(message).toMatch(/--targettls off.*PGSSLMODE.*cannot weaken TLS/);
   });
 });

@@ -1,7 +1,8 @@
-import { type Access, resolveAccess } from '../../../runner/engines/endpoint.js';
+import { resolveEndpoint } from '../../../runner/connection/resolve.js';
 import type { RunSettings } from '../../../runner/job/common.js';
+import type { Endpoint } from '../rowferry.js';
 
 /** What the flags resolve to, given by their names in a flow. */
-export function sourceAccess(settings: Record<string, unknown>): Promise<Access> {
-  return resolveAccess({ lockTimeout: 60, stallTimeout: 300, ...settings } as RunSettings, 'source', { add() {} });
+export function sourceAccess(settings: Record<string, unknown>): Promise<Endpoint> {
+  return resolveEndpoint({ lockTimeout: 60, stallTimeout: 300, ...settings } as RunSettings, 'source', { add() {} });
 }

@@ -61,7 +61,7 @@ export function encode(types: (string | TypeFacts)[], rows: Cell[][]): { load: B
     const values = rows.map(({ [i]: text }) =>
       text && column.type.kind === 'binary' ? Buffer.from(text, 'hex') : text,
     );
-    const steps = [conversion(TEXT, column.type, judge), ...engine.fit!(column, judge)];
+    const steps = [conversion(TEXT, column.type, judge), ...engine.valueChecks!(column, judge)];
     return inTurn(steps)(textVector(values), rows.length);
   });
   const encoded = engine.encoder({ name: 'bulk' }, columns)(vectors, rows.length);

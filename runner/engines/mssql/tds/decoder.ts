@@ -2,7 +2,7 @@ import { isAscii, isUtf8 } from 'node:buffer';
 import { type Batch, Vector } from '../../../batch/batch.js';
 import { type ByteSink, LONG_COPY, copyBytes, copyShort } from '../../../batch/byte-sink.js';
 import { textOf } from '../../../types/text-form.js';
-import { printUuid } from '../../uuids.js';
+import { printUuid } from '../../../codec/uuids.js';
 import { neutralType } from '../types.js';
 import { charsetOf } from './charsets.js';
 import { MalformedReply } from './cursor.js';

@@ -1,14 +1,14 @@
 import { isAscii } from 'node:buffer';
 import type { Vector } from '../../../batch/batch.js';
 import { ByteSink, copyBytes } from '../../../batch/byte-sink.js';
-import type { Encoder } from '../../engine.js';
-import { storeUuid } from '../../uuids.js';
+import type { Encoder } from '../../../codec/payload.js';
+import { storeUuid } from '../../../codec/uuids.js';
 import { charsetOf } from './charsets.js';
 import { encodeDecimal, encodeMoney } from './decimals.js';
 import { GUID_ORDER } from './decoder.js';
 import { ROW } from './rows.js';
 import { clockEncoder, datetimeEncoder, writeDay } from './times.js';
-import { Framing, type TypeInfo, isText } from './type-info.js';
+import { Framing, isText, type TypeInfo } from './type-info.js';
 
 const SPACE = 0x20;
 /** The most that a value of fixed size takes with its length, or a longer one's framing, and some to spare. */

@@ -2,7 +2,7 @@ import { NANOS_PER_SECOND, toDays } from '../../../batch/calendar.js';
 import { floatText } from '../../../batch/floats.js';
 import { toEwkb } from '../../../batch/wkb.js';
 import type { Column } from '../../../types/column.js';
-import { type Cell, type CellParser, parserFor } from '../../text-rows.js';
+import { type Cell, type CellParser, parserFor } from '../../../codec/text-rows.js';
 import { FIELD } from '../types.js';
 import type { TextDecoder } from './charsets.js';
 import { jsonText } from './json.js';

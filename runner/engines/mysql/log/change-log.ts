@@ -1,12 +1,12 @@
+import type { Endpoint } from '../../../connection/endpoint.js';
 import { Failure, isRefusal } from '../../../errors.js';
-import type { Captured, ChangeLog, Following, Identity, LogEvent, LogStatus, Position } from '../../changes.js';
-import type { Access } from '../../endpoint.js';
-import type { TableName } from '../../engine.js';
+import type { TableName } from '../../api/catalog.js';
+import type { Captured, ChangeLog, Following, Identity, LogEvent, LogStatus, Position } from '../../api/changes.js';
 import { MysqlSession } from '../session.js';
 import { isTable, literal, qualified } from '../sql.js';
 import { inStillMoment } from '../still-moment.js';
 import { cellParser } from './cells.js';
-import { type TextDecoder, charsetOf, textDecoder } from './charsets.js';
+import { charsetOf, textDecoder, type TextDecoder } from './charsets.js';
 import { checkCapture } from './checks.js';
 import { Dump, FIRST_EVENT, LogGone } from './dump.js';
 import { endOfLog, findFile, listFiles, stampOf } from './files.js';
@@ -64,7 +64,7 @@ class BinaryLog implements ChangeLog {
     join: (token: string) => Promise<void>,
   ): Promise<{ position: Position; marks: string[] }> {
     const { session } = this;
-    const moment = { tables, waitMs: session.access.lockMs, mayFlush: true };
+    const moment = { tables, waitMs: session.endpoint.lockMs, mayFlush: true };
     const { name, file, offset } = await inStillMoment(session, this.run, moment, async () => {
       await join('');
       return endOfLog(session);
@@ -107,7 +107,7 @@ class BinaryLog implements ChangeLog {
     const isBehind = (): boolean => !end || isAfter(end, transactions.done);
     // A request has 32 bits for the offset, and one transaction can take a file past that.
     const offset = from.resume.offset < 2 ** 32 ? from.resume.offset : FIRST_EVENT;
-    const dump = await Dump.open(session.access, run, fileName, offset);
+    const dump = await Dump.open(session.endpoint, run, fileName, offset);
     try {
       while (isBehind()) {
         await dump.read((event) => {
@@ -149,8 +149,8 @@ class BinaryLog implements ChangeLog {
   }
 }
 
-export async function openLog(access: Access, pipeline: string, run: AbortController): Promise<ChangeLog> {
-  const session = await MysqlSession.open(access, run);
+export async function openLog(endpoint: Endpoint, pipeline: string, run: AbortController): Promise<ChangeLog> {
+  const session = await MysqlSession.open(endpoint, run);
   // MariaDB has no id that is its own, but a position's stamp tells two servers apart too.
   const server = await session.value(`SELECT ${session.isMariaDb ? '@@server_id' : '@@server_uuid'}`);
   return new BinaryLog(session, run, `mysql ${server}/${session.database}`, pipeline);

@@ -1,6 +1,6 @@
-import { Failure, ServerRefusal, isRefusal } from '../../../errors.js';
-import type { Identity } from '../../changes.js';
-import type { TableName } from '../../engine.js';
+import { Failure, isRefusal, ServerRefusal } from '../../../errors.js';
+import type { TableName } from '../../api/catalog.js';
+import type { Identity } from '../../api/changes.js';
 import type { MysqlSession } from '../session.js';
 import { isTable, qualified, quote } from '../sql.js';
 import { WRONG_PASSWORD } from './dump.js';

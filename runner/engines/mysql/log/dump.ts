@@ -1,10 +1,10 @@
 import { randomInt } from 'node:crypto';
 import { crc32 } from 'node:zlib';
-import { Failure, ServerRefusal, isRefusal } from '../../../errors.js';
-import type { Access } from '../../endpoint.js';
+import type { Endpoint } from '../../../connection/endpoint.js';
+import { Failure, isRefusal, ServerRefusal } from '../../../errors.js';
 import { Exchange, FULL_PACKET, HEADER, OK, packetLength } from '../packets.js';
 import { MysqlSession } from '../session.js';
-import { type Point, fileNumber } from './position.js';
+import { fileNumber, type Point } from './position.js';
 
 /* The stream that a replica gets: https://dev.mysql.com/doc/dev/mysql-server/latest/page_protocol_replication.html */
 
@@ -58,7 +58,7 @@ export class Dump {
     private readonly stop: () => void,
   ) {}
 
-  static async open(access: Access, run: AbortSignal, fileName: string, offset: number): Promise<Dump> {
+  static async open(endpoint: Endpoint, run: AbortSignal, fileName: string, offset: number): Promise<Dump> {
     run.throwIfAborted();
     // A dump has no end but that of its connection, which must not end the run.
     const own = new AbortController();
@@ -68,7 +68,7 @@ export class Dump {
     };
     run.addEventListener('abort', stop);
     try {
-      const dump = new Dump(await MysqlSession.open(access, own), stop);
+      const dump = new Dump(await MysqlSession.open(endpoint, own), stop);
       await dump.#request(fileName, offset);
       return dump;
     } catch (error) {
@@ -78,7 +78,7 @@ export class Dump {
   }
 
   async #request(fileName: string, offset: number): Promise<void> {
-    const heartbeatNanos = Math.ceil(Math.min(this.session.access.stallMs / 5, LONGEST_HEARTBEAT_MS)) * 1e6;
+    const heartbeatNanos = Math.ceil(Math.min(this.session.endpoint.stallMs / 5, LONGEST_HEARTBEAT_MS)) * 1e6;
     // NONE says that we know of checksums, and want none on the event that precedes the first file's description.
     await this.session.run(`SET @mariadb_slave_capability = 4,
       @master_binlog_checksum = 'NONE', @master_heartbeat_period = ${heartbeatNanos},

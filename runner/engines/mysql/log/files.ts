@@ -33,7 +33,7 @@ export async function endOfLog(session: MysqlSession): Promise<LogEnd> {
 }
 
 export async function stampOf(session: MysqlSession, run: AbortSignal, fileName: string): Promise<string> {
-  const dump = await Dump.open(session.access, run, fileName, FIRST_EVENT);
+  const dump = await Dump.open(session.endpoint, run, fileName, FIRST_EVENT);
   try {
     let stamp = '';
     while (!stamp) await dump.read(({ end }) => !(stamp = end.stamp));

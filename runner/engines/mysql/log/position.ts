@@ -1,4 +1,4 @@
-import type { Position } from '../../changes.js';
+import type { Position } from '../../api/changes.js';
 
 /** A place in the binary log. */
 export interface Point {

@@ -1,5 +1,5 @@
 import { quoted } from '../../../errors.js';
-import type { Captured, Change, Image } from '../../changes.js';
+import type { Captured, Change, Image } from '../../api/changes.js';
 import { type CellMaker, cellMaker, layoutOf } from './cells.js';
 import { type TextDecoder, charsetOf, decodeUtf8 } from './charsets.js';
 import { type LoggedColumn, type LoggedRow, rowsParser } from './parser-hook.js';

@@ -1,4 +1,4 @@
-import type { TableName } from '../../engine.js';
+import type { TableName } from '../../api/catalog.js';
 import type { Token } from './tokens.js';
 
 /* What a statement in the log does to tables. Only what is known to change no column and no row is let pass. */

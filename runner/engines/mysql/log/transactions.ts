@@ -1,5 +1,5 @@
 import { Failure, messageOf } from '../../../errors.js';
-import type { Captured, Change, LogEvent } from '../../changes.js';
+import type { Captured, Change, LogEvent } from '../../api/changes.js';
 import type { TextDecoder } from './charsets.js';
 import { type BinlogEvent, FORMAT_DESCRIPTION, HEARTBEAT } from './dump.js';
 import { parseTableMap } from './parser-hook.js';

@@ -1,12 +1,12 @@
 import { NANOS_PER_DAY } from '../../../batch/calendar.js';
 import type { ColumnType } from '../../../types/column.js';
-import type { TableName } from '../../engine.js';
-import { fitDigits } from '../../plain/fit.js';
-import type { Typing } from '../../plain/product.js';
-import { literal, qualified, quote, standardDialect } from '../../plain/sql.js';
-import { STANDARD_TYPES, designer, floatingDecimal, sizesOf, text, time, timestamp } from '../../plain/types.js';
+import type { TableName } from '../../api/catalog.js';
+import type { Typing } from '../../generic-sql/product.js';
+import { literal, qualified, quote, standardDialect } from '../../generic-sql/sql.js';
+import { designer, floatingDecimal, sizesOf, STANDARD_TYPES, text, time, timestamp } from '../../generic-sql/types.js';
+import { fitDigits } from '../../generic-sql/value-checks.js';
 import { odbcDictionary } from '../dictionary.js';
-import { BASICS, type Profile, printStandard } from './standard.js';
+import { BASICS, printStandard, type Profile } from './standard.js';
 
 const FROM_NOTHING = 'FROM SYSIBM.SYSDUMMY1';
 /** Lengths are in bytes, and a character may take four. */

@@ -1,9 +1,9 @@
 import { integerOfBits } from '../../../types/column.js';
-import type { PhysicalMethod } from '../../engine.js';
-import type { Typing } from '../../plain/product.js';
-import { qualified, standardDialect } from '../../plain/sql.js';
-import { STANDARD_TYPES, designer, time, timestamp } from '../../plain/types.js';
-import { BASICS, type Profile, printStandard } from './standard.js';
+import type { PhysicalMethod } from '../../api/dialect.js';
+import type { Typing } from '../../generic-sql/product.js';
+import { qualified, standardDialect } from '../../generic-sql/sql.js';
+import { designer, STANDARD_TYPES, time, timestamp } from '../../generic-sql/types.js';
+import { BASICS, printStandard, type Profile } from './standard.js';
 
 /** A row holds 64 kB, and a national character counts as four bytes. */
 const UNBOUNDED_LENGTH = 2000;

@@ -1,12 +1,12 @@
 /* eslint-disable no-restricted-imports -- It is the same server, so the native engine's SQL is not written twice. */
 import { NANOS_PER_DAY, toDays } from '../../../batch/calendar.js';
+import type { Endpoint } from '../../../connection/endpoint.js';
 import { Failure, quoted } from '../../../errors.js';
 import type { Calendar, Column } from '../../../types/column.js';
-import type { Access } from '../../endpoint.js';
-import type { Typing } from '../../plain/product.js';
-import { qualified, quote, standardDialect } from '../../plain/sql.js';
-import { sqlDictionary } from '../../plain/sql-dictionary.js';
-import { STANDARD_TYPES, text, time, timestamp } from '../../plain/types.js';
+import type { Typing } from '../../generic-sql/product.js';
+import { sqlDictionary } from '../../generic-sql/sql-dictionary.js';
+import { qualified, quote, standardDialect } from '../../generic-sql/sql.js';
+import { STANDARD_TYPES, text, time, timestamp } from '../../generic-sql/types.js';
 import { SEQUENCE_OF_ATTRIBUTE, treeOf } from '../../postgres/catalog.js';
 import { literal, oidOf, syntax } from '../../postgres/sql.js';
 import { nativeTypes } from '../../postgres/types.js';
@@ -67,7 +67,7 @@ const holderOf = (tag: string): string => `SELECT pid FROM pg_locks WHERE lockty
   AND objsubid = 1 AND (classid::bigint << 32) + objid::bigint = ${tag}
   AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
 
-function setUp({ side, lockMs, visibleRowsOnly }: Access, tag: string): string[] {
+function setUp({ side, lockMs, visibleRowsOnly }: Endpoint, tag: string): string[] {
   const settings = Object.entries({
     statement_timeout: 0,
     transaction_timeout: 0,

@@ -1,9 +1,9 @@
+import type { Endpoint } from '../../../connection/endpoint.js';
 import type { ColumnType } from '../../../types/column.js';
-import type { Access } from '../../endpoint.js';
-import type { Product, Typing } from '../../plain/product.js';
-import { CAST_LENGTH } from '../../plain/reader.js';
-import { qualified, quote, standardDialect } from '../../plain/sql.js';
-import { STANDARD_TYPES, designer } from '../../plain/types.js';
+import type { Product, Typing } from '../../generic-sql/product.js';
+import { CAST_LENGTH } from '../../generic-sql/reader.js';
+import { qualified, quote, standardDialect } from '../../generic-sql/sql.js';
+import { designer, STANDARD_TYPES } from '../../generic-sql/types.js';
 import type { KEYWORDS } from '../address.js';
 import { odbcDictionary } from '../dictionary.js';
 
@@ -21,7 +21,7 @@ export interface Profile extends Product {
   /** All the keywords that the driver reads, where we know them. */
   knownKeywords?: string[];
   /** `own` holds what the string and the DSN set, by keyword in lower case. */
-  connection?(access: Access, caFile: string, own: Map<string, string>): Connection;
+  connection?(endpoint: Endpoint, caFile: string, own: Map<string, string>): Connection;
 }
 
 /** The package gives doubles, and strings up to a NUL, as they are. It reads a REAL through too short a text. */

@@ -1,8 +1,8 @@
 import { type ColumnType, integerOfBits } from '../../../types/column.js';
-import { fitDigits } from '../../plain/fit.js';
-import type { Typing } from '../../plain/product.js';
-import { literal, qualified, standardDialect } from '../../plain/sql.js';
-import { STANDARD_TYPES, designer, floatingDecimal, sizesOf } from '../../plain/types.js';
+import { fitDigits } from '../../generic-sql/value-checks.js';
+import type { Typing } from '../../generic-sql/product.js';
+import { literal, qualified, standardDialect } from '../../generic-sql/sql.js';
+import { STANDARD_TYPES, designer, floatingDecimal, sizesOf } from '../../generic-sql/types.js';
 import { odbcDictionary } from '../dictionary.js';
 import { BASICS, type Profile, bindStandard } from './standard.js';
 

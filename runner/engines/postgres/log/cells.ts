@@ -1,6 +1,6 @@
 import { fromUnits } from '../../../batch/decimals.js';
 import type { Column } from '../../../types/column.js';
-import { type CellParser, parserFor } from '../../text-rows.js';
+import { type CellParser, parserFor } from '../../../codec/text-rows.js';
 import { arrayToJson } from '../arrays.js';
 import { decodeLogged, meaningOf } from '../sql-ascii.js';
 

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
+import type { Endpoint } from '../../../connection/endpoint.js';
 import { Failure, isRefusal } from '../../../errors.js';
-import type { ChangeLog, Following, Identity, LogEvent, LogStatus, Position } from '../../changes.js';
-import type { Access } from '../../endpoint.js';
-import type { TableName } from '../../engine.js';
-import { LOCK_NOT_AVAILABLE, PostgresSession, holderOf } from '../session.js';
+import type { TableName } from '../../api/catalog.js';
+import type { ChangeLog, Following, Identity, LogEvent, LogStatus, Position } from '../../api/changes.js';
+import { holderOf, LOCK_NOT_AVAILABLE, PostgresSession } from '../session.js';
 import { literal, qualified } from '../sql.js';
 import { cellParser } from './cells.js';
 import { Follower } from './follower.js';
@@ -13,9 +13,9 @@ import { endOfLog, toLsn } from './position.js';
 import { Publication } from './publication.js';
 import { Replay } from './replay.js';
 import { serverFaults } from './server.js';
-import { Slot, gapFailure } from './slot.js';
+import { gapFailure, Slot } from './slot.js';
 import { Stream } from './stream.js';
-import { type Surveyed, survey } from './survey.js';
+import { survey, type Surveyed } from './survey.js';
 import { CatalogWatch } from './watch.js';
 
 /** The first to publish partitioned tables, and to say that a slot has lost its log. */
@@ -181,7 +181,7 @@ class PostgresLog implements ChangeLog {
 
   async #openSender(): Promise<PostgresSession> {
     await this.#closeSender();
-    return (this.#sender = await PostgresSession.openLasting(this.session.access, this.run, 'replication'));
+    return (this.#sender = await PostgresSession.openLasting(this.session.endpoint, this.run, 'replication'));
   }
 
   async #closeSender(): Promise<void> {
@@ -191,8 +191,8 @@ class PostgresLog implements ChangeLog {
   }
 }
 
-export async function openLog(access: Access, pipeline: string, run: AbortController): Promise<ChangeLog> {
-  const session = await PostgresSession.openLasting(access, run, 'sql');
+export async function openLog(endpoint: Endpoint, pipeline: string, run: AbortController): Promise<ChangeLog> {
+  const session = await PostgresSession.openLasting(endpoint, run, 'sql');
   try {
     if (session.versionNumber < LEAST_VERSION) {
       const major = Math.floor(session.versionNumber / 10_000);

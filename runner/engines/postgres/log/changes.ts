@@ -1,4 +1,4 @@
-import type { Image, LogEvent } from '../../changes.js';
+import type { Image, LogEvent } from '../../api/changes.js';
 import { columnChange } from './marks.js';
 import type { Message, Relation, Tuple } from './parser-hook.js';
 import { type Lsn, toLsn } from './position.js';

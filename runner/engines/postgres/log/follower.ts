@@ -1,5 +1,5 @@
 import { TWO_32 } from '../../../batch/integers.js';
-import type { LogEvent } from '../../changes.js';
+import type { LogEvent } from '../../api/changes.js';
 import { ChangeMaker, oidOf } from './changes.js';
 import { createParser } from './parser-hook.js';
 import { type Lsn, readLsn, toPosition } from './position.js';

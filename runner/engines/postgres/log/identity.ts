@@ -1,4 +1,4 @@
-import type { Identity } from '../../changes.js';
+import type { Identity } from '../../api/changes.js';
 import { qualified } from '../sql.js';
 import { type Member, type Surveyed, holdsRows } from './survey.js';
 

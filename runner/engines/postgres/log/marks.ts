@@ -1,5 +1,5 @@
 import { quoted } from '../../../errors.js';
-import type { Captured } from '../../changes.js';
+import type { Captured } from '../../api/changes.js';
 import { faultsOf, keyOf } from './identity.js';
 import type { Lsn } from './position.js';
 import type { Commit } from './replay.js';

@@ -1,6 +1,6 @@
 import { TWO_32 } from '../../../batch/integers.js';
 import { Failure, quoted } from '../../../errors.js';
-import type { Position } from '../../changes.js';
+import type { Position } from '../../api/changes.js';
 import type { PostgresSession } from '../session.js';
 
 /** A count of the log's bytes. A double holds that of 8 PB, and spares a BigInt for each transaction. */

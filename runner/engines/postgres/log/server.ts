@@ -1,4 +1,4 @@
-import { Unavailable } from '../../unavailable.js';
+import { Unavailable } from '../../../connection/unavailable.js';
 import type { PostgresSession } from '../session.js';
 import { quote } from '../sql.js';
 import type { Slot } from './slot.js';

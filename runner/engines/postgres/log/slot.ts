@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, ServerRefusal, isRefusal } from '../../../errors.js';
-import type { Position } from '../../changes.js';
+import type { Position } from '../../api/changes.js';
 import { LOCK_NOT_AVAILABLE, type PostgresSession } from '../session.js';
 import { literal, quote } from '../sql.js';
 import { type Lsn, toLsn } from './position.js';
@@ -70,7 +70,7 @@ export class Slot {
 
   /** The caller has claimed the pipeline, so a session of rowferry's that holds the slot has lost its process. */
   async free(): Promise<void> {
-    const deadline = Date.now() + Math.max(this.session.access.lockMs, SHORTEST_WAIT_MS);
+    const deadline = Date.now() + Math.max(this.session.endpoint.lockMs, SHORTEST_WAIT_MS);
     for (let state = await this.state(); state?.isHere && state.holder; state = await this.state()) {
       if (Date.now() > deadline) {
         const way = `Stop that reader, or run: SELECT pg_terminate_backend(${state.holder});`;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isRefusal } from '../../../errors.js';
-import type { Captured, LogEvent } from '../../changes.js';
+import type { Captured, LogEvent } from '../../api/changes.js';
 import { LOCK_NOT_AVAILABLE, type PostgresSession } from '../session.js';
 import { type Mark, type Probes, review } from './marks.js';
 import { type Lsn, endOfLog } from './position.js';

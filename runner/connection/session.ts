@@ -1,0 +1,228 @@
+import { randomBytes } from 'node:crypto';
+import type { Socket } from 'node:net';
+import type { Rows } from '../codec/payload.js';
+import { CommitInDoubt, Failure, messageOf, ServerRefusal, shorten } from '../errors.js';
+import { ConnectFailure } from './connect-failure.js';
+import { addressOf, type Endpoint } from './endpoint.js';
+import { Wire } from './wire.js';
+
+const TICKS_PER_STALL = 10;
+const SHORTEST_PROBE_MS = 1500;
+const REAP_MS = 1000;
+
+export const LOCK_ADVICE = 'Another session holds a lock. Let it finish, or raise --locktimeout';
+export const ROW_SECURITY_ADVICE =
+  'Use an account that bypasses row security, or add --allow rowsecurity to read only the visible rows';
+const RIGHT_ADVICE = 'Have that right granted to the account, or use one that has it';
+
+export interface Result {
+  rows: Rows;
+  /** The rows changed, and the command that the server says it ran. */
+  count: number;
+  command?: string;
+}
+
+/** What a session needs of its socket. */
+export interface Link {
+  readonly bytesRead: number;
+  readonly bytesWritten: number;
+  on(event: 'error' | 'close', listener: (error?: unknown) => void): unknown;
+  destroy(): unknown;
+}
+
+/** One connection: it ends when its run is aborted, and never waits for ever on a silent peer. */
+export abstract class Session {
+  /** The session holds a lock of this name, by which another can find it whatever proxy lies between. */
+  readonly tag = (randomBytes(8).readBigUInt64BE() >> 1n).toString();
+  version = '';
+  database = '';
+  readonly #waiters = new Set<(reason: Error) => void>();
+  readonly #run: AbortController;
+  readonly #timer: NodeJS.Timeout;
+  #ended: Error | undefined;
+  #reaped: Promise<unknown> | undefined;
+  #committing = false;
+  #movedBytes = 0;
+  #quietTicks = 0;
+  #probe: 'none' | 'running' | 'not-working' = 'none';
+
+  /** A `helper` session looks after another, and needs no looking after itself. */
+  protected constructor(
+    readonly endpoint: Endpoint,
+    run: AbortController,
+    private readonly socket: Link,
+    private readonly helper: boolean,
+  ) {
+    this.#run = run;
+    this.#timer = setInterval(() => this.#checkForStall(), endpoint.stallMs / TICKS_PER_STALL).unref();
+    run.signal.addEventListener('abort', this.#onAbort);
+    socket.on('error', (error) => this.lost(error));
+    // After the driver, which may have the server's last words.
+    socket.on('close', () => setImmediate(() => this.lost(new Error('the server closed it'))));
+    if (run.signal.aborted) this.#onAbort();
+  }
+
+  protected abstract send(sql: string): Promise<Result>;
+  /** Turns the driver's error into a refusal, unless the connection is gone. */
+  protected abstract refusalOf(error: unknown): ServerRefusal | undefined;
+  protected abstract sayGoodbye(): Promise<void>;
+  protected abstract openHelper(run: AbortController): Promise<Session>;
+  /** Whether the session with that tag is running a statement, as opposed to waiting for its client. */
+  protected abstract isWorking(tag: string): Promise<boolean>;
+  protected abstract terminate(tag: string): Promise<void>;
+
+  /** For another session that is to end together with this one. */
+  get life(): AbortController {
+    return this.#run;
+  }
+
+  async query(sql: string): Promise<Rows> {
+    return (await this.run(sql)).rows;
+  }
+
+  async value(sql: string): Promise<string | null> {
+    return (await this.query(sql))[0]?.[0] ?? null;
+  }
+
+  async values(sql: string): Promise<string[]> {
+    return (await this.query(sql)).map(([value]) => value!);
+  }
+
+  run(sql: string): Promise<Result> {
+    return this.call(() => this.send(sql));
+  }
+
+  /** Every use of the driver goes through here. */
+  async call<T>(start: () => Promise<T>): Promise<T> {
+    if (this.#ended) throw this.#ended;
+    try {
+      return await this.#watch(start());
+    } catch (error) {
+      throw this.#ended ?? this.refusalOf(error) ?? this.lost(error);
+    }
+  }
+
+  /** Once COMMIT is on its way, stopping would only hide how it ended. */
+  async runCommit(sql: string): Promise<Result> {
+    if (this.#ended) throw this.#ended;
+    this.#committing = true;
+    try {
+      return await this.run(sql);
+    } catch (error) {
+      if (error instanceof ServerRefusal) throw error;
+      const doubt = 'The commit was sent and its reply was lost, so it may have succeeded.';
+      throw new CommitInDoubt(`${messageOf(error)} ${doubt} With --idempotencykey, running again is safe.`);
+    } finally {
+      this.#committing = false;
+      if (this.#run.signal.aborted) this.#onAbort();
+    }
+  }
+
+  protected borrow(socket: Socket): Wire {
+    if (this.#ended) throw this.#ended;
+    return new Wire(socket, (waiting) => this.#watch(waiting));
+  }
+
+  /** A server's message may quote whole rows. */
+  refusal(parts: (string | undefined)[], code: string, denied = false): ServerRefusal {
+    const said = parts.filter((part) => part !== undefined).map((part) => shorten(part, 300).replace(/\.$/, ''));
+    if (denied) said.push(RIGHT_ADVICE);
+    const reason = denied
+      ? 'PERMISSION_DENIED'
+      : parts.includes(LOCK_ADVICE)
+        ? 'LOCK_TIMEOUT'
+        : parts.includes(ROW_SECURITY_ADVICE)
+          ? 'HIDDEN_DATA'
+          : 'SERVER_REFUSED';
+    const { side } = this.endpoint;
+    return new ServerRefusal(reason, `The ${side} reports: ${said.join('. ')}.`, code, { side });
+  }
+
+  /** Ends a session whose connection is gone or unusable, and with it the run. */
+  lost(cause: unknown): Error {
+    const where = `the ${this.endpoint.side} at ${addressOf(this.endpoint)}`;
+    const said = messageOf(cause).replace(/\.$/, '');
+    return this.abandon(
+      new Failure('CONNECTION_LOST', `Lost the connection to ${where}: ${said}. Check the server and the network.`),
+    );
+  }
+
+  abandon(reason: Error): Error {
+    if (this.#ended) return this.#ended;
+    this.#end(reason);
+    // The server may not notice the closed socket in the middle of a statement, or behind a stalled proxy.
+    if (!this.helper) this.#reaped = this.#withHelper(REAP_MS, (helper) => helper.terminate(this.tag)).catch(() => {});
+    if (!this.#committing) this.#run.abort(reason);
+    return reason;
+  }
+
+  async close(): Promise<void> {
+    if (!this.#ended) {
+      const goodbye = this.sayGoodbye().catch(() => {});
+      this.#end(new Failure('STOPPED', 'The connection is closed.'), false);
+      await Promise.race([goodbye, new Promise((resolve) => setTimeout(resolve, REAP_MS).unref())]);
+      this.socket.destroy();
+    }
+    await this.#reaped;
+  }
+
+  readonly #onAbort = (): void => {
+    if (!this.#committing) this.abandon(this.#run.signal.reason as Error);
+  };
+
+  #end(reason: Error, destroy = true): void {
+    this.#ended = reason;
+    clearInterval(this.#timer);
+    this.#run.signal.removeEventListener('abort', this.#onAbort);
+    for (const reject of this.#waiters) reject(reason);
+    if (destroy) this.socket.destroy();
+  }
+
+  #watch<T>(waiting: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (this.#ended) reject(this.#ended);
+      this.#waiters.add(reject);
+      this.#quietTicks = 0;
+      void waiting.then(resolve, reject).finally(() => this.#waiters.delete(reject));
+    });
+  }
+
+  #checkForStall(): void {
+    const moved = this.socket.bytesRead + this.socket.bytesWritten;
+    this.#quietTicks = moved === this.#movedBytes && this.#waiters.size > 0 ? this.#quietTicks + 1 : 0;
+    this.#movedBytes = moved;
+    if (this.helper || this.#probe === 'running') return;
+    if (this.#quietTicks < TICKS_PER_STALL * 0.4) {
+      this.#probe = 'none';
+    } else if (this.#probe === 'none') {
+      void this.#askServer();
+    } else if (this.#quietTicks >= TICKS_PER_STALL - 1) {
+      this.lost(new Error(`it stalled, with no bytes for ${this.endpoint.stallMs / 1000} s (--stalltimeout)`));
+    }
+  }
+
+  /** Silence alone proves nothing: a sort or an index build is silent for hours. */
+  async #askServer(): Promise<void> {
+    this.#probe = 'running';
+    const patience = Math.max(this.endpoint.stallMs / 2, SHORTEST_PROBE_MS);
+    const working = await this.#withHelper(patience, (helper) => helper.isWorking(this.tag)).catch(
+      // A server that turns the helper away, say at its connection limit, is at least alive.
+      (error: unknown) => error instanceof ServerRefusal || (error instanceof ConnectFailure && error.answered),
+    );
+    if (working) this.#quietTicks = 0;
+    this.#probe = working ? 'none' : 'not-working';
+  }
+
+  async #withHelper<T>(ms: number, use: (helper: Session) => Promise<T>): Promise<T> {
+    const brief = new AbortController();
+    const timer = setTimeout(() => brief.abort(new Error('no answer')), ms);
+    let helper: Session | undefined;
+    try {
+      helper = await this.openHelper(brief);
+      return await use(helper);
+    } finally {
+      await helper?.close();
+      clearTimeout(timer);
+    }
+  }
+}

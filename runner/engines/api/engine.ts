@@ -1,0 +1,57 @@
+import type { Encoder } from '../../codec/payload.js';
+import type { Connection } from '../../connection/connection.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import type { Column } from '../../types/column.js';
+import type { Judge, Step } from '../../types/loss.js';
+import type { Applying } from './applying.js';
+import type { ChangeLog } from './changes.js';
+import type { Dialect } from './dialect.js';
+import type { Schemas } from './schema.js';
+import type { Source } from './source.js';
+import type { ReadBack, Target, WireFormat } from './target.js';
+
+/* What an engine provides. Everything that crosses these interfaces, sessions aside, can be stored or sent to a thread. */
+
+export interface Script {
+  script: string;
+  /** The same, cut at its semicolons. */
+  statements: string[];
+  autocommit: boolean;
+}
+
+export interface ScriptResult {
+  /** The rows that the last statement returned or changed. */
+  rows: number;
+  first?: Record<string, string | null>;
+}
+
+export interface ScriptRunner extends Connection {
+  runScript(script: Script): Promise<ScriptResult>;
+}
+
+/** What a run will do with one of its ends. A run that only plans reads its target. */
+export interface Use {
+  endpoint: Endpoint;
+  intent: 'read' | 'write' | 'create';
+}
+
+/** Each session ends when `run` is aborted, and aborts it when the connection is lost. */
+export interface Engine {
+  dialect: Dialect;
+  openSource(endpoint: Endpoint, run: AbortController): Promise<Source>;
+  openTarget(endpoint: Endpoint, run: AbortController): Promise<Target>;
+  /** Where processes take turns at a database: waits for all that a run needs, before any session opens. */
+  lockFiles?(uses: Use[], signal: AbortSignal, say: (message: string) => void): Promise<{ close(): Promise<void> }>;
+  /** Needed only if a column is marked `readBack` or `serverEncoded`, or has an `expression`. */
+  openReadBack?(endpoint: Endpoint, run: AbortController): Promise<ReadBack>;
+  openScript(endpoint: Endpoint, run: AbortController): Promise<ScriptRunner>;
+  /** Checks, after those of the neutral type, for what only this engine does to a value. */
+  valueChecks?(column: Column, judge: Judge): Step[];
+  encoder(format: WireFormat, columns: Column[]): Encoder;
+  /** Without it, a migration knows only the engine's columns and primary keys. */
+  schemas?(): Promise<Schemas>;
+  /** Without it, a pipeline into this engine compares values by the standard's operators. */
+  applying?(): Promise<Applying>;
+  /** For an engine whose changes can be captured. The name has lower-case letters, digits and _, 40 at most. */
+  openLog?(endpoint: Endpoint, pipeline: string, run: AbortController): Promise<ChangeLog>;
+}

@@ -1,0 +1,43 @@
+import type { Column } from '../../types/column.js';
+import type { TableName } from './catalog.js';
+
+export interface Matching {
+  table: TableName;
+  /** A FROM item, with the alias `NEW`. */
+  staged: string;
+  key: Column[];
+  /** The columns outside the key. */
+  others: Column[];
+  /** The condition that a row of `OLD` and one of `NEW` have the same key. */
+  on: string;
+  /** The staged values come from another table's columns, so their types may not be those of this one. */
+  hasOtherTypes?: boolean;
+}
+
+export interface Merging {
+  /** Gives the matching rows their new values. Undefined if there is nothing to set. Default: the standard's MERGE. */
+  update?(matching: Matching): string | undefined;
+  /** Deletes the matching rows, where that is not by EXISTS. Here `on` knows the table by its name, and not as `OLD`. */
+  remove?(matching: Pick<Matching, 'table' | 'staged' | 'on'>): string;
+  /** What makes lookups in a filled work table fast. */
+  prepare?(work: TableName, key: Column[]): string[];
+  /** A text value in a form that compares byte for byte, where a collation may take two spellings for one. */
+  exact?(expression: string): string;
+  /** Without an index on the table, NOT EXISTS reads all of it for each staged row. The engine has `fingerprint`. */
+  loopsWithoutIndex?: boolean;
+  /** An expression that is equal for two rows only if all these columns are, byte for byte. */
+  fingerprint?(columns: Column[]): string;
+}
+
+/** Finding the rows that the server refuses. The target must have `attempt`. */
+export interface RowIsolation {
+  /** Matches the code of each refusal that one row can be to blame for. */
+  rowFaults: RegExp;
+  /** Gives an empty work table a column that numbers its rows, and finds them by it. */
+  numbering(work: TableName): string[];
+  rowNumber: string;
+  /** A bulk load can be attempted too, and no step of the engine's own comes between a batch and its encoder. */
+  whileWriting?: boolean;
+  /** An attempt is undone by doing again all that came before it in the transaction. */
+  replays?: boolean;
+}

@@ -1,0 +1,239 @@
+import type { Failure } from '../../errors.js';
+import type { Column } from '../../types/column.js';
+import type { Catalog, TableName } from './catalog.js';
+import type { Spelling } from './expressions.js';
+import type { Source } from './source.js';
+import type { Target } from './target.js';
+
+/* What an engine provides for whole schemas. SQL in these facts is in the dialect of the engine that gave them. */
+
+export interface Key {
+  name: string;
+  columns: string[];
+  /** Checked when the statement or the transaction ends. */
+  deferrable?: 'immediate' | 'deferred';
+}
+
+export interface UniqueKey extends Key {
+  /** Two rows clash even where the key is NULL. */
+  nullsClash?: boolean;
+  /** Foreign keys are going to refer to it. */
+  isReferred?: boolean;
+}
+
+export interface IndexPart {
+  column: string;
+  descending?: boolean;
+  /** Only this many leading characters are indexed. */
+  prefix?: number;
+}
+
+export interface Index {
+  name: string;
+  unique: boolean;
+  /** `other` has parts, a method or settings that only its own engine understands. */
+  kind: 'sorted' | 'fulltext' | 'spatial' | 'other';
+  parts: IndexPart[];
+  /** The condition of a partial index. */
+  where?: string;
+  /** All that follows the table's name in its definition, for a target of the same engine. */
+  own?: string;
+  /** Foreign keys are going to refer to it. */
+  isReferred?: boolean;
+}
+
+export type KeyAction = 'NO ACTION' | 'RESTRICT' | 'CASCADE' | 'SET NULL' | 'SET DEFAULT';
+
+export interface ForeignKey extends Key {
+  table: TableName;
+  parent: TableName;
+  parentColumns: string[];
+  onDelete: KeyAction;
+  onUpdate: KeyAction;
+  /** `untrusted` guards new rows, and says nothing of older ones. */
+  mode: 'trusted' | 'untrusted' | 'disabled';
+  /** Its columns must be all NULL or none. */
+  matchFull?: boolean;
+}
+
+export interface Default {
+  column: string;
+  /** Absent for one that draws from `sequence`, or has only `onUpdate`. */
+  sql?: string;
+  sequence?: TableName;
+  /** What every UPDATE sets it to. */
+  onUpdate?: string;
+}
+
+export interface Check {
+  name: string;
+  /** The condition alone. */
+  sql: string;
+}
+
+export interface TableSchema {
+  name: TableName;
+  /** A FROM item for its own rows, where its name alone also gives those of other tables. */
+  from?: string;
+  primaryKey?: Key;
+  uniques: UniqueKey[];
+  /** Without those behind the keys. */
+  indexes: Index[];
+  /** Without those that make a column a plain counter, and without DEFAULT NULL. */
+  defaults: Default[];
+  checks: Check[];
+  /** Columns whose type is one of the schema's `enums`, or an array of it. */
+  enumColumns?: { column: string; type: TableName; isArray: boolean }[];
+  /** What else it has, each to complete "Not migrated: ...", such as `trigger audit`. */
+  others: string[];
+}
+
+/** A sequence that is more than one column's counter in steps of 1. Its figures are whole numbers. */
+export interface Sequence {
+  name: TableName;
+  next: string;
+  increment: string;
+  min: string;
+  max: string;
+  cycles: boolean;
+}
+
+export interface SchemaFacts {
+  /** Stored tables, without partitions. */
+  tables: TableSchema[];
+  sequences: Sequence[];
+  enums: { name: TableName; labels: string[] }[];
+  /** Views, routines and the like, each as `view NAME`. */
+  others: string[];
+}
+
+export interface Naming {
+  longest: number;
+  unit: 'bytes' | 'characters';
+  caselessTables: boolean;
+  /** Also of indexes and constraints. */
+  caselessColumns: boolean;
+  /** Matches each character that no name can hold. */
+  barred?: RegExp;
+  /** The names of the system's own columns, which no other column can take. */
+  reservedColumns?: string[];
+  /** The objects whose names need differ only within their table. */
+  namedPerTable?: ('index' | 'unique')[];
+  /** The case that MigratorXpress gives to names here. */
+  customaryCase?: 'lower';
+}
+
+/** `lacks` completes "... is not migrated, as ..." if there are no statements, and otherwise says what differs. */
+export interface Ddl {
+  statements: string[];
+  lacks?: string;
+  /** What to do instead if the server refuses with this code. */
+  otherwise?: { code: string; ddl: Ddl };
+  /** A constraint for `Schemas.remakeWith`. The statements then only serve a dry run. */
+  clause?: string;
+}
+
+/** A table as it is in the target, or will be. */
+export interface TableDesign {
+  name: TableName;
+  columns: Column[];
+}
+
+/** All names and SQL in the arguments are the target's. */
+export interface DdlWriter {
+  createSchema(name: string): Ddl;
+  createTable(table: TableDesign, primaryKey: Key | undefined): Ddl;
+  /** A key from another table has been dropped already. Where that is not possible, children come before parents. */
+  dropTable(table: TableName): Ddl;
+  addPrimaryKey(table: TableDesign, key: Key): Ddl;
+  addUnique(table: TableDesign, key: UniqueKey): Ddl;
+  addIndex(table: TableDesign, index: Index): Ddl;
+  setDefault(table: TableDesign, fallback: Default): Ddl;
+  addCheck(table: TableDesign, check: Check): Ddl;
+  /** Makes it an identity column. `Target.advanceCounters` then moves it on. */
+  addCounter(table: TableDesign, column: Column): Ddl;
+  addForeignKey(key: ForeignKey): Ddl;
+  dropForeignKey(key: ForeignKey): Ddl;
+  /** With `exists`, it only has to move to `next`. */
+  putSequence(sequence: Sequence, exists: boolean): Ddl;
+  createEnum?: (name: TableName, labels: string[]) => Ddl;
+  /** For a column whose type is such an enum. */
+  addLabel?: (column: Column, label: string) => Ddl;
+}
+
+/** A staged table on its way into one that takes part in foreign keys. */
+export interface LinkedLoad {
+  table: TableName;
+  work: TableName;
+  columns: Column[];
+  /** Its rows are to be replaced, and it has some. */
+  empties: boolean;
+}
+
+export interface LinkedLoads {
+  /** Parents come before children. The tables of one layer form a cycle, unless there is only one. */
+  layers: LinkedLoad[][];
+  /** Every key from or to one of the tables. */
+  keys: ForeignKey[];
+  /** Absent for whichever is best. */
+  emptyBy?: 'delete' | 'truncate';
+}
+
+export interface Sampling {
+  percent: number;
+  /** A table with fewer rows is read whole. */
+  fewestRows: number;
+  estimatedRows: number | undefined;
+}
+
+export interface Schemas {
+  spelling: Spelling;
+  /** A schema is what a connection calls its database, so it is the only one meant unless others are named. */
+  schemaIsDatabase?: boolean;
+  /** It sees and makes only tables and their columns, and gives a new one its primary key. */
+  isBare?: boolean;
+  /** What a new table should have from the start, since adding it would copy the table or cannot be done. */
+  bornWith: ('key' | 'counter')[];
+  /** Its types for long values cannot be in a unique key, whose columns must be designed like those of a primary key. */
+  boundsUniqueKeys?: boolean;
+  /** The rows of tables in a cycle can be replaced only if their foreign keys are deferrable. */
+  defersCycles?: boolean;
+
+  /** Without the server's own. */
+  listSchemas(catalog: Catalog): Promise<string[]>;
+  /** A few queries, however many tables there are. */
+  describe(catalog: Catalog, schema: string): Promise<SchemaFacts>;
+  /** The keys from or to the schema's tables. It needs no rights beyond those of a transfer. */
+  foreignKeys(catalog: Catalog, schema: string): Promise<ForeignKey[]>;
+  /** Gives `holds` to the columns whose declared type says too little. */
+  profile?(source: Source, table: TableName, columns: Column[], sampling: Sampling): Promise<Column[]>;
+
+  naming(catalog: Catalog): Promise<Naming>;
+  ddl(catalog: Catalog): DdlWriter;
+  /**
+   * Where a table takes foreign keys only when it is made: gives it these by making it again, and commits. Returns
+   * what each lacks, if anything, or why it failed. `addForeignKey` then only serves a dry run.
+   */
+  remakeWithKeys?(target: Target, keys: ForeignKey[]): Promise<Map<ForeignKey, Ddl | Failure>>;
+  /** The same for other constraints of one table. Those that it has already are passed over. */
+  remakeWith?(target: Target, table: TableName, clauses: string[]): Promise<void>;
+  /** Inside the open transaction: empties and fills the tables, with their keys intact. Gives the rows put into each. */
+  publishLinked(target: Target, loads: LinkedLoads): Promise<Map<LinkedLoad, number>>;
+}
+
+/** The lock to take before a transaction that may remake tables. Two of them would clash over a parent that they share. */
+export const REMAKING = 'remaking';
+
+export const none = (why: string): Ddl => ({ statements: [], lacks: why });
+
+export const ddl = (...statements: string[]): Ddl => ({ statements });
+
+/** The same statements, with more ways in which they differ from the source. */
+export function lacking(made: Ddl, ...reasons: (string | false | undefined)[]): Ddl {
+  if (made.statements.length === 0) return made;
+  return { ...made, lacks: [made.lacks, ...reasons].filter(Boolean).join(', and ') || undefined };
+}
+
+export function bareTable(name: TableName): TableSchema {
+  return { name, uniques: [], indexes: [], defaults: [], checks: [], others: [] };
+}

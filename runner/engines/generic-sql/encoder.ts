@@ -1,0 +1,24 @@
+import type { Encoder } from '../../codec/payload.js';
+import { bindEncoder } from '../../codec/text-rows.js';
+import type { Column } from '../../types/column.js';
+import { datePrinter, printBytes, type Printer, printerFor, printInteger } from '../../types/text-form.js';
+import type { Typing } from './product.js';
+
+const printMoment = datePrinter('timestamp');
+
+const printInstant: Printer = (vector, row, sink) => {
+  printMoment(vector, row, sink);
+  sink.ascii('+00:00');
+};
+
+function printerOf({ hex }: Typing, { type }: Column): Printer {
+  if (type.kind === 'boolean') return printInteger;
+  if (type.kind === 'binary' && !hex) return printBytes;
+  // As a double, so that no second rounding comes between the text and a 32-bit float.
+  if (type.kind === 'float') return printerFor({ kind: 'float', bits: 64 });
+  return type.kind === 'timestamp' && type.zone === 'utc' && !type.holdsInfinity ? printInstant : printerFor(type);
+}
+
+export function encoderOf(typing: Typing, columns: Column[]): Encoder {
+  return bindEncoder(columns.map((column) => printerOf(typing, column)));
+}

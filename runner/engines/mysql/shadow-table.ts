@@ -1,0 +1,97 @@
+import { createHash } from 'node:crypto';
+import type { Column } from '../../types/column.js';
+import type { TableName } from '../api/catalog.js';
+import type { ShadowTable } from '../api/target.js';
+import type { MysqlSession } from './session.js';
+import { isTable, literal, qualified, quote } from './sql.js';
+
+/** InnoDB's own list of foreign keys spells other names in a code of its own. */
+const PLAIN_NAME = /^\w+$/;
+
+async function keyObstacle(session: MysqlSession, table: TableName): Promise<string | undefined> {
+  if (!PLAIN_NAME.test(table.schema + table.name)) return 'foreign keys to a name like this cannot be looked up';
+  const keys = await session.query(`
+    SELECT 1 FROM information_schema.${session.isMariaDb ? 'INNODB_SYS_FOREIGN' : 'INNODB_FOREIGN'}
+    WHERE ${literal(`${table.schema}/${table.name}`.toLowerCase())} IN (LOWER(FOR_NAME), LOWER(REF_NAME))`);
+  return keys.length > 0 ? 'it has foreign keys' : undefined;
+}
+
+/** The catalog hides triggers, and foreign keys in other databases, from an account without the rights to see them. */
+async function hiddenObstacle(
+  session: MysqlSession,
+  table: TableName,
+  takesKeys: boolean,
+): Promise<string | undefined> {
+  const needed = takesKeys ? ['PROCESS', 'TRIGGER'] : ['TRIGGER'];
+  const granted = `GRANTEE = ${literal(session.account)} AND PRIVILEGE_TYPE IN (${needed.map(literal).join(', ')})`;
+  const rights = await session.query(`SELECT PRIVILEGE_TYPE FROM information_schema.USER_PRIVILEGES WHERE ${granted}
+    UNION SELECT PRIVILEGE_TYPE FROM information_schema.SCHEMA_PRIVILEGES WHERE ${granted} AND ${literal(table.schema)} LIKE TABLE_SCHEMA`);
+  if (rights.length < needed.length)
+    return `without ${needed.join(' and ')} the account cannot see all that is attached to it`;
+  const keys = takesKeys && (await keyObstacle(session, table));
+  if (keys) return keys;
+  const triggers = await session.query(`SELECT 1 FROM information_schema.TRIGGERS
+    WHERE ${isTable(table, 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')}`);
+  return triggers.length > 0 ? 'it has triggers' : undefined;
+}
+
+/** Grants and views go by name, and so stay. The shadow table is made from the table's own definition. */
+export async function planSwap(
+  session: MysqlSession,
+  table: TableName,
+  work: TableName,
+  transactional: boolean,
+): Promise<ShadowTable | string> {
+  // A table without transactions takes no part in foreign keys.
+  const obstacle = await hiddenObstacle(session, table, transactional);
+  if (obstacle) return obstacle;
+  const definition = (await session.queryIfAllowed(`SHOW CREATE TABLE ${qualified(table)}`))?.[0][1];
+  if (!definition) return 'the account cannot read its definition';
+  if (/\n\) [^]*(SYSTEM VERSIONING|DIRECTORY)|ENGINE=(?!InnoDB|MyISAM|Aria|MEMORY)/.test(definition))
+    return 'it has storage settings';
+  // MySQL's check constraints have names that are unique in the database.
+  if (!session.isMariaDb && /\n {2}CONSTRAINT /.test(definition)) return 'it has named check constraints';
+
+  const lines = definition.split('\n');
+  const counted = lines.find((line) => /^ {2}`.* AUTO_INCREMENT\b/.test(line))?.match(/`(?:[^`]|``)+`/)?.[0];
+  const plainKeys = lines.filter((line) => line.startsWith('  KEY '));
+  // A counter's column must stay indexed, and a spatial index would change places with those added later.
+  const defer =
+    !plainKeys.some((line) => counted && line.includes(`(${counted}`)) && !definition.includes('\n  SPATIAL KEY ');
+  const deferred = defer ? plainKeys.map((line) => line.trim().replace(/,$/, '')) : [];
+  const nextId = /\n\) ENGINE=\w+ AUTO_INCREMENT=(\d+)/.exec(definition)?.[1];
+  const alter = (changes: string[]): string[] =>
+    changes.length > 0 ? [`ALTER TABLE ${qualified(work)} ${changes.join(', ')}`] : [];
+  // The old table ends up under a work table's name, and is dropped as one.
+  const retired = qualified({ schema: work.schema, name: `${work.name}_old` });
+  return {
+    create: [
+      // The definition rides along as a comment, so that a change during the load shows in the plan.
+      `CREATE TABLE ${qualified(work)} LIKE ${qualified(table)} /* ${createHash('sha256').update(definition).digest('hex')} */`,
+      ...alter([
+        ...deferred.map((key) => `DROP KEY ${/`(?:[^`]|``)+`/.exec(key)![0]}`),
+        ...(nextId ? [`AUTO_INCREMENT = ${nextId}`] : []),
+      ]),
+    ],
+    finish: alter(deferred.map((key) => `ADD ${key}`)),
+    install: [`RENAME TABLE ${qualified(table)} TO ${retired}, ${qualified(work)} TO ${qualified(table)}`],
+  };
+}
+
+export function planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): ShadowTable {
+  // A table has at most one counter, on an integer that leads an index.
+  const counted = columns.find(({ counter, native }) => counter !== undefined && /^\w*int\b/.test(native));
+  const definitions = columns.map((column) => {
+    const { name, native, nullable } = column;
+
+    return `${quote(name)} ${native} ${nullable ? 'NULL' : 'NOT NULL'}${column === counted ? ' AUTO_INCREMENT' : ''}`;
+  });
+  if (primaryKey.length > 0) definitions.push(`PRIMARY KEY (${primaryKey.map(quote).join(', ')})`);
+  if (counted && primaryKey[0] !== counted.name) definitions.push(`KEY (${quote(counted.name)})`);
+  const counter = counted && BigInt(counted.counter!) > 1n ? ` AUTO_INCREMENT = ${counted.counter}` : '';
+  return {
+    create: [`CREATE TABLE ${qualified(work)} (${definitions.join(', ')}) ENGINE = InnoDB${counter}`],
+    finish: [],
+    install: [`RENAME TABLE ${qualified(work)} TO ${qualified(table)}`],
+  };
+}

@@ -1,0 +1,162 @@
+import { randomUUID } from 'node:crypto';
+import { mergeDigests } from '../digest/digest.js';
+import { type Chunk, WHOLE } from '../engines/api/chunk.js';
+import { Failure } from '../errors.js';
+import type { ReadingJob } from '../job/reading.js';
+import type { Log } from '../log/log.js';
+import { type Progress, startProgress } from '../log/progress.js';
+import { selectRows } from '../split/selection.js';
+import { findingsOf, type Lane } from './lane.js';
+import type { ReaderContext, Readers } from './readers.js';
+import type { EncodedBatch, RowPathSpec } from './row-path.js';
+import type { SourcePlan } from './source-plan.js';
+import type { Tally } from './tally.js';
+import { allowedIn } from './verdicts.js';
+
+export interface FeedContext {
+  readers: Readers;
+  chunks: Chunk[];
+  selectOf(chunk: Chunk): string;
+  pipeline: RowPathSpec;
+  log: Log;
+  progress: Progress;
+}
+
+/** Hands out the chunks, each once, to whichever lane is free, and counts the rows that are read. */
+export class ChunkFeed {
+  rows = 0;
+  #taken = 0;
+  readonly #moment = randomUUID();
+  readonly #counts = new Map<Chunk, number>();
+  readonly #used = new Set<Lane>();
+
+  constructor(private readonly context: FeedContext) {}
+
+  get readers(): Readers {
+    return this.context.readers;
+  }
+
+  get lanes(): Lane[] {
+    return this.readers.lanes;
+  }
+
+  /** Any number of lanes may take from it at once. */
+  *take(): Iterable<[chunk: Chunk, number: number]> {
+    const { chunks } = this.context;
+    while (this.#taken < chunks.length) {
+      const at = this.#taken++;
+      yield [chunks[at], chunks[at].number ?? at];
+    }
+  }
+
+  /** Once it is read. */
+  rowsOf(chunk: Chunk): number {
+    return this.#counts.get(chunk)!;
+  }
+
+  /** Has a lane forget what it has found so far. */
+  async restart(lane: Lane): Promise<void> {
+    if (this.#used.delete(lane)) await lane.prepare(this.context.pipeline);
+  }
+
+  /** What the lanes have found since their start, in so many rows. */
+  async tallyOf(lanes: Lane[], rows: number): Promise<Tally> {
+    const digests = this.context.pipeline.digest && (await Promise.all(lanes.map((lane) => lane.digest())));
+    const allowed = allowedIn(await findingsOf(lanes));
+    return {
+      rows,
+      allowed,
+      sums: digests && mergeDigests(digests).sums,
+      moments: { [this.#moment]: this.readers.snapshot },
+    };
+  }
+
+  async *read(lane: Lane, chunk: Chunk, number: number): AsyncIterable<EncodedBatch> {
+    const { readers, pipeline, log, progress } = this.context;
+    let rows = 0;
+    this.#used.add(lane);
+    const started = performance.now();
+    const select = this.context.selectOf(chunk);
+    log.debug(`Load Query ${number} : ${select}`);
+    await lane.start(select, chunk === WHOLE ? '' : chunk.label);
+    for (let payload = await lane.next(); payload; payload = await lane.next()) {
+      rows += payload.rows + (payload.rejects?.length ?? 0);
+      this.rows += payload.rows;
+      progress.add(payload.rows);
+      yield payload;
+    }
+    if (chunk.rows !== undefined && chunk.rows !== rows && ['single', 'shared'].includes(readers.snapshot)) {
+      throw new Failure(
+        'SOURCE_CHANGED',
+        `The chunk ${chunk.label} has ${chunk.rows} rows, but ${rows} were read. Split on another key.`,
+      );
+    }
+    this.#counts.set(chunk, rows);
+    const elapsed = Math.round(performance.now() - started);
+    log.info(
+      `Completed Load Query ${number} for ${chunk.label} : ${rows} rows x ${pipeline.pairs.length} columns in ${elapsed}ms`,
+    );
+  }
+
+  /** All chunks as one stream. A lane is asked for more only when its last payload has been used. */
+  async *merged(): AsyncIterable<EncodedBatch> {
+    const ready: { stream: AsyncIterator<EncodedBatch>; result: Promise<IteratorResult<EncodedBatch>> }[] = [];
+    let wake = (): void => {};
+    const pull = (stream: AsyncIterator<EncodedBatch>): void => {
+      const result = stream.next();
+      const arrived = (): void => {
+        ready.push({ stream, result });
+        wake();
+      };
+      result.then(arrived, arrived);
+    };
+    for (const lane of this.lanes) pull(this.#allFor(lane));
+    for (let open = this.lanes.length; open > 0;) {
+      if (ready.length === 0) await new Promise<void>((resolve) => (wake = resolve));
+      const { stream, result } = ready.shift()!;
+      const next = await result;
+      if (next.done) {
+        open--;
+      } else {
+        yield next.value;
+        pull(stream);
+      }
+    }
+  }
+
+  /** Reads all chunks for the sake of what the lanes find in them. */
+  async drain(): Promise<void> {
+    const payloads = this.merged()[Symbol.asyncIterator]();
+    while (!(await payloads.next()).done);
+  }
+
+  async *#allFor(lane: Lane): AsyncGenerator<EncodedBatch> {
+    for (const [chunk, number] of this.take()) yield* this.read(lane, chunk, number);
+  }
+}
+
+/** Has each lane prepare to turn the source's rows into the sink's bytes. */
+export async function startFeed(
+  { dialect, scope, log }: Pick<ReaderContext, 'dialect' | 'scope' | 'log'>,
+  job: Pick<ReadingJob, 'check' | 'batchSize' | 'where'>,
+  source: SourcePlan,
+  { readers, chunks }: { readers: Readers; chunks: Chunk[] },
+  into: Pick<RowPathSpec, 'targetLabel' | 'pairs' | 'sink' | 'digest' | 'rejecting' | 'generated'>,
+): Promise<ChunkFeed> {
+  const pipeline = {
+    ...into,
+    sourceLabel: source.label,
+    primaryKey: source.primaryKey,
+    checkOnly: job.check,
+    batchSize: job.batchSize,
+  };
+  await Promise.all(readers.lanes.map((lane) => lane.prepare(pipeline)));
+  return new ChunkFeed({
+    readers,
+    chunks,
+    selectOf: (chunk) => selectRows(dialect, source.selection, chunk),
+    pipeline,
+    log,
+    progress: await scope.own(startProgress(log, into.targetLabel, job.where ? undefined : source.estimatedRows)),
+  });
+}

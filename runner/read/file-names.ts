@@ -1,0 +1,31 @@
+import { digest } from '../digest/text-digest.js';
+import type { Namer } from '../schemas/naming.js';
+import { looseName } from '../sql/names.js';
+
+const DIGEST_LENGTH = 6;
+
+/**
+ * The names that a target can give to a file's columns. A name that would equal another ends in a digest of its heading
+ * and not in a number, so that a later file with its columns in another order cannot fill the wrong ones. A heading
+ * that already finds one of the `existing` columns is not cut.
+ */
+export function fitHeadings(headings: string[], namer: Namer, existing: string[] = []): string[] {
+  const { barred, reservedColumns = [] } = namer.rules;
+  const known = new Set(existing.map(looseName));
+  const identity = (name: string): string => namer.identity(namer.fold(name), 'column');
+  const cut = (name: string, room?: number): string =>
+    namer.cut(barred ? name.replace(barred, '_') : name, room).trimEnd();
+  const fitted = headings.map((heading) => {
+    if (reservedColumns.includes(identity(heading))) return `${heading}_`;
+    return known.has(looseName(heading)) ? heading : cut(heading) || 'column';
+  });
+  const uses = new Map<string, number>();
+  for (const name of fitted) uses.set(identity(name), (uses.get(identity(name)) ?? 0) + 1);
+  const taken = new Set<string>();
+  return fitted.map((name, i) => {
+    const id = identity(name);
+    if (uses.get(id) === 1) return name;
+    if (name === headings[i] && !taken.has(id)) return (taken.add(id), name);
+    return `${cut(name, DIGEST_LENGTH + 1)}_${digest(headings[i]).slice(0, DIGEST_LENGTH)}`;
+  });
+}

@@ -1,0 +1,63 @@
+import type { Endpoint } from '../connection/endpoint.js';
+import type { Compared, Side } from '../digest/compare.js';
+import { type Digest, hashOf, mergeDigests } from '../digest/digest.js';
+import { formOf } from '../digest/values.js';
+import type { Chunk } from '../engines/api/chunk.js';
+import type { Proof } from '../log/summary.js';
+import { type ChunkFeed, startFeed } from './chunk-feed.js';
+import type { ColumnPair } from './column-pairs.js';
+import type { ReaderContext, Readers } from './readers.js';
+import type { SourcePlan } from './source-plan.js';
+
+/* Digests of the rows that lanes read: on their way into a target, or only to be compared. */
+
+/** One table, ready to be read any number of times. */
+export interface OpenTable extends Pick<ReaderContext, 'dialect' | 'scope' | 'log'> {
+  plan: SourcePlan;
+  readers: Readers;
+  chunks: Chunk[];
+}
+
+export function comparedOf(pairs: ColumnPair[], key: string[]): Compared {
+  const names = pairs.map(({ from }) => from.name);
+  return { names, forms: pairs.map(({ from, to }) => formOf(from, to)), key: key.map((name) => names.indexOf(name)) };
+}
+
+async function collectDigest(feed: ChunkFeed): Promise<Digest> {
+  return mergeDigests(await Promise.all(feed.lanes.map((lane) => lane.digest())));
+}
+
+/** Reads the pairs' `from` columns as their `to` columns would hold them, or undecoded in a `raw` format. */
+export function sideOf(table: OpenTable, pairs: ColumnPair[], target: Endpoint, raw?: string): Side {
+  const { plan, readers, chunks } = table;
+  const columns = pairs.map(({ from }) => from);
+  const selection = { ...plan.selection, columns, raw: raw !== undefined, wholeQuery: undefined };
+  return async (digest) => {
+    const feed = await startFeed(
+      { ...table, log: table.log.quiet() },
+      { check: true, batchSize: Infinity },
+      { ...plan, selection, primaryKey: digest.key?.map((column) => columns[column].name) ?? [] },
+      { readers, chunks },
+      { targetLabel: plan.label, pairs, sink: { comparedWith: target, raw }, digest },
+    );
+    await feed.drain();
+    return collectDigest(feed);
+  };
+}
+
+/** The target's side of some pairs, whose `to` columns are as a reader of the target describes them. */
+export function targetSide(table: OpenTable, pairs: ColumnPair[], target: Endpoint, raw?: string): Side {
+  const own = pairs.map(({ to }): ColumnPair => ({ from: to, to, allowed: [] }));
+  return sideOf(table, own, target, raw);
+}
+
+export async function bearsOut(side: Side, { forms }: Compared, proof: Proof): Promise<boolean> {
+  const digest = await side({ forms });
+  return digest.rows === proof.rows && hashOf(digest) === proof.hash;
+}
+
+const MOST_TOLD = 6;
+
+export function inOneSentence(differences: string[]): string {
+  return `${differences.slice(0, MOST_TOLD).join('. ')}${differences.length > MOST_TOLD ? '. More differs' : ''}.`;
+}

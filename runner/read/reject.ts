@@ -1,0 +1,15 @@
+import type { Vector } from '../batch/batch.js';
+import type { Column } from '../types/column.js';
+import { textOf } from '../types/text-form.js';
+
+/** A row that is set aside, with each value as text. */
+export interface Reject {
+  reason: string;
+  row: Record<string, string | null>;
+}
+
+export function rowAt(columns: Column[], vectors: Vector[], row: number): Reject['row'] {
+  return Object.fromEntries(
+    columns.map(({ name, type }, i) => [name, vectors[i].valid[row] ? textOf(type, vectors[i], row) : null]),
+  );
+}

@@ -1,0 +1,31 @@
+import type { Digest } from '../digest/digest.js';
+import type { SnapshotGuarantee } from '../log/outputs.js';
+import type { Summary } from '../log/summary.js';
+import type { Reject } from './reject.js';
+import { mergeFindings } from './verdicts.js';
+
+/** What some chunks hold. A kept run stores one for each, so its form is part of the state's format. */
+export interface Tally {
+  rows: number;
+  allowed: Summary['allowed'];
+  /** Present if the rows were hashed. */
+  sums?: Digest['sums'];
+  /** The guarantee of each set of readers that took part, by a random name. */
+  moments: Record<string, SnapshotGuarantee>;
+}
+
+export type ChunkNote = Tally & { rejects: Reject[] };
+
+export const emptyTally = (): Tally => ({ rows: 0, allowed: [], sums: [0, 0], moments: {} });
+
+export function addTo(total: Tally, { rows, allowed, sums, moments }: Tally): void {
+  total.rows += rows;
+  total.sums = total.sums && sums && [(total.sums[0] + sums[0]) | 0, (total.sums[1] + sums[1]) | 0];
+  Object.assign(total.moments, moments);
+  total.allowed = mergeFindings([...total.allowed, ...allowed]);
+}
+
+export function snapshotOf({ moments }: Tally): SnapshotGuarantee | undefined {
+  const guarantees = Object.values(moments);
+  return guarantees.length > 1 ? 'several' : guarantees[0];
+}

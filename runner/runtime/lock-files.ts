@@ -1,0 +1,13 @@
+import type { Use } from '../engines/api/engine.js';
+import { loadEngine } from '../engines/registry.js';
+import type { Log } from '../log/log.js';
+import type { Scope } from './scope.js';
+
+/** Waits for the run's turn at each database that processes take turns at, and keeps it for the scope's life. */
+export async function lockFiles(uses: Use[], scope: Scope, log: Log): Promise<void> {
+  for (const name of new Set(uses.map(({ endpoint }) => endpoint.engine))) {
+    const own = uses.filter(({ endpoint }) => endpoint.engine === name);
+    const reserving = (await loadEngine(name)).lockFiles?.(own, scope.run.signal, (message) => log.info(message));
+    if (reserving) await scope.own(reserving);
+  }
+}

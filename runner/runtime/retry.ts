@@ -1,0 +1,47 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Dialect } from '../engines/api/dialect.js';
+import { CommitInDoubt, Failure, messageOf, ServerRefusal } from '../errors.js';
+import type { Log } from '../log/log.js';
+
+const FIRST_PAUSE_MS = 500;
+const LONGEST_PAUSE_MS = 60_000;
+
+export interface RetryPolicy {
+  retries: number;
+  /** Of the servers that may have refused. */
+  dialects: () => Dialect[];
+  stop: AbortSignal;
+  log: Log;
+  /** Names what is tried again. */
+  what: string;
+  /** For work without an end: a figure that grows while it goes well, whereupon the tries are counted anew. */
+  progress?(): number;
+  /** Whether doing it again can neither lose nor double a row. */
+  isSafe(error: Failure): boolean | Promise<boolean>;
+}
+
+/** A server that could not be reached from the start is more likely a wrong address than a restart. */
+function isPassing(error: Failure, dialects: Dialect[], again: boolean): boolean {
+  if (error instanceof ServerRefusal)
+    return dialects.some(({ passingCodes }) => passingCodes?.includes(error.serverCode));
+  return error.kind === 'lost' || error instanceof CommitInDoubt || (again && error.kind === 'connection');
+}
+
+/** Each pause is three times the last. */
+export async function retrying<T>(patience: RetryPolicy, attempt: (again: boolean) => Promise<T>): Promise<T> {
+  const { retries, dialects, stop, log, what } = patience;
+  for (let tries = 0; ; tries++) {
+    const before = patience.progress?.();
+    try {
+      return await attempt(tries > 0);
+    } catch (error) {
+      if (patience.progress?.() !== before) tries = 0;
+      const mayPass =
+        tries < retries && !stop.aborted && error instanceof Failure && isPassing(error, dialects(), tries > 0);
+      if (!mayPass || !(await patience.isSafe(error))) throw error;
+      const pause = Math.min(FIRST_PAUSE_MS * 3 ** tries, LONGEST_PAUSE_MS);
+      log.warn(`Trying ${what} again in ${pause / 1000} s (${tries + 1} of ${retries}). ${messageOf(error)}`);
+      await sleep(pause, undefined, { signal: stop }).catch(() => stop.throwIfAborted());
+    }
+  }
+}

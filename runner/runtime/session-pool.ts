@@ -1,0 +1,74 @@
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { Endpoint } from '../connection/endpoint.js';
+import type { Target } from '../engines/api/target.js';
+import { loadEngine } from '../engines/registry.js';
+import { type Closable, Scope } from './scope.js';
+
+/** A connection with a life of its own, whose loss ends nothing else. */
+export interface Held<Session> {
+  session: Session;
+  life: Scope;
+}
+
+export async function hold<Session extends Closable>(
+  stop: AbortSignal,
+  open: (run: AbortController) => Promise<Session>,
+): Promise<Held<Session>> {
+  const life = new Scope(stop);
+  try {
+    return { session: await life.own(open(life.run)), life };
+  } catch (error) {
+    await life.close();
+    throw error;
+  }
+}
+
+export async function openTarget(endpoint: Endpoint, run: AbortController): Promise<Target> {
+  return (await loadEngine(endpoint.engine)).openTarget(endpoint, run);
+}
+
+/** Target sessions that serve one table after another. Connecting can take longer than a small table does. */
+export class TargetPool implements Closable {
+  readonly #idle: Held<Target>[] = [];
+  readonly #limit: LimitFunction;
+
+  constructor(
+    readonly endpoint: Endpoint,
+    size: number,
+    private readonly stop: AbortSignal,
+  ) {
+    this.#limit = pLimit(size);
+  }
+
+  /** Commits afterwards. A failure closes the session, and all that `scope` owns, which rolls back what is open. */
+  use<T>(work: (target: Target, scope: Scope) => Promise<T>): Promise<T> {
+    return this.#limit(async () => {
+      const held = await this.#take();
+      const { session, life } = held;
+      const scope = new Scope(life.run.signal);
+      scope.run.signal.addEventListener('abort', () => life.run.abort(scope.run.signal.reason));
+      try {
+        const result = await scope.enclose(() => work(session, scope));
+        // The work has committed all that matters, and this only lets go of locks.
+        await session.commit().then(
+          () => this.#idle.push(held),
+          () => life.close(),
+        );
+        return result;
+      } catch (error) {
+        await life.close();
+        throw error;
+      }
+    });
+  }
+
+  async #take(): Promise<Held<Target>> {
+    this.stop.throwIfAborted();
+    for (let held; (held = this.#idle.pop()); await held.life.close()) if (!held.life.run.signal.aborted) return held;
+    return hold(this.stop, (run) => openTarget(this.endpoint, run));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#idle.splice(0).map(({ life }) => life.close()));
+  }
+}

@@ -1,0 +1,44 @@
+import { bareTable, ddl, type Ddl, type DdlWriter, none, type Schemas } from '../engines/api/schema.js';
+import type { Target } from '../engines/api/target.js';
+import { loadEngine } from '../engines/registry.js';
+import { publishInOrder } from '../sql/linked.js';
+
+/** For an engine that offers only what a transfer needs: its tables, their columns, and a primary key at their birth. */
+function plainSchemas(dropTable: DdlWriter['dropTable']): Schemas {
+  const lacking = (): Ddl => none('rowferry writes no such DDL for this engine');
+  return {
+    spelling: { reads: {}, call: () => undefined },
+    schemaIsDatabase: true,
+    isBare: true,
+    bornWith: ['key', 'counter'],
+    listSchemas: ({ defaultSchema }) => Promise.resolve(defaultSchema === undefined ? [] : [defaultSchema]),
+    async describe(catalog, schema) {
+      const tables = (await catalog.listTables(schema, '')).sort().map((name) => bareTable({ schema, name }));
+      const others = [`whatever ${schema} holds beyond tables${catalog.keysRepeat ? '' : ' and their primary keys'}`];
+      return { tables, sequences: [], enums: [], others };
+    },
+    foreignKeys: () => Promise.resolve([]),
+    naming: () => Promise.resolve({ longest: 127, unit: 'bytes', caselessTables: false, caselessColumns: false }),
+    ddl: (catalog) => ({
+      createTable: ({ name, columns }, key) =>
+        ddl(...(catalog as Target).planNewTable(name, name, columns, key?.columns ?? []).create),
+      dropTable,
+      createSchema: lacking,
+      addPrimaryKey: lacking,
+      addUnique: lacking,
+      addIndex: lacking,
+      setDefault: lacking,
+      addCheck: lacking,
+      addCounter: lacking,
+      addForeignKey: lacking,
+      dropForeignKey: lacking,
+      putSequence: lacking,
+    }),
+    publishLinked: publishInOrder,
+  };
+}
+
+export async function loadSchemas(name: string): Promise<Schemas> {
+  const engine = await loadEngine(name);
+  return (await engine.schemas?.()) ?? plainSchemas((table) => ddl(engine.dialect.dropTable(table)));
+}

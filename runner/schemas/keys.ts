@@ -1,0 +1,31 @@
+import type { TableName } from '../engines/api/catalog.js';
+import type { ForeignKey, Schemas } from '../engines/api/schema.js';
+import type { Source } from '../engines/api/source.js';
+import type { Target } from '../engines/api/target.js';
+import { loadEngine } from '../engines/registry.js';
+import type { Connected } from '../runtime/connected.js';
+import { idOf, isSameTable } from '../sql/names.js';
+
+export async function schemasOf(engine: string): Promise<Schemas | undefined> {
+  return (await loadEngine(engine)).schemas?.();
+}
+
+/** The keys from or to the schemas of some tables. */
+export async function keysAround(
+  { endpoint, session }: Connected<Source | Target>,
+  tables: TableName[],
+): Promise<ForeignKey[]> {
+  const schemas = await schemasOf(endpoint.engine);
+  const keys = new Map<string, ForeignKey>();
+  for (const schema of new Set(tables.map((table) => table.schema)))
+    for (const key of (await schemas?.foreignKeys(session, schema)) ?? [])
+      keys.set(`${idOf(key.table)}\0${key.name}`, key);
+  return [...keys.values()];
+}
+
+/** The keys that refer to a target table, with those that the catalog hides from the account and that can yet be found. */
+export async function allKeysTo(target: Connected<Target>, table: TableName): Promise<ForeignKey[]> {
+  const shown = (await keysAround(target, [table])).filter(({ parent }) => isSameTable(parent, table));
+  const known = shown.map((key) => key.table);
+  return [...shown, ...((await target.session.hiddenKeysTo?.(table, known)) ?? [])];
+}

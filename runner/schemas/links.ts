@@ -1,0 +1,58 @@
+import type { TableName } from '../engines/api/catalog.js';
+import type { ForeignKey } from '../engines/api/schema.js';
+import { idOf } from '../sql/names.js';
+
+export type Link<T> = [child: T, parent: T];
+
+/** The keys that join two of the items, or one to itself. */
+export function linksAmong<T>(items: T[], tableOf: (item: T) => TableName, keys: ForeignKey[]): Link<T>[] {
+  const byTable = new Map<string, T[]>();
+  for (const item of items) byTable.set(idOf(tableOf(item)), [...(byTable.get(idOf(tableOf(item))) ?? []), item]);
+  const at = (table: TableName): T[] => byTable.get(idOf(table)) ?? [];
+  return keys.flatMap((key) =>
+    at(key.table).flatMap((child) => at(key.parent).map((parent): Link<T> => [child, parent])),
+  );
+}
+
+function neighbours<T>(links: Link<T>[]): (item: T) => T[] {
+  const next = new Map<T, T[]>();
+  for (const [from, to] of links) (next.get(from) ?? next.set(from, []).get(from)!).push(to);
+  return (item) => next.get(item) ?? [];
+}
+
+/** From each start in turn, all that can be reached and has not been before. */
+function flood<T>(starts: T[], next: (item: T) => T[]): T[][] {
+  const seen = new Set<T>();
+  const unseen = (item: T): boolean => !seen.has(item) && !!seen.add(item);
+  const groups: T[][] = [];
+  for (const start of starts) {
+    const group = [start].filter(unseen);
+    for (const item of group) group.push(...next(item).filter(unseen));
+    if (group.length > 0) groups.push(group);
+  }
+  return groups;
+}
+
+const reversed = <T>(links: Link<T>[]): Link<T>[] => links.map(([child, parent]) => [parent, child]);
+
+/** Items that are linked in either direction, however indirectly, share a group. */
+export function groupsOf<T>(items: T[], links: Link<T>[]): T[][] {
+  return flood(items, neighbours([...links, ...reversed(links)]));
+}
+
+/** Parents before children. The items of a cycle share a layer, and every other has one to itself. */
+export function layersOf<T>(items: T[], links: Link<T>[]): T[][] {
+  // Kosaraju's two passes, without recursion, as a chain of keys may be thousands long.
+  const children = neighbours(reversed(links));
+  const entered = new Set<T>();
+  const left: T[] = [];
+  const stack = items.map((item) => ({ item, leaving: false }));
+  for (let step; (step = stack.pop());) {
+    const { item, leaving } = step;
+    if (leaving) left.push(item);
+    if (entered.has(item)) continue;
+    entered.add(item);
+    stack.push({ item, leaving: true }, ...children(item).map((child) => ({ item: child, leaving: false })));
+  }
+  return flood(left.reverse(), neighbours(links));
+}

@@ -1,0 +1,25 @@
+import type { Syntax } from '../engines/api/dialect.js';
+import type { Matching } from '../engines/api/merging.js';
+import type { Column } from '../types/column.js';
+
+/* What an engine provides to bring a work table's rows into a table that has rows of its own. */
+
+/** The aliases of the table and of the staged rows. */
+export const OLD = 'rowferry_old';
+export const NEW = 'rowferry_new';
+
+export const ROW_NUMBER = 'rowferry_row';
+
+/** A collation may take two spellings of a key for one, so a key of text can need updating too. */
+export function withTextKeys({ key, others }: Matching): Column[] {
+  return [...key.filter(({ type }) => type.kind === 'text'), ...others];
+}
+
+export function assignments({ quote }: Pick<Syntax, 'quote'>, columns: Column[], prefix = ''): string {
+  return columns.map(({ name }) => `${prefix}${quote(name)} = ${NEW}.${quote(name)}`).join(', ');
+}
+
+export function standardUpdate(syntax: Syntax, { table, staged, others, on }: Matching): string | undefined {
+  if (others.length === 0) return undefined;
+  return `MERGE INTO ${syntax.table(table)} ${OLD} USING ${staged} ON (${on}) WHEN MATCHED THEN UPDATE SET ${assignments(syntax, others)}`;
+}

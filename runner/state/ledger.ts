@@ -1,0 +1,178 @@
+import { digest } from '../digest/text-digest.js';
+import type { TableName } from '../engines/api/catalog.js';
+import type { Target } from '../engines/api/target.js';
+import { Failure } from '../errors.js';
+import { displayName } from '../sql/names.js';
+import { type StateTable, StateTables } from './state-tables.js';
+
+export interface Receipt {
+  runId: string;
+  rows: number;
+  columns: number;
+}
+
+/** A `loading` run dies with its process. The next two are kept, until they reach one of the last two. */
+export type RunState = 'loading' | 'resumable' | 'sharded' | 'superseded' | 'published';
+
+export interface StoredRun {
+  work: TableName;
+  /** As it may be shown. */
+  runId: string;
+  runKey: string;
+  target: string;
+  fingerprint: string;
+  state: RunState;
+  /** It does more than add rows. */
+  overwrites: boolean;
+  chunkCount: number;
+  startedMs: number;
+  renewedMs: number;
+}
+
+/** What a transfer keeps in its target, as seen from one session. */
+export interface Ledger extends Omit<TableLedger, 'on' | 'tables'> {
+  on(session: Target): Ledger;
+  /** Absent where state cannot commit with the rows. */
+  readonly tables?: StateTables;
+  /** There: runs an append so that a repeat knows if it died part way. */
+  guardAppend?(target: TableName, key: string, receipt: Receipt, append: () => Promise<void>): Promise<void>;
+}
+
+export const receiptId = ({ schema, name }: TableName, key: string): string => digest(schema, name, key);
+
+export const receiptIs = (target: TableName, key: string): string => `receipt = '${receiptId(target, key)}'`;
+
+/** Runs, their chunks, and receipts. */
+export class TableLedger {
+  /** `recording` is shared by the ledgers of one run. It has no answer until one of them has asked the server. */
+  constructor(
+    readonly tables: StateTables,
+    private readonly recording: { answer?: boolean },
+  ) {}
+
+  get schema(): string {
+    return this.tables.schema;
+  }
+
+  on(session: Target): Ledger {
+    return new TableLedger(new StateTables(session, this.tables.dialect, this.schema), this.recording);
+  }
+
+  /**
+   * A run that ends with its process can do without its rows in the ledger. It does so where they would be sent to
+   * subscribers, which halt on a table that they lack.
+   */
+  async recordsRuns(): Promise<boolean> {
+    return (this.recording.answer ??= !(await this.tables.session.logsWorkTables?.(this.schema)));
+  }
+
+  has(table: StateTable): Promise<boolean> {
+    return this.tables.has(table);
+  }
+
+  create(tables: StateTable[]): Promise<void> {
+    return this.tables.create(tables);
+  }
+
+  missingGrantForReceipts(): Promise<string | undefined> {
+    return this.tables.missingGrant('receipts', ['INSERT']);
+  }
+
+  async missingGrantForStaging(): Promise<string | undefined> {
+    const { tables } = this;
+    return (
+      (await tables.session.missingGrantToCreate(this.schema)) ??
+      (await tables.missingGrant('runs', ['INSERT', 'DELETE'])) ??
+      (await tables.missingGrant('chunks', ['INSERT', 'DELETE']))
+    );
+  }
+
+  #of(work: TableName): string {
+    return `work_table = ${this.tables.dialect.literal(work.name)}`;
+  }
+
+  openRun(run: StoredRun): Promise<void> {
+    const { work, runId, runKey, target, fingerprint, state, overwrites, chunkCount, startedMs, renewedMs } = run;
+    const figures = [Number(overwrites), chunkCount, startedMs, renewedMs];
+    return this.tables.insert('runs', [work.name, work.schema, runId, runKey, target, fingerprint, state, ...figures]);
+  }
+
+  async #set(work: TableName, assignment: string): Promise<void> {
+    await this.tables.session.query(`UPDATE ${this.tables.sqlOf('runs')} SET ${assignment} WHERE ${this.#of(work)}`);
+  }
+
+  endRun(work: TableName, state: 'superseded' | 'published'): Promise<void> {
+    return this.#set(work, `state = '${state}'`);
+  }
+
+  /** Call it in the transaction that holds the chunk's rows. Its key keeps a chunk from being loaded twice. */
+  async recordChunk(work: TableName, chunk: number, rows: number): Promise<void> {
+    if (!(await this.recordsRuns())) return;
+    await this.tables.insert('chunks', [work.name, chunk, rows]);
+    await this.#set(work, `renewed_ms = ${Date.now()}`);
+  }
+
+  /** The rows of each chunk that is committed. */
+  async chunksOf(work: TableName): Promise<Map<number, number>> {
+    const rows = await this.tables.select('chunks', 'chunk, row_count', `WHERE ${this.#of(work)}`);
+    return new Map(rows.map(([chunk, count]) => [Number(chunk), Number(count)]));
+  }
+
+  /** Fails unless the run still owns its work table, and every chunk is in it. */
+  async verifyRun(work: TableName, chunks: number, rows: number): Promise<void> {
+    if (!(await this.recordsRuns())) return;
+    const open = "state IN ('loading', 'resumable', 'sharded')";
+    const owned = await this.tables.select('runs', 'state', `WHERE ${this.#of(work)} AND ${open}`);
+    const counts = [...(await this.chunksOf(work)).values()];
+    if (owned.length === 1 && counts.length === chunks && counts.reduce((sum, count) => sum + count, 0) === rows)
+      return;
+    throw new Failure(
+      'STATE_MISMATCH',
+      `The ledger ${displayName(this.tables.nameOf('runs'))} no longer matches this run, so nothing was published. Run it again.`,
+    );
+  }
+
+  async #mayEdit(): Promise<boolean> {
+    return (await this.has('chunks')) && !(await this.tables.missingGrant('runs', ['DELETE']));
+  }
+
+  /** Unless `forShow`, none if the account could do nothing about them. */
+  async runs(forShow = false): Promise<StoredRun[]> {
+    if (!(await (forShow ? this.has('chunks') : this.#mayEdit()))) return [];
+    const columns = `work_schema, work_table, run_id, run_key, target_table, fingerprint, state, overwrites, chunk_count,
+      started_ms, renewed_ms`;
+    const rows = (await this.tables.select('runs', columns, 'ORDER BY started_ms')) as string[][];
+    return rows.map(([schema, name, runId, runKey, target, fingerprint, state, ...figures]) => {
+      const [overwrites, chunkCount, startedMs, renewedMs] = figures.map(Number);
+      const run = { runId, runKey, target, fingerprint, chunkCount, startedMs, renewedMs };
+      return { ...run, work: { schema, name }, state: state as RunState, overwrites: overwrites === 1 };
+    });
+  }
+
+  async forget(work: TableName): Promise<void> {
+    if (!(await this.#mayEdit())) return;
+    const noted = (await this.has('notes')) && !(await this.tables.missingGrant('notes', ['DELETE']));
+    for (const table of [...(noted ? ['notes' as const] : []), 'chunks', 'runs'] as const)
+      await this.tables.delete(table, this.#of(work));
+  }
+
+  async findReceipt(target: TableName, key: string): Promise<Receipt | undefined> {
+    if (!(await this.has('receipts')) || (await this.missingGrantForReceipts())) return undefined;
+    const [found] = await this.tables.select(
+      'receipts',
+      'run_id, row_count, column_count',
+      `WHERE ${receiptIs(target, key)}`,
+    );
+    return found && { runId: found[0]!, rows: Number(found[1]), columns: Number(found[2]) };
+  }
+
+  /** Call it in the publishing transaction. */
+  recordReceipt(target: TableName, key: string, { runId, rows, columns }: Receipt): Promise<void> {
+    const receipt = receiptId(target, key);
+    return this.tables.insert('receipts', [receipt, displayName(target), runId, rows, columns, Date.now()]);
+  }
+
+  forgetReceipt(target: TableName, key: string): Promise<void> {
+    return this.tables.delete('receipts', receiptIs(target, key));
+  }
+}

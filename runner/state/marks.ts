@@ -1,0 +1,106 @@
+import type { Storage } from '../engines/api/origins.js';
+import { asciiJson, type StateTables } from './state-tables.js';
+
+/** In format 1, the column `mark` holds the value alone, and `source_name` may hold the start of a query. */
+const FORMAT = 2;
+
+export const A_QUERY = '(query)';
+
+/** What the column `mark` holds. */
+export interface MarkState {
+  /** As the source prints it. Absent while open transactions hold a job's first mark back. */
+  value?: string;
+  pending?: PendingMark;
+  /** The mark from before the source started its numbers again, until the new numbers have passed it. */
+  restartedAt?: string;
+  /** Both are absent in format 1. */
+  source?: SourceEvidence;
+  target?: TargetEvidence;
+}
+
+/** How far one job has read. */
+export interface Mark {
+  jobKey: string;
+  target: string;
+  /** The address, and then the table or `A_QUERY`. A query's text may hold secrets, and is never stored. */
+  source: string;
+  column: string;
+  state: MarkState;
+  /** Where rows are told apart by all their values: the columns that even the oldest were loaded with. */
+  compared: string[];
+  runId: string;
+  publishedMs: number;
+}
+
+/** Format 1 does not say whether its text is a table's name, so anything but a plain one is taken for a query. */
+const withoutQuery = (source: string): string =>
+  source.replace(/ (?![\p{L}\p{N}_$-]+\.[\p{L}\p{N}_$-]+$)[^]*/u, ` ${A_QUERY}`);
+
+export async function readMarks(tables: StateTables): Promise<Mark[]> {
+  if (!(await tables.has('marks'))) return [];
+  const columns = 'job_key, target_table, source_name, column_name, mark, compared, run_id, published_ms';
+  const rows = (await tables.select('marks', columns, 'ORDER BY published_ms', FORMAT)) as string[][];
+  return rows.map(([jobKey, target, source, column, mark, compared, runId, time]) => {
+    const stored = JSON.parse(mark) as MarkState | string;
+    return {
+      ...{ jobKey, target, column, runId },
+      ...(typeof stored === 'string'
+        ? { source: withoutQuery(source), state: { value: stored } }
+        : { source, state: stored }),
+      compared: JSON.parse(compared) as string[],
+      publishedMs: Number(time),
+    };
+  });
+}
+
+export function deleteMark(tables: StateTables, jobKey: string): Promise<void> {
+  return tables.delete('marks', `job_key = ${tables.dialect.literal(jobKey)}`);
+}
+
+/** Call it in the publishing transaction. */
+export async function writeMark(tables: StateTables, mark: Mark): Promise<void> {
+  const { jobKey, target, source, column, state, compared, runId, publishedMs } = mark;
+  // As JSON, so that a target without the source's character set keeps them too.
+  const texts = [state, compared].map(asciiJson);
+  await deleteMark(tables, jobKey);
+  await tables.insert('marks', [jobKey, target, source, column, ...texts, runId, publishedMs], FORMAT);
+}
+
+/** Takes the queries out of all marks of format 1, since those of jobs that have changed are never written again. Commits. */
+export async function scrubMarks(tables: StateTables): Promise<void> {
+  const { session, dialect } = tables;
+  const rows = (await tables.select('marks', 'job_key, source_name', 'WHERE format_version = 1')) as string[][];
+  const telling = rows.filter(([, source]) => source !== withoutQuery(source));
+  if (telling.length === 0 || (await tables.missingGrant('marks', ['UPDATE']))) return;
+  for (const [jobKey, source] of telling) {
+    await session.begin();
+    await session.query(`UPDATE ${tables.sqlOf('marks')} SET source_name = ${dialect.literal(withoutQuery(source))}
+      WHERE job_key = ${dialect.literal(jobKey)} AND format_version = 1`);
+    await session.commit();
+  }
+}
+
+/** A value that becomes the mark once a run finds that these transactions, known by their digests, have ended. */
+export interface PendingMark {
+  high: string;
+  open: string[];
+}
+
+/** A watermark that one row alone had, and the hash of that row. */
+export type Sample = [watermark: string, hash: string];
+
+export interface SourceEvidence {
+  server: string;
+  storage?: Storage;
+  /** A digest of the columns that the samples' hashes cover. */
+  columns?: string;
+  old?: Sample[];
+  newest?: Sample;
+}
+
+export interface TargetEvidence {
+  /** The server's id for the table. */
+  table?: string;
+  /** The newest row's key and watermark, with a digest of those columns. */
+  newest?: { columns: string; values: string[] };
+}

@@ -1,0 +1,124 @@
+import pLimit from 'p-limit';
+import { ByteSink } from '../../batch/byte-sink.js';
+import type { Target } from '../../engines/api/target.js';
+import { CommitInDoubt, Failure, isRefusal, messageOf } from '../../errors.js';
+import type { EncodedBatch } from '../../read/row-path.js';
+import { addTo } from '../../read/tally.js';
+import { Scope } from '../../runtime/scope.js';
+import { openTarget } from '../../runtime/session-pool.js';
+import { displayName } from '../../sql/names.js';
+import type { ActiveLoad } from '../model.js';
+import { writeRows } from './write.js';
+
+/* A server takes rows on one connection far more slowly than one reader gives them, so several writers share its rows. */
+
+/** A pooler that has no connection to spare leaves the client waiting. */
+const CONNECT_PATIENCE_MS = 5000;
+/** Where keys are checked on arrival, a writer that repeats another's waits for its commit, which must come soon. */
+const BYTES_PER_COMMIT = 16 * 2 ** 20;
+
+async function openWriter({ endpoint, scope, log }: ActiveLoad): Promise<Target | undefined> {
+  const life = scope.adopt(new Scope(scope.run.signal));
+  const timer = setTimeout(
+    () => life.run.abort(new Failure('STOPPED', 'The target left it waiting.')),
+    CONNECT_PATIENCE_MS,
+  );
+  try {
+    return await life.own(openTarget(endpoint, life.run));
+  } catch (error) {
+    scope.run.signal.throwIfAborted();
+    log.info(`Doing without a writer. ${messageOf(error)}`);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** As many of the planned writers as the target admits, or none if that is fewer than two. */
+export async function openWriters(load: ActiveLoad): Promise<Target[]> {
+  const opened = await Promise.all(Array.from({ length: load.routing.writers! }, () => openWriter(load)));
+  const writers = opened.filter((writer) => writer !== undefined);
+  if (writers.length > 1) return writers;
+  await writers[0]?.close();
+  return [];
+}
+
+/** Hands each parcel to one writer, whichever asks. */
+class Dealer {
+  isDone = false;
+  hasFailed = false;
+  readonly #inTurn = pLimit(1);
+
+  constructor(private readonly batches: AsyncIterator<EncodedBatch>) {}
+
+  /** The reader reuses its buffer as soon as another writer asks, so the bytes are moved to the writer's own. */
+  async #next(own: ByteSink): Promise<EncodedBatch | undefined> {
+    const next = await this.batches.next().catch((error: unknown) => {
+      this.hasFailed = true;
+      throw error;
+    });
+    if (next.done) return void (this.isDone = true);
+    own.length = 0;
+    own.append(next.value.bytes);
+    return { ...next.value, bytes: own.written() };
+  }
+
+  async *deal(own: ByteSink, mostBytes: number): AsyncIterable<EncodedBatch> {
+    for (let bytes = 0; bytes < mostBytes; bytes += own.length) {
+      const batch = await this.#inTurn(() => this.#next(own));
+      if (!batch) return;
+      yield batch;
+    }
+  }
+}
+
+/** Whatever becomes of a commit to the copy, the target is as it was, and the load may be repeated. */
+function commitCopy(session: Target): Promise<void> {
+  return session.commit().catch((error: unknown) => {
+    if (!(error instanceof CommitInDoubt)) throw error;
+    throw new Failure(
+      'CONNECTION_LOST',
+      'Lost a connection to the target before publishing. Check the server and the network.',
+    );
+  });
+}
+
+/** Gives the rows that the server acknowledged. Where keys are built afterwards, its one transaction is left open. */
+async function writeShare(load: ActiveLoad, session: Target, dealer: Dealer): Promise<number> {
+  const writing = { session, table: load.routing.work!, fresh: false, setAside() {} };
+  const own = new ByteSink();
+  let rows = 0;
+  do {
+    await session.begin();
+    rows += await writeRows(load, writing, dealer.deal(own, session.transactionalDdl ? Infinity : BYTES_PER_COMMIT));
+    if (!session.transactionalDdl) await commitCopy(session);
+  } while (!dealer.isDone);
+  return rows;
+}
+
+/** Fills the copy that will take the target's place. It needs no ledger, since its name says whose it is. */
+export async function loadFannedOut(load: ActiveLoad, writers: Target[]): Promise<void> {
+  const { target, dialect, plan, routing, feed } = load;
+  await writers[0].execute(routing.shadow!.create);
+  await commitCopy(writers[0]);
+  const dealer = new Dealer(feed.merged()[Symbol.asyncIterator]());
+  const counts = await Promise.all(writers.map((writer) => writeShare(load, writer, dealer))).catch(
+    (error: unknown) => {
+      // Nobody else knows of the copy, so writers can deadlock only over a key.
+      if (dealer.hasFailed || !isRefusal(error, ...(dialect.passingCodes ?? []))) throw error;
+      throw new Failure(
+        'KEY_CONFLICT',
+        `The source repeats a value that must be unique in ${displayName(plan.table)}. Run it with --degree 1 to see which.`,
+      );
+    },
+  );
+  addTo(
+    load.tally,
+    await feed.tallyOf(
+      feed.lanes,
+      counts.reduce((sum, count) => sum + count),
+    ),
+  );
+  // Until the first commit, a snapshot sees an empty copy, and the table that it replaces is empty too.
+  if (target.transactionalDdl) load.harmlessSnapshots = await target.openSnapshots?.();
+  await Promise.all(writers.map((writer) => commitCopy(writer).then(() => writer.close())));
+}

@@ -1,0 +1,55 @@
+import { compare } from '../../digest/compare.js';
+import { hashOf } from '../../digest/digest.js';
+import { WHOLE } from '../../engines/api/chunk.js';
+import { Failure } from '../../errors.js';
+import type { Proof } from '../../log/summary.js';
+import { LocalLane } from '../../read/lane.js';
+import { bearsOut, comparedOf, inOneSentence, type OpenTable, sideOf, targetSide } from '../../read/proof.js';
+import { openReadable } from '../../runtime/connected.js';
+import { displayName } from '../../sql/names.js';
+import type { Load } from '../model.js';
+import type { Context, ReadPlan } from '../plan/table-plan.js';
+
+export function proofOf({ tally: { rows, sums }, plan: { format } }: Load, omitted: string[]): Proof {
+  return { rows, hash: hashOf({ rows, sums: sums! }), raw: format.raw ? format.name : undefined, omitted };
+}
+
+/** Reads the work table over a connection of its own, and fails unless it holds the rows that were sent. */
+export async function verifyWork(context: Context, load: Load, proof: Proof, reading?: ReadPlan): Promise<void> {
+  const { scope, log } = context;
+  const { endpoint, dialect, plan } = load;
+  const work = load.routing.work!;
+  const { session } = await openReadable(endpoint, scope);
+  const { columns } = await session.describeTable(work);
+  const label = displayName(plan.table);
+  const staged: OpenTable = {
+    dialect,
+    scope,
+    log,
+    plan: { label, selection: { from: dialect.table(work), columns }, primaryKey: [], readers: 1, split: '' },
+    readers: { lanes: [new LocalLane(session, scope.run)], snapshot: 'single' },
+    chunks: [WHOLE],
+  };
+  const pairs = plan.pairs.map((pair) => ({ ...pair, to: columns.find(({ name }) => name === pair.to.name)! }));
+  const loaded = pairs.map(({ from }) => from.name);
+  const primaryKey = reading?.source.primaryKey ?? [];
+  const compared = comparedOf(plan.pairs, primaryKey.every((name) => loaded.includes(name)) ? primaryKey : []);
+  if (await bearsOut(targetSide(staged, pairs, endpoint, proof.raw), compared, proof)) {
+    log.info(`Verified : ${proof.rows} rows, hash ${proof.hash}`);
+    return session.close();
+  }
+
+  const verdict = `The rows loaded for ${label} are not those that were read, so nothing was published.`;
+  if (!reading || load.rejects?.count) throw new Failure('DIFFERENCES', verdict);
+  const source: OpenTable = { ...reading, dialect: context.source.dialect, scope, log, plan: reading.source };
+  const { differences } = await compare(
+    [sideOf(source, plan.pairs, endpoint), targetSide(staged, pairs, endpoint)],
+    compared,
+  );
+  throw new Failure(
+    'DIFFERENCES',
+    `${verdict} ${inOneSentence(
+      differences.length > 0 ? differences : ['They equal the source as it is now, so it may be changing'],
+    )}`,
+  );
+}

@@ -1,0 +1,127 @@
+import { pickRows, rowsFrom } from '../../batch/pick.js';
+import type { Encoder, Payload } from '../../codec/payload.js';
+import type { TableName } from '../../engines/api/catalog.js';
+import type { Destination } from '../../engines/api/target.js';
+import type { RowIsolation } from '../../engines/api/merging.js';
+import type { Target } from '../../engines/api/target.js';
+import { loadEngine } from '../../engines/registry.js';
+import { type Reject, rowAt } from '../../read/reject.js';
+import type { EncodedBatch } from '../../read/row-path.js';
+import { inUsersWords, type Load, requireCount } from '../model.js';
+import { bisectFailed, type Bisection, rowFaultIn, rowIsolationOf } from '../rejects/bisect.js';
+
+/** What one statement takes while bad rows are looked for. A bad row has it sent about twice more. */
+const GROUP_BYTES = 1024 * 1024;
+
+export interface Writing {
+  session: Target;
+  table: TableName;
+  /** This transaction created or truncated the table. */
+  fresh: boolean;
+  setAside: (rejects: Reject[]) => void;
+}
+
+/** A row that is taken out would no longer be in the hash of what was sent. */
+export function isolationWhileWriting(load: Pick<Load, 'job' | 'dialect' | 'plan'>): RowIsolation | undefined {
+  const rowIsolation = rowIsolationOf(load);
+  return rowIsolation?.whileWriting && !load.job.verify ? rowIsolation : undefined;
+}
+
+/** The parcels that hold some of a group's rows, each with the rows that are meant. */
+function* spans(
+  group: EncodedBatch[],
+  first: number,
+  end: number,
+): Iterable<[batch: EncodedBatch, first: number, end: number]> {
+  let start = 0;
+  for (const batch of group) {
+    if (start < end && start + batch.rows > first)
+      yield [batch, Math.max(first - start, 0), Math.min(end - start, batch.rows)];
+    start += batch.rows;
+  }
+}
+
+// eslint-disable-next-line @typescript-eslint/require-await -- a writer takes no other kind of iterable
+async function* partOf(group: EncodedBatch[], first: number, end: number, encode: Encoder): AsyncIterable<Payload> {
+  for (const [batch, from, to] of spans(group, first, end)) {
+    const vectors = to - from < batch.rows && batch.vectors!.map((vector) => pickRows(vector, rowsFrom(from, to)));
+    yield vectors ? { bytes: encode(vectors, to - from), rows: to - from } : batch;
+  }
+}
+
+/** Sends the rows group by group, and holds each group until the server has taken it. Gives the rows that it took. */
+async function writeIsolating(
+  load: Load,
+  { session, setAside }: Writing,
+  destination: Destination,
+  rowIsolation: RowIsolation,
+  batches: AsyncIterator<EncodedBatch>,
+): Promise<number> {
+  const encode = (await loadEngine(load.endpoint.engine)).encoder(destination.format, destination.columns);
+  const named = load.plan.pairs.map(({ from, to }) => ({ ...to, name: from.name }));
+  let written = 0;
+  let ended = false;
+  while (!ended) {
+    const group: EncodedBatch[] = [];
+    let rows = 0;
+    // A failure on our side must wait until the statement has ended. A session that is left in the middle of one cannot
+    // return to its savepoint, and would report a lost connection in place of the cause.
+    let ownFailure: Error | undefined;
+    async function* fill(): AsyncIterable<Payload> {
+      for (let bytes = 0; bytes < GROUP_BYTES;) {
+        const next = await batches.next().catch((error: Error) => void (ownFailure = error));
+        if (!next || next.done) return void (ended = true);
+        // The lane will reuse its buffer.
+        group.push({ ...next.value, bytes: new Uint8Array(next.value.bytes) });
+        bytes += next.value.bytes.length;
+        rows += next.value.rows;
+        yield next.value;
+      }
+    }
+    const attempt = async (payloads: AsyncIterable<Payload>, count: () => number): Promise<void> => {
+      requireCount(
+        await session.attempt!(() => session.write(destination, payloads, false)),
+        count(),
+        'the target acknowledged',
+      );
+      written += count();
+    };
+    const bisection: Bisection = {
+      rowIsolation,
+      attempt: (first, end) => attempt(partOf(group, first, end, encode), () => end - first),
+      refused(row, { message }) {
+        const [[batch, at]] = spans(group, row, row + 1);
+        const vectors = batch.vectors!.map((vector) => pickRows(vector, [at]));
+        setAside([{ reason: inUsersWords(message, [load]), row: rowAt(named, vectors, 0) }]);
+      },
+    };
+    const error = await rowFaultIn(
+      rowIsolation,
+      attempt(fill(), () => rows),
+    );
+    if (ownFailure) throw ownFailure;
+    if (error && rows === 0) throw error;
+    if (error) await bisectFailed(bisection, 0, rows, error);
+  }
+  return written;
+}
+
+/** Writes in the session's transaction, and gives the rows that are now in the table. */
+export async function writeRows(load: Load, writing: Writing, batches: AsyncIterable<EncodedBatch>): Promise<number> {
+  const { plan, job, routing } = load;
+  const { session, table, fresh, setAside } = writing;
+  const columns = plan.pairs.map(({ to }) => to);
+  const destination = { table, isWork: table === routing.work, columns, format: plan.format, batchSize: job.batchSize };
+  let sent = 0;
+  async function* accepted(): AsyncGenerator<EncodedBatch> {
+    for await (const batch of batches) {
+      if (batch.rejects) setAside(batch.rejects);
+      sent += batch.rows;
+      if (batch.rows > 0) yield batch;
+    }
+  }
+  const rowIsolation = isolationWhileWriting(load);
+  if (rowIsolation) return writeIsolating(load, writing, destination, rowIsolation, accepted());
+  requireCount(await session.write(destination, accepted(), fresh), sent, 'the target acknowledged');
+  return sent;
+}

@@ -1,0 +1,50 @@
+import type { TableName } from '../../engines/api/catalog.js';
+import { quoted } from '../../errors.js';
+import { NEW, OLD } from '../../sql/merging.js';
+import type { Column } from '../../types/column.js';
+import type { Load } from '../model.js';
+
+/* The parts of statements that hold staged rows against the target's. */
+
+export function equalIn({ dialect }: Load, columns: Column[], one: string, other: string): string {
+  return columns.map(({ name }) => `${one}.${dialect.quote(name)} = ${other}.${dialect.quote(name)}`).join(' AND ');
+}
+
+/** True where one of the columns has different values in the two rows, whatever its collation. A NULL differs from nothing. */
+export function differIn({ dialect }: Load, columns: Column[], one: string, other: string): string {
+  const valueOf = (alias: string, { name, type }: Column): string => {
+    const value = `${alias}.${dialect.quote(name)}`;
+    return type.kind === 'text' ? (dialect.merging?.exact?.(value) ?? value) : dialect.keyText(value, type);
+  };
+  return `(${columns.map((column) => `${valueOf(one, column)} <> ${valueOf(other, column)}`).join(' OR ')})`;
+}
+
+/** A FROM item with the alias `NEW`. */
+export function staged({ dialect, routing }: Load, conditions: (string | undefined)[] = []): string {
+  const all = `${dialect.table(routing.work!)} ${NEW}`;
+  const where = conditions.filter(Boolean).join(' AND ');
+  return where ? `(SELECT * FROM ${all} WHERE ${where}) ${NEW}` : all;
+}
+
+const indexed = new WeakSet<TableName>();
+
+/** Makes lookups by key in the work table fast, once. It may run DDL. */
+export async function indexStaged({ target, dialect, routing, increment }: Load): Promise<void> {
+  if (increment!.key.length === 0 || indexed.has(routing.work!)) return;
+  await target.execute(dialect.merging?.prepare?.(routing.work!, increment!.key) ?? []);
+  indexed.add(routing.work!);
+}
+
+/** The target's rows as `OLD`, each joined to the staged rows that have its key. */
+export function matched(load: Load, rows = staged(load)): string {
+  return `${load.dialect.table(load.plan.table)} ${OLD} JOIN ${rows} ON ${equalIn(load, load.increment!.key, OLD, NEW)}`;
+}
+
+/** A select list that gives a row's key as text, which `nameOfKey` turns into words. */
+export function keyTexts({ dialect, increment }: Load, alias: string): string {
+  return increment!.key.map(({ name, type }) => dialect.keyText(`${alias}.${dialect.quote(name)}`, type)).join(', ');
+}
+
+export function nameOfKey({ increment }: Load, texts: (string | null)[]): string {
+  return increment!.key.map(({ name }, i) => `${name}=${quoted(texts[i] ?? 'NULL')}`).join(', ');
+}

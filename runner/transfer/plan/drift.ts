@@ -1,0 +1,151 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { TableName } from '../../engines/api/catalog.js';
+import type { Dialect } from '../../engines/api/dialect.js';
+import type { Target } from '../../engines/api/target.js';
+import { Failure, quoted, ServerRefusal } from '../../errors.js';
+import type { TransferJob } from '../../job/transfer.js';
+import type { SourcePlan } from '../../read/source-plan.js';
+import { inScope } from '../../runtime/scope.js';
+import { openTarget } from '../../runtime/session-pool.js';
+import { displayName, inCase, looseName, matchHeading, matchName } from '../../sql/names.js';
+import { type Column, isNumber } from '../../types/column.js';
+import type { Context } from './table-plan.js';
+import { wantedColumns } from './target-plan.js';
+
+/* Columns that the source has gained, lost or renamed. */
+
+/** A waiting ALTER makes every new reader wait behind it, so its lock is asked for in short tries. */
+const TRY_MS = 500;
+
+export interface Drift {
+  columns: Column[];
+  statements: string[];
+}
+
+export function additionOf(dialect: Dialect, table: TableName, { name, native }: Column): string {
+  const column = dialect.quote(name);
+  return `ALTER TABLE ${dialect.table(table)} ${dialect.addColumn?.(column, native) ?? `ADD ${column} ${native}`}`;
+}
+
+/** A new column takes NULL, since the older rows have no value for it. */
+export async function additionsFor(
+  { session, dialect }: { session: Target; dialect: Dialect },
+  table: TableName,
+  wanted: Column[],
+): Promise<string[]> {
+  const plain = wanted.map((column) => ({ ...column, nullable: true, counter: undefined, generated: false }));
+  return (await session.designColumns(plain, [])).map((column) => additionOf(dialect, table, column));
+}
+
+/** The columns of one side, and those of them that the other side lacks. */
+interface Side {
+  columns: Column[];
+  own: Column[];
+}
+
+/** How many shared columns come before one that is not shared. */
+function placeOf(column: Column, { columns, own }: Side): number {
+  return columns.slice(0, columns.indexOf(column)).filter((other) => !own.includes(other)).length;
+}
+
+/** A renamed column keeps its place and its kind of values. Adding it anew would leave the old one stale. */
+function findRenamed(source: Side, target: Side, lost: Column[]): [old: Column, fresh: Column] | undefined {
+  for (const fresh of source.own) {
+    const isUntyped = fresh.type.kind === 'text' && fresh.type.dumped;
+    const isAlike = ({ type }: Column): boolean =>
+      isUntyped || type.kind === fresh.type.kind || (isNumber(type) && isNumber(fresh.type));
+    const old = lost.find((column) => isAlike(column) && placeOf(column, target) === placeOf(fresh, source));
+    if (old) return [old, fresh];
+  }
+}
+
+/** Whether a target column should have come from the source: the server has no value for it, and no flag leaves it out. */
+function isExpected(
+  { name, generated, hasDefault, counter }: Column,
+  { columns, excludeColumns = [] }: TransferJob,
+): boolean {
+  const isLeftOut = columns !== undefined || excludeColumns.some((excluded) => looseName(excluded) === looseName(name));
+  return !generated && !hasDefault && counter === undefined && !isLeftOut;
+}
+
+export async function findDrift(
+  { target, log }: Context,
+  job: TransferJob,
+  { table, existing }: { table: TableName; existing: Column[] },
+  source: SourcePlan,
+): Promise<Drift | undefined> {
+  const match = source.files?.named ? matchHeading : matchName;
+  const all = source.selection.columns;
+  const columns = all.filter(({ name }) => !match(job.renamed?.get(name) ?? name, existing, (column) => column.name));
+  const matched = new Set(
+    all.map(({ name }) => match(job.renamed?.get(name) ?? name, existing, (column) => column.name)),
+  );
+  const lost = existing.filter((column) => !matched.has(column) && isExpected(column, job));
+  if (job.mapMethod === 'Name' && lost.length > 0 && columns.length < all.length) {
+    const effect =
+      job.loadMode === 'Merge' ? 'updated rows keep their old values there' : 'new rows have no value there';
+    log.warn(`Missing from the source : ${lost.map(({ name }) => name).join(', ')} (${effect})`);
+  }
+  // By position names do not count, unless they show that the source is the target with more columns.
+  const isWider = all.length - columns.length === existing.length;
+  if (columns.length === 0 || columns.length === all.length || (job.mapMethod !== 'Name' && !isWider)) return undefined;
+  const names = columns.map(({ name }) => inCase(name, job.nameCase));
+  const wanted = wantedColumns({ ...source, selection: { ...source.selection, columns } }, names, {
+    ...job,
+    allow: [],
+  });
+  const statements = await additionsFor(target, table, wanted);
+  const renamed = findRenamed(
+    { columns: all, own: columns },
+    { columns: existing, own: existing.filter((column) => !matched.has(column)) },
+    lost,
+  );
+  if (renamed) {
+    const [old, fresh] = renamed;
+    throw new Failure(
+      'COLUMN_MISMATCH',
+      `Column ${quoted(old.name)} of the target ${displayName(table)} is missing from the source, which has the new column ${quoted(fresh.name)} in its place. ` +
+        `If it was renamed, rename it in the target too. Otherwise run: ${statements[columns.indexOf(fresh)]}`,
+    );
+  }
+  return { columns, statements };
+}
+
+export function driftFailure({ columns, statements }: Drift, table: TableName): Failure {
+  return new Failure(
+    'COLUMN_MISMATCH',
+    `The source has columns that are not in the target ${displayName(table)}: ${columns.map(({ name }) => name).join(', ')}. ` +
+      `Use --addcolumns, or --excludecolumns, or run: ${statements.join('; ')}`,
+  );
+}
+
+/** Commits, on a connection of its own. */
+export async function addColumns(
+  {
+    target: { endpoint },
+    scope,
+    log,
+  }: Pick<Context, 'scope' | 'log'> & { target: Pick<Context['target'], 'endpoint'> },
+  statements: string[],
+): Promise<void> {
+  const deadline = performance.now() + endpoint.lockMs;
+  for (const statement of statements) {
+    for (let done = false; !done;) {
+      try {
+        await inScope(scope.run.signal, async (brief) => {
+          const session = await brief.own(
+            openTarget({ ...endpoint, lockMs: Math.min(TRY_MS, endpoint.lockMs) }, brief.run),
+          );
+          await session.execute([statement]);
+          await session.commit();
+        });
+        done = true;
+      } catch (error) {
+        const isBusy = error instanceof ServerRefusal && error.code === 'LOCK_TIMEOUT';
+        if (!isBusy || performance.now() > deadline) throw error;
+        await sleep(TRY_MS);
+      }
+    }
+    log.info(`Added a column : ${statement}`);
+  }
+}

@@ -1,0 +1,95 @@
+import type { TableName } from '../../engines/api/catalog.js';
+import { Failure } from '../../errors.js';
+import { replacesRows } from '../../job/increments.js';
+import type { SourcePlan } from '../../read/source-plan.js';
+import { loneFromItems, type NamePart } from '../../sql/from-items.js';
+import { displayName, idOf } from '../../sql/names.js';
+import type { Context } from './table-plan.js';
+
+/* A table can be loaded from itself under another name: that of a partition, a parent, a synonym or a view. */
+
+type Connected = Context['target'];
+
+/** Tables by their ids. */
+type Tables = Map<string, TableName>;
+
+async function resolve(
+  { session }: Connected,
+  parts: NamePart[],
+  defaultSchema?: string,
+): Promise<TableName | undefined> {
+  const [name, schema, database] = parts.toReversed() as [NamePart, ...(NamePart | undefined)[]];
+  if (database && database.text.toLowerCase() !== session.database.toLowerCase()) return undefined;
+  const pick = <T>({ text, isQuoted }: NamePart, candidates: T[], nameOf: (candidate: T) => string): T | undefined =>
+    candidates.find((candidate) => nameOf(candidate) === text) ??
+    (isQuoted || candidates.length > 1 ? undefined : candidates[0]);
+  const home = schema ? pick(schema, await session.findSchemas(schema.text), String) : defaultSchema;
+  if (schema && home === undefined) return undefined;
+  return pick(name, await session.findTables(name.text, home), (table) => table.name);
+}
+
+async function tablesBehind(target: Connected, select: string, defaultSchema?: string): Promise<TableName[]> {
+  const tables: TableName[] = [];
+  for (const parts of loneFromItems(target.dialect, select)) {
+    const table = await resolve(target, parts, defaultSchema);
+    if (table) tables.push(table);
+  }
+  return tables;
+}
+
+/** The given tables and all whose rows they show. `shown` gets the tables behind the views among them. */
+async function withMembers(target: Connected, tables: TableName[], shown?: TableName[]): Promise<Tables> {
+  const all: Tables = new Map(tables.map((table) => [idOf(table), table]));
+  for (const table of tables) {
+    const made = await target.session.madeOf?.(table);
+    if (made && 'select' in made) shown?.push(...(await tablesBehind(target, made.select, made.defaultSchema)));
+    else for (const member of made ?? []) all.set(idOf(member), member);
+  }
+  return all;
+}
+
+/** Follows views all the way down. */
+async function allBehind(target: Connected, tables: TableName[]): Promise<Tables> {
+  const all: Tables = new Map();
+  for (let due = tables; due.length > 0;) {
+    const shown: TableName[] = [];
+    for (const [id, table] of await withMembers(target, due, shown)) all.set(id, table);
+    due = shown.filter((table) => !all.has(idOf(table)));
+  }
+  return all;
+}
+
+/**
+ * Fails if the source gives rows of the target, and loading them would double them or lose the target's other rows. A
+ * view or a query may rewrite the whole of its table, and may consult it to find the rows that it lacks.
+ */
+export async function refuseOwnRows(context: Context, source: SourcePlan, table: TableName): Promise<void> {
+  const { job, target, set } = context;
+  const { session, endpoint } = context.source;
+  if (source.files || endpoint.engine !== target.endpoint.engine) return;
+  if (!(set?.sharesServer ?? (await target.session.sees(session.tag)))) return;
+
+  const own = await withMembers(target, [table]);
+  const sharedIn = (tables: Tables): TableName | undefined => [...tables].findLast(([id]) => own.has(id))?.[1];
+  const failure = (shared: TableName, way: string): Failure =>
+    new Failure(
+      'SAME_SOURCE_AND_TARGET',
+      `${displayName(table)} would be loaded from itself, as ${source.label} gives the rows of ${displayName(shared)}. ${way}`,
+    );
+  const { opening = '', from, closing = '' } = source.selection;
+  const shown = source.table
+    ? []
+    : await tablesBehind(target, `${opening} SELECT * FROM ${from} ${closing}`, session.defaultSchema);
+  const stored = source.table && sharedIn(await withMembers(target, [source.table], shown));
+  if (stored) throw failure(stored, 'Check --target and --targettable.');
+
+  const behind = await allBehind(target, shown);
+  const shared = sharedIn(behind);
+  if (!shared) return;
+  // A query that spells out its columns may derive new rows from the old ones.
+  const passesRowsOn = source.table !== undefined || Boolean(source.starred?.length);
+  const doubles = passesRowsOn && job.loadMode === 'Append' && !job.watermark;
+  const losesOthers = (replacesRows(job) || job.deleteMissing) && !behind.has(idOf(table));
+  if (doubles || losesOthers)
+    throw failure(shared, 'Check --target and --targettable. If that is meant, do it in SQL with rowferry query.');
+}

@@ -1,0 +1,162 @@
+import type { TableName } from '../../engines/api/catalog.js';
+import type { Source } from '../../engines/api/source.js';
+import type { Hazards, Target, TargetTable, WireFormat } from '../../engines/api/target.js';
+import { Failure, quoted } from '../../errors.js';
+import type { TransferJob } from '../../job/transfer.js';
+import { allowedKinds, type ColumnPair } from '../../read/column-pairs.js';
+import type { GeneratedCheck } from '../../read/generated-values.js';
+import type { SourcePlan } from '../../read/source-plan.js';
+import {
+  absenceOf,
+  displayName,
+  findTable,
+  hasTable,
+  inCase,
+  isSameTable,
+  qualify,
+  requireSchema,
+} from '../../sql/names.js';
+import type { Column } from '../../types/column.js';
+import { planGeneratedCheck } from './generated-plan.js';
+import { loadablePairs, pairColumns, withAllowances } from './mapping.js';
+import { refuseUnfilled } from './missing-columns.js';
+
+export interface TargetPlan {
+  table: TableName;
+  /** Absent when the table is to be created. */
+  existing?: TargetTable & Hazards;
+  primaryKey: string[];
+  pairs: ColumnPair[];
+  /** Present if the source has values for columns that the target generates. */
+  generated?: GeneratedCheck;
+  format: WireFormat;
+}
+
+/** The table's real name if it exists, or else the name that it would be created under. */
+export async function locateTarget(
+  target: Target,
+  source: Source,
+  plan: Pick<SourcePlan, 'table' | 'files' | 'label'>,
+  job: TransferJob,
+): Promise<TableName> {
+  const sourceName = plan.table?.name ?? job.sourceTable ?? plan.files?.name;
+  if (!job.targetTable && !sourceName)
+    throw new Failure('USAGE', `${plan.label} suggests no name for a table. Add --targettable.`);
+  const { schema, name } = job.targetTable
+    ? await qualify(target, { schema: job.targetSchema, table: job.targetTable }, 'target')
+    : {
+        schema: job.targetSchema && (await requireSchema(target, job.targetSchema, 'target')),
+        name: sourceName!,
+      };
+  const wanted = inCase(name, job.nameCase);
+  let found = await findTable(target, wanted, schema || undefined);
+  if (found && found.name !== wanted && plan.table && !job.targetTable) {
+    // With `Orders` and `orders` in the source, the one must not replace the copy of the other.
+    const siblings = await source.findTables(name, plan.table.schema);
+    if (siblings.some((sibling) => sibling.name === found?.name && sibling.name !== name)) found = undefined;
+  }
+  const table = found ?? { schema: schema || (await requireSchema(target, undefined, 'target')), name: wanted };
+  if (plan.table && isSameTable(plan.table, table) && (await target.sees(source.tag))) {
+    throw new Failure(
+      'SAME_SOURCE_AND_TARGET',
+      `The source and the target are the same table, ${displayName(table)}. Check --target and --targettable.`,
+    );
+  }
+  return table;
+}
+
+/** The source's columns as a new table should have them, under the given names. */
+export function wantedColumns(source: SourcePlan, names: string[], job: TransferJob): Column[] {
+  const { columns } = source.selection;
+  const allowed = allowedKinds(
+    columns.map(({ name }, i) => [name, names[i]]),
+    job,
+  );
+  const mayBecomeNull = ({ name, type, counter }: Column, i: number): boolean => {
+    const dated = type.kind === 'date' || type.kind === 'timestamp';
+    const ranged = dated || type.kind === 'decimal' || type.kind === 'float';
+    const nulling = job.check || (dated && allowed[i].includes('zerodate')) || allowed[i].includes('outofrange');
+    const emptied =
+      (type.kind === 'text' || type.kind === 'binary' || type.kind === 'bits') && allowed[i].includes('empty');
+    return ((ranged && nulling) || emptied) && counter === undefined && !source.primaryKey.includes(name);
+  };
+  return columns.map((column, i) => ({
+    ...column,
+    type: column.holds ?? column.type,
+    name: names[i],
+    // An identity column cannot hold NULL, and some servers would put the next id in its place.
+    counter: column.nullable ? undefined : column.counter,
+    nullable: column.nullable || mayBecomeNull(column, i),
+  }));
+}
+
+async function designPairs(
+  target: Target,
+  source: SourcePlan,
+  job: TransferJob,
+): Promise<Omit<ColumnPair, 'allowed'>[]> {
+  const { columns } = source.selection;
+  const names = columns.map(({ name }) => inCase(name, job.nameCase));
+  const clash = names.find((name, i) => names.indexOf(name) < i);
+  if (clash)
+    throw new Failure(
+      'INVALID_NAME',
+      `With --namecase ${job.nameCase}, two columns would be named ${quoted(clash)}. Use --namecase keep.`,
+    );
+  const designed = await target.designColumns(
+    wantedColumns(source, names, job),
+    source.primaryKey.map((name) => inCase(name, job.nameCase)),
+  );
+  return columns.map((from, i) => ({ from, to: designed[i] }));
+}
+
+/** Whether the table exists. Fails if it does not, and is not to be created. */
+export async function targetExists(target: Target, table: TableName, job: TransferJob): Promise<boolean> {
+  const exists = await hasTable(target, table);
+  if (exists || job.loadMode === 'Create') return exists;
+  const way = job.loadMode === 'Merge' || job.watermark ? 'load it once with' : 'use';
+  throw new Failure(
+    'NOT_FOUND',
+    `The target table ${await absenceOf(target, table)} Check the name and the account's rights, or ${way} --loadmode Create.`,
+  );
+}
+
+/** Rows that are `decoded` may need another format than they would pass through in. */
+export function formatFor(target: Target, pairs: ColumnPair[], decoded: boolean): WireFormat {
+  // Without its engine, no column passes for one of the target's own.
+  const from = pairs.map(({ from }) => (decoded ? { ...from, engine: '' } : from));
+  return target.chooseFormat(
+    from,
+    pairs.map(({ to }) => to),
+  );
+}
+
+/** Checks the table and its columns, or designs those of one that does not exist. */
+export async function planTarget(
+  target: Target,
+  { table, existing: described }: { table: TableName; existing?: TargetTable },
+  source: SourcePlan,
+  job: TransferJob,
+): Promise<TargetPlan> {
+  if (described?.columns.length === 0)
+    throw new Failure(
+      'NOTHING_SELECTED',
+      `The target table ${displayName(table)} has no columns. Add them, or drop it and use --loadmode Create.`,
+    );
+  const existing = described && { ...described, ...(await target.hazards(table)) };
+  const mapped = existing ? pairColumns(source, existing.columns, job) : await designPairs(target, source, job);
+  const all = withAllowances(mapped, job);
+  const pairs = loadablePairs(all);
+  refuseUnfilled({ existing, pairs }, job);
+  const generated = existing && planGeneratedCheck(all, existing.columns, !job.proves);
+  const format = formatFor(target, pairs, job.maxErrors > 0 || generated !== undefined);
+  if (format.varies && (job.verify || job.proves)) format.raw = false;
+  return {
+    table,
+    existing,
+    primaryKey: source.primaryKey.map((name) => inCase(name, job.nameCase)),
+    pairs,
+    generated,
+    format,
+  };
+}

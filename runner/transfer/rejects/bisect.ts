@@ -1,0 +1,46 @@
+import type { RowIsolation } from '../../engines/api/merging.js';
+import { ServerRefusal } from '../../errors.js';
+import type { Load } from '../model.js';
+
+/** How the server's refusals are sorted out, if this load sets bad rows aside and its table can undo a statement. */
+export function rowIsolationOf({
+  job,
+  dialect,
+  plan,
+}: Pick<Load, 'job' | 'dialect' | 'plan'>): RowIsolation | undefined {
+  return job.maxErrors > 0 && plan.existing?.transactional !== false ? dialect.rowIsolation : undefined;
+}
+
+export interface Bisection {
+  rowIsolation: RowIsolation;
+  /** Loads the rows from `first` to just before `end`, or none of them. */
+  attempt(first: number, end: number): Promise<void>;
+  refused(row: number, error: ServerRefusal): void | Promise<void>;
+}
+
+/** Gives the refusal, if a row may be to blame for it. */
+export function rowFaultIn({ rowFaults }: RowIsolation, attempt: Promise<unknown>): Promise<ServerRefusal | undefined> {
+  return attempt.then(
+    () => undefined,
+    (error: Error) =>
+      error instanceof ServerRefusal && rowFaults.test(error.serverCode) ? error : Promise.reject(error),
+  );
+}
+
+/** A server does not say which row it refused, in any way that holds for all. So rows that failed are halved. */
+export async function bisectFailed(
+  bisection: Bisection,
+  first: number,
+  end: number,
+  error: ServerRefusal,
+): Promise<void> {
+  if (end - first === 1) return bisection.refused(first, error);
+  const middle = first + Math.floor((end - first) / 2);
+  await bisect(bisection, first, middle);
+  await bisect(bisection, middle, end);
+}
+
+export async function bisect(bisection: Bisection, first: number, end: number): Promise<void> {
+  const error = await rowFaultIn(bisection.rowIsolation, bisection.attempt(first, end));
+  if (error) await bisectFailed(bisection, first, end, error);
+}

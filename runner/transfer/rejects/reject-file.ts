@@ -1,0 +1,87 @@
+import { appendFileSync, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, format, parse } from 'node:path';
+import { Failure, messageOf } from '../../errors.js';
+import type { TransferJob } from '../../job/transfer.js';
+import type { Log } from '../../log/log.js';
+import type { Reject } from '../../read/reject.js';
+import type { SourcePlan } from '../../read/source-plan.js';
+
+/** A spreadsheet would run a cell that starts like a formula. */
+const cell = (text: string): string => `"${text.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
+
+/** Several tables, and shards on their way, each have a file of their own. */
+function pathFor({ rejects, oneOfMany, step, shard }: TransferJob, label: string): string {
+  const part = oneOfMany ? encodeURIComponent(label) : step === 'load' ? `shard${shard}` : undefined;
+  const { dir, name, ext } = parse(rejects!);
+  return part ? format({ dir, name: `${name}.${part}`, ext }) : rejects!;
+}
+
+/** A file may have several paths, through links or on a file system that ignores letter case. */
+function isSameFile(one: string, other: string): boolean {
+  const [a, b] = [one, other].map((path) => (existsSync(path) ? statSync(path, { bigint: true }) : undefined));
+  return a !== undefined && a.dev === b?.dev && a.ino === b.ino;
+}
+
+/** The file of one table's rejected rows. Each is on the disk before the others are published. */
+export class RejectFile {
+  count = 0;
+  readonly path: string;
+  readonly #isCsv: boolean;
+  #first: string | undefined;
+
+  constructor(
+    private readonly job: TransferJob,
+    private readonly source: SourcePlan,
+    private readonly log: Log,
+  ) {
+    this.path = pathFor(job, source.label);
+    this.#isCsv = /\.csv$/i.test(this.path);
+    if (source.files?.paths?.some((path) => isSameFile(path, this.path)))
+      throw new Failure('USAGE', `--rejects ${this.path} is among the files that are read. Put it elsewhere.`);
+    this.#write(() => {
+      mkdirSync(dirname(this.path), { recursive: true });
+      writeFileSync(this.path, '');
+      // Of many files, only those with rows are left.
+      if (this.path !== job.rejects) rmSync(this.path);
+    });
+  }
+
+  #write(write: () => void): void {
+    try {
+      write();
+    } catch (error) {
+      throw new Failure(
+        'CONFIGURATION',
+        `Cannot write --rejects ${this.path}: ${messageOf(error)}. Check the path, its rights and the free space.`,
+      );
+    }
+  }
+
+  #lineOf({ reason, row }: Reject): string {
+    const { label: table } = this.source;
+    const said = this.log.redactor.mask(reason);
+    return this.#isCsv
+      ? `${[table, said, JSON.stringify(row)].map(cell).join()}\r\n`
+      : `${JSON.stringify({ table, reason: said, row })}\n`;
+  }
+
+  hasRoomFor(more: number): boolean {
+    return this.count + more <= this.job.maxErrors;
+  }
+
+  /** Fails once there are too many. */
+  add(rejects: Reject[]): void {
+    if (rejects.length === 0) return;
+    const header = this.#isCsv && this.count === 0 ? 'table,reason,row\r\n' : '';
+    this.#write(() =>
+      appendFileSync(this.path, header + rejects.map((reject) => this.#lineOf(reject)).join(''), { flush: true }),
+    );
+    this.count += rejects.length;
+    this.#first ??= rejects[0].reason;
+    if (this.hasRoomFor(0)) return;
+    throw new Failure(
+      'TOO_MANY_REJECTS',
+      `More than ${this.job.maxErrors} rows were rejected (--maxerrors), so nothing was published. Those so far are in ${this.path}. The first: ${this.#first}`,
+    );
+  }
+}

@@ -1,0 +1,125 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ConnectFailure } from '../../connection/connect-failure.js';
+import { shortDigest } from '../../digest/text-digest.js';
+import type { Ask } from '../../engines/api/catalog.js';
+import { UNNAMED_TRANSACTION } from '../../engines/api/origins.js';
+import type { Source } from '../../engines/api/source.js';
+import { unlessRefused } from '../../errors.js';
+import type { SourcePlan } from '../../read/source-plan.js';
+import { type Connected, openReadable } from '../../runtime/connected.js';
+import { selectFrom, type Selection, statement } from '../../split/selection.js';
+import { lookbackSeconds, rangeOf, startOf, type Window } from '../../split/window.js';
+import { askIn, askWithSavepoint } from '../../sql/asking.js';
+import type { PendingMark } from '../../state/marks.js';
+import type { Context } from '../plan/table-plan.js';
+
+/*
+ * How far a mark may move. A transaction that is open while a run reads can later commit rows with lower watermarks
+ * than the run saw. So the highest value is taken first, and the open transactions are listed after that. If they have
+ * all ended before the snapshot, every row up to that value is in it. Otherwise the value waits for a later run.
+ */
+
+/** Most transactions end within this time, and waiting for them spares the next run from reading these rows again. */
+const PATIENCE_MS = 1000;
+const PAUSE_MS = 50;
+/** More would not fit into a mark's column. */
+const MOST_REMEMBERED = 12;
+
+export interface Horizon {
+  /** The highest watermark, unless no row has one. */
+  high?: string;
+  /** The transactions that were open then, and outlasted the wait. Undefined if the account may not list them. */
+  open?: string[];
+}
+
+/** A table's plan carries its horizon if the snapshot is taken before its mark is looked up. */
+export type PlanWithHorizon = SourcePlan & { horizon?: Horizon };
+
+export interface Progress {
+  mark?: string;
+  pending?: PendingMark;
+}
+
+/** The transactions that one table has waited for in vain, and that the run's other tables do not wait for again. */
+const awaited = new Set<string>();
+
+/** Call it once the highest value is known, and before the snapshot is taken. */
+export async function outlastingTransactions(
+  { dialect, session }: Connected<Source>,
+  window: Window,
+  ownTag: string,
+): Promise<string[] | undefined> {
+  const seconds = lookbackSeconds(window);
+  const filter = { ownTag, idleSeconds: seconds === undefined ? undefined : seconds / 2 };
+  const list = (): Promise<string[] | undefined> =>
+    unlessRefused(dialect.origins?.openTransactions?.(askWithSavepoint(session), filter));
+  let open = await list();
+  for (
+    const deadline = performance.now() + PATIENCE_MS;
+    open?.some((name) => !awaited.has(name)) && performance.now() < deadline;
+  ) {
+    await sleep(PAUSE_MS);
+    const earlier = open;
+    open = (await list())?.filter((name) => name === UNNAMED_TRANSACTION || earlier.includes(name));
+  }
+  for (const name of open ?? []) awaited.add(name);
+  return open;
+}
+
+/** For a table that is read from a snapshot which it shares with others, and which is taken before its mark is known. */
+export async function withHorizon(
+  { source, target, job }: Pick<Context, 'source' | 'target' | 'job'>,
+  plan: SourcePlan,
+): Promise<PlanWithHorizon> {
+  if (!plan.watermark) return plan;
+  const window = { key: plan.watermark, lookback: job.lookback, backfill: job.watermarkFrom };
+  const { high } = await rangeOf(source.dialect, window.key, plan.selection, askIn(source.session));
+  return { ...plan, horizon: { high, open: await outlastingTransactions(source, window, target.session.tag) } };
+}
+
+export function afterTransactions({ mark, pending }: Progress, high: string, open: string[]): Progress {
+  if (open.length === 0) return { mark: high };
+  const names = open.map((name) => shortDigest(name));
+  if (open.includes(UNNAMED_TRANSACTION) || pending?.open.some((name) => names.includes(name)))
+    return { mark, pending };
+  return { mark: pending?.high ?? mark, pending: names.length > MOST_REMEMBERED ? undefined : { high, open: names } };
+}
+
+export interface DirtyReading {
+  /** Asks no later than the snapshot of the rows. */
+  ask: Ask;
+  window: Window;
+  /** The rows that this run reads. */
+  selection: Selection;
+}
+
+/** The same decision, from the rows behind the look-back that are not committed. Undefined if they cannot be read. */
+export async function afterDirtyRead(
+  { source: { dialect, endpoint }, scope }: Context,
+  { ask, window, selection }: DirtyReading,
+  { mark, pending }: Progress,
+  high: string,
+): Promise<Progress | undefined> {
+  const dirtyReads = dialect.origins?.dirtyReads;
+  if (!dirtyReads) return undefined;
+  const bucket = dirtyReads.bucket(window.key.sql);
+  const isSettled = async (dirty: Source, value: string): Promise<boolean> => {
+    const start = startOf(dialect, window, value);
+    if (start === undefined) return true;
+    const counts = selectFrom(selection, `${bucket}, ${dialect.countAll}`, `${window.key.sql} < ${start}`);
+    const sql = statement(selection, `${counts} GROUP BY ${bucket}`);
+    const committed = new Map((await ask(sql)) as [string, string][]);
+    return (await dirty.query(sql)).every(([key, count]) => Number(count) <= Number(committed.get(key!) ?? 0));
+  };
+  const decide = async (dirty: Source): Promise<Progress> => {
+    await dirty.query(dirtyReads.start);
+    if (await isSettled(dirty, high)) return { mark: high };
+    if (pending && !(await isSettled(dirty, pending.high))) return { mark, pending };
+    return { mark: pending?.high ?? mark, pending: { high, open: [] } };
+  };
+  // An account at its limit of connections cannot ask either.
+  const end = await openReadable(endpoint, scope).catch((error: Error) =>
+    error instanceof ConnectFailure && error.answered ? undefined : Promise.reject(error),
+  );
+  return end && unlessRefused(decide(end.session)).finally(() => end.session.close());
+}
