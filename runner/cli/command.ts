@@ -1,4 +1,4 @@
-import { resolveEndpoint } from '../connection/resolve.js';
+import { resolveEndpoint } from '../engines/resolve-endpoint.js';
 import type { RunSettings } from '../job/common.js';
 import type { JobSchema } from '../job/fields.js';
 import { secretsInText } from '../job/find-secrets.js';

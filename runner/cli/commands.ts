@@ -1,9 +1,9 @@
-import { resolveEndpoint } from '../connection/resolve.js';
+import { resolveEndpoint } from '../engines/resolve-endpoint.js';
 import { cleanSchema, statusSchema } from '../job/clean.js';
 import { exportSchema, parseExportJob } from '../job/export.js';
 import { parseJob } from '../job/fields.js';
-import { logSummary } from '../log/summary.js';
 import { parseQueryJob, querySchema } from '../job/query.js';
+import { logSummary } from '../log/summary.js';
 import { runQuery } from '../query/query.js';
 import { clean } from '../transfer/runs/clean.js';
 import { status } from '../transfer/runs/status.js';

@@ -3,11 +3,10 @@ import { ByteSink } from '../batch/byte-sink.js';
 import { plainDecimal } from '../batch/decimals.js';
 import { setBigInteger, setInteger } from '../batch/integers.js';
 import { TimeParser } from '../batch/time-text.js';
-import type { ScriptResult } from '../engines/api/engine.js';
 import { Failure, quoted } from '../errors.js';
 import { carryDays } from '../types/check-times.js';
 import type { Column, ColumnType } from '../types/column.js';
-import { type Printer, textOf } from '../types/text-form.js';
+import type { Printer } from '../types/text-form.js';
 import type { Encoder, Payload } from './payload.js';
 
 /* Between batches and drivers that give and take values one by one, as exact text. */
@@ -167,18 +166,6 @@ export async function* toBatches(
     }
   }
   if (batch.rows > 0) yield batch;
-}
-
-/** Counts the rows of a script's query, and keeps the first. */
-export async function glance(batches: AsyncIterable<Batch>, columns: Column[]): Promise<ScriptResult> {
-  const result: ScriptResult = { rows: 0 };
-  for await (const { vectors, rows } of batches) {
-    result.first ??= Object.fromEntries(
-      columns.map(({ name, type }, i) => [name, vectors[i].valid[0] ? textOf(type, vectors[i], 0) : null]),
-    );
-    result.rows += rows;
-  }
-  return result;
 }
 
 /** Lays rows out as values with their lengths before them, since only bytes pass from a lane to its writer. */

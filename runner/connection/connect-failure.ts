@@ -1,4 +1,3 @@
-import { ENGINES } from '../engines/registry.js';
 import { Failure, messageOf } from '../errors.js';
 import { patternFor } from '../patterns.js';
 import { addressOf, type Endpoint } from './endpoint.js';
@@ -64,17 +63,17 @@ function certificateAdvice(said: string, endpoint: Endpoint): string {
 }
 
 function placeAdvice(problem: ConnectProblem | undefined, said: string, endpoint: Endpoint): string {
-  const { engine, host, port, location } = endpoint;
+  const { engine, host, port, location, knownServers = [] } = endpoint;
   if (UNKNOWN_HOST.test(said)) return "Check the host's name, which is not known on this machine.";
   if (host.startsWith('/')) return "Check the socket's path, and that the server is running.";
   const check = 'Check the host and port, and that the server is running and reachable from here.';
   if (location !== undefined) return check;
-  const usual = ENGINES.filter(({ defaultPort }) => defaultPort === port);
+  const usual = knownServers.filter(({ defaultPort }) => defaultPort === port);
   if (usual.length > 0 && usual.every(({ name }) => name !== engine))
-    return `${check} ${port} is the usual port of ${usual[0].spellings[0]}://, so check the scheme or connection type too.`;
+    return `${check} ${port} is the usual port of ${usual[0].scheme}://, so check the scheme or connection type too.`;
   if (CLOSED_PORT.test(said))
     return LOOPBACK.test(host) ? `${check} In a container, ${host} is the container itself.` : check;
-  const title = ENGINES.find(({ name }) => name === engine)?.title ?? engine;
+  const title = knownServers.find(({ name }) => name === engine)?.title ?? engine;
   if (problem === 'stranger')
     return `What listens there is not ${title}. Check the port, and the scheme or connection type.`;
   return `${check} If it is, check that it is ${title} and no other kind of server.`;

@@ -2,12 +2,21 @@ import type { Side } from '../job/common.js';
 import type { FileReading } from '../job/files.js';
 import type { Tls } from './tls.js';
 
+export interface KnownServer {
+  name: string;
+  title: string;
+  defaultPort: number;
+  scheme: string;
+}
+
 /** Everything needed to open a session. */
 export interface Endpoint {
   side: Side;
   engine: string;
   /** The connection type or the scheme that the user wrote, in lower case. */
   spelling: string;
+  /** The kinds of server that the user could have named, for advice when the port or the scheme looks wrong. */
+  knownServers?: KnownServer[];
   /** A name, an address, or the path of a socket. */
   host: string;
   port: number;

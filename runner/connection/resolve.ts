@@ -1,7 +1,5 @@
 import { isIP } from 'node:net';
 import { userInfo } from 'node:os';
-import type { EngineEntry } from '../engines/api/entry.js';
-import { ENGINES } from '../engines/registry.js';
 import { Failure, quoted } from '../errors.js';
 import { connectionFlags, type ConnectionFlags, type RunSettings, type Side } from '../job/common.js';
 import { secretsInAddress } from '../job/find-secrets.js';
@@ -10,14 +8,8 @@ import { readDefaults } from './client-defaults.js';
 import { type Address, parseConnectionString, SECRET_NAME, type Settings, splitServer } from './connection-string.js';
 import type { Endpoint } from './endpoint.js';
 import { readParameters, SERVER_RULES } from './parameters.js';
+import type { ServerKind } from './server-kind.js';
 import { resolveTls } from './tls.js';
-
-type Addressable = Omit<EngineEntry, 'load'>;
-
-/** The URL's scheme, if it is that of a store without SQL, which only `replicate` writes to. */
-export function storeScheme(url: string | undefined): string | undefined {
-  return /^\s*((?:redis|elasticsearch|opensearch)[\w+-]*):\/\//i.exec(url ?? '')?.[1].toLowerCase();
-}
 
 function spellingOf(side: Side, flags: ConnectionFlags, inString: Settings): string {
   const spelling = inString.scheme ?? flags.ConnectionType;
@@ -30,7 +22,7 @@ function spellingOf(side: Side, flags: ConnectionFlags, inString: Settings): str
   );
 }
 
-function findEngine(spelling: string, side: Side, entries: Addressable[], isScheme: boolean): Addressable {
+function findEngine(spelling: string, side: Side, entries: ServerKind[], isScheme: boolean): ServerKind {
   const entry = entries.find(({ spellings }) => spellings.includes(spelling));
   if (entry) return entry;
   const all = entries.flatMap(({ spellings }) => spellings);
@@ -43,12 +35,7 @@ function findEngine(spelling: string, side: Side, entries: Addressable[], isSche
   );
 }
 
-function requireOneAddress(side: Side, flags: ConnectionFlags, entries: Addressable[]): void {
-  const store = entries === ENGINES && storeScheme(flags['']);
-  if (store) {
-    const advice = 'To copy tables there once, run that with --until caught-up, and then rowferry replicate drop.';
-    throw new Failure('USAGE', `${store}:// can only be the target of rowferry replicate. ${advice}`);
-  }
+function requireOneAddress(side: Side, flags: ConnectionFlags): void {
   if (flags[''] && flags.ConnectString)
     throw new Failure('USAGE', `Give --${side} or --${side}connectstring, not both.`);
   if (flags.Trusted && flags.User) throw new Failure('USAGE', `Give --${side}trusted or --${side}user, not both.`);
@@ -58,7 +45,7 @@ const given = (settings: Settings): Settings =>
   Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
 
 /** What the address says, and what --server adds to it. */
-function readAddress(address: Address, flag: string, entry: Addressable, flags: ConnectionFlags, side: Side): Settings {
+function readAddress(address: Address, flag: string, entry: ServerKind, flags: ConnectionFlags, side: Side): Settings {
   const rules = entry.parameters ?? SERVER_RULES;
   const inString = { ...address.parts, ...readParameters(address.parameters, rules, side, flag) };
   const { host } = inString;
@@ -93,18 +80,18 @@ function doubtfulNames({ user, database, password }: Settings, flags: Connection
 }
 
 /** A URL or connection string wins. The other flags fill in what it leaves out, and then the engine's variables and files. */
-export async function resolveEndpoint(
+export async function resolveAmong(
+  entries: ServerKind[],
   job: RunSettings,
   side: Side,
   secrets: { add(secret: string | undefined): void },
-  entries: Addressable[] = ENGINES,
 ): Promise<Endpoint> {
   const flags = connectionFlags(job, side);
   const string = flags[''] || flags.ConnectString;
   for (const text of [string, flags.Server, flags.Dsn, flags.User, flags.Database])
     for (const secret of secretsInAddress(text ?? '')) secrets.add(secret);
   secrets.add(flags.Password);
-  requireOneAddress(side, flags, entries);
+  requireOneAddress(side, flags);
 
   const flag = flags[''] ? `--${side}` : `--${side}connectstring`;
   const claimed = entries.reduce<Settings | undefined>((found, { claim }) => found ?? claim?.(flags, side), undefined);
@@ -135,6 +122,12 @@ export async function resolveEndpoint(
     side,
     engine: entry.name,
     spelling,
+    knownServers: entries.map(({ name, title, defaultPort, spellings }) => ({
+      name,
+      title,
+      defaultPort,
+      scheme: spellings[0],
+    })),
     host,
     port,
     location: settings.location,

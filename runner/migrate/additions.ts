@@ -1,11 +1,5 @@
-import {
-  bareTable,
-  type Ddl,
-  type ForeignKey,
-  type SchemaFacts,
-  type TableDesign,
-  type TableSchema,
-} from '../engines/api/schema.js';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
+import { bareTable, type Ddl, type SchemaFacts, type TableDesign, type TableSchema } from '../engines/api/schema.js';
 import { Failure, isRefusal, quoted, ServerRefusal } from '../errors.js';
 import type { Task } from '../job/migration-tasks.js';
 import { describeAll } from '../schemas/select.js';

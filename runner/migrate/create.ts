@@ -1,5 +1,6 @@
 import { digest } from '../digest/text-digest.js';
-import type { Ddl, ForeignKey } from '../engines/api/schema.js';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
+import type { Ddl } from '../engines/api/schema.js';
 import type { Target } from '../engines/api/target.js';
 import { Failure, quoted } from '../errors.js';
 import { keysAround } from '../schemas/keys.js';

@@ -1,4 +1,4 @@
-import type { ForeignKey } from '../engines/api/schema.js';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
 import { Failure } from '../errors.js';
 import { layersOf, linksAmong } from '../schemas/links.js';
 import { nameInTarget, tableFinder } from '../schemas/naming.js';

@@ -1,11 +1,12 @@
+import type { Key } from '../engines/api/foreign-key.js';
+import { type Index, none } from '../engines/api/schema.js';
 import { isSameTable } from '../sql/names.js';
-import { type Index, type Key, none } from '../engines/api/schema.js';
 import {
   type Addition,
-  type Present,
   addToEach,
   designOf,
   nameIn,
+  type Present,
   speaksAlike,
   translateCondition,
 } from './additions.js';

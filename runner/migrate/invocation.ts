@@ -1,7 +1,7 @@
 import { mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Endpoint } from '../connection/endpoint.js';
-import { resolveEndpoint } from '../connection/resolve.js';
+import { resolveEndpoint } from '../engines/resolve-endpoint.js';
 import { Failure, messageOf, quoted } from '../errors.js';
 import { readAuthFile } from '../job/auth-file.js';
 import type { Side } from '../job/common.js';

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey } from '../engines/api/schema.js';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
 import { groupsOf, linksAmong } from '../schemas/links.js';
 import { loadSet, type Member, openSet, type SetKeys, type TableSet } from '../transfer/sets/table-set.js';
 import { isUnchanged } from './compare.js';

@@ -1,5 +1,6 @@
 import type { TableName } from '../engines/api/catalog.js';
-import type { Ddl, DdlWriter, ForeignKey, SchemaFacts, Schemas, TableSchema } from '../engines/api/schema.js';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
+import type { Ddl, DdlWriter, SchemaFacts, Schemas, TableSchema } from '../engines/api/schema.js';
 import type { Source } from '../engines/api/source.js';
 import type { Target } from '../engines/api/target.js';
 import { Failure, messageOf } from '../errors.js';

@@ -1,6 +1,7 @@
 import { digest } from '../digest/text-digest.js';
 import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey, SchemaFacts } from '../engines/api/schema.js';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
+import type { SchemaFacts } from '../engines/api/schema.js';
 import type { Namer } from '../schemas/naming.js';
 
 export type ObjectKind = 'key' | 'unique' | 'index' | 'constraint';

@@ -1,5 +1,5 @@
 import type { Change } from '../engines/api/changes.js';
-import type { ForeignKey, KeyAction } from '../engines/api/schema.js';
+import type { ForeignKey, KeyAction } from '../engines/api/foreign-key.js';
 import { Failure } from '../errors.js';
 import { keysAround } from '../schemas/keys.js';
 import { displayName, idOf, isSameTable } from '../sql/names.js';

@@ -1,5 +1,5 @@
 import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey } from '../engines/api/schema.js';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
 import { Failure, quoted } from '../errors.js';
 import { matchingTables } from '../schemas/select.js';
 import { displayName, idOf } from '../sql/names.js';

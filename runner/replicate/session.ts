@@ -1,5 +1,5 @@
-import { resolveEndpoint, storeScheme } from '../connection/resolve.js';
 import { loadEngine, titleOf } from '../engines/registry.js';
+import { resolveEndpoint, storeScheme } from '../engines/resolve-endpoint.js';
 import { Failure } from '../errors.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';

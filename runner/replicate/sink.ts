@@ -1,6 +1,6 @@
 import type { Change, ChangeLog, Position } from '../engines/api/changes.js';
 import type { Dialect } from '../engines/api/dialect.js';
-import type { ForeignKey } from '../engines/api/schema.js';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
 import type { Source } from '../engines/api/source.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';

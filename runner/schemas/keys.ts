@@ -1,5 +1,6 @@
 import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey, Schemas } from '../engines/api/schema.js';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
+import type { Schemas } from '../engines/api/schema.js';
 import type { Source } from '../engines/api/source.js';
 import type { Target } from '../engines/api/target.js';
 import { loadEngine } from '../engines/registry.js';

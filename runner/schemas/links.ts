@@ -1,5 +1,5 @@
 import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey } from '../engines/api/schema.js';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
 import { idOf } from '../sql/names.js';
 
 export type Link<T> = [child: T, parent: T];

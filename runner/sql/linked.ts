@@ -1,6 +1,7 @@
 import type { TableName } from '../engines/api/catalog.js';
 import type { Syntax } from '../engines/api/dialect.js';
-import type { ForeignKey, LinkedLoad, LinkedLoads } from '../engines/api/schema.js';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
+import type { LinkedLoad, LinkedLoads } from '../engines/api/schema.js';
 import type { Deletion, Target } from '../engines/api/target.js';
 import { Failure, shorten } from '../errors.js';
 import { displayName } from './names.js';

@@ -1,12 +1,10 @@
 import type { Syntax } from '../engines/api/dialect.js';
+import type { ForeignKey, Key, KeyAction } from '../engines/api/foreign-key.js';
 import {
   ddl,
   type Ddl,
   type DdlWriter,
-  type ForeignKey,
   type Index,
-  type Key,
-  type KeyAction,
   lacking,
   none,
   type Sequence,

@@ -1,8 +1,10 @@
 import * as clickhouseDesign from '../../runner/engines/clickhouse/design.js';
-import { type Limits, clickhouseColumn, years } from '../../runner/engines/clickhouse/types.js';
+import { clickhouseColumn, type Limits, years } from '../../runner/engines/clickhouse/types.js';
 import type { Shape } from '../../runner/engines/duckdb/shape.js';
 import { CLOCKS } from '../../runner/engines/duckdb/times.js';
 import * as duckdb from '../../runner/engines/duckdb/types.js';
+import { nameOfType, sizesOf } from '../../runner/engines/generic-sql/types.js';
+import type { Typing } from '../../runner/engines/generic-sql/typing.js';
 import { typing as hana } from '../../runner/engines/hana/types.js';
 import { designTypes } from '../../runner/engines/mssql/design.js';
 import { mssqlColumn } from '../../runner/engines/mssql/types.js';
@@ -13,9 +15,7 @@ import { netezza } from '../../runner/engines/odbc/profiles/netezza.js';
 import { standard } from '../../runner/engines/odbc/profiles/standard.js';
 import { teradata } from '../../runner/engines/odbc/profiles/teradata.js';
 import * as oracleDesign from '../../runner/engines/oracle/design.js';
-import { type Server, oracleColumn } from '../../runner/engines/oracle/types.js';
-import type { Typing } from '../../runner/engines/generic-sql/product.js';
-import { nameOfType, sizesOf } from '../../runner/engines/generic-sql/types.js';
+import { oracleColumn, type Server } from '../../runner/engines/oracle/types.js';
 import * as postgres from '../../runner/engines/postgres/types.js';
 import type { Column, ColumnType } from '../../runner/types/column.js';
 

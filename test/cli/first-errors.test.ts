@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { COMMANDS, impliedCommand } from '../../runner/cli/commands.js';
 import { readFlags, readInvocation } from '../../runner/cli/flags.js';
 import { connectFailure } from '../../runner/connection/connect-failure.js';
-import { resolveEndpoint } from '../../runner/connection/resolve.js';
+import { resolveEndpoint } from '../../runner/engines/resolve-endpoint.js';
 import { EXIT_CODES } from '../../runner/error-codes.js';
 import { Failure } from '../../runner/errors.js';
 import { parseQueryJob } from '../../runner/job/query.js';

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { Socket } from 'node:net';
 import oracledb from 'oracledb';
 import { onTestFinished, vi } from 'vitest';
-import { resolveEndpoint } from '../../runner/connection/resolve.js';
+import { resolveEndpoint } from '../../runner/engines/resolve-endpoint.js';
 import { parseTransferJob } from '../../runner/job/transfer.js';
 import type { Log } from '../../runner/log/log.js';
 import { Redactor } from '../../runner/log/redaction.js';

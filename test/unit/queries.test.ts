@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { resolveEndpoint } from '../../runner/connection/resolve.js';
 import { loadEngine } from '../../runner/engines/registry.js';
+import { resolveEndpoint } from '../../runner/engines/resolve-endpoint.js';
 import { parseQueryJob } from '../../runner/job/query.js';
 import { embeddable, mayVary } from '../../runner/split/selection.js';
 import { addressOf } from '../support/proxy.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { PlainSession } from '../../runner/engines/generic-sql/session.js';
+import type { GenericSession } from '../../runner/engines/generic-sql/session.js';
 import { refuseEmptyText, traitsOf } from '../../runner/engines/generic-sql/unknown-server.js';
 import type { Column } from '../../runner/types/column.js';
 
@@ -8,7 +8,10 @@ test('a server that needs FROM DUAL and takes an empty string for NULL is recogn
     query: (sql: string) => (sql.endsWith('FROM DUAL') ? Promise.resolve([['1']]) : Promise.reject(new Error(sql))),
     unless: (_: string, attempt: Promise<unknown>) => attempt.catch(() => undefined),
   };
-  expect(await traitsOf(session as unknown as PlainSession)).toEqual({ listsTriggers: false, storesEmptyAsNull: true });
+  expect(await traitsOf(session as unknown as GenericSession)).toEqual({
+    listsTriggers: false,
+    storesEmptyAsNull: true,
+  });
 });
 
 test('an empty string for such a server is refused by its column', () => {

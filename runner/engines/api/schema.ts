@@ -2,17 +2,11 @@ import type { Failure } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import type { Catalog, TableName } from './catalog.js';
 import type { Spelling } from './expressions.js';
+import type { ForeignKey, Key } from './foreign-key.js';
 import type { Source } from './source.js';
 import type { Target } from './target.js';
 
 /* What an engine provides for whole schemas. SQL in these facts is in the dialect of the engine that gave them. */
-
-export interface Key {
-  name: string;
-  columns: string[];
-  /** Checked when the statement or the transaction ends. */
-  deferrable?: 'immediate' | 'deferred';
-}
 
 export interface UniqueKey extends Key {
   /** Two rows clash even where the key is NULL. */
@@ -40,20 +34,6 @@ export interface Index {
   own?: string;
   /** Foreign keys are going to refer to it. */
   isReferred?: boolean;
-}
-
-export type KeyAction = 'NO ACTION' | 'RESTRICT' | 'CASCADE' | 'SET NULL' | 'SET DEFAULT';
-
-export interface ForeignKey extends Key {
-  table: TableName;
-  parent: TableName;
-  parentColumns: string[];
-  onDelete: KeyAction;
-  onUpdate: KeyAction;
-  /** `untrusted` guards new rows, and says nothing of older ones. */
-  mode: 'trusted' | 'untrusted' | 'disabled';
-  /** Its columns must be all NULL or none. */
-  matchFull?: boolean;
 }
 
 export interface Default {

@@ -3,7 +3,7 @@ import type { Connection } from '../../connection/connection.js';
 import type { Column } from '../../types/column.js';
 import type { Catalog, TableName } from './catalog.js';
 import type { Evaluator } from './evaluator.js';
-import type { ForeignKey } from './schema.js';
+import type { ForeignKey } from './foreign-key.js';
 
 export interface TargetTable {
   columns: Column[];

@@ -1,6 +1,7 @@
 import { isSameTable } from '../../sql/names.js';
 import type { Catalog, TableName } from '../api/catalog.js';
-import { bareTable, type ForeignKey, type Index, type SchemaFacts, type TableSchema } from '../api/schema.js';
+import type { ForeignKey } from '../api/foreign-key.js';
+import { bareTable, type Index, type SchemaFacts, type TableSchema } from '../api/schema.js';
 import { HERE, isSequenceNamed, NEXT_VALUE } from './catalog.js';
 import { literal } from './sql.js';
 

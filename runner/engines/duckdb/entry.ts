@@ -6,8 +6,7 @@ import { Failure } from '../../errors.js';
 import { FILES_LOST } from '../../job/client-environment.js';
 import type { ConnectionFlags, Side } from '../../job/common.js';
 import type { EngineEntry } from '../api/entry.js';
-
-export const IN_MEMORY = ':memory:';
+import { IN_MEMORY } from './in-memory.js';
 
 const SPELLINGS = ['duckdb', 'duckdbstream'];
 const URL_FORM = /^duckdb:(?:\/\/)?([^]*)$/i;

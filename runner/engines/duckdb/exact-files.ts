@@ -1,8 +1,6 @@
-import type { Rows } from '../../codec/payload.js';
 import { ServerRefusal } from '../../errors.js';
 import { inexactColumns } from '../../sql/parquet-exactness.js';
-import type { Column } from '../../types/column.js';
-import { argumentsOf, callsIn, replacePaths } from './file-calls.js';
+import { argumentsOf, type Asker, callsIn, type FileCall, replacePaths } from './file-calls.js';
 import { refuseJoinedRows } from './joined-rows.js';
 import { exactJson } from './json-calls.js';
 import { dialect, literal, quote } from './sql.js';
@@ -12,16 +10,6 @@ import { dialect, literal, quote } from './sql.js';
  * looked at first, and a call that would change a value is replaced. Other calls stay as they are written. This happens
  * beneath the query's own text, by which a watermark knows its source, because the outcome depends on the data.
  */
-
-export interface Asker {
-  query(sql: string): Promise<Rows>;
-  describe(select: string): Promise<Column[]>;
-}
-
-export interface FileCall {
-  text: string;
-  args: ReturnType<typeof argumentsOf>;
-}
 
 /** A column that would be rounded stops the run only if the query reads it. */
 async function exactParquet({ text, args }: FileCall, asker: Asker): Promise<string | undefined> {

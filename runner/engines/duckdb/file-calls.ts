@@ -1,4 +1,6 @@
+import type { Rows } from '../../codec/payload.js';
 import { codeOf, outerCodeOf } from '../../sql/lexing.js';
+import type { Column } from '../../types/column.js';
 import type { Syntax } from '../api/dialect.js';
 
 /* Finds the places where a query reads files: calls such as `read_csv(...)`, and paths that stand for a table. */
@@ -82,4 +84,14 @@ export function replacePaths(
     const stem = AFTER_TABLE.test(after) && !/[*?[]/.test(path) ? /([^/.]+)[^/]*$/.exec(path)?.[1] : undefined;
     return replace(`'${path.replaceAll("'", "''")}'`, stem) ?? found;
   });
+}
+
+export interface Asker {
+  query(sql: string): Promise<Rows>;
+  describe(select: string): Promise<Column[]>;
+}
+
+export interface FileCall {
+  text: string;
+  args: ReturnType<typeof argumentsOf>;
 }

@@ -1,6 +1,6 @@
-import { Failure, quoted } from '../../errors.js';
 import { mayBeSeveralRows } from '../../codec/csv-quotes.js';
-import type { Asker, FileCall } from './exact-files.js';
+import { Failure, quoted } from '../../errors.js';
+import type { Asker, FileCall } from './file-calls.js';
 import { literal, quote } from './sql.js';
 
 /* In a file without quoting, `"Open` and a later `Pipe 5"` make one value that holds the rows between them. */

@@ -1,6 +1,6 @@
-import type { Column } from '../../types/column.js';
 import { pointerTo, withNumbersQuoted } from '../../sql/json-numbers.js';
-import type { Asker, FileCall } from './exact-files.js';
+import type { Column } from '../../types/column.js';
+import type { Asker, FileCall } from './file-calls.js';
 import { type Shape, shapeOf } from './shape.js';
 import { dialect, literal, quote } from './sql.js';
 import { declaration } from './types.js';

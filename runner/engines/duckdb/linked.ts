@@ -1,6 +1,7 @@
 import { withDescendants } from '../../sql/key-order.js';
 import { isSameTable } from '../../sql/names.js';
-import type { ForeignKey, LinkedLoad, LinkedLoads } from '../api/schema.js';
+import type { ForeignKey } from '../api/foreign-key.js';
+import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
 import type { Target } from '../api/target.js';
 import { foreignKeys } from './describe.js';
 import { insertFrom, remake } from './remake.js';

@@ -3,7 +3,7 @@ import { Failure } from '../../errors.js';
 import type { ScriptRunner } from '../api/engine.js';
 import type { Source } from '../api/source.js';
 import type { Target } from '../api/target.js';
-import { IN_MEMORY } from './entry.js';
+import { IN_MEMORY } from './in-memory.js';
 import { DuckdbReadBack } from './read-back.js';
 import { DuckdbScriptRunner } from './script.js';
 import { DuckdbSession } from './session.js';

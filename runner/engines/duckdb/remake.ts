@@ -1,7 +1,7 @@
 import { parentsFirst, refersToItself, withDescendants } from '../../sql/key-order.js';
 import { isSameTable } from '../../sql/names.js';
 import type { TableName } from '../api/catalog.js';
-import type { ForeignKey } from '../api/schema.js';
+import type { ForeignKey } from '../api/foreign-key.js';
 import { about } from './catalog.js';
 import { inGenerations, unfillable } from './generations.js';
 import { literal, qualified, quote } from './sql.js';

@@ -4,17 +4,17 @@ import { displayName, isSameTable } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { Catalog, TableName } from '../api/catalog.js';
 import type { Dictionary, Product, StoredColumn } from './product.js';
-import type { PlainSession } from './session.js';
+import type { GenericSession } from './session.js';
 import { quote } from './sql.js';
 import { columnOf } from './types.js';
 
 const sameLetters = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
-export class PlainCatalog extends SessionConnection<PlainSession> implements Catalog {
+export class GenericCatalog extends SessionConnection<GenericSession> implements Catalog {
   protected readonly product: Product;
   protected readonly dictionary: Dictionary;
 
-  constructor(session: PlainSession) {
+  constructor(session: GenericSession) {
     super(session);
     this.product = session.product;
     this.dictionary = session.product.dictionary(session);

@@ -2,7 +2,7 @@ import type { Encoder } from '../../codec/payload.js';
 import { bindEncoder } from '../../codec/text-rows.js';
 import type { Column } from '../../types/column.js';
 import { datePrinter, printBytes, type Printer, printerFor, printInteger } from '../../types/text-form.js';
-import type { Typing } from './product.js';
+import type { Typing } from './typing.js';
 
 const printMoment = datePrinter('timestamp');
 

@@ -1,53 +1,16 @@
-import type { BindValue, Cell } from '../../codec/text-rows.js';
+import type { Session } from '../../connection/session.js';
 import type { Endpoint } from '../../connection/endpoint.js';
-import type { Link } from '../../connection/session.js';
-import type { Column, ColumnType } from '../../types/column.js';
-import type { Judge, Step } from '../../types/loss.js';
+import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
 import type { Dialect } from '../api/dialect.js';
 import type { Right } from '../api/target.js';
-import type { PlainSession } from './session.js';
+import type { Driver, Field } from './driver.js';
+import type { Typing } from './typing.js';
 
 /*
  * An engine made of SELECT and INSERT, with values as exact text. It takes a `Driver`, which moves statements and
  * values, and a `Product`, which says how one kind of server spells things.
  */
-
-export type Cells = (Cell | null)[];
-
-export interface Field {
-  name: string;
-  /** As DDL spells it. */
-  native: string;
-  /** The driver would change the values, were they selected as they are. */
-  inexact?: boolean;
-}
-
-export interface Reply {
-  rows: Cells[];
-  fields: Field[];
-  /** The rows that the statement changed. */
-  count: number;
-}
-
-/** Each statement commits by itself, except between `begin` and `end`. */
-export interface Driver {
-  readonly link: Link;
-  run(sql: string, values?: BindValue[]): Promise<Reply>;
-  /** Gives at least one reply, and each of a bounded size. */
-  stream(sql: string): AsyncIterator<Reply>;
-  /** A query's columns, without its rows. */
-  describe(select: string): Promise<Field[]>;
-  /** Runs a statement for each list of values, and gives the rows changed. */
-  repeat(sql: string, lists: BindValue[][]): Promise<number>;
-  begin(): Promise<void>;
-  end(how: 'commit' | 'rollback'): Promise<void>;
-  /** Asks for serializable transactions, where the product has no statement to lock a table. */
-  serialize?(): Promise<void>;
-  close(): Promise<void>;
-  /** Undefined when the connection is gone. */
-  explain(error: unknown): { message: string; code: string } | undefined;
-}
 
 export interface StoredColumn extends Field {
   nullable: boolean;
@@ -75,42 +38,25 @@ export interface Dictionary {
   referrers(table: TableName): Promise<string[]>;
 }
 
-/** By a type's name in upper case, without its sizes. */
-export type TypeTable = Record<string, (...sizes: (number | undefined)[]) => ColumnType>;
-
 export type Problem = 'denied' | 'busy' | 'exists' | 'missing' | 'unsupported';
 
-/** How values of each type are named and spelled. */
-export interface Typing {
-  types: TypeTable;
-  /** The type that comes nearest to holding every value of a neutral one. */
-  design(type: ColumnType, isKey: boolean): string;
-  /** An expression that the driver gives unchanged. */
-  print(expression: string, type: ColumnType): string;
-  /** The server's count of characters or bytes, where a driver may cut a value without a word. */
-  measure?: (expression: string, type: ColumnType) => string;
-  /** An expression for the name of another's type, where the driver's description falls short. */
-  typeOf?(expression: string): string;
-  /** The names in a driver's catalog that say more than its type codes do. */
-  ownTypeNames?: RegExp;
-  /** What stands for a value in an INSERT. Defaults to a question mark. */
-  bind?(column: Column): string;
-  fit?: (column: Column, judge: Judge) => Step[];
-  /** Binary values travel as hexadecimal text. */
-  hex?: boolean;
-  /** Types that are not listed travel as their text. The query gives a row if the server has such a type. */
-  hasType?: (native: string) => string;
-  /** The server or the driver may replace a character. This ends a SELECT that has no table. */
-  substitutes?: { from: string };
-  /** The driver's text may not be UTF-8, which shows as U+FFFD. */
-  doubtsEncoding?: boolean;
+/** What a product's own code may use of a session. */
+export interface ProductSession extends Session {
+  readonly product: Product;
+  readonly driver: Driver;
+  readonly user: string;
+  readonly schema: string | undefined;
+  /** The server's own name for the session. */
+  readonly id: string;
+  /** Gives undefined if the server refuses in that way. On some servers a refusal ends the transaction. */
+  unless<T>(problem: Problem | 'any', attempt: Promise<T>): Promise<T | undefined>;
 }
 
 /** Members that return a string return SQL. What is optional is done without. */
 export interface Product extends Typing {
   name: string;
   dialect: Dialect;
-  dictionary(session: PlainSession): Dictionary;
+  dictionary(session: ProductSession): Dictionary;
   /** By the driver's error code. */
   problems: Record<string, Problem>;
 
@@ -120,8 +66,8 @@ export interface Product extends Typing {
   /** `setUp` bounds the wait for a lock. */
   boundsLockWaits?: boolean;
   /** Gives a row while that session runs a statement. */
-  working?(session: PlainSession): string;
-  terminate?(session: PlainSession): string;
+  working?(session: ProductSession): string;
+  terminate?(session: ProductSession): string;
   /** Gives a row if the session with that tag is in this database. */
   sees?: (tag: string) => string;
 
@@ -161,5 +107,3 @@ export interface Product extends Typing {
   /** Keeps DDL from committing the transaction of a user's script. */
   holdDdl?: string;
 }
-
-export type Connect = (endpoint: Endpoint, signal: AbortSignal) => Promise<Driver>;

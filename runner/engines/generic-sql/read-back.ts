@@ -3,13 +3,13 @@ import { unionTable } from '../../sql/evaluating.js';
 import type { Column } from '../../types/column.js';
 import type { Evaluator } from '../api/evaluator.js';
 import type { ReadBack } from '../api/target.js';
-import { PlainCatalog } from './catalog.js';
+import { GenericCatalog } from './catalog.js';
 import { cellText } from './session.js';
 import { quote } from './sql.js';
 
 const VALUES_PER_QUERY = 100;
 
-export class PlainReadBack extends PlainCatalog implements ReadBack {
+export class GenericReadBack extends GenericCatalog implements ReadBack {
   readonly evaluator: Evaluator = {
     mostRows: VALUES_PER_QUERY,
     quote,

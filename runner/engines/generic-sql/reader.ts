@@ -1,11 +1,12 @@
 import type { Batch } from '../../batch/batch.js';
-import { Failure, quoted } from '../../errors.js';
-import type { Column } from '../../types/column.js';
 import { markReplacements } from '../../codec/characters.js';
 import { type Cell, type CellParser, parserFor, toBatches } from '../../codec/text-rows.js';
-import type { Cells, Typing } from './product.js';
-import type { PlainSession } from './session.js';
+import { Failure, quoted } from '../../errors.js';
+import type { Column } from '../../types/column.js';
+import type { Cells } from './driver.js';
+import type { GenericSession } from './session.js';
 import { isMeasured } from './sql.js';
+import type { Typing } from './typing.js';
 
 /** The length that numbers and times are cast to. A value that fills it may have been cut. */
 export const CAST_LENGTH = 250;
@@ -66,7 +67,7 @@ export function withoutLengths(typing: Typing, columns: Column[], cells: Cells, 
 }
 
 /** Each fetch takes as many rows as would fill the budget, going by the last. */
-async function* fetchFromCursor(session: PlainSession, select: string): AsyncIterable<{ rows: Cells[] }> {
+async function* fetchFromCursor(session: GenericSession, select: string): AsyncIterable<{ rows: Cells[] }> {
   await session.run(`DECLARE rowferry_rows NO SCROLL CURSOR FOR ${select}`);
   for (let count = 1; ;) {
     const { rows } = await session.call(() => session.driver.run(`FETCH ${count} FROM rowferry_rows`));
@@ -79,7 +80,7 @@ async function* fetchFromCursor(session: PlainSession, select: string): AsyncIte
   await session.run('CLOSE rowferry_rows');
 }
 
-async function* fetchRows(session: PlainSession, select: string, columns: Column[]): AsyncIterable<Cells[]> {
+async function* fetchRows(session: GenericSession, select: string, columns: Column[]): AsyncIterable<Cells[]> {
   const { product } = session;
   let position = 0;
   for await (const { rows } of product.declaresCursors ? fetchFromCursor(session, select) : session.stream(select)) {
@@ -87,7 +88,12 @@ async function* fetchRows(session: PlainSession, select: string, columns: Column
   }
 }
 
-export function readRows(session: PlainSession, select: string, columns: Column[], batch: Batch): AsyncIterable<Batch> {
+export function readRows(
+  session: GenericSession,
+  select: string,
+  columns: Column[],
+  batch: Batch,
+): AsyncIterable<Batch> {
   const parsers = columns.map((column) => parserOf(session.product, column));
   return toBatches(fetchRows(session, select, columns), columns, batch, parsers);
 }

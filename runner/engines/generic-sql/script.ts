@@ -1,9 +1,9 @@
 import { Batch } from '../../batch/batch.js';
 import { Failure, quoted } from '../../errors.js';
-import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
 import { codeOf, outerCodeOf } from '../../sql/lexing.js';
-import { glance } from '../../codec/text-rows.js';
-import { PlainCatalog } from './catalog.js';
+import { glance } from '../../sql/script-result.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
+import { GenericCatalog } from './catalog.js';
 import { readRows } from './reader.js';
 import { cellText } from './session.js';
 
@@ -12,7 +12,7 @@ const ONE_BLOCK = /^\s*(begin\s+\w|(do|create|replace)\b[^;]*\bbegin\b)[^]*\bend
 const QUERY = /^[\s(]*(select|with|values)\b/i;
 const CHANGES = /\b(insert|update|delete|merge|into)\b/i;
 
-export class PlainScriptRunner extends PlainCatalog implements ScriptRunner {
+export class GenericScriptRunner extends GenericCatalog implements ScriptRunner {
   async runScript({ script, statements, autocommit }: Script): Promise<ScriptResult> {
     const { session, product } = this;
     const all = ONE_BLOCK.test(codeOf(product.dialect, script)) ? [script] : statements;

@@ -4,7 +4,8 @@ import type { Cell } from '../../codec/text-rows.js';
 import { addressOf, type Endpoint } from '../../connection/endpoint.js';
 import { LOCK_ADVICE, type Result, ROW_SECURITY_ADVICE, Session } from '../../connection/session.js';
 import { Failure, ServerRefusal } from '../../errors.js';
-import type { Connect, Driver, Problem, Product, Reply } from './product.js';
+import type { Connect, Driver, Reply } from './driver.js';
+import type { Problem, Product, ProductSession } from './product.js';
 import { type Traits, traitsOf } from './unknown-server.js';
 
 /** Stands for the driver's own call, since not every driver lets a statement end a transaction. */
@@ -15,10 +16,9 @@ export function cellText(cell: Cell | null): string | null {
   return cell instanceof Uint8Array ? Buffer.from(cell).toString('hex') : String(cell);
 }
 
-export class PlainSession extends Session {
+export class GenericSession extends Session implements ProductSession {
   user = '';
   schema: string | undefined;
-  /** The server's own name for the session. */
   id = '';
   /** Tells this database from others, by its address if by nothing better. It is a number, as a tag must be. */
   place = '';
@@ -33,7 +33,7 @@ export class PlainSession extends Session {
     endpoint: Endpoint,
     run: AbortController,
     /** The session that a helper looks after. */
-    private readonly ward?: PlainSession,
+    private readonly ward?: GenericSession,
   ) {
     super(endpoint, run, driver.link, ward !== undefined);
   }
@@ -43,8 +43,8 @@ export class PlainSession extends Session {
     connect: Connect,
     endpoint: Endpoint,
     run: AbortController,
-  ): Promise<PlainSession> {
-    const session = new PlainSession(product, await connect(endpoint, run.signal), connect, endpoint, run);
+  ): Promise<GenericSession> {
+    const session = new GenericSession(product, await connect(endpoint, run.signal), connect, endpoint, run);
     try {
       await session.#configure();
     } catch (error) {
@@ -74,7 +74,6 @@ export class PlainSession extends Session {
     if (endpoint.side === 'target' && !endpoint.runsScripts) this.traits = await traitsOf(this);
   }
 
-  /** Undefined when the server refuses in that way. On some servers a refusal ends the transaction. */
   async unless<T>(problem: Problem | 'any', attempt: Promise<T>): Promise<T | undefined> {
     try {
       return await attempt;
@@ -150,7 +149,7 @@ export class PlainSession extends Session {
 
   protected override async openHelper(run: AbortController): Promise<Session> {
     const { product, connect, endpoint } = this;
-    return new PlainSession(product, await connect(endpoint, run.signal), connect, endpoint, run, this);
+    return new GenericSession(product, await connect(endpoint, run.signal), connect, endpoint, run, this);
   }
 
   /** Where sessions cannot be watched, a server that takes a login is taken to be at work. */

@@ -5,11 +5,11 @@ import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
 import type { Source, SourceTable } from '../api/source.js';
-import { PlainCatalog } from './catalog.js';
+import { GenericCatalog } from './catalog.js';
 import { readRows } from './reader.js';
 import { qualified, quote } from './sql.js';
 
-export class PlainSource extends PlainCatalog implements Source {
+export class GenericSource extends GenericCatalog implements Source {
   async describeTable(table: TableName): Promise<SourceTable> {
     await this.#refuseRowFilter(table);
     const columns = (await this.dictionary.columns(table)).map((column) => this.columnOf(column));

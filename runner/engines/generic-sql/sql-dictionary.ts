@@ -1,6 +1,5 @@
 import type { TableName } from '../api/catalog.js';
-import type { Dictionary, StoredColumn } from './product.js';
-import type { PlainSession } from './session.js';
+import type { Dictionary, ProductSession, StoredColumn } from './product.js';
 
 /** A dictionary's members as SQL. A flag is 1 or 0. */
 export interface CatalogQueries {
@@ -13,7 +12,7 @@ export interface CatalogQueries {
   referrers(table: TableName): string;
 }
 
-export function sqlDictionary(queries: CatalogQueries): (session: PlainSession) => Dictionary {
+export function sqlDictionary(queries: CatalogQueries): (session: ProductSession) => Dictionary {
   return (session) => ({
     schemas: () => session.values(queries.schemas),
     tables: async (schema, start) =>

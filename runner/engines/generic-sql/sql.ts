@@ -3,8 +3,9 @@ import { literal, namesQuotedBy, quote } from '../../sql/quoting.js';
 import type { Column, ColumnType } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
 import type { Dialect } from '../api/dialect.js';
-import type { Problem, Typing } from './product.js';
+import type { Problem } from './product.js';
 import { refuseUnlisted } from './types.js';
+import type { Typing } from './typing.js';
 
 /** Few of these servers have IF EXISTS. A statement that ends in such a comment may fail in that way. */
 export const EXCUSES: Partial<Record<Problem, string>> = {

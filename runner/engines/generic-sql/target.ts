@@ -13,7 +13,7 @@ import type {
   TargetTable,
   WireFormat,
 } from '../api/target.js';
-import { PlainCatalog } from './catalog.js';
+import { GenericCatalog } from './catalog.js';
 import type { Problem } from './product.js';
 import { columnList, EXCUSES, qualified, quote } from './sql.js';
 import { columnOf, refuseUnlisted, UNLISTED } from './types.js';
@@ -23,7 +23,7 @@ import { insertInto, insertRows } from './writer.js';
 const NO_SWAP = 'this engine cannot tell what would survive one';
 
 /** DDL is taken to commit, as it does on HANA and in Teradata's ANSI mode, so none is ever run in a transaction. */
-export class PlainTarget extends PlainCatalog implements Target {
+export class GenericTarget extends GenericCatalog implements Target {
   readonly transactionalDdl = false;
   readonly #alwaysGenerated = new WeakSet<Column>();
 
@@ -57,7 +57,9 @@ export class PlainTarget extends PlainCatalog implements Target {
   async hazards(table: TableName): Promise<Hazards> {
     const dependents = await (this.product.dependents
       ? this.query(this.product.dependents(table))
-      : triggersOn(this.session, table));
+      : this.session.traits?.listsTriggers
+        ? triggersOn(this.session, table)
+        : []);
     const named = (kind: string): string[] =>
       dependents.filter(([kinds]) => kinds!.includes(kind)).map(([, name]) => name!.trim());
     return {

@@ -1,16 +1,18 @@
 import { NANOS_PER_DAY, toDays } from '../../batch/calendar.js';
+import { standardSizes } from '../../codec/number-types.js';
 import { Failure, quoted } from '../../errors.js';
 import {
   type Calendar,
   type Column,
   type ColumnType,
   type DecimalType,
+  integerOfBits,
   type TextType,
   type TimestampType,
-  integerOfBits,
 } from '../../types/column.js';
-import { standardSizes } from '../../codec/number-types.js';
-import type { Field, Product, TypeTable } from './product.js';
+import type { Field } from './driver.js';
+import type { Product } from './product.js';
+import type { TypeTable } from './typing.js';
 
 /** The codec of a type that the product does not list. Any other is the type's name. */
 export const UNLISTED = 'unlisted';

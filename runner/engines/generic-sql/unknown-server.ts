@@ -3,7 +3,7 @@ import type { BindValue } from '../../codec/text-rows.js';
 import { Failure, quoted } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
-import type { PlainSession } from './session.js';
+import type { ProductSession } from './product.js';
 import { literal } from './sql.js';
 
 /* What a profile says of its product has to be asked of a server that no profile knows. */
@@ -18,7 +18,7 @@ const TRIGGERS = 'SELECT EVENT_MANIPULATION, TRIGGER_NAME FROM INFORMATION_SCHEM
 const IS_EMPTY_NULL = "SELECT CASE WHEN '' IS NULL THEN 1 ELSE 0 END";
 
 /** Call it outside a transaction, which a refusal would end on some servers. */
-export async function traitsOf(session: PlainSession): Promise<Traits> {
+export async function traitsOf(session: ProductSession): Promise<Traits> {
   const ask = (sql: string): Promise<Rows | undefined> => session.unless('any', session.query(sql));
   const triggers = await ask(`${TRIGGERS} WHERE 1 = 0`);
   const isNull = (await ask(IS_EMPTY_NULL)) ?? (await ask(`${IS_EMPTY_NULL} FROM DUAL`));
@@ -26,8 +26,7 @@ export async function traitsOf(session: PlainSession): Promise<Traits> {
 }
 
 /** As `Product.dependents` gives them. Where a driver reports no schema, the standard's views name the database. */
-export async function triggersOn(session: PlainSession, { schema, name }: TableName): Promise<Rows> {
-  if (!session.traits?.listsTriggers) return [];
+export async function triggersOn(session: ProductSession, { schema, name }: TableName): Promise<Rows> {
   return session.query(
     `${TRIGGERS} WHERE EVENT_OBJECT_SCHEMA = ${literal(schema || session.database)} AND EVENT_OBJECT_TABLE = ${literal(name)}`,
   );

@@ -2,7 +2,7 @@ import type { Payload } from '../../codec/payload.js';
 import { toBindRows } from '../../codec/text-rows.js';
 import type { Destination } from '../api/target.js';
 import type { Product } from './product.js';
-import type { PlainSession } from './session.js';
+import type { GenericSession } from './session.js';
 import { columnList, qualified } from './sql.js';
 import { refuseEmptyText } from './unknown-server.js';
 
@@ -22,7 +22,7 @@ function* inGroups<T>(items: T[], size: number): Iterable<T[]> {
 
 /** Returns the rows that the server acknowledged. */
 export async function insertRows(
-  session: PlainSession,
+  session: GenericSession,
   destination: Destination,
   payloads: AsyncIterable<Payload>,
 ): Promise<number> {

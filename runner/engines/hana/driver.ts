@@ -1,15 +1,17 @@
 import { BATCH_BYTES } from '../../batch/batch.js';
-import type { Cells, Driver, Field, Reply } from '../generic-sql/product.js';
-import type { Link } from '../../connection/session.js';
+import type { Field } from '../generic-sql/driver.js';
 import type { BindValue, Cell } from '../../codec/text-rows.js';
+import type { Link } from '../../connection/session.js';
+import type { Cells, Driver } from '../generic-sql/driver.js';
+import type { Reply } from '../generic-sql/driver.js';
 import {
   type Client,
   type Lob,
   type Metadata,
-  type ResultSet,
-  type Statement,
   promised,
+  type ResultSet,
   socketOf,
+  type Statement,
 } from './driver-hook.js';
 import { bindWriter, cellReader, fieldOf, isLob } from './values.js';
 

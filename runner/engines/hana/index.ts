@@ -1,5 +1,5 @@
-import { plainEngine } from '../generic-sql/index.js';
+import { genericEngine } from '../generic-sql/index.js';
 import { openDriver } from './connect.js';
 import { hana } from './product.js';
 
-export const engine = plainEngine(hana, openDriver);
+export const engine = genericEngine(hana, openDriver);

@@ -1,11 +1,11 @@
 import { toDays } from '../../batch/calendar.js';
+import { fitUnits } from '../../codec/characters.js';
 import { type Column, type ColumnType, integerOfBits } from '../../types/column.js';
 import type { Judge, Step } from '../../types/loss.js';
 import { inPlace } from '../../types/steps.js';
-import { fitUnits } from '../../codec/characters.js';
+import { designer, floatingDecimal, STANDARD_TYPES, text, time, timestamp } from '../generic-sql/types.js';
+import type { Typing } from '../generic-sql/typing.js';
 import { fitDigits } from '../generic-sql/value-checks.js';
-import type { Typing } from '../generic-sql/product.js';
-import { STANDARD_TYPES, designer, floatingDecimal, text, time, timestamp } from '../generic-sql/types.js';
 
 const LONGEST_STRING = 5000;
 /** HANA's calendar is Julian until 1582-10-04, and goes on with the 15th. */

@@ -1,8 +1,8 @@
 import iconv from 'iconv-lite';
+import type { Field } from '../generic-sql/driver.js';
+import type { BindValue, Cell } from '../../codec/text-rows.js';
 import { Failure, quoted } from '../../errors.js';
 import { significantDigits } from '../generic-sql/value-checks.js';
-import type { Field } from '../generic-sql/product.js';
-import type { BindValue, Cell } from '../../codec/text-rows.js';
 import type { Metadata } from './driver-hook.js';
 
 /* Between the driver's values and ours. */

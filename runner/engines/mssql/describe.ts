@@ -1,7 +1,8 @@
 import { matchName } from '../../sql/names.js';
 import { indexParts, keyColumns } from '../../sql/standard-ddl.js';
 import type { Catalog, TableName } from '../api/catalog.js';
-import { bareTable, type ForeignKey, type KeyAction, type SchemaFacts, type TableSchema } from '../api/schema.js';
+import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
+import { bareTable, type SchemaFacts, type TableSchema } from '../api/schema.js';
 import { type CatalogRow, isSet, type MssqlCatalog } from './catalog.js';
 import { literal, quote } from './sql.js';
 

@@ -1,7 +1,8 @@
 import { Failure } from '../../errors.js';
 import { orphanFailure, orphansOf, publishInOrder } from '../../sql/linked.js';
 import { displayName, isSameTable } from '../../sql/names.js';
-import type { ForeignKey, LinkedLoad, LinkedLoads } from '../api/schema.js';
+import type { ForeignKey } from '../api/foreign-key.js';
+import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
 import type { Target } from '../api/target.js';
 import { qualified, quote, syntax } from './sql.js';
 

@@ -9,13 +9,12 @@ import {
 } from '../../sql/standard-ddl.js';
 import type { ColumnType } from '../../types/column.js';
 import type { Builtin, Spelling } from '../api/expressions.js';
+import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
 import {
   ddl,
   type Ddl,
   type DdlWriter,
-  type ForeignKey,
   type Index,
-  type KeyAction,
   lacking,
   none,
   type Schemas,

@@ -1,10 +1,9 @@
 import type { Catalog } from '../api/catalog.js';
+import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
 import {
   bareTable,
   type Default,
-  type ForeignKey,
   type Index,
-  type KeyAction,
   type SchemaFacts,
   type Sequence,
   type TableSchema,

@@ -2,7 +2,7 @@ import { Failure, isRefusal } from '../../errors.js';
 import { codeOf } from '../../sql/lexing.js';
 import { displayName, isSameTable } from '../../sql/names.js';
 import type { TableName } from '../api/catalog.js';
-import type { ForeignKey, KeyAction } from '../api/schema.js';
+import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
 import type { Deletion } from '../api/target.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';
 import { dialect, isTable, literal, qualified, quote } from './sql.js';

@@ -3,13 +3,12 @@ import { columnIn, standardDdl, undeferred, withActions } from '../../sql/standa
 import type { Column } from '../../types/column.js';
 import type { Catalog } from '../api/catalog.js';
 import type { Builtin, Spelling } from '../api/expressions.js';
+import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
 import {
   ddl,
   type Ddl,
   type DdlWriter,
-  type ForeignKey,
   type Index,
-  type KeyAction,
   lacking,
   none,
   type Schemas,

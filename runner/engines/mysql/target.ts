@@ -5,7 +5,7 @@ import { deletionOf } from '../../sql/linked.js';
 import { displayName, isSameTable } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
-import type { ForeignKey, LinkedLoad, LinkedLoads } from '../api/schema.js';
+import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
 import type {
   Deletion,
   Destination,
@@ -21,6 +21,7 @@ import type {
 import { MysqlCatalog } from './catalog.js';
 import { deleteRows } from './deleting.js';
 import { designColumns } from './design.js';
+import type { ForeignKey } from '../api/foreign-key.js';
 import { foreignKeysOf, verifyForeignKeys, withoutKeyChecks } from './foreign-keys.js';
 import { findHiddenKeys, hiddenKeysTo } from './hidden-keys.js';
 import { ACCESS_DENIED, DEADLOCK, holderOf } from './session.js';

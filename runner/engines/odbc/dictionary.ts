@@ -1,8 +1,8 @@
 import type { Rows } from '../../codec/payload.js';
 import { displayName, isSameTable } from '../../sql/names.js';
 import type { TableName } from '../api/catalog.js';
-import type { Dictionary, StoredColumn } from '../generic-sql/product.js';
-import { cellText, type PlainSession } from '../generic-sql/session.js';
+import type { Dictionary, ProductSession, StoredColumn } from '../generic-sql/product.js';
+import { cellText } from '../generic-sql/session.js';
 import type { OdbcDriver } from './driver.js';
 import type { CatalogCall } from './messages.js';
 import { fieldOf } from './types.js';
@@ -17,7 +17,7 @@ const tableOf = (schema: string | null, name: string | null): TableName => ({ sc
  * The driver's own catalog calls. They take some names as patterns, in which an underscore matches any character, so
  * what they give is filtered. `generations` gives the name and the generation of each column that has one.
  */
-export function odbcDictionary(session: PlainSession, generations?: (table: TableName) => string): Dictionary {
+export function odbcDictionary(session: ProductSession, generations?: (table: TableName) => string): Dictionary {
   const ask = async (call: CatalogCall, ...names: (string | null)[]): Promise<Rows> => {
     const { rows } = await session.call(() => (session.driver as OdbcDriver).ask('catalog', call, names));
     return rows.map((row) => row.map(cellText));

@@ -1,5 +1,5 @@
 import type { Engine } from '../api/engine.js';
-import { plainEngine } from '../generic-sql/index.js';
+import { genericEngine } from '../generic-sql/index.js';
 import { openDriver } from './connect.js';
 import { db2 } from './profiles/db2.js';
 import { netezza } from './profiles/netezza.js';
@@ -9,5 +9,5 @@ import { teradata } from './profiles/teradata.js';
 
 export function engineOf(name: string): Engine {
   const profile = [standard, postgres, netezza, teradata, db2].find((candidate) => candidate.name === name)!;
-  return plainEngine(profile, (endpoint, signal) => openDriver(profile, endpoint, signal));
+  return genericEngine(profile, (endpoint, signal) => openDriver(profile, endpoint, signal));
 }

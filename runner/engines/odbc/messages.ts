@@ -1,5 +1,5 @@
-import type { Cells } from '../generic-sql/product.js';
 import type { BindValue } from '../../codec/text-rows.js';
+import type { Cells } from '../generic-sql/driver.js';
 
 /** A column as the driver describes it. `dataType` is one of ODBC's SQL type codes. */
 export interface Described {

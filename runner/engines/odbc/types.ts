@@ -1,4 +1,4 @@
-import type { Field } from '../generic-sql/product.js';
+import type { Field } from '../generic-sql/driver.js';
 import type { Described } from './messages.js';
 
 /** Decimals of so many digits survive the double that the package makes of them. */

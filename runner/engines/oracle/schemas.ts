@@ -2,11 +2,11 @@ import { COMMON_READS, isInstant } from '../../sql/expressions/spelling.js';
 import { columnIn, standardDdl, wholeIndex, withActions } from '../../sql/standard-ddl.js';
 import type { ColumnType } from '../../types/column.js';
 import type { Builtin, Spelling } from '../api/expressions.js';
+import type { ForeignKey } from '../api/foreign-key.js';
 import {
   ddl,
   type Ddl,
   type DdlWriter,
-  type ForeignKey,
   type Index,
   lacking,
   none,

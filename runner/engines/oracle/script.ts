@@ -1,7 +1,7 @@
 import { Batch } from '../../batch/batch.js';
-import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
 import { codeOf } from '../../sql/lexing.js';
-import { glance } from '../../codec/text-rows.js';
+import { glance } from '../../sql/script-result.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
 import { OracleCatalog } from './catalog.js';
 import { wordsOf } from './connect.js';
 import { readRows } from './reader.js';

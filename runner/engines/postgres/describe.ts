@@ -1,13 +1,6 @@
 import type { Catalog, TableName } from '../api/catalog.js';
-import {
-  bareTable,
-  type ForeignKey,
-  type Index,
-  type Key,
-  type KeyAction,
-  type SchemaFacts,
-  type TableSchema,
-} from '../api/schema.js';
+import type { ForeignKey, Key, KeyAction } from '../api/foreign-key.js';
+import { bareTable, type Index, type SchemaFacts, type TableSchema } from '../api/schema.js';
 import { literal, oidOf, qualified } from './sql.js';
 
 const ACTIONS: Record<string, KeyAction> = {

@@ -3,7 +3,7 @@ import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import { type Column, haveSameType } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
-import type { ForeignKey } from '../api/schema.js';
+import type { ForeignKey } from '../api/foreign-key.js';
 import type {
   Destination,
   Hazards,

@@ -1,11 +1,11 @@
 import type { Change } from '../../engines/api/changes.js';
-import { displayName } from '../../sql/names.js';
-import type { ForeignKey } from '../../engines/api/schema.js';
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import { Failure } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import { acts, isCascade } from '../cascades.js';
-import { type Update, differIn, identityIn } from '../net-changes.js';
+import { differIn, identityIn, type Update } from '../net-changes.js';
 import { KeyedReplica } from './keyed-replica.js';
-import { type Link, describeKey, isInner, named } from './links.js';
+import { describeKey, isInner, type Link, named } from './links.js';
 import { OwnValues } from './own-values.js';
 import type { Replica, ReplicaContext } from './replica.js';
 import type { Staging } from './staging.js';

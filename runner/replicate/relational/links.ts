@@ -1,4 +1,4 @@
-import type { ForeignKey } from '../../engines/api/schema.js';
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import { displayName, idOf } from '../../sql/names.js';
 import { acts } from '../cascades.js';
 import type { Home } from './copy.js';

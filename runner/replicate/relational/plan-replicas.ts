@@ -1,5 +1,5 @@
 import type { TableName } from '../../engines/api/catalog.js';
-import type { ForeignKey } from '../../engines/api/schema.js';
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import type { Target } from '../../engines/api/target.js';
 import { Failure, quoted } from '../../errors.js';
 import type { ReplicateJob } from '../../job/replicate.js';

@@ -1,8 +1,8 @@
-import { resolveEndpoint } from '../../connection/resolve.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import type { Dialect } from '../../engines/api/dialect.js';
 import type { ReadBack, Target } from '../../engines/api/target.js';
 import { loadEngine, titleOf } from '../../engines/registry.js';
+import { resolveEndpoint } from '../../engines/resolve-endpoint.js';
 import { Failure, ServerRefusal } from '../../errors.js';
 import { type Connected, openWritable, reportConnection } from '../../runtime/connected.js';
 import { lockFiles } from '../../runtime/lock-files.js';

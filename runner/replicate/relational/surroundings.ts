@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Trigger } from '../../engines/api/applying.js';
 import type { TableName } from '../../engines/api/catalog.js';
-import type { ForeignKey } from '../../engines/api/schema.js';
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import type { Target } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
 import type { Connected } from '../../runtime/connected.js';

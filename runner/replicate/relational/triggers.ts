@@ -1,7 +1,7 @@
 import type { Applying, Trigger } from '../../engines/api/applying.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import type { Syntax } from '../../engines/api/dialect.js';
-import type { ForeignKey } from '../../engines/api/schema.js';
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import type { Target } from '../../engines/api/target.js';
 import { loadEngine } from '../../engines/registry.js';
 import { Failure, quoted } from '../../errors.js';

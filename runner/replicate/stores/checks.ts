@@ -1,11 +1,11 @@
-import { displayName } from '../../sql/names.js';
-import type { ForeignKey } from '../../engines/api/schema.js';
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import { Failure, quoted } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import { haveSameType } from '../../types/column.js';
-import { OR_IGNORE, describeCascade } from '../cascades.js';
+import { describeCascade, OR_IGNORE } from '../cascades.js';
 import type { Wanted } from '../pipeline.js';
 import { refuseUnlogged } from '../tables.js';
-import { STATE_HOME, type Store, listIn } from './store.js';
+import { listIn, STATE_HOME, type Store } from './store.js';
 import type { StoredTable } from './table.js';
 
 /* What keeps a table out of a store. */

@@ -1,4 +1,5 @@
-import { resolveEndpoint, storeScheme } from '../../connection/resolve.js';
+import { resolveAmong } from '../../connection/resolve.js';
+import { storeScheme } from '../../engines/resolve-endpoint.js';
 import { Failure } from '../../errors.js';
 import type { Sink, SinkContext } from '../sink.js';
 import { OPENSEARCH_ADDRESSES, REDIS_ADDRESSES } from './parameters.js';
@@ -30,7 +31,7 @@ export async function openStoreSink(context: SinkContext): Promise<Sink> {
     const title = unsupported === 'cluster' ? 'Redis Cluster' : 'Redis Sentinel';
     throw new Failure('USAGE', `${title} is not supported. Give a single primary as redis:// or rediss://.`);
   }
-  const endpoint = await resolveEndpoint(job, 'target', log.redactor, STORES);
+  const endpoint = await resolveAmong(STORES, job, 'target', log.redactor);
   const { spelling, tls, user, password } = endpoint;
   // HTTP encodes the two together.
   if (user && password) log.redactor.add(`${user}:${password}`);

@@ -1,7 +1,7 @@
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
+import { Failure, unlessRefused } from '../../errors.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import { displayName, isSameTable } from '../../sql/names.js';
-import type { ForeignKey } from '../../engines/api/schema.js';
-import { Failure, unlessRefused } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import type { Load } from '../model.js';
 import { differIn, keyTexts, matched, nameOfKey } from './staged-sql.js';

@@ -1,6 +1,6 @@
 import { addressOf } from '../../connection/endpoint.js';
 import type { TableName } from '../../engines/api/catalog.js';
-import type { ForeignKey } from '../../engines/api/schema.js';
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import { Failure, quoted, shorten } from '../../errors.js';
 import type { SourcePlan } from '../../read/source-plan.js';
 import { openReadable } from '../../runtime/connected.js';

@@ -1,5 +1,6 @@
 import type { TableName } from '../../engines/api/catalog.js';
-import type { ForeignKey, LinkedLoad, LinkedLoads, Schemas } from '../../engines/api/schema.js';
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
+import type { LinkedLoad, LinkedLoads, Schemas } from '../../engines/api/schema.js';
 import type { Target } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
 import { replacesRows } from '../../job/increments.js';

@@ -1,5 +1,6 @@
 import type { TableName } from '../../engines/api/catalog.js';
-import { type ForeignKey, REMAKING } from '../../engines/api/schema.js';
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
+import { REMAKING } from '../../engines/api/schema.js';
 import type { Target } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
 import type { Summary } from '../../log/summary.js';

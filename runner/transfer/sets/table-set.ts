@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import type { TableName } from '../../engines/api/catalog.js';
-import type { ForeignKey } from '../../engines/api/schema.js';
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import type { Source } from '../../engines/api/source.js';
 import type { Target } from '../../engines/api/target.js';
 import type { TransferJob } from '../../job/transfer.js';

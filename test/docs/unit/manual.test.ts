@@ -7,13 +7,13 @@ import { FlowDocument } from '../../../plugin/flow/document.js';
 import { readFlow } from '../../../plugin/flow/read-flow.js';
 import { COMMANDS, impliedCommand } from '../../../runner/cli/commands.js';
 import { readFlags } from '../../../runner/cli/flags.js';
-import { resolveEndpoint, storeScheme } from '../../../runner/connection/resolve.js';
+import { resolveEndpoint, storeScheme } from '../../../runner/engines/resolve-endpoint.js';
 import { readAuthFile } from '../../../runner/job/auth-file.js';
 import { findFlag } from '../../../runner/job/fields.js';
 import { Log } from '../../../runner/log/log.js';
 import { generatedPages } from '../../../scripts/docs/pages.js';
 import { folderWith } from '../../flows/support.js';
-import { type Call, CHECKOUT, type Page, PAGES, pageOf } from '../manual.js';
+import { type Call, CHECKOUT, type Page, pageOf, PAGES } from '../manual.js';
 
 /** Flags in the text that no job or flow command has. */
 const OTHER_FLAGS = ['--help', '--version', '--build-arg', '--config', '--provider', '--traceparent', '--silent'];

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { connectFailure } from '../../../runner/connection/connect-failure.js';
-import { resolveEndpoint } from '../../../runner/connection/resolve.js';
+import { resolveEndpoint } from '../../../runner/engines/resolve-endpoint.js';
 import { parseQueryJob } from '../../../runner/job/query.js';
 
 /** Nothing connects. A string that is no URL starts with its connection type. */

@@ -1,4 +1,4 @@
-import { resolveEndpoint } from '../../../runner/connection/resolve.js';
+import { resolveEndpoint } from '../../../runner/engines/resolve-endpoint.js';
 import type { RunSettings } from '../../../runner/job/common.js';
 import type { Endpoint } from '../rowferry.js';
 

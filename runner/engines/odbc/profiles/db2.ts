@@ -1,9 +1,9 @@
 import { NANOS_PER_DAY } from '../../../batch/calendar.js';
 import type { ColumnType } from '../../../types/column.js';
 import type { TableName } from '../../api/catalog.js';
-import type { Typing } from '../../generic-sql/product.js';
 import { literal, qualified, quote, standardDialect } from '../../generic-sql/sql.js';
 import { designer, floatingDecimal, sizesOf, STANDARD_TYPES, text, time, timestamp } from '../../generic-sql/types.js';
+import type { Typing } from '../../generic-sql/typing.js';
 import { fitDigits } from '../../generic-sql/value-checks.js';
 import { odbcDictionary } from '../dictionary.js';
 import { BASICS, printStandard, type Profile } from './standard.js';

@@ -1,8 +1,8 @@
 import { integerOfBits } from '../../../types/column.js';
 import type { PhysicalMethod } from '../../api/dialect.js';
-import type { Typing } from '../../generic-sql/product.js';
 import { qualified, standardDialect } from '../../generic-sql/sql.js';
 import { designer, STANDARD_TYPES, time, timestamp } from '../../generic-sql/types.js';
+import type { Typing } from '../../generic-sql/typing.js';
 import { BASICS, printStandard, type Profile } from './standard.js';
 
 /** A row holds 64 kB, and a national character counts as four bytes. */

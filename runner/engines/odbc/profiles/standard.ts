@@ -1,9 +1,10 @@
 import type { Endpoint } from '../../../connection/endpoint.js';
 import type { ColumnType } from '../../../types/column.js';
-import type { Product, Typing } from '../../generic-sql/product.js';
+import type { Product } from '../../generic-sql/product.js';
 import { CAST_LENGTH } from '../../generic-sql/reader.js';
 import { qualified, quote, standardDialect } from '../../generic-sql/sql.js';
 import { designer, STANDARD_TYPES } from '../../generic-sql/types.js';
+import type { Typing } from '../../generic-sql/typing.js';
 import type { KEYWORDS } from '../address.js';
 import { odbcDictionary } from '../dictionary.js';
 

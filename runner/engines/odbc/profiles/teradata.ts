@@ -1,10 +1,10 @@
 import { type ColumnType, integerOfBits } from '../../../types/column.js';
-import { fitDigits } from '../../generic-sql/value-checks.js';
-import type { Typing } from '../../generic-sql/product.js';
 import { literal, qualified, standardDialect } from '../../generic-sql/sql.js';
-import { STANDARD_TYPES, designer, floatingDecimal, sizesOf } from '../../generic-sql/types.js';
+import { designer, floatingDecimal, sizesOf, STANDARD_TYPES } from '../../generic-sql/types.js';
+import type { Typing } from '../../generic-sql/typing.js';
+import { fitDigits } from '../../generic-sql/value-checks.js';
 import { odbcDictionary } from '../dictionary.js';
-import { BASICS, type Profile, bindStandard } from './standard.js';
+import { BASICS, bindStandard, type Profile } from './standard.js';
 
 const SSL_MODES = {
   off: 'Disable',

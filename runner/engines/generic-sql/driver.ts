@@ -1,0 +1,41 @@
+import type { BindValue, Cell } from '../../codec/text-rows.js';
+import type { Endpoint } from '../../connection/endpoint.js';
+import type { Link } from '../../connection/session.js';
+
+export type Cells = (Cell | null)[];
+
+export interface Field {
+  name: string;
+  /** As DDL spells it. */
+  native: string;
+  /** The driver would change the values, were they selected as they are. */
+  inexact?: boolean;
+}
+
+export interface Reply {
+  rows: Cells[];
+  fields: Field[];
+  /** The rows that the statement changed. */
+  count: number;
+}
+
+/** Each statement commits by itself, except between `begin` and `end`. */
+export interface Driver {
+  readonly link: Link;
+  run(sql: string, values?: BindValue[]): Promise<Reply>;
+  /** Gives at least one reply, and each of a bounded size. */
+  stream(sql: string): AsyncIterator<Reply>;
+  /** A query's columns, without its rows. */
+  describe(select: string): Promise<Field[]>;
+  /** Runs a statement for each list of values, and gives the rows changed. */
+  repeat(sql: string, lists: BindValue[][]): Promise<number>;
+  begin(): Promise<void>;
+  end(how: 'commit' | 'rollback'): Promise<void>;
+  /** Asks for serializable transactions, where the product has no statement to lock a table. */
+  serialize?(): Promise<void>;
+  close(): Promise<void>;
+  /** Undefined when the connection is gone. */
+  explain(error: unknown): { message: string; code: string } | undefined;
+}
+
+export type Connect = (endpoint: Endpoint, signal: AbortSignal) => Promise<Driver>;
