@@ -1,8 +1,9 @@
 import { SECRET_PREFIX } from '../job/client-environment.js';
-import { type JobSchema, findFlag, splitFlag, variableOf } from '../job/fields.js';
+import { findFlag, type JobSchema, splitFlag, variableOf } from '../job/fields.js';
 import { secretsInText } from '../job/find-secrets.js';
 import { MASK, type Redactor } from '../log/redaction.js';
 import { showAsCommandLine } from '../log/title.js';
+import { storageSecrets } from '../storage/registry.js';
 
 /** Runs before the flags are checked, so that a secret is masked even if it was given to the wrong one. */
 export function hideSecrets(schema: JobSchema, args: string[], redactor: Redactor): void {
@@ -10,7 +11,7 @@ export function hideSecrets(schema: JobSchema, args: string[], redactor: Redacto
   for (const text of [...args, ...variables.map(([, value]) => value!)])
     for (const secret of secretsInText(text)) redactor.add(secret);
   for (const [name, value] of variables) if (name.startsWith(SECRET_PREFIX)) redactor.add(value);
-  for (const secret of [process.env.AWS_SECRET_ACCESS_KEY, process.env.AWS_SESSION_TOKEN]) redactor.add(secret);
+  for (const secret of storageSecrets()) redactor.add(secret);
 
   const isSecretFlag = (typed: string | undefined): boolean =>
     typed !== undefined && (findFlag(schema, typed)?.[1].secret === true || /^--licen[cs]e$/i.test(typed));

@@ -5,19 +5,21 @@ import { unlessRefused } from '../errors.js';
 import type { ExportJob } from '../job/export.js';
 import { planSource, type SourcePlan } from '../read/source-plan.js';
 import { computeChunks } from '../split/methods.js';
-import { type Coverage, GONE_FROM_VIEW, undecided } from './earlier-parts.js';
+import type { StorageWriter } from '../storage/writer.js';
+import type { Coverage } from './coverage.js';
+import { GONE_FROM_VIEW, undecided } from './earlier-parts.js';
 import { type Content, readManifest } from './manifest.js';
 import type { FileNames } from './names.js';
 import { type RowFilter, rowFilterOf } from './row-filter.js';
-import type { Store } from './store.js';
 
 /*
- * A filter that cuts through a period or a value would replace its part with a piece of it. Splitting the source counts
- * the rows of each day or value anyway, and the manifest keeps those counts. Where one has fallen, a count without the
- * filter tells rows that were deleted from rows that are now left out.
+ * If a filter cuts through a period or a value, the run would replace that part's file with only some of its rows.
+ * Splitting the source already counts the rows of each day or value, and the manifest keeps those counts. Where a count
+ * has fallen, the rows are counted again without the filter, which shows whether they were deleted or are only filtered
+ * out.
  */
 
-/** The one entry among the counts of a part that is not a period. */
+/** A part that is not a period has a single count, which is stored under this key. */
 const ALL = 'all';
 const VALUES_PER_QUERY = 200;
 const DAY_MS = 86_400_000;
@@ -27,7 +29,7 @@ interface Context {
   source: Source;
   dialect: Dialect;
   plan: SourcePlan;
-  store: Store;
+  storage: StorageWriter;
   names: FileNames;
 }
 
@@ -38,7 +40,10 @@ interface Part {
   before: Content | undefined;
 }
 
-/** Splits the rows that meet a condition, with the filter taken off. A source that refuses that gives no evidence. */
+/**
+ * Counts the rows that meet any of the conditions, without the filter. If the source refuses the query, the result is
+ * empty.
+ */
 async function splitUnfiltered(context: Context, filter: RowFilter, conditions: string[]): Promise<Chunk[]> {
   const { job, source, dialect, plan } = context;
   const count = async (): Promise<Chunk[]> => {
@@ -68,8 +73,8 @@ async function cutPeriods(
   const firstDay = firstDayOf(parts);
   const fallen = parts.flatMap((part) => {
     const { now, before } = part;
-    // The same filter loses rows only where its window has moved on. Elsewhere, it is the rows that have changed.
-    const mayBeCut = (day: string): boolean => before!.filter !== filter.digest || (filter.moves && day <= firstDay);
+    // An unchanged filter can drop rows only at the start of a moving window. On other days, the rows were deleted.
+    const mayBeCut = (day: string): boolean => before?.filter !== filter.digest || (filter.moves && day <= firstDay);
     return Object.entries(before?.rows ?? {})
       .filter(([day, rows]) => rows > (now.rows[day] ?? 0) && mayBeCut(day))
       .map(([day]) => ({ part, day }));
@@ -80,10 +85,13 @@ async function cutPeriods(
   return fallen.filter(({ part, day }) => (totals.get(day) ?? 0) > (part.now.rows[day] ?? 0)).map(({ part }) => part);
 }
 
-/** Also notes which parts the filter leaves whole, since a value has no days that would show a window moving. */
+/**
+ * Gives the parts that the filter would cut. It also records which parts the filter leaves whole, since a value has no
+ * daily counts that would show a later run that a window has moved.
+ */
 async function cutValues(context: Context, filter: RowFilter, parts: Part[]): Promise<Part[]> {
   const asked = parts.filter(({ before }) => filter.moves || (before && before.filter !== filter.digest));
-  const conditions = asked.map(({ chunk }) => chunk.condition!);
+  const conditions = asked.flatMap(({ chunk }) => chunk.condition ?? []);
   const totals = new Map((await splitUnfiltered(context, filter, conditions)).map(({ value, rows }) => [value, rows]));
   for (const { chunk, now } of asked) now.isWhole = totals.get(chunk.value) === chunk.rows;
   return asked.filter(({ chunk, now, before }) => {
@@ -93,16 +101,16 @@ async function cutValues(context: Context, filter: RowFilter, parts: Part[]): Pr
   });
 }
 
-/** Gives what each of the run's parts will hold. Stops if one would lose rows that the source still has. */
+/** Gives what each of the run's parts will hold. It fails if a part would lose rows that the source still has. */
 export async function checkContents(
   context: Context,
   coverage: Coverage,
   chunks: Chunk[],
 ): Promise<Record<string, Content>> {
-  const { job, dialect, plan, store, names } = context;
+  const { job, dialect, plan, storage, names } = context;
   const { split } = plan;
   const filter = rowFilterOf(job, dialect);
-  const manifest = coverage.rule ? undefined : await readManifest(store, names);
+  const manifest = coverage.rule ? undefined : await readManifest(storage, names);
   const earlier = manifest?.split === coverage.split ? manifest?.contents : undefined;
   const parts = names.ofChunks(chunks).flatMap((name, i): Part[] => {
     const chunk = chunks[i];
@@ -111,7 +119,7 @@ export async function checkContents(
     return now ? [{ name, chunk, now, before: earlier?.[names.valueIn(name)] }] : [];
   });
   const refuse = (cut: Part[], problem: string): void => {
-    if (cut.length > 0) throw undecided(store, [...new Set(cut.map(({ name }) => name))].sort(), problem);
+    if (cut.length > 0) throw undecided(storage, [...new Set(cut.map(({ name }) => name))].sort(), problem);
   };
   const leftOut =
     "with rows that the source still has and that this run's filter leaves out, so replacing it would lose them";
@@ -124,7 +132,7 @@ export async function checkContents(
       return `${sql} >= ${dialect.day.literal(day, type)}${end}`;
     };
     if (filter) refuse(await cutPeriods(context, filter, parts, within), leftOut);
-    // A view's filter cannot be taken off, so a window that has moved on shows only by its first day.
+    // A view's own filter cannot be removed, so the only sign that its window has moved is a later first day.
     const firstDay = firstDayOf(parts);
     const startedEarlier = ({ before }: Part): boolean => Object.keys(before?.rows ?? {}).some((day) => day < firstDay);
     if (coverage.isView) refuse(parts.filter(startedEarlier), `${GONE_FROM_VIEW}, and this run would drop them`);

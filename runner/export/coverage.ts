@@ -4,7 +4,7 @@ import type { Dialect } from '../engines/api/dialect.js';
 import { type ExportJob, mergesParts } from '../job/export.js';
 import type { SourcePlan } from '../read/source-plan.js';
 import { codeOf } from '../sql/lexing.js';
-import type { Coverage } from './earlier-parts.js';
+import type { Origin } from './manifest.js';
 
 /** The words by which a query can leave out rows of the tables that it names. */
 const FILTERS =
@@ -12,7 +12,10 @@ const FILTERS =
 
 const short = (...facts: unknown[]): string => digest(...facts).slice(0, 16);
 
-/** A filter counts even when its text is the same as last time, since `day > current_date - 7` moves on by itself. */
+/**
+ * A run counts as filtered even if the filter's text is unchanged, since a filter such as `day > current_date - 7`
+ * selects other rows each day.
+ */
 export function coverageOf(
   job: ExportJob,
   endpoint: Endpoint,
@@ -22,7 +25,7 @@ export function coverageOf(
   const { method, where, query, dataDrivenQuery, distributeKeyColumn: key } = job;
   const byValue = !mergesParts(job) && (method === 'DataDriven' || method === 'Timepartition');
   const code = codeOf(dialect, query ?? '');
-  // A query whose list of columns was edited still reads the same rows.
+  // A query whose column list was edited still reads the same rows, so only the text from FROM onwards identifies it.
   const tables =
     table ??
     query
@@ -36,4 +39,14 @@ export function coverageOf(
     isView,
     rule: job.earlierParts,
   };
+}
+
+/** Describes which rows one run reads. Its `split` is absent unless the parts are named after values. */
+export interface Coverage extends Origin {
+  /** The run may have left out some of the source's rows. */
+  filtered: boolean;
+  /** The source is a view, whose own filter may have changed or moved on. */
+  isView?: boolean;
+  /** The value of `--earlierparts`, which overrides the other facts. */
+  rule: ExportJob['earlierParts'];
 }

@@ -1,72 +1,33 @@
-import { pipeline, Readable } from 'node:stream';
-import { createGzip } from 'node:zlib';
-import type { Payload } from '../codec/payload.js';
 import type { Endpoint } from '../connection/endpoint.js';
-import { WHOLE } from '../engines/api/chunk.js';
+import { type Chunk, WHOLE } from '../engines/api/chunk.js';
 import { Failure } from '../errors.js';
-import { loadFormat } from '../formats/index.js';
-import { type ExportJob, fileSettingsOf, isS3, mergesParts } from '../job/export.js';
+import type { FileFormat } from '../formats/format.js';
+import { loadFormat } from '../formats/registry.js';
+import { type ExportJob, type FileSettings, fileSettingsOf, mergesParts } from '../job/export.js';
 import type { Log } from '../log/log.js';
 import type { Summary } from '../log/summary.js';
 import { checkValues } from '../read/check.js';
-import { type ChunkFeed, startFeed } from '../read/chunk-feed.js';
-import { allowedKinds } from '../read/column-pairs.js';
+import { startFeed } from '../read/chunk-feed.js';
+import { allowedKinds, type ColumnPair } from '../read/column-pairs.js';
 import { planFiles } from '../read/file-plan.js';
-import { findingsOf, type Lane } from '../read/lane.js';
-import { splitSource } from '../read/readers.js';
-import { planSource, readingEndpoint } from '../read/source-plan.js';
+import { findingsOf } from '../read/lane.js';
+import { type ReaderContext, splitSource } from '../read/readers.js';
+import { planSource, readingEndpoint, type SourcePlan } from '../read/source-plan.js';
 import { allowedIn } from '../read/verdicts.js';
 import { openReadable, reportConnection } from '../runtime/connected.js';
 import { lockFiles } from '../runtime/lock-files.js';
 import { inScope, type Scope } from '../runtime/scope.js';
+import { storageFor, storageSecrets } from '../storage/registry.js';
+import { inSourceFile } from '../storage/subjects.js';
+import type { StorageWriter } from '../storage/writer.js';
 import { checkContents } from './contents.js';
-import { coverageOf } from './coverage.js';
-import { settleEarlier } from './earlier-parts.js';
-import { LocalStore } from './local-store.js';
+import { type Coverage, coverageOf } from './coverage.js';
+import { type PlannedFile, settleEarlier, type Settlement } from './earlier-parts.js';
 import { FileNames } from './names.js';
-import { type Output, publishFiles } from './publish.js';
-import type { Store } from './store.js';
+import { publishFiles } from './publish.js';
+import { type FileWriting, writeFiles } from './write-files.js';
 
-async function openStore(
-  root: string,
-  job: ExportJob,
-  { stallMs, lockMs }: Endpoint,
-  run: AbortController,
-): Promise<Store> {
-  if (!isS3(root)) return new LocalStore(root, lockMs, run);
-  const { S3Store } = await import('./s3-store.js');
-  return new S3Store(root, { endpoint: job.s3Endpoint, profile: job.cloudProfile, stallMs }, run);
-}
-
-async function* gzipped(pieces: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-  async function* copies(): AsyncIterable<Buffer> {
-    for await (const bytes of pieces) yield Buffer.from(bytes);
-  }
-  // An error reaches whoever reads the result.
-  yield* pipeline(Readable.from(copies(), { objectMode: false }), createGzip({ chunkSize: 256 * 1024 }), () => {});
-}
-
-/** Each lane writes a file for each chunk that it reads. */
-async function writeParts(
-  feed: ChunkFeed,
-  run: AbortController,
-  write: (number: number, payloads: AsyncIterable<Payload>) => Promise<Output>,
-): Promise<Output[]> {
-  const outputs: Output[] = [];
-  const writeAll = async (lane: Lane): Promise<void> => {
-    for (const [chunk, number] of feed.take()) {
-      const output = await write(number, feed.read(lane, chunk, number));
-      // A key that may be NULL has a chunk for it, whether or not any is.
-      if (feed.rowsOf(chunk) > 0 || chunk.value !== null) outputs[number] = output;
-    }
-  };
-  // No lane may still be making a file when the unpublished ones are dropped.
-  await Promise.all(feed.lanes.map((lane) => writeAll(lane).catch((error: unknown) => run.abort(error))));
-  run.signal.throwIfAborted();
-  return outputs.filter(Boolean);
-}
-
-/** FastBCP gives these apart from the address. */
+/** FastBCP takes the port and the application intent as flags of their own, so they are added to the endpoint. */
 function withOwnFlags(endpoint: Endpoint, { sourcePort, applicationIntent }: ExportJob): Endpoint {
   if (sourcePort && endpoint.portGiven && sourcePort !== endpoint.port)
     throw new Failure('USAGE', "--port differs from the port in the source's address. Give one of them.");
@@ -85,104 +46,130 @@ function asksToRespell(job: ExportJob): boolean {
   );
 }
 
-async function refuseOwnSource(store: Store, names: FileNames, paths: string[] = []): Promise<void> {
+async function refuseOwnSource(storage: StorageWriter, names: FileNames, paths: string[] = []): Promise<void> {
   for (const path of paths) {
-    if (!(await store.namesOf(path)).some((name) => names.couldBeOurs(name))) continue;
+    if (!(await storage.namesOf(path)).some((name) => names.couldBeOurs(name))) continue;
     throw new Failure(
       'SAME_SOURCE_AND_TARGET',
       `The source file ${path} is this export's output, or is named like one of its parts. Write elsewhere, or narrow the source's pattern.`,
+      inSourceFile(path),
     );
   }
 }
 
-async function perform(job: ExportJob, given: Endpoint, scope: Scope, log: Log): Promise<Summary | undefined> {
-  const settings = fileSettingsOf(job);
+/** An export whose source has been planned and whose destination is open. */
+interface Export {
+  job: ExportJob;
+  reader: ReaderContext;
+  plan: SourcePlan;
+  storage: StorageWriter;
+  names: FileNames;
+}
+
+async function planReading(
+  job: ExportJob,
+  given: Endpoint,
+  scope: Scope,
+  log: Log,
+): Promise<Pick<Export, 'reader' | 'plan'>> {
   const endpoint = readingEndpoint(withOwnFlags(given, job), job);
-  const format = await loadFormat(settings);
   await lockFiles([{ endpoint, intent: 'read' }], scope, log);
   const { session: source, dialect } = await openReadable(endpoint, scope);
   const named = await planSource(source, dialect, job);
-  const findTypes = settings.name !== 'csv' || asksToRespell(job);
+  const findTypes = fileSettingsOf(job).name !== 'csv' || asksToRespell(job);
   const plan = named.files ? await planFiles({ source, dialect, log }, named, job, { findTypes }) : named;
+  return { reader: { source, endpoint, dialect, scope, log }, plan };
+}
+
+async function openDestination(
+  job: ExportJob,
+  { source, endpoint, scope, log }: ReaderContext,
+  plan: SourcePlan,
+): Promise<Pick<Export, 'storage' | 'names'>> {
   const facts = {
     sourcedatabase: source.database,
     sourceschema: plan.table?.schema ?? job.sourceSchema ?? '',
     sourcetable: plan.table?.name ?? job.sourceTable ?? plan.files?.name ?? 'query',
+    user: endpoint.user ?? '',
+    runid: log.redactor.mask(log.runId),
   };
-  const names = new FileNames(
-    job,
-    { ...facts, user: endpoint.user ?? '', runid: log.redactor.mask(log.runId) },
-    new Date(),
-  );
-  for (const secret of [process.env.AWS_SECRET_ACCESS_KEY, process.env.AWS_SESSION_TOKEN]) log.redactor.add(secret);
-  const store = await scope.own(openStore(names.root, job, endpoint, scope.run));
-  const label = (log.target = store.locate(names.template));
-  await refuseOwnSource(store, names, job.query ? await source.filesMatchedBy?.(job.query) : plan.files?.paths);
-  reportConnection(log, endpoint, source);
-  log.info(`Source Table : ${plan.label}`);
+  const names = new FileNames(job, facts, new Date());
+  for (const secret of storageSecrets()) log.redactor.add(secret);
+  const settings = { flags: job, stallMs: endpoint.stallMs, lockMs: endpoint.lockMs };
+  const storage = await scope.own(storageFor(names.root).openWriter(names.root, settings, scope.run));
+  log.target = storage.locate(names.template);
+  await refuseOwnSource(storage, names, job.query ? await source.filesMatchedBy?.(job.query) : plan.files?.paths);
+  return { storage, names };
+}
 
+/** Pairs each source column with the column that the file format has for its type. */
+function pairWithFormat({ job, plan }: Export, format: FileFormat, { name: engine }: FileSettings): ColumnPair[] {
   const allowed = allowedKinds(
     plan.selection.columns.map(({ name }) => [name, name]),
     job,
   );
-  const pairs = plan.selection.columns.map((from, i) => {
+  return plan.selection.columns.map((from, i) => {
     const type = format.design(from.holds ?? from.type, allowed[i]);
-    const to = {
-      name: from.name,
-      type,
-      nullable: true,
-      engine: settings.name,
-      native: `${settings.name} ${type.kind}`,
-      codec: '',
-    };
+    const to = { name: from.name, type, nullable: true, engine, native: `${engine} ${type.kind}`, codec: '' };
     return { from, to, allowed: allowed[i] };
   });
-  if (!job.dryRun && !job.check) await store.claim(names.key);
+}
 
-  const reader = { source, endpoint, dialect, scope, log };
-  const split = await splitSource(reader, plan, { automatic: job.method === 'Auto', decodes: true, inCompany: false });
-  const merges = mergesParts(job) || split.chunks.length === 0;
-  const chunks = merges ? [WHOLE] : split.chunks;
-  const planned = names.ofChunks(chunks).map((name, i) => ({ name, hasValue: chunks[i].value !== undefined }));
+/** Names the file of each chunk, and decides what becomes of the files of earlier runs. */
+async function planOutput(
+  { job, reader, plan, storage, names }: Export,
+  chunks: Chunk[],
+): Promise<{ files: PlannedFile[]; coverage: Coverage; outlook: Settlement }> {
+  const { source, endpoint, dialect } = reader;
+  const files = names.ofChunks(chunks).map((name, i) => ({ name, hasValue: chunks[i].value !== undefined }));
   const coverage = coverageOf(job, endpoint, dialect, plan);
   if (coverage.split)
-    coverage.contents = await checkContents({ job, source, dialect, plan, store, names }, coverage, chunks);
-  // This is asked again before publishing, but a refusal should not wait until every row has been read.
-  const outlook = await settleEarlier(store, names, coverage, planned);
-  if (job.dryRun) {
-    for (const name of outlook.written) log.info(`Would write : ${store.locate(name)}`);
-    for (const name of outlook.stale) log.info(`Would remove : ${store.locate(name)}`);
-    for (const name of outlook.kept) log.info(`Would keep : ${store.locate(name)}`);
-    log.summary('Completed Dry Run : nothing was written');
-    return undefined;
-  }
-  const feed = await startFeed(reader, job, plan, split, { targetLabel: label, pairs, sink: { file: settings } });
-  if (job.check) return checkValues(feed, log).then(() => undefined);
+    coverage.contents = await checkContents({ job, source, dialect, plan, storage, names }, coverage, chunks);
+  // Publishing decides this again. It is decided here too, so that a refusal comes before any row is read.
+  return { files, coverage, outlook: await settleEarlier(storage, names, coverage, files) };
+}
+
+function reportDryRun(log: Log, storage: StorageWriter, { written, stale, kept }: Settlement): void {
+  for (const name of written) log.info(`Would write : ${storage.locate(name)}`);
+  for (const name of stale) log.info(`Would remove : ${storage.locate(name)}`);
+  for (const name of kept) log.info(`Would keep : ${storage.locate(name)}`);
+  log.summary('Completed Dry Run : nothing was written');
+}
+
+async function perform(job: ExportJob, given: Endpoint, scope: Scope, log: Log): Promise<Summary | undefined> {
+  const settings = fileSettingsOf(job);
+  const format = await loadFormat(settings);
+  const { reader, plan } = await planReading(job, given, scope, log);
+  const { storage, names } = await openDestination(job, reader, plan);
+  const run = { job, reader, plan, storage, names };
+  reportConnection(log, reader.endpoint, reader.source);
+  log.info(`Source Table : ${plan.label}`);
+  const pairs = pairWithFormat(run, format, settings);
+  if (!job.dryRun && !job.check) await storage.lock?.(names.key);
+
+  const split = await splitSource(reader, plan, { automatic: job.method === 'Auto', decodes: true, inCompany: false });
+  const merges = mergesParts(job) || split.chunks.length === 0;
+  const { files, coverage, outlook } = await planOutput(run, merges ? [WHOLE] : split.chunks);
+  if (job.dryRun) return void reportDryRun(log, storage, outlook);
+  const targetLabel = storage.locate(names.template);
+  const feed = await startFeed(reader, job, plan, split, { targetLabel, pairs, sink: { file: settings } });
+  if (job.check) return void (await checkValues(feed, log));
 
   const started = performance.now();
-  const write = async (number: number, payloads: AsyncIterable<Payload>): Promise<Output> => {
-    const { name } = planned[number];
-    const file = store.create(name);
-    const pieces = format.file(
-      settings,
-      pairs.map(({ to }) => to),
-      payloads,
-    );
-    await file.fill(/\.gz$/i.test(name) ? gzipped(pieces) : pieces);
-    return { ...planned[number], file };
-  };
-  const outputs = merges ? [await write(0, feed.merged())] : await writeParts(feed, scope.run, write);
+  const columns = pairs.map(({ to }) => to);
+  const bytesOf: FileWriting['bytesOf'] = (payloads) => format.file(settings, columns, payloads);
+  const outputs = await writeFiles(feed, { storage, bytesOf, files, merges }, scope.run);
   await split.readers.verify?.();
   const findings = await findingsOf(feed.lanes);
   scope.run.signal.throwIfAborted();
-  const written = await publishFiles(store, names, coverage, outputs, log);
+  const written = await publishFiles(storage, names, coverage, outputs, log);
   return {
     status: 'loaded',
     rows: feed.rows,
     columns: pairs.length,
     snapshot: split.readers.snapshot,
     allowed: allowedIn(findings),
-    files: written.map((name) => store.locate(name)).sort(),
+    files: written.map((name) => storage.locate(name)).sort(),
     transferMs: performance.now() - started,
   };
 }

@@ -1,5 +1,6 @@
+import * as z from 'zod/mini';
 import type { FileNames } from './names.js';
-import type { Store } from './store.js';
+import type { StorageWriter } from '../storage/writer.js';
 
 /*
  * A manifest beside the parts lists them, one name to a line, so that a later run knows which files are this export's.
@@ -7,26 +8,29 @@ import type { Store } from './store.js';
  */
 
 const OPENING = '# rowferry parts 1';
-/** Opens the last line, which holds JSON. */
+/** The last line starts with this text, and JSON follows. */
 const CONTENTS = '# contents ';
 
 /** What one part holds. */
 export interface Content {
   /** A digest of the filter that it was written with. */
   filter?: string;
-  /** That filter is known to have left out no row of the part's value. */
+  /** It is known that the filter left out no row with the part's value. */
   isWhole?: boolean;
-  /** The number of rows for each day of a period, or for the one value. */
+  /** The number of rows for each day of a period, or for the part's one value. */
   rows: Record<string, number>;
 }
 
-/** What is known of parts that are named after a key's values. It has digests in place of SQL, so it reveals no query. */
+/**
+ * Describes parts that are named after a key's values. It holds digests in place of SQL, so a manifest reveals no
+ * query.
+ */
 export interface Origin {
   /** The method and the key. Parts of one split hold different rows if their values differ. */
   split?: string;
   /** The table or the query that was read. */
   source?: string;
-  /** By each part's value. */
+  /** The contents of each part, under the part's value. */
   contents?: Record<string, Content>;
 }
 
@@ -36,17 +40,27 @@ export interface Manifest extends Origin {
   publisher?: string;
 }
 
-/** A line that is missing or damaged leaves the contents unknown. */
+/** The stored form of the last line. Users keep manifests across releases, so this schema may only be extended. */
+const storedContents = z.record(
+  z.string(),
+  z.object({
+    filter: z.optional(z.string()),
+    isWhole: z.optional(z.boolean()),
+    rows: z.record(z.string(), z.number()),
+  }),
+);
+
+/** If the line is missing or damaged, the contents count as unknown. The list of parts is still good. */
 function contentsIn(line: string | undefined): Origin['contents'] {
   try {
-    return line ? (JSON.parse(line.slice(CONTENTS.length)) as Origin['contents']) : undefined;
+    return line ? z.parse(storedContents, JSON.parse(line.slice(CONTENTS.length))) : undefined;
   } catch {
     return undefined;
   }
 }
 
-export async function readManifest(store: Store, names: FileNames): Promise<Manifest | undefined> {
-  const text = await store.readText(names.manifest);
+export async function readManifest(storage: StorageWriter, names: FileNames): Promise<Manifest | undefined> {
+  const text = await storage.readText(names.manifest);
   if (text === undefined) return undefined;
   const [heading, ...lines] = text.split('\n');
   const fact = (name: string): string | undefined => new RegExp(` ${name}=(\\S+)`).exec(heading)?.[1];
@@ -60,14 +74,18 @@ export async function readManifest(store: Store, names: FileNames): Promise<Mani
 }
 
 export async function writeManifest(
-  store: Store,
+  storage: StorageWriter,
   names: FileNames,
   { parts, contents, ...facts }: Manifest,
 ): Promise<void> {
   const known = Object.entries(facts).flatMap(([name, value]) => (value ? `${name}=${value}` : []));
   const heading = [OPENING, ...known, facts.publisher ? 'publishing' : 'complete'].join(' ');
-  const lines = [heading, ...parts, ...(contents ? [CONTENTS + JSON.stringify(contents)] : [])];
-  const file = store.create(names.manifest);
+  const lines = [
+    heading,
+    ...parts,
+    ...(contents ? [CONTENTS + JSON.stringify(contents satisfies z.input<typeof storedContents>)] : []),
+  ];
+  const file = storage.create(names.manifest);
   await file.fill([Buffer.from(`${lines.join('\n')}\n`)]);
   await file.publish();
 }

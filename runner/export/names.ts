@@ -4,7 +4,7 @@ import { type Chunk, WHOLE } from '../engines/api/chunk.js';
 import { type ExportJob, EXTENSION, SPLIT_VALUE, TOKEN } from '../job/export.js';
 import { patternFor } from '../patterns.js';
 
-/** Leaves room in the 255 bytes that a file's name may have. */
+/** A file's name may have 255 bytes, and this limit leaves room for the rest of the name. */
 const LONGEST_VALUE_BYTES = 100;
 
 export interface NameFacts {
@@ -15,14 +15,17 @@ export interface NameFacts {
   runid: string;
 }
 
-/** What a path cannot hold, and what would make it climb, hide or glob. */
+/**
+ * Matches the characters that a path cannot hold, and those that would lead to a parent folder, hide a file or act as
+ * wildcards.
+ */
 const UNSAFE = /^\.|[^\p{L}\p{M}\p{N}_.=+-]|\.$/gu;
-/** Also whatever a file system that ignores letter case or accents could take for something else. */
+/** Also matches the characters that a file system which ignores letter case or accents could confuse with others. */
 const UNSAFE_OR_ALIKE = /^\.|[^a-z0-9_.=+-]|\.$/gu;
 
 export const folded = (name: string): string => name.normalize().toUpperCase().toLowerCase();
 
-/** Text as one part of a path. It is percent-encoded, which readers of `key=value` folders undo. */
+/** Turns text into one part of a path. It is percent-encoded, which programs that read `key=value` folders undo. */
 function pathPart(text: string, encodes = UNSAFE): string {
   const encoded = text.replace(encodes, (character) =>
     Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
@@ -33,7 +36,7 @@ function pathPart(text: string, encodes = UNSAFE): string {
 
 const numberPart = (number: number): string => String(number).padStart(3, '0');
 
-/** What tells each chunk's file from the others': its value, or else its number. */
+/** Gives the part of each chunk's file name that makes it unique: the chunk's value, or else its number. */
 function chunkParts(chunks: Chunk[]): string[] {
   const counts = new Map<string, number>();
   for (const { value } of chunks) if (value) counts.set(folded(value), (counts.get(folded(value)) ?? 0) + 1);
@@ -42,9 +45,9 @@ function chunkParts(chunks: Chunk[]): string[] {
     let part = value === null ? 'NULL' : numberPart(i);
     if (typeof value === 'string') {
       const isReserved = /^(null|empty)$/i.test(value);
-      part = pathPart(value, isReserved ? /./g : counts.get(folded(value))! > 1 ? UNSAFE_OR_ALIKE : UNSAFE);
+      part = pathPart(value, isReserved ? /./g : counts.get(folded(value)) !== 1 ? UNSAFE_OR_ALIKE : UNSAFE);
     }
-    // A server may print two values alike.
+    // A server may print two different values as the same text, so a repeated name gets the chunk's number.
     if (taken.has(folded(part))) part += `~${i}`;
     taken.add(folded(part));
     return part;
@@ -66,7 +69,7 @@ const TIME_FORMATS: Record<string, string> = {
 
 /** Fills in every token but the split value. */
 function pathOf(job: ExportJob, facts: NameFacts, time: Date): string {
-  const [extension] = EXTENSION.exec(job.fileOutput)!;
+  const extension = job.fileOutput.slice(job.fileOutput.search(EXTENSION));
   const name = job.timestamped ? job.fileOutput.replace(EXTENSION, '_{starttimestamp}$&') : job.fileOutput;
   const values: Record<string, string> = { ...facts, filetype: extension.split('.')[1].toLowerCase() };
   return (job.directory ? `${job.directory.replace(/\/+$/, '')}/${name}` : name).replace(
@@ -83,9 +86,9 @@ function pathOf(job: ExportJob, facts: NameFacts, time: Date): string {
 export class FileNames {
   /** The deepest directory that all its files share. */
   readonly root: string;
-  /** The same for each run of this export, whenever it starts. */
+  /** Identifies the export. It is the same for each run, whatever the start time and the run id. */
   readonly key: string;
-  /** Relative to the root. It holds the split value's token, if the user wrote one. */
+  /** The file's name relative to the root. It holds the split value's token, if the user wrote one. */
   readonly template: string;
 
   constructor(job: ExportJob, facts: NameFacts, time: Date) {
@@ -100,7 +103,7 @@ export class FileNames {
     ).slice(0, 16);
   }
 
-  /** Hidden from the programs that read a directory of parts. */
+  /** The name starts with a dot, so that programs which read a directory of parts skip it. */
   get manifest(): string {
     return `.${pathPart(this.template)}.parts`;
   }
@@ -109,7 +112,7 @@ export class FileNames {
   get #aroundParts(): string[] {
     const { template } = this;
     if (template.includes(SPLIT_VALUE)) return template.split(SPLIT_VALUE);
-    const { index } = EXTENSION.exec(template)!;
+    const index = template.search(EXTENSION);
     return [`${template.slice(0, index)}_chunk_`, template.slice(index)];
   }
 
@@ -133,7 +136,10 @@ export class FileNames {
     return name === this.template || this.#partIn(name) !== undefined;
   }
 
-  /** The same for each name of one value, since how much of a value is encoded depends on the other values in its run. */
+  /**
+   * Gives a key for the value in a part's name. One value can have several names, since how much of it is encoded
+   * depends on the other values in its run, and they all give the same key.
+   */
   valueIn(name: string): string {
     const part = this.#partIn(name);
     if (part === undefined || part === 'NULL' || part === 'EMPTY') return `/${part}`;

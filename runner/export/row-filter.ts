@@ -3,20 +3,26 @@ import type { Dialect } from '../engines/api/dialect.js';
 import type { ExportJob } from '../job/export.js';
 import { outerCodeOf } from '../sql/lexing.js';
 
-/** The clock and subqueries, by which the same text picks other rows on another day. */
+/**
+ * Matches clock functions and subqueries, by which the same filter selects other rows on another day. It errs towards
+ * matching, since a false match only costs an extra count.
+ */
 const MOVES =
   /\b(select|now(64)?|today|yesterday|age|cur(date|time)|get(utc)?date|sys(utc)?(date|time)\w*|localtime(stamp)?|(current|utc)_?(date|time|utc)\w*|(clock|statement|transaction|unix)_timestamp)\b/i;
 const AFTER_WHERE = /\b(group\s+by|order\s+by|having|window|qualify|limit|fetch|union|except|intersect|minus)\b|$/i;
 
-/** The conditions of an export that can be taken off, to see what they leave out. */
+/** The conditions of an export that can be removed, in order to count the rows that they leave out. */
 export interface RowFilter {
   digest: string;
   moves: boolean;
-  /** The same export without them. */
+  /** The same export without those conditions. */
   unfiltered: ExportJob;
 }
 
-/** A query's outermost WHERE clause, and the rest. The clause stays where it joins a list of tables. */
+/**
+ * Separates a query's outermost WHERE clause from the rest. If FROM lists several tables, the clause may join them, so
+ * it stays.
+ */
 function splitWhere(dialect: Dialect, query: string): { clause?: string; rest: string } {
   const code = outerCodeOf(dialect, query);
   const start = code.search(/\bwhere\b/i);

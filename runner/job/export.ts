@@ -4,6 +4,7 @@ import { runShape } from './common.js';
 import { choice, field, parseJob, respelled, text, toggle, typed, wholeNumber, yesOrNo } from './fields.js';
 import { decimalMark, fileShape, layoutFields } from './files.js';
 import { readingContradiction, readingShape } from './reading.js';
+import { isStorageUrl, STORAGE_URLS } from './storage.js';
 
 export const EXTENSION = /\.(?:(csv|tsv|jsonl|ndjson|json)(?:\.gz)?|(parquet|xlsx))$/i;
 export const TOKEN = /\{(\w+)(?::([^{}]+))?\}/g;
@@ -128,13 +129,11 @@ export const exportSchema = z.object({
 
 export type ExportJob = z.output<typeof exportSchema> & { fileOutput: string };
 
-export const isS3 = (path: string): boolean => /^s3:\/\//i.test(path);
-
 const pathOf = ({ directory, fileOutput }: ExportJob): string =>
   directory ? `${directory}/${fileOutput}` : fileOutput;
 
 export function mergesParts(job: ExportJob): boolean {
-  return job.merge ?? !(isS3(pathOf(job)) || pathOf(job).toLowerCase().includes(SPLIT_VALUE));
+  return job.merge ?? !(isStorageUrl(pathOf(job)) || pathOf(job).toLowerCase().includes(SPLIT_VALUE));
 }
 
 export function fileSettingsOf(job: ExportJob): FileSettings {
@@ -163,7 +162,8 @@ function contradiction(job: ExportJob): string | undefined {
   const path = pathOf(job);
   if (job.directory && /^(\/|\w+:\/\/)/.test(job.fileOutput))
     return 'Give --directory, or a whole path as --fileoutput, not both.';
-  if (/^\w+:\/\//.test(path) && !isS3(path)) return 'Files are written to a local directory or to s3:// only.';
+  if (/^\w+:\/\//.test(path) && !isStorageUrl(path))
+    return `Files are written to a local directory or to ${STORAGE_URLS} only.`;
   if (/\p{Cc}/u.test(path)) return "The file's path holds a control character. Check its quoting.";
   const unknown = [...path.matchAll(TOKEN)].find(([, token]) => !TOKENS.includes(token.toLowerCase()));
   if (unknown) return `${quoted(unknown[0])} is no token. Use ${TOKENS.map((token) => `{${token}}`).join(', ')}.`;

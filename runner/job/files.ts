@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { choice, field, flagOf, grouped, names, text, toggle, typed, wholeNumber } from './fields.js';
+import { isStorageUrl, type StorageFlags, storageFlagsOf } from './storage.js';
 
 export const FILE_FORMATS = ['csv', 'tsv', 'jsonl', 'parquet'] as const;
 
@@ -7,7 +8,7 @@ const DATA_FILE = /\.(csv|tsv|txt|jsonl|ndjson|json|parquet|xlsx?|gz|zip)$/i;
 
 /** A path is shown in the log, so nothing that might be a mistyped URL or connection string may pass for one. */
 export function namesFiles(source = ''): boolean {
-  if (/^(\.{0,2}\/|file:|s3:\/\/)/i.test(source)) return !/\.(duckdb|ddb|db)$/i.test(source);
+  if (/^(\.{0,2}\/|file:)/i.test(source) || isStorageUrl(source)) return !/\.(duckdb|ddb|db)$/i.test(source);
   if (/^\s*[\w+]{2,}:|[@;]|\s\w+\s*=/.test(source)) return false;
   return DATA_FILE.test(source) || (source.includes('*') && !source.includes('='));
 }
@@ -108,15 +109,13 @@ export const layoutFields = (): [z.ZodMiniOptional<z.ZodMiniString>, z.ZodMiniTy
 
 type FileFlags = z.output<z.ZodMiniObject<ReturnType<typeof fileShape>>>;
 
-export interface FileJob extends FileFlags {
+export interface FileJob extends FileFlags, StorageFlags {
   delimiter?: string;
   noHeader?: boolean;
   sourceDelimiter?: string;
   sourceNoHeader?: boolean;
   sourceEncoding?: FileFlags['encoding'];
   sourceDecimalSeparator?: FileFlags['decimalSeparator'];
-  s3Endpoint?: string;
-  cloudProfile?: string;
 }
 
 /** The same, as a reader takes it. It crosses threads. */
@@ -134,8 +133,7 @@ export function fileReadingOf(job: FileJob): FileReading {
     delimiter: (exports ? job.sourceDelimiter : job.delimiter)?.replace(/^(\\t|tab)$/i, '\t') || undefined,
     noHeader: exports ? job.sourceNoHeader : job.noHeader,
     ...(exports && { encoding: job.sourceEncoding, decimalSeparator: job.sourceDecimalSeparator }),
-    s3Endpoint: job.s3Endpoint,
-    cloudProfile: job.cloudProfile,
+    ...storageFlagsOf(job),
     flags: {
       delimiter: flagOf(`${prefix}delimiter`),
       noHeader: flagOf(`${prefix}noheader`),

@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
 import { type Allowance, LOSS_KINDS, type LossKind } from '../types/loss.js';
-import { DATABASE_URLS, connectionShape, dryRunField } from './common.js';
+import { connectionShape, DATABASE_URLS, dryRunField } from './common.js';
 import { choice, field, grouped, names, splitList, text, toggle, typed, wholeNumber } from './fields.js';
-import { type FileJob, bareDatabaseProblem, fileReadingOf, fileShape, namesFiles, packedProblem } from './files.js';
+import { bareDatabaseProblem, type FileJob, fileReadingOf, fileShape, namesFiles, packedProblem } from './files.js';
+import { STORAGE_URLS, storageShape } from './storage.js';
 
 export const METHODS = [
   'Auto',
@@ -45,7 +46,7 @@ export function allowField(): z.ZodMiniType<Allowance[]> {
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the job's type is inferred from this
 export function readingShape() {
   return {
-    ...connectionShape('source', `${DATABASE_URLS}, or files by path, glob or s3://`),
+    ...connectionShape('source', `${DATABASE_URLS}, or files by path, glob or ${STORAGE_URLS}`),
     sourceSchema: text({ neverBlank: true, value: 'name', short: 's', about: 'schema; makes --sourcetable literal' }),
     sourceTable: text({ value: 'name', short: 't', answers: 'rows', about: 'table or schema.table' }),
     query: text({
@@ -106,8 +107,7 @@ export function readingShape() {
     }),
 
     ...fileShape(),
-    s3Endpoint: text({ value: 'url', about: 'the address of an S3 store other than AWS' }),
-    cloudProfile: text({ value: 'name', about: 'the AWS profile to take credentials from' }),
+    ...storageShape,
     dryRun: dryRunField('check and print the plan; write nothing'),
     check: toggle({ neverBlank: true, about: 'read every value and print the --allow flags needed; write nothing' }),
 

@@ -8,7 +8,7 @@ import type { Engine } from '../engines/api/engine.js';
 import type { Reader } from '../engines/api/source.js';
 import type { ReadBack, WireFormat } from '../engines/api/target.js';
 import { loadEngine } from '../engines/registry.js';
-import { loadFormat } from '../formats/index.js';
+import { loadFormat } from '../formats/registry.js';
 import { type FileSettings, isDefaultCsv } from '../job/export.js';
 import { haveSameType, typeTaking } from '../types/column.js';
 import { conversion } from '../types/conversion.js';

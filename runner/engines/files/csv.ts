@@ -59,9 +59,9 @@ function readCsv(
 
 export const delimited = (usual: string): FormatReader => ({
   isText: true,
-  async describe({ store, reading }, files, expected) {
+  async describe({ storage, reading }, files, expected) {
     for (const file of files) {
-      const stream = await TextStream.open(store, file, reading);
+      const stream = await TextStream.open(storage, file, reading);
       await stream.close();
       const layout = findLayout(stream, usual, reading, expected);
       if (!layout) continue;
@@ -84,8 +84,8 @@ export const delimited = (usual: string): FormatReader => ({
   },
 
   async open(tools, part, columns, batch, into) {
-    const { store, parser, reading } = tools;
-    const stream = await TextStream.open(store, part.file, reading);
+    const { storage, parser, reading } = tools;
+    const stream = await TextStream.open(storage, part.file, reading);
     const layout = findLayout(stream, usual, reading, part.names);
     // DuckDB would take names that differ only in letter case for one, so those serve only the user's condition.
     const aliases = new Map(part.names.map((name, i) => [name, `_rowferry_${i}`]));

@@ -5,13 +5,13 @@ import { looseName, matchHeading } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { Dialect } from '../api/dialect.js';
 import type { Parser } from './parser.js';
-import type { Store, StoredFile } from './store.js';
+import type { StorageReader, StoredFile } from '../../storage/reader.js';
 
 /** As many as a spreadsheet has. DuckDB and each batch need memory for every column. */
 export const MOST_COLUMNS = 16_384;
 
 export interface Tools {
-  store: Store;
+  storage: StorageReader;
   parser: Parser;
   reading: FileReading;
 }

@@ -1,4 +1,5 @@
 import { Failure } from '../../errors.js';
+import { storageFor } from '../../storage/registry.js';
 import type { Engine } from '../api/engine.js';
 import { loadEngine } from '../registry.js';
 import { FileSource, requestOf } from './source.js';
@@ -12,7 +13,12 @@ export async function filesEngine(): Promise<Engine> {
   const duckdb = await loadEngine('duckdb');
   return {
     dialect: { ...duckdb.dialect, request: requestOf },
-    openSource: (endpoint, run) => Promise.resolve(new FileSource(endpoint, run, duckdb)),
+    openSource: async (endpoint, run) => {
+      const { location, reading, stallMs, lockMs } = endpoint;
+      if (location === undefined) throw new Failure('USAGE', "Give the file's path as --source.");
+      const storage = await storageFor(location).openReader(location, { flags: reading!, stallMs, lockMs }, run);
+      return new FileSource(location, storage, endpoint, run, duckdb);
+    },
     openTarget: refuseWriting,
     openScript: refuseWriting,
     encoder: refuseWriting,

@@ -5,7 +5,7 @@ import { isJson } from '../../types/json-text.js';
 import { pointerTo, withNumbersQuoted } from '../../sql/json-numbers.js';
 import { type FormatReader, type Part, type Tools, selectOf, textColumn } from './format.js';
 import { Members, QUOTE, hasEscape } from './json-members.js';
-import type { StoredFile } from './store.js';
+import type { StoredFile } from '../../storage/reader.js';
 import { LONGEST_ROW_BYTES, TextStream } from './text-stream.js';
 
 const LF = 0x0a;
@@ -35,7 +35,7 @@ function malformed(path: string, piece: Buffer, first: number, error: Error): Fa
 }
 
 /** Each valid line that meets the part's condition, as the one column of a batch. */
-async function* objectsOf({ store, parser, reading }: Tools, part: Part, batch: Batch): AsyncIterable<Batch> {
+async function* objectsOf({ storage, parser, reading }: Tools, part: Part, batch: Batch): AsyncIterable<Batch> {
   const { dialect } = parser;
   const { file, where } = part;
   const keys = where ? part.names : [];
@@ -44,7 +44,7 @@ async function* objectsOf({ store, parser, reading }: Tools, part: Part, batch: 
     const document = `CASE json_type(json, ${pointer}) WHEN 'DOUBLE' THEN ${withNumbersQuoted(dialect, 'json')} ELSE json::VARCHAR END`;
     return `(${document}) ->> ${pointer}`;
   });
-  const stream = await TextStream.open(store, file, reading);
+  const stream = await TextStream.open(storage, file, reading);
   try {
     for (let line = 1; ;) {
       const piece = stream.bytes.subarray(0, stream.ended ? undefined : stream.bytes.lastIndexOf(LF) + 1);
@@ -108,7 +108,7 @@ async function gatherKeys(tools: Tools, file: StoredFile, keys: string[]): Promi
 }
 
 /** A column of documents takes each value as it stands, `null` included. Any other takes a string's content. */
-function store(data: ByteSink, { start, end }: Members, vector: Vector, row: number, asDocument: boolean): void {
+function storeValue(data: ByteSink, { start, end }: Members, vector: Vector, row: number, asDocument: boolean): void {
   const { bytes } = data;
   const bare = asDocument || bytes[start] !== QUOTE;
   if (!asDocument && end - start === 4 && bytes[start] === 0x6e) return;
@@ -147,7 +147,7 @@ export const jsonLines: FormatReader = {
           members.open(data.bytes, offsets[row], offsets[row + 1]);
           while (members.next()) {
             const place = places.get(members.key);
-            if (place !== undefined) store(data, members, vectors[place], row, asDocument[place]);
+            if (place !== undefined) storeValue(data, members, vectors[place], row, asDocument[place]);
           }
           for (const [name, value] of constants) {
             vectors[places.get(name)!].valid[row] = 1;

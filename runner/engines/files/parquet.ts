@@ -6,18 +6,18 @@ import type { Column } from '../../types/column.js';
 import { inexactColumns } from '../../sql/parquet-exactness.js';
 import { type FormatReader, type Tools, placesOf, selectOf } from './format.js';
 import type { Parser } from './parser.js';
-import type { StoredFile } from './store.js';
+import type { StoredFile } from '../../storage/reader.js';
 
 /** The copy that was fetched to describe the table, which is the first to be read. */
 const fetched = new WeakMap<Parser, { of: string; path: string }>();
 
 /** Parquet is read from its end, so a remote file is fetched whole. */
-async function localPath({ store, parser }: Tools, file: StoredFile): Promise<string> {
-  if (store.verify) return store.verify(file).then(() => resolve(file.path));
+async function localPath({ storage, parser }: Tools, file: StoredFile): Promise<string> {
+  if (storage.verify) return storage.verify(file).then(() => resolve(file.path));
   const earlier = fetched.get(parser);
   if (earlier?.of === file.path) return earlier.path;
   if (earlier) await rm(earlier.path, { force: true });
-  const path = await parser.stage(store.bytes(file));
+  const path = await parser.stage(storage.bytes(file));
   fetched.set(parser, { of: file.path, path });
   return path;
 }
@@ -87,7 +87,7 @@ export const parquet: FormatReader = {
   },
 
   async open(tools, part, columns, batch) {
-    const { parser, store } = tools;
+    const { parser, storage } = tools;
     const { dialect } = parser;
     const { file } = part;
     const path = await localPath(tools, file);
@@ -117,7 +117,7 @@ export const parquet: FormatReader = {
         if (error instanceof ServerRefusal) await blameColumn(parser, file, path, read);
         throw naming(file, path, error);
       }
-      await store.verify?.(file);
+      await storage.verify?.(file);
     }
     return { leansToPoint: true, batches: batches() };
   },

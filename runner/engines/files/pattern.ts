@@ -1,37 +1,13 @@
 import { Failure, quoted } from '../../errors.js';
 import { type FileReading, packedProblem } from '../../job/files.js';
+import { beforeWildcard, hasWildcard } from '../../storage/wildcards.js';
 
-/* Paths with wildcards. Brackets are ordinary characters, since people put them in the names of folders. */
+/* What a file's path says about its format, the table's name and further columns. */
 
 export type Format = NonNullable<FileReading['sourceFormat']>;
 
-const WILDCARD = /[*?]/;
 const EXTENSION = /\.(csv|tsv|txt|jsonl|ndjson|json|parquet)(\.gz)?$/i;
 const FORMATS: Record<string, Format> = { txt: 'csv', ndjson: 'jsonl', json: 'jsonl' };
-
-export const hasWildcard = (path: string): boolean => WILDCARD.test(path);
-
-export const beforeWildcard = (pattern: string): string => pattern.split(WILDCARD)[0];
-
-/** As in a shell, a wildcard does not match a leading dot. That keeps out an export's manifest and unfinished files. */
-export function patternOf(pattern: string): RegExp {
-  const parts = pattern.split('/').map((part, i, all) => {
-    const slash = i < all.length - 1 ? '/' : '';
-    if (part === '**' && slash) return '(?:[^./][^/]*/)*';
-    const body = part.replace(/\*+|\W/gu, (mark) =>
-      mark[0] === '*' ? '[^/]*' : mark === '?' ? '[^/]' : `\\u{${mark.codePointAt(0)!.toString(16)}}`,
-    );
-    return `${part.startsWith('.') ? '' : '(?!\\.)'}${body}${slash}`;
-  });
-  return new RegExp(`^${parts.join('')}$`, 'u');
-}
-
-export function folderFailure(path: string): Failure {
-  return new Failure(
-    'FILE_AMBIGUOUS',
-    `${path} is a folder. Name its files, as in '${path.replace(/\/$/, '')}/*.csv'.`,
-  );
-}
 
 export function formatOf(path: string, { sourceFormat }: FileReading): Format {
   const extension = EXTENSION.exec(path)?.[1].toLowerCase();

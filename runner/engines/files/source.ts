@@ -3,6 +3,8 @@ import type { Endpoint } from '../../connection/endpoint.js';
 import { Failure, quoted } from '../../errors.js';
 import { type FileReading, idleFlag } from '../../job/files.js';
 import { looseName } from '../../sql/names.js';
+import type { StorageReader, StoredFile } from '../../storage/reader.js';
+import { hasWildcard } from '../../storage/wildcards.js';
 import type { Column } from '../../types/column.js';
 import type { Engine } from '../api/engine.js';
 import type { FileSet, FileTable } from '../api/file-set.js';
@@ -10,13 +12,11 @@ import type { Arrival, Source } from '../api/source.js';
 import { delimited } from './csv.js';
 import { emptyFailure, type FormatReader, type OpenFile, type Part, textColumn, type Tools } from './format.js';
 import { jsonLines } from './json-lines.js';
-import { localStore } from './local-store.js';
 import { parquet } from './parquet.js';
 import { Parser } from './parser.js';
-import { folderValues, type Format, formatOf, hasWildcard, tableNameOf } from './pattern.js';
+import { folderValues, type Format, formatOf, tableNameOf } from './pattern.js';
 import { Profile } from './profile.js';
 import { Speller } from './spelling.js';
-import type { Store, StoredFile } from './store.js';
 
 const READERS: Record<Format, FormatReader> = { csv: delimited(','), tsv: delimited('\t'), jsonl: jsonLines, parquet };
 /** A rough figure, for the estimate that decides on threads. */
@@ -48,39 +48,30 @@ export class FileSource implements Source, FileSet {
   readonly #reading: FileReading;
   /** The second looks ahead while the first is in the middle of a file. */
   readonly #parsers: [Parser, Parser];
-  #store: Promise<Store> | undefined;
 
   constructor(
-    private readonly endpoint: Endpoint,
-    private readonly run: AbortController,
+    location: string,
+    private readonly storage: StorageReader,
+    endpoint: Endpoint,
+    run: AbortController,
     duckdb: Engine,
   ) {
-    if (endpoint.location === undefined) throw new Failure('USAGE', "Give the file's path as --source.");
-    if (/^s3:\/\/[^/]*@|^s3:\/\/[^/]*:/i.test(endpoint.location))
-      throw new Failure('CONFIGURATION', 'An S3 address is s3://bucket/path, without credentials.');
-    this.label = endpoint.location;
-    this.name = tableNameOf(endpoint.location);
+    this.label = location;
+    this.name = tableNameOf(location);
     this.#reading = endpoint.reading!;
     this.#parsers = [new Parser(duckdb, endpoint, run), new Parser(duckdb, endpoint, run)];
   }
 
-  async #openStore(): Promise<Store> {
-    if (!/^s3:\/\//i.test(this.label)) return localStore;
-    const { S3Store } = await import('./s3-store.js');
-    const { s3Endpoint, cloudProfile: profile } = this.#reading;
-    return new S3Store({ endpoint: s3Endpoint, profile, stallMs: this.endpoint.stallMs }, this.run.signal);
-  }
-
-  async #tools(parser = this.#parsers[0]): Promise<Tools> {
-    return { store: await (this.#store ??= this.#openStore()), parser, reading: this.#reading };
+  #tools(parser = this.#parsers[0]): Tools {
+    return { storage: this.storage, parser, reading: this.#reading };
   }
 
   #readerOf({ path }: StoredFile): FormatReader {
     return READERS[formatOf(path, this.#reading)];
   }
 
-  async #list({ store }: Tools): Promise<StoredFile[]> {
-    const files = (await store.list(this.label)).sort((a, b) => (a.path < b.path ? -1 : 1));
+  async #list({ storage }: Tools): Promise<StoredFile[]> {
+    const files = (await storage.list(this.label)).sort((a, b) => (a.path < b.path ? -1 : 1));
     if (files.length === 0)
       throw new Failure(
         'NOT_FOUND',
@@ -102,7 +93,7 @@ export class FileSource implements Source, FileSet {
   }
 
   async describe(expected: string[] | undefined, fit?: (headings: string[]) => string[]): Promise<FileTable> {
-    const tools = await this.#tools();
+    const tools = this.#tools();
     const files = await this.#list(tools);
     const reader = this.#readerOf(files[0]);
     const empty = files.filter(({ size }) => size === 0).map(({ path }) => path);
@@ -162,7 +153,7 @@ export class FileSource implements Source, FileSet {
     for (const part of parts) {
       for (const profile of profiles) profile.startFile();
       for await (const { vectors, rows } of (
-        await reader.open(await this.#tools(), part, inFile(part, columns), batch, undefined)
+        await reader.open(this.#tools(), part, inFile(part, columns), batch, undefined)
       ).batches) {
         profiles.forEach((profile, i) => profile.add(vectors[i], rows));
       }
@@ -187,7 +178,7 @@ export class FileSource implements Source, FileSet {
     const reader = this.#readerOf(part.file);
     const into = arrivals.map(({ to }) => to);
     const open = async (parser: Parser, filled: Batch): Promise<OpenFile> =>
-      reader.open(await this.#tools(parser), part, inFile(part, columns), filled, into);
+      reader.open(this.#tools(parser), part, inFile(part, columns), filled, into);
     const [first, second] = this.#parsers;
     const { batches, leansToPoint } = await open(first, batch);
     if (!reader.isText) return void (yield* batches);
@@ -219,6 +210,6 @@ export class FileSource implements Source, FileSet {
 
   async close(): Promise<void> {
     await Promise.all(this.#parsers.map((parser) => parser.close()));
-    (await this.#store?.catch(() => undefined))?.close?.();
+    this.storage.close?.();
   }
 }

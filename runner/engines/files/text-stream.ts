@@ -4,7 +4,7 @@ import { createGunzip } from 'node:zlib';
 import { ByteSink } from '../../batch/byte-sink.js';
 import { Failure, messageOf } from '../../errors.js';
 import type { FileReading } from '../../job/files.js';
-import type { Store, StoredFile } from './store.js';
+import type { StorageReader, StoredFile } from '../../storage/reader.js';
 
 /** DuckDB holds up to 2,048 rows at once, however long they are, so it is handed a file in pieces of about this size. */
 const PIECE_BYTES = 2 * 1024 * 1024;
@@ -13,11 +13,11 @@ export const LONGEST_ROW_BYTES = 256 * 1024 * 1024;
 export const BOM = Buffer.from('\ufeff');
 
 async function* utf8Of(
-  store: Store,
+  storage: StorageReader,
   file: StoredFile,
   { encoding = 'utf-8', flags }: FileReading,
 ): AsyncGenerator<Uint8Array> {
-  let bytes = store.bytes(file);
+  let bytes = storage.bytes(file);
   if (/\.gz$/i.test(file.path))
     bytes = pipeline(Readable.from(bytes, { objectMode: false }), createGunzip({ chunkSize: 256 * 1024 }), () => {});
   try {
@@ -51,8 +51,8 @@ export class TextStream {
     this.#pieces = pieces;
   }
 
-  static async open(store: Store, file: StoredFile, reading: FileReading): Promise<TextStream> {
-    const stream = new TextStream(file.path, reading.flags.encoding, utf8Of(store, file, reading));
+  static async open(storage: StorageReader, file: StoredFile, reading: FileReading): Promise<TextStream> {
+    const stream = new TextStream(file.path, reading.flags.encoding, utf8Of(storage, file, reading));
     await stream.advance(0);
     stream.hadBom = stream.bytes.subarray(0, BOM.length).equals(BOM);
     if (stream.hadBom) stream.bytes = stream.bytes.subarray(BOM.length);

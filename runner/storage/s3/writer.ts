@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import {
   AbortMultipartUploadCommand,
-  CompleteMultipartUploadCommand,
   type CompletedPart,
+  CompleteMultipartUploadCommand,
   CreateMultipartUploadCommand,
   DeleteObjectCommand,
   GetObjectCommand,
@@ -10,9 +10,11 @@ import {
   type S3Client,
   UploadPartCommand,
 } from '@aws-sdk/client-s3';
-import { type S3Settings, s3Client, s3Failure, splitS3Url, statusOf } from '../storage/s3.js';
-import { Failure } from '../errors.js';
-import type { PendingFile, Store } from './store.js';
+import { Failure } from '../../errors.js';
+import type { StorageSettings } from '../entry.js';
+import { inTargetFile } from '../subjects.js';
+import type { PendingFile, StorageWriter } from '../writer.js';
+import { s3Client, s3Failure, splitS3Url, statusOf } from './client.js';
 
 const MOST_PARTS = 10_000;
 const FIRST_PART_BYTES = 8 * 1024 * 1024;
@@ -25,8 +27,11 @@ interface Upload {
   UploadId: string | undefined;
 }
 
-/** Parts grow by their first size every thousand, so that an object can reach 440 GiB. The last may be short or empty. */
-async function* inParts(pieces: AsyncIterable<Uint8Array> | Uint8Array[]): AsyncIterable<Buffer> {
+/**
+ * S3 allows 10,000 parts to an upload, so the part size grows by 8 MiB after every thousand parts. An object can then
+ * reach 440 GiB. The last part may be short or empty.
+ */
+async function* inParts(pieces: AsyncIterable<Uint8Array> | Uint8Array[], url: string): AsyncIterable<Buffer> {
   let part = Buffer.allocUnsafe(FIRST_PART_BYTES);
   let filled = 0;
   let count = 1;
@@ -38,6 +43,7 @@ async function* inParts(pieces: AsyncIterable<Uint8Array> | Uint8Array[]): Async
           throw new Failure(
             'LIMIT_EXCEEDED',
             'The file is too large for one S3 object. Split it, with a --method and --merge false.',
+            inTargetFile(url),
           );
         part = Buffer.allocUnsafe(FIRST_PART_BYTES * (1 + Math.floor(count++ / 1000)));
         filled = 0;
@@ -51,8 +57,11 @@ async function* inParts(pieces: AsyncIterable<Uint8Array> | Uint8Array[]): Async
   yield part.subarray(0, filled);
 }
 
-/** Every file is a multipart upload, which shows only once it is completed. */
-export class S3Store implements Store {
+/**
+ * S3 shows a multipart upload only once it is completed, so every file is written as one. S3 has no locks, and it keeps
+ * the parts of a killed run until the bucket's lifecycle rule drops them.
+ */
+export class S3Writer implements StorageWriter {
   readonly #client: S3Client;
   readonly #bucket: string;
   readonly #prefix: string;
@@ -60,7 +69,7 @@ export class S3Store implements Store {
 
   constructor(
     url: string,
-    settings: S3Settings,
+    settings: StorageSettings,
     private readonly run: AbortController,
   ) {
     const { bucket, key } = splitS3Url(url);
@@ -84,12 +93,7 @@ export class S3Store implements Store {
   }
 
   #explaining<T>(name: string, request: Promise<T>): Promise<T> {
-    return request.catch((error: unknown) => Promise.reject(s3Failure(error, `write ${this.locate(name)}`)));
-  }
-
-  /** S3 has no locks, and keeps a killed run's parts until the bucket's lifecycle rule drops them. */
-  claim(): Promise<void> {
-    return Promise.resolve();
+    return request.catch((error: unknown) => Promise.reject(s3Failure(error, 'write', this.locate(name))));
   }
 
   create(name: string): PendingFile {
@@ -110,9 +114,10 @@ export class S3Store implements Store {
           await this.#explaining(name, this.#client.send(new CreateMultipartUploadCommand(upload), stopping))
         ).UploadId;
         this.#unfinished.add(upload);
-        for await (const part of inParts(pieces)) {
-          parts.push(send(part, parts.length + 1));
-          parts.at(-1)!.catch((error: unknown) => this.run.abort(error));
+        for await (const part of inParts(pieces, this.locate(name))) {
+          const sending = send(part, parts.length + 1);
+          parts.push(sending);
+          sending.catch((error: unknown) => this.run.abort(error));
           await parts.at(-1 - PARTS_IN_FLIGHT);
         }
         await Promise.all(parts);
@@ -128,18 +133,18 @@ export class S3Store implements Store {
     };
   }
 
-  /** An account that may not list is refused alike whether the object exists or not. */
+  /** S3 answers 403 in place of 404 to an account that may not list the bucket, so both count as absent. */
   has(name: string): Promise<boolean> {
     const asking = this.#client.send(new HeadObjectCommand(this.#object(name)), { abortSignal: this.run.signal }).then(
       () => true,
-      (error: Error) => ([403, 404].includes(statusOf(error)!) ? false : Promise.reject(error)),
+      (error: Error) => ([403, 404].includes(statusOf(error) ?? 0) ? false : Promise.reject(error)),
     );
     return this.#explaining(name, asking);
   }
 
   readText(name: string): Promise<string | undefined> {
     const reading = this.#client.send(new GetObjectCommand(this.#object(name)), { abortSignal: this.run.signal }).then(
-      ({ Body }) => Body!.transformToString(),
+      ({ Body }) => Body?.transformToString(),
       (error: Error) => (['NoSuchKey', 'AccessDenied'].includes(error.name) ? undefined : Promise.reject(error)),
     );
     return this.#explaining(name, reading);

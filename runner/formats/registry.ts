@@ -4,7 +4,7 @@ import type { FileFormat } from './format.js';
 const FORMATS: Record<FileSettings['name'], () => Promise<{ format: FileFormat }>> = {
   csv: () => import('./csv.js'),
   jsonl: () => import('./json-lines.js'),
-  parquet: () => import('./parquet/index.js'),
+  parquet: () => import('./parquet/file.js'),
   xlsx: () => import('./xlsx.js'),
 };
 

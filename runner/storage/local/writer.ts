@@ -4,8 +4,8 @@ import {
   lstat,
   mkdir,
   open,
-  readFile,
   readdir,
+  readFile,
   readlink,
   realpath,
   rename,
@@ -15,14 +15,18 @@ import {
 import { dirname, join, relative, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import lockfile from 'proper-lockfile';
-import { Failure, messageOf } from '../errors.js';
-import { isS3 } from '../job/export.js';
-import type { PendingFile, Store } from './store.js';
+import { Failure, messageOf } from '../../errors.js';
+import { isStorageUrl } from '../../job/storage.js';
+import { inTargetFile } from '../subjects.js';
+import type { PendingFile, StorageWriter } from '../writer.js';
 
-/** A killed run's lock is taken over once it has gone this long without a sign of life. */
+/**
+ * A running export keeps refreshing its lock file. A lock that is older than this was left by a killed run, and is
+ * taken over.
+ */
 const STALE_MS = 5000;
 const RETRY_MS = 250;
-/** The disk is kept this close behind, so that little is left to wait for at the end. */
+/** The file is synced in the background after this many bytes, so that the final sync has little to wait for. */
 const SYNC_BYTES = 32 * 1024 * 1024;
 
 const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
@@ -45,8 +49,11 @@ async function writeAll(file: FileHandle, pieces: AsyncIterable<Uint8Array> | Ui
   await file.datasync();
 }
 
-/** Files are written under a hidden name in the same directory, and renamed. */
-export class LocalStore implements Store {
+/**
+ * A rename within one file system is atomic, so each file is written under a hidden name in the directory and then
+ * renamed.
+ */
+export class LocalWriter implements StorageWriter {
   readonly #directory: string;
   #prefix = '';
   #created = 0;
@@ -65,12 +72,12 @@ export class LocalStore implements Store {
   }
 
   async namesOf(path: string): Promise<string[]> {
-    if (isS3(path)) return [];
+    if (isStorageUrl(path)) return [];
     const real = (other: string): Promise<string> => realpath(other).catch(() => other);
     return [relative(this.#directory, path), relative(await real(this.#directory), await real(path))];
   }
 
-  /** Replacing or removing a link would leave the file behind it stale. */
+  /** Refuses a symbolic link, since replacing or removing the link would leave the file behind it stale. */
   async #existing(name: string): Promise<Stats | undefined> {
     const path = this.locate(name);
     const facts = await unlessAbsent(lstat(path));
@@ -78,6 +85,7 @@ export class LocalStore implements Store {
     throw new Failure(
       'FILE_ACCESS',
       `${path} is a link to ${await readlink(path)}. Export to the file itself, or remove the link.`,
+      inTargetFile(path),
     );
   }
 
@@ -89,11 +97,13 @@ export class LocalStore implements Store {
       throw new Failure(
         'FILE_ACCESS',
         `Cannot write ${this.locate(name)}: ${messageOf(error)}. Check the path, its rights and the free space.`,
+        inTargetFile(this.locate(name)),
+        { cause: error },
       );
     }
   }
 
-  claim(key: string): Promise<void> {
+  lock(key: string): Promise<void> {
     return this.#explaining('', async () => {
       await mkdir(this.#directory, { recursive: true });
       const prefix = `.rowferry-${key}`;
@@ -101,7 +111,13 @@ export class LocalStore implements Store {
         realpath: false,
         stale: STALE_MS,
         onCompromised: () =>
-          this.run.abort(new Failure('TARGET_CHANGED', "Another export took over this one's files. Run it again.")),
+          this.run.abort(
+            new Failure(
+              'TARGET_CHANGED',
+              "Another export took over this one's files. Run it again.",
+              inTargetFile(this.#directory),
+            ),
+          ),
       };
       const deadline = performance.now() + this.lockMs;
       while (
@@ -113,6 +129,7 @@ export class LocalStore implements Store {
           throw new Failure(
             'LOCK_TIMEOUT',
             `Another export is writing these files in ${this.#directory}. Let it finish, or raise --locktimeout.`,
+            inTargetFile(this.#directory),
           );
         await sleep(RETRY_MS);
         this.run.signal.throwIfAborted();
@@ -133,11 +150,11 @@ export class LocalStore implements Store {
     return {
       fill: (pieces) =>
         this.#explaining(name, async () => {
-          // A name that cannot be had fails here, before any file is in place.
+          // If the name cannot be used, the export fails here, before any file is in place.
           const older = await this.#existing(name);
           if (older && !older.isFile())
-            throw new Failure('FILE_ACCESS', `${path} is not a file. Choose another --fileoutput.`);
-          // A file that was kept private stays so.
+            throw new Failure('FILE_ACCESS', `${path} is not a file. Choose another --fileoutput.`, inTargetFile(path));
+          // The new file gets the mode of the one that it replaces, so a private file stays private.
           const file = await open(hidden, 'wx', older?.mode);
           await writeAll(file, pieces).finally(() => file.close());
         }),
@@ -160,7 +177,7 @@ export class LocalStore implements Store {
   remove(name: string): Promise<void> {
     return this.#explaining(name, async () => {
       await rm(this.locate(name), { force: true });
-      // The folders of a split value go with its last file.
+      // A folder that is named after a split value is removed along with its last file.
       for (let folder = dirname(name); folder !== '.'; folder = dirname(folder))
         await rmdir(this.locate(folder)).catch(() => {});
     });

@@ -1,20 +1,26 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { Failure, messageOf } from '../../errors.js';
-import { folderFailure, hasWildcard, patternOf } from './pattern.js';
-import type { Store, StoredFile } from './store.js';
+import type { StorageReader, StoredFile } from '../reader.js';
+import { inSourceFile } from '../subjects.js';
+import { folderFailure, hasWildcard, patternOf } from '../wildcards.js';
 
 const READ_BYTES = 1024 * 1024;
 
 function unreadable(path: string, error: unknown): Failure {
-  return new Failure('FILE_ACCESS', `Cannot read ${path}: ${messageOf(error)}. Check the path and its rights.`);
+  return new Failure(
+    'FILE_ACCESS',
+    `Cannot read ${path}: ${messageOf(error)}. Check the path and its rights.`,
+    inSourceFile(path),
+    { cause: error },
+  );
 }
 
 async function unlessMissing<T>(path: string, work: Promise<T>): Promise<T | undefined> {
   try {
     return await work;
   } catch (error) {
-    if (['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code!)) return undefined;
+    if (['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
     throw unreadable(path, error);
   }
 }
@@ -23,11 +29,15 @@ async function describe(path: string): Promise<StoredFile | 'folder' | undefined
   const facts = await unlessMissing(path, stat(path, { bigint: true }));
   if (!facts || facts.isDirectory()) return facts && 'folder';
   if (!facts.isFile())
-    throw new Failure('FILE_ACCESS', `${path} is a pipe or a device, which cannot be read twice. Save it to a file.`);
+    throw new Failure(
+      'FILE_ACCESS',
+      `${path} is a pipe or a device, which cannot be read twice. Save it to a file.`,
+      inSourceFile(path),
+    );
   return { path, size: Number(facts.size), version: `${facts.ino} ${facts.size} ${facts.mtimeNs}` };
 }
 
-/** `folder` is empty or ends in a slash. */
+/** Yields the paths under `folder` that match the parts of a pattern. `folder` is empty or ends in a slash. */
 async function* walk(folder: string, [part, ...rest]: string[]): AsyncIterable<string> {
   const entries =
     hasWildcard(part) && ((await unlessMissing(folder, readdir(folder || '.', { withFileTypes: true }))) ?? []);
@@ -47,10 +57,14 @@ async function* walk(folder: string, [part, ...rest]: string[]): AsyncIterable<s
 async function verify({ path, version }: StoredFile): Promise<void> {
   const now = await describe(path);
   if (typeof now === 'object' && now.version === version) return;
-  throw new Failure('SOURCE_CHANGED', `${path} changed while it was read. Wait until it is complete, and run again.`);
+  throw new Failure(
+    'SOURCE_CHANGED',
+    `${path} changed while it was read. Wait until it is complete, and run again.`,
+    inSourceFile(path),
+  );
 }
 
-export const localStore: Store = {
+export const localReader: StorageReader = {
   async list(pattern) {
     const named = await describe(pattern);
     if (named === 'folder') throw folderFailure(pattern);
