@@ -1,12 +1,12 @@
 import * as z from 'zod/mini';
 import { Failure } from '../../runner/errors.js';
-import { asTyped, fieldsOf, findFlag } from '../../runner/job/fields.js';
+import { asTyped, fieldsOf, findFlag, shownName } from '../../runner/job/fields.js';
 import type { JobKind } from '../../runner/job/kinds.js';
 import { TABLE_PROPERTIES } from '../../runner/job/table-list.js';
 import { AWS_PROPERTIES } from './aws-settings.js';
 import { type Checker, type Data, didYouMean, isData } from './checker.js';
 import { spellsFiles } from './data-paths.js';
-import { type Path, isTemplated } from './expression.js';
+import { isTemplated, type Path } from './expression.js';
 import type { Shape } from './shapes.js';
 import { mayBeOn } from './shards.js';
 
@@ -17,18 +17,23 @@ const TABLE_ENTRY: Shape = {
 
 /** The runner's messages speak of flags, and a flow's author knows properties. */
 function inFlowTerms(message: string, kind: JobKind): string {
-  return message
-    .replace(/ See --help\./, '')
-    .replace(/--[a-z][a-z\d_]*/g, (flag) => findFlag(kind.schema, flag)?.[0] ?? flag);
+  return message.replace(/ See --help\./, '').replace(/--[a-z][a-z\d_]*/g, (flag) => {
+    const field = findFlag(kind.schema, flag);
+    return field ? shownName(...field) : flag;
+  });
 }
+
+/** The key in the job's schema of a property that a task has written. */
+const schemaKey = ({ schema }: JobKind, written: string): string =>
+  fieldsOf(schema).find(([, { name }]) => name === written)?.[0] ?? written;
 
 /** Gives the text that the job's schema accepts, or undefined if it is wrong or cannot be judged until rendered. */
 function checkSetting(checker: Checker, kind: JobKind, name: string, value: unknown, path: Path): string | undefined {
-  const schema = name in AWS_PROPERTIES ? z.string() : kind.schema.shape[name];
+  const schema = name in AWS_PROPERTIES ? z.string() : kind.schema.shape[schemaKey(kind, name)];
   const takesText = schema.safeParse([]).error?.issues[0].code === 'invalid_type';
   if (isData(value) || (takesText && Array.isArray(value)))
     return checker.error(path, `"${name}" takes ${takesText ? 'text' : 'no mapping'}.`);
-  const sample = fieldsOf(kind.schema).find(([property]) => property === name)?.[1].sample;
+  const sample = fieldsOf(kind.schema).find(([property]) => property === schemaKey(kind, name))?.[1].sample;
   if (isTemplated(value)) return sample ?? (takesText ? 'expression' : undefined);
   const text = asTyped(value);
   const message = schema.safeParse(text).error?.issues[0].message;
@@ -55,7 +60,10 @@ export function checkJob(checker: Checker, kind: JobKind, properties: Data, path
     const at = [...path, name];
     const fansOut = name === 'tables' && 'sourceTable' in kind.schema.shape;
     const sound = !fansOut || !Array.isArray(value) || checkTables(checker, kind, value, at);
-    known[name] = sound ? checkSetting(checker, kind, name, value, at) : undefined;
+    const key = schemaKey(kind, name);
+    if (key !== name && key in properties)
+      checker.error(at, `"${name}" and "${key}" are one setting. Give only "${name}".`);
+    known[key] = sound ? checkSetting(checker, kind, name, value, at) : undefined;
   }
   for (const side of ['source', 'target'].filter((name) => name in kind.schema.shape)) {
     if ([side, `${side}Server`, `${side}ConnectString`, `${side}DbAuthId`].some((name) => name in known)) continue;

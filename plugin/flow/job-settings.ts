@@ -1,8 +1,9 @@
 import {
-  type FieldInfo,
   asTyped,
+  type FieldInfo,
   fieldsOf,
   findFlag,
+  type JobField,
   splitFlag,
   takesValue,
   variableOf,
@@ -23,8 +24,11 @@ const PASSWORD_IN_STRING = new RegExp(
   'i',
 );
 
-export function propertiesOf({ schema }: JobKind): [string, FieldInfo][] {
-  const own = fieldsOf(schema).filter(([name, { inert }]) => !inert && !NOT_PROPERTIES.includes(name));
+/** The properties that a task may have. A setting that users know by another name is accepted under both names. */
+export function propertiesOf({ schema }: JobKind): JobField[] {
+  const own = fieldsOf(schema)
+    .filter(([property, { inert }]) => !inert && !NOT_PROPERTIES.includes(property))
+    .flatMap(([property, info]) => [info.name ?? [], property].flat().map((name): JobField => [name, info]));
   return 's3Endpoint' in schema.shape ? [...own, ...Object.entries(AWS_PROPERTIES)] : own;
 }
 

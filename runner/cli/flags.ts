@@ -1,9 +1,10 @@
 import { Failure } from '../errors.js';
 import {
   type FieldInfo,
-  type JobSchema,
   fieldsOf,
   findFlag,
+  flagOf,
+  type JobSchema,
   namesOf,
   shownFlag,
   splitFlag,
@@ -81,20 +82,32 @@ export function readFlags(
   return { ...Object.fromEntries(defaults.map(([property, name]) => [property, environment[name]])), ...given };
 }
 
-/** A user who is told of a flag that they did not type learns where it came from. */
+/**
+ * Parses a command's flags. A usage error names each flag as the user spelled it, if that was another tool's spelling,
+ * and says which variable supplied a flag that is not on the command line.
+ */
 export function readInvocation(command: CliCommand, args: string[], environment: NodeJS.ProcessEnv): Invocation {
   const flags = readFlags(command, args, environment);
   try {
     return command.parse(flags);
   } catch (error) {
-    // A flow passes everything in the environment.
+    // A flow passes every setting in the environment, and its author does not know the variables.
     if (!(error instanceof Failure) || args.length === 0) throw error;
     const variables = new Map(variablesFor(command.schema, readArguments(command, args), environment));
-    const origins = [...new Set(error.message.match(/--[\w-]+/g))].flatMap((flag) => {
-      const variable = variables.get(findFlag(command.schema, flag)?.[0] ?? '');
-      return variable ? `${flag} comes from ${variable}.` : [];
+    const spellingsUsed = [
+      ...args.map((arg) => splitFlag(arg).typed?.toLowerCase()),
+      ...[...variables.values()].map((variable) => flagOf(variable.slice(variableOf('').length))),
+    ];
+    const origins = new Set<string>();
+    const message = error.message.replace(/--[\w-]+/g, (flag) => {
+      const found = findFlag(command.schema, flag);
+      if (!found) return flag;
+      const [property, { aliases = [] }] = found;
+      const spelling = aliases.map(flagOf).find((alias) => spellingsUsed.includes(alias)) ?? flag;
+      if (variables.has(property)) origins.add(`${spelling} comes from ${variables.get(property)}.`);
+      return spelling;
     });
-    throw new Failure(error.code, [error.message, ...origins].join(' '));
+    throw new Failure(error.code, [message, ...origins].join(' '), error.subject, { cause: error });
   }
 }
 

@@ -10,17 +10,13 @@ export const migrateCommand: CliCommand = {
   about: 'Copy whole schemas: tables, rows, keys, indexes, defaults and counters, and check every value.',
   schema: migrateSchema,
   afterHelp: `
-The other commands' names work here too: --tables, --sourceschema, --targetschema,
---concurrency and --degree.
-
 Examples:
-  Everything:
+  Copy everything:
     rowferry migrate --source mysql://app@db1/shop --target postgres://etl@db2/shop
 
-  With MigratorXpress's auth file:
-    rowferry migrate --auth credentials.json --source_db_auth_id oracle_prod \\
-      --source_schema_name SALES --target_db_auth_id pg --n_jobs 4 \\
-      --task_list translate create transfer diff`,
+  Copy the rows of one schema, four tables at a time, and leave keys and indexes for later:
+    rowferry migrate --source oracle://app@db1/erp --target postgres://etl@db2/erp \\
+      --sourceschema SALES --concurrency 4 --tasklist create transfer diff`,
   parse(flags) {
     const job = parseMigrateJob(flags);
     return {

@@ -1,5 +1,5 @@
 import { Failure } from '../errors.js';
-import { type FieldInfo, fieldsOf, findFlag, namesOf, shownFlag, splitFlag } from '../job/fields.js';
+import { type FieldInfo, fieldsOf, findFlag, flagOf, shownFlag, splitFlag, withoutSeparators } from '../job/fields.js';
 import { didYouMean, likelyMeant } from '../job/likely-meant.js';
 import type { CliCommand } from './command.js';
 import { COMMANDS, impliedCommand } from './commands.js';
@@ -22,12 +22,14 @@ export function unknownCommand(word: string): Failure {
   return new Failure('USAGE', `The first argument is no command.${meant} The commands are ${names.join(', ')}.`);
 }
 
+/** Someone who mistypes another tool's spelling is given that spelling, since it is what they meant to write. */
 function nearestFlag({ schema }: CliCommand, typed: string): string | undefined {
-  const names = fieldsOf(schema).flatMap(([property, info]) => (info.inert ? [] : namesOf(property, info)));
-  const meant = typed.length > 4 ? likelyMeant(typed.replace(/[-_]/g, ''), names) : undefined;
-  if (meant === undefined) return undefined;
-  const shown = shownFlag(...findFlag(schema, `--${meant}`)!);
-  return shown.replace(/[-_]/g, '') === meant.toLowerCase() ? shown : `--${meant.toLowerCase()}`;
+  const flags = fieldsOf(schema).flatMap(([property, info]) =>
+    info.inert ? [] : [shownFlag(property, info), ...(info.aliases ?? []).map(flagOf)],
+  );
+  const meant = typed.length > 4 ? likelyMeant(withoutSeparators(typed), flags.map(withoutSeparators)) : undefined;
+  const spellings = flags.filter((flag) => withoutSeparators(flag) === meant);
+  return spellings.find((flag) => flag.includes('_') === typed.includes('_')) ?? spellings.at(0);
 }
 
 function foreignFlag(command: CliCommand, typed: string): string | undefined {

@@ -67,7 +67,7 @@ export function connectionFlags(job: object, side: Side): ConnectionFlags {
 }
 
 export function dryRunField(about: string): z.ZodMiniType<boolean> {
-  return toggle({ spelled: 'dry-run', neverBlank: true, about });
+  return toggle({ flag: '--dry-run', neverBlank: true, about });
 }
 
 export const runShape = grouped('Timeouts and logging', {

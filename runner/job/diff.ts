@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { connectionShape, runShape } from './common.js';
-import { asInTransfer, choice, field, names, parseJob, text, toggle, wholeNumber } from './fields.js';
+import { choice, field, names, parseJob, respelled, text, toggle, wholeNumber } from './fields.js';
 import { namesFiles } from './files.js';
 import { readingShape } from './reading.js';
 import { selectionShape } from './selection.js';
@@ -32,17 +32,16 @@ export const diffSchema = z.object({
     short: 'N',
     about: 'match columns by Name (default) or Position',
   }),
-  ...asInTransfer(selectionShape(), {
+  ...respelled(selectionShape(), {
     sourceSchema: { short: 's' },
     targetSchema: { short: 'S' },
-    includeTables: { spelled: 'tables' },
   }),
   basicDiff: toggle({ about: 'compare only the counts of rows' }),
   allow,
   degree,
   concurrency: field(z._default(wholeNumber(1), 2), {
     value: 'n',
-    aliases: ['njobs'],
+    aliases: ['n_jobs'],
     about: 'tables at once (default: 2)',
   }),
   ...runShape,

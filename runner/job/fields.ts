@@ -1,41 +1,56 @@
 import * as z from 'zod/mini';
 import { Failure } from '../errors.js';
 
-/** What the command line, flows and docs need to know about a property, beyond its type. */
+/** What the command line, flows and the manual need to know about a property, beyond its type. */
 export interface FieldInfo {
+  /** The help text. */
   about: string;
-  /** The placeholder in help text. A field without one is a switch. */
+  /** The placeholder for the value in the help text. A field without one is a switch. */
   value?: string;
-  /** Its heading in help text. */
+  /** The heading under which the help text lists the flag. */
   group?: string;
-  /** One-letter flags. */
+  /**
+   * The name that users see, if it is not the property's. Migrations store their settings by property, and released
+   * flows use the properties too, so a property cannot be renamed.
+   */
+  name?: string;
+  /** The flag, if it is not the name in lower case. */
+  flag?: string;
+  /** Other tools' one-letter flags for this setting. They are accepted, and the help text does not show them. */
   short?: string;
+  /** Other tools' long flags for this setting, without the leading dashes. The help text does not show them either. */
   aliases?: string[];
-  /** How help and messages write the flag, where that is not the property in lower case. */
-  spelled?: string;
-  /** Takes all the arguments up to the next flag. */
+  /** The flag takes all the arguments up to the next flag. */
   variadic?: boolean;
-  /** May be given several times. */
+  /** The flag may be given several times. */
   repeatable?: boolean;
-  /** Is, or may hold, a password. */
+  /** The value is a password, or may hold one. */
   secret?: boolean;
-  /** Names a local file that the job reads or writes. */
+  /** The value names a local file that the job reads or writes. */
   path?: 'input' | 'output';
-  /** That file holds passwords, so it is never copied into a compiled flow. */
+  /** The file holds passwords, so it is never copied into a compiled flow. */
   holdsSecrets?: boolean;
-  /** May hold PEM text in place of the path. */
+  /** The value may be PEM text in place of a path. */
   orPem?: boolean;
-  /** An unset variable must not widen a filter, pick another table or turn off a safeguard, so an empty or a second value is an error. */
+  /**
+   * An empty value or a second value is an error. Otherwise an unset shell variable could widen a filter, pick another
+   * table or turn off a safeguard.
+   */
   neverBlank?: boolean;
-  /** Fields that answer one question: any of them on the command line overrides all of them in the environment. */
+  /**
+   * Fields with the same text here are alternative answers to one question. If one of them is on the command line, the
+   * environment variables of all of them are ignored.
+   */
   answers?: string;
   /** A valid value, which stands in for an expression when a flow is checked. */
   sample?: string;
-  /** Accepted for FastTransfer's sake, and otherwise ignored. */
+  /** The flag is accepted only so that another tool's command line works. Help and flows do not offer it. */
   inert?: boolean;
 }
 
 export type JobSchema = z.ZodMiniObject<Record<string, z.ZodMiniType>>;
+
+export type JobField = [property: string, info: FieldInfo];
 
 const infos = new WeakMap<object, FieldInfo>();
 
@@ -44,59 +59,56 @@ export function field<Schema extends z.ZodMiniType>(schema: Schema, info: FieldI
   return schema;
 }
 
-/** Gives fields other short flags, or none, and further names. */
+function infoOf(schema: z.ZodMiniType): FieldInfo {
+  const info = infos.get(schema);
+  if (!info) throw new Error('Every property of a job has to be declared with field().');
+  return info;
+}
+
+/**
+ * Copies fields for another command. Each tool has its own one-letter flags, so a copy has only those that are given
+ * here. The given aliases are added to the field's own.
+ */
 export function respelled<Shape extends Record<string, z.ZodMiniType>>(
   shape: Shape,
-  spellings: { [Key in keyof Shape]?: Pick<FieldInfo, 'short' | 'aliases'> },
-): Shape {
-  for (const [property, schema] of Object.entries(shape)) {
-    const info = infos.get(schema)!;
-    const { short, aliases = [] } = spellings[property] ?? {};
-    field(schema, { ...info, short, aliases: [...(info.aliases ?? []), ...aliases] });
-  }
-  return shape;
-}
-
-export function grouped<Shape extends Record<string, z.ZodMiniType>>(group: string, shape: Shape): Shape {
-  for (const schema of Object.values(shape)) field(schema, { ...infos.get(schema)!, group });
-  return shape;
-}
-
-/** Copies of migrate's fields, for a command that shows them as a transfer does. MigratorXpress's names still work. */
-export function asInTransfer<Shape extends Record<string, z.ZodMiniType>>(
-  shape: Shape,
-  spellings: { [Key in keyof Shape]?: Pick<FieldInfo, 'short' | 'spelled'> },
+  spellings: { [Key in keyof Shape]?: Pick<FieldInfo, 'short' | 'aliases'> } = {},
 ): Shape {
   const copies = Object.entries(shape).map(([property, schema]) => {
-    const info = infos.get(schema)!;
-    const { short = info.short, spelled } = spellings[property] ?? {};
-    const aliases = namesOf(property, info).filter((name) => flagOf(name) !== flagOf(property) && name !== spelled);
-    return [property, field(schema.clone(), { ...info, short, spelled, aliases })];
+    const info = infoOf(schema);
+    const { short, aliases = [] } = spellings[property] ?? {};
+    return [property, field(schema.clone(), { ...info, short, aliases: [...(info.aliases ?? []), ...aliases] })];
   });
   return Object.fromEntries(copies) as Shape;
 }
 
-export function fieldsOf(schema: JobSchema): [property: string, info: FieldInfo][] {
-  return Object.entries(schema.shape).map(([property, type]) => [property, infos.get(type)!]);
+export function grouped<Shape extends Record<string, z.ZodMiniType>>(group: string, shape: Shape): Shape {
+  for (const schema of Object.values(shape)) field(schema, { ...infoOf(schema), group });
+  return shape;
+}
+
+export function fieldsOf(schema: JobSchema): JobField[] {
+  return Object.entries(schema.shape).map(([property, type]) => [property, infoOf(type)]);
 }
 
 export const flagOf = (property: string): string => `--${property.toLowerCase()}`;
 
-export const shownFlag = (property: string, { spelled }: FieldInfo): string =>
-  spelled ? `--${spelled}` : flagOf(property);
+/** The name under which the manual lists a setting. Its flag and its variable are made from this name. */
+export const shownName = (property: string, { name }: FieldInfo): string => name ?? property;
 
-/** The property, and the other names that its flag and its variable go by. */
-export const namesOf = (property: string, { aliases = [], spelled }: FieldInfo): string[] => [
-  property,
-  ...aliases,
-  ...(spelled ? [spelled.replace(/[-_]/g, '')] : []),
-];
+/** The one spelling of the flag that help, the manual and messages use. */
+export const shownFlag = (property: string, info: FieldInfo): string => info.flag ?? flagOf(shownName(property, info));
+
+export const withoutSeparators = (name: string): string => name.replace(/[-_]/g, '');
+
+/** Every name that the flag and its variable are accepted under. */
+export const namesOf = (property: string, { name, aliases = [] }: FieldInfo): string[] =>
+  [property, name ?? [], aliases].flat().map(withoutSeparators);
 
 export const variableOf = (property: string): string => `ROWFERRY_${property.toUpperCase()}`;
 
 /** The field that a flag such as `--sourceUser`, `--dry-run` or `-u` stands for. */
-export function findFlag(schema: JobSchema, typed: string): [property: string, info: FieldInfo] | undefined {
-  const long = typed.length > 2 && flagOf(typed.replace(/[-_]/g, ''));
+export function findFlag(schema: JobSchema, typed: string): JobField | undefined {
+  const long = typed.length > 2 && flagOf(withoutSeparators(typed));
   return fieldsOf(schema).find(([property, info]) =>
     long ? namesOf(property, info).some((name) => flagOf(name) === long) : info.short?.includes(typed.slice(1)),
   );
@@ -206,7 +218,7 @@ export function parseJob<Schema extends JobSchema>(
   }
   const problems = result.error.issues.map(({ path, message }) => {
     const property = String(path[0]);
-    return `${shownFlag(property, infos.get(schema.shape[property])!)} ${message}.`;
+    return `${shownFlag(property, infoOf(schema.shape[property]))} ${message}.`;
   });
   throw new Failure('USAGE', problems.join(' '));
 }

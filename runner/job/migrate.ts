@@ -30,82 +30,82 @@ function words(info: FieldInfo): z.ZodMiniOptional<z.ZodMiniType<string[]>> {
 const count = (least: number, info: FieldInfo): z.ZodMiniOptional<z.ZodMiniType<number>> =>
   field(z.optional(wholeNumber(least)), { value: 'n', ...info });
 
-const ignored = (spelled: string, value?: string): z.ZodMiniType =>
+const ignored = (alias: string, value?: string): z.ZodMiniType =>
   value
-    ? text({ spelled, value, inert: true, secret: spelled === 'license', about: '' })
-    : toggle({ spelled, inert: true, about: '' });
+    ? text({ aliases: [alias], value, inert: true, secret: alias === 'license', about: '' })
+    : toggle({ aliases: [alias], inert: true, about: '' });
 
 export const migrateSchema = z.object({
-  ...respelled({ ...connectionShape('source'), ...connectionShape('target') }, {}),
+  ...respelled({ ...connectionShape('source'), ...connectionShape('target') }),
   auth: text({ value: 'path', short: 'a', path: 'input', holdsSecrets: true, about: "MigratorXpress's auth file" }),
   sourceDbAuthId: text({
-    spelled: 'source_db_auth_id',
+    aliases: ['source_db_auth_id'],
     value: 'id',
     answers: 'source address',
     about: "the source's entry in it",
   }),
   targetDbAuthId: text({
-    spelled: 'target_db_auth_id',
+    aliases: ['target_db_auth_id'],
     value: 'id',
     answers: 'target address',
     about: "the target's entry",
   }),
   migrationDbAuthId: text({
-    spelled: 'migration_db_auth_id',
+    aliases: ['migration_db_auth_id'],
     value: 'id',
     about: 'the entry of a database for the tracking table (default: a schema of its own on the target)',
   }),
-  targetDbName: text({ spelled: 'target_db_name', value: 'name', about: 'stop unless the target is this database' }),
+  targetDbName: text({ aliases: ['target_db_name'], value: 'name', about: 'stop unless the target is this database' }),
   taskList: words({
-    spelled: 'task_list',
-    aliases: ['tasks'],
+    aliases: ['task_list', 'tasks'],
     value: 'task...',
     sample: 'all',
     about: `all (default), or some of ${TASKS.join(' ')}`,
   }),
   resume: text({ neverBlank: true, value: 'run id', short: 'r', about: 'do what that run left unfinished' }),
   ...respelled(selectionShape(), { includeTables: { short: 'i' }, excludeTables: { short: 'e' } }),
-  minRows: count(-1, { spelled: 'min_rows', aliases: ['min'], about: 'only tables with at least this many rows' }),
-  maxRows: count(-1, { spelled: 'max_rows', aliases: ['max'], about: 'only tables with fewer rows than this' }),
+  minRows: count(-1, { aliases: ['min_rows', 'min'], about: 'only tables with at least this many rows' }),
+  maxRows: count(-1, { aliases: ['max_rows', 'max'], about: 'only tables with fewer rows than this' }),
   computeNbrows: toggle({
-    spelled: 'compute_nbrows',
+    name: 'countRows',
+    aliases: ['compute_nbrows'],
     about: 'count the rows of large tables too, and do not estimate',
   }),
 
   loadMode: field(z._default(choice(['truncate', 'append']), 'truncate'), {
-    spelled: 'load_mode',
+    aliases: ['load_mode'],
     neverBlank: true,
     value: 'mode',
     about: 'truncate (default) or append',
   }),
-  dropTablesIfExists: toggle({ spelled: 'drop_tables_if_exists', about: 'have create drop the tables that exist' }),
+  dropTablesIfExists: toggle({ aliases: ['drop_tables_if_exists'], about: 'have create drop the tables that exist' }),
   fkMode: text({
-    spelled: 'fk_mode',
+    aliases: ['fk_mode'],
     value: 'mode',
     sample: 'trusted',
     about: 'trusted (default: checked), untrusted (older rows unchecked) or disabled',
   }),
-  basicDiff: toggle({ spelled: 'basic_diff', about: 'compare only the counts of rows' }),
+  basicDiff: toggle({ aliases: ['basic_diff'], about: 'compare only the counts of rows' }),
   allow: allowField(),
   columnType: field(z._default(typeOverrides('orders.total=numeric(12,2)'), []), {
-    spelled: 'column_type',
+    aliases: ['column_type'],
     value: 'table.column=type',
     repeatable: true,
     about: "a column's type in the target",
   }),
   typeMap: field(z._default(typeOverrides('tinyint(1)=boolean'), []), {
-    spelled: 'type_map',
+    aliases: ['type_map'],
     value: 'type=type',
     repeatable: true,
     about: "the target's type for one of the source's",
   }),
   forcedIntIdPrefixes: words({
-    spelled: 'forced_int_id_prefixes',
+    aliases: ['forced_int_id_prefixes'],
     value: 'text...',
     about: 'a NUMBER whose name starts so is an integer',
   }),
   forcedIntIdSuffixes: words({
-    spelled: 'forced_int_id_suffixes',
+    aliases: ['forced_int_id_suffixes'],
     value: 'text...',
     about: 'and one whose name ends so',
   }),
@@ -116,33 +116,40 @@ export const migrateSchema = z.object({
       ),
       10,
     ),
-    { spelled: 'profiling_sample_pc', value: 'percent', about: 'how much of an Oracle table to profile (default: 10)' },
+    {
+      name: 'profilePercent',
+      aliases: ['profiling_sample_pc'],
+      value: 'percent',
+      about: 'how much of an Oracle table to profile (default: 10)',
+    },
   ),
   minSamplePcProfile: field(z._default(wholeNumber(0), 100_000), {
-    spelled: 'min_sample_pc_profile',
+    name: 'profileMinRows',
+    aliases: ['min_sample_pc_profile'],
     value: 'rows',
     about: 'smaller tables are profiled whole (default: 100000)',
   }),
 
   nJobs: count(1, {
-    spelled: 'n_jobs',
-    aliases: ['concurrency'],
+    name: 'concurrency',
+    aliases: ['n_jobs'],
     about: 'tables at once (default: the cores, from 2 to 8)',
   }),
   degree: field(z._default(wholeNumber(), -2), {
-    spelled: 'fasttransfer_p',
+    aliases: ['fasttransfer_p'],
     short: 'p',
     value: 'n',
     about: 'readers of a large table: N, 0 for all cores, -N for cores / N (default: -2)',
   }),
   ftLargeTableTh: field(z._default(wholeNumber(0), 1_000_000), {
-    spelled: 'ft_large_table_th',
+    name: 'largeTableRows',
+    aliases: ['ft_large_table_th'],
     value: 'rows',
     about: 'from this size on a table is large (default: 1000000)',
   }),
 
   migrationDbMode: field(z._default(choice(['preserve', 'truncate', 'drop']), 'preserve'), {
-    spelled: 'migration_db_mode',
+    aliases: ['migration_db_mode'],
     value: 'mode',
     about: 'what to do with the tracking of earlier runs: preserve (default), truncate or drop',
   }),
@@ -151,7 +158,7 @@ export const migrateSchema = z.object({
     value: 'tag',
     about: 'a tag for the tracking rows',
   }),
-  upgradeMigdb: toggle({ spelled: 'upgrade_migdb', about: 'only make sure that the tracking table is there' }),
+  upgradeMigdb: toggle({ aliases: ['upgrade_migdb'], about: 'only make sure that the tracking table is there' }),
   idempotencyKey: text({
     neverBlank: true,
     value: 'text',
@@ -160,7 +167,7 @@ export const migrateSchema = z.object({
   retries: retriesField,
   dryRun: dryRunField('print the DDL; write nothing'),
   logDir: text({
-    spelled: 'log_dir',
+    aliases: ['log_dir'],
     value: 'path',
     about: 'where the log file goes, or none (default: the working directory)',
   }),
@@ -191,10 +198,10 @@ function contradiction(job: z.output<typeof migrateSchema>): string | undefined 
   for (const side of ['source', 'target'] as const) {
     const addressed = job[side] ?? job[`${side}Server`] ?? job[`${side}ConnectString`] ?? job[`${side}Dsn`];
     const id = job[`${side}DbAuthId`];
-    if (id && addressed) return `Give --${side} or --${side}_db_auth_id, not both.`;
+    if (id && addressed) return `Give --${side} or --${side}dbauthid, not both.`;
     const needed = !job.upgradeMigdb || (side === 'target' && !job.migrationDbAuthId);
     if (!id && !addressed && needed)
-      return `Say where the ${side} is: --${side} URL, or --auth with --${side}_db_auth_id.`;
+      return `Say where the ${side} is: --${side} URL, or --auth with --${side}dbauthid.`;
   }
   return job.resume && job.dryRun ? '--dry-run plans a new run, so it excludes --resume.' : undefined;
 }
@@ -202,15 +209,15 @@ function contradiction(job: z.output<typeof migrateSchema>): string | undefined 
 export function parseMigrateJob(input: Record<string, unknown>): MigrateJob {
   const job = parseJob(migrateSchema, input, contradiction);
   if (job.taskList && job.resume)
-    throw invalid('TASK_LIST_AND_RESUME', 'a resumed run keeps its tasks. Leave out --task_list.');
+    throw invalid('TASK_LIST_AND_RESUME', 'a resumed run keeps its tasks. Leave out --tasklist.');
   if (job.taskList?.length === 0 || (job.auth && !job.taskList && !job.resume && !job.upgradeMigdb))
-    throw invalid('TASK_LIST_MISSING', 'say what to do: --task_list all, some of the tasks, or --resume RUN_ID.');
+    throw invalid('TASK_LIST_MISSING', 'say what to do: --tasklist all, some of the tasks, or --resume RUN_ID.');
   if (job.resume && (job.migrationDbMode !== 'preserve' || job.force))
     throw new Failure(
       'CONFLICTING_SETTINGS',
-      '--resume needs the tracking that --force and --migration_db_mode would clear.',
+      '--resume needs the tracking that --force and --migrationdbmode would clear.',
     );
   const fkMode = Object.entries(FK_MODES).find(([word]) => word === (job.fkMode ?? 'trusted').toLowerCase())?.[1];
-  if (!fkMode) throw new Failure('CONFLICTING_SETTINGS', '--fk_mode takes one of trusted, untrusted, disabled.');
+  if (!fkMode) throw new Failure('CONFLICTING_SETTINGS', '--fkmode takes one of trusted, untrusted, disabled.');
   return { ...job, fkMode, tasks: readTasks(job.taskList ?? ['all']) };
 }

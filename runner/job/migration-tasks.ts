@@ -37,7 +37,7 @@ export function readTasks(typed: string[]): Task[] {
   if (unknown) throw invalid('TASK_UNKNOWN', `${quoted(unknown)} is no task. Use all, or some of ${TASKS.join(', ')}.`);
   const named = words.flatMap((word) => (word === 'all' ? TASKS : (word as Task)));
   const twice = named.find((task, i) => named.indexOf(task) < i);
-  if (twice) throw invalid('TASK_DUPLICATED', `--task_list holds ${twice} twice. Name each task once.`);
+  if (twice) throw invalid('TASK_DUPLICATED', `--tasklist holds ${twice} twice. Name each task once.`);
   const tasks = TASKS.filter((task) => named.includes(task));
   const nonsense = nonsenseIn(tasks);
   if (nonsense) throw invalid('TASK_BAD_SEQUENCE', `incorrect task sequence: ${nonsense}.`);

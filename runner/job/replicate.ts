@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { connectionShape, runShape } from './common.js';
-import { asInTransfer, choice, field, names, parseJob, text, toggle, typed, wholeNumber } from './fields.js';
+import { choice, field, names, parseJob, respelled, text, toggle, typed, wholeNumber } from './fields.js';
 import { namesFiles } from './files.js';
 import { migrateSchema } from './migrate.js';
 import { allowField } from './reading.js';
@@ -42,12 +42,12 @@ export const replicateSchema = z.object({
     'target',
     'postgres://user@host:port/database, or another database with transactions, redis://, opensearch://, elasticsearch://',
   ),
-  ...asInTransfer(
+  ...respelled(
     { sourceSchema, targetSchema, excludeTables, nameCase },
     { sourceSchema: { short: 's' }, targetSchema: { short: 'S' } },
   ),
   tables: field(z.optional(names()), {
-    aliases: ['includetables'],
+    aliases: ['include_tables'],
     neverBlank: true,
     value: 'a,b%',
     about: 'tables to add to the pipeline, by name or LIKE pattern (default: all, in its first run)',
@@ -68,18 +68,15 @@ export const replicateSchema = z.object({
   ignoreCascades: toggle({ about: "go on without the rows that a MySQL source's foreign keys change" }),
   force: toggle({ about: 'drop the pipeline even if the target does not know it, or knows it with another source' }),
   allow: allowField(),
-  ...asInTransfer(
-    { columnType, typeMap, nJobs, degree },
-    { nJobs: { spelled: 'concurrency' }, degree: { short: 'Pp' } },
-  ),
+  ...respelled({ columnType, typeMap, nJobs, degree }, { degree: { short: 'Pp' } }),
   maxTxnMemoryBytes: field(z._default(typed('bytes, such as 1000000 or 64MB', byteCount), 32 * 2 ** 20), {
-    spelled: 'max_txn_memory_bytes',
+    aliases: ['max_txn_memory_bytes'],
     value: 'bytes',
     sample: '1',
     about: 'a larger transaction waits on disk for its commit (default: 32MB)',
   }),
   spillDir: text({
-    spelled: 'spill_dir',
+    aliases: ['spill_dir'],
     value: 'path',
     about: "where a large transaction waits for its commit (default: the system's temporary directory)",
   }),

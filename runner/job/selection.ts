@@ -1,31 +1,31 @@
 import * as z from 'zod/mini';
 import { choice, field, names, text } from './fields.js';
 
-/** What every job over whole schemas takes. The spellings are MigratorXpress's. */
+/** The settings that choose and name the tables of a job over whole schemas. The aliases are MigratorXpress's. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the job's type is inferred from this
 export function selectionShape() {
   return {
     sourceSchema: field(z.optional(names()), {
-      spelled: 'source_schema_name',
+      aliases: ['source_schema_name'],
       neverBlank: true,
       value: 'a,b%',
       about: "schemas, by name or LIKE pattern (default: all; on MySQL, the URL's database)",
     }),
     targetSchema: text({
-      spelled: 'target_schema_name',
+      aliases: ['target_schema_name'],
       neverBlank: true,
       value: 'name',
       about: "one schema for all the tables (default: as in the source, with the target's default for the source's)",
     }),
     includeTables: field(z.optional(names()), {
-      spelled: 'include_tables',
-      aliases: ['tables'],
+      name: 'tables',
+      aliases: ['include_tables'],
       neverBlank: true,
       value: 'a,b%',
       about: 'only these tables, by name or LIKE pattern',
     }),
     excludeTables: field(z.optional(names()), {
-      spelled: 'exclude_tables',
+      aliases: ['exclude_tables'],
       neverBlank: true,
       value: 'a,b%',
       about: 'leave out these tables',

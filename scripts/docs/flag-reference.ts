@@ -5,7 +5,7 @@ import { jobShape } from '../../plugin/flow/job-settings.js';
 import type { CliCommand } from '../../runner/cli/command.js';
 import { COMMANDS } from '../../runner/cli/commands.js';
 import { connectionShape, runShape } from '../../runner/job/common.js';
-import { type FieldInfo, fieldsOf, flagOf, shownFlag, variableOf } from '../../runner/job/fields.js';
+import { fieldsOf, shownFlag, shownName, variableOf } from '../../runner/job/fields.js';
 import { JOB_KINDS, type JobKind } from '../../runner/job/kinds.js';
 import { Log } from '../../runner/log/log.js';
 import { type Flag, FlagSections } from './flag-sections.js';
@@ -24,8 +24,6 @@ function described(help: string, declared: unknown): Pick<Flag, 'default' | 'mea
   };
 }
 
-const nameOf = (property: string, info: FieldInfo): string => shownFlag(property, info).replace('dryrun', 'dry-run');
-
 const kindOf = ({ name }: CliCommand): JobKind | undefined => JOB_KINDS.find(({ command }) => command === name);
 
 function jobFlags(command: CliCommand, among: object = command.schema.shape): Flag[] {
@@ -34,10 +32,12 @@ function jobFlags(command: CliCommand, among: object = command.schema.shape): Fl
   return fieldsOf(command.schema)
     .filter(([property, { inert }]) => !inert && property in among)
     .map(([property, info]) => ({
-      name: nameOf(property, info),
+      name: shownFlag(property, info),
       value: info.value && `<${info.value}>`,
-      spellings: [...[...(info.short ?? '')].map((letter) => `-${letter}`), ...(info.aliases ?? []).map(flagOf)],
-      cells: [property in properties ? code(property) : '', code(variableOf(property))],
+      cells: [
+        property in properties ? code(shownName(property, info)) : '',
+        code(variableOf(shownName(property, info))),
+      ],
       ...described(info.about, command.schema.shape[property].safeParse(undefined).data),
     }));
 }
@@ -64,7 +64,6 @@ function jobSections(): string[] {
 const flowFlag = ({ long, flags, envVar, defaultValue, description, mandatory }: Option): Flag => ({
   name: long!,
   value: /<.*>/.exec(flags)?.[0],
-  spellings: [],
   cells: [envVar ? code(envVar) : ''],
   ...described(description, defaultValue),
   ...(mandatory && { default: 'required' }),

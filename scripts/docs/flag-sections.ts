@@ -5,8 +5,6 @@ export interface Flag {
   name: string;
   /** The placeholder of its value. */
   value?: string;
-  /** Short forms and further names. */
-  spellings: string[];
   /** A cell for each of the table's own columns. */
   cells: string[];
   default: string;
@@ -17,8 +15,8 @@ const identity = (flag: Flag): string => JSON.stringify([flag.name, flag.default
 
 const link = (title: string): string => `[${title}](#${title.toLowerCase().replaceAll(' ', '-')})`;
 
-const rowOf = ({ name, value, spellings, cells, ...flag }: Flag): string[] => [
-  [value ? `${name} ${value}` : name, ...spellings].map(code).join(', '),
+const rowOf = ({ name, value, cells, ...flag }: Flag): string[] => [
+  code(value ? `${name} ${value}` : name),
   ...cells,
   flag.default,
   flag.meaning,
@@ -39,7 +37,6 @@ export class FlagSections {
     return [
       own.length > 0 && table(['Flag', ...this.columns, 'Default', 'Meaning'], own.map(rowOf)),
       shared.length > 0 && `It ${own.length > 0 ? 'also takes' : 'takes'} ${this.#pointers(shared, flags)}.`,
-      this.#respellings(shared),
     ].filter((paragraph) => paragraph !== false);
   }
 
@@ -57,17 +54,5 @@ export class FlagSections {
       else parts.push(`from ${link(title)} ${names.join(', ')}`);
     }
     return [...(whole.length > 0 ? [`the flags under ${whole.join(', ')}`] : []), ...parts].join('; and ');
-  }
-
-  #respellings(shared: Flag[]): string | false {
-    const differing = shared.filter(
-      (flag) => String(flag.spellings) !== String(this.#homes.get(identity(flag))!.flag.spellings),
-    );
-    const bare = differing.filter(({ spellings }) => spellings.length === 0).map(({ name }) => code(name));
-    const spelled = differing
-      .filter(({ spellings }) => spellings.length > 0)
-      .map(({ name, spellings }) => `${spellings.map(code).join(' or ')} for ${code(name)}`);
-    const clauses = [...spelled, ...(bare.length > 0 ? [`none for ${bare.join(', ')}`] : [])];
-    return clauses.length > 0 && `Some have other spellings here: ${clauses.join('; ')}.`;
   }
 }
