@@ -11,6 +11,7 @@ import { type Database, freshDatabase, mysql, postgres, rowferry, type Running }
 import { startRedis } from '../support/servers/redis.js';
 import { Example } from './example.js';
 import { PAGES, pageOf } from './manual.js';
+import { expectShown, shownUnder } from './shown-output.js';
 
 const SHOP = 'mysql://app@db1/shop';
 const POSTGRES_SHOP = 'postgres://app@db1/shop';
@@ -88,11 +89,66 @@ async function followChange(example: Example, running: Running, total: () => Pro
   (await running.done).expectExit(0);
 }
 
+const START = 'docs/getting-started.md';
+const IN_ONE_GO = 'The entry of the first copy runs it, since each step builds on the last';
+
+/** The steps of the first page that need no server, in one folder. */
+async function followGettingStarted(example: Example) {
+  const steps = pageOf(START).calls();
+  const later = steps.filter(({ section }) => EXAMPLES[section] === IN_ONE_GO);
+  example.calls.push(...later);
+  const [made, copied] = shownUnder(`${START}#copy-a-table`);
+  expectShown(await example.next(), made);
+  expectShown(await example.next(), copied);
+
+  const [counted, sample, compared] = shownUnder(`${START}#look-at-the-result`);
+  expectShown(await example.next(), counted);
+  await example.next();
+  expect(readFileSync(example.path('sample.csv'), 'utf8').replaceAll('\r', '')).toBe(sample);
+  expectShown(await example.next(), compared);
+
+  const [firstMerge, secondMerge] = shownUnder(`${START}#merge-only-what-changed`);
+  expectShown(await example.next(), firstMerge);
+  await example.next();
+  const merged = await example.next();
+  expectShown(merged, secondMerge);
+  const workedExample = [...pageOf('docs/concepts.md').prose.matchAll(/`([^`\n]+ : [^`\n]+)`/g)];
+  expect(workedExample).not.toEqual([]);
+  expectShown(merged, workedExample.map(([, message]) => message).join('\n'));
+
+  await example.next();
+  await example.next();
+  expectShown(await example.next(), shownUnder(`${START}#put-the-merge-in-a-flow`)[0]);
+  expect(readFileSync(example.path('run.html'), 'utf8')).toContain('SUCCESS');
+
+  const schedule = await example.start();
+  await schedule.waitFor(/Next run/);
+  schedule.kill('SIGTERM');
+  expectShown((await schedule.done).expectExit(0), shownUnder(`${START}#run-it-every-night`)[0]);
+
+  await example.next();
+  expectShown(await example.next(), shownUnder(`${START}#catch-up-with-deleted-rows`)[0]);
+  const all = 'SELECT id, status, total, updated_at FROM orders ORDER BY id';
+  const rows = await inDuckdb(example, 'warehouse.duckdb', all);
+  expect(rows).toHaveLength(1001);
+  expect(rows).toEqual(await inDuckdb(example, 'shop.duckdb', all));
+}
+
 /**
  * Every section of the manual that calls rowferry. Text says why it is not run here. test/docs/unit has the real
  * command line parse all of them.
  */
 const EXAMPLES: Record<string, string | ((example: Example) => Promise<void>)> = {
+  async 'README.md#rowferry'(example) {
+    const [copied, refused] = shownUnder(example.section);
+    example.calls.push(example.calls[0]);
+    expectShown(await example.next(), copied);
+    await expectCopied(example, DW);
+    const source = await example.database(SHOP, CHANGE);
+    const target = await example.database(DW, 'ALTER TABLE orders ALTER total TYPE numeric(10,1)');
+    expectShown(await example.next(1), refused.replace('shop', parts(source).database));
+    expect(await target.value('SELECT total FROM orders WHERE id = 5')).toBe('4.0');
+  },
   async 'README.md#commands'(example) {
     await example.next();
     await expectCopied(example, DW);
@@ -110,6 +166,23 @@ const EXAMPLES: Record<string, string | ((example: Example) => Promise<void>)> =
     expect(await inDuckdb(example, 'dw.duckdb', 'SELECT id, total FROM sales ORDER BY id')).toEqual(SOLD);
   },
   'README.md#a-flow': 'test/package.test.ts runs it, from the installed package',
+
+  [`${START}#copy-a-table`]: followGettingStarted,
+  [`${START}#look-at-the-result`]: IN_ONE_GO,
+  [`${START}#merge-only-what-changed`]: IN_ONE_GO,
+  [`${START}#put-the-merge-in-a-flow`]: IN_ONE_GO,
+  [`${START}#run-it-every-night`]: IN_ONE_GO,
+  [`${START}#catch-up-with-deleted-rows`]: IN_ONE_GO,
+  async [`${START}#move-to-real-servers`](example: Example) {
+    const [source, target] = [await example.database(SHOP), await example.database(DW)];
+    await example.next();
+    expect(await target.tables()).toEqual([]);
+    await example.next();
+    await source.run(CHANGE);
+    example.write('.env', `SHOP_URL=${source.url}\nWAREHOUSE_URL=${target.url}\n`);
+    expect((await example.next()).field('Updated rows')).toBe('1');
+    await expectCopied(example, DW);
+  },
 
   async 'docs/transfer.md#transfer'(example) {
     await example.next();
