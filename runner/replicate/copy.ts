@@ -7,6 +7,7 @@ import { findCascades } from './cascades.js';
 import type { Followed, Pipeline, Progress, Wanted } from './pipeline.js';
 import type { Session } from './session.js';
 import { settingsOf } from './settings.js';
+import { positionMissing } from './stored-pipeline.js';
 import { describeTables, isExcluded } from './tables.js';
 import type { Tally } from './tally.js';
 import type { UnfinishedCopy } from './undo.js';
@@ -95,7 +96,8 @@ export async function copyWhatIsDue(session: Session, run: Copying): Promise<Rea
   };
   for (const { name } of stored?.pipeline.tables.filter((old) => !tables.some(({ earlier }) => earlier === old)) ?? [])
     log.warn(`${displayName(name)} leaves the pipeline. The target keeps its rows as they are`);
-  const from = kept.length > 0 ? stored!.progress! : undefined;
+  const from = kept.length > 0 ? stored?.progress : undefined;
+  if (kept.length > 0 && !from) throw positionMissing(job.name);
   const names = tables.map(({ name }) => name);
   // First, so that the source never holds a log of which no target knows.
   if (JSON.stringify(pipeline) !== JSON.stringify(stored?.pipeline)) await sink.save(pipeline);

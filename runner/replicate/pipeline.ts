@@ -7,9 +7,9 @@ import type { Column } from '../types/column.js';
 /* What a target stores of a pipeline. Users keep it across releases, so a change needs a new format and a migration. */
 
 /** A table that has been copied. */
-export interface Followed extends Captured {
+export interface Followed<Destination = unknown> extends Captured {
   /** Where it went, in the sink's own terms. */
-  home: unknown;
+  home: Destination;
   /** Why it has to be copied again. */
   stale?: string;
 }
@@ -26,10 +26,10 @@ export const KEPT_SETTINGS = [
   'ignoreCascades',
 ] as const;
 
-export interface Pipeline {
+export interface Pipeline<Destination = unknown> {
   origin: string;
   settings: Pick<ReplicateJob, (typeof KEPT_SETTINGS)[number]>;
-  tables: Followed[];
+  tables: Followed<Destination>[];
   /** Asked for, and not yet copied. */
   pending: TableName[];
 }
@@ -41,8 +41,8 @@ export interface Progress {
   committedMs?: number;
 }
 
-export interface Stored {
-  pipeline: Pipeline;
+export interface Stored<Destination = unknown> {
+  pipeline: Pipeline<Destination>;
   /** Absent until the first copy is done. */
   progress?: Progress;
 }

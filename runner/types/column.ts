@@ -172,9 +172,10 @@ export interface Column {
   serverEncoded?: boolean;
 }
 
+/** The keys of a type that was read from stored state may be in another order, so they are sorted. */
 export function haveSameType(a: Column, b: Column): boolean {
   const [first, second] = [a, b].map(({ engine, native, definition, type }) =>
-    JSON.stringify([engine, native, definition, type]),
+    JSON.stringify([engine, native, definition, type], Object.keys(type).sort()),
   );
   return first === second;
 }

@@ -42,7 +42,7 @@ class RelationalSink implements Sink {
     return stored;
   }
 
-  async save(pipeline: Pipeline, progress?: Progress): Promise<void> {
+  async save(pipeline: Pipeline<Home>, progress?: Progress): Promise<void> {
     const { tables } = this.#state;
     if (!(await tables.has('positions'))) await tables.create(['pipelines', 'positions']);
     await this.#state.save(pipeline, progress);

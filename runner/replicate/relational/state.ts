@@ -1,7 +1,18 @@
+import * as z from 'zod/mini';
+import type { Rows } from '../../codec/payload.js';
 import type { Position } from '../../engines/api/changes.js';
 import { Failure } from '../../errors.js';
-import type { StateTables } from '../../state/state-tables.js';
+import { displayName } from '../../sql/names.js';
+import type { StateTable, StateTables } from '../../state/state-tables.js';
+import { checkStored } from '../../state/stored.js';
 import type { Pipeline, Progress, Stored } from '../pipeline.js';
+import { labelState, readDefinition, type StateLabel, storedForm, storedTableName } from '../stored-pipeline.js';
+import type { Home } from './copy.js';
+
+/** A table's destination: the target's table, and the target's name for each replicated column. */
+const storedDestination = z.object({ table: storedTableName, columns: z.array(z.string()) });
+
+const storedPosition = z.object({ log_position: z.string(), committed_ms: z.coerce.number() });
 
 /** One pipeline's rows in the state tables. */
 export class PipelineState {
@@ -14,33 +25,47 @@ export class PipelineState {
     this.#own = `pipeline = ${tables.dialect.literal(name)}`;
   }
 
-  async load(): Promise<Stored | undefined> {
+  #labelOf(table: StateTable, pipeline: string): StateLabel {
+    const { tables } = this;
+    const removal = `DELETE FROM ${tables.sqlOf('pipelines')} WHERE pipeline = ${tables.dialect.literal(pipeline)}`;
+    return labelState(pipeline, displayName(tables.nameOf(table)), `run "${removal}" in the target`);
+  }
+
+  #definitionIn(pieces: Rows, pipeline: string): Pipeline<Home> {
+    const json = pieces.map(([note]) => note).join('');
+    return readDefinition(json, storedDestination, this.#labelOf('pipelines', pipeline));
+  }
+
+  #checkpointIn([log_position, committed_ms]: Rows[number]): Progress {
+    const { what, wayOut } = this.#labelOf('positions', this.name);
+    const stored = checkStored(storedPosition, { log_position, committed_ms }, what, wayOut);
+    return { position: stored.log_position, committedMs: stored.committed_ms || undefined };
+  }
+
+  async load(): Promise<Stored<Home> | undefined> {
     const { tables } = this;
     if (!(await tables.has('pipelines')) || !(await tables.has('positions'))) return undefined;
     const pieces = await tables.select('pipelines', 'note', `WHERE ${this.#own} ORDER BY piece`);
     if (pieces.length === 0) return undefined;
     const [row] = await tables.select('positions', 'log_position, committed_ms', `WHERE ${this.#own}`);
-    return {
-      pipeline: JSON.parse(pieces.map(([note]) => note).join('')) as Pipeline,
-      progress: row && { position: row[0]!, committedMs: Number(row[1]) || undefined },
-    };
+    return { pipeline: this.#definitionIn(pieces, this.name), progress: row && this.#checkpointIn(row) };
   }
 
   /** The other pipelines in these state tables, by name. */
-  async others(): Promise<Map<string, Pipeline>> {
+  async others(): Promise<Map<string, Pipeline<Home>>> {
     const { tables } = this;
     if (!(await tables.has('pipelines'))) return new Map();
-    const pieces = await tables.select('pipelines', 'pipeline, note', `WHERE NOT (${this.#own}) ORDER BY piece`);
-    const notes = new Map<string, string>();
-    for (const [name, note] of pieces) notes.set(name!, (notes.get(name!) ?? '') + note);
-    return new Map([...notes].map(([name, note]) => [name, JSON.parse(note) as Pipeline]));
+    const pieces = await tables.select('pipelines', 'note, pipeline', `WHERE NOT (${this.#own}) ORDER BY piece`);
+    const names = new Set(pieces.flatMap(([, name]) => name ?? []));
+    const piecesOf = (pipeline: string): Rows => pieces.filter(([, name]) => name === pipeline);
+    return new Map([...names].map((name) => [name, this.#definitionIn(piecesOf(name), name)]));
   }
 
-  async save(pipeline: Pipeline, progress?: Progress): Promise<void> {
+  async save(pipeline: Pipeline<Home>, progress?: Progress): Promise<void> {
     const { tables, name } = this;
     await tables.session.begin();
     await tables.delete('pipelines', this.#own);
-    for (const [piece, note] of tables.piecesOf(pipeline).entries())
+    for (const [piece, note] of tables.piecesOf(storedForm(pipeline, storedDestination)).entries())
       await tables.insert('pipelines', [name, piece, note]);
     if (progress) {
       await tables.delete('positions', this.#own);

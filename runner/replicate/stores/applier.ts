@@ -1,11 +1,12 @@
 import { Readable } from 'node:stream';
 import { Batch } from '../../batch/batch.js';
-import type { Change, ChangeLog, Image } from '../../engines/api/changes.js';
 import { toBatches } from '../../codec/text-rows.js';
+import type { Change, ChangeLog, Image } from '../../engines/api/changes.js';
 import { Failure, quoted } from '../../errors.js';
 import type { Progress } from '../pipeline.js';
 import type { Applier } from '../sink.js';
-import { type Row, type State, type Store, type Write, sizeOf } from './store.js';
+import { type Ahead, type Journal, stateFields } from './state.js';
+import { type Row, sizeOf, type Store, type Write } from './store.js';
 import type { StoredTable } from './table.js';
 
 /*
@@ -18,10 +19,6 @@ const HELD_BYTES = 4 * 2 ** 20;
 /** Where it is atomic, a write ends inside a group of changes only if rows from the store make it this large. */
 const MOST_HELD_BYTES = 32 * 2 ** 20;
 const MOST_READ_AT_ONCE = 200;
-
-/** By home: how many changes after the position are in the store already. */
-export type Ahead = [home: string, changes: number][];
-export type Journal = [home: string, id: string, row: Row | null][];
 
 interface Lane {
   table: StoredTable;
@@ -89,7 +86,7 @@ export class StoreApplier implements Applier {
 
   async commit(progress: Progress): Promise<void> {
     for (const lane of this.#lanes) [lane.ahead, lane.seen] = [Math.max(lane.ahead - lane.seen, 0), 0];
-    await this.#flush({ progress: JSON.stringify(progress) });
+    await this.#flush(progress);
   }
 
   allowed(): [] {
@@ -159,16 +156,16 @@ export class StoreApplier implements Applier {
     this.#heldBytes += sizeOf({ id, row });
   }
 
-  async #flush(moved: State = {}): Promise<void> {
+  async #flush(checkpoint?: Progress): Promise<void> {
     const lanes = this.#lanes;
     const writes = lanes.flatMap(({ table, held }) => [...held].map(([id, row]): Write => ({ shelf: table, id, row })));
     const ahead: Ahead = lanes.map(({ table, seen, ahead }) => [table.home, Math.max(seen, ahead)]);
-    const state = { ...moved, ahead: JSON.stringify(ahead.filter(([, changes]) => changes > 0)) };
+    const state = { checkpoint, ahead: ahead.filter(([, changes]) => changes > 0) };
     if (this.#hasRead && !this.store.isAtomic) {
       const journal: Journal = writes.map(({ shelf, id, row }) => [shelf.home, id, row]);
-      await this.store.write([], { ...state, journal: JSON.stringify(journal) });
-      await this.store.write(writes, { journal: '[]' });
-    } else await this.store.write(writes, state);
+      await this.store.write([], stateFields({ ...state, journal }));
+      await this.store.write(writes, stateFields({ journal: [] }));
+    } else await this.store.write(writes, stateFields(state));
     for (const { held, fetched } of lanes) for (const rows of [held, fetched]) rows.clear();
     this.#heldBytes = 0;
     this.#hasRead = false;

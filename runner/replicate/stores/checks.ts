@@ -5,7 +5,8 @@ import { haveSameType } from '../../types/column.js';
 import { describeCascade, OR_IGNORE } from '../cascades.js';
 import type { Wanted } from '../pipeline.js';
 import { refuseUnlogged } from '../tables.js';
-import { listIn, STATE_HOME, type Store } from './store.js';
+import { StateReader } from './state.js';
+import { STATE_HOME, type Store } from './store.js';
 import type { StoredTable } from './table.js';
 
 /* What keeps a table out of a store. */
@@ -14,7 +15,7 @@ const repeatedIn = (names: string[]): number => names.findIndex((name, i) => nam
 
 export function refuseCascades([key]: ForeignKey[]): void {
   if (!key) return;
-  const advice = `Add --exclude_tables ${displayName(key.table)}, ${OR_IGNORE}.`;
+  const advice = `Add --excludetables ${displayName(key.table)}, ${OR_IGNORE}.`;
   throw new Failure(
     'CANNOT_REPLICATE',
     `${describeCascade(key)} The target has no foreign keys to do the same. ${advice}`,
@@ -49,7 +50,7 @@ export function checkColumns(wanted: Wanted, { label, columns: fields }: StoredT
     throw new Failure(
       'KEY_MISSING',
       `${label} has no key, and the target keeps each row under its key. Give the table ` +
-        'a primary key, or leave it out with --exclude_tables.',
+        'a primary key, or leave it out with --excludetables.',
     );
   }
   refuseUnlogged(wanted);
@@ -61,7 +62,7 @@ export function checkColumns(wanted: Wanted, { label, columns: fields }: StoredT
   );
 }
 
-export async function checkHomes(store: Store, due: StoredTable[], kept: StoredTable[]): Promise<void> {
+export async function checkHomes(store: Store, own: string[], due: StoredTable[], kept: StoredTable[]): Promise<void> {
   const tables = [...kept, ...due];
   const other = tables[repeatedIn(tables.map(({ home }) => home))] as StoredTable | undefined;
   const elsewhere = 'give this pipeline names of its own with --targetschema';
@@ -73,10 +74,14 @@ export async function checkHomes(store: Store, due: StoredTable[], kept: StoredT
         'another pipeline, with another --targetschema.',
     );
   }
-  const own = listIn<string>(store.state.homes);
   const fresh = due.filter(({ home }) => !own.includes(home));
   if (fresh.length === 0) return;
-  const claimed = [STATE_HOME, ...(await store.allStates()).flatMap(({ homes }) => listIn<string>(homes))];
+  const claimed = [
+    STATE_HOME,
+    ...[...(await store.allStates())].flatMap(([pipeline, fields]) =>
+      new StateReader(store, pipeline, fields).collections(),
+    ),
+  ];
   for (const { home, label } of fresh) {
     const clash = `${label} would replace ${store.describe(home)}`;
     if (claimed.includes(home))

@@ -1,9 +1,12 @@
+import * as z from 'zod/mini';
 import type { Endpoint } from '../../connection/endpoint.js';
 import { Failure, isRefusal, quoted, ServerRefusal } from '../../errors.js';
+import { checkStored, parseStored } from '../../state/stored.js';
+import { labelState } from '../stored-pipeline.js';
 import { type Document, documentId, documentOf, mappingOf, parseExactly, rowOf } from './documents.js';
 import { type Client, openClient, type Problem, TOO_BUSY } from './http.js';
 import { stateChanged } from './network.js';
-import { listIn, type Row, type Shelf, type State, STATE_HOME, type Store, type Write } from './store.js';
+import { type Row, type Shelf, type State, STATE_HOME, type Store, type Write } from './store.js';
 
 const REQUEST_BYTES = 4 * 2 ** 20;
 const DELETED_AT_ONCE = 10_000;
@@ -34,13 +37,17 @@ interface Shards {
   _shards: { failed: number; failures?: { reason: Problem }[] };
 }
 
-/** What the pipeline knows of one of its indexes. The state of earlier releases has none. */
-interface IndexNote {
-  /** A restore from a snapshot changes it. */
-  identity?: string;
-  /** Its aliases, while it is being made again. */
-  aliases?: Record<string, object>;
-}
+/** What the pipeline has recorded about one of its indexes. The state of earlier releases has no such notes. */
+const storedIndexNote = z.object({
+  /** The index's uuid and history uuid, one of which changes when it is restored from a snapshot. */
+  identity: z.optional(z.string()),
+  /** The index's aliases, which are kept here while it is created again. */
+  aliases: z.optional(z.record(z.string(), z.looseObject({}))),
+});
+const storedIndexNotes = z.array(z.tuple([z.string(), storedIndexNote]));
+const storedFields = z.record(z.string(), z.string());
+
+type IndexNote = z.infer<typeof storedIndexNote>;
 
 const pathOf = (index: string): string => `/${encodeURIComponent(index)}`;
 
@@ -78,23 +85,32 @@ class OpenSearchStore implements Store {
     return `the index ${quoted(home)}`;
   }
 
+  describeState(pipeline: string): string {
+    return `the document ${quoted(pipeline)} of the index ${quoted(STATE_HOME)}`;
+  }
+
+  #fieldsIn(source: unknown, pipeline: string): State {
+    const { what, wayOut } = labelState(pipeline, this.describeState(pipeline), 'delete it');
+    return checkStored(storedFields, source, what, wayOut);
+  }
+
   async readState(): Promise<State> {
     const { status, text } = await this.client.call('GET', this.#statePath, undefined, [MISSING]);
-    const found = status === MISSING ? undefined : (JSON.parse(text) as Revision & { _source: State });
+    const found = status === MISSING ? undefined : (JSON.parse(text) as Revision & { _source: unknown });
     this.#revision = found;
-    return (this.state = found?._source ?? {});
+    return (this.state = this.#fieldsIn(found?._source ?? {}, this.pipeline));
   }
 
-  async allStates(): Promise<State[]> {
-    if (!(await this.isTaken(STATE_HOME))) return [];
+  async allStates(): Promise<Map<string, State>> {
+    if (!(await this.isTaken(STATE_HOME))) return new Map();
     await this.#onAllShards(STATE_HOME, '_refresh');
-    type Found = { hits: { hits: { _source: State }[] } };
+    type Found = { hits: { hits: { _id: string; _source: unknown }[] } };
     const { hits } = await this.#onAllShards<Found>(STATE_HOME, '_search?size=10000&_source=homes');
-    return hits.hits.map(({ _source }) => _source);
+    return new Map(hits.hits.map(({ _id, _source }) => [_id, this.#fieldsIn(_source, _id)]));
   }
 
-  async dropState(): Promise<void> {
-    for (const home of listIn<string>(this.state.homes))
+  async dropState(homes: () => string[]): Promise<void> {
+    for (const home of homes())
       await this.client.call('DELETE', `${pathOf(home)}/_alias${pathOf(this.#aliasOf(home))}`, undefined, [MISSING]);
     await this.client.call('DELETE', this.#statePath, undefined, [MISSING]);
   }
@@ -195,7 +211,8 @@ class OpenSearchStore implements Store {
   }
 
   #notes(): Map<string, IndexNote> {
-    return new Map(listIn<[string, IndexNote]>(this.state.indexes));
+    const { what, wayOut } = labelState(this.pipeline, this.describeState(this.pipeline), 'delete it');
+    return new Map(parseStored(storedIndexNotes, this.state.indexes ?? '[]', `${what}, under "indexes",`, wayOut));
   }
 
   #note(home: string, note: IndexNote): Promise<void> {

@@ -131,6 +131,10 @@ class RedisStore implements Store {
     return `the keys ${quoted(patternOf(home))}`;
   }
 
+  describeState(pipeline: string): string {
+    return `the key ${quoted(`${STATE_HOME}:${pipeline}`)}`;
+  }
+
   async setting(name: string): Promise<string | undefined> {
     return new RegExp(`^${name}:(.*)`, 'm').exec(await this.#ask(this.client.info()))?.[1];
   }
@@ -141,10 +145,11 @@ class RedisStore implements Store {
     return (this.state = state);
   }
 
-  async allStates(): Promise<State[]> {
-    const states: State[] = [];
+  async allStates(): Promise<Map<string, State>> {
+    const states = new Map<string, State>();
     for await (const keys of this.#scan(STATE_HOME))
-      for (const key of keys) states.push(await this.#ask(this.client.hgetall(key)));
+      for (const key of keys)
+        states.set(key.toString().slice(STATE_HOME.length + 1), await this.#ask(this.client.hgetall(key)));
     return states;
   }
 

@@ -6,16 +6,14 @@ import type { Share } from '../../read/shared-snapshot.js';
 import { openReadable } from '../../runtime/connected.js';
 import { selectRows } from '../../split/selection.js';
 import { inCase } from '../../sql/names.js';
-import { requireFormat } from '../../state/state-tables.js';
 import type { Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
 import type { Applier, Copied, Copy, CopyRequest, FollowRequest, Sink, SinkContext, Trace } from '../sink.js';
-import { type Ahead, type Journal, StoreApplier } from './applier.js';
+import { StoreApplier } from './applier.js';
 import { checkColumns, checkDrift, checkHomes, refuseCascades } from './checks.js';
-import { listIn, sizeOf, type Store, type Write } from './store.js';
+import { stateFields, StateReader } from './state.js';
+import { sizeOf, type Store, type Write } from './store.js';
 import { StoredTable } from './table.js';
 
-/** Users keep the state across releases. A change to it needs a new number and a migration. */
-const FORMAT = 1;
 const COPIED_AT_ONCE_BYTES = 2 * 2 ** 20;
 const DIFFERENCES_SHOWN = 10;
 
@@ -31,23 +29,21 @@ export class StoreSink implements Sink {
     private readonly store: Store,
   ) {}
 
-  async load(): Promise<Stored | undefined> {
-    const { format, pipeline, progress } = await this.store.readState();
-    if (format) requireFormat("The pipeline's state", format, FORMAT);
-    if (pipeline === undefined) return undefined;
-    return {
-      pipeline: JSON.parse(pipeline) as Pipeline,
-      progress: progress ? (JSON.parse(progress) as Progress) : undefined,
-    };
+  get #state(): StateReader {
+    return new StateReader(this.store, this.context.job.name);
   }
 
-  save(pipeline: Pipeline, progress?: Progress): Promise<void> {
-    const state = { format: String(FORMAT), pipeline: JSON.stringify(pipeline) };
-    return this.store.write([], progress ? { ...state, progress: JSON.stringify(progress) } : state);
+  async load(): Promise<Stored<string> | undefined> {
+    await this.store.readState();
+    return this.#state.pipeline();
+  }
+
+  save(definition: Pipeline<string>, checkpoint?: Progress): Promise<void> {
+    return this.store.write([], stateFields({ definition, checkpoint }));
   }
 
   forget(): Promise<void> {
-    return this.store.dropState();
+    return this.store.dropState(() => this.#state.collections());
   }
 
   async remove(homes: unknown[]): Promise<void> {
@@ -68,6 +64,7 @@ export class StoreSink implements Sink {
     }
     await checkHomes(
       store,
+      this.#state.collections(),
       scans.map(({ table }) => table),
       kept.map((wanted) => this.#scanOf(wanted).table),
     );
@@ -80,11 +77,10 @@ export class StoreSink implements Sink {
     const tables = followed.map((table) => this.#tableOf(table, table.home as string));
     const byHome = new Map(tables.map((table) => [table.home, table]));
     await this.store.check([...byHome.keys()]);
-    const { state } = this.store;
-    const unfinished = listIn<Journal[0]>(state.journal).filter(([home]) => byHome.has(home));
+    const unfinished = this.#state.journal().filter(([home]) => byHome.has(home));
     const writes = unfinished.map(([home, id, row]) => ({ shelf: byHome.get(home)!, id, row }));
-    await this.store.write(writes, { journal: '[]' });
-    return new StoreApplier(this.store, this.context.changes, tables, listIn(state.ahead));
+    await this.store.write(writes, stateFields({ journal: [] }));
+    return new StoreApplier(this.store, this.context.changes, tables, this.#state.ahead());
   }
 
   isAboutOrder(): boolean {
@@ -145,15 +141,17 @@ export class StoreSink implements Sink {
         scans.map(({ select }) => select),
       ),
     );
-    const { state } = this.store;
-    const ofOthers = (list: string | undefined): string =>
-      JSON.stringify(listIn<Ahead[0] | Journal[0]>(list).filter(([home]) => !homes.includes(home)));
-    const own = listIn<string>(state.homes);
-    await this.store.write([], {
-      homes: JSON.stringify([...new Set([...own, ...homes])]),
-      ahead: ofOthers(state.ahead),
-      journal: ofOthers(state.journal),
-    });
+    const state = this.#state;
+    const isKept = ([home]: [string, ...unknown[]]): boolean => !homes.includes(home);
+    const own = state.collections();
+    await this.store.write(
+      [],
+      stateFields({
+        collections: [...new Set([...own, ...homes])],
+        ahead: state.ahead().filter(isKept),
+        journal: state.journal().filter(isKept),
+      }),
+    );
     const summaries = new Map<string, Summary>();
     for (const scan of scans) {
       const { home, label } = scan.table;

@@ -37,12 +37,13 @@ export interface Store {
   fieldOf(column: string): string;
   /** Names a home in a message. */
   describe(home: string): string;
+  describeState(pipeline: string): string;
 
   /** Empty if there is none. It comes before any `write`. */
   readState(): Promise<State>;
   /** That of every pipeline. */
-  allStates(): Promise<State[]>;
-  dropState(): Promise<void>;
+  allStates(): Promise<Map<string, State>>;
+  dropState(homes: () => string[]): Promise<void>;
 
   /** Fails if the store would not keep the rows of these homes, which have been filled. */
   check(homes: string[]): Promise<void>;
@@ -58,8 +59,6 @@ export interface Store {
   count(home: string): Promise<number>;
   close(): Promise<void>;
 }
-
-export const listIn = <T>(json: string | undefined): T[] => JSON.parse(json ?? '[]') as T[];
 
 /** About the memory that a write takes. */
 export function sizeOf({ id, row }: Pick<Write, 'id' | 'row'>): number {

@@ -1,0 +1,107 @@
+import * as z from 'zod/mini';
+import { Failure } from '../errors.js';
+import { parseStored } from '../state/stored.js';
+import type { Pipeline } from './pipeline.js';
+import { storedColumn } from './stored-column.js';
+
+/*
+ * A pipeline's definition as a target stores it. Users keep it across releases, so its schema is declared apart from
+ * the runner's types. The two meet only in `readDefinition` and `storedForm`, which stop compiling when they differ.
+ */
+
+const names = z.array(z.string());
+
+export const storedTableName = z.object({ schema: z.string(), name: z.string() });
+
+const storedAllowance = z.object({
+  kind: z.enum([
+    ...(['round', 'truncate', 'pad', 'nul', 'zerodate', 'outofrange', 'timeofday', 'timezone', 'offset'] as const),
+    ...(['empty', 'coerce', 'rowsecurity', 'hiddencolumns'] as const),
+  ]),
+  column: z.optional(z.string()),
+});
+
+const storedOverride = z.object({ subject: z.string(), native: z.string(), inherited: z.optional(z.boolean()) });
+
+const storedSettings = z.object({
+  sourceSchema: z.optional(names),
+  targetSchema: z.optional(z.string()),
+  nameCase: z.optional(z.enum(['keep', 'lower', 'upper'])),
+  excludeColumns: z.optional(names),
+  allow: z.array(storedAllowance),
+  columnType: z.array(storedOverride),
+  typeMap: z.array(storedOverride),
+  ignoreCascades: z.boolean(),
+});
+
+/** Each kind of sink has its own schema for `home`, which says where the table is in the target. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the stored type is inferred from this
+function storedDefinition<Destination>(home: z.ZodMiniType<Destination>) {
+  const table = z.object({
+    name: storedTableName,
+    columns: z.array(storedColumn),
+    allColumns: names,
+    key: names,
+    since: z.string(),
+    mark: z.string(),
+    home,
+    stale: z.optional(z.string()),
+  });
+  return z.object({
+    origin: z.string(),
+    settings: storedSettings,
+    tables: z.array(table),
+    pending: z.array(storedTableName),
+  });
+}
+
+type StoredDefinition<Destination> = z.infer<ReturnType<typeof storedDefinition<Destination>>>;
+
+/** The same type, with every optional field at any depth made required. */
+type AllFields<T> = T extends object ? { [Field in keyof T]-?: AllFields<T[Field]> } : T;
+
+/** TypeScript accepts an object with a surplus optional field, which the schema would then drop without an error. */
+type Lossless<T> =
+  AllFields<StoredDefinition<string>> extends AllFields<Pipeline<string>>
+    ? T
+    : 'The stored schema lacks a field of the definition or of Column';
+
+/** The words with which a failure describes damaged state. */
+export interface StateLabel {
+  what: string;
+  wayOut: string;
+}
+
+/** `place` is where the target keeps the state, and `removal` completes "or ..." with the way to delete it. */
+export function labelState(pipeline: string, place: string, removal: string): StateLabel {
+  return {
+    what: `The state of the pipeline ${pipeline} in ${place}`,
+    wayOut: `Restore it from a backup, or ${removal}, run rowferry replicate drop --name ${pipeline} --force, and start the pipeline again.`,
+  };
+}
+
+export function readDefinition<Destination>(
+  json: string,
+  destination: z.ZodMiniType<Destination>,
+  { what, wayOut }: StateLabel,
+): Pipeline<Destination> {
+  return parseStored(storedDefinition(destination), json, what, wayOut);
+}
+
+/** The definition passes through its schema, so that nothing is stored which a later run could not read. */
+export function storedForm<Destination>(
+  definition: Pipeline<Destination>,
+  destination: z.ZodMiniType<Destination>,
+): Lossless<StoredDefinition<Destination>> {
+  const stored: StoredDefinition<Destination> = definition;
+  return z.parse(storedDefinition(destination), stored);
+}
+
+/** A pipeline stores its first position together with its first copied tables, so it never has only the tables. */
+export function positionMissing(pipeline: string): Failure {
+  return new Failure(
+    'STATE_UNREADABLE',
+    `The state of the pipeline ${pipeline} is damaged, as it has tables and no position. Restore it from a backup, or copy all tables again with --recopy %.`,
+    { side: 'target' },
+  );
+}

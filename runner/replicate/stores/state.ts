@@ -1,0 +1,96 @@
+import * as z from 'zod/mini';
+import { parseStored } from '../../state/stored.js';
+import { requireFormat } from '../../state/state-tables.js';
+import type { Pipeline, Progress, Stored } from '../pipeline.js';
+import { labelState, readDefinition, type StateLabel, storedForm } from '../stored-pipeline.js';
+import type { State, Store } from './store.js';
+
+/* A pipeline's state as a key-value store keeps it: a few named fields, each of which holds JSON. */
+
+/** Users keep the state across releases. A change to it needs a new number, and the older formats must still be read. */
+const FORMAT = 1;
+
+/** A table's destination is the name of its collection. */
+const collection = z.string();
+
+const storedCheckpoint = z.object({ position: z.string(), committedMs: z.optional(z.number()) });
+
+/** The collections that the pipeline has created. */
+const storedCollections = z.array(collection);
+
+/** For each collection, how many changes after the checkpoint the store already holds. */
+const storedAhead = z.array(z.tuple([collection, z.number()]));
+
+/** The writes that a store without atomic writes may have applied only in part: a collection, a row's id and the row. */
+const storedJournal = z.array(z.tuple([collection, z.string(), z.nullable(z.array(z.nullable(z.string())))]));
+
+export type Ahead = z.infer<typeof storedAhead>;
+export type Journal = z.infer<typeof storedJournal>;
+
+interface Update {
+  definition?: Pipeline<string>;
+  checkpoint?: Progress;
+  collections?: string[];
+  ahead?: Ahead;
+  journal?: Journal;
+}
+
+/** Gives the stored fields for the parts of the state that are to change. */
+export function stateFields({ definition, checkpoint, collections, ahead, journal }: Update): State {
+  const progress: z.infer<typeof storedCheckpoint> | undefined = checkpoint && {
+    position: checkpoint.position,
+    committedMs: checkpoint.committedMs,
+  };
+  const parts = {
+    ...(definition && { format: FORMAT, pipeline: storedForm(definition, collection) }),
+    ...{ progress, homes: collections, ahead, journal },
+  };
+  return Object.fromEntries(
+    Object.entries(parts).flatMap(([field, value]) => (value ? [[field, JSON.stringify(value)]] : [])),
+  );
+}
+
+/** Reads one pipeline's stored fields. Each is checked when it is asked for. */
+export class StateReader {
+  readonly #label: StateLabel;
+
+  constructor(
+    store: Store,
+    pipeline: string,
+    private readonly fields: State = store.state,
+  ) {
+    this.#label = labelState(pipeline, store.describeState(pipeline), 'delete it');
+  }
+
+  #labelOf(field: string): StateLabel {
+    return { ...this.#label, what: `${this.#label.what}, under "${field}",` };
+  }
+
+  #read<T>(field: keyof State, schema: z.ZodMiniType<T>): T | undefined {
+    const json = this.fields[field];
+    const { what, wayOut } = this.#labelOf(field);
+    return json === undefined ? undefined : parseStored(schema, json, what, wayOut);
+  }
+
+  pipeline(): Stored<string> | undefined {
+    const { format, pipeline } = this.fields;
+    if (format) requireFormat("The pipeline's state", format, FORMAT);
+    if (pipeline === undefined) return undefined;
+    return {
+      pipeline: readDefinition(pipeline, collection, this.#labelOf('pipeline')),
+      progress: this.#read('progress', storedCheckpoint),
+    };
+  }
+
+  collections(): string[] {
+    return this.#read('homes', storedCollections) ?? [];
+  }
+
+  ahead(): Ahead {
+    return this.#read('ahead', storedAhead) ?? [];
+  }
+
+  journal(): Journal {
+    return this.#read('journal', storedJournal) ?? [];
+  }
+}
