@@ -24,7 +24,7 @@ type Migration = Omit<Job, 'load'>;
 
 const migrating = (name: string, ...flags: string[]): Contender<Migration> => ({
   name,
-  command: (job) => rowferryCommand('migrate', job, '--log_dir', 'none', ...flags),
+  command: (job) => rowferryCommand('migrate', job, '--logdir', 'none', ...flags),
 });
 
 const pgloader: Contender<Migration> = {
@@ -83,7 +83,7 @@ export async function raceMigrations(tables: Tables, { rows, runs, admits }: Pla
     const schema = await generate(tables, from, sizes);
     const entrants = [
       entrant(tables, schema, migrating('rowferry')),
-      entrant(tables, schema, migrating('rowferry without its diff', '--task_list', unchecked)),
+      entrant(tables, schema, migrating('rowferry without its diff', '--tasklist', unchecked)),
       ...(admits(peer) ? [entrant(tables, schema, peer, goal)] : []),
     ];
     const heading = `Migrating ${title} to PostgreSQL: ${sizes.length} tables, ${whole(schema.rows)} rows`;

@@ -11,7 +11,7 @@ import {
 import { JOB_KINDS, type JobKind } from '../../runner/job/kinds.js';
 import { AWS_PROPERTIES, WITH_OWN_KEY } from './aws-settings.js';
 import type { Data } from './checker.js';
-import type { Container, JobTask } from './model.js';
+import type { Container, JobTask, Task } from './model.js';
 import { NOT_PROPERTIES, type Shape } from './shapes.js';
 import { needsRunId } from './shards.js';
 
@@ -55,6 +55,11 @@ function withPasswordsApart(settings: Data): Data {
 export function settingsOf({ properties, common }: JobTask): Data {
   const verbose = /^(debug|trace|verbose)$/i.test(String(common.logLevel));
   return withPasswordsApart({ ...properties, ...(verbose && { logLevel: 'debug' }) });
+}
+
+/** Whether the task loads a list of tables, of which `--only` can choose some. Other jobs have `tables` too. */
+export function fansOut(task: Task): boolean {
+  return task.kind === 'job' && 'tables' in task.properties && 'onlyTables' in task.job.schema.shape;
 }
 
 /** A retried Append could load its rows twice, if only the reply to its commit was lost. */

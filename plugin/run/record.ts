@@ -1,6 +1,7 @@
 import type { Log } from '../../runner/log/log.js';
 import type { ChunkFigures } from '../../runner/log/outputs.js';
 import type { Data } from '../flow/checker.js';
+import { fansOut } from '../flow/job-settings.js';
 import type { Task } from '../flow/model.js';
 
 /** Kestra's states. `WARNING` is a failure that was allowed. */
@@ -45,11 +46,12 @@ export interface Place {
 }
 
 /** It counts as skipped until it is given another state. */
-export function openRun({ id, type, properties }: Task, { values, siblings }: Place, log: Log): TaskRun {
+export function openRun(task: Task, { values, siblings }: Place, log: Log): TaskRun {
+  const { id, type } = task;
   const label = log.redactor.mask(id + values.map((value) => `[${value}]`).join(''));
   const now = Date.now();
   const run: TaskRun = {
-    hasTables: 'tables' in properties,
+    hasTables: fansOut(task),
     id,
     label,
     type,

@@ -1,7 +1,8 @@
 import { Failure, quoted } from '../../runner/errors.js';
 import { jsonInLine } from '../../runner/log/line.js';
 import { didYouMean } from '../flow/checker.js';
-import { type Flow, type Task, allTasks, isGroup, tasksIn } from '../flow/model.js';
+import { fansOut } from '../flow/job-settings.js';
+import { allTasks, type Flow, isGroup, type Task, tasksIn } from '../flow/model.js';
 import { outputsUsedBy } from '../flow/references.js';
 import type { TaskRun } from './record.js';
 
@@ -17,7 +18,7 @@ export const EVERYTHING: Selection = { runs: () => true, tablesOf: () => undefin
 export function select(flow: Flow, entries: string[]): Selection {
   if (entries.length === 0) throw new Failure('USAGE', '--only is empty. Name a task, or leave it out.');
   const tasks = tasksIn(flow);
-  const fanOuts = tasks.filter((task) => task.kind === 'job' && 'tables' in task.properties);
+  const fanOuts = tasks.filter(fansOut);
   const tables = new Map<Task, string[]>();
   const whole: Task[] = [];
   const chosen = entries.map((entry) => {
@@ -34,7 +35,7 @@ export function select(flow: Flow, entries: string[]): Selection {
       throw new Failure('USAGE', `--only names ${quoted(id)}, which is no task of this flow.${hint}`);
     }
     if (table && !fanOuts.includes(task))
-      throw new Failure('USAGE', `--only names a table of ${quoted(id)}, which has no "tables".`);
+      throw new Failure('USAGE', `--only names a table of ${quoted(id)}, which has no "tables" to choose from.`);
     if (table) tables.set(task, [...(tables.get(task) ?? []), table]);
     else whole.push(task);
     return task;

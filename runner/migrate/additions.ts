@@ -60,7 +60,7 @@ export function nameIn(table: Table, column: string): string {
   if (found) return found.name;
   throw new Failure(
     'COLUMN_MISMATCH',
-    `The target table has no column for ${quoted(column)}. Add it, or use --drop_tables_if_exists.`,
+    `The target table has no column for ${quoted(column)}. Add it, or use --droptablesifexists.`,
   );
 }
 

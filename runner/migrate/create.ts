@@ -48,7 +48,7 @@ async function createSurroundings(migration: Migration, target: Target): Promise
     if (making.statements.length === 0)
       throw new Failure(
         'NOT_FOUND',
-        `The target has no schema ${quoted(name)}. Create it, or name another with --target_schema_name.`,
+        `The target has no schema ${quoted(name)}. Create it, or name another with --targetschema.`,
       );
     await apply(migration, target, `schema ${name}`, making);
   }

@@ -33,7 +33,7 @@ export async function resolvePlaces(job: MigrateJob, log: Log): Promise<Partial<
   if (job.targetDbName && job.targetDbName !== target.database) {
     throw new Failure(
       'CONFLICTING_SETTINGS',
-      `--target_db_name is ${quoted(job.targetDbName)}, but the target's database is ${quoted(target.database ?? '')}.`,
+      `--targetdbname is ${quoted(job.targetDbName)}, but the target's database is ${quoted(target.database ?? '')}.`,
     );
   }
   return { source: seeingAsAllowed(source, job), target, tracking };
@@ -55,7 +55,7 @@ export function startLogFile({ logDir, dryRun }: MigrateJob, log: Log): void {
     log.copyTo(openSync(path, 'a'));
     log.info(`Log File : ${path}`);
   } catch (error) {
-    if (logDir) throw new Failure('CONFIGURATION', `Cannot write to --log_dir: ${messageOf(error)}.`);
-    log.info('There is no log file, as the working directory cannot be written. --log_dir names another');
+    if (logDir) throw new Failure('CONFIGURATION', `Cannot write to --logdir: ${messageOf(error)}.`);
+    log.info('There is no log file, as the working directory cannot be written. --logdir names another');
   }
 }

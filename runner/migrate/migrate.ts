@@ -80,9 +80,7 @@ function warnOfIdleTypes(migration: Migration): void {
   const { job, log } = migration;
   if (job.columnType.length + job.typeMap.length === 0) return;
   if (alive(migration).some((table) => isDesigned(migration, table))) return;
-  log.warn(
-    '--column_type and --type_map have no effect, as no table is created. --drop_tables_if_exists makes them anew',
-  );
+  log.warn('--column_type and --type_map have no effect, as no table is created. --droptablesifexists makes them anew');
 }
 
 async function perform(typedJob: MigrateJob, typedFlags: Flags, scope: Scope, log: Log): Promise<void> {

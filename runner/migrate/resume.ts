@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { flagsForShell, forShell } from '../job/command-line.js';
 import { connectionShape } from '../job/common.js';
-import { fieldsOf, shownFlag } from '../job/fields.js';
+import { fieldsOf, flagOf } from '../job/fields.js';
 import { type MigrateJob, migrateSchema, parseMigrateJob } from '../job/migrate.js';
 import type { Log } from '../log/log.js';
 
@@ -52,7 +52,7 @@ export function resumedJob(given: Flags, stored: Flags, log: Log): { job: Migrat
       !isDeepStrictEqual(given[name], stored[name])
     )
       log.warn(
-        `A resumed run keeps its tables and settings, so ${shownFlag(name, info)} has no effect. A new run would take it`,
+        `A resumed run keeps its tables and settings, so ${flagOf(info.aliases?.[0] ?? name)} has no effect. A new run would take it`,
       );
   }
   const flags: Flags = {

@@ -97,7 +97,7 @@ async function findInTarget(migration: Migration): Promise<void> {
       const how = isSameTable(own.name, own.facts.name) ? 'itself' : `${displayName(own.name)}, which is also a source`;
       throw new Failure(
         'SAME_SOURCE_AND_TARGET',
-        `${own.label} would be copied onto ${how}. Check --target, or add --target_schema_name.`,
+        `${own.label} would be copied onto ${how}. Check --target, or add --targetschema.`,
       );
     }
   });
@@ -107,7 +107,7 @@ async function findInTarget(migration: Migration): Promise<void> {
     const other = bearers.get(id);
     bearers.set(id, table);
     if (!other) continue;
-    const clash = `${other.label} and ${table.label} would both be named ${displayName(table.name)}. Use --exclude_tables, or another --namecase or --target_schema_name.`;
+    const clash = `${other.label} and ${table.label} would both be named ${displayName(table.name)}. Use --excludetables, or another --namecase or --targetschema.`;
     for (const one of [other, table]) fail(migration, one, 'translate', clash);
   }
 }
@@ -155,7 +155,7 @@ export async function survey(
     throw new Failure(
       'AMBIGUOUS_NAME',
       `The source has several schemas, which would go to the target's databases ${elsewhere.map(({ name }) => name).join(', ')}. ` +
-        'If you mean that, name them with --source_schema_name. --target_schema_name gathers them in one.',
+        'If you mean that, name them with --sourceschema. --targetschema gathers them in one.',
     );
   }
   const transferJob = transferJobOf(job);
@@ -192,7 +192,7 @@ export async function survey(
     );
   }
   if (!stored) migration.tables = migration.tables.filter((table) => hasWantedSize(job, table));
-  if (migration.tables.length === 0) throw new Failure('NOTHING_SELECTED', '--min_rows and --max_rows leave no table.');
+  if (migration.tables.length === 0) throw new Failure('NOTHING_SELECTED', '--minrows and --maxrows leave no table.');
   await findInTarget(migration);
   return migration;
 }

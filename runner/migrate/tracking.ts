@@ -98,7 +98,7 @@ export class Tracking {
       await refusePublishedState(
         place,
         new Map([[this.table.name, create]]),
-        'keep it in another database, with --migration_db_auth_id',
+        'keep it in another database, with --migrationdbauthid',
       );
       if (session.transactionalDdl) await session.lock(keyOf(this.table), true);
       await session.execute([...(clears ? [this.dialect.dropTable(this.table)] : []), create]);

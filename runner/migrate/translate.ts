@@ -50,7 +50,7 @@ function refuseIdleOverrides(migration: Migration): void {
   if (idle)
     throw new Failure(
       'USAGE',
-      `--column_type names ${quoted(idle.subject)}, which is no column of these tables. Write it as table.column.`,
+      `--columntype names ${quoted(idle.subject)}, which is no column of these tables. Write it as table.column.`,
     );
 }
 
@@ -201,7 +201,7 @@ export async function translate(migration: Migration): Promise<void> {
           if (!table.exists)
             throw new Failure(
               'NOT_FOUND',
-              `The target has no table ${displayName(table.name)}. Add create to --task_list.`,
+              `The target has no table ${displayName(table.name)}. Add create to --tasklist.`,
             );
           await targets.use((target) => adoptColumns(migration, table, target));
         }),

@@ -42,7 +42,7 @@ async function chooseTables({ job, source, log }: SinkContext, pipeline: Pipelin
   const described = new Map(tables.map((table) => [idOf(table.name), table]));
   const listed = [...all.values()];
   const excluded = new Set(job.excludeTables?.flatMap((pattern) => matchingTables(listed, pattern)));
-  if (excluded.size === listed.length) throw new Failure('NOTHING_SELECTED', '--exclude_tables leaves no table.');
+  if (excluded.size === listed.length) throw new Failure('NOTHING_SELECTED', '--excludetables leaves no table.');
   return listed.flatMap((table) => {
     if (excluded.has(table)) return [];
     const facts = described.get(idOf(table.name));

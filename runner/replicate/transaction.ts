@@ -39,7 +39,7 @@ function onDisk<T>(directory: string | undefined, work: () => T): T {
   } catch (error) {
     throw new Failure(
       'CONFIGURATION',
-      `Cannot keep a large transaction in ${directory ?? tmpdir()}: ${messageOf(error)}. Make room, or name another directory with --spill_dir.`,
+      `Cannot keep a large transaction in ${directory ?? tmpdir()}: ${messageOf(error)}. Make room, or name another directory with --spilldir.`,
     );
   }
 }

@@ -74,7 +74,7 @@ function refuseTaken({ tables }: Migration, others: Map<string, Pipeline>): void
     if (!taken) continue;
     throw new Failure(
       'TARGET_IN_USE',
-      `The pipeline ${other} already writes to the target's ${displayName(taken.name)}. Drop that pipeline, use another --target_schema_name, or add --exclude_tables ${taken.label}.`,
+      `The pipeline ${other} already writes to the target's ${displayName(taken.name)}. Drop that pipeline, use another --targetschema, or add --excludetables ${taken.label}.`,
     );
   }
 }
@@ -95,7 +95,7 @@ async function refuseForeignRows({ tables, targets }: Migration, wanted: Wanted[
 
 function warnOfIdleTypes({ job, tables, log }: Migration): void {
   if ([...job.columnType, ...job.typeMap].some(({ inherited }) => !inherited) && tables.every(({ exists }) => exists))
-    log.warn('--column_type and --type_map have no effect, as no table is created. Drop it in the target first');
+    log.warn('--columntype and --typemap have no effect, as no table is created. Drop it in the target first');
 }
 
 /** Unique and foreign keys wait for the cut-over, but for unique keys by whose index a change or a cascade finds its rows. */
