@@ -1,7 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import type { Socket } from 'node:net';
 import type { Rows } from '../codec/payload.js';
-import { CommitInDoubt, Failure, messageOf, ServerRefusal, shorten } from '../errors.js';
+import {
+  CommitInDoubt,
+  Failure,
+  messageOf,
+  type RefusalCode,
+  ServerRefusal,
+  shorten,
+  type Subject,
+} from '../errors.js';
 import { ConnectFailure } from './connect-failure.js';
 import { addressOf, type Endpoint } from './endpoint.js';
 import { Wire } from './wire.js';
@@ -11,9 +19,31 @@ const SHORTEST_PROBE_MS = 1500;
 const REAP_MS = 1000;
 
 export const LOCK_ADVICE = 'Another session holds a lock. Let it finish, or raise --locktimeout';
-export const ROW_SECURITY_ADVICE =
-  'Use an account that bypasses row security, or add --allow rowsecurity to read only the visible rows';
-const RIGHT_ADVICE = 'Have that right granted to the account, or use one that has it';
+
+const ADVICE: Partial<Record<RefusalCode, string>> = {
+  LOCK_TIMEOUT: LOCK_ADVICE,
+  PERMISSION_DENIED: 'Have that right granted to the account, or use one that has it',
+  HIDDEN_DATA: 'Use an account that bypasses row security, or add --allow rowsecurity to read only the visible rows',
+};
+
+/** A refusal that quotes the server, and adds the advice that goes with its code. */
+export class ReportedRefusal extends ServerRefusal {
+  /** The server's words alone, for a caller that puts them into a message of its own. */
+  readonly said: string;
+
+  /** A server's message may quote whole rows, so each of the `parts` is cut short. */
+  constructor(
+    code: RefusalCode,
+    parts: (string | undefined)[],
+    serverCode: string,
+    subject: Subject & Pick<Endpoint, 'side'>,
+  ) {
+    const said = parts.filter((part) => part !== undefined).map((part) => shorten(part, 300).replace(/\.$/, ''));
+    const advised = said.concat(ADVICE[code] ?? []);
+    super(code, `The ${subject.side} reports: ${advised.join('. ')}.`, serverCode, subject);
+    this.said = said.join('. ');
+  }
+}
 
 export interface Result {
   rows: Rows;
@@ -123,19 +153,9 @@ export abstract class Session {
     return new Wire(socket, (waiting) => this.#watch(waiting));
   }
 
-  /** A server's message may quote whole rows. */
-  refusal(parts: (string | undefined)[], code: string, denied = false): ServerRefusal {
-    const said = parts.filter((part) => part !== undefined).map((part) => shorten(part, 300).replace(/\.$/, ''));
-    if (denied) said.push(RIGHT_ADVICE);
-    const reason = denied
-      ? 'PERMISSION_DENIED'
-      : parts.includes(LOCK_ADVICE)
-        ? 'LOCK_TIMEOUT'
-        : parts.includes(ROW_SECURITY_ADVICE)
-          ? 'HIDDEN_DATA'
-          : 'SERVER_REFUSED';
-    const { side } = this.endpoint;
-    return new ServerRefusal(reason, `The ${side} reports: ${said.join('. ')}.`, code, { side });
+  /** The engine knows from the server's code why a statement was refused, and gives that reason as `code`. */
+  refusal(code: RefusalCode, parts: (string | undefined)[], serverCode: string, subject?: Subject): ServerRefusal {
+    return new ReportedRefusal(code, parts, serverCode, { ...subject, side: this.endpoint.side });
   }
 
   /** Ends a session whose connection is gone or unusable, and with it the run. */

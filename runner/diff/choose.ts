@@ -18,8 +18,17 @@ import {
   tableFinder,
   tablesIn,
 } from '../schemas/naming.js';
-import { describeAll, filterTables, OWN_PREFIX, selectSchemas } from '../schemas/select.js';
-import { displayName, findTable, fullName, idOf, isSameTable, qualify, requireSchema } from '../sql/names.js';
+import { describeAll, filterTables, selectSchemas } from '../schemas/select.js';
+import {
+  displayName,
+  findTable,
+  fullName,
+  idOf,
+  isSameTable,
+  OWN_PREFIX,
+  qualify,
+  requireSchema,
+} from '../sql/names.js';
 import type { TablePair } from './table-pair.js';
 
 export interface Readable {

@@ -1,3 +1,4 @@
+import type { Dialect } from '../engines/api/dialect.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
 import { bareTable, type Ddl, type SchemaFacts, type TableDesign, type TableSchema } from '../engines/api/schema.js';
 import { Failure, isRefusal, quoted, ServerRefusal } from '../errors.js';
@@ -88,11 +89,12 @@ export function translateCondition(migration: Migration, table: Table, sql: stri
 }
 
 /** Whether the server would say the same in another run, with any rights. */
-function isFinal(error: unknown): error is ServerRefusal {
+function isFinal({ passingCodes }: Dialect, error: unknown): error is ServerRefusal {
   return (
     error instanceof ServerRefusal &&
     error.code !== 'PERMISSION_DENIED' &&
-    !/--locktimeout|deadlock/i.test(error.message)
+    error.code !== 'LOCK_TIMEOUT' &&
+    !passingCodes.includes(error.serverCode)
   );
 }
 
@@ -117,10 +119,10 @@ export async function add(migration: Migration, table: Table | undefined, additi
   try {
     await commitDdl(migration, label, ddl, table);
   } catch (error) {
-    if (mayBeRefused && isFinal(error)) migration.notes.add(`${label}. ${error.message}`);
+    if (mayBeRefused && isFinal(migration.target.dialect, error)) migration.notes.add(`${label}. ${error.message}`);
     else
       throw error instanceof ServerRefusal
-        ? new Failure('SERVER_REFUSED', `Adding ${what} failed. ${error.message}`)
+        ? new Failure(error.code, `Adding ${what} failed. ${error.message}`, error.subject, { cause: error })
         : error;
   }
 }
@@ -134,7 +136,7 @@ async function remakeOnce({ targets, target, job }: Migration, table: Table, all
     await targets.use((session) => target.schemas.remakeWith!(session, table.name, clauses));
     return all.filter((addition) => !copying.includes(addition));
   } catch (error) {
-    if (isFinal(error)) return all;
+    if (isFinal(target.dialect, error)) return all;
     throw error;
   }
 }

@@ -13,7 +13,7 @@ const PAUSE = { share: 0.2, shortestMs: 1000, longestMs: 30_000 };
 
 /** Tells the refusal of a server that has become a replica from those that no waiting would mend. */
 export function asUnavailable(error: unknown, dialects: Dialect[]): unknown {
-  const codes = dialects.flatMap(({ readOnlyCodes = [] }) => readOnlyCodes);
+  const codes = dialects.flatMap(({ readOnlyCodes }) => readOnlyCodes);
   return isRefusal(error, ...codes) ? new Unavailable(`${messageOf(error)} Check that it is the primary.`) : error;
 }
 

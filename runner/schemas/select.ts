@@ -4,10 +4,7 @@ import { Failure, quoted } from '../errors.js';
 import { didYouMean } from '../job/likely-meant.js';
 import { likePattern, type SchemaSelection } from '../job/selection.js';
 import type { Log } from '../log/log.js';
-import { displayName, findSchema } from '../sql/names.js';
-
-/** Schemas and tables whose names start so are rowferry's own. */
-export const OWN_PREFIX = '_rowferry';
+import { displayName, findSchema, OWN_PREFIX } from '../sql/names.js';
 
 export async function selectSchemas(source: Catalog, schemas: Schemas, patterns?: string[]): Promise<string[]> {
   const all = (await schemas.listSchemas(source)).filter((name) => !name.startsWith(OWN_PREFIX));

@@ -16,7 +16,7 @@ export interface SplitKey {
 
 export function columnKey(dialect: Dialect, column: Column): SplitKey {
   const { name, type, nullable } = column;
-  const comparable = dialect.comparableKey?.(dialect.quote(name), column);
+  const comparable = dialect.comparableKey(dialect.quote(name), column);
   return { label: name, sql: comparable ?? dialect.quote(name), type, nullable: nullable || comparable !== undefined };
 }
 
@@ -40,7 +40,7 @@ export async function resolveKey(
   const sql = parenthesized(expression);
   try {
     const [key] = await source.describeQuery(statement(selection, selectFrom(selection, `${sql} AS k`)));
-    return { label: typed, sql: dialect.comparableKey?.(sql, key) ?? sql, type: key.type, nullable: true };
+    return { label: typed, sql: dialect.comparableKey(sql, key) ?? sql, type: key.type, nullable: true };
   } catch (error) {
     if (!(error instanceof ServerRefusal)) throw error;
     const advice = isQuery

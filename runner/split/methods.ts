@@ -94,20 +94,13 @@ function modulo({ dialect }: SplitContext, key: SplitKey, count: number): Chunk[
 
 /** Selects an expression as `k`. */
 function keysOf({ dialect, selection }: SplitContext, expression: string, filter?: string): string {
-  if (!dialect.aliasesHideColumns) return selectFrom(selection, `${expression} AS k`, filter);
-  return `SELECT rowferry_key AS k FROM (${selectFrom(selection, `${expression} AS rowferry_key`, filter)}) renamed`;
+  return dialect.selectKey(expression, (list) => selectFrom(selection, list, filter));
 }
 
 async function ntile(context: SplitContext, { key, count }: KeySplit): Promise<KeyRanges> {
   const { dialect, selection } = context;
   const known = `NOT (${dialect.isNull(key.sql)})`;
-  const numbered =
-    dialect.numberKeys?.(keysOf(context, key.sql, known)) ??
-    selectFrom(
-      selection,
-      `${key.sql} AS k, ROW_NUMBER() OVER (ORDER BY ${key.sql}) - 1 AS n, ${dialect.countAll} OVER () AS total`,
-      known,
-    );
+  const numbered = dialect.numberKeys(key.sql, (list) => selectFrom(selection, list, known));
   const firsts = await askOfRows(
     context,
     `SELECT ${dialect.keyText('k', key.type)} FROM (${numbered}) numbered

@@ -62,7 +62,8 @@ export function embeddable(dialect: Dialect, sql: string, flag: string): string 
 /** A query that picks its rows by chance, or cuts them off in an order that may tie, gives each chunk other rows. */
 export function mayVary(dialect: Dialect, query: string): boolean {
   const code = codeOf(dialect, query);
-  if (/\b(tablesample|rand(om)?\s*\()/i.test(code) || dialect.picksRows?.test(code)) return true;
+  if (/\b(tablesample|rand(om)?\s*\()/i.test(code) || dialect.picksRows.some((pattern) => pattern.test(code)))
+    return true;
   // Inside a query, a limit of one row is how a single value is looked up.
   if (/\b(limit|fetch\s+(first|next))\s+(?!1\b(?!\s*,))\d/i.test(code)) return true;
   return /\b(limit|fetch|offset)\b|\bselect\s+(distinct\s+)?top\s*[\d(]/i.test(outerCodeOf(dialect, query));

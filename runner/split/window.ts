@@ -137,11 +137,11 @@ export async function rangeOf(dialect: Dialect, key: SplitKey, selection: Select
   const { sql, type } = key;
   const conditions = [
     `NOT (${dialect.isNull(sql)})`,
-    isTimed(scaleOf(key)) && `${sql} <= ${dialect.now?.(type) ?? 'CURRENT_TIMESTAMP'}`,
+    isTimed(scaleOf(key)) && `${sql} <= ${dialect.now(type)}`,
     // NaN and Infinity sort last, so no row would ever pass them.
     (type.kind === 'float' || type.kind === 'decimal') && type.specials && `${sql} - ${sql} = 0`,
   ];
-  const list = ['MIN', 'MAX'].map((end) => dialect.keyText(`${end}(${dialect.nullable?.(sql) ?? sql})`, type));
+  const list = ['MIN', 'MAX'].map((end) => dialect.keyText(`${end}(${dialect.nullable(sql)})`, type));
   const [found] = await ask(
     statement(selection, selectFrom(selection, list.join(', '), conditions.filter(Boolean).join(' AND '))),
   );

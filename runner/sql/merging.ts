@@ -1,5 +1,5 @@
 import type { Syntax } from '../engines/api/dialect.js';
-import type { Matching } from '../engines/api/merging.js';
+import type { Matching, Merging } from '../engines/api/merging.js';
 import type { Column } from '../types/column.js';
 
 /* What an engine provides to bring a work table's rows into a table that has rows of its own. */
@@ -19,7 +19,22 @@ export function assignments({ quote }: Pick<Syntax, 'quote'>, columns: Column[],
   return columns.map(({ name }) => `${prefix}${quote(name)} = ${NEW}.${quote(name)}`).join(', ');
 }
 
-export function standardUpdate(syntax: Syntax, { table, staged, others, on }: Matching): string | undefined {
+export function standardUpdate(
+  syntax: Pick<Syntax, 'quote' | 'table'>,
+  { table, staged, others, on }: Matching,
+): string | undefined {
   if (others.length === 0) return undefined;
   return `MERGE INTO ${syntax.table(table)} ${OLD} USING ${staged} ON (${on}) WHEN MATCHED THEN UPDATE SET ${assignments(syntax, others)}`;
+}
+
+export function standardMerging(syntax: Pick<Syntax, 'quote' | 'table'>): Merging {
+  return {
+    update: (matching) => standardUpdate(syntax, matching),
+    keepStamps: () => '',
+    remove: ({ table, staged, on }) =>
+      `DELETE FROM ${syntax.table(table)} WHERE EXISTS (SELECT 1 FROM ${staged} WHERE ${on})`,
+    prepare: () => [],
+    sized: (table) => table,
+    loopsWithoutIndex: false,
+  };
 }

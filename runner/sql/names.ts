@@ -110,3 +110,6 @@ export function inCase(name: string, nameCase: string | undefined): string {
 }
 
 export const idOf = ({ schema, name }: TableName): string => `${schema}\0${name}`;
+
+/** Schemas and tables whose names start so are rowferry's own. */
+export const OWN_PREFIX = '_rowferry';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { loneFromItems } from '../../runner/sql/from-items.js';
-import { syntax } from '../../runner/engines/postgres/sql.js';
+import { dialect } from '../../runner/engines/postgres/sql.js';
 
 test.for<[string, string[]]>([
   ['SELECT * FROM t', ['t']],
@@ -21,12 +21,12 @@ test.for<[string, string[]]>([
   ['SELECT * FROM t(1)', []],
   ["SELECT 'FROM t'", []],
 ])('%s passes on the rows of %j', ([select, names]) => {
-  expect(loneFromItems(syntax, select).map((parts) => parts.map(({ text }) => text).join('|'))).toEqual(names);
+  expect(loneFromItems(dialect, select).map((parts) => parts.map(({ text }) => text).join('|'))).toEqual(names);
 });
 
 test('a long query is read in linear time', () => {
   const values = '(1), '.repeat(200_000);
-  expect(loneFromItems(syntax, `WITH v AS (VALUES ${values}(2)) SELECT * FROM t WHERE id IN (TABLE v)`)).toHaveLength(
+  expect(loneFromItems(dialect, `WITH v AS (VALUES ${values}(2)) SELECT * FROM t WHERE id IN (TABLE v)`)).toHaveLength(
     1,
   );
 });

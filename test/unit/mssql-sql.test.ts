@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { syntax } from '../../runner/engines/mssql/sql.js';
+import { dialect } from '../../runner/engines/mssql/sql.js';
 import { mssqlColumn } from '../../runner/engines/mssql/types.js';
 import { fc } from './support.js';
 
 describe('a query as a derived table', () => {
   const wrapped = (query: string, names?: string[]) => {
-    const { opening, from, closing } = syntax.subquery(query, names);
+    const { opening, from, closing } = dialect.subquery(query, names);
     return `${opening}SELECT * FROM ${from} ${closing}`.replace(/\s+/g, ' ').trim();
   };
 
@@ -34,14 +34,14 @@ describe('a query as a derived table', () => {
   });
 
   test('is not swallowed by its last comment', () => {
-    expect(syntax.subquery('SELECT a FROM t ORDER BY a -- last').from).toContain('-- last\nOFFSET 0 ROWS)');
+    expect(dialect.subquery('SELECT a FROM t ORDER BY a -- last').from).toContain('-- last\nOFFSET 0 ROWS)');
   });
 });
 
 test('a literal reads back as its text, though T-SQL drops a backslash before a line break', () => {
   const STRING = /N'((?:[^']|'')*)'/g;
   const property = fc.property(fc.string({ unit: fc.constantFrom(..."a'\\\r\nN語") }), (text) => {
-    const sql = syntax.literal(text);
+    const sql = dialect.literal(text);
     const pieces = [...sql.matchAll(STRING)].map(([, inner]) =>
       inner.replace(/\\(\r\n?|\n)/g, '').replaceAll("''", "'"),
     );
@@ -65,5 +65,5 @@ test.each([
   ['nvarchar(9)', "l'été", "N'l''été'"],
   ['varchar(9)', 'a-b', "CAST(N'a-b' COLLATE Polish_CI_AS AS varchar(8000))"],
 ])('a %s key of %s is written %s', (type, text, sql) => {
-  expect(syntax.keyLiteral(text, mssqlColumn('k', { type, collationName: 'Polish_CI_AS' }).type)).toBe(sql);
+  expect(dialect.keyLiteral(text, mssqlColumn('k', { type, collationName: 'Polish_CI_AS' }).type)).toBe(sql);
 });

@@ -1,4 +1,3 @@
-import type { Column } from '../../types/column.js';
 import type { Catalog, TableName } from './catalog.js';
 
 export interface Way {
@@ -22,23 +21,14 @@ export interface Trigger {
   disable?: string;
 }
 
-/** What an engine provides, beyond `Merging`, to be the target of change capture. */
+/** What change capture asks the catalog of its target. */
 export interface Applying {
-  /**
-   * A condition that two values of the column's type are both NULL, or the same whatever the collation. Never NULL.
-   * Text may be of two different types.
-   */
-  identical(one: string, other: string, column: Column): string;
   /** The enabled triggers and rules of the tables, and of their partitions. */
   triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[]>;
   /** The identity columns that an UPDATE cannot set. */
-  fixedColumns?(catalog: Catalog, table: TableName): Promise<string[]>;
-  /** A FROM item, without an alias, for a work table with so many rows, where the planner would guess otherwise. */
-  sized?(table: string, rows: number): string;
-  /** Whether tables that the account cannot see may have foreign keys to those that it can. It needs `Target.deleteGuarded`. */
-  mayHideKeys?(catalog: Catalog): Promise<boolean>;
-  /** Where an UPDATE may stamp columns that it does not set: what to add to `Merging.update` so that they stay. */
-  keepStamps?(columns: Column[]): string;
+  fixedColumns(catalog: Catalog, table: TableName): Promise<string[]>;
+  /** Whether tables that the account cannot see may have foreign keys to those that it can. */
+  mayHideKeys(catalog: Catalog): Promise<boolean>;
 }
 
 export const waysIn = (code: string, ways: Way[]): Way[] =>

@@ -14,17 +14,22 @@ export interface Matching {
   hasOtherTypes?: boolean;
 }
 
+/** The statements that bring a work table's rows into a table that has rows of its own. */
 export interface Merging {
-  /** Gives the matching rows their new values. Undefined if there is nothing to set. Default: the standard's MERGE. */
-  update?(matching: Matching): string | undefined;
-  /** Deletes the matching rows, where that is not by EXISTS. Here `on` knows the table by its name, and not as `OLD`. */
-  remove?(matching: Pick<Matching, 'table' | 'staged' | 'on'>): string;
-  /** What makes lookups in a filled work table fast. */
-  prepare?(work: TableName, key: Column[]): string[];
+  /** Gives the matching rows their new values. Undefined if there is no column to set. */
+  update(matching: Matching): string | undefined;
+  /** Some servers stamp columns that an UPDATE does not set. This is appended to `update` so that they keep their values. */
+  keepStamps(columns: Column[]): string;
+  /** Deletes the matching rows. Here `on` refers to the table by its name, and not as `OLD`. */
+  remove(matching: Pick<Matching, 'table' | 'staged' | 'on'>): string;
+  /** The statements that make lookups by key in a filled work table fast. */
+  prepare(work: TableName, key: Column[]): string[];
+  /** A FROM item, without an alias, by which the planner knows that a work table has so many rows. */
+  sized(table: string, rows: number): string;
   /** A text value in a form that compares byte for byte, where a collation may take two spellings for one. */
   exact?(expression: string): string;
   /** Without an index on the table, NOT EXISTS reads all of it for each staged row. The engine has `fingerprint`. */
-  loopsWithoutIndex?: boolean;
+  loopsWithoutIndex: boolean;
   /** An expression that is equal for two rows only if all these columns are, byte for byte. */
   fingerprint?(columns: Column[]): string;
 }

@@ -26,12 +26,15 @@ export interface Origins {
   /** The server's own identity, which is the same under each of its host names. Undefined if it is hidden. */
   server(ask: Ask, endpoint: Endpoint): Promise<string | undefined>;
   /** The database is a file, whose path may be relative and which no other process writes to meanwhile. */
-  isLocal?: boolean;
-  storage?(table: TableName, ask: Ask): Promise<Storage | undefined>;
+  isLocal: boolean;
+  storage(table: TableName, ask: Ask): Promise<Storage | undefined>;
   /** The SELECT behind a view, where the account may read it. */
-  viewText?(table: TableName, ask: Ask): Promise<string | undefined>;
-  /** Names the other open transactions that may yet commit rows. A transaction keeps its name while it lasts. */
-  openTransactions?(ask: Ask, filter: TransactionFilter): Promise<string[]>;
+  viewText(table: TableName, ask: Ask): Promise<string | undefined>;
+  /**
+   * Names the other open transactions that may yet commit rows. A transaction keeps its name while it lasts.
+   * Undefined if the engine cannot list them.
+   */
+  openTransactions(ask: Ask, filter: TransactionFilter): Promise<string[] | undefined>;
   /** For an account that may not list the transactions, where it can read the rows that they have not committed. */
   dirtyReads?: {
     /** Makes the session read such rows from now on. */

@@ -103,7 +103,7 @@ export class Claims {
     for (const claim of this.#held.values()) {
       if (await this.#beat(claim)) continue;
       const cause = `This run was silent for over ${LEASE_SECONDS} s and another took its turn, so nothing was published.`;
-      throw new ServerRefusal('SERVER_REFUSED', `${cause} Run it again.`, CODES.unknownTable[0]);
+      throw new ServerRefusal('SERVER_REFUSED', `${cause} Run it again.`, CODES.unknownTable[0], { side: 'target' });
     }
   }
 

@@ -76,7 +76,7 @@ export async function* readRows(
     while (more() && decoder.rest.length < ERROR_BYTES) await receive();
     const { rest } = decoder;
     const error = errorIn(rest.subarray(-ERROR_BYTES));
-    if (error) throw session.refusal([error.message], error.code);
+    if (error) throw session.refusal('SERVER_REFUSED', [error.message], error.code);
     if (!decoder.derailed && (rest.length > 0 || cut || !body.readableEnded))
       throw session.lost(new Error('its reply was cut off before the last row'));
     await requireSameTypes(session, select, columns);

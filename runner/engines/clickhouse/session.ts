@@ -169,7 +169,11 @@ export class ClickhouseSession extends Session {
 
   protected refusalOf(error: unknown): ServerRefusal | undefined {
     if (!(error instanceof ServerError)) return undefined;
-    return this.refusal([error.message], error.code, CODES.denied.includes(error.code));
+    return this.refusal(
+      CODES.denied.includes(error.code) ? 'PERMISSION_DENIED' : 'SERVER_REFUSED',
+      [error.message],
+      error.code,
+    );
   }
 
   protected async sayGoodbye(): Promise<void> {

@@ -1,7 +1,8 @@
+import { baseDialect } from '../../sql/base-dialect.js';
 import { namesQuotedBy } from '../../sql/quoting.js';
 import type { ColumnType, DecimalType } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
-import type { Dialect } from '../api/dialect.js';
+import type { Dialect, Selecting } from '../api/dialect.js';
 import { literal, quote } from './escapes.js';
 import { shapeOf } from './shape.js';
 import { requireSupported } from './types.js';
@@ -59,9 +60,13 @@ function keyText(expression: string, type: ColumnType): string {
   return `toString(${expression}${type.kind === 'timestamp' ? ", 'UTC'" : ''})`;
 }
 
+/** An alias in the select list hides a column of that name, even in WHERE, so the key is named `k` one level up. */
+function selectKey(key: string, select: Selecting): string {
+  return `SELECT rowferry_key AS k FROM (${select(`${key} AS rowferry_key`)}) renamed`;
+}
+
 export const dialect: Dialect = {
-  quote,
-  table: qualified,
+  ...baseDialect({ quote, table: qualified }),
   literal,
   lexeme:
     /((?:--|#[ !])[^\n]*|\/\*[^]*?\*\/)|'(?:[^'\\]|\\[^])*'|"(?:[^"\\]|\\[^])*"|`(?:[^`\\]|\\[^])*`|\$(\w*)\$[^]*?\$\2\$/g,
@@ -102,18 +107,18 @@ export const dialect: Dialect = {
   now: (type) => (type.kind === 'date' ? 'today()' : 'now()'),
   nullable: (expression) => `toNullable(${expression})`,
   addColumn: (name, native) => `ADD COLUMN ${name} ${native}`,
-  aliasesHideColumns: true,
+  selectKey,
   // Old servers have no window functions.
-  numberKeys(keys) {
+  numberKeys(key, select) {
     // They also find 'a' both below 'a\0' and not below it, so a key with a NUL cannot be a bound.
-    const bounds = `FROM (${keys}) WHERE position(toString(k), '\\0') = 0`;
+    const bounds = `FROM (${selectKey(key, select)}) WHERE position(toString(k), '\\0') = 0`;
     return `SELECT k, rowNumberInAllBlocks() AS n, (SELECT greatest(count(), 1) ${bounds}) AS total
       FROM (SELECT k ${bounds} ORDER BY k)`;
   },
   stateTypes: { instant: 'DateTime DEFAULT now()', text: 'String', bigint: 'Int64' },
+  insertsManyRows: false,
   createStateTable: (table, columns) =>
     `CREATE TABLE IF NOT EXISTS ${qualified(table)} (${columns}) ENGINE = MergeTree ORDER BY tuple()`,
-  dropTable: (table) => `DROP TABLE IF EXISTS ${qualified(table)}`,
   async partitions(table, ask) {
     const [[key] = []] = await ask(`SELECT partition_key FROM system.tables WHERE ${isTable(table, 'name')}`);
     if (!key) return [];

@@ -1,4 +1,4 @@
-import { assignments, NEW, OLD } from '../../sql/merging.js';
+import { assignments, NEW, OLD, standardMerging } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
 import type { Merging, RowIsolation } from '../api/merging.js';
 import { qualified, quote } from './sql.js';
@@ -6,6 +6,7 @@ import { qualified, quote } from './sql.js';
 const exact = (expression: string): string => `encode(CAST(${expression} AS VARCHAR))`;
 
 export const merging: Merging = {
+  ...standardMerging({ quote, table: qualified }),
   // Setting a key deletes and inserts its row, so that is done apart, and only where a collation took another spelling for it.
   update({ table, staged, key, others, on }) {
     const set = (columns: Column[], condition: string): string[] =>

@@ -30,6 +30,7 @@ export class DuckdbRefusal extends ServerRefusal {
       'SERVER_REFUSED',
       `The ${side} reports: ${shorten(gist.replace(/\s*\n\s*/g, ' ').trim(), 500).replace(/\.$/, '')}.${advice}`,
       code,
+      { side },
     );
   }
 }

@@ -1,4 +1,5 @@
 import { Failure, quoted } from '../../errors.js';
+import { baseDialect } from '../../sql/base-dialect.js';
 import { codeOf, outerCodeOf } from '../../sql/lexing.js';
 import { namesQuotedBy, quote } from '../../sql/quoting.js';
 import type { Column, ColumnType } from '../../types/column.js';
@@ -45,20 +46,16 @@ function keyLiteral(text: string, type: ColumnType): string {
 }
 
 export const dialect: Dialect = {
-  quote,
-  table: qualified,
+  ...baseDialect({ quote, table: qualified }),
   literal,
   lexeme:
     /(--[^\r\n]*|\/\*(?:\/\*[^]*?\*\/|[^])*?\*\/)|\b[eE]'(?:[^'\\]|\\[^]|'')*'|'[^']*'|"[^"]*"|(?<![\w$])\$([A-Za-z_]\w*|)\$[^]*?\$\2\$/g,
   volatile: /\b(random|uuid|uuidv\d|gen_random_uuid|nextval)\s*\(/i,
-  picksRows: /\busing\s+sample\b/i,
+  picksRows: [/\busing\s+sample\b/i],
   selectValue,
-  subquery: (query, names) => ({ from: `(\n${query}\n) AS q${names ? `(${names.map(quote).join(', ')})` : ''}` }),
   exposeKey,
   exactQuery: (query) => withCsvAsText(dialect, query),
   limit: (select, rows) => `${select} LIMIT ${rows}`,
-  countAll: 'COUNT(*)',
-  isNull: (expression) => `${expression} IS NULL`,
   bucket: (expression, _, count) => `abs((${expression}) % ${count})`,
   keyText: (expression) => `CAST(${expression} AS VARCHAR)`,
   keyLiteral,
@@ -66,8 +63,4 @@ export const dialect: Dialect = {
   // TIMESTAMP_NS does not compare with a zoned time. The session is in UTC.
   now: () => 'CAST(CURRENT_TIMESTAMP AS TIMESTAMP)',
   stateTypes: { instant: 'TIMESTAMPTZ', text: 'VARCHAR', bigint: 'BIGINT' },
-  insertsManyRows: true,
-  createStateTable: (table, columns) => `CREATE TABLE IF NOT EXISTS ${qualified(table)} (${columns})`,
-  dropTable: (table) => `DROP TABLE IF EXISTS ${qualified(table)}`,
-  partitions: () => Promise.resolve([]),
 };

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Rows } from '../../codec/payload.js';
 import type { Cell } from '../../codec/text-rows.js';
 import { addressOf, type Endpoint } from '../../connection/endpoint.js';
-import { LOCK_ADVICE, type Result, ROW_SECURITY_ADVICE, Session } from '../../connection/session.js';
+import { LOCK_ADVICE, type Result, Session } from '../../connection/session.js';
 import { Failure, ServerRefusal } from '../../errors.js';
 import type { Connect, Driver, Reply } from './driver.js';
 import type { Problem, Product, ProductSession } from './product.js';
@@ -133,13 +133,21 @@ export class GenericSession extends Session implements ProductSession {
 
   protected override refusalOf(error: unknown): ServerRefusal | undefined {
     // The driver's own checks fail this way, and leave the connection alive.
-    if (error instanceof Failure) return new ServerRefusal('SERVER_REFUSED', error.message, '');
+    if (error instanceof Failure)
+      return new ServerRefusal(
+        'SERVER_REFUSED',
+        error.message,
+        '',
+        { ...error.subject, side: this.endpoint.side },
+        { cause: error },
+      );
     const { message, code } = this.driver.explain(error) ?? {};
     if (message === undefined || code === undefined) return undefined;
     const problem = this.product.problems[code];
     if (problem === 'denied' && this.endpoint.side === 'source' && message.includes('row-level security'))
-      return this.refusal([message, ROW_SECURITY_ADVICE], code);
-    return this.refusal([message, problem === 'busy' ? LOCK_ADVICE : undefined], code, problem === 'denied');
+      return this.refusal('HIDDEN_DATA', [message], code);
+    const reason = problem === 'denied' ? 'PERMISSION_DENIED' : problem === 'busy' ? 'LOCK_TIMEOUT' : 'SERVER_REFUSED';
+    return this.refusal(reason, [message], code);
   }
 
   protected override async sayGoodbye(): Promise<void> {

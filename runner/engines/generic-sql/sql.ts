@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { baseDialect } from '../../sql/base-dialect.js';
 import { literal, namesQuotedBy, quote } from '../../sql/quoting.js';
 import type { Column, ColumnType } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
@@ -58,8 +59,7 @@ function keyLiteral(text: string, type: ColumnType): string {
 
 export function standardDialect(typing: Typing, createTable = 'CREATE TABLE'): Dialect {
   return {
-    quote,
-    table: qualified,
+    ...baseDialect({ quote, table: qualified }),
     literal,
     lexeme: /(--[^\n]*|\/\*[^]*?\*\/)|'[^']*'|"[^"]*"/g,
     volatile:
@@ -67,10 +67,6 @@ export function standardDialect(typing: Typing, createTable = 'CREATE TABLE'): D
     selectValue: (column) => selectValue(typing, column),
     // A server that reads double quotes as a string refuses this alias, and so never gives a name in place of a value.
     subquery: (query, names) => ({ from: `(\n${query}\n) "q"${names ? ` (${names.map(quote).join(', ')})` : ''}` }),
-    limit: (select, rows) => `${select} FETCH FIRST ${rows} ROWS ONLY`,
-    countAll: 'COUNT(*)',
-    isNull: (expression) => `${expression} IS NULL`,
-    bucket: (expression, _, count) => `ABS(MOD(${expression}, ${count}))`,
     day: {
       of: (expression) => typing.print(`CAST(${expression} AS DATE)`, typing.types.DATE()),
       literal: (day) => `DATE ${literal(day)}`,
@@ -79,9 +75,9 @@ export function standardDialect(typing: Typing, createTable = 'CREATE TABLE'): D
     keyLiteral,
     stateTypes: { instant: 'TIMESTAMP', text: 'VARCHAR(1000)', bigint: 'BIGINT' },
     // Db2 and Teradata do not infer NOT NULL from a key.
+    insertsManyRows: false,
     createStateTable: (table, columns) =>
       `${createTable} ${qualified(table)} (${columns.replace(') PRIMARY KEY', ') NOT NULL PRIMARY KEY')})${EXCUSES.exists}`,
     dropTable: (table) => `DROP TABLE ${qualified(table)}${EXCUSES.missing}`,
-    partitions: () => Promise.resolve([]),
   };
 }

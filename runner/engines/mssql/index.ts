@@ -6,7 +6,7 @@ import { MssqlReadBack } from './read-back.js';
 import { MssqlScriptRunner } from './script.js';
 import { MssqlSession } from './session.js';
 import { MssqlSource } from './source.js';
-import { syntax } from './sql.js';
+import { dialect } from './sql.js';
 import { partitions, physloc } from './storage.js';
 import { MssqlTarget } from './target.js';
 import { rowEncoder } from './tds/encoder.js';
@@ -14,7 +14,7 @@ import { wireTypeOf } from './types.js';
 
 export const engine: Engine = {
   dialect: {
-    ...syntax,
+    ...dialect,
     physical: physloc,
     partitions,
     merging,

@@ -4,7 +4,7 @@ import { displayName, isSameTable } from '../../sql/names.js';
 import type { ForeignKey } from '../api/foreign-key.js';
 import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
 import type { Target } from '../api/target.js';
-import { qualified, quote, syntax } from './sql.js';
+import { qualified, quote, dialect } from './sql.js';
 
 /** A table that a key refers to cannot be truncated, and DELETE comes to the same unless it fires triggers. */
 async function truncateWhereNeeded(target: Target, { layers, keys }: LinkedLoads): Promise<LinkedLoad[]> {
@@ -44,7 +44,8 @@ export async function publishLinked(target: Target, loads: LinkedLoads): Promise
   const counts = await publishInOrder(target, { ...loads, layers: layers.flat().map((load) => [load]) }, truncated);
   for (const { key, work } of suspended) {
     // An untrusted key says nothing of the older rows, and still has to hold for the new ones.
-    const [orphan] = key.mode === 'untrusted' ? await target.query(syntax.limit(orphansOf(syntax, key, work), 1)) : [];
+    const [orphan] =
+      key.mode === 'untrusted' ? await target.query(dialect.limit(orphansOf(dialect, key, work), 1)) : [];
     if (orphan) throw orphanFailure(key, orphan);
     await alter(key, key.mode === 'trusted' ? 'WITH CHECK CHECK' : 'CHECK');
   }

@@ -1,8 +1,9 @@
-import { assignments, OLD, ROW_NUMBER, withTextKeys } from '../../sql/merging.js';
+import { assignments, OLD, ROW_NUMBER, standardMerging, withTextKeys } from '../../sql/merging.js';
 import type { Merging, RowIsolation } from '../api/merging.js';
 import { qualified, quote } from './sql.js';
 
 export const merging: Merging = {
+  ...standardMerging({ quote, table: qualified }),
   update(matching) {
     const columns = withTextKeys(matching);
     if (columns.length === 0) return undefined;

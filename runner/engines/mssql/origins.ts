@@ -1,7 +1,9 @@
+import { baseOrigins } from '../../sql/base-dialect.js';
 import type { Origins } from '../api/origins.js';
 import { objectId } from './sql.js';
 
 export const origins: Origins = {
+  ...baseOrigins,
   server: async (ask) => String(await ask(`SELECT CAST(SERVERPROPERTY('ServerName') AS nvarchar(256))`)),
   storage: async (table, ask) => ({ table: (await ask(`SELECT ${objectId(table)}`))[0][0] ?? undefined }),
   viewText: async (table, ask) => (await ask(`SELECT OBJECT_DEFINITION(${objectId(table)})`))[0][0] ?? undefined,

@@ -24,7 +24,7 @@ import {
 import { describe, foreignKeys, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
 import { createTable, LONGEST_NAME } from './shadow-table.js';
-import { qualified, quote, syntax } from './sql.js';
+import { qualified, quote, dialect } from './sql.js';
 
 const ACTIONS: KeyAction[] = ['CASCADE', 'SET NULL', 'SET DEFAULT'];
 const SEVERAL_CASCADE_PATHS = '1785';
@@ -63,7 +63,7 @@ const spelling: Spelling = {
   call,
 };
 
-const standard = standardDdl(syntax);
+const standard = standardDdl(dialect);
 
 /** Here a unique key takes NULL only once, so one that lets it repeat is a filtered index, to which no key can refer. */
 function addIndex(table: TableDesign, index: Index): Ddl {
@@ -96,7 +96,7 @@ function addUnique(table: TableDesign, key: UniqueKey): Ddl {
 
 function addInMode(key: ForeignKey): Ddl {
   const alter = `ALTER TABLE ${qualified(key.table)}`;
-  const add = `${alter}${key.mode === 'trusted' ? '' : ' WITH NOCHECK'} ADD ${foreignKeyClause(syntax, key)}`;
+  const add = `${alter}${key.mode === 'trusted' ? '' : ' WITH NOCHECK'} ADD ${foreignKeyClause(dialect, key)}`;
   return key.mode === 'disabled' ? ddl(add, `${alter} NOCHECK CONSTRAINT ${quote(key.name)}`) : ddl(add);
 }
 

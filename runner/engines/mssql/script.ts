@@ -2,11 +2,11 @@ import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
 import { codeOf } from '../../sql/lexing.js';
 import { SessionConnection } from '../../connection/session-connection.js';
 import type { MssqlSession } from './session.js';
-import { syntax } from './sql.js';
+import { dialect } from './sql.js';
 
 /** GO on a line of its own is no SQL: it tells Microsoft's tools where a batch ends. */
 function batchesOf(script: string): string[] {
-  const code = codeOf(syntax, script);
+  const code = codeOf(dialect, script);
   const cuts = [...code.matchAll(/^[ \t]*go[ \t;]*\r?$/gim)];
   const starts = [0, ...cuts.map(({ index, 0: line }) => index + line.length)];
   const spans = starts.map((start, i) => [start, cuts.at(i)?.index ?? script.length]);

@@ -6,7 +6,7 @@ import { Batch } from '../../batch/batch.js';
 import type { Rows } from '../../codec/payload.js';
 import { connect } from '../../connection/connect.js';
 import type { Endpoint } from '../../connection/endpoint.js';
-import { LOCK_ADVICE, type Result, Session } from '../../connection/session.js';
+import { type Result, Session } from '../../connection/session.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import { textOf } from '../../types/text-form.js';
 import { otherSchemaAsked } from './default-schema.js';
@@ -124,7 +124,7 @@ export class MssqlSession extends Session {
   /** Some errors roll the transaction back. What followed would then commit by itself. */
   #requireTransaction(): void {
     if (this.#began && this.#transaction === NO_TRANSACTION)
-      throw this.refusal(['it rolled the transaction back'], '3902');
+      throw this.refusal('SERVER_REFUSED', ['it rolled the transaction back'], '3902');
   }
 
   /** False if a lock that the statement needs stayed busy for that long. */
@@ -237,12 +237,8 @@ export class MssqlSession extends Session {
     const messages = [...new Set(errors.map(({ message }) => message))];
     if (errors.some(({ severity }) => severity >= FATAL)) return this.lost(new Error(messages.join(' ')));
     const code = String(errors[0].number);
-    if (code === LOCK_TIMEOUT) messages.push(LOCK_ADVICE);
-    return this.refusal(
-      messages,
-      code,
-      errors.some(({ number }) => DENIED.includes(number)),
-    );
+    if (errors.some(({ number }) => DENIED.includes(number))) return this.refusal('PERMISSION_DENIED', messages, code);
+    return this.refusal(code === LOCK_TIMEOUT ? 'LOCK_TIMEOUT' : 'SERVER_REFUSED', messages, code);
   }
 
   protected override send(sql: string): Promise<Result> {

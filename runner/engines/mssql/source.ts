@@ -9,7 +9,7 @@ import type { TableName } from '../api/catalog.js';
 import type { Source, SourceTable } from '../api/source.js';
 import { declared, isSet, MssqlCatalog } from './catalog.js';
 import { resultDecoder } from './reader.js';
-import { execute, literal, objectId, qualified, quote, syntax } from './sql.js';
+import { execute, literal, objectId, qualified, quote, dialect } from './sql.js';
 import { Reply } from './tds/reply.js';
 import { mssqlColumn } from './types.js';
 
@@ -113,7 +113,7 @@ export class MssqlSource extends MssqlCatalog implements Source {
     const described = await this.session.records(execute('sp_describe_first_result_set', select));
     if (described.length === 0) return [];
     // T-SQL needs no semicolon between statements, and has no read-only session. Only a SELECT can be wrapped.
-    const { opening, from, closing } = syntax.subquery(
+    const { opening, from, closing } = dialect.subquery(
       select,
       described.map((_, i) => `c${i}`),
     );

@@ -1,9 +1,10 @@
 import { Failure } from '../../errors.js';
+import { baseDialect } from '../../sql/base-dialect.js';
 import { outerCodeOf } from '../../sql/lexing.js';
 import { namesQuotedBy } from '../../sql/quoting.js';
 import type { Column, ColumnType } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
-import type { FromItem, Syntax } from '../api/dialect.js';
+import type { Dialect, FromItem } from '../api/dialect.js';
 
 export function quote(name: string): string {
   return `[${name.replaceAll(']', ']]')}]`;
@@ -74,19 +75,17 @@ function keyLiteral(text: string, type: ColumnType): string {
   return literal(text);
 }
 
-export const syntax: Syntax = {
-  quote,
-  table: qualified,
+export const dialect: Dialect = {
+  ...baseDialect({ quote, table: qualified }),
   literal,
   lexeme: LEXEME,
   volatile:
     /\b(newid|newsequentialid|rand|crypt_gen_random|get(utc)?date|sys(utc)?datetime(offset)?)\s*\(|\bcurrent_timestamp\b|%%physloc%%/i,
-  picksRows: /\bselect\s+(distinct\s+)?top\b(?![\s(]*1\b(?![\s)]*percent))|\b(newid|crypt_gen_random)\s*\(/i,
+  picksRows: [/\bselect\s+(distinct\s+)?top\b(?![\s(]*1\b(?![\s)]*percent))|\b(newid|crypt_gen_random)\s*\(/i],
   selectValue: (column) => neutralValue(quote(column.name), column),
   subquery,
   limit: (select, rows) => select.replace('SELECT', `SELECT TOP ${rows}`),
   countAll: 'COUNT_BIG(*)',
-  isNull: (expression) => `${expression} IS NULL`,
   bucket: (expression, type, count) =>
     type.kind === 'float'
       ? `(${expression} - ${count} * FLOOR(${expression} / ${count}))`
@@ -99,7 +98,5 @@ export const syntax: Syntax = {
   // Beside a datetimeoffset, the server's local time would be taken for UTC.
   now: (type) => (type.kind === 'timestamp' && type.keeps ? 'SYSDATETIMEOFFSET()' : 'CURRENT_TIMESTAMP'),
   stateTypes: { instant: 'datetime2', text: 'nvarchar(max)', bigint: 'bigint' },
-  insertsManyRows: true,
   createStateTable: (table, columns) => `IF ${objectId(table)} IS NULL CREATE TABLE ${qualified(table)} (${columns})`,
-  dropTable: (table) => `DROP TABLE IF EXISTS ${qualified(table)}`,
 };

@@ -1,7 +1,6 @@
-import { OLD } from '../../sql/merging.js';
 import { type Applying, type Trigger, type Way, waysIn, withCalled } from '../api/applying.js';
 import type { Catalog, TableName } from '../api/catalog.js';
-import { literal, qualified, quote } from './sql.js';
+import { literal, qualified } from './sql.js';
 
 /** The server stores a view's definition with qualified names, and shows it to an account with the SHOW VIEW right. */
 async function waysTo(catalog: Catalog, tables: TableName[], schemas: string): Promise<Way[]> {
@@ -56,13 +55,8 @@ async function mayHideKeys(catalog: Catalog): Promise<boolean> {
 }
 
 export const applying: Applying = {
-  identical: (one, other, { type }) =>
-    type.kind === 'text' ? `(CAST(${one} AS BINARY) <=> CAST(${other} AS BINARY))` : `(${one} <=> ${other})`,
   triggers,
+  // An UPDATE may set any AUTO_INCREMENT column.
+  fixedColumns: () => Promise.resolve([]),
   mayHideKeys,
-  keepStamps: (columns) =>
-    columns
-      .filter(({ type, generated }) => type.kind === 'timestamp' && !generated)
-      .map(({ name }) => `, ${OLD}.${quote(name)} = ${OLD}.${quote(name)}`)
-      .join(''),
 };

@@ -1,6 +1,6 @@
 import type { Engine } from '../api/engine.js';
 import { encoder } from './encoder.js';
-import { merging, rowIsolation } from './merging.js';
+import { comparisons, merging, rowIsolation } from './merging.js';
 import { origins } from './origins.js';
 import { MysqlReadBack } from './read-back.js';
 import { MysqlScriptRunner } from './script.js';
@@ -12,6 +12,7 @@ import { MysqlTarget } from './target.js';
 export const engine: Engine = {
   dialect: {
     ...dialect,
+    comparisons,
     merging,
     rowIsolation,
     origins,

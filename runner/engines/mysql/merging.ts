@@ -1,5 +1,6 @@
-import { assignments, OLD, ROW_NUMBER, withTextKeys } from '../../sql/merging.js';
+import { assignments, OLD, ROW_NUMBER, standardMerging, withTextKeys } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
+import type { Comparisons } from '../api/comparisons.js';
 import type { Merging, RowIsolation } from '../api/merging.js';
 import { qualified, quote } from './sql.js';
 
@@ -18,6 +19,7 @@ function indexPart({ name, type }: Column, _: number, key: Column[]): string {
 const printed = ({ name, type }: Column): string => `${quote(name)}${type.kind === 'float' ? ' + 0e0' : ''}`;
 
 export const merging: Merging = {
+  ...standardMerging({ quote, table: qualified }),
   // The server itself leaves a row alone whose bytes would not change.
   update(matching) {
     const columns = withTextKeys(matching);
@@ -25,6 +27,11 @@ export const merging: Merging = {
     return `UPDATE ${qualified(matching.table)} ${OLD} JOIN ${matching.staged} ON ${matching.on}
       SET ${assignments({ quote }, columns, `${OLD}.`)}`;
   },
+  keepStamps: (columns) =>
+    columns
+      .filter(({ type, generated }) => type.kind === 'timestamp' && !generated)
+      .map(({ name }) => `, ${OLD}.${quote(name)} = ${OLD}.${quote(name)}`)
+      .join(''),
   // With a subquery, the server would look at every row of the table.
   remove: ({ table, staged, on }) => `DELETE ${qualified(table)} FROM ${qualified(table)} JOIN ${staged} ON ${on}`,
   prepare: (work, key) => [`ALTER TABLE ${qualified(work)} ADD INDEX (${key.map(indexPart).join(', ')})`],
@@ -32,6 +39,12 @@ export const merging: Merging = {
   loopsWithoutIndex: true,
   fingerprint: (columns) =>
     `SHA2(CONCAT_WS(',', ${columns.map((column) => `IFNULL(SHA2(${printed(column)}, 256), '')`).join(', ')}), 256)`,
+};
+
+export const comparisons: Comparisons = {
+  identical: (one, other, { type }) =>
+    type.kind === 'text' ? `(CAST(${one} AS BINARY) <=> CAST(${other} AS BINARY))` : `(${one} <=> ${other})`,
+  identicalIsExact: true,
 };
 
 export const rowIsolation: RowIsolation = {

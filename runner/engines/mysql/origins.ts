@@ -1,3 +1,4 @@
+import { baseOrigins } from '../../sql/base-dialect.js';
 import type { Ask, TableName } from '../api/catalog.js';
 import { type Origins, type Storage, UNNAMED_TRANSACTION } from '../api/origins.js';
 import { isTable, literal } from './sql.js';
@@ -32,6 +33,7 @@ async function openTransactions(ask: Ask): Promise<string[]> {
 }
 
 export const origins: Origins = {
+  ...baseOrigins,
   server,
   storage,
   viewText: async (table, ask) =>

@@ -18,7 +18,7 @@ export class MysqlReadBack extends MysqlCatalog implements ReadBack {
         return `CONVERT(${charset ? `CONVERT(${text} USING ${charset})` : `CAST(${text} AS ${native})`} USING utf8mb4) AS v${i}`;
       });
       const [row] = await this.query(`SELECT ${expressions.join(', ')}`);
-      if (row.includes(null)) throw this.session.refusal([`it is not a value of type ${native}`], '');
+      if (row.includes(null)) throw this.session.refusal('SERVER_REFUSED', [`it is not a value of type ${native}`], '');
       stored.push(...row.map((text) => Buffer.from(text!)));
     }
     return stored;

@@ -33,6 +33,7 @@ async function refuseLossyWarnings(session: MysqlSession): Promise<void> {
   const lossy = (await session.query('SHOW WARNINGS')).find(([, code]) => LOSSY_WARNINGS.includes(code!));
   if (lossy)
     throw session.refusal(
+      'SERVER_REFUSED',
       [lossy[2]!, 'The result is not exact. Change the query, or the setting that the server names'],
       lossy[1]!,
     );

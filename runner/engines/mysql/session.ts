@@ -5,7 +5,7 @@ import type { Rows } from '../../codec/payload.js';
 import { wayToTls } from '../../connection/connect-failure.js';
 import { connect, type Connector } from '../../connection/connect.js';
 import type { Endpoint } from '../../connection/endpoint.js';
-import { LOCK_ADVICE, type Result, Session } from '../../connection/session.js';
+import { type Result, Session } from '../../connection/session.js';
 import { verifies } from '../../connection/tls.js';
 import type { Wire } from '../../connection/wire.js';
 import { isRefusal, type ServerRefusal } from '../../errors.js';
@@ -241,8 +241,13 @@ export class MysqlSession extends Session {
 
   explain(code: number, message: string): ServerRefusal | undefined {
     if (FATAL_CODES.includes(code)) return undefined;
-    const busy = String(code) === LOCK_WAIT_TIMEOUT;
-    return this.refusal([message, busy ? LOCK_ADVICE : undefined], String(code), ACCESS_DENIED.includes(String(code)));
+    const own = String(code);
+    const reason = ACCESS_DENIED.includes(own)
+      ? 'PERMISSION_DENIED'
+      : own === LOCK_WAIT_TIMEOUT
+        ? 'LOCK_TIMEOUT'
+        : 'SERVER_REFUSED';
+    return this.refusal(reason, [message], own);
   }
 
   borrowWire(): Wire {

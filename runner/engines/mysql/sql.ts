@@ -1,3 +1,4 @@
+import { baseDialect } from '../../sql/base-dialect.js';
 import { namesQuotedBy } from '../../sql/quoting.js';
 import { type ColumnType, isNumber } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
@@ -26,8 +27,7 @@ export function isTable({ schema, name }: TableName, schemaColumn = 'TABLE_SCHEM
 const isBits = (type: ColumnType): boolean => type.kind === 'bits' || type.kind === 'boolean';
 
 export const dialect: Dialect = {
-  quote,
-  table: qualified,
+  ...baseDialect({ quote, table: qualified }),
   literal,
   lexeme: /((?:--(?=\s|$)|#)[^\n]*|\/\*(?!M?!)[^]*?\*\/)|'(?:[^'\\]|\\[^])*'|"(?:[^"\\]|\\[^])*"|`[^`]*`/g,
   volatile: /\b(rand|random_bytes|uuid|uuid_short|sysdate|now|nextval)\s*\(/i,
@@ -47,19 +47,15 @@ export const dialect: Dialect = {
       : `(\n${query}\n) AS q`,
   }),
   limit: (select, rows) => `${select} LIMIT ${rows}`,
-  countAll: 'COUNT(*)',
   // IS NULL is also true of a zero date in a NOT NULL column, which a range already holds.
   isNull: (expression) => `${expression} <=> NULL`,
-  bucket: (expression, _, count) => `ABS(MOD(${expression}, ${count}))`,
   day: { of: (expression) => `DATE_FORMAT(${expression}, '%Y-%m-%d')`, literal },
   // A TIMESTAMP may otherwise be NOT NULL, and set itself.
   addColumn: (name, native) => `ADD ${name} ${native} NULL`,
   retypeColumn: ({ name, native, nullable }) => `MODIFY ${quote(name)} ${native} ${nullable ? '' : 'NOT '}NULL`,
   stateTypes: { instant: 'datetime', text: 'text', bigint: 'bigint' },
-  insertsManyRows: true,
   createStateTable: (table, columns) =>
     `CREATE TABLE IF NOT EXISTS ${qualified(table)} (${columns}) ENGINE = InnoDB CHARACTER SET utf8mb4`,
-  dropTable: (table) => `DROP TABLE IF EXISTS ${qualified(table)}`,
   async partitions(table, ask) {
     const names = await ask(`SELECT PARTITION_NAME FROM information_schema.PARTITIONS
       WHERE ${isTable(table)} AND PARTITION_NAME IS NOT NULL GROUP BY PARTITION_NAME ORDER BY SUM(DATA_LENGTH) DESC, 1`);

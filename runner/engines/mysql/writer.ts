@@ -48,7 +48,11 @@ async function finishStatement(
     const others = shown.filter(([, code]) => code !== BINLOG_NOTE);
     const serious = others.find(([, code, message], i) => i >= blanks || !isAboutBlank(columns, code!, message!));
     if (!serious && (shown.length >= warnings || warnings === blanks)) return affectedRows;
-    throw session.refusal([serious?.[2] ?? `${warnings} warnings, which max_error_count hides`], serious?.[1] ?? '');
+    throw session.refusal(
+      'SERVER_REFUSED',
+      [serious?.[2] ?? `${warnings} warnings, which max_error_count hides`],
+      serious?.[1] ?? '',
+    );
   } catch (error) {
     throw error instanceof ServerRefusal ? error.reworded(renumber(error.message, rowsBefore)) : error;
   }

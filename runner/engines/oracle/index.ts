@@ -7,18 +7,18 @@ import { OracleReadBack } from './read-back.js';
 import { OracleScriptRunner } from './script.js';
 import { OracleSession } from './session.js';
 import { OracleSource } from './source.js';
-import { syntax } from './sql.js';
+import { dialect } from './sql.js';
 import { partitions, rowid } from './storage.js';
 import { OracleTarget } from './target.js';
 
 export const engine: Engine = {
   dialect: {
-    ...syntax,
+    ...dialect,
     physical: rowid,
     partitions,
     rowIsolation,
     origins,
-    passingCodes: ['ORA-00060'],
+    passingCodes: ['ORA-00060', 'ORA-04020'],
     readOnlyCodes: ['ORA-16000'],
   },
   encoder,

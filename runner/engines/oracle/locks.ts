@@ -17,7 +17,7 @@ async function requestNamedLock(session: OracleSession, key: string, seconds: nu
     lockmode => ${EXCLUSIVE}, timeout => ${seconds}, release_on_commit => FALSE)`);
   if (status === undefined || status === GRANTED || status === ALREADY_HELD) return true;
   if (status === TIMED_OUT || status === DEADLOCK) return false;
-  throw session.refusal([`DBMS_LOCK.REQUEST returned ${status}`], '');
+  throw session.refusal('SERVER_REFUSED', [`DBMS_LOCK.REQUEST returned ${status}`], '');
 }
 
 /** A work table's name holds the key, and a live run's writer holds a lock on that table. */

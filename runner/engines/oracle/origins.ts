@@ -1,7 +1,9 @@
+import { baseOrigins } from '../../sql/base-dialect.js';
 import type { Origins } from '../api/origins.js';
 import { textLiteral } from './sql.js';
 
 export const origins: Origins = {
+  ...baseOrigins,
   server: async (ask) =>
     String(await ask(`SELECT SYS_CONTEXT('USERENV', 'DB_UNIQUE_NAME'), SYS_CONTEXT('USERENV', 'DBID') FROM DUAL`)),
   /** TRUNCATE gives a table's segment a new data object id. */

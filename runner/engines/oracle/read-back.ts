@@ -6,18 +6,18 @@ import type { Evaluator } from '../api/evaluator.js';
 import type { ReadBack } from '../api/target.js';
 import { OracleCatalog } from './catalog.js';
 import { contentOf } from './reader.js';
-import { quote, syntax, textLiteral, xmlText } from './sql.js';
+import { quote, dialect, textLiteral, xmlText } from './sql.js';
 
 export class OracleReadBack extends OracleCatalog implements ReadBack {
   readonly evaluator: Evaluator = {
     mostRows: 250,
     quote,
     // The session reads dates and times in their ISO forms.
-    literal: (text, { type }) => (type.kind === 'timestamp' ? textLiteral(text) : syntax.keyLiteral(text, type)),
+    literal: (text, { type }) => (type.kind === 'timestamp' ? textLiteral(text) : dialect.keyLiteral(text, type)),
     table: (rows, names) => unionTable(rows, names, 'FROM DUAL'),
     cast: (expression, { native }) =>
       native.endsWith('LOB') ? `TO_${native}(${expression})` : `CAST(${expression} AS ${native})`,
-    print: (expression, { type }) => syntax.keyText(expression, type),
+    print: (expression, { type }) => dialect.keyText(expression, type),
     query: (select) => this.query(select),
   };
 

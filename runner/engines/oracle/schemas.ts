@@ -18,7 +18,7 @@ import { describe, foreignKeys, listSchemas, portableName } from './describe.js'
 import { publishLinked } from './linked.js';
 import { profile } from './profile.js';
 import { planNewTable } from './shadow-table.js';
-import { qualified, quote, syntax, textLiteral } from './sql.js';
+import { qualified, quote, dialect, textLiteral } from './sql.js';
 import { isLob } from './types.js';
 
 const NAME_BYTES = 128;
@@ -48,7 +48,7 @@ function call(name: Builtin, argument: string | undefined, into: ColumnType | un
 /** A plain string would be read by the date format of each session that inserts a row. */
 function literal(text: string, type: ColumnType): string {
   if (type.kind !== 'timestamp') return textLiteral(text);
-  return `${text.includes(':') ? 'TIMESTAMP' : 'DATE'} ${syntax.literal(text)}`;
+  return `${text.includes(':') ? 'TIMESTAMP' : 'DATE'} ${dialect.literal(text)}`;
 }
 
 const spelling: Spelling = {
@@ -66,7 +66,7 @@ const spelling: Spelling = {
   literal,
 };
 
-const standard = standardDdl(syntax);
+const standard = standardDdl(dialect);
 
 /** Here two rows clash if they agree on the columns that are not NULL, unless all are. */
 function addUnique(table: TableDesign, key: UniqueKey): Ddl {
@@ -83,7 +83,7 @@ function addUnique(table: TableDesign, key: UniqueKey): Ddl {
 function addIndex(table: TableDesign, index: Index): Ddl {
   const lob = index.kind === 'sorted' && index.parts.map(({ column }) => columnIn(table, column)).find(isLob);
   if (lob) return none(`Oracle cannot index ${lob.name}, which is a ${lob.native}`);
-  return wholeIndex(syntax, index, {
+  return wholeIndex(dialect, index, {
     index: (whole) => standard.addIndex(table, whole),
     unique: (key) => addUnique(table, key),
   });

@@ -5,7 +5,7 @@ import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
 import { OracleCatalog } from './catalog.js';
 import { wordsOf } from './connect.js';
 import { readRows } from './reader.js';
-import { quote, syntax } from './sql.js';
+import { quote, dialect } from './sql.js';
 
 const PLSQL =
   /^\s*(<<|(declare|begin|create\s+(or\s+replace\s+)?((non)?editionable\s+)?(function|procedure|package|trigger|type))\b)/i;
@@ -15,7 +15,7 @@ const SLASH_LINE = /^[ \t]*\/[ \t]*\r?$/gm;
 
 /** Oracle takes one statement at a time. As in SQL*Plus, PL/SQL runs on to a line that holds only a slash. */
 export function splitScript(script: string): string[] {
-  const code = codeOf(syntax, script);
+  const code = codeOf(dialect, script);
   // A comment is blanked in the code, so a slash that divides could seem to stand alone.
   const slashes = [...script.matchAll(SLASH_LINE)]
     .map(({ index, 0: line }) => index + line.indexOf('/'))
@@ -40,7 +40,7 @@ export class OracleScriptRunner extends OracleCatalog implements ScriptRunner {
   async runScript({ script, autocommit }: Script): Promise<ScriptResult> {
     let result: ScriptResult = { rows: 0 };
     for (const statement of splitScript(script)) {
-      result = await (QUERY.test(codeOf(syntax, statement)) ? this.#glance(statement) : this.#change(statement));
+      result = await (QUERY.test(codeOf(dialect, statement)) ? this.#glance(statement) : this.#change(statement));
       if (autocommit) await this.session.runCommit('COMMIT WRITE WAIT');
     }
     await this.session.runCommit('COMMIT WRITE WAIT');
@@ -51,7 +51,7 @@ export class OracleScriptRunner extends OracleCatalog implements ScriptRunner {
     const { rowsAffected = 0, warning } = await this.session.use((connection) => connection.execute(statement));
     // Oracle stores a routine that does not compile, and calls that a success.
     if (warning?.code === 'NJS-700')
-      throw this.session.refusal([wordsOf(warning), 'USER_ERRORS has them'], warning.code);
+      throw this.session.refusal('SERVER_REFUSED', [wordsOf(warning), 'USER_ERRORS has them'], warning.code);
     return { rows: rowsAffected };
   }
 
@@ -61,8 +61,8 @@ export class OracleScriptRunner extends OracleCatalog implements ScriptRunner {
     const names = described.map(({ name }) => name);
     const renamed = new Set(names).size < names.length || names.some((name) => name.includes('"'));
     const columns = renamed ? described.map((column, i) => ({ ...column, name: `c${i}` })) : described;
-    const values = columns.map((column) => syntax.selectValue(column));
-    const { from } = syntax.subquery(query, renamed ? columns.map(({ name }) => name) : undefined);
+    const values = columns.map((column) => dialect.selectValue(column));
+    const { from } = dialect.subquery(query, renamed ? columns.map(({ name }) => name) : undefined);
     const isPlain = columns.every(({ name }, i) => values[i] === quote(name));
     const select = isPlain ? query : `SELECT ${values.join(', ')} FROM ${from}`;
     return glance(readRows(this.session, select, columns, new Batch(columns.length)), described);

@@ -2,7 +2,7 @@ import oracledb from 'oracledb';
 import { plainDecimal } from '../../batch/decimals.js';
 import type { Rows } from '../../codec/payload.js';
 import type { Endpoint } from '../../connection/endpoint.js';
-import { LOCK_ADVICE, type Result, Session } from '../../connection/session.js';
+import { type Result, Session } from '../../connection/session.js';
 import { Failure, isRefusal, type ServerRefusal } from '../../errors.js';
 import { openConnection, wordsOf } from './connect.js';
 import { linkOf, markInvalidText } from './driver-hook.js';
@@ -20,7 +20,6 @@ const OLDEST_VERSION = 12_02_00_00_00;
 const LONGEST_WAIT_SECONDS = 32_766;
 
 const ADVICE: Record<string, string> = {
-  ...Object.fromEntries(BUSY.map((code) => [code, LOCK_ADVICE])),
   'ORA-00942': 'Check the name, or else the account lacks a right on it',
   'ORA-01466': 'The table was altered after the snapshot was taken, or seconds before. Run it again',
   'ORA-01555': 'The snapshot outlived its undo. Raise UNDO_RETENTION, or read with more readers',
@@ -168,7 +167,12 @@ export class OracleSession extends Session {
     if (!first || /^NJS-(003|5)/.test(first)) return undefined;
     // One code stands for all that PL/SQL cannot compile, and the reason follows it.
     const code = (first === 'ORA-06550' && /PLS-\d+/.exec(message)?.[0]) || first;
-    return this.refusal([message, ADVICE[code]], code, DENIED.includes(code));
+    const reason = DENIED.includes(code)
+      ? 'PERMISSION_DENIED'
+      : BUSY.includes(code)
+        ? 'LOCK_TIMEOUT'
+        : 'SERVER_REFUSED';
+    return this.refusal(reason, [message, ADVICE[code]], code);
   }
 
   /** Oracle commits what is open when a session logs off in good order. */

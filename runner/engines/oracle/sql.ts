@@ -1,8 +1,9 @@
 import { Failure, quoted } from '../../errors.js';
+import { baseDialect } from '../../sql/base-dialect.js';
 import { literal, namesQuotedBy } from '../../sql/quoting.js';
 import type { Column, ColumnType } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
-import type { Syntax } from '../api/dialect.js';
+import type { Dialect } from '../api/dialect.js';
 import { daysToSeconds, parseInterval, yearsToMonths } from './intervals.js';
 import { numberText } from './numbers.js';
 import { DATE_FORMAT, TIMESTAMP_FORMAT } from './timestamps.js';
@@ -109,28 +110,24 @@ function keyLiteral(text: string, type: ColumnType): string {
   }
 }
 
-export const syntax: Syntax = {
-  quote,
-  table: qualified,
+export const dialect: Dialect = {
+  ...baseDialect({ quote, table: qualified }),
   literal,
   lexeme:
     /(--[^\n]*|\/\*[^]*?\*\/)|(?<![\w$#])n?q'(?:\[[^]*?\]|\{[^]*?\}|\([^]*?\)|<[^]*?>|(\S)[^]*?\2)'|'[^']*'|"[^"]*"/gi,
-  picksRows: /\b(rownum\b|dbms_random\b|sample(\s+block)?\s*\()/i,
+  picksRows: [/\b(rownum\b|dbms_random\b|sample(\s+block)?\s*\()/i],
   volatile:
     /\b(dbms_random|sys_guid|sysdate|systimestamp|current_date|current_timestamp|localtimestamp|nextval|rownum)\b/i,
   selectValue,
   subquery: (query, names) => ({
     from: names ? `(WITH r (${names.map(quote).join(', ')}) AS (\n${query}\n) SELECT * FROM r) q` : `(\n${query}\n) q`,
   }),
-  limit: (select, rows) => `${select} FETCH FIRST ${rows} ROWS ONLY`,
-  countAll: 'COUNT(*)',
-  isNull: (expression) => `${expression} IS NULL`,
-  bucket: (expression, _, count) => `ABS(MOD(${expression}, ${count}))`,
   day: { of: (expression) => `LTRIM(TO_CHAR(${expression}, 'SYYYY-MM-DD'))`, literal: (day) => `DATE ${literal(day)}` },
   keyText,
   keyLiteral,
   retypeColumn: ({ name, native }) => `MODIFY ${quote(name)} ${native}`,
   stateTypes: { instant: 'TIMESTAMP WITH TIME ZONE', text: 'VARCHAR2(4000)', bigint: 'NUMBER(19)' },
+  insertsManyRows: false,
   createStateTable: (table, columns) => ignoring(NAME_IS_TAKEN, `CREATE TABLE ${qualified(table)} (${columns})`),
   dropTable: (table) => ignoring(NO_SUCH_TABLE, `DROP TABLE ${qualified(table)} PURGE`),
 };

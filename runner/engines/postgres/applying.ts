@@ -4,7 +4,6 @@ import { oidOf, qualified, quote } from './sql.js';
 
 /** The bits of `tgtype` for INSERT, DELETE and UPDATE. A pipeline never runs TRUNCATE on its tables. */
 const [INSERT, DELETE, UPDATE] = [4, 8, 16];
-const FEW_ROWS = 1000;
 
 async function waysTo(catalog: Catalog, tables: TableName[]): Promise<Way[]> {
   const rows = await catalog.query(`
@@ -72,13 +71,8 @@ async function triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[
 }
 
 export const applying: Applying = {
-  // Comparing the bytes works for every type, but not between two. Neither form lets the planner join on it.
-  identical: (one, other, { type }) =>
-    type.kind === 'text'
-      ? `(${one}::text COLLATE "C" IS NOT DISTINCT FROM ${other}::text COLLATE "C")`
-      : `(ROW(${one})::record *= ROW(${other})::record) IS TRUE`,
   fixedColumns,
   triggers,
-  // A table without statistics is taken to fill ten pages, and joining so many rows seems worth a scan of the other table.
-  sized: (table, rows) => (rows < FEW_ROWS ? `(SELECT * FROM ${table} LIMIT ${rows})` : table),
+  // The catalog shows every foreign key to every account.
+  mayHideKeys: () => Promise.resolve(false),
 };

@@ -11,7 +11,17 @@ export const HEADER = 5;
 export const COPY_DATA = 0x64;
 const BINARY_OPENING = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
 const BINARY_TRAILER = Buffer.from([0xff, 0xff]);
-const ERROR_FIELDS = { M: 'message', C: 'code', D: 'detail', H: 'hint', W: 'where', R: 'routine' } as const;
+const ERROR_FIELDS = {
+  M: 'message',
+  C: 'code',
+  D: 'detail',
+  H: 'hint',
+  W: 'where',
+  R: 'routine',
+  s: 'schema',
+  t: 'table',
+  c: 'column',
+} as const;
 
 export interface RowTaker {
   /** Returns true when the rows so far should be handed on before the next. */

@@ -1,20 +1,21 @@
 import type { Engine } from '../api/engine.js';
 import { encoder } from './encoder.js';
-import { merging, rowIsolation } from './merging.js';
+import { comparisons, merging, rowIsolation } from './merging.js';
 import { origins, schemaPublication } from './origins.js';
 import { PostgresReadBack } from './read-back.js';
 import { PostgresScriptRunner } from './script.js';
 import { PostgresSession } from './session.js';
 import { PostgresSource } from './source.js';
-import { syntax } from './sql.js';
+import { dialect } from './sql.js';
 import { ctid, partitions } from './storage.js';
 import { PostgresTarget } from './target.js';
 
 export const engine: Engine = {
   dialect: {
-    ...syntax,
+    ...dialect,
     physical: ctid,
     partitions,
+    comparisons,
     merging,
     rowIsolation,
     origins,

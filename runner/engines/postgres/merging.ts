@@ -1,11 +1,15 @@
-import { assignments, NEW, OLD, ROW_NUMBER, withTextKeys } from '../../sql/merging.js';
+import { assignments, NEW, OLD, ROW_NUMBER, standardMerging, withTextKeys } from '../../sql/merging.js';
+import type { Comparisons } from '../api/comparisons.js';
 import type { Merging, RowIsolation } from '../api/merging.js';
 import { columnList, qualified, quote } from './sql.js';
+
+const FEW_ROWS = 1000;
 
 /** A SQL_ASCII database may hold bytes that are not UTF-8, which a conversion would refuse. */
 const STORED_BYTES_OR_UTF8 = "CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END::name";
 
 export const merging: Merging = {
+  ...standardMerging({ quote, table: qualified }),
   update(matching) {
     const columns = withTextKeys(matching);
     if (columns.length === 0) return undefined;
@@ -17,8 +21,19 @@ export const merging: Merging = {
       WHERE ${matching.on}${differs}`;
   },
   prepare: (work, key) => [`ANALYZE ${qualified(work)} (${columnList(key)})`],
+  // A table without statistics is taken to fill ten pages, and joining so many rows seems worth a scan of the other table.
+  sized: (table, rows) => (rows < FEW_ROWS ? `(SELECT * FROM ${table} LIMIT ${rows})` : table),
   exact: (expression) => `(${expression}::text COLLATE "C")`,
   fingerprint: (columns) => `sha256(convert_to(ROW(${columnList(columns)})::text, ${STORED_BYTES_OR_UTF8}))`,
+};
+
+export const comparisons: Comparisons = {
+  // Comparing the bytes works for every type, but not between two. Neither form lets the planner join on it.
+  identical: (one, other, { type }) =>
+    type.kind === 'text'
+      ? `(${one}::text COLLATE "C" IS NOT DISTINCT FROM ${other}::text COLLATE "C")`
+      : `(ROW(${one})::record *= ROW(${other})::record) IS TRUE`,
+  identicalIsExact: true,
 };
 
 export const rowIsolation: RowIsolation = {

@@ -1,4 +1,5 @@
 import type { Rows } from '../../codec/payload.js';
+import { baseOrigins } from '../../sql/base-dialect.js';
 import type { Ask, TableName } from '../api/catalog.js';
 import {
   type Origins,
@@ -64,6 +65,7 @@ async function storage(table: TableName, ask: Ask): Promise<Storage | undefined>
 }
 
 export const origins: Origins = {
+  ...baseOrigins,
   server,
   storage,
   viewText: async (table, ask) => firstOf(await ask(`SELECT pg_get_viewdef(${oidOf(table)})`)),

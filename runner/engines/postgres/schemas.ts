@@ -5,7 +5,7 @@ import { ddl, type DdlWriter, none, type Schemas } from '../api/schema.js';
 import { describe, foreignKeys, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
 import { counterStatements, NAME_BYTES } from './shadow-table.js';
-import { literal, qualified, quote, syntax } from './sql.js';
+import { literal, qualified, quote, dialect } from './sql.js';
 
 const spelling: Spelling = {
   reads: {
@@ -27,7 +27,7 @@ const spelling: Spelling = {
   }),
 };
 
-const standard = standardDdl(syntax);
+const standard = standardDdl(dialect);
 
 const writer: DdlWriter = {
   ...standard,
@@ -39,7 +39,7 @@ const writer: DdlWriter = {
   },
   createEnum: (name, labels) => ddl(`CREATE TYPE ${qualified(name)} AS ENUM (${labels.map(literal).join(', ')})`),
   addLabel: ({ native }, label) => ddl(`ALTER TYPE ${native} ADD VALUE IF NOT EXISTS ${literal(label)}`),
-  addUnique: (table, key) => addKey(syntax, table, key.nullsClash ? 'UNIQUE NULLS NOT DISTINCT' : 'UNIQUE', key),
+  addUnique: (table, key) => addKey(dialect, table, key.nullsClash ? 'UNIQUE NULLS NOT DISTINCT' : 'UNIQUE', key),
   addIndex(table, index) {
     const columns = index.parts.map(({ column }) => quote(column));
     if (index.own) return standard.addIndex(table, index);

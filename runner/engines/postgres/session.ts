@@ -3,9 +3,11 @@ import pg from 'pg';
 import type { Rows } from '../../codec/payload.js';
 import { connect } from '../../connection/connect.js';
 import type { Endpoint } from '../../connection/endpoint.js';
-import { LOCK_ADVICE, type Result, ROW_SECURITY_ADVICE, Session } from '../../connection/session.js';
+import { type Result, Session } from '../../connection/session.js';
 import type { Wire } from '../../connection/wire.js';
-import { isRefusal, type ServerRefusal } from '../../errors.js';
+import { isRefusal, type RefusalCode, type ServerRefusal, type Subject } from '../../errors.js';
+import { OWN_PREFIX } from '../../sql/names.js';
+import { displayName } from '../../sql/names.js';
 import type { ScriptResult } from '../api/engine.js';
 import { connectorFor, type Purpose } from './connect.js';
 import { socketOf } from './driver-hook.js';
@@ -21,7 +23,10 @@ const AS_LOGIN = 'SET LOCAL ROLE NONE;';
 const NOT_UTF8_ADVICE =
   "The database's encoding is SQL_ASCII. Its rows may hold any bytes, but names, definitions, a query's own result, and keys by which rows are split or marked must be UTF-8. Correct the value, or choose another key or --method None.";
 
-export type ErrorFields = Pick<pg.DatabaseError, 'message' | 'code' | 'detail' | 'hint' | 'where' | 'routine'>;
+export type ErrorFields = Pick<
+  pg.DatabaseError,
+  'message' | 'code' | 'detail' | 'hint' | 'where' | 'routine' | 'schema' | 'table' | 'column'
+>;
 
 const connector = connectorFor('sql');
 
@@ -30,6 +35,12 @@ export function holderOf(tag: string): string {
   return `SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
     AND classid = ${BigInt(tag) >> 32n} AND objid = ${BigInt(tag) & 0xffffffffn}
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
+}
+
+/** An error about a constraint names its table and column. A work table's name would mean nothing to the user. */
+function subjectOf({ schema, table, column }: ErrorFields): Subject {
+  const isUsers = schema !== undefined && table !== undefined && !table.startsWith(OWN_PREFIX);
+  return { ...(isUsers && { table: displayName({ schema, name: table }) }), ...(column !== undefined && { column }) };
 }
 
 /** Unless it is opened to last, all its work is in transactions with local settings, so nothing leaks through a pooler. */
@@ -152,7 +163,8 @@ export class PostgresSession extends Session {
     // Alone, because a server runs the rest of a batch even after its client is killed.
     const { command } = await this.runCommit('COMMIT');
     this.#inTransaction = false;
-    if (command !== 'COMMIT') throw this.refusal(['the transaction had failed, and was rolled back'], '25P02');
+    if (command !== 'COMMIT')
+      throw this.refusal('SERVER_REFUSED', ['the transaction had failed, and was rolled back'], '25P02');
   }
 
   /** Runs statements whose refusal should not end the transaction. */
@@ -216,15 +228,14 @@ export class PostgresSession extends Session {
     });
   }
 
-  explain({ message, code = '', detail, hint, where, routine }: ErrorFields): ServerRefusal {
-    if (routine === 'check_enable_rls' && this.endpoint.side === 'source') {
-      hint = ROW_SECURITY_ADVICE;
-    } else if (code === LOCK_NOT_AVAILABLE) {
-      hint = LOCK_ADVICE;
-    } else if (code === '22021' && this.meaningOfBytes) {
-      hint = NOT_UTF8_ADVICE;
-    }
-    return this.refusal([message, detail, where, hint], code, routine === 'aclcheck_error');
+  explain(fields: ErrorFields): ServerRefusal {
+    const { message, code = '', detail, hint, where, routine } = fields;
+    const refusal = (reason: RefusalCode, advice?: string): ServerRefusal =>
+      this.refusal(reason, [message, detail, where, advice], code, subjectOf(fields));
+    if (routine === 'check_enable_rls' && this.endpoint.side === 'source') return refusal('HIDDEN_DATA');
+    if (code === LOCK_NOT_AVAILABLE) return refusal('LOCK_TIMEOUT');
+    if (routine === 'aclcheck_error') return refusal('PERMISSION_DENIED', hint);
+    return refusal('SERVER_REFUSED', code === '22021' && this.meaningOfBytes ? NOT_UTF8_ADVICE : hint);
   }
 
   protected override async send(text: string): Promise<Result> {

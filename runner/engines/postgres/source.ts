@@ -83,6 +83,7 @@ export class PostgresSource extends PostgresCatalog implements Source {
       'LOCK_TIMEOUT',
       `A schema change is waiting for a lock on the source table. ${advice}`,
       LOCK_NOT_AVAILABLE,
+      { side: 'source' },
     );
   }
 

@@ -1,6 +1,7 @@
+import { baseDialect } from '../../sql/base-dialect.js';
 import { namesQuotedBy, quote } from '../../sql/quoting.js';
 import type { TableName } from '../api/catalog.js';
-import type { Syntax } from '../api/dialect.js';
+import type { Dialect } from '../api/dialect.js';
 
 export { quote };
 export const { qualified, columnList } = namesQuotedBy(quote);
@@ -20,9 +21,8 @@ export function outputText(expression: string): string {
   return `CASE WHEN num_nulls(${expression}) = 0 THEN format('%s', ${expression}) END`;
 }
 
-export const syntax: Syntax = {
-  quote,
-  table: qualified,
+export const dialect: Dialect = {
+  ...baseDialect({ quote, table: qualified }),
   literal,
   lexeme:
     /(--[^\r\n]*|\/\*(?:\/\*[^]*?\*\/|[^])*?\*\/)|\b[eE]'(?:[^'\\]|\\[^]|'')*'|'[^']*'|"[^"]*"|(?<![\w$])\$([A-Za-z_]\w*|)\$[^]*?\$\2\$/g,
@@ -31,9 +31,7 @@ export const syntax: Syntax = {
     if (codec === 'largeobject') return `lo_get(${quote(name)})`;
     return codec === 'printed' || codec.startsWith('array') ? outputText(quote(name)) : quote(name);
   },
-  subquery: (query, names) => ({ from: `(\n${query}\n) AS q${names ? `(${names.map(quote).join(', ')})` : ''}` }),
   limit: (select, rows) => `${select} LIMIT ${rows}`,
-  countAll: 'COUNT(*)',
   // Unlike IS NULL, this is false of a row of NULLs, which comparisons already place in a range.
   isNull: (expression) => `${expression} IS NOT DISTINCT FROM NULL`,
   bucket: (expression, type, count) => `abs(mod(${expression}${type.kind === 'integer' ? '' : '::numeric'}, ${count}))`,
@@ -42,7 +40,4 @@ export const syntax: Syntax = {
   keyLiteral: (text, type) => (type.kind === 'integer' && /^-?\d+\.\d+$/.test(text) ? text : literal(text)),
   day: { of: (expression) => `to_char(${expression}, 'YYYY-MM-DD')`, literal },
   stateTypes: { instant: 'timestamptz', text: 'text', bigint: 'bigint' },
-  insertsManyRows: true,
-  createStateTable: (table, columns) => `CREATE TABLE IF NOT EXISTS ${qualified(table)} (${columns})`,
-  dropTable: (table) => `DROP TABLE IF EXISTS ${qualified(table)}`,
 };

@@ -54,9 +54,7 @@ async function driftOf(migration: Migration, table: Table, { earlier }: Wanted, 
       if (isDeepStrictEqual(designed.type, to.type)) continue;
       drift.findings.push(`now has ${name} as ${native}`);
       const retyped = { ...designed, name: to.name, nullable: to.nullable };
-      drift.others.push(
-        `${alter} ${dialect.retypeColumn?.(retyped) ?? `ALTER COLUMN ${dialect.quote(to.name)} SET DATA TYPE ${designed.native}`}`,
-      );
+      drift.others.push(`${alter} ${dialect.retypeColumn(retyped)}`);
     }
   }
   for (const { name } of earlier?.columns ?? []) {

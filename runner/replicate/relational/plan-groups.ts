@@ -72,7 +72,7 @@ export async function planGroups(
       .flat()
       .map((replica, i) => [replica, i]),
   );
-  const mayHideKeys = (await (await applyingOf(target))?.mayHideKeys?.(target.session)) ?? false;
+  const mayHideKeys = (await (await applyingOf(target))?.mayHideKeys(target.session)) ?? false;
   const groups = new Map<Replica, Group>();
   for (const members of groupsOf(replicas, pairs)) {
     const isOwn = ({ parent }: Link): boolean => members.includes(parent);

@@ -84,7 +84,6 @@ class RelationalSink implements Sink {
     const { job, changes, scope } = this.context;
     const { tables, from, oneByOne, cascades } = request;
     const engine = await loadEngine(target.endpoint.engine);
-    const applying = await engine.applying?.();
     const close = (): Promise<void> => dropStaging(target, schema, job.name);
     await close();
     let readBack: Promise<ReadBack> | undefined;
@@ -92,8 +91,8 @@ class RelationalSink implements Sink {
       target,
       changes,
       openReadBack: () => (readBack ??= scope.own(engine.openReadBack!(target.endpoint, scope.run))),
-      sql: new Statements(target, applying),
-      staging: stagingsIn(target, applying, schema, job.name),
+      sql: new Statements(target),
+      staging: stagingsIn(target, schema, job.name),
     };
     const surroundings = await Surroundings.read(
       target,

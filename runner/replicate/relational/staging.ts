@@ -1,5 +1,4 @@
 import { digest } from '../../digest/text-digest.js';
-import type { Applying } from '../../engines/api/applying.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import type { Target } from '../../engines/api/target.js';
 import type { Connected } from '../../runtime/connected.js';
@@ -43,12 +42,11 @@ export interface StagingModel {
 /** Names the work tables of a pipeline. None exists until it is created or filled. */
 export function stagingsIn(
   target: Connected<Target>,
-  applying: Applying | undefined,
   schema: string,
   pipeline: string,
 ): (model: StagingModel) => Staging {
   let count = 0;
-  return (model) => new Staging(target, applying, { schema, name: prefixOf(pipeline) + count++ }, model);
+  return (model) => new Staging(target, { schema, name: prefixOf(pipeline) + count++ }, model);
 }
 
 /** A work table, which is empty again by the end of each transaction. */
@@ -60,7 +58,6 @@ export class Staging {
 
   constructor(
     private readonly target: Connected<Target>,
-    private readonly applying: Applying | undefined,
     readonly name: TableName,
     private readonly model: StagingModel,
   ) {
@@ -69,7 +66,7 @@ export class Staging {
 
   /** A FROM item for the rows that it holds now. */
   as(alias: string): string {
-    return `${this.applying?.sized?.(this.sql, this.rows) ?? this.sql} ${alias}`;
+    return `${this.target.dialect.merging.sized(this.sql, this.rows)} ${alias}`;
   }
 
   /** Where DDL commits, call it before the transaction that fills the table. */
@@ -80,7 +77,7 @@ export class Staging {
     await session.execute([
       await session.planStaging(table, this.name, columns),
       ...extra.map((column) => additionOf(dialect, this.name, column)),
-      ...((isSearched && dialect.merging?.prepare?.(this.name, columns)) || []),
+      ...(isSearched ? dialect.merging.prepare(this.name, columns) : []),
     ]);
     this.#exists = true;
   }

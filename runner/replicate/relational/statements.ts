@@ -1,20 +1,15 @@
 import type { Rows } from '../../codec/payload.js';
-import type { Applying } from '../../engines/api/applying.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import type { Matching } from '../../engines/api/merging.js';
 import type { Target } from '../../engines/api/target.js';
 import type { Connected } from '../../runtime/connected.js';
-import { standardUpdate } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
 
 const LONGEST_COMPARED = 4000;
 
 /** The conditions and statements that applying changes is made of, in the target's dialect. */
 export class Statements {
-  constructor(
-    private readonly target: Connected<Target>,
-    private readonly applying: Applying | undefined,
-  ) {}
+  constructor(private readonly target: Connected<Target>) {}
 
   table(name: TableName): string {
     return this.target.dialect.table(name);
@@ -26,15 +21,12 @@ export class Statements {
 
   /** Both are NULL, or they hold the same value. The condition is never NULL itself. */
   identical(one: string, other: string, column: Column): string {
-    return (
-      this.applying?.identical(one, other, column) ??
-      `(CASE WHEN ${one} = ${other} OR ${one} IS NULL AND ${other} IS NULL THEN 1 ELSE 0 END = 1)`
-    );
+    return this.target.dialect.comparisons.identical(one, other, column);
   }
 
   /** The standard's `=` is not defined for documents and long values. */
   canCompare({ type }: Column): boolean {
-    if (this.applying) return true;
+    if (this.target.dialect.comparisons.identicalIsExact) return true;
     if (type.kind === 'text') return (type.maxChars ?? type.maxBytes ?? Infinity) <= LONGEST_COMPARED;
     return !['binary', 'json', 'array', 'geometry'].includes(type.kind);
   }
@@ -47,7 +39,7 @@ export class Statements {
   /** The target's collation may take two of the source's keys for one, so text has to be spelled alike too. */
   sameKey(one: string, ones: Column[], other: string, others = ones): string {
     const spellings = ones.flatMap((column, i) =>
-      column.type.kind === 'text' && this.applying
+      column.type.kind === 'text' && this.target.dialect.comparisons.identicalIsExact
         ? this.identical(this.column(one, column), this.column(other, others[i]), column)
         : [],
     );
@@ -66,17 +58,13 @@ export class Statements {
   /** `kept` are the table's other columns, if the server must not stamp them. */
   update(matching: Matching, kept: Column[] = []): Promise<number> {
     const { session, dialect } = this.target;
-    const statement = dialect.merging?.update ? dialect.merging.update(matching) : standardUpdate(dialect, matching);
-    return statement ? session.change(statement + (this.applying?.keepStamps?.(kept) ?? '')) : Promise.resolve(0);
+    const statement = dialect.merging.update(matching);
+    return statement ? session.change(statement + dialect.merging.keepStamps(kept)) : Promise.resolve(0);
   }
 
   /** `on` is given the name by which the statement knows the table. */
   delete(table: TableName, staged: string, on: (own: string) => string): Promise<number> {
     const { session, dialect } = this.target;
-    const condition = on(dialect.quote(table.name));
-    return session.change(
-      dialect.merging?.remove?.({ table, staged, on: condition }) ??
-        `DELETE FROM ${dialect.table(table)} WHERE EXISTS (SELECT 1 FROM ${staged} WHERE ${condition})`,
-    );
+    return session.change(dialect.merging.remove({ table, staged, on: on(dialect.quote(table.name)) }));
   }
 }

@@ -1,7 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import type { Endpoint } from '../../../connection/endpoint.js';
-import { Failure, isRefusal, ServerRefusal } from '../../../errors.js';
+import { ReportedRefusal } from '../../../connection/session.js';
+import { Failure, isRefusal } from '../../../errors.js';
 import { Exchange, FULL_PACKET, HEADER, OK, packetLength } from '../packets.js';
 import { MysqlSession } from '../session.js';
 import { fileNumber, type Point } from './position.js';
@@ -111,9 +112,9 @@ export class Dump {
   }
 
   #fail(error: unknown): never {
-    if (!(error instanceof ServerRefusal) || error.code === 'PERMISSION_DENIED' || isRefusal(error, WRONG_PASSWORD))
+    if (!(error instanceof ReportedRefusal) || error.code === 'PERMISSION_DENIED' || isRefusal(error, WRONG_PASSWORD))
       throw error;
-    const said = error.message.replace(/^.*?reports: |\.$/g, '');
+    const { said } = error;
     throw isRefusal(error, CANNOT_READ_LOG) ? new LogGone(`it reports "${said}"`) : this.session.lost(new Error(said));
   }
 

@@ -8,7 +8,7 @@ import { qualified, quote, standardDialect } from '../../generic-sql/sql.js';
 import { STANDARD_TYPES, text, time, timestamp } from '../../generic-sql/types.js';
 import type { Typing } from '../../generic-sql/typing.js';
 import { SEQUENCE_OF_ATTRIBUTE, treeOf } from '../../postgres/catalog.js';
-import { literal, oidOf, syntax } from '../../postgres/sql.js';
+import { literal, oidOf, dialect } from '../../postgres/sql.js';
 import { nativeTypes } from '../../postgres/types.js';
 import { BASICS, type Profile } from './standard.js';
 
@@ -120,7 +120,7 @@ export const postgres: Profile = {
   knownKeywords: [...KEYWORDS, ...ABBREVIATIONS],
   dialect: {
     ...standard,
-    ...syntax,
+    ...dialect,
     selectValue,
     // With IF NOT EXISTS, one of two runs that start together would still fail.
     createStateTable: (table, columns) => standard.createStateTable(table, columns),

@@ -130,6 +130,8 @@ export class Slot {
         'A copy can start only when the transactions that are writing on the source have ended, and ' +
           `${oldest ?? 'one'} stayed open. Let it finish, or raise --locktimeout.`,
         LOCK_NOT_AVAILABLE,
+        { side: 'source' },
+        { cause: error },
       );
     }
   }
