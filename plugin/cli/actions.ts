@@ -1,5 +1,6 @@
 import { open } from 'node:fs/promises';
 import { Failure, messageOf } from '../../runner/errors.js';
+import { failureFields } from '../../runner/log/fields.js';
 import type { Log } from '../../runner/log/log.js';
 import { compileForAirflow } from '../airflow/compile.js';
 import type { AirflowOptions } from '../airflow/operators.js';
@@ -7,10 +8,10 @@ import { FlowDocument } from '../flow/document.js';
 import type { Flow } from '../flow/model.js';
 import { InvalidFlow, readFlow } from '../flow/read-flow.js';
 import { writtenPasswords } from '../flow/written-secrets.js';
-import { type KestraOptions, compileForKestra } from '../kestra/compile.js';
+import { compileForKestra, type KestraOptions } from '../kestra/compile.js';
 import { shardProblems } from '../kestra/shards.js';
 import { reportHtml } from '../report/html.js';
-import { type RunOptions, execute } from '../run/execute.js';
+import { execute, type RunOptions } from '../run/execute.js';
 import { failuresIn, hasFailed } from '../run/record.js';
 import { rerunAdvice } from '../run/selection.js';
 
@@ -40,7 +41,8 @@ export async function validate(files: string[], log: Log): Promise<void> {
       own.info(`${file} is valid`);
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
-      for (const line of error instanceof InvalidFlow ? error.lines : [error.message]) own.error(line);
+      for (const line of error instanceof InvalidFlow ? error.lines : [error.message])
+        own.error(line, failureFields(error));
       invalid.push(file);
     }
   }
@@ -69,10 +71,11 @@ export async function run(
         });
   try {
     const execution = await execute(flow, options, log, stop);
-    if (!execution) return log.summary('Flow State : CANCELLED');
+    if (!execution) return log.summary('Flow State : CANCELLED', { state: 'CANCELLED' });
     await report?.truncate();
     await report?.writeFile(reportHtml(execution));
-    log.summary(`Flow State : ${execution.state} in ${execution.endedAt - execution.startedAt} ms`);
+    const totalMs = execution.endedAt - execution.startedAt;
+    log.summary(`Flow State : ${execution.state} in ${totalMs} ms`, { state: execution.state, totalMs });
     if (!hasFailed(execution.state)) return;
     const failures = failuresIn(execution.tasks);
     const first = failures.find(({ error }) => error);

@@ -1,7 +1,8 @@
 import { CommanderError } from 'commander';
 import { Failure } from '../../runner/errors.js';
-import { runProcess } from '../../runner/log/exit.js';
 import { secretsInText } from '../../runner/job/find-secrets.js';
+import { runProcess } from '../../runner/log/exit.js';
+import { failureFields } from '../../runner/log/fields.js';
 import { Log } from '../../runner/log/log.js';
 import { MASK } from '../../runner/log/redaction.js';
 import { showAsCommandLine } from '../../runner/log/title.js';
@@ -24,7 +25,8 @@ await runProcess(Log.to(output), 'Failed Flow', async (log, stop) => {
   try {
     await flowCommand(log, stop).parseAsync(process.argv.slice(3), { from: 'user' });
   } catch (error) {
-    if (error instanceof InvalidFlow && error.lines.length > 1) for (const line of error.lines) log.error(line);
+    if (error instanceof InvalidFlow && error.lines.length > 1)
+      for (const line of error.lines) log.error(line, failureFields(error));
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return;
     const problem =

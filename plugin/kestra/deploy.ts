@@ -80,7 +80,7 @@ export async function deploy(flow: Flow, options: DeployOptions, log: Log, stop:
   const execution = await client.execute(flow, revision, options.inputs);
   log.info(`Execution : ${execution}`);
   const state = await follow(client, execution, log, stop);
-  log.summary(`Flow State : ${state}`);
+  log.summary(`Flow State : ${state}`, { state });
   if (state !== 'SUCCESS' && state !== 'WARNING')
     throw new Failure('TASK_FAILED', `Execution ${execution} ended ${state}.`);
 }

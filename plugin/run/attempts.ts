@@ -4,14 +4,15 @@ import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { Failure, messageOf } from '../../runner/errors.js';
+import { failureFields, type LogFields } from '../../runner/log/fields.js';
 import type { Log } from '../../runner/log/log.js';
 import type { Data } from '../flow/checker.js';
 import type { Flow, JobTask, LeafTask, Task } from '../flow/model.js';
-import { type Scope, renderDeep } from '../flow/render.js';
+import { renderDeep, type Scope } from '../flow/render.js';
 import { millisecondsOf } from '../flow/shapes.js';
 import { isSharded, shardNumbers } from '../flow/shards.js';
-import { type Outcome, type Runners, type ShardedStep, runLeaf } from './leaves.js';
-import { type Place, type State, type TaskRun, closeRun, hasFailed, openRun, worstOf } from './record.js';
+import { type Outcome, runLeaf, type Runners, type ShardedStep } from './leaves.js';
+import { closeRun, hasFailed, openRun, type Place, type State, type TaskRun, worstOf } from './record.js';
 import { delayAfter } from './retry.js';
 import type { Selection } from './selection.js';
 
@@ -41,11 +42,16 @@ function keyFor(executionId: string, { id }: Task, values: string[]): string {
   return [executionId, id, ...(values.length > 0 ? [iteration] : [])].join('/');
 }
 
-/** What the runner said may matter more than why it was stopped: that a commit is in doubt, or which tables failed. */
-function causeOf(error: string, stop: AbortSignal): string {
-  if (!stop.aborted) return error;
+/**
+ * Says why an attempt failed. If it was stopped, the reason for that comes first. The runner's own error follows if it
+ * says more, such as that a commit is in doubt or which tables failed.
+ */
+function causeOf(error: string, failure: LogFields | undefined, stop: AbortSignal): Pick<Outcome, 'error' | 'failure'> {
+  if (!stop.aborted) return { error, failure: failure ?? { code: 'TASK_FAILED' } };
   const reason = messageOf(stop.reason);
-  return error === reason || /^(Stopped by|It ended with)/.test(error) ? reason : `${reason} ${error}`;
+  if (!failure || failure.code === 'STOPPED' || error === reason)
+    return { error: reason, failure: failureFields(stop.reason) };
+  return { error: `${reason} ${error}`, failure };
 }
 
 /** Runs `work` with a signal that also fires after the timeout. */
@@ -74,7 +80,7 @@ async function runWithRetries(
 ): Promise<Ending> {
   const { flow, runners, executionId, scope, selection } = setting;
   const key = keyFor(executionId, task, place.values);
-  const log = setting.log.about(run.label);
+  const log = setting.log.about(run.label, { task: run.label });
   for (;;) {
     run.attempts++;
     const outcome = await withTimeout(task.common.timeout, place.stop, async (stop): Promise<Outcome> => {
@@ -83,19 +89,26 @@ async function runWithRetries(
         vars: {},
         chunks: [],
         error: messageOf(error),
+        failure: failureFields(error),
       }));
-      const error = ended.error && log.redactor.mask(causeOf(ended.error, stop));
-      return { ...ended, error, vars: JSON.parse(JSON.stringify({ ...ended.vars, error })) as Data };
+      const cause = ended.error ? causeOf(ended.error, ended.failure, stop) : {};
+      const error = cause.error && log.redactor.mask(cause.error);
+      return { ...ended, ...cause, error, vars: JSON.parse(JSON.stringify({ ...ended.vars, error })) as Data };
     });
     // Later tasks get the outputs as they are: a masked value in a filter would pick other rows.
     Object.assign(run, log.redactor.maskDeep({ vars: outcome.vars, chunks: outcome.chunks, error: outcome.error }));
+    run.failure = outcome.failure;
     const outputs = { vars: outcome.vars, exitCode: outcome.exitCode ?? null };
     if (!outcome.error)
       return { state: run.attempts > 1 && task.retry?.warningOnRetry ? 'WARNING' : 'SUCCESS', outputs };
 
     const delay = place.stop.aborted ? undefined : delayAfter(task.retry, run.attempts, Date.now() - run.startedAt);
     if (delay !== undefined) {
-      log.warn(`Attempt ${run.attempts} failed, and the next is in ${Math.round(delay)} ms. ${outcome.error}`);
+      log.warn(`Attempt ${run.attempts} failed, and the next is in ${Math.round(delay)} ms. ${outcome.error}`, {
+        ...outcome.failure,
+        retry: run.attempts,
+        delayMs: Math.round(delay),
+      });
       await sleep(delay, undefined, { signal: place.stop }).catch(() => {});
     }
     if (place.stop.aborted) return { state: 'KILLED', outputs };
@@ -125,7 +138,7 @@ async function runSharded(setting: Setting, task: JobTask, place: Place, run: Ta
   await pLimit(MOST_SHARDS_AT_ONCE).map(shards, (shard) => take(`shard ${shard}`, { command: 'load', shard }));
   await take('publish', { command: 'publish' });
   const { name, own, outputs } = decisive!;
-  Object.assign(run, { vars: own.vars, error: own.error && `In ${name}: ${own.error}` });
+  Object.assign(run, { vars: own.vars, failure: own.failure, error: own.error && `In ${name}: ${own.error}` });
   return { state: worstOf(run.steps.map(({ state }) => state)), outputs };
 }
 

@@ -2,7 +2,9 @@ import { dirname, resolve } from 'node:path';
 import { Failure } from '../../runner/errors.js';
 import { asTyped } from '../../runner/job/fields.js';
 import type { Step } from '../../runner/job/transfer.js';
+import type { LogFields, RecordWithFields } from '../../runner/log/fields.js';
 import { levelFromKestra } from '../../runner/log/formats.js';
+import { escapeField } from '../../runner/log/line.js';
 import type { Log } from '../../runner/log/log.js';
 import { type ChunkFigures, OutputReader, parseLine } from '../../runner/log/outputs.js';
 import type { ContainerRunner, Executor, LineListener } from '../executors/executor.js';
@@ -17,7 +19,7 @@ import {
   withSecretsInEnvironment,
 } from '../flow/job-settings.js';
 import type { DockerTask, Flow, JobTask, LeafTask, LogTask } from '../flow/model.js';
-import { type Scope, renderDeep } from '../flow/render.js';
+import { renderDeep, type Scope } from '../flow/render.js';
 
 /** Linux takes no more in one environment variable, its name included. */
 const LONGEST_SETTING_BYTES = 131_000;
@@ -50,6 +52,8 @@ export interface Outcome {
   vars: Data;
   chunks: ChunkFigures[];
   error?: string;
+  /** The code and the subject of the error, if the runner reported one. */
+  failure?: LogFields;
 }
 
 /** The outputs in a line that another image wrote for Kestra. */
@@ -62,15 +66,34 @@ function outputsInFrame(line: string): Data | undefined {
   }
 }
 
+/** Reads a line of a runner's JSON log. Its text is escaped as in the `-|-` log, which is how outputs hold it. */
+function parseEvent(line: string): RecordWithFields | undefined {
+  try {
+    const event = JSON.parse(line) as RecordWithFields;
+    const [runId, target, message] = [event.runId, event.target, event.message].map(escapeField);
+    return { ...event, runId, target, message };
+  } catch {
+    return undefined;
+  }
+}
+
 /** Shows a runner's lines as they come, and gathers its outputs. */
-async function observe(log: Log, run: (onLine: LineListener) => Promise<number>): Promise<Outcome> {
+async function observe(
+  log: Log,
+  parse: (line: string) => RecordWithFields | undefined,
+  run: (onLine: LineListener) => Promise<number>,
+): Promise<Outcome> {
   const reader = new OutputReader();
   const framed: Data = {};
+  let failure: LogFields | undefined;
   const exitCode = await run((line, stream) => {
-    const record = parseLine(line);
+    const record = parse(line);
     const outputs = outputsInFrame(line);
     if (record) {
       reader.read(record);
+      // The last error with a code is the one that ended the run.
+      const { level, code, serverCode, side, table, column, row } = record;
+      if (level === 'ERROR' && code) failure = { code, serverCode, side, table, column, row };
       log.relay({ ...record, application: log.target });
     } else if (outputs) {
       Object.assign(framed, outputs);
@@ -79,8 +102,10 @@ async function observe(log: Log, run: (onLine: LineListener) => Promise<number>)
     }
   });
   const { outputs, chunks } = reader;
-  const error = exitCode === 0 ? undefined : (outputs.error ?? `It ended with exit code ${exitCode}.`);
-  return { exitCode, vars: { ...outputs, error, ...framed }, chunks, error };
+  if (exitCode === 0) return { exitCode, vars: { ...outputs, error: undefined, ...framed }, chunks };
+  const error = outputs.error ?? `It ended with exit code ${exitCode}.`;
+  const explained = outputs.error === undefined ? undefined : (failure ?? { code: 'TASK_FAILED' });
+  return { exitCode, vars: { ...outputs, error, ...framed }, chunks, error, failure: explained };
 }
 
 function runJob(task: JobTask, { flow, runners, scope, key, step, onlyTables, log, stop }: Attempt): Promise<Outcome> {
@@ -108,15 +133,15 @@ function runJob(task: JobTask, { flow, runners, scope, key, step, onlyTables, lo
   for (const path of dataPathsIn(settings))
     files.push({ path: mountFor(flow, path), direction: path.writesFolder ? 'output' : 'input' });
   const args = [step?.command ?? task.job.command];
-  const invocation = { args, env: asVariables({ ...settings, noBanner: 'true' }), folder, files };
-  return observe(log, (onLine) => runners.executor.run(invocation, onLine, stop));
+  const invocation = { args, env: asVariables({ ...settings, noBanner: 'true', logFormat: 'json' }), folder, files };
+  return observe(log, parseEvent, (onLine) => runners.executor.run(invocation, onLine, stop));
 }
 
 async function runContainer({ properties }: DockerTask, { runners, scope, log, stop }: Attempt): Promise<Outcome> {
   const ours = isOurImage(renderDeep(properties.containerImage, scope), runners.image);
   const container = renderDeep(ours ? withSecretsInEnvironment(properties) : properties, scope);
   const containers = await runners.containers();
-  return observe(log, (onLine) => containers.runContainer(container, onLine, stop));
+  return observe(log, parseLine, (onLine) => containers.runContainer(container, onLine, stop));
 }
 
 /** Past the log's threshold, or a DEBUG message could never be seen. */

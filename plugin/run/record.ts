@@ -1,3 +1,4 @@
+import type { LogFields } from '../../runner/log/fields.js';
 import type { Log } from '../../runner/log/log.js';
 import type { ChunkFigures } from '../../runner/log/outputs.js';
 import type { Data } from '../flow/checker.js';
@@ -21,6 +22,8 @@ export interface TaskRun {
   vars: Data;
   chunks: ChunkFigures[];
   error?: string;
+  /** The code and the subject of that error, for the log. They are not masked yet. */
+  failure?: LogFields;
   /** Of a group, in the order that they started. */
   children: TaskRun[];
   /** Of a sharded task. They are no tasks: their rows and failures count only as the task's. */
@@ -72,7 +75,14 @@ export function closeRun(run: TaskRun, log: Log): void {
   run.endedAt = Date.now();
   const level = hasFailed(run.state) ? 'error' : run.state === 'WARNING' ? 'warn' : 'info';
   const cause = run.error ? `. ${run.error}` : '';
-  log.about(run.label)[level](`Task ${run.label} : ${run.state} in ${run.endedAt - run.startedAt} ms${cause}`);
+  const totalMs = run.endedAt - run.startedAt;
+  const failure = run.failure ?? (hasFailed(run.state) ? { code: 'TASK_FAILED' } : {});
+  log.about(run.label)[level](`Task ${run.label} : ${run.state} in ${totalMs} ms${cause}`, {
+    ...failure,
+    task: run.label,
+    state: run.state,
+    totalMs,
+  });
 }
 
 export function hasFailed(state: State): boolean {

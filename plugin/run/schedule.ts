@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { Failure, messageOf } from '../../runner/errors.js';
+import { failureFields } from '../../runner/log/fields.js';
 import type { Log } from '../../runner/log/log.js';
 import type { Flow, Schedule } from '../flow/model.js';
 import { cronOf } from '../flow/read-flow.js';
-import { type RunOptions, prepare } from './execute.js';
+import { prepare, type RunOptions } from './execute.js';
 
 /** Runs the flow at its schedules' times until stopped. A time that comes while it is running is passed over. */
 export async function runOnSchedule(
@@ -35,7 +36,7 @@ export async function runOnSchedule(
       if (running)
         log.warn(`The run of ${schedule.id} at ${triggerDate} is passed over, as the last run is still going`);
       running ??= runOnce({ ...optionsOf(schedule), triggerDate })
-        .catch((error: unknown) => log.error(messageOf(error)))
+        .catch((error: unknown) => log.error(messageOf(error), failureFields(error)))
         .finally(() => (running = undefined));
       due = announce();
     });

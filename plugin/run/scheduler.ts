@@ -1,12 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import { messageOf } from '../../runner/errors.js';
+import { failureFields } from '../../runner/log/fields.js';
 import type { Data } from '../flow/checker.js';
 import { loopValues } from '../flow/loop-values.js';
-import { type Block, type GroupTask, type LeafTask, type Task, isGroup } from '../flow/model.js';
-import { type Scope, isTrue, render, renderDeep } from '../flow/render.js';
-import { type Setting, runToEnd, withTimeout } from './attempts.js';
-import { type Place, type State, type TaskRun, closeRun, hasFailed, openRun, worstOf } from './record.js';
+import { type Block, type GroupTask, isGroup, type LeafTask, type Task } from '../flow/model.js';
+import { isTrue, render, renderDeep, type Scope } from '../flow/render.js';
+import { runToEnd, type Setting, withTimeout } from './attempts.js';
+import { closeRun, hasFailed, openRun, type Place, type State, type TaskRun, worstOf } from './record.js';
 
 function freshSignal(): AbortSignal {
   const { signal } = new AbortController();
@@ -77,6 +78,7 @@ export class Scheduler {
       const place = { ...outer, siblings: run.children, stop };
       const failed = (error: unknown): State => {
         run.error = this.setting.log.redactor.mask(messageOf(error));
+        run.failure = failureFields(error);
         return 'FAILED';
       };
       // Its own timeout is a failure; only a stop from outside kills it.
@@ -105,7 +107,11 @@ export class Scheduler {
           : this.#runLeaf(task as LeafTask, place, run));
       }
     } catch (error) {
-      Object.assign(run, { state: 'FAILED', error: this.setting.log.redactor.mask(messageOf(error)) });
+      Object.assign(run, {
+        state: 'FAILED',
+        error: this.setting.log.redactor.mask(messageOf(error)),
+        failure: failureFields(error),
+      });
     }
     if (run.state === 'FAILED' && task.common.allowFailure) run.state = 'WARNING';
     closeRun(run, this.setting.log);

@@ -1,19 +1,28 @@
 import { EXIT_CODES } from '../error-codes.js';
 import { Failure, messageOf } from '../errors.js';
+import { failureFields } from './fields.js';
 import type { Log } from './log.js';
 
-/** What a file system answers when it is full, read-only, or lacks the path or the right. */
+/** The errors of a file system that is full or read-only, or where the path or the right to it is missing. */
 const FILE_FAULTS = ['ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS', 'EIO', 'EACCES', 'ENOENT', 'ENOTDIR'];
 
-/** These are faults of the machine, and nothing to report to the project. */
+/** Turns a fault of the machine into a failure, so that the user is not asked to report it as a fault of rowferry. */
 function explained(error: unknown): unknown {
   if (!(error instanceof Error) || error instanceof Failure) return error;
   const { code = '' } = error as NodeJS.ErrnoException;
-  if (code === 'EPIPE') return new Failure('STOPPED', 'The program that was reading the output has closed it (EPIPE).');
+  if (code === 'EPIPE')
+    return new Failure(
+      'STOPPED',
+      'The program that was reading the output has closed it (EPIPE).',
+      {},
+      { cause: error },
+    );
   if (!FILE_FAULTS.includes(code)) return error;
   return new Failure(
     'FILE_ACCESS',
     `Cannot use a local file: ${error.message}. Check the free space, the path and its rights.`,
+    {},
+    { cause: error },
   );
 }
 
@@ -22,8 +31,9 @@ function reportFailure(log: Log, thrown: unknown, closingWords: string): number 
   const kind = error instanceof Failure ? error.kind : 'failed';
   const cause = error instanceof Failure ? error.message : `Unexpected fault, please report it: ${messageOf(error)}`;
   if (!(error instanceof Failure) && error instanceof Error) log.debug(error.stack ?? '');
-  log.error(`Message : ${cause}`);
-  log.error(kind === 'usage' ? 'Failed parsing parameters' : closingWords);
+  const fields = failureFields(error);
+  log.error(`Message : ${cause}`, fields);
+  log.error(kind === 'usage' ? 'Failed parsing parameters' : closingWords, fields);
   if (log.lastWordsOnFailure) log.error(log.lastWordsOnFailure);
   return EXIT_CODES[kind];
 }
@@ -38,14 +48,14 @@ export async function runProcess(
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     const ask = (): void => {
       stop.abort(new Failure('STOPPED', `Stopped by ${signal}.`));
-      // Not at once: proper-lockfile's listener ends the process if it finds itself alone.
+      // proper-lockfile ends the process if its listener is the only one, so ours stays until this signal is handled.
       setImmediate(() => process.off(signal, ask));
     };
     process.on(signal, ask);
   }
-  // A run that has committed by now still ends with 0, since a rerun would repeat it.
+  // A broken log only asks the run to stop. A run that has already committed ends with 0, or a rerun would repeat it.
   log.broken.addEventListener('abort', () => stop.abort(log.broken.reason));
-  // A flow that was killed cannot learn of a commit, so a rerun would repeat it.
+  // A flow that was killed would not learn of a commit, and its rerun would repeat the load. So the run stops too.
   process.once('disconnect', () => stop.abort(new Failure('STOPPED', 'Stopped, as the flow that started it is gone.')));
   process.channel?.unref();
   process.on('uncaughtException', (error) => {

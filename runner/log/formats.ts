@@ -5,7 +5,7 @@ import type { Outputs } from './outputs.js';
 
 export interface LogFormat {
   line(record: LogRecord): string;
-  /** The very last lines, for a reader that takes its outputs from them. */
+  /** The lines that end the log, for an orchestrator that takes a task's outputs from them. */
   closing?(outputs: Outputs): string[];
 }
 
@@ -21,7 +21,7 @@ export function levelFromKestra(name: string | undefined): LogLevel {
   return [...KESTRA_LEVELS].find(([, theirs]) => theirs === name)?.[0] ?? 'information';
 }
 
-/** Kestra decodes a container's output chunk by chunk, which can break a character in two. */
+/** Kestra decodes a container's output chunk by chunk, which can break a character in two, so JSON is kept to ASCII. */
 function ascii(json: string): string {
   return json.replace(/[\u007f-\uffff]/g, unicodeEscape);
 }

@@ -1,3 +1,4 @@
+/** The six fields that every line of the log has. */
 export interface LogRecord {
   time: string;
   application: string;
@@ -15,14 +16,14 @@ export function unicodeEscape(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
-/** Leaves nothing that a reader could take for the end of a line or a field, or that steers a terminal. */
+/** Escapes whatever a reader could take for the end of a line or of a field, and whatever controls a terminal. */
 export function escapeField(text: string): string {
   return text
     .replace(/[\p{Cc}\u2028\u2029]/gu, (character) => SHORT_ESCAPES[character] ?? unicodeEscape(character))
     .replace(/(?<=-)\|(?=-)/g, '\\|');
 }
 
-/** JSON that is still JSON once its line is escaped. */
+/** Writes JSON in a form that `escapeField` does not turn into invalid JSON. */
 export function jsonInLine(value: unknown): string {
   return JSON.stringify(value).replace(/\|/g, unicodeEscape);
 }

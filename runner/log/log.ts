@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
 import { Failure, messageOf } from '../errors.js';
+import { type RecordWithFields, type LogFields, maskFields } from './fields.js';
 import { LOG_FORMATS, type LogFormat } from './formats.js';
-import type { LogRecord } from './line.js';
 import { OutputReader } from './outputs.js';
 import { Redactor } from './redaction.js';
 
-/** `summary` passes every threshold, because programs read their results from it. It prints as information. */
+/** Programs read their results from the `summary` level, so it passes every threshold. It is printed as information. */
 const LEVELS = { verbose: 10, debug: 20, information: 30, warning: 40, error: 50, summary: 60 };
 
 export type LogLevel = keyof typeof LEVELS;
@@ -19,13 +19,13 @@ export interface LogSettings {
 
 const STDERR = 2;
 
-/** Where the lines of one process go. */
+/** The destination and the settings that all the logs of one process share. */
 class Channel {
   readonly redactor = new Redactor();
   readonly pino: pino.Logger<LogLevel, true>;
-  /** Aborted once the log cannot be written where it should go. */
+  /** This is aborted when the log cannot be written to its destination. */
   readonly broken = new AbortController();
-  /** Lines that wait for the summary. */
+  /** Lines that are held back until the summary starts. */
   readonly forSummary = new Set<string>();
   #output: pino.DestinationStream;
   #fault: NodeJS.ErrnoException | undefined;
@@ -46,14 +46,14 @@ class Channel {
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: (label === 'summary' ? 'information' : label).toUpperCase() }) },
     };
-    this.pino = pino(options, { write: (json) => this.emit(JSON.parse(json) as LogRecord) });
+    this.pino = pino(options, { write: (json) => this.emit(JSON.parse(json) as RecordWithFields) });
   }
 
   #open(descriptor: number): pino.DestinationStream {
     return pino.destination({ dest: descriptor, sync: true }).on('error', (error: Error) => (this.#fault = error));
   }
 
-  /** A reader that has gone, as `head` does, wants no more lines. After any other fault they go to stderr. */
+  /** A reader that closes the pipe, as `head` does, wants no more lines. After any other fault, lines go to stderr. */
   #print(line: string): void {
     this.#output.write(`${line}\n`);
     const fault = this.#fault;
@@ -67,7 +67,7 @@ class Channel {
     this.broken.abort(failure);
   }
 
-  emit(record: LogRecord): void {
+  emit(record: RecordWithFields): void {
     if (this.format.closing) this.#reader.read(record);
     this.beforeLine?.();
     this.#print(this.format.line(record));
@@ -80,13 +80,14 @@ class Channel {
 }
 
 export class Log {
-  /** The line that follows the cause of a failure. */
+  /** Advice that is printed last if the run fails, such as the command that resumes it. */
   lastWordsOnFailure: string | undefined;
 
-  /** `target` is `database.schema.table`, once known. */
+  /** `target` becomes `database.schema.table` once that is known. Every event of this log has the fields in `common`. */
   private constructor(
     public target: string,
     private readonly channel: Channel,
+    private readonly common: LogFields = {},
     private readonly infoLevel: LogLevel = 'information',
   ) {}
 
@@ -106,22 +107,27 @@ export class Log {
     return this.channel.broken.signal;
   }
 
-  /** Lets a progress bar step aside. */
+  /** The callback clears the progress bar before a line is printed. */
   set beforeLine(callback: (() => void) | undefined) {
     this.channel.beforeLine = callback;
   }
 
-  /** A log for one of several things that run side by side. */
-  about(target: string): Log {
-    return new Log(target, this.channel);
+  /** A log for one of several things that run side by side. `fields` go with each of its events. */
+  about(target: string, fields: LogFields = {}): Log {
+    return new Log(target, this.channel, fields);
   }
 
-  /** A log for the details of one of very many things, whose information counts as debugging. */
+  /** A log for one table of a run over several. Its events have that `table`, unless they name another. */
+  forTable(label: string): Log {
+    return this.about(label, { table: label });
+  }
+
+  /** A log that prints information at the debug level, for the details of one of very many things. */
   quiet(): Log {
-    return new Log(this.target, this.channel, 'debug');
+    return new Log(this.target, this.channel, this.common, 'debug');
   }
 
-  /** Later lines go to this file too, as text. A full disk ends the copy, and not the run. */
+  /** Writes all later lines to this file too, as text. If the disk is full, the copy ends and the run goes on. */
   copyTo(descriptor: number): void {
     this.channel.copy = pino.destination({ dest: descriptor, sync: true }).on('error', (error: Error) => {
       if (!this.channel.copy) return;
@@ -136,46 +142,61 @@ export class Log {
     this.channel.format = LOG_FORMATS[logFormat];
   }
 
-  debug(message: string): void {
-    this.write('debug', message);
+  debug(message: string, fields?: LogFields): void {
+    this.write('debug', message, fields);
   }
 
-  info(message: string): void {
-    this.write(this.infoLevel, message);
+  info(message: string, fields?: LogFields): void {
+    this.write(this.infoLevel, message, fields);
   }
 
-  warn(message: string): void {
-    this.write('warning', message);
+  warn(message: string, fields?: LogFields): void {
+    this.write('warning', message, fields);
   }
 
-  error(message: string): void {
-    this.write('error', message);
+  error(message: string, fields?: LogFields): void {
+    this.write('error', message, fields);
   }
 
-  /** A summary is not masked, so that a password such as 1000 cannot change a count. Mask users' text first. */
-  summary(message: string): void {
+  /**
+   * The message of a summary line is not masked, so that a password such as 1000 cannot change a count. The caller has to
+   * mask any text of users in it. Its fields are masked like all others.
+   */
+  summary(message: string, fields?: LogFields): void {
     const { forSummary } = this.channel;
-    for (const line of [...forSummary, message]) this.write('summary', line);
+    for (const line of forSummary) this.write('summary', line);
     forSummary.clear();
+    this.write('summary', message, fields);
   }
 
-  /** Holds a line back until the summary starts. A run that is tried again gives it only once. */
+  /** Holds a line back until the summary starts. A run that is tried again prints the line only once. */
   addToSummary(message: string): void {
     this.channel.forSummary.add(message);
   }
 
-  write(level: LogLevel, message: string): void {
+  write(level: LogLevel, message: string, fields: LogFields = {}): void {
     const { redactor } = this;
-    const fields = { runId: redactor.mask(this.runId), target: redactor.mask(this.target) };
-    this.channel.pino[level](fields, level === 'summary' ? message : redactor.mask(message));
+    const event = {
+      runId: redactor.mask(this.runId),
+      target: redactor.mask(this.target),
+      ...maskFields(this.common, redactor),
+      ...maskFields(fields, redactor),
+    };
+    this.channel.pino[level](event, level === 'summary' ? message : redactor.mask(message));
   }
 
-  /** Passes on a line of another process. */
-  relay(record: LogRecord): void {
-    const [runId, target, message] = [record.runId, record.target, record.message].map((text) =>
-      this.redactor.mask(text),
-    );
-    this.channel.emit({ ...record, runId, target, message });
+  /** Passes on an event of another process, whatever its level. That process does not know all of our secrets. */
+  relay({ time, application, level, runId, target, message, ...fields }: RecordWithFields): void {
+    const { redactor } = this;
+    this.channel.emit({
+      level,
+      time,
+      application,
+      runId: redactor.mask(runId),
+      target: redactor.mask(target),
+      ...maskFields({ ...this.common, ...fields }, redactor),
+      message: redactor.mask(message),
+    });
   }
 
   /** Nothing may be logged after this. */

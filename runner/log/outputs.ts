@@ -1,15 +1,19 @@
 import { shorten } from '../errors.js';
+import { FIGURE_LINES, type OutputFigure } from './figures.js';
 import { type LogRecord, SEPARATOR } from './line.js';
 
-/** Orchestrators store outputs in their own databases, so they stay small. */
+/** Orchestrators store outputs in their own databases, so warnings and errors are cut to these sizes. */
 const MOST_WARNINGS = 10;
 const WARNING_LENGTH = 500;
 const ERROR_LENGTH = 2000;
 
-/** Whether all rows come from one moment: one reader, readers that share a snapshot, readers that do not, or `several` processes. */
+/**
+ * Whether all rows come from one moment. They do with a `single` reader, and with readers that have a `shared` snapshot.
+ * They may not with a snapshot `per-reader`, with `several` processes, or where the source offers `none`.
+ */
 export type SnapshotGuarantee = 'single' | 'shared' | 'per-reader' | 'several' | 'none';
 
-/** What a run reported. A figure is absent when its line never came. */
+/** What a run reported. An output is absent if the log has no line for it. */
 export interface Outputs {
   runId?: string;
   status?: 'loaded' | 'skipped';
@@ -26,18 +30,18 @@ export interface Outputs {
   updatedRows?: number;
   deletedRows?: number;
   rejectedRows?: number;
-  /** As the source prints it. */
+  /** The highest value that was loaded, as the source prints it. */
   watermark?: string;
-  /** Of a pipeline: how far the source's log is applied. */
+  /** How far a pipeline has applied the source's log. */
   position?: string;
   copiedRows?: number;
   transactions?: number;
-  /** From the source's commit of the last applied change to the target's. */
+  /** The time from the source's commit of the last applied change to the target's. */
   lagMs?: number;
   behindBytes?: number;
   retainedBytes?: number;
   totalFiles?: number;
-  /** The first hundred. */
+  /** The first hundred files that an export wrote. */
   files?: string[];
   loadedTables?: number;
   failedTables?: string[];
@@ -47,7 +51,7 @@ export interface Outputs {
   notMigrated?: number;
   /** The first row of a query's last result, as text. */
   row?: Record<string, string | null>;
-  /** The first few. */
+  /** The first few warnings. */
   warnings: string[];
   error?: string;
 }
@@ -61,33 +65,18 @@ export interface ChunkFigures {
   ms: number;
 }
 
-const FIGURES = {
-  'Total rows': 'totalRows',
-  'Total data rows': 'totalRows',
-  'Total columns': 'totalColumns',
-  'Total data columns': 'totalColumns',
-  'Total cells': 'totalCells',
-  'Rows Throughput': 'rowsPerSecond',
-  'Transfert time': 'transferMs',
-  'Transfer time': 'transferMs',
-  'Total time': 'totalMs',
-  'Inserted rows': 'insertedRows',
-  'Updated rows': 'updatedRows',
-  'Deleted rows': 'deletedRows',
-  'Rejected rows': 'rejectedRows',
-  'Copied rows': 'copiedRows',
-  Transactions: 'transactions',
-  Lag: 'lagMs',
-  'Log behind': 'behindBytes',
-  'Log retained': 'retainedBytes',
-  'Loaded tables': 'loadedTables',
-  'Compared tables': 'comparedTables',
-  'Total files': 'totalFiles',
-  'Total not migrated': 'notMigrated',
-} as const;
+const OUTPUT_FIGURES = Object.keys(FIGURE_LINES) as OutputFigure[];
+
+/** The output that each label stands for. FastTransfer and FastBCP have a few labels that rowferry does not write. */
+const FIGURES = new Map<string, OutputFigure>([
+  ...OUTPUT_FIGURES.map((figure) => [FIGURE_LINES[figure].label, figure] as const),
+  ['Total data rows', 'totalRows'],
+  ['Total data columns', 'totalColumns'],
+  ['Transfer time', 'transferMs'],
+]);
 
 export const OUTPUT_NAMES: string[] = [
-  ...new Set(Object.values(FIGURES)),
+  ...OUTPUT_FIGURES,
   'runId',
   'status',
   'snapshot',
@@ -105,7 +94,7 @@ export const OUTPUT_NAMES: string[] = [
 const TIME = /(\d{4}-\d\d-\d\dT[\d:.]+) ?(Z|[+-]\d\d:\d\d)$/;
 const CHUNK = /^Completed Load Query \d+ for (.*) : (\d+) rows x \d+ columns in (\d+) ?ms$/;
 
-/** Reads a line of rowferry's or FastTransfer's log. Text that an orchestrator put before the time is passed over. */
+/** Reads a line of rowferry's or FastTransfer's log. Text that an orchestrator put before the time is ignored. */
 export function parseLine(line: string): LogRecord | undefined {
   const [stamp, application, runId, level, target, ...message] = line.replace(/\r$/, '').split(SEPARATOR);
   const time = TIME.exec(stamp);
@@ -154,9 +143,10 @@ export class OutputReader {
 
   #readLabelled(label: string, value: string, message: string): void {
     const { outputs } = this;
-    const figure = /^(?:Elapsed ?= ?)?(\d+)/.exec(value);
+    const figure = FIGURES.get(label);
+    const number = /^(?:Elapsed ?= ?)?(\d+)/.exec(value);
     const allowed = /^Allowed (.+) : (\d+) values$/.exec(message);
-    if (Object.hasOwn(FIGURES, label) && figure) outputs[FIGURES[label as keyof typeof FIGURES]] = Number(figure[1]);
+    if (figure && number) outputs[figure] = Number(number[1]);
     else if (label === 'Snapshot') outputs.snapshot = value as SnapshotGuarantee;
     else if (label === 'Status') outputs.status = value as Outputs['status'];
     else if (label === 'Failed tables') outputs.failedTables = parseJson(value);
@@ -169,7 +159,7 @@ export class OutputReader {
   }
 }
 
-/** The outputs and the chunks in a whole log, rowferry's or FastTransfer's. */
+/** Reads the outputs and the chunks from a whole log of rowferry or FastTransfer. */
 export function parseLog(text: string): { outputs: Outputs; chunks: ChunkFigures[] } {
   const reader = new OutputReader();
   for (const record of text.split('\n').map(parseLine)) if (record) reader.read(record);

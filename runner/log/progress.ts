@@ -11,7 +11,7 @@ export interface Progress {
 let display: MultiBar | undefined;
 let openBars = 0;
 
-/** A bar on stderr when that is a terminal. Without an estimate it shows rows and rate alone. */
+/** Shows a bar on stderr if that is a terminal. Without an estimate, it shows only the rows and the rate. */
 export async function startProgress(log: Log, table: string, estimatedRows: number | undefined): Promise<Progress> {
   if (!process.stderr.isTTY) return { add() {}, close: () => Promise.resolve() };
   const { MultiBar, Presets } = (await import('cli-progress')).default;

@@ -1,11 +1,13 @@
+import type { LogFields } from './fields.js';
+import { type Figure, figureLine } from './figures.js';
 import { jsonInLine } from './line.js';
 import type { Log } from './log.js';
 import type { SnapshotGuarantee } from './outputs.js';
 
-/** A list becomes a task's output, which orchestrators keep in their own databases. */
+/** A list becomes a task's output, which orchestrators keep in their own databases, so it is cut to this length. */
 export const MOST_LISTED = 100;
 
-/** What was sent, by which a target can be checked without the source. */
+/** A digest of the rows that were sent. With it, a target can be checked without reading the source again. */
 export interface Proof {
   rows: number;
   hash: string;
@@ -15,22 +17,22 @@ export interface Proof {
   omitted: string[];
 }
 
-const CHANGES = { inserted: 'Inserted', updated: 'Updated', deleted: 'Deleted', rejected: 'Rejected' };
+const CHANGES = ['inserted', 'updated', 'deleted', 'rejected'] as const;
 
-type Change = keyof typeof CHANGES;
+type Change = (typeof CHANGES)[number];
 
 export interface Summary {
   status: 'loaded' | 'skipped';
   rows: number;
   columns: number;
-  /** Given when the rows differ in width. */
+  /** This is given when the rows differ in width, as in a sum over several tables. */
   cells?: number;
   snapshot?: SnapshotGuarantee;
   allowed: { kind: string; column: string; count: number }[];
-  /** What an export wrote. */
+  /** The files that an export wrote. */
   files?: string[];
   proof?: Proof;
-  /** Counts of rows, each where the load can have it. */
+  /** Counts of rows. Each is present only if the load can make that kind of change. */
   changes?: Partial<Record<Change, number>>;
   watermark?: string;
   transferMs: number;
@@ -38,7 +40,7 @@ export interface Summary {
 
 const WEAKEST_FIRST: SnapshotGuarantee[] = ['none', 'several', 'per-reader', 'shared', 'single'];
 
-/** Each of the summaries may be a sum itself. */
+/** Adds up summaries, each of which may be a sum itself. */
 export function sumOf(summaries: Summary[], transferMs: number): Summary {
   const sum = (figure: (summary: Summary) => number): number =>
     summaries.reduce((total, summary) => total + figure(summary), 0);
@@ -50,15 +52,16 @@ export function sumOf(summaries: Summary[], transferMs: number): Summary {
     snapshot: WEAKEST_FIRST.find((guarantee) => summaries.some(({ snapshot }) => snapshot === guarantee)),
     allowed: summaries.flatMap(({ allowed }) => allowed),
     changes: Object.fromEntries(
-      (Object.keys(CHANGES) as Change[])
-        .filter((change) => summaries.some(({ changes }) => changes?.[change] !== undefined))
-        .map((change) => [change, sum(({ changes }) => changes?.[change] ?? 0)]),
+      CHANGES.filter((change) => summaries.some(({ changes }) => changes?.[change] !== undefined)).map((change) => [
+        change,
+        sum(({ changes }) => changes?.[change] ?? 0),
+      ]),
     ),
     transferMs,
   };
 }
 
-/** The sums over several tables, by their labels. */
+/** Adds up the summaries of several tables, which are given by their labels. */
 export function totalOf(loaded: Map<string, Summary>, transferMs: number): Summary {
   const allowed = [...loaded].flatMap(([label, { allowed }]) =>
     allowed.map((loss) => ({ ...loss, column: `${label}.${loss.column}` })),
@@ -66,42 +69,95 @@ export function totalOf(loaded: Map<string, Summary>, transferMs: number): Summa
   return { ...sumOf([...loaded.values()], transferMs), allowed };
 }
 
-/** A summary line whose value is JSON. */
-export function logJson(log: Log, label: string, value: unknown): void {
-  log.summary(`${label} : ${jsonInLine(log.redactor.maskDeep(value))}`);
+/** Writes a summary line for each figure that has a value, in the order given. */
+export function logFigures(log: Log, figures: Partial<Record<Figure, number>>): void {
+  for (const figure of Object.keys(figures) as Figure[]) {
+    const value = figures[figure];
+    if (value !== undefined) log.summary(figureLine(figure, value), { [figure]: value });
+  }
+}
+
+/** The time since the process started, which is the figure `totalMs`. */
+export const elapsedMs = (): number => Math.round(performance.now());
+
+/** Writes a summary line whose value is JSON. */
+export function logJson(log: Log, label: string, value: unknown, fields?: LogFields): void {
+  log.summary(`${label} : ${jsonInLine(log.redactor.maskDeep(value))}`, fields);
+}
+
+const JSON_LABELS = {
+  files: 'Files',
+  watermark: 'Watermark',
+  position: 'Position',
+  failedTables: 'Failed tables',
+  differentTables: 'Different tables',
+  firstRow: 'First row',
+} as const;
+
+/** Writes the summary line of an output that is text, a list or a row. A long list is cut short. */
+export function logOutput<Name extends keyof typeof JSON_LABELS>(
+  log: Log,
+  name: Name,
+  value: NonNullable<LogFields[Name]>,
+): void {
+  const shown: unknown = Array.isArray(value) ? value.slice(0, MOST_LISTED) : value;
+  log.summary(`${JSON_LABELS[name]} : ${jsonInLine(log.redactor.maskWithKeys(shown))}`, { [name]: shown });
 }
 
 export function logTables(log: Log, which: 'Failed' | 'Different', tables: { label: string }[]): void {
-  const labels = tables.slice(0, MOST_LISTED).map(({ label }) => label);
-  logJson(log, `${which} tables`, labels);
+  logOutput(
+    log,
+    which === 'Failed' ? 'failedTables' : 'differentTables',
+    tables.map(({ label }) => label),
+  );
+}
+
+export function logSnapshot(log: Log, snapshot: SnapshotGuarantee): void {
+  log.summary(`Snapshot : ${snapshot}`, { snapshot });
+}
+
+function changeFigures({ changes = {} }: Summary): Partial<Record<Figure, number>> {
+  return Object.fromEntries(Object.entries(changes).map(([change, count]) => [`${change}Rows`, count]));
+}
+
+/** The figures of one table, for the event that says that it is loaded. */
+export function summaryFields(summary: Summary): LogFields {
+  const { status, rows, columns, cells = rows * columns, transferMs, watermark } = summary;
+  return {
+    status,
+    totalRows: rows,
+    totalColumns: columns,
+    totalCells: cells,
+    transferMs: Math.round(transferMs),
+    ...changeFigures(summary),
+    watermark,
+  };
 }
 
 /**
- * The wording, `Transfert` included, is FastTransfer's: programs match it. A run that has failed counts what it did commit,
- * and has no status, since programs take either status for a success.
+ * Writes the lines that end a run. A run that has failed still counts what it committed. It prints no status, since
+ * programs take either status for a success.
  */
 export function logSummary(log: Log, summary: Summary, { hasFailed = false } = {}): void {
-  const { rows, columns, cells = rows * columns, transferMs } = summary;
+  const { status, rows, columns, cells = rows * columns, transferMs } = summary;
   const perSecond = (count: number): number => (transferMs > 0 ? Math.round((count * 1000) / transferMs) : 0);
-  if (summary.files) logJson(log, 'Files', summary.files.slice(0, MOST_LISTED));
-  if (summary.watermark !== undefined) logJson(log, 'Watermark', summary.watermark);
-  const lines = [
-    ...(summary.files ? [`Total files : ${summary.files.length}`] : []),
-    ...summary.allowed.map(
-      ({ kind, column, count }) => `Allowed ${kind}:${log.redactor.mask(column)} : ${count} values`,
-    ),
-    ...Object.entries(summary.changes ?? {}).flatMap(([change, count]) =>
-      count === undefined ? [] : `${CHANGES[change as Change]} rows : ${count}`,
-    ),
-    ...(summary.snapshot ? [`Snapshot : ${summary.snapshot}`] : []),
-    ...(hasFailed ? [] : [`Status : ${summary.status}`]),
-    `Total rows : ${rows}`,
-    `Total columns : ${columns}`,
-    `Total cells : ${cells}`,
-    `Rows Throughput : ${perSecond(rows)} rows/s`,
-    `Cells Throughput : ${perSecond(cells)} cells/s`,
-    `Transfert time : Elapsed=${Math.round(transferMs)} ms`,
-    `Total time : Elapsed=${Math.round(performance.now())} ms`,
-  ];
-  for (const line of lines) log.summary(line);
+  if (summary.files) logOutput(log, 'files', summary.files);
+  if (summary.watermark !== undefined) logOutput(log, 'watermark', summary.watermark);
+  logFigures(log, { totalFiles: summary.files?.length });
+  for (const { kind, column, count } of summary.allowed) {
+    const allowed = { [`${kind}:${column}`]: count };
+    log.summary(`Allowed ${kind}:${log.redactor.mask(column)} : ${count} values`, { column, allowed });
+  }
+  logFigures(log, changeFigures(summary));
+  if (summary.snapshot) logSnapshot(log, summary.snapshot);
+  if (!hasFailed) log.summary(`Status : ${status}`, { status });
+  logFigures(log, {
+    totalRows: rows,
+    totalColumns: columns,
+    totalCells: cells,
+    rowsPerSecond: perSecond(rows),
+    cellsPerSecond: perSecond(cells),
+    transferMs: Math.round(transferMs),
+    totalMs: elapsedMs(),
+  });
 }

@@ -1,0 +1,56 @@
+import type { ErrorCode } from '../error-codes.js';
+import { Failure, ServerRefusal, type Subject } from '../errors.js';
+import type { LogRecord } from './line.js';
+import type { Outputs } from './outputs.js';
+import type { Redactor } from './redaction.js';
+
+/**
+ * What an event says, in a form for programs. The JSON log prints each as a top-level field, and the other formats leave
+ * them out. Users' programs read these names, so docs/log.md lists them and a released one is never renamed.
+ */
+export interface LogFields extends Subject, Omit<Outputs, 'runId' | 'row' | 'warnings' | 'error'> {
+  code?: ErrorCode;
+  /** The server's own code for a refusal, such as an SQLSTATE. */
+  serverCode?: string;
+  /** The output `row` of a query. It has another name here because `row` names the row that a failure is about. */
+  firstRow?: Outputs['row'];
+  cellsPerSecond?: number;
+  truncatedTables?: number;
+  totalShards?: number;
+  totalChunks?: number;
+  /** The label of the chunk that the event's figures are about. */
+  chunk?: string;
+  /** The number of the retry that comes next, counted from 1. */
+  retry?: number;
+  /** The pause before that retry. */
+  delayMs?: number;
+  /** The task of a flow or of a migration that the event is about. */
+  task?: string;
+  /** How a flow or one of its tasks ended. */
+  state?: string;
+}
+
+/** One line of the log, as the JSON format prints it. */
+export type RecordWithFields = LogRecord & LogFields;
+
+/** The code and the subject of whatever was thrown. */
+export function failureFields(error: unknown): LogFields {
+  if (!(error instanceof Failure)) return { code: 'INTERNAL_ERROR' };
+  return {
+    code: error.code,
+    ...(error instanceof ServerRefusal && { serverCode: error.serverCode }),
+    ...error.subject,
+  };
+}
+
+/** These hold one of our own words. Masking one would break a program that matches it, and give the password away. */
+const FIXED_WORDS: string[] = ['code', 'side', 'status', 'snapshot', 'state'] satisfies (keyof LogFields)[];
+
+/** Masks all the text that comes from users or servers, and drops the fields that have no value. */
+export function maskFields(fields: LogFields, redactor: Redactor): LogFields {
+  return Object.fromEntries(
+    Object.entries(fields)
+      .filter(([, value]) => value !== undefined)
+      .map(([name, value]) => [name, FIXED_WORDS.includes(name) ? value : redactor.maskWithKeys(value)]),
+  );
+}
