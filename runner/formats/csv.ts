@@ -8,13 +8,13 @@ import type { ColumnType } from '../types/column.js';
 import { printBytes, type Printer, printerFor } from '../types/text-form.js';
 import { type FileFormat, unbounded } from './format.js';
 
-/* RFC 4180. NULL is a field with nothing in it, and the empty string is a pair of quotes. */
+/* Writes CSV as in RFC 4180. NULL is an empty field, and the empty string is a pair of quotes. */
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
 const QUOTED_KINDS = ['text', 'json', 'array', 'bits'];
 
-/** Bare, a leading U+FEFF would pass for a byte order mark, and `\.` would end PostgreSQL's COPY. */
+/** Without quotes, a leading U+FEFF would be taken for a byte order mark, and `\.` would end PostgreSQL's COPY. */
 function opensOddly({ bytes }: ByteSink, start: number): boolean {
   return bytes[start] === 0xef ? bytes[start + 1] === 0xbb : bytes[start] === 0x5c && bytes[start + 1] === 0x2e;
 }
@@ -81,7 +81,7 @@ function encoderOf(settings: FileSettings, types: ColumnType[]): Encoder {
   );
 }
 
-/** One row of text. */
+/** Builds a batch of one row that holds the names as text. */
 export function namesRow(names: string[]): Vector[] {
   return names.map((name) => {
     const vector = new Vector(1);

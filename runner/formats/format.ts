@@ -5,16 +5,16 @@ import type { LossKind } from '../types/loss.js';
 
 /** Rows are encoded by the lanes, and put together into files by the main thread. */
 export interface FileFormat {
-  /** What the file keeps of a type, which each value is then held against. */
+  /** Gives the type that the format stores for a source type. Each value is then checked against it. */
   design(type: ColumnType, allowed: LossKind[]): ColumnType;
   encoder(settings: FileSettings, columns: Column[]): Encoder | Promise<Encoder>;
-  /** One whole file. As with payloads, each piece is valid until the next is asked for. */
+  /** Yields the bytes of one whole file. Each piece is valid until the next is asked for. */
   file(settings: FileSettings, columns: Column[], payloads: AsyncIterable<Payload>): AsyncIterable<Uint8Array>;
 }
 
 const ANY_DAY = { minDay: -Infinity, maxDay: Infinity, holdsInfinity: true };
 
-/** The type of that kind which holds every value, as text does. */
+/** Gives the widest type of the same kind, since a text format can hold any value. */
 export function unbounded(type: ColumnType): ColumnType {
   switch (type.kind) {
     case 'integer':

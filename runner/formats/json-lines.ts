@@ -4,7 +4,10 @@ import type { ColumnType } from '../types/column.js';
 import { type Printer, printerFor } from '../types/text-form.js';
 import { type FileFormat, unbounded } from './format.js';
 
-/* One object to a line. Numbers keep all their digits. A document's SQL NULL is left out, as `null` is one of its values. */
+/*
+ * Writes one object to a line. Numbers keep all their digits. In a JSON column, `null` is a value, so the key is left
+ * out for an SQL NULL.
+ */
 
 const QUOTE = 0x22;
 const SPACE = 0x20;
@@ -25,7 +28,7 @@ const printString: Printer = ({ data, offsets }, row, sink) => {
   sink.byte(QUOTE);
 };
 
-/** In JSON a line break can only be white space. */
+/** In JSON a raw line break can only be white space, so it is replaced with a space. */
 const printDocument: Printer = ({ data, offsets }, row, sink) => {
   const start = sink.length;
   sink.copy(data, offsets[row], offsets[row + 1]);

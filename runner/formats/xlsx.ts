@@ -9,22 +9,31 @@ import { type Printer, printerFor } from '../types/text-form.js';
 import { namesRow } from './csv.js';
 import { type FileFormat, unbounded } from './format.js';
 
-/* A workbook of one sheet (ECMA-376). A value is a number or a date only if a spreadsheet shows it unchanged. */
+/*
+ * Writes a workbook of one sheet (ECMA-376). A value is stored as a number or a date only if a spreadsheet would show
+ * it unchanged, and otherwise as text.
+ */
 
 const MOST_ROWS = 1_048_576;
 const MOST_COLUMNS = 16_384;
 const MOST_CHARACTERS = 32_767;
 const MOST_DIGITS = 15;
 const DAY_ZERO = toDays(1899, 12, 30);
-/** Before it, spreadsheets count a 29th of February 1900. */
+/** Spreadsheets count a 29th of February 1900, so their day numbers are wrong before this day. */
 const FIRST_DAY = toDays(1900, 3, 1);
 const LAST_DAY = toDays(9999, 12, 31);
 
-/** Many readers need each cell's address, and a lane cannot know its rows' numbers. It writes these, which XML never holds. */
+/**
+ * Many programs need each cell's address, but a lane cannot know its rows' numbers. So it writes these placeholders,
+ * which XML never holds, and the main thread fills them in.
+ */
 const NEXT_ROW = '\x01';
 const THIS_ROW = '\x02';
 
-/** By their place in the list of cell styles. Text has the format "@", so that editing a cell does not make it a formula. */
+/**
+ * The number formats, in the order of the cell styles. Text has the format "@", so that editing a cell does not turn it
+ * into a formula.
+ */
 const FORMATS = {
   general: 'General',
   text: '@',
@@ -83,7 +92,7 @@ function staysTheSame(number: string): boolean {
   return digits === '' ? /^0[.0]*$/.test(number) : digits.length <= MOST_DIGITS && size > 1e-307 && size < 1e15;
 }
 
-/** A to Z, then AA. */
+/** Names a column as a spreadsheet does: A to Z, then AA. */
 function letters(column: number): string {
   return (column < 26 ? '' : letters(Math.floor(column / 26) - 1)) + String.fromCharCode(0x41 + (column % 26));
 }
@@ -114,6 +123,7 @@ function cellPrinter({ name, type }: Pick<Column, 'name' | 'type'>, column: numb
       throw new Failure(
         'LIMIT_EXCEEDED',
         `A value of ${quoted(name)} is longer than a cell's ${MOST_CHARACTERS} characters. Export CSV.`,
+        { side: 'target', column: name },
       );
     sink.utf8(`${cell} s="${styleOf('text')}" t="inlineStr"><is><t xml:space="preserve">${escaped(text)}</t></is></c>`);
   };
@@ -121,7 +131,9 @@ function cellPrinter({ name, type }: Pick<Column, 'name' | 'type'>, column: numb
 
 function encoderOf(columns: Pick<Column, 'name' | 'type'>[]): Encoder {
   if (columns.length > MOST_COLUMNS)
-    throw new Failure('LIMIT_EXCEEDED', `A sheet holds ${MOST_COLUMNS} columns. Choose fewer with --columns.`);
+    throw new Failure('LIMIT_EXCEEDED', `A sheet holds ${MOST_COLUMNS} columns. Choose fewer with --columns.`, {
+      side: 'target',
+    });
   const printers = columns.map(cellPrinter);
   const sink = new ByteSink();
   return (vectors, rows) => {
@@ -157,6 +169,7 @@ async function* sheet(header: boolean, columns: Column[], payloads: AsyncIterabl
       throw new Failure(
         'LIMIT_EXCEEDED',
         `A sheet holds ${MOST_ROWS} rows, and there are more. Filter them, split them with --merge false, or export CSV.`,
+        { side: 'target' },
       );
     }
     yield numbered(bytes);

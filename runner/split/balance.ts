@@ -1,20 +1,20 @@
 import { evenCuts } from '../sql/ranges.js';
 
-/** Each round cuts the fullest range again, so the questions to the server stay few however the keys lie. */
+/** Each round cuts the fullest range again. The limit keeps the queries few, however the keys are distributed. */
 const MOST_ROUNDS = 16;
 /** A range with this many times the average is cut again. */
 const TOO_FULL = 2;
 
-/** Whole keys from `first` to `last`, both included. */
+/** The integer keys from `first` to `last`, both included. */
 export interface Span {
   first: bigint;
   last: bigint;
 }
 
 export interface KeyProbe {
-  /** The least and the greatest key within a span, if it holds any. */
+  /** Gives the least and the greatest key within a span, if it holds any. */
   tighten(span: Span): Promise<Span | undefined>;
-  /** The server's guess. Only the proportions count. */
+  /** Gives the server's estimate of the rows in a span. Only the proportions between spans matter. */
   estimate(span: Span): Promise<number>;
 }
 
@@ -49,7 +49,10 @@ function cutsAmong(spans: Weighed[], count: number): bigint[] {
   return cuts;
 }
 
-/** Like `evenCuts`, unless the keys bunch up. A wrong estimate costs only time, as any ascending cuts hold each row once. */
+/**
+ * Gives the same cuts as `evenCuts`, unless the keys are skewed. A wrong estimate costs only time, since any ascending
+ * cuts put each row in exactly one range.
+ */
 export async function balancedCuts(probe: KeyProbe, all: Span, count: number): Promise<bigint[]> {
   const even = await weighParts(probe, all, count);
   let spans = even;

@@ -3,20 +3,23 @@ import type { Dialect } from '../engines/api/dialect.js';
 import type { SourceTable } from '../engines/api/source.js';
 import { Failure, quoted } from '../errors.js';
 import { type Method, PHYSICAL_METHODS } from '../job/reading.js';
+import { displayName } from '../sql/names.js';
 import { isNumber, isWholeNumber } from '../types/column.js';
 import { columnKey, type SplitKey } from './key.js';
 import type { KeySplit, Split } from './methods.js';
 import type { Period } from './periods.js';
 
-/** Below this, more connections cost more than they gain. */
+/** Below this many rows, more connections cost more time than they save. */
 const FEWEST_ROWS_TO_SPLIT = 200_000;
 /** Auto makes more chunks than readers, so that an uneven chunk does not leave the others idle. */
 const CHUNKS_PER_READER = 4;
 
-/** A failure of a resumable or sharded run costs each reader a chunk of about this size. */
-const ROWS_PER_KEPT_CHUNK = 500_000;
-/** Each range of Ntile repeats the bounds of all before it. */
-const MOST_KEPT_CHUNKS = { RangeId: 4096, Ntile: 256 };
+/**
+ * When a resumable or sharded run fails, each reader loses its current chunk, so chunks are kept to about this size.
+ */
+const ROWS_PER_RESUMABLE_CHUNK = 500_000;
+/** The condition of each Ntile range repeats the bounds of all earlier ones, so Ntile gets fewer chunks. */
+const MOST_RESUMABLE_CHUNKS = { RangeId: 4096, Ntile: 256 };
 
 export function computeDegree(degree: number, cores: number): number {
   if (degree < 0) return Math.max(Math.floor(cores / -degree), 1);
@@ -29,11 +32,12 @@ export interface SplitRequest {
   /** The user gave a number of readers, not a share of the cores. */
   insists: boolean;
   key?: SplitKey;
+  /** This is present for Timepartition. */
   period?: Period;
   valuesQuery?: string;
   /** The query might give other rows each time that it runs. */
   varies: boolean;
-  /** Absent for a query. */
+  /** This is absent for a query. */
   table?: SourceTable & { name: TableName };
 }
 
@@ -43,7 +47,8 @@ function automatic(dialect: Dialect, { readers, insists, key, table }: SplitRequ
   const count = readers * CHUNKS_PER_READER;
   if (key)
     return isWholeNumber(key.type) ? { method: 'RangeId', count, key } : { method: 'Ntile', count: readers, key };
-  if (table.addressable && !dialect.physical!.witness) return { method: 'Physical', count, table: table.name };
+  if (table.addressable && dialect.physical && !dialect.physical.witness)
+    return { method: 'Physical', count, table: table.name };
   const leading = table.columns.find(({ name }) => name === table.primaryKey[0]);
   if (!leading || !isWholeNumber(leading.type)) return 'the table has no integer primary key';
   return { method: 'RangeId', count, key: columnKey(dialect, leading), balanced: dialect.estimateRows !== undefined };
@@ -51,7 +56,7 @@ function automatic(dialect: Dialect, { readers, insists, key, table }: SplitRequ
 
 const UNORDERED = ['json', 'geometry'];
 const QUERY_HAS_NO_STORAGE = 'a query cannot be split by how a table is stored; --where filters a table that can';
-const HOMES: Record<string, string> = {
+const ENGINE_OF_METHOD: Record<string, string> = {
   Ctid: 'Postgres',
   Physloc: 'SQL Server',
   Rowid: 'Oracle',
@@ -63,45 +68,53 @@ function physical({ physical: own }: Dialect, { method, readers: count, table }:
     const problem =
       method === 'Physical'
         ? 'is not supported for source connection type'
-        : `can be used only with ${HOMES[method]} source`;
+        : `can be used only with ${ENGINE_OF_METHOD[method]} source`;
     throw new Failure('USAGE', `${method} method ${problem}. Use --method Auto or RangeId.`);
   }
   if (!table) return QUERY_HAS_NO_STORAGE;
   if (!table.addressable)
-    throw new Failure('CANNOT_SPLIT', `${own.name} needs ${own.needs}. Use --method Auto or Ntile.`);
+    throw new Failure('CANNOT_SPLIT', `${own.name} needs ${own.needs}. Use --method Auto or Ntile.`, {
+      side: 'source',
+      table: displayName(table.name),
+    });
   return count === 1 ? 'the degree is 1' : { method: 'Physical', count, table: table.name };
 }
 
-/** The split to use, or the reason for a single reader. */
+function refuseUnfitKey(method: Method, { label, type }: SplitKey, table: SplitRequest['table']): void {
+  const refuse = (message: string): never => {
+    throw new Failure('CANNOT_SPLIT', message, {
+      side: 'source',
+      table: table && displayName(table.name),
+      column: label,
+    });
+  };
+  if (method === 'Timepartition' && type.kind !== 'date' && type.kind !== 'timestamp')
+    refuse(`Timepartition needs a date or a timestamp, and ${quoted(label)} is neither. Use --method Ntile.`);
+  if ((method === 'Random' || method === 'RangeId') && !isNumber(type))
+    refuse(`${method} needs a numeric key, and ${quoted(label)} is not one. Use --method Ntile.`);
+  if (UNORDERED.includes(type.kind))
+    refuse(`The key ${quoted(label)} has no dependable order. Split on another column.`);
+}
+
+/** Gives the split to use, or the reason for using a single reader. */
 export function chooseSplit(dialect: Dialect, request: SplitRequest): Split | string {
-  const { method, readers: count, key, valuesQuery, table } = request;
+  const { method, readers: count, key, period, valuesQuery, table } = request;
   if (method === 'None') return 'as asked';
   if (PHYSICAL_METHODS.includes(method)) return physical(dialect, request);
   if (method === 'DBPartition') return table ? { method, table: table.name } : QUERY_HAS_NO_STORAGE;
-  if (method === 'Timepartition' && key!.type.kind !== 'date' && key!.type.kind !== 'timestamp') {
-    throw new Failure(
-      'CANNOT_SPLIT',
-      `Timepartition needs a date or a timestamp, and ${quoted(key!.label)} is neither. Use --method Ntile.`,
-    );
-  }
-  if ((method === 'Random' || method === 'RangeId') && !isNumber(key!.type)) {
-    throw new Failure(
-      'CANNOT_SPLIT',
-      `${method} needs a numeric key, and ${quoted(key!.label)} is not one. Use --method Ntile.`,
-    );
-  }
-  if (key && UNORDERED.includes(key.type.kind)) {
-    throw new Failure('CANNOT_SPLIT', `The key ${quoted(key.label)} has no dependable order. Split on another column.`);
-  }
-  if (method === 'DataDriven') return { method, key: key!, valuesQuery };
+  if (key) refuseUnfitKey(method, key, table);
+  if (key && method === 'DataDriven') return { method, key, valuesQuery };
   if (request.varies) return 'the query has a LIMIT or picks rows at random, so its chunks might not add up';
-  if (method === 'Timepartition') return { method, key: key!, period: request.period! };
+  if (key && period) return { method: 'Timepartition', key, period };
   if (count === 1) return 'the degree is 1';
-  if (method === 'Auto') return automatic(dialect, request);
-  return { method: method as 'Random' | 'RangeId' | 'Ntile', count, key: key! };
+  if (key && (method === 'Random' || method === 'RangeId' || method === 'Ntile')) return { method, count, key };
+  return automatic(dialect, request);
 }
 
-/** The key of a run whose chunks are read from several snapshots, where only a row's values keep it in one chunk. */
+/**
+ * Chooses the key of a resumable or sharded run. Such a run reads its chunks from several snapshots, between which a
+ * row may move on disk, so it has to split on the row's values.
+ */
 export function chooseRangeKey(dialect: Dialect, { key, table, varies }: SplitRequest): SplitKey {
   const leading = table?.columns.find(({ name }) => name === table.primaryKey[0]);
   const chosen = key ?? (leading && columnKey(dialect, leading));
@@ -109,11 +122,13 @@ export function chooseRangeKey(dialect: Dialect, { key, table, varies }: SplitRe
     throw new Failure(
       'CANNOT_SPLIT',
       'The query has a LIMIT or picks rows at random, so its chunks might not add up. Load it in one run.',
+      { side: 'source' },
     );
   if (chosen && !UNORDERED.includes(chosen.type.kind)) return chosen;
   throw new Failure(
     'CANNOT_SPLIT',
     'A resumable or sharded run splits on key ranges, and the source has no primary key. Add --distributekeycolumn with a column that can be sorted and never changes.',
+    { side: 'source', table: table && displayName(table.name) },
   );
 }
 
@@ -123,6 +138,6 @@ export function keptRanges(
 ): KeySplit {
   const key = rangeKey!;
   const method = asked !== 'Ntile' && (asked === 'RangeId' ? isNumber : isWholeNumber)(key.type) ? 'RangeId' : 'Ntile';
-  const wanted = Math.max(estimatedRows / ROWS_PER_KEPT_CHUNK, shards * readers * CHUNKS_PER_READER, 8);
-  return { method, key, count: shards * Math.ceil(Math.min(wanted, MOST_KEPT_CHUNKS[method]) / shards) };
+  const wanted = Math.max(estimatedRows / ROWS_PER_RESUMABLE_CHUNK, shards * readers * CHUNKS_PER_READER, 8);
+  return { method, key, count: shards * Math.ceil(Math.min(wanted, MOST_RESUMABLE_CHUNKS[method]) / shards) };
 }

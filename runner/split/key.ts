@@ -7,7 +7,7 @@ import type { Column, ColumnType } from '../types/column.js';
 import { embeddable, parenthesized, selectFrom, type Selection, statement } from './selection.js';
 
 export interface SplitKey {
-  /** As the user wrote it, for the log. */
+  /** The key as the user wrote it, for the log. */
   label: string;
   sql: string;
   type: ColumnType;
@@ -20,7 +20,7 @@ export function columnKey(dialect: Dialect, column: Column): SplitKey {
   return { label: name, sql: comparable ?? dialect.quote(name), type, nullable: nullable || comparable !== undefined };
 }
 
-/** A column's name in any letter case, or else an expression in the source's SQL. */
+/** Resolves a key that is either a column's name, in any letter case, or an expression in the source's SQL. */
 export async function resolveKey(
   source: Source,
   dialect: Dialect,
@@ -35,6 +35,7 @@ export async function resolveKey(
     throw new Failure(
       'CANNOT_SPLIT',
       `The key ${quoted(typed)} differs from chunk to chunk, which would lose rows. Split on a column.`,
+      { side: 'source', column: typed },
     );
   }
   const sql = parenthesized(expression);
@@ -46,6 +47,11 @@ export async function resolveKey(
     const advice = isQuery
       ? 'The query is wrapped in a subquery, so its key must be in the select list.'
       : 'Name a column, or an expression over the columns.';
-    throw new Failure('CANNOT_SPLIT', `Cannot split on ${quoted(typed)}. ${error.message} ${advice}`);
+    throw new Failure(
+      'CANNOT_SPLIT',
+      `Cannot split on ${quoted(typed)}. ${error.message} ${advice}`,
+      { side: 'source', column: typed },
+      { cause: error },
+    );
   }
 }

@@ -11,10 +11,10 @@ import { type Period, periodsOf } from './periods.js';
 import { selectFrom, type Selection, statement } from './selection.js';
 
 const MOST_VALUES = 100_000;
-/** Oracle takes no longer IN list. */
+/** Oracle allows at most this many values in an IN list. */
 const LONGEST_LIST = 1000;
 
-/** A method with all that it needs. */
+/** A split method together with its arguments. */
 export type Split =
   | { method: 'None' }
   | { method: 'Files' | 'Ranges'; chunks: Chunk[] }
@@ -26,7 +26,7 @@ export type Split =
 
 export type KeySplit = Extract<Split, { count: number; key: SplitKey }>;
 
-/** Where a key is cut, as the source prints its values. */
+/** The values at which a key is cut, as the source prints them. */
 export interface KeyRanges {
   bounds: string[];
   ascending: boolean;
@@ -56,7 +56,7 @@ function withNulls(context: Pick<SplitContext, 'dialect'>, key: SplitKey, ranges
   return key.nullable && ranges[0].condition !== undefined ? [...ranges, nullChunk(context, key)] : ranges;
 }
 
-/** The whole part of a number as the server prints it; undefined for NaN and the infinities. */
+/** Gives the whole part of a number that the server printed, or undefined for NULL, NaN and the infinities. */
 function wholePart(text: string | null): bigint | undefined {
   if (text === null || !Number.isFinite(Number(text))) return undefined;
   return /e/i.test(text) ? BigInt(Math.trunc(Number(text))) : BigInt(text.split('.')[0]);
@@ -68,7 +68,7 @@ async function spanOf(context: SplitContext, key: SplitKey, condition?: string):
   return first === undefined || last === undefined ? undefined : { first, last };
 }
 
-/** A filter is left out: the rows that it drops are scanned too. */
+/** The server also scans the rows that a filter drops, so the ranges are balanced without the filter. */
 function probeOf(given: SplitContext, key: SplitKey): KeyProbe {
   const context = { ...given, selection: { ...given.selection, where: undefined } };
   const within = ({ first, last }: Span): string => `${key.sql} BETWEEN ${first} AND ${last}`;
@@ -123,6 +123,7 @@ function refuseTooMany(values: Rows, key: SplitKey): Rows {
   throw new Failure(
     'LIMIT_EXCEEDED',
     `The key ${quoted(key.label)} has over ${MOST_VALUES} values, too many for DataDriven. Use Ntile.`,
+    { side: 'source', column: key.label },
   );
 }
 
@@ -142,14 +143,20 @@ async function listedValues(context: SplitContext, key: SplitKey, valuesQuery: s
   return `(${conditions.filter(Boolean).join(' OR ') || '1 = 0'})`;
 }
 
-/** Each distinct value of an expression as `k`, and its count as `n`. One more than the most that we take. */
+/**
+ * Selects each distinct value of an expression as `k`, and its count as `n`. It allows one row more than the limit, so
+ * that going over it shows.
+ */
 function grouped(context: SplitContext, expression: string, filter?: string): string {
   const { dialect } = context;
   const keys = keysOf(context, expression, filter);
   return dialect.limit(`SELECT k, ${dialect.countAll} AS n FROM (${keys}) keyed GROUP BY k`, MOST_VALUES + 1);
 }
 
-/** The values come from the source itself, so that two which its collation takes for one make one chunk. */
+/**
+ * The source's collation may take two spellings for one value. So the source itself groups the values, and such
+ * spellings make one chunk.
+ */
 async function dataDriven(context: SplitContext, key: SplitKey, valuesQuery: string | undefined): Promise<Chunk[]> {
   const filter = valuesQuery === undefined ? undefined : await listedValues(context, key, valuesQuery);
   const groups = grouped(context, key.sql, filter);
@@ -183,7 +190,7 @@ async function timePartition(context: SplitContext, key: SplitKey, period: Perio
   return weighed.sort((a, b) => b.rows - a.rows).map(({ chunk }) => chunk);
 }
 
-/** Chunks that together hold each selected row once. */
+/** Gives chunks that together hold each selected row exactly once. */
 export async function computeChunks(split: Split, context: SplitContext): Promise<Chunk[]> {
   switch (split.method) {
     case 'None':

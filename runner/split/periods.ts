@@ -24,19 +24,17 @@ function startOf(year: number, month: number, day: number, period: Period): numb
   return period === 'week' ? days - ((((days + 3) % 7) + 7) % 7) : days;
 }
 
-/** Adds counts by day up into the periods that hold rows, in order. */
+/** Sums daily counts into periods, and gives the periods that hold rows in ascending order. */
 export function periodsOf(days: Rows, period: Period): { start: string; rows: number; days: Record<string, number> }[] {
   const counts = new Map<number, Record<string, number>>();
-  for (const [text, rows] of days) {
-    const [year, month, day] = /^(\d{4})-(\d\d)-(\d\d)$/
-      .exec(text ?? '')
-      ?.slice(1)
-      .map(Number) ?? [0];
+  for (const [printed, rows] of days) {
+    const text = printed ?? '';
+    const [year, month, day] = /^(\d{4})-(\d\d)-(\d\d)$/.exec(text)?.slice(1).map(Number) ?? [0];
     // Servers disagree on the days before the Gregorian calendar, so none of them is a bound.
     if (year < 1583 || !isRealDate(toDays(year, month, day))) continue;
     const start = startOf(year, month, day, period);
     const ofPeriod = counts.get(start) ?? {};
-    ofPeriod[text!] = (ofPeriod[text!] ?? 0) + Number(rows);
+    ofPeriod[text] = (ofPeriod[text] ?? 0) + Number(rows);
     counts.set(start, ofPeriod);
   }
   const date: CivilDate = { year: 0, month: 0, day: 0 };

@@ -8,13 +8,16 @@ import type { Column } from '../types/column.js';
 export interface Selection extends FromItem {
   where?: string;
   columns: Column[];
-  /** The user's query, when it gives exactly these columns. Unwrapped, it keeps its ORDER BY on every server. */
+  /**
+   * The user's query, if it gives exactly these columns. A server may ignore the ORDER BY of a subquery, so the query
+   * is run unwrapped where possible.
+   */
   wholeQuery?: string;
   /** The rows will not be decoded, so each column is read as it is stored. */
   raw?: boolean;
 }
 
-/** Users' SQL may end in a line comment. */
+/** Users' SQL may end in a line comment, so the closing parenthesis goes on a new line. */
 export function parenthesized(sql: string): string {
   return `(${sql}\n)`;
 }
@@ -24,7 +27,7 @@ export function selectFrom({ from, where }: Selection, list: string, condition?:
   return `SELECT ${list} FROM ${from}${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`;
 }
 
-/** Makes a whole statement of a SELECT that uses the item. */
+/** Completes a SELECT over a FROM item with the clauses that the item needs before and after it. */
 export function statement({ opening, closing }: FromItem, select: string): string {
   return [opening, select, closing].filter(Boolean).join('\n');
 }
@@ -41,14 +44,17 @@ export function selectRows(dialect: Dialect, selection: Selection, chunk?: Chunk
   return statement(selection, selectFrom({ ...selection, from }, named.join(', '), condition));
 }
 
-/** Makes users' SQL safe to embed: without a final semicolon, and unable to close the parentheses around it. */
+/**
+ * Makes users' SQL safe to embed. It drops a final semicolon, and refuses SQL that could close the parentheses around
+ * it.
+ */
 export function embeddable(dialect: Dialect, sql: string, flag: string): string {
   if (sql.includes('\0')) throw new Failure('USAGE', `${flag} holds a NUL character. Save it as UTF-8 text.`);
   const code = codeOf(dialect, sql);
   let end = code.length;
   while (end > 0 && /[\s;]/.test(code[end - 1])) end--;
   if (end === 0) throw new Failure('USAGE', `${flag} holds no SQL.`);
-  // T-SQL's WITH is commonly written after one.
+  // In T-SQL, people often write a semicolon before WITH, so a leading one is dropped.
   const start = /^[\s;]*;/.exec(code)?.[0].length ?? 0;
   if (code.slice(start, end).includes(';')) throw new Failure('USAGE', `${flag} holds several statements. Give one.`);
   let depth = 0;
@@ -59,12 +65,15 @@ export function embeddable(dialect: Dialect, sql: string, flag: string): string 
   return sql.slice(start, end);
 }
 
-/** A query that picks its rows by chance, or cuts them off in an order that may tie, gives each chunk other rows. */
+/**
+ * Whether a query may give other rows each time that it runs, as it does once for each chunk. That is so if it samples
+ * at random, or has a limit whose order may have ties.
+ */
 export function mayVary(dialect: Dialect, query: string): boolean {
   const code = codeOf(dialect, query);
   if (/\b(tablesample|rand(om)?\s*\()/i.test(code) || dialect.picksRows.some((pattern) => pattern.test(code)))
     return true;
-  // Inside a query, a limit of one row is how a single value is looked up.
+  // A subquery with a limit of one row is the usual way to look up a single value, so that is accepted.
   if (/\b(limit|fetch\s+(first|next))\s+(?!1\b(?!\s*,))\d/i.test(code)) return true;
   return /\b(limit|fetch|offset)\b|\bselect\s+(distinct\s+)?top\s*[\d(]/i.test(outerCodeOf(dialect, query));
 }

@@ -6,7 +6,10 @@ import { type ColumnType, isNumber } from '../types/column.js';
 import type { SplitKey } from './key.js';
 import { parenthesized, selectFrom, type Selection, statement } from './selection.js';
 
-/* Which rows a watermark lets through. A mark is the source's own text, and only the source compares with it. */
+/*
+ * Works out which rows a watermark selects. A mark is kept as the text that the source printed, and only the source
+ * compares values with it.
+ */
 
 const MOMENT = /^(\d{4}-\d\d-\d\d)(?:([ T])(\d\d:\d\d:\d\d))?/;
 const TYPED_MOMENT = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(:\d\d(?:\.\d{1,9})?)?)?$/;
@@ -33,10 +36,11 @@ function scaleOf({ label, type }: SplitKey): Scale {
   throw new Failure(
     'INVALID_WATERMARK',
     `The watermark ${quoted(label)} has no order that grows. Use a timestamp, a date or a number.`,
+    { side: 'source', column: label },
   );
 }
 
-const isTimed = (scale: Scale): boolean => scale === 'date' || scale === 'timestamp';
+const isTimed = (scale: Scale): scale is 'date' | 'timestamp' => scale === 'date' || scale === 'timestamp';
 
 function amountOf({ key, lookback }: Window): number {
   const scale = scaleOf(key);
@@ -44,20 +48,27 @@ function amountOf({ key, lookback }: Window): number {
     throw new Failure(
       'INVALID_WATERMARK',
       `The watermark ${quoted(key.label)} is text, so there is no looking back for late commits. Cast it in --query, or add --lookback 0.`,
+      { side: 'source', column: key.label },
     );
   }
-  if (!lookback) return DEFAULT_LOOKBACK[isTimed(scale) ? (scale as 'date' | 'timestamp') : 'number'];
+  if (!lookback) return DEFAULT_LOOKBACK[isTimed(scale) ? scale : 'number'];
   if (lookback.amount === 0 || lookback.timed === isTimed(scale)) return lookback.amount;
   const expected = isTimed(scale) ? 'a time, such as 15m' : 'a whole number';
-  throw new Failure('USAGE', `For the watermark ${quoted(key.label)}, --lookback takes ${expected}.`);
+  throw new Failure('USAGE', `For the watermark ${quoted(key.label)}, --lookback takes ${expected}.`, {
+    side: 'source',
+    column: key.label,
+  });
 }
 
-/** Undefined unless the watermark is a date or a timestamp. */
+/** Gives undefined unless the watermark is a date or a timestamp. */
 export function lookbackSeconds(window: Window): number | undefined {
   return isTimed(scaleOf(window.key)) ? amountOf(window) : undefined;
 }
 
-/** The mark less an amount, rounded down, in the same spelling. Undefined if that cannot be written. */
+/**
+ * Subtracts an amount from a mark, rounds down, and keeps the mark's spelling. Gives undefined if the result cannot be
+ * written.
+ */
 export function stepBack(mark: string, type: ColumnType, amount: number): string | undefined {
   if (amount === 0) return mark;
   if (type.kind === 'binary') {
@@ -78,7 +89,7 @@ export function stepBack(mark: string, type: ColumnType, amount: number): string
   return earlier.toISOString().slice(0, start.length).replace('T', separator) + mark.slice(start.length);
 }
 
-/** The literal from which a run reads, given its mark. Undefined if the look-back reaches past every value. */
+/** Gives the literal from which a run reads, or undefined if the look-back reaches past every possible value. */
 export function startOf(dialect: Dialect, window: Window, mark: string): string | undefined {
   const earlier = stepBack(mark, window.key.type, amountOf(window));
   return earlier === undefined ? undefined : dialect.keyLiteral(earlier, window.key.type);
@@ -94,17 +105,23 @@ function backfillLiteral(dialect: Dialect, key: SplitKey, typed: string): string
   if (!isTimed(scale) && (scale !== 'number' || /^-?\d+(\.\d+)?$/.test(typed)))
     return dialect.keyLiteral(typed, key.type);
   const expected = isTimed(scale) ? 'YYYY-MM-DD or YYYY-MM-DD HH:MM:SS, without a zone' : 'a number';
-  throw new Failure('USAGE', `For the watermark ${quoted(key.label)}, --watermarkfrom takes ${expected}.`);
+  throw new Failure('USAGE', `For the watermark ${quoted(key.label)}, --watermarkfrom takes ${expected}.`, {
+    side: 'source',
+    column: key.label,
+  });
 }
 
-/** The start of a backfill, spelled as a mark. */
+/** Gives the start of a backfill, spelled as a mark. */
 export function backfillMark({ key, backfill }: Window): string | undefined {
   const [, day, minutes = '00:00', seconds = ':00'] = TYPED_MOMENT.exec(backfill ?? '') ?? [];
   if (!day || !isTimed(scaleOf(key))) return backfill;
   return scaleOf(key) === 'date' ? day : `${day} ${minutes}${seconds}`;
 }
 
-/** The rows from the mark on, less the look-back, and those with no watermark. Undefined for all rows. */
+/**
+ * Selects the rows from the mark on, less the look-back, and the rows whose watermark is NULL. Gives undefined if all
+ * rows are to be read.
+ */
 export function windowOf(
   dialect: Dialect,
   window: Window,
@@ -112,13 +129,13 @@ export function windowOf(
   mark: string | undefined,
 ): Selection | undefined {
   const { key, backfill } = window;
-  // A look-back that does not suit the column is refused on the first run already.
+  // This call refuses a look-back that does not suit the column, even on the first run, which has no mark.
   amountOf(window);
   const bounds = backfill ? [backfillLiteral(dialect, key, backfill)] : [];
   if (mark !== undefined) {
     const start = startOf(dialect, window, mark);
     if (start === undefined) return undefined;
-    // A backfill from past the mark must not leave a gap.
+    // A backfill that starts after the mark must not leave a gap, so the rows from either bound on are read.
     bounds.push(start);
   }
   if (bounds.length === 0) return undefined;
@@ -132,13 +149,16 @@ export function windowOf(
   };
 }
 
-/** The lowest and the highest watermark. One row dated in the future must not carry the mark past those still to come. */
+/**
+ * Finds the lowest and the highest watermark. A row that is dated in the future would move the mark past rows that are
+ * still to come, so such rows are ignored.
+ */
 export async function rangeOf(dialect: Dialect, key: SplitKey, selection: Selection, ask: Ask): Promise<Range> {
   const { sql, type } = key;
   const conditions = [
     `NOT (${dialect.isNull(sql)})`,
     isTimed(scaleOf(key)) && `${sql} <= ${dialect.now(type)}`,
-    // NaN and Infinity sort last, so no row would ever pass them.
+    // NaN and Infinity sort last, so no later row would exceed such a mark. This condition leaves them out.
     (type.kind === 'float' || type.kind === 'decimal') && type.specials && `${sql} - ${sql} = 0`,
   ];
   const list = ['MIN', 'MAX'].map((end) => dialect.keyText(`${end}(${dialect.nullable(sql)})`, type));

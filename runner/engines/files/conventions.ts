@@ -5,74 +5,80 @@ import type { FileReading } from '../../job/files.js';
 import { type DateOrder, hasShortYear, readDate } from '../../codec/written-dates.js';
 import { type DecimalMark, readNumber } from '../../codec/written-numbers.js';
 
-/** What a text means by each of the conventions that a column might follow. */
+/** The meaning of a text under each of the styles that its column might be written in. */
 export type Meanings = Map<string, string>;
 
-/** How the numbers or the dates of one column in one file are written. The first value that shows it decides. */
+/**
+ * Tracks the style in which the numbers or the dates of one column in one file are written: its decimal mark or its
+ * date order. The first value that can be read in only one style decides.
+ */
 export abstract class Convention {
-  /** The way that the user named, or that a value showed. */
-  way: string | undefined;
-  #witness: string | undefined;
+  /** The style that the user named, or that a value showed. */
+  style: string | undefined;
+  #example: string | undefined;
 
   protected constructor(
-    private readonly ways: string[],
+    private readonly styles: string[],
     private readonly flag: string,
     given: string | undefined,
   ) {
-    this.way = given;
+    this.style = given;
   }
 
-  protected abstract read(text: string, way: string): string | undefined;
-  /** Already in the neutral spelling, and with nothing to add to what is known. */
+  protected abstract read(text: string, style: string): string | undefined;
+  /** Whether a value is already in the neutral spelling, and shows nothing new about the style. */
   abstract isPlain(vector: Vector, row: number): boolean;
-  /** Why text that no way reads is refused, where there is more to say than that it is not of the type. */
+  /** Explains why text that no style can read is refused, if there is more to say than that it is not of the type. */
   objection?(text: string): string | undefined;
 
   meanings(text: string): Meanings {
     const meanings: Meanings = new Map();
-    for (const way of this.way && !this.ways.includes(this.way) ? [this.way] : this.ways) {
-      const meaning = this.read(text, way);
-      if (meaning !== undefined) meanings.set(way, meaning);
+    for (const style of this.style && !this.styles.includes(this.style) ? [this.style] : this.styles) {
+      const meaning = this.read(text, style);
+      if (meaning !== undefined) meanings.set(style, meaning);
     }
     return meanings;
   }
 
   learn(text: string, meanings = this.meanings(text)): void {
-    if (this.way !== undefined || meanings.size !== 1) return;
-    [this.way] = meanings.keys();
-    this.#witness = text;
+    if (this.style !== undefined || meanings.size !== 1) return;
+    [this.style] = meanings.keys();
+    this.#example = text;
   }
 
-  /** Undefined while the way is open and matters. */
+  /** Gives undefined if the style is still unknown and the meanings differ. */
   choose(meanings: Meanings): string | undefined {
-    if (this.way !== undefined) return meanings.get(this.way);
+    if (this.style !== undefined) return meanings.get(this.style);
     const [first, ...others] = meanings.values();
     return others.every((other) => other === first) ? first : undefined;
   }
 
-  /** Completes "the value ...", for one that has meanings of which none could be chosen. */
+  /** Completes the sentence "the value ...", for a value whose meaning could not be chosen. */
   complaint(meanings: Meanings): string {
-    if (this.way === undefined) {
+    if (this.style === undefined) {
       const choices = [...meanings].map(
-        ([way, meaning]) => `${meaning} with ${this.flag} ${way.length === 1 ? `'${way}'` : way}`,
+        ([style, meaning]) => `${meaning} with ${this.flag} ${style.length === 1 ? `'${style}'` : style}`,
       );
       return `is ambiguous, and no other row settles it: it is ${choices.join(' and ')}`;
     }
-    if (this.#witness === undefined) return `is not written as ${this.flag} ${this.way} says`;
-    return `is written another way than ${quoted(this.#witness)} in the same column`;
+    if (this.#example === undefined) return `is not written as ${this.flag} ${this.style} says`;
+    return `is written another way than ${quoted(this.#example)} in the same column`;
   }
 }
 
 export class NumberConvention extends Convention {
-  /** No value of the column shows its mark, but the rest of the file does. That never makes a mark a thousands separator. */
+  /**
+   * The decimal mark that the rest of the file uses, if no value of this column shows its own. It is used only to read
+   * a mark as a decimal mark, never as a thousands separator.
+   */
   presumed: string | undefined;
 
   constructor({ decimalSeparator, flags }: FileReading) {
     super(['.', ','], flags.decimalSeparator, decimalSeparator);
   }
 
-  protected read(text: string, way: string): string | undefined {
-    return readNumber(text, way as DecimalMark);
+  protected read(text: string, style: string): string | undefined {
+    return readNumber(text, style as DecimalMark);
   }
 
   isPlain({ data: { bytes }, offsets }: Vector, row: number): boolean {
@@ -81,13 +87,13 @@ export class NumberConvention extends Convention {
     if (at < end && bytes[at] === MINUS) at++;
     if (at === end) return false;
     while (at < end && isDigit(bytes[at])) at++;
-    if (at < end && bytes[at] === POINT && (this.way ?? this.presumed) === '.')
+    if (at < end && bytes[at] === POINT && (this.style ?? this.presumed) === '.')
       for (at++; at < end && isDigit(bytes[at]);) at++;
     return at === end;
   }
 
   override choose(meanings: Meanings): string | undefined {
-    const presumption = this.way === undefined && this.presumed ? meanings.get(this.presumed) : undefined;
+    const presumption = this.style === undefined && this.presumed ? meanings.get(this.presumed) : undefined;
     return super.choose(meanings) ?? (presumption?.includes('.') ? presumption : undefined);
   }
 }
@@ -98,8 +104,8 @@ export class DateConvention extends Convention {
   }
 
   /** With a year of two digits, any part could be the year, so only the user can tell the order. */
-  protected read(text: string, way: string): string | undefined {
-    return readDate(text, way as DateOrder, this.reading.dateOrder && this.reading.firstYear);
+  protected read(text: string, style: string): string | undefined {
+    return readDate(text, style as DateOrder, this.reading.dateOrder && this.reading.firstYear);
   }
 
   isPlain({ data: { bytes }, offsets }: Vector, row: number): boolean {

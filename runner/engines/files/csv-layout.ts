@@ -1,29 +1,32 @@
+import { asPattern, contentPattern, isPlaceholder, isValue, unescaped } from '../../codec/csv-quotes.js';
 import { Failure, quoted } from '../../errors.js';
 import type { FileReading } from '../../job/files.js';
 import { looseName } from '../../sql/names.js';
-import { asPattern, contentPattern, isPlaceholder, isValue, unescaped } from '../../codec/csv-quotes.js';
+import { inSourceFile } from '../../storage/subjects.js';
 import { MOST_COLUMNS } from './format.js';
 import type { TextStream } from './text-stream.js';
 
-/* Finds the delimiter and the header from a file's first rows. Every later row is then held to what was found. */
+/* Finds the delimiter and the header from a file's first rows. Every later row is then checked against them. */
 
 const HEAD_ROWS = 200;
 const DELIMITERS = [',', ';', '\t', '|'];
-/** Stands in as the delimiter of a file of one column whose values hold the usual ones. */
+/** This serves as the delimiter of a file with one column, whose values hold the usual delimiters. */
 const UNIT_SEPARATOR = '\x1f';
 
 export interface Layout {
   delimiter: string;
-  /** A space follows each delimiter, unless a quote does, and is no part of the value. */
+  /** Each delimiter is followed by a quote, or by a space that is not part of the value. */
   spaced: boolean;
-  /** One for each field of a row. Undefined for a column that has no name and, so far, no values. */
+  /**
+   * The name of each field of a row. It is undefined for a column that has no name, and no values in the first rows.
+   */
   names: (string | undefined)[];
   /** The header's own text for each of those names. */
   headings: string[];
-  /** Where the rows start: in bytes, and the number of their first line. */
+  /** Where the rows start, as a byte offset and as a line number. */
   start: number;
   line: number;
-  /** A title shows that people made the file, which no database's dump has. */
+  /** There is a title above the header. It shows that a person made the file, since a database's dump has none. */
   titled: boolean;
   /** The header's bytes, without the line end. */
   header: Buffer | undefined;
@@ -33,7 +36,7 @@ export interface Layout {
 }
 
 interface Row {
-  /** Trimmed, and with a character for each byte. */
+  /** The trimmed fields, decoded as Latin-1 so that each character is one byte. */
   cells: string[];
   filled: number;
   allQuoted: boolean;
@@ -42,11 +45,11 @@ interface Row {
   end: number;
 }
 
-/** The head of the file as one delimiter would have it. */
+/** The first rows of the file, parsed with one candidate delimiter. */
 interface View {
   delimiter: string;
   rows: Row[];
-  /** Those that hold anything. */
+  /** The rows that are not empty. */
   used: Row[];
   /** The commonest number of fields above one, and how many rows have it. */
   width: number;
@@ -95,7 +98,7 @@ function matchesIn({ cells }: Row, wanted: Set<string>): number {
   return new Set(cells.map((cell) => looseName(decoded(cell))).filter((name) => wanted.has(name))).size;
 }
 
-/** The row with most of the expected names, unless what lies above it might be data. */
+/** Finds the row that has the most expected names, unless the rows above it might be data. */
 function headerByNames(views: View[], expected: string[]): [View, Row] | undefined {
   const wanted = new Set(expected.map(looseName));
   let best: { view: View; row: Row; matches: number } | undefined;
@@ -113,11 +116,11 @@ function headerByNames(views: View[], expected: string[]): [View, Row] | undefin
   return best && [best.view, best.row];
 }
 
-/** The first full row, if what lies above it is plainly a title. Otherwise the first row. */
+/** Takes the first full row if the rows above it are plainly a title, and otherwise the very first row. */
 function headerByShape(view: View): Row {
   const table = view.used.filter(({ cells }) => cells.length === view.width);
   const most = Math.max(...table.map(({ filled }) => filled));
-  // A data frame's index has no name.
+  // A data frame's index column has no name, so an empty first cell counts as filled.
   const full = table.find(({ filled, cells }) => filled > 1 && filled + (cells[0] ? 0 : 1) >= most);
   if (!full || full.cells.some(isValue)) return view.used[0];
   const overValues = below(view, full)[0]?.cells.some(isValue);
@@ -148,41 +151,51 @@ function likeliest(views: View[], path: string, { flags }: FileReading): View {
   const rank = (view: View): number => view.votes + (opensEvenly(view) ? HEAD_ROWS : 0);
   const [first, second] = views.toSorted((a, b) => rank(b) - rank(a));
   if (!second || first.votes === 0 || rank(first) > rank(second)) return first;
-  // A comma is what else values hold, be it before their decimals.
+  // Values often hold commas, for example as decimal marks, so a comma loses a tie.
   if (!opensEvenly(first)) return first.delimiter === ',' ? second : first;
   const both = [first, second].map(({ delimiter }) => quoted(delimiter)).join(' or by ');
   throw new Failure(
     'FILE_AMBIGUOUS',
     `The fields of ${path} could be separated by ${both}. Say which with ${flags.delimiter}.`,
+    inSourceFile(path),
   );
 }
 
-/** With no names to go by, a row of data taken for the header would be lost without a trace. */
+/**
+ * Without expected names, a row of data that was taken for the header would be lost unnoticed. So a doubtful header is
+ * refused.
+ */
 function refuseDoubtfulHeader(view: View, header: Row, path: string, { flags, delimiter }: FileReading): void {
   const value = header.cells.find(isValue);
   const rest = below(view, header);
   const unnamed = header.cells.findIndex((cell, i) => i > 0 && !cell && rest.some(({ cells }) => cells[i]));
-  const ways = 'Give the number of lines above the header with --skiprows, even if it is 0';
+  const advice = 'Give the number of lines above the header with --skiprows, even if it is 0';
   if (value)
     throw new Failure(
       'FILE_AMBIGUOUS',
-      `The first row of ${path} holds ${quoted(value)}, so it may be data. ${ways}, or add ${flags.noHeader}.`,
+      `The first row of ${path} holds ${quoted(value)}, so it may be data. ${advice}, or add ${flags.noHeader}.`,
+      inSourceFile(path),
     );
   if (unnamed >= 0)
     throw new Failure(
       'FILE_AMBIGUOUS',
-      `In the first row of ${path}, column ${unnamed + 1} has no name, so that may be a title. ${ways}.`,
+      `In the first row of ${path}, column ${unnamed + 1} has no name, so that may be a title. ${advice}.`,
+      inSourceFile(path),
     );
   if (header.cells.length === 1 && !delimiter && view.votes > 0 && view.votes * 2 >= rest.length) {
     throw new Failure(
       'FILE_AMBIGUOUS',
       `${path} is one column whose values hold ${quoted(view.delimiter)}, or a table under a title. ` +
         `Name the delimiter with ${flags.delimiter}, or the lines above the header with --skiprows.`,
+      inSourceFile(path),
     );
   }
 }
 
-/** Whether a row has only labels such as `kg`, each over a column of numbers or dates. As data, it would make those text. */
+/**
+ * Whether a row has only labels such as `kg`, each over a column of numbers or dates. Loaded as data, it would turn
+ * those columns into text.
+ */
 function holdsUnits({ cells }: Row, rest: Row[]): boolean {
   const isOverValues = (i: number): boolean => {
     const others = rest.map((row) => row.cells[i]).filter(Boolean);
@@ -213,7 +226,7 @@ function namesOf(header: Row, rest: Row[]): Layout['names'] {
   });
 }
 
-/** Undefined for a file with nothing in it. */
+/** Gives undefined for a file with nothing in it. */
 export function findLayout(
   stream: TextStream,
   usual: string,
@@ -239,6 +252,7 @@ export function findLayout(
     throw new Failure(
       'LIMIT_EXCEEDED',
       `The first row of ${path} is over ${bytes.length} bytes long. Check its line ends and --skiprows.`,
+      inSourceFile(path),
     );
 
   if (view.used.some(({ cells }) => cells.length > MOST_COLUMNS))
@@ -246,6 +260,7 @@ export function findLayout(
       'LIMIT_EXCEEDED',
       `${path} has a row of over ${MOST_COLUMNS} fields, which is the most that an import takes. ` +
         `Check ${reading.flags.delimiter} and the file's line ends, or split its columns over several files.`,
+      inSourceFile(path),
     );
 
   const first = noHeader
@@ -262,6 +277,7 @@ export function findLayout(
       'FILE_AMBIGUOUS',
       `Line ${line} of ${path} looks like the header, but what lies above it may be data. ` +
         `Add --skiprows ${line - 1} to leave that out, or --skiprows 0 if the first line is the header.`,
+      inSourceFile(path, line),
     );
   }
   if (!noHeader && !expected && skipRows === undefined) refuseDoubtfulHeader(view, first, path, reading);
@@ -272,6 +288,7 @@ export function findLayout(
       'FILE_AMBIGUOUS',
       `In ${path}, line ${lineAt(second.start)} looks like a row of units: ${quoted(decoded(text.slice(second.start, second.end)))}. ` +
         'Add --unitsrow skip to leave it out, or --unitsrow keep to load it.',
+      inSourceFile(path, lineAt(second.start)),
     );
 
   const rest = noHeader ? view.used : below(view, units ?? first);
@@ -294,7 +311,7 @@ export function findLayout(
     line: lineAt(start),
     titled: hint !== '' || (!noHeader && first.start > 0),
     header: noHeader ? undefined : Buffer.from(text.slice(first.start, first.end).replace(/\r?\n?$/, ''), 'latin1'),
-    rowBytes: (view.rows.at(-1)!.end - from) / view.rows.length,
+    rowBytes: (view.rows[view.rows.length - 1].end - from) / view.rows.length,
     quotesEmpty: rest.every(({ allQuoted }) => allQuoted) && rest.some(({ cells, filled }) => filled < cells.length),
   };
 }

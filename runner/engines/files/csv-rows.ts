@@ -1,20 +1,24 @@
 import { ByteSink } from '../../batch/byte-sink.js';
+import { mayBeSeveralRows, withDoubledQuotes } from '../../codec/csv-quotes.js';
 import { Failure, quoted } from '../../errors.js';
 import type { FileReading } from '../../job/files.js';
+import { inSourceFile } from '../../storage/subjects.js';
 import type { Layout } from './csv-layout.js';
-import { mayBeSeveralRows, withDoubledQuotes } from '../../codec/csv-quotes.js';
 import { BOM, LONGEST_ROW_BYTES, type TextStream } from './text-stream.js';
 
 /*
- * Cuts a CSV file into pieces of whole, even rows with one kind of line end. Given the file itself, DuckDB stops at
- * mixed line ends, takes a row with too many fields if the last are empty, and skips everything after a title that
- * holds a stray quote.
+ * Left to itself, DuckDB stops at mixed line ends, accepts a row with too many fields if the last ones are empty, and
+ * skips everything after a title that holds a stray quote. So the file is first cut into pieces of whole rows, each
+ * with the right number of fields and one kind of line end.
  */
 
 const [TAB, LF, CR, SPACE, QUOTE] = [0x09, 0x0a, 0x0d, 0x20, 0x22];
-/** What a byte adds to the count of fields, or else this. */
+/**
+ * The scanner's table gives 1 for the delimiter and 0 for an ordinary byte, which it adds to the count of fields. This
+ * value marks a byte at which it has to stop.
+ */
 const STOP = 2;
-/** A row with the right number of fields, and one whose quotes need a closer look. */
+/** These mark a row that has the right number of fields. The second means that its quotes still need checking. */
 const [SOUND, SOUND_IF_QUOTED] = [1, 2];
 const TOTALS = /^[\s",;|]*(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt(?:summe)?) ?:?"?\s*[,;|\t]/i;
 
@@ -25,7 +29,10 @@ export interface RowRules {
 }
 
 export interface Piece {
-  /** Valid until the next piece. Starts with an empty line, lest the first row's first character pass for a byte order mark. */
+  /**
+   * The bytes are valid until the next piece is asked for. They start with an empty line, so that DuckDB cannot take
+   * the first row's first character for a byte order mark.
+   */
   bytes: Buffer;
   lineEnd: string;
 }
@@ -53,7 +60,7 @@ class RowScanner {
     for (const byte of noQuotes ? [LF, CR] : [LF, CR, QUOTE]) this.#kinds[byte] = STOP;
   }
 
-  /** False if the row may go on past the window. */
+  /** Returns false if the row may continue past the window. */
   scan(bytes: Buffer, start: number, ended: boolean): boolean {
     const kinds = this.#kinds;
     const { length } = bytes;
@@ -80,7 +87,7 @@ class RowScanner {
     return ended || this.next < length;
   }
 
-  /** As DuckDB has it, one space may come before the quote. */
+  /** DuckDB allows one space before a field's opening quote, so the scanner does too. */
   #opensField(bytes: Buffer, start: number, at: number): boolean {
     if (at === start || bytes[at - 1] === this.delimiter) return true;
     return bytes[at - 1] === SPACE && (at - 1 === start || bytes[at - 2] === this.delimiter);
@@ -121,7 +128,7 @@ function emptinessOf(bytes: Buffer, start: number, end: number, delimiter: numbe
   return delimiters === end - start ? 'delimiters' : 'spaces or quotes';
 }
 
-/** Files that were joined end to end each bring their header, perhaps behind a byte order mark. */
+/** Files that were concatenated each bring their own header, which may follow a byte order mark. */
 function isHeader(bytes: Buffer, start: number, end: number, header: Buffer): boolean {
   const at = end - header.length;
   if (at !== start && (at !== start + BOM.length || bytes[start] !== BOM[0] || BOM.compare(bytes, start, at) !== 0))
@@ -129,7 +136,7 @@ function isHeader(bytes: Buffer, start: number, end: number, header: Buffer): bo
   return bytes[at] === header[0] && header.compare(bytes, at, end) === 0;
 }
 
-/** Takes out the space after each delimiter. `mark` is one of the usual ones. */
+/** Removes the space after each delimiter. `mark` is one of the usual delimiters, so it needs no escaping. */
 function withoutSpaces(piece: Buffer, mark: string): Buffer {
   const opening = new RegExp(`(?:([${mark}]) ?|^ ?(?="))((?:"[^"]*")*)`, 'gm');
   return Buffer.from(piece.toString('latin1').replace(opening, '$1$2'), 'latin1');
@@ -145,7 +152,7 @@ export async function* piecesOf(
   const row = new RowScanner(delimiter, noQuotes, escape?.charCodeAt(0) ?? -1);
   let line = firstLine;
   const failure = (problem: string): Failure =>
-    new Failure('FILE_MALFORMED', `In ${stream.path}, line ${line} ${problem}`);
+    new Failure('FILE_MALFORMED', `In ${stream.path}, line ${line} ${problem}`, inSourceFile(stream.path, line));
   const textOf = (start: number): string => stream.bytes.toString('utf8', start, Math.min(row.end, start + 200));
 
   const isKept = (start: number): boolean => {
@@ -161,12 +168,12 @@ export async function* piecesOf(
     if (!row.fault && row.fields === width) return true;
     const problem = row.fault ?? `has ${row.fields} field${row.fields === 1 ? '' : 's'} where the table has ${width}`;
     const mayBeEscaped = !escape && row.hasQuoted && stream.bytes.subarray(start, row.end).includes('\\"');
-    const way = mayBeEscaped
+    const advice = mayBeEscaped
       ? "If a backslash escapes the quotes within a quoted field, add --escape '\\'"
       : row.fault
         ? 'Double the quotes within a quoted field, or add --noquotes'
         : `Correct the row, or see ${flags.delimiter}, ${row.hasQuoted ? '--noquotes, ' : ''}--skiprows and --skipfooter`;
-    throw failure(`${problem}: ${quoted(textOf(start))}. ${way}.`);
+    throw failure(`${problem}: ${quoted(textOf(start))}. ${advice}.`);
   };
 
   const mayBeUnquoted = !quotedFields && !escape;
@@ -188,12 +195,12 @@ export async function* piecesOf(
       );
   };
 
-  // The latest rows that hold anything wait for the next piece, as they may turn out to be the footer.
+  // The last rows that are not empty are held back for the next piece, since they may turn out to be the footer.
   const held = skipFooter ?? (width > 1 ? 1 : 0);
   const output = new ByteSink();
   for (let from = firstByte; ; from = 0) {
     const { bytes, ended } = stream;
-    /** Four numbers for each: its start, the end of its text, its lines, and how sound it is. */
+    /** Each row takes four numbers: its start, the end of its text, its count of lines, and its soundness. */
     const rows: number[] = [];
     const starts: number[] = [];
     let at = from;
@@ -209,6 +216,7 @@ export async function* piecesOf(
       throw new Failure(
         'FILE_MALFORMED',
         `--skipfooter ${skipFooter} is more than the rows of ${stream.path}, which has ${starts.length}. Lower it, or check that the file is whole.`,
+        inSourceFile(stream.path),
       );
     const footer = held === 0 ? at : (starts.at(-held) ?? from);
     const limit = ended && !skipFooter ? at : footer;

@@ -6,12 +6,13 @@ import { type Piece, type RowRules, piecesOf } from './csv-rows.js';
 import { type FormatReader, type Part, type Tools, emptyFailure, placesOf, selectOf, textColumn } from './format.js';
 import { TextStream } from './text-stream.js';
 
-/** DuckDB wants room beyond the longest line. */
+/** DuckDB needs a buffer that is somewhat longer than the longest line. */
 const SPARE_BYTES = 1024;
 
 /**
- * A row of only delimiters is also how a database dumps a row of NULLs. It is none where the target would refuse one, or
- * where a title or a byte order mark shows that the file comes from a spreadsheet.
+ * A row of only delimiters may be an empty spreadsheet row, or a database's dump of a row of NULLs. It is taken for
+ * empty if the target would refuse a row of NULLs, or if a title or a byte order mark shows that the file comes from a
+ * spreadsheet.
  */
 function rowRules({ reading }: Tools, stream: TextStream, { titled, names }: Layout, into: Column[] = []): RowRules {
   const cannotBeData = titled || stream.hadBom || into.some(({ nullable }) => !nullable);
@@ -87,7 +88,8 @@ export const delimited = (usual: string): FormatReader => ({
     const { storage, parser, reading } = tools;
     const stream = await TextStream.open(storage, part.file, reading);
     const layout = findLayout(stream, usual, reading, part.names);
-    // DuckDB would take names that differ only in letter case for one, so those serve only the user's condition.
+    // DuckDB takes names that differ only in letter case for one column. So the columns are selected by alias, and
+    // their real names are added only for the user's condition.
     const aliases = new Map(part.names.map((name, i) => [name, `_rowferry_${i}`]));
     const aliased = { ...part, names: [...aliases.values(), ...(part.where ? part.names : [])] };
     const list = columns.map(({ name }) => aliases.get(name) ?? parser.dialect.quote(name));

@@ -2,12 +2,13 @@ import type { Batch } from '../../batch/batch.js';
 import { Failure } from '../../errors.js';
 import type { FileReading } from '../../job/files.js';
 import { looseName, matchHeading } from '../../sql/names.js';
+import type { StorageReader, StoredFile } from '../../storage/reader.js';
+import { inSourceFile } from '../../storage/subjects.js';
 import type { Column } from '../../types/column.js';
 import type { Dialect } from '../api/dialect.js';
 import type { Parser } from './parser.js';
-import type { StorageReader, StoredFile } from '../../storage/reader.js';
 
-/** As many as a spreadsheet has. DuckDB and each batch need memory for every column. */
+/** DuckDB and each batch need memory for every column, so the columns are limited to as many as a spreadsheet has. */
 export const MOST_COLUMNS = 16_384;
 
 export interface Tools {
@@ -16,7 +17,7 @@ export interface Tools {
   reading: FileReading;
 }
 
-/** One file's share of the table. It crosses threads. */
+/** Describes how one file is read as part of the table. It is plain data, so that it can be sent to a worker thread. */
 export interface Part {
   file: StoredFile;
   /** The columns that every file must have, and the file that they were taken from. */
@@ -40,7 +41,7 @@ export interface Description {
 }
 
 export interface OpenFile {
-  /** Nothing in its layout suggests a decimal comma. */
+  /** Nothing in the file's layout suggests a decimal comma. */
   leansToPoint: boolean;
   batches: AsyncIterable<Batch>;
 }
@@ -48,21 +49,22 @@ export interface OpenFile {
 export interface FormatReader {
   /** The values have no types, and are read as the target's. */
   isText: boolean;
-  /** Undefined if the files hold nothing, not even names. */
+  /** Gives undefined if the files hold nothing, not even names. */
   describe(
     tools: Tools,
     files: StoredFile[],
     expected: string[] | undefined,
   ): Promise<(Description & { model: string }) | undefined>;
-  /** `into` has the target of each column, where there is one yet. */
+  /** `into` has the target of each column, if the targets are known yet. */
   open(tools: Tools, part: Part, columns: Column[], batch: Batch, into: Column[] | undefined): Promise<OpenFile>;
 }
 
-/** Most likely the job that wrote it failed, and loading it could empty the target. */
+/** The job that wrote an empty file has most likely failed, and loading the file could empty the target. */
 export function emptyFailure(path: string): Failure {
   return new Failure(
     'FILE_MALFORMED',
     `${path} is empty: it has no rows and no names of columns. Check what wrote it.`,
+    inSourceFile(path),
   );
 }
 
@@ -77,22 +79,23 @@ export function textColumn(name: string): Column {
   };
 }
 
-/** For each of the table's names, its place among those of one file. */
+/** Gives the position of each of the table's columns among the names of one file. */
 export function placesOf({ file, names, model }: Part, own: (string | undefined)[]): number[] {
   const present = own.filter((name) => name !== undefined);
   const alike = new Map<string, number[]>();
   own.forEach((name, i) => {
     if (name !== undefined && alike.get(looseName(name))?.push(i) === undefined) alike.set(looseName(name), [i]);
   });
-  const places = names.map((name) => matchHeading(name, alike.get(looseName(name)) ?? [], (i) => own[i]!) ?? -1);
+  const places = names.map((name) => matchHeading(name, alike.get(looseName(name)) ?? [], (i) => own[i] ?? '') ?? -1);
   if (present.length === names.length && !places.includes(-1) && new Set(places).size === places.length) return places;
   throw new Failure(
     'COLUMN_MISMATCH',
     `${file.path} has the columns ${present.join(', ')}, but ${model} has ${names.join(', ')}. Import them apart.`,
+    inSourceFile(file.path),
   );
 }
 
-/** Selects from a file under the table's names. `fields` is the SQL for each of those. */
+/** Builds a SELECT that gives a file's fields the table's names. `fields` has the SQL for each of those names. */
 export function selectOf(dialect: Dialect, part: Part, fields: string[], from: string, list: string[]): string {
   const named = [
     ...part.names.map((name, i) => `${fields[i]} AS ${dialect.quote(name)}`),

@@ -1,11 +1,12 @@
 import { Batch, type Vector } from '../../batch/batch.js';
 import type { ByteSink } from '../../batch/byte-sink.js';
-import { Failure, ServerRefusal, quoted } from '../../errors.js';
-import { isJson } from '../../types/json-text.js';
+import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import { pointerTo, withNumbersQuoted } from '../../sql/json-numbers.js';
-import { type FormatReader, type Part, type Tools, selectOf, textColumn } from './format.js';
-import { Members, QUOTE, hasEscape } from './json-members.js';
 import type { StoredFile } from '../../storage/reader.js';
+import { inSourceFile } from '../../storage/subjects.js';
+import { isJson } from '../../types/json-text.js';
+import { type FormatReader, type Part, selectOf, textColumn, type Tools } from './format.js';
+import { hasEscape, Members, QUOTE } from './json-members.js';
 import { LONGEST_ROW_BYTES, TextStream } from './text-stream.js';
 
 const LF = 0x0a;
@@ -14,7 +15,10 @@ const OBJECT = '_rowferry_object';
 const ONE_TO_A_LINE =
   "JSON Lines has one object to a line. For other JSON, use --source duckdb::memory: and a --query over read_json('PATH').";
 
-/** A value that was no string in JSON, and so is spelled in one way only. Text leaves `words` free for the mark. */
+/**
+ * Whether a value was not a string in the JSON, and so can be spelled in only one way. A text vector does not use
+ * `words`, so the mark is kept there.
+ */
 export const isBare = ({ words }: Vector, row: number): boolean => words[row * 2] === 1;
 
 function countLines(bytes: Buffer): number {
@@ -23,18 +27,23 @@ function countLines(bytes: Buffer): number {
   return lines;
 }
 
-/** DuckDB's own count of lines is off by one or more. */
+/** DuckDB's line numbers are off by one or more, so the faulty line is looked for here. */
 function malformed(path: string, piece: Buffer, first: number, error: Error): Failure {
   const lines = piece.toString().split('\n');
   const at = lines.findIndex((line) => line.trim() !== '' && !isJson(line));
-  if (at < 0) return new Failure('FILE_MALFORMED', `${path} is not sound JSON. ${error.message}`);
+  if (at < 0)
+    return new Failure('FILE_MALFORMED', `${path} is not sound JSON. ${error.message}`, inSourceFile(path), {
+      cause: error,
+    });
   return new Failure(
     'FILE_MALFORMED',
     `In ${path}, line ${first + at} is not JSON: ${quoted(lines[at])}. ${ONE_TO_A_LINE}`,
+    inSourceFile(path, first + at),
+    { cause: error },
   );
 }
 
-/** Each valid line that meets the part's condition, as the one column of a batch. */
+/** Yields each valid line that meets the part's condition, in batches of one column. */
 async function* objectsOf({ storage, parser, reading }: Tools, part: Part, batch: Batch): AsyncIterable<Batch> {
   const { dialect } = parser;
   const { file, where } = part;
@@ -67,6 +76,7 @@ async function* objectsOf({ storage, parser, reading }: Tools, part: Part, batch
         throw new Failure(
           'LIMIT_EXCEEDED',
           `In ${file.path}, line ${line} is over ${LONGEST_ROW_BYTES >> 20} MB long. ${ONE_TO_A_LINE}`,
+          inSourceFile(file.path, line),
         );
       await stream.advance(piece.length);
     }
@@ -75,7 +85,7 @@ async function* objectsOf({ storage, parser, reading }: Tools, part: Part, batch
   }
 }
 
-/** Adds the keys that are new, each after the one that it follows in its object. Gives the number of rows. */
+/** Adds each new key to `keys`, after the key that precedes it in its object. Returns the number of rows. */
 async function gatherKeys(tools: Tools, file: StoredFile, keys: string[]): Promise<number> {
   const members = new Members();
   const lastSeen = new Map(keys.map((key) => [key, 0]));
@@ -85,13 +95,18 @@ async function gatherKeys(tools: Tools, file: StoredFile, keys: string[]): Promi
     for (let row = 0; row < rows; row++) {
       position++;
       if (!members.open(data.bytes, offsets[row], offsets[row + 1]))
-        throw new Failure('FILE_MALFORMED', `In ${file.path}, row ${position} is no object. ${ONE_TO_A_LINE}`);
+        throw new Failure(
+          'FILE_MALFORMED',
+          `In ${file.path}, row ${position} is no object. ${ONE_TO_A_LINE}`,
+          inSourceFile(file.path, position),
+        );
       for (let before: string | undefined; members.next(); before = members.key) {
         const seen = lastSeen.get(members.key);
         if (seen === position)
           throw new Failure(
             'FILE_MALFORMED',
             `In ${file.path}, row ${position} has the key ${quoted(members.key)} twice. Remove one.`,
+            { ...inSourceFile(file.path, position), column: members.key },
           );
         lastSeen.set(members.key, position);
         if (seen === undefined)
@@ -101,13 +116,14 @@ async function gatherKeys(tools: Tools, file: StoredFile, keys: string[]): Promi
         throw new Failure(
           'LIMIT_EXCEEDED',
           `The objects of ${file.path} have over ${MOST_KEYS} keys, too many for columns. Nest them under one key.`,
+          inSourceFile(file.path),
         );
     }
   }
   return position;
 }
 
-/** A column of documents takes each value as it stands, `null` included. Any other takes a string's content. */
+/** A JSON column takes each value as it is written, `null` included. Any other column takes the content of a string. */
 function storeValue(data: ByteSink, { start, end }: Members, vector: Vector, row: number, asDocument: boolean): void {
   const { bytes } = data;
   const bare = asDocument || bytes[start] !== QUOTE;
@@ -121,7 +137,7 @@ function storeValue(data: ByteSink, { start, end }: Members, vector: Vector, row
 
 export const jsonLines: FormatReader = {
   isText: true,
-  /** Any row may bring a new key, so all are read. */
+  /** Any row may bring a new key, so all rows are read. */
   async describe(tools, files) {
     const keys: string[] = [];
     let rows = 0;
@@ -134,7 +150,10 @@ export const jsonLines: FormatReader = {
   open(tools, part, columns, batch, into) {
     const places = new Map(columns.map(({ name }, i) => [name, i]));
     const asDocument = columns.map((_, i) => into?.[i].type.kind === 'json');
-    const constants = part.constants.filter(([name, value]) => places.has(name) && value !== null);
+    const constants = part.constants.flatMap(([name, value]) => {
+      const place = places.get(name);
+      return place === undefined || value === null ? [] : { place, value };
+    });
     const members = new Members();
     async function* batches(): AsyncIterable<Batch> {
       const { vectors } = batch;
@@ -149,9 +168,9 @@ export const jsonLines: FormatReader = {
             const place = places.get(members.key);
             if (place !== undefined) storeValue(data, members, vectors[place], row, asDocument[place]);
           }
-          for (const [name, value] of constants) {
-            vectors[places.get(name)!].valid[row] = 1;
-            vectors[places.get(name)!].data.utf8(value!);
+          for (const { place, value } of constants) {
+            vectors[place].valid[row] = 1;
+            vectors[place].data.utf8(value);
           }
           for (const vector of vectors) vector.offsets[row + 1] = vector.data.length;
         }

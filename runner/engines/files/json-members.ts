@@ -1,4 +1,7 @@
-/* Takes valid JSON objects apart by their bytes. DuckDB's own accessors turn a number with decimals into a double. */
+/*
+ * DuckDB's JSON accessors turn a number with decimals into a double, so valid objects are taken apart here, byte by
+ * byte.
+ */
 
 export const QUOTE = 0x22;
 const [COMMA, BACKSLASH, OPEN, CLOSE] = [0x2c, 0x5c, 0x7b, 0x7d];
@@ -32,7 +35,10 @@ export function hasEscape(bytes: Buffer, start: number, end: number): boolean {
   return false;
 }
 
-/** Walks the members of one object after another, whose keys are mostly the same and in the same order. */
+/**
+ * Walks the members of one object after another. Objects mostly have the same keys in the same order, so the decoded
+ * keys are cached by position.
+ */
 export class Members {
   key = '';
   start = 0;
@@ -42,7 +48,7 @@ export class Members {
   #position = 0;
   readonly #lastKeys: { token: Buffer; key: string }[] = [];
 
-  /** False if the value is no object. */
+  /** Returns false if the value is not an object. */
   open(bytes: Buffer, start: number, end: number): boolean {
     this.#bytes = bytes;
     this.#limit = end;

@@ -1,7 +1,10 @@
 import { MINUS, POINT, ZERO, isDigit } from '../../batch/decimals.js';
 
 const COMMA = 0x2c;
-/** This bounds the memory for each column. A whole part takes over the slot of one that is equal modulo half of it. */
+/**
+ * This bounds the memory for each column. Two whole parts that are equal modulo half of this number share a slot, and
+ * the later one takes it over.
+ */
 const SLOTS = 4096;
 
 /**
@@ -11,7 +14,10 @@ const SLOTS = 4096;
 export class Padding {
   /** The first value that showed uneven decimals. */
   uneven: string | undefined;
-  /** For each slot: its whole part and decimal mark, the fewest decimals seen, and the most that end in a zero. */
+  /**
+   * Each slot holds a whole part with its decimal mark, the fewest decimals seen with it, and the most decimals that
+   * ended in a zero.
+   */
   #slots: { owners: Uint32Array; fewest: Uint8Array; padded: Uint8Array } | undefined;
 
   /** Takes a value that was read as a number. */

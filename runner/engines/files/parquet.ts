@@ -1,14 +1,18 @@
 import { rm } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { Batch } from '../../batch/batch.js';
-import { Failure, ServerRefusal, quoted } from '../../errors.js';
-import type { Column } from '../../types/column.js';
+import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import { inexactColumns } from '../../sql/parquet-exactness.js';
-import { type FormatReader, type Tools, placesOf, selectOf } from './format.js';
-import type { Parser } from './parser.js';
 import type { StoredFile } from '../../storage/reader.js';
+import { inSourceFile } from '../../storage/subjects.js';
+import type { Column } from '../../types/column.js';
+import { type FormatReader, placesOf, selectOf, type Tools } from './format.js';
+import type { Parser } from './parser.js';
 
-/** The copy that was fetched to describe the table, which is the first to be read. */
+/**
+ * Each parser's latest local copy. The file that was fetched to describe the table is also the first to be read, so it
+ * is fetched only once.
+ */
 const fetched = new WeakMap<Parser, { of: string; path: string }>();
 
 /** Parquet is read from its end, so a remote file is fetched whole. */
@@ -22,12 +26,14 @@ async function localPath({ storage, parser }: Tools, file: StoredFile): Promise<
   return path;
 }
 
-/** DuckDB's messages name the path that it was given, if any. */
+/** DuckDB's message names the temporary copy or no file at all, so the file's real path is put in. */
 function naming(file: StoredFile, path: string, error: unknown): unknown {
   if (!(error instanceof ServerRefusal)) return error;
   return new Failure(
     'FILE_MALFORMED',
     `Cannot read ${file.path} as Parquet. ${error.message.replaceAll(path, file.path)}`,
+    inSourceFile(file.path),
+    { cause: error },
   );
 }
 
@@ -43,7 +49,7 @@ async function refuseInexact(parser: Parser, file: StoredFile, path: string, wan
   const names = new Set(wanted.map(({ name }) => name));
   const files = { paths: parser.literalPath(path), label: file.path, matters: (name: string) => names.has(name) };
   const [problem] = (await inexactColumns((sql) => session.query(sql), parser.dialect, files)).values();
-  if (problem) throw new Failure('FILE_MALFORMED', problem);
+  if (problem) throw new Failure('FILE_MALFORMED', problem, inSourceFile(file.path));
 }
 
 /** DuckDB does not say which column it could not decode, so each is read alone until one fails. */
@@ -59,6 +65,8 @@ async function blameColumn(parser: Parser, file: StoredFile, path: string, colum
           'FILE_MALFORMED',
           `Cannot read column ${quoted(name)} of ${file.path}. ${error.message.replaceAll(path, file.path)} ` +
             'Write the file again, or leave the column out with --excludecolumns.',
+          { ...inSourceFile(file.path), column: name },
+          { cause: error },
         );
       });
   }
@@ -105,6 +113,7 @@ export const parquet: FormatReader = {
           throw new Failure(
             'COLUMN_MISMATCH',
             `Column ${quoted(name)} is ${column.native} in ${file.path}, but ${native} in ${part.model}. Import them apart.`,
+            { ...inSourceFile(file.path), column: name },
           );
         });
         await refuseInexact(parser, file, path, read);

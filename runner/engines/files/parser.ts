@@ -29,8 +29,8 @@ export class Parser {
 
   session(): Promise<Source> {
     return (this.#session ??= this.duckdb.openSource(
-      // One thread keeps ahead of our own work on the rows, and a second only costs CPU time. The size of a piece is what
-      // bounds the memory here, so DuckDB's own limit could only refuse a long row.
+      // One DuckDB thread parses faster than the rows are converted, so a second would only cost CPU time. Memory is
+      // bounded by the size of a piece, so DuckDB's own limit is lifted: it could only refuse a long row.
       {
         ...this.endpoint,
         engine: 'duckdb',
@@ -55,7 +55,7 @@ export class Parser {
     yield* session.read(select, own, batch);
   }
 
-  /** A path as a literal that DuckDB takes for one file, not for a pattern. */
+  /** DuckDB expands wildcards in a path, so they are escaped in its literal. */
   literalPath(path: string): string {
     return this.dialect.literal(path.replace(/[*?[]/g, '[$&]'));
   }
@@ -73,6 +73,8 @@ export class Parser {
       throw new Failure(
         'FILE_ACCESS',
         `Cannot write a temporary file in ${tmpdir()}: ${messageOf(error)}. Set TMPDIR to a folder with room.`,
+        {},
+        { cause: error },
       );
     }
   }
@@ -89,7 +91,7 @@ export class Parser {
     try {
       while (!(await batches.next()).done) yield batch;
     } finally {
-      // A result that is left part way would hold its memory for as long as the session lasts.
+      // DuckDB keeps the memory of an unfinished result until the session ends, so the result is read to its end.
       while (!(await batches.next().catch(() => ({ done: true }))).done);
       await rm(path, { force: true });
     }

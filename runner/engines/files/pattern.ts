@@ -1,5 +1,6 @@
 import { Failure, quoted } from '../../errors.js';
 import { type FileReading, packedProblem } from '../../job/files.js';
+import { inSourceFile } from '../../storage/subjects.js';
 import { beforeWildcard, hasWildcard } from '../../storage/wildcards.js';
 
 /* What a file's path says about its format, the table's name and further columns. */
@@ -17,21 +18,25 @@ export function formatOf(path: string, { sourceFormat }: FileReading): Format {
     'FILE_AMBIGUOUS',
     packedProblem(path) ??
       `The name ${quoted(path)} tells no format. Add --sourceformat csv, tsv, jsonl or parquet, or narrow the pattern.`,
+    inSourceFile(path),
   );
 }
 
-/** `orders` for `orders.csv.gz`, `orders_*.csv` and `orders/*.csv`. */
+/**
+ * Suggests a table's name. It gives `orders` for `orders.csv.gz`, for `orders_*.csv` and for a folder `orders` of CSV
+ * files.
+ */
 export function tableNameOf(pattern: string): string | undefined {
   const parts = beforeWildcard(pattern).split('/');
-  const base = parts.pop()!.replace(/(?<=.)\.[a-z]+(\.gz)?$/i, '');
+  const base = (parts.pop() ?? '').replace(/(?<=.)\.[a-z]+(\.gz)?$/i, '');
   if (!hasWildcard(pattern)) return base || undefined;
   const stem = /^part\b|=/.test(base) ? '' : base.replace(/(_chunk)?[\s._-]*$/, '');
   return stem || parts.findLast((part) => !part.includes('='))?.replace(/^\.+$/, '') || undefined;
 }
 
 /**
- * The columns that folders such as `year=2024` stand for, from the pattern's first wildcard on. A value is undefined
- * where an export cut it short.
+ * Gives the columns that folders such as `year=2024` stand for, from the pattern's first wildcard on. A value is
+ * undefined if an export had to shorten it.
  */
 export function folderValues(pattern: string, path: string): [name: string, value: string | null | undefined][] {
   const folders = path

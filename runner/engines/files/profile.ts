@@ -13,7 +13,7 @@ import { textAt } from './spelling.js';
 
 const TEXT: ColumnType = { kind: 'text', holdsNul: true };
 const CALENDAR = { minDay: toDays(1, 1, 1), maxDay: toDays(9999, 12, 31) };
-/** What every target keeps. */
+/** Every target can store a decimal with this many digits. */
 const MOST_DIGITS = 38;
 const SHORT_DIGITS = 18;
 /** A leading zero or plus belongs to a code or a telephone number, and 12E34 is more often a code than a number. */
@@ -24,7 +24,7 @@ const AMOUNT = /^-?(\p{Sc} ?-?[\d.,]+|[\d.,]+ ?[\p{Sc}%]|[1-9]\d*\.\d+)$/u;
 
 type Kind = 'boolean' | 'number' | 'date' | 'instant' | 'time' | 'text';
 
-/** Finds the type that holds all values of a column with nothing lost. Whatever is in doubt stays text. */
+/** Infers the type that holds all values of a column without loss. A column that is in any doubt stays text. */
 export class Profile {
   /** The value that made the column text, if the user may well expect numbers or dates there. */
   oddValue: string | undefined;
@@ -38,8 +38,8 @@ export class Profile {
   /** Grouped digits alone could be addresses or lists, so they count as numbers only beside decimals. */
   #grouped = false;
   #hasClock = false;
-  /** The size of this file's ambiguous numbers so far, by each decimal mark. */
-  readonly #open = new Map<string, { whole: number; scale: number; grouped: boolean }>();
+  /** The digits that this file's ambiguous numbers need so far, under each decimal mark. */
+  readonly #ambiguous = new Map<string, { whole: number; scale: number; grouped: boolean }>();
   #numbers!: NumberConvention;
   #dates!: DateConvention;
   readonly #padding = new Padding();
@@ -54,13 +54,13 @@ export class Profile {
   startFile(): void {
     this.#numbers = new NumberConvention(this.reading);
     this.#dates = new DateConvention(this.reading);
-    this.#open.clear();
+    this.#ambiguous.clear();
   }
 
   endFile(): void {
-    for (const [mark, { whole, scale, grouped }] of this.#open) {
-      const { way } = this.#numbers;
-      if (way !== undefined && way !== mark) continue;
+    for (const [mark, { whole, scale, grouped }] of this.#ambiguous) {
+      const { style } = this.#numbers;
+      if (style !== undefined && style !== mark) continue;
       this.#widen(whole, scale);
       this.#grouped ||= grouped;
     }
@@ -109,12 +109,12 @@ export class Profile {
         this.#grouped ||= isGrouped(chosen);
         return this.#addNumber(chosen);
       }
-      if (this.#numbers.way !== undefined) return 'text';
+      if (this.#numbers.style !== undefined) return 'text';
       for (const [mark, meaning] of numbers) {
         const [{ length: whole }, { length: scale } = ''] = meaning.replace('-', '').split('.');
-        this.#open.set(mark, {
-          whole: Math.max(whole, this.#open.get(mark)?.whole ?? 0),
-          scale: Math.max(scale, this.#open.get(mark)?.scale ?? 0),
+        this.#ambiguous.set(mark, {
+          whole: Math.max(whole, this.#ambiguous.get(mark)?.whole ?? 0),
+          scale: Math.max(scale, this.#ambiguous.get(mark)?.scale ?? 0),
           grouped: isGrouped(meaning),
         });
       }
@@ -124,7 +124,7 @@ export class Profile {
     const dates = this.#dates.meanings(text);
     this.#dates.learn(text, dates);
     // The load settles an ambiguous date, or stops at it.
-    const date = this.#dates.way === undefined ? [...dates.values()][0] : this.#dates.choose(dates);
+    const date = this.#dates.style === undefined ? [...dates.values()][0] : this.#dates.choose(dates);
     return date === undefined ? 'text' : this.#addDate(Buffer.from(date), 0, date.length);
   }
 
@@ -132,7 +132,7 @@ export class Profile {
   #addShortNumber(bytes: Buffer, start: number, end: number): boolean {
     const first = bytes[start] === MINUS ? start + 1 : start;
     if (end === first || end - first > 15) return false;
-    const point = this.isJson || this.#numbers.way === '.' ? findPoint(bytes, first, end) : end;
+    const point = this.isJson || this.#numbers.style === '.' ? findPoint(bytes, first, end) : end;
     if (point === first || point === end - 1 || (bytes[first] === ZERO && (first > start || point > first + 1)))
       return false;
     for (let at = first; at < end; at++)
@@ -158,7 +158,7 @@ export class Profile {
     this.#scale = Math.max(this.#scale, scale);
   }
 
-  /** Few targets keep an offset, or more than six decimals of a second. */
+  /** Few targets keep an offset or more than six decimals of a second, so such a value makes the column text. */
   #addDate(bytes: Buffer, start: number, end: number): Kind {
     const parser = this.#parser;
     if (!parser.timestamp(bytes, start, end) || parser.cut || parser.nanos % 1000 !== 0 || parser.offsetSeconds)
@@ -178,7 +178,7 @@ export class Profile {
     return { kind: 'decimal', precision: digits <= SHORT_DIGITS ? SHORT_DIGITS : MOST_DIGITS, scale: this.#scale };
   }
 
-  /** The value by which a column of numbers may be one of versions. */
+  /** A value which suggests that a column of numbers really holds version numbers. */
   get unevenValue(): string | undefined {
     return this.#kind === 'number' && !this.reading.decimalSeparator ? this.#padding.uneven : undefined;
   }

@@ -6,7 +6,7 @@ import type { Arrival } from '../api/source.js';
 import { type Convention, DateConvention, NumberConvention } from './conventions.js';
 import { isBare } from './json-lines.js';
 
-/** What to load in a value's place: other bytes, NULL, or with undefined the value as it is. */
+/** What to load in a value's place: other bytes, NULL or a refusal. Undefined leaves the value as it is. */
 type Respelled = string | Buffer | null | undefined | { refusal: string };
 
 const UNSETTLED = Symbol();
@@ -49,13 +49,16 @@ export class Speller {
       if (kind === 'text' || kind === 'bits') continue;
       const changes = new Map<number, Uint8Array>();
       for (let row = 0; (row = this.#respellFrom(column, vector, row, rows, changes)) < rows;) {
-        await this.#survey(this.#conventions[column]!);
+        await this.#survey(column);
       }
       vector.replace(changes, rows);
     }
   }
 
-  /** Stops early at a value that the rest of the file might settle, and gives its row. */
+  /**
+   * Stops at the first ambiguous value that the rest of the file might settle, and returns its row. Otherwise it
+   * returns `rows`.
+   */
   #respellFrom(column: number, vector: Vector, first: number, rows: number, changes: Map<number, Uint8Array>): number {
     const { to, judge } = this.arrivals[column];
     const convention = this.#conventions[column];
@@ -86,24 +89,24 @@ export class Speller {
     convention.learn(text, meanings);
     const meaning = convention.choose(meanings);
     if (meaning !== undefined) return meaning;
-    return convention.way === undefined && !this.#surveyed ? UNSETTLED : { refusal: convention.complaint(meanings) };
+    return convention.style === undefined && !this.#surveyed ? UNSETTLED : { refusal: convention.complaint(meanings) };
   }
 
-  /** Reads ahead until a value settles the convention. A file of unambiguous values is never read twice. */
-  async #survey(wanted: Convention): Promise<void> {
+  /** Reads ahead until a value settles the convention of the column `wanted`. A file of unambiguous values is never read twice. */
+  async #survey(wanted: number): Promise<void> {
     for await (const { vectors, rows } of this.reread()) {
       for (const [column, vector] of vectors.entries()) {
         const convention = this.#conventions[column];
-        for (let row = 0; convention && convention.way === undefined && row < rows; row++) {
+        for (let row = 0; convention && convention.style === undefined && row < rows; row++) {
           if (vector.valid[row] && !convention.isPlain(vector, row) && !isBare(vector, row))
             convention.learn(textAt(vector, row));
         }
       }
-      if (wanted.way !== undefined) return;
+      if (this.#conventions[wanted]?.style !== undefined) return;
     }
     this.#surveyed = true;
     const numbers = this.#conventions.filter((convention) => convention instanceof NumberConvention);
-    const marks = new Set([...numbers.flatMap(({ way }) => way ?? []), ...(this.leansToPoint ? ['.'] : [])]);
+    const marks = new Set([...numbers.flatMap(({ style }) => style ?? []), ...(this.leansToPoint ? ['.'] : [])]);
     for (const convention of marks.size === 1 ? numbers : []) {
       // In a column of whole numbers, 1.000 is at least as likely a thousand.
       if (!isWholeNumber(this.arrivals[this.#conventions.indexOf(convention)].to.type)) [convention.presumed] = marks;
@@ -126,7 +129,7 @@ function respellOther({ kind }: ColumnType, vector: Vector, row: number): Respel
       ? value
       : { refusal: 'is not \\x or 0x followed by pairs of hexadecimal digits' };
   }
-  // A file that quotes every field has no other way to write NULL.
+  // A file that quotes every field has no other way to write NULL, so an empty or blank value is NULL.
   if (start === end || (bytes[start] <= 0x20 && textAt(vector, row) === '')) return null;
   return kind === 'time' && bytes[end - 1] > 0x39 ? readTime(textAt(vector, row)) : undefined;
 }

@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { Readable, pipeline } from 'node:stream';
+import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { ByteSink } from '../../batch/byte-sink.js';
 import { Failure, messageOf } from '../../errors.js';
 import type { FileReading } from '../../job/files.js';
 import type { StorageReader, StoredFile } from '../../storage/reader.js';
+import { inSourceFile } from '../../storage/subjects.js';
 
 /** DuckDB holds up to 2,048 rows at once, however long they are, so it is handed a file in pieces of about this size. */
 const PIECE_BYTES = 2 * 1024 * 1024;
@@ -29,13 +30,18 @@ async function* utf8Of(
     if (error instanceof Failure) throw error;
     const advice =
       error instanceof TypeError ? `Check ${flags.encoding}.` : 'It may be cut short or damaged: get it again.';
-    throw new Failure('FILE_MALFORMED', `Cannot read ${file.path}: ${messageOf(error)}. ${advice}`);
+    throw new Failure(
+      'FILE_MALFORMED',
+      `Cannot read ${file.path}: ${messageOf(error)}. ${advice}`,
+      inSourceFile(file.path),
+      { cause: error },
+    );
   }
 }
 
 /** A window that moves over a file's text, as UTF-8. */
 export class TextStream {
-  /** Valid until the window moves. */
+  /** The bytes are valid until the window moves. */
   bytes: Buffer = Buffer.alloc(0);
   /** The window reaches the end of the file. */
   ended = false;
@@ -62,7 +68,10 @@ export class TextStream {
     return stream;
   }
 
-  /** Lets go of the bytes that were used. The window at least doubles what is left, so a long row is not scanned often. */
+  /**
+   * Drops the first `used` bytes and reads on. The new window is at least twice what was left, so a long row is not
+   * scanned many times.
+   */
   async advance(used: number): Promise<void> {
     const window = this.#window;
     window.length = this.bytes.copy(window.bytes, 0, used);
@@ -75,7 +84,7 @@ export class TextStream {
     this.bytes = window.written();
   }
 
-  /** `line` is the number of the first line among the bytes. */
+  /** Fails unless the bytes are valid UTF-8. `line` is the number of their first line. */
   requireUtf8(bytes: Buffer, line: number): void {
     if (isUtf8(bytes)) return;
     const lines = bytes.toString('latin1').split(/\r\n?|\n/);
@@ -83,6 +92,7 @@ export class TextStream {
     throw new Failure(
       'FILE_MALFORMED',
       `In ${this.path}, line ${at} is not UTF-8. Name the file's encoding, as in ${this.encodingFlag} windows-1252 or utf-16.`,
+      inSourceFile(this.path, at),
     );
   }
 

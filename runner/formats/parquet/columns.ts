@@ -8,7 +8,10 @@ import type { LossKind } from '../../types/loss.js';
 import { unbounded } from '../format.js';
 import type { Struct } from './thrift.js';
 
-/* Neutral types as Parquet's, and their values in its PLAIN encoding. The numbers are those of parquet.thrift. */
+/*
+ * Maps neutral types to Parquet's, and writes their values in its PLAIN encoding. The numbers are those of
+ * parquet.thrift.
+ */
 
 const enum Physical {
   Boolean = 0,
@@ -21,7 +24,7 @@ const enum Physical {
 }
 
 const TEXT: ColumnType = { kind: 'text', holdsNul: true };
-/** What 64 bits hold, in whole days: of nanoseconds, and of microseconds. */
+/** The whole days that a 64-bit count of nanoseconds, or of microseconds, can reach. */
 const NANO_DAYS = { minDay: toDays(1677, 9, 22), maxDay: toDays(2262, 4, 10) };
 const MICRO_DAYS = { minDay: -106_751_990, maxDay: 106_751_990 };
 
@@ -36,7 +39,7 @@ export function design(type: ColumnType, allowed: LossKind[]): ColumnType {
     case 'decimal': {
       const scale = Math.max(type.scale, 0);
       const precision = Math.max(type.precision - type.scale, 0) + scale;
-      // Readers take no more than 38 digits.
+      // Programs that read Parquet accept at most 38 digits, so a wider decimal is written as text.
       return precision <= 38 ? { kind: 'decimal', precision, scale } : TEXT;
     }
     case 'date':
@@ -60,11 +63,11 @@ export function design(type: ColumnType, allowed: LossKind[]): ColumnType {
   }
 }
 
-/** Appends the values that are not NULL, into room that has been made. */
+/** Appends the values that are not NULL. The caller has reserved room for them. */
 export type PlainEncoder = (vector: Vector, rows: number, sink: ByteSink) => void;
 
 export interface ParquetType {
-  /** The fields of its SchemaElement, but for the name and the repetition. */
+  /** The fields of the column's SchemaElement, except for its name and repetition. */
   element: Struct;
   encode: PlainEncoder;
 }
@@ -117,7 +120,7 @@ const booleans: PlainEncoder = ({ valid, words }, rows, sink) => {
   }
 };
 
-/** For a whole number within ±2^53. */
+/** The value must be a whole number within ±2^53. */
 function putInt64(view: DataView, at: number, value: number): void {
   view.setInt32(at, value, true);
   view.setInt32(at + 4, Math.floor(value / TWO_32), true);
@@ -152,7 +155,10 @@ function decimal({ precision, scale }: DecimalType): ParquetType {
   return { element: { 1: Physical.Int64, ...annotations }, encode };
 }
 
-/** A day is 2^13 times a whole number of either unit, so counting in 2^13s keeps nearly every step below 2^53. */
+/**
+ * A day's count of microseconds or nanoseconds is a multiple of 2^13. Counting in units of 2^13 keeps nearly every
+ * intermediate value below 2^53, where doubles are exact.
+ */
 function timestamps(unit: number): PlainEncoder {
   const perDay = NANOS_PER_DAY / unit / 8192;
   return eachOfSize(8, (view, at, { words, numbers }, row) => {

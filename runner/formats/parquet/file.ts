@@ -9,7 +9,10 @@ import { putStruct, type Struct } from './thrift.js';
 
 const MAGIC = Buffer.from('PAR1');
 const OPTIONAL = 1;
-/** A row group is held in memory until it is whole. This is its size uncompressed, which is what its readers hold. */
+/**
+ * A row group is held in memory until it is complete. The limit applies to its uncompressed size, since that is what a
+ * program needs to read it.
+ */
 const GROUP_BYTES = 32 * 1024 * 1024;
 
 /** The pages of each column, gathered into row groups. */

@@ -15,7 +15,7 @@ export const RLE = 3;
 export const PAGE_PREFIX = 12;
 
 const DATA_PAGE = 0;
-/** The most that a value of fixed size takes, or the length before any other. */
+/** No value of fixed size, and no length prefix of another value, takes more bytes than this. */
 const VALUE_BYTES = 16;
 
 type Compress = (bytes: Uint8Array) => Uint8Array;
@@ -33,7 +33,10 @@ export const CODECS: Record<FileSettings['compression'], { id: number; load(): C
   },
 };
 
-/** Which rows have a value: one run if all do, else a bit for each. Gives how many do not. */
+/**
+ * Writes the definition levels, which say which rows have a value: as one run if all do, and otherwise as a bit for
+ * each row. Returns the number of NULLs.
+ */
 function putLevels({ valid }: Vector, rows: number, sink: ByteSink): number {
   let nulls = 0;
   sink.length = 4;

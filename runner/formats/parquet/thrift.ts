@@ -2,7 +2,7 @@ import type { ByteSink } from '../../batch/byte-sink.js';
 
 /* Thrift's compact protocol, as far as Parquet's page headers and footer need it. */
 
-/** Fields by their ids. A number is an i32, a bigint an i64, and an array a list. */
+/** A struct's fields under their ids. A number is written as an i32, a bigint as an i64, and an array as a list. */
 export interface Struct {
   [id: number]: Value | undefined;
 }
@@ -36,7 +36,7 @@ function putValue(sink: ByteSink, value: Value): void {
   }
 }
 
-/** Each id is at most 15 past the one before it, or else written out. */
+/** A field's id is written as its distance from the one before if that is at most 15, and otherwise in full. */
 export function putStruct(sink: ByteSink, struct: Struct): void {
   let previous = 0;
   for (const [key, value] of Object.entries(struct) as [string, Value | undefined][]) {
