@@ -1,10 +1,11 @@
 import type { Dialect } from '../engines/api/dialect.js';
 import type { Source } from '../engines/api/source.js';
 import { Failure, quoted, ServerRefusal } from '../errors.js';
+import { embeddable, parenthesized } from '../sql/embedding.js';
 import { codeOf } from '../sql/lexing.js';
 import { matchName } from '../sql/names.js';
 import type { Column, ColumnType } from '../types/column.js';
-import { embeddable, parenthesized, selectFrom, type Selection, statement } from './selection.js';
+import { selectFrom, type Selection, statement } from './selection.js';
 
 export interface SplitKey {
   /** The key as the user wrote it, for the log. */

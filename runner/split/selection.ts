@@ -1,6 +1,6 @@
 import type { Chunk } from '../engines/api/chunk.js';
 import type { Dialect, FromItem } from '../engines/api/dialect.js';
-import { Failure } from '../errors.js';
+import { parenthesized } from '../sql/embedding.js';
 import { codeOf, outerCodeOf } from '../sql/lexing.js';
 import type { Column } from '../types/column.js';
 
@@ -15,11 +15,6 @@ export interface Selection extends FromItem {
   wholeQuery?: string;
   /** The rows will not be decoded, so each column is read as it is stored. */
   raw?: boolean;
-}
-
-/** Users' SQL may end in a line comment, so the closing parenthesis goes on a new line. */
-export function parenthesized(sql: string): string {
-  return `(${sql}\n)`;
 }
 
 export function selectFrom({ from, where }: Selection, list: string, condition?: string): string {
@@ -42,27 +37,6 @@ export function selectRows(dialect: Dialect, selection: Selection, chunk?: Chunk
   if (selection.wholeQuery && isPlain && !selection.where && !condition) return selection.wholeQuery;
   const named = values.map((value, i) => (isPlain ? value : `${value} AS ${dialect.quote(selection.columns[i].name)}`));
   return statement(selection, selectFrom({ ...selection, from }, named.join(', '), condition));
-}
-
-/**
- * Makes users' SQL safe to embed. It drops a final semicolon, and refuses SQL that could close the parentheses around
- * it.
- */
-export function embeddable(dialect: Dialect, sql: string, flag: string): string {
-  if (sql.includes('\0')) throw new Failure('USAGE', `${flag} holds a NUL character. Save it as UTF-8 text.`);
-  const code = codeOf(dialect, sql);
-  let end = code.length;
-  while (end > 0 && /[\s;]/.test(code[end - 1])) end--;
-  if (end === 0) throw new Failure('USAGE', `${flag} holds no SQL.`);
-  // In T-SQL, people often write a semicolon before WITH, so a leading one is dropped.
-  const start = /^[\s;]*;/.exec(code)?.[0].length ?? 0;
-  if (code.slice(start, end).includes(';')) throw new Failure('USAGE', `${flag} holds several statements. Give one.`);
-  let depth = 0;
-  for (const [parenthesis] of code.matchAll(/[()]/g)) {
-    depth += parenthesis === '(' ? 1 : -1;
-    if (depth < 0) throw new Failure('USAGE', `${flag} closes a parenthesis that it did not open.`);
-  }
-  return sql.slice(start, end);
 }
 
 /**

@@ -2,9 +2,10 @@ import type { Ask } from '../engines/api/catalog.js';
 import type { Dialect } from '../engines/api/dialect.js';
 import { Failure, quoted } from '../errors.js';
 import type { Lookback } from '../job/increments.js';
+import { parenthesized } from '../sql/embedding.js';
 import { type ColumnType, isNumber } from '../types/column.js';
 import type { SplitKey } from './key.js';
-import { parenthesized, selectFrom, type Selection, statement } from './selection.js';
+import { selectFrom, type Selection, statement } from './selection.js';
 
 /*
  * Works out which rows a watermark selects. A mark is kept as the text that the source printed, and only the source

@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { loadEngine } from '../../runner/engines/registry.js';
 import { resolveEndpoint } from '../../runner/engines/resolve-endpoint.js';
 import { parseQueryJob } from '../../runner/job/query.js';
-import { embeddable, mayVary } from '../../runner/split/selection.js';
+import { mayVary } from '../../runner/split/selection.js';
+import { embeddable } from '../../runner/sql/embedding.js';
 import { addressOf } from '../support/proxy.js';
 
 const dialectOf = async (engine: string) => (await loadEngine(engine)).dialect;

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { dialect as mysql } from '../../runner/engines/mysql/sql.js';
 import { engine } from '../../runner/engines/postgres/index.js';
-import { type Span, balancedCuts } from '../../runner/split/balance.js';
+import { balancedCuts, type Span } from '../../runner/split/balance.js';
 import { computeDegree } from '../../runner/split/choose.js';
+import { embeddable } from '../../runner/sql/embedding.js';
 import { evenCuts, rangeChunks } from '../../runner/sql/ranges.js';
-import { embeddable } from '../../runner/split/selection.js';
 import { fc } from './support.js';
 
 const postgres = engine.dialect;
