@@ -7,10 +7,18 @@ import { entry as hana } from './hana/entry.js';
 import { entry as mssql } from './mssql/entry.js';
 import { entry as mysql } from './mysql/entry.js';
 import { entries as odbc } from './odbc/entry.js';
+import { entry as opensearch } from './opensearch/entry.js';
 import { entry as oracle } from './oracle/entry.js';
 import { entry as postgres } from './postgres/entry.js';
+import { entry as redis } from './redis/entry.js';
 
-export const ENGINES: EngineEntry[] = [postgres, mysql, mssql, oracle, clickhouse, hana, ...odbc, duckdb, files];
+const ENTRIES = [postgres, mysql, mssql, oracle, clickhouse, hana, ...odbc, duckdb, files, redis, opensearch];
+
+/** The engines that any command can use. */
+export const ENGINES = ENTRIES.filter((entry) => 'load' in entry);
+
+/** The engines without SQL, which only `replicate` writes to. */
+export const ROW_SINKS = ENTRIES.filter((entry) => 'loadRowSink' in entry);
 
 const entryOf = (name: string): EngineEntry => ENGINES.find((entry) => entry.name === name)!;
 

@@ -169,7 +169,7 @@ class Follower {
         }
         await applier.commit(next);
       } catch (error) {
-        if (!sink.isAboutOrder(error)) throw error;
+        if (!sink.isAboutOrder?.(error)) throw error;
         throw new OutOfOrder(transactions, { cause: error });
       }
       this.stored = next;
@@ -211,7 +211,7 @@ export async function follow(
   log.info(`Following : ${tables.length} tables from ${progress.position}`);
   const altered = await new Follower(session, pipeline, applier, course, progress)
     .run(untilCaughtUp, distrusts)
-    .finally(() => course.tally.allowed.push(...applier.allowed()));
+    .finally(() => course.tally.allowed.push(...(applier.allowed?.() ?? [])));
   await applier.close?.();
   if (!altered) return undefined;
   for (const { table, why } of altered) tables[table].stale = why;

@@ -5,11 +5,11 @@ import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';
 import { openReadable, reportConnection } from '../runtime/connected.js';
 import type { Scope } from '../runtime/scope.js';
+import { openKeyValueSink } from './key-value/open.js';
 import type { Stored } from './pipeline.js';
 import { openRelationalSink } from './relational/sink.js';
 import { withSettings } from './settings.js';
 import type { Sink, SinkContext } from './sink.js';
-import { openStoreSink } from './stores/index.js';
 
 /** The locks of a process that was killed take a moment to go. */
 const CLAIM_MS = 5000;
@@ -44,7 +44,8 @@ export async function openSource(job: ReplicateJob, scope: Scope, log: Log): Pro
 /** Connects to the target, and reads what it knows of the pipeline. */
 export async function openTarget(context: SinkContext): Promise<Session> {
   const { job, changes } = context;
-  const sink = await (storeScheme(job.target) ? openStoreSink : openRelationalSink)(context);
+  const scheme = storeScheme(job.target);
+  const sink = await (scheme ? openKeyValueSink(context, scheme) : openRelationalSink(context));
   const stored = await sink.load();
   if (stored && stored.pipeline.origin !== changes.origin && job.action !== 'drop') {
     throw new Failure(

@@ -69,7 +69,7 @@ export interface Applier {
   /** Ends a transaction. Afterwards the target holds the changes and the progress for good. */
   commit(progress: Progress): Promise<void>;
   /** The losses that `--allow` let pass. */
-  allowed(): Summary['allowed'];
+  allowed?(): Summary['allowed'];
   /** After the last commit. */
   close?(): Promise<void>;
 }
@@ -89,7 +89,7 @@ export interface Sink {
   planCopy(request: CopyRequest): Promise<Copy>;
   follow(request: FollowRequest): Promise<Applier>;
   /** Whether the same changes might be taken one by one. */
-  isAboutOrder(error: unknown): boolean;
+  isAboutOrder?(error: unknown): boolean;
   /** The cut-over, once all changes are applied. */
   finish(tables: Wanted[]): Promise<void>;
 }

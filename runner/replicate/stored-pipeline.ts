@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import type { StateLabel } from '../engines/api/state-label.js';
 import { Failure } from '../errors.js';
 import { parseStored } from '../state/stored.js';
 import type { Pipeline } from './pipeline.js';
@@ -65,20 +66,6 @@ type Lossless<T> =
   AllFields<StoredDefinition<string>> extends AllFields<Pipeline<string>>
     ? T
     : 'The stored schema lacks a field of the definition or of Column';
-
-/** The words with which a failure describes damaged state. */
-export interface StateLabel {
-  what: string;
-  wayOut: string;
-}
-
-/** `place` is where the target keeps the state, and `removal` completes "or ..." with the way to delete it. */
-export function labelState(pipeline: string, place: string, removal: string): StateLabel {
-  return {
-    what: `The state of the pipeline ${pipeline} in ${place}`,
-    wayOut: `Restore it from a backup, or ${removal}, run rowferry replicate drop --name ${pipeline} --force, and start the pipeline again.`,
-  };
-}
 
 export function readDefinition<Destination>(
   json: string,

@@ -19,7 +19,7 @@ const storedText = async (target: Database) =>
   (await target.rows('SELECT note FROM _rowferry_pipelines ORDER BY piece')).join('');
 
 test.for(['postgres', 'mysql'] as const)(
-  'a definition from %s is not rewritten, whatever the order of the keys in its columns',
+  'a definition from %s loses no field and is not rewritten without need, whatever the order of the keys in its columns',
   async (name) => {
     const source = await sources[name](`${MANY_TYPES[name]}; INSERT INTO t (n) VALUES (1)`);
     const target = await freshDatabase(postgres);
@@ -38,7 +38,11 @@ test.for(['postgres', 'mysql'] as const)(
     await source.run('UPDATE t SET n = 2');
     expect((await copy.catchUp()).field('Copied rows')).toBe('0');
     expect(await target.rows('SELECT n FROM t')).toEqual([['2']]);
-    expect(await storedText(target)).toBe(reordered);
+    const stored = await storedText(target);
+    expect(JSON.parse(stored).tables[0].columns).toEqual(definition.tables[0].columns);
+    // A PostgreSQL table's mark moves on with the log, and the definition is then stored again for that reason.
+    const hasMoved = JSON.parse(stored).tables[0].mark !== definition.tables[0].mark;
+    expect(stored === reordered).toBe(!hasMoved);
   },
 );
 

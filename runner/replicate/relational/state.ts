@@ -1,12 +1,13 @@
 import * as z from 'zod/mini';
 import type { Rows } from '../../codec/payload.js';
 import type { Position } from '../../engines/api/changes.js';
+import { labelState, type StateLabel } from '../../engines/api/state-label.js';
 import { Failure } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import type { StateTable, StateTables } from '../../state/state-tables.js';
 import { checkStored } from '../../state/stored.js';
 import type { Pipeline, Progress, Stored } from '../pipeline.js';
-import { labelState, readDefinition, type StateLabel, storedForm, storedTableName } from '../stored-pipeline.js';
+import { readDefinition, storedForm, storedTableName } from '../stored-pipeline.js';
 import type { Home } from './copy.js';
 
 /** A table's destination: the target's table, and the target's name for each replicated column. */

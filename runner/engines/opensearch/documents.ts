@@ -1,17 +1,20 @@
 import { createHash } from 'node:crypto';
 import type { Column, ColumnType } from '../../types/column.js';
-import type { Row } from './store.js';
+import type { TextRow } from '../api/row-sink.js';
 
-/* Rows as documents of OpenSearch. `_source` keeps each value exactly; a mapping only says how it is searched. */
+/*
+ * Converts rows to OpenSearch documents and back. `_source` keeps each value exactly, and a mapping only says how the
+ * value is searched.
+ */
 
 const LONGEST_ID_BYTES = 512;
 const HASHED = 'sha256:';
-/** The server refuses a number of very many digits, and takes the same as a string. */
+/** The server refuses a JSON number that has very many digits, but takes the same digits as a string. */
 const JSON_NUMBER = /^-?\d{1,400}(\.\d{1,400})?(e[+-]\d+)?$/;
 const KEYWORD = { type: 'keyword', ignore_above: 256 };
 
 function fieldMapping(type: ColumnType): object {
-  // With `ignore_malformed`, what cannot be indexed, such as NaN or a date BC, is still stored.
+  // With `ignore_malformed`, the server still stores a value that it cannot index, such as NaN or a date BC.
   switch (type.kind) {
     case 'boolean':
     case 'binary':
@@ -69,24 +72,24 @@ function fromJson(type: ColumnType, text: string): string {
   return type.kind === 'binary' ? Buffer.from(text, 'base64').toString('hex') : text;
 }
 
-export function documentOf(columns: Column[], row: Row): string {
+export function documentOf(columns: Column[], row: TextRow): string {
   const fields = columns.map(
     ({ name, type }, i) => `${JSON.stringify(name)}:${row[i] === null ? null : toJson(type, row[i])}`,
   );
   return `{${fields.join(',')}}`;
 }
 
-/** A document from `parseExactly`. */
+/** A document as `parseExactly` returns it. */
 export type Document = Record<string, string | boolean | null | undefined>;
 
-export function rowOf(columns: Column[], document: Document): Row {
+export function rowOf(columns: Column[], document: Document): TextRow {
   return columns.map(({ name, type }) => {
     const value = document[name] ?? null;
     return value === null ? null : fromJson(type, String(value));
   });
 }
 
-/** Gives each number as a string of its digits, which `JSON.parse` would round. */
+/** `JSON.parse` rounds long numbers, so this returns each number as a string of its digits. */
 export function parseExactly(json: string): unknown {
   let inString = false;
   return JSON.parse(

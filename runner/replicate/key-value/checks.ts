@@ -1,15 +1,15 @@
 import type { ForeignKey } from '../../engines/api/foreign-key.js';
+import { type RowSink, STATE_COLLECTION } from '../../engines/api/row-sink.js';
 import { Failure, quoted } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import { haveSameType } from '../../types/column.js';
 import { describeCascade, OR_IGNORE } from '../cascades.js';
 import type { Wanted } from '../pipeline.js';
 import { refuseUnlogged } from '../tables.js';
-import { StateReader } from './state.js';
-import { STATE_HOME, type Store } from './store.js';
-import type { StoredTable } from './table.js';
+import { claimedCollections } from './state.js';
+import type { CollectionTable } from './table.js';
 
-/* What keeps a table out of a store. */
+/* The checks that a table must pass before it is copied into a key-value target. */
 
 const repeatedIn = (names: string[]): number => names.findIndex((name, i) => names.indexOf(name) < i);
 
@@ -19,10 +19,14 @@ export function refuseCascades([key]: ForeignKey[]): void {
   throw new Failure(
     'CANNOT_REPLICATE',
     `${describeCascade(key)} The target has no foreign keys to do the same. ${advice}`,
+    { side: 'source', table: displayName(key.table) },
   );
 }
 
-/** A store would take any columns, but its readers may not, and a new copy empties the table for a while. */
+/**
+ * The target would take any columns, but its readers may not, and a new copy leaves the table empty for a while. A
+ * change of the table's shape therefore stops the pipeline until the user asks for the copy.
+ */
 export function checkDrift({ name, columns, allColumns, key, earlier }: Wanted, addColumns: boolean): void {
   if (!earlier) return;
   const label = displayName(name);
@@ -35,22 +39,25 @@ export function checkDrift({ name, columns, allColumns, key, earlier }: Wanted, 
     throw new Failure(
       'SOURCE_CHANGED',
       `Column ${quoted(changed.name)} of ${label} is gone, or has another type. ${advice}.`,
+      { side: 'source', table: label, column: changed.name },
     );
   if (JSON.stringify(key) !== JSON.stringify(earlier.key))
-    throw new Failure('SOURCE_CHANGED', `${label} has another key. ${advice}.`);
+    throw new Failure('SOURCE_CHANGED', `${label} has another key. ${advice}.`, { side: 'source', table: label });
   if (added && !addColumns)
     throw new Failure(
       'SOURCE_CHANGED',
       `${label} has the new column ${quoted(added.name)}. ${advice}, or with --addcolumns.`,
+      { side: 'source', table: label, column: added.name },
     );
 }
 
-export function checkColumns(wanted: Wanted, { label, columns: fields }: StoredTable): void {
+export function checkColumns(wanted: Wanted, { label, columns: fields }: CollectionTable): void {
   if (wanted.key.length === 0) {
     throw new Failure(
       'KEY_MISSING',
       `${label} has no key, and the target keeps each row under its key. Give the table ` +
         'a primary key, or leave it out with --excludetables.',
+      { side: 'source', table: label },
     );
   }
   refuseUnlogged(wanted);
@@ -59,37 +66,39 @@ export function checkColumns(wanted: Wanted, { label, columns: fields }: StoredT
   throw new Failure(
     'INVALID_NAME',
     `Two columns of ${label} would both be the field ${quoted(fields[other].name)}. Leave out one with --excludecolumns.`,
+    { table: label, column: wanted.columns[other].name },
   );
 }
 
-export async function checkHomes(store: Store, own: string[], due: StoredTable[], kept: StoredTable[]): Promise<void> {
-  const tables = [...kept, ...due];
-  const other = tables[repeatedIn(tables.map(({ home }) => home))] as StoredTable | undefined;
-  const elsewhere = 'give this pipeline names of its own with --targetschema';
-  if (other) {
-    const first = tables.find(({ home }) => home === other.home)!;
+/** Fails if two tables would share a collection, or a table would replace one that is not among the pipeline's `own`. */
+export async function checkCollections(
+  target: RowSink,
+  own: string[],
+  due: CollectionTable[],
+  kept: CollectionTable[],
+): Promise<void> {
+  const byName = new Map<string, CollectionTable>();
+  for (const table of [...kept, ...due]) {
+    const first = byName.get(table.name);
+    byName.set(table.name, table);
+    if (!first) continue;
     throw new Failure(
       'TARGET_IN_USE',
-      `${first.label} and ${other.label} would both go into ${store.describe(other.home)}. Replicate one of them in ` +
+      `${first.label} and ${table.label} would both go into ${target.describe(table.name)}. Replicate one of them in ` +
         'another pipeline, with another --targetschema.',
+      { table: table.label },
     );
   }
-  const fresh = due.filter(({ home }) => !own.includes(home));
+  const fresh = due.filter(({ name }) => !own.includes(name));
   if (fresh.length === 0) return;
-  const claimed = [
-    STATE_HOME,
-    ...[...(await store.allStates())].flatMap(([pipeline, fields]) =>
-      new StateReader(store, pipeline, fields).collections(),
-    ),
-  ];
-  for (const { home, label } of fresh) {
-    const clash = `${label} would replace ${store.describe(home)}`;
-    if (claimed.includes(home))
-      throw new Failure('TARGET_IN_USE', `${clash}, in use for another pipeline. Drop that pipeline, or ${elsewhere}.`);
-    if (await store.isTaken(home))
-      throw new Failure(
-        'TARGET_IN_USE',
-        `${clash}, which this pipeline did not make. Delete what is there, or ${elsewhere}.`,
-      );
+  const claimed = [STATE_COLLECTION, ...(await claimedCollections(target))];
+  const elsewhere = 'give this pipeline names of its own with --targetschema';
+  for (const { name, label } of fresh) {
+    const inUse = (why: string): Failure =>
+      new Failure('TARGET_IN_USE', `${label} would replace ${target.describe(name)}, ${why}, or ${elsewhere}.`, {
+        table: label,
+      });
+    if (claimed.includes(name)) throw inUse('in use for another pipeline. Drop that pipeline');
+    if (await target.exists(name)) throw inUse('which this pipeline did not make. Delete what is there');
   }
 }

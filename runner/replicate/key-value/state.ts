@@ -1,11 +1,12 @@
 import * as z from 'zod/mini';
-import { parseStored } from '../../state/stored.js';
+import type { RowSink, StateFields } from '../../engines/api/row-sink.js';
+import { labelState, type StateLabel } from '../../engines/api/state-label.js';
 import { requireFormat } from '../../state/state-tables.js';
+import { parseStored } from '../../state/stored.js';
 import type { Pipeline, Progress, Stored } from '../pipeline.js';
-import { labelState, readDefinition, type StateLabel, storedForm } from '../stored-pipeline.js';
-import type { State, Store } from './store.js';
+import { readDefinition, storedForm } from '../stored-pipeline.js';
 
-/* A pipeline's state as a key-value store keeps it: a few named fields, each of which holds JSON. */
+/* A key-value target keeps a pipeline's state as a few named fields, each of which holds JSON. */
 
 /** Users keep the state across releases. A change to it needs a new number, and the older formats must still be read. */
 const FORMAT = 1;
@@ -18,16 +19,18 @@ const storedCheckpoint = z.object({ position: z.string(), committedMs: z.optiona
 /** The collections that the pipeline has created. */
 const storedCollections = z.array(collection);
 
-/** For each collection, how many changes after the checkpoint the store already holds. */
+/** For each collection, the number of changes after the checkpoint that the target already holds. */
 const storedAhead = z.array(z.tuple([collection, z.number()]));
 
-/** The writes that a store without atomic writes may have applied only in part: a collection, a row's id and the row. */
+/**
+ * The writes that a target without atomic writes may have applied only in part. Each is a collection, an id and a row.
+ */
 const storedJournal = z.array(z.tuple([collection, z.string(), z.nullable(z.array(z.nullable(z.string())))]));
 
 export type Ahead = z.infer<typeof storedAhead>;
 export type Journal = z.infer<typeof storedJournal>;
 
-interface Update {
+interface StateUpdate {
   definition?: Pipeline<string>;
   checkpoint?: Progress;
   collections?: string[];
@@ -36,7 +39,7 @@ interface Update {
 }
 
 /** Gives the stored fields for the parts of the state that are to change. */
-export function stateFields({ definition, checkpoint, collections, ahead, journal }: Update): State {
+export function stateFields({ definition, checkpoint, collections, ahead, journal }: StateUpdate): StateFields {
   const progress: z.infer<typeof storedCheckpoint> | undefined = checkpoint && {
     position: checkpoint.position,
     committedMs: checkpoint.committedMs,
@@ -55,18 +58,18 @@ export class StateReader {
   readonly #label: StateLabel;
 
   constructor(
-    store: Store,
+    target: RowSink,
     pipeline: string,
-    private readonly fields: State = store.state,
+    private readonly fields: StateFields = target.state,
   ) {
-    this.#label = labelState(pipeline, store.describeState(pipeline), 'delete it');
+    this.#label = labelState(pipeline, target.describeState(pipeline), 'delete it');
   }
 
   #labelOf(field: string): StateLabel {
     return { ...this.#label, what: `${this.#label.what}, under "${field}",` };
   }
 
-  #read<T>(field: keyof State, schema: z.ZodMiniType<T>): T | undefined {
+  #read<T>(field: string, schema: z.ZodMiniType<T>): T | undefined {
     const json = this.fields[field];
     const { what, wayOut } = this.#labelOf(field);
     return json === undefined ? undefined : parseStored(schema, json, what, wayOut);
@@ -93,4 +96,10 @@ export class StateReader {
   journal(): Journal {
     return this.#read('journal', storedJournal) ?? [];
   }
+}
+
+/** Gives the collections of every pipeline in the target. */
+export async function claimedCollections(target: RowSink): Promise<string[]> {
+  const stored = [...(await target.readAllStates('homes'))];
+  return stored.flatMap(([pipeline, homes]) => new StateReader(target, pipeline, { homes }).collections());
 }

@@ -4,13 +4,19 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, type Connector } from '../../connection/connect.js';
 import type { Endpoint } from '../../connection/endpoint.js';
-import { messageOf } from '../../errors.js';
-import { lost, refusal, tlsOptions, unavailable } from './network.js';
+import { messageOf, type Subject } from '../../errors.js';
+import { lost, refusal, unavailable } from '../key-value/failures.js';
+import { tlsOptions } from '../key-value/tls.js';
 
+export const FORBIDDEN = 403;
+export const MISSING = 404;
+export const CONFLICT = 409;
 export const TOO_BUSY = 429;
 const UNAVAILABLE = [502, 503, 504];
-/** A node that leaves the cluster, or a shard that is moving or starting, gives these under other statuses too. */
-const PASSING =
+/**
+ * These errors come from a node that leaves the cluster, or a shard that is moving or starting, whatever their status.
+ */
+const TRANSIENT =
   /^(node_(closed|disconnected|not_connected)|no_shard_available_action|illegal_index_shard_state|shard_not_found|connect_transport)_exception$/;
 const LONGEST_PAUSE_MS = 5000;
 
@@ -29,18 +35,18 @@ function explained({ type, reason, caused_by: cause }: Problem): string {
   return [type, reason, cause?.reason].filter(Boolean).join(': ');
 }
 
-/** A proxy's answer may not be JSON. */
+/** Finds the error in a reply. A reply from a proxy may not be JSON. */
 function problemIn({ status, text }: Reply): Problem {
   try {
     const { error } = JSON.parse(text) as { error: Problem };
     if (error.type) return error;
   } catch {
-    // The text itself says what it can.
+    // The reply's text is reported as it is.
   }
   return { type: `HTTP ${status}`, reason: text.trim() };
 }
 
-/** Requests to one node of OpenSearch or Elasticsearch. */
+/** Sends requests to one node of OpenSearch or Elasticsearch. */
 export class Client {
   readonly #agent: http.Agent;
 
@@ -72,7 +78,7 @@ export class Client {
       request.on('response', resolve).on('error', reject);
       request.end(typeof body === 'object' ? JSON.stringify(body) : body);
     });
-    return { status: response.statusCode!, text: (await buffer(response)).toString() };
+    return { status: response.statusCode ?? 500, text: (await buffer(response)).toString() };
   }
 
   /** Fails unless the answer is a success or has one of the `expected` statuses. */
@@ -93,15 +99,18 @@ export class Client {
     return JSON.parse((await this.call(method, path, body)).text) as T;
   }
 
-  failure(status: number, problem: Problem, advice?: string): Error {
+  failure(status: number, problem: Problem, advice?: string, subject?: Subject): Error {
     const said = explained(problem);
-    const isPassing = UNAVAILABLE.includes(status) || PASSING.test(problem.type);
-    return isPassing
+    const isTransient = UNAVAILABLE.includes(status) || TRANSIENT.test(problem.type);
+    return isTransient
       ? unavailable(this.endpoint, said, "Check the cluster's health.")
-      : refusal(said, problem.type, advice);
+      : refusal(said, problem.type, advice, subject);
   }
 
-  /** Waits longer at each call, and fails once the server has been too busy for `--stalltimeout`. */
+  /**
+   * Returns a function that waits longer at each call, and fails once the server has been too busy for
+   * `--stalltimeout`.
+   */
   pauses(): (problem: Problem) => Promise<void> {
     let waitedMs = 0;
     return async (problem) => {
@@ -118,7 +127,7 @@ export class Client {
   }
 }
 
-class Unwelcome extends Error {
+class UnexpectedReply extends Error {
   constructor(readonly reply: Reply) {
     super(
       reply.status === 200 ? 'it is neither OpenSearch nor Elasticsearch' : explained(problemIn(reply)).slice(0, 300),
@@ -131,14 +140,15 @@ export function openClient(endpoint: Endpoint, signal: AbortSignal): Promise<Cli
     attempt(_, encrypted) {
       const client = new Client(endpoint, encrypted, signal);
       const connected = client.send('GET', '/').then((reply) => {
-        // An account may have rights on its indexes alone.
-        if (reply.status === 403 || (reply.status === 200 && reply.text.includes('"cluster_name"'))) return client;
-        throw new Unwelcome(reply);
+        // An account may have rights on its indexes alone, so a refusal of this request still proves the login.
+        if (reply.status === FORBIDDEN || (reply.status === 200 && reply.text.includes('"cluster_name"')))
+          return client;
+        throw new UnexpectedReply(reply);
       });
       return { connected, cancel: () => client.close() };
     },
     classify(error) {
-      if (error instanceof Unwelcome)
+      if (error instanceof UnexpectedReply)
         return error.reply.status === 401 ? 'login' : error.reply.status < 500 ? 'refused' : undefined;
       return /EPROTO|before secure TLS/.test(messageOf(error)) ? 'no-tls' : undefined;
     },

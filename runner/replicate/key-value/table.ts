@@ -2,25 +2,30 @@ import { isUtf8 } from 'node:buffer';
 import type { Batch } from '../../batch/batch.js';
 import { ByteSink } from '../../batch/byte-sink.js';
 import type { Captured } from '../../engines/api/changes.js';
+import { type Collection, percentEncoded, type RowWrite, type TextRow } from '../../engines/api/row-sink.js';
+import { Failure, quoted, shorten } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
-import { Failure, quoted } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import { printerFor } from '../../types/text-form.js';
-import { type Row, type Shelf, percentEncoded } from './store.js';
 
-/** A source's table in a store. The snapshot's rows and the log's are both printed here, so they are equal. */
-export class StoredTable implements Shelf {
+/** Estimates the memory that a write takes. */
+export function sizeOf({ id, row }: Pick<RowWrite, 'id' | 'row'>): number {
+  return (row ?? []).reduce((size, value) => size + 16 + (value?.length ?? 0), 64 + id.length);
+}
+
+/** A source's table and its collection. The snapshot's rows and the log's both become text here, so they are equal. */
+export class CollectionTable implements Collection {
   readonly label: string;
   readonly columns: Column[];
   readonly #keyPlaces: number[];
 
   constructor(
     readonly source: Pick<Captured, 'name' | 'columns' | 'key'>,
-    readonly home: string,
-    fieldOf: (column: string) => string,
+    readonly name: string,
+    fieldName: (column: string) => string,
   ) {
     this.label = displayName(source.name);
-    this.columns = source.columns.map((column) => ({ ...column, name: fieldOf(column.name) }));
+    this.columns = source.columns.map((column) => ({ ...column, name: fieldName(column.name) }));
     this.#keyPlaces = source.key.map((name) => source.columns.findIndex((column) => column.name === name));
   }
 
@@ -30,14 +35,20 @@ export class StoredTable implements Shelf {
       throw new Failure(
         'PROTOCOL_ERROR',
         `A row of ${this.label} came without its key. Copy the table again with --recopy.`,
+        { side: 'source', table: this.label },
       );
     return parts.length === 1 ? parts[0] : parts.map((part) => percentEncoded(part, /[%:]/g)).join(':');
   }
 
-  print({ vectors, rows: count }: Batch): Row[] {
-    const rows = Array.from({ length: count }, (): Row => []);
+  /** Names a row by its key, as a failure's subject does. */
+  rowName(row: (string | null | undefined)[]): string {
+    return this.source.key.map((name, i) => `${name}=${shorten(row[this.#keyPlaces[i]] ?? '', 64)}`).join(', ');
+  }
+
+  print({ vectors, rows: count }: Batch): TextRow[] {
+    const rows = Array.from({ length: count }, (): TextRow => []);
     const sink = new ByteSink();
-    let garbled: [Row, string] | undefined;
+    let garbled: [TextRow, string] | undefined;
     this.source.columns.forEach(({ name, type }, column) => {
       const print = printerFor(type);
       const vector = vectors[column];
@@ -51,10 +62,12 @@ export class StoredTable implements Shelf {
       });
     });
     if (!garbled) return rows;
+    const [row, column] = garbled;
     throw new Failure(
       'VALUE_UNREADABLE',
-      `In ${this.label}, column ${quoted(garbled[1])}, key ${quoted(this.idOf(garbled[0]))}: the text is not valid ` +
+      `In ${this.label}, column ${quoted(column)}, key ${quoted(this.idOf(row))}: the text is not valid ` +
         'Unicode. Correct the row, and copy the table again with --recopy.',
+      { side: 'source', table: this.label, column, row: this.rowName(row) },
     );
   }
 }

@@ -1,18 +1,16 @@
-import { isIP } from 'node:net';
-import type { ConnectionOptions } from 'node:tls';
 import { addressOf, type Endpoint } from '../../connection/endpoint.js';
-import { tlsOptions as nodeTlsOptions } from '../../connection/tls.js';
 import { Unavailable } from '../../connection/unavailable.js';
-import { Failure, messageOf, ServerRefusal, shorten } from '../../errors.js';
-
-export function tlsOptions({ host, tls }: Endpoint): ConnectionOptions {
-  return { ...nodeTlsOptions(tls), servername: isIP(host) ? undefined : host };
-}
+import { Failure, messageOf, ServerRefusal, shorten, type Subject } from '../../errors.js';
 
 export function lost(endpoint: Endpoint, cause: unknown): Failure {
   const said = messageOf(cause).replace(/\.$/, '');
   const where = `the target at ${addressOf(endpoint)}`;
-  return new Failure('CONNECTION_LOST', `Lost the connection to ${where}: ${said}. Check the server and the network.`);
+  return new Failure(
+    'CONNECTION_LOST',
+    `Lost the connection to ${where}: ${said}. Check the server and the network.`,
+    { side: 'target' },
+    { cause },
+  );
 }
 
 export function unavailable(endpoint: Endpoint, said: string, advice: string): Unavailable {
@@ -20,12 +18,13 @@ export function unavailable(endpoint: Endpoint, said: string, advice: string): U
   return new Unavailable(`The target at ${addressOf(endpoint)} is not available: ${cause}. ${advice}`);
 }
 
-/** A server's message may quote a whole value. */
-export function refusal(said: string, code: string, advice = ''): ServerRefusal {
+/** A server's message may quote a whole value, so it is cut short. */
+export function refusal(said: string, code: string, advice = '', subject: Subject = {}): ServerRefusal {
   return new ServerRefusal(
     'SERVER_REFUSED',
     `The target reports: ${shorten(said, 300).replace(/\.$/, '')}. ${advice}`.trim(),
     code,
+    { side: 'target', ...subject },
   );
 }
 
@@ -35,5 +34,6 @@ export function stateChanged(): Failure {
     "The pipeline's state in the target is not as this run left it: the target was flushed or restored, or another " +
       'pipeline has the same name. Run again to go on from what it holds. If that is refused, run rowferry replicate ' +
       'drop and start afresh.',
+    { side: 'target' },
   );
 }
