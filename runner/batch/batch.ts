@@ -1,6 +1,9 @@
 import { ByteSink } from './byte-sink.js';
 
-/** Smaller ones cost more in calls than they gain in the processor's cache. A longer row gets a batch of its own. */
+/**
+ * Smaller batches cost more in calls than they gain in the processor's cache. A row longer than this gets a batch of
+ * its own.
+ */
 export const BATCH_BYTES = 512 * 1024;
 
 /**
@@ -38,7 +41,7 @@ export class Vector {
     return this.data.bytes.subarray(this.offsets[row], this.offsets[row + 1]);
   }
 
-  /** Gives some rows other bytes. */
+  /** Replaces the bytes of some rows. */
   replace(changes: ReadonlyMap<number, Uint8Array>, rows: number): void {
     if (changes.size === 0) return;
     const data = new ByteSink(this.data.length);

@@ -5,7 +5,7 @@ export const OVERSHOOT = 16;
 
 const POWERS_OF_TEN = Array.from({ length: 16 }, (_, power) => 10 ** power);
 
-/** Each number below 10,000 as four digits, the first in the low byte. */
+/** Holds each number below 10,000 as four digits, the first in the low byte. */
 const FOUR_DIGITS = new Int32Array(10_000);
 for (let n = 0; n < 10_000; n++) {
   FOUR_DIGITS[n] =
@@ -33,12 +33,12 @@ export function hexValue(digit: number): number {
   return (digit & 15) + (digit > 0x39 ? 9 : 0);
 }
 
-/** For few bytes. It reads and writes fewer than `OVERSHOOT` past their end. */
+/** Copies a few bytes. It may read and write past their end, by fewer than `OVERSHOOT` bytes. */
 export function copyShort(input: DataView, from: number, count: number, output: DataView, to: number): void {
   for (let i = 0; i < count; i += 16) {
     const first = input.getFloat64(from + i, true);
     const second = input.getFloat64(from + i + 8, true);
-    // A double is the widest thing that can be moved at once. It keeps its every bit, unless it is a NaN.
+    // A double is the widest value that can be moved at once. Moving it keeps every bit, unless it is a NaN.
     if (first !== first || second !== second) return copyWords(input, from, count, output, to);
     output.setFloat64(to + i, first, true);
     output.setFloat64(to + i + 8, second, true);
@@ -49,7 +49,7 @@ function copyWords(input: DataView, from: number, count: number, output: DataVie
   for (let i = 0; i < count; i += 4) output.setInt32(to + i, input.getInt32(from + i, true), true);
 }
 
-/** The same for any length. Room must have been reserved. */
+/** Copies any number of bytes. The caller must have reserved room. */
 export function copyBytes(source: ByteSink, start: number, count: number, target: ByteSink, to: number): void {
   if (count < LONG_COPY) copyShort(source.view, start, count, target.view, to);
   else source.bytes.copy(target.bytes, to, start, start + count);
@@ -63,7 +63,7 @@ export class ByteSink {
   #capacity: number;
 
   constructor(capacity = 256) {
-    // Never from the shared pool, so that the memory can be handed to another thread.
+    // The buffer is never taken from Node's shared pool, so that its memory can be handed to another thread.
     this.bytes = Buffer.allocUnsafeSlow(capacity + OVERSHOOT);
     this.#capacity = capacity;
     this.view = new DataView(this.bytes.buffer);
@@ -98,7 +98,7 @@ export class ByteSink {
     this.length += bytes.length;
   }
 
-  /** For short text known to be ASCII. */
+  /** Writes short text that is known to be ASCII. */
   ascii(text: string): void {
     this.reserve(text.length);
     for (let i = 0; i < text.length; i++) this.bytes[this.length++] = text.charCodeAt(i);
@@ -123,7 +123,7 @@ export class ByteSink {
     this.length = putDigits(this.view, this.length, value | 0);
   }
 
-  /** One byte, then two digits. */
+  /** Writes one byte, and then two digits. */
   markAndPair(mark: number, value: number): void {
     this.reserve(3);
     this.view.setUint32(this.length, mark | ((FOUR_DIGITS[value] >> 16) << 8), true);

@@ -1,20 +1,20 @@
 export const NANOS_PER_SECOND = 1e9;
 export const NANOS_PER_DAY = 86_400 * NANOS_PER_SECOND;
 
-/** Day numbers that no calendar reaches stand for the dates that no calendar has. */
+/** Infinite and impossible dates are coded as day numbers beyond the range of any calendar. */
 export const INFINITE_FUTURE = 0x7fffffff;
 export const INFINITE_PAST = -0x80000000;
 export const ZERO_DATE = INFINITE_PAST + 1;
 const LAST_IMPOSSIBLE_DATE = ZERO_DATE + (10_000 << 9);
 
-/** Filled in place, so that hot loops allocate nothing. Year 0 is 1 BC. */
+/** Callers fill one such object again and again, so that hot loops allocate nothing. Year 0 is 1 BC. */
 export interface CivilDate {
   year: number;
   month: number;
   day: number;
 }
 
-/** A date such as 0000-00-00 or 2020-02-31, which MySQL can store. */
+/** Whether it is a date such as 0000-00-00 or 2020-02-31, which MySQL can store. */
 export function isImpossibleDate(days: number): boolean {
   return days > INFINITE_PAST && days <= LAST_IMPOSSIBLE_DATE;
 }

@@ -9,7 +9,7 @@ export const MINUS = 0x2d;
 export const POINT = 0x2e;
 export const ZERO = 0x30;
 
-/** Past any engine's range. It keeps a few bytes of text from asking for gigabytes of zeros. */
+/** This is past any engine's range. It keeps a few bytes of text from asking for gigabytes of zeros. */
 const LARGEST_EXPONENT = 200_000;
 
 const NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
@@ -34,7 +34,7 @@ export function allZeros(bytes: Uint8Array, start: number, end: number): boolean
   return true;
 }
 
-/** Any spelling of a number, in plain form. */
+/** Turns any spelling of a number into the plain form. Undefined if the text is not a number. */
 export function plainDecimal(text: string): string | undefined {
   const parts = NUMBER.exec(text);
   if (!parts) {
@@ -61,7 +61,7 @@ function isPlain(bytes: Uint8Array, start: number, end: number): boolean {
   return at === end;
 }
 
-/** Appends the plain form of a number, or returns false when the text is none. */
+/** Appends the plain form of a number, or returns false if the text is not a number. */
 export function parseDecimal(source: ByteSink, start: number, end: number, sink: ByteSink): boolean {
   if (isPlain(source.bytes, start, end)) {
     sink.copy(source, start, end);
@@ -72,7 +72,7 @@ export function parseDecimal(source: ByteSink, start: number, end: number, sink:
   return plain !== undefined;
 }
 
-/** Equal numbers have equal results. */
+/** Equal numbers give equal results. */
 export function withoutTrailingZeros(plain: string): string {
   if (!plain.includes('.')) return plain;
   let end = plain.length;
@@ -94,10 +94,13 @@ export function fromUnits(units: bigint, scale: number): string {
   return plainDecimal(`${units}e${-scale}`)!;
 }
 
-/** So many digits are below 2^53. */
+/** Every whole number of this many digits is below 2^53. */
 export const SAFE_DIGITS = 15;
 
-/** The size of a decimal in units of the scale, or NaN if a double might not hold it. Any further decimals are zeros. */
+/**
+ * The magnitude of a decimal in units of the scale, or NaN if a double might not hold it. Any decimals past the scale
+ * must be zeros.
+ */
 export function safeUnits(bytes: Buffer, start: number, end: number, scale: number): number {
   const first = bytes[start] === MINUS ? start + 1 : start;
   const point = findPoint(bytes, first, end);

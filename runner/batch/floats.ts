@@ -21,7 +21,7 @@ export function floatToDecimal(value: number, bits: FloatBits): string {
   return plainDecimal(floatText(value, bits))!;
 }
 
-/** Whether a float stands for a decimal: the decimal is its shortest form, or its exact value. */
+/** Whether the decimal is the float's shortest form, or its exact value. */
 export function floatStandsFor(value: number, bits: FloatBits, plain: string): boolean {
   const wanted = withoutTrailingZeros(plain);
   if (floatToDecimal(value, bits) === wanted || floatToDecimal(value, 64) === wanted) return true;
@@ -29,7 +29,10 @@ export function floatStandsFor(value: number, bits: FloatBits, plain: string): b
   return Math.abs(value) > 1e-14 && withoutTrailingZeros(value.toFixed(100)) === wanted;
 }
 
-/** Whether a program could have printed the float so: C gives 0.1 as 0.10000000000000001, and PostgreSQL 1e23 as 9.999999999999999e22. */
+/**
+ * Whether a program could have printed the float as that decimal. C prints 0.1 as 0.10000000000000001, and PostgreSQL
+ * prints 1e23 as 9.999999999999999e22.
+ */
 export function floatPrintsAs(value: number, bits: FloatBits, plain: string): boolean {
   const digits = plain.replace(/\D/g, '').replace(/^0+/, '');
   const most = bits === 32 ? 9 : 17;

@@ -13,7 +13,7 @@ export function setBigInteger(words: Int32Array, row: number, value: bigint): vo
   words[row * 2 + 1] = Number(value >> 32n);
 }
 
-/** Exact within ±2^53, and near enough beyond that to compare with a limit inside that range. */
+/** The result is exact within ±2^53. Beyond that, it is near enough to compare with a limit inside that range. */
 export function approximateInteger(words: Int32Array, row: number): number {
   return words[row * 2 + 1] * TWO_32 + (words[row * 2] >>> 0);
 }

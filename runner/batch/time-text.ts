@@ -29,7 +29,7 @@ function writeFraction(sink: ByteSink, nanos: number): void {
   while (sink.bytes[sink.length - 1] === ZERO) sink.length--;
 }
 
-/** `[-]HH:MM:SS[.fraction]`, with as many hours as there are. */
+/** Writes `[-]HH:MM:SS[.fraction]`, with as many digits as the hours need. */
 export function writeTime(sink: ByteSink, nanos: number): void {
   if (nanos < 0) sink.byte(MINUS);
   const seconds = Math.floor(Math.abs(nanos) / NANOS_PER_SECOND) | 0;
@@ -39,7 +39,7 @@ export function writeTime(sink: ByteSink, nanos: number): void {
   writeFraction(sink, Math.abs(nanos) - seconds * NANOS_PER_SECOND);
 }
 
-/** An ISO 8601 duration such as `PT-1H-30M`, with a sign on each part. */
+/** Writes an ISO 8601 duration such as `PT-1H-30M`, with a sign on each part. */
 export function writeDuration(sink: ByteSink, nanos: number): void {
   const seconds = Math.floor(Math.abs(nanos) / NANOS_PER_SECOND);
   const fraction = Math.abs(nanos) - seconds * NANOS_PER_SECOND;
@@ -66,7 +66,7 @@ function writeDate(sink: ByteSink, days: number, beforeChrist: boolean): void {
 const FIRST_DAY_AD = toDays(1, 1, 1);
 const LAST_FOUR_DIGIT_DAY = toDays(9999, 12, 31);
 const REMEMBERED_DAYS = 8192;
-/** For each slot: a day, then its ten characters in three words. */
+/** A cache of printed dates. Each slot holds a day, and then its ten characters in three words. */
 const printedDays = new Int32Array(REMEMBERED_DAYS * 4).fill(INFINITE_FUTURE);
 
 /** A table's dates span a few thousand days, so nearly each has been printed before. */
@@ -86,7 +86,7 @@ function writeOrdinaryDate(sink: ByteSink, days: number): void {
   sink.length = at + 10;
 }
 
-/** `YYYY-MM-DD[ time[+00]][ BC]`, `infinity` or `-infinity`. */
+/** Writes `YYYY-MM-DD[ time[+00]][ BC]`, `infinity` or `-infinity`. */
 export function writeTimestamp(sink: ByteSink, days: number, nanos: number, style: DateStyle, era: Era = 'BC'): void {
   if (days === INFINITE_FUTURE || days === INFINITE_PAST) {
     sink.ascii(days > 0 ? 'infinity' : '-infinity');
@@ -107,7 +107,7 @@ export function writeTimestamp(sink: ByteSink, days: number, nanos: number, styl
 export class TimeParser {
   days = 0;
   nanos = 0;
-  /** East of UTC, or undefined when the text gave no zone. */
+  /** The seconds east of UTC, or undefined if the text gave no zone. */
   offsetSeconds: number | undefined;
   /** The text had digits past the nanosecond that were not zero. */
   cut = false;
@@ -118,7 +118,7 @@ export class TimeParser {
   /** With `anyDay`, a day that no calendar has, such as 2024-02-00, is read as an impossible date and not refused. */
   constructor(private readonly anyDay = false) {}
 
-  /** A clock time, or a duration of hours, minutes and seconds as `writeDuration` spells it. */
+  /** Reads a clock time, or a duration of hours, minutes and seconds as `writeDuration` spells it. */
   time(bytes: Buffer, start: number, end: number): boolean {
     this.#open(bytes, start, end);
     if (this.#skipWord('pt')) this.nanos = this.#duration();
@@ -216,7 +216,7 @@ export class TimeParser {
     return true;
   }
 
-  /** Takes a lower-case word in any letter case. */
+  /** Skips a word in any letter case. `word` is in lower case. */
   #skipWord(word: string): boolean {
     if (this.#at + word.length > this.#end) return false;
     for (let i = 0; i < word.length; i++) {

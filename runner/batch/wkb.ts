@@ -24,7 +24,10 @@ function takeSrid(ewkb: Buffer): { wkb: Buffer; srid: number } {
   return { wkb, srid: little ? ewkb.readUInt32LE(5) : ewkb.readUInt32BE(5) };
 }
 
-/** Undefined unless the bytes open as a point, line, polygon or collection in two dimensions. */
+/**
+ * Splits EWKB into WKB and its SRID. Undefined unless it starts as a point, line, polygon or collection in two
+ * dimensions.
+ */
 export function fromEwkb(ewkb: Buffer): { wkb: Buffer; srid: number } | undefined {
   if (ewkb.length < 9 || ewkb[0] > 1) return undefined;
   const taken = takeSrid(ewkb);
@@ -38,8 +41,8 @@ const DEEPEST_NESTING = 64;
 const [POINT, LINE, POLYGON, CIRCULAR_STRING] = [1, 2, 3, 8];
 
 /**
- * Rewrites the type word of each shape in a copy. ISO WKB adds 1000 to it for Z and 2000 for M, where EWKB has flags.
- * Bytes that are no WKB are left as they are, for the server to refuse.
+ * ISO WKB adds 1000 to a shape's type word for Z and 2000 for M, where EWKB sets flags. This rewrites the type word of
+ * each shape in a copy. Bytes that are not WKB are left as they are, for the server to refuse.
  */
 function restyle(wkb: Buffer, style: 'iso' | 'flags'): Buffer {
   const copy = Buffer.from(wkb);

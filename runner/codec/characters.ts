@@ -1,23 +1,23 @@
 import { isAscii } from 'node:buffer';
 import type { TextType } from '../types/column.js';
 import { when } from '../types/check-bytes.js';
-import type { Judge, Step } from '../types/loss.js';
+import type { Judge, ColumnStep } from '../types/loss.js';
 import { repairing } from '../types/steps.js';
 
-/* What servers and drivers that do not keep text as UTF-8 make of it. */
+/* Some servers and drivers do not keep text as UTF-8. These checks find the characters that they would change. */
 
 export const REPLACEMENT = '\ufffd';
 const HALF_A_PAIR = '\udfff';
 const CHARACTERS_PER_QUERY = 100;
 const BEYOND_ASCII = /[\u{80}-\u{10ffff}]/gu;
 
-/** Puts half a surrogate pair, which the row's checks refuse, where a conversion gave up. */
+/** Where a conversion gave up on a character, this puts half a surrogate pair, which the value checks then refuse. */
 export function markReplacements(text: string): string {
   return text.replaceAll(REPLACEMENT, HALF_A_PAIR);
 }
 
 /** National text is measured in UTF-16, where a character past U+FFFF counts as two. */
-export function fitUnits({ maxChars = Infinity }: TextType, judge: Judge): Step {
+export function checkUnits({ maxChars = Infinity }: TextType, judge: Judge): ColumnStep {
   const cut = repairing(
     (_, start, end) => end - start <= maxChars,
     (value, row) => {
@@ -30,7 +30,9 @@ export function fitUnits({ maxChars = Infinity }: TextType, judge: Judge): Step 
   return when((bytes) => !isAscii(bytes), cut);
 }
 
-/** A server converts a bind character by character, so each is asked about once, however long the values are. */
+/**
+ * A server converts a bind character by character, so we ask about each character once, however long the values are.
+ */
 export class CharacterSet {
   readonly #stored = new Map<string, string>();
 

@@ -6,7 +6,7 @@ import { readNumber } from './written-numbers.js';
  * one quoted field, which swallows the rows between them.
  */
 
-/** The delimiters that are common in prose too. */
+/** These delimiters are common in prose too. */
 const PUNCTUATION = ',;';
 
 /** Whether a cell is a number or a date. */
@@ -17,18 +17,21 @@ export function isValue(cell: string): boolean {
 /** Whether a cell is one of the words that programs write where a number or a date is missing. */
 export const isPlaceholder = (cell: string): boolean => /^(#?n\/?a|nan|nat|null|none|nil|\\N|-+|\?)$/i.test(cell);
 
-/** Whether a column has values on several lines. One must be the first or the last, since a real field may hold a table. */
+/**
+ * Whether a column has numbers or dates on several lines. One of those lines must be the first or the last, since a
+ * real quoted field may hold a table.
+ */
 function linesUp(column: string[]): boolean {
   const holdsValue = column.map((cell) => isValue(cell) || isPlaceholder(cell));
-  return (holdsValue[0] || holdsValue.at(-1)!) && holdsValue.filter(Boolean).length > 1;
+  return (holdsValue[0] || holdsValue[holdsValue.length - 1]) && holdsValue.filter(Boolean).length > 1;
 }
 
 /**
- * Whether a row that quotes hold together over several lines is as plausible as one row to a line. `lineEnd` is what
- * follows the row.
+ * Whether a row whose quotes span several lines could as well be one row to each line. `lineEnd` is what follows the
+ * row.
  */
 export function mayBeSeveralRows(row: string, lineEnd: string, delimiter: string, width: number): boolean {
-  // Only a writer that quotes would end its rows in another way than the lines within a value.
+  // If the row ends differently from the lines within it, its writer knew that they were inside a quoted value.
   if (lineEnd === '\r\n' && /(?<!\r)\n/.test(row)) return false;
   const lines = row.split(/\r\n?|\n/).filter((line) => line.trim() !== '');
   const cells = lines.map((line) => line.split(delimiter));
@@ -46,7 +49,7 @@ export function mayBeSeveralRows(row: string, lineEnd: string, delimiter: string
   return inQuotes.replaceAll(`${delimiter} `, '').includes(delimiter);
 }
 
-/** An ASCII character as a regular expression matches it, inside brackets or out. */
+/** Spells an ASCII character for a regular expression, inside or outside brackets. */
 export const asPattern = (character: string): string => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`;
 
 /** Matches the content of a quoted field. */
@@ -63,7 +66,7 @@ export function unescaped(content: string, escape: string | undefined): string {
   return content.replace(new RegExp(`${mark}(["${mark}])`, 'g'), (_, next: string) => (next === '"' ? '""' : next));
 }
 
-/** The same for every quoted field of some whole rows. */
+/** Turns escaped quotes into doubled ones in every quoted field of some whole rows. */
 export function withDoubledQuotes(rows: Buffer, delimiter: string, escape: string): Buffer {
   if (!rows.includes(escape)) return rows;
   const field = new RegExp(`(?<=[${asPattern(delimiter)}\\n] ?)"(${contentPattern(escape)})"`, 'g');

@@ -25,7 +25,10 @@ export const TAB_SEPARATED: Layout = {
   escapes: { '\\': '\\', '\t': 't', '\n': 'n', '\r': 'r' },
 };
 
-/** A value is what `print` writes, unescaped; or else the escaped result of `bytes`, by default the vector's own. */
+/**
+ * If a field has `print`, its output is written without escaping. Otherwise the result of `bytes` is escaped and
+ * written, which by default is the vector's own bytes.
+ */
 export interface Field {
   print?: Printer;
   /** Picks the printer for each batch. */
@@ -47,12 +50,12 @@ function escapeInto(sink: ByteSink, table: Uint8Array, bytes: Uint8Array, start:
   sink.length = to;
 }
 
-/** Code that writes a text. Only the numbers of its bytes go into the code. */
+/** Generates code that writes a text. Only the numeric values of its bytes go into the code. */
 function constant(text: string): string {
   return [...Buffer.from(text)].map((byte) => `view.setUint8(at++, ${byte});`).join(' ');
 }
 
-/* These are written in the row's loop itself, which spares a call for each value. */
+/* Small integers are written in the row's loop itself, which spares a call for each value. */
 const SMALL_INTEGER = `if (print === printInteger && words[row * 2 + 1] === 0 && words[row * 2] >= 0)
   at = putDigits(view, at, words[row * 2]);`;
 const PLAIN_BYTES = `if (print === printBytes) { const size = offsets[row + 1] - offsets[row]; ${COPIED} }`;
@@ -66,7 +69,7 @@ export function delimitedEncoder(layout: Layout, fields: Field[]): Encoder {
     escapeInto(sink, table, data.bytes, offsets[row], offsets[row + 1]);
   const barePrinter = ({ print, bytes }: Field, { data }: Vector): Printer => {
     if (print) return print;
-    // A few native scans of the whole column show that most need no escaping.
+    // Most columns need no escaping, which a few native scans of the whole column can show.
     if (!bytes) return special.some((byte) => data.written().includes(byte)) ? escapeOwn : printBytes;
     return (vector, row, sink) => {
       const value = bytes(vector, row);

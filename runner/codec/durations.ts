@@ -5,7 +5,7 @@ export interface Duration {
   seconds: bigint;
   /** The fraction of a second. */
   nanos: bigint;
-  /** That had further digits, which were not all zeros. */
+  /** The fraction had digits past the nanosecond that were not all zeros. */
   cut: boolean;
 }
 

@@ -1,6 +1,6 @@
 import { isJson, jsonTokens, unquoteJson } from '../types/json-text.js';
 
-/** A plain value is its text, so a number keeps its digits. An object has `keys`, repeated ones included. */
+/** A scalar is kept as its text, so that a number keeps its digits. An object has `keys`, repeated ones included. */
 export type Tree = null | string | Branch;
 
 export interface Branch {

@@ -1,8 +1,11 @@
 import { type ColumnType, type DecimalType, integerOfBits } from '../types/column.js';
 
-/* What the engines' type tables have in common. */
+/* These are the parts that the engines' type tables have in common. */
 
-/** An integer of any width. One that 64 signed bits do not hold is a decimal with its bounds. */
+/**
+ * The neutral type for an integer of any width. If 64 signed bits do not hold it, that is a decimal with the integer's
+ * bounds.
+ */
 export function anyInteger(bits: number, unsigned: boolean): ColumnType {
   if (bits < 64 || (bits === 64 && !unsigned)) return integerOfBits(bits, unsigned);
   const end = 2n ** BigInt(unsigned ? bits : bits - 1);
@@ -10,7 +13,7 @@ export function anyInteger(bits: number, unsigned: boolean): ColumnType {
   return { kind: 'decimal', precision: units[1].length, scale: 0, unsigned, units };
 }
 
-/** The smallest sizes that hold a decimal where the scale must lie between 0 and the precision. */
+/** The standard wants a scale between 0 and the precision. These are the smallest such sizes that hold the decimal. */
 export function standardSizes(type: DecimalType): { precision: number; scale: number } {
   const scale = Math.max(type.scale, 0);
   return { precision: Math.max(type.precision - type.scale, 0) + scale, scale };

@@ -4,8 +4,9 @@ import type { Printer } from '../types/text-form.js';
 import type { Encoder } from './payload.js';
 
 /*
- * A loop over a row's columns spends half its time finding each column's arrays. So the loop is written out for each
- * table, and they are found once for a batch. The code is made of constants and numbers alone, never of users' text.
+ * A loop over a row's columns spends half its time finding each column's arrays. So we generate the loop's code for
+ * each table, and it finds the arrays once for a batch. The code is made of constants and numbers alone, never of
+ * users' text.
  */
 
 /** V8 takes too long to optimize a longer function. A wider row is encoded in sections, which are then joined. */
@@ -17,14 +18,14 @@ const OF_COLUMN = /\b(vector|valid|words|numbers|offsets|data|input|print)\b/g;
 export interface RowCode {
   /** For each column, statements that write the value of `row` into `view` at `at`, and move `at` past it. */
   fields: string[];
-  /** What else they call, by name. */
+  /** The other functions and values that those statements use, by name. */
   helpers: Record<string, unknown>;
-  /** No field that is not `PRINTED` takes more room than its bytes in the batch and this much. */
+  /** Unless a field is `PRINTED`, it takes at most this many bytes more than it has in the batch. */
   overhead: number;
   printersFor(vectors: Vector[], rows: number): Printer[];
 }
 
-/** Copies a value's own bytes to `at`. `size` is theirs. */
+/** Copies a value's own bytes to `at`, and sets `size` to their number. */
 export const COPIED = `
   if (size < ${LONG_COPY}) copyShort(input, offsets[row], size, view, at);
   else copyBytes(data, offsets[row], size, sink, at);
@@ -72,10 +73,10 @@ function compile(fields: string[], given: RowCode['helpers']): Loop {
   return make(...Object.values(helpers));
 }
 
-/** Some neighbouring columns of every row. */
+/** Encodes some neighbouring columns of every row. */
 class Section {
   readonly sink = new ByteSink();
-  /** Where each row ends in the sink, after a zero. */
+  /** Holds a zero, and then the position in the sink at which each row ends. */
   ends = new Int32Array();
   readonly #loop: Loop;
 

@@ -2,12 +2,14 @@ import type { Batch, Vector } from '../batch/batch.js';
 import type { ByteSink } from '../batch/byte-sink.js';
 import { Failure } from '../errors.js';
 
-/** Rows that lie in one buffer, and where they go in the batch. The arrays are by row of the batch. */
+/**
+ * Rows that lie in one buffer, and where they go in the batch. The arrays are indexed by the row's place in the batch.
+ */
 export interface QueuedRows {
   wire: ByteSink;
   first: number;
   end: number;
-  /** The bytes that they span, which no column's values exceed. */
+  /** The number of bytes that the rows span. No column's values take more. */
   size: number;
   starts: Int32Array;
   /** Where the next field starts. */
@@ -17,7 +19,10 @@ export interface QueuedRows {
 /** Decodes one column of some rows, and moves their cursors past it. */
 export type ColumnDecoder = (rows: QueuedRows, vector: Vector) => void;
 
-/** Gathers the rows that have arrived, to decode them a column at a time: a tight loop beats a call for each value. */
+/**
+ * Gathers the rows that have arrived and decodes them a column at a time, because a tight loop beats a call for each
+ * value.
+ */
 export class RowQueue {
   readonly #starts: Int32Array;
   readonly #ends: Int32Array;
@@ -33,7 +38,7 @@ export class RowQueue {
     [this.#starts, this.#ends, this.#cursors] = [0, 1, 2].map(() => new Int32Array(batch.capacity));
   }
 
-  /** The row counts as part of the batch at once, and has its values after `decode`. */
+  /** The row counts as part of the batch at once, but it has its values only after `decode`. */
   add(start: number, end: number): void {
     const row = this.batch.rows++;
     this.batch.bytes += end - start;
@@ -55,6 +60,7 @@ export class RowQueue {
       throw new Failure(
         'PROTOCOL_ERROR',
         'The source sent a row that does not match its columns. Run the transfer again.',
+        { side: 'source' },
       );
     }
   }

@@ -9,7 +9,7 @@ import type { Column, ColumnType } from '../types/column.js';
 import type { Printer } from '../types/text-form.js';
 import type { Encoder, Payload } from './payload.js';
 
-/* Between batches and drivers that give and take values one by one, as exact text. */
+/* Some drivers give and take values one by one, as exact text. This file converts between such values and batches. */
 
 /** A value from a driver. A number is only ever a binary float, which a double holds exactly. */
 export type Cell = string | number | boolean | Uint8Array;
@@ -27,7 +27,7 @@ const BOOLEANS = new Map([
   ...['1', 't', 'true'].map((word) => [word, 1] as const),
   ...['0', 'f', 'false'].map((word) => [word, 0] as const),
 ]);
-/** Stands for what is not a character. No UTF-8 holds this byte, so a column marked `unverified` refuses the value. */
+/** Stands for a broken character. UTF-8 never holds this byte, so a column marked `unverified` refuses the value. */
 const NOT_TEXT = 0xff;
 
 const parseBytes: CellParser = (cell, { data }) => {
@@ -149,6 +149,7 @@ export async function* toBatches(
         'VALUE_UNREADABLE',
         `In column ${quoted(name)}, row ${position} of its chunk: the value ${quoted(String(cell))} cannot be read as ${native}. ` +
           'Correct or filter the row, or select the column as text with --query.',
+        { side: 'source', column: name, row: String(position) },
       );
     }
     vector.offsets[row + 1] = vector.data.length;
@@ -168,7 +169,7 @@ export async function* toBatches(
   if (batch.rows > 0) yield batch;
 }
 
-/** Lays rows out as values with their lengths before them, since only bytes pass from a lane to its writer. */
+/** Only bytes pass from a lane to its writer, so this lays out rows as values with their lengths before them. */
 export function bindEncoder(printers: Printer[]): Encoder {
   return (vectors, rows) => {
     const sink = new ByteSink(rows * vectors.length * 16);
@@ -184,7 +185,7 @@ export function bindEncoder(printers: Printer[]): Encoder {
   };
 }
 
-/** The rows that `bindEncoder` laid out. They share no memory with the payload, so they may outlive it. */
+/** Reads the rows that `bindEncoder` laid out. They share no memory with the payload, so they may outlive it. */
 export function toBindRows(payload: Payload, isBinary: boolean[]): BindValue[][] {
   const bytes = Buffer.from(payload.bytes.buffer, payload.bytes.byteOffset, payload.bytes.length);
   let at = 0;

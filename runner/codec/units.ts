@@ -3,8 +3,8 @@ import { MINUS, POINT, SAFE_DIGITS, ZERO, findPoint, safeUnits } from '../batch/
 import { TWO_32 } from '../batch/integers.js';
 
 /*
- * Decimals and wide integers that are stored as a count of 10^-scale: 2 to 32 bytes of two's complement, low byte first.
- * Those that a double may not hold are worked on in 32-bit limbs.
+ * Some formats store decimals and wide integers as a count of 10^-scale, in 2 to 32 bytes of two's complement, low byte
+ * first. A count that a double may not hold is worked on in 32-bit limbs.
  */
 
 /** A limb times this, plus a carry, stays below 2^53. */
@@ -23,7 +23,7 @@ function negate(count: number): void {
   }
 }
 
-/** Room must have been reserved. */
+/** The caller must have reserved room. */
 function insertPoint(scale: number, sink: ByteSink): void {
   if (scale === 0) return;
   const { bytes } = sink;
@@ -32,7 +32,7 @@ function insertPoint(scale: number, sink: ByteSink): void {
   bytes[at] = POINT;
 }
 
-/** For a size below 2^53, and a scale of at most `SAFE_DIGITS`. */
+/** The magnitude `size` must be below 2^53, and the scale at most `SAFE_DIGITS`. */
 function printSafeUnits(size: number, negative: boolean, scale: number, sink: ByteSink): void {
   if (negative && size !== 0) sink.byte(MINUS);
   sink.reserve(32);
@@ -41,7 +41,7 @@ function printSafeUnits(size: number, negative: boolean, scale: number, sink: By
   insertPoint(scale, sink);
 }
 
-/** With leading zeros up to `width` digits. */
+/** Pads with leading zeros up to `width` digits. */
 function printLimbs(count: number, width: number, sink: ByteSink): void {
   let found = 0;
   do {
@@ -59,7 +59,7 @@ function printLimbs(count: number, width: number, sink: ByteSink): void {
   while (found > 0) sink.digits(groups[--found], GROUP_DIGITS);
 }
 
-/** Those of up to four bytes are always signed. */
+/** Prints a stored count as a decimal. Counts of up to four bytes are always signed. */
 export function printUnits(
   view: DataView,
   at: number,

@@ -1,7 +1,10 @@
 import { type ByteSink, hexValue } from '../batch/byte-sink.js';
 import { MINUS } from '../batch/decimals.js';
 
-/* Each engine stores a UUID's 16 bytes in an `order` of its own, which gives the place of each byte of the text. */
+/*
+ * Each engine stores a UUID's 16 bytes in an order of its own. `order` gives the stored position of each byte of the
+ * text.
+ */
 
 const HEX = Buffer.from('0123456789abcdef');
 /** Where the digits of each byte are in the text. */

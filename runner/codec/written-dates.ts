@@ -1,13 +1,13 @@
 import { isRealDate, toDays } from '../batch/calendar.js';
 
-/* Dates and times as people and spreadsheets write them, turned into ISO 8601. */
+/* Turns dates and times, as people and spreadsheets write them, into ISO 8601. */
 
 export type DateOrder = 'DMY' | 'MDY' | 'YMD';
 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +/i;
-/** Three parts, and then perhaps a time. */
+/** Matches a date of three parts, and perhaps a time after it. */
 const DATE =
   /^(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/]|\.? |\.)(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/]|[.,]? |[.,])(\d{1,4})(?:(?:T|,? +)(\d{1,2}[: ].*))?$/i;
 const COMPACT = /^(\d{4})(\d\d)(\d\d)()$/;
@@ -24,7 +24,7 @@ export function readTime(text: string): string | undefined {
   return `${String(hours).padStart(2, '0')}${(rest ?? ':00').replace(',', '.')}${zone.trim().replace(/utc|gmt/i, 'Z')}`;
 }
 
-/** The order counts only where the text does not show its own. A year of two digits needs `firstYear`. */
+/** `order` is used only if the text does not show its own order. A year of two digits needs `firstYear`. */
 export function readDate(text: string, order: DateOrder, firstYear?: number): string | undefined {
   const parts = COMPACT.exec(text) ?? DATE.exec(text.replace(WEEKDAY, ''));
   if (!parts) return undefined;

@@ -1,4 +1,4 @@
-/* Numbers as people and spreadsheets write them. */
+/* Reads numbers as people and spreadsheets write them. */
 
 export type DecimalMark = '.' | ',';
 
@@ -12,7 +12,9 @@ const NUMBER = { '.': numberPattern('.', ','), ',': numberPattern(',', '.') };
 /** Accountants put a negative number in parentheses, and SAP puts the minus after it. */
 const NEGATIVE = /^(?:[-−](.*)|\((.*)\)|(.*)-)$/s;
 
-/** The number with a point and no grouping, if the text is one where that mark opens the decimals. */
+/**
+ * Rewrites a number with a point and without grouping. Undefined unless the text is a number with that decimal mark.
+ */
 export function readNumber(text: string, mark: DecimalMark): string | undefined {
   const negative = NEGATIVE.exec(text);
   const parts = NUMBER[mark].exec(negative ? (negative[1] ?? negative[2] ?? negative[3]) : text.replace(/^\+/, ''));

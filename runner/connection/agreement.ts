@@ -22,12 +22,15 @@ const NORMAL_FORMS: Record<string, ((value: string) => string) | undefined> = {
 function stricterMode(one: string, other: string): string | undefined {
   const [a, b] = [modeSpelled(one), modeSpelled(other)];
   if (!a || !b || (a === 'off') !== (b === 'off')) return undefined;
-  // Unlike its synonyms, `require` verifies once it has a certificate authority.
+  // The two name one mode. `require` is kept, because unlike its synonyms it verifies once it has a certificate
+  // authority.
   if (a === b) return /^req/i.test(other) ? other : one;
   return strictness(a) > strictness(b) ? one : other;
 }
 
-/** The value that meets both, which for TLS is the stricter. Undefined if they contradict each other. */
+/**
+ * Returns the value that satisfies both, which for TLS is the stricter one. Undefined if they contradict each other.
+ */
 export function agreed(setting: string, one: string, other: string): string | undefined {
   if (one === other) return one;
   if (setting === 'tlsMode') return stricterMode(one, other);

@@ -2,20 +2,26 @@ import type { Side } from '../job/common.js';
 import type { Parameter, Settings } from './connection-string.js';
 import { type Rule, readParameters, ruleFor } from './parameters.js';
 
-/* What an engine's own clients take from variables and files, where the address and the flags leave it open. */
+/*
+ * An engine's own clients take settings from variables and files. We do too, for what the address and the flags leave
+ * open.
+ */
 
 export interface Defaults {
   /** The variable or the file. */
   origin: string;
   parameters: Parameter[];
-  /** It belongs to another host, so it does not count. A failure to connect says so. */
+  /** These settings belong to another host, so they are not used. A failure to connect says so. */
   passedOver?: boolean;
 }
 
 const THIS_MACHINE = /^(localhost|127\.0\.0\.1|::1|\/.*)$/i;
 const OF_ONE_SERVER = /^(host(addr)?|socket|port|password|ssl.*|requiressl|channel_binding)$/;
 
-/** `named` may be a list, as libpq takes one. Defaults that name no host are for any. */
+/**
+ * Whether the defaults are for another host. `named` may be a list, as in libpq. Defaults that name no host apply to
+ * every host.
+ */
 export function namesAnother(named: string | undefined, host = 'localhost'): boolean {
   const normal = (name: string): string => (THIS_MACHINE.test(name) ? 'localhost' : name.toLowerCase());
   return !!named && normal(named) !== normal(host) && !named.split(',').some((one) => normal(one) === normal(host));
@@ -27,7 +33,10 @@ export const valueIn = (all: Defaults[], ...names: string[]): string | undefined
 export const passOver = ({ origin, parameters }: Defaults): Defaults[] =>
   parameters.length > 0 ? [{ origin, parameters: [], passedOver: true }] : [];
 
-/** A job names several servers. The port, the password and the TLS settings that go with one host are not another's. */
+/**
+ * A job names several servers, so a port, a password or TLS settings that go with one host must not be used for
+ * another.
+ */
 export function forHost(host: string | undefined, named: string | undefined, all: Defaults[]): Defaults[] {
   if (!namesAnother(named, host)) return all;
   return all.flatMap(({ origin, parameters }) => [
@@ -44,7 +53,7 @@ export function fromVariables(names: Record<string, string>): Defaults[] {
   });
 }
 
-/** Earlier defaults win over later ones. A parameter that is overridden is not judged. */
+/** Earlier defaults win over later ones. A parameter that is overridden is not validated. */
 export function readDefaults(
   all: Defaults[],
   typed: Parameter[],

@@ -1,18 +1,22 @@
-import { Failure, messageOf } from '../errors.js';
+import { Failure, messageOf, type Subject } from '../errors.js';
 import { patternFor } from '../patterns.js';
 import { addressOf, type Endpoint } from './endpoint.js';
 
-/** `no-tls`: the server may admit a connection without TLS. `stranger`: what answered speaks another protocol. */
+/**
+ * `no-tls` means that the server may admit a connection without TLS. `stranger` means that what answered speaks another
+ * protocol.
+ */
 export type ConnectProblem = 'no-tls' | 'login' | 'database' | 'refused' | 'stranger';
 
-/** `answered`: the server was reached, and said no. */
+/** `answered` is true if the server was reached and refused the connection. */
 export class ConnectFailure extends Failure {
   constructor(
     message: string,
     readonly answered: boolean,
     readonly problem?: ConnectProblem,
+    subject?: Subject,
   ) {
-    super('CONNECTION_FAILED', message);
+    super('CONNECTION_FAILED', message, subject);
   }
 }
 
@@ -27,12 +31,13 @@ const LOOPBACK = /^(localhost|127\.0\.0\.1|::1)$/i;
 
 const passwordVariable = ({ side }: Endpoint): string => `ROWFERRY_${side.toUpperCase()}PASSWORD`;
 
-/** For an engine that takes no login without both. */
+/** The failure for an engine that needs both a user and a password. */
 export function missingLogin(endpoint: Endpoint): Failure {
   const { side } = endpoint;
   return new Failure(
     'CONFIGURATION',
     `Cannot log in to the ${side}: give a user and a password, in its URL or with --${side}user and ${passwordVariable(endpoint)}.`,
+    { side },
   );
 }
 
@@ -44,7 +49,9 @@ function loginAdvice(endpoint: Endpoint): string {
   return `Check the user name${naming}, and give its password in ${variable} or in the URL.`;
 }
 
-/** A mode in the connection string wins over the flag. */
+/**
+ * Tells the user how to choose a TLS mode. A mode in the connection string wins over the flag, so that one has to go.
+ */
 export function wayToTls({ side, tls }: Endpoint, mode: 'verify' | 'trust' | 'off'): string {
   return `--${side}tls ${mode}${tls.inString ? " (without the connection string's own TLS mode)" : ''}`;
 }
@@ -82,7 +89,7 @@ function placeAdvice(problem: ConnectProblem | undefined, said: string, endpoint
 function tlsAdvice(problem: ConnectProblem | undefined, said: string, endpoint: Endpoint): string | undefined {
   const { mode } = endpoint.tls;
   if (/certificate/i.test(said)) return certificateAdvice(said, endpoint);
-  // Where TLS is only taken if offered, the last attempt was made without it.
+  // In the mode `offered`, the last attempt was made without TLS, so TLS is not the cause.
   if (problem === 'no-tls' ? mode === 'offered' : !/\b(ssl|tls)\b/i.test(said)) return undefined;
   if (mode === 'off') return `Check the port. If it speaks only TLS, use ${wayToTls(endpoint, 'verify')}.`;
   return `Check the port, and have the server offer TLS there. On a network that you trust, do without: ${wayToTls(endpoint, 'off')}.`;
@@ -101,7 +108,7 @@ function advice(problem: ConnectProblem | undefined, said: string, endpoint: End
   return placeAdvice(problem, said, endpoint);
 }
 
-/** Servers cut a long name short, and some change its letter case. */
+/** Hides a name in the server's message. Servers cut a long name short, and some change its letter case. */
 function withoutName(said: string, name: string): string {
   const rest = [...name.slice(SHORTEST_CUT_NAME, 200)].map((character) => `${patternFor(character)}?`).join('');
   return said.replace(
@@ -118,7 +125,10 @@ function aboutDefaults({ defaultsFrom = [], passedOver = [], tls }: Endpoint): s
   ].join('');
 }
 
-/** `own` is an engine's advice, which replaces the general one. */
+/**
+ * `own` is an engine's advice, which replaces the general one. The driver's error is not kept as the cause, since it
+ * may quote a name that holds a password.
+ */
 export function connectFailure(
   error: unknown,
   problem: ConnectProblem | undefined,
@@ -136,5 +146,6 @@ export function connectFailure(
     `Cannot connect to the ${endpoint.side} at ${addressOf(endpoint)}: ${said}. ${own ?? advice(problem, said, endpoint)}${aboutDefaults(endpoint)}`,
     problem !== undefined && problem !== 'stranger',
     problem,
+    { side: endpoint.side },
   );
 }

@@ -12,7 +12,7 @@ export interface Connector<Client> {
   attempt(endpoint: Endpoint, encrypted: boolean): Attempt<Client>;
   /** Undefined when the error did not come from the server. */
   classify(error: unknown): ConnectProblem | undefined;
-  /** The way out, where the engine knows a better one than the general advice. */
+  /** Advice for the user, if the engine has better than the general advice. */
   advise?(error: unknown, endpoint: Endpoint): string | undefined;
 }
 

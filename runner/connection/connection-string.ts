@@ -9,7 +9,7 @@ type Setting =
   | 'user'
   | 'password'
   | 'tlsMode'
-  /** Asks for TLS or for none without naming a mode: `on`, `off` or `verify`. */
+  /** This asks for TLS or for none without naming a mode. It is `on`, `off` or `verify`. */
   | 'tlsSwitch'
   | 'encrypt'
   | 'trustCertificate'
@@ -37,10 +37,10 @@ export interface Parameter {
 
 /** An address that has been taken apart. What its parameters mean depends on the engine. */
 export interface Address {
-  /** The parts of a URL before its parameters. */
+  /** The parts of a URL that come before its parameters. */
   parts: Settings;
   parameters: Parameter[];
-  /** It is an ADO.NET string, in which the server may have more forms than a host's name. */
+  /** The address is an ADO.NET string, in which the server can be more than a host's name. */
   isAdoNet?: boolean;
 }
 
@@ -49,7 +49,7 @@ export const SECRET_NAME = /pass(word|wd|phrase|$)|pwd|psw|token|secret|api.?key
 /** Its message says what is wrong without quoting the address. */
 class Mistyped extends Error {}
 
-/** `host`, `host:port`, `host,port`, `[::1]:port`, a bare IPv6 address or a socket's path. */
+/** Reads `host`, `host:port`, `host,port`, `[::1]:port`, a bare IPv6 address or a socket's path. */
 export function splitServer(server: string): Settings {
   const parts =
     /^(?:\[(.+)\]|([^:,/]+))[:,]\s*([^:,]*)$/.exec(server.trim()) ?? /^()(.+),\s*(\d+)$/.exec(server.trim());
@@ -58,7 +58,9 @@ export function splitServer(server: string): Settings {
     : { host: server.trim().replace(/^\[|\]$/g, '') };
 }
 
-/** A password that holds the separator runs on into what looks like more parameters. */
+/**
+ * A password that holds the separator runs on into what looks like more parameters, so those are marked as doubtful.
+ */
 export function doubtingAfterSecrets(parameters: Parameter[]): Parameter[] {
   const first = parameters.findIndex(
     ({ name, value, escaped }) => !escaped && [name, value].some((text) => SECRET_NAME.test(text)),
@@ -109,7 +111,7 @@ function parseUrl(text: string): Address {
 }
 
 const LIBPQ_PAIR = String.raw`(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|((?:[^\s'\\]|\\.)+))`;
-/** Its first value is followed by a space and another key, where ADO.NET has a semicolon. */
+/** In a libpq string, the first value is followed by a space and another key. ADO.NET has a semicolon there. */
 const LIBPQ = /^\s*\w+\s*=\s*('[^']*'|[^\s;]+)\s+\w+\s*=/;
 
 function parseLibpq(text: string): Address {
@@ -123,7 +125,10 @@ function parseLibpq(text: string): Address {
   return { parts: {}, parameters: doubtingAfterSecrets(parameters) };
 }
 
-/** The parser drops words without a value at the end of its text, but reads them into the name of a further setting. */
+/**
+ * The parser drops words without a value at the end of its text. If a setting follows, it reads them into that
+ * setting's name, so we append one.
+ */
 const LAST = '\0';
 
 function parseAdoNet(text: string): Address {
@@ -143,7 +148,10 @@ function parseAdoNet(text: string): Address {
   return { ...inUrl, parameters: [...inUrl.parameters, ...others] };
 }
 
-/** Reads a URL, an ADO.NET or libpq string, or ADBC's `uri=URL;key=value`. An error never quotes it: it may hold a password. */
+/**
+ * Reads a URL, an ADO.NET or libpq string, or ADBC's `uri=URL;key=value`. No error quotes the text, since it may hold a
+ * password.
+ */
 export function parseConnectionString(text: string, flag: string): Address {
   const isUrl = /^\s*[\w+]+:\/\//.test(text);
   try {

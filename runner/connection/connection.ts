@@ -3,9 +3,9 @@ import type { Rows } from '../codec/payload.js';
 export interface Connection {
   readonly version: string;
   readonly database: string;
-  /** Identifies this session to others on its server, which `Target.sees`. It is a 63-bit number. */
+  /** A 63-bit number that identifies this session to others on its server. `Target.sees` looks for it. */
   readonly tag: string;
   query(sql: string): Promise<Rows>;
-  /** Rolls back what is open. Never fails. */
+  /** Rolls back any open transaction and closes the connection. It never fails. */
   close(): Promise<void>;
 }

@@ -20,7 +20,7 @@ export interface Endpoint {
   /** A name, an address, or the path of a socket. */
   host: string;
   port: number;
-  /** Stands in for those two where there are none: a path, or an ODBC data source. Messages show it. */
+  /** A path or an ODBC data source, for an engine that has no host and port. Messages show it in their place. */
   location?: string;
   /** The user gave the port, which is otherwise the engine's usual one. */
   portGiven: boolean;
@@ -30,7 +30,7 @@ export interface Endpoint {
   extras: Record<string, string>;
   /** The variables and files that supplied something which the address and the flags left open. */
   defaultsFrom?: string[];
-  /** Those that were left out, wholly or in part, because they belong to another host. */
+  /** The variables and files that were left out, wholly or in part, because they belong to another host. */
   passedOver?: string[];
   /** Names from the address that a password may have run into. A failure to connect does not show them. */
   doubtfulNames?: string[];

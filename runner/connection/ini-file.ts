@@ -3,10 +3,10 @@ import { Failure, messageOf } from '../errors.js';
 
 type Section = [name: string, values: Map<string, string>];
 
-/** A file that does not exist has none. */
+/** A file that does not exist has no sections. */
 export const readSections = (path: string): Section[] => sectionsIn(readIfPresent(path));
 
-/** Keywords are given in lower case. */
+/** Keywords are returned in lower case. */
 export function sectionsIn(text: string): Section[] {
   return text
     .split(/^\s*\[/m)
@@ -18,12 +18,17 @@ export function sectionsIn(text: string): Section[] {
     });
 }
 
-/** The engines' own clients also pass over a file that the user may not read. */
+/** A file that the user may not read counts as empty, as it does for the engines' own clients. */
 export function readIfPresent(path: string): string {
   try {
     return existsSync(path) ? readFileSync(path, 'utf8') : '';
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'EACCES') return '';
-    throw new Failure('CONFIGURATION', `Cannot read ${path}: ${messageOf(error)}. Mend it or remove it.`);
+    throw new Failure(
+      'CONFIGURATION',
+      `Cannot read ${path}: ${messageOf(error)}. Mend it or remove it.`,
+      {},
+      { cause: error },
+    );
   }
 }

@@ -5,12 +5,12 @@ import { agreed } from './agreement.js';
 import { type Parameter, SECRET_NAME, type Settings } from './connection-string.js';
 
 /*
- * What the parameters of an address mean. Each one is honoured, known to be harmless, or refused by name, because one
- * that is ignored may have asked for TLS or for another schema.
+ * These rules say what the parameters of an address mean. Each parameter is honoured, known to be harmless, or refused
+ * by name. None is ignored, because it may have asked for TLS or for another schema.
  */
 
 export interface Rule {
-  /** Separated by commas. Letter case, spaces, hyphens and underscores do not count. */
+  /** The parameter's names, separated by commas. Letter case, spaces, hyphens and underscores do not count. */
   names: string;
   /** Gives the settings that the value stands for, or else the rest of a sentence that says why it is refused. */
   read(value: string, side: Side): Settings | string;
@@ -27,7 +27,7 @@ export function sets(setting: Exclude<keyof Settings, 'extras'>, names: string):
   return { names, read: (value) => ({ [setting]: value }) };
 }
 
-/** For a setting that the engine reads from `Access.extras`, under the key of the first name. */
+/** A rule for a setting that the engine reads from `Endpoint.extras`, under the key of the first name. */
 export function keeps(names: string, values?: string): Rule {
   const read = (value: string): Settings | string => {
     const chosen = values ? values.split(', ').find((one) => keyOf(one) === keyOf(value)) : value;
@@ -40,7 +40,7 @@ export function switches(names: string, on: Settings | string, off: Settings | s
   return { names, read: (value) => (ON.test(value) ? on : OFF.test(value) ? off : 'takes true or false.') };
 }
 
-/** For what cannot change which rows are moved, their values, or how safely they travel. */
+/** A rule for parameters that cannot change which rows are moved, their values, or how safely they travel. */
 export const harmless = (names: string): Rule => ({ names, read: () => ({}) });
 
 export function harmlessIf(values: RegExp, names: string, advice = 'Remove it.'): Rule {
@@ -54,7 +54,7 @@ export const refuses = (names: string, advice = 'Remove it.'): Rule => ({
 
 export const holdingPairs = (rule: Rule): Rule => ({ ...rule, holdsPairs: true });
 
-/** For a parameter that may forbid writing. A source is only read in any case. */
+/** A rule for a parameter that may forbid writing. That is harmless on a source, which is only read. */
 export function readOnlyIf(values: RegExp, names: string): Rule {
   const refusal = 'forbids writing, which a target needs. Remove it.';
   return { names, read: (value, side) => (side === 'target' && values.test(value) ? refusal : {}) };
@@ -93,7 +93,7 @@ export const CLIENT_CERTIFICATE_RULES: Rule[] = [
 export const VERIFIES: Settings = { tlsSwitch: 'on', trustCertificate: 'false' };
 export const TRUSTS: Settings = { trustCertificate: 'true' };
 
-/** For a parameter that takes one of a few words, each with a meaning of its own. */
+/** A rule for a parameter that takes one of a few words, each with a meaning of its own. */
 export function chooses(names: string, meanings: Record<string, Settings>): Rule {
   const read = (value: string): Settings | string =>
     Object.entries(meanings).find(([word]) => keyOf(word) === keyOf(value))?.[1] ??
@@ -101,7 +101,7 @@ export function chooses(names: string, meanings: Record<string, Settings>): Rule
   return { names, read };
 }
 
-/** Prisma's. */
+/** This parameter is Prisma's. */
 export const SSL_ACCEPT_RULE = chooses('sslaccept', { strict: VERIFIES, accept_invalid_certs: TRUSTS });
 export const SOCKET_RULE = sets('host', 'socket, socketPath, unix_socket');
 export const SCHEMA_NAMES = 'currentSchema, search_path, schema';
@@ -144,8 +144,17 @@ const namesOf = ({ names }: Rule): string[] => names.split(', ');
 export const ruleFor = (name: string, rules: Rule[]): Rule | undefined =>
   rules.find((rule) => namesOf(rule).some((known) => keyOf(known) === keyOf(name)));
 
-/** A name that may be a piece of a password is shown only if it is nearly a setting's. Otherwise its place is. */
-export function unknownParameter(parameters: Parameter[], at: number, known: string[], origin: string): Failure {
+/**
+ * A name that may be a piece of a password is shown only if it is nearly a known setting's name. Otherwise the message
+ * gives its position.
+ */
+export function unknownParameter(
+  parameters: Parameter[],
+  at: number,
+  known: string[],
+  origin: string,
+  side: Side,
+): Failure {
   const { name, doubtful } = parameters[at];
   const near = name.length > 3 ? likelyMeant(keyOf(name), known.map(keyOf)) : undefined;
   const meant = known.find((one) => keyOf(one) === near);
@@ -156,18 +165,21 @@ export function unknownParameter(parameters: Parameter[], at: number, known: str
     ? `the unknown parameter ${quoted(name)}`
     : `an unknown parameter, number ${at + 1} of ${parameters.length}, which is not shown as it may be part of a password`;
   const advice = meant ? `Did you mean ${quoted(meant)}?` : 'Correct it or remove it.';
-  return new Failure('CONFIGURATION', `${origin} has ${shown}. ${advice}`);
+  return new Failure('CONFIGURATION', `${origin} has ${shown}. ${advice}`, { side });
 }
 
-/** `origin` starts a sentence. Of a repeated parameter the last counts, as in libpq and ADO.NET. No error quotes a value. */
+/**
+ * `origin` names the address at the start of a message. If a parameter is repeated, the last one counts, as in libpq
+ * and ADO.NET. No error quotes a value.
+ */
 export function readParameters(parameters: Parameter[], rules: Rule[], side: Side, origin: string): Settings {
   let settings: Settings = {};
   let givenSoFar: { setting: string; name: string; value: string }[] = [];
   for (const [at, { name, value, escaped }] of parameters.entries()) {
     const rule = ruleFor(name, rules);
-    if (!rule) throw unknownParameter(parameters, at, rules.flatMap(namesOf), origin);
+    if (!rule) throw unknownParameter(parameters, at, rules.flatMap(namesOf), origin, side);
     const refuse = (why: string): never => {
-      throw new Failure('CONFIGURATION', `${origin} has the parameter ${quoted(name)}, which ${why}`);
+      throw new Failure('CONFIGURATION', `${origin} has the parameter ${quoted(name)}, which ${why}`, { side });
     };
     if (value === '') continue;
     if (value.includes('=') && !escaped && !rule.holdsPairs && !SECRET_NAME.test(name))

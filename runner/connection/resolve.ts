@@ -19,6 +19,7 @@ function spellingOf(side: Side, flags: ConnectionFlags, inString: Settings): str
     flags[''] || flags.ConnectString || flags.Server
       ? `Say what kind of server the ${side} is: add --${side}connectiontype, such as pgsql or mssql, or give --${side} as a URL.`
       : `Say where the ${side} is: --${side} URL, or --${side}connectiontype with --${side}server.`,
+    { side },
   );
 }
 
@@ -32,13 +33,15 @@ function findEngine(spelling: string, side: Side, entries: ServerKind[], isSchem
   throw new Failure(
     'USAGE',
     `The ${side} type ${quoted(spelling)} is not supported.${meant} Use one of ${listed.join(', ')}.`,
+    { side },
   );
 }
 
 function requireOneAddress(side: Side, flags: ConnectionFlags): void {
   if (flags[''] && flags.ConnectString)
-    throw new Failure('USAGE', `Give --${side} or --${side}connectstring, not both.`);
-  if (flags.Trusted && flags.User) throw new Failure('USAGE', `Give --${side}trusted or --${side}user, not both.`);
+    throw new Failure('USAGE', `Give --${side} or --${side}connectstring, not both.`, { side });
+  if (flags.Trusted && flags.User)
+    throw new Failure('USAGE', `Give --${side}trusted or --${side}user, not both.`, { side });
 }
 
 const given = (settings: Settings): Settings =>
@@ -62,13 +65,16 @@ function readAddress(address: Address, flag: string, entry: ServerKind, flags: C
   };
 }
 
-/** Messages name the host, so one that holds more than that, perhaps a password, goes no further. */
+/**
+ * Messages show the host. So a host that holds more than a name, perhaps a password, is refused without being quoted.
+ */
 function requireHost(host: string, { instancename = '' }: Endpoint['extras'], side: Side): void {
   const isHost = host.startsWith('/') ? !/[=@]|:\/\//.test(host) : isIP(host) || /^[\p{L}\p{N}_.-]+$/u.test(host);
   if (isHost && /^[\p{L}\p{N}_$#.-]*$/u.test(instancename)) return;
   throw new Failure(
     'CONFIGURATION',
     `The ${side}'s server takes a host and a port alone, and only one of each. Give a URL with --${side}.`,
+    { side },
   );
 }
 
@@ -79,7 +85,10 @@ function doubtfulNames({ user, database, password }: Settings, flags: Connection
   return [...(user && (!hasPassword || isOdd(user)) ? [user] : []), ...(database && isOdd(database) ? [database] : [])];
 }
 
-/** A URL or connection string wins. The other flags fill in what it leaves out, and then the engine's variables and files. */
+/**
+ * Works out one side's endpoint. A URL or a connection string wins. The other flags fill in what it leaves out, and the
+ * engine's variables and files fill in the rest.
+ */
 export async function resolveAmong(
   entries: ServerKind[],
   job: RunSettings,
@@ -110,12 +119,12 @@ export async function resolveAmong(
   for (const [name, value] of Object.entries(extras)) if (SECRET_NAME.test(name)) secrets.add(value);
 
   if (!claimed && !string && !settings.host)
-    throw new Failure('USAGE', `Say where the ${side} is: add --${side}server.`);
+    throw new Failure('USAGE', `Say where the ${side} is: add --${side}server.`, { side });
   const host = settings.host ?? 'localhost';
   if (!claimed) requireHost(host, extras, side);
   const port = Number(settings.port ?? entry.defaultPort);
   if (!claimed && (!Number.isInteger(port) || port < 1 || port > 65535)) {
-    throw new Failure('CONFIGURATION', `The ${side}'s port must be a number from 1 to 65535.`);
+    throw new Failure('CONFIGURATION', `The ${side}'s port must be a number from 1 to 65535.`, { side });
   }
   const origins = [...defaults.origins].filter(([setting]) => !(setting in typed));
   const endpoint: Endpoint = {

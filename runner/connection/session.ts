@@ -62,7 +62,7 @@ export interface Link {
 
 /** One connection: it ends when its run is aborted, and never waits for ever on a silent peer. */
 export abstract class Session {
-  /** The session holds a lock of this name, by which another can find it whatever proxy lies between. */
+  /** The session holds a lock of this name, by which another session can find it, even behind a proxy. */
   readonly tag = (randomBytes(8).readBigUInt64BE() >> 1n).toString();
   version = '';
   database = '';
@@ -76,7 +76,7 @@ export abstract class Session {
   #quietTicks = 0;
   #probe: 'none' | 'running' | 'not-working' = 'none';
 
-  /** A `helper` session looks after another, and needs no looking after itself. */
+  /** A `helper` session watches or ends another one, and is not watched itself. */
   protected constructor(
     readonly endpoint: Endpoint,
     run: AbortController,
@@ -87,7 +87,7 @@ export abstract class Session {
     this.#timer = setInterval(() => this.#checkForStall(), endpoint.stallMs / TICKS_PER_STALL).unref();
     run.signal.addEventListener('abort', this.#onAbort);
     socket.on('error', (error) => this.lost(error));
-    // After the driver, which may have the server's last words.
+    // The driver handles the event first, since it may hold a last message from the server.
     socket.on('close', () => setImmediate(() => this.lost(new Error('the server closed it'))));
     if (run.signal.aborted) this.#onAbort();
   }
@@ -101,7 +101,7 @@ export abstract class Session {
   protected abstract isWorking(tag: string): Promise<boolean>;
   protected abstract terminate(tag: string): Promise<void>;
 
-  /** For another session that is to end together with this one. */
+  /** Another session that is opened with this controller ends together with this one. */
   get life(): AbortController {
     return this.#run;
   }
@@ -132,7 +132,7 @@ export abstract class Session {
     }
   }
 
-  /** Once COMMIT is on its way, stopping would only hide how it ended. */
+  /** Once COMMIT has been sent, stopping would only hide its outcome. So an abort waits for the reply. */
   async runCommit(sql: string): Promise<Result> {
     if (this.#ended) throw this.#ended;
     this.#committing = true;
@@ -141,7 +141,10 @@ export abstract class Session {
     } catch (error) {
       if (error instanceof ServerRefusal) throw error;
       const doubt = 'The commit was sent and its reply was lost, so it may have succeeded.';
-      throw new CommitInDoubt(`${messageOf(error)} ${doubt} With --idempotencykey, running again is safe.`);
+      throw new CommitInDoubt(
+        `${messageOf(error)} ${doubt} With --idempotencykey, running again is safe.`,
+        error instanceof Failure ? error.subject : {},
+      );
     } finally {
       this.#committing = false;
       if (this.#run.signal.aborted) this.#onAbort();
@@ -163,14 +166,20 @@ export abstract class Session {
     const where = `the ${this.endpoint.side} at ${addressOf(this.endpoint)}`;
     const said = messageOf(cause).replace(/\.$/, '');
     return this.abandon(
-      new Failure('CONNECTION_LOST', `Lost the connection to ${where}: ${said}. Check the server and the network.`),
+      new Failure(
+        'CONNECTION_LOST',
+        `Lost the connection to ${where}: ${said}. Check the server and the network.`,
+        { side: this.endpoint.side },
+        { cause },
+      ),
     );
   }
 
   abandon(reason: Error): Error {
     if (this.#ended) return this.#ended;
     this.#end(reason);
-    // The server may not notice the closed socket in the middle of a statement, or behind a stalled proxy.
+    // The server may not notice the closed socket in the middle of a statement, or behind a stalled proxy. So a helper
+    // ends the session there.
     if (!this.helper) this.#reaped = this.#withHelper(REAP_MS, (helper) => helper.terminate(this.tag)).catch(() => {});
     if (!this.#committing) this.#run.abort(reason);
     return reason;
@@ -179,7 +188,7 @@ export abstract class Session {
   async close(): Promise<void> {
     if (!this.#ended) {
       const goodbye = this.sayGoodbye().catch(() => {});
-      this.#end(new Failure('STOPPED', 'The connection is closed.'), false);
+      this.#end(new Failure('STOPPED', 'The connection is closed.', { side: this.endpoint.side }), false);
       await Promise.race([goodbye, new Promise((resolve) => setTimeout(resolve, REAP_MS).unref())]);
       this.socket.destroy();
     }
@@ -221,12 +230,14 @@ export abstract class Session {
     }
   }
 
-  /** Silence alone proves nothing: a sort or an index build is silent for hours. */
+  /**
+   * Silence does not prove a stall, since a sort or an index build is silent for hours. So a helper asks the server.
+   */
   async #askServer(): Promise<void> {
     this.#probe = 'running';
     const patience = Math.max(this.endpoint.stallMs / 2, SHORTEST_PROBE_MS);
     const working = await this.#withHelper(patience, (helper) => helper.isWorking(this.tag)).catch(
-      // A server that turns the helper away, say at its connection limit, is at least alive.
+      // A server that refuses the helper, for example at its connection limit, is at least alive.
       (error: unknown) => error instanceof ServerRefusal || (error instanceof ConnectFailure && error.answered),
     );
     if (working) this.#quietTicks = 0;

@@ -1,7 +1,9 @@
-/** `offered`: encrypt if the server can. `trust`: encrypt, unverified. `verify-ca`: verify all but the host name. */
+/**
+ * `offered` encrypts if the server can. `trust` encrypts without verifying. `verify-ca` verifies all but the host name.
+ */
 export type TlsMode = 'off' | 'offered' | 'trust' | 'verify-ca' | 'verify';
 
-/** From the weakest to the strictest. */
+/** The modes run from the weakest to the strictest. */
 const MODES: [RegExp, TlsMode][] = [
   [/^(disabled?|none|false|0)$/i, 'off'],
   [/^(allow|prefer|preferred)$/i, 'offered'],

@@ -29,7 +29,7 @@ const RDS_HOST = /\.rds\.amazonaws\.com$/i;
 
 export const verifies = ({ mode }: Tls): boolean => mode === 'verify' || mode === 'verify-ca';
 
-/** For a driver that hands its settings on to Node. */
+/** The options for a driver that passes them on to Node's TLS. */
 export function tlsOptions(tls: Tls): ConnectionOptions {
   const { mode, ca, crl, cert, key, passphrase } = tls;
   return {
@@ -41,10 +41,12 @@ export function tlsOptions(tls: Tls): ConnectionOptions {
   };
 }
 
-/** A mistyped separator joins a password to the path before it, so a missing file is named only if it looks like one. */
+/**
+ * A mistyped separator joins a password to the path before it, so a missing file is named only if its path looks plain.
+ */
 const PLAIN_PATH = /^([a-z]:[\\/])?[\p{L}\p{N}_ ./\\~-]+\.(pem|crt|cert?|key|crl|der)$/iu;
 
-function readPem(pathOrText: string | undefined, what: string): string | undefined {
+function readPem(pathOrText: string | undefined, what: string, side: Side): string | undefined {
   if (pathOrText === undefined || pathOrText.includes('-----BEGIN')) return pathOrText;
   let text: string;
   try {
@@ -55,10 +57,13 @@ function readPem(pathOrText: string | undefined, what: string): string | undefin
     throw new Failure(
       'CONFIGURATION',
       `Cannot read ${what} from ${path}: ${reason}. Give a PEM file's path, or its text.`,
+      { side },
     );
   }
   if (text.includes('-----BEGIN')) return text;
-  throw new Failure('CONFIGURATION', `${quoted(pathOrText)}, given as ${what}, is not in PEM format. Convert it.`);
+  throw new Failure('CONFIGURATION', `${quoted(pathOrText)}, given as ${what}, is not in PEM format. Convert it.`, {
+    side,
+  });
 }
 
 const encrypts = (mode: TlsMode | undefined): boolean => mode !== undefined && mode !== 'off' && mode !== 'offered';
@@ -69,7 +74,7 @@ function modeNamed({ tlsMode, trustCertificate }: Settings, hasCa: boolean, side
   if (!mode) {
     const modes = 'disable, prefer, require, verify-ca or verify-full';
     const shown = /^[a-z_-]{1,16}$/i.test(tlsMode) ? ` ${quoted(tlsMode)}` : '';
-    throw new Failure('CONFIGURATION', `The ${side}'s SSL mode${shown} is unknown. Use ${modes}.`);
+    throw new Failure('CONFIGURATION', `The ${side}'s SSL mode${shown} is unknown. Use ${modes}.`, { side });
   }
   if (mode !== 'trust' || trustCertificate === 'true') return mode;
   if (trustCertificate === 'false') return 'verify';
@@ -84,7 +89,7 @@ function modeOfEncrypt({ encrypt, trustCertificate }: Settings, side: Side): Tls
   if (/^disabled?$/i.test(encrypt)) return 'off';
   if (/^(true|yes|1|mandatory)$/i.test(encrypt)) return trustCertificate === 'true' ? 'trust' : 'verify';
   if (/^strict$/i.test(encrypt)) return 'verify';
-  throw new Failure('CONFIGURATION', `The ${side}'s Encrypt setting is unknown. Use True, False or Strict.`);
+  throw new Failure('CONFIGURATION', `The ${side}'s Encrypt setting is unknown. Use True, False or Strict.`, { side });
 }
 
 /** The mode that these settings ask for. `usual` is the mode that would hold without them. */
@@ -98,6 +103,7 @@ function modeIn(settings: Settings, usual: TlsMode, hasCa: boolean, side: Side):
     throw new Failure(
       'CONFIGURATION',
       `The ${side}'s settings both ask for TLS and turn it off. Keep one of sslmode, ssl, Encrypt and the protocol.`,
+      { side },
     );
   }
   // A switch only turns TLS on, and leaves the choice to a mode that is named beside it.
@@ -107,8 +113,8 @@ function modeIn(settings: Settings, usual: TlsMode, hasCa: boolean, side: Side):
 }
 
 /**
- * The connection string wins over the flags, and those over the `defaults` of the engine's variables and files. Those
- * were set for other programs and do not show in a job, so they never take verification away.
+ * The connection string wins over the flags, and the flags win over the `defaults` from the engine's variables and
+ * files. The defaults were set for other programs and do not show in a job, so they never take verification away.
  */
 function chooseMode(
   side: Side,
@@ -142,15 +148,15 @@ export async function resolveTls(
   const trusted = verifies(chosen) ? defaults : {};
   const identity = inString.cert === undefined && chosen.mode !== 'off' ? { ...defaults, ...inString } : inString;
   const caSetting = inString.ca ?? flags.Ca ?? trusted.ca;
-  const ca = caSetting === 'system' ? undefined : readPem(caSetting, `the ${side}'s certificate authority`);
-  const cert = readPem(identity.cert, `the ${side}'s client certificate`);
+  const ca = caSetting === 'system' ? undefined : readPem(caSetting, `the ${side}'s certificate authority`, side);
+  const cert = readPem(identity.cert, `the ${side}'s client certificate`, side);
   const tls: Tls = {
     ...chosen,
     ...(/^strict$/i.test(inString.encrypt ?? '') && { first: true }),
     ca,
-    crl: readPem(inString.crl ?? trusted.crl, `the ${side}'s list of revoked certificates`),
+    crl: readPem(inString.crl ?? trusted.crl, `the ${side}'s list of revoked certificates`, side),
     cert,
-    key: readPem(identity.key, `the ${side}'s client key`) ?? cert,
+    key: readPem(identity.key, `the ${side}'s client key`, side) ?? cert,
     passphrase: identity.passphrase,
   };
   try {
@@ -160,6 +166,8 @@ export async function resolveTls(
     throw new Failure(
       'CONFIGURATION',
       `The ${side}'s client certificate cannot be used: ${messageOf(error)}. ${advice}`,
+      { side },
+      { cause: error },
     );
   }
   if (!ca && RDS_HOST.test(host)) {

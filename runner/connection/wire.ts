@@ -12,8 +12,8 @@ type DataListener = (chunk: Buffer) => void;
 const borrowed = new WeakSet<Socket>();
 
 /**
- * A socket that reads into one buffer, where Node would allocate one for each read and the system would clear its pages.
- * A wire copies each chunk at once. A driver may keep them, and gets copies.
+ * Node allocates a buffer for each read, whose pages the system must clear. This socket reads into one buffer instead.
+ * A `Wire` copies each chunk at once. A driver may keep its chunks, so it gets copies.
  */
 export function createSocket(): Socket {
   const buffer = Buffer.allocUnsafeSlow(READ_PIECE);
@@ -31,7 +31,7 @@ export function createSocket(): Socket {
  * TLS, and gets the socket back when the server is ready for the next command.
  */
 export class Wire {
-  /** Its arrays may be replaced at any `await`. */
+  /** The inbox's arrays may be replaced at any `await`. */
   readonly inbox = new ByteSink();
   /** The first unread byte of the inbox. */
   position = 0;
@@ -65,7 +65,7 @@ export class Wire {
     }
   };
 
-  /** Waits until that many bytes are unread. Offsets into the inbox do not survive it. */
+  /** Waits until that many bytes are unread. Offsets into the inbox are not valid after this call. */
   async need(count: number): Promise<void> {
     if (this.unread >= count) return;
     this.#dropRead();
@@ -81,7 +81,7 @@ export class Wire {
     this.position = 0;
   }
 
-  /** Reading goes on meanwhile, since a server that cannot write stops reading. */
+  /** Reading goes on during the write, because a server that cannot write stops reading. */
   async send(header: Uint8Array, body: Uint8Array = new Uint8Array()): Promise<void> {
     this.#dropRead();
     this.#sending = true;

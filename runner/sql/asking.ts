@@ -7,7 +7,7 @@ export const askIn =
   (sql) =>
     session.query(sql);
 
-/** For questions that the server may refuse, after which the session has to go on. */
+/** Asks questions that the server may refuse, in such a way that the session can go on afterwards. */
 export const askWithSavepoint =
   (session: Source): Ask =>
   (sql) =>

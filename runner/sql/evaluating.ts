@@ -15,7 +15,7 @@ export interface Question {
   inputs: Column[];
   /** The generated columns to compute, each after those that it reads. */
   steps: Column[];
-  /** Those of the steps for which each row also has an expected value. */
+  /** The columns among `steps` for which each row also has an expected value. */
   checked: Column[];
 }
 
@@ -24,7 +24,10 @@ export function valuesTable(rows: string[][], names: string[]): string {
   return `(VALUES ${rows.map((row) => `(${row.join(',')})`).join(',')}) AS asked(${names.join(', ')})`;
 }
 
-/** The same for a server that lacks it. `from` follows each SELECT, where one cannot stand alone. */
+/**
+ * A table of literal rows for a server without the standard's constructor. `from` follows each SELECT, if the server
+ * needs a FROM.
+ */
 export function unionTable(rows: string[][], names: string[], from = ''): string {
   const [first, ...rest] = rows;
   const named = first.map((cell, i) => `${cell} AS ${names[i]}`);

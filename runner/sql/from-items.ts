@@ -17,7 +17,7 @@ const PART = String.raw`${IN_QUOTES}|[\p{L}\p{N}_$#]+`;
 const NAME = new RegExp(String.raw`^(?!ONLY\s)(?:${PART})(?:\s*\.\s*(?:${PART}))*`, 'iu');
 const AFTER_FROM =
   /\b(WHERE|PREWHERE|GROUP\s+BY|HAVING|WINDOW|QUALIFY|ORDER\s+BY|LIMIT|OFFSET|FETCH|SETTINGS|OPTION)\b/i;
-/** Far beyond any query that people write, and well within the stack. */
+/** This depth is far beyond any query that people write, and well within the stack. */
 const DEEPEST = 32;
 
 function partsOf(name: string): NamePart[] {
@@ -43,7 +43,7 @@ function search(lexer: Lexer, sql: string, known: Map<string, NamePart[][]>, dep
       common.set(name, inside(found.index + found[0].length - 1));
     }
   }
-  // These leave out the rows that their other side has.
+  // These operators leave out the rows that their other side has, so the query does not pass on a table's rows.
   if (/\b(EXCEPT|MINUS|INTERSECT)\b(?!\s*\( *\)\s*(,|FROM\b))/i.test(outer)) return [];
 
   const fromItem = (start: number, end: number): NamePart[][] => {

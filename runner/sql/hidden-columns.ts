@@ -1,8 +1,8 @@
 import type { Column } from '../types/column.js';
 
 /**
- * Some catalogs list only the columns that the account has a right on. `*` stands for all columns, so it is refused where
- * the listed ones are not. `maySelect` tries a select list on the table.
+ * Some catalogs list only the columns that the account has a right on. `*` stands for all columns, so a table has
+ * hidden ones if the server refuses `*` and accepts the listed columns. `maySelect` tries a select list on the table.
  */
 export async function hasHiddenColumns(
   listed: Column[],

@@ -3,8 +3,9 @@ import type { Dialect } from '../engines/api/dialect.js';
 const UP_TO_A_NUMBER = String.raw`((?:[^"\d-]|-[^"\d]|"(?:[^"\\]|\\.)*")*)(-?\d[\d.eE+-]*)`;
 
 /**
- * DuckDB's SQL for a JSON text with each number in quotes, behind `mark`, since its parser would make doubles of them.
- * A last number is added to be matched, as a search that found none would start again within a string.
+ * DuckDB's JSON parser makes doubles of numbers. This gives SQL that puts each number of a JSON text in quotes, behind
+ * `mark`. The SQL appends one more number to be matched, because a search that found none would start again inside a
+ * string.
  */
 export function withNumbersQuoted({ literal }: Pick<Dialect, 'literal'>, document: string, mark = ''): string {
   const replaced = `regexp_replace(${document} || ' 0', ${literal(UP_TO_A_NUMBER)}, '\\1"${mark}\\2"', 'g')`;

@@ -4,7 +4,7 @@ import { isSameTable } from './names.js';
 
 export const refersToItself = ({ table, parent }: ForeignKey): boolean => isSameTable(table, parent);
 
-/** The tables, and all that refer to them however indirectly. */
+/** Returns the tables, and all tables that refer to them directly or through others. */
 export function withDescendants(tables: TableName[], keys: ForeignKey[]): TableName[] {
   const found = [...tables];
   for (const table of found) {
@@ -15,7 +15,7 @@ export function withDescendants(tables: TableName[], keys: ForeignKey[]): TableN
   return found;
 }
 
-/** Undefined if the keys between them form a cycle. */
+/** Orders the items so that parents come before their children. Undefined if the keys between them form a cycle. */
 export function parentsFirst<T>(items: T[], tableOf: (item: T) => TableName, keys: ForeignKey[]): T[] | undefined {
   const id = ({ schema, name }: TableName): string => JSON.stringify([schema, name]);
   const ordered: T[] = [];

@@ -6,7 +6,7 @@ import type { Deletion, Target } from '../engines/api/target.js';
 import { Failure, shorten } from '../errors.js';
 import { displayName } from './names.js';
 
-/* Filling tables that take part in foreign keys. */
+/* These functions fill tables that take part in foreign keys. */
 
 /** Selects the key's values that have no parent, among the rows of its table or of a copy. */
 export function orphansOf(syntax: Syntax, key: ForeignKey, rows: TableName): string {
@@ -21,6 +21,11 @@ export function orphanFailure({ name, table, columns, parent }: ForeignKey, valu
     'KEY_CONFLICT',
     `A row of ${displayName(table)} breaks foreign key ${name}: ${displayName(parent)} has no parent for ` +
       `(${columns.join(', ')}) = (${shorten(values.join(', '), 64)}). Mend the source's rows.`,
+    {
+      side: 'target',
+      table: displayName(table),
+      row: columns.map((column, i) => `${column}=${shorten(values[i] ?? 'NULL', 64)}`).join(', '),
+    },
   );
 }
 
@@ -44,6 +49,7 @@ export async function publishInOrder(
     throw new Failure(
       'UNSUPPORTED',
       `The foreign keys of ${cycle.map(({ table }) => displayName(table)).join(', ')} form a cycle, and this server checks each statement. Drop one of them for the load.`,
+      { side: 'target' },
     );
   }
   const loads = layers.flat();

@@ -12,8 +12,8 @@ export function namesIn(sql: string): Set<string> {
 }
 
 /**
- * Tells which tables some SQL may read. `searched` are the schemas in which a bare name is looked up. Each of the `uses`
- * is the schema and the name of a view, and then those of an object that it reads.
+ * Returns a test for whether some SQL may read a table. `searched` are the schemas in which a bare name is looked up.
+ * Each row of `uses` has the schema and the name of a view, and then those of an object that the view reads.
  */
 export function readerOf(sql: string, searched: (string | undefined)[], uses: Rows): (table: TableName) => boolean {
   const names = namesIn(sql);

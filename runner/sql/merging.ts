@@ -2,7 +2,7 @@ import type { Syntax } from '../engines/api/dialect.js';
 import type { Matching, Merging } from '../engines/api/merging.js';
 import type { Column } from '../types/column.js';
 
-/* What an engine provides to bring a work table's rows into a table that has rows of its own. */
+/* These are the shared parts of the statements that bring a work table's rows into a table that has rows of its own. */
 
 /** The aliases of the table and of the staged rows. */
 export const OLD = 'rowferry_old';

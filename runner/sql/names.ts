@@ -1,3 +1,4 @@
+import type { Endpoint } from '../connection/endpoint.js';
 import type { Catalog, TableName } from '../engines/api/catalog.js';
 import { Failure, quoted } from '../errors.js';
 import { didYouMean } from '../job/likely-meant.js';
@@ -25,7 +26,7 @@ export function looseName(name: string): string {
   );
 }
 
-/** The same for a name in a file's header, where `Order Date` may stand for `order_date`. */
+/** Matches a name in a file's header, where `Order Date` may stand for `order_date`. */
 export function matchHeading<T>(
   wanted: string,
   candidates: readonly T[],
@@ -43,19 +44,29 @@ export async function findTable(catalog: Catalog, name: string, schema?: string)
   return matchName(name, await catalog.findTables(name, schema), (table) => table.name);
 }
 
-export async function requireSchema(catalog: Catalog, name: string | undefined, side: string): Promise<string> {
+export async function requireSchema(
+  catalog: Catalog,
+  name: string | undefined,
+  side: Endpoint['side'],
+): Promise<string> {
   const schema = name === undefined ? catalog.defaultSchema : await findSchema(catalog, name);
   if (schema !== undefined) return schema;
   if (name === undefined)
     throw new Failure(
       'NOT_FOUND',
       `The ${side} connection has no default schema. Name a database in its URL, or add --${side}schema.`,
+      { side },
     );
   const way = side === 'target' ? 'Check the name, or create it' : "Check the name, and the account's rights";
-  throw new Failure('NOT_FOUND', `The ${side} has no schema ${quoted(name)} that this account can see. ${way}.`);
+  throw new Failure('NOT_FOUND', `The ${side} has no schema ${quoted(name)} that this account can see. ${way}.`, {
+    side,
+  });
 }
 
-/** What to say of a table that was not found. A URL without a database leads to another one, so that is named too. */
+/**
+ * Describes a table that was not found. A URL without a database leads to the default one, so the database is named
+ * too.
+ */
 export async function absenceOf(catalog: Catalog, { schema, name }: TableName): Promise<string> {
   const { database } = catalog;
   const place = quoted(schema) + (database && database !== schema ? ` of the database ${quoted(database)}` : '');
@@ -73,11 +84,14 @@ export function unquoted(name: string): string {
   return QUOTED.test(name) ? name.slice(1, -1).replaceAll(closing + closing, closing) : name;
 }
 
-/** Splits `schema.table` and takes off SQL's quotes, unless the schema was given apart or a table bears the whole name. */
+/**
+ * Splits `schema.table` and takes off SQL's quotes, unless the schema was given separately or a table has the whole
+ * name.
+ */
 export async function qualify(
   catalog: Catalog,
   typed: { schema?: string; table: string },
-  side: string,
+  side: Endpoint['side'],
 ): Promise<{ schema?: string; name: string }> {
   if (typed.schema) return { schema: await requireSchema(catalog, typed.schema, side), name: typed.table };
   const [, prefix, rest] = QUALIFIED.exec(typed.table) ?? [];
@@ -96,7 +110,7 @@ export function isSameTable(a: TableName, b: TableName): boolean {
   return a.schema === b.schema && a.name === b.name;
 }
 
-/** As a log line names it. Where schemas are databases, the name comes twice. */
+/** Names a table as a log line does. Where schemas are databases, the database's name comes twice. */
 export function fullName({ database }: Pick<Catalog, 'database'>, table: TableName): string {
   return `${database || table.schema}.${displayName(table)}`;
 }

@@ -5,14 +5,14 @@ import { Failure, quoted, ServerRefusal } from '../errors.js';
 /* DuckDB reads a Parquet decimal of more than 38 digits as a double, and cuts the old INT96 timestamps to microseconds. */
 
 export interface ParquetFiles {
-  /** Their paths as DuckDB's SQL, and as a message names them. */
+  /** `paths` spells the files in DuckDB's SQL, and `label` names them in a message. */
   paths: string;
   label: string;
   /** Whether a column is to be looked at. `type` is the Parquet type of a value in it, at any depth. */
   matters(column: string, type: string | null): boolean;
 }
 
-/** Each column that DuckDB would round, with a message that names it and the way out. */
+/** Returns each column that DuckDB would round, with a message that names it and says what to do. */
 export async function inexactColumns(
   ask: (sql: string) => Promise<Rows>,
   { quote }: Pick<Dialect, 'quote'>,
@@ -29,7 +29,7 @@ export async function inexactColumns(
   for (const [i, [file, name, children, type, precision]] of elements.entries()) {
     // The first element of each file is the root of its schema.
     if (file !== elements[i - 1]?.[0]) continue;
-    if (nested === 0) column = name!;
+    if (nested === 0) column = name ?? column;
     nested = Math.max(nested - 1, 0) + Number(children ?? 0);
     if (!files.matters(column, type)) continue;
     if (type === 'INT96') withInt96.add(column);
@@ -40,7 +40,7 @@ export async function inexactColumns(
       );
   }
   for (const name of withInt96) {
-    // As text, since the timestamps may lie at any depth of lists, structs and maps.
+    // The values are compared as text, since the timestamps may lie at any depth of lists, structs and maps.
     const finer = await ask(`SELECT 1
       FROM read_parquet(${paths}, hive_partitioning = false, union_by_name = true, int96_as = 'struct')
       WHERE regexp_matches(${quote(name)}::VARCHAR, 'time\\W+[0-9:]{8}[.][0-9]{7}') LIMIT 1`).catch(
@@ -53,6 +53,8 @@ export async function inexactColumns(
             name,
             'has an INT96 timestamp whose day is out of range. Write it as INT64 microseconds (in Spark, spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS)',
           ),
+          { side: 'source', column: name },
+          { cause: error },
         );
       },
     );

@@ -6,8 +6,9 @@ export interface Bound {
 }
 
 /**
- * Half-open ranges, open at both ends. A server may sort a key one way and compare it another, as MySQL does with an
- * ENUM. Then the bounds are out of order, so unless they are `ascending` each range also excludes all earlier ones.
+ * Makes half-open ranges, of which the first and the last are unbounded. A server may sort a key one way and compare it
+ * another, as MySQL does with an ENUM, which puts the bounds out of order. So unless they are `ascending`, each range
+ * also excludes all earlier ones.
  */
 export function rangeChunks(key: Bound, bounds: Bound[], ascending: boolean): Chunk[] {
   if (bounds.length === 0) return [WHOLE];

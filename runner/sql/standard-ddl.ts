@@ -44,7 +44,10 @@ export function indexParts({ quote }: Pick<Syntax, 'quote'>, { parts }: Pick<Ind
   return `(${parts.map(({ column, descending }) => `${quote(column)}${descending ? ' DESC' : ''}`).join(', ')})`;
 }
 
-/** Leaves out the actions that the engine does not have. RESTRICT forbids what NO ACTION does, so it goes unsaid. */
+/**
+ * Leaves out the actions that the engine does not have. RESTRICT forbids the same changes as NO ACTION, so leaving it
+ * out needs no note.
+ */
 export function withActions(
   key: ForeignKey,
   has: Record<'onDelete' | 'onUpdate', KeyAction[]>,
@@ -65,8 +68,9 @@ export function undeferred<K extends Key>(key: K, add: (key: K) => Ddl): Ddl {
 }
 
 /**
- * For an engine that has no partial indexes, and whose foreign keys refer only to constraints. `add` gets an index
- * that needs neither. A unique prefix forbids more than a unique value, so it becomes an expression.
+ * Adds an index on an engine that has no partial indexes, and whose foreign keys refer only to constraints. `add` is
+ * given an index that needs neither feature. A unique prefix forbids more than a unique value does, so it becomes an
+ * expression.
  */
 export function wholeIndex(syntax: Names, index: Index, add: { index(index: Index): Ddl; unique(key: Key): Ddl }): Ddl {
   const { name, unique, kind, parts, where } = index;

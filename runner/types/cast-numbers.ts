@@ -2,16 +2,16 @@ import { MINUS, POINT, ZERO, findPoint, parseDecimal } from '../batch/decimals.j
 import { floatPrintsAs, floatStandsFor, floatToDecimal } from '../batch/floats.js';
 import { setBigInteger, setInteger } from '../batch/integers.js';
 import { type ColumnType, type DecimalType, type FloatType } from './column.js';
-import { fitDecimal } from './check-numbers.js';
-import { type Judge, type Step, dropOutOfRange } from './loss.js';
+import { checkDecimal } from './check-numbers.js';
+import { type Judge, type ColumnStep, dropOutOfRange } from './loss.js';
 import { mapping } from './steps.js';
 import { printInteger } from './text-form.js';
 
-/* Numbers change kind by way of decimals, which hold them all. */
+/* A number of one kind becomes another by way of a decimal, because a decimal can hold every number. */
 
 const WHOLE_NUMBER: DecimalType = { kind: 'decimal', precision: 1000, scale: 0 };
 
-export function toDecimal(from: ColumnType, judge: Judge): Step[] {
+export function toDecimal(from: ColumnType, judge: Judge): ColumnStep[] {
   switch (from.kind) {
     case 'decimal':
       return [];
@@ -35,7 +35,7 @@ export function toDecimal(from: ColumnType, judge: Judge): Step[] {
   }
 }
 
-function decimalToInteger(judge: Judge): Step {
+function decimalToInteger(judge: Judge): ColumnStep {
   return mapping(judge, ({ data: { bytes }, offsets }, row, output) => {
     const start = offsets[row];
     const end = findPoint(bytes, start, offsets[row + 1]);
@@ -52,7 +52,7 @@ function decimalToInteger(judge: Judge): Step {
   });
 }
 
-function decimalToBoolean(judge: Judge): Step {
+function decimalToBoolean(judge: Judge): ColumnStep {
   return mapping(judge, ({ data: { bytes }, offsets }, row, output) => {
     const digit = bytes[offsets[row]] - ZERO;
     let plain = digit === 0 || digit === 1;
@@ -64,7 +64,7 @@ function decimalToBoolean(judge: Judge): Step {
   });
 }
 
-function decimalToFloat({ bits }: FloatType, judge: Judge, dumped: boolean): Step {
+function decimalToFloat({ bits }: FloatType, judge: Judge, dumped: boolean): ColumnStep {
   // Every decimal of this many digits survives the trip to a float and back.
   const safeLength = bits === 32 ? 6 : 15;
   return mapping(judge, ({ data, offsets }, row, output) => {
@@ -78,17 +78,17 @@ function decimalToFloat({ bits }: FloatType, judge: Judge, dumped: boolean): Ste
   });
 }
 
-export function fromDecimal(to: ColumnType, judge: Judge, dumped = false): Step[] {
+export function fromDecimal(to: ColumnType, judge: Judge, dumped = false): ColumnStep[] {
   switch (to.kind) {
     case 'boolean':
       return [decimalToBoolean(judge)];
     case 'integer':
-      return [fitDecimal(WHOLE_NUMBER, judge), decimalToInteger(judge)];
+      return [checkDecimal(WHOLE_NUMBER, judge), decimalToInteger(judge)];
     case 'float':
       return [decimalToFloat(to, judge, dumped)];
     case 'bits':
       return [
-        fitDecimal({ ...WHOLE_NUMBER, unsigned: true }, judge),
+        checkDecimal({ ...WHOLE_NUMBER, unsigned: true }, judge),
         mapping(judge, (input, row, output) =>
           output.data.ascii(BigInt(input.bytesAt(row).toString().split('.')[0]).toString(2)),
         ),

@@ -7,7 +7,7 @@ import { fromDecimal, toDecimal } from './cast-numbers.js';
 import type { ColumnType, DateType, TimestampType } from './column.js';
 import { carryDays } from './check-times.js';
 import { isJson } from './json-text.js';
-import type { Judge, Step } from './loss.js';
+import type { Judge, ColumnStep } from './loss.js';
 import { keptOf } from './offsets.js';
 import { withQuickRead } from './quick-text.js';
 import { inTurn, mapping, refusing } from './steps.js';
@@ -26,7 +26,7 @@ export const ZONE_LOSS = {
   dropped: 'has a time zone, which the column does not keep',
 };
 
-function trim(judge: Judge): Step {
+function trim(judge: Judge): ColumnStep {
   const trimEach = mapping(judge, ({ data, offsets }, row, output) => {
     let start = offsets[row];
     let end = offsets[row + 1];
@@ -50,7 +50,7 @@ function lowerCaseAt(vector: Vector, row: number): string {
   return vector.bytesAt(row).toString('latin1').toLowerCase();
 }
 
-function parseTimestamp(to: DateType | TimestampType, judge: Judge, dumped: boolean): Step {
+function parseTimestamp(to: DateType | TimestampType, judge: Judge, dumped: boolean): ColumnStep {
   const parser = new TimeParser(dumped);
   const zone = to.kind === 'date' ? 'none' : to.zone;
   return mapping(judge, ({ data, offsets }, row, output) => {
@@ -74,7 +74,7 @@ function parseTimestamp(to: DateType | TimestampType, judge: Judge, dumped: bool
   });
 }
 
-function parseTime(judge: Judge): Step {
+function parseTime(judge: Judge): ColumnStep {
   const parser = new TimeParser();
   return mapping(judge, ({ data, offsets }, row, output) => {
     if (!parser.time(data.bytes, offsets[row], offsets[row + 1])) return 'is not a time of hours, minutes and seconds';
@@ -83,8 +83,11 @@ function parseTime(judge: Judge): Step {
   });
 }
 
-/** Decimals have no negative zero, so text that spells one gets its sign back afterwards. */
-function parseFloats(to: ColumnType, judge: Judge, dumped: boolean): Step {
+/**
+ * Text is parsed as a decimal first. Decimals have no negative zero, so text such as `-0` gets its sign back
+ * afterwards.
+ */
+function parseFloats(to: ColumnType, judge: Judge, dumped: boolean): ColumnStep {
   const parse = inTurn([...toDecimal({ kind: 'text' }, judge), ...fromDecimal(to, judge, dumped)]);
   return (text, rows) => {
     const floats = parse(text, rows);
@@ -95,7 +98,7 @@ function parseFloats(to: ColumnType, judge: Judge, dumped: boolean): Step {
   };
 }
 
-function parseTrimmed(to: ColumnType, judge: Judge, dumped: boolean): Step[] {
+function parseTrimmed(to: ColumnType, judge: Judge, dumped: boolean): ColumnStep[] {
   switch (to.kind) {
     case 'boolean':
       return [
@@ -137,7 +140,7 @@ function parseTrimmed(to: ColumnType, judge: Judge, dumped: boolean): Step[] {
 }
 
 /** Reads text as another kind. The target's type decides how; nothing is guessed from the values. */
-export function fromText(to: ColumnType, judge: Judge, dumped = false): Step[] {
+export function fromText(to: ColumnType, judge: Judge, dumped = false): ColumnStep[] {
   if (to.kind === 'text' || to.kind === 'binary') return [];
   if (to.kind === 'json' || to.kind === 'array') {
     return [refusing(judge, (value) => (isJson(value.toString()) ? undefined : 'is not JSON'))];

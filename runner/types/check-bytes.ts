@@ -1,13 +1,15 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { ZERO, allZeros } from '../batch/decimals.js';
 import type { BinaryType, BitsType, TextType } from './column.js';
-import type { Judge, Step } from './loss.js';
+import type { Judge, ColumnStep } from './loss.js';
 import { inPlace, refusing, repairing } from './steps.js';
 
 const SPACE = 0x20;
 
-/** Runs a step only on vectors whose bytes, taken together, give cause. One native scan clears most of them. */
-export function when(hasCause: (bytes: Buffer) => boolean, step: Step): Step {
+/**
+ * Runs a step only if `hasCause` finds something in the vector's bytes as a whole. One native scan clears most vectors.
+ */
+export function when(hasCause: (bytes: Buffer) => boolean, step: ColumnStep): ColumnStep {
   return (vector, rows) => (hasCause(vector.data.written()) ? step(vector, rows) : vector);
 }
 
@@ -21,19 +23,19 @@ function trimSpaces(value: Buffer): Buffer {
   return value.subarray(0, end);
 }
 
-export function requireUtf8(judge: Judge): Step {
+export function requireUtf8(judge: Judge): ColumnStep {
   const objection = 'is not valid text in its character set; select it as bytes, for a binary column';
   const check = refusing(judge, (value) => (isUtf8(value) ? undefined : objection));
   return (vector, rows) => {
     const bytes = vector.data.written();
-    // Valid text that is cut between characters is valid in each piece.
+    // If the whole is valid UTF-8 and no value starts inside a character, then every value is valid.
     const cutsCharacter = (at: number): boolean => at < bytes.length && isContinuation(bytes[at]);
     const valid = isAscii(bytes) || (isUtf8(bytes) && !vector.offsets.subarray(0, rows).some(cutsCharacter));
     return valid ? vector : check(vector, rows);
   };
 }
 
-function stripNul(judge: Judge): Step {
+function stripNul(judge: Judge): ColumnStep {
   const strip = repairing(
     (data, start, end) => !data.bytes.subarray(start, end).includes(0),
     (value, row) => {
@@ -44,7 +46,7 @@ function stripNul(judge: Judge): Step {
   return when((bytes) => bytes.includes(0), strip);
 }
 
-function replaceAstral(judge: Judge): Step {
+function replaceAstral(judge: Judge): ColumnStep {
   const replace = repairing(
     ({ bytes }, start, end) => {
       for (let at = start; at < end; at++) if (bytes[at] >= 0xf0) return false;
@@ -58,7 +60,7 @@ function replaceAstral(judge: Judge): Step {
   return when((bytes) => !isAscii(bytes), replace);
 }
 
-function fitLength(type: TextType, judge: Judge): Step {
+function checkLength(type: TextType, judge: Judge): ColumnStep {
   const { maxChars = Infinity, maxBytes = Infinity } = type;
   const alwaysFits = Math.min(maxChars, maxBytes);
   const endWithinLimits = (bytes: Buffer, start: number, end: number): number => {
@@ -85,7 +87,7 @@ function fitLength(type: TextType, judge: Judge): Step {
   };
 }
 
-function dropTrailingSpaces(judge: Judge): Step {
+function dropTrailingSpaces(judge: Judge): ColumnStep {
   return repairing(
     ({ bytes }, start, end) => end === start || bytes[end - 1] !== SPACE,
     (value, row) => {
@@ -95,7 +97,7 @@ function dropTrailingSpaces(judge: Judge): Step {
   );
 }
 
-function requireLabels({ labels = [], set }: TextType, judge: Judge): Step {
+function requireLabels({ labels = [], set }: TextType, judge: Judge): ColumnStep {
   const positions = new Map(labels.map((label, position) => [label, position]));
   if (!set) {
     return inPlace((vector, row) => {
@@ -122,17 +124,17 @@ function requireLabels({ labels = [], set }: TextType, judge: Judge): Step {
   );
 }
 
-export function fitText(type: TextType, judge: Judge): Step[] {
-  const steps: Step[] = [];
+export function checkText(type: TextType, judge: Judge): ColumnStep[] {
+  const steps: ColumnStep[] = [];
   if (!type.holdsNul) steps.push(stripNul(judge));
   if (type.labels) return [...steps, requireLabels(type, judge)];
   if (type.basicPlaneOnly) steps.push(replaceAstral(judge));
   if (type.padded) steps.push(when((bytes) => bytes.includes(SPACE), dropTrailingSpaces(judge)));
-  if (type.maxChars !== undefined || type.maxBytes !== undefined) steps.push(fitLength(type, judge));
+  if (type.maxChars !== undefined || type.maxBytes !== undefined) steps.push(checkLength(type, judge));
   return steps;
 }
 
-export function fitBinary({ maxBytes = Infinity, fixed }: BinaryType, judge: Judge): Step {
+export function checkBinary({ maxBytes = Infinity, fixed }: BinaryType, judge: Judge): ColumnStep {
   return repairing(
     (_, start, end) => (fixed ? end - start === maxBytes : end - start <= maxBytes),
     (value, row) => {
@@ -143,8 +145,8 @@ export function fitBinary({ maxBytes = Infinity, fixed }: BinaryType, judge: Jud
   );
 }
 
-/** Leading zeros are no part of a number, so `fromNumber` lets them come and go. */
-export function fitBits({ maxBits = Infinity, fixed }: BitsType, fromNumber: boolean, judge: Judge): Step {
+/** Leading zeros are not part of a number, so with `fromNumber` they may be added or removed. */
+export function checkBits({ maxBits = Infinity, fixed }: BitsType, fromNumber: boolean, judge: Judge): ColumnStep {
   return repairing(
     (_, start, end) => (fixed ? end - start === maxBits : end - start <= maxBits),
     (value, row) => {

@@ -1,10 +1,10 @@
 import { MINUS, POINT, ZERO, allZeros, findPoint, fromUnits, isSpecialDecimal, toUnits } from '../batch/decimals.js';
 import { approximateInteger } from '../batch/integers.js';
 import type { DecimalType, FloatType, IntegerType } from './column.js';
-import { type Judge, type Step, dropOutOfRange } from './loss.js';
+import { type Judge, type ColumnStep, dropOutOfRange } from './loss.js';
 import { inPlace, repairing } from './steps.js';
 
-export function fitInteger({ min, max, orZero }: IntegerType, judge: Judge): Step {
+export function checkInteger({ min, max, orZero }: IntegerType, judge: Judge): ColumnStep {
   return (vector, rows) => {
     for (let row = 0; row < rows; row++) {
       const value = approximateInteger(vector.words, row);
@@ -16,7 +16,7 @@ export function fitInteger({ min, max, orZero }: IntegerType, judge: Judge): Ste
   };
 }
 
-export function fitDecimal(type: DecimalType, judge: Judge): Step {
+export function checkDecimal(type: DecimalType, judge: Judge): ColumnStep {
   const { precision, scale, unsigned, specials } = type;
   const [minUnits, maxUnits] = type.units?.map(BigInt) ?? [];
   const safeDigits = scale < 0 ? -1 : precision - scale - (maxUnits === undefined ? 0 : 1);
@@ -53,14 +53,16 @@ export function fitDecimal(type: DecimalType, judge: Judge): Step {
   );
 }
 
-/** A server that rounds by floating-point arithmetic can be one bit off the decimal. Its own result is kept too. */
+/**
+ * A server that rounds by floating-point arithmetic can be one bit off the decimal, so its own result is accepted too.
+ */
 function toScale(value: number, scale: number): number {
   const whole = Math.floor(value);
   const servers = whole + Math.round((value - whole) * 10 ** scale) / 10 ** scale;
   return servers === value ? value : Number(value.toFixed(scale));
 }
 
-export function fitFloat(type: FloatType, judge: Judge): Step {
+export function checkFloat(type: FloatType, judge: Judge): ColumnStep {
   return inPlace((vector, row) => {
     const value = vector.numbers[row];
     if (!Number.isFinite(value)) {

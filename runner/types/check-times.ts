@@ -1,10 +1,10 @@
 import type { Vector } from '../batch/batch.js';
 import { NANOS_PER_DAY, NANOS_PER_SECOND, ZERO_DATE, isImpossibleDate, isRealDate } from '../batch/calendar.js';
 import type { Calendar, DateType, TimeType, TimestampType } from './column.js';
-import { type Judge, type Step, dropOutOfRange } from './loss.js';
+import { type Judge, type ColumnStep, dropOutOfRange } from './loss.js';
 import { inPlace } from './steps.js';
 
-function fitDay(type: Calendar, judge: Judge, vector: Vector, row: number): void {
+function checkDay(type: Calendar, judge: Judge, vector: Vector, row: number): void {
   const days = vector.words[row * 2];
   if (days >= type.minDay && days <= type.maxDay) return;
   if (isImpossibleDate(days)) {
@@ -17,7 +17,7 @@ function fitDay(type: Calendar, judge: Judge, vector: Vector, row: number): void
   }
 }
 
-function fitFraction(unit: number, judge: Judge, vector: Vector, row: number, tick = unit): void {
+function checkFraction(unit: number, judge: Judge, vector: Vector, row: number, tick = unit): void {
   const nanos = vector.numbers[row];
   if (tick === unit && Math.floor(nanos / unit) * unit === nanos) return;
   const stored = Math.sign(nanos) * Math.round((Math.round(Math.abs(nanos) / tick) * tick) / unit) * unit;
@@ -38,7 +38,7 @@ export function carryDays(vector: Vector, row: number): void {
   vector.numbers[row] -= days * NANOS_PER_DAY;
 }
 
-export function fitDate(type: DateType, judge: Judge): Step {
+export function checkDate(type: DateType, judge: Judge): ColumnStep {
   const { minDay, maxDay } = type;
   return (vector, rows) => {
     const { valid, words, numbers } = vector;
@@ -48,29 +48,29 @@ export function fitDate(type: DateType, judge: Judge): Step {
         judge.loss('timeofday', row, 'has a time of day');
         numbers[row] = 0;
       }
-      if (words[row * 2] < minDay || words[row * 2] > maxDay) fitDay(type, judge, vector, row);
+      if (words[row * 2] < minDay || words[row * 2] > maxDay) checkDay(type, judge, vector, row);
     }
     return vector;
   };
 }
 
-export function fitTimestamp(type: TimestampType, judge: Judge): Step {
+export function checkTimestamp(type: TimestampType, judge: Judge): ColumnStep {
   const unit = 10 ** (9 - type.fractionDigits);
   const { minSecond = -Infinity, maxSecond = Infinity } = type;
   return inPlace((vector, row) => {
-    fitFraction(unit, judge, vector, row, type.tickNanos);
+    checkFraction(unit, judge, vector, row, type.tickNanos);
     carryDays(vector, row);
     const days = vector.words[row * 2];
     const second = days * 86_400 + Math.floor(vector.numbers[row] / NANOS_PER_SECOND);
     if ((second < minSecond || second > maxSecond) && isRealDate(days)) dropOutOfRange(judge, vector, row);
-    else fitDay(type, judge, vector, row);
+    else checkDay(type, judge, vector, row);
   });
 }
 
-export function fitTime(type: TimeType, judge: Judge): Step {
+export function checkTime(type: TimeType, judge: Judge): ColumnStep {
   const unit = 10 ** (9 - type.fractionDigits);
   return inPlace((vector, row) => {
-    fitFraction(unit, judge, vector, row);
+    checkFraction(unit, judge, vector, row);
     const nanos = vector.numbers[row];
     if (nanos < type.minNanos || nanos > type.maxNanos) dropOutOfRange(judge, vector, row);
   });

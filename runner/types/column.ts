@@ -1,8 +1,9 @@
 import type { FloatBits } from '../batch/floats.js';
 
 /*
- * The neutral types. Each engine maps its own types to these and back. For a target column they state what it holds
- * without changing it; for a source they are only a guide to Create, as every value is checked.
+ * The neutral types. Each engine maps its own types to these and back. A target column's type states what the column
+ * holds without changing it. A source column's type only guides the design of a new table, since every value is
+ * checked.
  */
 
 export interface IntegerType {
@@ -28,20 +29,20 @@ export interface DecimalType {
 export interface FloatType {
   kind: 'float';
   bits: FloatBits;
-  /** Holds NaN and the infinities. */
+  /** The type holds NaN and the infinities. */
   specials?: boolean;
-  /** Turns -0 into 0. */
+  /** The server turns -0 into 0. */
   unsignedZero?: boolean;
   unsigned?: boolean;
   /** The server rounds to this many decimals. */
   scale?: number;
 }
 
-/** For an engine whose text is any bytes. */
+/** Some engines store any bytes as text, without checking their encoding. */
 export interface ByteText {
-  /** A source delivers the stored bytes, which need be UTF-8 only for a target that wants text. */
+  /** As a source, the column delivers its stored bytes. They have to be UTF-8 only if the target wants text. */
   rawBytes?: boolean;
-  /** A target takes bytes that are not UTF-8. */
+  /** As a target, the column takes bytes that are not UTF-8. */
   holdsBytes?: boolean;
 }
 
@@ -52,16 +53,22 @@ export interface TextType extends ByteText {
   /** Trailing spaces mean nothing, so a reader leaves them off. */
   padded?: boolean;
   holdsNul?: boolean;
-  /** No characters past U+FFFF. */
+  /** The type holds no characters past U+FFFF. */
   basicPlaneOnly?: boolean;
-  /** The only values, or with `set` the only members of a list separated by commas. */
+  /** The only values that the type holds. With `set`, a value is a list of them, separated by commas. */
   labels?: string[];
   set?: boolean;
   /** The source may deliver bytes that are not UTF-8. */
   unverified?: boolean;
-  /** It is a file's, and so may hold what programs dump: impossible dates, and floats with more digits than they need. */
+  /**
+   * The text comes from a file, so it may hold what programs dump: impossible dates, and floats with more digits than
+   * they need.
+   */
   dumped?: boolean;
-  /** The collation of text that is not stored as Unicode, where a literal must be given it to compare alike. */
+  /**
+   * The collation of text that is not stored as Unicode. A literal must be given this collation to compare as the
+   * column does.
+   */
   legacyCollation?: string;
 }
 
@@ -71,7 +78,7 @@ export interface BinaryType {
   fixed?: boolean;
 }
 
-/** Travels as the characters 0 and 1. */
+/** A bit string travels as the characters 0 and 1. */
 export interface BitsType {
   kind: 'bits';
   maxBits?: number;
@@ -92,13 +99,15 @@ export interface DateType extends Calendar {
 export interface TimestampType extends Calendar {
   kind: 'timestamp';
   fractionDigits: number;
-  /** `either` is a wall-clock time in an engine whose only full-range home for an instant it is. */
+  /**
+   * `either` is a wall-clock type that takes instants too, because the engine has no other type with their full range.
+   */
   zone: 'none' | 'utc' | 'either';
-  /** The clock moves in such steps, which are then shown to `fractionDigits`. */
+  /** The type's clock moves in ticks of this length, which are then shown to `fractionDigits`. */
   tickNanos?: number;
   /** Beside its instant, each value keeps its offset from UTC, or even the name of its zone. */
   keeps?: 'offset' | 'region';
-  /** A finer range than whole days, in seconds since 1970. */
+  /** The type's range in seconds since 1970, where it does not start and end with whole days. */
   minSecond?: number;
   maxSecond?: number;
 }
@@ -125,7 +134,7 @@ export type ColumnType =
   | { kind: 'interval'; fractionDigits?: number }
   /** Travels as lower-case text with hyphens. */
   | { kind: 'uuid' }
-  /** `parsed`: stored as a tree, which has no duplicate keys. */
+  /** A `parsed` document is stored as a tree, which has no duplicate keys. */
   | ({ kind: 'json'; parsed?: boolean; holdsNul?: boolean; maxDepth?: number; unverified?: boolean } & ByteText)
   /** Travels as JSON. */
   | { kind: 'array'; ofFloat32?: boolean }
@@ -136,39 +145,42 @@ export interface Column {
   name: string;
   type: ColumnType;
   nullable: boolean;
-  /** For text in files: the type that all its values were found to have, which a new column takes. */
+  /** For text in files, this is the type that all its values were found to have. A new column takes that type. */
   holds?: ColumnType;
   /** The engine that the column lives in, and its type there, as DDL spells it. */
   engine: string;
   native: string;
-  /** The parts of a user's type, whose name alone does not say what it holds. */
+  /** The parts of a user-defined type, whose name alone does not say what it holds. */
   definition?: string;
   /** The engine's own name for the way the value is encoded on the wire. */
   codec: string;
-  /** Computed by the server, so never written. */
+  /** The server computes the column, so it is never written. */
   generated?: boolean;
-  /** The SQL that computes it, where the server shows that. */
+  /** The SQL that computes the column, if the server shows it. */
   expression?: string;
-  /** A generated column is computed from it. Known only where that matters to the writer. */
+  /** A generated column is computed from this one. It is set only where that matters to the writer. */
   feedsGenerated?: boolean;
-  /** As SQL, where it is neither the type's default nor a part of `native`. */
+  /** The collation as SQL, if it is neither the type's default nor a part of `native`. */
   collation?: string;
   /** Whether the server has a value for a row that is inserted without one. Absent where that is not known. */
   hasDefault?: boolean;
-  /** Has no default, yet the server might make a value up for it rather than refuse. */
+  /** The column has no default, yet the server might make up a value for it rather than refuse the row. */
   needsValue?: boolean;
-  /** An enum that also holds an empty value, which is none of its labels. */
+  /** The column is an enum that also holds an empty value, which is none of its labels. */
   holdsBlank?: boolean;
-  /** The server would not tell some of the enum's labels exactly. No row that the account can read holds those. */
+  /**
+   * The server would not give some of the enum's labels exactly. No row that the account can read holds those labels.
+   */
   labelsInDoubt?: boolean;
   /** Marks an identity column, and gives its next value if it counts up. */
   counter?: string;
   /**
-   * We cannot foresee what the server makes of some values, so we ask it: of all that come from another type, of those
-   * beyond ASCII that do, or of documents with numbers that are not short integers, wherever they come from.
+   * We cannot foresee what the server makes of some values, so we ask it. With `all`, we ask about every value that
+   * comes from another type, and with `non-ascii` only about those among them that go beyond ASCII. With `numbers`, we
+   * ask about documents from any type that have numbers other than short integers.
    */
   readBack?: 'all' | 'non-ascii' | 'numbers';
-  /** A bulk load takes the type only in the server's own bytes, which we ask it for. */
+  /** A bulk load takes this type only in the server's own encoding, so we ask the server to encode each value. */
   serverEncoded?: boolean;
 }
 
@@ -180,7 +192,7 @@ export function haveSameType(a: Column, b: Column): boolean {
   return first === second;
 }
 
-/** The type that the values of `from` are held against. An enum's blank value goes only into another such enum. */
+/** The type that the values of `from` are checked against. An enum's blank value goes only into another such enum. */
 export function typeTaking(from: Column, { type, engine, holdsBlank }: Column): ColumnType {
   const takesBlank = from.holdsBlank && holdsBlank && from.engine === engine;
   return takesBlank && type.kind === 'text' && type.labels ? { ...type, labels: ['', ...type.labels] } : type;

@@ -4,11 +4,11 @@ import { fromEwkb } from '../batch/wkb.js';
 import { fromDecimal, toDecimal } from './cast-numbers.js';
 import { ZONE_LOSS, fromText } from './cast-text.js';
 import { type ColumnType, isNumber } from './column.js';
-import { fitBinary, fitBits, fitText, requireUtf8 } from './check-bytes.js';
-import { fitDecimal, fitFloat, fitInteger } from './check-numbers.js';
-import { fitDate, fitTime, fitTimestamp } from './check-times.js';
+import { checkBinary, checkBits, checkText, requireUtf8 } from './check-bytes.js';
+import { checkDecimal, checkFloat, checkInteger } from './check-numbers.js';
+import { checkDate, checkTime, checkTimestamp } from './check-times.js';
 import { hasDuplicateKeys, hasEscapedNul, isJson, nestsDeeperThan } from './json-text.js';
-import type { Judge, Step } from './loss.js';
+import type { Judge, ColumnStep } from './loss.js';
 import { inPlace, inTurn, mapping, refusing, repairing } from './steps.js';
 import { requirePlainNumbers } from './number-spelling.js';
 import { changeOffset } from './offsets.js';
@@ -19,13 +19,13 @@ const isDated = (type: ColumnType): boolean => type.kind === 'date' || type.kind
 const isDocument = (type: ColumnType): boolean => type.kind === 'json' || type.kind === 'array';
 const takesBytes = (type: ColumnType): boolean => type.kind === 'binary' || ('holdsBytes' in type && !!type.holdsBytes);
 
-function toText(from: ColumnType, judge: Judge): Step[] {
+function toText(from: ColumnType, judge: Judge): ColumnStep[] {
   if (from.kind === 'binary') return [requireUtf8(judge)];
   const print = printerFor(from);
   return print === printBytes ? [] : [mapping(judge, (input, row, output) => print(input, row, output.data))];
 }
 
-function changeZone(from: ColumnType, to: ColumnType, judge: Judge): Step[] {
+function changeZone(from: ColumnType, to: ColumnType, judge: Judge): ColumnStep[] {
   const isInstant = from.kind === 'timestamp' && from.zone === 'utc';
   const zone = to.kind === 'timestamp' ? to.zone : 'none';
   if (zone !== (isInstant ? 'none' : 'utc')) return [];
@@ -37,7 +37,7 @@ function changeZone(from: ColumnType, to: ColumnType, judge: Judge): Step[] {
 }
 
 /** The steps that change a value's kind, or undefined when no value of the one kind is a value of the other. */
-function cast(from: ColumnType, to: ColumnType, judge: Judge): Step[] | undefined {
+function cast(from: ColumnType, to: ColumnType, judge: Judge): ColumnStep[] | undefined {
   if (isDated(from) && isDated(to)) return [...changeZone(from, to, judge), ...changeOffset(from, to, judge)];
   if (from.kind === to.kind) return [];
   if (from.kind === 'binary' && to.kind === 'text' && to.holdsBytes) return [];
@@ -63,13 +63,14 @@ function cast(from: ColumnType, to: ColumnType, judge: Judge): Step[] | undefine
   }
   const textual = [from, to].some((type) => type.kind === 'text' || isDocument(type));
   if (!textual) return undefined;
-  // A file has no types, so its text is only a way of writing a value. So is a document's.
+  // Files and documents have no types, so their text is only a way of writing a value, and its spelling need not be
+  // kept.
   const dumped = from.kind === 'text' && from.dumped;
   const spelling = dumped || isDocument(from) ? [] : requirePlainNumbers(to, judge);
   return [...toText(from, judge), ...spelling, ...fromText(to, judge, dumped)];
 }
 
-function fitParsedJson(from: ColumnType, holdsNul: boolean, judge: Judge): Step[] {
+function checkParsedJson(from: ColumnType, holdsNul: boolean, judge: Judge): ColumnStep[] {
   const fromTree = from.kind === 'json' && from.parsed;
   if (fromTree && (holdsNul || !from.holdsNul)) return [];
   return [
@@ -82,7 +83,7 @@ function fitParsedJson(from: ColumnType, holdsNul: boolean, judge: Judge): Step[
   ];
 }
 
-function fitDepth(limit: number, judge: Judge): Step {
+function checkDepth(limit: number, judge: Judge): ColumnStep {
   return repairing(
     ({ bytes }, start, end) => {
       let opened = 0;
@@ -98,31 +99,31 @@ function fitDepth(limit: number, judge: Judge): Step {
   );
 }
 
-/** The steps that hold each value against what the target keeps. */
-function fit(from: ColumnType, to: ColumnType, judge: Judge): Step[] {
+/** The steps that check each value against what the target's type can hold. */
+function valueChecks(from: ColumnType, to: ColumnType, judge: Judge): ColumnStep[] {
   switch (to.kind) {
     case 'integer':
-      return [fitInteger(to, judge)];
+      return [checkInteger(to, judge)];
     case 'decimal':
-      return [fitDecimal(to, judge)];
+      return [checkDecimal(to, judge)];
     case 'float':
-      return [fitFloat(to, judge)];
+      return [checkFloat(to, judge)];
     case 'text':
-      return fitText(to, judge);
+      return checkText(to, judge);
     case 'binary':
-      return [fitBinary(to, judge)];
+      return [checkBinary(to, judge)];
     case 'bits':
-      return [fitBits(to, from.kind !== 'bits' && isNumeric(from), judge)];
+      return [checkBits(to, from.kind !== 'bits' && isNumeric(from), judge)];
     case 'date':
-      return [fitDate(to, judge)];
+      return [checkDate(to, judge)];
     case 'timestamp':
-      return [fitTimestamp(to, judge)];
+      return [checkTimestamp(to, judge)];
     case 'time':
-      return [fitTime(to, judge)];
+      return [checkTime(to, judge)];
     case 'json':
       return [
-        ...(to.parsed ? fitParsedJson(from, to.holdsNul === true, judge) : []),
-        ...(to.maxDepth ? [fitDepth(to.maxDepth, judge)] : []),
+        ...(to.parsed ? checkParsedJson(from, to.holdsNul === true, judge) : []),
+        ...(to.maxDepth ? [checkDepth(to.maxDepth, judge)] : []),
       ];
     case 'geometry':
       return to.flatOnly
@@ -140,8 +141,8 @@ export function canConvert(from: ColumnType, to: ColumnType): boolean {
 }
 
 /** Converts a column's values, telling the judge of each one that cannot arrive unchanged. */
-export function conversion(from: ColumnType, to: ColumnType, judge: Judge): Step {
+export function conversion(from: ColumnType, to: ColumnType, judge: Judge): ColumnStep {
   const verify =
     'unverified' in from && from.unverified && !(from.rawBytes && takesBytes(to)) ? [requireUtf8(judge)] : [];
-  return inTurn([...verify, ...cast(from, to, judge)!, ...fit(from, to, judge)]);
+  return inTurn([...verify, ...cast(from, to, judge)!, ...valueChecks(from, to, judge)]);
 }

@@ -2,7 +2,7 @@ import { plainDecimal, withoutTrailingZeros } from '../batch/decimals.js';
 
 /* JSON is examined as text, because parsing it would round its numbers and hide its duplicate keys. */
 
-/** A string, with the colon that makes it a key; a bare word or number; or a bracket. */
+/** Matches a string, with the colon that makes it a key; a bare word or number; or a bracket. */
 const TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[^\s"{}[\],:]+|[{}[\]]/g;
 
 export function jsonTokens(text: string): IterableIterator<RegExpExecArray> {

@@ -21,13 +21,14 @@ export type LossKind = keyof typeof LOSS_KINDS;
 
 export interface Allowance {
   kind: LossKind;
-  /** Absent for all columns. */
+  /** Without a column, the loss is allowed in all columns. */
   column?: string;
 }
 
 /**
- * Hears of each value that cannot arrive unchanged, before it is changed. `reason` completes "the value ...". Either
- * call may throw to stop the run; if it returns, the step carries on with the changed value, or with NULL.
+ * A judge is told of each value that cannot arrive unchanged, before the value is changed. `reason` completes "the
+ * value ...". Either call may throw to stop the run. If it returns, the step carries on with the changed value, or with
+ * NULL.
  */
 export interface Judge {
   loss(kind: LossKind, row: number, reason: string): void;
@@ -35,7 +36,7 @@ export interface Judge {
 }
 
 /** One stage in the conversion of a column. It returns the vector it was given, or one of its own. */
-export type Step = (vector: Vector, rows: number) => Vector;
+export type ColumnStep = (vector: Vector, rows: number) => Vector;
 
 export function dropOutOfRange(judge: Judge, vector: Vector, row: number): void {
   judge.loss('outofrange', row, 'is out of range');

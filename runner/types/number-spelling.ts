@@ -1,6 +1,6 @@
 import { MINUS, ZERO, isDigit } from '../batch/decimals.js';
 import { type ColumnType, isNumber, isWholeNumber } from './column.js';
-import type { Judge, Step } from './loss.js';
+import type { Judge, ColumnStep } from './loss.js';
 import { inPlace } from './steps.js';
 
 /*
@@ -19,7 +19,7 @@ const DROPPED: [pattern: RegExp, what: string, wholeOnly: boolean][] = [
   [/^-0$/, 'a minus sign before a zero', true],
 ];
 
-/** Whether the text is surely spelled as its number would be printed. */
+/** True only if the text is spelled as its number would be printed. False means that it needs a closer look. */
 function isPlain(bytes: Buffer, start: number, end: number, isWhole: boolean): boolean {
   const first = bytes[start] === MINUS ? start + 1 : start;
   if (bytes[first] === ZERO) return isWhole ? end - start === 1 : first + 1 === end || !isDigit(bytes[first + 1]);
@@ -27,7 +27,7 @@ function isPlain(bytes: Buffer, start: number, end: number, isWhole: boolean): b
   return true;
 }
 
-export function requirePlainNumbers(to: ColumnType, judge: Judge): Step[] {
+export function requirePlainNumbers(to: ColumnType, judge: Judge): ColumnStep[] {
   if (!isNumber(to)) return [];
   const isWhole = isWholeNumber(to);
   return [

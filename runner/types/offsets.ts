@@ -4,23 +4,23 @@ import { MINUS } from '../batch/decimals.js';
 import { writeTimestamp } from '../batch/time-text.js';
 import type { ByteSink } from '../batch/byte-sink.js';
 import type { ColumnType, TimestampType } from './column.js';
-import type { Judge, Step } from './loss.js';
+import type { Judge, ColumnStep } from './loss.js';
 import { inPlace } from './steps.js';
 
-/* Timestamps that keep an offset or a region beside their instant. */
+/* Some timestamp types keep an offset or a region beside the instant. This file prints and converts them. */
 
 export function keptOf(type: ColumnType): TimestampType['keeps'] {
   return type.kind === 'timestamp' ? type.keeps : undefined;
 }
 
-/** The day and the time that the value's own clock shows. */
+/** Returns the day and the time in the value's own zone. */
 export function wallClock({ words, numbers }: Vector, row: number): { days: number; nanos: number } {
   const nanos = numbers[row] + words[row * 2 + 1] * NANOS_PER_SECOND;
   const carried = Math.floor(nanos / NANOS_PER_DAY);
   return { days: words[row * 2] + carried, nanos: nanos - carried * NANOS_PER_DAY };
 }
 
-/** `2024-02-29 12:00:00+05:45`, and then any region in brackets, as RFC 9557 has it. */
+/** Prints a value such as `2024-02-29 12:00:00+05:45`, followed by any region in brackets, as in RFC 9557. */
 export function printZoned(vector: Vector, row: number, sink: ByteSink, withRegion: boolean): void {
   const { days, nanos } = wallClock(vector, row);
   const offset = vector.words[row * 2 + 1];
@@ -35,8 +35,8 @@ export function printZoned(vector: Vector, row: number, sink: ByteSink, withRegi
   if (withRegion && vector.offsets[row + 1] > vector.offsets[row]) sink.utf8(`[${vector.bytesAt(row).toString()}]`);
 }
 
-/** Judges what the target would not keep of each value's zone. A zone that a value lacks is UTC. */
-export function changeOffset(from: ColumnType, to: ColumnType, judge: Judge): Step[] {
+/** Tells the judge of each value whose offset or region the target would not keep. A value without a zone is in UTC. */
+export function changeOffset(from: ColumnType, to: ColumnType, judge: Judge): ColumnStep[] {
   const [had, kept] = [keptOf(from), keptOf(to)];
   if (had === kept) return [];
   return [

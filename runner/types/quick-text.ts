@@ -2,11 +2,14 @@ import { Vector } from '../batch/batch.js';
 import { MINUS, POINT, SAFE_DIGITS, ZERO } from '../batch/decimals.js';
 import { setInteger } from '../batch/integers.js';
 import type { ColumnType } from './column.js';
-import type { Step } from './loss.js';
+import type { ColumnStep } from './loss.js';
 
-/* Nearly all text that becomes a number or a boolean is short and plain. One tight loop reads a whole vector of such. */
+/*
+ * Nearly all text that becomes a number or a boolean is short and plain, so one tight loop can read a whole vector of
+ * it.
+ */
 
-/** False at the first value that it cannot read. */
+/** Reads a whole vector, or returns false at the first value that it cannot read. */
 type QuickRead = (input: Vector, rows: number, output: Vector) => boolean;
 
 const POWERS_OF_TEN = Array.from({ length: SAFE_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
@@ -74,8 +77,8 @@ const readBooleans: QuickRead = ({ valid, offsets, data: { bytes, view } }, rows
   return true;
 };
 
-/** Leaves each vector with any other value in it to the `general` step. */
-export function withQuickRead(to: ColumnType, general: Step): Step {
+/** Tries the quick loop first. A vector with any value that the loop cannot read goes to the `general` step. */
+export function withQuickRead(to: ColumnType, general: ColumnStep): ColumnStep {
   const isDouble = to.kind === 'float' && to.bits === 64;
   const read = to.kind === 'integer' ? readIntegers : to.kind === 'boolean' ? readBooleans : isDouble && readDoubles;
   if (!read) return general;

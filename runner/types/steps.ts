@@ -1,21 +1,24 @@
 import { Vector } from '../batch/batch.js';
 import type { ByteSink } from '../batch/byte-sink.js';
-import type { Judge, Step } from './loss.js';
+import type { Judge, ColumnStep } from './loss.js';
 
-export function inTurn(steps: Step[]): Step {
+export function inTurn(steps: ColumnStep[]): ColumnStep {
   return (vector, rows) => steps.reduce((input, step) => step(input, rows), vector);
 }
 
-/** A step that visits each value where it lies. */
-export function inPlace(visit: (vector: Vector, row: number) => void): Step {
+/** Makes a step that checks or changes each value in the vector that it is given. */
+export function inPlace(visit: (vector: Vector, row: number) => void): ColumnStep {
   return (vector, rows) => {
     for (let row = 0; row < rows; row++) if (vector.valid[row]) visit(vector, row);
     return vector;
   };
 }
 
-/** A step that fills a vector of its own. `convert` returns a reason when it refuses the value. */
-export function mapping(judge: Judge, convert: (input: Vector, row: number, output: Vector) => string | void): Step {
+/** Makes a step that fills a vector of its own. `convert` returns a reason when it refuses the value. */
+export function mapping(
+  judge: Judge,
+  convert: (input: Vector, row: number, output: Vector) => string | void,
+): ColumnStep {
   let output: Vector | undefined;
   return (input, rows) => {
     output ??= new Vector(input.capacity);
@@ -34,13 +37,13 @@ export function mapping(judge: Judge, convert: (input: Vector, row: number, outp
 }
 
 /**
- * A step over values held as bytes, nearly all of which pass the quick test `fits`. `repair` sees the rest, and
+ * Makes a step for values held as bytes, nearly all of which pass the quick test `fits`. `repair` sees the rest, and
  * returns what to load in their place, or null for NULL.
  */
 export function repairing(
   fits: (data: ByteSink, start: number, end: number) => boolean,
   repair: (value: Buffer, row: number) => Uint8Array | null,
-): Step {
+): ColumnStep {
   return (vector, rows) => {
     const { valid, offsets, data } = vector;
     const changes = new Map<number, Uint8Array>();
@@ -56,8 +59,8 @@ export function repairing(
   };
 }
 
-/** A step that refuses each value for which `objection` gives a reason. */
-export function refusing(judge: Judge, objection: (value: Buffer) => string | undefined): Step {
+/** Makes a step that refuses each value for which `objection` gives a reason. */
+export function refusing(judge: Judge, objection: (value: Buffer) => string | undefined): ColumnStep {
   return inPlace((vector, row) => {
     const reason = objection(vector.bytesAt(row));
     if (reason === undefined) return;

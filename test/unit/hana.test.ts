@@ -13,7 +13,7 @@ function fitted(native: string, value: string): string[] {
   vector.valid[0] = 1;
   const losses: string[] = [];
   const judge = { loss: (kind: string) => void losses.push(kind), refuse: () => void losses.push('refused') };
-  const result = inTurn(hana.fit!(columnOf(hana, { name: 'c', native }, ''), judge))(vector, 1);
+  const result = inTurn(hana.valueChecks!(columnOf(hana, { name: 'c', native }, ''), judge))(vector, 1);
   return [result.bytesAt(0).toString(), ...losses];
 }
 

@@ -1,6 +1,7 @@
 import type { Catalog, TableName } from './catalog.js';
 
-export interface Way {
+/** A view or a partition, through which a write reaches `table`. */
+export interface TableAlias {
   name: TableName;
   table: TableName;
 }
@@ -16,7 +17,7 @@ export interface Trigger {
   isOpaque: boolean;
   firesOnUpdate: boolean;
   /** Those views and partitions that the code names, through which a write reaches one of the tables. */
-  ways?: Way[];
+  aliases?: TableAlias[];
   /** The statement that turns it off. */
   disable?: string;
 }
@@ -31,8 +32,8 @@ export interface Applying {
   mayHideKeys(catalog: Catalog): Promise<boolean>;
 }
 
-export const waysIn = (code: string, ways: Way[]): Way[] =>
-  ways.filter(({ name }) => code.toLowerCase().includes(name.name.toLowerCase()));
+export const aliasesIn = (code: string, aliases: TableAlias[]): TableAlias[] =>
+  aliases.filter(({ name }) => code.toLowerCase().includes(name.name.toLowerCase()));
 
 /** The code, followed by that of each routine that it calls, directly or through others. */
 export function withCalled(code: string, routines: Map<string, string>): string {
@@ -42,9 +43,10 @@ export function withCalled(code: string, routines: Map<string, string>): string 
     for (const [, called, name = called] of piece
       .toLowerCase()
       .matchAll(/\bcall\s+`?([\w$]+)`?\s*(?:;|$)|([\w$]+)["`]?\s*\(/g)) {
-      if (seen.has(name) || !routines.has(name)) continue;
+      const routine = routines.get(name);
+      if (seen.has(name) || routine === undefined) continue;
       seen.add(name);
-      pieces.push(routines.get(name)!);
+      pieces.push(routine);
     }
   }
   return pieces.join('\n');

@@ -2,7 +2,7 @@ import type { Encoder } from '../../codec/payload.js';
 import type { Connection } from '../../connection/connection.js';
 import type { Endpoint } from '../../connection/endpoint.js';
 import type { Column } from '../../types/column.js';
-import type { Judge, Step } from '../../types/loss.js';
+import type { Judge, ColumnStep } from '../../types/loss.js';
 import type { Applying } from './applying.js';
 import type { ChangeLog } from './changes.js';
 import type { Dialect } from './dialect.js';
@@ -46,7 +46,7 @@ export interface Engine {
   openReadBack?(endpoint: Endpoint, run: AbortController): Promise<ReadBack>;
   openScript(endpoint: Endpoint, run: AbortController): Promise<ScriptRunner>;
   /** Checks, after those of the neutral type, for what only this engine does to a value. */
-  valueChecks?(column: Column, judge: Judge): Step[];
+  valueChecks?(column: Column, judge: Judge): ColumnStep[];
   encoder(format: WireFormat, columns: Column[]): Encoder;
   /** Without it, a migration knows only the engine's columns and primary keys. */
   schemas?(): Promise<Schemas>;

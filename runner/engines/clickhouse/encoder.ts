@@ -2,18 +2,18 @@ import { BATCH_BYTES } from '../../batch/batch.js';
 import { ByteSink } from '../../batch/byte-sink.js';
 import type { Encoder } from '../../codec/payload.js';
 import type { Column } from '../../types/column.js';
-import type { Judge, Step } from '../../types/loss.js';
+import type { Judge, ColumnStep } from '../../types/loss.js';
 import { printBytes } from '../../types/text-form.js';
 import type { WireFormat } from '../api/target.js';
 import { packJson } from './from-json.js';
-import { fitScalar, scalarWriter } from './scalar-writers.js';
+import { checkScalar, scalarWriter } from './scalar-writers.js';
 import { shapeOf } from './shape.js';
 import type { Limits } from './types.js';
 
-export function fit({ native, definition }: Column, judge: Judge): Step[] {
+export function valueChecks({ native, definition }: Column, judge: Judge): ColumnStep[] {
   const shape = shapeOf(native);
   return shape.form === 'scalar'
-    ? fitScalar(shape, judge)
+    ? checkScalar(shape, judge)
     : [packJson(shape, JSON.parse(definition!) as Limits, judge)];
 }
 

@@ -3,11 +3,11 @@ import type { ByteSink } from '../../batch/byte-sink.js';
 import { quoted } from '../../errors.js';
 import { conversion } from '../../types/conversion.js';
 import { nestsDeeperThan } from '../../types/json-text.js';
-import type { Judge, Step } from '../../types/loss.js';
+import type { Judge, ColumnStep } from '../../types/loss.js';
 import { inTurn, mapping } from '../../types/steps.js';
 import { type Branch, type Tree, parseTree } from '../../codec/json-tree.js';
 import { writeLength } from './lengths.js';
-import { fitScalar, scalarWriter } from './scalar-writers.js';
+import { checkScalar, scalarWriter } from './scalar-writers.js';
 import type { Scalar, Shape } from './shape.js';
 import { type Limits, scalarType } from './types.js';
 
@@ -43,7 +43,7 @@ function partsOf(node: Tree, isObject: boolean): Branch {
 }
 
 /** Turns JSON into RowBinary. Each item passes the checks that a column of its type would make on text. */
-export function packJson(shape: Shape, limits: Limits, judge: Judge): Step {
+export function packJson(shape: Shape, limits: Limits, judge: Judge): ColumnStep {
   let row = 0;
 
   function scalarPacker(scalar: Scalar & Shape): Packer {
@@ -59,7 +59,7 @@ export function packJson(shape: Shape, limits: Limits, judge: Judge): Step {
     };
     const convert = inTurn([
       conversion({ kind: 'text' }, scalarType(scalar, limits), itemJudge),
-      ...fitScalar(scalar, itemJudge),
+      ...checkScalar(scalar, itemJudge),
     ]);
     const write = scalarWriter(scalar);
     return (node, sink) => {

@@ -1,5 +1,5 @@
 import type { Engine } from '../api/engine.js';
-import { encoder, fit } from './encoder.js';
+import { encoder, valueChecks } from './encoder.js';
 import { ClickhouseReadBack } from './read-back.js';
 import { ClickhouseScriptRunner } from './script.js';
 import { ClickhouseSession } from './session.js';
@@ -10,7 +10,7 @@ import { ClickhouseTarget } from './target.js';
 export const engine: Engine = {
   dialect,
   encoder,
-  valueChecks: fit,
+  valueChecks,
   openSource: async (endpoint, run) => new ClickhouseSource(await ClickhouseSession.open(endpoint, run, 'read')),
   openTarget: async (endpoint, run) => new ClickhouseTarget(await ClickhouseSession.open(endpoint, run, 'write')),
   openReadBack: async (endpoint, run) => new ClickhouseReadBack(await ClickhouseSession.open(endpoint, run, 'read')),

@@ -1,6 +1,6 @@
 import { isIPv4, isIPv6 } from 'node:net';
 import type { ByteSink } from '../../batch/byte-sink.js';
-import type { Judge, Step } from '../../types/loss.js';
+import type { Judge, ColumnStep } from '../../types/loss.js';
 import { mapping } from '../../types/steps.js';
 
 /* An IPv4 is a number, so its low byte comes first. An IPv6 is in network order. */
@@ -50,7 +50,7 @@ function ipv6Bytes(text: string): Buffer {
 }
 
 /** Turns text into the address's bytes. A prefix that covers the whole address says nothing, and is let go. */
-export function packAddresses(name: 'IPv4' | 'IPv6', judge: Judge): Step {
+export function packAddresses(name: 'IPv4' | 'IPv6', judge: Judge): ColumnStep {
   return mapping(judge, (input, row, output) => {
     const text = input.bytesAt(row).toString('latin1');
     const [four, six] = [text.replace(/\/32$/, ''), text.replace(/\/128$/, '')];

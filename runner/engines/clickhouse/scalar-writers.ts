@@ -2,7 +2,7 @@ import type { Vector } from '../../batch/batch.js';
 import type { ByteSink } from '../../batch/byte-sink.js';
 import { NANOS_PER_SECOND } from '../../batch/calendar.js';
 import { TWO_32 } from '../../batch/integers.js';
-import type { Judge, Step } from '../../types/loss.js';
+import type { Judge, ColumnStep } from '../../types/loss.js';
 import { repairing } from '../../types/steps.js';
 import { printBytes } from '../../types/text-form.js';
 import { storeUnits } from '../../codec/units.js';
@@ -46,7 +46,7 @@ const PLAIN: Record<string, ValueWriter> = {
     storeUuid(bytes, offsets[row], UUID_ORDER, sink.view, sink.length);
     sink.length += 16;
   },
-  // `fitScalar` has made these the server's bytes.
+  // `checkScalar` has made these the server's bytes.
   FixedString: printBytes,
   IPv4: printBytes,
   IPv6: printBytes,
@@ -101,7 +101,7 @@ export function scalarWriter(scalar: Scalar): ValueWriter {
 }
 
 /** The checks that follow those of the neutral type. */
-export function fitScalar(scalar: Scalar, judge: Judge): Step[] {
+export function checkScalar(scalar: Scalar, judge: Judge): ColumnStep[] {
   if (scalar.name === 'IPv4' || scalar.name === 'IPv6') return [packAddresses(scalar.name, judge)];
   if (scalar.name !== 'FixedString') return [];
   const width = widthOf(scalar)!;

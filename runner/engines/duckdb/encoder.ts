@@ -1,19 +1,19 @@
 import { ByteSink } from '../../batch/byte-sink.js';
 import type { Encoder } from '../../codec/payload.js';
 import type { Column } from '../../types/column.js';
-import type { Judge, Step } from '../../types/loss.js';
+import type { Judge, ColumnStep } from '../../types/loss.js';
 import type { WireFormat } from '../api/target.js';
 import { writeCount, writePlain } from './layout.js';
 import { writeNested } from './nested-in.js';
 import { CHUNK_ROWS, shapeOf } from './shape.js';
-import { fitPlain } from './value-checks.js';
+import { checkPlain } from './value-checks.js';
 
 /** `fit` has put the same values before the real judge. */
 const ALREADY_JUDGED: Judge = { loss() {}, refuse() {} };
 
-export function fit(column: Column, judge: Judge): Step[] {
+export function valueChecks(column: Column, judge: Judge): ColumnStep[] {
   const shape = shapeOf(column);
-  if (!shape.children) return fitPlain(shape, judge);
+  if (!shape.children) return checkPlain(shape, judge);
   return [
     (vector, rows) => {
       writeNested(shape, vector, 0, rows, judge, new ByteSink());

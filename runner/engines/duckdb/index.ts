@@ -1,5 +1,5 @@
 import type { Engine } from '../api/engine.js';
-import { encoder, fit } from './encoder.js';
+import { encoder, valueChecks } from './encoder.js';
 import { merging, rowIsolation } from './merging.js';
 import { origins } from './origins.js';
 import { dialect } from './sql.js';
@@ -10,7 +10,7 @@ const driven = (): Promise<typeof import('./open.js')> => import('./open.js');
 export const engine: Engine = {
   dialect: { ...dialect, merging, rowIsolation, origins },
   encoder,
-  valueChecks: fit,
+  valueChecks,
   schemas: async () => (await import('./schemas.js')).schemas,
   lockFiles: async (...args) => (await driven()).reserve(...args),
   openSource: async (...args) => (await driven()).openSource(...args),

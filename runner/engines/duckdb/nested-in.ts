@@ -7,7 +7,7 @@ import type { Judge } from '../../types/loss.js';
 import { inTurn } from '../../types/steps.js';
 import { textOf } from '../../types/text-form.js';
 import { type Branch, type Tree, parseTree } from '../../codec/json-tree.js';
-import { fitPlain } from './value-checks.js';
+import { checkPlain } from './value-checks.js';
 import { claim, writeCount, writePlain, writeValidity } from './layout.js';
 import { type Shape, isTuple } from './shape.js';
 import { neutralType } from './types.js';
@@ -46,7 +46,7 @@ function writeElements(shape: Shape, items: Item[], judge: Judge, sink: ByteSink
     texts.valid[index] = tree === null || objection ? 0 : 1;
     texts.offsets[index + 1] = texts.data.length;
   });
-  const values = inTurn([conversion({ kind: 'text' }, type, forItems), ...fitPlain(shape, forItems)])(
+  const values = inTurn([conversion({ kind: 'text' }, type, forItems), ...checkPlain(shape, forItems)])(
     texts,
     items.length,
   );

@@ -1,12 +1,12 @@
 import type { TimestampType } from '../../types/column.js';
-import { type Judge, type Step, dropOutOfRange } from '../../types/loss.js';
+import { type Judge, type ColumnStep, dropOutOfRange } from '../../types/loss.js';
 import { inPlace, mapping, refusing } from '../../types/steps.js';
 import { writeCount } from './layout.js';
 import type { Shape } from './shape.js';
 import { CLOCKS, type Parsed, lastNanosOf, parseInterval, parseZonedTime } from './times.js';
 import { neutralType } from './types.js';
 
-function parsing(parse: (text: string) => Parsed | undefined, objection: string, judge: Judge): Step {
+function parsing(parse: (text: string) => Parsed | undefined, objection: string, judge: Judge): ColumnStep {
   return mapping(judge, (input, row, output) => {
     const parsed = parse(input.bytesAt(row).toString('latin1'));
     if (!parsed) return objection;
@@ -17,7 +17,7 @@ function parsing(parse: (text: string) => Parsed | undefined, objection: string,
 }
 
 /** DuckDB takes a vector's memory on trust, so what the neutral type leaves open is settled here. */
-export function fitPlain(shape: Shape, judge: Judge): Step[] {
+export function checkPlain(shape: Shape, judge: Judge): ColumnStep[] {
   switch (shape.id) {
     case 'INTERVAL':
       return [parsing(parseInterval, 'is not an ISO 8601 duration, such as P1DT2H', judge)];

@@ -39,6 +39,7 @@ export class GenericCatalog extends SessionConnection<GenericSession> implements
       throw new Failure(
         'AMBIGUOUS_NAME',
         `${quoted(name)} could mean ${found.map(displayName).join(' or ')}. Add --${side}schema.`,
+        { side },
       );
     }
     return found.map((table) => ({ schema: table.schema, name: table.name }));
@@ -69,13 +70,14 @@ export class GenericCatalog extends SessionConnection<GenericSession> implements
   async describeQuery(select: string): Promise<Column[]> {
     const { session, product } = this;
     const fields = await session.call(() => session.driver.describe(select));
-    if (product.typeOf && fields.length > 0) {
+    const typeOf = product.typeOf?.bind(product);
+    if (typeOf && fields.length > 0) {
       const names = fields.map((_, i) => `c${i}`);
       // The join makes one row of NULLs, which still have their types.
-      const [natives] = await this.query(`SELECT ${names.map((name) => product.typeOf!(quote(name))).join(', ')}
+      const [natives] = await this.query(`SELECT ${names.map((name) => typeOf(quote(name))).join(', ')}
         FROM (SELECT 1 AS one) one LEFT JOIN
           (SELECT * FROM ${product.dialect.subquery(select, names).from} WHERE 1 = 0) nothing ON 1 = 1`);
-      fields.forEach((field, i) => (field.native = natives[i]!));
+      fields.forEach((field, i) => (field.native = natives[i] ?? field.native));
     }
     return fields.map((field) => columnOf(product, field, session.place));
   }

@@ -6,9 +6,9 @@ export type Cells = (Cell | null)[];
 
 export interface Field {
   name: string;
-  /** As DDL spells it. */
+  /** The type as DDL spells it. */
   native: string;
-  /** The driver would change the values, were they selected as they are. */
+  /** The driver would change the values if they were selected without a cast. */
   inexact?: boolean;
 }
 
@@ -23,7 +23,7 @@ export interface Reply {
 export interface Driver {
   readonly link: Link;
   run(sql: string, values?: BindValue[]): Promise<Reply>;
-  /** Gives at least one reply, and each of a bounded size. */
+  /** Gives at least one reply. Each reply has a bounded size. */
   stream(sql: string): AsyncIterator<Reply>;
   /** A query's columns, without its rows. */
   describe(select: string): Promise<Field[]>;
@@ -34,7 +34,7 @@ export interface Driver {
   /** Asks for serializable transactions, where the product has no statement to lock a table. */
   serialize?(): Promise<void>;
   close(): Promise<void>;
-  /** Undefined when the connection is gone. */
+  /** Gives the server's message and code, or undefined if the connection is gone. */
   explain(error: unknown): { message: string; code: string } | undefined;
 }
 

@@ -14,7 +14,7 @@ const printInstant: Printer = (vector, row, sink) => {
 function printerOf({ hex }: Typing, { type }: Column): Printer {
   if (type.kind === 'boolean') return printInteger;
   if (type.kind === 'binary' && !hex) return printBytes;
-  // As a double, so that no second rounding comes between the text and a 32-bit float.
+  // A 32-bit float is printed as a double, so that the server's reading of the text does not round it a second time.
   if (type.kind === 'float') return printerFor({ kind: 'float', bits: 64 });
   return type.kind === 'timestamp' && type.zone === 'utc' && !type.holdsInfinity ? printInstant : printerFor(type);
 }

@@ -15,7 +15,7 @@ export function genericEngine(product: Product, connect: Connect): Engine {
   return {
     dialect: product.dialect,
     encoder: (_, columns) => encoderOf(product, columns),
-    valueChecks: product.fit,
+    valueChecks: product.valueChecks,
     openSource: async (endpoint, run) => new GenericSource(await open(endpoint, run)),
     openTarget: async (endpoint, run) => new GenericTarget(await open(endpoint, run)),
     openScript: async (endpoint, run) => new GenericScriptRunner(await open(endpoint, run)),

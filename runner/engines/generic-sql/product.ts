@@ -8,29 +8,29 @@ import type { Driver, Field } from './driver.js';
 import type { Typing } from './typing.js';
 
 /*
- * An engine made of SELECT and INSERT, with values as exact text. It takes a `Driver`, which moves statements and
- * values, and a `Product`, which says how one kind of server spells things.
+ * The generic engine uses only SELECT and INSERT, and moves values as exact text. It takes a `Driver`, which moves
+ * statements and values, and a `Product`, which says how one kind of server spells things.
  */
 
 export interface StoredColumn extends Field {
   nullable: boolean;
-  /** Computed, or an identity that refuses or takes given values. */
+  /** The column is computed, or it is an identity that refuses (`always`) or takes (`default`) given values. */
   generation?: 'computed' | 'always' | 'default';
-  /** The SQL that computes it, where the dictionary has that. */
+  /** The SQL that computes the column, if the dictionary has it. */
   expression?: string;
 }
 
 export interface Listed extends TableName {
-  /** Not a view, and not temporary. */
+  /** The table is neither a view nor temporary. */
   stored: boolean;
 }
 
-/** The first two may give more than was asked for. */
+/** Reads the server's catalog. `schemas` and `tables` may give more than was asked for. */
 export interface Dictionary {
-  /** It may leave out the columns that the account has no right on. */
+  /** The dictionary may leave out the columns that the account has no right on. */
   goesByRights?: boolean;
   schemas(): Promise<string[]>;
-  /** Without a schema, those that an unqualified name could mean. */
+  /** Without a schema, this gives the tables that an unqualified name could mean. */
   tables(schema: string | undefined, start: string): Promise<Listed[]>;
   columns(table: TableName): Promise<StoredColumn[]>;
   primaryKey(table: TableName): Promise<string[]>;
@@ -52,26 +52,32 @@ export interface ProductSession extends Session {
   unless<T>(problem: Problem | 'any', attempt: Promise<T>): Promise<T | undefined>;
 }
 
-/** Members that return a string return SQL. What is optional is done without. */
+/**
+ * One kind of server. Members that return a string return SQL. Without an optional member, the engine does without that
+ * feature.
+ */
 export interface Product extends Typing {
   name: string;
   dialect: Dialect;
   dictionary(session: ProductSession): Dictionary;
-  /** By the driver's error code. */
+  /** What each of the driver's error codes means. */
   problems: Record<string, Problem>;
 
   setUp?(endpoint: Endpoint, tag: string): string[];
-  /** Gives version, database, user, schema, the session's id, and what tells this database from others. */
+  /**
+   * A query for the version, the database, the user, the schema, the session's id, and a value that tells this database
+   * from others.
+   */
   identify?: string;
   /** `setUp` bounds the wait for a lock. */
   boundsLockWaits?: boolean;
-  /** Gives a row while that session runs a statement. */
+  /** A query that gives a row while that session runs a statement. */
   working?(session: ProductSession): string;
   terminate?(session: ProductSession): string;
-  /** Gives a row if the session with that tag is in this database. */
+  /** A query that gives a row if the session with that tag is in this database. */
   sees?: (tag: string) => string;
 
-  /** Start a transaction that reads one moment. Absent where none is to be had. */
+  /** The statements that start a transaction with a snapshot, if the server has snapshots. */
   snapshot?(token: string | undefined): string[];
   exportSnapshot?: string;
   /** The driver would hold a whole result, so rows are fetched from a cursor in SQL. */
@@ -81,18 +87,18 @@ export interface Product extends Typing {
   /** The driver gives every value unchanged, with no cast. */
   exactAsTyped?: boolean;
   estimate?(table: TableName): string;
-  /** Gives the name of a mechanism by which the server hides rows or values of the table without an error. */
+  /** A query for the name of any mechanism by which the server hides rows or values of the table without an error. */
   rowFilter?(table: TableName): string;
 
-  /** Gives `INSERT`, `DELETE` or `child`, and the name of each trigger or inheriting table. */
+  /** A query for each trigger and inheriting table. A row has `INSERT`, `DELETE` or `child`, and then the name. */
   dependents?(table: TableName): string;
-  /** Each gives a row if the account has the right. */
+  /** These two queries give a row if the account has the right. */
   may?(right: Right | 'SELECT', table: TableName, columns: string[]): string;
   mayCreate?(schema: string): string;
-  /** Takes a lock that lasts as long as the session, and gives a row if it did. */
+  /** A query that takes a lock for as long as the session lasts, and gives a row if it did. */
   lockRun?(key: string, wait: boolean): string;
   lockTable?(table: string): string;
-  /** The most values in one INSERT of several rows. Absent where each row takes a statement. */
+  /** The most values in one INSERT of several rows. Without it, each row takes a statement. */
   valuesPerInsert?: number;
   /** What follows the column list of an INSERT, so that any identity column takes its values. */
   overriding?: string;
@@ -104,6 +110,6 @@ export interface Product extends Typing {
   rename: (from: TableName, to: TableName) => string;
   identity?: { clause: string; advance(table: TableName, column: Column): string; grant(table: TableName): string };
   analyze?(table: string): string;
-  /** Keeps DDL from committing the transaction of a user's script. */
+  /** A statement that keeps DDL from committing the transaction of a user's script. */
   holdDdl?: string;
 }

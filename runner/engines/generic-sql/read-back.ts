@@ -13,7 +13,7 @@ export class GenericReadBack extends GenericCatalog implements ReadBack {
   readonly evaluator: Evaluator = {
     mostRows: VALUES_PER_QUERY,
     quote,
-    // Every literal but that of bytes is text, so that the rows of a union agree in their types.
+    // Every literal except a binary one is text, so that the rows of a union agree in their types.
     literal: (text, { type }) =>
       type.kind === 'binary' ? this.product.dialect.keyLiteral(text, type) : this.product.dialect.literal(text),
     table: (rows, names) => unionTable(rows, names, this.product.substitutes?.from),

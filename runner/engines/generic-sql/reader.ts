@@ -51,7 +51,7 @@ function isWhole(value: Cell, length: number): boolean {
   return value.length === length || (value.length > length && [...value].length >= length);
 }
 
-/** Takes out the length that comes before each measured value, and holds the value against it. */
+/** Takes out the length that comes before each measured value, and checks the value against it. */
 export function withoutLengths(typing: Typing, columns: Column[], cells: Cells, position: number): Cells {
   let at = 0;
   return columns.map(({ name, type }) => {
@@ -62,11 +62,12 @@ export function withoutLengths(typing: Typing, columns: Column[], cells: Cells, 
       'PROTOCOL_ERROR',
       `In column ${quoted(name)}, row ${position} of its chunk: the value has the length ${Number(length)}, but the driver cut it, ` +
         'at a NUL character or at the size that it reported. Cast the column to a longer or a binary type in --query.',
+      { side: 'source', column: name, row: String(position) },
     );
   });
 }
 
-/** Each fetch takes as many rows as would fill the budget, going by the last. */
+/** Each fetch takes as many rows as would fill the budget, judging by the size of the previous fetch. */
 async function* fetchFromCursor(session: GenericSession, select: string): AsyncIterable<{ rows: Cells[] }> {
   await session.run(`DECLARE rowferry_rows NO SCROLL CURSOR FOR ${select}`);
   for (let count = 1; ;) {

@@ -7,7 +7,7 @@ import { GenericCatalog } from './catalog.js';
 import { readRows } from './reader.js';
 import { cellText } from './session.js';
 
-/** A routine or a block, whose semicolons end no statement. */
+/** Matches a routine or a block, inside which semicolons do not end the statement. */
 const ONE_BLOCK = /^\s*(begin\s+\w|(do|create|replace)\b[^;]*\bbegin\b)[^]*\bend\s*$/i;
 const QUERY = /^[\s(]*(select|with|values)\b/i;
 const CHANGES = /\b(insert|update|delete|merge|into)\b/i;
@@ -20,7 +20,7 @@ export class GenericScriptRunner extends GenericCatalog implements ScriptRunner 
       await session.begin();
       if (product.holdDdl) await session.run(product.holdDdl);
     }
-    let result!: ScriptResult;
+    let result: ScriptResult = { rows: 0 };
     for (const [i, statement] of all.entries()) {
       const isLast = i === all.length - 1;
       result = await (this.#canWrap(statement) ? this.#glance(statement) : this.#runAsTyped(statement, isLast));
@@ -47,6 +47,7 @@ export class GenericScriptRunner extends GenericCatalog implements ScriptRunner 
         throw new Failure(
           'VALUE_UNREADABLE',
           `The driver would round the result's column ${quoted(inexact.name)}. Cast it to text.`,
+          { side: this.session.endpoint.side, column: inexact.name },
         );
       result.first = Object.fromEntries(fields.map(({ name }, i) => [name, cellText(rows[0][i])]));
     }

@@ -8,7 +8,7 @@ import type { Connect, Driver, Reply } from './driver.js';
 import type { Problem, Product, ProductSession } from './product.js';
 import { type Traits, traitsOf } from './unknown-server.js';
 
-/** Stands for the driver's own call, since not every driver lets a statement end a transaction. */
+/** Not every driver lets a statement end a transaction, so `send` turns this one into the driver's own call. */
 const COMMIT = 'COMMIT';
 
 export function cellText(cell: Cell | null): string | null {
@@ -20,10 +20,13 @@ export class GenericSession extends Session implements ProductSession {
   user = '';
   schema: string | undefined;
   id = '';
-  /** Tells this database from others, by its address if by nothing better. It is a number, as a tag must be. */
+  /**
+   * Tells this database from others, by its address if the server gives nothing better. It is a number, as a tag must
+   * be.
+   */
   place = '';
   inTransaction = false;
-  /** Of a target that has no profile. */
+  /** These are asked only of a target that has no profile. */
   traits: Traits | undefined;
 
   private constructor(
@@ -32,10 +35,10 @@ export class GenericSession extends Session implements ProductSession {
     private readonly connect: Connect,
     endpoint: Endpoint,
     run: AbortController,
-    /** The session that a helper looks after. */
-    private readonly ward?: GenericSession,
+    /** For a helper, this is the session that it watches or ends. */
+    private readonly watched?: GenericSession,
   ) {
-    super(endpoint, run, driver.link, ward !== undefined);
+    super(endpoint, run, driver.link, watched !== undefined);
   }
 
   static async open(
@@ -88,7 +91,9 @@ export class GenericSession extends Session implements ProductSession {
     return (await this.query(sql)).length > 0;
   }
 
-  /** For a call that only a lock can make slow. Where the server would wait for ever, we give up in its place. */
+  /**
+   * Bounds a call that only a lock can make slow. If the server would wait for ever, we give up after the lock timeout.
+   */
   async briefly<T>(call: Promise<T>): Promise<T> {
     if (this.product.boundsLockWaits) return call;
     const { side, lockMs } = this.endpoint;
@@ -97,6 +102,7 @@ export class GenericSession extends Session implements ProductSession {
         new Failure(
           'LOCK_TIMEOUT',
           `The ${side} left a short statement unanswered for ${lockMs / 1000} s. ${LOCK_ADVICE}.`,
+          { side },
         ),
       );
     const timer = setTimeout(giveUp, lockMs);
@@ -160,12 +166,12 @@ export class GenericSession extends Session implements ProductSession {
     return new GenericSession(product, await connect(endpoint, run.signal), connect, endpoint, run, this);
   }
 
-  /** Where sessions cannot be watched, a server that takes a login is taken to be at work. */
+  /** If the product cannot watch sessions, a server that accepts a login is taken to be working. */
   protected override async isWorking(): Promise<boolean> {
-    return this.product.working ? this.gives(this.product.working(this.ward!)) : true;
+    return this.product.working && this.watched ? this.gives(this.product.working(this.watched)) : true;
   }
 
   protected override async terminate(): Promise<void> {
-    if (this.product.terminate) await this.run(this.product.terminate(this.ward!));
+    if (this.product.terminate && this.watched) await this.run(this.product.terminate(this.watched));
   }
 }

@@ -13,7 +13,7 @@ export class GenericSource extends GenericCatalog implements Source {
   async describeTable(table: TableName): Promise<SourceTable> {
     await this.#refuseRowFilter(table);
     const columns = (await this.dictionary.columns(table)).map((column) => this.columnOf(column));
-    // Drivers do not agree on the code for a missing right.
+    // Drivers do not agree on the code for a missing right, so any refusal counts as one.
     const maySelect = async (list: string): Promise<boolean> =>
       (await this.session.unless('any', this.describeQuery(`SELECT ${list} FROM ${qualified(table)}`))) !== undefined;
     const isStored = await this.isStored(table);
@@ -27,7 +27,7 @@ export class GenericSource extends GenericCatalog implements Source {
     };
   }
 
-  /** An account that may not read the catalog's entry, or a version that lacks it, is no evidence of a filter. */
+  /** The account may not read the catalog's entry, or this version may lack it. Neither is evidence of a filter. */
   async #refuseRowFilter(table: TableName): Promise<void> {
     const { session, product } = this;
     if (session.endpoint.visibleRowsOnly || !product.rowFilter) return;
@@ -37,6 +37,7 @@ export class GenericSource extends GenericCatalog implements Source {
       'HIDDEN_DATA',
       `The source may hide data of ${displayName(table)} from this account, through ${filter.trim()}. ` +
         'Add --allow rowsecurity to read only what the account sees.',
+      { side: 'source', table: displayName(table) },
     );
   }
 

@@ -1,12 +1,16 @@
 import type { TableName } from '../api/catalog.js';
 import type { Dictionary, ProductSession, StoredColumn } from './product.js';
 
-/** A dictionary's members as SQL. A flag is 1 or 0. */
+/** The queries behind a `Dictionary`. A flag in their results is 1 or 0. */
 export interface CatalogQueries {
   schemas: string;
-  /** Gives schema, name and whether it is stored, for names that start so in any letter case. */
+  /**
+   * Selects the schema, the name and whether the table is stored, for names that begin with `start` in any letter case.
+   */
   tables(schema: string | undefined, start: string): string;
-  /** Gives name, type, whether it is nullable, its generation, and the expression of a computed one. */
+  /**
+   * Selects each column's name, its type, whether it is nullable, its generation, and the expression of a computed one.
+   */
   columns(table: TableName): string;
   primaryKey(table: TableName): string;
   referrers(table: TableName): string;

@@ -8,8 +8,11 @@ import type { Problem } from './product.js';
 import { refuseUnlisted } from './types.js';
 import type { Typing } from './typing.js';
 
-/** Few of these servers have IF EXISTS. A statement that ends in such a comment may fail in that way. */
-export const EXCUSES: Partial<Record<Problem, string>> = {
+/**
+ * Few of these servers have IF EXISTS. So a statement ends in one of these comments to say that such a refusal is to be
+ * ignored.
+ */
+export const EXCUSES: Record<Extract<Problem, 'exists' | 'missing'>, string> = {
   exists: ' /* unless it exists */',
   missing: ' /* if it exists */',
 };
@@ -26,14 +29,14 @@ export function isMeasured({ measure }: Typing, { kind }: ColumnType): boolean {
   return measure !== undefined && (kind === 'text' || kind === 'binary');
 }
 
-/** A measured value is two items of the select list: its length, and itself. */
+/** A measured value takes two items of the select list: its length, and then the value. */
 function selectValue(typing: Typing, column: Column): string {
   refuseUnlisted(typing, column, 'source');
   const { name, type } = column;
   const value = typing.print(quote(name), type);
-  if (!isMeasured(typing, type)) return value;
+  if (!typing.measure || !isMeasured(typing, type)) return value;
   const alias = `length_${createHash('sha256').update(name).digest('hex').slice(0, 16)}`;
-  return `${typing.measure!(quote(name), type)} AS ${alias}, ${value}`;
+  return `${typing.measure(quote(name), type)} AS ${alias}, ${value}`;
 }
 
 function keyLiteral(text: string, type: ColumnType): string {
@@ -65,7 +68,8 @@ export function standardDialect(typing: Typing, createTable = 'CREATE TABLE'): D
     volatile:
       /\b(rand|random|rand_secure|newuid|sysuuid|generate_unique|nextval|now|current[_ ](utc)?(date|time|timestamp))\b/i,
     selectValue: (column) => selectValue(typing, column),
-    // A server that reads double quotes as a string refuses this alias, and so never gives a name in place of a value.
+    // Some servers read double quotes as a string, and would give a column's name in place of its value. They refuse
+    // this quoted alias.
     subquery: (query, names) => ({ from: `(\n${query}\n) "q"${names ? ` (${names.map(quote).join(', ')})` : ''}` }),
     day: {
       of: (expression) => typing.print(`CAST(${expression} AS DATE)`, typing.types.DATE()),
@@ -74,8 +78,8 @@ export function standardDialect(typing: Typing, createTable = 'CREATE TABLE'): D
     keyText: (expression, type) => typing.print(expression, type),
     keyLiteral,
     stateTypes: { instant: 'TIMESTAMP', text: 'VARCHAR(1000)', bigint: 'BIGINT' },
-    // Db2 and Teradata do not infer NOT NULL from a key.
     insertsManyRows: false,
+    // Db2 and Teradata do not infer NOT NULL from a key.
     createStateTable: (table, columns) =>
       `${createTable} ${qualified(table)} (${columns.replace(') PRIMARY KEY', ') NOT NULL PRIMARY KEY')})${EXCUSES.exists}`,
     dropTable: (table) => `DROP TABLE ${qualified(table)}${EXCUSES.missing}`,

@@ -14,12 +14,12 @@ import type { Field } from './driver.js';
 import type { Product } from './product.js';
 import type { TypeTable } from './typing.js';
 
-/** The codec of a type that the product does not list. Any other is the type's name. */
+/** The codec of a type that the product does not list. A listed type's codec is its name. */
 export const UNLISTED = 'unlisted';
 
 export const YEARS_1_TO_9999: Calendar = { minDay: toDays(1, 1, 1), maxDay: toDays(9999, 12, 31) };
 
-/** Keeps a count of digits, wherever the point is. */
+/** A decimal type that keeps a fixed number of digits, wherever the point is. */
 export function floatingDecimal(exponent: number): DecimalType {
   return { kind: 'decimal', precision: 2 * exponent, scale: exponent, unconstrained: true };
 }
@@ -74,7 +74,7 @@ export function sizesOf(native: string): number[] {
   return (/\(([^)]*)\)/.exec(native)?.[1].match(/-?\d+/g) ?? []).map(Number);
 }
 
-/** `place` is the database. A type of the same name may hold other values in another. */
+/** `place` identifies the database, because a type of the same name may hold other values in another database. */
 export function columnOf(product: Product, { name, native }: Field, place: string): Column {
   const typeName = nameOfType(native);
   const type = Object.hasOwn(product.types, typeName) ? product.types[typeName](...sizesOf(native)) : undefined;
@@ -90,21 +90,25 @@ export function refuseUnlisted(product: Pick<Product, 'hasType'>, column: Column
   throw new Failure(
     'UNSUPPORTED_TYPE',
     `The ${side} column ${quoted(column.name)} is of type ${column.native}, which cannot be moved exactly. ${wayOut}, or use --excludecolumns.`,
+    { side, column: column.name },
   );
 }
 
-/** A product's choice of types for Create. Strings take a length, which is infinite if they have none. */
+/**
+ * The types that a product uses for a new table. The functions for strings take a length, which is infinite if there is
+ * no limit.
+ */
 export interface Repertoire {
   text(length: number, padded: boolean): string;
   binary(length: number): string;
-  /** The length given to a string in a key, at most. */
+  /** The greatest length that a string in a key is given. */
   keyLength: number;
   decimalDigits: number;
-  /** For a decimal that has no precision, or too great a one. */
+  /** The type for a decimal whose precision is missing or too great. */
   anyDecimal: string;
   boolean: string;
   double: string;
-  /** Undefined where a time of day has no such fraction. */
+  /** Undefined if the product's time of day cannot have so many fractional digits. */
   time(digits: number): string | undefined;
   timestamp(digits: number, isInstant: boolean): string;
 }

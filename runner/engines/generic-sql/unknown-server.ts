@@ -6,10 +6,10 @@ import type { TableName } from '../api/catalog.js';
 import type { ProductSession } from './product.js';
 import { literal } from './sql.js';
 
-/* What a profile says of its product has to be asked of a server that no profile knows. */
+/* A profile states these facts about its product. A server that no profile knows has to be asked for them. */
 
 export interface Traits {
-  /** It has the standard's view of triggers. */
+  /** The server has the standard's view of triggers. */
   listsTriggers: boolean;
   storesEmptyAsNull: boolean;
 }
@@ -17,7 +17,7 @@ export interface Traits {
 const TRIGGERS = 'SELECT EVENT_MANIPULATION, TRIGGER_NAME FROM INFORMATION_SCHEMA.TRIGGERS';
 const IS_EMPTY_NULL = "SELECT CASE WHEN '' IS NULL THEN 1 ELSE 0 END";
 
-/** Call it outside a transaction, which a refusal would end on some servers. */
+/** Call this outside a transaction, because on some servers a refusal would end the transaction. */
 export async function traitsOf(session: ProductSession): Promise<Traits> {
   const ask = (sql: string): Promise<Rows | undefined> => session.unless('any', session.query(sql));
   const triggers = await ask(`${TRIGGERS} WHERE 1 = 0`);
@@ -25,7 +25,10 @@ export async function traitsOf(session: ProductSession): Promise<Traits> {
   return { listsTriggers: triggers !== undefined, storesEmptyAsNull: Number(isNull?.[0][0]) === 1 };
 }
 
-/** As `Product.dependents` gives them. Where a driver reports no schema, the standard's views name the database. */
+/**
+ * Lists a table's triggers in the form of `Product.dependents`. Where a driver reports no schema, the standard's views
+ * name the database instead.
+ */
 export async function triggersOn(session: ProductSession, { schema, name }: TableName): Promise<Rows> {
   return session.query(
     `${TRIGGERS} WHERE EVENT_OBJECT_SCHEMA = ${literal(schema || session.database)} AND EVENT_OBJECT_TABLE = ${literal(name)}`,
@@ -35,9 +38,11 @@ export async function triggersOn(session: ProductSession, { schema, name }: Tabl
 export function refuseEmptyText(columns: Column[], rows: BindValue[][]): void {
   const row = rows.find((values) => values.includes(''));
   if (!row) return;
+  const { name } = columns[row.indexOf('')];
   throw new Failure(
     'VALUE_DOES_NOT_FIT',
-    `Column ${quoted(columns[row.indexOf('')].name)} has an empty string, which the target would store as NULL. ` +
+    `Column ${quoted(name)} has an empty string, which the target would store as NULL. ` +
       "To accept that, select the column as NULLIF(column, '') in --query.",
+    { side: 'target', column: name },
   );
 }

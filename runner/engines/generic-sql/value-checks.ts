@@ -1,13 +1,13 @@
 import { fromUnits, toUnits } from '../../batch/decimals.js';
-import type { Judge, Step } from '../../types/loss.js';
+import type { Judge, ColumnStep } from '../../types/loss.js';
 import { repairing } from '../../types/steps.js';
 
 export function significantDigits(plain: string): number {
   return plain.replace(/\D/g, '').replace(/^0+|0+$/g, '').length;
 }
 
-/** For a decimal type that keeps so many digits, wherever the point is. */
-export function fitDigits(most: number, judge: Judge): Step {
+/** Checks the values for a decimal type that keeps so many digits, wherever the point is. */
+export function checkDigits(most: number, judge: Judge): ColumnStep {
   return repairing(
     (_, start, end) => end - start <= most,
     (value, row) => {

@@ -6,7 +6,7 @@ import type { GenericSession } from './session.js';
 import { columnList, qualified } from './sql.js';
 import { refuseEmptyText } from './unknown-server.js';
 
-/** Where we time a call to bound its wait for a lock, it must be short. */
+/** A call that we time, to bound its wait for a lock, has to be short. */
 const STATEMENTS_PER_BRIEF_CALL = 50;
 
 export function insertInto(

@@ -1,11 +1,11 @@
 import { toDays } from '../../batch/calendar.js';
-import { fitUnits } from '../../codec/characters.js';
+import { checkUnits } from '../../codec/characters.js';
 import { type Column, type ColumnType, integerOfBits } from '../../types/column.js';
-import type { Judge, Step } from '../../types/loss.js';
+import type { Judge, ColumnStep } from '../../types/loss.js';
 import { inPlace } from '../../types/steps.js';
 import { designer, floatingDecimal, STANDARD_TYPES, text, time, timestamp } from '../generic-sql/types.js';
 import type { Typing } from '../generic-sql/typing.js';
-import { fitDigits } from '../generic-sql/value-checks.js';
+import { checkDigits } from '../generic-sql/value-checks.js';
 
 const LONGEST_STRING = 5000;
 /** HANA's calendar is Julian until 1582-10-04, and goes on with the 15th. */
@@ -15,7 +15,7 @@ const national = (maxChars?: number): ColumnType => text({ maxChars, holdsNul: t
 const narrow = (maxBytes?: number): ColumnType => text({ maxBytes, holdsNul: true });
 
 /** The driver would move such a day by ten. */
-function fitCalendar(judge: Judge): Step {
+function checkCalendar(judge: Judge): ColumnStep {
   return inPlace((vector, row) => {
     const days = vector.words[row * 2];
     if (days < SKIPPED_DAYS[0] || days > SKIPPED_DAYS[1]) return;
@@ -24,10 +24,10 @@ function fitCalendar(judge: Judge): Step {
   });
 }
 
-function fit({ type, codec }: Column, judge: Judge): Step[] {
-  if (type.kind === 'date' || type.kind === 'timestamp') return [fitCalendar(judge)];
-  if (type.kind === 'decimal' && type.unconstrained) return [fitDigits(codec === 'SMALLDECIMAL' ? 16 : 34, judge)];
-  return type.kind === 'text' && type.maxChars ? [fitUnits(type, judge)] : [];
+function valueChecks({ type, codec }: Column, judge: Judge): ColumnStep[] {
+  if (type.kind === 'date' || type.kind === 'timestamp') return [checkCalendar(judge)];
+  if (type.kind === 'decimal' && type.unconstrained) return [checkDigits(codec === 'SMALLDECIMAL' ? 16 : 34, judge)];
+  return type.kind === 'text' && type.maxChars ? [checkUnits(type, judge)] : [];
 }
 
 /** The driver reads numbers exactly, but gives HANA's empty date as NULL. */
@@ -71,5 +71,5 @@ export const typing: Typing = {
     timestamp: (digits) => (digits === 0 ? 'SECONDDATE' : 'TIMESTAMP'),
   }),
   print,
-  fit,
+  valueChecks,
 };

@@ -1,5 +1,5 @@
 import type { Engine } from '../api/engine.js';
-import { fit } from './value-checks.js';
+import { valueChecks } from './value-checks.js';
 import { merging, rowIsolation } from './merging.js';
 import { origins } from './origins.js';
 import { MssqlReadBack } from './read-back.js';
@@ -23,7 +23,7 @@ export const engine: Engine = {
     passingCodes: ['1205'],
     readOnlyCodes: ['3906'],
   },
-  valueChecks: fit,
+  valueChecks,
   schemas: async () => (await import('./schemas.js')).schemas,
   encoder: (_, columns) => rowEncoder(columns.map(wireTypeOf)),
   openSource: async (endpoint, run) => new MssqlSource(await MssqlSession.open(endpoint, run)),

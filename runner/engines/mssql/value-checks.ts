@@ -5,7 +5,7 @@ import { Failure } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import { conversion } from '../../types/conversion.js';
 import { when } from '../../types/check-bytes.js';
-import { type Judge, type Step, dropOutOfRange } from '../../types/loss.js';
+import { type Judge, type ColumnStep, dropOutOfRange } from '../../types/loss.js';
 import { wallClock } from '../../types/offsets.js';
 import { inPlace, inTurn, mapping, repairing } from '../../types/steps.js';
 import { charsetOf } from './tds/charsets.js';
@@ -18,7 +18,7 @@ import { isTrimmed, neutralType, wireTypeOf } from './types.js';
 /* What SQL Server does to values, beyond what their neutral types say. */
 
 /** A length counts bytes or UTF-16 units, and a code page has "?" for what it lacks. ASCII meets neither. */
-function fitCharset(type: TypeInfo, judge: Judge): Step {
+function checkCharset(type: TypeInfo, judge: Judge): ColumnStep {
   const charset = charsetOf(type);
   const encoded = new ByteSink();
   const decoded = new ByteSink();
@@ -52,7 +52,7 @@ function fitCharset(type: TypeInfo, judge: Judge): Step {
   return when((bytes) => !isAscii(bytes), step);
 }
 
-function fitOffset(judge: Judge): Step {
+function checkOffset(judge: Judge): ColumnStep {
   return inPlace((vector, row) => {
     const offset = vector.words[row * 2 + 1];
     if (offset % 60 !== 0 || Math.abs(offset) > LARGEST_OFFSET) {
@@ -64,7 +64,7 @@ function fitOffset(judge: Judge): Step {
   });
 }
 
-function fitTrimmed(trimmed: number, judge: Judge): Step {
+function checkTrimmed(trimmed: number, judge: Judge): ColumnStep {
   return repairing(
     // The server keeps the first byte, even of a value that is all padding.
     ({ bytes }, start, end) => end - start < 2 || bytes[end - 1] !== trimmed,
@@ -81,8 +81,8 @@ function fitTrimmed(trimmed: number, judge: Judge): Step {
   );
 }
 
-function fitType(type: TypeInfo, judge: Judge): Step[] {
-  return isText(type) ? [fitCharset(type, judge)] : type.layout === 'datetimeoffset' ? [fitOffset(judge)] : [];
+function checkType(type: TypeInfo, judge: Judge): ColumnStep[] {
+  return isText(type) ? [checkCharset(type, judge)] : type.layout === 'datetimeoffset' ? [checkOffset(judge)] : [];
 }
 
 /** Appends a variant's wire bytes. False unless its text is exactly a value of its type. */
@@ -94,7 +94,7 @@ function encodeVariant(type: TypeInfo, value: string, sink: ByteSink): boolean {
   text.data.append(Buffer.from(value, type.layout === 'bytes' ? 'hex' : 'utf8'));
   text.valid[0] = 1;
   text.offsets[1] = text.data.length;
-  const typed = inTurn([conversion({ kind: 'text' }, neutralType(type), judge), ...fitType(type, judge)])(text, 1);
+  const typed = inTurn([conversion({ kind: 'text' }, neutralType(type), judge), ...checkType(type, judge)])(text, 1);
   if (!exact) return false;
   writeVariantHead(sink, type);
   sink.reserve(roomFor(type, typed, 1));
@@ -102,7 +102,7 @@ function encodeVariant(type: TypeInfo, value: string, sink: ByteSink): boolean {
   return true;
 }
 
-function toVariants(judge: Judge): Step {
+function toVariants(judge: Judge): ColumnStep {
   return mapping(judge, (input, row, output) => {
     const variant = parseVariantText(input.bytesAt(row).toString());
     if (!variant) return 'is not a sql_variant, written as in {"type":"int","value":"5"}';
@@ -117,9 +117,9 @@ function toVariants(judge: Judge): Step {
   });
 }
 
-export function fit(column: Column, judge: Judge): Step[] {
+export function valueChecks(column: Column, judge: Judge): ColumnStep[] {
   const type = wireTypeOf(column);
   if (type.layout === 'variant') return [toVariants(judge)];
-  const trimming = isTrimmed(column) ? [fitTrimmed(type.layout === 'bytes' ? 0 : 0x20, judge)] : [];
-  return [...fitType(type, judge), ...trimming];
+  const trimming = isTrimmed(column) ? [checkTrimmed(type.layout === 'bytes' ? 0 : 0x20, judge)] : [];
+  return [...checkType(type, judge), ...trimming];
 }

@@ -1,9 +1,9 @@
-import { type Applying, type Trigger, type Way, waysIn, withCalled } from '../api/applying.js';
+import { type Applying, type Trigger, type TableAlias, aliasesIn, withCalled } from '../api/applying.js';
 import type { Catalog, TableName } from '../api/catalog.js';
 import { literal, qualified } from './sql.js';
 
 /** The server stores a view's definition with qualified names, and shows it to an account with the SHOW VIEW right. */
-async function waysTo(catalog: Catalog, tables: TableName[], schemas: string): Promise<Way[]> {
+async function aliasesOf(catalog: Catalog, tables: TableName[], schemas: string): Promise<TableAlias[]> {
   const views = await catalog.query(`SELECT TABLE_SCHEMA, TABLE_NAME, VIEW_DEFINITION FROM information_schema.VIEWS
     WHERE TABLE_SCHEMA IN (${schemas}) ORDER BY 1, 2`);
   return tables.flatMap((table) => {
@@ -28,7 +28,7 @@ async function triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[
   const routines = await catalog.query(`SELECT LOWER(ROUTINE_NAME), IFNULL(ROUTINE_DEFINITION, '')
     FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA IN (${schemas})`);
   const byName = new Map(routines as [string, string][]);
-  const ways = await waysTo(catalog, tables, schemas);
+  const aliases = await aliasesOf(catalog, tables, schemas);
   return found.flatMap(([schema, owner, name, own, event]) => {
     const table = tables.find((candidate) => candidate.schema === schema && candidate.name === owner);
     if (!table) return [];
@@ -40,7 +40,7 @@ async function triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[
       label: `trigger ${name}`,
       code,
       isOpaque: !own,
-      ways: waysIn(code, ways),
+      aliases: aliasesIn(code, aliases),
       firesOnUpdate: event === 'UPDATE',
       disable,
     };

@@ -45,7 +45,7 @@ function requireKnown(attributes: Attributes, { knownKeywords }: Profile, { side
     })),
   );
   const at = parameters.findIndex(({ name }) => !known.some((one) => one.toLowerCase() === name.toLowerCase()));
-  if (at >= 0) throw unknownParameter(parameters, at, known, `The ${side}'s ODBC address`);
+  if (at >= 0) throw unknownParameter(parameters, at, known, `The ${side}'s ODBC address`, side);
 }
 
 export interface Login {

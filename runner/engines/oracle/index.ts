@@ -1,6 +1,6 @@
 import type { Engine } from '../api/engine.js';
 import { encoder } from './encoder.js';
-import { fit } from './value-checks.js';
+import { valueChecks } from './value-checks.js';
 import { rowIsolation } from './merging.js';
 import { origins } from './origins.js';
 import { OracleReadBack } from './read-back.js';
@@ -22,7 +22,7 @@ export const engine: Engine = {
     readOnlyCodes: ['ORA-16000'],
   },
   encoder,
-  valueChecks: fit,
+  valueChecks,
   schemas: async () => (await import('./schemas.js')).schemas,
   openSource: async (endpoint, run) => new OracleSource(await OracleSession.open(endpoint, run)),
   openTarget: async (endpoint, run) => new OracleTarget(await OracleSession.open(endpoint, run)),

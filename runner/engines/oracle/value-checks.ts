@@ -2,10 +2,10 @@ import { isImpossibleDate } from '../../batch/calendar.js';
 import { fromUnits, plainDecimal, toUnits } from '../../batch/decimals.js';
 import type { Column, TextType } from '../../types/column.js';
 import { jsonTokens } from '../../types/json-text.js';
-import { type Judge, type Step, dropOutOfRange } from '../../types/loss.js';
+import { type Judge, type ColumnStep, dropOutOfRange } from '../../types/loss.js';
 import { wallClock } from '../../types/offsets.js';
 import { inPlace, repairing } from '../../types/steps.js';
-import { fitUnits } from '../../codec/characters.js';
+import { checkUnits } from '../../codec/characters.js';
 import { DAY, parseInterval, sizeOf, toIso } from './intervals.js';
 import { digitsKept, digitsOf, isInRange } from './numbers.js';
 import { isJulianLeapDay, isMissingDay } from './timestamps.js';
@@ -18,7 +18,7 @@ const WESTMOST_OFFSET = -12 * 3600;
 const EASTMOST_OFFSET = 14 * 3600;
 
 /** NUMBER without a precision, and FLOAT, keep a count of digits wherever the point is. */
-function fitDigits({ native }: Column, judge: Judge): Step {
+function checkDigits({ native }: Column, judge: Judge): ColumnStep {
   const most = native.startsWith('FLOAT') ? Math.ceil(sizesOf(native)[0] * 0.30103) : Infinity;
   return repairing(
     (_, start, end) => end - start <= Math.min(most, SURE_DIGITS),
@@ -39,7 +39,7 @@ function fitDigits({ native }: Column, judge: Judge): Step {
   );
 }
 
-function fitEmpty(judge: Judge): Step {
+function checkEmpty(judge: Judge): ColumnStep {
   return repairing(
     (_, start, end) => end > start,
     (_, row) => {
@@ -50,7 +50,7 @@ function fitEmpty(judge: Judge): Step {
 }
 
 /** Oracle would move a day that its calendar skips to 1582-10-15. */
-function fitCalendar(judge: Judge): Step {
+function checkCalendar(judge: Judge): ColumnStep {
   return inPlace((vector, row) => {
     const days = vector.words[row * 2];
     if (!isImpossibleDate(days)) {
@@ -64,7 +64,7 @@ function fitCalendar(judge: Judge): Step {
   });
 }
 
-function fitOffset(judge: Judge): Step {
+function checkOffset(judge: Judge): ColumnStep {
   return inPlace((vector, row) => {
     const offset = vector.words[row * 2 + 1];
     const hasRegion = vector.offsets[row + 1] > vector.offsets[row];
@@ -76,7 +76,7 @@ function fitOffset(judge: Judge): Step {
   });
 }
 
-function fitInterval({ native, codec }: Column, judge: Judge): Step {
+function checkInterval({ native, codec }: Column, judge: Judge): ColumnStep {
   const [leadingDigits, fractionDigits = 9] = sizesOf(native);
   const unit = 10n ** BigInt(9 - fractionDigits);
   const limit = 10n ** BigInt(leadingDigits) * (codec === 'months' ? 12n : DAY);
@@ -102,7 +102,7 @@ function fitInterval({ native, codec }: Column, judge: Judge): Step {
 }
 
 /** The JSON type stores its numbers as NUMBER. */
-function fitJsonNumbers(judge: Judge): Step {
+function checkJsonNumbers(judge: Judge): ColumnStep {
   const changes = ([token]: RegExpExecArray): boolean => {
     if (!/^-?\d/.test(token)) return false;
     const plain = plainDecimal(token);
@@ -114,24 +114,24 @@ function fitJsonNumbers(judge: Judge): Step {
   });
 }
 
-export function fit(column: Column, judge: Judge): Step[] {
+export function valueChecks(column: Column, judge: Judge): ColumnStep[] {
   const { type } = column;
   // A padded column takes an empty value as its padding, and a LOB can be empty.
-  const empty = type.kind === 'text' && type.padded ? [] : [fitEmpty(judge)];
+  const empty = type.kind === 'text' && type.padded ? [] : [checkEmpty(judge)];
   switch (codecOf(column)) {
     case 'number':
-      return type.kind === 'decimal' && type.unconstrained ? [fitDigits(column, judge)] : [];
+      return type.kind === 'decimal' && type.unconstrained ? [checkDigits(column, judge)] : [];
     case 'date':
     case 'timestamp':
     case 'local':
-      return [fitCalendar(judge)];
+      return [checkCalendar(judge)];
     case 'zoned':
-      return [fitCalendar(judge), fitOffset(judge)];
+      return [checkCalendar(judge), checkOffset(judge)];
     case 'months':
     case 'seconds':
-      return [fitInterval(column, judge)];
+      return [checkInterval(column, judge)];
     case 'ntext':
-      return [fitUnits(type as TextType, judge), ...empty];
+      return [checkUnits(type as TextType, judge), ...empty];
     case 'text':
     case 'rowid':
     case 'raw':
@@ -140,7 +140,7 @@ export function fit(column: Column, judge: Judge): Step[] {
     case 'xml':
       return empty;
     case 'json':
-      return [fitJsonNumbers(judge)];
+      return [checkJsonNumbers(judge)];
     default:
       return [];
   }

@@ -1,11 +1,11 @@
-import { type Applying, type Trigger, type Way, waysIn, withCalled } from '../api/applying.js';
+import { type Applying, type Trigger, type TableAlias, aliasesIn, withCalled } from '../api/applying.js';
 import type { Catalog, TableName } from '../api/catalog.js';
 import { oidOf, qualified, quote } from './sql.js';
 
 /** The bits of `tgtype` for INSERT, DELETE and UPDATE. A pipeline never runs TRUNCATE on its tables. */
 const [INSERT, DELETE, UPDATE] = [4, 8, 16];
 
-async function waysTo(catalog: Catalog, tables: TableName[]): Promise<Way[]> {
+async function aliasesOf(catalog: Catalog, tables: TableName[]): Promise<TableAlias[]> {
   const rows = await catalog.query(`
     WITH RECURSIVE way(place, member) AS (
       SELECT place, coalesce(relid::oid, root)
@@ -55,7 +55,7 @@ async function triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[
     WHERE lanname NOT IN ('c', 'internal') AND pronamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema')
     GROUP BY 1`);
   const byName = new Map(routines as [string, string][]);
-  const ways = await waysTo(catalog, tables);
+  const aliases = await aliasesOf(catalog, tables);
   return (found as string[][]).map(([place, schema, relation, kind, name, own, opaque, updates]) => {
     const code = withCalled(own ?? '', byName);
     return {
@@ -64,7 +64,7 @@ async function triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[
       code,
       isOpaque: opaque === 't' || /\bexecute\b/i.test(code),
       firesOnUpdate: updates === 't',
-      ways: waysIn(code, ways),
+      aliases: aliasesIn(code, aliases),
       disable: `ALTER TABLE ${qualified({ schema, name: relation })} DISABLE ${kind.toUpperCase()} ${quote(name)}`,
     };
   });

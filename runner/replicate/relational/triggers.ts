@@ -49,13 +49,17 @@ export function turnOff(triggers: Trigger[]): string {
   return `Do without ${labels} until the cut-over.${how}`;
 }
 
-function writtenBy({ schema, name, ifColumn }: Write, { ways = [] }: Trigger, all: TriggeredTable[]): Home | undefined {
+function writtenBy(
+  { schema, name, ifColumn }: Write,
+  { aliases = [] }: Trigger,
+  all: TriggeredTable[],
+): Home | undefined {
   const isMeant = (table: TableName): boolean =>
     isNamed(name, table.name) && (!schema || isNamed(schema, table.schema));
   return all.find(({ table, columns }) =>
     isMeant(table)
       ? !ifColumn || columns.some((column) => isNamed(ifColumn, column))
-      : ways.some((way) => isMeant(way.name) && isSameTable(way.table, table)),
+      : aliases.some((alias) => isMeant(alias.name) && isSameTable(alias.table, table)),
   );
 }
 

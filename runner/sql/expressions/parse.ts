@@ -29,7 +29,7 @@ function tokenize(sql: string, { backslashEscapes, bracketedNames }: Spelling): 
   ];
   return [...sql.matchAll(new RegExp(patterns.join('|'), 'gu'))].map(({ groups }) => {
     const [kind, text] = Object.entries(groups!).find(([, found]) => found !== undefined) as [Token['kind'], string];
-    if (kind === 'name') return { kind, text: text.slice(1, -1).replaceAll(text.at(-1)!.repeat(2), text.at(-1)!) };
+    if (kind === 'name') return { kind, text: text.slice(1, -1).replaceAll(text.slice(-1).repeat(2), text.slice(-1)) };
     if (kind !== 'text') return { kind, text };
     const escape = backslashEscapes ? /''|\\([^])/g : /''/g;
     return { kind, text: text.replace(escape, (all, next: string) => (all === "''" ? "'" : (ESCAPES[next] ?? next))) };
@@ -55,7 +55,7 @@ class Parser {
 
   #take(...wanted: string[]): string | undefined {
     const { kind, text } = this.tokens.at(this.#at) ?? {};
-    const found = (kind === 'word' || kind === 'mark') && wanted.find((word) => word === text!.toLowerCase());
+    const found = (kind === 'word' || kind === 'mark') && wanted.find((word) => word === text?.toLowerCase());
     if (found) this.#at++;
     return found || undefined;
   }
@@ -212,7 +212,7 @@ class Parser {
     const takesOne = name === 'length' || name === 'lower' || name === 'upper' || name === 'abs';
     if (!isCall && (!name || takesOne || !/^(current_|local|sys)/.test(word))) return { kind: 'column', name: text };
     if (!name) throw new Foreign();
-    // A clock may be given the digits of its seconds.
+    // A function that reads the clock may take a precision as its argument.
     const of = isCall && !this.#take(')') ? this.#condition() : undefined;
     if (of) this.#need(')');
     if (takesOne ? !of : of && of.kind !== 'number') throw new Foreign();

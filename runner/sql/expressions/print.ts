@@ -2,11 +2,11 @@ import type { Syntax } from '../../engines/api/dialect.js';
 import type { Builtin, Expression, Spelling } from '../../engines/api/expressions.js';
 import { type Column, type ColumnType, isNumber } from '../../types/column.js';
 
-/** Where an expression is going. */
+/** The engine and the table for which an expression is printed. */
 export interface Destination {
   syntax: Pick<Syntax, 'quote' | 'literal'>;
   spelling: Spelling;
-  /** A source column by its name, and what it has become. */
+  /** Finds a source column by its name, and the target column that it has become. */
   column(name: string): { from: Column; to: Column } | undefined;
 }
 
@@ -14,7 +14,7 @@ type Typed = { from: ColumnType; to: ColumnType } | undefined;
 
 const TEXT: ColumnType = { kind: 'text' };
 const NUMBER: ColumnType = { kind: 'float', bits: 64 };
-/** Engines write the values of other kinds each in its own way. */
+/** Only these kinds have portable literals. Each engine writes the values of other kinds in its own way. */
 const LITERAL_KINDS: ColumnType['kind'][] = ['text', 'uuid', 'json', 'date', 'timestamp', 'time'];
 const RESULTS: Record<Builtin, ColumnType['kind'][]> = {
   now: ['timestamp', 'date'],
@@ -61,7 +61,7 @@ class Printer {
     must(text !== '' || !spelling.emptyIsNull);
     if (from.kind === 'text' || from.kind === 'json' || from.kind === 'uuid')
       return spelling.literal?.(text, to) ?? syntax.literal(text);
-    // An instant is written in the zone of whichever session prints or reads it.
+    // An instant is written in the zone of whichever session prints or reads it, so its literal is not portable.
     must(from.kind !== 'timestamp' || from.zone !== 'utc');
     must(/^(\d{4}-(?!00)\d\d-(?!00)\d\d)? ?(\d\d:\d\d:\d\d(\.\d+)?)?$/.test(text));
     return spelling.literal?.(text, to) ?? syntax.literal(text);
@@ -119,7 +119,7 @@ class Printer {
     }
   }
 
-  /** Without NOT where it can, as the condition of a filtered index takes none. */
+  /** The condition of a filtered index takes no NOT, so this avoids NOT where it can. */
   #negation(of: Expression): string {
     if (of.kind === 'isnull') return `${this.value(of.of, undefined)} IS NOT NULL`;
     if (of.kind !== 'column') return `NOT (${this.condition(of)})`;
@@ -131,7 +131,7 @@ class Printer {
     if (operator === 'AND' || operator === 'OR')
       return `(${this.condition(left)}) ${operator} (${this.condition(right)})`;
     const type = must(this.#typeOf(left) ?? this.#typeOf(right));
-    // The order of text is the collation's.
+    // The order of text depends on the collation, so text is compared only for equality.
     must(operator === '=' || operator === '<>' || (!'+-*'.includes(operator) && type.to.kind !== 'text'));
     return `${this.value(left, type)} ${operator} ${this.value(right, type)}`;
   }

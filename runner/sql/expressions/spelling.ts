@@ -6,7 +6,7 @@ export const COMMON_READS: Spelling['reads'] = { current_timestamp: 'now', lower
 
 export const isInstant = (type: ColumnType | undefined): boolean => type?.kind === 'timestamp' && type.zone === 'utc';
 
-/** For an engine that has each builtin, most of them under the standard's name. */
+/** Spells the builtins for an engine that has them all, most of them under the standard's names. */
 export function standardCalls(own: Record<'utcnow' | 'uuid' | 'length', string>): Spelling['call'] {
   const calls = { now: 'CURRENT_TIMESTAMP', today: 'CURRENT_DATE', lower: 'lower', upper: 'upper', abs: 'abs', ...own };
   return (name, argument, into) => {

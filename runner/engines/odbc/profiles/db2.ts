@@ -4,7 +4,7 @@ import type { TableName } from '../../api/catalog.js';
 import { literal, qualified, quote, standardDialect } from '../../generic-sql/sql.js';
 import { designer, floatingDecimal, sizesOf, STANDARD_TYPES, text, time, timestamp } from '../../generic-sql/types.js';
 import type { Typing } from '../../generic-sql/typing.js';
-import { fitDigits } from '../../generic-sql/value-checks.js';
+import { checkDigits } from '../../generic-sql/value-checks.js';
 import { odbcDictionary } from '../dictionary.js';
 import { BASICS, printStandard, type Profile } from './standard.js';
 
@@ -46,8 +46,8 @@ const typing: Typing = {
   print,
   measure: (expression, { kind }) =>
     kind === 'text' ? `CHARACTER_LENGTH(${expression}, CODEUNITS32)` : `LENGTH(${expression})`,
-  fit: ({ codec, native }, judge) =>
-    codec === 'DECFLOAT' ? [fitDigits(sizesOf(native)[0] === 16 ? 16 : 34, judge)] : [],
+  valueChecks: ({ codec, native }, judge) =>
+    codec === 'DECFLOAT' ? [checkDigits(sizesOf(native)[0] === 16 ? 16 : 34, judge)] : [],
   substitutes: { from: FROM_NOTHING },
 };
 

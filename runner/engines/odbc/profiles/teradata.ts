@@ -2,7 +2,7 @@ import { type ColumnType, integerOfBits } from '../../../types/column.js';
 import { literal, qualified, standardDialect } from '../../generic-sql/sql.js';
 import { designer, floatingDecimal, sizesOf, STANDARD_TYPES } from '../../generic-sql/types.js';
 import type { Typing } from '../../generic-sql/typing.js';
-import { fitDigits } from '../../generic-sql/value-checks.js';
+import { checkDigits } from '../../generic-sql/value-checks.js';
 import { odbcDictionary } from '../dictionary.js';
 import { BASICS, bindStandard, type Profile } from './standard.js';
 
@@ -64,8 +64,8 @@ const typing: Typing = {
   measure: (expression, { kind }) => `${kind === 'text' ? 'CHARACTER_LENGTH' : 'BYTES'}(${expression})`,
   typeOf: (expression) => `TYPE(${expression})`,
   bind: bindStandard,
-  fit: ({ type, native }, judge) =>
-    type.kind === 'decimal' && type.unconstrained ? [fitDigits(sizesOf(native)[0] || 38, judge)] : [],
+  valueChecks: ({ type, native }, judge) =>
+    type.kind === 'decimal' && type.unconstrained ? [checkDigits(sizesOf(native)[0] || 38, judge)] : [],
 };
 
 const standard = standardDialect(typing, CREATE_TABLE);
