@@ -319,6 +319,19 @@ const EXAMPLES: Record<string, string | ((example: Example) => Promise<void>)> =
   },
   'docs/fasttransfer.md#migratorxpress': 'It needs Oracle',
 
+  async 'docs/engines/postgres.md#postgresql'(example) {
+    await example.next();
+    await expectCopied(example, DW, ['orders'], POSTGRES_SHOP);
+  },
+  async 'docs/engines/mysql.md#mysql-and-mariadb'(example) {
+    await example.next();
+    await expectCopied(example, 'mysql://etl@db2/dw', ['orders'], POSTGRES_SHOP);
+  },
+  async 'docs/engines/duckdb.md#duckdb'(example) {
+    await example.next();
+    const select = 'SELECT id, total, ordered_at FROM orders ORDER BY id';
+    expect(await inDuckdb(example, 'dw.duckdb', select)).toEqual(await (await example.database(SHOP)).rows(select));
+  },
   async 'docs/engines/clickhouse.md#clickhouse'(example) {
     await example.next();
     const select = 'SELECT id, customer_id, ordered_at FROM orders ORDER BY id';
@@ -351,6 +364,7 @@ const EXAMPLES: Record<string, string | ((example: Example) => Promise<void>)> =
     await followChange(example, await example.start(), () => client.hget('orders:5', 'total'));
     expect(await client.hgetall('customers:2')).toEqual({ id: '2', name: 'South' });
   },
+  'docs/engines/sqlserver.md#sql-server': 'It needs SQL Server',
   'docs/engines/hana.md#sap-hana': 'It needs HANA',
   'docs/engines/oracle.md#oracle': 'It needs Oracle',
   'docs/engines/opensearch.md#opensearch-and-elasticsearch': 'It needs OpenSearch',
