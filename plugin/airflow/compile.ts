@@ -45,7 +45,7 @@ function taskCode({ id, name, args, mapped }: Node, indent: string): string {
   return `${operator}.${partial}.expand(shard=${mapped.shards.source})`;
 }
 
-/** What the DAG as a whole cannot do. */
+/** Finds the settings of the whole flow that a DAG cannot express. */
 function obstacles({ inputs, schedules, concurrency }: Flow): Problem[] {
   const active = schedules.filter(({ disabled }) => !disabled);
   const found: (Problem | false)[] = [
@@ -68,7 +68,7 @@ function obstacles({ inputs, schedules, concurrency }: Flow): Problem[] {
   );
 }
 
-/** A DAG file for Airflow 3 that needs nothing of ours but the runner. */
+/** Writes a DAG file for Airflow 3. Of rowferry, the file needs only the runner. */
 export function compileForAirflow(flow: Flow, options: AirflowOptions): string {
   refuseKestraOnly(flow);
   const { nodes, problems, mostAtOnce } = new Graph(flow, options);
@@ -76,7 +76,7 @@ export function compileForAirflow(flow: Flow, options: AirflowOptions): string {
   if (problems.length > 0) throw new InvalidFlow(flow.document, problems);
 
   const schedules = flow.schedules.filter(({ disabled }) => !disabled);
-  // A scheduled run has only the defaults.
+  // A scheduled run gets only the inputs' defaults, so this checks that they are enough.
   if (schedules.length > 0) resolveInputs(flow.inputs, {});
   const crons = schedules.map(({ cron }) => python(cron)).join(', ');
   const dag = {

@@ -23,23 +23,23 @@ export interface Node {
   name: string;
   args: Data;
   after: string[];
-  /** For a mapped task: the list of its shards, and the arguments that the scheduler needs. */
+  /** A mapped task has this: the list of its shards, and the arguments that Airflow's scheduler needs. */
   mapped?: { shards: Code; scheduling: Data };
 }
 
 interface Place {
   values: string[];
-  /** Python, all of which must be true for a task here to run. */
+  /** Python expressions that must all be true for a task in this place to run. */
   conditions: string[];
 }
 
-/** An iteration's id ends in its value, or in a digest where the value has characters that an id cannot. */
+/** The id of an iteration ends in the loop's value, or in a digest of it if an id cannot hold its characters. */
 function operatorId(taskId: string, values: string[]): string {
   const digest = (value: string): string => createHash('sha256').update(value).digest('hex').slice(0, 8);
   return [taskId, ...values.map((value) => (/^[\w-]{1,40}$/.test(value) ? value : digest(value)))].join('.');
 }
 
-/** The arguments that our runtime acts on. */
+/** The arguments of an operator that runtime.py acts on. */
 function behaviourOf({ common }: Task, conditions: string[]): Data {
   return {
     run_if: conditions.length > 0 ? new Code(`lambda c: ${conditions.join(' and ')}`) : undefined,
@@ -58,7 +58,9 @@ function schedulingOf({ common, retry }: Task): Data {
 export class Graph {
   readonly nodes: Node[] = [];
   readonly problems: Problem[] = [];
-  /** Airflow limits a whole DAG, not a group, so the least of the flow's limits applies. */
+  /**
+   * Airflow limits the tasks at once for a whole DAG and not for a group, so the lowest of the flow's limits applies.
+   */
   mostAtOnce = Infinity;
   readonly #loops = new Map<string, number>();
 
@@ -72,7 +74,7 @@ export class Graph {
     for (const { id } of loops.flatMap(({ tasks }) => allTasks(tasks)))
       this.#loops.set(id, (this.#loops.get(id) ?? 0) + 1);
     const place = { values: [], conditions: [] };
-    // No task's id starts with an underscore.
+    // No task's id starts with an underscore, so this id cannot clash with one.
     this.#withHandlers(flow, '_flow', place, [], 0, this.#inOrder(flow.tasks, place, []));
   }
 
@@ -111,7 +113,7 @@ export class Graph {
     const reached = (marker: string): string => `c["ti"].xcom_pull(task_ids=${python(marker)})`;
     const inside = { ...place, conditions: [...place.conditions, ...started.map(reached)] };
     let done = this.#afterAll(id('done'), first, ends);
-    // With nothing before it, the gate would open.
+    // Airflow always runs a task that has nothing before it, so an empty block gets no error handlers.
     if (errors.length > 0 && ends.length > 0) {
       const failed = this.#add(
         id('failed'),
@@ -126,7 +128,7 @@ export class Graph {
       ]);
       done = this.#afterAll(id('handled'), firstHandler, handled);
     }
-    // A run's state is that of its last tasks, so this one carries the failure past the handlers.
+    // Airflow takes a run's state from its last tasks, so this task carries a failure past the handlers.
     return this.#add(id('end'), 'EmptyOperator', {}, [...ends, ...this.#inOrder(last, inside, done)]);
   }
 
@@ -184,7 +186,7 @@ export class Graph {
     const sound = (steps: string[]): string => `not failed_step(c, ${python(id)}, ${python(steps)})`;
     const step = (command: string, needs: string[]): Operator => {
       const { name, args } = jobOperator(this.flow, task, around, this.options, command);
-      // A step whose failure is allowed ends as a success, and still must hold up the rest.
+      // A step whose failure is allowed ends as a success in Airflow, but it still has to hold up the later steps.
       const held = task.common.allowFailure && needs.length > 0 ? [sound(needs)] : [];
       return { name, args: { ...args, ...behaviourOf(task, [...held, ...conditions]) } };
     };
@@ -193,7 +195,7 @@ export class Graph {
     const count = templateCode(asTyped(task.properties.shards), around);
     let shards = new Code(`list(range(${count instanceof Code ? `int(${count.source})` : Number(count)}))`);
     if (count instanceof Code) {
-      // Airflow fails a task that maps over a skipped one, so this one always gives a list.
+      // Airflow fails a task that maps over a skipped one, so this task always runs and may return an empty list.
       const isDue = [sound(['plan']), ...conditions].join(' and ');
       const python_callable = new Code(`lambda **c: ${shards.source} if ${isDue} else []`);
       planned = this.#add(`${id}.-shards`, 'PythonOperator', { python_callable }, planned);

@@ -14,7 +14,7 @@ export interface AirflowOptions extends ContainerOptions {
   operator: 'docker' | 'bash';
 }
 
-/** A class of the runtime, and its arguments. */
+/** An operator class of runtime.py, with its arguments. */
 export interface Operator {
   name: 'Log' | 'Rowferry' | 'Container';
   args: Data;

@@ -15,7 +15,7 @@ export class Code {
   constructor(readonly source: string) {}
 }
 
-/** JSON's string escapes are Python's too. */
+/** Writes a value as Python. Strings are written as JSON, whose escapes mean the same in Python. */
 export function python(value: unknown, indent?: string): string {
   if (value instanceof Code) return value.source;
   if (value === null || value === undefined) return 'None';
@@ -34,7 +34,7 @@ export function call(name: string, ...args: unknown[]): Code {
   return new Code(`${name}(${args.map((arg) => python(arg)).join(', ')})`);
 }
 
-/** A call with keyword arguments, one to a line. Those that are undefined are left out. */
+/** Writes a call with one keyword argument on each line. Undefined arguments are left out. */
 export function construct(name: string, args: Data, indent: string): string {
   const lines = Object.entries(args).flatMap(([key, value]) =>
     value === undefined ? [] : `${indent}    ${key}=${python(value, `${indent}    `)},\n`,
@@ -44,7 +44,7 @@ export function construct(name: string, args: Data, indent: string): string {
 
 export interface Surroundings {
   flow: { id: string; namespace: string };
-  /** The values of the loops around the task, which are written out when compiling. */
+  /** The values of the loops around the task. Loops are unrolled when the flow is compiled. */
   values: string[];
   /** How many loops lie around a task. */
   loopsAround(taskId: string): number;
@@ -96,7 +96,7 @@ function expressionCode(expression: Expression, around: Surroundings): unknown {
   }
 }
 
-/** A template as Python that gives its text, from the task's context `c`. */
+/** Turns a template into Python that computes its text from the task's context `c`. */
 export function templateCode(template: string, around: Surroundings): unknown {
   const parts = parseTemplate(template).map((part) => (typeof part === 'string' ? part : expressionCode(part, around)));
   return parts.every((part) => typeof part === 'string') ? parts.join('') : call('text', ...parts);

@@ -18,7 +18,7 @@ from airflow.sdk.exceptions import AirflowSkipException, AirflowTaskTimeout
 from airflow.sdk.log import mask_secret
 from airflow.timetables.trigger import MultipleCronTriggerTimetable
 
-# For the flow's own part, which follows.
+# The code that is generated for the flow follows this file, and uses these names.
 __all__ = ["DAG", "EmptyOperator", "MultipleCronTriggerTimetable", "Param", "PythonOperator", "datetime", "timedelta"]
 
 # The flow's expressions are functions of the task's context `c`, and not Jinja templates. So a value is never rendered
@@ -26,7 +26,7 @@ __all__ = ["DAG", "EmptyOperator", "MultipleCronTriggerTimetable", "Param", "Pyt
 
 log = logging.getLogger("airflow.task")
 secrets = set()
-# The flow's own part gives these patterns, which the compiler shares with the runner.
+# The code that is generated for the flow sets these patterns, which the compiler shares with the runner.
 CLIENT_VARIABLE = CLIENT_PATH_VARIABLE = None
 
 
@@ -83,7 +83,7 @@ def execution(c):
 
 
 def run_key(c, task_id):
-    """The same for each try and each step of a flow's task in one DAG run."""
+    """Returns a key that is the same for each try and each step of a flow's task in one DAG run."""
     return f"{c['ti'].dag_id}/{c['ti'].run_id}/{task_id}"
 
 
@@ -97,21 +97,21 @@ def secret(name):
 
 
 def client_variables():
-    """Those of the worker's variables by which the databases' own clients are set up, such as PGSSLMODE."""
+    """Returns the worker's variables that set up the databases' own clients, such as PGSSLMODE."""
     found = {name: value for name, value in os.environ.items() if value and CLIENT_VARIABLE.match(name)}
     paths = [name for name in found if CLIENT_PATH_VARIABLE.match(name) and os.path.exists(found[name])]
     return {**found, **{name: os.path.abspath(found[name]) for name in paths}}
 
 
 def masked(value):
-    """Airflow masks neither XCom nor the log of `dags test`, and the runner knows only its passwords to be secret."""
+    """Masks the flow's secrets. Airflow does not in XCom or in `dags test`, and the runner knows only its passwords."""
     if isinstance(value, dict):
         return {key: masked(item) for key, item in value.items()}
     if isinstance(value, list):
         return [masked(item) for item in value]
     if isinstance(value, str):
         for known in sorted(filter(None, secrets), key=len, reverse=True):
-            # A short one would shred other words.
+            # A short secret is masked only as a whole word, since it would turn up inside other words.
             value = re.sub(re.escape(known) if len(known) > 5 else rf"(?<!\w){re.escape(known)}(?!\w)", "xxxxx", value)
     return value
 
@@ -195,7 +195,7 @@ class MaskedLog:
 
 
 class Relay:
-    """For what copies a process's lines into its own log."""
+    """A mixin for operators that copy the lines of a process into their own log."""
 
     @property
     def log(self):
@@ -235,7 +235,7 @@ class Runner(Relay, FlowTask):
 
 
 def per_shard(*, base, variables, **own):
-    """A class to map over. Airflow stores what is given to `partial`, which functions such as these cannot be."""
+    """Makes a class to map over. Airflow stores the arguments of `partial`, and it cannot store these functions."""
 
     class Shard(base):
         def __init__(self, *, shard, **kwargs):
@@ -258,7 +258,7 @@ class Rowferry(Runner, BashOperator):
     # The worker's profile or token would override or spoil a task's own key.
     AWS_PLACE = re.compile(r"AWS_(\w*REGION|ENDPOINT_URL\w*)|S3_ENDPOINT")
 
-    # Airflow requires an operator's own class to have one.
+    # Airflow requires each operator class to define this method itself.
     def __init__(self, **kwargs):
         super().__init__(**kwargs)
 

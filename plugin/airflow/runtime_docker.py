@@ -16,7 +16,7 @@ class Container(Runner, DockerOperator):
         volumes = [volume.split(":") for volume in settings.pop("volumes", [])]
         for name, value in settings.items():
             setattr(self, name, value)
-        # Another image than rowferry's gets only what its task names.
+        # An image other than rowferry's gets only the variables that its task names.
         if "ROWFERRY_LOGFORMAT" in variables:
             inherited = client_variables()
             named = {path for name, path in inherited.items() if CLIENT_PATH_VARIABLE.match(name)}

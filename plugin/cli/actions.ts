@@ -1,6 +1,6 @@
 import { open } from 'node:fs/promises';
 import { Failure, messageOf } from '../../runner/errors.js';
-import { failureFields } from '../../runner/log/fields.js';
+import { failureFields, subjectOf } from '../../runner/log/fields.js';
 import type { Log } from '../../runner/log/log.js';
 import { compileForAirflow } from '../airflow/compile.js';
 import type { AirflowOptions } from '../airflow/operators.js';
@@ -22,7 +22,7 @@ export async function loadFlow(file: string, log: Log): Promise<Flow> {
   return flow;
 }
 
-/** A compiled flow is stored and shown by the orchestrator. */
+/** Refuses a flow that has a password in its text, since the orchestrator stores and shows the compiled flow. */
 export async function loadFlowToCompile(file: string, log: Log): Promise<Flow> {
   const flow = await loadFlow(file, log);
   const passwords = writtenPasswords(flow);
@@ -59,7 +59,7 @@ export async function run(
   log: Log,
   stop: AbortSignal,
 ): Promise<void> {
-  // Opened first, so that a wrong path shows before the work and not after it.
+  // The report is opened first, so that a wrong path is reported before the work and not after it.
   const report =
     options.report === undefined
       ? undefined
@@ -67,6 +67,8 @@ export async function run(
           throw new Failure(
             'CONFIGURATION',
             `Cannot write --report: ${messageOf(error)}. Check the path and its rights.`,
+            {},
+            { cause: error },
           );
         });
   try {
@@ -81,8 +83,12 @@ export async function run(
     const first = failures.find(({ error }) => error);
     const cause = first ? `Task ${first.label} failed: ${first.error}` : messageOf(stop.reason);
     const advice = rerunAdvice(failures);
-    // A cause may end in SQL to be copied.
-    throw new Failure('TASK_FAILED', advice && !cause.endsWith('.') ? `${cause};${advice}` : cause + advice);
+    // A cause may end in SQL that the user is to copy, so a semicolon separates it from the advice.
+    throw new Failure(
+      'TASK_FAILED',
+      advice && !cause.endsWith('.') ? `${cause};${advice}` : cause + advice,
+      subjectOf(first?.failure),
+    );
   } finally {
     await report?.close();
   }

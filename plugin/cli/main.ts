@@ -9,13 +9,13 @@ import { showAsCommandLine } from '../../runner/log/title.js';
 import { InvalidFlow } from '../flow/read-flow.js';
 import { flowCommand } from './program.js';
 
-// What `compile` prints is redirected into a file, where an error would be lost.
+// Users redirect the output of `compile` into a file, where an error would be lost, so its log goes to stderr.
 const output = process.argv[3] === 'compile' ? 2 : 1;
 
 await runProcess(Log.to(output), 'Failed Flow', async (log, stop) => {
   const args = process.argv.slice(2);
   for (const secret of args.flatMap(secretsInText)) log.redactor.add(secret);
-  // Which inputs are secret is not known until the flow has been read.
+  // Which inputs are secret is not known until the flow has been read, so all of their values are masked.
   const isInput = (i: number): boolean => args[i - 1] === '--input' || args[i].startsWith('--input=');
   showAsCommandLine(
     args.map((arg, i) =>

@@ -7,7 +7,7 @@ import type { Data } from '../flow/checker.js';
 import { PULL_POLICIES } from '../flow/shapes.js';
 import { KESTRA_VERSIONS } from '../kestra/compile.js';
 
-/** One of some words, in any letter case. The first is the default, if `defaulted`. */
+/** An option that takes one of some words, in any letter case. With `defaulted`, the first word is the default. */
 export function choiceOption(flags: string, about: string, words: readonly string[], defaulted = true): Option {
   const option = new Option(flags, `${about}: ${words.join(', ')}`).argParser((typed) => {
     const word = words.find((candidate) => candidate.toLowerCase() === typed.toLowerCase().replaceAll('-', '_'));

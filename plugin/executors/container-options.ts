@@ -13,14 +13,14 @@ export interface ContainerOptions {
   memory?: string;
 }
 
-/** Docker's sizes: 512m, 2GB, 1Gi. */
+/** Reads a size as Docker writes it, such as 512m, 2GB or 1Gi. */
 export function bytesIn(size: string): number {
   const [, amount, unit] = /^(\d+(?:\.\d+)?)\s*([kmgt]?)i?b?$/i.exec(size.trim()) ?? [];
   if (amount === undefined) throw new Failure('USAGE', `${quoted(size)} is not a size. Write it like 512m or 2g.`);
   return Math.round(Number(amount) * 1024 ** (unit ? 'kmgt'.indexOf(unit.toLowerCase()) + 1 : 0));
 }
 
-/** The options as the properties of Kestra's Docker task. Those not given are left out. */
+/** Turns the options into the properties of Kestra's Docker task. Options that were not given are left out. */
 export function containerFor({ image, pull, network, cpus, memory }: ContainerOptions): Container {
   return {
     containerImage: image,
@@ -31,7 +31,7 @@ export function containerFor({ image, pull, network, cpus, memory }: ContainerOp
   };
 }
 
-/** What lies in a writable mount needs none of its own, which would keep it from being replaced. */
+/** A file inside a writable mount must not get a mount of its own, since a mounted file cannot be replaced. */
 export function liesWithin(path: string, folders: string[]): boolean {
   return folders.some((folder) => `${path}/`.startsWith(`${folder}/`));
 }

@@ -20,7 +20,7 @@ import {
 
 const statusOf = (error: unknown): number | undefined => (error as { statusCode?: number }).statusCode;
 
-/** The client takes whatever is not given, even as undefined, from DOCKER_HOST. */
+/** The Docker client takes from DOCKER_HOST each option that it is not given, so unused ones are given as undefined. */
 function clientFor(host: string | undefined): Docker {
   if (!host) return new Docker();
   const { protocol, hostname, port, pathname } = new URL(host);
@@ -58,11 +58,16 @@ async function ensureImage(
       });
     });
   } catch (error) {
-    throw new Failure('ORCHESTRATOR_ERROR', `Cannot pull the image ${image}: ${messageOf(error).trim()}. ${advice}`);
+    throw new Failure(
+      'ORCHESTRATOR_ERROR',
+      `Cannot pull the image ${image}: ${messageOf(error).trim()}. ${advice}`,
+      {},
+      { cause: error },
+    );
   }
 }
 
-/** What a container is given of this machine's files. */
+/** The files of this machine that a container can see. */
 interface Shared {
   mounts?: Docker.MountSettings[];
   workingDir?: string;
@@ -80,7 +85,7 @@ function createOptions(container: Container, { mounts, workingDir }: Shared): Do
     WorkingDir: workingDir,
     Labels: { 'io.rowferry.task': 'true' },
     HostConfig: {
-      // A process with id 1 ignores SIGTERM until it has a handler.
+      // A process with id 1 ignores SIGTERM until it has a handler, so Docker's init runs in that place.
       Init: true,
       NetworkMode: container.networkMode,
       ExtraHosts: container.extraHosts,
@@ -97,6 +102,8 @@ function makeFolder(path: string): Promise<unknown> {
     throw new Failure(
       'FILE_ACCESS',
       `Cannot make the folder ${path}: ${messageOf(error)}. Check the path and its rights.`,
+      {},
+      { cause: error },
     );
   });
 }
@@ -169,7 +176,12 @@ export class DockerExecutor implements Executor, ContainerRunner {
     } catch (error) {
       if (error instanceof Failure) throw error;
       const advice = statusOf(error) ? '' : " Check that it is running, and DOCKER_HOST or the task's host.";
-      throw new Failure('ORCHESTRATOR_ERROR', `Docker reports: ${messageOf(error).trim()}.${advice}`);
+      throw new Failure(
+        'ORCHESTRATOR_ERROR',
+        `Docker reports: ${messageOf(error).trim()}.${advice}`,
+        {},
+        { cause: error },
+      );
     } finally {
       await container
         ?.remove({ force: true, v: true })

@@ -2,11 +2,11 @@ import type { Readable } from 'node:stream';
 import { createInterface } from 'node:readline';
 import type { Container } from '../flow/model.js';
 
-/** After SIGTERM, a runner has this long to report. It is safe without it. */
+/** After SIGTERM, a runner has this long to report before it is killed. Killing it does not harm the target. */
 export const GRACE_MS = 5000;
 
 export interface LocalFile {
-  /** Absolute. An output is a folder. */
+  /** The path is absolute. For an output, it names a folder. */
   path: string;
   direction: 'input' | 'output';
 }
@@ -15,7 +15,7 @@ export interface LocalFile {
 export interface Invocation {
   args: string[];
   env: Record<string, string>;
-  /** Where relative paths start. */
+  /** The folder that relative paths start from. */
   folder: string;
   files: LocalFile[];
 }
@@ -23,7 +23,7 @@ export interface Invocation {
 export type LineListener = (line: string, stream: 'stdout' | 'stderr') => void;
 
 export interface Executor {
-  /** Gives the exit code. When `stop` is aborted, it ends the runner and then returns. */
+  /** Returns the exit code. When `stop` is aborted, the runner is ended first. */
   run(invocation: Invocation, onLine: LineListener, stop: AbortSignal): Promise<number>;
 }
 

@@ -7,11 +7,14 @@ import { type Executor, GRACE_MS, readLines } from './executor.js';
 
 const RUNNER = fileURLToPath(new URL('../../bin/rowferry.js', import.meta.url));
 
-/** The rest of our environment holds other tasks' secrets, and defaults that a container would not have. */
+/**
+ * A runner inherits only these variables. The others hold other tasks' secrets, or defaults that a container would
+ * lack.
+ */
 const INHERITED =
   /^(PATH|HOME|USER|LANG|LC_\w+|TZ|TMPDIR|TEMP|SYSTEMROOT|NODE_OPTIONS|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+|LD_LIBRARY_PATH|AZURE_\w+|IDENTITY_\w+)$/i;
 const AWS = /^(AWS_\w+|S3_ENDPOINT)$/;
-/** Our profile or token would override or spoil a task's own key. */
+/** A task with its own key inherits only these, since our profile or session token would override or spoil that key. */
 const AWS_PLACE = /^(AWS_(\w*REGION|ENDPOINT_URL\w*)|S3_ENDPOINT)$/;
 
 export const processExecutor: Executor = {
@@ -23,7 +26,7 @@ export const processExecutor: Executor = {
     const child = spawn(process.execPath, [RUNNER, ...args], {
       cwd: folder,
       env: { ...inherited, ...clientVariables(), ...env },
-      // The runner stops when the channel closes.
+      // The runner stops when this IPC channel closes, so it does not outlive a flow that was killed.
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
     });
     const end = (): void => {

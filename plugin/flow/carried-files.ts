@@ -10,11 +10,11 @@ import type { Flow, JobTask } from './model.js';
 import { InvalidFlow } from './read-flow.js';
 
 export interface CarriedFile {
-  /** The property that names it. */
+  /** The property that names the file. */
   name: string;
-  /** Absolute, on this machine. */
+  /** The absolute path on this machine. */
   path: string;
-  /** What it holds now. */
+  /** The file's content at the time of compiling. */
   content: string;
 }
 
@@ -28,7 +28,7 @@ function refuseUnplaced(flow: Flow, task: JobTask, name: string, { folder, rest 
   refuseProperty(flow, task, name, message);
 }
 
-/** A compiled task's data paths, each of which is known to be local. */
+/** The data paths of a compiled task. Each is checked to be local. */
 export function localPaths(flow: Flow, task: JobTask): DataPath[] {
   const paths = dataPathsIn(task.properties);
   for (const path of paths) {
@@ -38,7 +38,10 @@ export function localPaths(flow: Flow, task: JobTask): DataPath[] {
   return paths;
 }
 
-/** An expression may turn out to name a DuckDB file, for which no lasting folder was arranged. The runner then refuses it. */
+/**
+ * An expression may turn out to name a DuckDB file in a folder that ends with the task. This variable makes the runner
+ * refuse such a file.
+ */
 export function guardAgainstLostFiles({ properties }: JobTask, lost: 'all' | 'relative'): Record<string, string> {
   const mayHide = ['target', 'targetConnectString', 'targetConnectionType'].some((name) =>
     /^\s*\{[{%#]/.test(asTyped(properties[name] ?? '')),
@@ -46,7 +49,7 @@ export function guardAgainstLostFiles({ properties }: JobTask, lost: 'all' | 're
   return mayHide ? { [FILES_LOST]: lost } : {};
 }
 
-/** The files that a compiled task leaves beside its work. The runner may write others next to each. */
+/** The files that a compiled task writes besides its target. The runner may write others next to each. */
 export function sideFiles(flow: Flow, task: JobTask): DataPath[] {
   const named = pathsIn(task.job, task.properties).filter(({ direction }) => direction === 'output');
   const paths = named.map(({ name, value }) => dataPath(name, '', value, true));

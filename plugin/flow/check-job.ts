@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { Failure } from '../../runner/errors.js';
-import { asTyped, fieldsOf, findFlag, shownName } from '../../runner/job/fields.js';
+import { asTyped, choicesIn, fieldsOf, findFlag, shownName } from '../../runner/job/fields.js';
 import type { JobKind } from '../../runner/job/kinds.js';
 import { TABLE_PROPERTIES } from '../../runner/job/table-list.js';
 import { AWS_PROPERTIES } from './aws-settings.js';
@@ -15,7 +15,9 @@ const TABLE_ENTRY: Shape = {
   ...Object.fromEntries(TABLE_PROPERTIES.map((name) => [name, { type: 'any' }])),
 };
 
-/** The runner's messages speak of flags, and a flow's author knows properties. */
+/**
+ * The runner's messages name flags. The author of a flow knows properties, so each flag is replaced by its property.
+ */
 function inFlowTerms(message: string, kind: JobKind): string {
   return message.replace(/ See --help\./, '').replace(/--[a-z][a-z\d_]*/g, (flag) => {
     const field = findFlag(kind.schema, flag);
@@ -27,7 +29,10 @@ function inFlowTerms(message: string, kind: JobKind): string {
 const schemaKey = ({ schema }: JobKind, written: string): string =>
   fieldsOf(schema).find(([, { name }]) => name === written)?.[0] ?? written;
 
-/** Gives the text that the job's schema accepts, or undefined if it is wrong or cannot be judged until rendered. */
+/**
+ * Returns the value as text that the job's schema accepts. Returns undefined if it is wrong, or cannot be judged until
+ * it is rendered.
+ */
 function checkSetting(checker: Checker, kind: JobKind, name: string, value: unknown, path: Path): string | undefined {
   const schema = name in AWS_PROPERTIES ? z.string() : kind.schema.shape[schemaKey(kind, name)];
   const takesText = schema.safeParse([]).error?.issues[0].code === 'invalid_type';
@@ -36,13 +41,12 @@ function checkSetting(checker: Checker, kind: JobKind, name: string, value: unkn
   const sample = fieldsOf(kind.schema).find(([property]) => property === schemaKey(kind, name))?.[1].sample;
   if (isTemplated(value)) return sample ?? (takesText ? 'expression' : undefined);
   const text = asTyped(value);
-  const message = schema.safeParse(text).error?.issues[0].message;
-  if (message === undefined) return text;
-  const choices = /one of (.*)/.exec(message)?.[1].split(', ') ?? [];
-  return checker.error(path, `"${name}" ${message}.${didYouMean(text, choices)}`);
+  const issue = schema.safeParse(text).error?.issues[0];
+  if (!issue) return text;
+  return checker.error(path, `"${name}" ${issue.message}.${didYouMean(text, choicesIn(issue))}`);
 }
 
-/** Entry by entry, so that a mistake is shown in its place. */
+/** Checks a list of tables entry by entry, so that a mistake is reported at its own line. */
 function checkTables(checker: Checker, kind: JobKind, entries: unknown[], path: Path): boolean {
   const before = checker.errors.length;
   entries.forEach((entry, i) => {
@@ -53,12 +57,14 @@ function checkTables(checker: Checker, kind: JobKind, entries: unknown[], path: 
   return checker.errors.length === before;
 }
 
-/** Holds the written values against the job's own schema. An expression is judged when it has been rendered. */
+/**
+ * Checks the written values against the job's own schema. An expression is checked later, when it has been rendered.
+ */
 export function checkJob(checker: Checker, kind: JobKind, properties: Data, path: Path): void {
   const known: Data = {};
   for (const [name, value] of Object.entries(properties)) {
     const at = [...path, name];
-    const fansOut = name === 'tables' && 'sourceTable' in kind.schema.shape;
+    const fansOut = name === 'tables' && 'onlyTables' in kind.schema.shape;
     const sound = !fansOut || !Array.isArray(value) || checkTables(checker, kind, value, at);
     const key = schemaKey(kind, name);
     if (key !== name && key in properties)
@@ -69,7 +75,7 @@ export function checkJob(checker: Checker, kind: JobKind, properties: Data, path
     if ([side, `${side}Server`, `${side}ConnectString`, `${side}DbAuthId`].some((name) => name in known)) continue;
     checker.error(path, `"${side}" is missing.`);
   }
-  // Files need no table or query. A secret that is the whole source is taken for a server.
+  // A source that is files needs no table or query. A source that is one whole secret is taken for a server.
   const { source } = properties;
   const saysWhat = ['sourceTable', 'tables', 'query', 'fileInput'].some((name) => name in known);
   if (typeof source === 'string' && isTemplated(source) && !saysWhat && 'sourceFormat' in kind.schema.shape)

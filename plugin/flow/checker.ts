@@ -42,7 +42,7 @@ export class Checker {
     this.kestraOnly.push({ path, message: `${what} needs Kestra.${hint}` });
   }
 
-  /** Gives the valid fields in their one clean spelling. With `others`, unknown fields are kept as they are. */
+  /** Returns the valid fields with their values normalised. With `others`, unknown fields are kept as they are. */
   shape(value: unknown, shape: Shape, path: Path, others = false): Data {
     if (!isData(value)) return this.error(path, 'Expected a mapping of names to values.') ?? {};
     const clean: Data = {};

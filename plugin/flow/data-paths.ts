@@ -4,16 +4,16 @@ import { namesFiles } from '../../runner/job/files.js';
 import type { Data } from './checker.js';
 import type { Flow } from './model.js';
 
-/** Files of rows, or a database file, that a task uses where they lie. */
+/** Data files or a database file that a task uses in place, without their being copied. */
 export interface DataPath {
-  /** The property that names it. An export's `directory` counts as part of its `fileOutput`. */
+  /** The property that names the path. An export's `directory` counts as part of its `fileOutput`. */
   name: string;
-  /** What stands before the path in that property. */
+  /** The text before the path in that property, such as `duckdb:`. */
   scheme: string;
-  /** The leading folders that hold no pattern, token or expression. It is empty, or ends in a slash. */
+  /** The leading folders, up to the first pattern, token or expression. This is empty or ends in a slash. */
   folder: string;
   rest: string;
-  /** Even the reader of a database keeps files beside it. */
+  /** Whether the task writes into the folder. Even a task that only reads a database file keeps files beside it. */
   writesFolder: boolean;
 }
 
@@ -26,7 +26,7 @@ export function dataPath(name: string, scheme: string, path: string, writesFolde
   return { name, scheme, folder: path.slice(0, cut), rest: path.slice(cut), writesFolder };
 }
 
-/** Judges by what is written around any expressions. */
+/** Whether a source names files, judged by the text around its expressions. */
 export const spellsFiles = (source: string): boolean => namesFiles(source.replace(/\{\{[^]*?\}\}/g, 'x'));
 
 function filesIn(source = ''): DataPath[] {
@@ -45,7 +45,10 @@ function databaseIn(side: 'source' | 'target', settings: Record<string, string |
   return path === '' || path.startsWith(':memory:') ? [] : [dataPath(name, scheme, path, true)];
 }
 
-/** The settings may still hold expressions. One that is a whole `source` or `target` is taken for a server. */
+/**
+ * Finds the data paths in settings that may still hold expressions. An expression that is a whole `source` or `target`
+ * is taken for a server.
+ */
 export function dataPathsIn(settings: Data): DataPath[] {
   const texts = Object.fromEntries(Object.entries(settings).map(([name, value]) => [name, asTyped(value)]));
   const { directory, fileOutput } = texts;
@@ -60,12 +63,12 @@ export function dataPathsIn(settings: Data): DataPath[] {
 
 export const folderOf = ({ document }: Flow): string => resolve(dirname(document.file));
 
-/** The least that a container must be given, as an absolute path. */
+/** The narrowest absolute path that a container must have mounted. */
 export function mountFor(flow: Flow, { folder, rest, writesFolder }: DataPath): string {
   return resolve(folderOf(flow), folder, writesFolder || VARYING.test(rest) ? '' : rest);
 }
 
-/** Has the settings name another folder in place of the one written. */
+/** Changes the settings to name another folder in place of the one that was written. */
 export function moveTo(folder: string, { name, scheme, rest }: DataPath, settings: Data): void {
   settings[name] = `${scheme}${folder}/${rest}`;
   if (name === 'fileOutput') delete settings.directory;

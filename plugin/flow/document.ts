@@ -4,11 +4,11 @@ import { readTextFile } from '../../runner/job/text-file.js';
 import type { Path } from './expression.js';
 
 const DEEPEST = 64;
-/** Counted with every alias written out. */
+/** These limits apply to the document with every alias written out. */
 const MOST_VALUES = 200_000;
 const MOST_CHARACTERS = 10_000_000;
 
-/** For the parser's messages that speak to a programmer, or quote what may be a password. */
+/** These replace the parser's messages that are meant for a programmer, or that quote what may be a password. */
 const SYNTAX_ERRORS: Record<string, string> = {
   RESOURCE_EXHAUSTION: `It nests deeper than ${DEEPEST}`,
   MULTIPLE_DOCS: 'A file holds one flow. Remove this --- and what follows it',
@@ -41,10 +41,10 @@ export class FlowDocument {
       merge: true,
       prettyErrors: false,
       logLevel: 'error',
-      // Dates, sets and bytes would not be plain data.
+      // Other schemas would turn some values into dates, sets or bytes, which are not plain data.
       schema: 'core',
       resolveKnownTags: false,
-      // The parser's own check takes quadratic time.
+      // The parser's own check for repeated keys takes quadratic time, so it is turned off.
       uniqueKeys: false,
     });
     const { errors, warnings } = this.#document;
@@ -122,7 +122,10 @@ export class FlowDocument {
     return `${this.file}:${line}:${col}`;
   }
 
-  /** `file:line:column: message`, at the deepest part of the path that was written there. */
+  /**
+   * Formats a problem as `file:line:column: message`. The position is that of the deepest part of its path that is in
+   * the file.
+   */
   describe({ path, message }: Problem): string {
     let node: unknown = this.#document.contents;
     let offset = (node as Node | null)?.range?.[0] ?? 0;

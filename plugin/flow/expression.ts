@@ -10,10 +10,10 @@ export type Expression =
   | { kind: 'default'; first: Expression; otherwise: Expression }
   | { kind: 'compare'; operator: Comparison; left: Expression; right: Expression };
 
-/** Text and expressions in turn. */
+/** A template is a sequence of literal text and expressions. */
 export type Template = (string | Expression)[];
 
-/** Valid for Kestra, perhaps, but beyond us. */
+/** The template may be valid for Kestra, but rowferry cannot evaluate it. */
 export class Unsupported extends Error {}
 
 const LONGEST_EXPRESSION = 2000;
@@ -25,7 +25,7 @@ const WORDS = new Map([
   ['null', null],
 ]);
 
-/** Each root, with the fields that it has if they are fixed. */
+/** The words that a path can start with. Each has the list of its fields, if those are fixed. */
 const ROOTS = new Map([
   ['inputs', undefined],
   ['vars', undefined],
@@ -151,7 +151,7 @@ class Parser {
   }
 }
 
-/** The key as written, unless it is computed. */
+/** Returns the key as it is written, or undefined if it is computed. */
 export function keyOf(key: Expression | undefined): string | undefined {
   return key?.kind === 'literal' ? String(key.value) : undefined;
 }
@@ -198,7 +198,7 @@ export function expressionsIn(template: Template): Expression[] {
 
 export type Path = (string | number)[];
 
-/** Every string in plain data, with the way to it. */
+/** Every string in plain data, with its path. */
 export function stringsIn(value: unknown, path: Path = []): [string, Path][] {
   if (typeof value === 'string') return [[value, path]];
   if (value === null || typeof value !== 'object') return [];

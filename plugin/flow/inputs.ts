@@ -13,7 +13,7 @@ const isoIf =
   (text: string): string | undefined =>
     pattern.test(text) && DateTime.fromISO(text).isValid ? text : undefined;
 
-/** How each type of input is read from text; undefined means it is not one. */
+/** How each type of input is read from text. A reader returns undefined for text that is not of its type. */
 export const INPUT_TYPES: Record<string, (text: string) => unknown> = {
   STRING: asIs,
   SECRET: asIs,
@@ -30,7 +30,7 @@ export const INPUT_TYPES: Record<string, (text: string) => unknown> = {
   JSON: readJson,
 };
 
-/** Throws a message that does not quote the value, which may be secret. */
+/** The error does not quote the value, which may be a secret. */
 export function readInput(
   { id, type, values, min = -Infinity, max = Infinity, validator }: Input,
   given: unknown,

@@ -1,6 +1,5 @@
 import {
   asTyped,
-  type FieldInfo,
   fieldsOf,
   findFlag,
   type JobField,
@@ -33,7 +32,7 @@ export function propertiesOf({ schema }: JobKind): JobField[] {
 }
 
 export function jobShape(kind: JobKind): Shape {
-  // On a task, `logLevel` is Kestra's.
+  // On a task, `logLevel` is Kestra's own property, and is checked with the fields that every task has.
   return Object.fromEntries(
     propertiesOf(kind).flatMap(([name]) => (name === 'logLevel' ? [] : [[name, { type: 'any' }]])),
   );
@@ -51,7 +50,10 @@ function withPasswordsApart(settings: Data): Data {
   return apart;
 }
 
-/** Kestra's `logLevel` is a threshold for storing lines, so only a lower one asks more of the runner. */
+/**
+ * Kestra's `logLevel` only decides which lines it stores. So the runner's level changes only if that one asks for more
+ * lines.
+ */
 export function settingsOf({ properties, common }: JobTask): Data {
   const verbose = /^(debug|trace|verbose)$/i.test(String(common.logLevel));
   return withPasswordsApart({ ...properties, ...(verbose && { logLevel: 'debug' }) });
@@ -62,19 +64,25 @@ export function fansOut(task: Task): boolean {
   return task.kind === 'job' && 'tables' in task.properties && 'onlyTables' in task.job.schema.shape;
 }
 
-/** A retried Append could load its rows twice, if only the reply to its commit was lost. */
+/**
+ * If only the reply to its commit was lost, a retried Append would load its rows twice. An idempotency key prevents
+ * that.
+ */
 export function needsIdempotencyKey({ job, properties, retry }: JobTask): boolean {
   return retry !== undefined && !('idempotencyKey' in properties) && job.repeats?.(properties) === true;
 }
 
-/** The settings that take a key which is the same for each attempt and step of the task, and for no other. */
+/**
+ * The settings that get `key`, which is the same for each attempt and step of this task and differs for all other
+ * tasks.
+ */
 export function keyedSettings<Key>(task: JobTask, key: Key): Record<string, Key> {
   return { ...(needsIdempotencyKey(task) && { idempotencyKey: key }), ...(needsRunId(task) && { runId: key }) };
 }
 
 export const variableFor = (property: string): string => AWS_PROPERTIES[property]?.variable ?? variableOf(property);
 
-/** Settings reach a runner through its environment, so none shows in a list of processes or needs quoting. */
+/** Settings reach a runner through its environment, so they do not show in a list of processes and need no quoting. */
 export function asVariables<Value>(settings: Record<string, Value>): Record<string, Value | string> {
   const variables = Object.entries(settings).map(([name, value]) => [variableFor(name), value] as const);
   return { ...Object.fromEntries(variables), ...('awsAccessKeyId' in settings && WITH_OWN_KEY) };
@@ -100,7 +108,7 @@ export function isOurImage(image: string, configured: string): boolean {
 export function withSecretsInEnvironment(container: Container): Container {
   const commands = container.commands ?? [];
   const named = JOB_KINDS.find(({ command }) => command === commands[0]);
-  const flags: { field?: [string, FieldInfo]; words: string[]; value?: string }[] = [];
+  const flags: { field?: JobField; words: string[]; value?: string }[] = [];
   for (let i = 0; i < commands.length; i++) {
     const { typed, attached } = splitFlag(commands[i]);
     const field = typed === undefined ? undefined : findFlag((named ?? JOB_KINDS[0]).schema, typed);

@@ -1,7 +1,7 @@
-import type { FieldInfo } from '../../runner/job/fields.js';
+import type { JobField } from '../../runner/job/fields.js';
 import { TABLE_PROPERTIES } from '../../runner/job/table-list.js';
 import { propertiesOf } from './job-settings.js';
-import { CORE_TASKS, FLOW, type FieldType, JOB_TASKS, SCHEDULE, SCHEDULE_TYPE, type Shape, TASK } from './shapes.js';
+import { CORE_TASKS, type FieldType, FLOW, JOB_TASKS, SCHEDULE, SCHEDULE_TYPE, type Shape, TASK } from './shapes.js';
 
 type Schema = Record<string, unknown>;
 
@@ -38,7 +38,7 @@ function shapeSchema(shape: Shape, extra: Schema = {}): Schema {
   return { type: 'object', properties: { ...properties, ...extra }, required, additionalProperties: false };
 }
 
-function jobProperties(properties: [string, FieldInfo][]): Schema {
+function jobProperties(properties: JobField[]): Schema {
   const described = Object.fromEntries(
     properties.map(([name, { about }]): [string, Schema] => [name, { description: about }]),
   );
@@ -49,8 +49,8 @@ function jobProperties(properties: [string, FieldInfo][]): Schema {
     required: ['name'],
     additionalProperties: false,
   };
-  // A pipeline's tables are plain names.
-  if (described.tables && described.sourceTable)
+  // Only a transfer has settings for each table. The other jobs' tables are plain names.
+  if (described.onlyTables)
     Object.assign(described.tables, { type: ['array', 'string'], items: { anyOf: [{ type: SCALAR }, entry] } });
   return described;
 }

@@ -23,7 +23,7 @@ interface Common {
   common: { timeout?: string; runIf?: string; allowFailure?: boolean; disabled?: boolean; retry?: Retry } & Data;
   /** The fields of its type, with plugin defaults applied and without its subtasks. */
   properties: Data;
-  /** Its own, or the nearest one around it. */
+  /** The task's own retry policy, or else that of the nearest group around it. */
   retry?: Retry;
 }
 
@@ -42,7 +42,7 @@ export interface Container {
   memory?: { memory?: string };
 }
 
-/** Tasks with what runs when they fail, and what runs in any case. */
+/** A list of tasks, with the handlers that run if one fails and those that run in any case. */
 export interface Block {
   tasks: Task[];
   errors: Task[];
@@ -56,10 +56,10 @@ export type GroupTask = Common &
   Block & {
     kind: 'sequential' | 'parallel' | 'dag' | 'foreach';
     properties: { concurrent?: number; concurrencyLimit?: number; values?: unknown };
-    /** In a Dag, for each subtask. */
+    /** In a Dag, this lists the ids that each subtask waits for. */
     dependsOn: Record<string, string[]>;
   };
-/** A type that only Kestra knows. Our own tasks inside it stand in its properties as tasks. */
+/** A task of a type that only Kestra knows. Its subtasks are parsed, and stay in their places in its properties. */
 export type ForeignTask = Common & { kind: 'foreign'; nested: Task[] };
 
 export type LeafTask = JobTask | DockerTask | LogTask;
@@ -95,9 +95,9 @@ export interface Flow extends Block {
   variables: Data;
   schedules: Schedule[];
   concurrency?: { limit: number; behavior?: string };
-  /** Its top-level fields, cleaned. */
+  /** The flow's top-level fields, with their values normalised. */
   fields: Data;
-  /** What passes through to Kestra, and stops anything else. */
+  /** The features that only Kestra has. They are compiled for Kestra, and refused everywhere else. */
   kestraOnly: Problem[];
 }
 
@@ -113,7 +113,7 @@ export function allTasks(tasks: Task[]): Task[] {
   ]);
 }
 
-/** At any depth, the handlers included. */
+/** The tasks of a block at any depth, its handlers included. */
 export function tasksIn(block: Block): Task[] {
   return allTasks([...block.tasks, ...block.errors, ...block.finally]);
 }

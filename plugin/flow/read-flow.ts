@@ -84,7 +84,10 @@ function checkInputs(checker: Checker, inputs: Input[]): void {
   });
 }
 
-/** A default for all of rowferry's types is dropped where it does not apply, which must not hide a typing mistake. */
+/**
+ * A default for all of rowferry's types is dropped where it does not apply. That would hide a mistyped name, so names
+ * are checked here.
+ */
 function checkDefaults(checker: Checker, defaults: PluginDefault[]): void {
   defaults.forEach(({ type, values }, i) => {
     const path = ['pluginDefaults', i];
@@ -144,7 +147,7 @@ export function readFlow(document: FlowDocument): Flow {
   return { ...flow, kestraOnly: checker.kestraOnly };
 }
 
-/** For everything but Kestra itself. */
+/** Refuses a flow that has features which only Kestra can run. */
 export function refuseKestraOnly({ document, kestraOnly }: Flow): void {
   if (kestraOnly.length > 0)
     throw new InvalidFlow(document, kestraOnly, 'Change that, or use flow compile --to kestra.');

@@ -21,12 +21,12 @@ function templatesOf(task: Task): [string, Path][] {
   return stringsIn({ runIf: task.common.runIf, ...(task.kind !== 'foreign' && task.properties) });
 }
 
-/** Call it only on a flow with nothing that needs Kestra. */
+/** This throws on a flow that has expressions which only Kestra can evaluate. */
 function expressionsOf(task: Task): Expression[] {
   return templatesOf(task).flatMap(([text]) => expressionsIn(parseTemplate(text)));
 }
 
-/** The ids of the tasks whose outputs it reads. */
+/** The ids of the tasks whose outputs this task reads. */
 export function outputsUsedBy(task: Task): string[] {
   return expressionsOf(task).flatMap(
     (used) => (used.kind === 'path' && used.root === 'outputs' && keyOf(used.keys[0])) || [],
@@ -58,7 +58,7 @@ export function checkReferences(checker: Checker, flow: Omit<Flow, 'kestraOnly'>
     outputs: tasks.map(({ id }) => id),
   };
   const dags = tasks.filter(({ kind }) => kind === 'dag' || kind === 'foreign').map((dag) => allTasks([dag]));
-  /** With `??`, an output that can never exist would take the fallback on every run. */
+  /** An output that can never exist is an error even before `??`, since every run would silently take the fallback. */
   const checkOutput = (task: Task, producer: Task, [part, output]: (string | undefined)[], path: Path): void => {
     const inAnyOrder = looped.has(producer) || dags.some((dag) => dag.includes(task) && dag.includes(producer));
     if (!inAnyOrder && tasks.indexOf(producer) >= tasks.indexOf(task)) {

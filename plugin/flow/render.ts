@@ -4,7 +4,7 @@ import { asTyped } from '../../runner/job/fields.js';
 import { type Comparison, type Expression, mapStrings, parseTemplate } from './expression.js';
 
 export interface Scope {
-  /** By the first word of a path. */
+  /** What expressions can read, by the first word of their path. */
   values: Record<string, unknown>;
   secrets: ReadonlyMap<string, string>;
 }
@@ -27,7 +27,7 @@ function lookUp({ root, keys }: Extract<Expression, { kind: 'path' }>, scope: Sc
   return value;
 }
 
-/** A number that arrived as text, as a query's do, compares as a number with a number. */
+/** A query's numbers arrive as text. Such text is compared as a number when the other side is a number. */
 function compare(operator: Comparison, left: unknown, right: unknown): boolean {
   const ordersNumerals =
     !operator.match(/^[=!]=$/) && [left, right].every((side) => /^-?\d+(\.\d+)?$/.test(asTyped(side)));
@@ -71,7 +71,7 @@ function evaluate(expression: Expression, scope: Scope): unknown {
   }
 }
 
-/** One pass: what an expression gives is text, whatever it looks like. */
+/** Renders in one pass. An expression's result stays text, even if it looks like another expression. */
 export function render(text: string, scope: Scope): string {
   const parts = parseTemplate(text).map((part) => (typeof part === 'string' ? part : (evaluate(part, scope) ?? '')));
   return parts.map(asTyped).join('');
@@ -81,7 +81,7 @@ export function renderDeep<T>(value: T, scope: Scope): T {
   return mapStrings(value, (text) => render(text, scope)) as T;
 }
 
-/** Kestra's rule for `runIf`. */
+/** Whether a rendered `runIf` is true, by Kestra's rule. */
 export function isTrue(text: string): boolean {
   return !['', 'false', '0', '-0'].includes(text.trim().toLowerCase());
 }

@@ -10,13 +10,13 @@ export interface SecretSources {
 }
 
 function unreadableDirectory(error: unknown): never {
-  throw new Failure('CONFIGURATION', `Cannot read --secrets-dir: ${messageOf(error)}.`);
+  throw new Failure('CONFIGURATION', `Cannot read --secrets-dir: ${messageOf(error)}.`, {}, { cause: error });
 }
 
 function fromBase64(variable: string, text: string): string {
   const compact = text.replace(/\s/g, '');
   const value = Buffer.from(compact, 'base64').toString();
-  // Node's decoder skips what it does not understand, so a plain password would turn into noise.
+  // Node's base64 decoder skips what it does not understand, so a password that was not encoded would turn into noise.
   if (Buffer.from(value).toString('base64').replace(/=+$/, '') === compact.replace(/=+$/, '')) return value;
   throw new Failure('CONFIGURATION', `${variable} is not base64. Encode the secret: printf %s "$VALUE" | base64`);
 }

@@ -21,7 +21,7 @@ export type FieldType =
 export interface Field {
   type: FieldType;
   required?: boolean;
-  /** Means something to Kestra that we cannot do elsewhere. */
+  /** The field has a meaning in Kestra that rowferry cannot give it elsewhere. */
   kestraOnly?: boolean;
 }
 

@@ -23,7 +23,10 @@ function variablesOf(task: Task): Data {
   );
 }
 
-/** Passwords that stand in the flow's own text: in a task, or in a variable, a default or a trigger's input that it uses. */
+/**
+ * Finds the passwords in the flow's own text: in a task, or in a variable, a default or a trigger's input that a task
+ * uses.
+ */
 export function writtenPasswords(flow: Flow): (Problem & { password: string })[] {
   const defaults = Object.fromEntries(flow.inputs.map(({ id, defaults }) => [id, defaults]));
   const inputSets = [defaults, ...flow.schedules.map(({ inputs }) => ({ ...defaults, ...inputs }))];

@@ -7,7 +7,7 @@ const REQUEST_MS = 60_000;
 export interface KestraAccess {
   url: string;
   tenant: string;
-  /** The value of the header. */
+  /** The value of the `Authorization` header. */
   authorization?: string;
 }
 
@@ -29,7 +29,10 @@ export interface FlowName {
   id: string;
 }
 
-/** The few calls of Kestra's REST API that deploying needs. None of them deletes, and none is a bulk call, which can. */
+/**
+ * The few calls of Kestra's REST API that deploying needs. None deletes anything. Bulk calls can delete flows, so none
+ * is used.
+ */
 export class KestraClient {
   constructor(
     private readonly access: KestraAccess,

@@ -38,7 +38,7 @@ export interface KestraOptions extends ContainerOptions {
   kestraVersion: (typeof KESTRA_VERSIONS)[number];
 }
 
-/** In the task's working directory, from where Kestra stores an export's files and the rejected rows. */
+/** This folder is in the task's working directory. Kestra stores an export's files and the rejected rows from it. */
 const OUTPUT_FOLDER = 'output';
 
 const INPUT_TYPES_IN_2: Record<string, string> = { BOOLEAN: 'BOOL', ENUM: 'SELECT' };
@@ -49,7 +49,7 @@ interface Around {
   nested?: boolean;
 }
 
-/** A URL has its braces percent-encoded, so it needs no escaping and can stay readable. */
+/** A secret that is a whole URL has its braces percent-encoded, so it needs no escaping and can stay readable. */
 function isSecretUrl(variable: string, value: unknown): boolean {
   return variable in asVariables({ source: '', target: '' }) && /^\{\{\s*secret\([^()]*\)\s*\}\}$/.test(asTyped(value));
 }
@@ -61,7 +61,10 @@ function environment(variables: Data): Data {
   );
 }
 
-/** Kestra stores outputs unmasked, and the runner knows only its passwords to be secret, so it is told of the others. */
+/**
+ * Kestra stores outputs unmasked, and the runner knows only its passwords to be secret. These variables tell it of the
+ * other secrets.
+ */
 function secretsToMask(task: JobTask, { inputs }: Flow): Data {
   const known = propertiesOf(task.job).flatMap(([name, { secret }]) => (secret ? name : []));
   const others = Object.entries(task.properties).filter(([name]) => !known.includes(name));
@@ -75,7 +78,10 @@ function secretsToMask(task: JobTask, { inputs }: Flow): Data {
 
 class KestraCompiler {
   readonly #isVersion2: boolean;
-  /** Kestra 2 runs each iteration as an execution of its own, whose outputs stay inside. */
+  /**
+   * The loop around each task. Kestra 2 runs each iteration as an execution of its own, whose outputs cannot be read
+   * from outside.
+   */
   readonly #loopOf = new Map<string, GroupTask>();
 
   constructor(
@@ -95,7 +101,7 @@ class KestraCompiler {
     if (problems.length > 0) throw new InvalidFlow(document, problems);
     const renamed = inputs.map((input) => ({
       ...input,
-      // Kestra requires it.
+      // Kestra requires an array input to name the type of its items.
       ...(input.type === 'ARRAY' && !('itemType' in input) && { itemType: 'STRING' }),
       type: (this.#isVersion2 && INPUT_TYPES_IN_2[input.type]) || input.type,
     }));
@@ -108,7 +114,7 @@ class KestraCompiler {
     };
   }
 
-  /** Defaults that reach something other than a task, such as a trigger or a task runner. */
+  /** The plugin defaults that apply to something other than a task, such as a trigger or a task runner. */
   #defaultsLeft(): Data[] | undefined {
     const { fields, document } = this.flow;
     const typesIn = (value: unknown): string[] =>
@@ -134,7 +140,7 @@ class KestraCompiler {
     const common = this.#inLoop(task.common, task, around);
     const head = { id: task.id, type: task.type, ...common };
     const inner = { ...around, nested: true };
-    // Kestra 2 would interrupt the siblings of a failed task.
+    // By default, Kestra 2 interrupts the siblings of a failed task.
     const goOn = this.#isVersion2 ? 'CONTINUE' : undefined;
     if (task.kind === 'foreign') {
       const restore = (value: unknown): unknown => {
@@ -157,7 +163,7 @@ class KestraCompiler {
     if (!isGroup(task)) return own;
 
     if (task.kind === 'foreach') {
-      // A Loop's default is no limit, and a ForEach's is one at a time.
+      // By default a Loop has no limit and a ForEach runs one at a time, so the limit is written out.
       const loop = this.#isVersion2 && {
         type: task.type.replace('ForEach', 'Loop'),
         concurrencyLimit: task.properties.concurrencyLimit ?? 1,
@@ -212,7 +218,7 @@ class KestraCompiler {
         ...asVariables(keyedSettings(task, key)),
       },
       ...(Object.keys(inputFiles).length > 0 && { inputFiles }),
-      // Kestra's working directory belongs to root.
+      // Kestra's working directory belongs to root, so a task that writes files there runs as root.
       ...(written.length > 0 && { outputFiles: [`${OUTPUT_FOLDER}/**`], user: '0' }),
     };
   }
@@ -224,7 +230,7 @@ class KestraCompiler {
     return { ...container, env: environment(container.env ?? {}) };
   }
 
-  /** Respells what an expression says of the loop around it, for the version of Kestra. */
+  /** Rewrites an expression's references to the loop around it, as this version of Kestra spells them. */
   #inLoop<T>(value: T, task: Task, { loop, nested }: Around): T {
     const respell = (expression: string): string => {
       if (!this.#isVersion2)

@@ -10,7 +10,7 @@ import { KestraClient } from './client.js';
 import { type KestraOptions, compileForKestra } from './compile.js';
 
 const POLL_MS = 1000;
-/** A long execution should outlive a restart of Kestra's web server. */
+/** Following a long execution has to outlast a restart of Kestra's web server. */
 const MOST_FAILED_POLLS = 30;
 const ENDED = ['SUCCESS', 'WARNING', 'FAILED', 'KILLED', 'CANCELLED', 'RETRIED', 'SKIPPED', 'RESUBMITTED'];
 
@@ -30,7 +30,10 @@ function authorizationFrom(
   return token ? `Bearer ${token}` : basic && `Basic ${basic}`;
 }
 
-/** Polls, since Kestra's stream of logs has no end. Lines are stored after a delay, so the last look comes after the end. */
+/**
+ * This polls, since Kestra's stream of logs has no end. Kestra stores lines after a delay, so the last poll comes after
+ * the execution has ended.
+ */
 async function follow(client: KestraClient, execution: string, log: Log, stop: AbortSignal): Promise<string> {
   const shown = new Map<string, number>();
   let failures = 0;
@@ -49,7 +52,12 @@ async function follow(client: KestraClient, execution: string, log: Log, stop: A
       failures = 0;
     } catch (error) {
       if (stop.aborted || ++failures >= MOST_FAILED_POLLS)
-        throw new Failure('STOPPED', `${messageOf(error)} Execution ${execution} may still be running in Kestra.`);
+        throw new Failure(
+          'STOPPED',
+          `${messageOf(error)} Execution ${execution} may still be running in Kestra.`,
+          {},
+          { cause: error },
+        );
     }
   }
 }

@@ -6,12 +6,12 @@ import { isTemplated } from '../flow/expression.js';
 export const EXPRESSION = /\{\{((?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^'"])*?)\}\}/g;
 
 const BRACE = "{{ '{' }}";
-/** A brace at the end counts too, since the text after the expression may start with % or #. */
+/** A brace at the end of a value is escaped too, since the text after the expression may start with % or #. */
 const ESCAPE_BRACES = `replace({'[{](?![^{%#])': "${BRACE}"}, regexp=true)`;
-/** What is inside a tag, or trims the space around it, cannot be rewritten by itself. */
+/** An expression that is inside a tag, or that trims the space around it, cannot be rewritten on its own. */
 const BEYOND_EXPRESSIONS = /\{[%#]|\{\{-|-\}\}/;
 
-/** Text that Kestra will not render, whatever it holds. */
+/** Escapes text so that Kestra will not render it, whatever it holds. */
 export function verbatim(text: string): string {
   return text.replace(/\{(?=[{%#])/g, BRACE);
 }

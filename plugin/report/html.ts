@@ -1,7 +1,7 @@
 import type { ChunkFigures } from '../../runner/log/outputs.js';
 import type { Execution, TaskRun } from '../run/record.js';
 
-/** A task with more shows its slowest. */
+/** A task with more chunks than this shows only its slowest. */
 const MOST_CHUNKS = 200;
 
 class Markup {
@@ -15,7 +15,7 @@ function escaped(value: unknown): string {
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** Whatever is put into the template is text, unless it came from this function. */
+/** Escapes every value that is put into the template, unless this function made it. */
 function markup(parts: TemplateStringsArray, ...values: unknown[]): Markup {
   return new Markup(parts.reduce((page, part, i) => page + escaped(values[i - 1]) + part));
 }
@@ -53,7 +53,7 @@ function chunkRow(execution: Execution, indent: number, { table, label, rows, en
 function taskRows(execution: Execution, run: TaskRun, depth: number): Markup {
   const { label, type, state, startedAt, endedAt, attempts, vars, chunks, error } = run;
   const indent = 0.6 + depth * 1.2;
-  // A sharded task's are those of one of its steps.
+  // A sharded task's warnings are those of one of its steps, and are shown there.
   const warnings = run.steps.length > 0 ? [] : [vars.warnings ?? []].flat();
   const ran = state !== 'SKIPPED';
   const slowest = new Set(chunks.toSorted((a, b) => b.ms - a.ms).slice(0, MOST_CHUNKS));
@@ -76,7 +76,7 @@ function rowsLoadedBy(runs: TaskRun[]): number {
   );
 }
 
-/** One page, with no script and nothing fetched. */
+/** Writes the report as one page that has no script and fetches nothing. */
 export function reportHtml(execution: Execution): string {
   const { id, flow, state, startedAt, endedAt, tasks } = execution;
   const rows = rowsLoadedBy(tasks);

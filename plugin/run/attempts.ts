@@ -16,7 +16,10 @@ import { closeRun, hasFailed, openRun, type Place, type State, type TaskRun, wor
 import { delayAfter } from './retry.js';
 import type { Selection } from './selection.js';
 
-/* A task without subtasks, from its first attempt to its last: timeouts, retries, and the steps of a sharded one. */
+/*
+ * Runs a task without subtasks from its first attempt to its last, with its timeouts, its retries and any sharded
+ * steps.
+ */
 
 /** A flow that is sized for a cluster must not swamp one machine. */
 const MOST_SHARDS_AT_ONCE = Math.max(availableParallelism(), 4);
@@ -36,7 +39,7 @@ interface Ending {
   outputs: Data;
 }
 
-/** As a run id it is stored in the target, and a loop's value may be a secret. */
+/** The key is stored in the target as a run id. A loop's value may be a secret, so only its digest goes in. */
 function keyFor(executionId: string, { id }: Task, values: string[]): string {
   const iteration = createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 16);
   return [executionId, id, ...(values.length > 0 ? [iteration] : [])].join('/');
@@ -116,7 +119,10 @@ async function runWithRetries(
   }
 }
 
-/** Ends as its publishing does, or as the first step that fails. The shards that have started by then finish. */
+/**
+ * The task ends as its publish step does, or as the first step that fails. Shards that have started by then are left to
+ * finish.
+ */
 async function runSharded(setting: Setting, task: JobTask, place: Place, run: TaskRun): Promise<Ending> {
   let decisive: (Ending & { name: string; own: TaskRun }) | undefined;
   const hasEnded = (): boolean => decisive !== undefined && hasFailed(decisive.state);
@@ -133,7 +139,7 @@ async function runSharded(setting: Setting, task: JobTask, place: Place, run: Ta
   };
   run.attempts = 1;
   await take('plan', { command: 'plan' });
-  // The plan has checked the number.
+  // The plan step has already checked that the number of shards is valid.
   const shards = hasEnded() ? [] : shardNumbers(renderDeep(task.properties.shards, setting.scope));
   await pLimit(MOST_SHARDS_AT_ONCE).map(shards, (shard) => take(`shard ${shard}`, { command: 'load', shard }));
   await take('publish', { command: 'publish' });

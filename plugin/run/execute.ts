@@ -30,7 +30,7 @@ export interface Prepared {
   secrets: Map<string, string>;
 }
 
-/** Everything that can stop a flow before its first task. */
+/** Makes every check that can stop a flow before its first task. */
 export async function prepare(flow: Flow, options: RunOptions, log: Log): Promise<Prepared> {
   refuseKestraOnly(flow);
   if (flow.fields.disabled) throw new Failure('CONFIGURATION', 'The flow is disabled. Remove "disabled" to run it.');
@@ -48,7 +48,7 @@ export async function prepare(flow: Flow, options: RunOptions, log: Log): Promis
   return { selection, inputs, secrets };
 }
 
-/** Runs a flow once. Undefined if its concurrency limit cancelled the run. */
+/** Runs a flow once. Returns undefined if the flow's concurrency limit cancelled the run. */
 export async function execute(
   flow: Flow,
   options: RunOptions,

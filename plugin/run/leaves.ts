@@ -2,7 +2,7 @@ import { dirname, resolve } from 'node:path';
 import { Failure } from '../../runner/errors.js';
 import { asTyped } from '../../runner/job/fields.js';
 import type { Step } from '../../runner/job/transfer.js';
-import type { LogFields, RecordWithFields } from '../../runner/log/fields.js';
+import { type LogFields, type RecordWithFields, subjectOf } from '../../runner/log/fields.js';
 import { levelFromKestra } from '../../runner/log/formats.js';
 import { escapeField } from '../../runner/log/line.js';
 import type { Log } from '../../runner/log/log.js';
@@ -21,7 +21,7 @@ import {
 import type { DockerTask, Flow, JobTask, LeafTask, LogTask } from '../flow/model.js';
 import { renderDeep, type Scope } from '../flow/render.js';
 
-/** Linux takes no more in one environment variable, its name included. */
+/** Linux limits the size of one environment variable, its name included. */
 const LONGEST_SETTING_BYTES = 131_000;
 
 export interface Runners {
@@ -39,7 +39,7 @@ export interface Attempt {
   flow: Flow;
   runners: Runners;
   scope: Scope;
-  /** Unique to the execution, the task and its iteration, and the same for each attempt and step. */
+  /** This key is unique to the execution, the task and its iteration. It is the same for each attempt and step. */
   key: string;
   step?: ShardedStep;
   onlyTables?: string[];
@@ -92,8 +92,8 @@ async function observe(
     if (record) {
       reader.read(record);
       // The last error with a code is the one that ended the run.
-      const { level, code, serverCode, side, table, column, row } = record;
-      if (level === 'ERROR' && code) failure = { code, serverCode, side, table, column, row };
+      const { level, code, serverCode } = record;
+      if (level === 'ERROR' && code) failure = { code, serverCode, ...subjectOf(record) };
       log.relay({ ...record, application: log.target });
     } else if (outputs) {
       Object.assign(framed, outputs);
@@ -111,7 +111,7 @@ async function observe(
 function runJob(task: JobTask, { flow, runners, scope, key, step, onlyTables, log, stop }: Attempt): Promise<Outcome> {
   const rendered = Object.entries(renderDeep(settingsOf(task), scope));
   const settings = Object.fromEntries(rendered.map(([name, value]) => [name, asTyped(value)]));
-  // By this, tasks that wait for one database file know each other.
+  // Tasks that wait for one database file recognise each other by the id of their execution.
   settings.execution = log.runId;
   Object.assign(settings, keyedSettings(task, key));
   if (step?.shard !== undefined) settings.shard = String(step.shard);
@@ -144,7 +144,7 @@ async function runContainer({ properties }: DockerTask, { runners, scope, log, s
   return observe(log, parseLine, (onLine) => containers.runContainer(container, onLine, stop));
 }
 
-/** Past the log's threshold, or a DEBUG message could never be seen. */
+/** The messages bypass the log's threshold, since a DEBUG message could otherwise never be seen. */
 function logMessages({ properties: { message, level } }: LogTask, { scope, log }: Attempt): Outcome {
   const { runId, target } = log;
   const line = {

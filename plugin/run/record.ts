@@ -11,7 +11,7 @@ export type State = 'SUCCESS' | 'WARNING' | 'FAILED' | 'KILLED' | 'SKIPPED';
 /** One task's run, or one iteration's. Times are milliseconds since 1970. */
 export interface TaskRun {
   id: string;
-  /** With the values of the loops around it. */
+  /** The task's id, with the values of the loops around it. */
   label: string;
   type: string;
   hasTables: boolean;
@@ -24,9 +24,9 @@ export interface TaskRun {
   error?: string;
   /** The code and the subject of that error, for the log. They are not masked yet. */
   failure?: LogFields;
-  /** Of a group, in the order that they started. */
+  /** The runs of a group's subtasks, in the order that they started. */
   children: TaskRun[];
-  /** Of a sharded task. They are no tasks: their rows and failures count only as the task's. */
+  /** The steps of a sharded task. They are not tasks, so their rows and failures count only as the task's. */
   steps: TaskRun[];
 }
 
@@ -48,7 +48,7 @@ export interface Place {
   stop: AbortSignal;
 }
 
-/** It counts as skipped until it is given another state. */
+/** Records the start of a task's run, which counts as skipped until it is given another state. */
 export function openRun(task: Task, { values, siblings }: Place, log: Log): TaskRun {
   const { id, type } = task;
   const label = log.redactor.mask(id + values.map((value) => `[${value}]`).join(''));

@@ -6,7 +6,10 @@ import type { Flow, Schedule } from '../flow/model.js';
 import { cronOf } from '../flow/read-flow.js';
 import { prepare, type RunOptions } from './execute.js';
 
-/** Runs the flow at its schedules' times until stopped. A time that comes while it is running is passed over. */
+/**
+ * Runs the flow at its schedules' times until it is stopped. A time that comes while the flow is still running is
+ * skipped.
+ */
 export async function runOnSchedule(
   flow: Flow,
   options: RunOptions,
@@ -21,7 +24,8 @@ export async function runOnSchedule(
     ...options,
     inputs: { ...schedule.inputs, ...options.inputs },
   });
-  // A missing secret should show now, and not at three in the morning.
+  // The flow is checked once at the start, so that a missing secret is reported now and not at the first scheduled
+  // time.
   for (const schedule of schedules) await prepare(flow, optionsOf(schedule), log);
 
   let running: Promise<void> | undefined;

@@ -18,7 +18,7 @@ function freshSignal(): AbortSignal {
 /** Runs a flow's tasks in their order, and keeps what became of each. */
 export class Scheduler {
   readonly runs: TaskRun[] = [];
-  /** Without a prototype, since loop values become keys. */
+  /** This object has no prototype, since the values of loops become its keys. */
   readonly #outputs = Object.create(null) as Data;
 
   constructor(private readonly setting: Setting) {}
@@ -32,7 +32,7 @@ export class Scheduler {
 
   async #withHandlers(block: Block, place: Place, body: Promise<State>): Promise<State> {
     const state = await body;
-    // Handlers run after a timeout or Ctrl-C too, so they cannot share the signal.
+    // Handlers run after a timeout or Ctrl-C too, so they cannot share the tasks' stop signal.
     const afterwards = (): Place => ({ ...place, stop: place.stop.aborted ? freshSignal() : place.stop });
     if (state === 'FAILED') await this.#inOrder(block.errors, afterwards());
     return worstOf([state, await this.#inOrder(block.finally, afterwards())]);
@@ -81,7 +81,7 @@ export class Scheduler {
         run.failure = failureFields(error);
         return 'FAILED';
       };
-      // Its own timeout is a failure; only a stop from outside kills it.
+      // A group's own timeout counts as a failure. Only a stop from outside makes it KILLED.
       const judged = (state: State): State => (state === 'KILLED' && !outer.stop.aborted ? failed(stop.reason) : state);
       const body = { sequential: () => this.#inOrder(task.tasks, place), foreach: () => this.#forEach(task, place) };
       const state = task.kind === 'parallel' || task.kind === 'dag' ? this.#asGraph(task, place) : body[task.kind]();
@@ -122,7 +122,7 @@ export class Scheduler {
     return openRun(task, place, this.setting.log).state;
   }
 
-  /** Inside loops, outputs go under each value in turn, as in Kestra. */
+  /** Inside loops, a task's outputs are nested under the value of each loop, as in Kestra. */
   #keep({ id }: Task, { values }: Place, outputs: Data): void {
     const keys = [id, ...values];
     const parent = keys

@@ -45,7 +45,8 @@ export function select(flow: Flow, entries: string[]): Selection {
   // The handlers of whatever runs still apply.
   const handlers = [flow, ...around.filter(isGroup)].flatMap((block) => [...block.errors, ...block.finally]);
   const running = new Set([...around, ...allTasks([...chosen, ...handlers])]);
-  // A fallback would stand in for the missing output, and an incremental load would start over.
+  // A task may not run without the tasks whose outputs it reads. A fallback would replace the missing output, and an
+  // incremental load would start over.
   for (const task of [...around, ...allTasks(chosen)].filter(({ kind }) => kind !== 'log')) {
     const absent = outputsUsedBy(task).find((id) => ![...running].some((other) => other.id === id));
     if (absent)
@@ -57,12 +58,12 @@ export function select(flow: Flow, entries: string[]): Selection {
   return { runs: (task) => running.has(task), tablesOf: (task) => tables.get(task) };
 }
 
-/** What to type to redo the failed tasks, or just their failed tables. */
+/** Suggests the `--only` that repeats the failed tasks, or just their failed tables. */
 export function rerunAdvice(failures: TaskRun[]): string {
   const tried = failures.filter(({ attempts }) => attempts > 0);
   // In a loop, --only would also repeat the iterations that succeeded.
   if (tried.length === 0 || tried.some(({ id, label }) => id !== label)) return '';
-  // Some of its tables may be in, and we do not know which.
+  // A task that ended without listing its failed tables may have loaded some, and we do not know which.
   if (tried.some(({ hasTables, vars }) => hasTables && !Array.isArray(vars.failedTables))) return '';
   const failedIn = ({ vars }: TaskRun): string[] =>
     Array.isArray(vars.failedTables) ? vars.failedTables.map(String) : [];

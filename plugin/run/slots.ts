@@ -11,7 +11,10 @@ import type { Flow } from '../flow/model.js';
 const STALE_MS = 10_000;
 const POLL_MS = 250;
 
-/** Takes one of the flow's `concurrency` slots on this machine, and gives the way to free it. Undefined: cancelled. */
+/**
+ * Takes one of the flow's `concurrency` slots on this machine, and returns the function that frees it. Returns
+ * undefined if the run is cancelled.
+ */
 export async function takeSlot(flow: Flow, log: Log, stop: AbortSignal): Promise<(() => Promise<void>) | undefined> {
   if (!flow.concurrency) return () => Promise.resolve();
   const { limit, behavior = 'QUEUE' } = flow.concurrency;

@@ -19,7 +19,7 @@ export interface CliCommand {
   afterHelp: string;
   /** The last line of a run that failed. */
   failure: string;
-  /** The words that may follow its name, in place of --action. */
+  /** The words that may follow the command's name in place of `--action`. */
   actions?: readonly string[];
   parse(flags: Record<string, unknown>): Invocation;
 }
@@ -31,7 +31,7 @@ export async function resolveEnds(job: RunSettings, { redactor }: Log): Promise<
   };
 }
 
-/** The SQL of --fileinput. An error may quote it, so what looks like a secret in it is masked. */
+/** Reads the SQL of `--fileinput`. An error may quote that SQL, so whatever looks like a secret in it is masked. */
 export async function readSql(path: string, { redactor }: Log): Promise<string> {
   const sql = await readTextFile(path, '--fileinput');
   for (const secret of secretsInText(sql)) redactor.add(secret);

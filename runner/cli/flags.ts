@@ -1,9 +1,9 @@
 import { Failure } from '../errors.js';
 import {
-  type FieldInfo,
   fieldsOf,
   findFlag,
   flagOf,
+  type JobField,
   type JobSchema,
   namesOf,
   shownFlag,
@@ -16,14 +16,19 @@ import { unknownArgument } from './usage-errors.js';
 
 type Flags = Record<string, string | string[] | true>;
 
-/** By property. Three vendors' spellings share each flag, which no parsing library allows. */
+/**
+ * Reads the command line into values by property. No parsing library lets one flag have three tools' spellings, so this
+ * is done here.
+ */
 function readArguments(command: CliCommand, args: string[]): Flags {
   const { schema } = command;
   const given: Flags = {};
-  const add = ([property, { repeatable }]: [string, FieldInfo], value: string | undefined): void => {
-    given[property] = repeatable ? [...((given[property] ?? []) as string[]), value!] : (value ?? true);
+  const add = ([property, { repeatable }]: JobField, value: string | undefined): void => {
+    const earlier = given[property];
+    if (value === undefined) given[property] = true;
+    else given[property] = repeatable ? [...(Array.isArray(earlier) ? earlier : []), value] : value;
   };
-  let previous: [string, FieldInfo] | undefined;
+  let previous: JobField | undefined;
   for (let i = 0; i < args.length; i++) {
     const { typed, attached } = splitFlag(args[i]);
     if (!typed && previous?.[1].variadic) {
@@ -37,7 +42,8 @@ function readArguments(command: CliCommand, args: string[]): Flags {
     const value = attached === undefined && takesValue(info, args[i + 1]) ? args[++i] : attached;
     if (info.value && value === undefined)
       throw new Failure('USAGE', `${flag} has no value. Write ${flag} <${info.value}>.`);
-    // An unset shell variable leaves a flag without its value, and the next flag might be --dry-run.
+    // An unset shell variable leaves a flag without its value. The next flag, which might be --dry-run, must not be
+    // taken for that value.
     const next = attached === undefined && value?.startsWith('--') && splitFlag(value).typed;
     if (next && findFlag(schema, next)) {
       throw new Failure(
@@ -53,7 +59,9 @@ function readArguments(command: CliCommand, args: string[]): Flags {
   return given;
 }
 
-/** For each property that the command line leaves open, the variable that sets it. Underscores count as little as in a flag. */
+/**
+ * Finds the variable that sets each property which the command line leaves open. As in a flag, underscores are ignored.
+ */
 function variablesFor(schema: JobSchema, given: Flags, environment: NodeJS.ProcessEnv): [string, string][] {
   const ours = Object.keys(environment).filter((name) => name.startsWith(variableOf('')));
   const spellingsOf = (name: string): string[] => [
@@ -71,7 +79,7 @@ function variablesFor(schema: JobSchema, given: Flags, environment: NodeJS.Proce
   });
 }
 
-/** The command line over the environment's defaults, by property. */
+/** The values by property. The command line wins over the environment. */
 export function readFlags(
   command: CliCommand,
   args: string[],
@@ -111,7 +119,10 @@ export function readInvocation(command: CliCommand, args: string[], environment:
   }
 }
 
-/** Found before the other flags are read, so that a program hears of a wrong one in the format that it asked for. */
+/**
+ * The log format is read before the other flags, so that an error in those is reported in the format that was asked
+ * for.
+ */
 export function logFormatIn(args: string[], environment: NodeJS.ProcessEnv): string | undefined {
   const at = args.findLastIndex((arg) => /^--log[-_]?format(=|$)/i.test(arg));
   return at < 0 ? environment[variableOf('logFormat')] : (splitFlag(args[at]).attached ?? args[at + 1]);

@@ -5,10 +5,10 @@ import { MASK, type Redactor } from '../log/redaction.js';
 import { showAsCommandLine } from '../log/title.js';
 import { storageSecrets } from '../storage/registry.js';
 
-/** Runs before the flags are checked, so that a secret is masked even if it was given to the wrong one. */
+/** This runs before the flags are checked, so that a secret is masked even if it was given to the wrong flag. */
 export function hideSecrets(schema: JobSchema, args: string[], redactor: Redactor): void {
   const variables = Object.entries(process.env).filter(([name]) => name.startsWith(variableOf('')));
-  for (const text of [...args, ...variables.map(([, value]) => value!)])
+  for (const text of [...args, ...variables.map(([, value = '']) => value)])
     for (const secret of secretsInText(text)) redactor.add(secret);
   for (const [name, value] of variables) if (name.startsWith(SECRET_PREFIX)) redactor.add(value);
   for (const secret of storageSecrets()) redactor.add(secret);

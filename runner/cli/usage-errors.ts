@@ -1,12 +1,15 @@
 import { Failure } from '../errors.js';
-import { type FieldInfo, fieldsOf, findFlag, flagOf, shownFlag, splitFlag, withoutSeparators } from '../job/fields.js';
+import { fieldsOf, findFlag, flagOf, type JobField, shownFlag, splitFlag, withoutSeparators } from '../job/fields.js';
 import { didYouMean, likelyMeant } from '../job/likely-meant.js';
 import type { CliCommand } from './command.js';
 import { COMMANDS, impliedCommand } from './commands.js';
 
-/* What to say of an argument that cannot be placed. It may be half of a password, so it is quoted only where it cannot be. */
+/*
+ * The errors for an argument that is no command, flag or value. The argument may be half of a password, so it is quoted
+ * only where it cannot be one.
+ */
 
-/** What a command that lacks the first flag has in its place. */
+/** The flag that does the same in a command which lacks this property. */
 const COUNTERPARTS: Record<string, string> = {
   sourceTable: '--tables',
   includeTables: '--tables',
@@ -32,21 +35,23 @@ function nearestFlag({ schema }: CliCommand, typed: string): string | undefined 
   return spellings.find((flag) => flag.includes('_') === typed.includes('_')) ?? spellings.at(0);
 }
 
-function foreignFlag(command: CliCommand, typed: string): string | undefined {
-  // The steps of a sharded run have a transfer's flags.
+/** The error for a flag that only other commands have. */
+function otherCommandsFlag(command: CliCommand, typed: string): string | undefined {
+  // The steps of a sharded run share the schema of a transfer, and are not listed again.
   const owners = COMMANDS.filter(
     ({ schema }, i) => findFlag(schema, typed) && COMMANDS.findIndex((other) => other.schema === schema) === i,
   );
-  if (typed.length <= 2 || owners.length === 0) return undefined;
-  const counterpart = COUNTERPARTS[findFlag(owners[0].schema, typed)![0]];
-  const way =
+  const found = typed.length > 2 && owners.length > 0 && findFlag(owners[0].schema, typed);
+  if (!found) return undefined;
+  const counterpart = COUNTERPARTS[found[0]];
+  const advice =
     counterpart && findFlag(command.schema, counterpart)
       ? `Use ${counterpart}.`
       : `It is for ${owners.map(({ name }) => name).join(', ')}.`;
-  return `${typed} is no flag of rowferry ${command.name}. ${way}`;
+  return `${typed} is no flag of rowferry ${command.name}. ${advice}`;
 }
 
-function problemWith(command: CliCommand, argument: string, previous?: [string, FieldInfo]): string {
+function problemWith(command: CliCommand, argument: string, previous?: JobField): string {
   const { typed } = splitFlag(argument);
   const place = previous
     ? `The argument after ${previous[1].value ? 'the value of ' : ''}${shownFlag(...previous)}`
@@ -58,10 +63,10 @@ function problemWith(command: CliCommand, argument: string, previous?: [string, 
   }
   const meant = nearestFlag(command, typed);
   const unknown = `${previous?.[1].secret ? place : typed} is no flag of rowferry ${command.name}.`;
-  return foreignFlag(command, typed) ?? (meant ? `${unknown} Did you mean ${meant}?` : unknown);
+  return otherCommandsFlag(command, typed) ?? (meant ? `${unknown} Did you mean ${meant}?` : unknown);
 }
 
-export function unknownArgument(command: CliCommand, argument: string, previous?: [string, FieldInfo]): Failure {
+export function unknownArgument(command: CliCommand, argument: string, previous?: JobField): Failure {
   const help = command === impliedCommand([]) ? 'rowferry --help' : `rowferry ${command.name} --help`;
   return new Failure('USAGE', `${problemWith(command, argument, previous)} See ${help}.`);
 }

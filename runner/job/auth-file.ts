@@ -6,7 +6,7 @@ import { choice, wholeNumber } from './fields.js';
 import { didYouMean, likelyMeant } from './likely-meant.js';
 import { readTextFile } from './text-file.js';
 
-/* MigratorXpress's auth file. No message quotes a value from it, since any may be a password. */
+/* Reads MigratorXpress's auth file. No message quotes a value from the file, since any value may be a password. */
 
 const word = z.string({ error: ({ input }) => (input === undefined ? 'is missing' : 'takes text in quotes') });
 const optional = z.optional(word);
@@ -33,12 +33,12 @@ const ENTRY = z.object({
 });
 
 const SETTINGS = [...new Set([ENTRY, ...Object.values(INFO)].flatMap(({ shape }) => Object.keys(shape)))];
-/** A key with one of these words says something about the connection, which must not be passed over. */
+/** A key with one of these words is probably a connection setting, so it must not be ignored. */
 const CONNECTION_WORDS =
   /ssl|tls|encrypt|certif|schema|search.?path|passw|pwd|secret|token|wallet|charset|encoding|read.?only|(^|[^a-z])(host|hostname|port|user|uid|db|dbname|database|server|service|sid|instance|socket|driver|options?|auth\w*|trusted|role|url|uri|connection)($|[^a-z])/i;
 const NOTE = /^([_$#/]|x-)|(^|[^a-z])(desc|description|comments?|notes?|labels?|tags?|owner|contact|docs?)$/i;
 
-/** Other keys are notes, such as `description`. */
+/** An unknown key that does not look like a setting is a note, such as `description`. */
 function looksLikeSetting(key: string): boolean {
   return (
     !NOTE.test(key) &&
@@ -50,7 +50,7 @@ type Info = Partial<
   z.output<typeof INFO.classic> & z.output<typeof INFO.odbc> & z.output<typeof INFO.connection_string>
 >;
 
-/** What an entry says, as the flags would. */
+/** The settings of an entry, under the names of the connection flags. */
 export type AuthEntry = Partial<ConnectionFlags> & { port?: number };
 
 const pair = ([key, value]: [string, unknown]): string => `${key}="${String(value).replaceAll('"', '""')}"`;
@@ -72,12 +72,12 @@ function settingsOf(type: string, mode: keyof typeof INFO, info: Info): AuthEntr
   const login = { User: info.username, Password: info.password, Database: info.database, port: info.port };
   const ConnectionType = type === 'netezza' ? 'nzsql' : type;
   if (mode === 'odbc') return { ...login, ConnectionType: 'odbc', Dsn: info.dsn, ConnectString: forOdbc(given) };
-  if (mode === 'connection_string') return { ConnectionType, ConnectString: joined(info.connection_string!) };
+  if (info.connection_string !== undefined) return { ConnectionType, ConnectString: joined(info.connection_string) };
   if (mode === 'classic') return { ...login, ConnectionType, Server: info.server };
   return { ...login, ConnectionType, Trusted: true, ConnectString: joined(pair(['Server', info.server])) };
 }
 
-/** Gives the way to look up an entry. Only those that are looked up are checked. */
+/** Returns a function that looks up an entry by its id. An entry is checked only when it is looked up. */
 export async function readAuthFile(path: string): Promise<(id: string) => AuthEntry> {
   const refuse = (problem: string): never => {
     throw new Failure('CONFIGURATION', `Cannot use --auth ${path}: ${problem}`);

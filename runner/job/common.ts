@@ -6,7 +6,7 @@ export type Side = 'source' | 'target';
 export const DATABASE_URLS =
   'postgres://user@host:port/database, or mysql://, sqlserver://, oracle://, clickhouse://, hana://, odbc:STRING, duckdb:PATH';
 
-/** A source's short flags are in lower case, a target's in upper case. */
+/** FastTransfer's one-letter flags are in lower case for the source and in upper case for the target. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the job's type is inferred from this
 function connectionFields(side: Side, urls: string) {
   const short = (letter: string): string => (side === 'source' ? letter : letter.toUpperCase());
@@ -16,7 +16,7 @@ function connectionFields(side: Side, urls: string) {
     ConnectionType: text({
       value: 'type',
       short: short('c'),
-      about: "FastTransfer's name for the engine, such as pgcopy or mssql",
+      about: 'the engine, if no URL names it, such as pgsql, mysql or mssql',
     }),
     ConnectString: text(
       address({
@@ -24,24 +24,30 @@ function connectionFields(side: Side, urls: string) {
         short: short('g'),
         aliases: [`${side}connectionstring`],
         secret: true,
-        about: 'ADO.NET connection string',
+        about: 'an ADO.NET connection string, in place of the URL',
       }),
     ),
     Server: text(
       address({
         value: 'host',
         short: short('i'),
-        about: 'host, host:port, host,port, host\\instance or host:port/service',
+        about: 'the server, in place of the URL: host, host:port, host,port, host\\instance or host:port/service',
       }),
     ),
-    Dsn: text(address({ value: 'name', short: side === 'source' ? 'n' : undefined, about: 'an ODBC data source' })),
-    User: text({ value: 'name', short: short('u'), about: 'account name' }),
-    Password: text({ value: 'text', short: short('x'), secret: true, about: 'password' }),
+    Dsn: text(
+      address({
+        value: 'name',
+        short: side === 'source' ? 'n' : undefined,
+        about: 'the name of an ODBC data source, in place of the URL',
+      }),
+    ),
+    User: text({ value: 'name', short: short('u'), about: 'the account to log in as' }),
+    Password: text({ value: 'text', short: short('x'), secret: true, about: "the account's password" }),
     Trusted: toggle({ short: short('a'), about: "log in as the operating system's user" }),
-    Database: text({ value: 'name', short: short('d'), about: 'database' }),
+    Database: text({ value: 'name', short: short('d'), about: 'the database to connect to' }),
     Tls: field(z.optional(choice(['verify', 'trust', 'off'])), {
       value: 'mode',
-      about: 'verify, trust or off (default: verify for remote hosts)',
+      about: 'how to use TLS: verify the certificate, trust any, or off (default: verify for remote hosts)',
     }),
     Ca: text({ value: 'pem', path: 'input', orPem: true, about: "the certificate authority's PEM file or text" }),
   };
@@ -60,7 +66,7 @@ export function connectionShape<S extends Side>(
   return Object.fromEntries(entries) as ReturnType<typeof connectionShape<S>>;
 }
 
-/** One side's properties, without their prefix. */
+/** The connection properties of one side, without their prefix. */
 export function connectionFlags(job: object, side: Side): ConnectionFlags {
   const own = Object.entries(job).filter(([property]) => property.startsWith(side));
   return Object.fromEntries(own.map(([property, value]) => [property.slice(side.length), value])) as ConnectionFlags;
@@ -71,15 +77,18 @@ export function dryRunField(about: string): z.ZodMiniType<boolean> {
 }
 
 export const runShape = grouped('Timeouts and logging', {
-  lockTimeout: field(z._default(seconds(), 60), { value: 'seconds', about: 'longest wait for a lock (default: 60)' }),
+  lockTimeout: field(z._default(seconds(), 60), {
+    value: 'seconds',
+    about: 'the longest time to wait for a lock (default: 60)',
+  }),
   stallTimeout: field(z._default(seconds(), 120), {
     value: 'seconds',
-    about: 'longest silence from a server that is not at work (default: 120)',
+    about: 'give up on a server that is silent for this long and is not working on a statement (default: 120)',
   }),
   runId: text({
     value: 'text',
     short: 'R',
-    about: 'names the run in the log, and to resume it (default: a random UUID)',
+    about: 'the name of the run, which the log shows and by which it is resumed (default: a random UUID)',
   }),
   logLevel: field(
     z._default(
@@ -90,13 +99,13 @@ export const runShape = grouped('Timeouts and logging', {
       }),
       'information',
     ),
-    { value: 'level', about: 'verbose, debug, information (default), warning or error' },
+    { value: 'level', about: 'how much to log: verbose, debug, information (default), warning or error' },
   ),
   logFormat: field(z._default(choice(['text', 'json', 'kestra', 'airflow']), 'text'), {
     value: 'format',
-    about: 'text (default), json, kestra or airflow',
+    about: 'the form of the log: text (default), json, kestra or airflow',
   }),
-  noBanner: toggle({ about: 'leave out the version line' }),
+  noBanner: toggle({ about: 'do not log the line with the version' }),
 });
 
 export type RunSettings = z.output<z.ZodMiniObject<typeof runShape>>;

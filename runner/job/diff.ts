@@ -15,7 +15,7 @@ export const diffSchema = z.object({
     neverBlank: true,
     value: 'name',
     short: 'T',
-    about: "table or schema.table (default: the source table's name)",
+    about: "the table to compare with, as table or schema.table (default: the source table's name)",
   }),
   targetWhere: text({
     neverBlank: true,
@@ -25,7 +25,7 @@ export const diffSchema = z.object({
   key: field(z.optional(names()), {
     neverBlank: true,
     value: 'a,b',
-    about: "the source's columns that name a row (default: either side's primary key)",
+    about: "the source's columns that identify a row (default: either side's primary key)",
   }),
   mapMethod: field(z._default(choice(['Name', 'Position']), 'Name'), {
     value: 'method',
@@ -42,7 +42,7 @@ export const diffSchema = z.object({
   concurrency: field(z._default(wholeNumber(1), 2), {
     value: 'n',
     aliases: ['n_jobs'],
-    about: 'tables at once (default: 2)',
+    about: 'how many tables to compare at once (default: 2)',
   }),
   ...runShape,
 });

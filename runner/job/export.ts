@@ -26,7 +26,7 @@ const TOKENS = [
 const PARQUET_COMPRESSIONS = ['Snappy', 'Zstd', 'Gzip', 'None'] as const;
 const BOOLEAN_FORMATS = ['true/false', 'True/False', 't/f', '1/0', 'yes/no', 'y/n'] as const;
 
-/** How a file is to be written. It crosses threads. */
+/** How a file is to be written. This is plain data, since it is sent to worker threads. */
 export interface FileSettings {
   name: 'csv' | 'jsonl' | 'parquet' | 'xlsx';
   delimiter: string;
@@ -64,7 +64,7 @@ export const exportSchema = z.object({
   sourcePort: field(z.optional(wholeNumber(1, 65_535)), {
     value: 'n',
     aliases: ['port'],
-    about: 'the port, if the address gives none',
+    about: "the source's port, if its address gives none",
   }),
   applicationIntent: field(z.optional(choice(['ReadOnly', 'ReadWrite'])), {
     value: 'intent',
@@ -78,52 +78,61 @@ export const exportSchema = z.object({
     value: 'path',
     short: 'D',
     neverBlank: true,
-    about: 'a directory or s3://bucket/prefix (default: the current one)',
+    about: 'where to write: a directory or s3://bucket/prefix (default: the current directory)',
   }),
   fileOutput: text({
     value: 'name',
     short: 'o',
     neverBlank: true,
     sample: 'rows.csv',
-    about: 'NAME.csv, .tsv, .jsonl (each also with .gz), .parquet or .xlsx',
+    about:
+      'the file to write, whose extension picks the format: .csv, .tsv, .jsonl (each also with .gz), .parquet or .xlsx',
   }),
   merge: field(z.optional(typed('true or false', yesOrNo)), {
     short: 'M',
-    about: 'true for one file, false for one per chunk (default: true, but false on S3)',
+    about: 'true writes one file, and false writes one for each chunk (default: true, but false on S3)',
   }),
   earlierParts: field(z.optional(choice(['keep', 'remove'])), {
     value: 'rule',
-    about: 'keep or remove the earlier parts that this run does not write (default: a filtered run keeps other values)',
+    about:
+      'keep or remove the parts of an earlier export that this run does not replace (default: a filtered run keeps the parts for other values)',
   }),
   delimiter: text({
     value: 'character',
     short: 'd',
     sample: ';',
-    about: 'between the fields of CSV (default: a comma; a tab for TSV)',
+    about: 'the character between the fields of the CSV written (default: a comma; a tab for TSV)',
   }),
-  noHeader: toggle({ short: 'h', about: "leave out the columns' names" }),
+  noHeader: toggle({ short: 'h', about: 'do not write the row of column names' }),
   quotes: toggle({ short: 't', about: 'in CSV, quote every value but NULL' }),
   decimalSeparator: field(z._default(decimalMark(), '.'), {
     value: 'mark',
     short: 'n',
-    about: 'in CSV: . (default) or ,',
+    about: 'the decimal mark in the CSV written: . (default) or ,',
   }),
   boolFormat: field(
     z._default(
-      typed(`one of ${BOOLEAN_FORMATS.join(', ')}`, (words) =>
-        /^automatic$/i.test(words) ? BOOLEAN_FORMATS[0] : BOOLEAN_FORMATS.find((format) => format === words),
+      typed(
+        `one of ${BOOLEAN_FORMATS.join(', ')}`,
+        (words) =>
+          /^automatic$/i.test(words) ? BOOLEAN_FORMATS[0] : BOOLEAN_FORMATS.find((format) => format === words),
+        BOOLEAN_FORMATS,
       ),
       'true/false',
     ),
-    { value: 'words', short: 'b', about: `in CSV: ${BOOLEAN_FORMATS.join(', ')} (default: the first)` },
+    {
+      value: 'words',
+      short: 'b',
+      about: `how to write booleans in CSV: ${BOOLEAN_FORMATS.join(', ')} (default: the first)`,
+    },
   ),
   encoding: text({ value: 'name', short: 'e', inert: true, about: '' }),
   dateFormat: text({ value: 'format', short: 'f', inert: true, about: '' }),
   parquetCompression: field(z._default(choice(PARQUET_COMPRESSIONS, { uncompressed: 'None' }), 'Snappy'), {
     value: 'codec',
-    about: 'Snappy (default), Zstd, Gzip or None',
+    about: 'how to compress Parquet: Snappy (default), Zstd, Gzip or None',
   }),
-  timestamped: toggle({ short: 'x', about: 'add the start time to the name' }),
+  timestamped: toggle({ short: 'x', about: "add the run's start time to the file's name" }),
   ...runShape,
 });
 
@@ -149,7 +158,10 @@ export function fileSettingsOf(job: ExportJob): FileSettings {
   };
 }
 
-/** But for its delimiter. The header keeps a first value from passing for a byte order mark. */
+/**
+ * Whether the file is CSV with the default settings, whatever its delimiter. A header is required, since a first value
+ * could otherwise pass for a byte order mark.
+ */
 export function isDefaultCsv({ name, header, quotes, decimalSeparator, booleans }: FileSettings): boolean {
   return name === 'csv' && header && !quotes && decimalSeparator === '.' && booleans === BOOLEAN_FORMATS[0];
 }
@@ -173,7 +185,7 @@ function contradiction(job: ExportJob): string | undefined {
   ) {
     return `${SPLIT_VALUE} needs --method DataDriven or Timepartition, and a file for each value: --merge false.`;
   }
-  // Numbers, dates and bytes are written without quotes.
+  // Numbers, dates and bytes are written without quotes, so the delimiter must be a character that they never hold.
   if (!/^(?![\r\n\0])[\p{Cc},;|^~#!$%&*<=>?@`](?<=\p{ASCII})$/u.test(fileSettingsOf(job).delimiter)) {
     return '--delimiter takes one character that no number or date holds, such as ; or | or \\t.';
   }

@@ -114,25 +114,38 @@ export function findFlag(schema: JobSchema, typed: string): JobField | undefined
   );
 }
 
-/** One argument as a flag and the value joined to it by `=`. */
+/** Splits an argument into a flag and the value that is joined to it by `=`. */
 export function splitFlag(argument: string): { typed?: string; attached?: string } {
   const [, typed, attached] = /^(--[\w-]+|-\w|-m(?:in|ax))(?:=([^]*))?$/.exec(argument) ?? [];
   return { typed, attached };
 }
 
-/** A switch may be followed by a yes or a no, as some wrappers give every flag a value. */
+/**
+ * Whether the next argument is the flag's value. A switch takes a yes or a no, since some wrappers give every flag a
+ * value.
+ */
 export function takesValue({ value }: FieldInfo, next = ''): boolean {
   return value !== undefined || yesOrNo(next) !== undefined;
 }
 
-/** A value typed as text, which `read` turns into a `Value` or, if it is none, into undefined. */
-export function typed<Value>(expected: string, read: (text: string) => Value | undefined): z.ZodMiniType<Value> {
+/** The schema of a value that is typed as text. `read` returns undefined for text that is not valid. */
+export function typed<Value>(
+  expected: string,
+  read: (text: string) => Value | undefined,
+  choices: readonly string[] = [],
+): z.ZodMiniType<Value> {
   return z.transform((input: unknown, context) => {
     const text = Array.isArray(input) ? input.join(',') : String(input);
     const value = read(text.trim());
-    if (value === undefined) context.issues.push({ code: 'custom', message: `takes ${expected}`, input });
+    if (value === undefined)
+      context.issues.push({ code: 'custom', message: `takes ${expected}`, input, params: { choices } });
     return value as Value;
   });
+}
+
+/** The words that the setting takes, if the issue is about a setting that takes only some. */
+export function choicesIn(issue: z.core.$ZodIssue): readonly string[] {
+  return (issue.code === 'custom' && (issue.params?.choices as string[] | undefined)) || [];
 }
 
 export function text(info: FieldInfo): z.ZodMiniOptional<z.ZodMiniString> {
@@ -147,13 +160,13 @@ export function toggle(info: FieldInfo): z.ZodMiniType<boolean> {
   return field(z._default(typed('true or false', yesOrNo), false), info);
 }
 
-/** One of some words, in any letter case. */
+/** The schema of one of some words, in any letter case. */
 export function choice<const Word extends string>(
   words: readonly Word[],
   synonyms: Record<string, Word> = {},
 ): z.ZodMiniType<Word> {
   const spellings = new Map([...words.map((word) => [word.toLowerCase(), word] as const), ...Object.entries(synonyms)]);
-  return typed(`one of ${words.join(', ')}`, (word) => spellings.get(word.toLowerCase()));
+  return typed(`one of ${words.join(', ')}`, (word) => spellings.get(word.toLowerCase()), words);
 }
 
 export function wholeNumber(least = -Infinity, most = Infinity): z.ZodMiniType<number> {
@@ -165,11 +178,11 @@ export function wholeNumber(least = -Infinity, most = Infinity): z.ZodMiniType<n
 
 export const SECONDS_IN: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
 
-/** The ceiling is the most milliseconds that a timer or a server setting takes. */
+/** The upper limit keeps the milliseconds within what a timer or a server setting takes. */
 export function seconds(): z.ZodMiniType<number> {
   return typed('seconds, from 0.1 to 2000000, or a time such as 90s, 15m or 2h', (span) => {
-    const [, digits, unit] = /^(.*?) ?([smh]?)$/is.exec(span)!;
-    const value = Number(digits) * (SECONDS_IN[unit.toLowerCase()] ?? 1);
+    const [, digits = span, unit = 's'] = /^(.*?) ?([smh])$/is.exec(span) ?? [];
+    const value = Number(digits) * SECONDS_IN[unit.toLowerCase()];
     return value >= 0.1 && value <= 2_000_000 ? value : undefined;
   });
 }
@@ -182,7 +195,7 @@ export function jsonList(text: string): unknown[] | undefined {
   }
 }
 
-/** A JSON array, or else items between commas, which double quotes protect. */
+/** Splits a JSON array, or else items between commas. A comma inside double quotes separates nothing. */
 export function splitList(list: string): string[] {
   const items = jsonList(list);
   if (items) return items.map(String);
@@ -195,12 +208,14 @@ export function names(): z.ZodMiniType<string[]> {
   return typed('names separated by commas', (list) => (splitList(list).length > 0 ? splitList(list) : undefined));
 }
 
-/** A value from YAML or JSON, as it would be typed. */
+/** Writes a value from YAML or JSON as it would be typed on the command line. */
 export function asTyped(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
-/** `contradiction` says what is wrong with settings that are each valid. */
+/**
+ * Checks each setting against the schema. `contradiction` then says what is wrong with their combination, if anything.
+ */
 export function parseJob<Schema extends JobSchema>(
   schema: Schema,
   input: Record<string, unknown>,

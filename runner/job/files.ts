@@ -6,14 +6,17 @@ export const FILE_FORMATS = ['csv', 'tsv', 'jsonl', 'parquet'] as const;
 
 const DATA_FILE = /\.(csv|tsv|txt|jsonl|ndjson|json|parquet|xlsx?|gz|zip)$/i;
 
-/** A path is shown in the log, so nothing that might be a mistyped URL or connection string may pass for one. */
+/**
+ * Whether a source names files. A path is shown in the log, so a mistyped URL or connection string must never pass for
+ * one.
+ */
 export function namesFiles(source = ''): boolean {
   if (/^(\.{0,2}\/|file:)/i.test(source) || isStorageUrl(source)) return !/\.(duckdb|ddb|db)$/i.test(source);
   if (/^\s*[\w+]{2,}:|[@;]|\s\w+\s*=/.test(source)) return false;
   return DATA_FILE.test(source) || (source.includes('*') && !source.includes('='));
 }
 
-/** Only a path that cannot hold a password is shown. */
+/** The advice for a DuckDB file that lacks its scheme. It is given only for a path that cannot hold a password. */
 export function bareDatabaseProblem(path = '', flag = '--source'): string | undefined {
   if (!/^([a-z]:\\)?[^:@;=]+\.(duckdb|ddb|db)$/i.test(path)) return undefined;
   return `For a DuckDB database, write ${flag} duckdb:${path}`;
@@ -41,7 +44,7 @@ export const decimalMark = (): z.ZodMiniType<'.' | ','> =>
 
 const group = 'Reading files';
 
-/** How to read a source that is files. */
+/** The settings for reading a source that is files. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the job's type is inferred from this
 export function fileShape() {
   return grouped(group, {
@@ -55,9 +58,12 @@ export function fileShape() {
     }),
     skipRows: field(z.optional(wholeNumber(0)), {
       value: 'n',
-      about: 'lines above the header of a CSV file (default: found)',
+      about: 'how many lines to skip above the header of a CSV file (default: detected)',
     }),
-    skipFooter: field(z.optional(wholeNumber(0)), { value: 'n', about: 'rows to leave out at the end of a CSV file' }),
+    skipFooter: field(z.optional(wholeNumber(0)), {
+      value: 'n',
+      about: 'how many rows to leave out at the end of a CSV file',
+    }),
     emptyRows: field(z.optional(choice(['skip', 'keep'])), {
       value: 'rule',
       about: 'skip CSV rows of only delimiters, or keep them as rows of NULLs',
@@ -77,33 +83,40 @@ export function fileShape() {
     nullString: field(z.optional(names()), {
       value: 'a,b',
       repeatable: true,
-      about: 'what stands for NULL in a CSV file (default: an empty field)',
+      about: 'the texts that stand for NULL in a CSV file (default: an empty field)',
     }),
     noQuotes: toggle({ about: 'read quotes in a CSV file as ordinary characters' }),
     quotedFields: toggle({ about: 'read quotes in a CSV file as enclosing fields, where it could be read either way' }),
     escape: field(z.optional(typed("one punctuation mark other than a quote, such as '\\'", readEscape)), {
       value: 'character',
       sample: '\\',
-      about: 'what comes before a quote within a quoted CSV field (default: another quote)',
+      about: 'the character that comes before a quote within a quoted CSV field (default: another quote)',
     }),
     decimalSeparator: field(z.optional(decimalMark()), {
       value: 'mark',
-      about: 'in the files read: . or , (default: as each column shows)',
+      about: 'the decimal mark in the files read: . or , (default: detected for each column)',
     }),
     dateOrder: field(z.optional(choice(['DMY', 'MDY', 'YMD'])), {
       value: 'order',
-      about: 'in the files read: DMY, MDY or YMD (default: as each column shows)',
+      about: "the order of a date's parts in the files read: DMY, MDY or YMD (default: detected for each column)",
     }),
     firstYear: field(z.optional(wholeNumber(1000)), {
       value: 'year',
-      about: 'years of two digits lie in the hundred that start with this one',
+      about: 'read a two-digit year as one of the hundred years that start with this one',
     }),
   });
 }
 
-/** An export has `--delimiter` and `--noheader` for the files that it writes, and so gives these two other names. */
+/**
+ * An export uses `--delimiter` and `--noheader` for the files that it writes, so each job names these two fields
+ * itself.
+ */
 export const layoutFields = (): [z.ZodMiniOptional<z.ZodMiniString>, z.ZodMiniType<boolean>] => [
-  text({ group, value: 'character', about: 'between the fields of the CSV files read (default: found)' }),
+  text({
+    group,
+    value: 'character',
+    about: 'the character between the fields of the CSV files read (default: detected)',
+  }),
   toggle({ group, about: 'the CSV files read have no header' }),
 ];
 
@@ -118,7 +131,7 @@ export interface FileJob extends FileFlags, StorageFlags {
   sourceDecimalSeparator?: FileFlags['decimalSeparator'];
 }
 
-/** The same, as a reader takes it. It crosses threads. */
+/** The settings as a reader takes them. This is plain data, since it is sent to worker threads. */
 export interface FileReading extends Omit<FileJob, 'sourceDelimiter' | 'sourceNoHeader'> {
   flags: { delimiter: string; noHeader: string; decimalSeparator: string; encoding: string };
 }
@@ -143,7 +156,7 @@ export function fileReadingOf(job: FileJob): FileReading {
   };
 }
 
-/** The first flag given that means nothing to such a source, and so would be ignored. */
+/** The first of the given flags that means nothing for this kind of source, and would be ignored. */
 export function idleFlag(reading: FileReading, source: (typeof FILE_FORMATS)[number] | 'database'): string | undefined {
   if (source === 'csv' || source === 'tsv') return undefined;
   const heeded = {

@@ -37,53 +37,69 @@ const ignored = (alias: string, value?: string): z.ZodMiniType =>
 
 export const migrateSchema = z.object({
   ...respelled({ ...connectionShape('source'), ...connectionShape('target') }),
-  auth: text({ value: 'path', short: 'a', path: 'input', holdsSecrets: true, about: "MigratorXpress's auth file" }),
+  auth: text({
+    value: 'path',
+    short: 'a',
+    path: 'input',
+    holdsSecrets: true,
+    about: "a JSON file of connections, in MigratorXpress's format",
+  }),
   sourceDbAuthId: text({
     aliases: ['source_db_auth_id'],
     value: 'id',
     answers: 'source address',
-    about: "the source's entry in it",
+    about: "the source's entry in the --auth file",
   }),
   targetDbAuthId: text({
     aliases: ['target_db_auth_id'],
     value: 'id',
     answers: 'target address',
-    about: "the target's entry",
+    about: "the target's entry in the --auth file",
   }),
   migrationDbAuthId: text({
     aliases: ['migration_db_auth_id'],
     value: 'id',
-    about: 'the entry of a database for the tracking table (default: a schema of its own on the target)',
+    about:
+      "the --auth file's entry for the database that holds the tracking table (default: a schema of its own on the target)",
   }),
   targetDbName: text({ aliases: ['target_db_name'], value: 'name', about: 'stop unless the target is this database' }),
   taskList: words({
     aliases: ['task_list', 'tasks'],
     value: 'task...',
     sample: 'all',
-    about: `all (default), or some of ${TASKS.join(' ')}`,
+    about: `the tasks to run: all (default), or some of ${TASKS.join(' ')}`,
   }),
-  resume: text({ neverBlank: true, value: 'run id', short: 'r', about: 'do what that run left unfinished' }),
+  resume: text({
+    neverBlank: true,
+    value: 'run id',
+    short: 'r',
+    about: 'finish the work that an earlier run with this id left undone',
+  }),
   ...respelled(selectionShape(), { includeTables: { short: 'i' }, excludeTables: { short: 'e' } }),
-  minRows: count(-1, { aliases: ['min_rows', 'min'], about: 'only tables with at least this many rows' }),
-  maxRows: count(-1, { aliases: ['max_rows', 'max'], about: 'only tables with fewer rows than this' }),
+  minRows: count(-1, { aliases: ['min_rows', 'min'], about: 'copy only the tables with at least this many rows' }),
+  maxRows: count(-1, { aliases: ['max_rows', 'max'], about: 'copy only the tables with fewer rows than this' }),
   computeNbrows: toggle({
     name: 'countRows',
     aliases: ['compute_nbrows'],
-    about: 'count the rows of large tables too, and do not estimate',
+    about: "count the rows of large tables too, instead of using the server's estimate",
   }),
 
   loadMode: field(z._default(choice(['truncate', 'append']), 'truncate'), {
     aliases: ['load_mode'],
     neverBlank: true,
     value: 'mode',
-    about: 'truncate (default) or append',
+    about: 'what to do with the rows in an existing table: truncate (default) replaces them, and append keeps them',
   }),
-  dropTablesIfExists: toggle({ aliases: ['drop_tables_if_exists'], about: 'have create drop the tables that exist' }),
+  dropTablesIfExists: toggle({
+    aliases: ['drop_tables_if_exists'],
+    about: "drop the target's tables that already exist, and create them again",
+  }),
   fkMode: text({
     aliases: ['fk_mode'],
     value: 'mode',
     sample: 'trusted',
-    about: 'trusted (default: checked), untrusted (older rows unchecked) or disabled',
+    about:
+      'how to add foreign keys: trusted (default) checks all rows, untrusted checks only later ones, and disabled checks none',
   }),
   basicDiff: toggle({ aliases: ['basic_diff'], about: 'compare only the counts of rows' }),
   allow: allowField(),
@@ -102,12 +118,12 @@ export const migrateSchema = z.object({
   forcedIntIdPrefixes: words({
     aliases: ['forced_int_id_prefixes'],
     value: 'text...',
-    about: 'a NUMBER whose name starts so is an integer',
+    about: 'create an Oracle NUMBER column as an integer if its name starts with one of these',
   }),
   forcedIntIdSuffixes: words({
     aliases: ['forced_int_id_suffixes'],
     value: 'text...',
-    about: 'and one whose name ends so',
+    about: 'create an Oracle NUMBER column as an integer if its name ends with one of these',
   }),
   profilingSamplePc: field(
     z._default(
@@ -120,32 +136,33 @@ export const migrateSchema = z.object({
       name: 'profilePercent',
       aliases: ['profiling_sample_pc'],
       value: 'percent',
-      about: 'how much of an Oracle table to profile (default: 10)',
+      about: 'how much of an Oracle table to sample when choosing its types (default: 10)',
     },
   ),
   minSamplePcProfile: field(z._default(wholeNumber(0), 100_000), {
     name: 'profileMinRows',
     aliases: ['min_sample_pc_profile'],
     value: 'rows',
-    about: 'smaller tables are profiled whole (default: 100000)',
+    about: 'sample only tables with at least this many rows, and read smaller ones whole (default: 100000)',
   }),
 
   nJobs: count(1, {
     name: 'concurrency',
     aliases: ['n_jobs'],
-    about: 'tables at once (default: the cores, from 2 to 8)',
+    about: 'how many tables to copy at once (default: the number of cores, but from 2 to 8)',
   }),
   degree: field(z._default(wholeNumber(), -2), {
     aliases: ['fasttransfer_p'],
     short: 'p',
     value: 'n',
-    about: 'readers of a large table: N, 0 for all cores, -N for cores / N (default: -2)',
+    about:
+      'how many readers a large table gets: a number, 0 for one on each core, or -2 for half the cores, -4 for a quarter and so on (default: -2)',
   }),
   ftLargeTableTh: field(z._default(wholeNumber(0), 1_000_000), {
     name: 'largeTableRows',
     aliases: ['ft_large_table_th'],
     value: 'rows',
-    about: 'from this size on a table is large (default: 1000000)',
+    about: 'read a table in parallel if it has at least this many rows (default: 1000000)',
   }),
 
   migrationDbMode: field(z._default(choice(['preserve', 'truncate', 'drop']), 'preserve'), {
@@ -156,20 +173,23 @@ export const migrateSchema = z.object({
   force: toggle({ short: 'f', about: 'forget the earlier runs from this source' }),
   project: field(z.optional(typed('1 to 64 letters, digits, _ or -', (tag) => /^[\w-]{1,64}$/.exec(tag)?.[0])), {
     value: 'tag',
-    about: 'a tag for the tracking rows',
+    about: "a tag to store with this run's rows in the tracking table",
   }),
-  upgradeMigdb: toggle({ aliases: ['upgrade_migdb'], about: 'only make sure that the tracking table is there' }),
+  upgradeMigdb: toggle({
+    aliases: ['upgrade_migdb'],
+    about: 'create the tracking table if it is missing, and do nothing else',
+  }),
   idempotencyKey: text({
     neverBlank: true,
     value: 'text',
-    about: 'with append: skip a table that was loaded with this key',
+    about: 'with --loadmode append, skip each table that was already loaded with this key',
   }),
   retries: retriesField,
-  dryRun: dryRunField('print the DDL; write nothing'),
+  dryRun: dryRunField('print the DDL, and write nothing'),
   logDir: text({
     aliases: ['log_dir'],
     value: 'path',
-    about: 'where the log file goes, or none (default: the working directory)',
+    about: 'the directory for the log file, or none for no file (default: the working directory)',
   }),
   ...runShape,
 

@@ -1,6 +1,9 @@
 import { Failure, quoted } from '../errors.js';
 
-/** In the order that they run. Indexes precede foreign keys, for which some servers would make indexes of their own. */
+/**
+ * The tasks in the order that they run. Indexes come before foreign keys, since some servers would otherwise make their
+ * own indexes for those keys.
+ */
 export const TASKS = [
   'translate',
   'create',
@@ -30,7 +33,7 @@ function nonsenseIn(tasks: Task[]): string | undefined {
   return undefined;
 }
 
-/** The labels are MigratorXpress's. */
+/** Checks a list of tasks and puts it in order. The labels of the errors are MigratorXpress's. */
 export function readTasks(typed: string[]): Task[] {
   const words = typed.map((word) => word.toLowerCase().replace('-', '_'));
   const unknown = words.find((word) => word !== 'all' && !TASKS.includes(word as Task));

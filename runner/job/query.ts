@@ -4,8 +4,19 @@ import { parseJob, text, toggle } from './fields.js';
 
 export const querySchema = z.object({
   ...connectionShape('target'),
-  sql: text({ value: 'sql', answers: 'script', neverBlank: true, about: 'statements, separated by semicolons' }),
-  fileInput: text({ value: 'path', short: 'f', answers: 'script', path: 'input', about: 'a file that holds them' }),
+  sql: text({
+    value: 'sql',
+    answers: 'script',
+    neverBlank: true,
+    about: 'the statements to run, separated by semicolons',
+  }),
+  fileInput: text({
+    value: 'path',
+    short: 'f',
+    answers: 'script',
+    path: 'input',
+    about: 'a file that holds the statements',
+  }),
   autocommit: toggle({ about: 'commit each statement by itself, as VACUUM needs' }),
   ...runShape,
 });

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { Failure } from '../errors.js';
 import { connectionShape, runShape } from './common.js';
 import { choice, field, names, parseJob, respelled, text, toggle, typed, wholeNumber } from './fields.js';
 import { namesFiles } from './files.js';
@@ -26,9 +27,9 @@ export const replicateSchema = z.object({
   action: field(z._default(choice(REPLICATE_ACTIONS), 'follow'), {
     neverBlank: true,
     value: 'action',
-    about: 'follow (default), status, finish or drop; it may also come first, without the flag',
+    about: 'what to do: follow (default), status, finish or drop. The word may also come first, without the flag',
   }),
-  // A slot's name takes no more, in lower case.
+  // The name becomes part of a replication slot's name, which PostgreSQL limits in length and to lower case.
   name: field(
     z.optional(
       typed('1 to 40 letters, digits, _ or -', (name) =>
@@ -55,13 +56,13 @@ export const replicateSchema = z.object({
   excludeColumns: field(z.optional(names()), {
     neverBlank: true,
     value: 'a,t.b',
-    about: 'leave out these columns, of every table or of one',
+    about: 'leave out these columns, each named as column or table.column',
   }),
   until: field(z.optional(choice(['caught-up'], { caughtup: 'caught-up', caught_up: 'caught-up' })), {
     neverBlank: true,
     value: 'caught-up',
     sample: 'caught-up',
-    about: 'end once all that was committed at the start is applied (default: run until stopped)',
+    about: 'stop once everything that was committed at the start has been applied (default: run until stopped)',
   }),
   addColumns: toggle({ about: "add the source's new columns to the target, and go on" }),
   recopy: field(z.optional(names()), { neverBlank: true, value: 'a,b%', about: 'copy these tables again' }),
@@ -73,12 +74,12 @@ export const replicateSchema = z.object({
     aliases: ['max_txn_memory_bytes'],
     value: 'bytes',
     sample: '1',
-    about: 'a larger transaction waits on disk for its commit (default: 32MB)',
+    about: 'keep a transaction that is larger than this on disk until it commits (default: 32MB)',
   }),
   spillDir: text({
     aliases: ['spill_dir'],
     value: 'path',
-    about: "where a large transaction waits for its commit (default: the system's temporary directory)",
+    about: "the directory that holds large transactions until they commit (default: the system's temporary directory)",
   }),
   workSchema: text({
     neverBlank: true,
@@ -88,7 +89,7 @@ export const replicateSchema = z.object({
   retries: field(z.optional(wholeNumber(0)), {
     value: 'n',
     about:
-      'tries again after a lost connection or a deadlock (default: 3, and without --until it also waits for a server that is down)',
+      'how many times to try again after a lost connection or a deadlock (default: 3, and without --until it also waits for a server that is down)',
   }),
   ...runShape,
 });
@@ -96,26 +97,29 @@ export const replicateSchema = z.object({
 export type ReplicateJob = z.output<typeof replicateSchema> & {
   name: string;
   retries: number;
-  /** It has no end and no `--retries`, so it waits for as long as a server is down. */
+  /** A run with neither `--until` nor `--retries` waits for as long as a server is down. */
   outlastsOutages: boolean;
 };
 
 function contradiction(job: z.output<typeof replicateSchema>): string | undefined {
-  if (!job.name) return 'Name the pipeline with --name. Each later run of it takes the same name.';
   if (namesFiles(job.source)) return 'Files have no log to follow. Load them with rowferry transfer.';
   for (const side of ['source', 'target'] as const) {
     const scheme = NOT_YET.exec(job[side] ?? '')?.[1];
     if (!scheme) continue;
-    const ways =
+    const supported =
       side === 'source'
         ? 'PostgreSQL, MySQL or MariaDB'
         : 'a database with transactions, Redis, Elasticsearch or OpenSearch';
-    return `${TITLES[scheme[0].toLowerCase()]} is not supported as the ${side} of replicate. Use ${ways}.`;
+    return `${TITLES[scheme[0].toLowerCase()]} is not supported as the ${side} of replicate. Use ${supported}.`;
   }
 }
 
 export function parseReplicateJob(input: Record<string, unknown>): ReplicateJob {
-  const job = parseJob(replicateSchema, input, contradiction);
+  const job = parseJob(replicateSchema, input);
+  const { name } = job;
+  if (!name) throw new Failure('USAGE', 'Name the pipeline with --name. Each later run of it takes the same name.');
+  const problem = contradiction(job);
+  if (problem) throw new Failure('USAGE', problem);
   const outlastsOutages = job.action === 'follow' && !job.until && job.retries === undefined;
-  return { ...job, name: job.name!, retries: retriesField.parse(job.retries), outlastsOutages };
+  return { ...job, name, retries: retriesField.parse(job.retries), outlastsOutages };
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { patternFor } from '../patterns.js';
 import { choice, field, names, text } from './fields.js';
 
 /** The settings that choose and name the tables of a job over whole schemas. The aliases are MigratorXpress's. */
@@ -9,13 +10,14 @@ export function selectionShape() {
       aliases: ['source_schema_name'],
       neverBlank: true,
       value: 'a,b%',
-      about: "schemas, by name or LIKE pattern (default: all; on MySQL, the URL's database)",
+      about: "the source's schemas, by name or LIKE pattern (default: all; on MySQL, the URL's database)",
     }),
     targetSchema: text({
       aliases: ['target_schema_name'],
       neverBlank: true,
       value: 'name',
-      about: "one schema for all the tables (default: as in the source, with the target's default for the source's)",
+      about:
+        "one schema in the target for all the tables (default: each keeps its schema, and the source's default schema becomes the target's)",
     }),
     includeTables: field(z.optional(names()), {
       name: 'tables',
@@ -32,18 +34,18 @@ export function selectionShape() {
     }),
     nameCase: field(z.optional(choice(['keep', 'lower', 'upper'])), {
       value: 'case',
-      about: 'names in the target: keep (default), lower or upper',
+      about: 'the letter case of names in the target: keep (default), lower or upper',
     }),
   };
 }
 
 export type SchemaSelection = z.output<z.ZodMiniObject<ReturnType<typeof selectionShape>>>;
 
-/** SQL's LIKE in any letter case, with `*` and `?` as further spellings of `%` and `_`. */
+/** Matches as SQL's LIKE does, in any letter case. `*` and `?` are further spellings of `%` and `_`. */
 export function likePattern(pattern: string): RegExp {
   const source = pattern.replace(/\\([^])|[*%]+|[?_\\^$.+()[\]{}|]/g, (mark, escaped?: string) => {
     if (escaped === undefined && /[*%?_]/.test(mark)) return /[?_]/.test(mark) ? '.' : '.*';
-    return `\\u{${(escaped ?? mark).codePointAt(0)!.toString(16)}}`;
+    return patternFor(escaped ?? mark);
   });
   return new RegExp(`^${source}$`, 'isu');
 }

@@ -35,7 +35,7 @@ export const TABLE_PROPERTIES = [
 
 function readEntry(item: unknown): TableEntry | undefined {
   if (typeof item === 'string' || typeof item === 'number') return { name: String(item), overrides: {} };
-  // A key without a value is unset, as it is on a task.
+  // A key without a value counts as unset, as it does on a task.
   const { name, ...overrides } = Object.fromEntries(
     Object.entries(item ?? {}).filter(([, value]) => value !== null),
   ) as Record<string, unknown>;

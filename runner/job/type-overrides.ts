@@ -5,11 +5,11 @@ export interface TypeOverride {
   /** A column, or a type of the source. */
   subject: string;
   native: string;
-  /** It comes from an earlier run, so its column may be gone. */
+  /** The entry comes from an earlier run, so its column may no longer exist. */
   inherited?: boolean;
 }
 
-/** Words and sizes alone, since it becomes part of a statement. */
+/** A type becomes part of a statement, so it may hold only words and sizes. */
 const TYPE = /^[a-z_][\w .]*(\([\w ,]*\)[\w ]*)?(\[\])*$/i;
 
 function readOverride(entry: unknown): TypeOverride | undefined {
@@ -17,7 +17,10 @@ function readOverride(entry: unknown): TypeOverride | undefined {
   return subject && TYPE.test(native) ? { subject, native } : undefined;
 }
 
-/** `SUBJECT=TYPE`, several between commas that no parentheses enclose, or as a JSON list. */
+/**
+ * The schema of entries of the form `SUBJECT=TYPE`. They are a JSON list, or are separated by commas outside
+ * parentheses.
+ */
 export function typeOverrides(example: string): z.ZodMiniType<TypeOverride[]> {
   return typed(`entries such as ${example}, whose type has only words and sizes`, (list) => {
     const overrides = (jsonList(list) ?? list.split(/,(?![^(]*\))/)).map(readOverride);

@@ -43,6 +43,8 @@ export function failureFields(error: unknown): LogFields {
   };
 }
 
+export const subjectOf = ({ side, table, column, row }: LogFields = {}): Subject => ({ side, table, column, row });
+
 /** These hold one of our own words. Masking one would break a program that matches it, and give the password away. */
 const FIXED_WORDS: string[] = ['code', 'side', 'status', 'snapshot', 'state'] satisfies (keyof LogFields)[];
 

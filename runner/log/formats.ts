@@ -1,6 +1,6 @@
 import Kestra from '@kestra-io/libs';
-import { type LogRecord, escapeField, formatLine, unicodeEscape } from './line.js';
-import type { LogLevel } from './log.js';
+import type { LogLevel } from './levels.js';
+import { escapeField, formatLine, type LogRecord, unicodeEscape } from './line.js';
 import type { Outputs } from './outputs.js';
 
 export interface LogFormat {

@@ -1,15 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
 import { Failure, messageOf } from '../errors.js';
-import { type RecordWithFields, type LogFields, maskFields } from './fields.js';
+import { type LogFields, maskFields, type RecordWithFields } from './fields.js';
 import { LOG_FORMATS, type LogFormat } from './formats.js';
+import { LEVELS, type LogLevel } from './levels.js';
 import { OutputReader } from './outputs.js';
 import { Redactor } from './redaction.js';
-
-/** Programs read their results from the `summary` level, so it passes every threshold. It is printed as information. */
-const LEVELS = { verbose: 10, debug: 20, information: 30, warning: 40, error: 50, summary: 60 };
-
-export type LogLevel = keyof typeof LEVELS;
 
 export interface LogSettings {
   runId?: string;

@@ -1,6 +1,6 @@
-/* The README's chart, drawn from the benchmark page's tables so that the two cannot differ. */
+/* Draws the README's chart from the tables of the benchmark page, so that the two cannot differ. */
 
-/** Each panel shows the line of that load, in the table under that heading. */
+/** Each panel shows the row for `load` in the table under `heading`. */
 const PANELS = [
   { heading: 'MariaDB to PostgreSQL', load: 'Orders' },
   { heading: 'PostgreSQL to PostgreSQL', load: 'Orders' },
@@ -48,7 +48,7 @@ function readPanel(page: string, { heading, load }: (typeof PANELS)[number]): { 
 }
 
 function drawPanel(title: string, bars: Bar[]): string[] {
-  const longest = bars.at(-1)!.seconds;
+  const longest = Math.max(...bars.map(({ seconds }) => seconds));
   const shapes = bars.flatMap(({ name, seconds, label }, i) => {
     const y = (i + 1) * LINE + 4;
     const width = Math.round((LONGEST_BAR * seconds) / longest);

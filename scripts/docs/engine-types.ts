@@ -26,7 +26,7 @@ import type { Column, ColumnType } from '../../runner/types/column.js';
 
 /** One kind of server. */
 export interface Mapping {
-  /** Undefined for a type that it lacks. */
+  /** Returns undefined for a type that this kind of server lacks. */
   read(native: string): ColumnType | undefined;
   create(type: ColumnType): string;
 }
@@ -93,7 +93,7 @@ function oracle(major: number, charset: string): Mapping {
 }
 
 function clickhouse(families: string[]): Mapping {
-  // They bound the values of a new column, and have no say in its type.
+  // These limits bound the values of a new column, and do not affect its type.
   const limits: Limits = {
     timeZone: 'UTC',
     date: years(1970, 2105),
@@ -141,7 +141,7 @@ function plain(typings: Record<string, Typing>): EngineTypes {
   };
 }
 
-/** By the name of the engine's page. */
+/** The types of each engine, by the name of its page. */
 export const ENGINE_TYPES: Record<string, EngineTypes> = {
   postgres: {
     natives: listed(`boolean, smallint, integer, bigint, oid, numeric(12,2), numeric, money, real, double precision,
@@ -185,7 +185,10 @@ export const ENGINE_TYPES: Record<string, EngineTypes> = {
     natives: [...DUCKDB_SHAPES.keys()],
     servers: {
       DuckDB: {
-        read: (native) => duckdb.neutralType(DUCKDB_SHAPES.get(native)!),
+        read(native) {
+          const shape = DUCKDB_SHAPES.get(native);
+          return shape && duckdb.neutralType(shape);
+        },
         create: (type) => duckdb.declaration(duckdb.shapeFor(type)),
       },
     },

@@ -4,6 +4,7 @@ import { AWS_PROPERTIES } from '../../plugin/flow/aws-settings.js';
 import { jobShape } from '../../plugin/flow/job-settings.js';
 import type { CliCommand } from '../../runner/cli/command.js';
 import { COMMANDS } from '../../runner/cli/commands.js';
+import { transferCommand } from '../../runner/cli/transfer-commands.js';
 import { connectionShape, runShape } from '../../runner/job/common.js';
 import { fieldsOf, shownFlag, shownName, variableOf } from '../../runner/job/fields.js';
 import { JOB_KINDS, type JobKind } from '../../runner/job/kinds.js';
@@ -14,7 +15,10 @@ import { code, prose, table } from './markdown.js';
 const CLOSING_DEFAULT = / \(default: ([^()]*)\)$/;
 const MARKED_DEFAULT = /(\S+) \(default[:)]/;
 
-/** Where no default is declared, the job works one out, and only the help says how. */
+/**
+ * Splits a help text into the default and the meaning. If the schema declares no default, only the help text says what
+ * it is.
+ */
 function described(help: string, declared: unknown): Pick<Flag, 'default' | 'meaning'> {
   const rest = help.replace(CLOSING_DEFAULT, '');
   const value = /^(string|number)$/.test(typeof declared) ? String(declared) : MARKED_DEFAULT.exec(rest)?.[1];
@@ -44,12 +48,11 @@ function jobFlags(command: CliCommand, among: object = command.schema.shape): Fl
 
 function jobSections(): string[] {
   const sections = new FlagSections(['Flow property', 'Variable']);
-  const transfer = COMMANDS.find(({ name }) => name === 'transfer')!;
   const common = Object.entries({
     Source: connectionShape('source'),
     Target: connectionShape('target'),
     'Timeouts and logging': runShape,
-  }).flatMap(([title, shape]) => [`## ${title}`, ...sections.write(title, jobFlags(transfer, shape))]);
+  }).flatMap(([title, shape]) => [`## ${title}`, ...sections.write(title, jobFlags(transferCommand, shape))]);
   const commands = COMMANDS.flatMap((command) => {
     const kind = kindOf(command);
     return [
@@ -61,8 +64,8 @@ function jobSections(): string[] {
   return [...common, ...commands];
 }
 
-const flowFlag = ({ long, flags, envVar, defaultValue, description, mandatory }: Option): Flag => ({
-  name: long!,
+const flowFlag = ({ flags, long = flags, envVar, defaultValue, description, mandatory }: Option): Flag => ({
+  name: long,
   value: /<.*>/.exec(flags)?.[0],
   cells: [envVar ? code(envVar) : ''],
   ...described(description, defaultValue),
@@ -88,7 +91,7 @@ function awsSection(): string[] {
   ]);
   return [
     '## AWS credentials',
-    "Transfer and Export tasks take these too. They are no flags, and reach the runner as the AWS SDK's variables.",
+    "Transfer and Export tasks take these too. They have no flags, and reach the runner as the AWS SDK's variables.",
     table(['Flow property', 'Variable', 'Meaning'], rows),
   ];
 }

@@ -1,7 +1,7 @@
 import { code, table } from './markdown.js';
 
 export interface Flag {
-  /** As help shows it. */
+  /** The flag as the help text shows it. */
   name: string;
   /** The placeholder of its value. */
   value?: string;
@@ -22,18 +22,18 @@ const rowOf = ({ name, value, cells, ...flag }: Flag): string[] => [
   flag.meaning,
 ];
 
-/** Each flag has a row in the first section that has it, to which later sections point. */
+/** Each flag has a row in the first section that has it. Later sections link to that one. */
 export class FlagSections {
-  readonly #homes = new Map<string, { title: string; flag: Flag }>();
+  readonly #firstListings = new Map<string, { title: string; flag: Flag }>();
 
-  /** `columns` stand between a flag and its default. */
+  /** `columns` are the headings between the flag and its default. */
   constructor(private readonly columns: string[]) {}
 
   /** The paragraphs of a section. */
   write(title: string, flags: Flag[]): string[] {
-    const shared = flags.filter((flag) => this.#homes.has(identity(flag)));
+    const shared = flags.filter((flag) => this.#firstListings.has(identity(flag)));
     const own = flags.filter((flag) => !shared.includes(flag));
-    for (const flag of own) this.#homes.set(identity(flag), { title, flag });
+    for (const flag of own) this.#firstListings.set(identity(flag), { title, flag });
     return [
       own.length > 0 && table(['Flag', ...this.columns, 'Default', 'Meaning'], own.map(rowOf)),
       shared.length > 0 && `It ${own.length > 0 ? 'also takes' : 'takes'} ${this.#pointers(shared, flags)}.`,
@@ -41,14 +41,17 @@ export class FlagSections {
   }
 
   #pointers(shared: Flag[], all: Flag[]): string {
-    const titleOf = (flag: Flag): string => this.#homes.get(identity(flag))!.title;
     const whole: string[] = [];
     const parts: string[] = [];
-    for (const title of new Set(shared.map(titleOf))) {
-      const names = shared.filter((flag) => titleOf(flag) === title).map(({ name }) => code(name));
-      // A flag that this section words in another way is not missing.
-      const isWhole = [...this.#homes.values()].every(
-        (home) => home.title !== title || all.some(({ name }) => name === home.flag.name),
+    const namesByTitle = new Map<string, string[]>();
+    for (const flag of shared) {
+      const title = this.#firstListings.get(identity(flag))?.title ?? '';
+      namesByTitle.set(title, [...(namesByTitle.get(title) ?? []), code(flag.name)]);
+    }
+    for (const [title, names] of namesByTitle) {
+      // A flag that this section describes in its own words still counts as one that it takes.
+      const isWhole = [...this.#firstListings.values()].every(
+        (first) => first.title !== title || all.some(({ name }) => name === first.flag.name),
       );
       if (isWhole) whole.push(link(title));
       else parts.push(`from ${link(title)} ${names.join(', ')}`);

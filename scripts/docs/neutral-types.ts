@@ -11,7 +11,7 @@ const timestamp = (fractionDigits: number, zone: 'none' | 'utc'): TimestampType 
   ...YEARS,
 });
 
-/** Some of each kind, with a size on either side of where the engines change their choice. */
+/** Sample types of each kind, with a size on either side of each limit at which an engine chooses another type. */
 export const NEUTRAL_SAMPLES: ColumnType[] = [
   { kind: 'boolean' },
   ...SIGNED_BITS.map((bits) => integerOfBits(bits)),
@@ -48,7 +48,7 @@ export const NEUTRAL_SAMPLES: ColumnType[] = [
 
 const sized = (name: string, size: number | undefined): string => (size === undefined ? name : `${name}(${size})`);
 
-/** As docs/values.md explains them. */
+/** The name of a neutral type, as docs/values.md explains it. */
 export function neutralName(type: ColumnType): string {
   switch (type.kind) {
     case 'integer':
@@ -96,7 +96,7 @@ function years(type: Calendar & Pick<TimestampType, 'minSecond' | 'maxSecond'>):
 const figure = (value: number): string => value.toLocaleString('en-US', { useGrouping: 'min2' });
 const bitsOf = ([min, max]: [string, string]): number => (BigInt(max) - BigInt(min)).toString(2).length;
 
-/** What the neutral name does not say of the values that a column holds. */
+/** The limits on a column's values that its neutral name does not show. */
 export function rangeOf(type: ColumnType): string {
   switch (type.kind) {
     case 'integer': {

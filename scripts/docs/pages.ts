@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { speedChart } from './chart.js';
 import { ENGINE_TYPES } from './engine-types.js';
+import { errorCodeTable } from './error-codes.js';
 import { flagReference } from './flag-reference.js';
 import { otherSpellings } from './other-spellings.js';
 import { typeTables } from './type-tables.js';
@@ -10,6 +11,7 @@ const END = '<!-- End of the generated part. -->';
 
 const GENERATORS: [page: string, generate: () => string][] = [
   ['flags', flagReference],
+  ['log', errorCodeTable],
   ['fasttransfer', otherSpellings],
   ...Object.entries(ENGINE_TYPES).map(([page, types]): [string, () => string] => [
     `engines/${page}`,
@@ -17,7 +19,7 @@ const GENERATORS: [page: string, generate: () => string][] = [
   ]),
 ];
 
-/** Each page that has a generated part, as it is and as it should be. */
+/** Each page that has a generated part, with its current text and the text that it should have. */
 export function generatedPages(): { file: URL; current: string; fresh: string }[] {
   const chart = new URL('../../docs/speed.svg', import.meta.url);
   const figures = readFileSync(new URL('benchmarks.md', chart), 'utf8');

@@ -2,7 +2,7 @@ import type { EngineTypes } from './engine-types.js';
 import { code, merged, table } from './markdown.js';
 import { NEUTRAL_SAMPLES, neutralName, rangeOf } from './neutral-types.js';
 
-/** A type that the kinds of server read alike has one row, and any other a row for each reading. */
+/** A type has one row if all kinds of server read it alike, and otherwise a row for each reading. */
 function readings(native: string, servers: EngineTypes['servers']): string[][] {
   const rows = merged(
     Object.entries(servers).flatMap(([title, server]) => {
