@@ -7,7 +7,10 @@ import { differIn } from './net-changes.js';
 import type { Followed, Wanted } from './pipeline.js';
 import type { SinkContext } from './sink.js';
 
-/* Foreign keys that change rows without a word in the source's log. The target has to do the same. */
+/*
+ * Some logs, such as MySQL's, omit the rows that a foreign key's action changes. The pipeline has to repeat those
+ * actions in the target.
+ */
 
 export const OR_IGNORE = 'or add --ignorecascades to do without those changes';
 
@@ -31,16 +34,17 @@ export async function findCascades({ job, source, changes }: SinkContext, tables
   for (const key of cascades) {
     const parent = byName.get(idOf(key.parent));
     if (holds(parent, key.parentColumns) && holds(byName.get(idOf(key.table)), key.columns)) continue;
-    const way = parent ? 'Do not exclude its columns' : `Add ${displayName(key.parent)} to --tables`;
+    const advice = parent ? 'Do not exclude its columns' : `Add ${displayName(key.parent)} to --tables`;
     throw new Failure(
       'CANNOT_REPLICATE',
-      `${describeCascade(key)} ${way}, so that the target can do the same, ${OR_IGNORE}.`,
+      `${describeCascade(key)} ${advice}, so that the target can do the same, ${OR_IGNORE}.`,
+      { side: 'source', table: displayName(key.table) },
     );
   }
   return cascades;
 }
 
-/** Gives the test of whether a change would set off one of the keys. */
+/** Returns a function that tells whether a change would set off the action of one of the keys. */
 export function cascadesFrom(tables: Followed[], cascades: ForeignKey[]): (change: Change) => boolean {
   const parents = tables.map(({ name, columns }) => {
     const keys = cascades.filter(({ parent }) => isSameTable(parent, name));

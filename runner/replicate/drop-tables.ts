@@ -5,7 +5,7 @@ import { keysAround } from '../schemas/keys.js';
 import { layersOf, linksAmong } from '../schemas/links.js';
 import { hasTable } from '../sql/names.js';
 
-/** Drops tables of a target, each before those that it refers to. The server refuses if anything else depends on one. */
+/** Drops tables in the target, children before their parents. The server refuses if anything else depends on one. */
 export async function dropTables(target: Connected<Target>, tables: TableName[]): Promise<void> {
   const { session, dialect } = target;
   const present: TableName[] = [];

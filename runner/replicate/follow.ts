@@ -8,9 +8,9 @@ import type { Applier } from './sink.js';
 import { type Counts, type Tally, noCounts } from './tally.js';
 import { Transaction } from './transaction.js';
 
-/** The log is read on while a batch is applied, until the next one is this large. */
+/** Reading goes on while a batch is applied, until the next batch is this large. */
 const BATCH_BYTES = 8 * 2 ** 20;
-/** Storing a position may itself move the log on, so one that comes without changes waits. */
+/** Storing a position can itself add to the log, so a position without changes is stored only at this interval. */
 const IDLE_STORE_MS = 3000;
 
 type Altered = Extract<LogEvent, { kind: 'altered' }>;
@@ -24,24 +24,30 @@ interface Batch {
   progress?: Progress;
 }
 
-/** What a run carries from one connection to the next. */
+/** The state of following the log, which outlives a lost connection. */
 export interface Course {
   tally: Tally;
-  /** The transactions of a batch that the target refused. */
+  /** How many transactions are still to be applied change by change, because the target refused them as a batch. */
   oneByOne: number;
-  /** How often it was found with nothing to do, which is as good a sign as a commit. */
+  /** How often the pipeline was found idle. Like a commit, that shows that it is healthy. */
   rests: number;
+}
+
+/** A table that has to be copied again. `why` follows its name in a message. */
+export interface Alteration {
+  table: string;
+  why: string;
 }
 
 const emptyBatch = (): Batch => ({ changes: [], bytes: 0, transactions: 0, marks: new Map() });
 
-/** One statement may alter several tables. */
+/** One statement may alter several tables, so this returns all the `altered` events at the start of the list. */
 function alteredAt(events: LogEvent[]): Altered[] {
   const end = events.findIndex(({ kind }) => kind !== 'altered');
-  return events.slice(0, end < 0 ? undefined : end) as Altered[];
+  return events.slice(0, end < 0 ? undefined : end).filter((event) => event.kind === 'altered');
 }
 
-/** Applies the log, one batch while the next is read. */
+/** Applies one batch of the log while it reads the next. */
 class Follower {
   readonly #open: Transaction;
   #batch = emptyBatch();
@@ -57,7 +63,7 @@ class Follower {
     this.#open = new Transaction(session.job);
   }
 
-  /** Gives the events that ended it early, if any did. All before that is committed. */
+  /** Returns the `altered` events that stopped it, if any did. Every transaction before them has been committed. */
   async run(untilCaughtUp: boolean, distrusts: (change: Change) => boolean): Promise<Altered[] | undefined> {
     const { changes, scope } = this.session;
     const timer = setInterval(() => {
@@ -77,7 +83,7 @@ class Follower {
       await this.#settle();
       return altered;
     } catch (error) {
-      // A commit that is under way has to end, for the counts to be right.
+      // A commit that is under way has to finish first, so that the reported counts are right.
       scope.run.abort(error);
       await this.#applying;
       throw error;
@@ -122,7 +128,7 @@ class Follower {
     open.clear();
   }
 
-  /** A failure ends the scope, and with it the wait for the log. */
+  /** If the work fails, the scope is aborted, which also ends the wait for the log. */
   #guarded(work: Promise<void>): Promise<void> {
     const { run } = this.session.scope;
     return work
@@ -133,7 +139,7 @@ class Follower {
       });
   }
 
-  /** Hands the batch to the target, unless that is busy. */
+  /** Starts to apply the batch, unless the target is still busy with the one before. */
   #start(): void {
     const batch = this.#batch;
     if (this.#applying || this.session.scope.run.signal.aborted || (!batch.progress && batch.marks.size === 0)) return;
@@ -156,7 +162,7 @@ class Follower {
   async #commit({ transactions, marks, progress }: Batch, groups: Iterable<Change[]>): Promise<void> {
     const { applier, course, pipeline } = this;
     const { sink, changes } = this.session;
-    // First, as a mark may be what tells a later run that the target holds these rows.
+    // The marks are saved first, because a later run may need a mark to know that the target holds these rows.
     for (const [table, mark] of marks) pipeline.tables[table].mark = mark;
     if (marks.size > 0) await sink.save(pipeline);
     const counts: Counts = { ...noCounts(), transaction: transactions };
@@ -190,20 +196,21 @@ export class OutOfOrder extends Error {
   }
 }
 
-/** Applies changes until the log ends, or until a table has to be copied again. Gives why, in that case. */
+/** Applies changes until the log ends or a table has to be copied again. In the second case it returns the reason. */
 export async function follow(
   session: Session,
   { pipeline, progress, cascades, tables: described }: Ready,
   course: Course,
   untilCaughtUp: boolean,
-): Promise<string | undefined> {
+): Promise<Alteration | undefined> {
   const { sink, source, log } = session;
   const { tables } = pipeline;
   const oneByOne = (): boolean => course.oneByOne > 0;
   const applier = await sink.follow({ tables, described, from: progress.position, oneByOne, cascades });
-  // Its locks would hold up the source's DDL.
+  // The session that read the catalog holds locks, which would block DDL in the source.
   await source.session.close();
-  // The target would cascade where the source did not.
+  // With its foreign keys turned off, the source does not cascade a change. The target would, so the table is copied
+  // again.
   const setsOff = cascadesFrom(tables, cascades);
   const distrusts = (change: Change): boolean =>
     (change.kind === 'truncate' || (change.kind !== 'insert' && change.unchecked === true)) && setsOff(change);
@@ -216,5 +223,5 @@ export async function follow(
   if (!altered) return undefined;
   for (const { table, why } of altered) tables[table].stale = why;
   await sink.save(pipeline);
-  return `${displayName(tables[altered[0].table].name)} ${altered[0].why}`;
+  return { table: displayName(tables[altered[0].table].name), why: altered[0].why };
 }

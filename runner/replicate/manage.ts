@@ -1,46 +1,52 @@
-import { displayName } from '../sql/names.js';
 import { Failure } from '../errors.js';
-import { logJson } from '../log/summary.js';
+import { logFigures, logOutput } from '../log/summary.js';
+import { displayName } from '../sql/names.js';
 import type { Session } from './session.js';
 
-/* The actions that apply no changes. */
+/* The `status` and `drop` actions, which apply no changes. */
 
 export function unknownPipeline({ job }: Session): Failure {
-  return new Failure('NOT_FOUND', `The target has no pipeline ${job.name}. Check --name, --target and --workschema.`);
+  return new Failure('NOT_FOUND', `The target has no pipeline ${job.name}. Check --name, --target and --workschema.`, {
+    side: 'target',
+  });
 }
 
-/** Fails if the pipeline cannot go on. */
+/** Reports the pipeline's state, and fails if the pipeline cannot go on. */
 export async function status(session: Session): Promise<void> {
   const { stored, changes, log } = session;
   if (!stored) throw unknownPipeline(session);
   const { pipeline } = stored;
-  // A copy of all tables starts the log afresh.
+  // A copy of all tables starts the log afresh, so the stored position only counts while some table is not stale.
   const progress = pipeline.tables.some(({ stale }) => !stale) ? stored.progress : undefined;
-  const say = (line: string): void => log.summary(log.redactor.mask(line));
+  const report = (table: string, state: string): void =>
+    log.summary(log.redactor.mask(`Table ${table} : ${state}`), { table });
   for (const { name, stale } of pipeline.tables)
-    say(`Table ${displayName(name)} : ${stale ? `${stale}, and is to be copied again` : 'followed'}`);
-  for (const name of pipeline.pending) say(`Table ${displayName(name)} : not yet copied`);
+    report(displayName(name), stale ? `${stale}, and is to be copied again` : 'followed');
+  for (const name of pipeline.pending) report(displayName(name), 'not yet copied');
   const { behindBytes, retainedBytes, running, lost } = await changes.status(progress?.position);
   log.summary(`Running : ${running}`);
-  if (progress) logJson(log, 'Position', progress.position);
+  if (progress) logOutput(log, 'position', progress.position);
   if (progress?.committedMs) log.summary(`Last applied change : ${new Date(progress.committedMs).toISOString()}`);
-  if (lost) throw new Failure('LOG_LOST', lost);
-  if (progress) log.summary(`Log behind : ${behindBytes} bytes`);
-  log.summary(`Log retained : ${retainedBytes} bytes`);
+  if (lost) throw new Failure('LOG_LOST', lost, { side: 'source' });
+  logFigures(log, { behindBytes: progress && behindBytes, retainedBytes });
 }
 
-/** The source goes first: its log would otherwise be kept for a pipeline that nobody knows of. */
+/**
+ * The source is cleaned up first. Otherwise a failure could leave it keeping its log for a pipeline that no target
+ * knows.
+ */
 export async function drop(session: Session): Promise<void> {
   const { job, stored, changes, sink, log } = session;
   const isElsewhere = stored && stored.pipeline.origin !== changes.origin;
   if (!stored && !job.force) {
-    const way = 'If no other target needs what the source keeps under that name, add --force.';
-    throw new Failure('STATE_MISMATCH', `${unknownPipeline(session).message} ${way}`);
+    const advice = 'If no other target needs what the source keeps under that name, add --force.';
+    throw new Failure('STATE_MISMATCH', `${unknownPipeline(session).message} ${advice}`, { side: 'target' });
   }
   if (isElsewhere && !job.force) {
     throw new Failure(
       'STATE_MISMATCH',
       `The pipeline ${job.name} of this target reads another source database, which would go on keeping its log. Check --source. If that database is gone, add --force.`,
+      { side: 'target' },
     );
   }
   if (isElsewhere) log.warn('The pipeline read another source database, which may still keep its log for it');

@@ -1,16 +1,19 @@
 import type { Change, Image } from '../engines/api/changes.js';
 
-/** What has become of one key. */
+/** The net change to the row with one key. */
 export interface Net {
-  /** A row with that key. */
+  /** Any image of the row, from which its key can be read. */
   keyed: Image;
-  /** Absent if it is deleted. It may lack values, which are then the target's. */
+  /** The row's new values, or absent if the row is deleted. A value that it lacks stays as it is in the target. */
   row?: Image;
-  /** The target has no row with that key. */
+  /** The target has no row with this key yet. */
   isNew: boolean;
 }
 
 export type Update = Extract<Change, { kind: 'update' }>;
+
+/** An update for which the log gives the old row, as it always does when the key changes. */
+export type UpdateWithBefore = Update & { before: Image };
 
 function textOf(cell: Image[number]): string {
   if (typeof cell === 'string') return cell;
@@ -18,7 +21,7 @@ function textOf(cell: Image[number]): string {
   return Object.is(cell, -0) ? '-0' : String(cell);
 }
 
-/** A text that two rows share only if they are the same in those places. */
+/** Returns a text that two rows share only if they have the same values at these places. */
 export function identityIn(row: Image, places: number[]): string {
   if (places.length === 1 && row[places[0]] !== null) return `=${textOf(row[places[0]])}`;
   return JSON.stringify(places.map((place) => (row[place] === null ? null : textOf(row[place]))));
@@ -38,14 +41,15 @@ export class NetChanges {
   truncated = false;
   readonly byKey = new Map<string, Net>();
 
-  /** `key` holds places in a row. */
+  /** `key` holds the places of the key's columns in a row. */
   constructor(private readonly key: number[]) {}
 
-  changesKey({ before, after }: Update): boolean {
+  changesKey(change: Update): change is UpdateWithBefore {
+    const { before, after } = change;
     return before !== undefined && identityIn(before, this.key) !== identityIn(after, this.key);
   }
 
-  /** False, with nothing added, for a row that gets another key and has values which only the target knows. */
+  /** Returns false, and adds nothing, for an update that changes a key and omits values which only the target has. */
   add(change: Change): boolean {
     if (change.kind === 'truncate') {
       this.truncated = true;
@@ -57,15 +61,15 @@ export class NetChanges {
     } else if (!this.changesKey(change)) {
       this.#put(change.after, false);
     } else {
-      const row = filled(change.after, this.byKey.get(identityIn(change.before!, this.key))?.row);
+      const row = filled(change.after, this.byKey.get(identityIn(change.before, this.key))?.row);
       if (!isWhole(row)) return false;
-      this.#remove(change.before!);
+      this.#remove(change.before);
       this.#put(row, true);
     }
     return true;
   }
 
-  /** Whether a change of that row's key is waiting, or a truncation. */
+  /** Whether a truncation, or a change to the row with this key, is pending. */
   touches(row: Image): boolean {
     return this.truncated || this.byKey.has(identityIn(row, this.key));
   }
@@ -76,7 +80,7 @@ export class NetChanges {
     return false;
   }
 
-  /** The waiting values of a row that the target has under that row's key. */
+  /** Returns the pending values if the row with this key is one that the target already has. */
   updateOf(row: Image): Image | undefined {
     const net = this.byKey.get(identityIn(row, this.key));
     return net?.isNew ? undefined : net?.row;
@@ -87,9 +91,9 @@ export class NetChanges {
     return net !== undefined && !net.row;
   }
 
-  /** For a row to which the target has given its new key already. Only its other values are left to set. */
-  addMoved({ before, after }: Update): void {
-    const id = identityIn(before!, this.key);
+  /** Adds an update whose key change the target has already made, so that only the other values are left to set. */
+  addMoved({ before, after }: UpdateWithBefore): void {
+    const id = identityIn(before, this.key);
     const row = filled(after, this.byKey.get(id)?.row);
     this.byKey.delete(id);
     this.#put(row, false);
@@ -109,10 +113,10 @@ export class NetChanges {
   }
 }
 
-/** The same for a table without a key, which may hold a row many times. */
+/** The net effect of a run of changes on a table without a key, which may hold the same row many times. */
 export class NetCopies {
   truncated = false;
-  /** How many more of each there are, or fewer. */
+  /** For each distinct row, the number of copies to add, or to remove if it is negative. */
   readonly byRow = new Map<string, { row: Image; count: number }>();
 
   constructor(private readonly places: number[]) {}

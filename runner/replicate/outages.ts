@@ -3,27 +3,32 @@ import { ConnectFailure } from '../connection/connect-failure.js';
 import { Unavailable } from '../connection/unavailable.js';
 import type { Dialect } from '../engines/api/dialect.js';
 import { Failure, isRefusal, messageOf } from '../errors.js';
+import { failureFields } from '../log/fields.js';
 import type { Log } from '../log/log.js';
 import { PipelineBusy } from './session.js';
 
-/* A pipeline that has no end outlasts the restarts and failovers of its servers, however long they take. */
+/*
+ * A pipeline that runs without an end waits through the restarts and failovers of its servers, however long they take.
+ */
 
-/** The pause is this share of the outage so far, which keeps a short outage short and the log of a long one small. */
+/**
+ * Each pause is a share of the outage so far. A short outage thus ends quickly, and a long one writes few log lines.
+ */
 const PAUSE = { share: 0.2, shortestMs: 1000, longestMs: 30_000 };
 
-/** Tells the refusal of a server that has become a replica from those that no waiting would mend. */
+/** A server that has become a replica refuses writes. Waiting may mend that refusal, so it counts as an outage. */
 export function asUnavailable(error: unknown, dialects: Dialect[]): unknown {
   const codes = dialects.flatMap(({ readOnlyCodes }) => readOnlyCodes);
   return isRefusal(error, ...codes) ? new Unavailable(`${messageOf(error)} Check that it is the primary.`) : error;
 }
 
 /**
- * A connection that is lost in the middle of the work is not yet an outage, since the work itself may be the cause, as
- * with a row that is too large for the server. If the server is down, the next try shows it.
+ * A connection that is lost during the work is not yet an outage, because the work itself may be the cause, as with a
+ * row that is too large for the server. If the server is down, the next attempt to connect will show that.
  */
 export function isOutage(error: unknown, wasConnected: boolean): boolean {
   if (error instanceof ConnectFailure) return error.problem !== 'login' && error.problem !== 'database';
-  // After a break in the network, the source holds the lock of our own last connection until it notices.
+  // After a break in the network, the source keeps the lock of our own last connection until it notices the break.
   if (error instanceof Unavailable || error instanceof PipelineBusy) return true;
   return !wasConnected && error instanceof Failure && error.kind === 'lost';
 }
@@ -32,7 +37,9 @@ interface Waiting {
   stop: AbortSignal;
   log: Log;
   waitsOut(error: unknown): boolean;
-  /** A figure that grows while all goes well, whereupon the next outage is a new one. */
+  /**
+   * Returns a count that grows while the pipeline is healthy. Once it has grown, the next outage counts as a new one.
+   */
   progress(): number;
 }
 
@@ -47,7 +54,10 @@ export async function outlasting<T>(waiting: Waiting, attempt: () => Promise<T>)
       if (since === undefined || waiting.progress() !== before) since = performance.now();
       const lastedMs = performance.now() - since;
       const pauseMs = Math.min(Math.max(lastedMs * PAUSE.share, PAUSE.shortestMs), PAUSE.longestMs);
-      log.warn(`The pipeline has waited ${Math.round(lastedMs / 1000)} s, and goes on trying. ${messageOf(error)}`);
+      log.warn(`The pipeline has waited ${Math.round(lastedMs / 1000)} s, and goes on trying. ${messageOf(error)}`, {
+        ...failureFields(error),
+        delayMs: Math.round(pauseMs),
+      });
       await sleep(pauseMs, undefined, { signal: stop }).catch(() => stop.throwIfAborted());
     }
   }

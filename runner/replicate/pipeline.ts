@@ -4,17 +4,17 @@ import type { TableSchema } from '../engines/api/schema.js';
 import type { ReplicateJob } from '../job/replicate.js';
 import type { Column } from '../types/column.js';
 
-/* What a target stores of a pipeline. Users keep it across releases, so a change needs a new format and a migration. */
+/* What the runner knows of a pipeline. stored-pipeline.ts declares the form in which a target stores it. */
 
 /** A table that has been copied. */
 export interface Followed<Destination = unknown> extends Captured {
-  /** Where it went, in the sink's own terms. */
+  /** Where the table is in the target. Each kind of sink has its own type for this. */
   home: Destination;
-  /** Why it has to be copied again. */
+  /** Why the table has to be copied again. The text follows the table's name in a message. */
   stale?: string;
 }
 
-/** These decide the names and the values in the target, so later runs go on with them. */
+/** These settings decide the names and the values in the target, so later runs inherit them. */
 export const KEPT_SETTINGS = [
   'sourceSchema',
   'targetSchema',
@@ -30,11 +30,11 @@ export interface Pipeline<Destination = unknown> {
   origin: string;
   settings: Pick<ReplicateJob, (typeof KEPT_SETTINGS)[number]>;
   tables: Followed<Destination>[];
-  /** Asked for, and not yet copied. */
+  /** The tables that were asked for and have not been copied yet. */
   pending: TableName[];
 }
 
-/** It is committed with the changes. */
+/** How far the log has been applied. The target commits it together with the changes. */
 export interface Progress {
   position: Position;
   /** When the source committed the last change that was applied. */
@@ -47,15 +47,15 @@ export interface Stored<Destination = unknown> {
   progress?: Progress;
 }
 
-/** A table of the pipeline as the source has it now. */
+/** A table of the pipeline, as the source's catalog describes it in this run. */
 export interface Wanted extends Identity {
   name: TableName;
   facts: TableSchema;
-  /** Without those that are excluded. */
+  /** The table's columns, without those that are excluded. */
   columns: Column[];
   allColumns: string[];
-  /** As it was copied before. */
+  /** The table as it was last copied, if it has been. */
   earlier?: Followed;
-  /** An earlier run may have begun its first copy. */
+  /** An earlier run may have begun the table's first copy. */
   isPending: boolean;
 }

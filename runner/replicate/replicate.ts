@@ -7,7 +7,7 @@ import type { Log } from '../log/log.js';
 import { retrying, type RetryPolicy } from '../runtime/retry.js';
 import { inScope } from '../runtime/scope.js';
 import { type Copying, copyWhatIsDue } from './copy.js';
-import { type Course, follow, OutOfOrder } from './follow.js';
+import { type Alteration, type Course, follow, OutOfOrder } from './follow.js';
 import { drop, status, unknownPipeline } from './manage.js';
 import { asUnavailable, isOutage, outlasting } from './outages.js';
 import { openSource, openTarget, type Session } from './session.js';
@@ -15,7 +15,10 @@ import { type Ending, Tally } from './tally.js';
 import { openSpillFile } from './transaction.js';
 import { undoCopy } from './undo.js';
 
-/** So many new copies for one reason, each soon after the last, show a cause that copying does not remove. */
+/**
+ * If a table is copied again this often for the same reason, each time soon after the last, copying will not remove the
+ * cause.
+ */
 const REPEATS = { most: 3, withinMs: 600_000 };
 
 interface Run extends Course, Copying {
@@ -31,8 +34,8 @@ function inSession<T>(
   return inScope(stop, async (scope) => work(await openTarget(await openSource(job, scope, log))));
 }
 
-/** Gives why a table has to be copied again, if that is what ended it. */
-async function copyAndFollow(session: Session, run: Run): Promise<string | undefined> {
+/** Returns why a table has to be copied again, if that is what stopped the following. */
+async function copyAndFollow(session: Session, run: Run): Promise<Alteration | undefined> {
   const { job, sink, stored } = session;
   const finishes = job.action === 'finish';
   if (finishes && !stored) throw unknownPipeline(session);
@@ -48,7 +51,7 @@ async function keepUp(run: Run): Promise<void> {
   let dialects: Dialect[] = [];
   let wasConnected = false;
   const progress = (): number => tally.commits + run.rests;
-  const patience: RetryPolicy = {
+  const policy: RetryPolicy = {
     retries: job.retries,
     dialects: () => dialects,
     stop,
@@ -57,7 +60,7 @@ async function keepUp(run: Run): Promise<void> {
     progress,
     isSafe: () => true,
   };
-  const connectAndFollow = async (): Promise<string | undefined> => {
+  const connectAndFollow = async (): Promise<Alteration | undefined> => {
     wasConnected = false;
     try {
       return await inSession(run, (session) => {
@@ -70,21 +73,28 @@ async function keepUp(run: Run): Promise<void> {
     }
   };
   const waitsOut = (error: unknown): boolean => job.outlastsOutages && run.hasStarted && isOutage(error, wasConnected);
-  const attempt = (): Promise<string | undefined> => outlasting({ stop, log, waitsOut, progress }, connectAndFollow);
+  const attempt = (): Promise<Alteration | undefined> =>
+    outlasting({ stop, log, waitsOut, progress }, connectAndFollow);
   for (let reasons: string[] = []; ;) {
     const started = performance.now();
     try {
-      const altered = await retrying(patience, attempt);
+      const altered = await retrying(policy, attempt);
       if (!altered) return;
-      reasons = [...(performance.now() - started < REPEATS.withinMs ? reasons : []), altered];
-      if (reasons.filter((reason) => reason === altered).length > REPEATS.most)
-        throw new Failure('SOURCE_CHANGED', `${altered}, again and again. Stop what does that, and run this again.`);
+      const reason = `${altered.table} ${altered.why}`;
+      reasons = [...(performance.now() - started < REPEATS.withinMs ? reasons : []), reason];
+      if (reasons.filter((earlier) => earlier === reason).length > REPEATS.most)
+        throw new Failure('SOURCE_CHANGED', `${reason}, again and again. Stop what does that, and run this again.`, {
+          side: 'source',
+          table: altered.table,
+        });
     } catch (error) {
       if (!(error instanceof OutOfOrder)) throw error;
       if (run.oneByOne > 0) {
         throw new Failure(
           'SERVER_REFUSED',
           `${messageOf(error.cause)} The source took that change. Drop the target's constraint until the cut-over. If it takes two of the source's keys for one, give the column a binary collation. If something else has written to the table, name it in --recopy.`,
+          { ...(error.cause instanceof Failure && error.cause.subject), side: 'target' },
+          { cause: error.cause },
         );
       }
       log.info(
@@ -100,7 +110,8 @@ export async function replicate(job: ReplicateJob, log: Log, stop: AbortSignal):
   if (job.action === 'status') return inSession({ job, log, stop }, status);
   if (job.action === 'drop') return inSession({ job, log, stop }, drop);
   if (job.spillDir) closeSync(openSpillFile(job.spillDir));
-  // Changes live just long enough to reach the old heap, which would grow to four times their size between collections.
+  // Changes live just long enough to reach V8's old generation. By default that grows to four times their size between
+  // collections, so its growth is limited.
   setFlagsFromString('--heap-growing-percent=50');
   const started = performance.now();
   const run: Run = {
@@ -119,7 +130,7 @@ export async function replicate(job: ReplicateJob, log: Log, stop: AbortSignal):
     ending = 'caught-up';
   } catch (error) {
     if (run.unfinished) await undoCopy(job, log, run.unfinished);
-    // Being stopped is how a pipeline without an end ends.
+    // A pipeline without an end can only end by being stopped, so that is not a failure.
     const wasFollowing = run.tally.progress && !run.unfinished;
     if (!stop.aborted || !wasFollowing || job.until || job.action === 'finish') throw error;
     log.info(messageOf(stop.reason));

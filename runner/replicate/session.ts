@@ -11,7 +11,7 @@ import { openRelationalSink } from './relational/sink.js';
 import { withSettings } from './settings.js';
 import type { Sink, SinkContext } from './sink.js';
 
-/** The locks of a process that was killed take a moment to go. */
+/** The source takes a moment to release the locks of a process that was killed, so a claim waits this long. */
 const CLAIM_MS = 5000;
 
 /** A pipeline with both ends connected. */
@@ -31,13 +31,18 @@ export async function openSource(job: ReplicateJob, scope: Scope, log: Log): Pro
     throw new Failure(
       'USAGE',
       `${titleOf(endpoint.engine)} is not supported as the source of replicate. Use PostgreSQL, MySQL or MariaDB, or keep the copy fresh with transfer --loadmode Merge --watermark.`,
+      { side: 'source' },
     );
   }
   const source = await openReadable(endpoint, scope);
   reportConnection(log, endpoint, source.session);
   const changes = await scope.own(engine.openLog(endpoint, job.name, scope.run));
   if (job.action !== 'status' && !(await changes.claim(Math.min(CLAIM_MS, endpoint.lockMs))))
-    throw new PipelineBusy('LOCK_TIMEOUT', `Another process is running the pipeline ${job.name}. Stop that one first.`);
+    throw new PipelineBusy(
+      'LOCK_TIMEOUT',
+      `Another process is running the pipeline ${job.name}. Stop that one first.`,
+      { side: 'source' },
+    );
   return { job, source, changes, scope, log };
 }
 
@@ -51,6 +56,7 @@ export async function openTarget(context: SinkContext): Promise<Session> {
     throw new Failure(
       'CONFLICTING_SETTINGS',
       `The pipeline ${job.name} of this target reads another source database. Check --source, use another --name, or start again after rowferry replicate drop --force.`,
+      { side: 'target' },
     );
   }
   if (stored) context.job = withSettings(job, stored.pipeline);

@@ -4,7 +4,7 @@ import { fieldsOf, shownFlag } from '../job/fields.js';
 import { type ReplicateJob, replicateSchema } from '../job/replicate.js';
 import { KEPT_SETTINGS, type Pipeline } from './pipeline.js';
 
-/* What a run takes over from the earlier ones, and what it leaves to the later ones. */
+/* The settings that a run inherits from earlier runs, and those that it stores for later ones. */
 
 type Settings = Pipeline['settings'];
 type Overrides = Settings['columnType'];
@@ -23,7 +23,11 @@ function allOverrides(kept: Overrides, given: Overrides): Overrides {
   );
 }
 
-/** A loss is allowed only in a run that says so. `finish` takes all over, to compare the values as they were loaded. */
+/**
+ * Fills in the settings that the job leaves out. The pipeline does not pass on `--allow`, so a loss is allowed only in
+ * a run that names it. `finish` is the exception: it accepts every loss that an earlier run allowed, so that it
+ * compares the values as they were loaded.
+ */
 export function withSettings(job: ReplicateJob, { settings, tables }: Pipeline): ReplicateJob {
   for (const [name, info] of fieldsOf(replicateSchema)) {
     if (name !== 'targetSchema' && name !== 'nameCase') continue;

@@ -13,9 +13,9 @@ import type { Followed, Pipeline, Progress, Stored, Wanted } from './pipeline.js
 /* What a pipeline needs of its target. */
 
 export interface SinkContext {
-  /** With the settings that the pipeline was made with, from the first call after `load` on. */
+  /** After `Sink.load`, the job includes the settings that it inherits from the pipeline. */
   job: ReplicateJob;
-  /** Open until `Sink.follow` has returned. */
+  /** This session stays open until `Sink.follow` has returned. */
   source: Connected<Source>;
   changes: ChangeLog;
   scope: Scope;
@@ -26,70 +26,70 @@ export interface CopyRequest {
   due: Wanted[];
   /** The pipeline's other tables, which stay as they are. */
   kept: Wanted[];
-  /** The source's keys that change rows of the tables without a word in the log. */
+  /** The source's foreign keys whose actions change rows of these tables, and whose changes the log omits. */
   cascades: ForeignKey[];
-  /** Those of the due ones that the user has named, to be copied into the target as it is. */
+  /** The due tables that `--recopy` names. They are copied even if their shape no longer matches the target's. */
   forced: Wanted[];
 }
 
 export interface Copied {
-  /** For `Followed.home`, for each of the copy's tables. */
+  /** The destination of each of the copy's tables, in their order. */
   homes: unknown[];
   summary: Summary;
 }
 
-/** A place in the target that a copy has made, or else has written rows to. */
+/** A table that a copy has created in the target, or has written rows to. */
 export interface Trace {
   home: unknown;
   isMade: boolean;
 }
 
 export interface Copy {
-  /** Those that were due, and any that can only be replaced along with them. */
+  /** The tables that were due, and any others that can only be replaced together with them. */
   tables: Wanted[];
-  /** Replaces the tables' rows. It calls `share` once, as `ChangeLog.shareSnapshot`. It can be repeated after a crash. */
+  /** Replaces the tables' rows. It calls `share` once, to join the log's snapshot. It can be repeated after a crash. */
   run(share: Share): Promise<Copied>;
-  /** What `run` has left in the target so far, also after it has failed. */
+  /** Returns what `run` has written to the target so far, even after `run` has failed. */
   traces(): Trace[];
 }
 
 export interface FollowRequest extends Pick<CopyRequest, 'cascades'> {
   tables: Followed[];
-  /** The same tables as the source has them now, in any order. */
+  /** The same tables as the source's catalog describes them in this run, in any order. */
   described: Wanted[];
   from: Position;
-  /** Whether the target has refused the next changes when they were put together. */
+  /** Whether the next changes have to be applied one by one, because the target has refused them as a batch. */
   oneByOne: () => boolean;
 }
 
-/** Calls never overlap. */
+/** Applies the log's changes to the target. Its calls never overlap. */
 export interface Applier {
-  /** The next changes, in order and of a bounded size. They may end in the middle of a transaction. */
+  /** Takes the next changes, in order and of a bounded size. They may end in the middle of a transaction. */
   apply(changes: Change[]): Promise<void>;
-  /** Ends a transaction. Afterwards the target holds the changes and the progress for good. */
+  /** Ends a transaction. Afterwards the target holds the changes and the checkpoint durably. */
   commit(progress: Progress): Promise<void>;
-  /** The losses that `--allow` let pass. */
+  /** Returns the losses that `--allow` has let pass. A sink that converts no values does not have it. */
   allowed?(): Summary['allowed'];
-  /** After the last commit. */
+  /** Cleans up after the last commit. */
   close?(): Promise<void>;
 }
 
 export interface Sink {
-  /** For one that takes SQL. */
+  /** Only a sink that speaks SQL has a dialect. */
   readonly dialect?: Dialect;
-  /** Fails if a newer rowferry wrote it. */
+  /** Reads the pipeline's state. It fails if the state is damaged, or if a newer release wrote it. */
   load(): Promise<Stored | undefined>;
-  /** Stores both at once. Without progress, what is stored of that stays. */
+  /** Stores the definition and the checkpoint atomically. If no checkpoint is given, the stored one stays. */
   save(pipeline: Pipeline, progress?: Progress): Promise<void>;
   forget(): Promise<void>;
-  /** Removes places that a copy has made, as its traces name them. */
+  /** Drops tables that a failed copy has created. */
   remove(homes: unknown[]): Promise<void>;
 
-  /** Changes nothing, and fails with the way out if a table cannot be taken. */
+  /** Changes nothing. If the target cannot take a table, it fails with the way out. */
   planCopy(request: CopyRequest): Promise<Copy>;
   follow(request: FollowRequest): Promise<Applier>;
-  /** Whether the same changes might be taken one by one. */
+  /** Whether the target might accept the same changes one by one. A sink without constraints does not have it. */
   isAboutOrder?(error: unknown): boolean;
-  /** The cut-over, once all changes are applied. */
+  /** Performs the cut-over, once all changes have been applied. */
   finish(tables: Wanted[]): Promise<void>;
 }

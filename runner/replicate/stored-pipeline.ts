@@ -1,6 +1,5 @@
 import * as z from 'zod/mini';
 import type { StateLabel } from '../engines/api/state-label.js';
-import { Failure } from '../errors.js';
 import { parseStored } from '../state/stored.js';
 import type { Pipeline } from './pipeline.js';
 import { storedColumn } from './stored-column.js';
@@ -82,13 +81,4 @@ export function storedForm<Destination>(
 ): Lossless<StoredDefinition<Destination>> {
   const stored: StoredDefinition<Destination> = definition;
   return z.parse(storedDefinition(destination), stored);
-}
-
-/** A pipeline stores its first position together with its first copied tables, so it never has only the tables. */
-export function positionMissing(pipeline: string): Failure {
-  return new Failure(
-    'STATE_UNREADABLE',
-    `The state of the pipeline ${pipeline} is damaged, as it has tables and no position. Restore it from a backup, or copy all tables again with --recopy %.`,
-    { side: 'target' },
-  );
 }

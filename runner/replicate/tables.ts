@@ -7,7 +7,7 @@ import { displayName, idOf } from '../sql/names.js';
 import type { Pipeline, Wanted } from './pipeline.js';
 import type { SinkContext } from './sink.js';
 
-/* Which tables and columns a pipeline holds. */
+/* Decides which tables and columns a pipeline holds. */
 
 function namesColumn(typed: string, table: TableName, column: string): boolean {
   const spellings = [column, `${table.name}.${column}`, `${displayName(table)}.${column}`];
@@ -17,7 +17,7 @@ function namesColumn(typed: string, table: TableName, column: string): boolean {
 export const isExcluded = ({ excludeColumns = [] }: Pipeline['settings'], table: TableName, column: string): boolean =>
   excludeColumns.some((typed) => namesColumn(typed, table, column));
 
-/** A column that the target fills for itself needs no value from the log. */
+/** Fails if the log lacks a column that is written. A column that the target generates needs no value from the log. */
 export function refuseUnlogged(
   { name, columns, unlogged }: Wanted,
   isWritten: (column: string) => boolean = () => true,
@@ -27,10 +27,11 @@ export function refuseUnlogged(
   throw new Failure(
     'CANNOT_REPLICATE',
     `The log does not hold column ${quoted(missed.column)} of ${displayName(name)}, as ${missed.why}. Add --excludecolumns ${name.name}.${missed.column}.`,
+    { side: 'source', table: displayName(name), column: missed.column },
   );
 }
 
-/** `--tables` only ever adds, since a table that has left the pipeline can come back only by a new copy. */
+/** `--tables` only adds tables, because a table that has left the pipeline can come back only through a new copy. */
 async function chooseTables({ job, source, log }: SinkContext, pipeline: Pipeline | undefined): Promise<TableSchema[]> {
   const schemas = await loadSchemas(source.endpoint.engine);
   const known = pipeline ? [...pipeline.tables.map(({ name }) => name), ...pipeline.pending] : [];
@@ -51,11 +52,12 @@ async function chooseTables({ job, source, log }: SinkContext, pipeline: Pipelin
     throw new Failure(
       'NOT_FOUND',
       `The source no longer has ${label}, or the account cannot see it. To go on without it, add --exclude_tables ${label}.`,
+      { side: 'source', table: label },
     );
   });
 }
 
-/** The pipeline's tables as the source has them now. Fails if the log cannot carry one. */
+/** Describes the pipeline's tables from the source's catalog, and fails if the log cannot carry one of them. */
 export async function describeTables(context: SinkContext, pipeline: Pipeline | undefined): Promise<Wanted[]> {
   const { job, source, changes } = context;
   const chosen = await chooseTables(context, pipeline);
@@ -74,18 +76,22 @@ export async function describeTables(context: SinkContext, pipeline: Pipeline | 
       throw new Failure(
         'KEY_MISSING',
         `Rows of ${displayName(name)} are found by ${quoted(lost)}. Take it out of --excludecolumns.`,
+        { side: 'source', table: displayName(name), column: lost },
       );
     const allColumns = all.map((column) => column.name);
     const isPending = pipeline?.pending.some((table) => idOf(table) === idOf(name)) ?? false;
     tables.push({ ...identities[i], name, facts, columns, allColumns, isPending, earlier: followed.get(idOf(name)) });
   }
-  // A slip of the pen would copy the very column that was to stay behind.
+  // A mistyped name would copy the very column that was meant to stay behind, so each new name has to match a column.
   const idle = job.excludeColumns
     ?.filter((typed) => !pipeline?.tables.length || !pipeline.settings.excludeColumns?.includes(typed))
     .find(
       (typed) => !tables.some(({ name, allColumns }) => allColumns.some((column) => namesColumn(typed, name, column))),
     );
   if (idle)
-    throw new Failure('NOT_FOUND', `--excludecolumns names ${quoted(idle)}, which is no column of these tables.`);
+    throw new Failure('NOT_FOUND', `--excludecolumns names ${quoted(idle)}, which is no column of these tables.`, {
+      side: 'source',
+      column: idle,
+    });
   return tables;
 }

@@ -1,6 +1,6 @@
 import type { Change } from '../engines/api/changes.js';
 import type { Log } from '../log/log.js';
-import { type Summary, logJson, logSummary, sumOf } from '../log/summary.js';
+import { logFigures, logOutput, logSummary, type Summary, sumOf } from '../log/summary.js';
 import { mergeFindings } from '../read/verdicts.js';
 import type { Progress } from './pipeline.js';
 
@@ -19,7 +19,7 @@ export class Tally {
   readonly counts = noCounts();
   commits = 0;
   progress: Progress | undefined;
-  /** From the source's commit of the last change to the target's. */
+  /** The time between the source's commit of the last change and the target's. */
   #lagMs: number | undefined;
   #reportedAt = -Infinity;
   #isReported = true;
@@ -36,31 +36,40 @@ export class Tally {
     this.commits++;
     this.progress = progress;
     if (counts.transaction === 0) return;
-    // The two clocks may disagree.
+    // The source's clock may be ahead of ours, so the lag is kept from being negative.
     this.#lagMs = Math.max(Date.now() - (progress.committedMs ?? Date.now()), 0);
     this.#isReported = false;
     this.report();
   }
 
-  /** Says what is new, but not often. */
+  /** Logs the totals if they have changed, at most once in `REPORT_EVERY_MS`. */
   report(): void {
-    if (this.#isReported || performance.now() - this.#reportedAt < REPORT_EVERY_MS) return;
+    if (this.#isReported || !this.progress || performance.now() - this.#reportedAt < REPORT_EVERY_MS) return;
     const applied = `${this.#changes} changes in ${this.counts.transaction} transactions`;
-    this.log.info(`Applied : ${applied}, up to ${this.progress!.position}, with a lag of ${this.#lagMs} ms`);
+    this.log.info(`Applied : ${applied}, up to ${this.progress.position}, with a lag of ${this.#lagMs} ms`, {
+      position: this.progress.position,
+      transactions: this.counts.transaction,
+      lagMs: this.#lagMs,
+    });
     this.#reportedAt = performance.now();
     this.#isReported = true;
   }
 
-  /** The counts are true however the run ended. A run that applied no change has no lag only if it has caught up. */
+  /**
+   * The counts are right however the run ended. A run that applied no change reports a lag of 0 only if it has caught
+   * up.
+   */
   summarize(elapsedMs: number, ending: Ending): void {
     const { log, counts } = this;
     const copied = sumOf(this.copies, elapsedMs);
-    if (this.progress) logJson(log, 'Position', this.progress.position);
-    log.summary(`Copied rows : ${copied.rows}`);
-    log.summary(`Truncated tables : ${counts.truncate}`);
-    log.summary(`Transactions : ${counts.transaction}`);
+    if (this.progress) logOutput(log, 'position', this.progress.position);
     const lagMs = { 'caught-up': this.#lagMs ?? 0, stopped: this.#lagMs, failed: undefined }[ending];
-    if (lagMs !== undefined) log.summary(`Lag : ${lagMs} ms`);
+    logFigures(log, {
+      copiedRows: copied.rows,
+      truncatedTables: counts.truncate,
+      transactions: counts.transaction,
+      lagMs,
+    });
     const summary: Summary = {
       ...copied,
       status: 'loaded',

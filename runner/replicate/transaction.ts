@@ -7,7 +7,7 @@ import type { Change, Image } from '../engines/api/changes.js';
 import { Failure, messageOf } from '../errors.js';
 import type { ReplicateJob } from '../job/replicate.js';
 
-/** About what a change, and each value of it, take in memory beyond their bytes. */
+/** An estimate of the memory that a change, and each of its values, takes beyond the bytes of its data. */
 const OVERHEAD = { change: 120, value: 32 };
 const GROUP_BYTES = 4 * 2 ** 20;
 
@@ -23,7 +23,7 @@ function sizeOf(change: Change): number {
   return OVERHEAD.change + weightOf(before) + weightOf(after);
 }
 
-/** The file has no name once it is open, so no crash leaves it behind. */
+/** The file is unlinked as soon as it is open, so that no crash leaves it behind. */
 export function openSpillFile(directory = tmpdir()): number {
   const path = join(directory, `rowferry-spill-${randomUUID()}`);
   return onDisk(directory, () => {
@@ -40,17 +40,27 @@ function onDisk<T>(directory: string | undefined, work: () => T): T {
     throw new Failure(
       'CONFIGURATION',
       `Cannot keep a large transaction in ${directory ?? tmpdir()}: ${messageOf(error)}. Make room, or name another directory with --spilldir.`,
+      {},
+      { cause: error },
     );
   }
 }
 
-/** The changes of one source transaction, until it commits. */
+/** Where a group of `count` changes is in the spill file. */
+interface SpilledGroup {
+  descriptor: number;
+  offset: number;
+  size: number;
+  count: number;
+}
+
+/** Buffers the changes of one source transaction until it commits. A large one spills to disk. */
 export class Transaction {
-  /** Those after the spilled ones. */
+  /** The changes that are in memory. They come after the spilled ones. */
   recent: Change[] = [];
-  /** Of the recent ones. */
+  /** The size of the changes that are in memory. */
   bytes = 0;
-  readonly #spilled: { offset: number; size: number; count: number }[] = [];
+  readonly #spilled: SpilledGroup[] = [];
   #file: { descriptor: number; size: number } | undefined;
 
   constructor(private readonly limits: Pick<ReplicateJob, 'maxTxnMemoryBytes' | 'spillDir'>) {}
@@ -76,7 +86,7 @@ export class Transaction {
     for (const group of this.#takeRecent()) {
       const bytes = serialize(group);
       onDisk(spillDir, () => writeFileSync(file.descriptor, bytes));
-      this.#spilled.push({ offset: file.size, size: bytes.length, count: group.length });
+      this.#spilled.push({ descriptor: file.descriptor, offset: file.size, size: bytes.length, count: group.length });
       file.size += bytes.length;
     }
   }
@@ -91,24 +101,25 @@ export class Transaction {
     }
   }
 
-  #read({ offset, size }: { offset: number; size: number }): Change[] {
+  #read({ descriptor, offset, size }: SpilledGroup): Change[] {
     const bytes = Buffer.allocUnsafeSlow(size);
-    onDisk(this.limits.spillDir, () => readSync(this.#file!.descriptor, bytes, 0, size, offset));
+    onDisk(this.limits.spillDir, () => readSync(descriptor, bytes, 0, size, offset));
     return deserialize(bytes) as Change[];
   }
 
-  /** Keeps so many of the first changes. */
+  /** Keeps the first `keep` changes, and discards the rest. */
   rollBack(keep: number): void {
     let spilled = this.#spilled.reduce((sum, { count }) => sum + count, 0);
     while (spilled > keep) {
-      this.recent = this.#read(this.#spilled.pop()!);
+      const [last] = this.#spilled.splice(-1);
+      this.recent = this.#read(last);
       spilled -= this.recent.length;
     }
     this.recent = this.recent.slice(0, keep - spilled);
     this.bytes = this.recent.reduce((sum, change) => sum + sizeOf(change), 0);
   }
 
-  /** All changes in their order, a bounded number at a time. */
+  /** Yields all the changes in their order, in groups of a bounded size. */
   *groups(): Iterable<Change[]> {
     for (const place of this.#spilled) yield this.#read(place);
     yield* this.#takeRecent();

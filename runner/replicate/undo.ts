@@ -2,6 +2,7 @@ import type { TableName } from '../engines/api/catalog.js';
 import type { ChangeLog, Position } from '../engines/api/changes.js';
 import { messageOf } from '../errors.js';
 import type { ReplicateJob } from '../job/replicate.js';
+import { failureFields } from '../log/fields.js';
 import type { Log } from '../log/log.js';
 import { inScope } from '../runtime/scope.js';
 import { idOf } from '../sql/names.js';
@@ -9,27 +10,28 @@ import { openSource, openTarget, type Session } from './session.js';
 import type { Copy, Trace } from './sink.js';
 
 /*
- * A copy that has failed is of no use, as the next run starts it again, so the run takes back what it made for it. This
- * only tidies up: after a kill, the stored pipeline lists the tables as not yet copied, and the next run replaces them.
+ * The next run starts a failed copy from the beginning, so the run that failed removes what it created for the copy.
+ * This only tidies up. After a kill, the stored pipeline lists the tables as not yet copied, and the next run replaces
+ * them.
  */
 
 const LONGEST_UNDO_MS = 60_000;
 
 /** A copy that this run has begun, and how things stood before that. */
 export interface UnfinishedCopy {
-  /** The target did not know the pipeline. */
+  /** The target did not know the pipeline before this run. */
   isFirst: boolean;
   /** The pipeline's tables that the source was set up to log, if it was set up at all. */
   retained: TableName[] | undefined;
   /** The position of the tables that are not being copied, if there are any. */
   from: Position | undefined;
-  /** One for each try. */
+  /** The copy of each attempt, as a lost connection starts a new one. */
   tries: Copy[];
   /** The target was told that the copy is complete, and may have stored that. */
   isInDoubt: boolean;
 }
 
-/** A later try finds what an earlier one made, so the first word on each place counts. */
+/** A later attempt finds the tables that an earlier one created, so the first record of each table counts. */
 function tracesOf({ tries }: UnfinishedCopy): Trace[] {
   const traces = tries.flatMap((copy) => copy.traces()).reverse();
   return [...new Map(traces.map((trace) => [JSON.stringify(trace.home), trace])).values()];
@@ -46,7 +48,10 @@ async function undoInSource(changes: ChangeLog, { retained, from }: UnfinishedCo
   else if (from === undefined) await changes.drop();
 }
 
-/** Gives whether the pipeline is gone. It stays if it has filled a table that it did not make, as those rows are its own. */
+/**
+ * Returns whether the pipeline has been removed. It stays if it has filled a table that it did not create, because it
+ * has to remember that those rows are its own.
+ */
 async function undoInTarget({ sink }: Session, copy: UnfinishedCopy): Promise<boolean> {
   const traces = tracesOf(copy);
   await sink.remove(traces.filter(({ isMade }) => isMade).map(({ home }) => home));
@@ -55,13 +60,16 @@ async function undoInTarget({ sink }: Session, copy: UnfinishedCopy): Promise<bo
   return true;
 }
 
-/** It has connections of its own, which a stop signal does not end. It never fails, so that the copy's error is reported. */
+/**
+ * Undoes the copy on new connections, which a stop signal does not end. It never fails, so that the copy's own error is
+ * the one reported.
+ */
 export async function undoCopy(job: ReplicateJob, log: Log, copy: UnfinishedCopy): Promise<void> {
   const giveUp = (error: unknown): undefined =>
-    void log.warn(`Not all that the failed copy made could be removed. ${messageOf(error)}`);
+    void log.warn(`Not all that the failed copy made could be removed. ${messageOf(error)}`, failureFields(error));
   await inScope(AbortSignal.timeout(LONGEST_UNDO_MS), async (scope) => {
     const context = await openSource(job, scope, log);
-    // The source must be freed even if the target is the reason for the failure.
+    // The source must stop keeping its log even if the target is the cause of the failure.
     const session = await openTarget(context).catch(giveUp);
     if (session ? isComplete(session, copy) : copy.isInDoubt) return;
     await undoInSource(context.changes, copy);

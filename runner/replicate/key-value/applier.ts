@@ -4,6 +4,7 @@ import { toBatches } from '../../codec/text-rows.js';
 import type { Change, ChangeLog, Image } from '../../engines/api/changes.js';
 import type { RowSink, RowWrite, TextRow } from '../../engines/api/row-sink.js';
 import { Failure, quoted } from '../../errors.js';
+import { listAt } from '../list-at.js';
 import type { Progress } from '../pipeline.js';
 import type { Applier } from '../sink.js';
 import { type Ahead, type Journal, stateFields } from './state.js';
@@ -93,7 +94,7 @@ export class KeyValueApplier implements Applier {
   async #rowChangesOf(changes: Change[]): Promise<RowChange[]> {
     const images = new Map<number, Image[]>();
     for (const change of changes) {
-      const list = images.get(change.table) ?? images.set(change.table, []).get(change.table)!;
+      const list = listAt(images, change.table);
       if ('before' in change && change.before) list.push(change.before);
       if ('after' in change) list.push(change.after);
     }

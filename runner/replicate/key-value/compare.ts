@@ -11,6 +11,7 @@ const DIFFERENCES_SHOWN = 10;
 
 async function isEqual(reader: Reader, scan: TableScan, target: RowSink, log: Log): Promise<boolean> {
   const { table } = scan;
+  const fields = { table: table.label };
   let [present, differences] = [0, 0];
   for await (const expected of readRows(reader, scan)) {
     const found = await target.read(
@@ -22,14 +23,14 @@ async function isEqual(reader: Reader, scan: TableScan, target: RowSink, log: Lo
       const column = row.findIndex((value, column) => value !== found[i]?.[column]);
       if (column < 0 || ++differences > DIFFERENCES_SHOWN) return;
       const how = found[i] ? `differs in ${quoted(table.columns[column].name)}` : 'is missing from the target';
-      log.warn(`${table.label}: the row with the key ${quoted(id)} ${how}`);
+      log.warn(`${table.label}: the row with the key ${quoted(id)} ${how}`, { ...fields, row: table.rowName(row) });
     });
   }
   const extra = (await target.count(table.name)) - present;
-  if (differences > DIFFERENCES_SHOWN) log.warn(`${table.label}: ${differences} rows differ in all`);
-  if (extra !== 0) log.warn(`${table.label}: ${extra} rows are only in the target`);
+  if (differences > DIFFERENCES_SHOWN) log.warn(`${table.label}: ${differences} rows differ in all`, fields);
+  if (extra !== 0) log.warn(`${table.label}: ${extra} rows are only in the target`, fields);
   if (differences > 0 || extra !== 0) return false;
-  log.info(`${table.label}: ${present} rows are equal`);
+  log.info(`${table.label}: ${present} rows are equal`, fields);
   return true;
 }
 

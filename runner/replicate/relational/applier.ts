@@ -1,7 +1,7 @@
 import type { Change, Position } from '../../engines/api/changes.js';
-import { displayName } from '../../sql/names.js';
 import type { Summary } from '../../log/summary.js';
-import type { Update } from '../net-changes.js';
+import { displayName } from '../../sql/names.js';
+import type { Update, UpdateWithBefore } from '../net-changes.js';
 import type { Progress } from '../pipeline.js';
 import type { Applier } from '../sink.js';
 import type { Group } from './group.js';
@@ -12,7 +12,8 @@ import type { Surroundings } from './surroundings.js';
 
 export interface ApplierPlan {
   replicas: Replica[];
-  groups: Map<Replica, Group>;
+  /** The group of each replica, in the same order. */
+  groups: Group[];
   surroundings: Surroundings;
   state: PipelineState;
   from: Position;
@@ -22,13 +23,16 @@ export interface ApplierPlan {
 
 /** Applies the net effect of each run of changes with a few statements for each table, all in one transaction. */
 export class RelationalApplier implements Applier {
-  /** Those with changes waiting, and those with any in the open transaction. */
+  /** The groups that have pending changes, and those that have had changes applied in the open transaction. */
   readonly #waiting = new Set<Group>();
   readonly #changed = new Set<Group>();
   #position: Position;
   #begun = false;
   #lastKind: Change['kind'] | undefined;
-  /** A delete that ended the changes so far. The next change may be the other half of its update. */
+  /**
+   * A delete at the end of the changes so far. It is held back, since the next change may be the other half of an
+   * update.
+   */
   #lastDelete: Change | undefined;
 
   constructor(private readonly plan: ApplierPlan) {
@@ -55,16 +59,17 @@ export class RelationalApplier implements Applier {
     }
   }
 
-  async #ifOneUpdate(update: Update): Promise<Update | undefined> {
+  async #ifOneUpdate(update: UpdateWithBefore): Promise<Update | undefined> {
     const replica = this.plan.replicas[update.table];
-    const group = this.plan.groups.get(replica)!;
+    const group = this.plan.groups[update.table];
+    if (!group.isOneUpdate) return undefined;
     if (group.isOneUpdate(replica, update) === undefined) await this.#flush([group]);
     return group.isOneUpdate(replica, update) ? update : undefined;
   }
 
   async #add(change: Change, oneByOne: boolean): Promise<void> {
     const replica = this.plan.replicas[change.table];
-    const group = this.plan.groups.get(replica)!;
+    const group = this.plan.groups[change.table];
     if (!group.add(replica, change, oneByOne)) {
       await this.#flush([group]);
       if (!group.add(replica, change, oneByOne)) throw new Error('A change was refused with none waiting');
@@ -73,11 +78,14 @@ export class RelationalApplier implements Applier {
     this.#lastKind = change.kind;
   }
 
-  /** Where DDL commits, work tables are made first. Unless these are all the changes, any of them may be needed. */
+  /**
+   * On some servers DDL commits, so the work tables are created before the transaction. `needed` lists them if all the
+   * transaction's changes are known. Otherwise any of them may be needed.
+   */
   async #begin(needed?: () => Staging[]): Promise<void> {
     if (this.#begun) return;
     const { session } = this.plan.state.tables;
-    const all = (): Staging[] => [...new Set(this.plan.groups.values())].flatMap((group) => group.workTables());
+    const all = (): Staging[] => [...new Set(this.plan.groups)].flatMap((group) => group.workTables());
     if (!session.transactionalDdl) for (const staging of (needed ?? all)()) await staging.create();
     await session.begin();
     this.#begun = true;
@@ -103,7 +111,7 @@ export class RelationalApplier implements Applier {
     const waiting = [...this.#waiting];
     await this.#begin(() => waiting.flatMap((group) => group.needs()));
     await this.#flush(waiting);
-    for (const group of this.#changed) await group.finish();
+    for (const group of this.#changed) await group.finish?.();
     const doubts = [...this.#changed].map((group) => group.takeStandIns());
     if (doubts.length > 0) await this.plan.surroundings.requireSame(doubts.includes(true));
     this.#changed.clear();
@@ -115,11 +123,9 @@ export class RelationalApplier implements Applier {
 
   allowed(): Summary['allowed'] {
     return this.plan.replicas.flatMap(({ writer, plan }) =>
-      writer.findings.map(({ kind, column, count }) => ({
-        kind: kind!,
-        column: `${displayName(plan.source.name)}.${column}`,
-        count,
-      })),
+      writer.findings.flatMap(({ kind, column, count }) =>
+        kind ? { kind, column: `${displayName(plan.source.name)}.${column}`, count } : [],
+      ),
     );
   }
 

@@ -6,11 +6,13 @@ import type { Replica, StagedRows } from './replica.js';
 export interface Path {
   links: InnerLink[];
   last: InnerLink;
-  /** For each column that it changes at its end, the columns of the first table whose change does that. */
+  /**
+   * For each column that the path changes in its last table, the columns of the first table whose change causes that.
+   */
   causes: Map<string, string[]>;
 }
 
-/** All the paths that start with one of the links, which all have an ON UPDATE action. */
+/** Returns every path that starts with one of the links. Each of the links must have an ON UPDATE action. */
 export function pathsOf(links: InnerLink[]): Path[] {
   const extend = (earlier: InnerLink[], last: InnerLink, causesOf: (column: string) => string[]): Path => {
     const { columns, parentColumns, onUpdate } = last.key;
@@ -33,8 +35,8 @@ export const identityOf = ({ plan }: Replica): string[] =>
   (plan.key.length > 0 ? plan.key : plan.pairs).map(({ to }) => to.name);
 
 /**
- * Before an update of the path's first table: how many rows it will change at the end of the path, and how many of
- * those the log will then look for under an identity that they no longer have.
+ * Call this before an update of the path's first table. It counts the rows that the update will change in the last
+ * table, and how many of those will lose the identity by which the log then looks for them.
  */
 export async function countReached(
   { links, last, causes }: Path,
@@ -60,8 +62,9 @@ export async function countReached(
 }
 
 /**
- * When one statement gives new keys to the rows of a table that refers to itself, the log shows each with its parent's
- * old key. If the parent has moved in the target already, the row keeps what the action gave it, until its echo comes.
+ * When one statement gives new keys to the rows of a table that refers to itself, the log shows each row with its
+ * parent's old key. If the parent already has its new key in the target, the row keeps the value that the cascade gave
+ * it. The log's own record of that cascade comes later.
  */
 export async function keepCascaded({ key, child }: InnerLink, { on, moved }: StagedRows): Promise<void> {
   if (!moved) return;

@@ -3,7 +3,7 @@ import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import { Failure } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import { acts, isCascade } from '../cascades.js';
-import { differIn, identityIn, type Update } from '../net-changes.js';
+import { differIn, identityIn, type Update, type UpdateWithBefore } from '../net-changes.js';
 import { KeyedReplica } from './keyed-replica.js';
 import { describeKey, isInner, type Link, named } from './links.js';
 import { OwnValues } from './own-values.js';
@@ -14,9 +14,9 @@ export interface GroupPlan {
   context: ReplicaContext;
   /** Parents come before children. */
   replicas: Replica[];
-  /** The target's keys to these tables. */
+  /** The target's foreign keys that refer to these tables. */
   links: Link[];
-  /** The source's keys among them, which change rows. */
+  /** The source's foreign keys among these tables whose actions change rows. */
   actions: Required<Link>[];
   /** Tables that the account cannot see may refer to these too. */
   mayHideKeys: boolean;
@@ -24,7 +24,7 @@ export interface GroupPlan {
   adviseDropping(key: ForeignKey): string;
 }
 
-/** Updates of one table that change what its rows are found or referred to by, and can run as one statement. */
+/** Updates of one table that change a key or a referenced column, and that can run as one statement. */
 class Moves {
   readonly changes: Update[] = [];
   readonly #taken = new Set<string>();
@@ -35,7 +35,7 @@ class Moves {
     private readonly places: number[][],
   ) {}
 
-  /** False if it changes a value that an earlier one has changed or given. */
+  /** Returns false if the update changes a value that an earlier update has changed or assigned. */
   add(change: Update): boolean {
     const { before, after } = change;
     const ids = this.places.map((places, i) =>
@@ -49,9 +49,9 @@ class Moves {
 }
 
 /**
- * Tables that foreign keys link, and the changes that are waiting for them. First come the updates that have to keep
- * their place in the log, and then the net effect of the changes after them. What the keys' actions do is left to a
- * subclass, as it depends on whether the source's log holds those changes.
+ * Tables that foreign keys link, with their pending changes. The updates that have to keep their order in the log are
+ * applied first, and then the net effect of the changes after them. A subclass handles the foreign keys' actions,
+ * because that depends on whether the source logs the rows that they change.
  */
 export abstract class Group {
   protected readonly waiting = new Set<Replica>();
@@ -62,7 +62,7 @@ export abstract class Group {
   readonly #movesInPlace: Set<Replica>;
   /** The tables in which deleting a row and inserting it again is not the same as updating it. */
   readonly #deletesInFull: Set<Replica>;
-  /** The places of the columns other than its key by which a table outside the pipeline follows a table. */
+  /** For each table, the places of the non-key columns from which actions cascade to a table outside the pipeline. */
   readonly #followedBy = new Map<Replica, number[]>();
   protected readonly ownValues = new Map<Replica, OwnValues>();
   /** An insert has been noted as the possible second half of a move, and is still to be added. */
@@ -100,7 +100,9 @@ export abstract class Group {
     return this.waiting.size === 0 && !this.moves;
   }
 
-  /** False if what is waiting has to be applied first. `inPlace`: a change of a key is an UPDATE in any table. */
+  /**
+   * Returns false if the pending changes have to be applied first. With `inPlace`, a change of key is always an UPDATE.
+   */
   add(replica: Replica, change: Change, inPlace: boolean): boolean {
     const changesKey = change.kind === 'update' && replica.changesKey(change);
     if (changesKey && (inPlace || this.#movesInPlace.has(replica))) return this.addMove(replica, change);
@@ -120,7 +122,7 @@ export abstract class Group {
     return true;
   }
 
-  /** Whether the change would take the place of a waiting update that an outside table has to follow first. */
+  /** Whether the change would replace a pending update that first has to cascade to a table outside the pipeline. */
   #hidesUpdate(replica: Replica, change: Change): boolean {
     const places = this.#followedBy.get(replica);
     if (!places || !(replica instanceof KeyedReplica)) return false;
@@ -131,12 +133,16 @@ export abstract class Group {
   }
 
   /**
-   * For a delete and an insert that may be one update across partitions: whether they are known to be that update.
-   * Undefined if what is waiting has to be applied to tell.
+   * The log gives an update across partitions as a delete and an insert. This tells whether such a pair is known to be
+   * one update, or returns undefined if the pending changes have to be applied to tell. A log
+   * that gives such an update as an update does not need it.
    */
-  abstract isOneUpdate(replica: Replica, update: Update): boolean | undefined;
+  isOneUpdate?(replica: Replica, update: UpdateWithBefore): boolean | undefined;
 
-  /** Whether, since the last call, a DELETE has stood in for another change. A key that is not known would act on it. */
+  /**
+   * Whether a DELETE has stood in for a key change or a truncation since the last call. A foreign key that the pipeline
+   * does not know of would act on such a DELETE.
+   */
   takeStandIns(): boolean {
     const had = this.#hasStandIns;
     this.#hasStandIns = false;
@@ -144,7 +150,7 @@ export abstract class Group {
   }
 
   protected addMove(replica: Replica, change: Update): boolean {
-    // Where no key links rows, a move need not wait for the changes of other rows.
+    // Where no foreign key links the rows, a move need not wait for the changes to other rows.
     const mayOvertake =
       this.referred.size === 0 &&
       replica instanceof KeyedReplica &&
@@ -164,7 +170,7 @@ export abstract class Group {
     return [...this.plan.replicas, ...this.ownValues.values()].flatMap((holder) => holder.workTables());
   }
 
-  /** The work tables that the waiting changes need. */
+  /** Returns the work tables that the pending changes need. */
   needs(): Staging[] {
     const needsAll = this.moves || [...this.ownValues.values()].some(({ isEmpty }) => !isEmpty);
     return needsAll ? this.workTables() : [...this.waiting].flatMap((replica) => replica.needs());
@@ -181,7 +187,8 @@ export abstract class Group {
     const parentsFirst = this.plan.replicas.filter((replica) => this.waiting.has(replica));
     const childrenFirst = parentsFirst.toReversed();
     for (const replica of childrenFirst) if (replica.net.truncated) await this.truncate(replica);
-    // A deletion frees unique values for other rows, but a parent has to wait until its children have moved.
+    // Deletes come first, as they free unique values for other rows. A parent's delete has to wait until its children
+    // have moved.
     for (const replica of childrenFirst) if (!this.referred.has(replica)) await replica.remove();
     await this.putAndRemoveParents(parentsFirst);
     for (const own of this.ownValues.values()) {
@@ -194,10 +201,13 @@ export abstract class Group {
 
   protected abstract move(replica: Replica, changes: Update[]): Promise<void>;
   protected abstract putAndRemoveParents(parentsFirst: Replica[]): Promise<void>;
-  /** After the last `flush` of a transaction. */
-  abstract finish(): Promise<void>;
+  /** Completes a transaction after its last `flush`, in a group that defers some work until then. */
+  finish?(): Promise<void>;
 
-  /** A TRUNCATE sets off no foreign key, but the DELETE that stands for it would. */
+  /**
+   * A TRUNCATE sets off no foreign key's action, but the DELETE that stands in for it would, so referring rows are
+   * refused.
+   */
   protected async truncate(replica: Replica): Promise<void> {
     const { sql, target } = this.plan.context;
     for (const { key, parent, child } of this.plan.links) {
@@ -207,6 +217,7 @@ export abstract class Group {
       throw new Failure(
         'AFFECTS_OTHER_TABLES',
         `The source has truncated ${displayName(replica.plan.source.name)}. ${describeKey(key)} refers to its rows, so emptying it would change that table or leave orphans. ${this.plan.adviseDropping(key)}`,
+        { side: 'target', table: displayName(key.table) },
       );
     }
     const { session } = target;
@@ -216,6 +227,6 @@ export abstract class Group {
   }
 }
 
-/** Whether the key refers to none but the columns by which its parent's rows are found. */
+/** Whether the foreign key refers only to columns of the key by which its parent's rows are found. */
 export const refersToKey = ({ key, parent }: Link): boolean =>
   key.parentColumns.every((name) => parent.plan.key.some(({ to }) => to.name === name));

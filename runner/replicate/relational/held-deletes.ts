@@ -4,57 +4,76 @@ import { type InnerLink, named } from './links.js';
 import type { Replica, ReplicaContext } from './replica.js';
 import type { Staging } from './staging.js';
 
+interface DeferredTable {
+  replica: KeyedReplica;
+  work: Staging;
+}
+
 /**
- * The keys of deleted parents, kept in work tables. The log gives a parent's deletion before the changes that it caused
- * in its children. Once those are applied, the target's own keys find nothing left to do.
+ * Keeps the keys of deleted parents in work tables. The log gives a parent's delete before the changes that it caused
+ * in the children. The delete is deferred until those have been applied, so that the target's own foreign keys find
+ * nothing left to do.
  */
 export class HeldDeletes {
-  readonly #held: Map<Replica, Staging>;
+  /** Children come before their parents. */
+  readonly #held: Map<Replica, DeferredTable>;
 
   constructor(
     private readonly context: ReplicaContext,
-    private readonly childrenFirst: KeyedReplica[],
+    childrenFirst: KeyedReplica[],
   ) {
     this.#held = new Map(
       childrenFirst.map((replica) => [
         replica,
-        context.staging({ table: replica.plan.table, columns: replica.key, isSearched: true }),
+        { replica, work: context.staging({ table: replica.plan.table, columns: replica.key, isSearched: true }) },
       ]),
     );
   }
 
   workTableOf(replica: Replica): Staging | undefined {
-    return this.#held.get(replica);
+    return this.#held.get(replica)?.work;
   }
 
   has(replica: Replica): boolean {
-    return (this.#held.get(replica)?.rows ?? 0) > 0;
+    return this.#withRows(replica) !== undefined;
   }
 
-  /** Takes over the deletions that are waiting in the replica. False if there are none. */
-  async hold(replica: KeyedReplica): Promise<boolean> {
-    const [held, gone] = [this.#held.get(replica)!, replica.gone()];
-    return gone.length > 0 && (await held.add(() => replica.writer.write(replica.plan.key, gone, held.name))) > 0;
+  #withRows(replica: Replica): DeferredTable | undefined {
+    const table = this.#held.get(replica);
+    return table && table.work.rows > 0 ? table : undefined;
   }
 
-  /** Deletes all the rows, unless a row that is to stay refers to one of them by one of the links. Then it gives that link. */
+  /** Defers the table's pending deletes if it is one of the parents, and returns whether there were any. */
+  async hold(parent: Replica): Promise<boolean> {
+    const table = this.#held.get(parent);
+    if (!table) return false;
+    const { replica, work } = table;
+    const gone = replica.gone();
+    return gone.length > 0 && (await work.add(() => replica.writer.write(replica.plan.key, gone, work.name))) > 0;
+  }
+
+  /**
+   * Applies all the deferred deletes. If a remaining row refers to one of the rows through one of the links, it deletes
+   * nothing and returns that link.
+   */
   async release(links: InnerLink[]): Promise<InnerLink | undefined> {
-    for (const link of links) if (this.has(link.parent) && (await this.#isInUse(link))) return link;
-    for (const replica of this.childrenFirst.filter((replica) => this.has(replica))) {
-      const held = this.#held.get(replica)!;
-      await replica.removeStaged(held.as(NEW), held.rows);
-      await held.clear();
+    for (const link of links) if (await this.#isInUse(link)) return link;
+    for (const { replica, work } of this.#held.values()) {
+      if (work.rows === 0) continue;
+      await replica.removeStaged(work.as(NEW), work.rows);
+      await work.clear();
     }
   }
 
-  async #isInUse({ key, parent, child }: InnerLink): Promise<boolean> {
+  async #isInUse({ key, ...link }: InnerLink): Promise<boolean> {
     const { sql } = this.context;
-    const keyOf = (replica: Replica): KeyedReplica['key'] => (replica as KeyedReplica).key;
-    const stays = this.has(child)
-      ? `WHERE NOT EXISTS (SELECT 1 FROM ${this.#held.get(child)!.sql} h WHERE ${sql.sameKey('c', keyOf(child), 'h')})`
+    const [parent, child] = [this.#withRows(link.parent), this.#withRows(link.child)];
+    if (!parent) return false;
+    const stays = child
+      ? `WHERE NOT EXISTS (SELECT 1 FROM ${child.work.sql} h WHERE ${sql.sameKey('c', child.replica.key, 'h')})`
       : '';
-    const found = await sql.first(`SELECT 1 FROM ${this.#held.get(parent)!.as(NEW)}
-      JOIN ${sql.table(key.parent)} ${OLD} ON ${sql.sameKey(OLD, keyOf(parent), NEW)}
+    const found = await sql.first(`SELECT 1 FROM ${parent.work.as(NEW)}
+      JOIN ${sql.table(key.parent)} ${OLD} ON ${sql.sameKey(OLD, parent.replica.key, NEW)}
       JOIN ${sql.table(key.table)} c ON ${sql.equal('c', named(key.columns), OLD, named(key.parentColumns))} ${stays}`);
     return found !== undefined;
   }

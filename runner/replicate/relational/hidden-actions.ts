@@ -1,7 +1,9 @@
 import type { Change, Image } from '../../engines/api/changes.js';
 import { Failure } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import { acts } from '../cascades.js';
-import { type Update, differIn } from '../net-changes.js';
+import { listAt } from '../list-at.js';
+import { differIn, type Update } from '../net-changes.js';
 import { Group, type GroupPlan } from './group.js';
 import { describeKey, isInner, isMirrored, leadsTo } from './links.js';
 import { RepeatedActions } from './repeated-actions.js';
@@ -11,25 +13,29 @@ import type { Staging } from './staging.js';
 /** How a table takes part in the source's actions. The numbers are places in a row. */
 interface Part {
   deleteActs: boolean;
-  /** For each key with an ON UPDATE action, what it refers to. */
+  /** For each foreign key with an ON UPDATE action, the columns that it refers to. */
   watched: number[][];
-  /** What any key with an action refers to. */
+  /** The columns that any foreign key with an action refers to. */
   referred: number[];
-  /** What ON DELETE SET NULL may change, directly or through an ON UPDATE action. */
+  /** The columns that ON DELETE SET NULL may change, directly or through an ON UPDATE action. */
   nulled: number[];
-  /** What refers to values that several parents may have, so that one is left to refer to after another is deleted. */
+  /**
+   * The columns that refer to values which several parents may share, so that a parent may remain after another is
+   * deleted.
+   */
   shared: number[];
 }
 
 /**
- * For a source whose log omits the rows that its keys' actions change. A change that sets one off keeps its place in
- * the log, and the action is repeated in the target. Deletions of that kind are applied after the net effect of the
- * other changes, so that later changes which cannot depend on them need not wait for another round of statements.
+ * A group whose source does not log the rows that its foreign keys' actions change, as with MySQL. A change that sets
+ * off an action keeps its order in the log, and the action is repeated in the target. Such deletes are applied after
+ * the net effect of the other changes, so that later changes which cannot depend on them need not wait for another
+ * round of statements.
  */
 export class HiddenActions extends Group {
   readonly #parts = new Map(this.plan.replicas.map((replica) => [replica, this.#partOf(replica)]));
   readonly #repeated: RepeatedActions;
-  /** The target's own keys do all that a deletion does in the source. */
+  /** The target's own foreign keys do all that a delete does in the source. */
   readonly #deletesNatively: boolean;
   readonly #deleted = new Map<Replica, Image[]>();
 
@@ -43,6 +49,7 @@ export class HiddenActions extends Group {
       throw new Failure(
         'CANNOT_REPLICATE',
         `${describeKey(link.key)} passes updates on, but the target lacks the source's key ${next.key.name}, which takes them further. ${plan.adviseDropping(link.key)}`,
+        { side: 'target', table: displayName(link.key.table) },
       );
     }
     this.#deletesNatively = actions.every(
@@ -80,32 +87,27 @@ export class HiddenActions extends Group {
     if (change.kind === 'update' && part.watched.some((places) => differIn(change.before!, change.after, places)))
       return this.addMove(replica, change);
     if (change.kind !== 'delete' || !part.deleteActs) return super.add(replica, change, inPlace);
-    (this.#deleted.get(replica) ?? this.#deleted.set(replica, []).get(replica)!).push(change.before);
+    listAt(this.#deleted, replica).push(change.before);
     this.ownValues.get(replica)?.leave(change.before);
     this.waiting.add(replica);
     return true;
   }
 
-  /** Whether the change has the same effect before the waiting deletions as after them. */
+  /** Whether the change has the same effect before the pending deletes as after them. */
   #isIndependent(replica: Replica, { referred, nulled, shared }: Part, change: Change): boolean {
     if (change.kind === 'truncate' || change.unchecked) return false;
     const isKeyless = replica.plan.key.length === 0;
-    // A new row may take the key of one that the deletions remove.
+    // A new row may take the key of one that the pending deletes remove.
     if (change.kind === 'insert') return isKeyless && referred.length === 0 && shared.length === 0;
     const before = change.before!;
-    // A NULL may be the work of the deletions, and then the target's row does not have it yet.
+    // The pending deletes may have caused a NULL in the old row, which the target's row then does not have yet.
     if ((isKeyless || referred.length > 0) && nulled.some((place) => before[place] === null)) return false;
     if (change.kind === 'delete') return true;
     return !replica.changesKey(change) && ![referred, shared].some((places) => differIn(before, change.after, places));
   }
 
-  /** Such a log gives an update across partitions as an update. */
-  isOneUpdate(): boolean {
-    return false;
-  }
-
   protected override identifying(replica: Replica): number[][] {
-    return [...super.identifying(replica), ...this.#parts.get(replica)!.watched];
+    return [...super.identifying(replica), ...this.#partOf(replica).watched];
   }
 
   override workTables(): Staging[] {
@@ -131,6 +133,4 @@ export class HiddenActions extends Group {
     }
     this.#deleted.clear();
   }
-
-  async finish(): Promise<void> {}
 }

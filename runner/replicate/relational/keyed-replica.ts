@@ -1,14 +1,15 @@
 import type { Change, Image } from '../../engines/api/changes.js';
+import { Failure, quoted, shorten } from '../../errors.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
-import { Failure, quoted, shorten } from '../../errors.js';
 import { type Column, isNumber } from '../../types/column.js';
-import { NetChanges, type Update, isWhole } from '../net-changes.js';
-import { Replica, columnsOf } from './replica.js';
+import { listAt } from '../list-at.js';
+import { isWhole, NetChanges, type Update } from '../net-changes.js';
+import { columnsOf, Replica } from './replica.js';
 import type { Placed } from './row-writer.js';
-import { type Staging, earlierOf } from './staging.js';
+import { earlierOf, type Staging } from './staging.js';
 
-/** Rows are found by their key. */
+/** A table whose rows are found by their key. */
 export class KeyedReplica extends Replica {
   readonly key = columnsOf(this.plan.key);
   readonly #earlierKey = this.key.map(earlierOf);
@@ -39,7 +40,7 @@ export class KeyedReplica extends Replica {
     this.net = new NetChanges(this.plan.key.map(({ place }) => place));
   }
 
-  /** The rows that are waiting to be deleted. */
+  /** Returns the rows whose deletes are pending. */
   gone(): Image[] {
     return [...this.net.byKey.values()].filter(({ row }) => !row).map(({ keyed }) => keyed);
   }
@@ -54,7 +55,9 @@ export class KeyedReplica extends Replica {
     this.#requireOneEach(await sql.delete(this.plan.table, staged, (own) => sql.sameKey(own, this.key, NEW)), count);
     if (this.plan.triggers.length === 0) return;
     const kept = await sql.first(`SELECT ${this.#keyList()} FROM ${staged} JOIN ${this.#own} ON ${this.#on}`);
-    if (kept) throw this.differs(`keeps the row ${this.rowName(kept)}, which the source has deleted`, []);
+    if (!kept) return;
+    const row = this.rowName(kept);
+    throw this.differs(`keeps the row ${row}, which the source has deleted`, [], { row });
   }
 
   async put(mayLackRows = false): Promise<void> {
@@ -90,7 +93,10 @@ export class KeyedReplica extends Replica {
     return this.stage([...pairs, ...earlier], rows, (staged) => use(staged, on), this.#moved);
   }
 
-  /** The log omits a large value that an update left alone. One statement takes rows that hold the same columns. */
+  /**
+   * The log omits a large value that an update left alone. A statement needs the same columns in all its rows, so the
+   * rows are grouped by the columns that they have.
+   */
   #byColumns<T>(items: T[], rowOf: (item: T) => Image): [present: Placed[], items: T[]][] {
     const byOmitted = new Map<string, T[]>();
     for (const item of items) {
@@ -98,7 +104,7 @@ export class KeyedReplica extends Replica {
       const omitted = isWhole(row)
         ? ''
         : this.all.flatMap(({ place }) => (row[place] === undefined ? place : [])).join();
-      (byOmitted.get(omitted) ?? byOmitted.set(omitted, []).get(omitted)!).push(item);
+      listAt(byOmitted, omitted).push(item);
     }
     return [...byOmitted.values()].map((alike) => [
       this.all.filter(({ place }) => rowOf(alike[0])[place] !== undefined),
@@ -118,7 +124,7 @@ export class KeyedReplica extends Replica {
     await this.beforeUpdate?.({ staged, on, columns, moved: isMove ? this.#moved : undefined });
     const updated = await this.context.sql.update({ table: this.plan.table, staged, key, others: columns, on });
     this.#requireOneEach(updated, rows.length);
-    // A server need not count a row whose values stay the same.
+    // A server need not count a row whose values stay the same, so a lower count is checked with a query.
     if (updated !== rows.length && !this.#mayLackRows) await this.#requireStaged(staged);
     await this.written(staged, [...present, ...omitted], rows);
   }
@@ -152,13 +158,17 @@ export class KeyedReplica extends Replica {
     return omitted;
   }
 
-  /** Some servers count the rows that a trigger changes too. */
+  /**
+   * Fails if more rows changed than there were keys. Some servers count a trigger's rows too, so a table with triggers
+   * is exempt.
+   */
   #requireOneEach(changed: number, keys: number): void {
     const { table, source, triggers } = this.plan;
     if (changed <= keys || triggers.length > 0) return;
     throw new Failure(
       'KEY_CONFLICT',
       `One of the source's keys matches several rows of the target's ${displayName(table)}. If its collation takes two keys for one, give the key a binary collation. Otherwise add --recopy ${displayName(source.name)}.`,
+      { side: 'target', table: displayName(table) },
     );
   }
 
@@ -194,8 +204,11 @@ export class KeyedReplica extends Replica {
     if (!found) return;
     const pair = compared[Number(found.at(-1))];
     const row = this.rowName(found);
-    if (this.plan.key.includes(pair)) throw this.differs(`does not keep the row ${row}`, []);
-    throw this.differs(`stores another value than the source's in column ${quoted(pair.to.name)}, row ${row}`, [pair]);
+    if (this.plan.key.includes(pair)) throw this.differs(`does not keep the row ${row}`, [], { row });
+    throw this.differs(`stores another value than the source's in column ${quoted(pair.to.name)}, row ${row}`, [pair], {
+      column: pair.to.name,
+      row,
+    });
   }
 
   #keyList(): string {
@@ -203,6 +216,8 @@ export class KeyedReplica extends Replica {
   }
 
   rowName(values: (string | null)[]): string {
-    return this.key.map(({ name }, i) => `${name}=${JSON.stringify(shorten(values[i]!, 64)).slice(1, -1)}`).join(', ');
+    return this.key
+      .map(({ name }, i) => `${name}=${JSON.stringify(shorten(values[i] ?? '', 64)).slice(1, -1)}`)
+      .join(', ');
   }
 }

@@ -10,13 +10,13 @@ const PRINT = 'rowferry_print';
 const COMPARABLE = ['integer', 'uuid', 'date', 'timestamp'];
 
 /**
- * Rows are matched by a hash of all their values. They are also matched by their plainest columns, so that the server
- * can use any index on those, and need not hash every row of the table.
+ * A table without a key, whose rows are matched by a hash of all their values. They are also matched by the columns
+ * that can be compared with `=`, so that the server can use an index on those and need not hash every row of the table.
  */
 export class KeylessReplica extends Replica {
   readonly #spare = this.context.staging({ table: this.plan.table, columns: columnsOf(this.plan.pairs) });
   net = new NetCopies(this.plan.pairs.map(({ place }) => place));
-  /** The columns of its foreign keys, which can be compared whatever their type. */
+  /** The columns of the table's foreign keys, which can be compared whatever their type. */
   readonly referring = new Set<string>();
 
   #copies(sign: number): Image[] {
@@ -39,10 +39,12 @@ export class KeylessReplica extends Replica {
     this.net = new NetCopies(this.plan.pairs.map(({ place }) => place));
   }
 
-  /** A FROM item of the different rows that are staged, with how often each is, and the condition that finds them. */
+  /**
+   * Returns a FROM item of the distinct staged rows with their counts, and the condition that finds them in the table.
+   */
   #matching(pairs: Placed[], rows: Image[]): { counted: string; on: (own: string) => string } {
     const { sql, target } = this.context;
-    const print = target.dialect.merging!.fingerprint!(columnsOf(pairs));
+    const print = target.dialect.merging.fingerprint!(columnsOf(pairs));
     const isPlain = ({ to, place }: Placed): boolean =>
       (COMPARABLE.includes(to.type.kind) || this.referring.has(to.name)) && rows.every((row) => row[place] !== null);
     const plain = columnsOf(pairs.filter(isPlain));
@@ -59,7 +61,7 @@ export class KeylessReplica extends Replica {
     };
   }
 
-  /** Equal rows cannot be told apart, so all are deleted, and those that are to stay are put back. */
+  /** Equal rows cannot be told apart, so all of them are deleted, and those that should stay are inserted again. */
   async remove(gone = this.#copies(-1)): Promise<void> {
     if (gone.length === 0) return;
     const { sql, target } = this.context;

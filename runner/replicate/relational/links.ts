@@ -26,7 +26,10 @@ export function linksOf(replicas: Replica[], keys: ForeignKey[]): Link[] {
   });
 }
 
-/** Those of the source's keys that join two tables of the pipeline by columns that it carries. */
+/**
+ * Translates the source's foreign keys that join two of the pipeline's tables by replicated columns into the target's
+ * names.
+ */
 export function linksFromSource(replicas: Replica[], keys: ForeignKey[]): InnerLink[] {
   const bySource = new Map(replicas.map((replica) => [idOf(replica.plan.source.name), replica]));
   const inTarget = ({ plan: { source } }: Replica, names: string[]): string[] =>

@@ -1,24 +1,28 @@
 import type { Change } from '../../engines/api/changes.js';
 import { Failure } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import { acts } from '../cascades.js';
-import { type Update, differIn } from '../net-changes.js';
-import { type Path, countReached, identityOf, keepCascaded, pathsOf } from './echoes.js';
+import { differIn, type Update, type UpdateWithBefore } from '../net-changes.js';
+import { countReached, identityOf, keepCascaded, type Path, pathsOf } from './echoes.js';
 import { Group, type GroupPlan, refersToKey } from './group.js';
 import { HeldDeletes } from './held-deletes.js';
 import { KeyedReplica } from './keyed-replica.js';
-import { type InnerLink, describeKey, isInner, isMirrored } from './links.js';
+import { describeKey, type InnerLink, isInner, isMirrored } from './links.js';
 import { PartitionMoves } from './partition-moves.js';
 import type { Replica, StagedRows } from './replica.js';
 import type { Staging } from './staging.js';
 
-/** A table that the target's ON UPDATE actions change. The log repeats each of those changes later, as an echo. */
+/**
+ * A table that the target's ON UPDATE actions change. The log later repeats each of those changes, as a cascaded
+ * update.
+ */
 interface Echoing {
   paths: Path[];
   /** The places of the columns that the actions change, and by which the log finds a row. */
   places: number[];
-  /** The echoes still to come that look for a row under an identity which it has lost. */
+  /** The number of cascaded updates still to come that look for a row by an identity which the row has already lost. */
   owed: number;
-  /** The updates and deletes that the log has given in this transaction. */
+  /** The number of updates and deletes that the log has given for the table in this transaction. */
   logged: number;
 }
 
@@ -26,9 +30,10 @@ const passesOn = (link: InnerLink, actions: InnerLink[]): boolean =>
   acts(link.key.onUpdate) && isMirrored(link, actions, 'onUpdate') && link.child !== link.parent;
 
 /**
- * For a source whose log holds the rows that its keys' actions change. The target's keys must neither repeat one of
- * those changes nor add any. Deleting a parent waits for its children's changes. Updating one cannot wait, so the
- * rows that it reaches are counted, and so many of the children's changes are then known to be applied already.
+ * A group whose source logs the rows that its foreign keys' actions change, as PostgreSQL does. The target's keys must
+ * neither repeat one of those changes nor add any. The delete of a parent is deferred until its children's changes have
+ * been applied. The update of a parent cannot be deferred, so the rows that it cascades to are counted, and that many
+ * of the children's changes are then known to be applied already.
  */
 export class LoggedActions extends Group {
   readonly #inner = this.plan.links.filter(isInner);
@@ -38,7 +43,8 @@ export class LoggedActions extends Group {
     this.#inner.filter((link) => acts(link.key.onUpdate) && !refersToKey(link)).map(({ parent }) => parent),
   );
   readonly #echoing = new Map<Replica, Echoing>();
-  readonly #reached = new Map<Path, number>();
+  /** For each path, how many rows it has changed in this transaction. */
+  readonly #reached = new Map<Path, { echoing: Echoing; rows: number }>();
   readonly #held: HeldDeletes;
   readonly #partitionMoves = new PartitionMoves(this.plan);
   #hasNewlyHeld = false;
@@ -78,24 +84,27 @@ export class LoggedActions extends Group {
     return isAdded;
   }
 
-  /** An echo takes that form when the action has moved the child to another partition. */
-  isOneUpdate(replica: Replica, { before, after }: Update): boolean | undefined {
+  /**
+   * The log gives a cascaded update as a delete and an insert when the action has moved the child to another partition.
+   */
+  override isOneUpdate(replica: Replica, { before, after }: UpdateWithBefore): boolean | undefined {
     const echoing = this.#echoing.get(replica);
-    if (!echoing || !differIn(before!, after, echoing.places)) return false;
+    if (!echoing || !differIn(before, after, echoing.places)) return false;
     if (echoing.owed > 0) return true;
     return echoing.paths.some(({ links: [first] }) => this.#mayUpdate(first)) ? undefined : false;
   }
 
   #add(replica: Replica, change: Change, inPlace: boolean): boolean {
-    // The delete before it was kept waiting only to be noted.
+    // The delete before this insert was left pending only so that the two could be noted as a possible move.
     if (inPlace && change.kind === 'insert' && !this.isEmpty) return false;
     const echoing = this.#echoing.get(replica);
     if (echoing && change.kind === 'update' && change.before && differIn(change.before, change.after, echoing.places)) {
-      if (echoing.owed > 0) return this.#addEcho(replica, echoing, change);
+      if (echoing.owed > 0) return this.#addEcho(replica, echoing, { ...change, before: change.before });
       if (echoing.paths.some(({ links: [first] }) => this.#mayUpdate(first))) return false;
     }
     if (change.kind === 'insert' && this.#hasNewlyHeld && this.#held.has(replica)) {
-      // The row may take the place of a held one, whose children's changes are among those that are waiting.
+      // The row may replace one whose delete is deferred, so the pending changes to that row's children are applied
+      // first.
       if (!this.isEmpty) return false;
       this.#hasNewlyHeld = false;
     }
@@ -104,19 +113,22 @@ export class LoggedActions extends Group {
     return true;
   }
 
-  /** Whether a waiting change may set off the link's ON UPDATE action. */
+  /** Whether a pending change may set off the link's ON UPDATE action. */
   #mayUpdate(link: InnerLink): boolean {
     return this.moves?.replica === link.parent || (this.waiting.has(link.parent) && !refersToKey(link));
   }
 
-  /** The source's triggers may have changed other columns along with the key, so those are still set. */
-  #addEcho(replica: Replica, echoing: Echoing, change: Update): true {
+  /**
+   * The target has already changed the key. The source's triggers may have changed other columns too, so those are
+   * still set.
+   */
+  #addEcho(replica: Replica, echoing: Echoing, change: UpdateWithBefore): true {
     echoing.owed--;
     echoing.logged++;
     if (replica instanceof KeyedReplica) {
       replica.net.addMoved(change);
     } else {
-      const before = change.before!.map((cell, place) => (echoing.places.includes(place) ? change.after[place] : cell));
+      const before = change.before.map((cell, place) => (echoing.places.includes(place) ? change.after[place] : cell));
       replica.net.add({ ...change, before });
     }
     this.waiting.add(replica);
@@ -125,11 +137,12 @@ export class LoggedActions extends Group {
 
   async #countEchoes(replica: Replica, rows: StagedRows): Promise<void> {
     for (const path of this.#paths.filter(({ links: [first] }) => first.parent === replica)) {
+      const echoing = this.#echoing.get(path.last.child);
       const { changed, moved } = await countReached(path, rows);
-      if (changed === 0) continue;
+      if (changed === 0 || !echoing) continue;
       if (!isMirrored(path.last, this.plan.actions, 'onUpdate')) throw this.#surplus(path.last);
-      this.#reached.set(path, (this.#reached.get(path) ?? 0) + changed);
-      this.#echoing.get(path.last.child)!.owed += moved;
+      this.#reached.set(path, { echoing, rows: (this.#reached.get(path)?.rows ?? 0) + changed });
+      echoing.owed += moved;
     }
   }
 
@@ -137,6 +150,7 @@ export class LoggedActions extends Group {
     return new Failure(
       'AFFECTS_OTHER_TABLES',
       `${describeKey(key)} would change rows that the source has left alone. ${this.plan.adviseDropping(key)}`,
+      { side: 'target', table: displayName(key.table) },
     );
   }
 
@@ -167,7 +181,8 @@ export class LoggedActions extends Group {
   }
 
   protected async putAndRemoveParents(parentsFirst: Replica[]): Promise<void> {
-    // A new row may need a held row's unique values, and an action must not change a held row's key.
+    // A new row may need the unique values of a row whose delete is deferred, and an action must not change such a
+    // row's key. In both cases the deferred deletes are applied first.
     const needsRoom = parentsFirst.some(
       (replica) =>
         (this.#held.has(replica) || this.#referredByValue.has(replica)) &&
@@ -175,23 +190,21 @@ export class LoggedActions extends Group {
         replica.net.hasRows(),
     );
     const parents = parentsFirst.filter((replica) => this.referred.has(replica));
-    const holding = parents.filter((replica): replica is KeyedReplica => !!this.#held.workTableOf(replica));
-    for (const replica of holding) if (await this.#held.hold(replica)) this.#hasNewlyHeld = true;
+    for (const replica of parents) if (await this.#held.hold(replica)) this.#hasNewlyHeld = true;
     if (needsRoom) await this.#held.release(this.#inner);
     for (const replica of parentsFirst) {
-      // Two keys that change one row give two echoes, and the row never has the key that the first one shows.
+      // Two foreign keys that change one row give two cascaded updates. The target's row never has the key that the
+      // first shows.
       await replica.put((this.#echoing.get(replica)?.owed ?? 0) > 0);
     }
     for (const replica of parents.toReversed()) if (!this.#held.workTableOf(replica)) await replica.remove();
   }
 
-  async finish(): Promise<void> {
+  override async finish(): Promise<void> {
     const inUse = await this.#held.release(this.#inner.filter(({ key }) => acts(key.onDelete)));
     if (inUse) throw this.#surplus(inUse);
-    for (const [{ last }, reached] of this.#reached) {
-      const { owed, logged } = this.#echoing.get(last.child)!;
-      if (owed > 0 || logged < reached) throw this.#surplus(last);
-    }
+    for (const [{ last }, { echoing, rows }] of this.#reached)
+      if (echoing.owed > 0 || echoing.logged < rows) throw this.#surplus(last);
     this.#reached.clear();
     for (const echoing of this.#echoing.values()) echoing.logged = 0;
   }

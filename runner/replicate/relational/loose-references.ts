@@ -11,10 +11,10 @@ import type { Staging } from './staging.js';
 
 const collationOf = ({ native }: Column): string | undefined => / COLLATE (\w+)/.exec(native)?.[1];
 
-/** Letters that some collations take for others, and that have no accent to drop. */
+/** Some collations treat these letters as others, and they have no accent that normalizing would remove. */
 const LETTERS: Record<string, string> = { ß: 's', æ: 'ae', œ: 'oe', ø: 'o', đ: 'd', ł: 'l', ı: 'i' };
 
-/** What is left of a value without its case, its accents and its trailing spaces. */
+/** Returns the value without its case, its accents and its trailing spaces. */
 const folded = (value: string | null): string =>
   (value ?? '')
     .normalize('NFKD')
@@ -25,11 +25,14 @@ const folded = (value: string | null): string =>
     .trimEnd();
 
 /**
- * The values in a child that match no parent letter for letter. The source's collation may still take one for a
- * parent's, as `ABC` for `abc`, and a target with another collation cannot tell which rows an action has reached.
+ * Tracks the values in a child table that match no parent exactly. The source's collation may still match one to a
+ * parent, as it matches `ABC` to `abc`. A target with another collation then cannot tell which rows an action has
+ * reached.
  */
 export class LooseReferences {
-  /** By their folded values. It is read when the first action needs it, and from then on new rows add to it. */
+  /**
+   * The values, by their folded forms. They are read when the first action needs them, and later writes add to them.
+   */
   #known: Map<string, Rows[number]> | undefined;
 
   private constructor(
@@ -38,7 +41,7 @@ export class LooseReferences {
     private readonly referred: Placed[],
   ) {}
 
-  /** Undefined if the target compares the key's values as the source does. */
+  /** Returns undefined if the target compares the key's values as the source does. */
   static of(link: InnerLink, referring: Placed[], referred: Placed[]): LooseReferences | undefined {
     const differs = ({ from, to }: Placed): boolean =>
       from.type.kind === 'text' && collationOf(from) !== collationOf(to);
@@ -51,34 +54,39 @@ export class LooseReferences {
   }
 
   /** `rows` is a FROM item with the alias `NEW`. */
-  async #read(rows: string): Promise<void> {
+  async #read(rows: string, into: Map<string, Rows[number]>): Promise<void> {
     const { sql, target } = this.link.child.context;
     const columns = columnsOf(this.referring);
     const found = await target.session
       .query(`SELECT DISTINCT ${columns.map((column) => sql.column(NEW, column)).join(', ')}
       FROM ${rows} WHERE ${sql.present(NEW, columns)} AND NOT EXISTS (
         SELECT 1 FROM ${sql.table(this.link.key.parent)} p WHERE ${sql.sameKey('p', columnsOf(this.referred), NEW, columns)})`);
-    for (const values of found) this.#known!.set(this.#idOf(values), values);
+    for (const values of found) into.set(this.#idOf(values), values);
   }
 
-  async #readAll(): Promise<void> {
+  async #readAll(): Promise<Map<string, Rows[number]>> {
     const { child } = this.link;
-    if (!this.#known) child.afterWrite.push((staged) => this.#read(staged));
-    this.#known = new Map();
-    await this.#read(`${child.context.sql.table(child.plan.table)} ${NEW}`);
+    const known = this.#known ?? new Map<string, Rows[number]>();
+    if (!this.#known) child.afterWrite.push((staged) => this.#read(staged, known));
+    this.#known = known;
+    known.clear();
+    await this.#read(`${child.context.sql.table(child.plan.table)} ${NEW}`, known);
+    return known;
   }
 
-  /** Fails if one of them may stand for a parent in the work table, which the target still has. */
+  /**
+   * Fails if one of the values may refer to a parent in the work table. Call it while the target still has those
+   * parents.
+   */
   async refuseAmong(work: Staging, columns: Column[]): Promise<void> {
     const { key, child } = this.link;
     const { sql, target } = child.context;
-    if (!this.#known) await this.#readAll();
-    if (this.#known!.size === 0) return;
+    const known = this.#known ?? (await this.#readAll());
+    if (known.size === 0) return;
     const parents = await target.session.query(
       `SELECT ${columns.map((column) => sql.column('w', column)).join(', ')} FROM ${work.sql} w`,
     );
-    const find = (): Rows[number] | undefined =>
-      parents.map((values) => this.#known!.get(this.#idOf(values))).find(Boolean);
+    const find = (): Rows[number] | undefined => parents.map((values) => known.get(this.#idOf(values))).find(Boolean);
     if (!find()) return;
     // The rows that held the value may have gone since it was read.
     await this.#readAll();
@@ -88,6 +96,7 @@ export class LooseReferences {
     throw new Failure(
       'KEY_CONFLICT',
       `${describeCascade({ ...key, table: name })} A row holds ${quoted(loose.join(', '))}, which only the source's collation takes for its parent's key, so the target cannot do the same. Add --recopy ${displayName(name)}. To keep this from happening again, spell such values in the source as their parents do.`,
+      { side: 'source', table: displayName(name) },
     );
   }
 }

@@ -1,20 +1,26 @@
 import type { Image } from '../../engines/api/changes.js';
+import { Failure, quoted } from '../../errors.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
-import { Failure, quoted } from '../../errors.js';
 import type { Column } from '../../types/column.js';
-import { type Update, identityIn } from '../net-changes.js';
+import { identityIn, type UpdateWithBefore } from '../net-changes.js';
 import type { KeyedReplica } from './keyed-replica.js';
 import type { Staging } from './staging.js';
 import { isSetBy } from './triggers.js';
 
-/** `isSure` is false if the log does not say whether the two rows are one. */
-type Passage = Update & { before: Image; isSure: boolean };
+/**
+ * A row's move to another key. `isSure` is false if the log does not say whether the old and the new row are the same
+ * one.
+ */
+type Passage = UpdateWithBefore & { isSure: boolean };
 
-/** The work table holds the values of those columns under the new keys. */
+/** Some of the target's own columns, and the work table that holds their values under the rows' new keys. */
 type Keeping = { columns: Column[]; work: Staging };
 
-/** The server makes up another value for each new row, so two rows may be unable to share one. */
+/**
+ * The server generates such a value for each new row, and two rows may be unable to share one, so it is not carried
+ * over.
+ */
 const isRowId = ({ counter, hasDefault, type }: Column): boolean =>
   counter !== undefined || (hasDefault !== false && type.kind === 'uuid');
 
@@ -22,17 +28,18 @@ const isStamp = ({ hasDefault, type }: Column): boolean =>
   hasDefault !== false && (type.kind === 'timestamp' || type.kind === 'date');
 
 /**
- * The values in columns that only the target has, while a row gets another key by a DELETE and an INSERT. They are put
- * aside and given to the new row. If the new row may be an unrelated one, the pipeline stops rather than lose any.
+ * A change of key that is applied as a DELETE and an INSERT would lose the values in columns that only the target has.
+ * This class saves those values and gives them to the new row. If the new row may be an unrelated one, the pipeline
+ * stops rather than lose a value.
  */
 export class OwnValues {
-  /** By the key that the row has now. */
+  /** The pending moves, by the key that each row has after its move. */
   readonly #passages = new Map<string, Passage>();
   readonly #sure: Keeping;
   readonly #doubtful: Keeping;
   /** The keys that rows are known to have moved away from. */
   readonly #vacated = new Set<string>();
-  /** The new rows whose values are put aside. */
+  /** The new rows whose values have been saved. */
   #arrived: Image[] = [];
   #left: Pick<Passage, 'before' | 'isSure'> | undefined;
 
@@ -64,14 +71,14 @@ export class OwnValues {
     );
   }
 
-  /** The row is deleted, or gives up its key. */
+  /** Notes that a row is deleted, or gives up its key. */
   leave(before: Image): void {
     const id = this.#idOf(before);
     this.#left = this.#passages.get(id) ?? { before, isSure: true };
     this.#passages.delete(id);
   }
 
-  /** The row that left last is, or may be, this one. */
+  /** Notes that this row is, or may be, the one that left last. */
   arrive(after: Image, table: number, isSure: boolean): void {
     if (!this.#left) return;
     const { before } = this.#left;
@@ -91,13 +98,16 @@ export class OwnValues {
     return this.#vacated.has(this.#idOf(row));
   }
 
-  /** Call it before the deletes are applied. */
+  /** Saves the values. Call it before the deletes are applied. */
   async putAside(): Promise<void> {
     const { context, plan, key } = this.replica;
     const { sql, target } = context;
     const { net } = this.replica;
     if (net.truncated) this.#passages.clear();
-    this.#arrived = [...this.#passages].flatMap(([id, { isSure }]) => (isSure ? [net.byKey.get(id)!.row!] : []));
+    this.#arrived = [...this.#passages].flatMap(([id, { isSure }]) => {
+      const row = isSure && net.byKey.get(id)?.row;
+      return row ? [row] : [];
+    });
     for (const kind of [this.#sure, this.#doubtful]) {
       const { columns, work } = kind;
       const passages = [...this.#passages.values()].filter(({ isSure }) => isSure === (kind === this.#sure));
@@ -112,7 +122,7 @@ export class OwnValues {
     this.#vacated.clear();
   }
 
-  /** Call it once the new rows are in. */
+  /** Restores the values. Call it once the new rows have been inserted. */
   async putBack(): Promise<void> {
     const { context, plan, key } = this.replica;
     const { columns, work } = this.#sure;
@@ -124,7 +134,10 @@ export class OwnValues {
     if (plan.triggers.some(({ firesOnUpdate }) => firesOnUpdate)) await this.replica.requireStored(this.#arrived);
   }
 
-  /** Call it once the rows that may have come from another partition are in. */
+  /**
+   * Fails if a doubtful move has lost a value. Call it once the rows that may come from another partition have been
+   * inserted.
+   */
   async refuseLost(): Promise<void> {
     if (this.#doubtful.work.rows === 0) return;
     const { context, plan, key } = this.replica;
@@ -139,6 +152,7 @@ export class OwnValues {
       throw new Failure(
         'CANNOT_REPLICATE',
         `A row of ${displayName(plan.source.name)} was deleted or moved to another partition as ${this.replica.rowName(lost)}, and the source's log does not say which. It has a value in the target's own column ${quoted(column.name)}, which would be lost. Save the value, set the column to its default in that row, and run this again. Then give the value to the new row if it is the same one.`,
+        { side: 'target', table: displayName(plan.table), column: column.name, row: this.replica.rowName(lost) },
       );
     }
     await this.#doubtful.work.clear();

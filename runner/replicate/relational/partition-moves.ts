@@ -1,15 +1,17 @@
 import type { Change, Image } from '../../engines/api/changes.js';
+import { Failure } from '../../errors.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
-import { Failure } from '../../errors.js';
 import { acts } from '../cascades.js';
+import { listAt } from '../list-at.js';
 import type { GroupPlan } from './group.js';
-import { type Link, describeKey, isInner, named } from './links.js';
-import { type Replica, columnsOf } from './replica.js';
+import { describeKey, isInner, type Link, named } from './links.js';
+import { columnsOf, type Replica } from './replica.js';
 
 /**
- * Deletes that may be the first half of an update which moved a row to another partition. The log does not say which
- * they are, so nobody can tell whether a table outside the pipeline should lose its rows or follow their parent.
+ * Tracks the deletes that may be the first half of an update which moved a row to another partition. The log does not
+ * say which they are, so the pipeline cannot tell whether a table outside it should lose its rows or follow their
+ * parent.
  */
 export class PartitionMoves {
   readonly #links: Link[];
@@ -27,12 +29,11 @@ export class PartitionMoves {
   note(replica: Replica, change: Change): void {
     if (change.kind === 'delete') this.#lastDeleted = change.before;
     if (change.kind !== 'insert' || !change.mayBeMove || !this.#lastDeleted) return;
-    if (this.#links.some(({ parent }) => parent === replica))
-      (this.#doubtful.get(replica) ?? this.#doubtful.set(replica, []).get(replica)!).push(this.#lastDeleted);
+    if (this.#links.some(({ parent }) => parent === replica)) listAt(this.#doubtful, replica).push(this.#lastDeleted);
     this.#lastDeleted = undefined;
   }
 
-  /** Call it before the deletes are applied. */
+  /** Fails if a table outside the pipeline refers to one of those rows. Call it before the deletes are applied. */
   async refuseReferred(): Promise<void> {
     const { sql } = this.plan.context;
     for (const [replica, rows] of this.#doubtful) {
@@ -45,6 +46,7 @@ export class PartitionMoves {
           throw new Failure(
             'CANNOT_REPLICATE',
             `A row of ${displayName(source.name)} was deleted or moved to another partition, and the source's log does not say which. ${describeKey(key)} refers to it, so its rows have to be mended by hand. ${this.plan.adviseDropping(key)}`,
+            { side: 'target', table: displayName(key.table) },
           );
         }
       });

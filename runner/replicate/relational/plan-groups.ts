@@ -14,7 +14,10 @@ import { LoggedActions } from './logged-actions.js';
 import type { Replica, ReplicaContext } from './replica.js';
 import { applyingOf } from './triggers.js';
 
-/** Where the log omits what actions change, nothing would show that the target's key has changed too much. */
+/**
+ * Fails if one of the target's foreign keys has an action that the source lacks. The log omits what actions change, so
+ * nothing would show later that the target has changed too many rows.
+ */
 function refuseSurplus(links: Link[], actions: InnerLink[], advise: GroupPlan['adviseDropping']): void {
   const events = ['onDelete', 'onUpdate'] as const;
   const surplus = links
@@ -25,26 +28,30 @@ function refuseSurplus(links: Link[], actions: InnerLink[], advise: GroupPlan['a
   throw new Failure(
     'AFFECTS_OTHER_TABLES',
     `${describeKey(surplus.key)} would change rows that the source leaves alone. ${advise(surplus.key)} ${recopy}`,
+    { side: 'target', table: displayName(surplus.key.table) },
   );
 }
 
-/** An update of a row without a key is applied as a deletion and an insertion, which sets off the wrong action. */
+/** An update of a row without a key is applied as a delete and an insert, which would set off the wrong action. */
 function refuseKeylessParent(links: Link[], advise: GroupPlan['adviseDropping']): void {
   const link = links.find(({ key, parent }) => parent instanceof KeylessReplica && isCascade(key));
   if (!link) return;
   throw new Failure(
     'KEY_MISSING',
     `${describeKey(link.key)} cannot follow updates of ${displayName(link.parent.plan.source.name)}, which has no key. Give that table a primary key, or do without the foreign key. ${advise(link.key)}`,
+    { side: 'target', table: displayName(link.key.parent) },
   );
 }
 
-/** Gives each table its group. `keys` are the target's, and `cascades` those of the source that its log omits. */
+/**
+ * Returns the group of each replica. `keys` are the target's foreign keys, and `cascades` are the source's unlogged ones.
+ */
 export async function planGroups(
   { job, source, changes, log }: SinkContext,
   context: ReplicaContext,
   replicas: Replica[],
   { keys, cascades }: { keys: ForeignKey[]; cascades: ForeignKey[] },
-): Promise<Map<Replica, Group>> {
+): Promise<Group[]> {
   const { target } = context;
   const { hidesCascades } = changes;
   const ddl = (await loadSchemas(target.endpoint.engine)).ddl(target.session);
@@ -67,24 +74,20 @@ export async function planGroups(
   for (const { key, child } of joined)
     if (child instanceof KeylessReplica) for (const name of key.columns) child.referring.add(name);
   const pairs = joined.map(({ child, parent }): Pair<Replica> => [child, parent]);
-  const order = new Map(
-    layersOf(replicas, pairs)
-      .flat()
-      .map((replica, i) => [replica, i]),
-  );
+  const parentsFirst = layersOf(replicas, pairs).flat();
   const mayHideKeys = (await (await applyingOf(target))?.mayHideKeys(target.session)) ?? false;
-  const groups = new Map<Replica, Group>();
+  const groups: Group[] = [];
   for (const members of groupsOf(replicas, pairs)) {
     const isOwn = ({ parent }: Link): boolean => members.includes(parent);
     const group = new (hidesCascades ? HiddenActions : LoggedActions)({
       context,
-      replicas: members.sort((a, b) => order.get(a)! - order.get(b)!),
+      replicas: members.sort((a, b) => parentsFirst.indexOf(a) - parentsFirst.indexOf(b)),
       links: links.filter(isOwn),
       actions: actions.filter(isOwn),
       mayHideKeys,
       adviseDropping,
     });
-    for (const replica of members) groups.set(replica, group);
+    for (const replica of members) groups[replicas.indexOf(replica)] = group;
   }
   return groups;
 }

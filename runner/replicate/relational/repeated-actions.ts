@@ -9,7 +9,7 @@ import { type Replica, type ReplicaContext, columnsOf } from './replica.js';
 import type { Placed } from './row-writer.js';
 import { type Staging, earlierOf } from './staging.js';
 
-/** One of the source's keys, with the work tables that hold the values of its parent on which it acts. */
+/** One of the source's foreign keys, with the work tables that hold the parent's values on which it acts. */
 interface Action extends InnerLink {
   columns: Column[];
   referred: Placed[];
@@ -22,11 +22,14 @@ interface Action extends InnerLink {
   loose?: LooseReferences;
 }
 
-/** Does to the children what the source's keys did, by statements, so that the target needs no keys of its own. */
+/**
+ * Repeats the actions of the source's foreign keys with statements, so that the target needs no foreign keys of its
+ * own.
+ */
 export class RepeatedActions {
   readonly #actions: Action[];
 
-  /** The target's own keys do the ON UPDATE actions of those that are `native`. */
+  /** `isNative` tells whether one of the target's own foreign keys performs a link's ON UPDATE action. */
   constructor(
     private readonly context: ReplicaContext,
     links: InnerLink[],
@@ -34,10 +37,10 @@ export class RepeatedActions {
   ) {
     this.#actions = links.map((link) => {
       const { key, parent, child } = link;
-      const referred = key.parentColumns.map((name) => parent.pairOf(name));
+      const referred = parent.pairsOf(key.parentColumns);
       const model = { table: key.parent, columns: columnsOf(referred) };
       const earlier = model.columns.map(earlierOf);
-      const referring = key.columns.map((name) => child.pairOf(name));
+      const referring = child.pairsOf(key.columns);
       return {
         ...link,
         columns: columnsOf(referring),
@@ -71,11 +74,14 @@ export class RepeatedActions {
     return loose ? sql.sameKey(own, columns, NEW, values) : sql.equal(own, columns, NEW, values);
   }
 
-  /** Call it before the rows are deleted. It finds all that the deletion reaches, and then changes that from the far end. */
+  /**
+   * Call it before the rows are deleted. It finds all the rows that the delete cascades to, and changes the farthest
+   * first.
+   */
   async beforeDelete(parent: Replica, rows: Image[]): Promise<void> {
     const reached = this.#onDelete(parent);
     for (const { gone, referred } of reached) await gone.add(() => parent.writer.write(referred, rows, gone.name));
-    // A key is visited again whenever it gains values, which ends in a cycle too.
+    // A foreign key is visited again only when it gains values, so the loop ends even if the keys form a cycle.
     for (const action of reached) {
       if (action.key.onDelete !== 'CASCADE') continue;
       for (const next of this.#onDelete(action.child)) if ((await this.#spread(action, next)) > 0) reached.push(next);
@@ -92,7 +98,9 @@ export class RepeatedActions {
     }
   }
 
-  /** Adds to `next` the values of the rows that `action` deletes. Gives how many are new. */
+  /**
+   * Adds the values of the rows that the first action deletes to the second's work table, and returns how many are new.
+   */
   #spread(action: Action, { gone, referred }: Action): Promise<number> {
     const { sql, target } = this.context;
     const values = columnsOf(referred);
@@ -102,7 +110,7 @@ export class RepeatedActions {
     return gone.add(() => target.session.copyRows(action.key.table, gone.name, values, rows));
   }
 
-  /** `update` changes the parent's rows themselves. */
+  /** Repeats the ON UPDATE actions of the changes. `update` changes the parent's own rows. */
   async aroundUpdate(parent: Replica, changes: Update[], update: () => Promise<void>): Promise<void> {
     const actions = this.#onUpdate().filter((action) => action.parent === parent);
     const width = parent.plan.source.columns.length;
@@ -130,7 +138,10 @@ export class RepeatedActions {
     }
   }
 
-  /** Gives the children that hold the `earlier` values of the work table its new values, or else NULL. */
+  /**
+   * Updates the children that hold the work table's `earlier` values, to its new values if `cascades` and otherwise to
+   * NULL.
+   */
   async #update(action: Action, work: Staging, earlier: Column[], cascades: boolean): Promise<void> {
     const { sql, target } = this.context;
     const quote = (name: string): string => target.dialect.quote(name);
@@ -146,7 +157,8 @@ export class RepeatedActions {
     });
     const staged = `(SELECT ${selected.join(', ')} FROM ${work.as('w')}) ${NEW}`;
     const on = this.#refers(action, OLD, was);
-    // The source refuses an update that comes back to a table which it has passed, so these have no values yet.
+    // The source refuses an update that cascades back to a table which it has passed, so these work tables are still
+    // empty.
     const further = this.#onUpdate().filter((next) => leadsTo(action, next) && next.changed.rows === 0);
     for (const next of further) {
       const values = columnsOf(next.referred).flatMap((column, i) => [

@@ -1,7 +1,7 @@
 import type { Trigger } from '../../engines/api/applying.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import type { Change, Image } from '../../engines/api/changes.js';
-import { Failure, quoted } from '../../errors.js';
+import { Failure, quoted, type Subject } from '../../errors.js';
 import { NEW } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
@@ -23,7 +23,7 @@ export interface ReplicaContext extends WriterContext {
 export interface ReplicaPlan {
   source: Followed;
   table: TableName;
-  /** All that the target's table has. */
+  /** All the columns of the target's table. */
   columns: Column[];
   /** The columns that are written. */
   pairs: Placed[];
@@ -31,7 +31,7 @@ export interface ReplicaPlan {
   generated: Placed[];
   /** The identity columns that an UPDATE may be unable to set, even to the value that they have. */
   fixed: Placed[];
-  /** The lists of columns that are unique in the source, by their names there. */
+  /** The source's unique keys, each as the names of its columns in the source. */
   uniques: string[][];
   /** The pairs that tell one row from another. A table without a key has none. */
   key: Placed[];
@@ -48,7 +48,10 @@ export interface StagedRows {
   moved?: Staging;
 }
 
-/** One table of the target, and the changes that are on their way into it. New rows go straight in, and others are staged. */
+/**
+ * One table of the target, with its pending changes. New rows are written directly, and the others go through a work
+ * table.
+ */
 export abstract class Replica {
   readonly writer: RowWriter;
   readonly staged: Staging;
@@ -80,32 +83,40 @@ export abstract class Replica {
     return this.plan.uniques.some((unique) => unique.every((name) => inSource.includes(name)));
   }
 
-  /** The places in a row of those of the target's columns that the log has. */
+  /** Returns where the given columns of the target are in the log's rows. It skips those that the log lacks. */
   placesOf(names: string[]): number[] {
     return this.all.filter(({ to }) => names.includes(to.name)).map(({ place }) => place);
   }
 
-  /** The column must be one that the log has. */
-  pairOf(name: string): Placed {
-    return this.all.find(({ to }) => to.name === name)!;
+  /** Returns the pairs of the given columns of the target, in the given order. It skips those that the log lacks. */
+  pairsOf(names: string[]): Placed[] {
+    return names.flatMap((name) => this.all.find(({ to }) => to.name === name) ?? []);
   }
 
   /** Whether the change is an update that gives a row another key. */
   abstract changesKey(change: Change): boolean;
-  /** All its work tables, and those that the waiting changes need. */
+  /** `workTables` returns all the table's work tables, and `needs` only those that the pending changes need. */
   abstract workTables(): Staging[];
   abstract needs(): Staging[];
-  /** Deletes the given rows, or else those that are waiting for it. */
+  /** Deletes the given rows, or by default those whose deletes are pending. */
   abstract remove(gone?: Image[]): Promise<void>;
-  /** With `mayLackRows`, an update of a row that the target lacks is no error. */
+  /**
+   * Applies the pending inserts and updates. With `mayLackRows`, an update of a row that the target lacks is not an
+   * error.
+   */
   abstract put(mayLackRows?: boolean): Promise<void>;
   abstract forget(): void;
-  /** Applies updates at once, as one UPDATE if it can, whatever they do to the key. No two are of the same row. */
+  /**
+   * Applies updates immediately, as one UPDATE where possible, even if they change keys. No two of them are of the same
+   * row.
+   */
   abstract move(changes: Update[]): Promise<void>;
   /** Fails unless the table holds the staged rows as they are. */
   protected abstract verify(staged: string, pairs: Placed[], rows: Image[]): Promise<void>;
 
-  /** The target may store something other than what it is sent. */
+  /**
+   * A trigger or a generated column may make the target store other values than it is sent, so such rows are read back.
+   */
   protected get isVerified(): boolean {
     return this.plan.triggers.length > 0 || this.plan.generated.length > 0;
   }
@@ -114,7 +125,7 @@ export abstract class Replica {
     return this.isVerified || this.afterWrite.length > 0;
   }
 
-  /** The rows are in a work table for the length of `use`, which is given them as a FROM item with the alias `NEW`. */
+  /** Puts the rows into a work table while `use` runs. `use` is given them as a FROM item with the alias `NEW`. */
   async stage(
     pairs: Placed[],
     rows: Image[],
@@ -145,21 +156,23 @@ export abstract class Replica {
     return new Failure(
       'TARGET_CHANGED',
       `The source has ${what} that the target's ${displayName(table)} lacks, so another writer or a foreign key's action has changed it. Add --recopy ${displayName(source.name)}.`,
+      { side: 'target', table: displayName(table) },
     );
   }
 
   /** `what` completes "The target's TABLE ...". Any of the `suspects` may be the column that differs. */
-  protected differs(what: string, suspects: Placed[]): Failure {
+  protected differs(what: string, suspects: Placed[], subject: Subject = {}): Failure {
     const { table, source, generated, triggers } = this.plan;
     const computed = suspects.filter((pair) => generated.includes(pair));
-    const ways = [
+    const remedies = [
       computed.length > 0 &&
         `It generates ${computed.map(({ to }) => quoted(to.name)).join(', ')}. Mend the expression, or add --excludecolumns ${computed.map(({ from }) => `${source.name.name}.${from.name}`).join()}.`,
       triggers.length > 0 && turnOff(triggers),
     ];
     return new Failure(
       'TARGET_CHANGED',
-      `The target's ${displayName(table)} ${what}, so the change was not applied. ${ways.filter(Boolean).join(' ')}`,
+      `The target's ${displayName(table)} ${what}, so the change was not applied. ${remedies.filter(Boolean).join(' ')}`,
+      { side: 'target', table: displayName(table), ...subject },
     );
   }
 }

@@ -13,7 +13,9 @@ import { formatFor } from '../../transfer/plan/target-plan.js';
 import type { Followed } from '../pipeline.js';
 
 const BATCH_ROWS = 1024;
-/** Each has memory of its own, and updates may leave out columns in any combination. */
+/**
+ * Each row path has buffers of its own, and updates may omit any combination of columns, so only this many are cached.
+ */
 const MOST_PATHS = 16;
 
 /** A column that is written, with its place in the log's rows. */
@@ -40,7 +42,10 @@ export class RowWriter {
   ) {}
 
   get findings(): Finding[] {
-    return mergeFindings([...this.#retired, ...[...this.#paths.values()].flatMap(({ path }) => path.findings!())]);
+    return mergeFindings([
+      ...this.#retired,
+      ...[...this.#paths.values()].flatMap(({ path }) => path.findings?.() ?? []),
+    ]);
   }
 
   async #pathFor(pairs: Placed[]): Promise<{ path: RowPath; format: WireFormat }> {
@@ -73,7 +78,7 @@ export class RowWriter {
     return { path, format };
   }
 
-  /** Into the table itself, or into a work table of it. */
+  /** Writes the rows into the table itself, or into one of its work tables. */
   async write(pairs: Placed[], rows: Image[], work?: TableName): Promise<number> {
     if (rows.length === 0) return 0;
     const { path, format } = await this.#pathFor(pairs);
@@ -89,6 +94,7 @@ export class RowWriter {
     throw new Failure(
       'ROW_COUNT_MISMATCH',
       `${rows.length} rows were sent to ${displayName(destination.table)}, which took ${written}. Look for a trigger or a rule that drops rows.`,
+      { side: 'target', table: displayName(this.table) },
     );
   }
 }

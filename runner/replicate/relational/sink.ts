@@ -22,7 +22,7 @@ import { PipelineState } from './state.js';
 import { Statements } from './statements.js';
 import { Surroundings } from './surroundings.js';
 
-/** A database with transactions. The position is committed with the changes, so each is applied exactly once. */
+/** A target with transactions. The checkpoint is committed with the changes, so each change is applied exactly once. */
 class RelationalSink implements Sink {
   readonly dialect: Dialect;
   readonly #state: PipelineState;
@@ -64,6 +64,7 @@ class RelationalSink implements Sink {
       throw new Failure(
         'PERMISSION_DENIED',
         `A pipeline keeps its position and its work tables in the target. Run: ${missing}`,
+        { side: 'target' },
       );
     const others = await this.#state.others();
     await session.commit();
@@ -71,7 +72,10 @@ class RelationalSink implements Sink {
     return { ...copy, run: (share) => this.#standingBy(() => copy.run(share)) };
   }
 
-  /** A server may end a session that is idle outside a transaction. One that has done nothing holds nothing. */
+  /**
+   * A server may end a session that is idle outside a transaction, so the session waits inside one during long work. A
+   * transaction that has done nothing holds no locks.
+   */
   async #standingBy<T>(work: () => Promise<T>): Promise<T> {
     await this.target.session.begin();
     const result = await work();
@@ -121,7 +125,9 @@ export async function openRelationalSink(context: SinkContext): Promise<Sink> {
   const { session } = target;
   if (session.handover) {
     const title = titleOf(endpoint.engine);
-    throw new Failure('USAGE', `${title} is not supported as the target of replicate, as it has no transactions.`);
+    throw new Failure('USAGE', `${title} is not supported as the target of replicate, as it has no transactions.`, {
+      side: 'target',
+    });
   }
   reportConnection(log, endpoint, session);
   const schema = await requireSchema(session, job.workSchema, 'target');

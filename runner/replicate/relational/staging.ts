@@ -5,7 +5,10 @@ import type { Connected } from '../../runtime/connected.js';
 import { additionOf } from '../../transfer/plan/drift.js';
 import type { Column } from '../../types/column.js';
 
-/** Deleted rows stay in the way until their transaction ends, and a large one stages the same table many times. */
+/**
+ * Deleted rows slow down scans until their transaction ends, and a large transaction fills the same work table many
+ * times. The table is truncated once it has this many.
+ */
 const MOST_DEAD_ROWS = 5000;
 
 const prefixOf = (pipeline: string): string => `_rowferry_stage_${digest(pipeline).slice(0, 12)}_`;
@@ -18,7 +21,7 @@ export const earlierOf = (column: Column, index: number): Column => ({
   counter: undefined,
 });
 
-/** Call it outside a transaction, with the pipeline claimed. */
+/** Drops the pipeline's work tables. Call it outside a transaction, with the pipeline claimed. */
 export async function dropStaging(
   { session, dialect }: Connected<Target>,
   schema: string,
@@ -31,15 +34,15 @@ export async function dropStaging(
 
 export interface StagingModel {
   table: TableName;
-  /** Some of the table's own. */
+  /** The columns that the work table takes from the table. */
   columns: Column[];
   /** Columns that the table does not have. */
   extra?: Column[];
-  /** Rows are looked up by `columns`. */
+  /** Rows are looked up by `columns`, so the work table may need an index. */
   isSearched?: boolean;
 }
 
-/** Names the work tables of a pipeline. None exists until it is created or filled. */
+/** Returns a function that names a pipeline's work tables. None of them exists until it is created or filled. */
 export function stagingsIn(
   target: Connected<Target>,
   schema: string,
@@ -64,12 +67,12 @@ export class Staging {
     this.sql = target.dialect.table(name);
   }
 
-  /** A FROM item for the rows that it holds now. */
+  /** Returns a FROM item for the rows that the work table holds. */
   as(alias: string): string {
     return `${this.target.dialect.merging.sized(this.sql, this.rows)} ${alias}`;
   }
 
-  /** Where DDL commits, call it before the transaction that fills the table. */
+  /** On a server whose DDL commits, call this before the transaction that fills the table. */
   async create(): Promise<void> {
     if (this.#exists) return;
     const { session, dialect } = this.target;
@@ -82,7 +85,7 @@ export class Staging {
     this.#exists = true;
   }
 
-  /** `fill` gives the rows that it put in, and so does this. */
+  /** `fill` returns the number of rows that it inserted, which this returns in turn. */
   async add(fill: () => Promise<number>): Promise<number> {
     await this.create();
     const rows = await fill();

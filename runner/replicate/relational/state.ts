@@ -52,7 +52,7 @@ export class PipelineState {
     return { pipeline: this.#definitionIn(pieces, this.name), progress: row && this.#checkpointIn(row) };
   }
 
-  /** The other pipelines in these state tables, by name. */
+  /** Reads the definitions of the other pipelines in these state tables, by name. */
   async others(): Promise<Map<string, Pipeline<Home>>> {
     const { tables } = this;
     if (!(await tables.has('pipelines'))) return new Map();
@@ -75,14 +75,19 @@ export class PipelineState {
     await tables.session.commit();
   }
 
-  /** In the transaction that holds the changes. The last commit of a killed process may land after we have read. */
+  /**
+   * Moves the checkpoint, in the transaction that holds the changes. The last commit of a killed process may land after
+   * this run has read the checkpoint, so the update requires the old position.
+   */
   async advance(from: Position, { position, committedMs = 0 }: Progress): Promise<void> {
     const { session, dialect } = this.tables;
     const moved = await session.change(`UPDATE ${this.tables.sqlOf('positions')}
       SET log_position = ${dialect.literal(position)}, committed_ms = ${Math.round(committedMs)}
       WHERE ${this.#own} AND log_position = ${dialect.literal(from)}`);
     if (moved !== 1)
-      throw new Failure('CONNECTION_LOST', "Another process has moved the pipeline's position in the target.");
+      throw new Failure('CONNECTION_LOST', "Another process has moved the pipeline's position in the target.", {
+        side: 'target',
+      });
   }
 
   async forget(): Promise<void> {

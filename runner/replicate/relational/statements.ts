@@ -7,7 +7,7 @@ import type { Column } from '../../types/column.js';
 
 const LONGEST_COMPARED = 4000;
 
-/** The conditions and statements that applying changes is made of, in the target's dialect. */
+/** Builds the conditions and runs the statements that apply changes, in the target's dialect. */
 export class Statements {
   constructor(private readonly target: Connected<Target>) {}
 
@@ -19,7 +19,7 @@ export class Statements {
     return `${alias}.${this.target.dialect.quote(name)}`;
   }
 
-  /** Both are NULL, or they hold the same value. The condition is never NULL itself. */
+  /** A condition that both values are NULL or both are the same. The condition is never NULL itself. */
   identical(one: string, other: string, column: Column): string {
     return this.target.dialect.comparisons.identical(one, other, column);
   }
@@ -31,7 +31,7 @@ export class Statements {
     return !['binary', 'json', 'array', 'geometry'].includes(type.kind);
   }
 
-  /** As a foreign key compares them, which is by the target's collation. */
+  /** Compares the columns as a foreign key does, which is by the target's collation. */
   equal(one: string, ones: { name: string }[], other: string, others = ones): string {
     return ones.map((column, i) => `${this.column(one, column)} = ${this.column(other, others[i])}`).join(' AND ');
   }
@@ -55,7 +55,9 @@ export class Statements {
     return (await this.target.session.query(this.target.dialect.limit(select, 1)))[0];
   }
 
-  /** `kept` are the table's other columns, if the server must not stamp them. */
+  /**
+   * MySQL sets a column with ON UPDATE in every UPDATE. `kept` lists the table's other columns if that must not happen.
+   */
   update(matching: Matching, kept: Column[] = []): Promise<number> {
     const { session, dialect } = this.target;
     const statement = dialect.merging.update(matching);

@@ -12,7 +12,10 @@ import { triggersOf } from './triggers.js';
 /** The time between two readings of the catalog, as a multiple of the time that one takes. */
 const PAUSE = 50;
 
-/** The target's foreign keys to a pipeline's tables, and its triggers on them. They may change while the pipeline runs. */
+/**
+ * The target's foreign keys to a pipeline's tables, and its triggers on those tables. Both may change while the
+ * pipeline runs.
+ */
 export class Surroundings {
   private constructor(
     private readonly target: Connected<Target>,
@@ -30,7 +33,10 @@ export class Surroundings {
     return new Surroundings(target, tables, keys, triggers, started + (performance.now() - started) * PAUSE);
   }
 
-  /** Call it before a commit. It fails as a lost connection does, so that the changes are undone and planned again. */
+  /**
+   * Call it before a commit. If anything has changed, it fails as a lost connection does, so that the changes are
+   * rolled back and planned again.
+   */
   async requireSame(isUrgent: boolean): Promise<void> {
     if (!isUrgent && performance.now() < this.nextReadingAt) return;
     const now = await Surroundings.read(this.target, this.tables);
@@ -39,6 +45,7 @@ export class Surroundings {
       throw new Failure(
         'CONNECTION_LOST',
         "The target's foreign keys or triggers have changed, so the pipeline has to start again.",
+        { side: 'target' },
       );
   }
 }

@@ -1,6 +1,6 @@
-/* The tables that procedural SQL writes to, found without parsing it. The code must be free of comments and strings. */
+/* Finds the tables that procedural SQL writes to, without parsing it. The code must be free of comments and strings. */
 
-/** The names are spelled as in the code. */
+/** A table that the code writes to. The names are spelled as in the code. */
 export interface Write {
   schema?: string;
   name: string;
@@ -17,7 +17,7 @@ const MODIFIERS = '(?:\\s+(?:LOW_PRIORITY|HIGH_PRIORITY|DELAYED|QUICK|IGNORE)\\b
 const pattern = (source: string): RegExp => new RegExp(source, 'gi');
 const INSERT = pattern(`\\b(?:INSERT|REPLACE|MERGE)\\b${MODIFIERS}(?:\\s+INTO\\b)?\\s*${TABLE}`);
 const TRUNCATE = pattern('\\bTRUNCATE\\s+(?:TABLE\\b)?([^;]*)');
-// What follows the keyword is only looked at, as a statement may hold further ones.
+// A statement may contain other statements, so the text after the keyword is matched by a lookahead and not consumed.
 const UPDATE = pattern(`\\b(?<!\\b(?:FOR|KEY)\\s+)UPDATE\\b${MODIFIERS}(?=([^;]*?)\\bSET\\b([^;]*))`);
 const DELETE = pattern(`\\bDELETE\\b${MODIFIERS}(?=([^;]*?)\\bFROM\\b([^;]*))`);
 const JOINED = pattern(
@@ -30,7 +30,7 @@ export const unquoted = (spelled: string): string => spelled.replace(/^["`]|["`]
 export const isNamed = (spelled: string, name: string): boolean =>
   unquoted(spelled).toLowerCase() === name.toLowerCase();
 
-/** The clause without its subqueries and parentheses. It ends at a parenthesis that was opened before it. */
+/** Returns the clause without its subqueries and parentheses. It ends at a closing parenthesis that it did not open. */
 function flattened(clause: string): string {
   const flat = clause.replace(/\(([^()]*)\)/g, (_, inner: string) =>
     /^\s*(SELECT|WITH)\b/i.test(inner) ? ' ? ' : ` ${inner} `,

@@ -15,14 +15,15 @@ import type { Home } from './copy.js';
 import { isNamed, NAME, type Write, writesIn } from './trigger-writes.js';
 
 /*
- * The log holds what the source's triggers did, so the target's must not change the pipeline's rows. What a trigger
- * does to the row that fires it is seen by comparing that row. What it does to other rows shows only in its code.
+ * The log holds what the source's triggers did, so the target's triggers must not change the pipeline's rows. A change
+ * to the row that fires a trigger is found by reading that row back. A change to other rows can only be found in the
+ * trigger's code.
  */
 
 export interface TriggeredTable extends Home {
-  /** What else the source's table has, as in `TableSchema.others`. */
+  /** The other objects of the source's table, such as its triggers, as in `TableSchema.others`. */
   inSource: string[];
-  /** Cascades update rows of it that the log does not hold, and with which nothing can be compared. */
+  /** A cascade updates rows of the table that the log does not hold, so there is nothing to compare those rows with. */
   isUpdatedUnseen: boolean;
 }
 
@@ -63,9 +64,9 @@ function writtenBy(
   );
 }
 
-/** What the trigger's code shows that it would do to the pipeline's rows. */
+/** Returns what the trigger would do to the pipeline's rows, as far as its code shows. */
 function harmOf(trigger: Trigger, own: TriggeredTable, all: TriggeredTable[], { lexeme }: Syntax): string | undefined {
-  // The strings of opaque code may be statements.
+  // Comments and strings are blanked. Opaque code may run its strings as statements, so there they are kept.
   const code = trigger.code.replace(lexeme, (text, comment?: string) =>
     !comment && (trigger.isOpaque || /^["`]/.test(text)) ? text : ' ',
   );
@@ -82,10 +83,10 @@ function harmOf(trigger: Trigger, own: TriggeredTable, all: TriggeredTable[], { 
     return "is the source's too, and may repeat changes that the log holds. Its code does not show what it writes";
 }
 
-/** For an engine that tells only their names. */
+/** Lists the triggers for an engine that reports only their names. */
 async function namedTriggers({ endpoint, session }: Connected<Target>, tables: TableName[]): Promise<Trigger[]> {
-  const homes = tables.map(({ schema }) => schema);
-  const described = await describeAll(session, await loadSchemas(endpoint.engine), homes);
+  const schemas = tables.map(({ schema }) => schema);
+  const described = await describeAll(session, await loadSchemas(endpoint.engine), schemas);
   return described.tables
     .filter(({ name }) => tables.some((table) => isSameTable(table, name)))
     .flatMap(({ name, others }) =>
@@ -102,19 +103,16 @@ export async function triggersOf(target: Connected<Target>, tables: TableName[])
 
 /** Fails if the code of one of the triggers shows that it does harm. `tables` are all those of the pipeline. */
 export function refuseHarmful(triggers: Trigger[], tables: TriggeredTable[], syntax: Syntax): void {
-  const harms = triggers.map((trigger) =>
-    harmOf(
-      trigger,
-      tables.find(({ table }) => isSameTable(table, trigger.table))!,
-      tables,
-      syntax,
-    ),
-  );
+  const harms = triggers.map((trigger) => {
+    const own = tables.find(({ table }) => isSameTable(table, trigger.table));
+    return own && harmOf(trigger, own, tables, syntax);
+  });
   const first = harms.findIndex(Boolean);
   if (first < 0) return;
   const { label, table } = triggers[first];
   throw new Failure(
     'AFFECTS_OTHER_TABLES',
     `The target's ${label} on ${displayName(table)} ${harms[first]}. ${turnOff(triggers.filter((_, i) => harms[i]))}`,
+    { side: 'target', table: displayName(table) },
   );
 }
