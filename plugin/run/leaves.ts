@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { Failure } from '../../runner/errors.js';
 import { asTyped } from '../../runner/job/fields.js';
-import type { Step } from '../../runner/job/transfer.js';
+import type { ShardStep } from '../../runner/job/transfer.js';
 import { type LogFields, type RecordWithFields, subjectOf } from '../../runner/log/fields.js';
 import { levelFromKestra } from '../../runner/log/formats.js';
 import { escapeField } from '../../runner/log/line.js';
@@ -31,7 +31,7 @@ export interface Runners {
 }
 
 export interface ShardedStep {
-  command: Step;
+  command: ShardStep;
   shard?: number;
 }
 

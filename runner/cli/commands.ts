@@ -76,7 +76,8 @@ const cleanCommand: CliCommand = {
     const job = parseJob(cleanSchema, flags);
     return {
       settings: job,
-      run: async (log, stop) => clean(job, await resolveEndpoint(job, 'target', log.redactor), log, stop),
+      run: async (log, stop) =>
+        clean({ ...job, schema: job.targetSchema }, await resolveEndpoint(job, 'target', log.redactor), log, stop),
     };
   },
 };
@@ -91,7 +92,8 @@ const statusCommand: CliCommand = {
     const job = parseJob(statusSchema, flags);
     return {
       settings: job,
-      run: async (log, stop) => status(job, await resolveEndpoint(job, 'target', log.redactor), log, stop),
+      run: async (log, stop) =>
+        status({ ...job, schema: job.targetSchema }, await resolveEndpoint(job, 'target', log.redactor), log, stop),
     };
   },
 };

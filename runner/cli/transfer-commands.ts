@@ -1,16 +1,21 @@
 import { Failure } from '../errors.js';
 import { flagsForShell } from '../job/command-line.js';
 import { fieldsOf, flagOf, variableOf } from '../job/fields.js';
-import { type Step, type TransferJob, parseTransferJob, shardSchema, transferSchema } from '../job/transfer.js';
-import { logSummary } from '../log/summary.js';
+import { parseTransferJob, shardSchema, type ShardStep, type TransferJob, transferSchema } from '../job/transfer.js';
+import { logSummary, type Summary } from '../log/summary.js';
+import { loadShard, planShards, publishShards } from '../transfer/runs/shards.js';
+import { type Transfer, transferTable } from '../transfer/runs/transfer.js';
 import { SomeTablesFailed, transferTables } from '../transfer/sets/many-tables.js';
-import { transfer } from '../transfer/runs/transfer.js';
 import { type CliCommand, type Invocation, resolveEnds, withSqlRead } from './command.js';
+import { tableListSpecOf, transferSpecOf } from './transfer-spec.js';
 
 const COMPLETED = { plan: 'Completed Plan', load: 'Completed Shard', publish: 'Completed Load' };
 
 /** A flow supplies these itself, so its tasks are not held to them. */
-function missingFlag({ step, shard, shards, resumable, runId, dryRun, check }: TransferJob): string | undefined {
+function missingFlag(
+  { shard, shards, resumable, runId, dryRun, check }: TransferJob,
+  step?: ShardStep,
+): string | undefined {
   if (!step && shards !== undefined)
     return '--shards is for rowferry plan, load and publish. One process splits its work with --degree.';
   if ((step || resumable) && !runId)
@@ -29,9 +34,19 @@ function commandFor(flags: Record<string, unknown>, tables: string[]): string {
   return ['rowferry', ...flagsForShell(transferSchema, { ...Object.fromEntries(typed), onlyTables })].join(' ');
 }
 
-function invocationOf(flags: Record<string, unknown>, step?: Step): Invocation {
-  const job = parseTransferJob(flags, step);
-  const problem = missingFlag(job);
+function perform(
+  transfer: Transfer,
+  { shards = 1, shard = 0 }: TransferJob,
+  step?: ShardStep,
+): Promise<Summary | undefined> {
+  if (step === 'plan') return planShards(transfer, shards);
+  if (step === 'load') return loadShard(transfer, shard);
+  return step === 'publish' ? publishShards(transfer) : transferTable(transfer);
+}
+
+function invocationOf(flags: Record<string, unknown>, step?: ShardStep): Invocation {
+  const job = parseTransferJob(flags, { isSharded: step !== undefined });
+  const problem = missingFlag(job, step);
   if (problem) throw new Failure('USAGE', problem);
   return {
     settings: job,
@@ -41,13 +56,14 @@ function invocationOf(flags: Record<string, unknown>, step?: Step): Invocation {
         if (inert && property in flags) log.info(`${flagOf(property)} is accepted and has no effect`);
       }
       if (job.tables) {
-        await transferTables(job, ends, log, stop).catch((error: unknown) => {
+        await transferTables(tableListSpecOf(job, job.tables), ends, log, stop).catch((error: unknown) => {
           if (error instanceof SomeTablesFailed && !job.dryRun && !job.check)
             log.warn(`To load only the failed tables : ${commandFor(flags, error.labels)}`);
           throw error;
         });
       } else {
-        const summary = await transfer(await withSqlRead(job, log), ends, log, stop);
+        const spec = transferSpecOf(await withSqlRead(job, log), step && 'sharded');
+        const summary = await perform({ spec, endpoints: ends, log, stop }, job, step);
         if (summary) logSummary(log, summary);
       }
       if (!job.dryRun && !job.check) log.summary(COMPLETED[step ?? 'publish']);
@@ -104,7 +120,7 @@ Give each step the job's usual flags and the same --runid:
   rowferry load    --runid night-42 --shard 0 ...      (to 7, on any machines)
   rowferry publish --runid night-42 ...`;
 
-const stepCommand = (step: Step, failure: string, about: string): CliCommand => ({
+const stepCommand = (step: ShardStep, failure: string, about: string): CliCommand => ({
   name: step,
   failure,
   about,

@@ -3,10 +3,9 @@ import type { TableSchema } from '../engines/api/schema.js';
 import type { Source } from '../engines/api/source.js';
 import { Failure } from '../errors.js';
 import type { DiffJob } from '../job/diff.js';
-import { parseJob } from '../job/fields.js';
-import { type TransferJob, transferSchema } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
 import { planOneOfMany, planSource, type SourcePlan } from '../read/source-plan.js';
+import { type ReadSpec, wholeTableSpec } from '../read/spec.js';
 import type { Connected } from '../runtime/connected.js';
 import { loadSchemas } from '../schemas/bare.js';
 import {
@@ -41,10 +40,10 @@ export type Choice = { label: string; log: Log } & (
   { tablePair: TablePair } | { missing: TableName } | { error: unknown }
 );
 
-function readingOf(job: DiffJob): TransferJob {
-  const { sourceTable, query, where, columns, excludeColumns, allow, degree, mapMethod } = job;
-  const shared = { sourceTable, query, where, columns, excludeColumns, allow, degree, mapMethod };
-  return { ...parseJob(transferSchema, {}), ...shared, sourceSchema: job.sourceSchema?.[0] };
+export function readSpecFrom(job: DiffJob, isOneOfMany = false): ReadSpec {
+  const { query, where, columns, excludeColumns } = job;
+  const whole = wholeTableSpec({ allowances: job.allow, isShared: isOneOfMany }, job.degree);
+  return { ...whole, schema: job.sourceSchema?.[0], table: job.sourceTable, query, where, columns, excludeColumns };
 }
 
 function renamedBy(namer: Namer, { selection }: SourcePlan): Map<string, string> {
@@ -83,8 +82,8 @@ async function targetFromItems(
 
 export async function chooseTable(ends: Readable, job: DiffJob, log: Log): Promise<Choice> {
   const { source, target } = ends;
-  const reading = readingOf(job);
-  const plan = await planSource(source.session, source.dialect, reading);
+  const read = readSpecFrom(job);
+  const plan = await planSource(source.session, source.dialect, read);
   const namer = await namerFor(ends, job);
   const { schema, name } = job.targetTable
     ? await qualify(target.session, { schema: job.targetSchema, table: job.targetTable }, 'target')
@@ -102,8 +101,12 @@ export async function chooseTable(ends: Readable, job: DiffJob, log: Log): Promi
     };
   await refuseItself(ends, plan.table, table, job);
   log.target = fullName(target.session, table);
-  const own = { ...reading, renamed: renamedBy(namer, plan) };
-  return { label, log, tablePair: { source: plan, table, job: own, log, targetWhere: job.targetWhere, key: job.key } };
+  const { mapMethod, targetWhere, key } = job;
+  return {
+    label,
+    log,
+    tablePair: { source: plan, table, read, mapMethod, renamed: renamedBy(namer, plan), log, targetWhere, key },
+  };
 }
 
 /** Finds each table of the source's schemas where a migration would have put it. */
@@ -130,7 +133,7 @@ export async function chooseTables(ends: Readable, job: DiffJob, log: Log): Prom
   if (strangers.length > 0 && !job.includeTables)
     log.info(`Only in the target : ${strangers.map(displayName).join(', ')}`);
 
-  const reading = { ...readingOf(job), excludeColumns: undefined, oneOfMany: true };
+  const read = readSpecFrom(job, true);
   const excluded = job.excludeColumns?.map((name) => name.toLowerCase()) ?? [];
   const fromItems = await targetFromItems(target, existingHomes(homes), all);
   const choices: Choice[] = [];
@@ -143,20 +146,20 @@ export async function chooseTables(ends: Readable, job: DiffJob, log: Log): Prom
       continue;
     }
     await refuseItself(ends, facts.name, table, job);
-    const tablePairs = (plan: SourcePlan): TablePair => {
+    const pairFor = (plan: SourcePlan): TablePair => {
       const columns = plan.selection.columns.filter(({ name }) => !excluded.includes(name.toLowerCase()));
       if (columns.length === 0)
         throw new Failure(
           'NOTHING_SELECTED',
           '--excludecolumns leaves no column to compare. Leave the table out with --excludetables.',
         );
-      const own = { ...reading, excludeColumns: job.excludeColumns, renamed: renamedBy(namer, plan) };
+      const mapping = { mapMethod: job.mapMethod, renamed: renamedBy(namer, plan) };
       const rest = { ...plan, selection: { ...plan.selection, columns } };
-      return { source: rest, table, targetFrom: fromItems.get(idOf(table)), job: own, log: about.log };
+      return { source: rest, table, targetFrom: fromItems.get(idOf(table)), read, ...mapping, log: about.log };
     };
     choices.push(
-      await planOneOfMany(source.session, source.dialect, reading, facts)
-        .then((plan) => ({ ...about, tablePair: tablePairs(plan) }))
+      await planOneOfMany(source.session, source.dialect, { ...read, excludeColumns: undefined }, facts)
+        .then((plan) => ({ ...about, tablePair: pairFor(plan) }))
         .catch((error: unknown) => ({ ...about, error })),
     );
   }

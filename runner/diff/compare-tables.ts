@@ -10,6 +10,7 @@ import { bearsOut, comparedOf, type OpenTable, sideOf, targetSide } from '../rea
 import { cutChunks, FEWEST_ROWS_FOR_THREADS } from '../read/readers.js';
 import { readersFor, rowsOf, SharedSnapshot } from '../read/shared-snapshot.js';
 import { planOneOfMany, type SourcePlan } from '../read/source-plan.js';
+import { wholeTableSpec } from '../read/spec.js';
 import { allowFlag } from '../read/verdicts.js';
 import type { Connected } from '../runtime/connected.js';
 import { inScope, type Scope } from '../runtime/scope.js';
@@ -116,11 +117,11 @@ export async function compareTables<C extends TablePair>(
   const { target, scope } = comparer;
   const plans = new Map<C, SourcePlan>();
   for (const tablePair of tablePairs) {
-    const { job, table, targetFrom: from, targetWhere: where, source } = tablePair;
+    const { read, table, targetFrom: from, targetWhere: where, source } = tablePair;
     const degree = rowsOf([source]) < FEWEST_ROWS_FOR_THREADS ? 1 : source.readers;
     // A column that only the target has is no difference, so it need not be visible.
-    const allow = [...job.allow, { kind: 'hiddencolumns' } as const];
-    const whole = { ...job, allow, degree, where, columns: undefined, excludeColumns: undefined };
+    const allowances = [...read.losses.allowances, { kind: 'hiddencolumns' } as const];
+    const whole = { ...wholeTableSpec({ ...read.losses, allowances }, degree), where };
     await planOneOfMany(target.session, target.dialect, whole, { name: table, from }).then(
       // A table that was just loaded may have no statistics.
       (plan) => plans.set(tablePair, { ...plan, estimatedRows: source.estimatedRows }),

@@ -2,12 +2,12 @@ import { Failure, messageOf } from '../errors.js';
 import type { DiffJob } from '../job/diff.js';
 import type { Log } from '../log/log.js';
 import { logTables } from '../log/summary.js';
-import { seeingAsAllowed } from '../read/source-plan.js';
+import { readingEndpoint } from '../read/spec.js';
 import { type Endpoints, openReadable, reportConnection } from '../runtime/connected.js';
 import { lockFiles } from '../runtime/lock-files.js';
 import { inScope } from '../runtime/scope.js';
 import { displayName } from '../sql/names.js';
-import { type Choice, chooseTable, chooseTables, type Readable } from './choose.js';
+import { type Choice, chooseTable, chooseTables, type Readable, readSpecFrom } from './choose.js';
 import { type Comparer, compareTables, type Moment, openMoment, type Verdict } from './compare-tables.js';
 
 function report(verdicts: Map<Choice, Verdict>, log: Log): void {
@@ -70,7 +70,7 @@ async function diffChosen(
 
 export function diff(job: DiffJob, endpoints: Endpoints, log: Log, stop: AbortSignal): Promise<void> {
   return inScope(stop, async (scope) => {
-    const sides = [endpoints.source, endpoints.target].map((endpoint) => seeingAsAllowed(endpoint, job));
+    const sides = [endpoints.source, endpoints.target].map((endpoint) => readingEndpoint(endpoint, readSpecFrom(job)));
     await lockFiles(
       sides.map((endpoint) => ({ endpoint, intent: 'read' })),
       scope,

@@ -1,19 +1,20 @@
 import type { TableName } from '../engines/api/catalog.js';
 import { Failure, quoted } from '../errors.js';
-import type { TransferJob } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
 import type { Proof } from '../log/summary.js';
 import { allowedKinds, type ColumnPair } from '../read/column-pairs.js';
 import type { SourcePlan } from '../read/source-plan.js';
+import type { ReadSpec } from '../read/spec.js';
 import { matchName } from '../sql/names.js';
+import type { WriteSpec } from '../transfer/spec.js';
 import { canConvert } from '../types/conversion.js';
 
 /** A source's table or query, and the table that should equal it. */
-export interface TablePair {
+export interface TablePair extends Pick<WriteSpec, 'mapMethod' | 'renamed'> {
   source: SourcePlan;
   table: TableName;
-  /** As a transfer from the one to the other would have it. */
-  job: TransferJob;
+  /** How the source's plan was made. */
+  read: ReadSpec;
   log: Log;
   /** The FROM item for the target table's own rows, where its name also gives those of others. */
   targetFrom?: string;
@@ -47,18 +48,18 @@ function keyOf({ source, key }: TablePair, target: SourcePlan, pairs: ColumnPair
 }
 
 export function matchColumns(tablePair: TablePair, target: SourcePlan): Matched {
-  const { source, job } = tablePair;
+  const { source, read, mapMethod, renamed } = tablePair;
   const available = target.selection.columns;
   const found = source.selection.columns.map((from, i) => ({
     from,
     to:
-      job.mapMethod === 'Position'
+      mapMethod === 'Position'
         ? available.at(i)
-        : matchName(job.renamed?.get(from.name) ?? from.name, available, ({ name }) => name),
+        : matchName(renamed?.get(from.name) ?? from.name, available, ({ name }) => name),
   }));
   const allowed = allowedKinds(
     found.map(({ from, to }) => [from.name, (to ?? from).name]),
-    job,
+    read.losses,
   );
   const differences: string[] = [];
   const pairs = found.flatMap(({ from, to }, i) => {
@@ -70,9 +71,9 @@ export function matchColumns(tablePair: TablePair, target: SourcePlan): Matched 
     );
     return [];
   });
-  const excluded = job.excludeColumns?.map((name) => name.toLowerCase()) ?? [];
+  const excluded = read.excludeColumns?.map((name) => name.toLowerCase()) ?? [];
   const onlyInTarget = available
-    .filter((column) => !job.columns && !found.some(({ to }) => to === column))
+    .filter((column) => !read.columns && !found.some(({ to }) => to === column))
     .map(({ name }) => name)
     .filter((name) => !excluded.includes(name.toLowerCase()));
   return { pairs, key: keyOf(tablePair, target, pairs), differences, onlyInTarget };

@@ -4,6 +4,7 @@ import type { Source } from '../engines/api/source.js';
 import { unlessRefused } from '../errors.js';
 import type { ExportJob } from '../job/export.js';
 import { planSource, type SourcePlan } from '../read/source-plan.js';
+import { readSpecOf } from '../read/spec.js';
 import { computeChunks } from '../split/methods.js';
 import type { StorageWriter } from '../storage/writer.js';
 import type { Coverage } from './coverage.js';
@@ -48,7 +49,7 @@ async function splitUnfiltered(context: Context, filter: RowFilter, conditions: 
   const { job, source, dialect, plan } = context;
   const count = async (): Promise<Chunk[]> => {
     const { split, selection } =
-      filter.unfiltered.query === job.query ? plan : await planSource(source, dialect, filter.unfiltered);
+      filter.unfiltered.query === job.query ? plan : await planSource(source, dialect, readSpecOf(filter.unfiltered));
     if (typeof split === 'string') return [];
     const chunks: Chunk[][] = [];
     for (let at = 0; at < conditions.length; at += VALUES_PER_QUERY) {

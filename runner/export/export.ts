@@ -12,7 +12,8 @@ import { allowedKinds, type ColumnPair } from '../read/column-pairs.js';
 import { planFiles } from '../read/file-plan.js';
 import { findingsOf } from '../read/lane.js';
 import { type ReaderContext, splitSource } from '../read/readers.js';
-import { planSource, readingEndpoint, type SourcePlan } from '../read/source-plan.js';
+import { planSource, type SourcePlan } from '../read/source-plan.js';
+import { readingEndpoint, readSpecOf } from '../read/spec.js';
 import { allowedIn } from '../read/verdicts.js';
 import { openReadable, reportConnection } from '../runtime/connected.js';
 import { lockFiles } from '../runtime/lock-files.js';
@@ -72,12 +73,13 @@ async function planReading(
   scope: Scope,
   log: Log,
 ): Promise<Pick<Export, 'reader' | 'plan'>> {
-  const endpoint = readingEndpoint(withOwnFlags(given, job), job);
+  const read = readSpecOf(job);
+  const endpoint = readingEndpoint(withOwnFlags(given, job), read);
   await lockFiles([{ endpoint, intent: 'read' }], scope, log);
   const { session: source, dialect } = await openReadable(endpoint, scope);
-  const named = await planSource(source, dialect, job);
+  const named = await planSource(source, dialect, read);
   const findTypes = fileSettingsOf(job).name !== 'csv' || asksToRespell(job);
-  const plan = named.files ? await planFiles({ source, dialect, log }, named, job, { findTypes }) : named;
+  const plan = named.files ? await planFiles({ source, dialect, log }, named, read, { findTypes }) : named;
   return { reader: { source, endpoint, dialect, scope, log }, plan };
 }
 
@@ -106,7 +108,7 @@ async function openDestination(
 function pairWithFormat({ job, plan }: Export, format: FileFormat, { name: engine }: FileSettings): ColumnPair[] {
   const allowed = allowedKinds(
     plan.selection.columns.map(({ name }) => [name, name]),
-    job,
+    readSpecOf(job).losses,
   );
   return plan.selection.columns.map((from, i) => {
     const type = format.design(from.holds ?? from.type, allowed[i]);
@@ -152,7 +154,13 @@ async function perform(job: ExportJob, given: Endpoint, scope: Scope, log: Log):
   const { files, coverage, outlook } = await planOutput(run, merges ? [WHOLE] : split.chunks);
   if (job.dryRun) return void reportDryRun(log, storage, outlook);
   const targetLabel = storage.locate(names.template);
-  const feed = await startFeed(reader, job, plan, split, { targetLabel, pairs, sink: { file: settings } });
+  const feed = await startFeed(reader, plan, split, {
+    checkOnly: job.check,
+    batchSize: job.batchSize,
+    targetLabel,
+    pairs,
+    sink: { file: settings },
+  });
   if (job.check) return void (await checkValues(feed, log));
 
   const started = performance.now();

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { SECONDS_IN, field, grouped, names, text, toggle, typed, wholeNumber } from './fields.js';
+import { field, grouped, names, SECONDS_IN, text, toggle, typed, wholeNumber } from './fields.js';
 import { namesFiles } from './files.js';
-import type { TransferJob } from './transfer.js';
+import type { ReadingJob } from './reading.js';
 
 /** How far behind its mark a run starts: seconds if it is `timed`, and otherwise steps of a number. */
 export interface Lookback {
@@ -57,13 +57,16 @@ export const incrementShape = grouped('Merges, watermarks and guards', {
   addColumns: toggle({ about: 'add to the target the source columns that it lacks' }),
 });
 
-/** The target's old rows all go. */
-export function replacesRows({ loadMode }: Pick<TransferJob, 'loadMode'>): boolean {
+/** These flags, with the others that they can contradict. */
+type IncrementJob = ReadingJob &
+  z.output<z.ZodMiniObject<typeof incrementShape>> & { loadMode: string; mapMethod?: string; maxErrors: number };
+
+export function replacesAllRows({ loadMode }: Pick<IncrementJob, 'loadMode'>): boolean {
   return loadMode === 'Truncate' || loadMode === 'Create';
 }
 
 /** The flag that keeps some of the source's rows from arriving. */
-function filterOf(job: TransferJob): string | undefined {
+function filterOf(job: IncrementJob): string | undefined {
   const filters = {
     '--where': job.where,
     '--watermark': job.watermark,
@@ -74,12 +77,12 @@ function filterOf(job: TransferJob): string | undefined {
   return Object.entries(filters).find(([, given]) => given)?.[0];
 }
 
-function watermarkContradiction(job: TransferJob): string | undefined {
+function watermarkContradiction(job: IncrementJob, isOneOfMany: boolean): string | undefined {
   if (job.watermark === undefined)
-    return (job.lookback || job.watermarkFrom) && !job.oneOfMany
+    return (job.lookback || job.watermarkFrom) && !isOneOfMany
       ? '--lookback and --watermarkfrom need --watermark.'
       : undefined;
-  if (replacesRows(job))
+  if (replacesAllRows(job))
     return `--watermark reads only new rows, and --loadmode ${job.loadMode} would drop the rest. Use Merge or Append.`;
   if (job.dataDrivenQuery !== undefined)
     return 'The mark would pass the rows that --datadrivenquery leaves out. Filter with --where instead.';
@@ -87,15 +90,15 @@ function watermarkContradiction(job: TransferJob): string | undefined {
   return undefined;
 }
 
-export function incrementContradiction(job: TransferJob): string | undefined {
+export function incrementContradiction(job: IncrementJob, isOneOfMany: boolean): string | undefined {
   const merges = job.loadMode === 'Merge';
   if (job.deleteMissing && !merges) return '--deletemissing needs --loadmode Merge.';
   if (job.mergeKey && !merges && !job.watermark) return '--mergekey needs --loadmode Merge.';
   const filter = job.deleteMissing && filterOf(job);
   if (filter) return `--deletemissing needs the whole source: it would delete the rows that ${filter} leaves out.`;
-  if (job.maxShrink !== undefined && !replacesRows(job) && !job.deleteMissing && !job.oneOfMany)
+  if (job.maxShrink !== undefined && !replacesAllRows(job) && !job.deleteMissing && !isOneOfMany)
     return '--maxshrink guards a load that removes rows: --loadmode Truncate or Create, or --deletemissing.';
   if (job.addColumns && job.mapMethod === 'Position')
     return '--addcolumns tells new columns by their names, so it excludes --mapmethod Position.';
-  return watermarkContradiction(job);
+  return watermarkContradiction(job, isOneOfMany);
 }

@@ -1,10 +1,11 @@
 import * as z from 'zod/mini';
 import { Failure, quoted } from '../errors.js';
 import { connectionShape, dryRunField, runShape } from './common.js';
+import { DEFAULT_LARGE_TABLE_ROWS, DEFAULT_PROFILING } from './defaults.js';
 import {
-  type FieldInfo,
   choice,
   field,
+  type FieldInfo,
   parseJob,
   respelled,
   splitList,
@@ -14,7 +15,7 @@ import {
   wholeNumber,
 } from './fields.js';
 import { namesFiles } from './files.js';
-import { TASKS, type Task, invalid, readTasks } from './migration-tasks.js';
+import { invalid, readTasks, type Task, TASKS } from './migration-tasks.js';
 import { allowField } from './reading.js';
 import { retriesField } from './recovery.js';
 import { selectionShape } from './selection.js';
@@ -130,7 +131,7 @@ export const migrateSchema = z.object({
       typed('a percentage above 0, up to 100', (digits) =>
         Number(digits) > 0 && Number(digits) <= 100 ? Number(digits) : undefined,
       ),
-      10,
+      DEFAULT_PROFILING.percent,
     ),
     {
       name: 'profilePercent',
@@ -139,7 +140,7 @@ export const migrateSchema = z.object({
       about: 'how much of an Oracle table to sample when choosing its types (default: 10)',
     },
   ),
-  minSamplePcProfile: field(z._default(wholeNumber(0), 100_000), {
+  minSamplePcProfile: field(z._default(wholeNumber(0), DEFAULT_PROFILING.fewestRows), {
     name: 'profileMinRows',
     aliases: ['min_sample_pc_profile'],
     value: 'rows',
@@ -158,7 +159,7 @@ export const migrateSchema = z.object({
     about:
       'how many readers a large table gets: a number, 0 for one on each core, or -2 for half the cores, -4 for a quarter and so on (default: -2)',
   }),
-  ftLargeTableTh: field(z._default(wholeNumber(0), 1_000_000), {
+  ftLargeTableTh: field(z._default(wholeNumber(0), DEFAULT_LARGE_TABLE_ROWS), {
     name: 'largeTableRows',
     aliases: ['ft_large_table_th'],
     value: 'rows',

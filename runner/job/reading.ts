@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { type Allowance, LOSS_KINDS, type LossKind } from '../types/loss.js';
 import { connectionShape, DATABASE_URLS, dryRunField } from './common.js';
+import { DEFAULT_BATCH_ROWS } from './defaults.js';
 import { choice, field, grouped, names, splitList, text, toggle, typed, wholeNumber } from './fields.js';
 import { bareDatabaseProblem, type FileJob, fileReadingOf, fileShape, namesFiles, packedProblem } from './files.js';
 import { STORAGE_URLS, storageShape } from './storage.js';
@@ -99,7 +100,7 @@ export function readingShape() {
         aliases: ['paralleldegree'],
         about: 'readers: N, 0 for all cores, -N for cores / N (default: -2)',
       }),
-      batchSize: field(z._default(wholeNumber(1), 1_048_576), {
+      batchSize: field(z._default(wholeNumber(1), DEFAULT_BATCH_ROWS), {
         value: 'rows',
         short: 'B',
         about: 'most rows in a batch (default: 1048576)',
@@ -122,7 +123,7 @@ export function readingShape() {
   };
 }
 
-export type ReadingJob = z.output<z.ZodMiniObject<ReturnType<typeof readingShape>>> & FileJob & { oneOfMany?: boolean };
+export type ReadingJob = z.output<z.ZodMiniObject<ReturnType<typeof readingShape>>> & FileJob;
 
 function fileContradiction(job: ReadingJob): string | undefined {
   const packed = job.sourceFormat ? undefined : packedProblem(job.source!);

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { field, text, toggle, wholeNumber } from './fields.js';
 import { namesFiles } from './files.js';
-import type { TransferJob } from './transfer.js';
+import type { ReadingJob } from './reading.js';
 
 const MOST_SHARDS = 1000;
 
@@ -27,18 +27,12 @@ export const recoveryShape = {
   }),
 };
 
-/** Its work table outlives the process. */
-export const isKept = ({
-  resumable,
-  shards,
-  step,
-}: Partial<Pick<TransferJob, 'resumable' | 'shards' | 'step'>>): boolean =>
-  resumable === true || shards !== undefined || step !== undefined;
+type RecoveryJob = ReadingJob & z.output<z.ZodMiniObject<typeof recoveryShape>>;
 
-export function recoveryContradiction(job: TransferJob): string | undefined {
+export function recoveryContradiction(job: RecoveryJob, outlivesProcess: boolean): string | undefined {
   if (job.maxErrors > 0 && !job.rejects) return '--maxerrors needs --rejects FILE, so that no row is lost.';
   if (job.rejects && /^\w+:\/\//.test(job.rejects)) return '--rejects takes a local path.';
-  if (!isKept(job)) return undefined;
+  if (!outlivesProcess) return undefined;
   const what = job.resumable ? '--resumable' : 'A sharded run';
   if (namesFiles(job.source))
     return `${what} splits a table on its key, which files lack. Load them into DuckDB first.`;

@@ -3,9 +3,9 @@ import { Failure } from '../errors.js';
 import { connectionShape, runShape } from './common.js';
 import { asTyped, choice, field, names, parseJob, text, toggle, typed, wholeNumber } from './fields.js';
 import { layoutFields, namesFiles } from './files.js';
-import { incrementContradiction, incrementShape, replacesRows } from './increments.js';
+import { incrementContradiction, incrementShape, replacesAllRows } from './increments.js';
 import { readingContradiction, readingShape } from './reading.js';
-import { isKept, recoveryContradiction, recoveryShape } from './recovery.js';
+import { recoveryContradiction, recoveryShape } from './recovery.js';
 import { isPattern, readTableList } from './table-list.js';
 
 const [delimiter, noHeader] = layoutFields();
@@ -87,21 +87,20 @@ export const shardSchema = z.extend(transferSchema, {
   shard: field(z.optional(wholeNumber(0)), { neverBlank: true, value: 'k', about: 'the shard to load, from 0' }),
 });
 
-/** Of a sharded run. */
-export type Step = 'plan' | 'load' | 'publish';
+/** The steps of a sharded run, each of which is a command. */
+export type ShardStep = 'plan' | 'load' | 'publish';
 
-export type TransferJob = z.output<typeof shardSchema> & {
-  step?: Step;
-  oneOfMany?: boolean;
-  /** The caller has just made the target, so nobody reads it yet. */
-  intoNewTable?: boolean;
-  /** The summary is to have a `proof`. */
-  proves?: boolean;
-  /** The target's names for source columns that have others there. */
-  renamed?: Map<string, string>;
-};
+export type TransferJob = z.output<typeof shardSchema>;
 
-function needOfOneCommit(job: TransferJob): string | undefined {
+/** How the flags are used, as far as that decides which of them go together. */
+interface Usage {
+  /** The command is one of the steps of a sharded run. */
+  isSharded?: boolean;
+  /** The job is that of one among several tables, which share flags that may not apply to each. */
+  isOneOfMany?: boolean;
+}
+
+function needOfOneCommit(job: TransferJob, outlivesProcess: boolean): string | undefined {
   const needs = {
     '--useworktables': job.useWorkTables,
     '--verify': job.verify,
@@ -110,31 +109,34 @@ function needOfOneCommit(job: TransferJob): string | undefined {
     'Merge and --watermark': job.loadMode === 'Merge' || job.watermark,
     '--minrows and --maxshrink': job.minRows !== undefined || job.maxShrink !== undefined,
     '--maxerrors': job.maxErrors > 0,
-    '--resumable and shards': isKept(job),
+    '--resumable and shards': outlivesProcess,
   };
   return Object.entries(needs).find(([, given]) => given)?.[0];
 }
 
-function contradiction(job: TransferJob): string | undefined {
+function contradiction(job: TransferJob, { isSharded = false, isOneOfMany = false }: Usage): string | undefined {
+  const hasShards = isSharded || job.shards !== undefined;
+  const outlivesProcess = hasShards || job.resumable;
   const hasQuery = job.query !== undefined || job.fileInput !== undefined;
   const readsFiles = namesFiles(job.source);
   if (job.tables && readsFiles)
     return 'Files are one table, so --tables does not apply. Run one import for each table.';
-  if (job.tables && (job.shards !== undefined || job.step)) return 'Shards spread one table, so they exclude --tables.';
+  if (job.tables && hasShards) return 'Shards spread one table, so they exclude --tables.';
   if (job.tables) return hasQuery || job.sourceTable ? 'Give --tables, or one table or query, not both.' : undefined;
   if (job.onlyTables || job.excludeTables) return '--onlytables and --excludetables need --tables.';
   const problem = readingContradiction(job);
   if (problem) return problem;
   if (!job.targetTable && !job.sourceTable && !readsFiles) return 'A query needs --targettable.';
-  if (job.publish && !replacesRows(job)) return '--publish replaces rows, so it needs --loadmode Truncate or Create.';
-  const excluded = job.commit === 'chunk' && needOfOneCommit(job);
+  if (job.publish && !replacesAllRows(job))
+    return '--publish replaces rows, so it needs --loadmode Truncate or Create.';
+  const excluded = job.commit === 'chunk' && needOfOneCommit(job, outlivesProcess);
   if (excluded) return `--commit chunk writes straight to the target, so it excludes ${excluded}.`;
-  return incrementContradiction(job) ?? recoveryContradiction(job);
+  return incrementContradiction(job, isOneOfMany) ?? recoveryContradiction(job, outlivesProcess);
 }
 
-export function parseTransferJob(input: Record<string, unknown>, step?: Step): TransferJob {
-  const job = { ...parseJob(shardSchema, input), step };
-  const problem = contradiction(job);
+export function parseTransferJob(input: Record<string, unknown>, usage: Usage = {}): TransferJob {
+  const job = parseJob(shardSchema, input);
+  const problem = contradiction(job, usage);
   if (problem) throw new Failure('USAGE', problem);
   for (const { name, overrides } of job.tables ?? [])
     if (!isPattern(name)) jobForTable(job, { sourceTable: name }, overrides);
@@ -160,9 +162,8 @@ export function jobForTable(
     tables: undefined,
     onlyTables: undefined,
     excludeTables: undefined,
-    oneOfMany: true,
   };
-  const problem = contradiction(own);
+  const problem = contradiction(own, { isOneOfMany: true });
   if (problem) throw new Failure('USAGE', `Table ${table.sourceTable}: ${problem}`);
   return own;
 }

@@ -29,10 +29,10 @@ export interface Addition {
 }
 
 export async function lookAtTarget(migration: Migration): Promise<Present> {
-  const { targets, target, homes, namer, job, tables } = migration;
-  const schemas = [...homes.values()].filter(({ exists }) => exists || !job.dryRun).map(({ name }) => name);
+  const { targets, target, homes, namer, spec, tables } = migration;
+  const schemas = [...homes.values()].filter(({ exists }) => exists || !spec.dryRun).map(({ name }) => name);
   const facts = await targets.use((session) => describeAll(session, target.schemas, schemas));
-  const unmade = new Set(tables.filter(({ isNew }) => isNew && job.dryRun).map(({ name }) => idOf(name)));
+  const unmade = new Set(tables.filter(({ isNew }) => isNew && spec.dryRun).map(({ name }) => idOf(name)));
   const keys = (await targetKeys(migration, tables)).filter(
     ({ table, parent }) => !unmade.has(idOf(table)) && !unmade.has(idOf(parent)),
   );
@@ -99,10 +99,10 @@ function isFinal({ passingCodes }: Dialect, error: unknown): error is ServerRefu
 }
 
 async function commitDdl(migration: Migration, label: string, ddl: Ddl, table?: Table): Promise<void> {
-  const { targets, target, job, notes } = migration;
+  const { targets, target, spec, notes } = migration;
   try {
     await targets.use(async (session) => {
-      if (!ddl.clause || job.dryRun) return apply(migration, session, label, ddl).then(() => session.commit());
+      if (!ddl.clause || spec.dryRun) return apply(migration, session, label, ddl).then(() => session.commit());
       await target.schemas.remakeWith!(session, table!.name, [ddl.clause]);
       if (ddl.lacks) notes.add(noteOn(label, ddl));
     });
@@ -128,9 +128,9 @@ export async function add(migration: Migration, table: Table | undefined, additi
 }
 
 /** Those that copy the table share one copy, unless it is refused. Gives the ones that are left to do. */
-async function remakeOnce({ targets, target, job }: Migration, table: Table, all: Addition[]): Promise<Addition[]> {
+async function remakeOnce({ targets, target, spec }: Migration, table: Table, all: Addition[]): Promise<Addition[]> {
   const copying = all.filter(({ ddl }) => ddl.clause && !ddl.lacks);
-  if (copying.length < 2 || job.dryRun) return all;
+  if (copying.length < 2 || spec.dryRun) return all;
   const clauses = copying.map(({ ddl }) => ddl.clause!);
   try {
     await targets.use((session) => target.schemas.remakeWith!(session, table.name, clauses));

@@ -1,11 +1,16 @@
 import { compareTables, type Moment, openTable } from '../diff/compare-tables.js';
-import { matchColumns } from '../diff/table-pair.js';
+import { matchColumns, type TablePair } from '../diff/table-pair.js';
 import { Failure } from '../errors.js';
 import { bearsOut, comparedOf, inOneSentence, sideOf } from '../read/proof.js';
 import { openReadable } from '../runtime/connected.js';
 import { inScope } from '../runtime/scope.js';
 import type { TableSet } from '../transfer/sets/table-set.js';
 import { fail, finish, type Migration, pending, reopen, type Table, transferredOf } from './migration.js';
+import { readSpecFor } from './spec.js';
+
+function tablePairOf({ spec }: Migration, { source, name, write, log }: Table): TablePair {
+  return { source, table: name, read: readSpecFor(spec), renamed: write.renamed, log };
+}
 
 /** Whether the source still holds just the rows that an earlier attempt sent. */
 export async function isUnchanged(
@@ -16,7 +21,7 @@ export async function isUnchanged(
   const proof = transferredOf(table)?.proof;
   if (!proof) return false;
   const target = { ...table.source, selection: { from: '', columns: [...table.columns.values()] }, primaryKey: [] };
-  const { pairs } = matchColumns({ ...table, table: table.name }, target);
+  const { pairs } = matchColumns(tablePairOf(migration, table), target);
   const sent = pairs.filter(({ from }) => !proof.omitted.includes(from.name));
   return inScope(migration.scope.run.signal, async (scope) => {
     const open = await openTable({ dialect: source.dialect, snapshot }, table.source, scope, table.log);
@@ -26,16 +31,16 @@ export async function isUnchanged(
 
 /** Holds each table against what its transfer sent or, failing that, against the source's snapshot. */
 export async function diffTask(migration: Migration, openSet: () => Promise<TableSet>): Promise<void> {
-  const { job, scope, log, concurrency, source } = migration;
-  const appended = job.loadMode === 'append' && job.tasks.includes('transfer');
+  const { spec, scope, log, concurrency, source } = migration;
+  const appended = spec.loadMode === 'append' && spec.tasks.includes('transfer');
   const due = pending(migration, 'diff');
   // Among older rows the new ones cannot be told apart, so the transfer has compared them before adding them.
   if (appended || due.length === 0) return due.forEach((table) => finish(migration, table, 'diff'));
 
   const target = await openReadable(migration.target.endpoint, scope);
-  const tablePairs = due.map((own) => ({ ...own, table: own.name, proof: transferredOf(own)?.proof, own }));
+  const tablePairs = due.map((own) => ({ ...tablePairOf(migration, own), proof: transferredOf(own)?.proof, own }));
   const moment = async (): Promise<Moment> => ({ dialect: source.dialect, snapshot: (await openSet()).snapshot });
-  const comparer = { source: moment, target, scope, log, concurrency, countsOnly: job.basicDiff };
+  const comparer = { source: moment, target, scope, log, concurrency, countsOnly: spec.basicDiff === true };
   await compareTables(comparer, tablePairs, ({ own: table }, verdict) => {
     if ('error' in verdict) return fail(migration, table, 'diff', verdict.error);
     if (verdict.differences.length === 0) return finish(migration, table, 'diff');

@@ -22,8 +22,8 @@ export function targetKeys({ targets, target }: Migration, tables: Table[]): Pro
 }
 
 /** What the table is made with. Its key and counter come later, unless the engine does better to have them now. */
-export function isBornWith({ job, target }: Migration, what: 'key' | 'counter'): boolean {
-  return target.schemas.bornWith.includes(what) && job.tasks.includes(what === 'key' ? 'copy_pk' : 'copy_default');
+export function isBornWith({ spec, target }: Migration, what: 'key' | 'counter'): boolean {
+  return target.schemas.bornWith.includes(what) && spec.tasks.includes(what === 'key' ? 'copy_pk' : 'copy_default');
 }
 
 function definitionOf(migration: Migration, table: Table): Ddl {
@@ -68,7 +68,7 @@ async function createSurroundings(migration: Migration, target: Target): Promise
  * does when the run is resumed with another type or `--allow`.
  */
 export async function create(migration: Migration): Promise<void> {
-  const { targets, job, notes } = migration;
+  const { targets, spec, notes } = migration;
   const { ddl } = migration.target;
   await targets.use((target) => createSurroundings(migration, target));
   const fingerprintOf = (table: Table): string =>
@@ -101,7 +101,7 @@ export async function create(migration: Migration): Promise<void> {
     for (const key of own) keys.delete(key);
     finish(migration, table, 'create', fingerprintOf(table));
     table.isNew = true;
-    table.exists = !job.dryRun;
+    table.exists = !spec.dryRun;
     if (table.exists && [...table.columns.values()].some(({ definition }) => definition === 'chosen'))
       await adoptColumns(migration, table, target);
   };

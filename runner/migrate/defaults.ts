@@ -134,7 +134,7 @@ async function advanceCounters(migration: Migration, table: Table): Promise<void
     const to = table.columns.get(name);
     return to && counter !== undefined ? { ...to, counter } : [];
   });
-  if (counted.length === 0 || migration.job.dryRun) return;
+  if (counted.length === 0 || migration.spec.dryRun) return;
   await migration.targets.use(async (target) => {
     if (target.transactionalDdl) await target.begin();
     for (const warning of await target.advanceCounters(table.name, counted)) table.log.warn(warning);

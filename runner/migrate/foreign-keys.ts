@@ -22,7 +22,7 @@ const signature = ({ table, columns, parent, parentColumns }: ForeignKey): strin
   ]).toLowerCase();
 
 function wantedKeys(migration: Migration, present: Present): Wanted[] {
-  const { source, job, namer, notes } = migration;
+  const { source, spec, namer, notes } = migration;
   const tables = new Map(migration.tables.map((table) => [idOf(table.facts.name), table]));
   const findEarlier = tableFinder(
     present.tables.map(({ name }) => name),
@@ -48,7 +48,7 @@ function wantedKeys(migration: Migration, present: Present): Wanted[] {
       columns: original.columns.map((column) => nameIn(table, column)),
       parent,
       parentColumns: original.parentColumns.map((column) => (referred ? nameIn(referred, column) : namer.name(column))),
-      mode: WEAKEST_FIRST.find((mode) => mode === original.mode || mode === job.fkMode)!,
+      mode: WEAKEST_FIRST.find((mode) => mode === original.mode || mode === spec.fkMode)!,
     };
     return existing.has(signature(key)) ? [] : [{ table, what, key }];
   };
@@ -86,10 +86,10 @@ async function remake(migration: Migration, wanted: Wanted[]): Promise<void> {
 }
 
 export async function copyForeignKeys(migration: Migration, present: Present): Promise<void> {
-  const { target, job } = migration;
+  const { target, spec } = migration;
   const wanted = wantedKeys(migration, present);
   if (target.schemas.defersCycles) deferCycles(migration, present, wanted);
-  if (target.schemas.remakeWithKeys && !job.dryRun) {
+  if (target.schemas.remakeWithKeys && !spec.dryRun) {
     await remake(migration, wanted);
   } else {
     await inTurns(

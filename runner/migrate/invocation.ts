@@ -7,7 +7,8 @@ import { readAuthFile } from '../job/auth-file.js';
 import type { Side } from '../job/common.js';
 import type { MigrateJob } from '../job/migrate.js';
 import type { Log } from '../log/log.js';
-import { seeingAsAllowed } from '../read/source-plan.js';
+import { readingEndpoint } from '../read/spec.js';
+import { migrationSpecOf } from './spec.js';
 
 /* Where a run's databases are, and where its log goes. */
 
@@ -36,7 +37,7 @@ export async function resolvePlaces(job: MigrateJob, log: Log): Promise<Partial<
       `--targetdbname is ${quoted(job.targetDbName)}, but the target's database is ${quoted(target.database ?? '')}.`,
     );
   }
-  return { source: seeingAsAllowed(source, job), target, tracking };
+  return { source: readingEndpoint(source, migrationSpecOf(job)), target, tracking };
 }
 
 const stamp = (): string => new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '_');

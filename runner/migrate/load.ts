@@ -2,10 +2,13 @@ import pLimit from 'p-limit';
 import type { TableName } from '../engines/api/catalog.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
 import { groupsOf, linksAmong } from '../schemas/links.js';
-import { loadSet, type Member, openSet, type SetKeys, type TableSet } from '../transfer/sets/table-set.js';
+import { loadSet } from '../transfer/sets/load-set.js';
+import { type Member, openSet, type SetKeys, type TableSet } from '../transfer/sets/table-set.js';
+import type { TransferSpec } from '../transfer/spec.js';
 import { isUnchanged } from './compare.js';
 import { targetKeys } from './create.js';
 import { alive, fail, finish, type Migration, pending, reopen, type Table, type Transferred } from './migration.js';
+import { readSpecFor } from './spec.js';
 
 /** One snapshot of all the tables that may have to be read. */
 export function openSnapshot(migration: Migration): Promise<TableSet> {
@@ -41,17 +44,25 @@ async function reopenLinked(migration: Migration, keys: SetKeys, set: TableSet):
   for (const table of linkedToPending(tables, ({ name }) => name, keys.target)) reopen(migration, table, 'transfer');
 }
 
+function transferSpecFor({ spec }: Migration, { write, isNew }: Table): TransferSpec {
+  return {
+    read: readSpecFor(spec),
+    write: { ...write, isNewTable: isNew },
+    run: { purpose: 'load', lifetime: 'process', retries: spec.retries },
+  };
+}
+
 export async function transferTask(migration: Migration, snapshot: () => Promise<TableSet>): Promise<void> {
   if (pending(migration, 'transfer').length === 0) return;
   const tables = alive(migration);
   const keys = { source: migration.source.keys, target: await targetKeys(migration, tables) };
-  if (migration.job.loadMode === 'truncate') await reopenLinked(migration, keys, await snapshot());
+  if (migration.spec.loadMode === 'truncate') await reopenLinked(migration, keys, await snapshot());
   const due = pending(migration, 'transfer');
   for (const table of due) reopen(migration, table, 'diff');
   await migration.tracking?.flush();
 
   const memberOf = (table: Table): Member => ({
-    job: { ...table.job, intoNewTable: table.isNew },
+    spec: transferSpecFor(migration, table),
     source: table.source,
     table: table.name,
     log: table.log.quiet(),
@@ -64,6 +75,10 @@ export async function transferTask(migration: Migration, snapshot: () => Promise
   });
   const dropouts = migration.tables
     .filter(({ failure }) => failure)
-    .map(({ job, name, facts, label }) => ({ job, table: name, source: { table: facts.name, label } }));
+    .map((table) => ({
+      spec: transferSpecFor(migration, table),
+      table: table.name,
+      source: { table: table.facts.name, label: table.label },
+    }));
   await loadSet(await snapshot(), due.map(memberOf), keys, dropouts);
 }

@@ -18,6 +18,7 @@ import { resolvePlaces, startLogFile } from './invocation.js';
 import { alive, fail, type Migration, reopen } from './migration.js';
 import { report } from './report.js';
 import { type Flags, flagsToStore, resumeCommand, resumedJob } from './resume.js';
+import { migrationSpecOf } from './spec.js';
 import { survey } from './survey.js';
 import { runTasks } from './tasks.js';
 import { Tracking, trackingSchema } from './tracking.js';
@@ -60,7 +61,7 @@ async function openTracking(
 
 /** What an earlier attempt finished counts only while its table is there and is to stay. */
 function reopenOutdated(migration: Migration): void {
-  const { loadMode, dropTablesIfExists } = migration.job;
+  const { loadMode, dropTablesIfExists } = migration.spec;
   for (const table of alive(migration)) {
     const { exists, done } = table;
     if (!exists && loadMode === 'append' && done.has('transfer'))
@@ -77,8 +78,8 @@ function reopenOutdated(migration: Migration): void {
 }
 
 function warnOfIdleTypes(migration: Migration): void {
-  const { job, log } = migration;
-  if (job.columnType.length + job.typeMap.length === 0) return;
+  const { spec, log } = migration;
+  if (spec.columnType.length + spec.typeMap.length === 0) return;
   if (alive(migration).some((table) => isDesigned(migration, table))) return;
   log.warn('--column_type and --type_map have no effect, as no table is created. --droptablesifexists makes them anew');
 }
@@ -120,7 +121,7 @@ async function perform(typedJob: MigrateJob, typedFlags: Flags, scope: Scope, lo
   const { job, flags } = stored ? resumedJob(typedFlags, stored.flags, log) : { job: typedJob, flags: typedFlags };
   log.info(`sorted task list : [${job.tasks.map((task) => `'${task}'`).join(', ')}]`);
 
-  const migration = await survey(job, context, stored);
+  const migration = await survey(migrationSpecOf(job), context, stored);
   log.info(`Tables : ${migration.tables.length}, up to ${migration.concurrency} at once`);
   if (!job.dryRun) {
     migration.tracking = tracking ??= await track();
@@ -131,10 +132,14 @@ async function perform(typedJob: MigrateJob, typedFlags: Flags, scope: Scope, lo
     );
     log.lastWordsOnFailure = `To resume : ${resumeCommand(typedFlags, log.runId)}`;
     log.info(log.lastWordsOnFailure);
-    for (const { job: own, facts, failure } of migration.tables) {
+    for (const table of migration.tables) {
+      const { facts, failure } = table;
       if (failure) tracking.record(facts.name, failure.task, 'FAILED', failure.message);
-      if (job.loadMode === 'append') own.idempotencyKey = JSON.stringify([kept.idempotencyKey, facts.name]);
-      if (!places.tracking) own.workSchema = tracking.table.schema;
+      table.write = {
+        ...table.write,
+        idempotencyKey: job.loadMode === 'append' ? JSON.stringify([kept.idempotencyKey, facts.name]) : undefined,
+        workSchema: places.tracking ? undefined : tracking.table.schema,
+      };
     }
   }
   if (stored) reopenOutdated(migration);

@@ -1,12 +1,11 @@
+import * as z from 'zod/mini';
 import type { TableName } from '../engines/api/catalog.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
 import type { Ddl, DdlWriter, SchemaFacts, Schemas, TableSchema } from '../engines/api/schema.js';
 import type { Source } from '../engines/api/source.js';
 import type { Target } from '../engines/api/target.js';
 import { Failure, messageOf } from '../errors.js';
-import type { MigrateJob } from '../job/migrate.js';
 import type { Task } from '../job/migration-tasks.js';
-import type { TransferJob } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
 import type { Summary } from '../log/summary.js';
 import type { Share } from '../read/shared-snapshot.js';
@@ -15,7 +14,10 @@ import type { Connected } from '../runtime/connected.js';
 import type { Scope } from '../runtime/scope.js';
 import type { TargetPool } from '../runtime/session-pool.js';
 import type { Namer, TargetSchema } from '../schemas/naming.js';
+import { maybe, parseStored } from '../codec/stored.js';
+import type { WriteSpec } from '../transfer/spec.js';
 import type { Column } from '../types/column.js';
+import type { MigrationSpec } from './spec.js';
 import type { Tracking } from './tracking.js';
 
 /** One table on its way. */
@@ -23,7 +25,7 @@ export interface Table {
   label: string;
   log: Log;
   facts: TableSchema;
-  job: TransferJob;
+  write: WriteSpec;
   /** Absent only if it has failed. */
   source: SourcePlan;
   /** Its name in the target. */
@@ -43,7 +45,7 @@ export interface Table {
 
 /** What the tasks of a migration share. */
 export interface Migration {
-  job: MigrateJob;
+  spec: MigrationSpec;
   log: Log;
   scope: Scope;
   source: Connected<Source> & { schemas: Schemas; facts: SchemaFacts; keys: ForeignKey[] };
@@ -68,11 +70,18 @@ export const alive = ({ tables }: Migration): Table[] => tables.filter(({ failur
 export const pending = (migration: Migration, task: Task): Table[] =>
   alive(migration).filter(({ done }) => !done.has(task));
 
-/** What a resumed run knows of a table's transfer. */
-export type Transferred = Pick<Summary, 'rows' | 'proof'>;
+/** What a resumed run knows of a table's transfer. The tracking table stores it. */
+const transferredSchema = z.object({
+  rows: z.number(),
+  proof: maybe(z.object({ rows: z.number(), hash: z.string(), raw: maybe(z.string()), omitted: z.array(z.string()) })),
+});
+export type Transferred = z.output<typeof transferredSchema>;
 
-export const transferredOf = ({ done }: Table): Transferred | undefined =>
-  done.has('transfer') ? (JSON.parse(done.get('transfer')!) as Transferred) : undefined;
+export function transferredOf({ done, label }: Table): Transferred | undefined {
+  const detail = done.get('transfer');
+  if (detail === undefined) return undefined;
+  return parseStored(transferredSchema, detail, `The tracking table's record of ${label}`, 'Start a new run.');
+}
 
 export function finish({ tracking }: Migration, table: Table, task: Task, detail = ''): void {
   if (table.done.get(task) !== detail) tracking?.record(table.facts.name, task, 'DONE', detail);
@@ -100,8 +109,8 @@ export function noteOn(what: string, { statements, lacks }: Ddl): string {
 /** Runs DDL in the session's transaction, or prints it. `what` names its object in the report. */
 export async function apply(migration: Migration, target: Target, what: string, ddl: Ddl): Promise<void> {
   const { statements, lacks } = ddl;
-  const { job, log } = migration;
-  if (job.dryRun) for (const statement of statements) log.summary(`DDL : ${log.redactor.mask(statement)};`);
+  const { spec, log } = migration;
+  if (spec.dryRun) for (const statement of statements) log.summary(`DDL : ${log.redactor.mask(statement)};`);
   else await target.execute(statements);
   if (lacks) migration.notes.add(noteOn(what, ddl));
 }

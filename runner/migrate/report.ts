@@ -27,21 +27,21 @@ export function reportLeftovers({ log, tables, source, notes }: Migration): void
 
 /** Logs each table's state and all that was left behind. Fails if a table has. */
 export function report(migration: Migration, elapsedMs: number): void {
-  const { job, log, tables } = migration;
-  for (const table of job.dryRun ? [] : tables)
-    log.summary(log.redactor.mask(`Table ${table.label} : ${stateOf(table, job.basicDiff)}`));
+  const { spec, log, tables } = migration;
+  for (const table of spec.dryRun ? [] : tables)
+    log.summary(log.redactor.mask(`Table ${table.label} : ${stateOf(table, spec.basicDiff === true)}`));
   reportLeftovers(migration);
 
   const failed = tables.filter(({ failure }) => failure);
   logTables(log, 'Failed', failed);
   const loaded = new Map(tables.flatMap(({ label, summary }) => (summary ? [[label, summary] as const] : [])));
-  if (!job.dryRun) {
+  if (!spec.dryRun) {
     log.summary(`Loaded tables : ${loaded.size}`);
     logSummary(log, totalOf(loaded, elapsedMs), { hasFailed: failed.length > 0 });
   }
   log.summary(`RUN SUMMARY: ${tables.length - failed.length}/${tables.length} tables succeeded`);
   if (failed.length === 0)
-    return log.summary(job.dryRun ? 'Completed Dry Run : nothing was written' : 'Completed Migration');
+    return log.summary(spec.dryRun ? 'Completed Dry Run : nothing was written' : 'Completed Migration');
   throw new Failure(
     failed.length < tables.length ? 'SOME_TABLES_FAILED' : 'ALL_TABLES_FAILED',
     `${failed.length} of ${tables.length} tables failed. ${causeOfFailure(tables)}`,

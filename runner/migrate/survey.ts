@@ -2,9 +2,6 @@ import { availableParallelism } from 'node:os';
 import type { TableName } from '../engines/api/catalog.js';
 import { bareTable, type TableSchema } from '../engines/api/schema.js';
 import { Failure, quoted } from '../errors.js';
-import { parseJob } from '../job/fields.js';
-import type { MigrateJob } from '../job/migrate.js';
-import { type TransferJob, transferSchema } from '../job/transfer.js';
 import type { Log } from '../log/log.js';
 import { planOneOfMany, type SourcePlan } from '../read/source-plan.js';
 import { TargetPool } from '../runtime/session-pool.js';
@@ -12,32 +9,17 @@ import { loadSchemas } from '../schemas/bare.js';
 import { keysAround } from '../schemas/keys.js';
 import { goesIntoDefault, mapSchemas, nameInTarget, Namer, tableFinder, tablesIn } from '../schemas/naming.js';
 import { describeAll, filterTables, selectSchemas } from '../schemas/select.js';
-import { computeDegree } from '../split/choose.js';
 import { displayName, fullName, idOf, isSameTable } from '../sql/names.js';
 import { keyOf } from '../state/work-tables.js';
-import type { Context } from '../transfer/plan/table-plan.js';
+import type { Context } from '../transfer/model.js';
+import type { WriteSpec } from '../transfer/spec.js';
 import { alive, fail, type Migration, type Table } from './migration.js';
-import type { StoredRun } from './tracking.js';
+import { type MigrationSpec, readSpecFor, writeSpecFor } from './spec.js';
+import type { StoredMigration } from './tracking.js';
 
 /** Below this, counting is quick, and an estimate may be far off. */
 const MOST_ROWS_TO_COUNT = 100_000;
 const JOBS = { fewest: 2, most: 8 };
-
-function transferJobOf(job: MigrateJob): TransferJob {
-  return {
-    ...parseJob(transferSchema, {}),
-    allow: job.allow,
-    loadMode: job.loadMode === 'append' ? 'Append' : 'Truncate',
-    mapMethod: 'Name',
-    degree: computeDegree(job.degree, availableParallelism()),
-    retries: job.retries,
-    lockTimeout: job.lockTimeout,
-    stallTimeout: job.stallTimeout,
-    oneOfMany: true,
-    proves: true,
-    verify: job.loadMode === 'append' && job.tasks.includes('diff') && !job.basicDiff,
-  };
-}
 
 /** What the source would not show of a table, for the report. */
 function gapsIn({ hidesColumns, selection }: SourcePlan): string[] {
@@ -48,19 +30,19 @@ function gapsIn({ hidesColumns, selection }: SourcePlan): string[] {
   ];
 }
 
-async function planTable({ source, job }: Migration, table: Table): Promise<SourcePlan> {
+async function planTable({ source, spec }: Migration, table: Table): Promise<SourcePlan> {
   const { session, dialect } = source;
-  const plan = await planOneOfMany(session, dialect, table.job, table.facts);
-  const filters = (job.minRows ?? -1) >= 0 || (job.maxRows ?? -1) >= 0;
-  if (job.computeNbrows || (filters && (plan.estimatedRows ?? 0) < MOST_ROWS_TO_COUNT))
+  const plan = await planOneOfMany(session, dialect, readSpecFor(spec), table.facts);
+  const filters = (spec.minRows ?? -1) >= 0 || (spec.maxRows ?? -1) >= 0;
+  if (spec.countsRows || (filters && (plan.estimatedRows ?? 0) < MOST_ROWS_TO_COUNT))
     plan.estimatedRows = Number((await session.query(`SELECT ${dialect.countAll} FROM ${plan.selection.from}`))[0][0]);
   table.facts.others.push(...gapsIn(plan));
   const key = session.keysRepeat ? [] : plan.primaryKey;
   if (key.length > 0) table.facts.primaryKey ??= { name: `${table.facts.name.name}_pkey`, columns: key };
-  return (plan.estimatedRows ?? 0) >= job.ftLargeTableTh ? plan : { ...plan, readers: 1, split: 'the table is small' };
+  return (plan.estimatedRows ?? 0) >= spec.largeTableRows ? plan : { ...plan, readers: 1, split: 'the table is small' };
 }
 
-function hasWantedSize({ minRows = -1, maxRows = -1 }: MigrateJob, { failure, source }: Table): boolean {
+function hasWantedSize({ minRows = -1, maxRows = -1 }: MigrationSpec, { failure, source }: Table): boolean {
   const rows = failure ? undefined : (source.estimatedRows ?? 0);
   return rows === undefined || (rows >= minRows && (maxRows < 0 || rows < maxRows));
 }
@@ -112,55 +94,69 @@ async function findInTarget(migration: Migration): Promise<void> {
   }
 }
 
-function newTable(facts: TableSchema, name: TableName, job: TransferJob, log: Log): Table {
+function newTable(facts: TableSchema, name: TableName, write: WriteSpec, log: Log): Table {
   const label = displayName(facts.name);
   // Its plan follows, or else its failure.
   const source = undefined as unknown as SourcePlan;
-  return { label, log: log.about(label), facts, job, source, name, exists: false, columns: new Map(), done: new Map() };
+  return {
+    label,
+    log: log.about(label),
+    facts,
+    write,
+    source,
+    name,
+    exists: false,
+    columns: new Map(),
+    done: new Map(),
+  };
 }
 
 /** Chooses the tables, or takes those of a stored run, and plans how to read each and what to call it. Writes nothing. */
 export async function survey(
-  job: MigrateJob,
-  context: Omit<Context, 'job'>,
-  stored?: Pick<StoredRun, 'tables'>,
+  spec: MigrationSpec,
+  context: Omit<Context, 'spec'>,
+  stored?: Pick<StoredMigration, 'tables'>,
 ): Promise<Migration> {
   const { scope, log } = context;
   const [from, to] = await Promise.all(
     [context.source, context.target].map(({ endpoint }) => loadSchemas(endpoint.engine)),
   );
   const source = context.source.session;
-  const names = await selectSchemas(source, from, job.sourceSchema);
+  const names = await selectSchemas(source, from, spec.sourceSchema);
   const facts = await describeAll(source, from, names);
   const described = new Map(facts.tables.map((table) => [idOf(table.name), table]));
   const chosen =
     stored?.tables.map(({ name }) => described.get(idOf(name)) ?? bareTable(name)) ??
-    filterTables(facts.tables, job, log);
+    filterTables(facts.tables, spec, log);
 
-  const concurrency = job.nJobs ?? Math.min(Math.max(availableParallelism(), JOBS.fewest), JOBS.most);
+  const concurrency = spec.concurrency ?? Math.min(Math.max(availableParallelism(), JOBS.fewest), JOBS.most);
   const targets = scope.adopt(new TargetPool(context.target.endpoint, concurrency, scope.run.signal));
   const { namer, homes } = await targets.use(async (target) => {
     const rules = await to.naming(target);
-    const namer = new Namer(rules, job.nameCase ?? (job.auth ? rules.customaryCase : undefined));
-    const byName = job.auth !== undefined && !to.schemaIsDatabase && !from.schemaIsDatabase;
+    const namer = new Namer(rules, spec.nameCase ?? (spec.namesLikeMigratorXpress ? rules.customaryCase : undefined));
+    const byName = spec.namesLikeMigratorXpress === true && !to.schemaIsDatabase && !from.schemaIsDatabase;
     const intoDefault = goesIntoDefault(to, facts.tables);
     const used = [...new Set([...chosen, ...facts.sequences, ...facts.enums].map(({ name }) => name.schema))];
     return {
       namer,
-      homes: await mapSchemas({ source, target }, used, { targetSchema: job.targetSchema, namer, byName, intoDefault }),
+      homes: await mapSchemas({ source, target }, used, {
+        targetSchema: spec.targetSchema,
+        namer,
+        byName,
+        intoDefault,
+      }),
     };
   });
   const elsewhere = [...homes.values()].filter(({ name }) => name !== context.target.session.defaultSchema);
-  if (to.schemaIsDatabase && !job.sourceSchema && !job.targetSchema && elsewhere.length > 0) {
+  if (to.schemaIsDatabase && !spec.sourceSchema && !spec.targetSchema && elsewhere.length > 0) {
     throw new Failure(
       'AMBIGUOUS_NAME',
       `The source has several schemas, which would go to the target's databases ${elsewhere.map(({ name }) => name).join(', ')}. ` +
         'If you mean that, name them with --sourceschema. --targetschema gathers them in one.',
     );
   }
-  const transferJob = transferJobOf(job);
   const migration: Migration = {
-    job,
+    spec,
     log,
     scope,
     source: {
@@ -178,11 +174,11 @@ export async function survey(
     namer,
     homes,
     tables: chosen.map((table) =>
-      newTable(table, nameInTarget({ homes, namer }, table.name)!, { ...transferJob }, log),
+      newTable(table, nameInTarget({ homes, namer }, table.name)!, writeSpecFor(spec), log),
     ),
     notes: new Set(),
   };
-  if (!job.dryRun) await takeTurn(migration);
+  if (!spec.dryRun) await takeTurn(migration);
 
   for (const [i, table] of migration.tables.entries()) {
     table.done = stored?.tables[i].done ?? table.done;
@@ -191,7 +187,7 @@ export async function survey(
       (error: unknown) => (scope.run.signal.throwIfAborted(), fail(migration, table, 'translate', error)),
     );
   }
-  if (!stored) migration.tables = migration.tables.filter((table) => hasWantedSize(job, table));
+  if (!stored) migration.tables = migration.tables.filter((table) => hasWantedSize(spec, table));
   if (migration.tables.length === 0) throw new Failure('NOTHING_SELECTED', '--minrows and --maxrows leave no table.');
   await findInTarget(migration);
   return migration;

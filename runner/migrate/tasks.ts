@@ -22,7 +22,7 @@ const ADDITIONS: Partial<Record<Task, (migration: Migration, present: Present) =
 async function startReading(migration: Migration): Promise<TableSet> {
   const set = await openSnapshot(migration);
   const { session, schemas, facts } = migration.source;
-  if (migration.job.tasks.includes('copy_default')) {
+  if (migration.spec.tasks.includes('copy_default')) {
     const homes = facts.sequences.map(({ name }) => name.schema);
     facts.sequences = (await describeAll(session, schemas, homes)).sequences;
   }
@@ -34,7 +34,7 @@ async function startReading(migration: Migration): Promise<TableSet> {
  * next begins, and a table that has failed takes no part in later ones.
  */
 export async function runTasks(migration: Migration, tasks: Task[]): Promise<void> {
-  const { job, log, scope, source } = migration;
+  const { spec, log, scope, source } = migration;
   let reading: Promise<TableSet> | undefined;
   const snapshot = (): Promise<TableSet> => (reading ??= startReading(migration));
   let present: Present | undefined;
@@ -44,8 +44,8 @@ export async function runTasks(migration: Migration, tasks: Task[]): Promise<voi
     log.info(`Task ${task} started`);
     if (task === 'translate') for (const table of alive(migration)) finish(migration, table, task);
     if (task === 'create') await create(migration);
-    if (task === 'transfer' && !job.dryRun) await transferTask(migration, snapshot);
-    if (task === 'diff' && !job.dryRun) await diffTask(migration, snapshot);
+    if (task === 'transfer' && !spec.dryRun) await transferTask(migration, snapshot);
+    if (task === 'diff' && !spec.dryRun) await diffTask(migration, snapshot);
     const adding = ADDITIONS[task];
     if (adding && !present) {
       // An open snapshot holds back the source's vacuum, and its locks the source's DDL.

@@ -1,3 +1,4 @@
+import * as z from 'zod/mini';
 import { digest } from '../digest/text-digest.js';
 import type { TableName } from '../engines/api/catalog.js';
 import type { Dialect } from '../engines/api/dialect.js';
@@ -11,6 +12,7 @@ import type { TargetPool } from '../runtime/session-pool.js';
 import { displayName, findSchema, idOf, OWN_PREFIX, requireSchema } from '../sql/names.js';
 import { refusePublishedState } from '../state/published-state.js';
 import { piecesOf, requireFormat, SHORTEST_TEXT } from '../state/state-tables.js';
+import { maybe, parseStored } from '../codec/stored.js';
 import { keyOf } from '../state/work-tables.js';
 
 /** Users keep this table across releases. A change to it, or to what its rows mean, needs a new number. */
@@ -23,14 +25,17 @@ const GATHER_MS = 100;
 type Step = Task | 'run' | 'select';
 type Status = 'STARTED' | 'DONE' | 'FAILED' | 'RESUMED';
 
-export interface StoredRun {
-  /** The flags that it was given, without those that say where the databases are. */
-  flags: Record<string, unknown>;
+const settingsSchema = z.object({
+  /** The flags that the run was given, without those that say where the databases are. */
+  flags: z.record(z.string(), z.unknown()),
   /** Digests of the two databases' addresses. */
-  source: string;
-  target: string;
+  source: z.string(),
+  target: z.string(),
   /** A digest of the source server's own identity, if it gave one. */
-  sourceServer?: string;
+  sourceServer: maybe(z.string()),
+});
+
+export interface StoredMigration extends z.output<typeof settingsSchema> {
   tables: { name: TableName; done: Map<Task, string> }[];
 }
 
@@ -111,13 +116,13 @@ export class Tracking {
     });
   }
 
-  async load(): Promise<StoredRun> {
+  async load(): Promise<StoredMigration> {
     const rows = await this.sessions.use((session) =>
       session.query(`SELECT format_version, source_schema, source_table, task, status, detail FROM ${this.#sql}
         WHERE run_key = '${this.#key}' ORDER BY seq`),
     );
     let settings = '';
-    let tables = new Map<string, StoredRun['tables'][number]>();
+    let tables = new Map<string, StoredMigration['tables'][number]>();
     for (const [format, schema, name, step, status, detail] of rows) {
       requireFormat(displayName(this.table), format, FORMAT);
       const table = { schema: schema!, name: name! };
@@ -132,7 +137,16 @@ export class Tracking {
         tables.get(idOf(table))?.done.delete(step as Task);
       }
     }
-    if (settings) return { ...(JSON.parse(settings) as Omit<StoredRun, 'tables'>), tables: [...tables.values()] };
+    if (settings)
+      return {
+        ...parseStored(
+          settingsSchema,
+          settings,
+          `Run ${quoted(this.run.id)} in ${displayName(this.table)}`,
+          'Start a new run.',
+        ),
+        tables: [...tables.values()],
+      };
     throw new Failure(
       'NOT_FOUND',
       `${displayName(this.table)} has no run ${quoted(this.run.id)}. Check the id and the databases, or start a new run.`,
@@ -140,7 +154,7 @@ export class Tracking {
   }
 
   /** A run that is not resumed starts afresh, even under an id that has been used. */
-  begin(run: Omit<StoredRun, 'tables'>, tables: TableName[] | 'resumed'): Promise<void> {
+  begin(run: Omit<StoredMigration, 'tables'>, tables: TableName[] | 'resumed'): Promise<void> {
     const first = tables === 'resumed' ? 'RESUMED' : 'STARTED';
     for (const [i, piece] of piecesOf(run, SHORTEST_TEXT).entries())
       this.#add(undefined, 'run', i > 0 ? 'DONE' : first, piece);

@@ -1,6 +1,5 @@
 import type { Target } from '../engines/api/target.js';
 import { Failure, quoted } from '../errors.js';
-import type { MigrateJob } from '../job/migrate.js';
 import { likePattern } from '../job/selection.js';
 import type { TypeOverride } from '../job/type-overrides.js';
 import { allowedKinds } from '../read/column-pairs.js';
@@ -10,12 +9,13 @@ import { wantedColumns } from '../transfer/plan/target-plan.js';
 import { type Column, integerOfBits, isNumber } from '../types/column.js';
 import { commonType, keyFamilies, type Place } from './key-types.js';
 import { alive, fail, type Migration, type Table } from './migration.js';
+import type { MigrationSpec } from './spec.js';
 
 /** Whether the table is to get a design: it is missing, is to be dropped, or was made by this run and never filled. */
-export function isDesigned({ job }: Migration, { exists, done }: Table): boolean {
-  if (!job.tasks.includes('create') && !job.tasks.includes('translate')) return false;
-  if (!exists || (job.dropTablesIfExists && !done.has('create'))) return true;
-  return job.tasks.includes('transfer') && !!done.get('create') && !done.has('transfer');
+export function isDesigned({ spec }: Migration, { exists, done }: Table): boolean {
+  if (!spec.tasks.includes('create') && !spec.tasks.includes('translate')) return false;
+  if (!exists || (spec.dropTablesIfExists && !done.has('create'))) return true;
+  return spec.tasks.includes('transfer') && !!done.get('create') && !done.has('transfer');
 }
 
 const tidy = (native: string): string =>
@@ -30,7 +30,11 @@ function namesColumn({ subject }: TypeOverride, table: Table, column: string): b
 }
 
 /** A type is named in full, or without its sizes. A later entry wins. */
-function overrideOf({ columnType, typeMap }: MigrateJob, table: Table, { name, native }: Column): string | undefined {
+function overrideOf(
+  { columnType, typeMap }: MigrationSpec,
+  table: Table,
+  { name, native }: Column,
+): string | undefined {
   const full = tidy(native.replace(/ (CHARACTER SET|COLLATE|COMMENT) .*/s, ''));
   const byType = (spelling: string): TypeOverride | undefined =>
     typeMap.findLast(({ subject }) => tidy(subject) === spelling);
@@ -39,8 +43,8 @@ function overrideOf({ columnType, typeMap }: MigrateJob, table: Table, { name, n
 }
 
 function refuseIdleOverrides(migration: Migration): void {
-  const { job, tables } = migration;
-  const idle = job.columnType.find(
+  const { spec, tables } = migration;
+  const idle = spec.columnType.find(
     (entry) =>
       !entry.inherited &&
       tables.every(
@@ -65,26 +69,25 @@ export async function adoptColumns({ namer }: Migration, table: Table, target: T
   }
 }
 
-async function profiled({ job, source, namer }: Migration, table: Table): Promise<Column[]> {
+async function profiled({ spec, source, namer }: Migration, table: Table): Promise<Column[]> {
   const isForced = ({ name, type }: Column): boolean =>
     type.kind === 'decimal' &&
     !!type.unconstrained &&
-    (!!job.forcedIntIdPrefixes?.some((start) => name.toLowerCase().startsWith(start.toLowerCase())) ||
-      !!job.forcedIntIdSuffixes?.some((end) => name.toLowerCase().endsWith(end.toLowerCase())));
+    (!!spec.integerNames?.prefixes?.some((start) => name.toLowerCase().startsWith(start.toLowerCase())) ||
+      !!spec.integerNames?.suffixes?.some((end) => name.toLowerCase().endsWith(end.toLowerCase())));
   const { columns } = table.source.selection;
   const allowed = allowedKinds(
     columns.map(({ name }) => [name, namer.name(name)]),
-    table.job,
+    spec.losses,
   );
   // A value that the profile missed has to fail the table, and these would let it in changed.
   const hidesMisfit = ({ type }: Column, i: number): boolean =>
     allowed[i].some((kind) => (isNumber(type) ? kind === 'round' || kind === 'outofrange' : kind === 'timeofday'));
   const open = columns.filter(
-    (column, i) => !isForced(column) && !overrideOf(job, table, column) && !hidesMisfit(column, i),
+    (column, i) => !isForced(column) && !overrideOf(spec, table, column) && !hidesMisfit(column, i),
   );
   const sampling = {
-    percent: job.profilingSamplePc,
-    fewestRows: job.minSamplePcProfile,
+    ...spec.profiling,
     estimatedRows: table.source.estimatedRows,
   };
   const found = (await source.schemas.profile?.(source.session, table.facts.name, open, sampling)) ?? open;
@@ -116,7 +119,7 @@ async function wantedBy(migration: Migration, table: Table): Promise<Map<string,
   const wanted = wantedColumns(
     { ...table.source, selection: { ...table.source.selection, columns } },
     names,
-    table.job,
+    migration.spec.losses,
   );
   return new Map(columns.map(({ name }, i) => [name, wanted[i]]));
 }
@@ -157,7 +160,7 @@ async function design(migration: Migration, table: Table, referred: string[], ta
     for (const name of unique) settled.add(name);
   }
   table.source.selection.columns.forEach((from, i) => {
-    const native = overrideOf(migration.job, table, from) ?? enumOf(migration, table, from.name) ?? designed[i].native;
+    const native = overrideOf(migration.spec, table, from) ?? enumOf(migration, table, from.name) ?? designed[i].native;
     const nullable = key.includes(from.name)
       ? designed[i].nullable
       : wanted[i][1].nullable && (designed[i].nullable || referred.includes(from.name));
@@ -187,7 +190,7 @@ function alignFamily(migration: Migration, places: Place[]): void {
 
 /** Gives every table its columns in the target: those that it has, or those that it will be made with. */
 export async function translate(migration: Migration): Promise<void> {
-  const { targets, job, scope } = migration;
+  const { targets, spec, scope } = migration;
   const attempt = (table: Table, work: () => Promise<unknown>): Promise<unknown> =>
     work().catch((error: unknown) => (scope.run.signal.throwIfAborted(), fail(migration, table, 'translate', error)));
   refuseIdleOverrides(migration);
@@ -226,11 +229,11 @@ export async function translate(migration: Migration): Promise<void> {
   if (!isBare) for (const places of families) alignFamily(migration, places);
 
   for (const table of alive(migration)) {
-    table.job.renamed = new Map([...table.columns].map(([from, { name }]) => [from, name]));
+    table.write = { ...table.write, renamed: new Map([...table.columns].map(([from, { name }]) => [from, name])) };
     if (!isDesigned(migration, table)) continue;
     for (const from of table.source.selection.columns) {
       const to = table.columns.get(from.name)!;
-      table.log[job.tasks.length === 1 ? 'info' : 'debug'](
+      table.log[spec.tasks.length === 1 ? 'info' : 'debug'](
         `Column : ${from.name} ${from.native} -> ${to.name} ${to.native}`,
       );
     }

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { mergeDigests } from '../digest/digest.js';
 import { type Chunk, WHOLE } from '../engines/api/chunk.js';
 import { Failure } from '../errors.js';
-import type { ReadingJob } from '../job/reading.js';
 import type { Log } from '../log/log.js';
 import { type Progress, startProgress } from '../log/progress.js';
 import { selectRows } from '../split/selection.js';
@@ -138,17 +137,14 @@ export class ChunkFeed {
 /** Has each lane prepare to turn the source's rows into the sink's bytes. */
 export async function startFeed(
   { dialect, scope, log }: Pick<ReaderContext, 'dialect' | 'scope' | 'log'>,
-  job: Pick<ReadingJob, 'check' | 'batchSize' | 'where'>,
   source: SourcePlan,
   { readers, chunks }: { readers: Readers; chunks: Chunk[] },
-  into: Pick<RowPathSpec, 'targetLabel' | 'pairs' | 'sink' | 'digest' | 'rejecting' | 'generated'>,
+  into: Omit<RowPathSpec, 'sourceLabel' | 'primaryKey'>,
 ): Promise<ChunkFeed> {
   const pipeline = {
     ...into,
     sourceLabel: source.label,
     primaryKey: source.primaryKey,
-    checkOnly: job.check,
-    batchSize: job.batchSize,
   };
   await Promise.all(readers.lanes.map((lane) => lane.prepare(pipeline)));
   return new ChunkFeed({
@@ -157,6 +153,8 @@ export async function startFeed(
     selectOf: (chunk) => selectRows(dialect, source.selection, chunk),
     pipeline,
     log,
-    progress: await scope.own(startProgress(log, into.targetLabel, job.where ? undefined : source.estimatedRows)),
+    progress: await scope.own(
+      startProgress(log, into.targetLabel, source.selection.where ? undefined : source.estimatedRows),
+    ),
   });
 }

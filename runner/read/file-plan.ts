@@ -2,8 +2,6 @@ import { availableParallelism } from 'node:os';
 import type { FileTable } from '../engines/api/file-set.js';
 import type { Target } from '../engines/api/target.js';
 import { Failure, quoted } from '../errors.js';
-import type { ReadingJob } from '../job/reading.js';
-import type { TransferJob } from '../job/transfer.js';
 import { jsonInLine } from '../log/line.js';
 import type { Log } from '../log/log.js';
 import { MOST_LISTED } from '../log/summary.js';
@@ -17,8 +15,7 @@ import type { Column } from '../types/column.js';
 import { fitHeadings } from './file-names.js';
 import type { ReaderContext } from './readers.js';
 import { pickColumns, type SourcePlan } from './source-plan.js';
-
-type FileJob = ReadingJob & Partial<Pick<TransferJob, 'nameCase' | 'addColumns'>>;
+import type { ReadSpec } from './spec.js';
 
 /** Logs each name that is not the file's own. A table that exists must have a place for a heading that is repeated. */
 function reportNames(log: Log, table: FileTable, picked: Column[], expected: string[] | undefined): void {
@@ -35,16 +32,26 @@ function reportNames(log: Log, table: FileTable, picked: Column[], expected: str
   }
 }
 
+/** What is known of the place that the files' columns are going to. */
+export interface FileDestination {
+  /** The names of the columns that exist there, if they are to be matched by name. */
+  expected?: string[];
+  /** The columns are to be created, so their types have to be found from their values. */
+  findTypes?: boolean;
+  nameCase?: 'keep' | 'lower' | 'upper';
+  /** A column that the target lacks will be added to it. */
+  addsColumns?: boolean;
+}
+
 /** Completes the plan for files, once it is known whether they go into columns that exist or into new ones. */
 export async function planFiles(
   { source, dialect, log, target }: Pick<ReaderContext, 'source' | 'dialect' | 'log'> & { target?: Connected<Target> },
   plan: SourcePlan,
-  job: FileJob,
-  { expected, findTypes }: { expected?: string[]; findTypes?: boolean },
+  spec: ReadSpec,
+  { expected, findTypes, nameCase, addsColumns }: FileDestination,
 ): Promise<SourcePlan> {
   const files = source.files!;
-  const namer =
-    target && new Namer(await (await loadSchemas(target.endpoint.engine)).naming(target.session), job.nameCase);
+  const namer = target && new Namer(await (await loadSchemas(target.endpoint.engine)).naming(target.session), nameCase);
   const table = await files.describe(expected, namer && ((headings) => fitHeadings(headings, namer, expected)));
   const { columns, named, chunks, estimatedRows, layout, empty, renamed, header } = table;
   log.info(`Source Files : ${chunks.length}, ${layout}`);
@@ -58,16 +65,16 @@ export async function planFiles(
     );
 
   const newNames = new Map(renamed.flatMap(({ heading, name, repeated }) => (repeated ? [] : [[heading, name]])));
-  const picked = pickColumns(columns, job, (typed, all, nameOf) =>
+  const picked = pickColumns(columns, spec, (typed, all, nameOf) =>
     matchHeading(newNames.get(typed) ?? typed, all, nameOf),
   );
-  reportNames(log, table, picked, job.addColumns ? undefined : expected);
+  reportNames(log, table, picked, addsColumns ? undefined : expected);
   const selection = { ...plan.selection, from: chunks[0].from!, columns: picked };
   if (findTypes) {
     const selects = chunks.map((chunk) => selectRows(dialect, selection, chunk));
     selection.columns = await files.profile(selects, selection.columns, (message) => log.warn(message));
   }
-  const degree = job.method === 'None' ? 1 : computeDegree(job.degree, availableParallelism());
+  const degree = spec.split.method === 'None' ? 1 : computeDegree(spec.split.degree, availableParallelism());
   return {
     ...plan,
     label: chunks.length === 1 ? chunks[0].label : plan.label,

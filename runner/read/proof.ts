@@ -35,10 +35,16 @@ export function sideOf(table: OpenTable, pairs: ColumnPair[], target: Endpoint, 
   return async (digest) => {
     const feed = await startFeed(
       { ...table, log: table.log.quiet() },
-      { check: true, batchSize: Infinity },
       { ...plan, selection, primaryKey: digest.key?.map((column) => columns[column].name) ?? [] },
       { readers, chunks },
-      { targetLabel: plan.label, pairs, sink: { comparedWith: target, raw }, digest },
+      {
+        targetLabel: plan.label,
+        pairs,
+        sink: { comparedWith: target, raw },
+        digest,
+        checkOnly: true,
+        batchSize: Infinity,
+      },
     );
     await feed.drain();
     return collectDigest(feed);

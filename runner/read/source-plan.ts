@@ -5,10 +5,8 @@ import type { Dialect, FromItem } from '../engines/api/dialect.js';
 import type { TableSchema } from '../engines/api/schema.js';
 import type { Source, SourceTable } from '../engines/api/source.js';
 import { Failure, quoted, ServerRefusal, shorten } from '../errors.js';
-import { fileReadingOf, idleFlag } from '../job/files.js';
-import { KEYED_METHODS, type ReadingJob } from '../job/reading.js';
-import { isKept } from '../job/recovery.js';
-import type { TransferJob } from '../job/transfer.js';
+import { idleFlag } from '../job/files.js';
+import { KEYED_METHODS } from '../job/reading.js';
 import { chooseRangeKey, chooseSplit, computeDegree } from '../split/choose.js';
 import { columnKey, resolveKey, type SplitKey } from '../split/key.js';
 import type { Split } from '../split/methods.js';
@@ -18,6 +16,7 @@ import { embeddable } from '../sql/embedding.js';
 import { absenceOf, displayName, findTable, matchName, qualify, requireSchema } from '../sql/names.js';
 import type { Column } from '../types/column.js';
 import { LOSS_KINDS } from '../types/loss.js';
+import { allows, type ReadSpec } from './spec.js';
 import { starredNames } from './starred-names.js';
 
 export interface SourcePlan {
@@ -45,8 +44,6 @@ export interface SourcePlan {
   watermark?: SplitKey;
 }
 
-type SourceJob = ReadingJob & Partial<Pick<TransferJob, 'watermark' | 'resumable' | 'shards' | 'step'>>;
-
 interface Relation {
   item: FromItem;
   columns: Column[];
@@ -56,16 +53,8 @@ interface Relation {
   starred?: string[];
 }
 
-export function seeingAsAllowed(endpoint: Endpoint, { allow }: Pick<ReadingJob, 'allow'>): Endpoint {
-  return { ...endpoint, visibleRowsOnly: allow.some(({ kind }) => kind === 'rowsecurity') };
-}
-
-export function readingEndpoint(endpoint: Endpoint, job: ReadingJob): Endpoint {
-  return { ...seeingAsAllowed(endpoint, job), reading: fileReadingOf(job) };
-}
-
-async function tableRelation(source: Source, dialect: Dialect, job: ReadingJob): Promise<Relation> {
-  const { schema, name } = await qualify(source, { schema: job.sourceSchema, table: job.sourceTable! }, 'source');
+async function tableRelation(source: Source, dialect: Dialect, spec: ReadSpec): Promise<Relation> {
+  const { schema, name } = await qualify(source, { schema: spec.schema, table: spec.table! }, 'source');
   const table = await findTable(source, name, schema);
   if (!table) {
     const sought = { schema: schema ?? (await requireSchema(source, undefined, 'source')), name };
@@ -89,14 +78,14 @@ function requireWholeTable(
   source: Source,
   table: TableName,
   { columns, hidesColumns }: SourceTable,
-  job: ReadingJob,
+  spec: ReadSpec,
 ): void {
   if (columns.length === 0)
     throw new Failure(
       'NOTHING_SELECTED',
       `The table ${displayName(table)} has no columns, so it has no values to read. Leave it out.`,
     );
-  if (!hidesColumns || job.columns || job.allow.some(({ kind }) => kind === 'hiddencolumns')) return;
+  if (!hidesColumns || spec.columns || allows(spec.losses, 'hiddencolumns')) return;
   throw new Failure(
     'HIDDEN_DATA',
     `${displayName(table)} has columns that this account cannot see, besides ${shorten(columns.map(({ name }) => name).join(', '), 200)}. ` +
@@ -157,10 +146,10 @@ function namedColumns(all: Column[], names: string[], flag: string, match = matc
   });
 }
 
-export function pickColumns(all: Column[], job: ReadingJob, match = matchName): Column[] {
+export function pickColumns(all: Column[], spec: ReadSpec, match = matchName): Column[] {
   const named = (names: string[], flag: string): Column[] => namedColumns(all, names, flag, match);
-  const excluded = named(job.excludeColumns ?? [], '--excludecolumns');
-  const picked = [...new Set(job.columns ? named(job.columns, '--columns') : all)].filter(
+  const excluded = named(spec.excludeColumns ?? [], '--excludecolumns');
+  const picked = [...new Set(spec.columns ? named(spec.columns, '--columns') : all)].filter(
     (column) => !excluded.includes(column),
   );
   if (picked.length === 0)
@@ -169,35 +158,35 @@ export function pickColumns(all: Column[], job: ReadingJob, match = matchName): 
 }
 
 /**
- * Checks what is to be read and how to split it. `job.query` holds the text of `--fileinput` too. Files are
+ * Checks what is to be read and how to split it. Files are
  * only named here, and `planFiles` does the rest.
  */
 export async function planSource(
   source: Source,
   dialect: Dialect,
-  job: SourceJob,
+  spec: ReadSpec,
   known?: KnownTable,
 ): Promise<SourcePlan> {
   if (source.files) {
     const { label, name } = source.files;
-    const selection = { from: '', where: job.where && embeddable(dialect, job.where, '--where'), columns: [] };
+    const selection = { from: '', where: spec.where && embeddable(dialect, spec.where, '--where'), columns: [] };
     return { label, files: { name }, selection, primaryKey: [], readers: 1, split: 'there is one file' };
   }
-  const idle = idleFlag(fileReadingOf(job), 'database');
+  const idle = spec.files && idleFlag(spec.files, 'database');
   if (idle) throw new Failure('USAGE', `${idle} is for a --source that is a file's path. Leave it out.`);
   const relation = known
     ? await knownRelation(source, dialect, known)
-    : job.query === undefined
-      ? await tableRelation(source, dialect, job)
-      : await queryRelation(source, dialect, job.query, job.distributeKeyColumn);
+    : spec.query === undefined
+      ? await tableRelation(source, dialect, spec)
+      : await queryRelation(source, dialect, spec.query, spec.split.key);
   const { table, facts } = relation;
-  if (table) requireWholeTable(source, table, facts!, job);
-  const columns = pickColumns(relation.columns, job);
+  if (table) requireWholeTable(source, table, facts!, spec);
+  const columns = pickColumns(relation.columns, spec);
   const isWhole =
     columns.length === relation.columns.length && columns.every((column, i) => column === relation.columns[i]);
   const selection: Selection = {
     ...relation.item,
-    where: job.where && embeddable(dialect, job.where, '--where'),
+    where: spec.where && embeddable(dialect, spec.where, '--where'),
     columns,
     wholeQuery: isWhole ? relation.wholeQuery : undefined,
   };
@@ -206,26 +195,27 @@ export async function planSource(
   } catch (error) {
     const denied = table && error instanceof ServerRefusal && error.code === 'PERMISSION_DENIED';
     if (denied) throw new Failure('PERMISSION_DENIED', `${error.message} Run: ${source.grantToRead(table)}`);
-    throw job.where ? blaming('--where', error) : error;
+    throw spec.where ? blaming('--where', error) : error;
   }
 
   const context = { selection, available: relation.columns, isQuery: !table };
-  const typedKey = job.method === 'Auto' || KEYED_METHODS.includes(job.method) ? job.distributeKeyColumn : undefined;
+  const typedKey =
+    spec.split.method === 'Auto' || KEYED_METHODS.includes(spec.split.method) ? spec.split.key : undefined;
   const { key, period } =
-    job.method === 'Timepartition' ? readPeriodKey(typedKey!) : { key: typedKey, period: undefined };
-  const readers = computeDegree(job.degree, availableParallelism());
+    spec.split.method === 'Timepartition' ? readPeriodKey(typedKey!) : { key: typedKey, period: undefined };
+  const readers = computeDegree(spec.split.degree, availableParallelism());
   const request = {
-    method: job.method,
+    method: spec.split.method,
     readers,
-    insists: job.degree > 0,
+    insists: spec.split.degree > 0,
     key: key ? await resolveKey(source, dialect, key, context) : undefined,
     period,
-    valuesQuery: job.dataDrivenQuery && (await checkValuesQuery(source, dialect, job.dataDrivenQuery)),
-    varies: job.query !== undefined && mayVary(dialect, job.query),
+    valuesQuery: spec.split.valuesQuery && (await checkValuesQuery(source, dialect, spec.split.valuesQuery)),
+    varies: spec.query !== undefined && mayVary(dialect, spec.query),
     table: facts && { ...facts, name: table! },
   };
-  const rangeKey = isKept(job) ? chooseRangeKey(dialect, request) : undefined;
-  const [marked] = job.watermark ? namedColumns(relation.columns, [job.watermark], '--watermark') : [];
+  const rangeKey = spec.split.byKeyRanges ? chooseRangeKey(dialect, request) : undefined;
+  const [marked] = spec.watermark ? namedColumns(relation.columns, [spec.watermark], '--watermark') : [];
   const keySelected = facts?.primaryKey.every((part) => columns.some(({ name }) => name === part));
   return {
     label: table ? displayName(table) : 'the query',
@@ -256,10 +246,10 @@ export function identityOf(endpoint: Endpoint, session: Source, { table, selecti
 export function planOneOfMany(
   source: Source,
   dialect: Dialect,
-  job: SourceJob,
+  spec: ReadSpec,
   known: KnownTable,
 ): Promise<SourcePlan> {
-  const plan = (): Promise<SourcePlan> => planSource(source, dialect, job, known);
+  const plan = (): Promise<SourcePlan> => planSource(source, dialect, spec, known);
   return source.withSavepoint ? source.withSavepoint(plan) : plan();
 }
 

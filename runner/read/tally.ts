@@ -1,10 +1,9 @@
 import type { Digest } from '../digest/digest.js';
 import type { SnapshotGuarantee } from '../log/outputs.js';
 import type { Summary } from '../log/summary.js';
-import type { Reject } from './reject.js';
 import { mergeFindings } from './verdicts.js';
 
-/** What some chunks hold. A kept run stores one for each, so its form is part of the state's format. */
+/** What some chunks hold. */
 export interface Tally {
   rows: number;
   allowed: Summary['allowed'];
@@ -13,8 +12,6 @@ export interface Tally {
   /** The guarantee of each set of readers that took part, by a random name. */
   moments: Record<string, SnapshotGuarantee>;
 }
-
-export type ChunkNote = Tally & { rejects: Reject[] };
 
 export const emptyTally = (): Tally => ({ rows: 0, allowed: [], sums: [0, 0], moments: {} });
 

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
+import { parseStored } from '../codec/stored.js';
 import type { StateLabel } from '../engines/api/state-label.js';
-import { parseStored } from '../state/stored.js';
 import type { Pipeline } from './pipeline.js';
 import { storedColumn } from './stored-column.js';
 

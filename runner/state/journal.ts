@@ -4,8 +4,8 @@ import type { Dialect } from '../engines/api/dialect.js';
 import type { Target } from '../engines/api/target.js';
 import { Failure, ServerRefusal } from '../errors.js';
 import { displayName } from '../sql/names.js';
-import { type Ledger, type Receipt, receiptId, receiptIs, type StoredRun, TableLedger } from './ledger.js';
-import { requireFormat, StateTables } from './state-tables.js';
+import { type Receipt, receiptId, receiptIs } from './receipts.js';
+import { requireFormat } from './state-tables.js';
 
 /** Users keep this table across releases. A change to it needs a new number and a migration. */
 const FORMAT = 1;
@@ -18,7 +18,8 @@ type Event = 'begun' | 'published' | 'withdrawn';
  * The state of a target without transactions: one table, to which rows are only ever added. It records no runs or
  * chunks, as nothing could commit together with them. A work table's name says whose it is, and its rows are counted.
  */
-class Journal implements Ledger {
+export class Journal {
+  readonly kind = 'journal';
   readonly #table: TableName;
 
   constructor(
@@ -30,20 +31,17 @@ class Journal implements Ledger {
     this.#table = { schema, name: NAME };
   }
 
-  on(session: Target): Ledger {
+  on(session: Target): Journal {
     return new Journal(session, this.dialect, this.schema, this.attempt);
   }
 
-  async #exists(): Promise<boolean> {
+  /** Whether the journal exists. It stands in for the table of receipts, the only state that such a target needs. */
+  async has(): Promise<boolean> {
     return (await this.session.findTables(NAME, this.schema)).length > 0;
   }
 
-  async has(table: string): Promise<boolean> {
-    return table !== 'receipts' || this.#exists();
-  }
-
   async missingGrantForReceipts(): Promise<string | undefined> {
-    if (!(await this.#exists())) return this.session.missingGrantToCreate(this.schema);
+    if (!(await this.has())) return this.session.missingGrantToCreate(this.schema);
     return (await this.session.missingGrant('INSERT', this.#table, []))?.replace('INSERT', 'SELECT, INSERT');
   }
 
@@ -58,33 +56,9 @@ class Journal implements Ledger {
     return this.session.execute([this.dialect.createStateTable(this.#table, columns)]);
   }
 
-  recordsRuns(): Promise<boolean> {
-    return Promise.resolve(false);
-  }
-
-  async openRun(): Promise<void> {}
-
-  async recordChunk(): Promise<void> {}
-
-  async verifyRun(): Promise<void> {}
-
-  async forget(): Promise<void> {}
-
-  async endRun(): Promise<void> {}
-
-  async forgetReceipt(): Promise<void> {}
-
-  chunksOf(): Promise<Map<number, number>> {
-    return Promise.resolve(new Map<number, number>());
-  }
-
-  runs(): Promise<StoredRun[]> {
-    return Promise.resolve([]);
-  }
-
   /** Fails if an attempt died while its rows were handed over, since loading them again might double them. */
   async findReceipt(target: TableName, key: string): Promise<Receipt | undefined> {
-    if (!(await this.#exists()) || (await this.missingGrantForReceipts())) return undefined;
+    if (!(await this.has()) || (await this.missingGrantForReceipts())) return undefined;
     const entries = await this.session.query(`SELECT format_version, event, attempt, run_id, row_count, column_count
       FROM ${this.dialect.table(this.#table)} WHERE ${receiptIs(target, key)}`);
     for (const [format] of entries) requireFormat(displayName(this.#table), format, FORMAT);
@@ -107,6 +81,7 @@ class Journal implements Ledger {
       VALUES (${texts.map((text) => this.dialect.literal(text)).join(', ')}, ${FORMAT}, ${rows}, ${columns})`);
   }
 
+  /** Runs an append in such a way that a later run can tell if it died part way. */
   async guardAppend(target: TableName, key: string, receipt: Receipt, append: () => Promise<void>): Promise<void> {
     await this.#add('begun', target, key, receipt);
     try {
@@ -120,11 +95,4 @@ class Journal implements Ledger {
   recordReceipt(target: TableName, key: string, receipt: Receipt): Promise<void> {
     return this.#add('published', target, key, receipt);
   }
-}
-
-/** A run that `outlivesProcess` is always recorded. */
-export function openLedger(target: Target, dialect: Dialect, schema: string, outlivesProcess = false): Ledger {
-  return target.handover
-    ? new Journal(target, dialect, schema)
-    : new TableLedger(new StateTables(target, dialect, schema), outlivesProcess ? { answer: true } : {});
 }

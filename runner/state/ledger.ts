@@ -1,18 +1,15 @@
-import { digest } from '../digest/text-digest.js';
+import * as z from 'zod/mini';
 import type { TableName } from '../engines/api/catalog.js';
 import type { Target } from '../engines/api/target.js';
-import { Failure } from '../errors.js';
+import { Failure, quoted } from '../errors.js';
 import { displayName } from '../sql/names.js';
+import { type Receipt, receiptId, receiptIs } from './receipts.js';
 import { type StateTable, StateTables } from './state-tables.js';
+import { checkStored } from '../codec/stored.js';
 
-export interface Receipt {
-  runId: string;
-  rows: number;
-  columns: number;
-}
-
-/** A `loading` run dies with its process. The next two are kept, until they reach one of the last two. */
-export type RunState = 'loading' | 'resumable' | 'sharded' | 'superseded' | 'published';
+/** A `loading` run dies with its process. A `resumable` or `sharded` one is kept until it is superseded or published. */
+const runStateSchema = z.enum(['loading', 'resumable', 'sharded', 'superseded', 'published']);
+export type RunState = z.output<typeof runStateSchema>;
 
 export interface StoredRun {
   work: TableName;
@@ -29,21 +26,10 @@ export interface StoredRun {
   renewedMs: number;
 }
 
-/** What a transfer keeps in its target, as seen from one session. */
-export interface Ledger extends Omit<TableLedger, 'on' | 'tables'> {
-  on(session: Target): Ledger;
-  /** Absent where state cannot commit with the rows. */
-  readonly tables?: StateTables;
-  /** There: runs an append so that a repeat knows if it died part way. */
-  guardAppend?(target: TableName, key: string, receipt: Receipt, append: () => Promise<void>): Promise<void>;
-}
-
-export const receiptId = ({ schema, name }: TableName, key: string): string => digest(schema, name, key);
-
-export const receiptIs = (target: TableName, key: string): string => `receipt = '${receiptId(target, key)}'`;
-
-/** Runs, their chunks, and receipts. */
+/** The state of transfers on a server with transactions: runs, their chunks, and receipts. It commits with the rows. */
 export class TableLedger {
+  readonly kind = 'tables';
+
   /** `recording` is shared by the ledgers of one run. It has no answer until one of them has asked the server. */
   constructor(
     readonly tables: StateTables,
@@ -54,7 +40,7 @@ export class TableLedger {
     return this.tables.schema;
   }
 
-  on(session: Target): Ledger {
+  on(session: Target): TableLedger {
     return new TableLedger(new StateTables(session, this.tables.dialect, this.schema), this.recording);
   }
 
@@ -107,7 +93,6 @@ export class TableLedger {
 
   /** Call it in the transaction that holds the chunk's rows. Its key keeps a chunk from being loaded twice. */
   async recordChunk(work: TableName, chunk: number, rows: number): Promise<void> {
-    if (!(await this.recordsRuns())) return;
     await this.tables.insert('chunks', [work.name, chunk, rows]);
     await this.#set(work, `renewed_ms = ${Date.now()}`);
   }
@@ -120,7 +105,6 @@ export class TableLedger {
 
   /** Fails unless the run still owns its work table, and every chunk is in it. */
   async verifyRun(work: TableName, chunks: number, rows: number): Promise<void> {
-    if (!(await this.recordsRuns())) return;
     const open = "state IN ('loading', 'resumable', 'sharded')";
     const owned = await this.tables.select('runs', 'state', `WHERE ${this.#of(work)} AND ${open}`);
     const counts = [...(await this.chunksOf(work)).values()];
@@ -145,7 +129,13 @@ export class TableLedger {
     return rows.map(([schema, name, runId, runKey, target, fingerprint, state, ...figures]) => {
       const [overwrites, chunkCount, startedMs, renewedMs] = figures.map(Number);
       const run = { runId, runKey, target, fingerprint, chunkCount, startedMs, renewedMs };
-      return { ...run, work: { schema, name }, state: state as RunState, overwrites: overwrites === 1 };
+      const what = `The state of run ${quoted(runId)} in ${displayName(this.tables.nameOf('runs'))}`;
+      return {
+        ...run,
+        work: { schema, name },
+        state: checkStored(runStateSchema, state, what, 'Delete that row.'),
+        overwrites: overwrites === 1,
+      };
     });
   }
 

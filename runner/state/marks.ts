@@ -1,22 +1,13 @@
-import type { Storage } from '../engines/api/origins.js';
+import * as z from 'zod/mini';
+import { displayName } from '../sql/names.js';
+import { type MarkState, markStateSchema } from './mark-schema.js';
 import { asciiJson, type StateTables } from './state-tables.js';
+import { parseStored } from '../codec/stored.js';
 
 /** In format 1, the column `mark` holds the value alone, and `source_name` may hold the start of a query. */
 const FORMAT = 2;
 
 export const A_QUERY = '(query)';
-
-/** What the column `mark` holds. */
-export interface MarkState {
-  /** As the source prints it. Absent while open transactions hold a job's first mark back. */
-  value?: string;
-  pending?: PendingMark;
-  /** The mark from before the source started its numbers again, until the new numbers have passed it. */
-  restartedAt?: string;
-  /** Both are absent in format 1. */
-  source?: SourceEvidence;
-  target?: TargetEvidence;
-}
 
 /** How far one job has read. */
 export interface Mark {
@@ -38,16 +29,24 @@ const withoutQuery = (source: string): string =>
 
 export async function readMarks(tables: StateTables): Promise<Mark[]> {
   if (!(await tables.has('marks'))) return [];
-  const columns = 'job_key, target_table, source_name, column_name, mark, compared, run_id, published_ms';
+  const columns =
+    'job_key, target_table, source_name, column_name, mark, compared, run_id, published_ms, format_version AS mark_format';
   const rows = (await tables.select('marks', columns, 'ORDER BY published_ms', FORMAT)) as string[][];
-  return rows.map(([jobKey, target, source, column, mark, compared, runId, time]) => {
-    const stored = JSON.parse(mark) as MarkState | string;
+  return rows.map(([jobKey, target, source, column, mark, compared, runId, time, format]) => {
+    const what = `The watermark of ${target} in ${displayName(tables.nameOf('marks'))}`;
+    const wayOut = `Delete the row whose job_key is ${jobKey}, and its job will read all rows once.`;
+    const stored = parseStored<MarkState | string>(
+      Number(format) < FORMAT ? z.string() : markStateSchema,
+      mark,
+      what,
+      wayOut,
+    );
     return {
       ...{ jobKey, target, column, runId },
       ...(typeof stored === 'string'
         ? { source: withoutQuery(source), state: { value: stored } }
         : { source, state: stored }),
-      compared: JSON.parse(compared) as string[],
+      compared: parseStored(z.array(z.string()), compared, what, wayOut),
       publishedMs: Number(time),
     };
   });
@@ -78,29 +77,4 @@ export async function scrubMarks(tables: StateTables): Promise<void> {
       WHERE job_key = ${dialect.literal(jobKey)} AND format_version = 1`);
     await session.commit();
   }
-}
-
-/** A value that becomes the mark once a run finds that these transactions, known by their digests, have ended. */
-export interface PendingMark {
-  high: string;
-  open: string[];
-}
-
-/** A watermark that one row alone had, and the hash of that row. */
-export type Sample = [watermark: string, hash: string];
-
-export interface SourceEvidence {
-  server: string;
-  storage?: Storage;
-  /** A digest of the columns that the samples' hashes cover. */
-  columns?: string;
-  old?: Sample[];
-  newest?: Sample;
-}
-
-export interface TargetEvidence {
-  /** The server's id for the table. */
-  table?: string;
-  /** The newest row's key and watermark, with a digest of those columns. */
-  newest?: { columns: string; values: string[] };
 }

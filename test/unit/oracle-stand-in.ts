@@ -6,7 +6,8 @@ import { resolveEndpoint } from '../../runner/engines/resolve-endpoint.js';
 import { parseTransferJob } from '../../runner/job/transfer.js';
 import type { Log } from '../../runner/log/log.js';
 import { Redactor } from '../../runner/log/redaction.js';
-import { transfer } from '../../runner/transfer/runs/transfer.js';
+import { transferSpecOf } from '../../runner/cli/transfer-spec.js';
+import { transferTable } from '../../runner/transfer/runs/transfer.js';
 
 /*
  * A stand-in for the part of the driver that talks to a server. Above it runs the real driver: its checks of options
@@ -234,5 +235,13 @@ export async function transferBetween(source: StandIn, target: StandIn, flags: o
     source: await resolveEndpoint(job, 'source', log.redactor),
     target: await resolveEndpoint(job, 'target', log.redactor),
   };
-  return { summary: await transfer(job, ends, log, new AbortController().signal), lines: log.lines };
+  return {
+    summary: await transferTable({
+      spec: transferSpecOf(job),
+      endpoints: ends,
+      log,
+      stop: new AbortController().signal,
+    }),
+    lines: log.lines,
+  };
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { isRefusal, quoted } from '../../errors.js';
-import { checkStored, parseStored } from '../../state/stored.js';
+import { checkStored, parseStored } from '../../codec/stored.js';
 import { STATE_COLLECTION, type StateFields } from '../api/row-sink.js';
 import { labelState, type StateLabel } from '../api/state-label.js';
 import { stateChanged } from '../key-value/failures.js';

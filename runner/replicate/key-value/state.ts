@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import type { RowSink, StateFields } from '../../engines/api/row-sink.js';
 import { labelState, type StateLabel } from '../../engines/api/state-label.js';
 import { requireFormat } from '../../state/state-tables.js';
-import { parseStored } from '../../state/stored.js';
+import { parseStored } from '../../codec/stored.js';
 import type { Pipeline, Progress, Stored } from '../pipeline.js';
 import { readDefinition, storedForm } from '../stored-pipeline.js';
 

@@ -93,8 +93,8 @@ async function refuseForeignRows({ tables, targets }: Migration, wanted: Wanted[
   );
 }
 
-function warnOfIdleTypes({ job, tables, log }: Migration): void {
-  if ([...job.columnType, ...job.typeMap].some(({ inherited }) => !inherited) && tables.every(({ exists }) => exists))
+function warnOfIdleTypes({ spec, tables, log }: Migration): void {
+  if ([...spec.columnType, ...spec.typeMap].some(({ inherited }) => !inherited) && tables.every(({ exists }) => exists))
     log.warn('--columntype and --typemap have no effect, as no table is created. Drop it in the target first');
 }
 
@@ -116,7 +116,7 @@ function homeOf({ namer }: Migration, { name, columns }: Table, wanted: Wanted):
 
 /** A trigger may change the rows that a load sends, so the tables that have one are compared with what was sent. */
 async function compareTriggered(migration: Migration, triggers: Trigger[]): Promise<void> {
-  const tables = migration.tables.filter(({ job }) => job.proves);
+  const tables = migration.tables.filter(({ write }) => write.checksum);
   if (tables.length === 0) return;
   await runTasks({ ...migration, tables, share: undefined }, ['diff']);
   // The rows stay in the target whatever the diff says, so the pipeline has to remember that they are its own.
@@ -170,7 +170,8 @@ export async function planCopy(
   const present = migration.tables.filter(({ exists }) => exists).map(({ name }) => name);
   const triggers = await migration.targets.use((session) => triggersOf({ ...migration.target, session }, present));
   refuseHarmful(triggers, triggered, migration.target.dialect);
-  for (const { job, name } of migration.tables) job.proves = triggers.some(({ table }) => isSameTable(table, name));
+  for (const own of migration.tables)
+    own.write = { ...own.write, checksum: triggers.some(({ table }) => isSameTable(table, own.name)) };
 
   const run: Copy['run'] = (share) =>
     migration.scope.enclose(async () => {

@@ -1,6 +1,7 @@
 import type { Endpoint } from '../../connection/endpoint.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import { Failure } from '../../errors.js';
+import type { Task } from '../../job/migration-tasks.js';
 import { logTables } from '../../log/summary.js';
 import { nameIn } from '../../migrate/additions.js';
 import type { Migration, Table } from '../../migrate/migration.js';
@@ -36,8 +37,8 @@ async function addBrokenKeys(migration: Migration): Promise<void> {
 /** The diff comes first: a pipeline that has to go on is better off without the constraints. */
 export async function cutOver(context: SinkContext, target: Endpoint, tables: Wanted[]): Promise<void> {
   const { log } = context;
-  const migration = await openMigration(context, target, tables);
-  migration.job.tasks = ['diff', 'copy_pk', 'copy_ak', 'copy_index', 'copy_default', 'copy_fk'];
+  const additions: Task[] = ['copy_pk', 'copy_ak', 'copy_index', 'copy_default', 'copy_fk'];
+  const migration = await openMigration(context, target, tables, ['diff', ...additions]);
   await migration.scope.enclose(async () => {
     await translate(migration);
     requireNoFailure(migration);
@@ -53,7 +54,7 @@ export async function cutOver(context: SinkContext, target: Endpoint, tables: Wa
       );
     }
     requireNoFailure(migration);
-    await runTasks(migration, migration.job.tasks.slice(1));
+    await runTasks(migration, additions);
     await addBrokenKeys(migration);
     reportLeftovers(migration);
     requireNoFailure(migration);

@@ -27,7 +27,7 @@ async function driftOf(migration: Migration, table: Table, { earlier }: Wanted, 
   const wanted = wantedColumns(
     table.source,
     now.map(({ name }) => namer.name(name)),
-    table.job,
+    migration.spec.losses,
   );
   const present = (await target.describeTable(table.name)).columns;
   const alter = `ALTER TABLE ${dialect.table(table.name)}`;

@@ -1,11 +1,11 @@
 import type { Endpoint } from '../../connection/endpoint.js';
 import type { TableSchema } from '../../engines/api/schema.js';
 import { Failure } from '../../errors.js';
-import { parseJob } from '../../job/fields.js';
-import { type MigrateJob, migrateSchema } from '../../job/migrate.js';
-import { TASKS } from '../../job/migration-tasks.js';
+import { DEFAULT_LARGE_TABLE_ROWS, DEFAULT_PROFILING } from '../../job/defaults.js';
+import { type Task, TASKS } from '../../job/migration-tasks.js';
 import type { Migration } from '../../migrate/migration.js';
 import { causeOfFailure } from '../../migrate/report.js';
+import type { MigrationSpec } from '../../migrate/spec.js';
 import { survey } from '../../migrate/survey.js';
 import { connectEnds } from '../../runtime/connected.js';
 import { Scope } from '../../runtime/scope.js';
@@ -15,15 +15,17 @@ import type { SinkContext } from '../sink.js';
 
 /* A pipeline's copy and its cut-over are the first and the last tasks of a migration. */
 
-function migrateJobOf({ job }: SinkContext, tables: Wanted[]): MigrateJob {
-  const { targetSchema, nameCase, allow, typeMap, nJobs, degree, retries, lockTimeout, stallTimeout } = job;
+function migrationSpecFor({ job }: SinkContext, tables: Wanted[], tasks: Task[]): MigrationSpec {
+  const { targetSchema, nameCase, columnType, typeMap, degree, retries } = job;
   return {
-    ...parseJob(migrateSchema, {}),
-    ...{ targetSchema, nameCase, allow, typeMap, nJobs, degree, retries, lockTimeout, stallTimeout },
+    ...{ tasks, targetSchema, nameCase, columnType, typeMap, degree, retries },
     sourceSchema: job.sourceSchema && [...new Set(tables.map(({ name }) => name.schema))],
-    columnType: job.columnType,
-    tasks: [...TASKS],
+    losses: { allowances: job.allow, isShared: true },
+    loadMode: 'truncate',
     fkMode: 'trusted',
+    concurrency: job.nJobs,
+    profiling: DEFAULT_PROFILING,
+    largeTableRows: DEFAULT_LARGE_TABLE_ROWS,
   };
 }
 
@@ -44,7 +46,7 @@ function narrow(migration: Migration, wanted: Wanted[]): void {
     const has = (column: string): boolean => kept.get(idOf(table.facts.name))!.has(column);
     const { selection, primaryKey } = table.source;
     table.facts = withoutColumns(table.facts, has);
-    table.job.proves = false;
+    table.write = { ...table.write, checksum: false, suggestedFlags: ['--excludecolumns'] };
     table.source = {
       ...table.source,
       selection: { ...selection, columns: selection.columns.filter(({ name }) => has(name)) },
@@ -64,11 +66,20 @@ export function requireNoFailure({ tables }: Migration): void {
 }
 
 /** It has connections of its own, and its tables are in the given order. Changes nothing. */
-export async function openMigration(context: SinkContext, target: Endpoint, tables: Wanted[]): Promise<Migration> {
+export async function openMigration(
+  context: SinkContext,
+  target: Endpoint,
+  tables: Wanted[],
+  tasks: Task[] = [...TASKS],
+): Promise<Migration> {
   const scope = context.scope.adopt(new Scope(context.scope.run.signal));
   const ends = await connectEnds({ source: context.source.endpoint, target }, scope);
   const chosen = { tables: tables.map(({ name }) => ({ name, done: new Map() })) };
-  const migration = await survey(migrateJobOf(context, tables), { ...ends, scope, log: context.log }, chosen);
+  const migration = await survey(
+    migrationSpecFor(context, tables, tasks),
+    { ...ends, scope, log: context.log },
+    chosen,
+  );
   requireNoFailure(migration);
   narrow(migration, tables);
   return migration;

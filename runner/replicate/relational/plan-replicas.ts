@@ -41,7 +41,7 @@ async function pairColumns(
   const { columns } = await session.describeTable(table);
   const allowed = allowedKinds(
     source.columns.map(({ name }, i) => [name, names[i]]),
-    { allow, oneOfMany: true },
+    { allowances: allow, isShared: true },
   );
   const all = source.columns.map((from, place): Placed => {
     const to = columns.find(({ name }) => name === names[place]);

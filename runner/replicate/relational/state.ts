@@ -5,7 +5,7 @@ import { labelState, type StateLabel } from '../../engines/api/state-label.js';
 import { Failure } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import type { StateTable, StateTables } from '../../state/state-tables.js';
-import { checkStored } from '../../state/stored.js';
+import { checkStored } from '../../codec/stored.js';
 import type { Pipeline, Progress, Stored } from '../pipeline.js';
 import { readDefinition, storedForm, storedTableName } from '../stored-pipeline.js';
 import type { Home } from './copy.js';

@@ -1,13 +1,15 @@
-import type { TableName } from '../../engines/api/catalog.js';
 import type { Chunk } from '../../engines/api/chunk.js';
 import type { Target } from '../../engines/api/target.js';
 import type { Lane } from '../../read/lane.js';
 import type { Reject } from '../../read/reject.js';
-import { addTo, type ChunkNote } from '../../read/tally.js';
+import { addTo } from '../../read/tally.js';
 import { retrying } from '../../runtime/retry.js';
 import { type Held, hold, openTarget } from '../../runtime/session-pool.js';
-import { writeNote } from '../../state/notes.js';
+import type { TableLedger } from '../../state/ledger.js';
+import { type ChunkNote, noteOnChunk, writeNote } from '../../state/notes.js';
+import { recorderOf } from '../../state/open-ledger.js';
 import type { ActiveLoad } from '../model.js';
+import { canRollBack } from '../work-table.js';
 import { writeRows } from './write.js';
 
 /** One lane's writer. Its connection has a life of its own, so that losing it costs one chunk and not the run. */
@@ -16,7 +18,6 @@ class ChunkWriter {
 
   constructor(
     private readonly load: ActiveLoad,
-    private readonly table: TableName,
     private readonly lane: Lane,
   ) {}
 
@@ -33,51 +34,59 @@ class ChunkWriter {
     this.#held = undefined;
   }
 
-  /** All but the commit. */
+  /** Chunks are recorded only if they go into a work table. */
+  async #recorder(): Promise<TableLedger | undefined> {
+    return this.load.plan.work && (await recorderOf(this.load.ledger));
+  }
+
+  /** Writes the chunk and its record, and leaves the transaction open. */
   async #write(session: Target, chunk: Chunk, number: number): Promise<ChunkNote> {
-    const { load, table, lane } = this;
-    const { feed, ledger, routing, rejects: file } = load;
+    const { load, lane } = this;
+    const { feed, plan } = load;
+    const file = load.progress.rejects;
     const rejects: Reject[] = [];
     const setAside = (more: Reject[]): void => {
       rejects.push(...more);
-      if (!file!.hasRoomFor(rejects.length)) file!.add(rejects);
+      if (file && !file.hasRoomFor(rejects.length)) file.add(rejects);
     };
     await session.begin();
-    const rows = await writeRows(load, { session, table, fresh: false, setAside }, feed.read(lane, chunk, number));
+    const rows = await writeRows(load, { session, isFresh: false, setAside }, feed.read(lane, chunk, number));
     const note = { ...(await feed.tallyOf([lane], rows)), rejects };
-    if (routing.work) await ledger.on(session).recordChunk(table, number, rows);
-    if (load.kept) await writeNote(ledger.on(session).tables!, table, number, note);
+    const ledger = (await this.#recorder())?.on(session);
+    await ledger?.recordChunk(plan.destination, number, rows);
+    if (ledger && plan.storedRun) await writeNote(ledger.tables, plan.destination, noteOnChunk(number), note);
     return note;
   }
 
   /** The ledger says whether a commit whose reply was lost took place. Without one, nothing is tried again. */
   async commit(chunk: Chunk, number: number): Promise<void> {
-    const { load, table, lane } = this;
-    const { feed, ledger, job, log, scope } = load;
+    const { load, lane } = this;
+    const { feed, plan, spec, progress, log, scope } = load;
     let note: ChunkNote | undefined;
     const isSafe = async (error: Error): Promise<boolean> => {
       await this.close(error);
       // A work table in the likeness of one without transactions keeps what the lost writer sent.
-      const undone = (await ledger.recordsRuns()) && load.plan.existing?.transactional !== false;
-      return load.routing.work !== undefined && undone && lane.recover(true).catch(() => false);
+      const isUndone = (await this.#recorder()) !== undefined && canRollBack(load);
+      return isUndone && lane.recover(true).catch(() => false);
     };
-    const patience = { retries: job.retries, dialects: () => [load.dialect], stop: scope.run.signal, log, isSafe };
-    await retrying({ ...patience, what: `the chunk ${chunk.label}` }, async (again) => {
+    const policy = { retries: spec.run.retries, dialects: () => [load.dialect], stop: scope.run.signal, log, isSafe };
+    const committed = await retrying({ ...policy, what: `the chunk ${chunk.label}` }, async () => {
       const session = await this.#session();
-      if (again && note && (await ledger.on(session).chunksOf(table)).has(number)) return;
+      if (note && (await (await this.#recorder())?.on(session).chunksOf(plan.destination))?.has(number)) return note;
       await feed.restart(lane);
       note = await this.#write(session, chunk, number);
       await session.commit();
+      return note;
     });
-    addTo(load.tally, note!);
-    load.rejects?.add(note!.rejects);
+    addTo(progress.tally, committed);
+    progress.rejects?.add(committed.rejects);
   }
 }
 
 /** Each lane gets a writer, which commits chunk by chunk. */
-export async function loadInParallel(load: ActiveLoad, table: TableName): Promise<void> {
+export async function writeChunks(load: ActiveLoad): Promise<void> {
   const work = async (lane: Lane): Promise<void> => {
-    const writer = new ChunkWriter(load, table, lane);
+    const writer = new ChunkWriter(load, lane);
     for (const [chunk, number] of load.feed.take()) await writer.commit(chunk, number);
     await writer.close();
   };

@@ -1,19 +1,20 @@
 import pLimit from 'p-limit';
 import { ByteSink } from '../../batch/byte-sink.js';
-import type { Target } from '../../engines/api/target.js';
+import type { ShadowTable, Target } from '../../engines/api/target.js';
 import { CommitInDoubt, Failure, isRefusal, messageOf } from '../../errors.js';
 import type { EncodedBatch } from '../../read/row-path.js';
 import { addTo } from '../../read/tally.js';
 import { Scope } from '../../runtime/scope.js';
 import { openTarget } from '../../runtime/session-pool.js';
 import { displayName } from '../../sql/names.js';
-import type { ActiveLoad } from '../model.js';
+import type { ActiveLoad, BulkPublisher, Loader } from '../model.js';
+import { directLoader } from './direct.js';
 import { writeRows } from './write.js';
 
 /* A server takes rows on one connection far more slowly than one reader gives them, so several writers share its rows. */
 
 /** A pooler that has no connection to spare leaves the client waiting. */
-const CONNECT_PATIENCE_MS = 5000;
+const CONNECT_WAIT_MS = 5000;
 /** Where keys are checked on arrival, a writer that repeats another's waits for its commit, which must come soon. */
 const BYTES_PER_COMMIT = 16 * 2 ** 20;
 
@@ -21,7 +22,7 @@ async function openWriter({ endpoint, scope, log }: ActiveLoad): Promise<Target 
   const life = scope.adopt(new Scope(scope.run.signal));
   const timer = setTimeout(
     () => life.run.abort(new Failure('STOPPED', 'The target left it waiting.')),
-    CONNECT_PATIENCE_MS,
+    CONNECT_WAIT_MS,
   );
   try {
     return await life.own(openTarget(endpoint, life.run));
@@ -34,8 +35,8 @@ async function openWriter({ endpoint, scope, log }: ActiveLoad): Promise<Target 
 }
 
 /** As many of the planned writers as the target admits, or none if that is fewer than two. */
-export async function openWriters(load: ActiveLoad): Promise<Target[]> {
-  const opened = await Promise.all(Array.from({ length: load.routing.writers! }, () => openWriter(load)));
+async function openWriters(load: ActiveLoad, count: number): Promise<Target[]> {
+  const opened = await Promise.all(Array.from({ length: count }, () => openWriter(load)));
   const writers = opened.filter((writer) => writer !== undefined);
   if (writers.length > 1) return writers;
   await writers[0]?.close();
@@ -84,7 +85,7 @@ function commitCopy(session: Target): Promise<void> {
 
 /** Gives the rows that the server acknowledged. Where keys are built afterwards, its one transaction is left open. */
 async function writeShare(load: ActiveLoad, session: Target, dealer: Dealer): Promise<number> {
-  const writing = { session, table: load.routing.work!, fresh: false, setAside() {} };
+  const writing = { session, isFresh: false };
   const own = new ByteSink();
   let rows = 0;
   do {
@@ -96,9 +97,9 @@ async function writeShare(load: ActiveLoad, session: Target, dealer: Dealer): Pr
 }
 
 /** Fills the copy that will take the target's place. It needs no ledger, since its name says whose it is. */
-export async function loadFannedOut(load: ActiveLoad, writers: Target[]): Promise<void> {
-  const { target, dialect, plan, routing, feed } = load;
-  await writers[0].execute(routing.shadow!.create);
+async function loadFannedOut(load: ActiveLoad, shadow: ShadowTable, writers: Target[]): Promise<void> {
+  const { target, dialect, plan, progress, feed } = load;
+  await writers[0].execute(shadow.create);
   await commitCopy(writers[0]);
   const dealer = new Dealer(feed.merged()[Symbol.asyncIterator]());
   const counts = await Promise.all(writers.map((writer) => writeShare(load, writer, dealer))).catch(
@@ -112,13 +113,28 @@ export async function loadFannedOut(load: ActiveLoad, writers: Target[]): Promis
     },
   );
   addTo(
-    load.tally,
+    progress.tally,
     await feed.tallyOf(
       feed.lanes,
       counts.reduce((sum, count) => sum + count),
     ),
   );
   // Until the first commit, a snapshot sees an empty copy, and the table that it replaces is empty too.
-  if (target.transactionalDdl) load.harmlessSnapshots = await target.openSnapshots?.();
+  if (target.transactionalDdl) progress.harmlessSnapshots = await target.openSnapshots?.();
   await Promise.all(writers.map((writer) => commitCopy(writer).then(() => writer.close())));
+}
+
+/** Shares one reader's rows among several writers. If the target admits too few of them, the rows are loaded directly. */
+export function fannedLoader(publisher: BulkPublisher, shadow: ShadowTable, count: number): Loader {
+  return {
+    way: 'fanned',
+    reason: `${count} writers share one reader's rows`,
+    async run(load) {
+      const writers = await openWriters(load, count);
+      if (writers.length > 0) return loadFannedOut(load, shadow, writers);
+      const instead = directLoader(publisher, 'the target admits no more writers');
+      load.log.info(`Load Way : ${instead.way} (${instead.reason})`);
+      await instead.run(load);
+    },
+  };
 }

@@ -7,10 +7,10 @@ import { LocalLane } from '../../read/lane.js';
 import { bearsOut, comparedOf, inOneSentence, type OpenTable, sideOf, targetSide } from '../../read/proof.js';
 import { openReadable } from '../../runtime/connected.js';
 import { displayName } from '../../sql/names.js';
-import type { Load } from '../model.js';
-import type { Context, ReadPlan } from '../plan/table-plan.js';
+import type { Context, Load, ReadPlan } from '../model.js';
 
-export function proofOf({ tally: { rows, sums }, plan: { format } }: Load, omitted: string[]): Proof {
+export function proofOf({ progress, plan: { format } }: Load, omitted: string[]): Proof {
+  const { rows, sums } = progress.tally;
   return { rows, hash: hashOf({ rows, sums: sums! }), raw: format.raw ? format.name : undefined, omitted };
 }
 
@@ -18,7 +18,7 @@ export function proofOf({ tally: { rows, sums }, plan: { format } }: Load, omitt
 export async function verifyWork(context: Context, load: Load, proof: Proof, reading?: ReadPlan): Promise<void> {
   const { scope, log } = context;
   const { endpoint, dialect, plan } = load;
-  const work = load.routing.work!;
+  const work = plan.destination;
   const { session } = await openReadable(endpoint, scope);
   const { columns } = await session.describeTable(work);
   const label = displayName(plan.table);
@@ -40,7 +40,7 @@ export async function verifyWork(context: Context, load: Load, proof: Proof, rea
   }
 
   const verdict = `The rows loaded for ${label} are not those that were read, so nothing was published.`;
-  if (!reading || load.rejects?.count) throw new Failure('DIFFERENCES', verdict);
+  if (!reading || load.progress.rejects?.count) throw new Failure('DIFFERENCES', verdict);
   const source: OpenTable = { ...reading, dialect: context.source.dialect, scope, log, plan: reading.source };
   const { differences } = await compare(
     [sideOf(source, plan.pairs, endpoint), targetSide(staged, pairs, endpoint)],

@@ -1,30 +1,23 @@
 import { pickRows, rowsFrom } from '../../batch/pick.js';
 import type { Encoder, Payload } from '../../codec/payload.js';
-import type { TableName } from '../../engines/api/catalog.js';
-import type { Destination } from '../../engines/api/target.js';
 import type { RowIsolation } from '../../engines/api/merging.js';
-import type { Target } from '../../engines/api/target.js';
+import type { Destination, Target } from '../../engines/api/target.js';
 import { loadEngine } from '../../engines/registry.js';
 import { type Reject, rowAt } from '../../read/reject.js';
 import type { EncodedBatch } from '../../read/row-path.js';
-import { inUsersWords, type Load, requireCount } from '../model.js';
-import { bisectFailed, type Bisection, rowFaultIn, rowIsolationOf } from '../rejects/bisect.js';
+import { requireCount, withoutWorkNames } from '../failures.js';
+import type { Load } from '../model.js';
+import { bisectFailed, type Bisection, isolationWhileWriting, rowFaultIn } from '../rejects/bisect.js';
 
 /** What one statement takes while bad rows are looked for. A bad row has it sent about twice more. */
 const GROUP_BYTES = 1024 * 1024;
 
 export interface Writing {
   session: Target;
-  table: TableName;
   /** This transaction created or truncated the table. */
-  fresh: boolean;
-  setAside: (rejects: Reject[]) => void;
-}
-
-/** A row that is taken out would no longer be in the hash of what was sent. */
-export function isolationWhileWriting(load: Pick<Load, 'job' | 'dialect' | 'plan'>): RowIsolation | undefined {
-  const rowIsolation = rowIsolationOf(load);
-  return rowIsolation?.whileWriting && !load.job.verify ? rowIsolation : undefined;
+  isFresh: boolean;
+  /** Takes the rows that are rejected. Default: they go straight into the load's rejects file. */
+  setAside?: (rejects: Reject[]) => void;
 }
 
 /** The parcels that hold some of a group's rows, each with the rows that are meant. */
@@ -52,7 +45,7 @@ async function* partOf(group: EncodedBatch[], first: number, end: number, encode
 /** Sends the rows group by group, and holds each group until the server has taken it. Gives the rows that it took. */
 async function writeIsolating(
   load: Load,
-  { session, setAside }: Writing,
+  { session, setAside }: Required<Writing>,
   destination: Destination,
   rowIsolation: RowIsolation,
   batches: AsyncIterator<EncodedBatch>,
@@ -80,6 +73,7 @@ async function writeIsolating(
     }
     const attempt = async (payloads: AsyncIterable<Payload>, count: () => number): Promise<void> => {
       requireCount(
+        load.plan.table,
         await session.attempt!(() => session.write(destination, payloads, false)),
         count(),
         'the target acknowledged',
@@ -92,7 +86,7 @@ async function writeIsolating(
       refused(row, { message }) {
         const [[batch, at]] = spans(group, row, row + 1);
         const vectors = batch.vectors!.map((vector) => pickRows(vector, [at]));
-        setAside([{ reason: inUsersWords(message, [load]), row: rowAt(named, vectors, 0) }]);
+        setAside([{ reason: withoutWorkNames(message, [load]), row: rowAt(named, vectors, 0) }]);
       },
     };
     const error = await rowFaultIn(
@@ -108,10 +102,10 @@ async function writeIsolating(
 
 /** Writes in the session's transaction, and gives the rows that are now in the table. */
 export async function writeRows(load: Load, writing: Writing, batches: AsyncIterable<EncodedBatch>): Promise<number> {
-  const { plan, job, routing } = load;
-  const { session, table, fresh, setAside } = writing;
-  const columns = plan.pairs.map(({ to }) => to);
-  const destination = { table, isWork: table === routing.work, columns, format: plan.format, batchSize: job.batchSize };
+  const { plan, spec } = load;
+  const { session, isFresh, setAside = (rejects) => load.progress.rejects?.add(rejects) } = writing;
+  const { destination: table, work, columns, format } = plan;
+  const destination = { table, isWork: work !== undefined, columns, format, batchSize: spec.read.batchSize };
   let sent = 0;
   async function* accepted(): AsyncGenerator<EncodedBatch> {
     for await (const batch of batches) {
@@ -121,7 +115,7 @@ export async function writeRows(load: Load, writing: Writing, batches: AsyncIter
     }
   }
   const rowIsolation = isolationWhileWriting(load);
-  if (rowIsolation) return writeIsolating(load, writing, destination, rowIsolation, accepted());
-  requireCount(await session.write(destination, accepted(), fresh), sent, 'the target acknowledged');
+  if (rowIsolation) return writeIsolating(load, { session, isFresh, setAside }, destination, rowIsolation, accepted());
+  requireCount(plan.table, await session.write(destination, accepted(), isFresh), sent, 'the target acknowledged');
   return sent;
 }

@@ -1,21 +1,22 @@
+import type { Source } from '../../engines/api/source.js';
+import type { SourcePlan } from '../../read/source-plan.js';
+import type { Connected } from '../../runtime/connected.js';
+import { selectFrom, statement } from '../../split/selection.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
-import { selectFrom, statement } from '../../split/selection.js';
 import type { Column } from '../../types/column.js';
-import { type Load, UnfitRows } from '../model.js';
-import type { Context } from '../plan/table-plan.js';
-import type { SourcePlan } from '../../read/source-plan.js';
-import { differIn, equalIn, indexStaged, keyTexts, matched, nameOfKey, staged } from './staged-sql.js';
+import { UnfitRows } from '../failures.js';
+import { differIn, equalIn, indexStaged, keyTexts, matched, type Merge, nameOfKey, staged } from './staged-sql.js';
 
 /* A target's collation may take two of the source's keys for one, such as ab and AB. One row would then replace the other. */
 
-const TWIN = 'rowferry_twin';
+const OTHER = 'rowferry_other';
 const KEYS_PER_QUESTION = 200;
 const MOST_RESPELLED = 100_000;
 
-const textKeysOf = ({ increment }: Load): Column[] => increment!.key.filter(({ type }) => type.kind === 'text');
+const textKeysOf = ({ increment }: Merge): Column[] => increment.key.filter(({ type }) => type.kind === 'text');
 
-function conflation({ plan }: Load, keys: string): UnfitRows {
+function conflation({ plan }: Merge, keys: string): UnfitRows {
   return new UnfitRows(
     'KEY_CONFLICT',
     `The source has different keys that ${displayName(plan.table)} takes for one: ${keys}. ` +
@@ -24,31 +25,32 @@ function conflation({ plan }: Load, keys: string): UnfitRows {
 }
 
 /** Call it when a key is `repeated` among the staged rows, before one of them is taken for the newest version. */
-export async function refuseConflatedKeys(load: Load, repeated: string): Promise<void> {
-  const { target, dialect, routing, increment } = load;
-  const texts = textKeysOf(load);
+export async function refuseConflatedKeys(merge: Merge, repeated: string): Promise<void> {
+  const { target, dialect, work, increment } = merge;
+  const texts = textKeysOf(merge);
   if (texts.length > 0) {
-    const pairs = `SELECT ${keyTexts(load, NEW)}, ${keyTexts(load, TWIN)} FROM ${staged(load)}
-      JOIN ${dialect.table(routing.work!)} ${TWIN} ON ${equalIn(load, increment!.key, NEW, TWIN)} WHERE ${differIn(load, texts, NEW, TWIN)}`;
+    const pairs = `SELECT ${keyTexts(merge, NEW)}, ${keyTexts(merge, OTHER)} FROM ${staged(merge)}
+      JOIN ${dialect.table(work)} ${OTHER} ON ${equalIn(merge, increment.key, NEW, OTHER)} WHERE ${differIn(merge, texts, NEW, OTHER)}`;
     const [pair] = await target.query(dialect.limit(pairs, 1));
     if (pair)
-      throw conflation(load, `${nameOfKey(load, pair)} and ${nameOfKey(load, pair.slice(increment!.key.length))}`);
+      throw conflation(merge, `${nameOfKey(merge, pair)} and ${nameOfKey(merge, pair.slice(increment.key.length))}`);
   }
-  if (increment!.isUniqueInSource) throw conflation(load, repeated);
+  if (increment.isUniqueInSource) throw conflation(merge, repeated);
 }
 
 /**
  * A staged key that matches another spelling in the target is either that row, respelled, or another row. It is another
  * row if the source still has the target's spelling, which a run that reads only some rows has to ask.
  */
-export async function refuseRespelledKeys({ source, job }: Context, load: Load, read: SourcePlan): Promise<void> {
-  const { target, dialect, plan, routing, increment } = load;
+export async function refuseRespelledKeys(merge: Merge, source: Connected<Source>, read: SourcePlan): Promise<void> {
+  const { target, dialect, plan, spec, increment } = merge;
   // A merge of the whole source has both spellings among its staged rows, and finds them there.
-  const readsAll = job.loadMode === 'Merge' && read.selection.where === undefined && job.dataDrivenQuery === undefined;
-  if (routing.route !== 'merge' || read.files || readsAll || !dialect.merging?.exact) return;
-  const texts = textKeysOf(load);
+  const readsAll =
+    spec.write.mode === 'Merge' && read.selection.where === undefined && spec.read.split.valuesQuery === undefined;
+  if (read.files || readsAll || !dialect.merging?.exact) return;
+  const texts = textKeysOf(merge);
   if (texts.length === 0) return;
-  const { key } = increment!;
+  const { key } = increment;
   // The target's text for a value is the source's too only for these types. The key's other columns are left open.
   const asked = key.flatMap((column, at) => {
     const { from } = plan.pairs.find(({ to }) => to === column)!;
@@ -57,13 +59,13 @@ export async function refuseRespelledKeys({ source, job }: Context, load: Load, 
   });
   const whole = { ...read.selection, where: undefined };
 
-  await indexStaged(load);
-  const respelled = `SELECT ${keyTexts(load, OLD)}, ${keyTexts(load, NEW)} FROM ${matched(load)} WHERE ${differIn(load, texts, OLD, NEW)}`;
+  await indexStaged(merge);
+  const respelled = `SELECT ${keyTexts(merge, OLD)}, ${keyTexts(merge, NEW)} FROM ${matched(merge)} WHERE ${differIn(merge, texts, OLD, NEW)}`;
   const pairs = (await target.query(dialect.limit(respelled, MOST_RESPELLED + 1))) as string[][];
   if (pairs.length > MOST_RESPELLED) {
     throw new UnfitRows(
       'KEY_CONFLICT',
-      `Over ${MOST_RESPELLED} keys are spelled otherwise in ${displayName(plan.table)} than in the source, such as ${nameOfKey(load, pairs[0])}. ` +
+      `Over ${MOST_RESPELLED} keys are spelled otherwise in ${displayName(plan.table)} than in the source, such as ${nameOfKey(merge, pairs[0])}. ` +
         'Merge the whole source once, without --watermark or --where.',
     );
   }
@@ -76,6 +78,6 @@ export async function refuseRespelledKeys({ source, job }: Context, load: Load, 
     // A source that is as lenient as the target finds the new spelling in place of the old.
     const kept = new Set(found.map((values) => JSON.stringify(values)));
     const pair = some.find((candidate) => kept.has(JSON.stringify(asked.map(({ at }) => candidate[at]))));
-    if (pair) throw conflation(load, `${nameOfKey(load, pair)} and ${nameOfKey(load, pair.slice(key.length))}`);
+    if (pair) throw conflation(merge, `${nameOfKey(merge, pair)} and ${nameOfKey(merge, pair.slice(key.length))}`);
   }
 }

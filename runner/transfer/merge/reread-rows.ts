@@ -1,25 +1,25 @@
+import { quoted } from '../../errors.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
-import { quoted } from '../../errors.js';
 import type { Column } from '../../types/column.js';
-import { type Load, UnfitRows } from '../model.js';
+import { UnfitRows } from '../failures.js';
 import { isTime } from '../watermark/source-evidence.js';
-import { differIn, equalIn, keyTexts, matched, nameOfKey } from './staged-sql.js';
+import { differIn, equalIn, keyTexts, matched, type Merge, nameOfKey } from './staged-sql.js';
 
 /* An Append with a watermark has to recognise the rows that it reads again. These checks stop it where it cannot. */
 
 /** After the source has started its numbers again, a new row may have the key and the watermark of an old one. */
-export async function refuseReusedKeys(load: Load): Promise<void> {
-  const { target, dialect, plan, increment, watermark } = load;
-  const columns = plan.pairs.map(({ to }) => to).filter(({ name }) => watermark!.restartShowsIn?.includes(name));
+export async function refuseReusedKeys(merge: Merge): Promise<void> {
+  const { target, dialect, plan, increment } = merge;
+  const columns = plan.columns.filter(({ name }) => plan.watermark?.restartShowsIn?.includes(name));
   if (columns.length === 0) return;
-  const reused = `SELECT ${keyTexts(load, NEW)} FROM ${matched(load)}
-    WHERE ${equalIn(load, [increment!.watermark!], OLD, NEW)} AND ${differIn(load, columns, OLD, NEW)}`;
+  const reused = `SELECT ${keyTexts(merge, NEW)} FROM ${matched(merge)}
+    WHERE ${equalIn(merge, [increment.watermark!], OLD, NEW)} AND ${differIn(merge, columns, OLD, NEW)}`;
   const [row] = await target.query(dialect.limit(reused, 1));
   if (!row) return;
   throw new UnfitRows(
     'KEY_CONFLICT',
-    `The source has started again, and its row ${nameOfKey(load, row)} is not the one that ${displayName(plan.table)} has under that key. ` +
+    `The source has started again, and its row ${nameOfKey(merge, row)} is not the one that ${displayName(plan.table)} has under that key. ` +
       'Load the table once with --loadmode Truncate or Merge, or append to another table.',
   );
 }
@@ -33,10 +33,10 @@ interface Overlap {
   changed?: string;
 }
 
-async function overlapBy({ target, dialect, plan, routing, increment }: Load, columns: Column[]): Promise<Overlap> {
-  const { name, type } = increment!.watermark!;
+async function overlapBy({ target, dialect, plan, increment }: Merge, columns: Column[]): Promise<Overlap> {
+  const { name, type } = increment.watermark!;
   const mark = dialect.quote(name);
-  const work = dialect.table(routing.work!);
+  const work = dialect.table(plan.destination);
   const rowsOf = (from: string, isNew: number): string =>
     `SELECT ${mark} AS mark, ${dialect.merging!.fingerprint!(columns)} AS print, ${isNew} AS is_new FROM ${from}`;
   const recent = `${dialect.table(plan.table)} WHERE ${mark} >= (SELECT MIN(${mark}) FROM ${work}) OR ${dialect.isNull(mark)}`;
@@ -52,25 +52,25 @@ async function overlapBy({ target, dialect, plan, routing, increment }: Load, co
 }
 
 /** A watermark whose rows are in the target already, with other values. */
-async function findChanged(load: Load): Promise<string | undefined> {
-  const { compared, watermark } = load.increment!;
-  const { stored, sharesTarget, restartShowsIn } = load.watermark!;
+async function findChanged(merge: Merge, compared: Column[]): Promise<string | undefined> {
+  const { watermark } = merge.increment;
+  const { stored, sharesTarget, restartShowsIn } = merge.plan.watermark ?? {};
   if (restartShowsIn) return undefined;
-  const { equal, shared, changed } = await overlapBy(load, compared);
+  const { equal, shared, changed } = await overlapBy(merge, compared);
   if (stored) return equal === 0 ? shared : sharesTarget ? undefined : changed;
   // On a job's first run, the target's rows may be another source's. They are this one's if only their times differ.
   const timeless = compared.filter((column) => column === watermark || !isTime(column));
   if (equal > 0 || shared === undefined || timeless.length === compared.length) return undefined;
-  return (await overlapBy(load, timeless)).equal > 0 ? shared : undefined;
+  return (await overlapBy(merge, timeless)).equal > 0 ? shared : undefined;
 }
 
 /** Without a key, a row whose values differ from one reading to the next would be added each time. */
-export async function refuseChangedRows(load: Load): Promise<void> {
-  const changed = await findChanged(load);
+export async function refuseChangedRows(merge: Merge, compared: Column[]): Promise<void> {
+  const changed = await findChanged(merge, compared);
   if (changed === undefined) return;
   throw new UnfitRows(
     'KEY_CONFLICT',
-    `The rows with ${load.increment!.watermark!.name}=${quoted(changed)} are in ${displayName(load.plan.table)} already, with other values, and would be added again. ` +
+    `The rows with ${merge.increment.watermark!.name}=${quoted(changed)} are in ${displayName(merge.plan.table)} already, with other values, and would be added again. ` +
       'A column such as the time of loading does that. Name the columns that identify a row with --mergekey.',
   );
 }

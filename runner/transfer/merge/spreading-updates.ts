@@ -4,23 +4,21 @@ import { NEW, OLD } from '../../sql/merging.js';
 import { displayName, isSameTable } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { Load } from '../model.js';
-import { differIn, keyTexts, matched, nameOfKey } from './staged-sql.js';
+import { differIn, keyTexts, matched, type Merge, nameOfKey } from './staged-sql.js';
 
 /** The key of a row that the merge would give another value in the columns that the foreign key refers to. */
-async function findChanged(load: Load, rows: string, key: ForeignKey): Promise<(string | null)[] | undefined> {
-  const { target, dialect, plan, increment } = load;
+async function findChanged(merge: Merge, rows: string, key: ForeignKey): Promise<(string | null)[] | undefined> {
+  const { target, dialect, plan, increment } = merge;
   const quote = (name: string): string => dialect.quote(name);
-  const referred = plan.existing!.columns.filter(({ name }) => key.parentColumns.includes(name));
+  const referred = merge.existing.columns.filter(({ name }) => key.parentColumns.includes(name));
   const feeds = ({ name }: Column): boolean =>
     referred.some(
       (column) => column.name === name || (column.generated && (column.expression?.includes(name) ?? true)),
     );
-  const updated = plan.pairs
-    .map(({ to }) => to)
-    .filter((to) => feeds(to) && (to.type.kind === 'text' || !increment!.key.includes(to)));
+  const updated = plan.columns.filter((to) => feeds(to) && (to.type.kind === 'text' || !increment.key.includes(to)));
   if (updated.length === 0) return undefined;
   const emptied = updated.map(({ name }) => `${NEW}.${quote(name)} IS NULL AND ${OLD}.${quote(name)} IS NOT NULL`);
-  const changed = `SELECT ${keyTexts(load, OLD)} FROM ${matched(load, rows)} WHERE (${[differIn(load, updated, OLD, NEW), ...emptied].join(' OR ')})`;
+  const changed = `SELECT ${keyTexts(merge, OLD)} FROM ${matched(merge, rows)} WHERE (${[differIn(merge, updated, OLD, NEW), ...emptied].join(' OR ')})`;
   const [any] = await target.query(dialect.limit(changed, 1));
   if (!any) return undefined;
   const refers = key.columns.map((name, i) => `rowferry_child.${quote(name)} = ${OLD}.${quote(key.parentColumns[i])}`);
@@ -33,21 +31,21 @@ async function findChanged(load: Load, rows: string, key: ForeignKey): Promise<(
 function exitOf(key: ForeignKey, run: Load[], passed: ForeignKey[] = []): ForeignKey | undefined {
   const child = run.find(({ plan }) => isSameTable(plan.table, key.table));
   if (!child) return key;
-  return child.increment?.guardedKeys
+  return child.plan.increment?.guardedKeys
     .filter((next) => !passed.includes(next) && next.parentColumns.some((name) => key.columns.includes(name)))
     .map((next) => exitOf(next, run, [...passed, next]))
     .find(Boolean);
 }
 
 /** Fails if merging `rows` would change a table outside the `run`, through a foreign key's ON UPDATE action. */
-export async function refuseSpreadingUpdates(load: Load, rows: string, run: Load[]): Promise<void> {
-  for (const key of load.increment!.guardedKeys) {
+export async function refuseSpreadingUpdates(merge: Merge, rows: string, run: Load[]): Promise<void> {
+  for (const key of merge.increment.guardedKeys) {
     const exit = exitOf(key, run);
-    const row = exit && (await findChanged(load, rows, key));
+    const row = exit && (await findChanged(merge, rows, key));
     if (!row) continue;
     throw new Failure(
       'AFFECTS_OTHER_TABLES',
-      `The merge changes ${key.parentColumns.join(', ')} in the row ${nameOfKey(load, row)}, and so would also change ${displayName(exit.table)}, ` +
+      `The merge changes ${key.parentColumns.join(', ')} in the row ${nameOfKey(merge, row)}, and so would also change ${displayName(exit.table)}, ` +
         `whose foreign key ${exit.name} is ON UPDATE ${exit.onUpdate}. Merge that table in the same run, or make this change in the target first.`,
     );
   }

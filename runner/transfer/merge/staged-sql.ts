@@ -2,16 +2,23 @@ import type { TableName } from '../../engines/api/catalog.js';
 import { quoted } from '../../errors.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
-import type { Load } from '../model.js';
+import type { ExistingTable, Increment, Load } from '../model.js';
 
 /* The parts of statements that hold staged rows against the target's. */
 
-export function equalIn({ dialect }: Load, columns: Column[], one: string, other: string): string {
+/** A load whose staged rows are held against those of its table. */
+export interface Merge extends Load {
+  readonly work: TableName;
+  readonly existing: ExistingTable;
+  readonly increment: Increment;
+}
+
+export function equalIn({ dialect }: Merge, columns: Column[], one: string, other: string): string {
   return columns.map(({ name }) => `${one}.${dialect.quote(name)} = ${other}.${dialect.quote(name)}`).join(' AND ');
 }
 
 /** True where one of the columns has different values in the two rows, whatever its collation. A NULL differs from nothing. */
-export function differIn({ dialect }: Load, columns: Column[], one: string, other: string): string {
+export function differIn({ dialect }: Merge, columns: Column[], one: string, other: string): string {
   const valueOf = (alias: string, { name, type }: Column): string => {
     const value = `${alias}.${dialect.quote(name)}`;
     return type.kind === 'text' ? (dialect.merging?.exact?.(value) ?? value) : dialect.keyText(value, type);
@@ -20,8 +27,8 @@ export function differIn({ dialect }: Load, columns: Column[], one: string, othe
 }
 
 /** A FROM item with the alias `NEW`. */
-export function staged({ dialect, routing }: Load, conditions: (string | undefined)[] = []): string {
-  const all = `${dialect.table(routing.work!)} ${NEW}`;
+export function staged({ dialect, work }: Merge, conditions: (string | undefined)[] = []): string {
+  const all = `${dialect.table(work)} ${NEW}`;
   const where = conditions.filter(Boolean).join(' AND ');
   return where ? `(SELECT * FROM ${all} WHERE ${where}) ${NEW}` : all;
 }
@@ -29,22 +36,22 @@ export function staged({ dialect, routing }: Load, conditions: (string | undefin
 const indexed = new WeakSet<TableName>();
 
 /** Makes lookups by key in the work table fast, once. It may run DDL. */
-export async function indexStaged({ target, dialect, routing, increment }: Load): Promise<void> {
-  if (increment!.key.length === 0 || indexed.has(routing.work!)) return;
-  await target.execute(dialect.merging?.prepare?.(routing.work!, increment!.key) ?? []);
-  indexed.add(routing.work!);
+export async function indexStaged({ target, dialect, work, increment }: Merge): Promise<void> {
+  if (increment.key.length === 0 || indexed.has(work)) return;
+  await target.execute(dialect.merging?.prepare?.(work, increment.key) ?? []);
+  indexed.add(work);
 }
 
 /** The target's rows as `OLD`, each joined to the staged rows that have its key. */
-export function matched(load: Load, rows = staged(load)): string {
-  return `${load.dialect.table(load.plan.table)} ${OLD} JOIN ${rows} ON ${equalIn(load, load.increment!.key, OLD, NEW)}`;
+export function matched(merge: Merge, rows = staged(merge)): string {
+  return `${merge.dialect.table(merge.plan.table)} ${OLD} JOIN ${rows} ON ${equalIn(merge, merge.increment.key, OLD, NEW)}`;
 }
 
 /** A select list that gives a row's key as text, which `nameOfKey` turns into words. */
-export function keyTexts({ dialect, increment }: Load, alias: string): string {
-  return increment!.key.map(({ name, type }) => dialect.keyText(`${alias}.${dialect.quote(name)}`, type)).join(', ');
+export function keyTexts({ dialect, increment }: Merge, alias: string): string {
+  return increment.key.map(({ name, type }) => dialect.keyText(`${alias}.${dialect.quote(name)}`, type)).join(', ');
 }
 
-export function nameOfKey({ increment }: Load, texts: (string | null)[]): string {
-  return increment!.key.map(({ name }, i) => `${name}=${quoted(texts[i] ?? 'NULL')}`).join(', ');
+export function nameOfKey({ increment }: Merge, texts: (string | null)[]): string {
+  return increment.key.map(({ name }, i) => `${name}=${quoted(texts[i] ?? 'NULL')}`).join(', ');
 }

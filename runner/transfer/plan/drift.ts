@@ -3,13 +3,14 @@ import type { TableName } from '../../engines/api/catalog.js';
 import type { Dialect } from '../../engines/api/dialect.js';
 import type { Target } from '../../engines/api/target.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
-import type { TransferJob } from '../../job/transfer.js';
 import type { SourcePlan } from '../../read/source-plan.js';
+import type { ReadSpec } from '../../read/spec.js';
 import { inScope } from '../../runtime/scope.js';
 import { openTarget } from '../../runtime/session-pool.js';
 import { displayName, inCase, looseName, matchHeading, matchName } from '../../sql/names.js';
 import { type Column, isNumber } from '../../types/column.js';
-import type { Context } from './table-plan.js';
+import type { Context } from '../model.js';
+import type { TransferSpec } from '../spec.js';
 import { wantedColumns } from './target-plan.js';
 
 /* Columns that the source has gained, lost or renamed. */
@@ -62,7 +63,7 @@ function findRenamed(source: Side, target: Side, lost: Column[]): [old: Column, 
 /** Whether a target column should have come from the source: the server has no value for it, and no flag leaves it out. */
 function isExpected(
   { name, generated, hasDefault, counter }: Column,
-  { columns, excludeColumns = [] }: TransferJob,
+  { columns, excludeColumns = [] }: ReadSpec,
 ): boolean {
   const isLeftOut = columns !== undefined || excludeColumns.some((excluded) => looseName(excluded) === looseName(name));
   return !generated && !hasDefault && counter === undefined && !isLeftOut;
@@ -70,30 +71,32 @@ function isExpected(
 
 export async function findDrift(
   { target, log }: Context,
-  job: TransferJob,
+  { read, write, run }: TransferSpec,
   { table, existing }: { table: TableName; existing: Column[] },
   source: SourcePlan,
 ): Promise<Drift | undefined> {
   const match = source.files?.named ? matchHeading : matchName;
   const all = source.selection.columns;
-  const columns = all.filter(({ name }) => !match(job.renamed?.get(name) ?? name, existing, (column) => column.name));
+  const columns = all.filter(({ name }) => !match(write.renamed?.get(name) ?? name, existing, (column) => column.name));
   const matched = new Set(
-    all.map(({ name }) => match(job.renamed?.get(name) ?? name, existing, (column) => column.name)),
+    all.map(({ name }) => match(write.renamed?.get(name) ?? name, existing, (column) => column.name)),
   );
-  const lost = existing.filter((column) => !matched.has(column) && isExpected(column, job));
-  if (job.mapMethod === 'Name' && lost.length > 0 && columns.length < all.length) {
-    const effect =
-      job.loadMode === 'Merge' ? 'updated rows keep their old values there' : 'new rows have no value there';
+  const lost = existing.filter((column) => !matched.has(column) && isExpected(column, read));
+  if (write.mapMethod === 'Name' && lost.length > 0 && columns.length < all.length) {
+    const effect = write.mode === 'Merge' ? 'updated rows keep their old values there' : 'new rows have no value there';
     log.warn(`Missing from the source : ${lost.map(({ name }) => name).join(', ')} (${effect})`);
   }
   // By position names do not count, unless they show that the source is the target with more columns.
   const isWider = all.length - columns.length === existing.length;
-  if (columns.length === 0 || columns.length === all.length || (job.mapMethod !== 'Name' && !isWider)) return undefined;
-  const names = columns.map(({ name }) => inCase(name, job.nameCase));
-  const wanted = wantedColumns({ ...source, selection: { ...source.selection, columns } }, names, {
-    ...job,
-    allow: [],
-  });
+  if (columns.length === 0 || columns.length === all.length || (write.mapMethod !== 'Name' && !isWider))
+    return undefined;
+  const names = columns.map(({ name }) => inCase(name, write.nameCase));
+  const wanted = wantedColumns(
+    { ...source, selection: { ...source.selection, columns } },
+    names,
+    { allowances: [], isShared: false },
+    run.purpose === 'check',
+  );
   const statements = await additionsFor(target, table, wanted);
   const renamed = findRenamed(
     { columns: all, own: columns },

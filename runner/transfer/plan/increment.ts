@@ -4,29 +4,11 @@ import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import { Failure, quoted, shorten } from '../../errors.js';
 import type { SourcePlan } from '../../read/source-plan.js';
 import { openReadable } from '../../runtime/connected.js';
-import { allKeysTo, keysAround } from '../../schemas/keys.js';
+import { allKeysTo } from '../../schemas/keys.js';
 import { displayName, isSameTable, matchName } from '../../sql/names.js';
 import { A_QUERY } from '../../state/marks.js';
 import type { Column } from '../../types/column.js';
-import type { Context } from './table-plan.js';
-import type { TargetPlan } from './target-plan.js';
-
-/** How staged rows are told from the target's own, in a merge or an append with a watermark. All are target columns. */
-export interface Increment {
-  /** Empty where rows can only be compared whole. */
-  key: Column[];
-  /** Then these are compared. */
-  compared: Column[];
-  watermark?: Column;
-  /** The source, as a mark names it. */
-  origin: string;
-  /** The key takes in the source's primary key, so no two of the source's rows are versions of each other. */
-  isUniqueInSource: boolean;
-  /** The key is not known to be the target's primary one. */
-  mayLackIndex: boolean;
-  /** The foreign keys by which an update of the target would change other rows. */
-  guardedKeys: ForeignKey[];
-}
+import type { Context, Increment, TargetPlan } from '../model.js';
 
 /** Only a reader's catalog gives it. */
 async function primaryKeyOf({ target: { endpoint }, scope }: Context, table: TableName): Promise<string[]> {
@@ -35,7 +17,7 @@ async function primaryKeyOf({ target: { endpoint }, scope }: Context, table: Tab
 }
 
 async function keyOf(context: Context, { table, pairs }: TargetPlan): Promise<Column[]> {
-  const { mergeKey, loadMode } = context.job;
+  const { mergeKey, mode } = context.spec.write;
   const names = mergeKey ?? (await primaryKeyOf(context, table));
   const key = names.map(
     (name) =>
@@ -43,9 +25,9 @@ async function keyOf(context: Context, { table, pairs }: TargetPlan): Promise<Co
         ?.to,
   );
   const absent = names.find((_, i) => !key[i]);
-  if (absent === undefined && (key.length > 0 || loadMode !== 'Merge')) return [...new Set(key as Column[])];
+  if (absent === undefined && (key.length > 0 || mode !== 'Merge')) return [...new Set(key as Column[])];
   if (mergeKey) throw new Failure('NOT_FOUND', `--mergekey names ${quoted(absent!)}, which is not being loaded.`);
-  if (loadMode !== 'Merge') return [];
+  if (mode !== 'Merge') return [];
   const cause = absent ? `Its key column ${quoted(absent)} is not being loaded` : 'It has no primary key';
   throw new Failure(
     'KEY_MISSING',
@@ -53,15 +35,10 @@ async function keyOf(context: Context, { table, pairs }: TargetPlan): Promise<Co
   );
 }
 
-export async function refersToItself({ target }: Context, table: TableName): Promise<boolean> {
-  const keys = await keysAround(target, [table]);
-  return keys.some((key) => isSameTable(key.parent, table) && isSameTable(key.table, table));
-}
-
 const actsOnUpdate = ({ onUpdate }: ForeignKey): boolean => /^(CASCADE|SET)/.test(onUpdate);
 
 function refuseCascades(context: Context, { table, existing }: TargetPlan, keys: ForeignKey[]): void {
-  const { children } = existing!;
+  const children = existing?.children ?? [];
   if (children.length > 0) {
     throw new Failure(
       'AFFECTS_OTHER_TABLES',
@@ -69,7 +46,8 @@ function refuseCascades(context: Context, { table, existing }: TargetPlan, keys:
     );
   }
   const spreading = keys.find(
-    (key) => /^(CASCADE|SET)/.test(key.onDelete) && !isSameTable(key.table, table) && !context.merged?.(key.table),
+    (key) =>
+      /^(CASCADE|SET)/.test(key.onDelete) && !isSameTable(key.table, table) && !context.group?.deletesFrom(key.table),
   );
   if (!spreading) return;
   throw new Failure(
@@ -87,19 +65,20 @@ export async function planIncrement(
   source: SourcePlan,
   plan: TargetPlan,
 ): Promise<Increment | undefined> {
-  const { job, target } = context;
-  if (job.loadMode !== 'Merge' && !source.watermark) return undefined;
-  const what = job.loadMode === 'Merge' ? 'Merge' : '--watermark';
-  if (target.session.handover || !plan.existing!.transactional)
+  const { target } = context;
+  const { write } = context.spec;
+  if (write.mode !== 'Merge' && !source.watermark) return undefined;
+  const what = write.mode === 'Merge' ? 'Merge' : '--watermark';
+  if (target.session.handover || !plan.existing?.transactional)
     throw new Failure(
       'UNSUPPORTED',
       `${what} needs transactions, which ${displayName(plan.table)} lacks. Use Append with --where, or Truncate.`,
     );
-  const referring = job.loadMode === 'Merge' ? await allKeysTo(target, plan.table) : [];
-  if (job.deleteMissing) refuseCascades(context, plan, referring);
+  const referring = write.mode === 'Merge' ? await allKeysTo(target, plan.table) : [];
+  if (write.deleteMissing) refuseCascades(context, plan, referring);
   const key = await keyOf(context, plan);
   const watermark = plan.pairs.find(({ from }) => from.name === source.watermark?.label)?.to;
-  if (job.loadMode === 'Append' && !watermark)
+  if (write.mode === 'Append' && !watermark)
     throw new Failure(
       'INVALID_WATERMARK',
       'An Append tells new rows by their watermark, so that column has to be loaded too.',
@@ -113,11 +92,11 @@ export async function planIncrement(
   const isInKey = (name: string): boolean => plan.pairs.some(({ from, to }) => from.name === name && key.includes(to));
   return {
     key,
-    compared: key.length > 0 ? [] : plan.pairs.map(({ to }) => to),
+    compared: key.length > 0 ? [] : plan.columns,
     watermark,
     origin: originOf(context, source),
     isUniqueInSource: plan.primaryKey.length > 0 && source.primaryKey.every(isInKey),
-    mayLackIndex: job.mergeKey !== undefined,
+    mayLackIndex: write.mergeKey !== undefined,
     guardedKeys: referring.filter(actsOnUpdate),
   };
 }

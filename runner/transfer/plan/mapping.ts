@@ -1,17 +1,18 @@
 import { Failure, quoted } from '../../errors.js';
-import type { TransferJob } from '../../job/transfer.js';
 import { allowedKinds, type ColumnPair } from '../../read/column-pairs.js';
 import type { SourcePlan } from '../../read/source-plan.js';
+import type { AllowedLosses } from '../../read/spec.js';
 import { looseName, matchHeading, matchName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import { canConvert } from '../../types/conversion.js';
+import type { WriteSpec } from '../spec.js';
 import { refuseDoubtfulPositions } from './positions.js';
 
 type Pair = Omit<ColumnPair, 'allowed'>;
 
 const namesOf = (columns: Column[]): string => columns.map(({ name }) => name).join(', ');
 
-function byName(source: Column[], target: Column[], isHeader: boolean, renamed?: Map<string, string>): Pair[] {
+function byName(source: Column[], target: Column[], isHeader: boolean, renamed?: ReadonlyMap<string, string>): Pair[] {
   const pairs = source.map((from) => {
     const to = (isHeader ? matchHeading : matchName)(renamed?.get(from.name) ?? from.name, target, ({ name }) => name);
     if (to) return { from, to };
@@ -50,7 +51,7 @@ function linedUp(source: Column[], all: Column[]): Column[] {
   );
 }
 
-function byPosition(plan: SourcePlan, all: Column[], { mapMethod }: TransferJob): Pair[] {
+function byPosition(plan: SourcePlan, all: Column[], { mapMethod }: WriteSpec): Pair[] {
   const source = plan.selection.columns;
   const target = linedUp(source, all);
   const pairs = source.map((from, i) => ({ from, to: target[i] }));
@@ -69,16 +70,16 @@ function byPosition(plan: SourcePlan, all: Column[], { mapMethod }: TransferJob)
   return pairs;
 }
 
-export function pairColumns(source: SourcePlan, target: Column[], job: TransferJob): Pair[] {
-  return job.mapMethod === 'Name'
-    ? byName(source.selection.columns, target, source.files?.named === true, job.renamed)
-    : byPosition(source, target, job);
+export function pairColumns(source: SourcePlan, target: Column[], write: WriteSpec): Pair[] {
+  return write.mapMethod === 'Name'
+    ? byName(source.selection.columns, target, source.files?.named === true, write.renamed)
+    : byPosition(source, target, write);
 }
 
-export function withAllowances(pairs: Pair[], job: TransferJob): ColumnPair[] {
+export function withAllowances(pairs: Pair[], losses: AllowedLosses): ColumnPair[] {
   const allowed = allowedKinds(
     pairs.map(({ from, to }) => [from.name, to.name]),
-    job,
+    losses,
   );
   return pairs.map((pair, i) => ({ ...pair, allowed: allowed[i] }));
 }

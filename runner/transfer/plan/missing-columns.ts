@@ -1,7 +1,7 @@
 import { Failure, quoted } from '../../errors.js';
-import type { TransferJob } from '../../job/transfer.js';
 import type { Column } from '../../types/column.js';
-import type { TargetPlan } from './target-plan.js';
+import type { TargetPlan } from '../model.js';
+import type { LoadMode } from '../spec.js';
 
 /* Target columns for which the source has no value. */
 
@@ -15,13 +15,13 @@ function unfilledIn({ existing, pairs }: Mapped): Column[] {
 const explain = ({ name }: Column): string =>
   `Target column ${quoted(name)} is NOT NULL, has no default, and is missing from the source. Give it a default, or select a value for it.`;
 
-export function refuseUnfilled(plan: Mapped, { loadMode }: TransferJob): void {
+export function refuseUnfilled(plan: Mapped, mode: LoadMode): void {
   // A merge may only update rows, so it is left to a server that can be trusted to refuse a new one.
   const isRequired = ({ needsValue, nullable, hasDefault }: Column): boolean =>
-    needsValue === true || (!nullable && hasDefault === false && loadMode !== 'Merge');
+    needsValue === true || (!nullable && hasDefault === false && mode !== 'Merge');
   const unfilled = unfilledIn(plan).find(isRequired);
   // A trigger may be what fills it.
-  if (unfilled && plan.existing!.onInsert.length === 0) throw new Failure('COLUMN_MISMATCH', explain(unfilled));
+  if (unfilled && plan.existing?.onInsert.length === 0) throw new Failure('COLUMN_MISMATCH', explain(unfilled));
 }
 
 /** What to add to a server's refusal of a NULL, if that is about a column which no row has a value for. */

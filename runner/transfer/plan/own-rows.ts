@@ -1,20 +1,20 @@
 import type { TableName } from '../../engines/api/catalog.js';
+import type { Target } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
-import { replacesRows } from '../../job/increments.js';
 import type { SourcePlan } from '../../read/source-plan.js';
+import type { Connected } from '../../runtime/connected.js';
 import { loneFromItems, type NamePart } from '../../sql/from-items.js';
 import { displayName, idOf } from '../../sql/names.js';
-import type { Context } from './table-plan.js';
+import type { Context } from '../model.js';
+import { removesRows } from '../spec.js';
 
 /* A table can be loaded from itself under another name: that of a partition, a parent, a synonym or a view. */
-
-type Connected = Context['target'];
 
 /** Tables by their ids. */
 type Tables = Map<string, TableName>;
 
 async function resolve(
-  { session }: Connected,
+  { session }: Connected<Target>,
   parts: NamePart[],
   defaultSchema?: string,
 ): Promise<TableName | undefined> {
@@ -28,7 +28,7 @@ async function resolve(
   return pick(name, await session.findTables(name.text, home), (table) => table.name);
 }
 
-async function tablesBehind(target: Connected, select: string, defaultSchema?: string): Promise<TableName[]> {
+async function tablesBehind(target: Connected<Target>, select: string, defaultSchema?: string): Promise<TableName[]> {
   const tables: TableName[] = [];
   for (const parts of loneFromItems(target.dialect, select)) {
     const table = await resolve(target, parts, defaultSchema);
@@ -38,7 +38,7 @@ async function tablesBehind(target: Connected, select: string, defaultSchema?: s
 }
 
 /** The given tables and all whose rows they show. `shown` gets the tables behind the views among them. */
-async function withMembers(target: Connected, tables: TableName[], shown?: TableName[]): Promise<Tables> {
+async function withMembers(target: Connected<Target>, tables: TableName[], shown?: TableName[]): Promise<Tables> {
   const all: Tables = new Map(tables.map((table) => [idOf(table), table]));
   for (const table of tables) {
     const made = await target.session.madeOf?.(table);
@@ -49,7 +49,7 @@ async function withMembers(target: Connected, tables: TableName[], shown?: Table
 }
 
 /** Follows views all the way down. */
-async function allBehind(target: Connected, tables: TableName[]): Promise<Tables> {
+async function allBehind(target: Connected<Target>, tables: TableName[]): Promise<Tables> {
   const all: Tables = new Map();
   for (let due = tables; due.length > 0;) {
     const shown: TableName[] = [];
@@ -64,7 +64,8 @@ async function allBehind(target: Connected, tables: TableName[]): Promise<Tables
  * view or a query may rewrite the whole of its table, and may consult it to find the rows that it lacks.
  */
 export async function refuseOwnRows(context: Context, source: SourcePlan, table: TableName): Promise<void> {
-  const { job, target, set } = context;
+  const { target, set } = context;
+  const { read, write } = context.spec;
   const { session, endpoint } = context.source;
   if (source.files || endpoint.engine !== target.endpoint.engine) return;
   if (!(set?.sharesServer ?? (await target.session.sees(session.tag)))) return;
@@ -88,8 +89,8 @@ export async function refuseOwnRows(context: Context, source: SourcePlan, table:
   if (!shared) return;
   // A query that spells out its columns may derive new rows from the old ones.
   const passesRowsOn = source.table !== undefined || Boolean(source.starred?.length);
-  const doubles = passesRowsOn && job.loadMode === 'Append' && !job.watermark;
-  const losesOthers = (replacesRows(job) || job.deleteMissing) && !behind.has(idOf(table));
+  const doubles = passesRowsOn && write.mode === 'Append' && !read.watermark;
+  const losesOthers = removesRows(write) && !behind.has(idOf(table));
   if (doubles || losesOthers)
     throw failure(shared, 'Check --target and --targettable. If that is meant, do it in SQL with rowferry query.');
 }

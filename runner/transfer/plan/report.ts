@@ -1,21 +1,20 @@
 import type { Chunk } from '../../engines/api/chunk.js';
-import type { TransferJob } from '../../job/transfer.js';
 import type { Log } from '../../log/log.js';
 import type { SourcePlan } from '../../read/source-plan.js';
-import type { Routing } from './decide.js';
-import type { TargetPlan } from './target-plan.js';
+import type { Strategy, TargetPlan } from '../model.js';
+import type { RunSpec, TransferSpec } from '../spec.js';
 
 export function reportColumns(
   log: Log,
-  job: TransferJob,
+  { write, run }: TransferSpec,
   source: SourcePlan,
   { pairs, existing, format, generated: check }: TargetPlan,
 ): void {
   log.info(`Source Table : ${source.label}`);
-  log.info(`Load Mode : ${job.loadMode}`);
-  log.info(`Columns Map Method : ${job.mapMethod ?? 'Position'}`);
+  log.info(`Load Mode : ${write.mode}`);
+  log.info(`Columns Map Method : ${write.mapMethod ?? 'Position'}`);
   for (const { from, to } of pairs) {
-    log[job.dryRun ? 'info' : 'debug'](
+    log[run.purpose === 'dry-run' ? 'info' : 'debug'](
       `Column : ${from.name} ${from.native} -> ${to.name} ${to.native}${to.nullable ? '' : ' NOT NULL'}`,
     );
   }
@@ -33,14 +32,9 @@ export function reportColumns(
   log.info(`Degree of parallelism was computed to ${source.readers}`);
 }
 
-export function reportRouting(log: Log, job: TransferJob, routing: Routing, chunks: Chunk[]): void {
-  if (job.dryRun) chunks.forEach(({ label }, i) => log.info(`Chunk ${i} : ${label}`));
-  log[routing.way === 'chunk' ? 'warn' : 'info'](`Load Way : ${routing.way} (${routing.wayReason})`);
-  log.info(`Publish Route : ${routing.route} (${routing.routeReason})`);
-  if (!routing.handover) return;
-  const { how, gap, effects, bypasses } = routing.handover;
-  if (effects.length > 0) log.info(`On insert, the target has : ${effects.join(', ')}`);
-  if (bypasses.length > 0) log.warn(`The new rows do not reach : ${bypasses.join(', ')}`);
-  if (routing.way !== 'chunk')
-    log[gap ? 'warn' : 'info'](`Publish Step : ${how} (${gap ? `not atomic: ${gap}` : 'atomic'})`);
+export function reportStrategy(log: Log, run: RunSpec, { loader, publisher }: Strategy, chunks: Chunk[]): void {
+  if (run.purpose === 'dry-run') chunks.forEach(({ label }, i) => log.info(`Chunk ${i} : ${label}`));
+  log[loader.showsPartialLoad ? 'warn' : 'info'](`Load Way : ${loader.way} (${loader.reason})`);
+  log.info(`Publish Route : ${publisher.route} (${publisher.reason})`);
+  for (const { level, text } of publisher.notes ?? []) log[level](text);
 }

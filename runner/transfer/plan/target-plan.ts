@@ -1,11 +1,10 @@
 import type { TableName } from '../../engines/api/catalog.js';
 import type { Source } from '../../engines/api/source.js';
-import type { Hazards, Target, TargetTable, WireFormat } from '../../engines/api/target.js';
+import type { Target, TargetTable, WireFormat } from '../../engines/api/target.js';
 import { Failure, quoted } from '../../errors.js';
-import type { TransferJob } from '../../job/transfer.js';
 import { allowedKinds, type ColumnPair } from '../../read/column-pairs.js';
-import type { GeneratedCheck } from '../../read/generated-values.js';
 import type { SourcePlan } from '../../read/source-plan.js';
+import type { AllowedLosses } from '../../read/spec.js';
 import {
   absenceOf,
   displayName,
@@ -17,40 +16,31 @@ import {
   requireSchema,
 } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
+import type { TargetPlan } from '../model.js';
+import type { TransferSpec } from '../spec.js';
 import { planGeneratedCheck } from './generated-plan.js';
 import { loadablePairs, pairColumns, withAllowances } from './mapping.js';
 import { refuseUnfilled } from './missing-columns.js';
-
-export interface TargetPlan {
-  table: TableName;
-  /** Absent when the table is to be created. */
-  existing?: TargetTable & Hazards;
-  primaryKey: string[];
-  pairs: ColumnPair[];
-  /** Present if the source has values for columns that the target generates. */
-  generated?: GeneratedCheck;
-  format: WireFormat;
-}
 
 /** The table's real name if it exists, or else the name that it would be created under. */
 export async function locateTarget(
   target: Target,
   source: Source,
   plan: Pick<SourcePlan, 'table' | 'files' | 'label'>,
-  job: TransferJob,
+  { read, write }: TransferSpec,
 ): Promise<TableName> {
-  const sourceName = plan.table?.name ?? job.sourceTable ?? plan.files?.name;
-  if (!job.targetTable && !sourceName)
+  const sourceName = plan.table?.name ?? read.table ?? plan.files?.name;
+  if (!write.table && !sourceName)
     throw new Failure('USAGE', `${plan.label} suggests no name for a table. Add --targettable.`);
-  const { schema, name } = job.targetTable
-    ? await qualify(target, { schema: job.targetSchema, table: job.targetTable }, 'target')
+  const { schema, name } = write.table
+    ? await qualify(target, { schema: write.schema, table: write.table }, 'target')
     : {
-        schema: job.targetSchema && (await requireSchema(target, job.targetSchema, 'target')),
+        schema: write.schema && (await requireSchema(target, write.schema, 'target')),
         name: sourceName!,
       };
-  const wanted = inCase(name, job.nameCase);
+  const wanted = inCase(name, write.nameCase);
   let found = await findTable(target, wanted, schema || undefined);
-  if (found && found.name !== wanted && plan.table && !job.targetTable) {
+  if (found && found.name !== wanted && plan.table && !write.table) {
     // With `Orders` and `orders` in the source, the one must not replace the copy of the other.
     const siblings = await source.findTables(name, plan.table.schema);
     if (siblings.some((sibling) => sibling.name === found?.name && sibling.name !== name)) found = undefined;
@@ -65,17 +55,17 @@ export async function locateTarget(
   return table;
 }
 
-/** The source's columns as a new table should have them, under the given names. */
-export function wantedColumns(source: SourcePlan, names: string[], job: TransferJob): Column[] {
+/** The source's columns as a new table should have them, under the given names. A check counts every loss as if it were allowed. */
+export function wantedColumns(source: SourcePlan, names: string[], losses: AllowedLosses, isCheck = false): Column[] {
   const { columns } = source.selection;
   const allowed = allowedKinds(
     columns.map(({ name }, i) => [name, names[i]]),
-    job,
+    losses,
   );
   const mayBecomeNull = ({ name, type, counter }: Column, i: number): boolean => {
     const dated = type.kind === 'date' || type.kind === 'timestamp';
     const ranged = dated || type.kind === 'decimal' || type.kind === 'float';
-    const nulling = job.check || (dated && allowed[i].includes('zerodate')) || allowed[i].includes('outofrange');
+    const nulling = isCheck || (dated && allowed[i].includes('zerodate')) || allowed[i].includes('outofrange');
     const emptied =
       (type.kind === 'text' || type.kind === 'binary' || type.kind === 'bits') && allowed[i].includes('empty');
     return ((ranged && nulling) || emptied) && counter === undefined && !source.primaryKey.includes(name);
@@ -93,28 +83,28 @@ export function wantedColumns(source: SourcePlan, names: string[], job: Transfer
 async function designPairs(
   target: Target,
   source: SourcePlan,
-  job: TransferJob,
+  { read, write, run }: TransferSpec,
 ): Promise<Omit<ColumnPair, 'allowed'>[]> {
   const { columns } = source.selection;
-  const names = columns.map(({ name }) => inCase(name, job.nameCase));
+  const names = columns.map(({ name }) => inCase(name, write.nameCase));
   const clash = names.find((name, i) => names.indexOf(name) < i);
   if (clash)
     throw new Failure(
       'INVALID_NAME',
-      `With --namecase ${job.nameCase}, two columns would be named ${quoted(clash)}. Use --namecase keep.`,
+      `With --namecase ${write.nameCase}, two columns would be named ${quoted(clash)}. Use --namecase keep.`,
     );
   const designed = await target.designColumns(
-    wantedColumns(source, names, job),
-    source.primaryKey.map((name) => inCase(name, job.nameCase)),
+    wantedColumns(source, names, read.losses, run.purpose === 'check'),
+    source.primaryKey.map((name) => inCase(name, write.nameCase)),
   );
   return columns.map((from, i) => ({ from, to: designed[i] }));
 }
 
 /** Whether the table exists. Fails if it does not, and is not to be created. */
-export async function targetExists(target: Target, table: TableName, job: TransferJob): Promise<boolean> {
+export async function targetExists(target: Target, table: TableName, { read, write }: TransferSpec): Promise<boolean> {
   const exists = await hasTable(target, table);
-  if (exists || job.loadMode === 'Create') return exists;
-  const way = job.loadMode === 'Merge' || job.watermark ? 'load it once with' : 'use';
+  if (exists || write.mode === 'Create') return exists;
+  const way = write.mode === 'Merge' || read.watermark ? 'load it once with' : 'use';
   throw new Failure(
     'NOT_FOUND',
     `The target table ${await absenceOf(target, table)} Check the name and the account's rights, or ${way} --loadmode Create.`,
@@ -136,27 +126,31 @@ export async function planTarget(
   target: Target,
   { table, existing: described }: { table: TableName; existing?: TargetTable },
   source: SourcePlan,
-  job: TransferJob,
+  spec: TransferSpec,
 ): Promise<TargetPlan> {
+  const { read, write } = spec;
   if (described?.columns.length === 0)
     throw new Failure(
       'NOTHING_SELECTED',
       `The target table ${displayName(table)} has no columns. Add them, or drop it and use --loadmode Create.`,
     );
   const existing = described && { ...described, ...(await target.hazards(table)) };
-  const mapped = existing ? pairColumns(source, existing.columns, job) : await designPairs(target, source, job);
-  const all = withAllowances(mapped, job);
+  const mapped = existing ? pairColumns(source, existing.columns, write) : await designPairs(target, source, spec);
+  const all = withAllowances(mapped, read.losses);
   const pairs = loadablePairs(all);
-  refuseUnfilled({ existing, pairs }, job);
-  const generated = existing && planGeneratedCheck(all, existing.columns, !job.proves);
-  const format = formatFor(target, pairs, job.maxErrors > 0 || generated !== undefined);
-  if (format.varies && (job.verify || job.proves)) format.raw = false;
+  refuseUnfilled({ existing, pairs }, write.mode);
+  const generated =
+    existing && planGeneratedCheck(all, existing.columns, write.suggestedFlags?.includes('--excludecolumns') ?? false);
+  const format = formatFor(target, pairs, write.rejects !== undefined || generated !== undefined);
+  // Equal rows must give equal hashes, which bytes that depend on a server's settings do not.
+  const mustDecode = format.varies && (write.verify || write.checksum);
   return {
     table,
     existing,
-    primaryKey: source.primaryKey.map((name) => inCase(name, job.nameCase)),
+    primaryKey: source.primaryKey.map((name) => inCase(name, write.nameCase)),
     pairs,
+    columns: pairs.map(({ to }) => to),
     generated,
-    format,
+    format: mustDecode ? { ...format, raw: false } : format,
   };
 }

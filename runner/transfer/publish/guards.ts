@@ -1,35 +1,32 @@
+import type { Failure } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
-import { replacesRows } from '../../job/increments.js';
-import { type Load, type TargetClaim, UnfitRows } from '../model.js';
-import type { TargetPlan } from '../plan/target-plan.js';
+import { aboutTarget, UnfitRows } from '../failures.js';
+import type { Load } from '../model.js';
+import { removesRows } from '../spec.js';
 
 /* A source that is half empty by mistake must not replace a full table. */
 
-/** Call it before the table is emptied. Undefined unless `--maxshrink` applies. */
-export async function countOldRows(
-  { target, dialect, job }: TargetClaim,
-  { table, existing }: TargetPlan,
-): Promise<number | undefined> {
-  if (job.maxShrink === undefined || !existing || !(replacesRows(job) || job.deleteMissing)) return undefined;
-  return Number((await target.query(`SELECT ${dialect.countAll} FROM ${dialect.table(table)}`))[0][0]);
+/** Notes how many rows the table has, if `--maxshrink` needs that. Call it before the table is emptied. */
+export async function countOldRows({ target, dialect, spec: { write }, plan, progress }: Load): Promise<void> {
+  if (write.maxShrink === undefined || !plan.existing || !removesRows(write)) return;
+  const [[count]] = await target.query(`SELECT ${dialect.countAll} FROM ${dialect.table(plan.table)}`);
+  progress.oldRows = Number(count);
 }
 
-export function refuseTooFew({
-  job: { minRows = 0, maxShrink = 100 },
-  plan,
-  tally: { rows },
-  oldRows = 0,
-}: Load): void {
-  const unchanged = `so ${displayName(plan.table)} is unchanged. Check the source, or`;
-  if (rows < minRows)
-    throw new UnfitRows(
+export function refuseTooFew({ spec, plan: { table }, progress: { tally, oldRows = 0 } }: Load): void {
+  const { minRows = 0, maxShrink = 100 } = spec.write;
+  const { rows } = tally;
+  const tooFew = (why: string, wayOut: string): Failure =>
+    new UnfitRows(
       'TOO_FEW_ROWS',
-      `The source gave ${rows} rows, and --minrows is ${minRows}, ${unchanged} lower --minrows.`,
+      `The source gave ${rows} rows${why}, so ${displayName(table)} is unchanged. Check the source, or ${wayOut}.`,
+      aboutTarget(table),
     );
+  if (rows < minRows) throw tooFew(`, and --minrows is ${minRows}`, 'lower --minrows');
   if ((oldRows - rows) * 100 <= maxShrink * oldRows) return;
   const share = Number(((100 * (oldRows - rows)) / oldRows).toFixed(2));
-  throw new UnfitRows(
-    'TOO_FEW_ROWS',
-    `The source gave ${rows} rows in place of ${oldRows}, which is ${share}% fewer and past --maxshrink ${maxShrink}, ${unchanged} raise --maxshrink.`,
+  throw tooFew(
+    ` in place of ${oldRows}, which is ${share}% fewer and past --maxshrink ${maxShrink}`,
+    'raise --maxshrink',
   );
 }

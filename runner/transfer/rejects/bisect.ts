@@ -1,14 +1,18 @@
 import type { RowIsolation } from '../../engines/api/merging.js';
 import { ServerRefusal } from '../../errors.js';
-import type { Load } from '../model.js';
+import type { Load, TargetPlan } from '../model.js';
+
+type Isolating = Pick<Load, 'spec' | 'dialect'> & { plan: TargetPlan };
 
 /** How the server's refusals are sorted out, if this load sets bad rows aside and its table can undo a statement. */
-export function rowIsolationOf({
-  job,
-  dialect,
-  plan,
-}: Pick<Load, 'job' | 'dialect' | 'plan'>): RowIsolation | undefined {
-  return job.maxErrors > 0 && plan.existing?.transactional !== false ? dialect.rowIsolation : undefined;
+export function rowIsolationOf({ spec, dialect, plan }: Isolating): RowIsolation | undefined {
+  return spec.write.rejects && plan.existing?.transactional !== false ? dialect.rowIsolation : undefined;
+}
+
+/** The same, if it can be done while the rows are written. A row that is taken out would still be in a checksum of what was sent. */
+export function isolationWhileWriting(load: Isolating): RowIsolation | undefined {
+  const isolation = rowIsolationOf(load);
+  return isolation?.whileWriting && !load.spec.write.verify ? isolation : undefined;
 }
 
 export interface Bisection {

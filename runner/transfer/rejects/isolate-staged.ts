@@ -1,6 +1,7 @@
 import type { RowIsolation } from '../../engines/api/merging.js';
 import type { ServerRefusal } from '../../errors.js';
-import { inUsersWords, type Load } from '../model.js';
+import { withoutWorkNames } from '../failures.js';
+import type { Load } from '../model.js';
 import { bisect, type Bisection, rowFaultIn, rowIsolationOf } from './bisect.js';
 
 /** Small enough that a bad row costs little, and large enough that a statement's own cost does not show. */
@@ -13,16 +14,16 @@ const between = ({ rowNumber }: RowIsolation, [first, end]: Span): string =>
   `${rowNumber} >= ${first} AND ${rowNumber} < ${end}`;
 
 async function setAside(load: Load, rowIsolation: RowIsolation, row: number, error: ServerRefusal): Promise<void> {
-  const { target, dialect, plan, routing } = load;
+  const { target, dialect, plan, progress } = load;
   const texts = plan.pairs.map(({ to }) => dialect.keyText(dialect.quote(to.name), to.type));
   const [values] = await target.query(
-    `SELECT ${texts.join(', ')} FROM ${dialect.table(routing.work!)} WHERE ${between(rowIsolation, [row, row + 1])}`,
+    `SELECT ${texts.join(', ')} FROM ${dialect.table(plan.destination)} WHERE ${between(rowIsolation, [row, row + 1])}`,
   );
   // The numbers have gaps. A statement that fails on no row at all fails for another reason.
   if (!values) throw error;
   const named = Object.fromEntries(plan.pairs.map(({ from }, i) => [from.name, values[i]]));
-  load.rejects!.add([{ reason: inUsersWords(error.message, [load]), row: named }]);
-  load.tally.rows--;
+  progress.rejects?.add([{ reason: withoutWorkNames(error.message, [load]), row: named }]);
+  progress.tally.rows--;
 }
 
 /** Where a refusal undoes all, the rows that stood are put back in one statement, and not in the many that found them. */
@@ -55,15 +56,18 @@ async function putReplaying<T>(load: Load, rowIsolation: RowIsolation, put: Put<
  * Gives the results of those that stand.
  */
 export async function putIsolating<T>(load: Load, put: Put<T>): Promise<T[]> {
-  const { target, dialect, routing, selfReferring } = load;
+  const { target, dialect, plan } = load;
+  const { refersToItself } = plan;
   const rowIsolation = rowIsolationOf(load);
-  if (!rowIsolation || !routing.numbered) return [await put()];
+  if (!rowIsolation || !plan.isNumbered) return [await put()];
   const { rowNumber } = rowIsolation;
-  const [ends] = await target.query(`SELECT MIN(${rowNumber}), MAX(${rowNumber}) FROM ${dialect.table(routing.work!)}`);
+  const [ends] = await target.query(
+    `SELECT MIN(${rowNumber}), MAX(${rowNumber}) FROM ${dialect.table(plan.destination)}`,
+  );
   const [lowest, highest] = ends.map(Number);
   const blocks: Span[] = [];
   for (let first = lowest; first <= highest; first += BLOCK_ROWS) blocks.push([first, first + BLOCK_ROWS]);
-  if (rowIsolation.replays && !selfReferring) return putReplaying(load, rowIsolation, put, blocks);
+  if (rowIsolation.replays && !refersToItself) return putReplaying(load, rowIsolation, put, blocks);
 
   const results: T[] = [];
   // A row may be refused only because the one that it refers to comes later.
@@ -72,9 +76,10 @@ export async function putIsolating<T>(load: Load, put: Put<T>): Promise<T[]> {
     rowIsolation,
     attempt: async (first, end) =>
       void results.push(await target.attempt!(() => put(between(rowIsolation, [first, end])))),
-    refused: (row, error) => (selfReferring ? void doubtful.set(row, error) : setAside(load, rowIsolation, row, error)),
+    refused: (row, error) =>
+      refersToItself ? void doubtful.set(row, error) : setAside(load, rowIsolation, row, error),
   };
-  if (selfReferring && !(await rowFaultIn(rowIsolation, bisection.attempt(lowest, highest + 1)))) return results;
+  if (refersToItself && !(await rowFaultIn(rowIsolation, bisection.attempt(lowest, highest + 1)))) return results;
   for (const block of blocks) await bisect(bisection, ...block);
 
   for (let before = Infinity; doubtful.size < before;) {

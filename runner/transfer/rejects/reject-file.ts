@@ -1,19 +1,18 @@
 import { appendFileSync, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, format, parse } from 'node:path';
 import { Failure, messageOf } from '../../errors.js';
-import type { TransferJob } from '../../job/transfer.js';
 import type { Log } from '../../log/log.js';
 import type { Reject } from '../../read/reject.js';
 import type { SourcePlan } from '../../read/source-plan.js';
+import type { RejectsSpec } from '../spec.js';
 
 /** A spreadsheet would run a cell that starts like a formula. */
 const cell = (text: string): string => `"${text.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
 
-/** Several tables, and shards on their way, each have a file of their own. */
-function pathFor({ rejects, oneOfMany, step, shard }: TransferJob, label: string): string {
-  const part = oneOfMany ? encodeURIComponent(label) : step === 'load' ? `shard${shard}` : undefined;
-  const { dir, name, ext } = parse(rejects!);
-  return part ? format({ dir, name: `${name}.${part}`, ext }) : rejects!;
+/** Puts `part` before the file's extension. */
+function pathOfPart(path: string, part: string): string {
+  const { dir, name, ext } = parse(path);
+  return format({ dir, name: `${name}.${part}`, ext });
 }
 
 /** A file may have several paths, through links or on a file system that ignores letter case. */
@@ -29,12 +28,14 @@ export class RejectFile {
   readonly #isCsv: boolean;
   #first: string | undefined;
 
+  /** Each of several tables has a file of its own, and so does a process that gives a `part`, such as one shard. */
   constructor(
-    private readonly job: TransferJob,
+    private readonly spec: RejectsSpec,
     private readonly source: SourcePlan,
     private readonly log: Log,
+    part = spec.perTable ? encodeURIComponent(source.label) : undefined,
   ) {
-    this.path = pathFor(job, source.label);
+    this.path = part ? pathOfPart(spec.path, part) : spec.path;
     this.#isCsv = /\.csv$/i.test(this.path);
     if (source.files?.paths?.some((path) => isSameFile(path, this.path)))
       throw new Failure('USAGE', `--rejects ${this.path} is among the files that are read. Put it elsewhere.`);
@@ -42,7 +43,7 @@ export class RejectFile {
       mkdirSync(dirname(this.path), { recursive: true });
       writeFileSync(this.path, '');
       // Of many files, only those with rows are left.
-      if (this.path !== job.rejects) rmSync(this.path);
+      if (part) rmSync(this.path);
     });
   }
 
@@ -66,7 +67,7 @@ export class RejectFile {
   }
 
   hasRoomFor(more: number): boolean {
-    return this.count + more <= this.job.maxErrors;
+    return this.count + more <= this.spec.limit;
   }
 
   /** Fails once there are too many. */
@@ -81,7 +82,7 @@ export class RejectFile {
     if (this.hasRoomFor(0)) return;
     throw new Failure(
       'TOO_MANY_REJECTS',
-      `More than ${this.job.maxErrors} rows were rejected (--maxerrors), so nothing was published. Those so far are in ${this.path}. The first: ${this.#first}`,
+      `More than ${this.spec.limit} rows were rejected (--maxerrors), so nothing was published. Those so far are in ${this.path}. The first: ${this.#first}`,
     );
   }
 }

@@ -1,68 +1,92 @@
+import { keyOf } from '../../state/work-tables.js';
 import type { TableName } from '../../engines/api/catalog.js';
-import { Failure } from '../../errors.js';
-import { isKept } from '../../job/recovery.js';
+import { Failure, messageOf } from '../../errors.js';
 import type { Summary } from '../../log/summary.js';
 import { displayName, requireSchema } from '../../sql/names.js';
-import { openLedger } from '../../state/journal.js';
-import { findWork, isOpen, keyOf } from '../../state/work-tables.js';
-import type { TargetClaim } from '../model.js';
-import type { Context } from '../plan/table-plan.js';
-import { dropLeftovers } from './housekeeping.js';
+import type { StoredRun } from '../../state/ledger.js';
+import { dropWork, findWork, isOpen } from '../../state/leftovers.js';
+import { openLedger } from '../../state/open-ledger.js';
+import { aboutTarget } from '../failures.js';
+import type { Context, TargetClaim } from '../model.js';
+import { aside } from '../side-sessions.js';
+import { outlivesProcess } from '../spec.js';
 
-/* A run's turn at its table, and what earlier runs have left there. */
+/* Runs take turns at a table by a lock on the server, which dies with its connection. */
 
-/** Shards load side by side, so each takes only a lock of its own. */
-async function takeTurn({ target, ledger, job, log }: TargetClaim, table: TableName): Promise<void> {
-  const part = job.step === 'load' ? `shard ${job.shard} of ` : '';
-  const key = keyOf(part ? { ...table, name: `${table.name}\0${part}${log.runId}` } : table);
+async function takeLock({ target, ledger, log }: TargetClaim, table: TableName, key: string, part = ''): Promise<void> {
   const lock = (wait: boolean): Promise<boolean> => target.lock(key, wait, [table.schema, ledger.schema]);
   if (await lock(false)) return;
   log.info(`Waiting for another run on ${part}this table`);
   if (await lock(true)) return;
-  throw new Failure(
-    'LOCK_TIMEOUT',
-    `Another run holds the lock on ${part}${displayName(table)}. Let it finish, or raise --locktimeout.`,
+  const message = `Another run holds the lock on ${part}${displayName(table)}. Let it finish, or raise --locktimeout.`;
+  throw new Failure('LOCK_TIMEOUT', message, aboutTarget(table));
+}
+
+/** A claim in the context's session, for a table whose lock another session of the run holds. */
+export function unlockedClaim({ target: connected, spec, log, scope }: Context, workSchema: string): TargetClaim {
+  const { session: target, dialect, endpoint } = connected;
+  const ledger = openLedger(target, dialect, workSchema, outlivesProcess(spec.run));
+  return { target, endpoint, dialect, ledger, spec, log, scope, openRuns: [] };
+}
+
+async function startClaim(context: Context, table: TableName): Promise<TargetClaim> {
+  const { workSchema } = context.spec.write;
+  return unlockedClaim(
+    context,
+    workSchema ? await requireSchema(context.target.session, workSchema, 'target') : table.schema,
   );
 }
 
-export function premisesOf({ target: end, job, log, scope }: Context, workSchema: string): TargetClaim {
-  const { session: target, dialect, endpoint } = end;
+/** Sorts the table's work tables into those of runs that may yet be published, and those of dead runs. */
+async function findEarlierWork(
+  { target, ledger }: TargetClaim,
+  table: TableName,
+): Promise<{ openRuns: StoredRun[]; dead: TableName[] }> {
+  const found = await findWork(target, ledger, [table.schema, ledger.schema], keyOf(table));
   return {
-    target,
-    endpoint,
-    dialect,
-    ledger: openLedger(target, dialect, workSchema, isKept(job)),
-    job,
-    log,
-    scope,
-    openRuns: [],
+    openRuns: found.flatMap(({ run }) => (run && isOpen(run) ? run : [])),
+    dead: found.filter(({ run }) => !isOpen(run)).map((leftover) => leftover.table),
   };
 }
 
-/** Takes the run's lock on the table, and clears away what dead runs left of it. */
-export async function claimTarget(context: Context, table: TableName): Promise<TargetClaim> {
-  const { job } = context;
-  const { session: target } = context.target;
-  const workSchema = job.workSchema ? await requireSchema(target, job.workSchema, 'target') : table.schema;
-  const premises = premisesOf(context, workSchema);
-  const writes = !job.dryRun && !job.check;
-  if (writes) await takeTurn(premises, table);
-  const found = await findWork(target, premises.ledger, [table.schema, workSchema], keyOf(table));
-  const dead = found.filter(({ run }) => !isOpen(run)).map((leftover) => leftover.table);
-  if (writes && job.step !== 'load') await dropLeftovers(premises, dead);
-  return { ...premises, openRuns: found.flatMap(({ run }) => (isOpen(run) ? run! : [])) };
+async function dropLeftovers(claim: TargetClaim, tables: TableName[]): Promise<void> {
+  const { dialect, ledger, log } = claim;
+  if (tables.length === 0) return;
+  const names = tables.map(displayName).join(', ');
+  await aside(claim, (session) => dropWork(session, dialect, ledger.on(session), tables)).then(
+    () => log.info(`Dropped what a dead run left : ${names}`),
+    (error: unknown) => log.warn(`Could not drop what a dead run left (${names}). ${messageOf(error)}`),
+  );
 }
 
-/** The first run's summary, if the key has been published. */
+/** Takes the run's lock on the table, and drops what dead runs left of it. A run that writes nothing does neither. */
+export async function claimTarget(context: Context, table: TableName): Promise<TargetClaim> {
+  const claim = await startClaim(context, table);
+  const writes = context.spec.run.purpose === 'load';
+  if (writes) await takeLock(claim, table, keyOf(table));
+  const { openRuns, dead } = await findEarlierWork(claim, table);
+  if (writes) await dropLeftovers(claim, dead);
+  return { ...claim, openRuns };
+}
+
+/** Shards load side by side, so each takes only a lock of its own, and leaves other work tables alone. */
+export async function claimShard(context: Context, table: TableName, shard: number): Promise<TargetClaim> {
+  const claim = await startClaim(context, table);
+  const part = `shard ${shard} of `;
+  await takeLock(claim, table, keyOf({ ...table, name: `${table.name}\0${part}${context.log.runId}` }), part);
+  return { ...claim, openRuns: (await findEarlierWork(claim, table)).openRuns };
+}
+
+/** The first run's summary, if a load has been published under the key. */
 export async function alreadyLoaded(
-  { job, ledger, log }: TargetClaim,
+  { spec: { write, run }, ledger, log }: TargetClaim,
   table: TableName,
-  key = job.idempotencyKey,
+  key = write.idempotencyKey,
 ): Promise<Summary | undefined> {
-  const receipt = key && !job.check ? await ledger.findReceipt(table, key) : undefined;
+  const receipt = key && run.purpose !== 'check' ? await ledger.findReceipt(table, key) : undefined;
   if (!receipt) return undefined;
   log.info(
-    `Run ${receipt.runId} has published ${key === job.idempotencyKey ? 'this idempotency key' : 'already'}, so nothing is loaded`,
+    `Run ${receipt.runId} has published ${key === write.idempotencyKey ? 'this idempotency key' : 'already'}, so nothing is loaded`,
   );
   return { status: 'skipped', rows: receipt.rows, columns: receipt.columns, allowed: [], transferMs: 0 };
 }

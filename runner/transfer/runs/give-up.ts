@@ -1,28 +1,61 @@
-import { CommitInDoubt, type Failure, messageOf, quoted } from '../../errors.js';
-import { briefly, dropOwnWork } from './housekeeping.js';
-import { type Load, UnfitRows, inUsersTerms } from '../model.js';
+import { CommitInDoubt, type Failure, messageOf, quoted, ServerRefusal } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
+import { UnfitRows, withoutWorkNames } from '../failures.js';
+import type { Load } from '../model.js';
+import { adviceOnUnfilled } from '../plan/missing-columns.js';
+import { briefly } from '../side-sessions.js';
+import { dropOwnWork } from '../work-table.js';
 
-/** Drops the work tables of loads that failed, once their sessions are closed. Gives the error in the user's terms. */
+/** What to add to a server's refusal, if a row or a column is to blame for it. */
+function adviceOnRows({ serverCode, message }: ServerRefusal, { spec: { write }, dialect, plan }: Load): string {
+  const unfilled = adviceOnUnfilled(plan, message);
+  if (unfilled) return unfilled;
+  if (!dialect.rowIsolation?.rowFaults.test(serverCode)) return '';
+  if (!write.suggestedFlags?.includes('--maxerrors'))
+    return " Correct such rows in the source, or change the target's table.";
+  const setAside = write.rejects ? '' : ', or set them aside with --maxerrors and --rejects';
+  const mayBeRepeat = write.mode === 'Append' && /duplicate|unique/i.test(message);
+  const correct = mayBeRepeat
+    ? 'If the target has these rows already, use --loadmode Merge or Truncate. Otherwise correct'
+    : 'Correct';
+  return ` ${correct} or filter such rows${setAside}.`;
+}
+
+/** Says of a server's refusal which load it stopped, and what the user can do. `what` names several loads. */
+export function explainFailure(loads: Load[], error: unknown, what?: string): unknown {
+  if (!(error instanceof ServerRefusal) || loads.length === 0) return error;
+  const [first] = loads;
+  const table = displayName(first.plan.table);
+  const said = withoutWorkNames(error.message, loads) + adviceOnRows(error, first);
+  const explained = error.reworded(`Loading ${what ?? table} failed. ${said}`);
+  const { side, table: named } = explained.subject;
+  if (side === 'target')
+    explained.subject.table = named ? withoutWorkNames(named, loads) : loads.length === 1 ? table : undefined;
+  return explained;
+}
+
+/** Drops the work tables of loads that failed, once their sessions are closed, and explains the failure. */
 export async function giveUp(loads: Load[], error: unknown, what?: string): Promise<unknown> {
-  // Resuming with unfit rows would fail again, even once the source is put right.
-  const stays = ({ kept, job }: Load): boolean => kept !== undefined && (!!job.step || !(error instanceof UnfitRows));
-  for (const { log } of loads.filter((load) => stays(load) && load.job.step !== 'load')) {
+  // A resumed run would fail on the same unfit rows again, even once the source is put right.
+  const stays = ({ plan: { storedRun } }: Load): boolean =>
+    storedRun !== undefined && (storedRun.state === 'sharded' || !(error instanceof UnfitRows));
+  for (const { log } of loads.filter(stays)) {
     log.info(
       `The loaded chunks are kept, and will not be read again. To start afresh, use another id, or run rowferry clean with --runid ${quoted(log.runId)}`,
     );
   }
-  const staged = loads.filter((load) => load.routing.work && !stays(load));
+  const staged = loads.filter((load) => load.plan.work && !stays(load));
   // Without a transaction, the server may still be taking rows from the work table.
-  const inUse = error instanceof CommitInDoubt && staged.some(({ target }) => target.handover !== undefined);
+  const inUse = error instanceof CommitInDoubt && staged.some(({ ledger }) => ledger.kind === 'journal');
   if (staged.length > 0 && !inUse) {
     await briefly(staged[0].endpoint, async (session) => {
       for (const load of staged) await dropOwnWork(session, load);
     }).catch((cause: unknown) => staged[0].log.debug(`The next run will drop the work table: ${messageOf(cause)}`));
   }
-  return loads.length > 0 ? inUsersTerms(error, loads, what) : error;
+  return explainFailure(loads, error, what);
 }
 
-/** Whether loads that failed so have left their targets as they were. */
+/** Whether loads that failed with this error have left their targets as they were. */
 export function mayRepeat(loads: Load[], error: Failure): boolean {
-  return !(error instanceof CommitInDoubt) && !loads.some(({ irrevocable }) => irrevocable);
+  return !(error instanceof CommitInDoubt) && !loads.some(({ progress }) => progress.isIrrevocable);
 }

@@ -1,51 +1,62 @@
 import { digest } from '../../digest/text-digest.js';
 import type { Chunk } from '../../engines/api/chunk.js';
-import type { Storage } from '../../engines/api/origins.js';
 import { Failure, quoted } from '../../errors.js';
 import type { SourcePlan } from '../../read/source-plan.js';
-import { addTo, type ChunkNote } from '../../read/tally.js';
+import { addTo } from '../../read/tally.js';
 import { keptRanges } from '../../split/choose.js';
 import { chunksBetween, findRanges, type KeyRanges } from '../../split/methods.js';
 import { askIn } from '../../sql/asking.js';
 import { displayName } from '../../sql/names.js';
-import type { StoredRun } from '../../state/ledger.js';
-import { hasNote, INSTALL_NOTE, PLAN_NOTE, readNote, writeNote } from '../../state/notes.js';
+import type { StoredRun, TableLedger } from '../../state/ledger.js';
+import { dropWork } from '../../state/leftovers.js';
+import type { MarkMove } from '../../state/mark-schema.js';
+import {
+  hasNote,
+  INSTALL_NOTE,
+  noteOnChunk,
+  PLAN_NOTE,
+  type PlanNote,
+  readNote,
+  writeNote,
+} from '../../state/notes.js';
 import { areDifferent, hasNewStorage, serverOf, storageOf } from '../../state/origin.js';
-import { dropWork } from '../../state/work-tables.js';
-import { openWork, runOf } from '../load/direct.js';
-import type { Load, TargetClaim } from '../model.js';
-import type { Routing } from '../plan/decide.js';
-import { type Context, planLoad, type TablePlan } from '../plan/table-plan.js';
+import type { StateTables } from '../../state/state-tables.js';
+import { aboutTarget } from '../failures.js';
+import type { ActiveLoad, Context, EarlierWork, Load, LoadPlan, TablePlan, TargetClaim } from '../model.js';
+import { newLoad, planLoad } from '../plan/load-plan.js';
+import { openReading, startLoadFeed } from '../plan/read-plan.js';
+import { shardedKey } from '../publish/receipt.js';
+import { aside } from '../side-sessions.js';
+import { hasWatermark } from '../watermark/find-mark.js';
 import { changeInTarget } from '../watermark/target-evidence.js';
-import { type MarkMove, openMark, pastMark } from '../watermark/watermark.js';
-import { aside, ensureState, stateOf } from './housekeeping.js';
+import { openMark, pastMark } from '../watermark/watermark.js';
+import { ensureState, openWork, stateTablesOf, storedRunOf } from '../work-table.js';
 
-/* A resumable or sharded run. Its processes share the job's flags, a run id, and what is stored in the target. */
+/* A resumable or sharded run. Its processes share the spec, a run id, and what is stored in the target. */
 
-/** What only the first process can decide. Its form is part of the state's format. */
-interface KeptPlan {
-  ranges: KeyRanges;
-  shards: number;
-  marks?: MarkMove;
-  /** The source's server and stored table. A plan of release 0.1.0 has neither. */
-  server?: string;
-  storage?: Storage;
-  /** A digest of the shadow table that the work table was made as. */
-  twin?: string;
-  numbered?: boolean;
-}
-
-export interface KeptRun {
-  load: Load;
-  source: SourcePlan;
-  shards: number;
-  chunks: Chunk[];
+export interface ResumableRun {
+  readonly load: Load;
+  readonly stored: StoredRun;
+  readonly tables: StateTables;
+  readonly source: SourcePlan;
+  readonly shards: number;
+  /** Each has its `number`. */
+  readonly chunks: NumberedChunk[];
   /** The numbers of the chunks that are committed. */
-  done: Set<number>;
+  readonly done: ReadonlySet<number>;
 }
 
-/** A sharded run leaves a receipt under this key, by which a step that is repeated afterwards knows. */
-export const shardedKey = ({ log }: TargetClaim): string => JSON.stringify(['sharded', log.runId]);
+export type NumberedChunk = Chunk & { number: number };
+
+/** A claim on a table whose chunks can commit together with their record. */
+export type DurableClaim = TargetClaim & { readonly ledger: TableLedger };
+
+export function requireDurable(claim: TargetClaim, { target }: TablePlan): DurableClaim {
+  const { ledger, spec } = claim;
+  if (ledger.kind === 'tables' && target.existing?.transactional !== false) return { ...claim, ledger };
+  const message = `A ${spec.run.lifetime} run needs transactions, which ${displayName(target.table)} lacks. Load it in one run.`;
+  throw new Failure('UNSUPPORTED', message, aboutTarget(target.table));
+}
 
 export function findRun({ openRuns, log }: TargetClaim): StoredRun | undefined {
   return openRuns.find(({ runKey }) => runKey === digest(log.runId));
@@ -55,130 +66,152 @@ export async function hasWork({ target }: TargetClaim, { work }: StoredRun): Pro
   return (await target.findTables(work.name, work.schema)).length > 0;
 }
 
-/** Why a stored run cannot go on. */
-export async function obstacleTo(
+/** Why no more chunks may be added to a stored run. */
+export async function obstacleToLoading(
   run: StoredRun,
-  { source, target }: Context,
-  premises: TargetClaim,
+  { source }: Context,
+  claim: DurableClaim,
   plan: TablePlan,
 ): Promise<string | undefined> {
-  const { dialect, ledger, job } = premises;
-  const { work } = run;
-  if (run.fingerprint !== plan.fingerprint || (run.state === 'sharded') !== (job.step !== undefined))
+  if (run.fingerprint !== plan.fingerprint || run.state !== claim.spec.run.lifetime)
     return 'it was planned with other flags, or for other tables or columns';
-  const { server, storage, marks } = await readNote<KeptPlan>(ledger.tables!, work, PLAN_NOTE);
+  const { server, storage } = await readNote(claim.ledger.tables, run.work, PLAN_NOTE);
   if (areDifferent(server, await serverOf(source))) return 'it was planned for another source server';
   if (hasNewStorage(storage, await storageOf(source, plan.source.table)))
     return 'its source table has been truncated or made again';
-  if (!(await hasWork(premises, run))) return 'its work table is gone';
-  if (job.step === 'load') return undefined;
-  const change = marks?.from && (await changeInTarget(target, plan.target, plan.increment!, marks.state?.target));
-  if (change) return `it has read only the rows past a watermark, and now ${change}`;
-  // One statement, as shards may be committing meanwhile, and in a session that lets go of the table at once.
-  const own = `work_table = ${dialect.literal(work.name)}`;
-  const [[held, recorded]] = await aside(premises, (session) =>
-    session.query(`SELECT (SELECT ${dialect.countAll} FROM ${dialect.table(work)}),
-    COALESCE(SUM(row_count), 0) FROM ${ledger.tables!.sqlOf('chunks')} WHERE ${own}`),
+  return (await hasWork(claim, run)) ? undefined : 'its work table is gone';
+}
+
+/** Why a stored run may not be published, even once all of its chunks are loaded. */
+export async function obstacleToPublishing(
+  run: StoredRun,
+  context: Context,
+  claim: DurableClaim,
+  plan: TablePlan,
+): Promise<string | undefined> {
+  const obstacle = await obstacleToLoading(run, context, claim, plan);
+  if (obstacle) return obstacle;
+  const { dialect, ledger } = claim;
+  if (hasWatermark(plan)) {
+    const { marks } = await readNote(ledger.tables, run.work, PLAN_NOTE);
+    const change =
+      marks?.from && (await changeInTarget(context.target, plan.target, plan.increment, marks.state?.target));
+    if (change) return `it has read only the rows past a watermark, and now ${change}`;
+  }
+  // Shards may be committing meanwhile, so one statement takes both counts, in a session that lets go of the table at once.
+  const [[held, recorded]] = await aside(claim, (session) =>
+    session.query(`SELECT (SELECT ${dialect.countAll} FROM ${dialect.table(run.work)}),
+    COALESCE(SUM(row_count), 0) FROM ${ledger.tables.sqlOf('chunks')} WHERE work_table = ${dialect.literal(run.work.name)}`),
   );
   return held === recorded ? undefined : 'its work table has lost rows, as a crash of the server can make it';
 }
 
-/** The work table is what it was made as. Unless that is still the target's shadow table, its rows are copied and not swapped in. */
-function asPlanned(routing: Routing, stored: KeptPlan, job: Context['job'], indexed: boolean): Routing {
-  const { numbered } = stored;
-  const { shadow } = routing;
-  // An earlier try at publishing may have committed some of the statements that finish the shadow table.
-  const halfFinished = indexed && shadow !== undefined && shadow.finish.length > 0;
-  // A plain work table was made for a reader of the server's log, and cannot become the new table once that reader is gone.
-  if (routing.route === 'create' && !stored.twin) return { ...routing, numbered, shadow: undefined };
-  if (routing.route !== 'swap')
-    return { ...routing, numbered, shadow: halfFinished ? { ...shadow, finish: [] } : shadow };
-  if (!halfFinished && digest(shadow) === stored.twin) return { ...routing, numbered };
-  const route = job.loadMode === 'Append' ? 'append' : 'delete';
-  const routeReason = halfFinished ? 'an earlier swap stopped part way' : 'the table has changed since the plan';
-  return { ...routing, numbered, shadow: undefined, route, routeReason };
+function chunksOf({ source: { dialect } }: Context, source: SourcePlan, ranges: KeyRanges): NumberedChunk[] {
+  return chunksBetween(dialect, source.rangeKey!, ranges).map((chunk, number) => ({ ...chunk, number }));
 }
 
-function chunksOf({ source: { dialect } }: Context, source: SourcePlan, { ranges }: KeptPlan): Chunk[] {
-  return chunksBetween(dialect, source.rangeKey!, ranges).map((chunk, number) => ({ ...chunk, number }));
+/** Every process has to choose the same strategy, so each plans as for several readers, however many it has. */
+function planChunks(
+  context: Context,
+  claim: TargetClaim,
+  plan: TablePlan,
+  marks: MarkMove | undefined,
+  reading: { chunks: Chunk[]; earlier?: EarlierWork },
+): Promise<LoadPlan> {
+  const watermark = plan.watermark && { ...plan.watermark, ...marks };
+  return planLoad(context, claim, { ...plan, watermark }, { ...reading, readers: 2 });
 }
 
 export async function joinRun(
   context: Context,
-  premises: TargetClaim,
+  claim: DurableClaim,
   plan: TablePlan,
-  run: StoredRun,
-): Promise<KeptRun> {
-  const { ledger, job } = premises;
-  const stored = await readNote<KeptPlan>(ledger.tables!, run.work, PLAN_NOTE);
-  const source = pastMark(context, plan.source, stored.marks?.from);
-  const watermark = plan.watermark && { ...plan.watermark, ...stored.marks };
-  const wasTried = await hasNote(ledger.tables!, run.work, INSTALL_NOTE);
-  const indexed = wasTried && (await premises.target.describeTable(run.work)).indexed;
-  const adjust = (routing: Routing): Routing => asPlanned(routing, stored, job, indexed);
-  const chunks = chunksOf(context, source, stored);
-  const load = await planLoad(
-    context,
-    premises,
-    { ...plan, watermark },
-    { chunks, readers: 2, work: run.work, adjust },
-  );
-  const done = new Set((await ledger.chunksOf(run.work)).keys());
-  return { load: { ...load, kept: run }, source, shards: stored.shards, chunks, done };
+  stored: StoredRun,
+): Promise<ResumableRun> {
+  const { target, ledger } = claim;
+  const { tables } = ledger;
+  const { work } = stored;
+  const { ranges, shards, marks, twin: shadowDigest, numbered = false } = await readNote(tables, work, PLAN_NOTE);
+  const source = pastMark(context, plan.source, marks?.from);
+  const isIndexed = (await hasNote(tables, work, INSTALL_NOTE)) && (await target.describeTable(work)).indexed;
+  const chunks = chunksOf(context, source, ranges);
+  const earlier = { work, shadowDigest, isIndexed, isNumbered: numbered };
+  const load = newLoad(claim, {
+    ...(await planChunks(context, claim, plan, marks, { chunks, earlier })),
+    storedRun: stored,
+  });
+  return { load, stored, tables, source, shards, chunks, done: new Set((await ledger.chunksOf(work)).keys()) };
 }
 
-/** Cuts the chunks, and unless it is a dry run makes the work table. Call it with the run's lock held. */
-async function startRun(context: Context, premises: TargetClaim, plan: TablePlan): Promise<KeptRun> {
-  const { job, source: end } = context;
-  const { ledger } = premises;
-  const { shards = 1 } = job;
-  const mark = plan.watermark && (await openMark(context, plan));
+/** Cuts the chunks and, unless it is a dry run, makes the work table. Call it with the run's lock held. */
+async function startRun(context: Context, claim: DurableClaim, plan: TablePlan, shards: number): Promise<ResumableRun> {
+  const { ledger, spec } = claim;
+  const { dialect, session } = context.source;
+  const ask = askIn(session);
+  const mark = hasWatermark(plan) ? await openMark(context, plan) : undefined;
   const source = pastMark(context, plan.source, mark?.from);
-  const ask = askIn(end.session);
   const marks = await mark?.settle(source, ask);
-  const origin = { server: await serverOf(end), storage: await storageOf(end, source.table) };
-  const ranges = await findRanges(keptRanges(source, job), { dialect: end.dialect, selection: source.selection, ask });
-  const chunks = chunksOf(context, source, { ranges, shards });
-  const watermark = plan.watermark && { ...plan.watermark, ...marks };
-  const load = await planLoad(context, premises, { ...plan, watermark }, { chunks, readers: 2 });
-  const { shadow, numbered } = load.routing;
-  load.kept = runOf(load, job.step ? 'sharded' : 'resumable');
-  if (!job.dryRun) {
-    await ensureState(load, ['notes', ...stateOf(load)]);
-    await openWork(load, load.kept, async (session) => {
-      const stored: KeptPlan = { ranges, shards, marks, ...origin, twin: shadow && digest(shadow), numbered };
-      await writeNote(ledger.on(session).tables!, load.routing.work!, PLAN_NOTE, stored);
-      if (job.step) await ledger.on(session).forgetReceipt(plan.target.table, shardedKey(premises));
+  const origin = { server: await serverOf(context.source), storage: await storageOf(context.source, source.table) };
+  const split = keptRanges(source, { method: spec.read.split.method, shards });
+  const ranges = await findRanges(split, { dialect, selection: source.selection, ask });
+  const chunks = chunksOf(context, source, ranges);
+
+  const planned = newLoad(claim, await planChunks(context, claim, plan, marks, { chunks }));
+  const stored = storedRunOf(planned, spec.run.lifetime === 'sharded' ? 'sharded' : 'resumable');
+  const load = newLoad(claim, { ...planned.plan, storedRun: stored });
+  if (spec.run.purpose === 'load') {
+    const {
+      publisher: { shadow },
+      isNumbered: numbered,
+    } = load.plan;
+    const note: PlanNote = { ranges, shards, marks, ...origin, twin: shadow && digest(shadow), numbered };
+    await ensureState(load, ['notes', ...stateTablesOf(spec)]);
+    await openWork(load, stored, async (writer) => {
+      await writeNote(ledger.on(writer).tables, stored.work, PLAN_NOTE, note);
+      if (stored.state === 'sharded') await ledger.on(writer).forgetReceipt(plan.target.table, shardedKey(claim));
     });
   }
-  return { load, source, shards, chunks, done: new Set() };
+  return { load, stored, tables: ledger.tables, source, shards, chunks, done: new Set() };
 }
 
 /** Goes on with the run of this id if there is one that can, and otherwise starts it. */
-export async function startOrJoin(context: Context, premises: TargetClaim, plan: TablePlan): Promise<KeptRun> {
-  const { dialect, ledger, job, log } = premises;
-  if (!ledger.tables || plan.target.existing?.transactional === false) {
-    throw new Failure(
-      'UNSUPPORTED',
-      `A ${job.step ? 'sharded' : 'resumable'} run needs transactions, which ${displayName(plan.target.table)} lacks. Load it in one run.`,
-    );
-  }
-  const run = findRun(premises);
-  if (!run) return startRun(context, premises, plan);
-  const { shards } = await readNote<KeptPlan>(ledger.tables, run.work, PLAN_NOTE);
+export async function startOrJoin(
+  context: Context,
+  claim: DurableClaim,
+  plan: TablePlan,
+  shards: number,
+): Promise<ResumableRun> {
+  const { dialect, ledger, spec, log } = claim;
+  const run = findRun(claim);
+  if (!run) return startRun(context, claim, plan, shards);
+  const planned = await readNote(ledger.tables, run.work, PLAN_NOTE);
   const obstacle =
-    shards === (job.shards ?? 1) ? await obstacleTo(run, context, premises, plan) : 'it has another number of shards';
-  if (!obstacle) return joinRun(context, premises, plan, run);
+    planned.shards === shards
+      ? await obstacleToPublishing(run, context, claim, plan)
+      : 'it has another number of shards';
+  if (!obstacle) return joinRun(context, claim, plan, run);
   log.warn(`Run ${quoted(run.runId)} starts afresh, as ${obstacle}`);
-  if (!job.dryRun) await aside(premises, (session) => dropWork(session, dialect, ledger.on(session), [run.work]));
-  return startRun(context, premises, plan);
+  if (spec.run.purpose === 'load')
+    await aside(claim, (session) => dropWork(session, dialect, ledger.on(session), [run.work]));
+  return startRun(context, claim, plan, shards);
 }
 
-/** Adds what earlier processes found in their chunks. */
-export async function restoreTally({ load, done }: KeptRun): Promise<void> {
+/** Opens readers for some of the run's chunks. */
+export async function readChunks(
+  context: Context,
+  { load, source }: ResumableRun,
+  chunks: Chunk[],
+): Promise<ActiveLoad> {
+  const readers = Math.max(Math.min(source.readers, chunks.length), 1);
+  const reading = await openReading(context, { ...source, readers, split: { method: 'Ranges', chunks } }, []);
+  return { ...load, reading, feed: await startLoadFeed(context, load.plan, reading) };
+}
+
+/** Adds to the load's progress what earlier processes found in their chunks. */
+export async function restoreProgress({ load: { progress }, stored, tables, done }: ResumableRun): Promise<void> {
   for (const number of [...done].sort((a, b) => a - b)) {
-    const note = await readNote<ChunkNote>(load.ledger.tables!, load.routing.work!, number);
-    addTo(load.tally, note);
-    load.rejects?.add(note.rejects);
+    const note = await readNote(tables, stored.work, noteOnChunk(number));
+    addTo(progress.tally, note);
+    progress.rejects?.add(note.rejects);
   }
 }

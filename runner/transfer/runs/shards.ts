@@ -3,120 +3,160 @@ import { Failure, quoted } from '../../errors.js';
 import type { Summary } from '../../log/summary.js';
 import type { SourcePlan } from '../../read/source-plan.js';
 import { displayName } from '../../sql/names.js';
-import type { Receipt, StoredRun } from '../../state/ledger.js';
+import type { StoredRun } from '../../state/ledger.js';
 import { hasNote, INSTALL_NOTE, readNote } from '../../state/notes.js';
-import { proofOf, verifyWork } from '../load/verify.js';
-import { refuseRespelledKeys } from '../merge/conflated-keys.js';
-import type { Load, TargetClaim } from '../model.js';
-import { type Context, planTable, type TablePlan } from '../plan/table-plan.js';
+import { aboutTarget } from '../failures.js';
+import type { Context, Load, TargetClaim } from '../model.js';
+import { planTable } from '../plan/table-plan.js';
 import { conclude } from '../publish/conclude.js';
-import { alreadyLoaded, claimTarget } from './claim.js';
-import { aside } from './housekeeping.js';
+import { countOldRows } from '../publish/guards.js';
+import { shardedKey } from '../publish/receipt.js';
+import { aside } from '../side-sessions.js';
+import { alreadyLoaded, claimShard, claimTarget } from './claim.js';
+import { explainFailure } from './give-up.js';
 import {
   findRun,
   hasWork,
   joinRun,
-  type KeptRun,
-  obstacleTo,
-  restoreTally,
-  shardedKey,
+  type NumberedChunk,
+  obstacleToLoading,
+  obstacleToPublishing,
+  readChunks,
+  requireDurable,
+  restoreProgress,
+  type ResumableRun,
   startOrJoin,
 } from './resumable.js';
-import { fill, readKept, summaryOf, withRejects } from './steps.js';
+import { checkStaged, closeReaders, moveRows, openRejects, summaryOf, type TableWork } from './steps.js';
+import { runOnTable, type Transfer } from './transfer.js';
 
 /* The three steps of a sharded run. Each can be repeated, as an orchestrator will when it loses sight of one. */
 
 /** Neighbouring ranges go to different shards, which evens out a skewed key. */
-const shardOf = (chunk: number, shards: number): number => chunk % shards;
+const shardOf = ({ number }: NumberedChunk, shards: number): number => number % shards;
 
-async function planShards(context: Context, premises: TargetClaim, plan: TablePlan): Promise<undefined> {
-  const { shards, chunks } = await startOrJoin(context, premises, plan);
-  const { job, log } = context;
-  log.summary(`Total shards : ${shards}`);
-  log.summary(`Total chunks : ${chunks.length}`);
-  if (job.dryRun) log.summary('Completed Dry Run : nothing was written');
-  return undefined;
+/** The summary of an earlier publishing, if there was one. Otherwise the run has to be open. */
+async function publishedOrOpen(
+  claim: TargetClaim,
+  table: TableName,
+  stored: StoredRun | undefined,
+): Promise<{ skipped: Summary } | { stored: StoredRun }> {
+  const skipped =
+    (await alreadyLoaded(claim, table)) ?? (stored ? undefined : await alreadyLoaded(claim, table, shardedKey(claim)));
+  if (skipped) return { skipped };
+  if (stored) return { stored };
+  throw new Failure(
+    'NOT_FOUND',
+    `${displayName(table)} has no open run ${quoted(claim.log.runId)}. It was never planned, or was cleaned, or a later run has replaced its rows. Start with rowferry plan, under the same --runid and flags.`,
+    aboutTarget(table),
+  );
 }
 
-async function loadShard(context: Context, run: KeptRun, begun: Load[]): Promise<Summary> {
-  const { shard } = context.job;
-  const started = performance.now();
-  if (shard! >= run.shards)
-    throw new Failure('USAGE', `The run has ${run.shards} shards, so --shard goes from 0 to ${run.shards - 1}.`);
-  const own = run.chunks.filter(({ number }) => shardOf(number!, run.shards) === shard);
-  const due = own.filter(({ number }) => !run.done.has(number!));
-  context.log.info(`Shard ${shard} of ${run.shards} : ${due.length} of its ${own.length} chunks are to be loaded`);
-  if (due.length === 0) return { ...summaryOf(run.load, started), status: own.length > 0 ? 'skipped' : 'loaded' };
-  const load = await readKept(context, run, due);
-  begun.push(load);
-  await fill(context, load);
-  return summaryOf(load, started);
+/** Plans the table again from the spec, and joins the stored run unless `findObstacle` gives a reason not to. */
+async function rejoin(
+  context: Context,
+  claim: TargetClaim,
+  { source, table, stored }: { source: SourcePlan; table: TableName; stored: StoredRun },
+  findObstacle: typeof obstacleToLoading,
+): Promise<ResumableRun> {
+  const plan = await planTable(context, claim, source, table);
+  const durable = requireDurable(claim, plan);
+  const obstacle = await findObstacle(stored, context, durable, plan);
+  if (!obstacle) return joinRun(context, durable, plan, stored);
+  throw new Failure(
+    'STATE_MISMATCH',
+    `Run ${quoted(claim.log.runId)} cannot go on, as ${obstacle}. Give each step the same flags and source, or plan it again.`,
+    aboutTarget(table),
+  );
 }
 
-async function publishShards(context: Context, run: KeptRun, plan: TablePlan, begun: Load[]): Promise<Summary> {
-  const { chunks, shards, done } = run;
-  const missing = new Set(chunks.flatMap(({ number }) => (done.has(number!) ? [] : shardOf(number!, shards))));
-  if (missing.size > 0) {
-    const list = [...missing].sort((a, b) => a - b).join(', ');
-    throw new Failure(
-      'STATE_MISMATCH',
-      `Nothing was published, as these shards are not loaded: ${list}. Run rowferry load --shard K for each.`,
-    );
-  }
-  const load = withRejects(run.load, run.source);
-  begun.push(load);
-  await restoreTally({ ...run, load });
-  if (load.job.verify) await verifyWork(context, load, proofOf(load, plan.omitted));
-  await refuseRespelledKeys(context, load, run.source);
-  await context.source.session.close();
-  await conclude([load]);
-  return { ...summaryOf(load, 0), transferMs: Math.max(Date.now() - load.kept!.startedMs, 0) };
+/** Cuts the table into chunks for so many shards, and stores the plan in the target. */
+export function planShards(transfer: Transfer, count: number): Promise<Summary | undefined> {
+  return runOnTable(transfer, async (context, source, table) => {
+    const claim = await claimTarget(context, table);
+    const skipped = await alreadyLoaded(claim, table);
+    if (skipped) return skipped;
+    const plan = await planTable(context, claim, source, table);
+    const { shards, chunks } = await startOrJoin(context, requireDurable(claim, plan), plan, count);
+    const { spec, log } = context;
+    log.summary(`Total shards : ${shards}`);
+    log.summary(`Total chunks : ${chunks.length}`);
+    if (spec.run.purpose === 'dry-run') log.summary('Completed Dry Run : nothing was written');
+    return undefined;
+  });
 }
 
-/** The open run, unless its publisher died after renaming the work table into place. Then this leaves its receipt. */
-async function findUnpublished(premises: TargetClaim, table: TableName): Promise<StoredRun | undefined> {
-  const run = findRun(premises);
-  const { tables } = premises.ledger;
-  if (!run || premises.job.step !== 'publish' || premises.target.transactionalDdl) return run;
-  if (!(await hasNote(tables!, run.work, INSTALL_NOTE)) || (await hasWork(premises, run))) return run;
-  const receipt = await readNote<Receipt>(tables!, run.work, INSTALL_NOTE);
-  await aside(premises, async (session) => {
-    const ledger = premises.ledger.on(session);
+/** Loads one shard's chunks into the run's work table, which stays as it is after a failure. */
+export function loadShard(transfer: Transfer, shard: number): Promise<Summary | undefined> {
+  const work: TableWork = async (context, source, table, begun) => {
+    const claim = await claimShard(context, table, shard);
+    const found = await publishedOrOpen(claim, table, findRun(claim));
+    if ('skipped' in found) return found.skipped;
+    const run = await rejoin(context, claim, { source, table, ...found }, obstacleToLoading);
+
+    const started = performance.now();
+    if (shard >= run.shards)
+      throw new Failure('USAGE', `The run has ${run.shards} shards, so --shard goes from 0 to ${run.shards - 1}.`);
+    const own = run.chunks.filter((chunk) => shardOf(chunk, run.shards) === shard);
+    const due = own.filter(({ number }) => !run.done.has(number));
+    context.log.info(`Shard ${shard} of ${run.shards} : ${due.length} of its ${own.length} chunks are to be loaded`);
+    // The mark moves only when the run is published.
+    const summary = (load: Load): Summary => ({ ...summaryOf(load, started), watermark: undefined });
+    if (due.length === 0) return { ...summary(run.load), status: own.length > 0 ? 'skipped' : 'loaded' };
+
+    const load = await readChunks(context, run, due);
+    openRejects(load, run.source, `shard${shard}`);
+    begun.push(load);
+    await moveRows(load);
+    await closeReaders(load);
+    return summary(load);
+  };
+  return runOnTable(transfer, work, explainFailure);
+}
+
+/**
+ * Where DDL commits, a publisher may die after it has renamed the work table into place and before it has said so. This
+ * then records the receipt for it. Otherwise it gives the open run.
+ */
+async function findUnpublished(claim: TargetClaim, table: TableName): Promise<StoredRun | undefined> {
+  const { target, ledger } = claim;
+  const run = findRun(claim);
+  if (!run || ledger.kind !== 'tables' || target.transactionalDdl) return run;
+  if (!(await hasNote(ledger.tables, run.work, INSTALL_NOTE)) || (await hasWork(claim, run))) return run;
+  const receipt = await readNote(ledger.tables, run.work, INSTALL_NOTE);
+  await aside(claim, async (session) => {
     await session.begin();
-    await ledger.recordReceipt(table, shardedKey(premises), receipt);
-    await ledger.forget(run.work);
+    await ledger.on(session).recordReceipt(table, shardedKey(claim), receipt);
+    await ledger.on(session).forget(run.work);
     await session.commit();
   });
   return undefined;
 }
 
-export async function takeStep(
-  context: Context,
-  source: SourcePlan,
-  table: TableName,
-  begun: Load[],
-): Promise<Summary | undefined> {
-  const { job, log } = context;
-  const premises = await claimTarget(context, table);
-  const stored = await findUnpublished(premises, table);
-  const skipped =
-    (await alreadyLoaded(premises, table)) ??
-    (job.step === 'plan' || stored ? undefined : await alreadyLoaded(premises, table, shardedKey(premises)));
-  if (skipped) return skipped;
-  if (!stored && job.step !== 'plan') {
-    throw new Failure(
-      'NOT_FOUND',
-      `${displayName(table)} has no open run ${quoted(log.runId)}. It was never planned, or was cleaned, or a later run has replaced its rows. Start with rowferry plan, under the same --runid and flags.`,
-    );
-  }
-  const plan = await planTable(context, premises, source, table);
-  if (job.step === 'plan') return planShards(context, premises, plan);
-  const obstacle = await obstacleTo(stored!, context, premises, plan);
-  if (obstacle)
-    throw new Failure(
-      'STATE_MISMATCH',
-      `Run ${quoted(log.runId)} cannot go on, as ${obstacle}. Give each step the same flags and source, or plan it again.`,
-    );
-  const run = await joinRun(context, premises, plan, stored!);
-  return job.step === 'load' ? loadShard(context, run, begun) : publishShards(context, run, plan, begun);
+function requireAllShards({ chunks, shards, done, load }: ResumableRun): void {
+  const missing = new Set(chunks.filter(({ number }) => !done.has(number)).map((chunk) => shardOf(chunk, shards)));
+  if (missing.size === 0) return;
+  const list = [...missing].sort((a, b) => a - b).join(', ');
+  const message = `Nothing was published, as these shards are not loaded: ${list}. Run rowferry load --shard K for each.`;
+  throw new Failure('STATE_MISMATCH', message, aboutTarget(load.plan.table));
+}
+
+/** Publishes a run whose shards are all loaded. */
+export function publishShards(transfer: Transfer): Promise<Summary | undefined> {
+  return runOnTable(transfer, async (context, source, table, begun) => {
+    const claim = await claimTarget(context, table);
+    const found = await publishedOrOpen(claim, table, await findUnpublished(claim, table));
+    if ('skipped' in found) return found.skipped;
+    const run = await rejoin(context, claim, { source, table, ...found }, obstacleToPublishing);
+    const { load, stored } = run;
+    requireAllShards(run);
+    await countOldRows(load);
+    openRejects(load, run.source);
+    begun.push(load);
+    await restoreProgress(run);
+    await checkStaged(context, load, run.source);
+    await context.source.session.close();
+    await conclude([load]);
+    return { ...summaryOf(load, 0), transferMs: Math.max(Date.now() - stored.startedMs, 0) };
+  });
 }

@@ -1,17 +1,17 @@
 import type { Endpoint } from '../../connection/endpoint.js';
-import type { StatusJob } from '../../job/clean.js';
 import type { Log } from '../../log/log.js';
 import { logJson } from '../../log/summary.js';
+import { isOpen } from '../../state/leftovers.js';
 import { readMarks } from '../../state/marks.js';
-import { isOpen } from '../../state/work-tables.js';
-import { withLedger } from './clean.js';
+import { type StatePlace, withLedger } from './clean.js';
 
 const timeOf = (ms: number): string => new Date(ms).toISOString();
 
 /** Logs the watermarks and the unfinished runs that a schema holds. */
-export function status(job: StatusJob, endpoint: Endpoint, log: Log, stop: AbortSignal): Promise<void> {
-  return withLedger(job, endpoint, log, stop, async ({ ledger }) => {
-    const marks = ledger.tables ? await readMarks(ledger.tables) : [];
+export function status(place: StatePlace, endpoint: Endpoint, log: Log, stop: AbortSignal): Promise<void> {
+  return withLedger(place, endpoint, log, stop, async ({ ledger }) => {
+    if (ledger.kind === 'journal') return log.summary('Completed Status : 0 watermarks, 0 stored runs');
+    const marks = await readMarks(ledger.tables);
     for (const { target, column, state, source, runId, publishedMs } of marks)
       logJson(log, 'Mark', {
         table: target,

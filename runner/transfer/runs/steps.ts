@@ -1,89 +1,104 @@
 import type { TableName } from '../../engines/api/catalog.js';
-import type { Chunk } from '../../engines/api/chunk.js';
 import type { Summary } from '../../log/summary.js';
 import { checkValues } from '../../read/check.js';
 import type { SourcePlan } from '../../read/source-plan.js';
 import { snapshotOf } from '../../read/tally.js';
-import { loadRows } from '../load/direct.js';
 import { proofOf, verifyWork } from '../load/verify.js';
-import { refuseRespelledKeys } from '../merge/conflated-keys.js';
-import type { ActiveLoad, Load, TargetClaim } from '../model.js';
-import { type Context, openReading, planLoad, planTable, startLoadFeed, type TablePlan } from '../plan/table-plan.js';
+import type { ActiveLoad, Context, Load, ReadPlan, TablePlan, TargetClaim } from '../model.js';
+import { newLoad, planLoad } from '../plan/load-plan.js';
+import { openReading, startLoadFeed } from '../plan/read-plan.js';
+import { planTable } from '../plan/table-plan.js';
 import { conclude } from '../publish/conclude.js';
+import { countOldRows } from '../publish/guards.js';
 import { RejectFile } from '../rejects/reject-file.js';
+import { hasWatermark } from '../watermark/find-mark.js';
 import { openMark, pastMark } from '../watermark/watermark.js';
+import { ensureState, stateTablesOf } from '../work-table.js';
 import { alreadyLoaded, claimTarget } from './claim.js';
-import { ensureState, stateOf } from './housekeeping.js';
-import { type KeptRun, restoreTally, startOrJoin } from './resumable.js';
+import { readChunks, requireDurable, restoreProgress, startOrJoin } from './resumable.js';
 
 /* The steps of one table's transfer, in their order. */
 
-export function withRejects(load: Load, source: SourcePlan): Load {
-  return load.job.maxErrors > 0 ? { ...load, rejects: new RejectFile(load.job, source, load.log) } : load;
+/** Opens the file for the load's bad rows, if it sets them aside. `part` names a process that has a file of its own. */
+export function openRejects({ spec, progress, log }: Load, source: SourcePlan, part?: string): void {
+  if (spec.write.rejects) progress.rejects = new RejectFile(spec.write.rejects, source, log, part);
 }
 
-export async function readKept(context: Context, { load, source }: KeptRun, chunks: Chunk[]): Promise<ActiveLoad> {
-  const readers = Math.max(Math.min(source.readers, chunks.length), 1);
-  const reading = await openReading(context, { ...source, readers, split: { method: 'Ranges', chunks } }, []);
-  return { ...withRejects(load, source), reading, feed: await startLoadFeed(context, load.plan, reading) };
-}
-
-async function resume(context: Context, premises: TargetClaim, plan: TablePlan): Promise<ActiveLoad | undefined> {
-  const run = await startOrJoin(context, premises, plan);
+async function resume(context: Context, claim: TargetClaim, plan: TablePlan): Promise<ActiveLoad | undefined> {
+  const run = await startOrJoin(context, requireDurable(claim, plan), plan, 1);
   const { chunks, done } = run;
   if (done.size > 0) context.log.info(`Resuming : ${done.size} of ${chunks.length} chunks are loaded already`);
-  if (context.job.dryRun) return undefined;
-  const load = await readKept(
+  if (context.spec.run.purpose === 'dry-run') return undefined;
+  await countOldRows(run.load);
+  const load = await readChunks(
     context,
     run,
-    chunks.filter(({ number }) => !done.has(number!)),
+    chunks.filter(({ number }) => !done.has(number)),
   );
-  await restoreTally({ ...run, load });
+  openRejects(load, run.source);
+  await restoreProgress(run);
   return load;
 }
 
-async function start(context: Context, premises: TargetClaim, plan: TablePlan): Promise<ActiveLoad | undefined> {
-  const { job, log } = context;
-  const mark = plan.watermark && (await openMark(context, plan));
+async function start(context: Context, claim: TargetClaim, plan: TablePlan): Promise<ActiveLoad | undefined> {
+  const { spec, log } = context;
+  const mark = hasWatermark(plan) ? await openMark(context, plan) : undefined;
   const reading = await openReading(context, pastMark(context, plan.source, mark?.from), plan.omitted);
   const { readers, chunks, source } = reading;
-  if (job.check) return checkValues(await startLoadFeed(context, plan.target, reading), log).then(() => undefined);
-  const load = await planLoad(context, premises, plan, { chunks, readers: readers.lanes.length });
-  if (job.dryRun) return void log.summary(`Snapshot : ${readers.snapshot}`);
-  if (mark)
-    load.watermark = { ...plan.watermark!, ...(await mark.settle(source, (sql) => readers.lanes[0].query(sql))) };
-  return { ...withRejects(load, source), reading, feed: await startLoadFeed(context, plan.target, reading) };
+  if (spec.run.purpose === 'check')
+    return void (await checkValues(await startLoadFeed(context, plan.target, reading), log));
+  const planned = await planLoad(context, claim, plan, { chunks, readers: readers.lanes.length });
+  if (spec.run.purpose === 'dry-run') return void log.summary(`Snapshot : ${readers.snapshot}`);
+
+  const move = await mark?.settle(source, (sql) => readers.lanes[0].query(sql));
+  const load = newLoad(claim, { ...planned, watermark: plan.watermark && { ...plan.watermark, ...move } });
+  await countOldRows(load);
+  openRejects(load, source);
+  return { ...load, reading, feed: await startLoadFeed(context, plan.target, reading) };
 }
 
-/** Plans the load. A dry run or a check ends here, and gives none. */
+/** Plans the load, and opens its readers. A dry run or a check ends here, and gives no load. */
 export async function prepareLoad(
   context: Context,
-  premises: TargetClaim,
+  claim: TargetClaim,
   source: SourcePlan,
   table: TableName,
 ): Promise<ActiveLoad | undefined> {
-  const { job, log } = context;
-  const plan = await planTable(context, premises, source, table);
-  const load = await (job.resumable && !job.check ? resume : start)(context, premises, plan);
-  if (job.dryRun && !job.check) log.summary('Completed Dry Run : nothing was written');
+  const { lifetime, purpose } = context.spec.run;
+  const plan = await planTable(context, claim, source, table);
+  const load = await (lifetime === 'resumable' && purpose !== 'check' ? resume : start)(context, claim, plan);
+  if (purpose === 'dry-run') context.log.summary('Completed Dry Run : nothing was written');
   return load;
 }
 
-/** Moves the rows, and lets go of the readers. */
-export async function fill(context: Context, load: ActiveLoad): Promise<void> {
-  const { feed, job, reading } = load;
-  await ensureState(load, stateOf(load));
-  await loadRows(load);
-  await feed.readers.verify?.();
-  // The source can be held against the work table only if this process has read all of it.
-  if (job.verify && !job.step) await verifyWork(context, load, proofOf(load, []), load.kept ? undefined : reading);
-  if (!job.step) await refuseRespelledKeys(context, load, reading.source);
+export async function moveRows(load: ActiveLoad): Promise<void> {
+  await ensureState(load, stateTablesOf(load.spec));
+  await load.plan.loader.run(load);
+  await load.feed.readers.verify?.();
+}
+
+/** Checks the rows once all of them are staged. `reading` is given if its snapshot holds every one of them. */
+export async function checkStaged(context: Context, load: Load, source: SourcePlan, reading?: ReadPlan): Promise<void> {
+  const { publisher } = load.plan;
+  if (load.spec.write.verify) await verifyWork(context, load, proofOf(load, []), reading);
+  if (publisher.kind === 'keyed') await publisher.checkAgainstSource(load, context.source, source);
+}
+
+export async function closeReaders({ feed }: ActiveLoad): Promise<void> {
   await Promise.all(feed.lanes.map((lane) => lane.close()));
 }
 
-/** It holds once the rows are published. */
+/** Takes a load from its plan to the point where it can be published. */
+export async function fill(context: Context, load: ActiveLoad): Promise<void> {
+  const { plan, reading } = load;
+  await moveRows(load);
+  await checkStaged(context, load, reading.source, plan.storedRun ? undefined : reading);
+  await closeReaders(load);
+}
+
 export function summaryOf(load: Load | ActiveLoad, started: number): Summary {
-  const { tally, plan, job, watermark, changes, rejects } = load;
+  const { plan, spec } = load;
+  const { tally, changes, rejects } = load.progress;
   return {
     status: 'loaded',
     rows: tally.rows,
@@ -91,23 +106,26 @@ export function summaryOf(load: Load | ActiveLoad, started: number): Summary {
     snapshot: snapshotOf(tally) ?? ('feed' in load ? load.feed.readers.snapshot : undefined),
     allowed: tally.allowed,
     changes: { ...changes, rejected: rejects?.count },
-    watermark: job.step === 'load' ? undefined : watermark?.next,
-    proof: job.proves && 'reading' in load ? proofOf(load, load.reading.omitted) : undefined,
+    watermark: plan.watermark?.next,
+    proof: spec.write.checksum && 'reading' in load ? proofOf(load, load.reading.omitted) : undefined,
     transferMs: performance.now() - started,
   };
 }
 
-/** All the steps, for a table that is published by itself. `begun` gets its load, for `giveUp`. */
-export async function loadAlone(
+/** The work on one table once both sides are connected. It adds each load that it begins to `begun`, for `giveUp`. */
+export type TableWork = (
   context: Context,
   source: SourcePlan,
   table: TableName,
   begun: Load[],
-): Promise<Summary | undefined> {
-  const premises = await claimTarget(context, table);
-  const skipped = await alreadyLoaded(premises, table);
-  if (skipped) return context.job.dryRun ? undefined : skipped;
-  const load = await prepareLoad(context, premises, source, table);
+) => Promise<Summary | undefined>;
+
+/** All the steps, for a table that is published by itself. */
+export const loadAlone: TableWork = async (context, source, table, begun) => {
+  const claim = await claimTarget(context, table);
+  const skipped = await alreadyLoaded(claim, table);
+  if (skipped) return context.spec.run.purpose === 'dry-run' ? undefined : skipped;
+  const load = await prepareLoad(context, claim, source, table);
   if (!load) return undefined;
   begun.push(load);
   const started = performance.now();
@@ -116,4 +134,4 @@ export async function loadAlone(
   if (!context.set) await context.source.session.close();
   await conclude([load]);
   return summaryOf(load, started);
-}
+};

@@ -1,70 +1,82 @@
-import type { Endpoint } from '../../connection/endpoint.js';
 import type { Use } from '../../engines/api/engine.js';
 import { loadEngine } from '../../engines/registry.js';
-import type { TransferJob } from '../../job/transfer.js';
 import type { Log } from '../../log/log.js';
 import type { Summary } from '../../log/summary.js';
-import { planSource, readingEndpoint } from '../../read/source-plan.js';
+import { planSource } from '../../read/source-plan.js';
+import { readingEndpoint } from '../../read/spec.js';
 import { connectEnds, type Endpoints, reportConnection } from '../../runtime/connected.js';
 import { lockFiles } from '../../runtime/lock-files.js';
-import { retrying } from '../../runtime/retry.js';
-import { Scope } from '../../runtime/scope.js';
+import { retrying, type RetryPolicy } from '../../runtime/retry.js';
+import { inScope } from '../../runtime/scope.js';
 import { fullName } from '../../sql/names.js';
 import type { Load } from '../model.js';
 import { locateTarget } from '../plan/target-plan.js';
+import type { RunSpec, TransferSpec } from '../spec.js';
 import { giveUp, mayRepeat } from './give-up.js';
-import { takeStep } from './shards.js';
-import { loadAlone } from './steps.js';
+import { loadAlone, type TableWork } from './steps.js';
 
-async function attempt(
-  job: TransferJob,
-  ends: Endpoints,
-  log: Log,
-  stop: AbortSignal,
+/** One table's transfer, before anything is connected. */
+export interface Transfer {
+  readonly spec: TransferSpec;
+  readonly endpoints: Endpoints;
+  readonly log: Log;
+  readonly stop: AbortSignal;
+}
+
+/** What a transfer will do with each side, for engines whose files only one process can have open. */
+export function usesOf({ source, target }: Endpoints, { purpose }: RunSpec, mayCreate: boolean): Use[] {
+  return [
+    { endpoint: source, intent: 'read' },
+    { endpoint: target, intent: purpose !== 'load' ? 'read' : mayCreate ? 'create' : 'write' },
+  ];
+}
+
+function attempt(
+  { spec, endpoints, log, stop }: Transfer,
+  work: TableWork,
   begun: Load[],
 ): Promise<Summary | undefined> {
-  const scope = new Scope(stop);
-  const perform = async (): Promise<Summary | undefined> => {
-    await lockFiles(usesOf(job, ends), scope, log);
-    const { source, target } = await connectEnds({ ...ends, source: readingEndpoint(ends.source, job) }, scope);
-    const plan = await planSource(source.session, source.dialect, job);
-    const table = await locateTarget(target.session, source.session, plan, job);
+  return inScope(stop, async (scope) => {
+    await lockFiles(usesOf(endpoints, spec.run, spec.write.mode === 'Create'), scope, log);
+    const { source, target } = await connectEnds(
+      { ...endpoints, source: readingEndpoint(endpoints.source, spec.read) },
+      scope,
+    );
+    const plan = await planSource(source.session, source.dialect, spec.read);
+    const table = await locateTarget(target.session, source.session, plan, spec);
     log.target = fullName(target.session, table);
-    for (const end of [source, target]) reportConnection(log, end.endpoint, end.session);
-    return (job.step ? takeStep : loadAlone)({ job, scope, log, source, target }, plan, table, begun);
-  };
-  try {
-    return await scope.enclose(perform);
-  } catch (error) {
-    throw await giveUp(begun, error);
-  }
+    for (const { endpoint, session } of [source, target]) reportConnection(log, endpoint, session);
+    return work({ spec, scope, log, source, target }, plan, table, begun);
+  });
 }
 
-/** Plans, loads and publishes one table, or takes one step of a sharded run. Only one that loads gives a summary. */
-export async function transfer(
-  job: TransferJob,
-  ends: Endpoints,
-  log: Log,
-  stop: AbortSignal,
+/**
+ * Connects, finds both tables, and does the work, all again after a failure that may pass. `onFailure` runs once the
+ * sessions are closed, and gives the error to report.
+ */
+export async function runOnTable(
+  transfer: Transfer,
+  work: TableWork,
+  onFailure: (begun: Load[], error: unknown) => unknown = giveUp,
 ): Promise<Summary | undefined> {
-  const engines = await Promise.all([ends.source, ends.target].map(({ engine }) => loadEngine(engine)));
-  const patience = {
-    retries: job.retries,
-    dialects: () => engines.map(({ dialect }) => dialect),
-    stop,
-    log,
-    what: 'the table',
-  };
+  const { spec, endpoints, log, stop } = transfer;
+  const engines = await Promise.all([endpoints.source, endpoints.target].map(({ engine }) => loadEngine(engine)));
   let begun: Load[] = [];
-  return retrying({ ...patience, isSafe: (error) => mayRepeat(begun, error) }, () =>
-    attempt(job, ends, log, stop, (begun = [])),
-  );
+  const policy: RetryPolicy = {
+    ...{ retries: spec.run.retries, stop, log, what: 'the table' },
+    dialects: () => engines.map(({ dialect }) => dialect),
+    isSafe: (error) => mayRepeat(begun, error),
+  };
+  return retrying(policy, async () => {
+    try {
+      return await attempt(transfer, work, (begun = []));
+    } catch (error) {
+      throw await onFailure(begun, error);
+    }
+  });
 }
 
-export function usesOf(job: TransferJob, ends: { source: Endpoint; target: Endpoint }): Use[] {
-  const mayCreate = job.loadMode === 'Create' || job.tables?.some(({ overrides }) => 'loadMode' in overrides);
-  return [
-    { endpoint: ends.source, intent: 'read' },
-    { endpoint: ends.target, intent: job.dryRun || job.check ? 'read' : mayCreate ? 'create' : 'write' },
-  ];
+/** Plans, loads and publishes one table. A dry run or a check gives no summary. */
+export function transferTable(transfer: Transfer): Promise<Summary | undefined> {
+  return runOnTable(transfer, loadAlone);
 }

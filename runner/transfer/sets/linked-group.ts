@@ -13,7 +13,7 @@ import { keyOf } from '../../state/work-tables.js';
 import type { Load, TargetClaim } from '../model.js';
 import { conclude } from '../publish/conclude.js';
 import { planEmptying } from '../publish/linked.js';
-import { alreadyLoaded, claimTarget, premisesOf } from '../runs/claim.js';
+import { alreadyLoaded, claimTarget, unlockedClaim } from '../runs/claim.js';
 import { giveUp } from '../runs/give-up.js';
 import { fill, prepareLoad, summaryOf } from '../runs/steps.js';
 import { contextOf, type Member, retryPolicyOf, type TableSet } from './table-set.js';
@@ -41,7 +41,7 @@ class Group {
   }
 
   readonly #losesRows = (table: TableName): boolean =>
-    this.members.some((member) => idOf(member.table) === idOf(table) && member.job.deleteMissing);
+    this.members.some((member) => idOf(member.table) === idOf(table) && member.spec.write.deleteMissing);
 
   #blame(member: Member): (error: unknown) => never {
     return (error) => {
@@ -54,15 +54,17 @@ class Group {
     const claims = new Map<Member, TargetClaim>();
     // In one order, so that two runs cannot each hold what the other waits for.
     for (const member of this.members.toSorted((a, b) => keyOf(a.table).localeCompare(keyOf(b.table)))) {
-      const premises = await claimTarget(contextOf(this.set, member, target, scope), member.table).catch(
+      const claim = await claimTarget(contextOf(this.set, member, target, scope), member.table).catch(
         this.#blame(member),
       );
-      const skipped = await alreadyLoaded(premises, member.table);
-      if (skipped) this.summaries.set(member, member.job.dryRun ? undefined : skipped);
-      else claims.set(member, premises);
+      const skipped = await alreadyLoaded(claim, member.table);
+      if (skipped) this.summaries.set(member, member.spec.run.purpose === 'dry-run' ? undefined : skipped);
+      else claims.set(member, claim);
     }
     const due = this.members.filter((member) => claims.has(member));
-    const keyed = due.filter(({ table }) => this.#keyed.has(idOf(table)));
+    const keyed = due
+      .filter(({ table }) => this.#keyed.has(idOf(table)))
+      .map(({ table, spec }) => ({ table, write: spec.write }));
     // In a session that lets go of the tables at once, or a new column would wait for this one.
     await this.set.targets.use((session) => planEmptying(session, keyed, this.keys));
 
@@ -81,13 +83,22 @@ class Group {
   #stage(member: Member, claimed: TargetClaim): Promise<Load | undefined> {
     return this.set.targets.use(async (target, scope) => {
       if (this.failed) return undefined;
-      const linked = this.#keyed.has(idOf(member.table)) ? 'in the target' : 'in the source';
-      const context = { ...contextOf(this.set, member, target, scope), linked, merged: this.#losesRows } as const;
-      const load = await prepareLoad(context, premisesOf(context, claimed.ledger.schema), member.source, member.table);
+      const linkage = this.#keyed.has(idOf(member.table)) ? 'in the target' : 'in the source';
+      const context = {
+        ...contextOf(this.set, member, target, scope),
+        group: { linkage, deletesFrom: this.#losesRows },
+      } as const;
+      const load = await prepareLoad(
+        context,
+        unlockedClaim(context, claimed.ledger.schema),
+        member.source,
+        member.table,
+      );
       if (!load) return void this.summaries.set(member, undefined);
       this.begun.push(load);
       await fill(context, load);
-      return Object.assign(load, claimed);
+      // From here on the load belongs to the session that holds its lock.
+      return { ...load, ...claimed };
     });
   }
 }

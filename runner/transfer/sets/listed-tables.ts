@@ -1,11 +1,25 @@
 import type { TableName } from '../../engines/api/catalog.js';
 import type { Source } from '../../engines/api/source.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
-import { replacesRows } from '../../job/increments.js';
-import { isPattern, matchesPattern } from '../../job/table-list.js';
-import { jobForTable, type TransferJob } from '../../job/transfer.js';
+import { isPattern, matchesPattern, type TableEntry } from '../../job/table-list.js';
 import type { Log } from '../../log/log.js';
 import { displayName, findTable, qualify, requireSchema } from '../../sql/names.js';
+import { removesRows, type TransferSpec } from '../spec.js';
+
+/** A transfer of several tables. */
+export interface TableListSpec {
+  /** Names and patterns, each with the settings that differ for the tables that it matches. */
+  readonly entries: TableEntry[];
+  readonly excludeTables?: string[];
+  readonly onlyTables?: string[];
+  readonly concurrency: number;
+  /** What applies to a table whose entry sets nothing. */
+  readonly shared: TransferSpec;
+  /** Some table's load mode may be Create. */
+  readonly mayCreate: boolean;
+  /** Fails if the entry's settings contradict the shared ones. */
+  specFor(table: { schema?: string; name: string }, overrides: TableEntry['overrides']): TransferSpec;
+}
 
 export interface Listed {
   /** As it would be typed, which is how `--onlytables` takes it. */
@@ -15,10 +29,14 @@ export interface Listed {
   overrides: Record<string, unknown>;
 }
 
-async function tablesNamed(source: Source, job: TransferJob, name: string): Promise<Omit<Listed, 'overrides'>[]> {
-  const typed = await qualify(source, { schema: job.sourceSchema, table: name }, 'source');
+async function tablesNamed(
+  source: Source,
+  sourceSchema: string | undefined,
+  name: string,
+): Promise<Omit<Listed, 'overrides'>[]> {
+  const typed = await qualify(source, { schema: sourceSchema, table: name }, 'source');
   const labelled = (table: TableName): Omit<Listed, 'overrides'> => ({
-    label: job.sourceSchema || table.schema === source.defaultSchema ? table.name : displayName(table),
+    label: sourceSchema || table.schema === source.defaultSchema ? table.name : displayName(table),
     table,
   });
   const exact = await findTable(source, typed.name, typed.schema);
@@ -40,10 +58,10 @@ function matching(entries: Listed[], pattern: string): Listed[] {
 }
 
 /** Each table once. Where several entries match it, the later one's settings win. */
-export async function listTables(source: Source, job: TransferJob, log?: Log): Promise<Listed[]> {
+export async function listTables(source: Source, list: TableListSpec, log?: Log): Promise<Listed[]> {
   const listed = new Map<string, Listed>();
-  for (const { name, overrides } of job.tables!) {
-    const named = await tablesNamed(source, job, name).catch((error: unknown) => {
+  for (const { name, overrides } of list.entries) {
+    const named = await tablesNamed(source, list.shared.read.schema, name).catch((error: unknown) => {
       // A missing schema or an ambiguous name is that one table's failure.
       if (isPattern(name) || !(error instanceof Failure) || error instanceof ServerRefusal) throw error;
       return [{ label: name }];
@@ -53,42 +71,35 @@ export async function listTables(source: Source, job: TransferJob, log?: Log): P
     }
   }
   const all = [...listed.values()];
-  const excluded = new Set(job.excludeTables?.flatMap((pattern) => matching(all, pattern)));
-  for (const idle of job.excludeTables?.filter((pattern) => matching(all, pattern).length === 0) ?? []) {
+  const excluded = new Set(list.excludeTables?.flatMap((pattern) => matching(all, pattern)));
+  for (const idle of list.excludeTables?.filter((pattern) => matching(all, pattern).length === 0) ?? []) {
     log?.warn(`${quoted(idle)} excludes no table. Check --excludetables`);
   }
   const kept = all.filter((entry) => !excluded.has(entry));
-  const unknown = job.onlyTables?.find((pattern) => matching(kept, pattern).length === 0);
+  const unknown = list.onlyTables?.find((pattern) => matching(kept, pattern).length === 0);
   if (unknown)
     throw new Failure('NOT_FOUND', `${quoted(unknown)} is not among the tables to load. Check --onlytables.`);
   if (kept.length === 0) throw new Failure('NOTHING_SELECTED', '--excludetables leaves no table to load.');
-  const chosen = new Set(job.onlyTables?.flatMap((pattern) => matching(kept, pattern)) ?? kept);
+  const chosen = new Set(list.onlyTables?.flatMap((pattern) => matching(kept, pattern)) ?? kept);
   return kept.filter((entry) => chosen.has(entry));
 }
 
-export function jobOf(job: TransferJob, { label, table, overrides }: Listed): TransferJob {
-  return jobForTable(
-    job,
-    { sourceSchema: table?.schema ?? job.sourceSchema, sourceTable: table?.name ?? label },
-    overrides,
-  );
+export function specOf(list: TableListSpec, { label, table, overrides }: Listed): TransferSpec {
+  return list.specFor(table ?? { schema: list.shared.read.schema, name: label }, overrides);
 }
 
 /** The second table to replace a target's rows would wipe out the first's. */
-export function refuseSharedTargets(jobs: TransferJob[], defaultSchema: string | undefined): void {
-  const seen = new Map<string, TransferJob>();
-  for (const job of jobs) {
+export function refuseSharedTargets(specs: TransferSpec[], defaultSchema: string | undefined): void {
+  const seen = new Map<string, TransferSpec>();
+  for (const spec of specs) {
+    const { read, write } = spec;
+    const schema = write.schema ?? (write.table?.includes('.') ? undefined : defaultSchema);
     // A name finds a target table in any letter case.
-    const schema = job.targetSchema ?? (job.targetTable?.includes('.') ? undefined : defaultSchema);
-    const target = [schema ?? [], job.targetTable ?? job.sourceTable]
-      .flat()
-      .join('.')
-      .replace(/["`]/g, '')
-      .toLowerCase();
+    const target = [schema ?? [], write.table ?? read.table].flat().join('.').replace(/["`]/g, '').toLowerCase();
     const other = seen.get(target);
-    seen.set(target, job);
-    if (!other || [job, other].every((one) => !replacesRows(one) && !one.deleteMissing)) continue;
-    const [first, second] = [other, job].map(({ sourceSchema, sourceTable }) => `${sourceSchema}.${sourceTable}`);
+    seen.set(target, spec);
+    if (!other || !(removesRows(write) || removesRows(other.write))) continue;
+    const [first, second] = [other.read, read].map(({ schema, table }) => `${schema}.${table}`);
     throw new Failure(
       'TARGET_IN_USE',
       `${first} and ${second} would replace the same target table. Give one of them another targetTable.`,

@@ -2,10 +2,10 @@ import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { TableName } from '../../engines/api/catalog.js';
 import { Failure, messageOf } from '../../errors.js';
-import type { TransferJob } from '../../job/transfer.js';
 import type { Log } from '../../log/log.js';
 import { logJson, logSummary, type Summary, totalOf } from '../../log/summary.js';
-import { planOneOfMany, readingEndpoint } from '../../read/source-plan.js';
+import { planOneOfMany } from '../../read/source-plan.js';
+import { readingEndpoint } from '../../read/spec.js';
 import { connectEnds, type Endpoints } from '../../runtime/connected.js';
 import { lockFiles } from '../../runtime/lock-files.js';
 import { Scope } from '../../runtime/scope.js';
@@ -13,14 +13,16 @@ import { TargetPool } from '../../runtime/session-pool.js';
 import { keysAround } from '../../schemas/keys.js';
 import { linksAmong } from '../../schemas/links.js';
 import { displayName, fullName } from '../../sql/names.js';
-import type { Context } from '../plan/table-plan.js';
+import type { Context } from '../model.js';
 import { locateTarget } from '../plan/target-plan.js';
-import { transfer, usesOf } from '../runs/transfer.js';
+import { transferTable, usesOf } from '../runs/transfer.js';
+import { withinProcess } from '../spec.js';
 import { withHorizon } from '../watermark/horizon.js';
 import { LinkedFailure } from './linked-group.js';
-import { jobOf, type Listed, listTables, refuseSharedTargets } from './listed-tables.js';
+import { type Listed, listTables, refuseSharedTargets, specOf, type TableListSpec } from './listed-tables.js';
+import { loadSet } from './load-set.js';
 import { endResumableSet, withReceipt } from './set-receipts.js';
-import { type Dropout, loadSet, type Member, openSet, type SetKeys } from './table-set.js';
+import { type Dropout, type Member, openSet, type SetKeys } from './table-set.js';
 
 export class SomeTablesFailed extends Failure {
   /** The labels are as `--onlytables` takes them. */
@@ -34,8 +36,8 @@ export class SomeTablesFailed extends Failure {
 
 type Outcome = Parameters<Member['settle']>[0];
 
-/** A listed table with its job. */
-interface Entry extends Listed, Pick<Member, 'job' | 'log' | 'settle'> {}
+/** A listed table with its spec. */
+interface Entry extends Listed, Pick<Member, 'spec' | 'log' | 'settle'> {}
 
 /** Plans the tables that foreign keys link to each other, in the source or in the target. */
 async function planLinked(
@@ -48,7 +50,7 @@ async function planLinked(
     // Its own transfer will say what is wrong.
     const to =
       from &&
-      (await locateTarget(target.session, source.session, { table: from, label: entry.label }, entry.job).catch(
+      (await locateTarget(target.session, source.session, { table: from, label: entry.label }, entry.spec).catch(
         () => {},
       ));
     if (to) located.push({ entry, from, to });
@@ -72,20 +74,20 @@ async function planLinked(
   const dropouts: Dropout[] = [];
   for (const { entry, from, to: table } of located.filter((one) => linked.has(one))) {
     entry.log.target = fullName(target.session, table);
-    await planOneOfMany(source.session, source.dialect, { ...entry.job, resumable: false }, { name: from })
-      .then((plan) => withHorizon({ source, target, job: entry.job }, plan))
+    await planOneOfMany(source.session, source.dialect, withinProcess(entry.spec).read, { name: from })
+      .then((plan) => withHorizon({ source, target, spec: entry.spec }, plan))
       .then(
         (plan) => members.push({ ...entry, source: plan, table }),
         (error: unknown) => {
           entry.settle({ error });
-          dropouts.push({ job: entry.job, table, source: { table: from, label: displayName(from) } });
+          dropouts.push({ spec: entry.spec, table, source: { table: from, label: displayName(from) } });
         },
       );
   }
   return { members, dropouts, keys, taken: new Set([...linked].map(({ entry }) => entry)) };
 }
 
-async function transferEach(job: TransferJob, ends: Endpoints, log: Log, stop: AbortSignal): Promise<void> {
+async function transferEach(list: TableListSpec, endpoints: Endpoints, log: Log, stop: AbortSignal): Promise<void> {
   setMaxListeners(0, stop);
   const started = performance.now();
   const loaded = new Map<string, Summary>();
@@ -105,48 +107,48 @@ async function transferEach(job: TransferJob, ends: Endpoints, log: Log, stop: A
         own.info(`Table ${label} ${status} : ${rows} rows in ${Math.round(transferMs)} ms`);
       }
     };
-    return { ...one, job: withReceipt(jobOf(job, one), ends, log), log: own, settle };
+    return { ...one, spec: withReceipt(specOf(list, one), endpoints, log), log: own, settle };
   };
 
   const scope = new Scope(stop);
   const [listed, unlinked] = await scope.enclose(async () => {
     const context = {
-      ...(await connectEnds({ ...ends, source: readingEndpoint(ends.source, job) }, scope)),
+      ...(await connectEnds({ ...endpoints, source: readingEndpoint(endpoints.source, list.shared.read) }, scope)),
       scope,
       log,
     };
-    const entries = (await listTables(context.source.session, job, log)).map(entryOf);
+    const entries = (await listTables(context.source.session, list, log)).map(entryOf);
     refuseSharedTargets(
-      entries.map((entry) => entry.job),
+      entries.map((entry) => entry.spec),
       context.target.session.defaultSchema,
     );
-    log.info(`Tables : ${entries.length}, up to ${job.concurrency} at once`);
+    log.info(`Tables : ${entries.length}, up to ${list.concurrency} at once`);
     const { members, dropouts, keys, taken } = await planLinked(context, entries);
     if (members.length > 0) {
-      const targets = scope.adopt(new TargetPool(ends.target, job.concurrency, scope.run.signal));
+      const targets = scope.adopt(new TargetPool(endpoints.target, list.concurrency, scope.run.signal));
       const set = await openSet(
         context,
         targets,
         members.map(({ source }) => source),
-        job.concurrency,
+        list.concurrency,
       );
       await context.target.session.close();
       await loadSet(set, members, keys, dropouts);
     }
     return [entries, entries.filter((entry) => !taken.has(entry))];
   });
-  await pLimit(job.concurrency).map(unlinked, (entry) =>
-    transfer(entry.job, ends, entry.log, stop).then(
+  await pLimit(list.concurrency).map(unlinked, (entry) =>
+    transferTable({ spec: entry.spec, endpoints, log: entry.log, stop }).then(
       (summary) => entry.settle({ summary }),
       (error: unknown) => entry.settle({ error }),
     ),
   );
 
   const failed = listed.map(({ label }) => label).filter((label) => causes.has(label));
-  if (failed.length === 0) await endResumableSet(job, ends, log, stop);
+  if (failed.length === 0) await endResumableSet(list, endpoints, log, stop);
   logJson(log, 'Failed tables', failed);
   log.summary(`Loaded tables : ${loaded.size}`);
-  if (!job.dryRun && !job.check)
+  if (list.shared.run.purpose === 'load')
     logSummary(log, totalOf(loaded, performance.now() - started), { hasFailed: failed.length > 0 });
   if (failed.length === 0) return;
   const first = failed.find((label) => !dragged.has(label)) ?? failed[0];
@@ -157,14 +159,19 @@ async function transferEach(job: TransferJob, ends: Endpoints, log: Log, stop: A
 }
 
 /** Each table is all or nothing, by itself or with those linked to it. A failed one does not stop the others. */
-export async function transferTables(job: TransferJob, ends: Endpoints, log: Log, stop: AbortSignal): Promise<void> {
+export async function transferTables(
+  list: TableListSpec,
+  endpoints: Endpoints,
+  log: Log,
+  stop: AbortSignal,
+): Promise<void> {
   // One turn at a database file lasts for all the tables.
   const turn = new Scope(stop);
   let failure: { error: unknown } | undefined;
   await turn.enclose(async () => {
-    await lockFiles(usesOf(job, ends), turn, log);
+    await lockFiles(usesOf(endpoints, list.shared.run, list.mayCreate), turn, log);
     // The list of failed tables says more than the signal that the scope would report.
-    await transferEach(job, ends, log, stop).catch((error: unknown) => (failure = { error }));
+    await transferEach(list, endpoints, log, stop).catch((error: unknown) => (failure = { error }));
   });
   if (failure) throw failure.error;
 }

@@ -1,46 +1,55 @@
 import { addressOf } from '../../connection/endpoint.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import { messageOf } from '../../errors.js';
-import type { TransferJob } from '../../job/transfer.js';
 import type { Log } from '../../log/log.js';
-import { readingEndpoint } from '../../read/source-plan.js';
+import { readingEndpoint } from '../../read/spec.js';
 import { connectEnds, type Endpoints } from '../../runtime/connected.js';
 import { inScope } from '../../runtime/scope.js';
 import { requireSchema } from '../../sql/names.js';
-import { openLedger } from '../../state/journal.js';
-import type { Ledger } from '../../state/ledger.js';
+import type { TableLedger } from '../../state/ledger.js';
+import { openLedger } from '../../state/open-ledger.js';
 import { locateTarget } from '../plan/target-plan.js';
-import { jobOf, listTables } from './listed-tables.js';
+import { overwrites, type TransferSpec } from '../spec.js';
+import { listTables, specOf, type TableListSpec } from './listed-tables.js';
 
 /*
  * A resumable run of several tables must not append one of them twice. So each Append leaves a receipt under the run's
  * id, and the receipts are removed once all tables have one, which lets the id start afresh.
  */
 
-/** Other load modes, and an Append with a watermark, can be repeated without harm. */
-const needsReceipt = ({ resumable, loadMode, watermark, idempotencyKey }: TransferJob): boolean =>
-  resumable && loadMode === 'Append' && !watermark && !idempotencyKey;
-
-/** The job of one table, with the key of its receipt if it needs one. */
-export function withReceipt(job: TransferJob, { source }: Endpoints, { runId }: Log): TransferJob {
-  if (!needsReceipt(job)) return job;
-  const rows = [addressOf(source), source.database, job.sourceSchema, job.sourceTable, job.where];
-  return { ...job, idempotencyKey: JSON.stringify(['resumable', runId, rows]) };
+/** Other load modes, and an Append with a watermark, can be repeated without harm, and need no receipt. */
+function receiptKeyOf({ read, write, run }: TransferSpec, { source }: Endpoints, { runId }: Log): string | undefined {
+  if (run.lifetime !== 'resumable' || overwrites({ read, write, run }) || write.idempotencyKey) return undefined;
+  return JSON.stringify([
+    'resumable',
+    runId,
+    [addressOf(source), source.database, read.schema, read.table, read.where],
+  ]);
 }
 
-async function forgetIfComplete(job: TransferJob, ends: Endpoints, log: Log, stop: AbortSignal): Promise<void> {
-  await inScope(stop, async (scope) => {
-    const { source, target } = await connectEnds({ ...ends, source: readingEndpoint(ends.source, job) }, scope);
-    const workSchema = job.workSchema && (await requireSchema(target.session, job.workSchema, 'target'));
-    const receipts: { ledger: Ledger; table: TableName; key: string }[] = [];
-    for (const listed of await listTables(source.session, { ...job, onlyTables: undefined })) {
-      const own = jobOf(job, listed);
-      if (!needsReceipt(own)) continue;
+/** One table's spec, with the key of its receipt if it needs one. */
+export function withReceipt(spec: TransferSpec, endpoints: Endpoints, log: Log): TransferSpec {
+  const idempotencyKey = receiptKeyOf(spec, endpoints, log);
+  return idempotencyKey ? { ...spec, write: { ...spec.write, idempotencyKey } } : spec;
+}
+
+function forgetIfComplete(list: TableListSpec, endpoints: Endpoints, log: Log, stop: AbortSignal): Promise<void> {
+  const { read, write } = list.shared;
+  return inScope(stop, async (scope) => {
+    const { source, target } = await connectEnds(
+      { ...endpoints, source: readingEndpoint(endpoints.source, read) },
+      scope,
+    );
+    const workSchema = write.workSchema && (await requireSchema(target.session, write.workSchema, 'target'));
+    const receipts: { ledger: TableLedger; table: TableName; key: string }[] = [];
+    for (const listed of await listTables(source.session, { ...list, onlyTables: undefined })) {
+      const spec = specOf(list, listed);
+      const key = receiptKeyOf(spec, endpoints, log);
+      if (!key) continue;
       if (!listed.table) return;
-      const table = await locateTarget(target.session, source.session, listed, own);
+      const table = await locateTarget(target.session, source.session, listed, spec);
       const ledger = openLedger(target.session, target.dialect, workSchema || table.schema);
-      const key = withReceipt(own, ends, log).idempotencyKey!;
-      if (!(await ledger.findReceipt(table, key))) return;
+      if (ledger.kind === 'journal' || !(await ledger.findReceipt(table, key))) return;
       receipts.push({ ledger, table, key });
     }
     await target.session.begin();
@@ -50,9 +59,15 @@ async function forgetIfComplete(job: TransferJob, ends: Endpoints, log: Log, sto
 }
 
 /** Call it when no table has failed. The rows are published by then, so it never fails the run. */
-export async function endResumableSet(job: TransferJob, ends: Endpoints, log: Log, stop: AbortSignal): Promise<void> {
-  if (!job.resumable || job.idempotencyKey || job.dryRun || job.check) return;
-  await forgetIfComplete(job, ends, log, stop).catch((error: unknown) =>
+export async function endResumableSet(
+  list: TableListSpec,
+  endpoints: Endpoints,
+  log: Log,
+  stop: AbortSignal,
+): Promise<void> {
+  const { write, run } = list.shared;
+  if (run.lifetime !== 'resumable' || run.purpose !== 'load' || write.idempotencyKey) return;
+  await forgetIfComplete(list, endpoints, log, stop).catch((error: unknown) =>
     log.warn(
       `The tables are loaded, but this run id would skip them again, so use another next time. ${messageOf(error)}`,
     ),

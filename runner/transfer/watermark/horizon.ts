@@ -6,12 +6,14 @@ import { UNNAMED_TRANSACTION } from '../../engines/api/origins.js';
 import type { Source } from '../../engines/api/source.js';
 import { unlessRefused } from '../../errors.js';
 import type { SourcePlan } from '../../read/source-plan.js';
+import type { ReadSpec } from '../../read/spec.js';
 import { type Connected, openReadable } from '../../runtime/connected.js';
+import type { SplitKey } from '../../split/key.js';
 import { selectFrom, type Selection, statement } from '../../split/selection.js';
 import { lookbackSeconds, rangeOf, startOf, type Window } from '../../split/window.js';
 import { askIn, askWithSavepoint } from '../../sql/asking.js';
-import type { PendingMark } from '../../state/marks.js';
-import type { Context } from '../plan/table-plan.js';
+import type { PendingMark } from '../../state/mark-schema.js';
+import type { Context, PlanWithHorizon } from '../model.js';
 
 /*
  * How far a mark may move. A transaction that is open while a run reads can later commit rows with lower watermarks
@@ -20,25 +22,21 @@ import type { Context } from '../plan/table-plan.js';
  */
 
 /** Most transactions end within this time, and waiting for them spares the next run from reading these rows again. */
-const PATIENCE_MS = 1000;
+const WAIT_MS = 1000;
 const PAUSE_MS = 50;
 /** More would not fit into a mark's column. */
 const MOST_REMEMBERED = 12;
 
-export interface Horizon {
-  /** The highest watermark, unless no row has one. */
-  high?: string;
-  /** The transactions that were open then, and outlasted the wait. Undefined if the account may not list them. */
-  open?: string[];
-}
-
-/** A table's plan carries its horizon if the snapshot is taken before its mark is looked up. */
-export type PlanWithHorizon = SourcePlan & { horizon?: Horizon };
-
-export interface Progress {
+export interface MarkProgress {
   mark?: string;
   pending?: PendingMark;
 }
+
+export const windowFor = ({ lookback, watermarkFrom }: ReadSpec, key: SplitKey): Window => ({
+  key,
+  lookback,
+  backfill: watermarkFrom,
+});
 
 /** The transactions that one table has waited for in vain, and that the run's other tables do not wait for again. */
 const awaited = new Set<string>();
@@ -55,7 +53,7 @@ export async function outlastingTransactions(
     unlessRefused(dialect.origins?.openTransactions?.(askWithSavepoint(session), filter));
   let open = await list();
   for (
-    const deadline = performance.now() + PATIENCE_MS;
+    const deadline = performance.now() + WAIT_MS;
     open?.some((name) => !awaited.has(name)) && performance.now() < deadline;
   ) {
     await sleep(PAUSE_MS);
@@ -68,16 +66,16 @@ export async function outlastingTransactions(
 
 /** For a table that is read from a snapshot which it shares with others, and which is taken before its mark is known. */
 export async function withHorizon(
-  { source, target, job }: Pick<Context, 'source' | 'target' | 'job'>,
+  { source, target, spec }: Pick<Context, 'source' | 'target' | 'spec'>,
   plan: SourcePlan,
 ): Promise<PlanWithHorizon> {
   if (!plan.watermark) return plan;
-  const window = { key: plan.watermark, lookback: job.lookback, backfill: job.watermarkFrom };
+  const window = windowFor(spec.read, plan.watermark);
   const { high } = await rangeOf(source.dialect, window.key, plan.selection, askIn(source.session));
   return { ...plan, horizon: { high, open: await outlastingTransactions(source, window, target.session.tag) } };
 }
 
-export function afterTransactions({ mark, pending }: Progress, high: string, open: string[]): Progress {
+export function afterTransactions({ mark, pending }: MarkProgress, high: string, open: string[]): MarkProgress {
   if (open.length === 0) return { mark: high };
   const names = open.map((name) => shortDigest(name));
   if (open.includes(UNNAMED_TRANSACTION) || pending?.open.some((name) => names.includes(name)))
@@ -97,9 +95,9 @@ export interface DirtyReading {
 export async function afterDirtyRead(
   { source: { dialect, endpoint }, scope }: Context,
   { ask, window, selection }: DirtyReading,
-  { mark, pending }: Progress,
+  { mark, pending }: MarkProgress,
   high: string,
-): Promise<Progress | undefined> {
+): Promise<MarkProgress | undefined> {
   const dirtyReads = dialect.origins?.dirtyReads;
   if (!dirtyReads) return undefined;
   const bucket = dirtyReads.bucket(window.key.sql);
@@ -111,7 +109,7 @@ export async function afterDirtyRead(
     const committed = new Map((await ask(sql)) as [string, string][]);
     return (await dirty.query(sql)).every(([key, count]) => Number(count) <= Number(committed.get(key!) ?? 0));
   };
-  const decide = async (dirty: Source): Promise<Progress> => {
+  const decide = async (dirty: Source): Promise<MarkProgress> => {
     await dirty.query(dirtyReads.start);
     if (await isSettled(dirty, high)) return { mark: high };
     if (pending && !(await isSettled(dirty, pending.high))) return { mark, pending };

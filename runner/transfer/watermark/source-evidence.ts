@@ -7,7 +7,7 @@ import { selectFrom, statement } from '../../split/selection.js';
 import type { Range } from '../../split/window.js';
 import { askWithSavepoint } from '../../sql/asking.js';
 import { codeOf } from '../../sql/lexing.js';
-import type { Sample, SourceEvidence } from '../../state/marks.js';
+import type { Sample, SourceEvidence } from '../../state/mark-schema.js';
 import { areDifferent, hasNewStorage, serverOf, storageOf } from '../../state/origin.js';
 import { type Column, isNumber } from '../../types/column.js';
 

@@ -2,13 +2,11 @@ import { shortDigest } from '../../digest/text-digest.js';
 import type { Dialect } from '../../engines/api/dialect.js';
 import type { Target } from '../../engines/api/target.js';
 import type { Connected } from '../../runtime/connected.js';
-import type { TargetEvidence } from '../../state/marks.js';
+import type { TargetEvidence } from '../../state/mark-schema.js';
 import { areDifferent, storageOf } from '../../state/origin.js';
 import { asciiJson } from '../../state/state-tables.js';
 import type { Column } from '../../types/column.js';
-import type { Load } from '../model.js';
-import type { Increment } from '../plan/increment.js';
-import type { TargetPlan } from '../plan/target-plan.js';
+import type { Increment, Load, TargetPlan } from '../model.js';
 
 /*
  * Whether the target still holds the rows behind a mark. It is common to delete old rows and then rewrite the table to free
@@ -50,7 +48,7 @@ export async function changeInTarget(
   increment: Increment,
   { table, newest }: TargetEvidence = {},
 ): Promise<string | undefined> {
-  if (plan.existing!.isEmpty) return 'the target is empty';
+  if (plan.existing?.isEmpty) return 'the target is empty';
   if (table && areDifferent(table, (await storageOf(side, plan.table))?.table))
     return 'the target has been swapped or made again';
   if (newest?.columns === shapeOf(increment) && !(await holds(side, plan, increment, newest.values)))
@@ -66,11 +64,14 @@ function sortable(dialect: Dialect, { name, type }: Column): string {
 }
 
 /** Call it in the publishing transaction, once the rows are in the target. */
-export async function examineTarget(load: Load, earlier: TargetEvidence | undefined): Promise<TargetEvidence> {
-  const { target: session, dialect, plan, routing } = load;
-  const increment = load.increment!;
+export async function examineTarget(
+  load: Load,
+  increment: Increment,
+  earlier: TargetEvidence | undefined,
+): Promise<TargetEvidence> {
+  const { target: session, dialect, plan } = load;
   const side = { dialect, session };
-  const rows = dialect.table(routing.work ?? plan.table);
+  const rows = dialect.table(plan.destination);
   const texts = columnsOf(increment).map(({ name, type }) => dialect.keyText(dialect.quote(name), type));
   const mark = increment.watermark && sortable(dialect, increment.watermark);
   const select = `SELECT ${texts.join(', ')} FROM ${rows}${mark ? ` WHERE ${mark} = (SELECT MAX(${mark}) FROM ${rows})` : ''}`;

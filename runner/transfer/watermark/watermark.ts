@@ -1,93 +1,27 @@
-import { addressOf } from '../../connection/endpoint.js';
-import { digest } from '../../digest/text-digest.js';
 import type { Ask } from '../../engines/api/catalog.js';
 import { shorten } from '../../errors.js';
-import { replacesRows } from '../../job/increments.js';
-import { identityOf, type SourcePlan } from '../../read/source-plan.js';
+import type { SourcePlan } from '../../read/source-plan.js';
 import { openReadable } from '../../runtime/connected.js';
-import { backfillMark, hasValue, rangeOf, type Window, windowOf } from '../../split/window.js';
+import { backfillMark, rangeOf, windowOf } from '../../split/window.js';
 import { askIn } from '../../sql/asking.js';
 import { displayName } from '../../sql/names.js';
-import type { Ledger } from '../../state/ledger.js';
-import { A_QUERY, deleteMark, type Mark, type MarkState, readMarks, writeMark } from '../../state/marks.js';
-import { serverOf } from '../../state/origin.js';
+import type { MarkMove, MarkState } from '../../state/mark-schema.js';
+import { A_QUERY, deleteMark, type Mark, readMarks, writeMark } from '../../state/marks.js';
+import type { StateTables } from '../../state/state-tables.js';
 import { isNumber } from '../../types/column.js';
-import type { Load } from '../model.js';
-import type { Context, TablePlan } from '../plan/table-plan.js';
+import type { Context, Horizon, Load } from '../model.js';
+import { removesRows } from '../spec.js';
+import type { MarkedPlan } from './find-mark.js';
 import {
   afterDirtyRead,
   afterTransactions,
   type DirtyReading,
-  type Horizon,
+  type MarkProgress,
   outlastingTransactions,
-  type Progress,
+  windowFor,
 } from './horizon.js';
 import { examineSource, steadyColumns } from './source-evidence.js';
 import { changeInTarget, examineTarget } from './target-evidence.js';
-
-/** What a run has decided about its mark. A resumable or sharded run stores it, so its form is part of the state's format. */
-export interface MarkMove {
-  /** The mark that this run reads from, and the one that it leaves. */
-  from?: string;
-  next?: string;
-  /** What is stored beside the next mark. */
-  state?: Omit<MarkState, 'value'>;
-  /** Present if the source may have started its numbers again: the target's columns in which that would show. */
-  restartShowsIn?: string[];
-}
-
-export interface Watermark extends Pick<Mark, 'jobKey' | 'target' | 'source' | 'column'>, MarkMove {
-  stored?: Mark;
-  /** Other jobs have marks on the same target. */
-  sharesTarget: boolean;
-}
-
-/** Whatever would make the rows behind the mark other rows. A merge also has to fill a new column for all of them. */
-function jobKeyOf(
-  { job, source: { endpoint, session } }: Context,
-  { source, target, increment }: TablePlan,
-  place: string,
-): string {
-  const { label, type } = source.watermark!;
-  const columns = target.pairs.map(({ from, to }) => [from.name, to.name]).sort();
-  const merged = job.loadMode === 'Merge' ? [columns, increment!.key.map(({ name }) => name).sort()] : [];
-  const rows = identityOf(endpoint, session, source);
-  return digest(place, rows, label, type.kind, target.table, job.loadMode, merged);
-}
-
-/** A file's path may be relative, so its mark goes by the file itself. Format 1 went by the path as it was written. */
-async function findMark(context: Context, plan: TablePlan, marks: Mark[]): Promise<{ jobKey: string; stored?: Mark }> {
-  const { dialect, endpoint, session } = context.source;
-  const byAddress = jobKeyOf(context, plan, addressOf(endpoint));
-  const jobKey = dialect.origins?.isLocal ? jobKeyOf(context, plan, await serverOf(context.source)) : byAddress;
-  const [own, inherited] = [jobKey, byAddress].map((key) => marks.find((mark) => mark.jobKey === key));
-  if (own || !inherited) return { jobKey, stored: own };
-  const { watermark, selection } = plan.source;
-  const isOfThisFile = await hasValue(dialect, watermark!, selection, inherited.state.value!, askIn(session));
-  return { jobKey, stored: isOfThisFile ? inherited : undefined };
-}
-
-/** Finds the job's mark. It may narrow the columns that the plan compares, to those that the older rows have. */
-export async function findWatermark(context: Context, ledger: Ledger, plan: TablePlan): Promise<Watermark | undefined> {
-  const { source, increment } = plan;
-  if (!source.watermark) return undefined;
-  const target = displayName(plan.target.table);
-  const marks = (await readMarks(ledger.tables!)).filter((mark) => mark.target === target);
-  const { jobKey, stored } = await findMark(context, plan, marks);
-  // Whichever job loaded the older rows, they have NULL in the columns that came later.
-  const earlier = plan.target.existing!.isEmpty ? [] : marks.filter((mark) => mark.compared.length > 0);
-  increment!.compared = increment!.compared.filter(
-    (column) => column === increment!.watermark || earlier.every(({ compared }) => compared.includes(column.name)),
-  );
-  const sharesTarget = marks.some((mark) => mark !== stored);
-  return { jobKey, target, source: increment!.origin, column: source.watermark.label, stored, sharesTarget };
-}
-
-const windowFor = ({ job }: Context, { watermark }: SourcePlan): Window => ({
-  key: watermark!,
-  lookback: job.lookback,
-  backfill: job.watermarkFrom,
-});
 
 /** A mark whose start is decided, and whose end will be once the snapshot is taken. */
 export interface OpenMark {
@@ -99,9 +33,9 @@ export interface OpenMark {
 async function advance(
   context: Context,
   reading: DirtyReading,
-  earlier: Progress,
+  earlier: MarkProgress,
   { high, open }: Horizon,
-): Promise<Progress> {
+): Promise<MarkProgress> {
   const { log, source } = context;
   if (high === undefined) return earlier;
   const next = open ? afterTransactions(earlier, high, open) : await afterDirtyRead(context, reading, earlier, high);
@@ -123,12 +57,12 @@ function highestOf({ value, pending, restartedAt }: MarkState): string | undefin
 /** Checks that the stored mark still describes both tables, and finds how far the source has come. Call it before the snapshot. */
 export async function openMark(
   context: Context,
-  { source, target, increment, watermark }: TablePlan,
+  { source, target, increment, watermark }: MarkedPlan,
 ): Promise<OpenMark> {
   const { log } = context;
   const { dialect, endpoint } = context.source;
-  const stored = watermark!.stored?.state;
-  const window = windowFor(context, source);
+  const stored = watermark.stored?.state;
+  const window = windowFor(context.spec.read, source.watermark);
   // The tables of a set share one session, in which their savepoints would get in each other's way.
   const end = context.set ? await openReadable(endpoint, context.scope) : context.source;
   const recent = windowOf(dialect, { ...window, backfill: undefined }, source.selection, stored?.value);
@@ -142,13 +76,13 @@ export async function openMark(
   if (context.set) await end.session.close();
   const wentBack = inWindow && range !== inWindow && range.high !== undefined;
   const sourceChange = findings.change ?? (wentBack ? "the source's highest value is now behind it" : undefined);
-  const change = stored && (sourceChange ?? (await changeInTarget(context.target, target, increment!, stored.target)));
+  const change = stored && (sourceChange ?? (await changeInTarget(context.target, target, increment, stored.target)));
   if (change) log.warn(`The stored watermark is set aside and all rows are read, as ${change}`);
 
   const valid = change ? undefined : stored;
   const steady = steadyColumns(source);
   const hasRestarted = sourceChange !== undefined && isNumber(window.key.type) && !findings.hasSameRows;
-  const restartedAt = hasRestarted ? highestOf(stored!) : stored?.restartedAt;
+  const restartedAt = hasRestarted && stored ? highestOf(stored) : stored?.restartedAt;
   return {
     from: valid?.value,
     async settle(read, ask) {
@@ -175,35 +109,38 @@ export async function openMark(
 
 /** The source as far as the watermark lets it through. */
 export function pastMark(context: Context, source: SourcePlan, mark: string | undefined): SourcePlan {
-  const { job, log } = context;
+  const { log } = context;
+  const { read } = context.spec;
   if (!source.watermark) return source;
-  const selection = windowOf(context.source.dialect, windowFor(context, source), source.selection, mark);
+  const selection = windowOf(context.source.dialect, windowFor(read, source.watermark), source.selection, mark);
   log.info(`Stored Watermark : ${mark ?? 'none for this source, query and columns'}`);
   if (!selection) return source;
   // Most nights bring few rows, which an index on the watermark finds best in one piece.
-  const isFew = job.method === 'Auto' && job.degree <= 0 && !job.watermarkFrom;
+  const isFew = read.split.method === 'Auto' && read.split.degree <= 0 && !read.watermarkFrom;
   return { ...source, selection, estimatedRows: undefined, ...(isFew && { split: 'only new rows are read' }) };
 }
 
-/** Call it in the publishing transaction, once the rows are in the target. */
-export async function recordMark(load: Load, runId: string): Promise<void> {
-  const { ledger, increment } = load;
-  const { next, state, stored, ...about } = load.watermark!;
-  if (stored && stored.jobKey !== about.jobKey) await deleteMark(ledger.tables!, stored.jobKey);
-  await writeMark(ledger.tables!, {
+/** Stores the next mark, if the load has one. Call it in the publishing transaction, once the rows are in the target. */
+export async function recordMark(load: Load, tables: StateTables): Promise<void> {
+  const { plan, progress, log } = load;
+  const { increment, watermark } = plan;
+  if (!watermark || !increment) return;
+  const { next, state, stored, ...about } = watermark;
+  if (stored && stored.jobKey !== about.jobKey) await deleteMark(tables, stored.jobKey);
+  await writeMark(tables, {
     ...about,
-    state: { value: next, ...state, target: await examineTarget(load, state?.target) },
-    compared: increment!.compared.map(({ name }) => name),
-    runId,
+    state: { value: next, ...state, target: await examineTarget(load, increment, state?.target) },
+    compared: (progress.compared ?? increment.compared).map(({ name }) => name),
+    runId: log.redactor.mask(log.runId),
     publishedMs: Date.now(),
   });
 }
 
-/** The marks whose rows this load removes. A merge of the whole table that a mark was taken from leaves all of them. */
-export async function marksOutdatedBy({ ledger: { tables }, job, plan, increment }: Load): Promise<Mark[]> {
-  if (!tables || !(replacesRows(job) || job.deleteMissing)) return [];
+/** The marks whose rows this load removes. A merge of the whole table that a mark was taken from leaves all of that mark's rows. */
+export async function marksOutdatedBy({ spec: { write }, plan }: Load, tables: StateTables): Promise<Mark[]> {
+  if (!removesRows(write)) return [];
   if (!(await tables.has('marks')) || (await tables.missingGrant('marks', ['DELETE']))) return [];
   const keeps = ({ source }: Mark): boolean =>
-    job.deleteMissing && source === increment!.origin && !source.endsWith(A_QUERY);
+    write.deleteMissing === true && source === plan.increment?.origin && !source.endsWith(A_QUERY);
   return (await readMarks(tables)).filter((mark) => mark.target === displayName(plan.table) && !keeps(mark));
 }

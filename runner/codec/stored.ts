@@ -25,3 +25,13 @@ export function parseStored<T>(schema: z.ZodMiniType<T>, json: string, what: str
   }
   return checkStored(schema, value, what, wayOut);
 }
+
+/** A field that may be absent. JSON's null means the same. */
+export function maybe<T>(schema: z.ZodMiniType<T>): z.ZodMiniOptional<z.ZodMiniType<T | undefined>> {
+  return z.optional(
+    z.pipe(
+      z.nullable(schema),
+      z.transform((value) => value ?? undefined),
+    ),
+  );
+}

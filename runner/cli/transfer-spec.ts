@@ -1,0 +1,58 @@
+import type { TableEntry } from '../job/table-list.js';
+import { jobForTable, type TransferJob } from '../job/transfer.js';
+import { readSpecOf } from '../read/spec.js';
+import type { TableListSpec } from '../transfer/sets/listed-tables.js';
+import type { RunSpec, TransferSpec, WriteSpec } from '../transfer/spec.js';
+
+/* The one place where a transfer's flags become its specs. */
+
+function writeSpecOf(job: TransferJob): WriteSpec {
+  const { workSchema, mapMethod, nameCase, addColumns, mergeKey, deleteMissing, publish, useWorkTables } = job;
+  const { idempotencyKey, minRows, maxShrink, verify, rejects: path, maxErrors: limit } = job;
+  return {
+    ...{ schema: job.targetSchema, table: job.targetTable, workSchema, mode: job.loadMode },
+    ...{ mapMethod, nameCase, addColumns, mergeKey, deleteMissing },
+    ...{ publish, commitsChunks: job.commit === 'chunk', useWorkTables, idempotencyKey, minRows, maxShrink, verify },
+    rejects: path !== undefined && limit > 0 ? { path, limit, perTable: false } : undefined,
+    suggestedFlags: ['--excludecolumns', '--maxerrors'],
+  };
+}
+
+/** The job's `query` must already hold the text of `--fileinput`. */
+export function transferSpecOf(
+  job: TransferJob,
+  lifetime: RunSpec['lifetime'] = job.resumable ? 'resumable' : 'process',
+): TransferSpec {
+  const { watermark, lookback, watermarkFrom, retries } = job;
+  const read = readSpecOf(job);
+  return {
+    read: {
+      ...read,
+      split: { ...read.split, byKeyRanges: lifetime !== 'process' },
+      watermark,
+      lookback,
+      watermarkFrom,
+    },
+    write: writeSpecOf(job),
+    run: { purpose: job.check ? 'check' : job.dryRun ? 'dry-run' : 'load', lifetime, retries },
+  };
+}
+
+export function tableListSpecOf(job: TransferJob, entries: TableEntry[]): TableListSpec {
+  const { excludeTables, onlyTables, concurrency } = job;
+  return {
+    ...{ entries, excludeTables, onlyTables, concurrency },
+    shared: transferSpecOf(job),
+    mayCreate: job.loadMode === 'Create' || entries.some(({ overrides }) => 'loadMode' in overrides),
+    specFor({ schema, name }, overrides) {
+      const { read, write, run } = transferSpecOf(
+        jobForTable(job, { sourceSchema: schema, sourceTable: name }, overrides),
+      );
+      return {
+        read: { ...read, losses: { ...read.losses, isShared: true } },
+        write: { ...write, rejects: write.rejects && { ...write.rejects, perTable: true } },
+        run: { ...run, tablesAtOnce: concurrency },
+      };
+    },
+  };
+}

@@ -1,0 +1,75 @@
+import { availableParallelism } from 'node:os';
+import type { ForeignKey } from '../engines/api/foreign-key.js';
+import type { Sampling } from '../engines/api/schema.js';
+import type { MigrateJob } from '../job/migrate.js';
+import type { Task } from '../job/migration-tasks.js';
+import type { SchemaSelection } from '../job/selection.js';
+import type { TypeOverride } from '../job/type-overrides.js';
+import { type AllowedLosses, type ReadSpec, wholeTableSpec } from '../read/spec.js';
+import { computeDegree } from '../split/choose.js';
+import type { WriteSpec } from '../transfer/spec.js';
+
+/** What a migration is to do. The `migrate` command and a pipeline's copy each make one. */
+export interface MigrationSpec extends SchemaSelection {
+  readonly tasks: Task[];
+  /** Only tables with at least `minRows` rows, and fewer than `maxRows`, take part. A negative figure sets no limit. */
+  readonly minRows?: number;
+  readonly maxRows?: number;
+  /** The rows of large tables are counted too, and not estimated. */
+  readonly countsRows?: boolean;
+  /** Schemas and tables are named as MigratorXpress would name them. */
+  readonly namesLikeMigratorXpress?: boolean;
+
+  readonly columnType: TypeOverride[];
+  readonly typeMap: TypeOverride[];
+  /** A decimal without sizes whose name starts or ends with one of these is an integer. */
+  readonly integerNames?: { prefixes?: string[]; suffixes?: string[] };
+  readonly profiling: Omit<Sampling, 'estimatedRows'>;
+
+  readonly loadMode: 'truncate' | 'append';
+  readonly dropTablesIfExists?: boolean;
+  readonly fkMode: ForeignKey['mode'];
+  readonly losses: AllowedLosses;
+  /** The diff task compares only the counts of rows. */
+  readonly basicDiff?: boolean;
+  readonly dryRun?: boolean;
+
+  /** How many tables are worked on at once. Default: by the number of cores. */
+  readonly concurrency?: number;
+  /** The readers of a table that has at least `largeTableRows` rows, as `--degree` takes them. */
+  readonly degree: number;
+  readonly largeTableRows: number;
+  readonly retries: number;
+}
+
+export function migrationSpecOf(job: MigrateJob): MigrationSpec {
+  const { sourceSchema, targetSchema, includeTables, excludeTables, nameCase, tasks, minRows, maxRows } = job;
+  const { columnType, typeMap, loadMode, dropTablesIfExists, fkMode, basicDiff, dryRun, degree, retries } = job;
+  return {
+    ...{ sourceSchema, targetSchema, includeTables, excludeTables, nameCase, tasks, minRows, maxRows },
+    ...{ columnType, typeMap, loadMode, dropTablesIfExists, fkMode, basicDiff, dryRun, degree, retries },
+    countsRows: job.computeNbrows,
+    namesLikeMigratorXpress: job.auth !== undefined,
+    integerNames: { prefixes: job.forcedIntIdPrefixes, suffixes: job.forcedIntIdSuffixes },
+    profiling: { percent: job.profilingSamplePc, fewestRows: job.minSamplePcProfile },
+    losses: { allowances: job.allow, isShared: true },
+    concurrency: job.nJobs,
+    largeTableRows: job.ftLargeTableTh,
+  };
+}
+
+/** How each of a migration's tables is read. */
+export function readSpecFor({ losses, degree }: MigrationSpec): ReadSpec {
+  return wholeTableSpec(losses, computeDegree(degree, availableParallelism()));
+}
+
+/** How each of a migration's tables is written, until more is known of it. */
+export function writeSpecFor({ loadMode, tasks, basicDiff }: MigrationSpec): WriteSpec {
+  return {
+    mode: loadMode === 'append' ? 'Append' : 'Truncate',
+    mapMethod: 'Name',
+    checksum: true,
+    // Among older rows the new ones could not be told apart afterwards, so they are compared before they are added.
+    verify: loadMode === 'append' && tasks.includes('diff') && !basicDiff,
+  };
+}

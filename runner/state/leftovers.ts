@@ -1,0 +1,44 @@
+import type { TableName } from '../engines/api/catalog.js';
+import type { Dialect } from '../engines/api/dialect.js';
+import type { Target } from '../engines/api/target.js';
+import type { StoredRun } from './ledger.js';
+import type { Ledger } from './open-ledger.js';
+import { targetKeyIn, WORK_PREFIX } from './work-tables.js';
+
+const EXPIRY_MS = 7 * 86_400_000;
+
+export interface Leftover {
+  key: string;
+  table: TableName;
+  run?: StoredRun;
+}
+
+/** Whether it may yet be published, though no process of it may be alive. */
+export function isOpen(run: StoredRun | undefined): boolean {
+  return (run?.state === 'resumable' || run?.state === 'sharded') && Date.now() - run.renewedMs < EXPIRY_MS;
+}
+
+/** Work tables, and ledger rows that name one, whose name starts as given after the prefix. */
+export async function findWork(target: Target, ledger: Ledger, schemas: string[], start = ''): Promise<Leftover[]> {
+  const runs = ledger.kind === 'tables' ? await ledger.runs() : [];
+  const tables = runs.map(({ work }) => work);
+  for (const schema of new Set(schemas)) {
+    const names = await target.listTables(schema, WORK_PREFIX);
+    tables.push(...names.map((name) => ({ schema, name })));
+  }
+  const distinct = new Map(tables.map((table) => [JSON.stringify(table), table]));
+  return [...distinct.values()].flatMap((table) => {
+    const key = targetKeyIn(table);
+    return key && table.name.startsWith(WORK_PREFIX + start)
+      ? { key, table, run: runs.find(({ work }) => work.name === table.name) }
+      : [];
+  });
+}
+
+export async function dropWork(target: Target, dialect: Dialect, ledger: Ledger, tables: TableName[]): Promise<void> {
+  if (tables.length === 0) return;
+  await target.execute(tables.map((table) => dialect.dropTable(table)));
+  await target.begin();
+  if (ledger.kind === 'tables') for (const table of tables) await ledger.forget(table);
+  await target.commit();
+}

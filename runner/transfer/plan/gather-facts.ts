@@ -1,0 +1,92 @@
+import { availableParallelism } from 'node:os';
+import type { TableName } from '../../engines/api/catalog.js';
+import { keysAround } from '../../schemas/keys.js';
+import { isSameTable } from '../../sql/names.js';
+import { newWorkTable } from '../../state/work-tables.js';
+import type { Column } from '../../types/column.js';
+import type { Facts, Probe, ProbeContext, ServerFacts } from '../facts.js';
+import type { Context, EarlierWork, TablePlan, TargetClaim } from '../model.js';
+
+/** From this size on, building indexes afterwards gains more than a swap costs. */
+const LARGE = { rows: 100_000, bytes: 32 * 2 ** 20 };
+
+/** How the source is read, and what an earlier process has loaded. */
+export interface Reading {
+  readonly readers: number;
+  readonly earlier?: EarlierWork;
+}
+
+function serverFactsOf({ target, dialect }: TargetClaim): ServerFacts {
+  const { rowIsolation } = dialect;
+  return {
+    hasTransactions: target.handover === undefined,
+    transactionalDdl: target.transactionalDdl,
+    writesAlone: target.writesAlone === true,
+    gainsFromWriters: target.gainsFromWriters === true,
+    isolatesRows: rowIsolation && (rowIsolation.whileWriting ? 'while writing' : 'while publishing'),
+  };
+}
+
+async function hasKeyToItself({ target }: Context, table: TableName): Promise<boolean> {
+  const keys = await keysAround(target, [table]);
+  return keys.some((key) => isSameTable(key.parent, table) && isSameTable(key.table, table));
+}
+
+/** Gathers the facts that every decision needs. */
+export async function gatherFacts(
+  context: Context,
+  claim: TargetClaim,
+  plan: TablePlan,
+  { readers, earlier }: Reading,
+): Promise<Omit<Facts, 'answer'>> {
+  const { spec, source, target, set, group } = context;
+  const { table, existing, columns } = plan.target;
+  const { estimatedRows = 0, estimatedBytes = 0 } = plan.source;
+  const ordersRows = existing !== undefined && (spec.write.mode === 'Merge' || spec.write.rejects !== undefined);
+  const isLoaded = ({ name }: Column): boolean => columns.some((column) => column.name === name);
+  return {
+    table,
+    existing,
+    increment: plan.increment,
+    server: serverFactsOf(claim),
+    isLarge: estimatedRows >= LARGE.rows || estimatedBytes >= LARGE.bytes,
+    readers,
+    cores: availableParallelism(),
+    assignsIds: existing?.columns.some((column) => column.counter !== undefined && !isLoaded(column)) ?? false,
+    refersToItself: ordersRows && (await hasKeyToItself(context, table)),
+    sharesServer: set?.sharesServer ?? (await target.session.sees(source.session.tag)),
+    sharesSnapshot: set !== undefined,
+    linkage: group?.linkage,
+    earlier,
+    workNames: {
+      shadow: earlier?.work ?? newWorkTable(table, table.schema),
+      staging: earlier?.work ?? newWorkTable(table, claim.ledger.schema),
+    },
+  };
+}
+
+class Unanswered extends Error {
+  constructor(readonly probe: Probe<unknown>) {
+    super('The decision needs the answer to a probe.');
+  }
+}
+
+/**
+ * A probe costs round trips, and most decisions need few of them. So the decision is tried with the answers that are
+ * known. When it asks for another, that probe is run, and the decision starts again.
+ */
+export async function withProbes<T>(context: ProbeContext, decision: (answer: Facts['answer']) => T): Promise<T> {
+  const answers = new Map<Probe<unknown>, unknown>();
+  const answer = <Answer>(probe: Probe<Answer>): Answer => {
+    if (!answers.has(probe)) throw new Unanswered(probe);
+    return answers.get(probe) as Answer;
+  };
+  for (;;) {
+    try {
+      return decision(answer);
+    } catch (error) {
+      if (!(error instanceof Unanswered)) throw error;
+      answers.set(error.probe, await error.probe(context));
+    }
+  }
+}

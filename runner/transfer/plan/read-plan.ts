@@ -1,0 +1,44 @@
+import { type ChunkFeed, startFeed } from '../../read/chunk-feed.js';
+import { comparedOf } from '../../read/proof.js';
+import { cutChunks, splitSource } from '../../read/readers.js';
+import { readersFor } from '../../read/shared-snapshot.js';
+import type { SourcePlan } from '../../read/source-plan.js';
+import { displayName } from '../../sql/names.js';
+import type { Context, ReadPlan, TargetPlan } from '../model.js';
+import { isolationWhileWriting } from '../rejects/bisect.js';
+
+/** Opens the snapshot and cuts the chunks. */
+export async function openReading(context: Context, source: SourcePlan, omitted: string[]): Promise<ReadPlan> {
+  const { spec, scope, log, set } = context;
+  const { session, endpoint, dialect } = context.source;
+  if (set) {
+    const lanes = await set.snapshot.borrow(readersFor([source], 1), scope);
+    return {
+      source,
+      omitted,
+      ...(await cutChunks({ dialect, log }, source, { lanes, snapshot: set.snapshot.guarantee })),
+    };
+  }
+  const needs = {
+    automatic:
+      spec.read.split.method === 'Auto' && !(typeof source.split === 'object' && source.split.method === 'Ranges'),
+    decodes: !source.selection.raw,
+    inCompany: (spec.run.tablesAtOnce ?? 1) > 1,
+  };
+  return { source, omitted, ...(await splitSource({ source: session, endpoint, dialect, scope, log }, source, needs)) };
+}
+
+/** Has the readers prepare to turn the source's rows into the target's bytes. */
+export function startLoadFeed(context: Context, plan: TargetPlan, reading: ReadPlan): Promise<ChunkFeed> {
+  const { spec, target, source } = context;
+  const { read, write } = spec;
+  const { table, pairs, generated, format } = plan;
+  const checkOnly = spec.run.purpose === 'check';
+  const holdsRows = isolationWhileWriting({ spec, dialect: target.dialect, plan }) !== undefined;
+  return startFeed({ ...context, dialect: source.dialect }, reading.source, reading, {
+    ...{ targetLabel: displayName(table), pairs, generated, checkOnly, batchSize: read.batchSize },
+    sink: { target: target.endpoint, format },
+    digest: write.verify || write.checksum ? { forms: comparedOf(pairs, []).forms } : undefined,
+    rejecting: write.rejects && !checkOnly ? { holdsRows } : undefined,
+  });
+}

@@ -1,0 +1,51 @@
+import type { TableName } from '../../engines/api/catalog.js';
+import type { Hazards, Target } from '../../engines/api/target.js';
+import { Failure } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
+import type { ServerFacts } from '../facts.js';
+import { aboutTarget, cannotReplace } from '../failures.js';
+
+/* Replacing a table's rows must leave every other table as it is. These checks run while planning, and again under the lock. */
+
+/** The failure to stop with, if emptying the table would remove other tables' rows or leave them without parents. */
+export function unsafeEmptying(table: TableName, { isEmpty, referrers, children }: Hazards): Failure | undefined {
+  if (isEmpty) return undefined;
+  const name = displayName(table);
+  if (children.length > 0) {
+    return new Failure(
+      'AFFECTS_OTHER_TABLES',
+      `Emptying ${name} would also empty its inheritance children (${children.join(', ')}). Use --loadmode Append.`,
+      aboutTarget(table),
+    );
+  }
+  if (referrers.length === 0) return undefined;
+  return new Failure(
+    'AFFECTS_OTHER_TABLES',
+    `Cannot replace the rows of ${name}, since foreign keys in ${referrers.join(', ')} refer to them. ` +
+      'Replace those tables in the same run, drop the keys for the load, or append.',
+    aboutTarget(table),
+  );
+}
+
+/** TRUNCATE fires no DELETE triggers. This gives the failure to stop with if it cannot stand in for DELETE either. */
+export function unsafeTruncate(
+  table: TableName,
+  { onDelete, spoilsTruncate }: Hazards,
+  { transactionalDdl }: Pick<ServerFacts, 'transactionalDdl'>,
+): Failure | undefined {
+  const fires = `DELETE would fire ${onDelete.join(', ')}`;
+  if (!transactionalDdl)
+    return cannotReplace('AFFECTS_OTHER_TABLES', table, `${fires}. Add --publish delete to accept that.`);
+  if (!spoilsTruncate) return undefined;
+  const choice = 'Choose one with --publish delete or --publish truncate.';
+  return cannotReplace('AFFECTS_OTHER_TABLES', table, `${fires}, and ${spoilsTruncate}. ${choice}`);
+}
+
+/** Keeps other writers out until the commit, and then checks the table again, since it may have changed during the load. */
+export async function lockForEmptying(session: Target, table: TableName): Promise<Hazards> {
+  await session.lockOutWriters(table);
+  const hazards = await session.hazards(table);
+  const failure = unsafeEmptying(table, hazards);
+  if (failure) throw failure;
+  return hazards;
+}

@@ -1,0 +1,35 @@
+import { messageOf } from '../../errors.js';
+import { scrubMarks } from '../../state/marks.js';
+import type { Load } from '../model.js';
+import { dropOwnWork } from '../work-table.js';
+
+/** A change of fewer rows than this share of the table leaves its statistics good enough. */
+const SHARE_THAT_DATES_STATISTICS = 0.1;
+
+/** Moves identity counters past the loaded values. Where DDL commits, this has to wait until the rows are published. */
+export async function advanceCounters({ target, plan, log }: Load): Promise<void> {
+  const counted = plan.pairs
+    .filter(({ to }) => to.counter !== undefined)
+    .map(({ from, to }) => ({ ...to, counter: from.counter }));
+  if (counted.length === 0) return;
+  for (const warning of await target.advanceCounters(plan.table, counted)) log.warn(warning);
+}
+
+function datesStatistics({ plan: { publisher, existing }, progress: { tally, changes } }: Load): boolean {
+  if (!publisher.keepsRows || !existing) return true;
+  const { inserted = tally.rows, updated = 0, deleted = 0 } = changes;
+  return inserted + updated + deleted > existing.estimatedRows * SHARE_THAT_DATES_STATISTICS;
+}
+
+/** The rows are in, so nothing here may turn the run into a failure, which would invite a second Append. */
+export async function tidyAfterPublishing(load: Load): Promise<void> {
+  const { target, ledger, plan, log } = load;
+  try {
+    await dropOwnWork(target, load);
+    if (!target.transactionalDdl) await advanceCounters(load);
+    if (plan.watermark && ledger.kind === 'tables') await scrubMarks(ledger.tables);
+    if (datesStatistics(load)) await target.refreshStatistics(plan.table);
+  } catch (error) {
+    log.warn(`The rows are published, but tidying up did not finish. ${messageOf(error)}`);
+  }
+}
