@@ -140,7 +140,7 @@ export async function chooseTables(ends: Readable, job: DiffJob, log: Log): Prom
   for (const facts of filterTables(all, job, log)) {
     const label = displayName(facts.name);
     const table = find(wanted(facts.name));
-    const about = { label, log: log.about(label) };
+    const about = { label, log: log.forTable(label) };
     if (!table) {
       choices.push({ ...about, missing: wanted(facts.name) });
       continue;

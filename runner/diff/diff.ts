@@ -1,7 +1,8 @@
 import { Failure, messageOf } from '../errors.js';
 import type { DiffJob } from '../job/diff.js';
+import { failureFields } from '../log/fields.js';
 import type { Log } from '../log/log.js';
-import { logTables } from '../log/summary.js';
+import { elapsedMs, logFigures, logTables } from '../log/summary.js';
 import { readingEndpoint } from '../read/spec.js';
 import { type Endpoints, openReadable, reportConnection } from '../runtime/connected.js';
 import { lockFiles } from '../runtime/lock-files.js';
@@ -17,9 +18,8 @@ function report(verdicts: Map<Choice, Verdict>, log: Log): void {
   if (verdicts.size === 1 && failed.length === 1) throw failed[0].error;
   logTables(log, 'Failed', failed);
   logTables(log, 'Different', different);
-  log.summary(`Compared tables : ${compared.length}`);
-  log.summary(`Total rows : ${compared.reduce((sum, { rows }) => sum + rows, 0)}`);
-  log.summary(`Total time : Elapsed=${Math.round(performance.now())} ms`);
+  const totalRows = compared.reduce((sum, { rows }) => sum + rows, 0);
+  logFigures(log, { comparedTables: compared.length, totalRows, totalMs: elapsedMs() });
   if (failed.length > 0) {
     throw new Failure(
       compared.length > 0 ? 'SOME_TABLES_FAILED' : 'ALL_TABLES_FAILED',
@@ -45,9 +45,16 @@ async function diffChosen(
     const { label, log } = choice;
     verdicts.set(choice, verdict);
     if ('error' in verdict)
-      return void (choices.length > 1 && log.error(`Table ${label} failed : ${messageOf(verdict.error)}`));
-    log.info(`Table ${label} ${verdict.differences.length > 0 ? 'differs' : 'is equal'} : ${verdict.rows} rows`);
-    for (const difference of verdict.differences) log.warn(`${label}: ${difference}`);
+      return void (
+        choices.length > 1 &&
+        log.error(`Table ${label} failed : ${messageOf(verdict.error)}`, failureFields(verdict.error))
+      );
+    log.info(`Table ${label} ${verdict.differences.length > 0 ? 'differs' : 'is equal'} : ${verdict.rows} rows`, {
+      table: label,
+      totalRows: verdict.rows,
+    });
+    for (const difference of verdict.differences)
+      log.warn(`${label}: ${difference}`, { code: 'DIFFERENCES', table: label });
   };
   const tablePairs = choices.flatMap((choice) => {
     if ('tablePair' in choice) return { ...choice.tablePair, choice };

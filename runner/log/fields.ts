@@ -26,7 +26,7 @@ export interface LogFields extends Subject, Omit<Outputs, 'runId' | 'row' | 'war
   delayMs?: number;
   /** The task of a flow or of a migration that the event is about. */
   task?: string;
-  /** How a flow or one of its tasks ended. */
+  /** How a flow, one of its tasks or a migration's table ended. */
   state?: string;
 }
 

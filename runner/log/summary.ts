@@ -81,8 +81,8 @@ export function logFigures(log: Log, figures: Partial<Record<Figure, number>>): 
 export const elapsedMs = (): number => Math.round(performance.now());
 
 /** Writes a summary line whose value is JSON. */
-export function logJson(log: Log, label: string, value: unknown, fields?: LogFields): void {
-  log.summary(`${label} : ${jsonInLine(log.redactor.maskDeep(value))}`, fields);
+export function logJson(log: Log, label: string, value: unknown): void {
+  log.summary(`${label} : ${jsonInLine(log.redactor.maskDeep(value))}`);
 }
 
 const JSON_LABELS = {

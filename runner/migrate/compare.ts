@@ -44,7 +44,8 @@ export async function diffTask(migration: Migration, openSet: () => Promise<Tabl
   await compareTables(comparer, tablePairs, ({ own: table }, verdict) => {
     if ('error' in verdict) return fail(migration, table, 'diff', verdict.error);
     if (verdict.differences.length === 0) return finish(migration, table, 'diff');
-    for (const difference of verdict.differences) table.log.warn(`${table.label}: ${difference}`);
+    for (const difference of verdict.differences)
+      table.log.warn(`${table.label}: ${difference}`, { code: 'DIFFERENCES' });
     reopen(migration, table, 'transfer');
     fail(migration, table, 'diff', new Failure('DIFFERENCES', inOneSentence(verdict.differences)));
   });

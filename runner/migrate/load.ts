@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import type { TableName } from '../engines/api/catalog.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
+import { summaryFields } from '../log/summary.js';
 import { groupsOf, linksAmong } from '../schemas/links.js';
 import { loadSet } from '../transfer/sets/load-set.js';
 import { type Member, openSet, type SetKeys, type TableSet } from '../transfer/sets/table-set.js';
@@ -69,7 +70,10 @@ export async function transferTask(migration: Migration, snapshot: () => Promise
     settle(outcome) {
       if ('error' in outcome) return fail(migration, table, 'transfer', outcome.error);
       const { rows, proof, transferMs } = (table.summary = outcome.summary!);
-      table.log.info(`Table ${table.label} ${table.summary.status} : ${rows} rows in ${Math.round(transferMs)} ms`);
+      table.log.info(
+        `Table ${table.label} ${table.summary.status} : ${rows} rows in ${Math.round(transferMs)} ms`,
+        summaryFields(table.summary),
+      );
       finish(migration, table, 'transfer', JSON.stringify({ rows, proof } satisfies Transferred));
     },
   });

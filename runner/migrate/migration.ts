@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { maybe, parseStored } from '../codec/stored.js';
 import type { TableName } from '../engines/api/catalog.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
 import type { Ddl, DdlWriter, SchemaFacts, Schemas, TableSchema } from '../engines/api/schema.js';
@@ -6,6 +7,7 @@ import type { Source } from '../engines/api/source.js';
 import type { Target } from '../engines/api/target.js';
 import { Failure, messageOf } from '../errors.js';
 import type { Task } from '../job/migration-tasks.js';
+import { failureFields } from '../log/fields.js';
 import type { Log } from '../log/log.js';
 import type { Summary } from '../log/summary.js';
 import type { Share } from '../read/shared-snapshot.js';
@@ -14,7 +16,6 @@ import type { Connected } from '../runtime/connected.js';
 import type { Scope } from '../runtime/scope.js';
 import type { TargetPool } from '../runtime/session-pool.js';
 import type { Namer, TargetSchema } from '../schemas/naming.js';
-import { maybe, parseStored } from '../codec/stored.js';
 import type { WriteSpec } from '../transfer/spec.js';
 import type { Column } from '../types/column.js';
 import type { MigrationSpec } from './spec.js';
@@ -98,7 +99,7 @@ export function fail({ tracking }: Migration, table: Table, task: Task, error: u
   const message = messageOf(error);
   table.failure = { task, message, differs: error instanceof Failure && error.kind === 'differences' };
   table.done.delete(task);
-  table.log.error(`Table ${table.label} failed in ${task} : ${message}`);
+  table.log.error(`Table ${table.label} failed in ${task} : ${message}`, { ...failureFields(error), task });
   tracking?.record(table.facts.name, task, 'FAILED', message);
 }
 

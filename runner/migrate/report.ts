@@ -1,5 +1,5 @@
 import { Failure } from '../errors.js';
-import { logSummary, logTables, totalOf } from '../log/summary.js';
+import { logFigures, logSummary, logTables, totalOf } from '../log/summary.js';
 import { type Migration, type Table, transferredOf } from './migration.js';
 
 function stateOf(table: Table, countsOnly: boolean): string {
@@ -22,21 +22,25 @@ export function reportLeftovers({ log, tables, source, notes }: Migration): void
     ...[...notes].sort(),
   ];
   for (const what of left) log.summary(log.redactor.mask(`Not migrated : ${what}`));
-  log.summary(`Total not migrated : ${left.length}`);
+  logFigures(log, { notMigrated: left.length });
 }
 
 /** Logs each table's state and all that was left behind. Fails if a table has. */
 export function report(migration: Migration, elapsedMs: number): void {
   const { spec, log, tables } = migration;
   for (const table of spec.dryRun ? [] : tables)
-    log.summary(log.redactor.mask(`Table ${table.label} : ${stateOf(table, spec.basicDiff === true)}`));
+    log.summary(log.redactor.mask(`Table ${table.label} : ${stateOf(table, spec.basicDiff === true)}`), {
+      table: table.label,
+      state: table.failure ? 'FAILED' : 'DONE',
+      totalRows: transferredOf(table)?.rows,
+    });
   reportLeftovers(migration);
 
   const failed = tables.filter(({ failure }) => failure);
   logTables(log, 'Failed', failed);
   const loaded = new Map(tables.flatMap(({ label, summary }) => (summary ? [[label, summary] as const] : [])));
   if (!spec.dryRun) {
-    log.summary(`Loaded tables : ${loaded.size}`);
+    logFigures(log, { loadedTables: loaded.size });
     logSummary(log, totalOf(loaded, elapsedMs), { hasFailed: failed.length > 0 });
   }
   log.summary(`RUN SUMMARY: ${tables.length - failed.length}/${tables.length} tables succeeded`);

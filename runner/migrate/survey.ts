@@ -100,7 +100,7 @@ function newTable(facts: TableSchema, name: TableName, write: WriteSpec, log: Lo
   const source = undefined as unknown as SourcePlan;
   return {
     label,
-    log: log.about(label),
+    log: log.forTable(label),
     facts,
     write,
     source,

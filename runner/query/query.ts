@@ -2,7 +2,7 @@ import type { Endpoint } from '../connection/endpoint.js';
 import { loadEngine } from '../engines/registry.js';
 import { Failure } from '../errors.js';
 import type { Log } from '../log/log.js';
-import { logJson } from '../log/summary.js';
+import { elapsedMs, logFigures, logOutput } from '../log/summary.js';
 import { lockFiles } from '../runtime/lock-files.js';
 import { inScope } from '../runtime/scope.js';
 import { codeOf } from '../sql/lexing.js';
@@ -36,8 +36,7 @@ export async function runQuery(
   });
   if (first && JSON.stringify(first).length > LARGEST_ROW)
     log.warn(`The first row is past ${LARGEST_ROW} characters, so it is not reported`);
-  else if (first) logJson(log, 'First row', first);
-  log.summary(`Total rows : ${rows}`);
-  log.summary(`Total time : Elapsed=${Math.round(performance.now())} ms`);
+  else if (first) logOutput(log, 'firstRow', first);
+  logFigures(log, { totalRows: rows, totalMs: elapsedMs() });
   log.summary('Completed Query');
 }

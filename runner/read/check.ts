@@ -11,7 +11,10 @@ export async function checkValues(feed: ChunkFeed, log: Log): Promise<void> {
   for (const { kind, column, allowed, count, example } of findings) {
     if (allowed) log.info(`Allowed ${kind}:${column} : ${count} values`);
     else
-      log.warn(`${kind ? `Needs ${allowFlag(kind, column)}` : `Refused in ${column}`} : ${count} values. ${example}`);
+      log.warn(`${kind ? `Needs ${allowFlag(kind, column)}` : `Refused in ${column}`} : ${count} values. ${example}`, {
+        code: 'VALUE_DOES_NOT_FIT',
+        column,
+      });
   }
   const needed = findings.flatMap(({ kind, column, allowed }) => (kind && !allowed ? allowFlag(kind, column) : []));
   const refused = findings.filter(({ kind }) => !kind).map(({ column }) => column);
@@ -20,5 +23,5 @@ export async function checkValues(feed: ChunkFeed, log: Log): Promise<void> {
     needed.length > 0 && `The load needs: ${needed.join(' ')}`,
   ].filter(Boolean);
   if (problems.length > 0) throw new Failure('VALUE_DOES_NOT_FIT', `Checked ${feed.rows} rows. ${problems.join(' ')}`);
-  log.summary(`Completed Check : ${feed.rows} rows, and nothing further to allow`);
+  log.summary(`Completed Check : ${feed.rows} rows, and nothing further to allow`, { totalRows: feed.rows });
 }

@@ -94,6 +94,7 @@ export class ChunkFeed {
     const elapsed = Math.round(performance.now() - started);
     log.info(
       `Completed Load Query ${number} for ${chunk.label} : ${rows} rows x ${pipeline.pairs.length} columns in ${elapsed}ms`,
+      { chunk: chunk.label, totalRows: rows, totalColumns: pipeline.pairs.length, transferMs: elapsed },
     );
   }
 

@@ -1,10 +1,11 @@
 import { Failure, messageOf } from '../errors.js';
+import { failureFields } from '../log/fields.js';
 import type { SnapshotGuarantee } from '../log/outputs.js';
-import { BorrowedLane } from './borrowed-lane.js';
-import { type Lane, openLocalLane } from './lane.js';
-import { MAY_MISS, type ReaderContext, joinSnapshot, selectsOf } from './readers.js';
 import type { Closable, Scope } from '../runtime/scope.js';
 import { type Held, hold } from '../runtime/session-pool.js';
+import { BorrowedLane } from './borrowed-lane.js';
+import { type Lane, openLocalLane } from './lane.js';
+import { joinSnapshot, MAY_MISS, type ReaderContext, selectsOf } from './readers.js';
 import type { SourcePlan } from './source-plan.js';
 import { ThreadLane } from './thread-lane.js';
 
@@ -118,7 +119,8 @@ export class SharedSnapshot implements Closable {
       if (this.#token !== undefined && !this.context.scope.run.signal.aborted) {
         await this.#join().then(
           (joined) => this.#idle.push(joined),
-          (error: unknown) => this.context.log.warn(`Could not replace a reader. ${messageOf(error)}`),
+          (error: unknown) =>
+            this.context.log.warn(`Could not replace a reader. ${messageOf(error)}`, failureFields(error)),
         );
       }
       await this.#discard(held);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dialect } from '../engines/api/dialect.js';
 import { CommitInDoubt, Failure, messageOf, ServerRefusal } from '../errors.js';
+import { failureFields } from '../log/fields.js';
 import type { Log } from '../log/log.js';
 
 const FIRST_PAUSE_MS = 500;
@@ -40,7 +41,11 @@ export async function retrying<T>(patience: RetryPolicy, attempt: (again: boolea
         tries < retries && !stop.aborted && error instanceof Failure && isPassing(error, dialects(), tries > 0);
       if (!mayPass || !(await patience.isSafe(error))) throw error;
       const pause = Math.min(FIRST_PAUSE_MS * 3 ** tries, LONGEST_PAUSE_MS);
-      log.warn(`Trying ${what} again in ${pause / 1000} s (${tries + 1} of ${retries}). ${messageOf(error)}`);
+      log.warn(`Trying ${what} again in ${pause / 1000} s (${tries + 1} of ${retries}). ${messageOf(error)}`, {
+        ...failureFields(error),
+        retry: tries + 1,
+        delayMs: pause,
+      });
       await sleep(pause, undefined, { signal: stop }).catch(() => stop.throwIfAborted());
     }
   }

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { ByteSink } from '../../batch/byte-sink.js';
 import type { ShadowTable, Target } from '../../engines/api/target.js';
 import { CommitInDoubt, Failure, isRefusal, messageOf } from '../../errors.js';
+import { failureFields } from '../../log/fields.js';
 import type { EncodedBatch } from '../../read/row-path.js';
 import { addTo } from '../../read/tally.js';
 import { Scope } from '../../runtime/scope.js';
@@ -28,7 +29,7 @@ async function openWriter({ endpoint, scope, log }: ActiveLoad): Promise<Target 
     return await life.own(openTarget(endpoint, life.run));
   } catch (error) {
     scope.run.signal.throwIfAborted();
-    log.info(`Doing without a writer. ${messageOf(error)}`);
+    log.info(`Doing without a writer. ${messageOf(error)}`, failureFields(error));
   } finally {
     clearTimeout(timer);
   }

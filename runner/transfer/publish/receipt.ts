@@ -1,5 +1,6 @@
 import type { Target } from '../../engines/api/target.js';
 import { messageOf } from '../../errors.js';
+import { failureFields } from '../../log/fields.js';
 import type { Receipt } from '../../state/receipts.js';
 import type { Load, TargetClaim } from '../model.js';
 import { briefly } from '../side-sessions.js';
@@ -18,5 +19,7 @@ export async function recordReceipt(load: Load, key: string): Promise<void> {
   // Without a transaction the rows are already in, so the run has succeeded whatever becomes of its receipt.
   await record(target)
     .catch(() => briefly(endpoint, record))
-    .catch((error: unknown) => log.warn(`The rows are published, but their key is not recorded. ${messageOf(error)}`));
+    .catch((error: unknown) =>
+      log.warn(`The rows are published, but their key is not recorded. ${messageOf(error)}`, failureFields(error)),
+    );
 }

@@ -1,4 +1,5 @@
 import { messageOf } from '../../errors.js';
+import { failureFields } from '../../log/fields.js';
 import { scrubMarks } from '../../state/marks.js';
 import type { Load } from '../model.js';
 import { dropOwnWork } from '../work-table.js';
@@ -30,6 +31,6 @@ export async function tidyAfterPublishing(load: Load): Promise<void> {
     if (plan.watermark && ledger.kind === 'tables') await scrubMarks(ledger.tables);
     if (datesStatistics(load)) await target.refreshStatistics(plan.table);
   } catch (error) {
-    log.warn(`The rows are published, but tidying up did not finish. ${messageOf(error)}`);
+    log.warn(`The rows are published, but tidying up did not finish. ${messageOf(error)}`, failureFields(error));
   }
 }

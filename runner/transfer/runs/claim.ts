@@ -1,11 +1,12 @@
-import { keyOf } from '../../state/work-tables.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import { Failure, messageOf } from '../../errors.js';
+import { failureFields } from '../../log/fields.js';
 import type { Summary } from '../../log/summary.js';
 import { displayName, requireSchema } from '../../sql/names.js';
 import type { StoredRun } from '../../state/ledger.js';
 import { dropWork, findWork, isOpen } from '../../state/leftovers.js';
 import { openLedger } from '../../state/open-ledger.js';
+import { keyOf } from '../../state/work-tables.js';
 import { aboutTarget } from '../failures.js';
 import type { Context, TargetClaim } from '../model.js';
 import { aside } from '../side-sessions.js';
@@ -55,7 +56,8 @@ async function dropLeftovers(claim: TargetClaim, tables: TableName[]): Promise<v
   const names = tables.map(displayName).join(', ');
   await aside(claim, (session) => dropWork(session, dialect, ledger.on(session), tables)).then(
     () => log.info(`Dropped what a dead run left : ${names}`),
-    (error: unknown) => log.warn(`Could not drop what a dead run left (${names}). ${messageOf(error)}`),
+    (error: unknown) =>
+      log.warn(`Could not drop what a dead run left (${names}). ${messageOf(error)}`, failureFields(error)),
   );
 }
 

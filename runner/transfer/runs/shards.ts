@@ -1,6 +1,6 @@
 import type { TableName } from '../../engines/api/catalog.js';
 import { Failure, quoted } from '../../errors.js';
-import type { Summary } from '../../log/summary.js';
+import { logFigures, type Summary } from '../../log/summary.js';
 import type { SourcePlan } from '../../read/source-plan.js';
 import { displayName } from '../../sql/names.js';
 import type { StoredRun } from '../../state/ledger.js';
@@ -79,8 +79,7 @@ export function planShards(transfer: Transfer, count: number): Promise<Summary |
     const plan = await planTable(context, claim, source, table);
     const { shards, chunks } = await startOrJoin(context, requireDurable(claim, plan), plan, count);
     const { spec, log } = context;
-    log.summary(`Total shards : ${shards}`);
-    log.summary(`Total chunks : ${chunks.length}`);
+    logFigures(log, { totalShards: shards, totalChunks: chunks.length });
     if (spec.run.purpose === 'dry-run') log.summary('Completed Dry Run : nothing was written');
     return undefined;
   });

@@ -1,5 +1,5 @@
 import type { TableName } from '../../engines/api/catalog.js';
-import type { Summary } from '../../log/summary.js';
+import { logSnapshot, type Summary } from '../../log/summary.js';
 import { checkValues } from '../../read/check.js';
 import type { SourcePlan } from '../../read/source-plan.js';
 import { snapshotOf } from '../../read/tally.js';
@@ -48,7 +48,7 @@ async function start(context: Context, claim: TargetClaim, plan: TablePlan): Pro
   if (spec.run.purpose === 'check')
     return void (await checkValues(await startLoadFeed(context, plan.target, reading), log));
   const planned = await planLoad(context, claim, plan, { chunks, readers: readers.lanes.length });
-  if (spec.run.purpose === 'dry-run') return void log.summary(`Snapshot : ${readers.snapshot}`);
+  if (spec.run.purpose === 'dry-run') return void logSnapshot(log, readers.snapshot);
 
   const move = await mark?.settle(source, (sql) => readers.lanes[0].query(sql));
   const load = newLoad(claim, { ...planned, watermark: plan.watermark && { ...plan.watermark, ...move } });

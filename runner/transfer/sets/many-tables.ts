@@ -2,8 +2,9 @@ import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { TableName } from '../../engines/api/catalog.js';
 import { Failure, messageOf } from '../../errors.js';
+import { failureFields } from '../../log/fields.js';
 import type { Log } from '../../log/log.js';
-import { logJson, logSummary, type Summary, totalOf } from '../../log/summary.js';
+import { logFigures, logOutput, logSummary, type Summary, summaryFields, totalOf } from '../../log/summary.js';
 import { planOneOfMany } from '../../read/source-plan.js';
 import { readingEndpoint } from '../../read/spec.js';
 import { connectEnds, type Endpoints } from '../../runtime/connected.js';
@@ -95,16 +96,19 @@ async function transferEach(list: TableListSpec, endpoints: Endpoints, log: Log,
   const dragged = new Set<string>();
   const entryOf = (one: Listed): Entry => {
     const { label } = one;
-    const own = log.about(label);
+    const own = log.forTable(label);
     const settle = (outcome: Outcome): void => {
       if ('error' in outcome) {
         causes.set(label, messageOf(outcome.error));
         if (outcome.error instanceof LinkedFailure) dragged.add(label);
-        own.error(`Table ${label} failed : ${messageOf(outcome.error)}`);
+        own.error(`Table ${label} failed : ${messageOf(outcome.error)}`, failureFields(outcome.error));
       } else if (outcome.summary) {
         const { status, rows, transferMs } = outcome.summary;
         loaded.set(label, outcome.summary);
-        own.info(`Table ${label} ${status} : ${rows} rows in ${Math.round(transferMs)} ms`);
+        own.info(
+          `Table ${label} ${status} : ${rows} rows in ${Math.round(transferMs)} ms`,
+          summaryFields(outcome.summary),
+        );
       }
     };
     return { ...one, spec: withReceipt(specOf(list, one), endpoints, log), log: own, settle };
@@ -146,8 +150,8 @@ async function transferEach(list: TableListSpec, endpoints: Endpoints, log: Log,
 
   const failed = listed.map(({ label }) => label).filter((label) => causes.has(label));
   if (failed.length === 0) await endResumableSet(list, endpoints, log, stop);
-  logJson(log, 'Failed tables', failed);
-  log.summary(`Loaded tables : ${loaded.size}`);
+  logOutput(log, 'failedTables', failed);
+  logFigures(log, { loadedTables: loaded.size });
   if (list.shared.run.purpose === 'load')
     logSummary(log, totalOf(loaded, performance.now() - started), { hasFailed: failed.length > 0 });
   if (failed.length === 0) return;
