@@ -8,6 +8,8 @@ export interface Subject {
   column?: string;
   /** The row's key, as in `id=7`, or else its position. */
   row?: string;
+  /** The foreign key that a row breaks, where rowferry checked the key itself. */
+  foreignKey?: string;
 }
 
 /** A failure whose message is written for the user: it names the cause and the way out. Code reads only its fields. */

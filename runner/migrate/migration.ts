@@ -40,7 +40,7 @@ export interface Table {
   columns: Map<string, Column>;
   /** The tasks that are finished, each with what a resumed run needs to know of it. */
   done: Map<Task, string>;
-  failure?: { task: Task; message: string; differs: boolean };
+  failure?: { task: Task; message: string; differs: boolean; error: unknown };
   summary?: Summary;
 }
 
@@ -97,7 +97,7 @@ export function reopen({ tracking }: Migration, table: Table, task: Task): void 
 export function fail({ tracking }: Migration, table: Table, task: Task, error: unknown): void {
   if (table.failure) return;
   const message = messageOf(error);
-  table.failure = { task, message, differs: error instanceof Failure && error.kind === 'differences' };
+  table.failure = { task, message, error, differs: error instanceof Failure && error.kind === 'differences' };
   table.done.delete(task);
   table.log.error(`Table ${table.label} failed in ${task} : ${message}`, { ...failureFields(error), task });
   tracking?.record(table.facts.name, task, 'FAILED', message);

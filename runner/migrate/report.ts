@@ -1,5 +1,6 @@
 import { Failure } from '../errors.js';
 import { logFigures, logSummary, logTables, totalOf } from '../log/summary.js';
+import { LinkedFailure } from '../transfer/sets/linked-group.js';
 import { type Migration, type Table, transferredOf } from './migration.js';
 
 function stateOf(table: Table, countsOnly: boolean): string {
@@ -9,10 +10,12 @@ function stateOf(table: Table, countsOnly: boolean): string {
   return `DONE${figures}${table.done.has('diff') ? (countsOnly ? ', equal counts' : ', no differences') : ''}`;
 }
 
-export function causeOfFailure(tables: Table[]): string | undefined {
-  const failed = tables.filter(({ failure }) => failure);
-  const cause = failed.find(({ failure }) => !failure!.message.startsWith('It is linked')) ?? failed.at(0);
-  return cause && `${cause.label}, in ${cause.failure!.task}: ${cause.failure!.message}`;
+/** Finds the failure that is to blame. A table that failed only because it is linked to another comes last. */
+export function causeOfFailure(tables: Table[]): { table: string; message: string; error: unknown } | undefined {
+  const failures = tables.flatMap(({ label, failure }) =>
+    failure ? { table: label, message: `${label}, in ${failure.task}: ${failure.message}`, error: failure.error } : [],
+  );
+  return failures.find(({ error }) => !(error instanceof LinkedFailure)) ?? failures.at(0);
 }
 
 export function reportLeftovers({ log, tables, source, notes }: Migration): void {
@@ -48,6 +51,6 @@ export function report(migration: Migration, elapsedMs: number): void {
     return log.summary(spec.dryRun ? 'Completed Dry Run : nothing was written' : 'Completed Migration');
   throw new Failure(
     failed.length < tables.length ? 'SOME_TABLES_FAILED' : 'ALL_TABLES_FAILED',
-    `${failed.length} of ${tables.length} tables failed. ${causeOfFailure(tables)}`,
+    `${failed.length} of ${tables.length} tables failed. ${causeOfFailure(tables)?.message}`,
   );
 }

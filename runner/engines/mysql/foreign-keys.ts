@@ -46,7 +46,7 @@ export async function verifyForeignKeys(session: MysqlSession, table: TableName,
         'SERVER_REFUSED',
         `The row with ${values} breaks foreign key ${name}: ${parent.name} has no such row.`,
         NO_PARENT_ROW,
-        { side: 'target', row: values },
+        { side: 'target', row: values, foreignKey: name },
       );
     }
   }

@@ -1,7 +1,8 @@
 import type { Endpoint } from '../../connection/endpoint.js';
 import type { Trigger } from '../../engines/api/applying.js';
 import type { TableName } from '../../engines/api/catalog.js';
-import { Failure, quoted, shorten } from '../../errors.js';
+import type { ForeignKey } from '../../engines/api/foreign-key.js';
+import { Failure, quoted, ServerRefusal, shorten } from '../../errors.js';
 import type { Task } from '../../job/migration-tasks.js';
 import { totalOf } from '../../log/summary.js';
 import { targetKeys } from '../../migrate/create.js';
@@ -130,20 +131,30 @@ async function compareTriggered(migration: Migration, triggers: Trigger[]): Prom
   );
 }
 
+/** Our own check of a foreign key gives its name as a field. A server gives the name only in the text of its refusal. */
+function breaksKey(error: unknown, { name }: ForeignKey): boolean {
+  if (error instanceof Failure && error.subject.foreignKey) return error.subject.foreignKey === name;
+  let refusal = error;
+  // `reworded` puts our own words around the server's, and keeps the first refusal as the cause.
+  while (refusal instanceof ServerRefusal && refusal.cause instanceof ServerRefusal) refusal = refusal.cause;
+  return refusal instanceof ServerRefusal && refusal.message.split(/[\s"`:]+/).includes(name);
+}
+
 /** A source may hold rows that break its own key, and a target with the same key cannot take them. */
 async function requireLoaded(migration: Migration): Promise<void> {
   const cause = causeOfFailure(migration.tables);
   if (!cause) return;
   const keys = await targetKeys(migration, migration.tables);
   const broken = keys.find(
-    ({ name, table }) =>
-      migration.tables.some((own) => isSameTable(own.name, table)) && cause.split(/[\s"`:]+/).includes(name),
+    (key) => migration.tables.some(({ name }) => isSameTable(name, key.table)) && breaksKey(cause.error, key),
   );
   const statements = broken && migration.target.ddl.dropForeignKey(broken).statements.join('; ');
-  if (!statements) throw new Failure('TABLE_FAILED', cause);
+  if (!statements) return requireNoFailure(migration);
   throw new Failure(
     'KEY_CONFLICT',
-    `${cause} A pipeline needs no foreign keys before the cut-over. In the target, run: ${statements}; then run this again.`,
+    `${cause.message} A pipeline needs no foreign keys before the cut-over. In the target, run: ${statements}; then run this again.`,
+    { side: 'target', table: displayName(broken.table), foreignKey: broken.name },
+    { cause: cause.error },
   );
 }
 

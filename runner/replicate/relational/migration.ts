@@ -62,7 +62,14 @@ function narrow(migration: Migration, wanted: Wanted[]): void {
 
 export function requireNoFailure({ tables }: Migration): void {
   const cause = causeOfFailure(tables);
-  if (cause) throw new Failure('TABLE_FAILED', cause);
+  if (!cause) return;
+  const { table, message, error } = cause;
+  throw new Failure(
+    'TABLE_FAILED',
+    message,
+    { table, ...(error instanceof Failure && error.subject) },
+    { cause: error },
+  );
 }
 
 /** It has connections of its own, and its tables are in the given order. Changes nothing. */
