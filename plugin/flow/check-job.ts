@@ -19,7 +19,7 @@ const TABLE_ENTRY: Shape = {
  * The runner's messages name flags. The author of a flow knows properties, so each flag is replaced by its property.
  */
 function inFlowTerms(message: string, kind: JobKind): string {
-  return message.replace(/ See --help\./, '').replace(/--[a-z][a-z\d_]*/g, (flag) => {
+  return message.replace(/--[a-z][a-z\d_]*/g, (flag) => {
     const field = findFlag(kind.schema, flag);
     return field ? shownName(...field) : flag;
   });

@@ -24,7 +24,7 @@ export interface CliCommand {
   parse(flags: Record<string, unknown>): Invocation;
 }
 
-export async function resolveEnds(job: RunSettings, { redactor }: Log): Promise<Endpoints> {
+export async function resolveEndpoints(job: RunSettings, { redactor }: Log): Promise<Endpoints> {
   return {
     source: await resolveEndpoint(job, 'source', redactor),
     target: await resolveEndpoint(job, 'target', redactor),

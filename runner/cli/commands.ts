@@ -60,7 +60,8 @@ const queryCommand: CliCommand = {
       settings: job,
       async run(log, stop) {
         const endpoint = await resolveEndpoint(job, 'target', log.redactor);
-        await runQuery(job.sql ?? (await readSql(job.fileInput!, log)), job.autocommit, endpoint, log, stop);
+        const sql = job.sql === undefined ? await readSql(job.fileInput, log) : job.sql;
+        await runQuery(sql, job.autocommit, endpoint, log, stop);
       },
     };
   },
@@ -110,7 +111,7 @@ export const COMMANDS = [
   cleanCommand,
 ];
 
-/** FastTransfer, FastBCP and MigratorXpress have no commands, so their flags tell which job is meant. */
+/** FastTransfer, FastBCP and MigratorXpress have no commands, so without a command the flags tell which job is meant. */
 export function impliedCommand(args: string[]): CliCommand {
   if (args.some((arg) => /^--(source|migration)_db_auth_id(=|$)/i.test(arg))) return migrateCommand;
   return args.some((arg) => /^--fileoutput(=|$)/i.test(arg) || arg === '-o') ? exportCommand : transferCommand;

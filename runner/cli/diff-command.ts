@@ -1,5 +1,5 @@
 import { diffSchema, parseDiffJob } from '../job/diff.js';
-import { type CliCommand, resolveEnds, withSqlRead } from './command.js';
+import { type CliCommand, resolveEndpoints, withSqlRead } from './command.js';
 
 export const diffCommand: CliCommand = {
   name: 'diff',
@@ -20,7 +20,7 @@ Examples:
       settings: job,
       async run(log, stop) {
         const { diff } = await import('../diff/diff.js');
-        await diff(await withSqlRead(job, log), await resolveEnds(job, log), log, stop);
+        await diff(await withSqlRead(job, log), await resolveEndpoints(job, log), log, stop);
       },
     };
   },

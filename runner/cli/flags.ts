@@ -12,7 +12,7 @@ import {
   variableOf,
 } from '../job/fields.js';
 import type { CliCommand, Invocation } from './command.js';
-import { unknownArgument } from './usage-errors.js';
+import { seeHelp, unknownArgument } from './usage-errors.js';
 
 type Flags = Record<string, string | string[] | true>;
 
@@ -99,8 +99,11 @@ export function readInvocation(command: CliCommand, args: string[], environment:
   try {
     return command.parse(flags);
   } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    if (Object.keys(flags).length === 0)
+      throw new Failure(error.code, `${error.message} ${seeHelp(command)}`, {}, { cause: error });
     // A flow passes every setting in the environment, and its author does not know the variables.
-    if (!(error instanceof Failure) || args.length === 0) throw error;
+    if (args.length === 0) throw error;
     const variables = new Map(variablesFor(command.schema, readArguments(command, args), environment));
     const spellingsUsed = [
       ...args.map((arg) => splitFlag(arg).typed?.toLowerCase()),

@@ -6,12 +6,12 @@ import { logSummary, type Summary } from '../log/summary.js';
 import { loadShard, planShards, publishShards } from '../transfer/runs/shards.js';
 import { type Transfer, transferTable } from '../transfer/runs/transfer.js';
 import { SomeTablesFailed, transferTables } from '../transfer/sets/many-tables.js';
-import { type CliCommand, type Invocation, resolveEnds, withSqlRead } from './command.js';
+import { type CliCommand, type Invocation, resolveEndpoints, withSqlRead } from './command.js';
 import { tableListSpecOf, transferSpecOf } from './transfer-spec.js';
 
 const COMPLETED = { plan: 'Completed Plan', load: 'Completed Shard', publish: 'Completed Load' };
 
-/** A flow supplies these itself, so its tasks are not held to them. */
+/** A flow supplies these flags itself, so they are required here and not in the job's schema. */
 function missingFlag(
   { shard, shards, resumable, runId, dryRun, check }: TransferJob,
   step?: ShardStep,
@@ -27,7 +27,7 @@ function missingFlag(
   return undefined;
 }
 
-/** What the environment supplies stays out of it. A flow passes its secrets that way. */
+/** The command that loads only these tables. It leaves out what the environment supplies, which may be a flow's secrets. */
 function commandFor(flags: Record<string, unknown>, tables: string[]): string {
   const typed = Object.entries(flags).filter(([property, value]) => process.env[variableOf(property)] !== value);
   const onlyTables = tables.every((label) => /^[\w.]+$/.test(label)) ? tables.join(',') : JSON.stringify(tables);
@@ -51,19 +51,19 @@ function invocationOf(flags: Record<string, unknown>, step?: ShardStep): Invocat
   return {
     settings: job,
     async run(log, stop) {
-      const ends = await resolveEnds(job, log);
+      const endpoints = await resolveEndpoints(job, log);
       for (const [property, { inert }] of fieldsOf(transferSchema)) {
         if (inert && property in flags) log.info(`${flagOf(property)} is accepted and has no effect`);
       }
       if (job.tables) {
-        await transferTables(tableListSpecOf(job, job.tables), ends, log, stop).catch((error: unknown) => {
+        await transferTables(tableListSpecOf(job, job.tables), endpoints, log, stop).catch((error: unknown) => {
           if (error instanceof SomeTablesFailed && !job.dryRun && !job.check)
             log.warn(`To load only the failed tables : ${commandFor(flags, error.labels)}`);
           throw error;
         });
       } else {
         const spec = transferSpecOf(await withSqlRead(job, log), step && 'sharded');
-        const summary = await perform({ spec, endpoints: ends, log, stop }, job, step);
+        const summary = await perform({ spec, endpoints, log, stop }, job, step);
         if (summary) logSummary(log, summary);
       }
       if (!job.dryRun && !job.check) log.summary(COMPLETED[step ?? 'publish']);
@@ -104,10 +104,6 @@ Examples:
 
   Import files, into the table orders:
     rowferry --source 'incoming/orders_*.csv' --target postgres://etl@db2/dw
-
-  With FastTransfer's flags:
-    rowferry -c pgcopy -i db1:5432 -d shop -u app -s public -t orders \\
-      -C pgcopy -I db2:5432 -D dw -U etl -S public -T orders -L Truncate
 
   Find the values that would not arrive unchanged:
     rowferry --source ... --target ... --sourcetable orders --check`,

@@ -1,6 +1,7 @@
 import type { TableEntry } from '../job/table-list.js';
 import { jobForTable, type TransferJob } from '../job/transfer.js';
 import { readSpecOf } from '../read/spec.js';
+import { choosesTypes } from '../schemas/chosen-types.js';
 import type { TableListSpec } from '../transfer/sets/listed-tables.js';
 import type { RunSpec, TransferSpec, WriteSpec } from '../transfer/spec.js';
 
@@ -9,10 +10,12 @@ import type { RunSpec, TransferSpec, WriteSpec } from '../transfer/spec.js';
 function writeSpecOf(job: TransferJob): WriteSpec {
   const { workSchema, mapMethod, nameCase, addColumns, mergeKey, deleteMissing, publish, useWorkTables } = job;
   const { idempotencyKey, minRows, maxShrink, verify, rejects: path, maxErrors: limit } = job;
+  const types = { columnType: job.columnType, typeMap: job.typeMap, isShared: false };
   return {
     ...{ schema: job.targetSchema, table: job.targetTable, workSchema, mode: job.loadMode },
     ...{ mapMethod, nameCase, addColumns, mergeKey, deleteMissing },
     ...{ publish, commitsChunks: job.commit === 'chunk', useWorkTables, idempotencyKey, minRows, maxShrink, verify },
+    types: choosesTypes(types) ? types : undefined,
     rejects: path !== undefined && limit > 0 ? { path, limit, perTable: false } : undefined,
     suggestedFlags: ['--excludecolumns', '--maxerrors'],
   };
@@ -50,7 +53,11 @@ export function tableListSpecOf(job: TransferJob, entries: TableEntry[]): TableL
       );
       return {
         read: { ...read, losses: { ...read.losses, isShared: true } },
-        write: { ...write, rejects: write.rejects && { ...write.rejects, perTable: true } },
+        write: {
+          ...write,
+          types: write.types && { ...write.types, isShared: !('columnType' in overrides) },
+          rejects: write.rejects && { ...write.rejects, perTable: true },
+        },
         run: { ...run, tablesAtOnce: concurrency },
       };
     },

@@ -66,7 +66,10 @@ function problemWith(command: CliCommand, argument: string, previous?: JobField)
   return otherCommandsFlag(command, typed) ?? (meant ? `${unknown} Did you mean ${meant}?` : unknown);
 }
 
+export function seeHelp(command: CliCommand): string {
+  return command === impliedCommand([]) ? 'See rowferry --help.' : `See rowferry ${command.name} --help.`;
+}
+
 export function unknownArgument(command: CliCommand, argument: string, previous?: JobField): Failure {
-  const help = command === impliedCommand([]) ? 'rowferry --help' : `rowferry ${command.name} --help`;
-  return new Failure('USAGE', `${problemWith(command, argument, previous)} See ${help}.`);
+  return new Failure('USAGE', `${problemWith(command, argument, previous)} ${seeHelp(command)}`);
 }

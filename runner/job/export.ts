@@ -167,7 +167,7 @@ export function isDefaultCsv({ name, header, quotes, decimalSeparator, booleans 
 }
 
 function contradiction(job: ExportJob): string | undefined {
-  if (!job.fileOutput) return 'Say where to write: --fileoutput orders.csv, and perhaps --directory. See --help.';
+  if (!job.fileOutput) return 'Say where to write: --fileoutput orders.csv, and perhaps --directory.';
   if (!EXTENSION.test(job.fileOutput)) {
     return `--fileoutput ${quoted(job.fileOutput)} names no format. End it in .csv, .tsv or .jsonl, with .gz or without, or in .parquet or .xlsx.`;
   }
@@ -194,7 +194,7 @@ function contradiction(job: ExportJob): string | undefined {
   if (job.dateFormat !== undefined) {
     return '--dateformat is not supported, as a format would drop fractions of a second or the zone. Dates are written as 2024-12-31 23:59:59.5. For another form, format them in --query.';
   }
-  return readingContradiction(job)?.replace(' --tables,', '');
+  return readingContradiction(job, ['--sourcetable', '--query']);
 }
 
 export function parseExportJob(input: Record<string, unknown>): ExportJob {

@@ -3,7 +3,7 @@ import { field, grouped, names, SECONDS_IN, text, toggle, typed, wholeNumber } f
 import { namesFiles } from './files.js';
 import type { ReadingJob } from './reading.js';
 
-/** How far behind its mark a run starts: seconds if it is `timed`, and otherwise steps of a number. */
+/** How far behind its watermark a run starts. The amount is in seconds if it is `timed`, and otherwise a plain number. */
 export interface Lookback {
   amount: number;
   timed: boolean;
@@ -12,7 +12,7 @@ export interface Lookback {
 function readLookback(span: string): Lookback | undefined {
   const [, digits, unit] =
     /^(?:PT?(?=.*[smhd]$))?(\d{1,12}) ?(?:([smhd])(?:ec(?:ond)?|in(?:ute)?|(?:ou)?r|ay)?s?)?$/i.exec(span) ?? [];
-  // ISO 8601's P1M is a month, and "5ms" no five minutes.
+  // In ISO 8601, P1M is a month. Neither that nor "5ms" may be read as minutes.
   if (!digits || /^P\d+M|ms$/i.test(span)) return undefined;
   return { amount: Number(digits) * (unit ? SECONDS_IN[unit.toLowerCase()] : 1), timed: unit !== undefined };
 }
@@ -22,7 +22,7 @@ function readPercent(share: string): number | undefined {
   return Number(digits) <= 100 ? Number(digits) : undefined;
 }
 
-/** What a transfer takes to move only what changed, and to stop when the source looks wrong. */
+/** The settings by which a transfer moves only what has changed, and stops when the source looks wrong. */
 export const incrementShape = grouped('Merges, watermarks and guards', {
   mergeKey: field(z.optional(names()), {
     neverBlank: true,
@@ -34,15 +34,19 @@ export const incrementShape = grouped('Merges, watermarks and guards', {
   watermark: text({
     neverBlank: true,
     value: 'column',
-    about: 'read only the rows from the highest value of this column that was loaded',
+    about: 'read only the rows in which this column has reached the highest value loaded so far',
   }),
   lookback: field(z.optional(typed('a time such as 90s, 15m, 2h or 1d, or a whole number', readLookback)), {
     neverBlank: true,
     value: 'span',
     sample: '0',
-    about: 'read again this far behind the mark, for late commits (default: 1h; 1d for a date, 1000 for a number)',
+    about:
+      'start reading this far behind the watermark, to catch late commits (default: 1h; 1d for a date, 1000 for a number)',
   }),
-  watermarkFrom: text({ value: 'value', about: 'backfill: read from this value of --watermark on' }),
+  watermarkFrom: text({
+    value: 'value',
+    about: 'read from this value of the --watermark column on, as for a backfill',
+  }),
   minRows: field(z.optional(wholeNumber(0)), {
     neverBlank: true,
     value: 'n',

@@ -19,7 +19,7 @@ import { invalid, readTasks, type Task, TASKS } from './migration-tasks.js';
 import { allowField } from './reading.js';
 import { retriesField } from './recovery.js';
 import { selectionShape } from './selection.js';
-import { typeOverrides } from './type-overrides.js';
+import { typeOverrideShape } from './type-overrides.js';
 
 const FK_MODES = { trusted: 'trusted', checked: 'trusted', untrusted: 'untrusted', disabled: 'disabled' } as const;
 
@@ -104,18 +104,7 @@ export const migrateSchema = z.object({
   }),
   basicDiff: toggle({ aliases: ['basic_diff'], about: 'compare only the counts of rows' }),
   allow: allowField(),
-  columnType: field(z._default(typeOverrides('orders.total=numeric(12,2)'), []), {
-    aliases: ['column_type'],
-    value: 'table.column=type',
-    repeatable: true,
-    about: "a column's type in the target",
-  }),
-  typeMap: field(z._default(typeOverrides('tinyint(1)=boolean'), []), {
-    aliases: ['type_map'],
-    value: 'type=type',
-    repeatable: true,
-    about: "the target's type for one of the source's",
-  }),
+  ...typeOverrideShape,
   forcedIntIdPrefixes: words({
     aliases: ['forced_int_id_prefixes'],
     value: 'text...',

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { Failure } from '../errors.js';
 import { connectionShape, runShape } from './common.js';
 import { parseJob, text, toggle } from './fields.js';
 
@@ -21,10 +22,12 @@ export const querySchema = z.object({
   ...runShape,
 });
 
-export type QueryJob = z.output<typeof querySchema>;
+export type QueryJob = z.output<typeof querySchema> & ({ sql: string } | { sql: undefined; fileInput: string });
 
 export function parseQueryJob(input: Record<string, unknown>): QueryJob {
-  return parseJob(querySchema, input, ({ sql, fileInput }) =>
-    (sql === undefined) === (fileInput === undefined) ? 'Give --sql or --fileinput.' : undefined,
-  );
+  const job = parseJob(querySchema, input);
+  const { sql, fileInput } = job;
+  if (sql !== undefined && fileInput === undefined) return { ...job, sql };
+  if (sql === undefined && fileInput !== undefined) return { ...job, sql, fileInput };
+  throw new Failure('USAGE', 'Give --sql or --fileinput.');
 }

@@ -39,17 +39,27 @@ export function allowField(): z.ZodMiniType<Allowance[]> {
   return field(z._default(typed(`KIND or KIND:COLUMN, where KIND is one of ${KINDS}`, readAllowances), []), {
     value: 'kind[:column]',
     repeatable: true,
-    about: `accept a change of values: ${KINDS}`,
+    about: `accept this kind of change to values, in all columns or in one: ${KINDS}`,
   });
 }
 
-/** What every job that reads a table or a query takes. */
+/** The settings of every job that reads a table, a query or files. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the job's type is inferred from this
 export function readingShape() {
   return {
     ...connectionShape('source', `${DATABASE_URLS}, or files by path, glob or ${STORAGE_URLS}`),
-    sourceSchema: text({ neverBlank: true, value: 'name', short: 's', about: 'schema; makes --sourcetable literal' }),
-    sourceTable: text({ value: 'name', short: 't', answers: 'rows', about: 'table or schema.table' }),
+    sourceSchema: text({
+      neverBlank: true,
+      value: 'name',
+      short: 's',
+      about: "the source table's schema. With it, a dot in --sourcetable is part of the name",
+    }),
+    sourceTable: text({
+      value: 'name',
+      short: 't',
+      answers: 'rows',
+      about: 'the table to read, as table or schema.table',
+    }),
     query: text({
       neverBlank: true,
       value: 'sql',
@@ -98,19 +108,23 @@ export function readingShape() {
         value: 'n',
         short: 'P',
         aliases: ['paralleldegree'],
-        about: 'readers: N, 0 for all cores, -N for cores / N (default: -2)',
+        about:
+          'how many readers: a number, 0 for one on each core, or -2 for half the cores, -4 for a quarter and so on (default: -2)',
       }),
       batchSize: field(z._default(wholeNumber(1), DEFAULT_BATCH_ROWS), {
         value: 'rows',
         short: 'B',
-        about: 'most rows in a batch (default: 1048576)',
+        about: 'the most rows in a batch (default: 1048576)',
       }),
     }),
 
     ...fileShape(),
     ...storageShape,
-    dryRun: dryRunField('check and print the plan; write nothing'),
-    check: toggle({ neverBlank: true, about: 'read every value and print the --allow flags needed; write nothing' }),
+    dryRun: dryRunField('make the checks and print the plan, and write nothing'),
+    check: toggle({
+      neverBlank: true,
+      about: 'read every value and print the --allow flags that the load needs, and write nothing',
+    }),
 
     license: text({
       value: 'text',
@@ -126,7 +140,7 @@ export function readingShape() {
 export type ReadingJob = z.output<z.ZodMiniObject<ReturnType<typeof readingShape>>> & FileJob;
 
 function fileContradiction(job: ReadingJob): string | undefined {
-  const packed = job.sourceFormat ? undefined : packedProblem(job.source!);
+  const packed = job.sourceFormat ? undefined : packedProblem(job.source ?? '');
   if (packed) return packed;
   if (job.query !== undefined || job.fileInput !== undefined) {
     return "Files are read whole, or with --where and --columns. For SQL, use --source duckdb::memory: and a --query over read_csv('PATH').";
@@ -139,7 +153,8 @@ function fileContradiction(job: ReadingJob): string | undefined {
   return undefined;
 }
 
-export function readingContradiction(job: ReadingJob): string | undefined {
+/** `rowFlags` are the command's flags that say what to read, besides `--fileinput`. */
+export function readingContradiction(job: ReadingJob, rowFlags: string[]): string | undefined {
   if (namesFiles(job.source)) return fileContradiction(job);
   const bare = bareDatabaseProblem(job.source);
   if (bare) return bare;
@@ -147,7 +162,7 @@ export function readingContradiction(job: ReadingJob): string | undefined {
   if (job.query === undefined && job.fileInput === undefined && !job.sourceTable) {
     if (/^[^:=@]*[./][^:=@]*$/.test(job.source ?? ''))
       return '--source is no URL, and no file of a known format. For a file, start its path with ./ and add --sourceformat.';
-    return 'Say what to read: --sourcetable, --tables, --query or --fileinput. See --help.';
+    return `Say what to read: ${rowFlags.join(', ')} or --fileinput.`;
   }
   if (KEYED_METHODS.includes(job.method) && !job.distributeKeyColumn) {
     return `Set a Distribute Key Column when using ${job.method}: add --distributekeycolumn.`;

@@ -7,16 +7,20 @@ const MOST_SHARDS = 1000;
 
 export const retriesField = field(z._default(wholeNumber(0), 3), {
   value: 'n',
-  about: 'tries again after a lost connection or a deadlock (default: 3)',
+  about: 'how many times to try again after a lost connection or a deadlock (default: 3)',
 });
 
-/** What a transfer takes to outlast bad rows, failures, and the life of one process. */
+/** The settings by which a transfer survives bad rows, failures, and the end of its process. */
 export const recoveryShape = {
   maxErrors: field(z._default(wholeNumber(0), 0), {
     value: 'n',
-    about: 'set up to so many bad rows aside (default: 0)',
+    about: 'put up to this many bad rows into the --rejects file, and load the rest (default: 0)',
   }),
-  rejects: text({ value: 'path', path: 'output', about: 'the file for them: JSON Lines, or CSV if it is named so' }),
+  rejects: text({
+    value: 'path',
+    path: 'output',
+    about: 'the file for bad rows. It is JSON Lines, or CSV if its name ends in .csv',
+  }),
   retries: retriesField,
   resumable: toggle({ about: 'keep finished chunks after a failure, for a rerun under the same --runid' }),
   shards: field(z.optional(wholeNumber(1, MOST_SHARDS)), {

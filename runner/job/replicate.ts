@@ -7,6 +7,7 @@ import { migrateSchema } from './migrate.js';
 import { allowField } from './reading.js';
 import { retriesField } from './recovery.js';
 import { selectionShape } from './selection.js';
+import { typeOverrideShape } from './type-overrides.js';
 
 export const REPLICATE_ACTIONS = ['follow', 'status', 'finish', 'drop'] as const;
 
@@ -20,7 +21,7 @@ function byteCount(size: string): number | undefined {
   return digits ? Number(digits) * 1024 ** UNITS.indexOf(unit.toLowerCase()) : undefined;
 }
 
-const { columnType, typeMap, nJobs, degree } = migrateSchema.shape;
+const { nJobs, degree } = migrateSchema.shape;
 const { sourceSchema, targetSchema, excludeTables, nameCase } = selectionShape();
 
 export const replicateSchema = z.object({
@@ -69,7 +70,8 @@ export const replicateSchema = z.object({
   ignoreCascades: toggle({ about: "go on without the rows that a MySQL source's foreign keys change" }),
   force: toggle({ about: 'drop the pipeline even if the target does not know it, or knows it with another source' }),
   allow: allowField(),
-  ...respelled({ columnType, typeMap, nJobs, degree }, { degree: { short: 'Pp' } }),
+  ...typeOverrideShape,
+  ...respelled({ nJobs, degree }, { degree: { short: 'Pp' } }),
   maxTxnMemoryBytes: field(z._default(typed('bytes, such as 1000000 or 64MB', byteCount), 32 * 2 ** 20), {
     aliases: ['max_txn_memory_bytes'],
     value: 'bytes',

@@ -17,6 +17,8 @@ export const TABLE_PROPERTIES = [
     'loadMode',
     'mapMethod',
     'nameCase',
+    'columnType',
+    'typeMap',
     'allow',
   ],
   ...['method', 'distributeKeyColumn', 'dataDrivenQuery', 'degree', 'batchSize', 'useWorkTables', 'publish', 'verify'],

@@ -1,19 +1,29 @@
 import * as z from 'zod/mini';
 import { Failure } from '../errors.js';
 import { connectionShape, runShape } from './common.js';
-import { asTyped, choice, field, names, parseJob, text, toggle, typed, wholeNumber } from './fields.js';
+import { asTyped, choice, field, names, parseJob, respelled, text, toggle, typed, wholeNumber } from './fields.js';
 import { layoutFields, namesFiles } from './files.js';
 import { incrementContradiction, incrementShape, replacesAllRows } from './increments.js';
 import { readingContradiction, readingShape } from './reading.js';
 import { recoveryContradiction, recoveryShape } from './recovery.js';
 import { isPattern, readTableList } from './table-list.js';
+import { typeOverrideShape } from './type-overrides.js';
 
+const reading = readingShape();
 const [delimiter, noHeader] = layoutFields();
 
 export const transferSchema = z.object({
-  ...readingShape(),
-  delimiter,
-  noHeader,
+  ...reading,
+  // An export needs the longer names for the files that it reads, so they work here too.
+  ...respelled(
+    { encoding: reading.encoding, decimalSeparator: reading.decimalSeparator, delimiter, noHeader },
+    {
+      encoding: { aliases: ['sourceencoding'] },
+      decimalSeparator: { aliases: ['sourcedecimalseparator'] },
+      delimiter: { aliases: ['sourcedelimiter'] },
+      noHeader: { aliases: ['sourcenoheader'] },
+    },
+  ),
   tables: field(
     z.optional(
       typed(
@@ -25,7 +35,7 @@ export const transferSchema = z.object({
       value: 'a,b*',
       answers: 'rows',
       neverBlank: true,
-      about: 'several tables, by name or pattern; as JSON, with settings for each',
+      about: 'load several tables, by name or pattern. A JSON list may give each its own settings',
     },
   ),
   excludeTables: field(z.optional(names()), { neverBlank: true, value: 'a,b*', about: 'leave these out of --tables' }),
@@ -39,12 +49,17 @@ export const transferSchema = z.object({
     about: 'how many of --tables load at once (default: 4)',
   }),
   ...connectionShape('target'),
-  targetSchema: text({ neverBlank: true, value: 'name', short: 'S', about: 'schema; makes --targettable literal' }),
+  targetSchema: text({
+    neverBlank: true,
+    value: 'name',
+    short: 'S',
+    about: "the target table's schema. With it, a dot in --targettable is part of the name",
+  }),
   targetTable: text({
     neverBlank: true,
     value: 'name',
     short: 'T',
-    about: "table or schema.table (default: the source table's or file's name)",
+    about: "the table to write, as table or schema.table (default: the source table's or file's name)",
   }),
   loadMode: field(
     z._default(choice(['Append', 'Truncate', 'Create', 'Merge'], { replace: 'Create', upsert: 'Merge' }), 'Append'),
@@ -52,7 +67,8 @@ export const transferSchema = z.object({
       neverBlank: true,
       value: 'mode',
       short: 'L',
-      about: 'Append (default), Truncate, Create or Merge',
+      about:
+        'Append (default) adds rows, Truncate replaces them, Create also makes a missing table, and Merge updates rows by key',
     },
   ),
   mapMethod: field(z.optional(choice(['Position', 'Name'])), {
@@ -62,20 +78,25 @@ export const transferSchema = z.object({
   }),
   nameCase: field(z._default(choice(['keep', 'lower', 'upper']), 'keep'), {
     value: 'case',
-    about: 'created names: keep (default), lower or upper',
+    about: 'the letter case of the names that are created: keep (default), lower or upper',
   }),
+  ...typeOverrideShape,
   useWorkTables: toggle({ short: 'W', about: 'stage the rows in a work table' }),
-  workSchema: text({ value: 'name', about: "schema for work tables and state (default: the target's)" }),
+  workSchema: text({ value: 'name', about: "the schema for work tables and state (default: the target's)" }),
   publish: field(z.optional(choice(['swap', 'delete', 'truncate'])), {
     value: 'route',
     about: 'how to replace rows: swap, delete or truncate (default: the cheapest safe one)',
   }),
   commit: field(z._default(choice(['all', 'chunk']), 'all'), {
     value: 'unit',
-    about: 'all (default), or chunk, which gives up all-or-nothing',
+    about: 'what to commit at a time: all (default), or each chunk, which gives up all-or-nothing',
   }),
   verify: toggle({ neverBlank: true, about: 'read the staged rows back, and publish only if every value is as sent' }),
-  idempotencyKey: text({ neverBlank: true, value: 'text', about: 'skip the load if one with this key was published' }),
+  idempotencyKey: text({
+    neverBlank: true,
+    value: 'text',
+    about: 'skip the load if one with this key was already published',
+  }),
   ...incrementShape,
   ...recoveryShape,
   ...runShape,
@@ -100,6 +121,7 @@ interface Usage {
   isOneOfMany?: boolean;
 }
 
+/** The first of the given flags that needs the load to be published in one transaction. */
 function needOfOneCommit(job: TransferJob, outlivesProcess: boolean): string | undefined {
   const needs = {
     '--useworktables': job.useWorkTables,
@@ -124,7 +146,7 @@ function contradiction(job: TransferJob, { isSharded = false, isOneOfMany = fals
   if (job.tables && hasShards) return 'Shards spread one table, so they exclude --tables.';
   if (job.tables) return hasQuery || job.sourceTable ? 'Give --tables, or one table or query, not both.' : undefined;
   if (job.onlyTables || job.excludeTables) return '--onlytables and --excludetables need --tables.';
-  const problem = readingContradiction(job);
+  const problem = readingContradiction(job, ['--sourcetable', '--tables', '--query']);
   if (problem) return problem;
   if (!job.targetTable && !job.sourceTable && !readsFiles) return 'A query needs --targettable.';
   if (job.publish && !replacesAllRows(job))
@@ -143,7 +165,7 @@ export function parseTransferJob(input: Record<string, unknown>, usage: Usage = 
   return job;
 }
 
-/** The job for one of `tables`. */
+/** The job for one table of `--tables`, with the settings of that table's entry. */
 export function jobForTable(
   job: TransferJob,
   table: Pick<TransferJob, 'sourceSchema' | 'sourceTable'>,

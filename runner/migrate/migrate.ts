@@ -11,6 +11,7 @@ import { lockFiles } from '../runtime/lock-files.js';
 import { inScope, type Scope } from '../runtime/scope.js';
 import { TargetPool } from '../runtime/session-pool.js';
 import { loadSchemas } from '../schemas/bare.js';
+import { choosesTypes } from '../schemas/chosen-types.js';
 import { askIn } from '../sql/asking.js';
 import { displayName, requireSchema } from '../sql/names.js';
 import { areDifferent } from '../state/origin.js';
@@ -79,7 +80,7 @@ function reopenOutdated(migration: Migration): void {
 
 function warnOfIdleTypes(migration: Migration): void {
   const { spec, log } = migration;
-  if (spec.columnType.length + spec.typeMap.length === 0) return;
+  if (!choosesTypes(spec)) return;
   if (alive(migration).some((table) => isDesigned(migration, table))) return;
   log.warn('--column_type and --type_map have no effect, as no table is created. --droptablesifexists makes them anew');
 }

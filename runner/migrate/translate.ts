@@ -1,15 +1,13 @@
 import type { Target } from '../engines/api/target.js';
 import { Failure, quoted } from '../errors.js';
-import { likePattern } from '../job/selection.js';
-import type { TypeOverride } from '../job/type-overrides.js';
 import { allowedKinds } from '../read/column-pairs.js';
+import { chosenType, refuseUnknownColumns, type TableNames } from '../schemas/chosen-types.js';
 import { nameInTarget } from '../schemas/naming.js';
 import { displayName, matchName } from '../sql/names.js';
 import { wantedColumns } from '../transfer/plan/target-plan.js';
 import { type Column, integerOfBits, isNumber } from '../types/column.js';
 import { commonType, keyFamilies, type Place } from './key-types.js';
 import { alive, fail, type Migration, type Table } from './migration.js';
-import type { MigrationSpec } from './spec.js';
 
 /** Whether the table is to get a design: it is missing, is to be dropped, or was made by this run and never filled. */
 export function isDesigned({ spec }: Migration, { exists, done }: Table): boolean {
@@ -18,45 +16,7 @@ export function isDesigned({ spec }: Migration, { exists, done }: Table): boolea
   return spec.tasks.includes('transfer') && !!done.get('create') && !done.has('transfer');
 }
 
-const tidy = (native: string): string =>
-  native
-    .toLowerCase()
-    .replace(/\s+/g, ' ')
-    .replace(/ ?([(),]) ?/g, '$1');
-
-function namesColumn({ subject }: TypeOverride, table: Table, column: string): boolean {
-  const like = likePattern(subject.replaceAll('_', '\\_'));
-  return [table.facts.name.name, table.label].some((name) => like.test(`${name}.${column}`));
-}
-
-/** A type is named in full, or without its sizes. A later entry wins. */
-function overrideOf(
-  { columnType, typeMap }: MigrationSpec,
-  table: Table,
-  { name, native }: Column,
-): string | undefined {
-  const full = tidy(native.replace(/ (CHARACTER SET|COLLATE|COMMENT) .*/s, ''));
-  const byType = (spelling: string): TypeOverride | undefined =>
-    typeMap.findLast(({ subject }) => tidy(subject) === spelling);
-  const bare = tidy(full.replace(/\(.*\)/s, ' ').trim());
-  return (columnType.findLast((entry) => namesColumn(entry, table, name)) ?? byType(full) ?? byType(bare))?.native;
-}
-
-function refuseIdleOverrides(migration: Migration): void {
-  const { spec, tables } = migration;
-  const idle = spec.columnType.find(
-    (entry) =>
-      !entry.inherited &&
-      tables.every(
-        (table) => table.source?.selection.columns.every(({ name }) => !namesColumn(entry, table, name)) ?? false,
-      ),
-  );
-  if (idle)
-    throw new Failure(
-      'USAGE',
-      `--columntype names ${quoted(idle.subject)}, which is no column of these tables. Write it as table.column.`,
-    );
-}
+const namesOf = ({ facts, label }: Table): TableNames => [facts.name.name, label];
 
 /** Takes the columns as the target has them. */
 export async function adoptColumns({ namer }: Migration, table: Table, target: Target): Promise<void> {
@@ -84,7 +44,7 @@ async function profiled({ spec, source, namer }: Migration, table: Table): Promi
   const hidesMisfit = ({ type }: Column, i: number): boolean =>
     allowed[i].some((kind) => (isNumber(type) ? kind === 'round' || kind === 'outofrange' : kind === 'timeofday'));
   const open = columns.filter(
-    (column, i) => !isForced(column) && !overrideOf(spec, table, column) && !hidesMisfit(column, i),
+    (column, i) => !isForced(column) && !chosenType(spec, namesOf(table), column) && !hidesMisfit(column, i),
   );
   const sampling = {
     ...spec.profiling,
@@ -160,7 +120,8 @@ async function design(migration: Migration, table: Table, referred: string[], ta
     for (const name of unique) settled.add(name);
   }
   table.source.selection.columns.forEach((from, i) => {
-    const native = overrideOf(migration.spec, table, from) ?? enumOf(migration, table, from.name) ?? designed[i].native;
+    const native =
+      chosenType(migration.spec, namesOf(table), from) ?? enumOf(migration, table, from.name) ?? designed[i].native;
     const nullable = key.includes(from.name)
       ? designed[i].nullable
       : wanted[i][1].nullable && (designed[i].nullable || referred.includes(from.name));
@@ -193,7 +154,10 @@ export async function translate(migration: Migration): Promise<void> {
   const { targets, spec, scope } = migration;
   const attempt = (table: Table, work: () => Promise<unknown>): Promise<unknown> =>
     work().catch((error: unknown) => (scope.run.signal.throwIfAborted(), fail(migration, table, 'translate', error)));
-  refuseIdleOverrides(migration);
+  refuseUnknownColumns(
+    spec,
+    migration.tables.map((table) => ({ names: namesOf(table), columns: table.source?.selection.columns })),
+  );
   const designed = alive(migration).filter((table) => isDesigned(migration, table));
   for (const table of designed) await attempt(table, async () => (table.columns = await wantedBy(migration, table)));
   await Promise.all(

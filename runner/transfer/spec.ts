@@ -1,4 +1,5 @@
 import type { ReadSpec } from '../read/spec.js';
+import type { TypeChoices } from '../schemas/chosen-types.js';
 
 export type LoadMode = 'Append' | 'Truncate' | 'Create' | 'Merge';
 
@@ -18,6 +19,8 @@ export interface WriteSpec {
   /** The target's name for each source column that has another name there. */
   readonly renamed?: ReadonlyMap<string, string>;
   readonly addColumns?: boolean;
+  /** Present if the user has chosen types for new columns. `isShared` says that `columnType` is about other tables too. */
+  readonly types?: TypeChoices & { readonly isShared: boolean };
 
   readonly mergeKey?: string[];
   readonly deleteMissing?: boolean;

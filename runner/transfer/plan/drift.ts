@@ -11,6 +11,7 @@ import { displayName, inCase, looseName, matchHeading, matchName } from '../../s
 import { type Column, isNumber } from '../../types/column.js';
 import type { Context } from '../model.js';
 import type { TransferSpec } from '../spec.js';
+import { chosenTypesOf } from './chosen-columns.js';
 import { wantedColumns } from './target-plan.js';
 
 /* Columns that the source has gained, lost or renamed. */
@@ -28,14 +29,17 @@ export function additionOf(dialect: Dialect, table: TableName, { name, native }:
   return `ALTER TABLE ${dialect.table(table)} ${dialect.addColumn?.(column, native) ?? `ADD ${column} ${native}`}`;
 }
 
-/** A new column takes NULL, since the older rows have no value for it. */
+/** A new column takes NULL, since the older rows have no value for it. `chosen` has the user's type for each, if any. */
 export async function additionsFor(
   { session, dialect }: { session: Target; dialect: Dialect },
   table: TableName,
   wanted: Column[],
+  chosen: (string | undefined)[] = [],
 ): Promise<string[]> {
   const plain = wanted.map((column) => ({ ...column, nullable: true, counter: undefined, generated: false }));
-  return (await session.designColumns(plain, [])).map((column) => additionOf(dialect, table, column));
+  return (await session.designColumns(plain, [])).map((column, i) =>
+    additionOf(dialect, table, { ...column, native: chosen[i] ?? column.native }),
+  );
 }
 
 /** The columns of one side, and those of them that the other side lacks. */
@@ -71,10 +75,11 @@ function isExpected(
 
 export async function findDrift(
   { target, log }: Context,
-  { read, write, run }: TransferSpec,
+  spec: TransferSpec,
   { table, existing }: { table: TableName; existing: Column[] },
   source: SourcePlan,
 ): Promise<Drift | undefined> {
+  const { read, write, run } = spec;
   const match = source.files?.named ? matchHeading : matchName;
   const all = source.selection.columns;
   const columns = all.filter(({ name }) => !match(write.renamed?.get(name) ?? name, existing, (column) => column.name));
@@ -97,7 +102,7 @@ export async function findDrift(
     { allowances: [], isShared: false },
     run.purpose === 'check',
   );
-  const statements = await additionsFor(target, table, wanted);
+  const statements = await additionsFor(target, table, wanted, chosenTypesOf(spec, source, table, columns));
   const renamed = findRenamed(
     { columns: all, own: columns },
     { columns: existing, own: existing.filter((column) => !matched.has(column)) },

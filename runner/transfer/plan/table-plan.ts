@@ -9,6 +9,7 @@ import type { Context, TablePlan, TargetClaim, TargetPlan } from '../model.js';
 import { outlivesProcess, type RunSpec, type TransferSpec } from '../spec.js';
 import { withWatermark } from '../watermark/find-mark.js';
 import { stateTablesOf } from '../work-table.js';
+import { checkChosenColumns, warnOfIdleTypes } from './chosen-columns.js';
 import { addColumns, driftFailure, findDrift } from './drift.js';
 import { planIncrement } from './increment.js';
 import { refuseOwnRows } from './own-rows.js';
@@ -109,10 +110,12 @@ export async function planTable(
     ...context.spec,
     write: { ...write, mapMethod: write.mapMethod ?? (byName ? 'Name' : undefined) },
   };
+  checkChosenColumns(spec, found, table);
   const [planned, existing] = await meetDrift(context, spec, found, table);
+  if (existing && write.types && !write.addColumns && run.tablesAtOnce === undefined) warnOfIdleTypes(context.log);
   // A key that may repeat in the source cannot become one that may not.
   const primaryKey = context.source.session.keysRepeat && !context.target.session.keysRepeat ? [] : planned.primaryKey;
-  const target = await planTarget(context.target.session, { table, existing }, { ...planned, primaryKey }, spec);
+  const target = await planTarget({ ...claim, spec }, { table, existing }, { ...planned, primaryKey });
   reportColumns(context.log, spec, planned, target);
   const source = { ...planned, selection: loadedColumnsOf(planned.selection, target, run) };
   const plan: TablePlan = {

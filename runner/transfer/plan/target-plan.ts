@@ -16,8 +16,9 @@ import {
   requireSchema,
 } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
-import type { TargetPlan } from '../model.js';
+import type { TargetClaim, TargetPlan } from '../model.js';
 import type { TransferSpec } from '../spec.js';
+import { chosenTypesOf, withChosenTypes } from './chosen-columns.js';
 import { planGeneratedCheck } from './generated-plan.js';
 import { loadablePairs, pairColumns, withAllowances } from './mapping.js';
 import { refuseUnfilled } from './missing-columns.js';
@@ -81,10 +82,12 @@ export function wantedColumns(source: SourcePlan, names: string[], losses: Allow
 }
 
 async function designPairs(
-  target: Target,
+  claim: TargetClaim,
+  table: TableName,
   source: SourcePlan,
-  { read, write, run }: TransferSpec,
 ): Promise<Omit<ColumnPair, 'allowed'>[]> {
+  const { target, spec } = claim;
+  const { read, write, run } = spec;
   const { columns } = source.selection;
   const names = columns.map(({ name }) => inCase(name, write.nameCase));
   const clash = names.find((name, i) => names.indexOf(name) < i);
@@ -97,7 +100,8 @@ async function designPairs(
     wantedColumns(source, names, read.losses, run.purpose === 'check'),
     source.primaryKey.map((name) => inCase(name, write.nameCase)),
   );
-  return columns.map((from, i) => ({ from, to: designed[i] }));
+  const created = await withChosenTypes(claim, table, designed, chosenTypesOf(spec, source, table, columns));
+  return columns.map((from, i) => ({ from, to: created[i] }));
 }
 
 /** Whether the table exists. Fails if it does not, and is not to be created. */
@@ -123,11 +127,11 @@ export function formatFor(target: Target, pairs: ColumnPair[], decoded: boolean)
 
 /** Checks the table and its columns, or designs those of one that does not exist. */
 export async function planTarget(
-  target: Target,
+  claim: TargetClaim,
   { table, existing: described }: { table: TableName; existing?: TargetTable },
   source: SourcePlan,
-  spec: TransferSpec,
 ): Promise<TargetPlan> {
+  const { target, spec } = claim;
   const { read, write } = spec;
   if (described?.columns.length === 0)
     throw new Failure(
@@ -135,7 +139,7 @@ export async function planTarget(
       `The target table ${displayName(table)} has no columns. Add them, or drop it and use --loadmode Create.`,
     );
   const existing = described && { ...described, ...(await target.hazards(table)) };
-  const mapped = existing ? pairColumns(source, existing.columns, write) : await designPairs(target, source, spec);
+  const mapped = existing ? pairColumns(source, existing.columns, write) : await designPairs(claim, table, source);
   const all = withAllowances(mapped, read.losses);
   const pairs = loadablePairs(all);
   refuseUnfilled({ existing, pairs }, write.mode);

@@ -23,6 +23,7 @@ import { LinkedFailure } from './linked-group.js';
 import { type Listed, listTables, refuseSharedTargets, specOf, type TableListSpec } from './listed-tables.js';
 import { loadSet } from './load-set.js';
 import { endResumableSet, withReceipt } from './set-receipts.js';
+import { checkListedTypes } from './shared-types.js';
 import { type Dropout, type Member, openSet, type SetKeys } from './table-set.js';
 
 export class SomeTablesFailed extends Failure {
@@ -126,6 +127,7 @@ async function transferEach(list: TableListSpec, endpoints: Endpoints, log: Log,
       entries.map((entry) => entry.spec),
       context.target.session.defaultSchema,
     );
+    await checkListedTypes(context, list, entries, log);
     log.info(`Tables : ${entries.length}, up to ${list.concurrency} at once`);
     const { members, dropouts, keys, taken } = await planLinked(context, entries);
     if (members.length > 0) {

@@ -1,0 +1,107 @@
+import type { TableName } from '../../engines/api/catalog.js';
+import { Failure, ServerRefusal } from '../../errors.js';
+import type { Log } from '../../log/log.js';
+import type { SourcePlan } from '../../read/source-plan.js';
+import { chosenType, refuseUnknownColumns, type TableNames } from '../../schemas/chosen-types.js';
+import { displayName } from '../../sql/names.js';
+import { newWorkTable } from '../../state/work-tables.js';
+import type { Column } from '../../types/column.js';
+import { aboutTarget } from '../failures.js';
+import type { TargetClaim } from '../model.js';
+import { aside } from '../side-sessions.js';
+import type { TransferSpec } from '../spec.js';
+
+/* New columns whose types the user has chosen. */
+
+type Origin = Pick<SourcePlan, 'table' | 'files'>;
+
+export const namesOfSourceTable = (table: TableName): TableNames => [table.name, displayName(table)];
+
+/** A query or a file is known by the name of its target. A list that several tables share has to name the table. */
+function namesOf({ write }: TransferSpec, { table, files }: Origin, target: TableName): TableNames {
+  const names = table ? namesOfSourceTable(table) : [...namesOfSourceTable(target), files?.name ?? []].flat();
+  return write.types?.isShared ? names : [...names, ''];
+}
+
+/** The type that was chosen for each of some source columns, or undefined for one that gets the usual type. */
+export function chosenTypesOf(
+  spec: TransferSpec,
+  source: Origin,
+  target: TableName,
+  columns: Column[],
+): (string | undefined)[] {
+  const { types } = spec.write;
+  return columns.map((column) => types && chosenType(types, namesOf(spec, source, target), column));
+}
+
+export function warnOfIdleTypes(log: Log): void {
+  log.warn('--columntype and --typemap have no effect, as no table is created. Drop it in the target first');
+}
+
+/** Fails if an entry names no column. Entries that several tables share are checked before any of those is loaded. */
+export function checkChosenColumns(spec: TransferSpec, source: SourcePlan, table: TableName): void {
+  const { types } = spec.write;
+  if (types && !types.isShared)
+    refuseUnknownColumns(types, [{ names: namesOf(spec, source, table), columns: source.selection.columns }]);
+}
+
+/**
+ * Only the server knows which values a type holds, and it tells that only of a table's columns. So an empty table is made,
+ * described and dropped. It is named as a work table, so the next run drops it if this one is killed in between.
+ */
+function describeThroughTable(claim: TargetClaim, table: TableName, columns: Column[]): Promise<Column[]> {
+  const probe = newWorkTable(table, table.schema);
+  return aside(claim, async (session) => {
+    if (session.transactionalDdl) await session.begin();
+    await session.execute(session.planNewTable(table, probe, columns, []).create);
+    try {
+      return (await session.describeTable(probe)).columns;
+    } finally {
+      // Where DDL is transactional, closing the session rolls the table back.
+      if (!session.transactionalDdl) await session.execute([claim.dialect.dropTable(probe)]);
+    }
+  });
+}
+
+/** Undefined if the run may not make a table to ask with. A dry run or a check may only make one that is rolled back. */
+async function describeChosen(claim: TargetClaim, table: TableName, columns: Column[]): Promise<Column[] | undefined> {
+  const { target, spec } = claim;
+  if (spec.run.purpose !== 'load' && !target.transactionalDdl) return undefined;
+  if (await target.missingGrantToCreate(table.schema)) return undefined;
+  return describeThroughTable(claim, table, columns).catch((error: unknown) => {
+    if (!(error instanceof ServerRefusal)) throw error;
+    const types = [...new Set(columns.map(({ native }) => native))].join(', ');
+    const message = `Cannot create ${displayName(table)} with the types of --columntype and --typemap (${types}). ${error.message}`;
+    throw error.reworded(message, aboutTarget(table));
+  });
+}
+
+/** Gives the columns of a new table the chosen types, with all that the checks of their values need to know. */
+export async function withChosenTypes(
+  claim: TargetClaim,
+  table: TableName,
+  designed: Column[],
+  natives: (string | undefined)[],
+): Promise<Column[]> {
+  const isChosen = (i: number): boolean => natives[i] !== undefined && natives[i] !== designed[i].native;
+  const typed = designed.map((column, i) =>
+    isChosen(i) ? { ...column, native: natives[i] ?? column.native, collation: undefined, counter: undefined } : column,
+  );
+  const chosen = typed.filter((_, i) => isChosen(i));
+  if (chosen.length === 0) return designed;
+  const described = await describeChosen(claim, table, chosen);
+  if (!described && claim.spec.run.purpose === 'check')
+    throw new Failure(
+      'UNSUPPORTED',
+      `--check writes nothing, so it cannot ask this target which values ${chosen[0].native} holds. ` +
+        'Create the table first, by a load with --where "1 = 0", and then check.',
+      { ...aboutTarget(table), column: chosen[0].name },
+    );
+  // A dry run only shows the types. A load without the right to create a table stops when its rights are checked.
+  if (!described) return typed;
+  return typed.map((column, i) => {
+    if (!isChosen(i)) return column;
+    const found = described[chosen.indexOf(column)];
+    return { ...found, name: column.name, counter: found.type.kind === 'integer' ? designed[i].counter : undefined };
+  });
+}
