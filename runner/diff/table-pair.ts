@@ -9,45 +9,49 @@ import { matchName } from '../sql/names.js';
 import type { WriteSpec } from '../transfer/spec.js';
 import { canConvert } from '../types/conversion.js';
 
-/** A source's table or query, and the table that should equal it. */
+/** A table or query of the source, and the target table that should equal it. */
 export interface TablePair extends Pick<WriteSpec, 'mapMethod' | 'renamed'> {
   source: SourcePlan;
   table: TableName;
-  /** How the source's plan was made. */
+  /** The spec from which the source's plan was made. */
   read: ReadSpec;
   log: Log;
-  /** The FROM item for the target table's own rows, where its name also gives those of others. */
+  /** A FROM item for the target table's own rows, if its name alone also selects those of tables that inherit from it. */
   targetFrom?: string;
   targetWhere?: string;
   key?: string[];
-  /** What a transfer sent. If the target holds just that, the source is not read. */
-  proof?: Proof;
+  /** The checksum of the rows that a transfer sent. If the target matches it, the source is not read. */
+  checksum?: Proof;
 }
 
-export interface Matched {
+export interface MatchedColumns {
   pairs: ColumnPair[];
-  /** By the source's names. */
+  /** The columns that identify a row, by their names in the source. It is empty if no key is known. */
   key: string[];
-  /** Why some columns cannot be compared. */
+  /** One sentence for each column of the source that cannot be compared. */
   differences: string[];
   onlyInTarget: string[];
 }
 
-function keyOf({ source, key }: TablePair, target: SourcePlan, pairs: ColumnPair[]): string[] {
+/** Takes the key from `--key`, or else the primary key of either side, if all its columns are compared. */
+function comparisonKey({ source, key }: TablePair, target: SourcePlan, pairs: ColumnPair[]): string[] {
   const named = key?.map((name) => {
     const pair = matchName(name, pairs, ({ from }) => from.name);
     if (pair) return pair.from.name;
-    throw new Failure('NOT_FOUND', `--key names ${quoted(name)}, which is not among the columns that are compared.`);
+    throw new Failure('NOT_FOUND', `--key names ${quoted(name)}, which is not among the columns that are compared.`, {
+      table: source.label,
+      column: name,
+    });
   });
   const keys = [
     source.primaryKey.map((name) => pairs.find(({ from }) => from.name === name)),
     target.primaryKey.map((name) => pairs.find(({ to }) => to.name === name)),
   ];
-  const whole = keys.find((parts) => parts.length > 0 && !parts.includes(undefined));
-  return named ?? whole?.map((pair) => pair!.from.name) ?? [];
+  const complete = keys.find((parts): parts is ColumnPair[] => parts.length > 0 && !parts.includes(undefined));
+  return named ?? complete?.map(({ from }) => from.name) ?? [];
 }
 
-export function matchColumns(tablePair: TablePair, target: SourcePlan): Matched {
+export function matchColumns(tablePair: TablePair, target: SourcePlan): MatchedColumns {
   const { source, read, mapMethod, renamed } = tablePair;
   const available = target.selection.columns;
   const found = source.selection.columns.map((from, i) => ({
@@ -76,5 +80,5 @@ export function matchColumns(tablePair: TablePair, target: SourcePlan): Matched 
     .filter((column) => !read.columns && !found.some(({ to }) => to === column))
     .map(({ name }) => name)
     .filter((name) => !excluded.includes(name.toLowerCase()));
-  return { pairs, key: keyOf(tablePair, target, pairs), differences, onlyInTarget };
+  return { pairs, key: comparisonKey(tablePair, target, pairs), differences, onlyInTarget };
 }

@@ -1,33 +1,33 @@
-import { type ColumnDigest, type Digest, type DigestRequest, hashOf } from './digest.js';
-import { type Both, type RowDifference, narrow } from './narrow.js';
+import { type ColumnDigest, type Digest, type DigestRequest, hashOf, requestedPart } from './digest.js';
+import { type Both, mapBoth, narrow, type RowDifference } from './narrow.js';
 import type { Form } from './values.js';
 
 const MOST_ROWS_SHOWN = 20;
 
-/** Reads all its rows once more. */
+/** One side of a comparison. Each call reads all its rows again and digests them. */
 export type Side = (request: DigestRequest) => Promise<Digest>;
 
 export interface Compared {
   names: string[];
   forms: Form[];
-  /** Positions. Empty where there is no key. */
+  /** The positions of the key's columns. It is empty if no key is known. */
   key: number[];
 }
 
 export interface Comparison {
-  /** In the source. */
+  /** The number of rows in the source. */
   rows: number;
-  /** Sentences. None if the two sides are equal. */
+  /** One sentence for each difference. It is empty if the two sides are equal. */
   differences: string[];
-  /** Sentences on the columns that are equal. */
+  /** One sentence with the figures of each column that is equal on both sides. */
   statistics: string[];
 }
 
 export const countsDiffer = ([source, target]: Both<number>): string[] =>
   source === target ? [] : [`The source has ${source} rows, and the target ${target}`];
 
-function figuresOf({ nulls, span }: ColumnDigest): Record<string, string> {
-  return { NULLs: String(nulls), least: span?.[0].text ?? 'none', greatest: span?.[1].text ?? 'none' };
+function figuresOf({ nulls, range }: ColumnDigest): Record<string, string> {
+  return { NULLs: String(nulls), least: range?.[0].text ?? 'none', greatest: range?.[1].text ?? 'none' };
 }
 
 function columnDifference(name: string, sides: Both<ColumnDigest>): string {
@@ -45,17 +45,15 @@ function rowDifference({ key, counts: [source, target], columns }: RowDifference
   return `Row ${key} differs in ${columns.map((column) => names[column]).join(', ')}`;
 }
 
-/** Reads both sides once if they are equal, and otherwise until the rows that differ are known. */
+/** Reads both sides once if they are equal. Otherwise it reads them again until it knows which rows differ. */
 export async function compare(sides: Both<Side>, { names, forms, key }: Compared): Promise<Comparison> {
-  const pass = (request: Partial<DigestRequest>): Promise<Both<Digest>> => {
-    const [source, target] = sides.map((side) => side({ forms, key: key.length > 0 ? key : undefined, ...request }));
-    return Promise.all([source, target]);
-  };
+  const pass = (request: Partial<DigestRequest>): Promise<Both<Digest>> =>
+    Promise.all(mapBoth(sides, (side) => side({ forms, key: key.length > 0 ? key : undefined, ...request })));
   const first = await pass({ statistics: true });
   const [source, target] = first;
   const columns = names.map((name, i) => ({
     name,
-    sides: [source.columns![i], target.columns![i]] as Both<ColumnDigest>,
+    sides: mapBoth(first, (digest) => requestedPart(digest, 'columns')[i]),
   }));
   const unequal = columns.filter(({ sides: [a, b] }) => a.hash !== b.hash);
   const statistics = columns
@@ -70,7 +68,7 @@ export async function compare(sides: Both<Side>, { names, forms, key }: Compared
     return { rows: source.rows, differences: [], statistics };
 
   const differences = countsDiffer([source.rows, target.rows]);
-  // A missing row shows in every column, which says nothing about any.
+  // A missing row makes every column differ, so columns are named only if the counts are equal.
   if (differences.length === 0) differences.push(...unequal.map(({ name, sides }) => columnDifference(name, sides)));
   if (differences.length === 0) differences.push('Each column has the same values on both sides, but in other rows');
   if (key.length > 0) {

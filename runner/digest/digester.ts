@@ -1,13 +1,13 @@
 import type { Vector } from '../batch/batch.js';
-import { BUCKETS, type Digest, type DigestRequest, MOST_KEPT } from './digest.js';
-import { type Span, spanFinder, widest } from './extremes.js';
-import { Hashes, scatter } from './mix.js';
-import { type ValueHasher, hasherFor } from './values.js';
+import { BUCKETS, type ColumnDigest, type Digest, type DigestRequest, type KeptRow, MOST_KEPT } from './digest.js';
+import { combinedRange, rangeFinder, type ValueRange } from './extremes.js';
+import { avalanche, Hashes } from './mix.js';
+import { hasherFor, type ValueHasher } from './values.js';
 
 const NULL_HASH = [0x6a09e667, 0x3c6ef372] as const;
 const MISFIT_HASH = [0x510e527f, 0x1f83d9ab] as const;
 
-/** Adds up the hashes of rows that are never decoded. */
+/** Digests rows that go to the target in the source's wire format, and so are never decoded. */
 export class RawDigester {
   readonly digest: Digest = { rows: 0, sums: [0, 0] };
   readonly #row = new Hashes(1);
@@ -29,7 +29,7 @@ export class RawDigester {
 export class Digester {
   readonly digest: Digest = { rows: 0, sums: [0, 0] };
   readonly #hashers: ValueHasher[];
-  readonly #spanFinders: ((vector: Vector, rows: number) => Span | undefined)[];
+  readonly #rangeFinders: ((vector: Vector, rows: number) => ValueRange | undefined)[];
   readonly #values: Hashes[];
   readonly #rows: Hashes;
   readonly #keys: Hashes;
@@ -43,7 +43,7 @@ export class Digester {
   ) {
     const { forms, statistics, key, within = [], keep } = request;
     this.#hashers = forms.map(hasherFor);
-    this.#spanFinders = forms.map(spanFinder);
+    this.#rangeFinders = forms.map(rangeFinder);
     this.#values = forms.map(() => new Hashes(capacity));
     this.#rows = new Hashes(capacity);
     this.#keys = new Hashes(capacity);
@@ -53,7 +53,10 @@ export class Digester {
     else if (key) this.digest.buckets = { rows: new Float64Array(BUCKETS), sums: new Int32Array(BUCKETS * 2) };
   }
 
-  /** The value cannot be in the target unchanged, so it equals none there. Call it before the batch is added. */
+  /**
+   * Marks a value that the target's type cannot hold unchanged, so that it equals no value of the target. Call this
+   * before the value's batch is added.
+   */
   misfit(column: number, row: number): void {
     this.#misfits.push([column, row]);
   }
@@ -78,8 +81,8 @@ export class Digester {
     }
     digest.sums = [lowSum, highSum];
     digest.rows += rows;
-    if (digest.columns) vectors.forEach((vector, column) => this.#describe(vector, column, rows));
-    if (this.request.key) this.#sort(this.request.key, rows);
+    digest.columns?.forEach((figures, column) => this.#describe(figures, vectors[column], column, rows));
+    if (this.request.key) this.#putIntoBuckets(this.request.key, rows);
   }
 
   #combine(hashes: Hashes, columns: Hashes[], rows: number): Hashes {
@@ -91,34 +94,35 @@ export class Digester {
 
   #valueHash(column: number, row: number): number {
     const { low, high } = this.#values[column];
-    return scatter(scatter(low[row]) + high[row]);
+    return avalanche(avalanche(low[row]) + high[row]);
   }
 
-  #describe(vector: Vector, column: number, rows: number): void {
-    const described = this.digest.columns![column];
+  #describe(described: ColumnDigest, vector: Vector, column: number, rows: number): void {
     let { hash, nulls } = described;
     for (let row = 0; row < rows; row++) {
       hash = (hash + this.#valueHash(column, row)) | 0;
       if (vector.valid[row] === 0) nulls++;
     }
-    Object.assign(described, { hash, nulls, span: widest(described.span, this.#spanFinders[column](vector, rows)) });
+    Object.assign(described, {
+      hash,
+      nulls,
+      range: combinedRange(described.range, this.#rangeFinders[column](vector, rows)),
+    });
   }
 
-  #sort(key: number[], rows: number): void {
+  #putIntoBuckets(key: number[], rows: number): void {
     const parts = key.map((column) => this.#values[column]);
     const { low, high } = this.#combine(this.#keys, parts, rows);
     const within = this.#within;
-    const { buckets } = this.digest;
+    const { buckets, kept } = this.digest;
     const bucketOf = (row: number, level: number): number =>
-      scatter(low[row] + Math.imul(high[row], level)) & (BUCKETS - 1);
+      avalanche(low[row] + Math.imul(high[row], level)) & (BUCKETS - 1);
     for (let row = 0; row < rows; row++) {
       let level = 0;
       while (level < within.length && within[level].has(bucketOf(row, level))) level++;
       if (level < within.length) continue;
-      if (!buckets) {
-        this.#keep(row);
-        continue;
-      }
+      if (kept) this.#keep(kept, row);
+      if (!buckets) continue;
       const bucket = bucketOf(row, level);
       buckets.rows[bucket]++;
       buckets.sums[bucket * 2] += this.#rows.low[row];
@@ -126,12 +130,11 @@ export class Digester {
     }
   }
 
-  #keep(row: number): void {
-    const kept = this.digest.kept!;
+  #keep(kept: Map<string, KeptRow>, row: number): void {
     const [hash, keyHash] = [this.#rows, this.#keys].map(({ low, high }) => `${low[row]} ${high[row]}`);
     const earlier = kept.get(hash);
     if (earlier) earlier.count++;
-    // More than were counted can come only from a table that is changing.
+    // A table that is changing may give more rows than the last pass counted, so the map has a limit of its own.
     else if (kept.size <= MOST_KEPT * 2) {
       const values = this.#values.map((_, column) => this.#valueHash(column, row));
       kept.set(hash, { keyHash, key: this.keyOf(row), values, count: 1 });

@@ -4,22 +4,22 @@ import { shorten } from '../errors.js';
 import { textOf } from '../types/text-form.js';
 import type { Form } from './values.js';
 
-/* A column's least and greatest value. Text has no order that servers agree on, so its length stands in. */
+/* Finds a column's least and greatest value. Servers do not agree on the order of text, so text is ranked by its length. */
 
 export interface Extreme {
   rank: number;
-  /** Orders values of equal rank. */
-  fine: number;
+  /** Decides between values of equal rank. */
+  tieBreak: number;
   text: string;
 }
 
-export type Span = [least: Extreme, greatest: Extreme];
+export type ValueRange = [least: Extreme, greatest: Extreme];
 
 type Measure = (vector: Vector, row: number) => number;
 
 interface Order {
   rank: Measure;
-  fine: Measure;
+  tieBreak: Measure;
   text: (vector: Vector, row: number) => string;
 }
 
@@ -46,48 +46,55 @@ function orderOf({ type }: Form): Order {
   switch (type.kind) {
     case 'boolean':
     case 'integer':
-      return { rank: ({ words }, row) => words[row * 2 + 1], fine: ({ words }, row) => words[row * 2] >>> 0, text };
+      return { rank: ({ words }, row) => words[row * 2 + 1], tieBreak: ({ words }, row) => words[row * 2] >>> 0, text };
     case 'decimal':
-      return { rank: nearestDouble, fine: furtherDigits, text: (...at) => withoutTrailingZeros(text(...at)) };
+      return { rank: nearestDouble, tieBreak: furtherDigits, text: (...at) => withoutTrailingZeros(text(...at)) };
     case 'float':
     case 'time':
-      return { rank: number, fine: none, text };
+      return { rank: number, tieBreak: none, text };
     case 'date':
-      return { rank: days, fine: none, text };
+      return { rank: days, tieBreak: none, text };
     case 'timestamp':
-      return { rank: days, fine: number, text };
+      return { rank: days, tieBreak: number, text };
     default:
-      return { rank: length, fine: none, text: (...at) => `${length(...at)} bytes` };
+      return { rank: length, tieBreak: none, text: (...at) => `${length(...at)} bytes` };
   }
 }
 
-const isBefore = (a: Extreme, b: Extreme): boolean => a.rank < b.rank || (a.rank === b.rank && a.fine < b.fine);
+const isBefore = (a: Extreme, b: Extreme): boolean => a.rank < b.rank || (a.rank === b.rank && a.tieBreak < b.tieBreak);
 
-export function widest(a: Span | undefined, b: Span | undefined): Span | undefined {
+export function combinedRange(a: ValueRange | undefined, b: ValueRange | undefined): ValueRange | undefined {
   return a && b ? [isBefore(b[0], a[0]) ? b[0] : a[0], isBefore(a[1], b[1]) ? b[1] : a[1]] : (a ?? b);
 }
 
-/** Gives the span of a vector's values, unless it has none or their spelling says nothing. */
-export function spanFinder(form: Form): (vector: Vector, rows: number) => Span | undefined {
+/**
+ * Makes a function that finds the range of a vector's values. There is no range if all are NULL, or if equal values may
+ * be spelled differently, as documents and intervals may.
+ */
+export function rangeFinder(form: Form): (vector: Vector, rows: number) => ValueRange | undefined {
   if (form.byMeaning || form.type.kind === 'interval') return () => undefined;
-  const { rank, fine, text } = orderOf(form);
+  const { rank, tieBreak, text } = orderOf(form);
   return (vector, rows) => {
     let [least, greatest, lowest, highest] = [-1, -1, 0, 0];
     for (let row = 0; row < rows; row++) {
       const value = vector.valid[row] ? rank(vector, row) : NaN;
       if (Number.isNaN(value)) continue;
-      if (least < 0 || value < lowest || (value === lowest && fine(vector, row) < fine(vector, least))) {
+      if (least < 0 || value < lowest || (value === lowest && tieBreak(vector, row) < tieBreak(vector, least))) {
         least = row;
         lowest = value;
       }
-      if (greatest < 0 || value > highest || (value === highest && fine(vector, row) > fine(vector, greatest))) {
+      if (
+        greatest < 0 ||
+        value > highest ||
+        (value === highest && tieBreak(vector, row) > tieBreak(vector, greatest))
+      ) {
         greatest = row;
         highest = value;
       }
     }
     const at = (row: number): Extreme => ({
       rank: rank(vector, row),
-      fine: fine(vector, row),
+      tieBreak: tieBreak(vector, row),
       text: shorten(text(vector, row), 64),
     });
     return least < 0 ? undefined : [at(least), at(greatest)];

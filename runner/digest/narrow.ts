@@ -1,50 +1,59 @@
-import { BUCKETS, type Digest, type DigestRequest, type KeptRow, MOST_KEPT } from './digest.js';
+import { BUCKETS, type Digest, type DigestRequest, type KeptRow, MOST_KEPT, requestedPart } from './digest.js';
 
-/* From hashes that differ to the rows that do, in bounded memory: the buckets that differ are read again. */
+/*
+ * Finds the rows that differ, in bounded memory. Each pass puts the rows into buckets by their key, and the next pass
+ * looks only at the buckets that differ, until their rows are few enough to be held and compared one by one.
+ */
 
-/** Each level cuts the rows to a 4096th, so more levels would not help a key that repeats without end. */
+/** Each level leaves a 4096th of the rows. A bucket that is still too large after these has one key in very many rows. */
 const MOST_LEVELS = 4;
 const FEWEST_BUCKETS = 20;
 
 export type Both<T> = [source: T, target: T];
 
+export function mapBoth<T, U>([source, target]: Both<T>, convert: (side: T) => U): Both<U> {
+  return [convert(source), convert(target)];
+}
+
 export interface RowDifference {
   key: string;
-  /** How many rows have the key. */
+  /** The number of rows with this key on each side. */
   counts: Both<number>;
-  /** The positions of the columns that differ, where each side has one such row. */
+  /** The positions of the columns that differ. They are known only if each side has one distinct row with this key. */
   columns: number[];
 }
 
 export interface Narrowed {
   rows: RowDifference[];
-  /** No other rows differ. */
+  /** Whether `rows` holds every row that differs. */
   complete: boolean;
 }
 
-function differingBuckets([{ buckets: a }, { buckets: b }]: Both<Digest>): { bucket: number; rows: number }[] {
+/** Lists the buckets that differ, the smallest first. */
+function differingBuckets(sides: Both<Digest>): { bucket: number; rows: number }[] {
+  const [a, b] = mapBoth(sides, (digest) => requestedPart(digest, 'buckets'));
   return Array.from({ length: BUCKETS }, (_, bucket) => bucket)
     .filter(
-      (i) =>
-        a!.rows[i] !== b!.rows[i] || a!.sums[i * 2] !== b!.sums[i * 2] || a!.sums[i * 2 + 1] !== b!.sums[i * 2 + 1],
+      (i) => a.rows[i] !== b.rows[i] || a.sums[i * 2] !== b.sums[i * 2] || a.sums[i * 2 + 1] !== b.sums[i * 2 + 1],
     )
-    .map((bucket) => ({ bucket, rows: Math.max(a!.rows[bucket], b!.rows[bucket]) }))
+    .map((bucket) => ({ bucket, rows: Math.max(a.rows[bucket], b.rows[bucket]) }))
     .sort((first, second) => first.rows - second.rows);
 }
 
 function rowDifferences(sides: Both<Digest>): RowDifference[] {
   const byKey = new Map<string, Both<Map<string, KeptRow>>>();
-  sides.forEach(({ kept }, side) => {
-    for (const [hash, row] of kept!) {
-      if (!byKey.has(row.keyHash)) byKey.set(row.keyHash, [new Map(), new Map()]);
-      byKey.get(row.keyHash)![side].set(hash, row);
+  sides.forEach((digest, side) => {
+    for (const [hash, row] of requestedPart(digest, 'kept')) {
+      const withKey = byKey.get(row.keyHash) ?? [new Map(), new Map()];
+      withKey[side].set(hash, row);
+      byKey.set(row.keyHash, withKey);
     }
   });
   return [...byKey.values()].flatMap(([source, target]) => {
     if (source.size === target.size && [...source].every(([hash, { count }]) => target.get(hash)?.count === count))
       return [];
-    const rows = [source, target].map((side) => [...side.values()]);
-    const counts = rows.map((side) => side.reduce((sum, { count }) => sum + count, 0)) as Both<number>;
+    const rows = mapBoth([source, target], (side) => [...side.values()]);
+    const counts = mapBoth(rows, (side) => side.reduce((sum, { count }) => sum + count, 0));
     const [[one], [other]] = rows;
     const isPair = source.size === 1 && target.size === 1;
     const columns = isPair ? one.values.flatMap((hash, column) => (hash === other.values[column] ? [] : column)) : [];
@@ -52,7 +61,7 @@ function rowDifferences(sides: Both<Digest>): RowDifference[] {
   });
 }
 
-/** `first` is a pass that sorted all rows into buckets. */
+/** `first` holds the digests of a pass that put all rows into buckets, and `pass` reads both sides once more. */
 export async function narrow(
   first: Both<Digest>,
   pass: (request: Pick<DigestRequest, 'within' | 'keep'>) => Promise<Both<Digest>>,

@@ -5,27 +5,29 @@ import { ZERO, findPoint } from '../batch/decimals.js';
 import type { Column, ColumnType } from '../types/column.js';
 import { canonicalJson, isJson } from '../types/json-text.js';
 import { keptOf } from '../types/offsets.js';
-import { type Hashes, stirHigh, stirLow } from './mix.js';
+import { type Hashes, mixHigh, mixLow } from './mix.js';
 
 /** How the values of a pair of columns are compared, once both have the target's type. */
 export interface Form {
   type: ColumnType;
-  /** One server may spell a document in another way than the other. */
+  /** The two servers may spell the same document differently, so it is hashed in a canonical form. */
   byMeaning: boolean;
+  /** Both columns keep the name of a timestamp's time zone, so that name is compared too. */
   withRegion: boolean;
 }
 
-/** Gives equal hashes to equal values. What it gives for a NULL is of no account. */
+/** Gives equal hashes to equal values. The caller overwrites the hashes of NULLs. */
 export type ValueHasher = (vector: Vector, rows: number, hashes: Hashes) => void;
 
-const isTree = (type: ColumnType): boolean => type.kind === 'array' || (type.kind === 'json' && type.parsed === true);
+const isParsedDocument = (type: ColumnType): boolean =>
+  type.kind === 'array' || (type.kind === 'json' && type.parsed === true);
 
 export function formOf(from: Column, to: Column): Form {
   const alike = from.engine === to.engine && from.native === to.native;
   const isDocument = to.type.kind === 'json' || to.type.kind === 'array';
   return {
     type: to.type,
-    byMeaning: isDocument && !alike && (isTree(from.type) || isTree(to.type)),
+    byMeaning: isDocument && !alike && (isParsedDocument(from.type) || isParsedDocument(to.type)),
     withRegion: keptOf(from.type) === 'region' && keptOf(to.type) === 'region',
   };
 }
@@ -52,7 +54,7 @@ const scratch = new DataView(new ArrayBuffer(8));
 const hashFloats: ValueHasher = ({ numbers }, rows, hashes) => {
   for (let row = 0; row < rows; row++) {
     scratch.setFloat64(0, numbers[row]);
-    // NaN has many forms.
+    // NaN has many bit patterns, which all count as one value.
     if (Number.isNaN(numbers[row])) hashes.set(row, -1, -1);
     else hashes.set(row, scratch.getInt32(4), scratch.getInt32(0));
   }
@@ -74,19 +76,19 @@ function timestampHasher({ type, withRegion }: Form): ValueHasher {
       const nanos = days === INFINITE_FUTURE || days === INFINITE_PAST ? 0 : numbers[row];
       if (withRegion) hashes.setBytes(row, data.view, offsets[row], offsets[row + 1]);
       const zone = (withOffset ? words[row * 2 + 1] : 0) ^ (withRegion ? hashes.low[row] : 0);
-      const low = stirLow(stirLow(0, zone), days);
-      hashes.set(row, stirLow(low, Math.floor(nanos / 2 ** 32)), stirHigh(0, nanos | 0, low));
+      const low = mixLow(mixLow(0, zone), days);
+      hashes.set(row, mixLow(low, Math.floor(nanos / 2 ** 32)), mixHigh(0, nanos | 0, low));
     }
   };
 }
 
-function respelling(respell: (text: string) => string): ValueHasher {
+function canonicalHasher(toCanonical: (text: string) => string): ValueHasher {
   const sink = new ByteSink();
   return (vector, rows, hashes) => {
     for (let row = 0; row < rows; row++) {
       if (!vector.valid[row]) continue;
       sink.length = 0;
-      sink.utf8(respell(vector.bytesAt(row).toString()));
+      sink.utf8(toCanonical(vector.bytesAt(row).toString()));
       hashes.setBytes(row, sink.view, 0, sink.length);
     }
   };
@@ -95,7 +97,7 @@ function respelling(respell: (text: string) => string): ValueHasher {
 const DURATION =
   /^(-)?P(?:(-?\d+)Y)?(?:(-?\d+)M)?(?:(-?\d+)W)?(?:(-?\d+)D)?(?:T(?:(-?\d+)H)?(?:(-?\d+)M)?(?:(-?\d+)(?:\.(\d{1,9}))?S)?)?$/;
 
-/** Months, and the rest with a day as 24 hours, since some servers keep no days apart. */
+/** Some servers do not store an interval's days apart from its hours, so it is reduced to months and nanoseconds. */
 function canonicalInterval(text: string): string {
   const parts = DURATION.exec(text);
   if (!parts) return text;
@@ -106,7 +108,7 @@ function canonicalInterval(text: string): string {
 }
 
 export function hasherFor(form: Form): ValueHasher {
-  if (form.byMeaning) return respelling((text) => (isJson(text) ? canonicalJson(text) : text));
+  if (form.byMeaning) return canonicalHasher((text) => (isJson(text) ? canonicalJson(text) : text));
   switch (form.type.kind) {
     case 'boolean':
     case 'integer':
@@ -122,7 +124,7 @@ export function hasherFor(form: Form): ValueHasher {
     case 'timestamp':
       return timestampHasher(form);
     case 'interval':
-      return respelling(canonicalInterval);
+      return canonicalHasher(canonicalInterval);
     default:
       return hashBytes;
   }

@@ -1,4 +1,5 @@
-import { compareTables, type Moment, openTable } from '../diff/compare-tables.js';
+import { compareTables } from '../diff/compare-tables.js';
+import { openTable, type SideSnapshot } from '../diff/snapshot.js';
 import { matchColumns, type TablePair } from '../diff/table-pair.js';
 import { Failure } from '../errors.js';
 import { bearsOut, comparedOf, inOneSentence, sideOf } from '../read/proof.js';
@@ -38,8 +39,8 @@ export async function diffTask(migration: Migration, openSet: () => Promise<Tabl
   if (appended || due.length === 0) return due.forEach((table) => finish(migration, table, 'diff'));
 
   const target = await openReadable(migration.target.endpoint, scope);
-  const tablePairs = due.map((own) => ({ ...tablePairOf(migration, own), proof: transferredOf(own)?.proof, own }));
-  const moment = async (): Promise<Moment> => ({ dialect: source.dialect, snapshot: (await openSet()).snapshot });
+  const tablePairs = due.map((own) => ({ ...tablePairOf(migration, own), checksum: transferredOf(own)?.proof, own }));
+  const moment = async (): Promise<SideSnapshot> => ({ dialect: source.dialect, snapshot: (await openSet()).snapshot });
   const comparer = { source: moment, target, scope, log, concurrency, countsOnly: spec.basicDiff === true };
   await compareTables(comparer, tablePairs, ({ own: table }, verdict) => {
     if ('error' in verdict) return fail(migration, table, 'diff', verdict.error);

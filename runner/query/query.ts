@@ -1,4 +1,5 @@
 import type { Endpoint } from '../connection/endpoint.js';
+import type { Dialect } from '../engines/api/dialect.js';
 import { loadEngine } from '../engines/registry.js';
 import { Failure } from '../errors.js';
 import type { Log } from '../log/log.js';
@@ -7,10 +8,24 @@ import { lockFiles } from '../runtime/lock-files.js';
 import { inScope } from '../runtime/scope.js';
 import { codeOf } from '../sql/lexing.js';
 
-/** The row becomes a task's output, which orchestrators keep in their own databases. */
+/** The first row becomes a task's output. Orchestrators store outputs in their own databases, so its size is limited. */
 const LARGEST_ROW = 4096;
 
-/** Runs users' statements on the target: in one transaction, unless `autocommit` is set. */
+/** Cuts a script at the semicolons that are outside its strings and comments. */
+function splitScript(dialect: Dialect, text: string): { script: string; statements: string[] } {
+  const spans = [...codeOf(dialect, text).matchAll(/[^;]+/g)]
+    .filter(([code]) => code.trim() !== '')
+    .map(({ index, 0: code }) => ({ start: index, end: index + code.length }));
+  const last = spans.at(-1);
+  if (!last) throw new Failure('USAGE', 'The script holds no SQL.');
+  return {
+    // A server may treat a comment after the last semicolon as a statement, whose empty result would then be the last.
+    script: text.slice(0, last.end),
+    statements: spans.map(({ start, end }) => text.slice(start, end)),
+  };
+}
+
+/** Runs the user's statements on the target. They share one transaction unless `autocommit` is set. */
 export async function runQuery(
   text: string,
   autocommit: boolean,
@@ -19,14 +34,7 @@ export async function runQuery(
   stop: AbortSignal,
 ): Promise<void> {
   const engine = await loadEngine(endpoint.engine);
-  const spans = [...codeOf(engine.dialect, text).matchAll(/[^;]+/g)]
-    .filter(([code]) => code.trim() !== '')
-    .map(({ index, 0: code }) => [index, index + code.length]);
-  if (spans.length === 0) throw new Failure('USAGE', 'The script holds no SQL.');
-  const statements = spans.map(([start, end]) => text.slice(start, end));
-  // A server may answer a closing comment as a statement of its own, whose empty result would be the last.
-  const script = text.slice(0, spans.at(-1)![1]);
-
+  const { script, statements } = splitScript(engine.dialect, text);
   const { rows, first } = await inScope(stop, async (scope) => {
     const scripting = { ...endpoint, runsScripts: true, visibleRowsOnly: true };
     await lockFiles([{ endpoint: scripting, intent: 'create' }], scope, log);
