@@ -2,7 +2,7 @@ import type { Endpoint } from '../../connection/endpoint.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import { Failure } from '../../errors.js';
 import type { Task } from '../../job/migration-tasks.js';
-import { logTables } from '../../log/summary.js';
+import { logFigures, logTables } from '../../log/summary.js';
 import { nameIn } from '../../migrate/additions.js';
 import type { Migration, Table } from '../../migrate/migration.js';
 import { reportLeftovers } from '../../migrate/report.js';
@@ -44,7 +44,7 @@ export async function cutOver(context: SinkContext, target: Endpoint, tables: Wa
     requireNoFailure(migration);
     await runTasks(migration, ['diff']);
     const different = migration.tables.filter(({ failure }) => failure?.differs);
-    log.summary(`Compared tables : ${tables.length}`);
+    logFigures(log, { comparedTables: tables.length });
     logTables(log, 'Different', different);
     if (different.length > 0) {
       const [{ label, failure }] = different;

@@ -1,5 +1,5 @@
 import type { TableName } from '../../engines/api/catalog.js';
-import { Failure, ServerRefusal } from '../../errors.js';
+import { Failure, messageOf, ServerRefusal } from '../../errors.js';
 import type { Log } from '../../log/log.js';
 import type { SourcePlan } from '../../read/source-plan.js';
 import { chosenType, refuseUnknownColumns, type TableNames } from '../../schemas/chosen-types.js';
@@ -45,6 +45,8 @@ export function checkChosenColumns(spec: TransferSpec, source: SourcePlan, table
     refuseUnknownColumns(types, [{ names: namesOf(spec, source, table), columns: source.selection.columns }]);
 }
 
+const typesIn = (columns: Column[]): string => [...new Set(columns.map(({ native }) => native))].join(', ');
+
 /**
  * Only the server knows which values a type holds, and it tells that only of a table's columns. So an empty table is made,
  * described and dropped. It is named as a work table, so the next run drops it if this one is killed in between.
@@ -63,16 +65,36 @@ function describeThroughTable(claim: TargetClaim, table: TableName, columns: Col
   });
 }
 
-/** Undefined if the run may not make a table to ask with. A dry run or a check may only make one that is rolled back. */
-async function describeChosen(claim: TargetClaim, table: TableName, columns: Column[]): Promise<Column[] | undefined> {
-  const { target, spec } = claim;
-  if (spec.run.purpose !== 'load' && !target.transactionalDdl) return undefined;
-  if (await target.missingGrantToCreate(table.schema)) return undefined;
+/** A check may only make a table that is rolled back. It has to stop if it cannot, since it would check nothing. */
+async function describeForCheck(claim: TargetClaim, table: TableName, columns: Column[]): Promise<Column[]> {
+  const refuse = (cause?: unknown): never => {
+    throw new Failure(
+      'UNSUPPORTED',
+      `--check writes nothing, so it cannot ask this target which values ${typesIn(columns)} can hold. ` +
+        `${cause ? `${messageOf(cause)} ` : ''}Create the table first, by a load with --where "1 = 0", and then check.`,
+      aboutTarget(table),
+      { cause },
+    );
+  };
+  if (!claim.target.transactionalDdl) refuse();
   return describeThroughTable(claim, table, columns).catch((error: unknown) => {
     if (!(error instanceof ServerRefusal)) throw error;
-    const types = [...new Set(columns.map(({ native }) => native))].join(', ');
-    const message = `Cannot create ${displayName(table)} with the types of --columntype and --typemap (${types}). ${error.message}`;
-    throw error.reworded(message, aboutTarget(table));
+    return refuse(error);
+  });
+}
+
+/** Undefined where no value will be read: in a dry run, and in a load that will stop for lack of the right to create. */
+async function describeChosen(claim: TargetClaim, table: TableName, columns: Column[]): Promise<Column[] | undefined> {
+  const { purpose } = claim.spec.run;
+  if (purpose === 'check') return describeForCheck(claim, table, columns);
+  if (purpose === 'dry-run' || (await claim.target.missingGrantToCreate(table.schema))) return undefined;
+  return describeThroughTable(claim, table, columns).catch((error: unknown) => {
+    if (!(error instanceof ServerRefusal)) throw error;
+    const flags = `--columntype and --typemap (${typesIn(columns)})`;
+    throw error.reworded(
+      `Cannot create ${displayName(table)} with the types of ${flags}. ${error.message}`,
+      aboutTarget(table),
+    );
   });
 }
 
@@ -90,14 +112,6 @@ export async function withChosenTypes(
   const chosen = typed.filter((_, i) => isChosen(i));
   if (chosen.length === 0) return designed;
   const described = await describeChosen(claim, table, chosen);
-  if (!described && claim.spec.run.purpose === 'check')
-    throw new Failure(
-      'UNSUPPORTED',
-      `--check writes nothing, so it cannot ask this target which values ${chosen[0].native} holds. ` +
-        'Create the table first, by a load with --where "1 = 0", and then check.',
-      { ...aboutTarget(table), column: chosen[0].name },
-    );
-  // A dry run only shows the types. A load without the right to create a table stops when its rights are checked.
   if (!described) return typed;
   return typed.map((column, i) => {
     if (!isChosen(i)) return column;
