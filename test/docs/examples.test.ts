@@ -188,6 +188,12 @@ const EXAMPLES: Record<string, string | ((example: Example) => Promise<void>)> =
     await example.next();
     await expectCopied(example, DW);
   },
+  async 'docs/transfer.md#choosing-types'(example) {
+    await example.next();
+    const target = await example.database(DW);
+    const types = 'SELECT pg_typeof(id)::text, total::text FROM orders WHERE id = 5';
+    expect(await target.rows(types)).toEqual([['bigint', '4.0000']]);
+  },
   async 'docs/transfer.md#several-tables'(example) {
     await example.next();
     await example.database(SHOP, 'DELETE FROM orders WHERE total = 0');
