@@ -42,3 +42,8 @@ export const rowferry: Contender<Job<End, End>> = {
       ...(job.load.replaces ? ['--loadmode', 'Truncate'] : []),
     ),
 };
+
+/** Another build of rowferry, which runs the same command. `main` is its `dist/bin/rowferry.js`. */
+export function baselineAt(main: string): Contender<Job<End, End>> {
+  return { name: 'Baseline build', command: (job) => rowferry.command(job).with(1, main) };
+}

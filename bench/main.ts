@@ -1,5 +1,7 @@
 import { availableParallelism, cpus, machine, totalmem } from 'node:os';
+import { resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { baselineAt } from './contenders.js';
 import { raceFiles } from './files.js';
 import { flowOverhead } from './flow.js';
 import { loads } from './loads.js';
@@ -10,7 +12,7 @@ import { measureLargeTransactions, raceBacklog } from './replicate.js';
 import { routes } from './routes.js';
 import { Tables } from './tables.js';
 import { tdsRaces } from './tds/race.js';
-import { type Plan, measureAtScale, raceRoute, timeTinyTransfer } from './transfers.js';
+import { measureAtScale, type Plan, raceRoute, timeTinyTransfer } from './transfers.js';
 
 interface Options extends Plan {
   scale: number;
@@ -30,7 +32,7 @@ async function raceRoutes(options: Options): Promise<void> {
 
 /** These move one table, and run by default. */
 const TRANSFER_PARTS: Record<string, (options: Options) => Promise<void>> = {
-  tiny: () => timeTinyTransfer(tables),
+  tiny: (options) => timeTinyTransfer(tables, options),
   transfer: raceRoutes,
   files: (options) => raceFiles(tables, options),
   capped: ({ runs }) => raceCappedLinks(tables, runs),
@@ -66,6 +68,9 @@ const given = new Command('npm run bench --')
   .addOption(someOf('--routes', idsOf(routes)))
   .addOption(someOf('--loads', idsOf(loads)))
   .option('--peers <words...>', 'only the peers whose names hold one of these, such as psql; "none" for none')
+  .option('--baseline <path>', 'the dist/bin/rowferry.js of another build, to race in "tiny" and "transfer"', (path) =>
+    baselineAt(resolve(path)),
+  )
   .option('--rows <count>', 'rows in the largest table', count, 3_000_000)
   .option('--runs <count>', 'runs of each contender', count, 3)
   .option('--scale <factor>', 'the part "scale" moves this many times the rows', count, 10)

@@ -16,6 +16,8 @@ export interface Plan {
   rows: number;
   runs: number;
 
+  /** Another build of rowferry to race against. */
+  baseline?: Contender;
   admits(peer: Contender<never>): boolean;
 }
 
@@ -36,7 +38,7 @@ async function raceLoad(
   route: Pick<Route, 'title' | 'to' | 'peers' | 'goal'>,
   load: Load,
   source: Source,
-  runs: number,
+  { runs, baseline }: Pick<Plan, 'runs' | 'baseline'>,
 ): Promise<Result[]> {
   const targets = new Targets(tables, route.to, source, load);
   const running =
@@ -52,6 +54,7 @@ async function raceLoad(
       });
   const entrants = [
     { name: rowferry.name, run: running(rowferry) },
+    ...(baseline ? [{ name: baseline.name, run: running(baseline) }] : []),
     ...route.peers.map((peer) => ({ ...asPeer(peer, route.goal?.(peer, load)), run: running(peer) })),
   ];
   const title = `${route.title}: ${load.title}, ${whole(source.rows)} rows`;
@@ -66,13 +69,7 @@ export async function raceRoute(tables: Tables, route: Route, chosen: Load[], pl
   for (const load of chosen.filter(({ only = route.id }) => only === route.id)) {
     const rows = Math.ceil(plan.rows * route.share * load.share);
     const source = await tables.source(route.from, load.shape, rows);
-    const results = await raceLoad(
-      tables,
-      { ...route, peers: route.peers.filter(plan.admits) },
-      load,
-      source,
-      plan.runs,
-    );
+    const results = await raceLoad(tables, { ...route, peers: route.peers.filter(plan.admits) }, load, source, plan);
     heats.push({ title: load.title, rows, results });
     if (load !== ORDERS || route.from === route.to) continue;
     const [rate, goal] = [rows / cpuSeconds(results[0]), GOALS.rowsPerCpuSecond];
@@ -85,8 +82,11 @@ export async function raceRoute(tables: Tables, route: Route, chosen: Load[], pl
 
 const ALONE = { title: 'MariaDB to PostgreSQL', to: postgres, peers: [] };
 
-export async function timeTinyTransfer(tables: Tables): Promise<void> {
-  const [ours] = await raceLoad(tables, ALONE, ORDERS, await tables.source(mysql, ORDERS.shape, TINY.rows), TINY.runs);
+export async function timeTinyTransfer(tables: Tables, { baseline }: Plan): Promise<void> {
+  const [ours] = await raceLoad(tables, ALONE, ORDERS, await tables.source(mysql, ORDERS.shape, TINY.rows), {
+    runs: TINY.runs,
+    baseline,
+  });
   console.log(`- ${verdict(`Under ${GOALS.tinySeconds} s`, seconds(ours) < GOALS.tinySeconds)}`);
 }
 
@@ -99,7 +99,7 @@ export async function measureAtScale(tables: Tables, rows: number, factor: numbe
     `CREATE TABLE orders ENGINE = MyISAM AS SELECT o.* FROM ${table} AS o CROSS JOIN seq_1_to_${factor}`,
   );
   const checksum = source.checksum.replace(/\d+/g, (sum) => String(BigInt(sum) * BigInt(factor)));
-  const [ours] = await raceLoad(tables, ALONE, ORDERS, { database, rows: rows * factor, checksum }, 1);
+  const [ours] = await raceLoad(tables, ALONE, ORDERS, { database, rows: rows * factor, checksum }, { runs: 1 });
   console.log(`- ${verdict(`At most ${GOALS.peakMegabytes} MB`, peak(ours) <= GOALS.peakMegabytes)}`);
   await database.drop();
 }
