@@ -56,7 +56,8 @@ export interface Result {
 export interface Link {
   readonly bytesRead: number;
   readonly bytesWritten: number;
-  on(event: 'error' | 'close', listener: (error?: unknown) => void): unknown;
+  /** A link that opens a socket for each request has no such events, since each request reports its own failure. */
+  on?(event: 'error' | 'close', listener: (error?: unknown) => void): unknown;
   destroy(): unknown;
 }
 
@@ -86,9 +87,9 @@ export abstract class Session {
     this.#run = run;
     this.#timer = setInterval(() => this.#checkForStall(), endpoint.stallMs / TICKS_PER_STALL).unref();
     run.signal.addEventListener('abort', this.#onAbort);
-    socket.on('error', (error) => this.lost(error));
+    socket.on?.('error', (error) => this.lost(error));
     // The driver handles the event first, since it may hold a last message from the server.
-    socket.on('close', () => setImmediate(() => this.lost(new Error('the server closed it'))));
+    socket.on?.('close', () => setImmediate(() => this.lost(new Error('the server closed it'))));
     if (run.signal.aborted) this.#onAbort();
   }
 

@@ -1,6 +1,7 @@
 import type { Dialect } from '../engines/api/dialect.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
 import { bareTable, type Ddl, type SchemaFacts, type TableDesign, type TableSchema } from '../engines/api/schema.js';
+import { commitIfTransactional } from '../engines/api/target.js';
 import { Failure, isRefusal, quoted, ServerRefusal } from '../errors.js';
 import type { Task } from '../job/migration-tasks.js';
 import { describeAll } from '../schemas/select.js';
@@ -100,10 +101,12 @@ function isFinal({ passingCodes }: Dialect, error: unknown): error is ServerRefu
 
 async function commitDdl(migration: Migration, label: string, ddl: Ddl, table?: Table): Promise<void> {
   const { targets, target, spec, notes } = migration;
+  const { remaking } = target.schemas;
   try {
     await targets.use(async (session) => {
-      if (!ddl.clause || spec.dryRun) return apply(migration, session, label, ddl).then(() => session.commit());
-      await target.schemas.remakeWith!(session, table!.name, [ddl.clause]);
+      if (!remaking || !table || !ddl.clause || spec.dryRun)
+        return apply(migration, session, label, ddl).then(() => commitIfTransactional(session));
+      await remaking.withConstraints(session, table.name, [ddl.clause]);
       if (ddl.lacks) notes.add(noteOn(label, ddl));
     });
   } catch (error) {
@@ -130,10 +133,11 @@ export async function add(migration: Migration, table: Table | undefined, additi
 /** Those that copy the table share one copy, unless it is refused. Gives the ones that are left to do. */
 async function remakeOnce({ targets, target, spec }: Migration, table: Table, all: Addition[]): Promise<Addition[]> {
   const copying = all.filter(({ ddl }) => ddl.clause && !ddl.lacks);
-  if (copying.length < 2 || spec.dryRun) return all;
-  const clauses = copying.map(({ ddl }) => ddl.clause!);
+  const { remaking } = target.schemas;
+  if (!remaking || copying.length < 2 || spec.dryRun) return all;
+  const clauses = copying.flatMap(({ ddl }) => ddl.clause ?? []);
   try {
-    await targets.use((session) => target.schemas.remakeWith!(session, table.name, clauses));
+    await targets.use((session) => remaking.withConstraints(session, table.name, clauses));
     return all.filter((addition) => !copying.includes(addition));
   } catch (error) {
     if (isFinal(target.dialect, error)) return all;

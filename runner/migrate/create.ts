@@ -1,7 +1,7 @@
 import { digest } from '../digest/text-digest.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
 import type { Ddl } from '../engines/api/schema.js';
-import type { Target } from '../engines/api/target.js';
+import { commitIfTransactional, type Target } from '../engines/api/target.js';
 import { Failure, quoted } from '../errors.js';
 import { keysAround } from '../schemas/keys.js';
 import { layersOf, linksAmong } from '../schemas/links.js';
@@ -60,7 +60,7 @@ async function createSurroundings(migration: Migration, target: Target): Promise
       existing.add(idOf(own));
     }
   }
-  await target.commit();
+  await commitIfTransactional(target);
 }
 
 /**
@@ -97,7 +97,7 @@ export async function create(migration: Migration): Promise<void> {
       await apply(migration, target, table.label, ddl.dropTable(table.name));
     }
     await apply(migration, target, table.label, definitionOf(migration, table));
-    await target.commit();
+    await commitIfTransactional(target);
     for (const key of own) keys.delete(key);
     finish(migration, table, 'create', fingerprintOf(table));
     table.isNew = true;

@@ -136,6 +136,7 @@ async function advanceCounters(migration: Migration, table: Table): Promise<void
   });
   if (counted.length === 0 || migration.spec.dryRun) return;
   await migration.targets.use(async (target) => {
+    if (!target.hasTransactions) return;
     if (target.transactionalDdl) await target.begin();
     for (const warning of await target.advanceCounters(table.name, counted)) table.log.warn(warning);
     await target.commit();

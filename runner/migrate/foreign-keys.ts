@@ -1,4 +1,5 @@
 import type { ForeignKey } from '../engines/api/foreign-key.js';
+import type { Remaking } from '../engines/api/schema.js';
 import { Failure } from '../errors.js';
 import { layersOf, linksAmong } from '../schemas/links.js';
 import { nameInTarget, tableFinder } from '../schemas/naming.js';
@@ -74,10 +75,10 @@ function deferCycles(migration: Migration, present: Present, wanted: Wanted[]): 
   }
 }
 
-async function remake(migration: Migration, wanted: Wanted[]): Promise<void> {
-  const { target, targets, notes } = migration;
+async function remake(migration: Migration, remaking: Remaking, wanted: Wanted[]): Promise<void> {
+  const { targets, notes } = migration;
   const keys = wanted.map(({ key }) => key);
-  const outcomes = await targets.use((session) => target.schemas.remakeWithKeys!(session, keys));
+  const outcomes = await targets.use((session) => remaking.withKeys(session, keys));
   for (const { table, what, key } of wanted) {
     const outcome = outcomes.get(key)!;
     if (outcome instanceof Failure) fail(migration, table, 'copy_fk', outcome);
@@ -89,8 +90,8 @@ export async function copyForeignKeys(migration: Migration, present: Present): P
   const { target, spec } = migration;
   const wanted = wantedKeys(migration, present);
   if (target.schemas.defersCycles) deferCycles(migration, present, wanted);
-  if (target.schemas.remakeWithKeys && !spec.dryRun) {
-    await remake(migration, wanted);
+  if (target.schemas.remaking && !spec.dryRun) {
+    await remake(migration, target.schemas.remaking, wanted);
   } else {
     await inTurns(
       wanted,

@@ -31,7 +31,7 @@ const identityOf = ({ engine, database, location }: Endpoint): string =>
 
 /** The server's own identity, which holds under any host name. */
 async function identityOfServer({ dialect, session, endpoint }: Connected<Source>): Promise<string | undefined> {
-  const identity = await unlessRefused(dialect.origins?.server(askIn(session), endpoint));
+  const identity = await unlessRefused(dialect.origins.server(askIn(session), endpoint));
   return identity ? shortDigest(identity) : undefined;
 }
 

@@ -1,9 +1,10 @@
 import * as z from 'zod/mini';
+import { maybe, parseStored } from '../codec/stored.js';
 import { digest } from '../digest/text-digest.js';
 import type { TableName } from '../engines/api/catalog.js';
 import type { Dialect } from '../engines/api/dialect.js';
 import type { Schemas } from '../engines/api/schema.js';
-import type { Target } from '../engines/api/target.js';
+import { beginIfTransactional, commitIfTransactional, type Target } from '../engines/api/target.js';
 import { Failure, quoted, ServerRefusal, shorten } from '../errors.js';
 import type { MigrateJob } from '../job/migrate.js';
 import type { Task } from '../job/migration-tasks.js';
@@ -12,7 +13,6 @@ import type { TargetPool } from '../runtime/session-pool.js';
 import { displayName, findSchema, idOf, OWN_PREFIX, requireSchema } from '../sql/names.js';
 import { refusePublishedState } from '../state/published-state.js';
 import { piecesOf, requireFormat, SHORTEST_TEXT } from '../state/state-tables.js';
-import { maybe, parseStored } from '../codec/stored.js';
 import { keyOf } from '../state/work-tables.js';
 
 /** Users keep this table across releases. A change to it, or to what its rows mean, needs a new number. */
@@ -96,8 +96,8 @@ export class Tracking {
         .replace(/ NOT NULL|, PRIMARY.*/g, '')
         .replace(/(var)?char\(\d+\)/g, text)
         .replace(' int,', ` ${bigint},`);
-      const clears = mode === 'drop' || (session.handover && (mode === 'truncate' || force));
-      const create = this.dialect.createStateTable(this.table, session.handover ? bare : columns);
+      const clears = mode === 'drop' || (!session.hasTransactions && (mode === 'truncate' || force));
+      const create = this.dialect.createStateTable(this.table, session.hasTransactions ? columns : bare);
       const place = { session, dialect: this.dialect, schema: this.table.schema };
       await refusePublishedState(
         place,
@@ -112,7 +112,7 @@ export class Tracking {
         );
       const [[last]] = await session.query(`SELECT MAX(seq) FROM ${this.#sql} WHERE run_key = '${this.#key}'`);
       this.#sequence = Number(last ?? 0);
-      await session.commit();
+      await commitIfTransactional(session);
     });
   }
 
@@ -198,13 +198,13 @@ export class Tracking {
   async #insert(session: Target, rows: string[]): Promise<void> {
     const names =
       'run_key, seq, format_version, source_key, run_id, project, source_schema, source_table, task, status, detail';
-    const [stamp, now] = session.handover ? ['', ''] : [', written_at', ', CURRENT_TIMESTAMP'];
+    const [stamp, now] = session.hasTransactions ? [', written_at', ', CURRENT_TIMESTAMP'] : ['', ''];
     const size = this.dialect.insertsManyRows ? ROWS_PER_INSERT : 1;
-    await session.begin();
+    await beginIfTransactional(session);
     for (let at = 0; at < rows.length; at += size) {
       const values = rows.slice(at, at + size).map((row) => `(${row}${now})`);
       await session.query(`INSERT INTO ${this.#sql} (${names}${stamp}) VALUES ${values.join(', ')}`);
     }
-    await session.commit();
+    await commitIfTransactional(session);
   }
 }

@@ -50,7 +50,7 @@ async function profiled({ spec, source, namer }: Migration, table: Table): Promi
     ...spec.profiling,
     estimatedRows: table.source.estimatedRows,
   };
-  const found = (await source.schemas.profile?.(source.session, table.facts.name, open, sampling)) ?? open;
+  const found = await source.schemas.profile(source.session, table.facts.name, open, sampling);
   return columns.map((column) =>
     isForced(column) ? { ...column, holds: integerOfBits(64) } : (found[open.indexOf(column)] ?? column),
   );

@@ -1,10 +1,10 @@
 import type { Rows } from '../codec/payload.js';
 import type { Endpoint } from '../connection/endpoint.js';
 import type { Digest } from '../digest/digest.js';
+import type { ReadBack } from '../engines/api/read-back.js';
 import type { Reader } from '../engines/api/source.js';
-import type { ReadBack } from '../engines/api/target.js';
 import { loadEngine } from '../engines/registry.js';
-import { type EncodedBatch, type RowPathSpec, rowPath, type RowPath } from './row-path.js';
+import { type EncodedBatch, rowPath, type RowPath, type RowPathSpec } from './row-path.js';
 import { type Finding, mergeFindings } from './verdicts.js';
 
 /** One source connection and all the work on its rows. It may live on another thread, so only data crosses. */

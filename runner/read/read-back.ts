@@ -1,7 +1,7 @@
 import { isAscii } from 'node:buffer';
 import type { Vector } from '../batch/batch.js';
 import { rowsFrom } from '../batch/pick.js';
-import type { ReadBack } from '../engines/api/target.js';
+import type { ReadBack } from '../engines/api/read-back.js';
 import { quoted, ServerRefusal } from '../errors.js';
 import { type Column, haveSameType } from '../types/column.js';
 import { canonicalJson } from '../types/json-text.js';

@@ -113,7 +113,7 @@ function blaming(what: string, error: unknown): unknown {
 
 async function queryRelation(source: Source, dialect: Dialect, text: string, key?: string): Promise<Relation> {
   const typed = embeddable(dialect, text, 'The query');
-  const wholeQuery = dialect.exactQuery?.(typed) ?? typed;
+  const wholeQuery = dialect.exactQuery(typed);
   const described = await source.describeQuery(wholeQuery).catch((error: unknown) => {
     throw blaming('the query, which must be one SELECT', error);
   });
@@ -122,7 +122,7 @@ async function queryRelation(source: Source, dialect: Dialect, text: string, key
   const names = distinctNames(described);
   const renamed = names.some((name, i) => name !== described[i].name);
   const columns = described.map((column, i) => ({ ...column, name: names[i] }));
-  const keyed = key && !matchName(key.trim(), names, String) && dialect.exposeKey?.(wholeQuery, key);
+  const keyed = key && !matchName(key.trim(), names, String) && dialect.exposeKey(wholeQuery, key);
   return {
     item: dialect.subquery(keyed || wholeQuery, renamed ? names : undefined),
     columns,

@@ -24,7 +24,7 @@ export interface RetryPolicy {
 /** A server that could not be reached from the start is more likely a wrong address than a restart. */
 function isPassing(error: Failure, dialects: Dialect[], again: boolean): boolean {
   if (error instanceof ServerRefusal)
-    return dialects.some(({ passingCodes }) => passingCodes?.includes(error.serverCode));
+    return dialects.some(({ passingCodes }) => passingCodes.includes(error.serverCode));
   return error.kind === 'lost' || error instanceof CommitInDoubt || (again && error.kind === 'connection');
 }
 

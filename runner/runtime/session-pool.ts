@@ -1,6 +1,6 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Endpoint } from '../connection/endpoint.js';
-import type { Target } from '../engines/api/target.js';
+import { commitIfTransactional, type Target } from '../engines/api/target.js';
 import { loadEngine } from '../engines/registry.js';
 import { type Closable, Scope } from './scope.js';
 
@@ -50,7 +50,7 @@ export class TargetPool implements Closable {
       try {
         const result = await scope.enclose(() => work(session, scope));
         // The work has committed all that matters, and this only lets go of locks.
-        await session.commit().then(
+        await commitIfTransactional(session).then(
           () => this.#idle.push(held),
           () => life.close(),
         );

@@ -1,12 +1,14 @@
 import { bareTable, ddl, type Ddl, type DdlWriter, none, type Schemas } from '../engines/api/schema.js';
 import type { Target } from '../engines/api/target.js';
 import { loadEngine } from '../engines/registry.js';
+import { baseSchemas } from '../sql/base-schemas.js';
 import { publishInOrder } from '../sql/linked.js';
 
 /** For an engine that offers only what a transfer needs: its tables, their columns, and a primary key at their birth. */
 function plainSchemas(dropTable: DdlWriter['dropTable']): Schemas {
   const lacking = (): Ddl => none('rowferry writes no such DDL for this engine');
   return {
+    ...baseSchemas,
     spelling: { reads: {}, call: () => undefined },
     schemaIsDatabase: true,
     isBare: true,

@@ -28,5 +28,7 @@ export async function keysAround(
 export async function allKeysTo(target: Connected<Target>, table: TableName): Promise<ForeignKey[]> {
   const shown = (await keysAround(target, [table])).filter(({ parent }) => isSameTable(parent, table));
   const known = shown.map((key) => key.table);
-  return [...shown, ...((await target.session.hiddenKeysTo?.(table, known)) ?? [])];
+  const schemas = await schemasOf(target.endpoint.engine);
+  const toRelatives = (await schemas?.keysToRelatives(target.session, table)) ?? [];
+  return [...shown, ...toRelatives, ...((await target.session.hiddenKeys?.find(table, known)) ?? [])];
 }

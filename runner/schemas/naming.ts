@@ -48,7 +48,7 @@ interface SchemaRules {
 
 /** Whether the tables are all in one schema, and the target's schemas are databases. */
 export function goesIntoDefault({ schemaIsDatabase }: Schemas, tables: { name: TableName }[]): boolean {
-  return schemaIsDatabase === true && new Set(tables.map(({ name }) => name.schema)).size === 1;
+  return schemaIsDatabase && new Set(tables.map(({ name }) => name.schema)).size === 1;
 }
 
 /** Where each schema's tables go. */

@@ -2,7 +2,8 @@ import type { TableName } from '../engines/api/catalog.js';
 import type { Syntax } from '../engines/api/dialect.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
 import type { LinkedLoad, LinkedLoads } from '../engines/api/schema.js';
-import type { Deletion, Target } from '../engines/api/target.js';
+import type { Deletion } from '../engines/api/target-roles.js';
+import type { TransactionalTarget } from '../engines/api/target.js';
 import { Failure, shorten } from '../errors.js';
 import { displayName } from './names.js';
 
@@ -25,12 +26,9 @@ export function orphanFailure({ name, table, columns, parent }: ForeignKey, valu
       side: 'target',
       table: displayName(table),
       row: columns.map((column, i) => `${column}=${shorten(values[i] ?? 'NULL', 64)}`).join(', '),
+      foreignKey: name,
     },
   );
-}
-
-export function deleteAll(target: Target, table: TableName, deletion: Deletion): Promise<void> {
-  return target.deleteGuarded?.(table, deletion) ?? target.empty(table, 'delete');
 }
 
 export function deletionOf({ layers, emptyBy }: LinkedLoads): Deletion {
@@ -39,7 +37,7 @@ export function deletionOf({ layers, emptyBy }: LinkedLoads): Deletion {
 
 /** Publishes linked tables one statement at a time, which keeps their keys whole unless they form a cycle. */
 export async function publishInOrder(
-  target: Target,
+  target: TransactionalTarget,
   linked: LinkedLoads,
   emptied: LinkedLoad[] = [],
 ): Promise<Map<LinkedLoad, number>> {
@@ -54,7 +52,7 @@ export async function publishInOrder(
   }
   const loads = layers.flat();
   for (const load of loads.toReversed())
-    if (load.empties && !emptied.includes(load)) await deleteAll(target, load.table, deletionOf(linked));
+    if (load.empties && !emptied.includes(load)) await target.empty(load.table, 'delete', deletionOf(linked));
   const counts = new Map<LinkedLoad, number>();
   for (const load of loads) counts.set(load, await target.copyRows(load.work, load.table, load.columns));
   return counts;

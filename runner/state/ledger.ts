@@ -49,7 +49,7 @@ export class TableLedger {
    * subscribers, which halt on a table that they lack.
    */
   async recordsRuns(): Promise<boolean> {
-    return (this.recording.answer ??= !(await this.tables.session.logsWorkTables?.(this.schema)));
+    return (this.recording.answer ??= !(await this.tables.session.logReaderOf?.(this.schema)));
   }
 
   has(table: StateTable): Promise<boolean> {

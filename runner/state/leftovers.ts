@@ -1,6 +1,6 @@
 import type { TableName } from '../engines/api/catalog.js';
 import type { Dialect } from '../engines/api/dialect.js';
-import type { Target } from '../engines/api/target.js';
+import { beginIfTransactional, commitIfTransactional, type Target } from '../engines/api/target.js';
 import type { StoredRun } from './ledger.js';
 import type { Ledger } from './open-ledger.js';
 import { targetKeyIn, WORK_PREFIX } from './work-tables.js';
@@ -38,7 +38,7 @@ export async function findWork(target: Target, ledger: Ledger, schemas: string[]
 export async function dropWork(target: Target, dialect: Dialect, ledger: Ledger, tables: TableName[]): Promise<void> {
   if (tables.length === 0) return;
   await target.execute(tables.map((table) => dialect.dropTable(table)));
-  await target.begin();
+  await beginIfTransactional(target);
   if (ledger.kind === 'tables') for (const table of tables) await ledger.forget(table);
-  await target.commit();
+  await commitIfTransactional(target);
 }

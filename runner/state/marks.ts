@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
+import { parseStored } from '../codec/stored.js';
+import { beginIfTransactional, commitIfTransactional } from '../engines/api/target.js';
 import { displayName } from '../sql/names.js';
 import { type MarkState, markStateSchema } from './mark-schema.js';
 import { asciiJson, type StateTables } from './state-tables.js';
-import { parseStored } from '../codec/stored.js';
 
 /** In format 1, the column `mark` holds the value alone, and `source_name` may hold the start of a query. */
 const FORMAT = 2;
@@ -72,9 +73,9 @@ export async function scrubMarks(tables: StateTables): Promise<void> {
   const telling = rows.filter(([, source]) => source !== withoutQuery(source));
   if (telling.length === 0 || (await tables.missingGrant('marks', ['UPDATE']))) return;
   for (const [jobKey, source] of telling) {
-    await session.begin();
+    await beginIfTransactional(session);
     await session.query(`UPDATE ${tables.sqlOf('marks')} SET source_name = ${dialect.literal(withoutQuery(source))}
       WHERE job_key = ${dialect.literal(jobKey)} AND format_version = 1`);
-    await session.commit();
+    await commitIfTransactional(session);
   }
 }

@@ -14,7 +14,7 @@ export async function recorderOf(ledger: Ledger): Promise<TableLedger | undefine
 
 /** A run that `outlivesProcess` is always recorded. */
 export function openLedger(target: Target, dialect: Dialect, schema: string, outlivesProcess = false): Ledger {
-  return target.handover
+  return !target.hasTransactions
     ? new Journal(target, dialect, schema)
     : new TableLedger(new StateTables(target, dialect, schema), outlivesProcess ? { answer: true } : {});
 }

@@ -11,14 +11,14 @@ import { askIn } from '../sql/asking.js';
 
 /** A server that does not say who it is can be known only by its address. */
 export async function serverOf({ dialect, session, endpoint }: Connected<Connection>): Promise<string> {
-  return shortDigest((await unlessRefused(dialect.origins?.server(askIn(session), endpoint))) ?? addressOf(endpoint));
+  return shortDigest((await unlessRefused(dialect.origins.server(askIn(session), endpoint))) ?? addressOf(endpoint));
 }
 
 export async function storageOf(
   { dialect, session }: Pick<Connected<Connection>, 'dialect' | 'session'>,
   table: TableName | undefined,
 ): Promise<Storage | undefined> {
-  return table && (await unlessRefused(dialect.origins?.storage?.(table, askIn(session))));
+  return table && (await unlessRefused(dialect.origins.storage(table, askIn(session))));
 }
 
 /** Whether the table has been made again, truncated or rewritten in between. */

@@ -1,7 +1,5 @@
-import type { Catalog } from '../engines/api/catalog.js';
-import type { Dialect } from '../engines/api/dialect.js';
+import type { Target } from '../engines/api/target.js';
 import { Failure, quoted } from '../errors.js';
-import { askIn } from '../sql/asking.js';
 import { hasTable } from '../sql/names.js';
 
 /**
@@ -9,19 +7,19 @@ import { hasTable } from '../sql/names.js';
  * table, state tables are made by the user, on the subscribers first. `definitions` has each table's statement, by its name.
  */
 export async function refusePublishedState(
-  { session, dialect, schema }: { session: Catalog; dialect: Dialect; schema: string },
+  { session, schema }: { session: Target; schema: string },
   definitions: Map<string, string>,
   otherWayOut: string,
 ): Promise<void> {
-  const publication = await dialect.schemaPublication?.(schema, askIn(session));
-  if (!publication?.hasSubscribers) return;
+  const publication = (await session.logReaderOf?.(schema))?.subscribedPublication;
+  if (publication === undefined) return;
   const missing: string[] = [];
   for (const [name, definition] of definitions)
     if (!(await hasTable(session, { schema, name }))) missing.push(definition.replace(/,\s+/g, ', '));
   if (missing.length === 0) return;
   throw new Failure(
     'AFFECTS_OTHER_TABLES',
-    `This run keeps state in the target, where publication ${quoted(publication.name)} takes in every new table, and a subscriber that lacks a table halts on its first row. ` +
+    `This run keeps state in the target, where publication ${quoted(publication)} takes in every new table, and a subscriber that lacks a table halts on its first row. ` +
       `Either ${otherWayOut}, or run this on each subscriber and then on the target: ${missing.join('; ')}`,
   );
 }

@@ -1,7 +1,7 @@
 import type { Rows } from '../codec/payload.js';
 import type { TableName } from '../engines/api/catalog.js';
 import type { Dialect, StateTypes } from '../engines/api/dialect.js';
-import type { Right, Target } from '../engines/api/target.js';
+import { commitIfTransactional, type Right, type Target } from '../engines/api/target.js';
 import { Failure } from '../errors.js';
 import { displayName } from '../sql/names.js';
 import { refusePublishedState } from './published-state.js';
@@ -63,9 +63,9 @@ export function piecesOf(value: unknown, size: number): string[] {
 }
 
 /** The state tables of one schema. They change in the session's transaction. */
-export class StateTables {
+export class StateTables<Session extends Target = Target> {
   constructor(
-    readonly session: Target,
+    readonly session: Session,
     readonly dialect: Dialect,
     readonly schema: string,
   ) {}
@@ -110,7 +110,7 @@ export class StateTables {
     await this.refusePublishing(tables);
     if (this.session.transactionalDdl) await this.session.lock(keyOf(this.nameOf('runs')), true);
     await this.session.execute(tables.map((table) => this.#definitionOf(table)));
-    await this.session.commit();
+    await commitIfTransactional(this.session);
   }
 
   piecesOf(value: unknown): string[] {

@@ -1,5 +1,5 @@
 import { digest } from '../digest/text-digest.js';
-import type { Target } from '../engines/api/target.js';
+import { beginIfTransactional, commitIfTransactional, type Target } from '../engines/api/target.js';
 import { displayName } from '../sql/names.js';
 import type { RunState, StoredRun } from '../state/ledger.js';
 import { dropWork, findWork } from '../state/leftovers.js';
@@ -36,18 +36,18 @@ export function storedRunOf({ plan, spec, log }: Load, state: RunState): StoredR
 
 /** Creates the work table, and then the ledger row that owns it. What `alongside` writes commits with that row. */
 export function openWork(load: Load, run: StoredRun, alongside?: (session: Target) => Promise<void>): Promise<void> {
-  const { dialect, plan } = load;
+  const { plan } = load;
   return aside(load, async (session) => {
     const ledger = await recorderOf(load.ledger);
     if (ledger && !(await ledger.has('chunks'))) await ledger.on(session).create(['runs', 'chunks']);
     await session.execute(
       plan.publisher.shadow?.create ?? [await session.planStaging(plan.table, run.work, plan.columns)],
     );
-    if (plan.isNumbered) await session.execute(dialect.rowIsolation!.numbering(run.work));
-    await session.begin();
+    if (plan.isNumbered && session.rowIsolation) await session.execute(session.rowIsolation.numbering(run.work));
+    await beginIfTransactional(session);
     await ledger?.on(session).openRun(run);
     await alongside?.(session);
-    await session.commit();
+    await commitIfTransactional(session);
   });
 }
 

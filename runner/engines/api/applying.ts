@@ -28,8 +28,6 @@ export interface Applying {
   triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[]>;
   /** The identity columns that an UPDATE cannot set. */
   fixedColumns(catalog: Catalog, table: TableName): Promise<string[]>;
-  /** Whether tables that the account cannot see may have foreign keys to those that it can. */
-  mayHideKeys(catalog: Catalog): Promise<boolean>;
 }
 
 export const aliasesIn = (code: string, aliases: TableAlias[]): TableAlias[] =>

@@ -9,4 +9,8 @@ export interface Comparisons {
   identical(one: string, other: string, column: Column): string;
   /** `identical` takes values of every type and ignores collations. Otherwise it has the limits of the standard's `=`. */
   identicalIsExact: boolean;
+  /** Gives a text value in a form that compares byte for byte. */
+  exactText?: (expression: string) => string;
+  /** Gives an expression that is equal for two rows only if all these columns are, byte for byte. */
+  fingerprint?: (columns: Column[]) => string;
 }

@@ -2,8 +2,8 @@ import type { Column, ColumnType } from '../../types/column.js';
 import type { Ask, TableName } from './catalog.js';
 import type { Chunk } from './chunk.js';
 import type { Comparisons } from './comparisons.js';
-import type { Merging, RowIsolation } from './merging.js';
-import type { Origins, SchemaPublication } from './origins.js';
+import type { Merging } from './merging.js';
+import type { Origins } from './origins.js';
 
 /** A FROM item. Clauses that cannot stand inside one, such as T-SQL's WITH, go around each statement that uses it. */
 export interface FromItem {
@@ -108,9 +108,7 @@ export interface Dialect extends Syntax {
   physical?: PhysicalMethod;
   /** Asks the planner how many rows a SELECT of a range of the primary key gives, where that costs no scan. */
   estimateRows?(select: string, ask: Ask): Promise<number>;
-  rowIsolation?: RowIsolation;
-  /** Where a server can send the rows of every new table in a schema to subscribers. */
-  schemaPublication?(schema: string, ask: Ask): Promise<SchemaPublication | undefined>;
+
   /** For a source that takes no SQL: what its reader is given in place of a SELECT. */
   request?(from: string, where: string | undefined): string;
 }

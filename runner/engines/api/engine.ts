@@ -2,13 +2,14 @@ import type { Encoder } from '../../codec/payload.js';
 import type { Connection } from '../../connection/connection.js';
 import type { Endpoint } from '../../connection/endpoint.js';
 import type { Column } from '../../types/column.js';
-import type { Judge, ColumnStep } from '../../types/loss.js';
+import type { ColumnStep, Judge } from '../../types/loss.js';
 import type { Applying } from './applying.js';
 import type { ChangeLog } from './changes.js';
 import type { Dialect } from './dialect.js';
+import type { ReadBack } from './read-back.js';
 import type { Schemas } from './schema.js';
 import type { Source } from './source.js';
-import type { ReadBack, Target, WireFormat } from './target.js';
+import type { Target, WireFormat } from './target.js';
 
 /* What an engine provides. Everything that crosses these interfaces, sessions aside, can be stored or sent to a thread. */
 

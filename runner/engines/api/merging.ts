@@ -26,23 +26,9 @@ export interface Merging {
   prepare(work: TableName, key: Column[]): string[];
   /** A FROM item, without an alias, by which the planner knows that a work table has so many rows. */
   sized(table: string, rows: number): string;
-  /** A text value in a form that compares byte for byte, where a collation may take two spellings for one. */
-  exact?(expression: string): string;
-  /** Without an index on the table, NOT EXISTS reads all of it for each staged row. The engine has `fingerprint`. */
+  /**
+   * Without an index on the table, NOT EXISTS reads all of it for each staged row. An engine that does so must have
+   * `Comparisons.fingerprint`.
+   */
   loopsWithoutIndex: boolean;
-  /** An expression that is equal for two rows only if all these columns are, byte for byte. */
-  fingerprint?(columns: Column[]): string;
-}
-
-/** Finding the rows that the server refuses. The target must have `attempt`. */
-export interface RowIsolation {
-  /** Matches the code of each refusal that one row can be to blame for. */
-  rowFaults: RegExp;
-  /** Gives an empty work table a column that numbers its rows, and finds them by it. */
-  numbering(work: TableName): string[];
-  rowNumber: string;
-  /** A bulk load can be attempted too, and no step of the engine's own comes between a batch and its encoder. */
-  whileWriting?: boolean;
-  /** An attempt is undone by doing again all that came before it in the transaction. */
-  replays?: boolean;
 }

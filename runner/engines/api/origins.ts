@@ -43,9 +43,3 @@ export interface Origins {
     bucket(expression: string): string;
   };
 }
-
-/** A publication that takes in every new table of a schema. */
-export interface SchemaPublication {
-  name: string;
-  hasSubscribers: boolean;
-}

@@ -4,7 +4,7 @@ import type { Catalog, TableName } from './catalog.js';
 import type { Spelling } from './expressions.js';
 import type { ForeignKey, Key } from './foreign-key.js';
 import type { Source } from './source.js';
-import type { Target } from './target.js';
+import type { Target, TransactionalTarget } from './target.js';
 
 /* What an engine provides for whole schemas. SQL in these facts is in the dialect of the engine that gave them. */
 
@@ -109,7 +109,7 @@ export interface Ddl {
   lacks?: string;
   /** What to do instead if the server refuses with this code. */
   otherwise?: { code: string; ddl: Ddl };
-  /** A constraint for `Schemas.remakeWith`. The statements then only serve a dry run. */
+  /** A constraint for `Remaking.withConstraints`. The statements then only serve a dry run. */
   clause?: string;
 }
 
@@ -130,7 +130,7 @@ export interface DdlWriter {
   addIndex(table: TableDesign, index: Index): Ddl;
   setDefault(table: TableDesign, fallback: Default): Ddl;
   addCheck(table: TableDesign, check: Check): Ddl;
-  /** Makes it an identity column. `Target.advanceCounters` then moves it on. */
+  /** Makes it an identity column. `TransactionalTarget.advanceCounters` then moves it on. */
   addCounter(table: TableDesign, column: Column): Ddl;
   addForeignKey(key: ForeignKey): Ddl;
   dropForeignKey(key: ForeignKey): Ddl;
@@ -166,39 +166,47 @@ export interface Sampling {
   estimatedRows: number | undefined;
 }
 
+/** Some engines take constraints only when a table is created, so adding one means making the table again. */
+export interface Remaking {
+  /**
+   * Makes the keys' tables again with these keys, and commits. For each key, it returns how the key differs from the
+   * one that was asked for, or why it failed. `DdlWriter.addForeignKey` then only serves a dry run.
+   */
+  withKeys(target: Target, keys: ForeignKey[]): Promise<Map<ForeignKey, Ddl | Failure>>;
+  /** Makes one table again with other constraints, and commits. It skips those that the table already has. */
+  withConstraints(target: Target, table: TableName, clauses: string[]): Promise<void>;
+}
+
+/** How an engine describes and builds whole schemas. `baseSchemas` has the usual answers. */
 export interface Schemas {
   spelling: Spelling;
-  /** A schema is what a connection calls its database, so it is the only one meant unless others are named. */
-  schemaIsDatabase?: boolean;
-  /** It sees and makes only tables and their columns, and gives a new one its primary key. */
-  isBare?: boolean;
-  /** What a new table should have from the start, since adding it would copy the table or cannot be done. */
+  /** A schema is what a connection calls its database, so only that one is meant unless others are named. */
+  schemaIsDatabase: boolean;
+  /** The engine sees and makes only tables and their columns, and gives a new table its primary key. */
+  isBare: boolean;
+  /** What a new table should have from the start, because adding it later would copy the table or is not possible. */
   bornWith: ('key' | 'counter')[];
-  /** Its types for long values cannot be in a unique key, whose columns must be designed like those of a primary key. */
-  boundsUniqueKeys?: boolean;
+  /** The types for long values cannot be in a unique key, so its columns are designed like those of a primary key. */
+  boundsUniqueKeys: boolean;
   /** The rows of tables in a cycle can be replaced only if their foreign keys are deferrable. */
-  defersCycles?: boolean;
+  defersCycles: boolean;
+  remaking?: Remaking;
 
-  /** Without the server's own. */
+  /** Lists the schemas, without the server's own. */
   listSchemas(catalog: Catalog): Promise<string[]>;
-  /** A few queries, however many tables there are. */
+  /** This takes a few queries, however many tables there are. */
   describe(catalog: Catalog, schema: string): Promise<SchemaFacts>;
-  /** The keys from or to the schema's tables. It needs no rights beyond those of a transfer. */
+  /** Lists the keys from or to the schema's tables. It needs no rights beyond those of a transfer. */
   foreignKeys(catalog: Catalog, schema: string): Promise<ForeignKey[]>;
-  /** Gives `holds` to the columns whose declared type says too little. */
-  profile?(source: Source, table: TableName, columns: Column[], sampling: Sampling): Promise<Column[]>;
+  /** Lists the keys that refer to a table's rows under the name of one of its partitions, or of its parent table. */
+  keysToRelatives(catalog: Catalog, table: TableName): Promise<ForeignKey[]>;
+  /** Samples the table, and gives `holds` to the columns whose declared type says too little. */
+  profile(source: Source, table: TableName, columns: Column[], sampling: Sampling): Promise<Column[]>;
 
   naming(catalog: Catalog): Promise<Naming>;
   ddl(catalog: Catalog): DdlWriter;
-  /**
-   * Where a table takes foreign keys only when it is made: gives it these by making it again, and commits. Returns
-   * what each lacks, if anything, or why it failed. `addForeignKey` then only serves a dry run.
-   */
-  remakeWithKeys?(target: Target, keys: ForeignKey[]): Promise<Map<ForeignKey, Ddl | Failure>>;
-  /** The same for other constraints of one table. Those that it has already are passed over. */
-  remakeWith?(target: Target, table: TableName, clauses: string[]): Promise<void>;
-  /** Inside the open transaction: empties and fills the tables, with their keys intact. Gives the rows put into each. */
-  publishLinked(target: Target, loads: LinkedLoads): Promise<Map<LinkedLoad, number>>;
+  /** Empties and fills the tables inside the open transaction, with their keys intact. Returns the rows put into each. */
+  publishLinked(target: TransactionalTarget, loads: LinkedLoads): Promise<Map<LinkedLoad, number>>;
 }
 
 /** The lock to take before a transaction that may remake tables. Two of them would clash over a parent that they share. */

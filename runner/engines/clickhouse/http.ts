@@ -105,8 +105,6 @@ export class HttpLink implements Link {
     return this.#total('bytesWritten');
   }
 
-  on(): void {}
-
   destroy(): void {
     this.destroyed = true;
     for (const socket of this.#sockets) socket.destroy();

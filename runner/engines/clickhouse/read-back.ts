@@ -1,7 +1,7 @@
 import { SessionConnection } from '../../connection/session-connection.js';
 import type { Column } from '../../types/column.js';
 import type { Evaluator } from '../api/evaluator.js';
-import type { ReadBack } from '../api/target.js';
+import type { ReadBack } from '../api/read-back.js';
 import type { ClickhouseSession } from './session.js';
 import { dialect } from './sql.js';
 

@@ -5,13 +5,13 @@ import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
 import type {
   Destination,
-  Handover,
   Hazards,
   Makeup,
+  NonTransactionalPublish,
+  NonTransactionalTarget,
   Right,
   ShadowTable,
   SwapOutcome,
-  Target,
   TargetTable,
   WireFormat,
 } from '../api/target.js';
@@ -44,8 +44,10 @@ const BLOCK_BY_BLOCK =
 
 const elsewhere = ({ engine }: TableFacts): string => `its engine, ${engine}, does not hold rows that can be replaced`;
 
-export class ClickhouseTarget extends ClickhouseCatalog implements Target {
+export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactionalTarget {
+  readonly hasTransactions = false;
   readonly transactionalDdl = false;
+  readonly parallelWriters = 'unknown';
   readonly #claims = new Claims(this.session);
   #abilities: Promise<Abilities> | undefined;
 
@@ -68,7 +70,7 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
     return { columns, estimatedRows: rows, indexed: false, transactional: false };
   }
 
-  /** Nothing here can fill a column, as a trigger could, so `handover` is what names the views. */
+  /** Nothing here can fill a column, as a trigger could, so `describePublish` is what names the views. */
   async hazards(table: TableName): Promise<Hazards> {
     // Reading a queue's table would consume a message.
     const some =
@@ -165,7 +167,10 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
     return parseInt(this.version) >= ATTACHES_ALL;
   }
 
-  async handover(table: TableName, route: 'append' | 'swap' | 'truncate'): Promise<Handover | string> {
+  async describePublish(
+    table: TableName,
+    route: 'append' | 'swap' | 'truncate',
+  ): Promise<NonTransactionalPublish | string> {
     const facts = await this.tableFacts(table);
     const effects = [
       work.mergesRows(facts) && `the engine ${facts.engine}, which merges rows that have one key`,
@@ -195,12 +200,6 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
     return this.#claims.take(key, wait, schemas);
   }
 
-  async begin(): Promise<void> {}
-
-  async commit(): Promise<void> {}
-
-  async lockOutWriters(): Promise<void> {}
-
   async execute(statements: string[]): Promise<void> {
     for (const statement of statements) await this.session.run(statement);
   }
@@ -217,13 +216,8 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
     });
   }
 
-  async empty(table: TableName, how: 'delete' | 'truncate'): Promise<void> {
-    if (how === 'delete')
-      throw new Failure(
-        'TARGET_CHANGED',
-        `${displayName(table)} was empty, and gained rows during the load. Run it again.`,
-      );
-    await this.#publish(`TRUNCATE TABLE ${qualified(table)}`, true);
+  truncate(table: TableName): Promise<void> {
+    return this.#publish(`TRUNCATE TABLE ${qualified(table)}`, true);
   }
 
   write(destination: Destination, payloads: AsyncIterable<Payload>): Promise<number> {
@@ -267,12 +261,6 @@ export class ClickhouseTarget extends ClickhouseCatalog implements Target {
     ]);
     return 'done';
   }
-
-  advanceCounters(): Promise<string[]> {
-    return Promise.resolve([]);
-  }
-
-  async refreshStatistics(): Promise<void> {}
 
   override close(): Promise<void> {
     this.#claims.stop();

@@ -6,7 +6,7 @@ import { foreignKeyClause, undeferred, withActions } from '../../sql/standard-dd
 import type { TableName } from '../api/catalog.js';
 import type { ForeignKey } from '../api/foreign-key.js';
 import { ddl, type Ddl, none, REMAKING } from '../api/schema.js';
-import type { Target } from '../api/target.js';
+import { commitIfTransactional, type Target } from '../api/target.js';
 import { about } from './catalog.js';
 import { foreignKeys } from './describe.js';
 import { inGenerations } from './generations.js';
@@ -42,7 +42,7 @@ export async function remakeWith(target: Target, table: TableName, wanted: strin
     if (!clause.startsWith(CHECK) || !(await hasCheck(target, table, clause))) clauses.push(clause);
   if (clauses.length > 0)
     await remake(target as DuckdbTarget, [{ table, clauses }], await foreignKeys(target, table.schema));
-  await target.commit();
+  await commitIfTransactional(target);
 }
 
 /** DuckDB finds the parent's key only if its columns are named in that key's order. */

@@ -1,6 +1,6 @@
 import type { Engine } from '../api/engine.js';
 import { encoder, valueChecks } from './encoder.js';
-import { merging, rowIsolation } from './merging.js';
+import { comparisons, merging } from './merging.js';
 import { origins } from './origins.js';
 import { dialect } from './sql.js';
 
@@ -8,7 +8,7 @@ import { dialect } from './sql.js';
 const driven = (): Promise<typeof import('./open.js')> => import('./open.js');
 
 export const engine: Engine = {
-  dialect: { ...dialect, merging, rowIsolation, origins },
+  dialect: { ...dialect, comparisons, merging, origins },
   encoder,
   valueChecks,
   schemas: async () => (await import('./schemas.js')).schemas,

@@ -1,6 +1,8 @@
+import { baseComparisons } from '../../sql/base-dialect.js';
 import { assignments, NEW, OLD, standardMerging } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
-import type { Merging, RowIsolation } from '../api/merging.js';
+import type { Comparisons } from '../api/comparisons.js';
+import type { Merging } from '../api/merging.js';
 import { qualified, quote } from './sql.js';
 
 const exact = (expression: string): string => `encode(CAST(${expression} AS VARCHAR))`;
@@ -17,14 +19,11 @@ export const merging: Merging = {
     const respelled = texts.map(({ name }) => `${exact(`${OLD}.${quote(name)}`)} <> ${exact(`${NEW}.${quote(name)}`)}`);
     return [...set(texts, `${on} AND (${respelled.join(' OR ')})`), ...set(others, on)].join('; ') || undefined;
   },
-  exact,
-  fingerprint: (columns) =>
-    `sha256(concat_ws(',', ${columns.map(({ name }) => `coalesce(sha256(CAST(${quote(name)} AS VARCHAR)), '')`).join(', ')}))`,
 };
 
-export const rowIsolation: RowIsolation = {
-  rowFaults: /^(Constraint|Conversion|Out of Range)$/,
-  numbering: () => [],
-  rowNumber: 'rowid',
-  replays: true,
+export const comparisons: Comparisons = {
+  ...baseComparisons,
+  exactText: exact,
+  fingerprint: (columns) =>
+    `sha256(concat_ws(',', ${columns.map(({ name }) => `coalesce(sha256(CAST(${quote(name)} AS VARCHAR)), '')`).join(', ')}))`,
 };

@@ -1,7 +1,7 @@
 import { SessionConnection } from '../../connection/session-connection.js';
 import { valuesTable } from '../../sql/evaluating.js';
 import type { Evaluator } from '../api/evaluator.js';
-import type { ReadBack } from '../api/target.js';
+import type { ReadBack } from '../api/read-back.js';
 import type { DuckdbSession } from './session.js';
 import { literal, quote } from './sql.js';
 

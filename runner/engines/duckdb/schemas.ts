@@ -1,3 +1,4 @@
+import { baseSchemas } from '../../sql/base-schemas.js';
 import { COMMON_READS, standardCalls } from '../../sql/expressions/spelling.js';
 import { keyColumns, sequenceOptions, standardDdl, undeferred, wholeIndex } from '../../sql/standard-ddl.js';
 import { isWholeNumber } from '../../types/column.js';
@@ -80,15 +81,14 @@ const writer: DdlWriter = {
 };
 
 export const schemas: Schemas = {
+  ...baseSchemas,
   spelling,
-  bornWith: [],
   listSchemas,
   describe,
   foreignKeys,
   naming: () =>
     Promise.resolve({ longest: NAME_CHARACTERS, unit: 'characters', caselessTables: true, caselessColumns: true }),
   ddl: () => writer,
-  remakeWithKeys,
-  remakeWith,
+  remaking: { withKeys: remakeWithKeys, withConstraints: remakeWith },
   publishLinked,
 };

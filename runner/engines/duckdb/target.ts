@@ -3,17 +3,19 @@ import { Failure, quoted } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
+import type { RowIsolation } from '../api/target-roles.js';
 import type {
   Destination,
   Hazards,
   Makeup,
   ShadowTable,
   SwapOutcome,
-  Target,
   TargetTable,
+  TransactionalTarget,
   WireFormat,
 } from '../api/target.js';
 import { about, DuckdbCatalog, sequenceIn } from './catalog.js';
+import { ROW_ISOLATION } from './row-isolation.js';
 import { planNewTable, planSwap } from './shadow-table.js';
 import { type Shape, shapeOf } from './shape.js';
 import { columnList, literal, qualified, quote } from './sql.js';
@@ -30,9 +32,11 @@ function designShape(column: Column): Shape {
 }
 
 /** It has no transaction until it changes something, so that it sees what the run's other sessions have committed. */
-export class DuckdbTarget extends DuckdbCatalog implements Target {
+export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
+  readonly hasTransactions = true;
   readonly transactionalDdl = true;
-  readonly writesAlone = true;
+  readonly parallelWriters = 'no faster';
+  readonly rowIsolation: RowIsolation = { ...ROW_ISOLATION, attempt: (work) => this.session.attempt(work) };
   #written = 0;
 
   sees(tag: string): Promise<boolean> {
@@ -184,10 +188,6 @@ export class DuckdbTarget extends DuckdbCatalog implements Target {
     return this.change(`INSERT INTO ${qualified(to)} (${names}) SELECT ${names} FROM ${rows}`);
   }
 
-  attempt<T>(work: () => Promise<T>): Promise<T> {
-    return this.session.attempt(work);
-  }
-
   install(shadow: ShadowTable): Promise<void> {
     return this.execute(shadow.install);
   }
@@ -212,10 +212,5 @@ export class DuckdbTarget extends DuckdbCatalog implements Target {
         WHERE used >= ${sequence.next}`);
     }
     return [];
-  }
-
-  /** DuckDB keeps them as it writes. */
-  refreshStatistics(): Promise<void> {
-    return Promise.resolve();
   }
 }

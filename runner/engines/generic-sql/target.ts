@@ -9,8 +9,8 @@ import type {
   Right,
   ShadowTable,
   SwapOutcome,
-  Target,
   TargetTable,
+  TransactionalTarget,
   WireFormat,
 } from '../api/target.js';
 import { GenericCatalog } from './catalog.js';
@@ -24,8 +24,10 @@ const NO_SWAP = 'this engine cannot tell what would survive one';
 /**
  * DDL commits on HANA and in Teradata's ANSI mode. We assume that of every product, and never run DDL in a transaction.
  */
-export class GenericTarget extends GenericCatalog implements Target {
+export class GenericTarget extends GenericCatalog implements TransactionalTarget {
+  readonly hasTransactions = true;
   readonly transactionalDdl = false;
+  readonly parallelWriters = 'unknown';
   readonly #alwaysGenerated = new WeakSet<Column>();
 
   async sees(tag: string): Promise<boolean> {

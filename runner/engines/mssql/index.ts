@@ -1,6 +1,6 @@
 import type { Engine } from '../api/engine.js';
 import { valueChecks } from './value-checks.js';
-import { merging, rowIsolation } from './merging.js';
+import { comparisons, merging } from './merging.js';
 import { origins } from './origins.js';
 import { MssqlReadBack } from './read-back.js';
 import { MssqlScriptRunner } from './script.js';
@@ -15,10 +15,10 @@ import { wireTypeOf } from './types.js';
 export const engine: Engine = {
   dialect: {
     ...dialect,
+    comparisons,
     physical: physloc,
     partitions,
     merging,
-    rowIsolation,
     origins,
     passingCodes: ['1205'],
     readOnlyCodes: ['3906'],

@@ -3,11 +3,11 @@ import { orphanFailure, orphansOf, publishInOrder } from '../../sql/linked.js';
 import { displayName, isSameTable } from '../../sql/names.js';
 import type { ForeignKey } from '../api/foreign-key.js';
 import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
-import type { Target } from '../api/target.js';
-import { qualified, quote, dialect } from './sql.js';
+import type { TransactionalTarget } from '../api/target.js';
+import { dialect, qualified, quote } from './sql.js';
 
 /** A table that a key refers to cannot be truncated, and DELETE comes to the same unless it fires triggers. */
-async function truncateWhereNeeded(target: Target, { layers, keys }: LinkedLoads): Promise<LinkedLoad[]> {
+async function truncateWhereNeeded(target: TransactionalTarget, { layers, keys }: LinkedLoads): Promise<LinkedLoad[]> {
   const truncated: LinkedLoad[] = [];
   for (const load of layers.flat().filter(({ empties }) => empties)) {
     const { onDelete } = await target.hazards(load.table);
@@ -25,7 +25,7 @@ async function truncateWhereNeeded(target: Target, { layers, keys }: LinkedLoads
 }
 
 /** The keys of a cycle are switched off meanwhile, which other sessions never see, since it is part of the transaction. */
-export async function publishLinked(target: Target, loads: LinkedLoads): Promise<Map<LinkedLoad, number>> {
+export async function publishLinked(target: TransactionalTarget, loads: LinkedLoads): Promise<Map<LinkedLoad, number>> {
   const { layers, keys, emptyBy } = loads;
   const suspended = layers.flatMap((layer) =>
     layer.flatMap(({ table, work }) => {

@@ -3,7 +3,7 @@ import { SessionConnection } from '../../connection/session-connection.js';
 import { valuesTable } from '../../sql/evaluating.js';
 import type { Column } from '../../types/column.js';
 import type { Evaluator } from '../api/evaluator.js';
-import type { ReadBack } from '../api/target.js';
+import type { ReadBack } from '../api/read-back.js';
 import { shapeOf } from './reader.js';
 import type { MssqlSession } from './session.js';
 import { literal, neutralValue, quote } from './sql.js';

@@ -1,3 +1,4 @@
+import { baseSchemas } from '../../sql/base-schemas.js';
 import { COMMON_READS, isInstant } from '../../sql/expressions/spelling.js';
 import {
   columnIn,
@@ -24,7 +25,7 @@ import {
 import { describe, foreignKeys, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
 import { createTable, LONGEST_NAME } from './shadow-table.js';
-import { qualified, quote, dialect } from './sql.js';
+import { dialect, qualified, quote } from './sql.js';
 
 const ACTIONS: KeyAction[] = ['CASCADE', 'SET NULL', 'SET DEFAULT'];
 const SEVERAL_CASCADE_PATHS = '1785';
@@ -127,6 +128,7 @@ const writer: DdlWriter = {
 };
 
 export const schemas: Schemas = {
+  ...baseSchemas,
   spelling,
   bornWith: ['counter'],
   boundsUniqueKeys: true,

@@ -3,6 +3,7 @@ import { Failure, ServerRefusal } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import { type Column, isWholeNumber } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
+import type { Deletion, RowIsolation } from '../api/target-roles.js';
 import type {
   Destination,
   Hazards,
@@ -10,14 +11,14 @@ import type {
   Right,
   ShadowTable,
   SwapOutcome,
-  Target,
   TargetTable,
+  TransactionalTarget,
   WireFormat,
 } from '../api/target.js';
 import { type CatalogRow, MssqlCatalog } from './catalog.js';
 import { designTypes } from './design.js';
 import { deleteWatched } from './hidden-keys.js';
-import { rowIsolation } from './merging.js';
+import { ROW_ISOLATION } from './row-isolation.js';
 import { isHeld } from './session.js';
 import { createTable, planNewTable, planSwap } from './shadow-table.js';
 import { columnList, literal, objectId, qualified, quote } from './sql.js';
@@ -31,8 +32,11 @@ const withoutIdentity = (columns: Column[]): Column[] => columns.map((column) =>
 
 const deleteFrom = (table: TableName): string => `DELETE FROM ${qualified(table)} WITH (TABLOCK)`;
 
-export class MssqlTarget extends MssqlCatalog implements Target {
+export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
+  readonly hasTransactions = true;
   readonly transactionalDdl = true;
+  readonly parallelWriters = 'unknown';
+  readonly rowIsolation: RowIsolation = { ...ROW_ISOLATION, attempt: (work) => this.#attempt(work) };
   readonly #locks = new Set<string>();
   /** The open transaction has changed a table other than a work table. */
   #publishing = false;
@@ -199,12 +203,9 @@ export class MssqlTarget extends MssqlCatalog implements Target {
     await this.query(`SELECT TOP 1 1 FROM ${qualified(table)} WITH (TABLOCK, HOLDLOCK)`);
   }
 
-  deleteGuarded(table: TableName): Promise<void> {
-    return deleteWatched(this.session, table, deleteFrom(table));
-  }
-
-  async empty(table: TableName, how: 'delete' | 'truncate'): Promise<void> {
-    if (how === 'delete') return this.execute([deleteFrom(table)]);
+  async empty(table: TableName, how: 'delete' | 'truncate', guard?: Deletion): Promise<void> {
+    if (how === 'delete')
+      return guard ? deleteWatched(this.session, table, deleteFrom(table)) : this.execute([deleteFrom(table)]);
     const identity = await this.identityOf(table);
     const deadline = performance.now() + this.session.endpoint.lockMs;
     // A waiting TRUNCATE makes every new reader wait behind it, so the lock is asked for in short tries.
@@ -244,12 +245,12 @@ export class MssqlTarget extends MssqlCatalog implements Target {
     return count;
   }
 
-  async attempt<T>(work: () => Promise<T>): Promise<T> {
+  async #attempt<T>(work: () => Promise<T>): Promise<T> {
     await this.session.run('SAVE TRANSACTION attempt');
     try {
       return await work();
     } catch (error) {
-      if (error instanceof ServerRefusal && rowIsolation.rowFaults.test(error.serverCode))
+      if (error instanceof ServerRefusal && ROW_ISOLATION.rowFaults.test(error.serverCode))
         await this.session.run('ROLLBACK TRANSACTION attempt');
       throw error;
     }

@@ -47,16 +47,8 @@ async function triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[
   });
 }
 
-/** The catalog shows only the tables on which the account has some right. */
-async function mayHideKeys(catalog: Catalog): Promise<boolean> {
-  const rights = await catalog.query(`SELECT 1 FROM information_schema.USER_PRIVILEGES
-    WHERE REPLACE(GRANTEE, '''', '') = CURRENT_USER() AND PRIVILEGE_TYPE IN ('INSERT', 'UPDATE', 'DELETE', 'REFERENCES')`);
-  return rights.length === 0;
-}
-
 export const applying: Applying = {
   triggers,
   // An UPDATE may set any AUTO_INCREMENT column.
   fixedColumns: () => Promise.resolve([]),
-  mayHideKeys,
 };

@@ -1,9 +1,15 @@
 import { Failure, isRefusal, messageOf } from '../../errors.js';
 import { displayName, isSameTable } from '../../sql/names.js';
 import type { TableName } from '../api/catalog.js';
-import type { Deletion } from '../api/target.js';
+import type { Deletion } from '../api/target-roles.js';
 import { type ForeignKey, foreignKeysOf, withoutKeyChecks } from './foreign-keys.js';
-import { deleteUnlessTriggered, findHiddenKeys, grantToSee, type HiddenKeys, referredFailure } from './hidden-keys.js';
+import {
+  deleteUnlessTriggered,
+  findHiddenKeys,
+  grantToSee,
+  type HiddenKeysVerdict,
+  referredFailure,
+} from './hidden-keys.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';
 import { qualified, quote } from './sql.js';
 
@@ -108,7 +114,7 @@ async function deleteWithKeys(session: MysqlSession, layer: TableName[]): Promis
 /** `layers` has children first, and the tables of a cycle together. */
 export async function deleteRows(session: MysqlSession, layers: TableName[][], deletion: Deletion): Promise<void> {
   for (const layer of layers) {
-    const verdicts: HiddenKeys[] = [];
+    const verdicts: HiddenKeysVerdict[] = [];
     for (const table of layer) verdicts.push(await findHiddenKeys(session, table, deletion));
     if (verdicts.includes('unknown')) await rehearse(session, 'rehearsal', () => deleteWithKeys(session, layer));
     if (verdicts.includes('none that cascade') && !verdicts.includes('unknown')) await deleteWithKeys(session, layer);

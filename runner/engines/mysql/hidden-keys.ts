@@ -1,9 +1,9 @@
 import { Failure, isRefusal } from '../../errors.js';
 import { codeOf } from '../../sql/lexing.js';
 import { displayName, isSameTable } from '../../sql/names.js';
-import type { TableName } from '../api/catalog.js';
+import type { Catalog, TableName } from '../api/catalog.js';
 import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
-import type { Deletion } from '../api/target.js';
+import type { Deletion } from '../api/target-roles.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';
 import { dialect, isTable, literal, qualified, quote } from './sql.js';
 
@@ -13,7 +13,7 @@ import { dialect, isTable, literal, qualified, quote } from './sql.js';
  */
 
 /** What is known of the keys that refer to a table and that the catalog does not show. */
-export type HiddenKeys = 'none' | 'none that cascade' | 'unknown';
+export type HiddenKeysVerdict = 'none' | 'none that cascade' | 'unknown';
 
 type Change = 'DELETE' | 'UPDATE';
 
@@ -162,7 +162,7 @@ export async function findHiddenKeys(
   session: MysqlSession,
   table: TableName,
   { tables }: Deletion,
-): Promise<HiddenKeys> {
+): Promise<HiddenKeysVerdict> {
   const keys = await listedKeys(session, table, tables);
   if (keys?.length) throw referredFailure(table, [...new Set(keys.map((key) => displayName(key.table)))].join(', '));
   if (keys) return 'none';
@@ -204,4 +204,11 @@ export async function deleteUnlessTriggered(session: MysqlSession, table: TableN
     'AFFECTS_OTHER_TABLES',
     `Cannot replace the rows of ${displayName(table)}: DELETE fires a trigger that the account cannot see. Add --publish delete to accept that.`,
   );
+}
+
+/** The catalog shows only the tables on which the account has some right. */
+export async function mayHideKeys(catalog: Catalog): Promise<boolean> {
+  const rights = await catalog.query(`SELECT 1 FROM information_schema.USER_PRIVILEGES
+    WHERE REPLACE(GRANTEE, '''', '') = CURRENT_USER() AND PRIVILEGE_TYPE IN ('INSERT', 'UPDATE', 'DELETE', 'REFERENCES')`);
+  return rights.length === 0;
 }

@@ -1,6 +1,6 @@
 import type { Engine } from '../api/engine.js';
 import { encoder } from './encoder.js';
-import { comparisons, merging, rowIsolation } from './merging.js';
+import { comparisons, merging } from './merging.js';
 import { origins } from './origins.js';
 import { MysqlReadBack } from './read-back.js';
 import { MysqlScriptRunner } from './script.js';
@@ -14,7 +14,6 @@ export const engine: Engine = {
     ...dialect,
     comparisons,
     merging,
-    rowIsolation,
     origins,
     passingCodes: [DEADLOCK],
     readOnlyCodes: ['1290', '1792', '1836'],

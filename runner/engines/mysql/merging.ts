@@ -1,7 +1,7 @@
-import { assignments, OLD, ROW_NUMBER, standardMerging, withTextKeys } from '../../sql/merging.js';
+import { assignments, OLD, standardMerging, withTextKeys } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
 import type { Comparisons } from '../api/comparisons.js';
-import type { Merging, RowIsolation } from '../api/merging.js';
+import type { Merging } from '../api/merging.js';
 import { qualified, quote } from './sql.js';
 
 /** Of an index entry's 3,072 bytes, at four to a character. */
@@ -35,21 +35,14 @@ export const merging: Merging = {
   // With a subquery, the server would look at every row of the table.
   remove: ({ table, staged, on }) => `DELETE ${qualified(table)} FROM ${qualified(table)} JOIN ${staged} ON ${on}`,
   prepare: (work, key) => [`ALTER TABLE ${qualified(work)} ADD INDEX (${key.map(indexPart).join(', ')})`],
-  exact: (expression) => `CAST(${expression} AS BINARY)`,
   loopsWithoutIndex: true,
-  fingerprint: (columns) =>
-    `SHA2(CONCAT_WS(',', ${columns.map((column) => `IFNULL(SHA2(${printed(column)}, 256), '')`).join(', ')}), 256)`,
 };
 
 export const comparisons: Comparisons = {
   identical: (one, other, { type }) =>
     type.kind === 'text' ? `(CAST(${one} AS BINARY) <=> CAST(${other} AS BINARY))` : `(${one} <=> ${other})`,
   identicalIsExact: true,
-};
-
-export const rowIsolation: RowIsolation = {
-  rowFaults: /^(1048|1062|1263|1264|1265|1292|1366|1406|1416|1451|1452|1526|1586|1644|3140|3819|4025)$/,
-  numbering: (work) => [`ALTER TABLE ${qualified(work)} ADD ${ROW_NUMBER} BIGINT AUTO_INCREMENT PRIMARY KEY`],
-  rowNumber: ROW_NUMBER,
-  whileWriting: true,
+  exactText: (expression) => `CAST(${expression} AS BINARY)`,
+  fingerprint: (columns) =>
+    `SHA2(CONCAT_WS(',', ${columns.map((column) => `IFNULL(SHA2(${printed(column)}, 256), '')`).join(', ')}), 256)`,
 };

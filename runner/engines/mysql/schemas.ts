@@ -1,3 +1,4 @@
+import { baseSchemas } from '../../sql/base-schemas.js';
 import { COMMON_READS } from '../../sql/expressions/spelling.js';
 import { columnIn, standardDdl, undeferred, withActions } from '../../sql/standard-ddl.js';
 import type { Column } from '../../types/column.js';
@@ -142,6 +143,7 @@ function writerFor(catalog: Catalog): DdlWriter {
 }
 
 export const schemas: Schemas = {
+  ...baseSchemas,
   spelling,
   schemaIsDatabase: true,
   bornWith: ['key', 'counter'],

@@ -6,24 +6,24 @@ import { displayName, isSameTable } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
 import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
+import type { Deletion, HiddenKeys, OlderSnapshots, RowIsolation } from '../api/target-roles.js';
 import type {
-  Deletion,
   Destination,
   Hazards,
   Makeup,
   Right,
   ShadowTable,
   SwapOutcome,
-  Target,
   TargetTable,
+  TransactionalTarget,
   WireFormat,
 } from '../api/target.js';
 import { MysqlCatalog } from './catalog.js';
 import { deleteRows } from './deleting.js';
 import { designColumns } from './design.js';
-import type { ForeignKey } from '../api/foreign-key.js';
 import { foreignKeysOf, verifyForeignKeys, withoutKeyChecks } from './foreign-keys.js';
-import { findHiddenKeys, hiddenKeysTo } from './hidden-keys.js';
+import { findHiddenKeys, hiddenKeysTo, mayHideKeys } from './hidden-keys.js';
+import { ROW_ISOLATION } from './row-isolation.js';
 import { ACCESS_DENIED, DEADLOCK, holderOf } from './session.js';
 import { planNewTable, planSwap } from './shadow-table.js';
 import { columnList, isTable, qualified, quote } from './sql.js';
@@ -37,9 +37,21 @@ function insertFrom(from: TableName, to: TableName, columns: Column[], rows = qu
   return `INSERT INTO ${qualified(to)} (${names}) SELECT ${names} FROM ${rows}`;
 }
 
-export class MysqlTarget extends MysqlCatalog implements Target {
+export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
+  readonly hasTransactions = true;
   readonly transactionalDdl = false;
-  readonly gainsFromWriters = true;
+  readonly parallelWriters = 'faster';
+  readonly rowIsolation: RowIsolation = { ...ROW_ISOLATION, attempt: (work) => this.#attempt(work) };
+  readonly hiddenKeys: HiddenKeys = {
+    mayExist: () => mayHideKeys(this),
+    find: (table, known) => hiddenKeysTo(this.session, table, known),
+    refuseDeletion: async (table, deletion) => void (await findHiddenKeys(this.session, table, deletion)),
+  };
+  readonly olderSnapshots: OlderSnapshots = {
+    list: () => this.#openSnapshots(),
+    // TRUNCATE commits here, so a load deletes the rows instead, and older snapshots go on seeing them.
+    leftEmpty: () => Promise.resolve([]),
+  };
   #inTransaction = false;
 
   async sees(tag: string): Promise<boolean> {
@@ -183,23 +195,13 @@ export class MysqlTarget extends MysqlCatalog implements Target {
     return this.begin();
   }
 
-  /** With checks on, DELETE would cascade into other tables, and trip on the table's own keys. */
-  async empty(table: TableName): Promise<void> {
-    await withoutKeyChecks(this.session, () => this.session.run(`DELETE FROM ${qualified(table)}`));
-  }
-
-  hiddenKeysTo(table: TableName, known: TableName[]): Promise<ForeignKey[]> {
-    return hiddenKeysTo(this.session, table, known);
-  }
-
-  async refuseHiddenEffects(table: TableName, deletion: Deletion): Promise<void> {
-    await findHiddenKeys(this.session, table, deletion);
-  }
-
-  /** Only a table with transactions can take part in a foreign key. */
-  async deleteGuarded(table: TableName, deletion: Deletion): Promise<void> {
-    if ((await this.tableFacts(table)).transactional) await deleteRows(this.session, [[table]], deletion);
-    else await this.empty(table);
+  /**
+   * With key checks on, DELETE would cascade into other tables, and trip on the table's own keys. Only a table with
+   * transactions can take part in a foreign key, so no other needs the guard.
+   */
+  async empty(table: TableName, _how: 'delete' | 'truncate', guard?: Deletion): Promise<void> {
+    if (guard && (await this.tableFacts(table)).transactional) await deleteRows(this.session, [[table]], guard);
+    else await withoutKeyChecks(this.session, () => this.session.run(`DELETE FROM ${qualified(table)}`));
   }
 
   /** The server checks keys row by row, so a row could not come before its parent in the same table. */
@@ -228,7 +230,7 @@ export class MysqlTarget extends MysqlCatalog implements Target {
     return (await this.session.runCommit(insert)).count;
   }
 
-  async attempt<T>(work: () => Promise<T>): Promise<T> {
+  async #attempt<T>(work: () => Promise<T>): Promise<T> {
     await this.session.run('SAVEPOINT attempt');
     try {
       return await work();
@@ -282,7 +284,7 @@ export class MysqlTarget extends MysqlCatalog implements Target {
     }
   }
 
-  async openSnapshots(): Promise<string[] | undefined> {
+  async #openSnapshots(): Promise<string[] | undefined> {
     await sleep(TRANSACTION_LIST_AGE_MS);
     const open = await this.session.queryIfAllowed(`SELECT CONCAT(trx_mysql_thread_id, ' ', trx_started)
       FROM information_schema.INNODB_TRX WHERE trx_mysql_thread_id NOT IN (0, CONNECTION_ID())`);

@@ -1,7 +1,6 @@
 import type { Engine } from '../api/engine.js';
 import { encoder } from './encoder.js';
 import { valueChecks } from './value-checks.js';
-import { rowIsolation } from './merging.js';
 import { origins } from './origins.js';
 import { OracleReadBack } from './read-back.js';
 import { OracleScriptRunner } from './script.js';
@@ -16,7 +15,6 @@ export const engine: Engine = {
     ...dialect,
     physical: rowid,
     partitions,
-    rowIsolation,
     origins,
     passingCodes: ['ORA-00060', 'ORA-04020'],
     readOnlyCodes: ['ORA-16000'],

@@ -3,10 +3,10 @@ import { parentsFirst } from '../../sql/key-order.js';
 import { publishInOrder } from '../../sql/linked.js';
 import { displayName } from '../../sql/names.js';
 import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
-import type { Target } from '../api/target.js';
+import type { TransactionalTarget } from '../api/target.js';
 
 /** Disabling a key would commit, so a cycle has to have one that can be deferred. */
-export async function publishLinked(target: Target, loads: LinkedLoads): Promise<Map<LinkedLoad, number>> {
+export async function publishLinked(target: TransactionalTarget, loads: LinkedLoads): Promise<Map<LinkedLoad, number>> {
   if (loads.layers.every((layer) => layer.length === 1)) return publishInOrder(target, loads);
   const binding = loads.keys.filter(({ deferrable, mode }) => !deferrable && mode !== 'disabled');
   const ordered = loads.layers.flatMap((layer) => {

@@ -3,10 +3,10 @@ import { CharacterSet } from '../../codec/characters.js';
 import { unionTable } from '../../sql/evaluating.js';
 import type { Column } from '../../types/column.js';
 import type { Evaluator } from '../api/evaluator.js';
-import type { ReadBack } from '../api/target.js';
+import type { ReadBack } from '../api/read-back.js';
 import { OracleCatalog } from './catalog.js';
 import { contentOf } from './reader.js';
-import { quote, dialect, textLiteral, xmlText } from './sql.js';
+import { dialect, quote, textLiteral, xmlText } from './sql.js';
 
 export class OracleReadBack extends OracleCatalog implements ReadBack {
   readonly evaluator: Evaluator = {

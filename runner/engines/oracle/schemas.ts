@@ -1,3 +1,4 @@
+import { baseSchemas } from '../../sql/base-schemas.js';
 import { COMMON_READS, isInstant } from '../../sql/expressions/spelling.js';
 import { columnIn, standardDdl, wholeIndex, withActions } from '../../sql/standard-ddl.js';
 import type { ColumnType } from '../../types/column.js';
@@ -18,7 +19,7 @@ import { describe, foreignKeys, listSchemas, portableName } from './describe.js'
 import { publishLinked } from './linked.js';
 import { profile } from './profile.js';
 import { planNewTable } from './shadow-table.js';
-import { qualified, quote, dialect, textLiteral } from './sql.js';
+import { dialect, qualified, quote, textLiteral } from './sql.js';
 import { isLob } from './types.js';
 
 const NAME_BYTES = 128;
@@ -117,6 +118,7 @@ const writer: DdlWriter = {
 };
 
 export const schemas: Schemas = {
+  ...baseSchemas,
   spelling,
   schemaIsDatabase: true,
   bornWith: ['counter'],

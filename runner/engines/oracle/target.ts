@@ -3,6 +3,7 @@ import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import { displayName, isSameTable, matchName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
+import type { RowIsolation } from '../api/target-roles.js';
 import type {
   Destination,
   Hazards,
@@ -10,13 +11,14 @@ import type {
   Right,
   ShadowTable,
   SwapOutcome,
-  Target,
   TargetTable,
+  TransactionalTarget,
   WireFormat,
 } from '../api/target.js';
 import { OracleCatalog } from './catalog.js';
 import { designColumns } from './design.js';
 import { takeRunLock } from './locks.js';
+import { ROW_ISOLATION } from './row-isolation.js';
 import { BUSY, DENIED, unless } from './session.js';
 import { planNewTable } from './shadow-table.js';
 import { columnList, isTable, literal, qualified, quote } from './sql.js';
@@ -34,8 +36,11 @@ const RIGHTS_ELSEWHERE = ['CREATE', 'ALTER', 'DROP', 'LOCK', 'SELECT', 'INSERT',
 /** DBMS_STATS has these for a missing right, and for statistics that their owner has locked. */
 const STATISTICS_REFUSED = ['ORA-20000', 'ORA-20005'];
 
-export class OracleTarget extends OracleCatalog implements Target {
+export class OracleTarget extends OracleCatalog implements TransactionalTarget {
+  readonly hasTransactions = true;
   readonly transactionalDdl = false;
+  readonly parallelWriters = 'unknown';
+  readonly rowIsolation: RowIsolation = { ...ROW_ISOLATION, attempt: (work) => this.#attempt(work) };
   #inTransaction = false;
   /** For each column that refuses given values, the statement that would change that. */
   readonly #alwaysGenerated = new WeakMap<Column, string>();
@@ -254,7 +259,7 @@ export class OracleTarget extends OracleCatalog implements Target {
     return this.change(`INSERT INTO ${qualified(to)} (${list}) SELECT ${list} FROM ${rows}`);
   }
 
-  async attempt<T>(work: () => Promise<T>): Promise<T> {
+  async #attempt<T>(work: () => Promise<T>): Promise<T> {
     await this.session.run('SET CONSTRAINTS ALL IMMEDIATE');
     await this.session.run('SAVEPOINT attempt');
     try {

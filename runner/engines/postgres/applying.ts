@@ -73,6 +73,4 @@ async function triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[
 export const applying: Applying = {
   fixedColumns,
   triggers,
-  // The catalog shows every foreign key to every account.
-  mayHideKeys: () => Promise.resolve(false),
 };

@@ -1,7 +1,7 @@
 import type { Engine } from '../api/engine.js';
 import { encoder } from './encoder.js';
-import { comparisons, merging, rowIsolation } from './merging.js';
-import { origins, schemaPublication } from './origins.js';
+import { comparisons, merging } from './merging.js';
+import { origins } from './origins.js';
 import { PostgresReadBack } from './read-back.js';
 import { PostgresScriptRunner } from './script.js';
 import { PostgresSession } from './session.js';
@@ -17,9 +17,7 @@ export const engine: Engine = {
     partitions,
     comparisons,
     merging,
-    rowIsolation,
     origins,
-    schemaPublication,
     passingCodes: ['40001', '40P01'],
     readOnlyCodes: ['25006'],
   },

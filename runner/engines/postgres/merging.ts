@@ -1,6 +1,6 @@
-import { assignments, NEW, OLD, ROW_NUMBER, standardMerging, withTextKeys } from '../../sql/merging.js';
+import { assignments, NEW, OLD, standardMerging, withTextKeys } from '../../sql/merging.js';
 import type { Comparisons } from '../api/comparisons.js';
-import type { Merging, RowIsolation } from '../api/merging.js';
+import type { Merging } from '../api/merging.js';
 import { columnList, qualified, quote } from './sql.js';
 
 const FEW_ROWS = 1000;
@@ -23,8 +23,6 @@ export const merging: Merging = {
   prepare: (work, key) => [`ANALYZE ${qualified(work)} (${columnList(key)})`],
   // A table without statistics is taken to fill ten pages, and joining so many rows seems worth a scan of the other table.
   sized: (table, rows) => (rows < FEW_ROWS ? `(SELECT * FROM ${table} LIMIT ${rows})` : table),
-  exact: (expression) => `(${expression}::text COLLATE "C")`,
-  fingerprint: (columns) => `sha256(convert_to(ROW(${columnList(columns)})::text, ${STORED_BYTES_OR_UTF8}))`,
 };
 
 export const comparisons: Comparisons = {
@@ -34,14 +32,6 @@ export const comparisons: Comparisons = {
       ? `(${one}::text COLLATE "C" IS NOT DISTINCT FROM ${other}::text COLLATE "C")`
       : `(ROW(${one})::record *= ROW(${other})::record) IS TRUE`,
   identicalIsExact: true,
-};
-
-export const rowIsolation: RowIsolation = {
-  // Bad data, a broken constraint, what a trigger raises, and an entry too large for an index.
-  rowFaults: /^(22|23|P0001|54000)/,
-  numbering: (work) => [
-    `ALTER TABLE ${qualified(work)} ADD ${ROW_NUMBER} bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000) PRIMARY KEY`,
-  ],
-  rowNumber: ROW_NUMBER,
-  whileWriting: true,
+  exactText: (expression) => `(${expression}::text COLLATE "C")`,
+  fingerprint: (columns) => `sha256(convert_to(ROW(${columnList(columns)})::text, ${STORED_BYTES_OR_UTF8}))`,
 };

@@ -1,15 +1,9 @@
 import type { Rows } from '../../codec/payload.js';
 import { baseOrigins } from '../../sql/base-dialect.js';
 import type { Ask, TableName } from '../api/catalog.js';
-import {
-  type Origins,
-  type SchemaPublication,
-  type Storage,
-  type TransactionFilter,
-  UNNAMED_TRANSACTION,
-} from '../api/origins.js';
+import { type Origins, type Storage, type TransactionFilter, UNNAMED_TRANSACTION } from '../api/origins.js';
 import { holderOf } from './session.js';
-import { literal, oidOf } from './sql.js';
+import { oidOf } from './sql.js';
 
 /** The status of each transaction id takes a lookup, so a longer span is not searched. */
 const MOST_IDS = 1_000_000;
@@ -71,16 +65,3 @@ export const origins: Origins = {
   viewText: async (table, ask) => firstOf(await ask(`SELECT pg_get_viewdef(${oidOf(table)})`)),
   openTransactions,
 };
-
-/** Only PostgreSQL 15 and later can publish one schema. */
-export async function schemaPublication(schema: string, ask: Ask): Promise<SchemaPublication | undefined> {
-  const found = await ask(`SELECT pubname, puballtables, to_regclass('pg_catalog.pg_publication_namespace') IS NOT NULL,
-      EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database() AND plugin = 'pgoutput')
-    FROM pg_publication ORDER BY 2 DESC, 1 LIMIT 1`);
-  if (found.length === 0) return undefined;
-  const [[first, takesAll, knowsSchemas, hasSlots]] = found;
-  const ofSchema = `SELECT min(pubname::text) FROM pg_publication p JOIN pg_publication_namespace ON pnpubid = p.oid
-    JOIN pg_namespace n ON n.oid = pnnspid WHERE nspname = ${literal(schema)}`;
-  const name = takesAll === 't' ? first : knowsSchemas === 't' && firstOf(await ask(ofSchema));
-  return name ? { name, hasSubscribers: hasSlots === 't' } : undefined;
-}

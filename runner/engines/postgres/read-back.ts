@@ -1,7 +1,7 @@
 import { valuesTable } from '../../sql/evaluating.js';
 import type { Column } from '../../types/column.js';
 import type { Evaluator } from '../api/evaluator.js';
-import type { ReadBack } from '../api/target.js';
+import type { ReadBack } from '../api/read-back.js';
 import { arrayToJson, jsonToArray } from './arrays.js';
 import { PostgresCatalog } from './catalog.js';
 import { literal, outputText, quote } from './sql.js';

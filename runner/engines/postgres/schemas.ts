@@ -1,11 +1,12 @@
+import { baseSchemas } from '../../sql/base-schemas.js';
 import { COMMON_READS, standardCalls } from '../../sql/expressions/spelling.js';
 import { addKey, columnIn, standardDdl } from '../../sql/standard-ddl.js';
 import type { Spelling } from '../api/expressions.js';
 import { ddl, type DdlWriter, none, type Schemas } from '../api/schema.js';
-import { describe, foreignKeys, listSchemas } from './describe.js';
+import { describe, foreignKeys, keysToRelatives, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
 import { counterStatements, NAME_BYTES } from './shadow-table.js';
-import { literal, qualified, quote, dialect } from './sql.js';
+import { dialect, literal, qualified, quote } from './sql.js';
 
 const spelling: Spelling = {
   reads: {
@@ -63,11 +64,12 @@ const writer: DdlWriter = {
 };
 
 export const schemas: Schemas = {
+  ...baseSchemas,
   spelling,
-  bornWith: [],
   listSchemas,
   describe,
   foreignKeys,
+  keysToRelatives,
   naming: () =>
     Promise.resolve({
       longest: NAME_BYTES,

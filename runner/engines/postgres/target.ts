@@ -3,7 +3,7 @@ import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import { type Column, haveSameType } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
-import type { ForeignKey } from '../api/foreign-key.js';
+import type { LogReader, OlderSnapshots, RowIsolation } from '../api/target-roles.js';
 import type {
   Destination,
   Hazards,
@@ -11,16 +11,16 @@ import type {
   Right,
   ShadowTable,
   SwapOutcome,
-  Target,
   TargetTable,
+  TransactionalTarget,
   WireFormat,
 } from '../api/target.js';
 import { PostgresCatalog, treeOf } from './catalog.js';
 import { copyIn } from './copy.js';
-import { keysToRelatives } from './describe.js';
 import { copyFrozen } from './frozen-copy.js';
-import { SLOTS_FOR_ALL_TABLES } from './identity.js';
+import { logReaderOf } from './log-readers.js';
 import { meaningsOn } from './meaning.js';
+import { ROW_ISOLATION } from './row-isolation.js';
 import { advanceSequences } from './sequences.js';
 import { holderOf } from './session.js';
 import { planNewTable, planSwap } from './shadow-table.js';
@@ -44,9 +44,15 @@ const OPEN_SNAPSHOTS = `SELECT pg_stat_clear_snapshot();
 const PORTABLE_BINARY =
   /^(smallint|integer|bigint|real|double precision|numeric|boolean|text|character|bytea|date|time|interval|uuid|jsonb?|inet|cidr|macaddr8?|bit|(int4|int8|num|ts|tstz|date)range)( varying|stamp)?(\([\d,]+\))?( with(out)? time zone)?(\[\])?$/;
 
-export class PostgresTarget extends PostgresCatalog implements Target {
+export class PostgresTarget extends PostgresCatalog implements TransactionalTarget {
+  readonly hasTransactions = true;
   readonly transactionalDdl = true;
-  readonly gainsFromWriters = true;
+  readonly parallelWriters = 'faster';
+  readonly rowIsolation: RowIsolation = { ...ROW_ISOLATION, attempt: (work) => this.#attempt(work) };
+  readonly olderSnapshots: OlderSnapshots = {
+    list: () => this.session.values(OPEN_SNAPSHOTS),
+    leftEmpty: (table) => this.#readersLeftEmpty(table),
+  };
   readonly #hasTypes = new Map<string, boolean>();
   /** The tables that the open transaction has truncated, and has not filled with frozen rows. */
   readonly #unfrozen = new Set<string>();
@@ -131,17 +137,8 @@ export class PostgresTarget extends PostgresCatalog implements Target {
     return select ? { select } : rows.map(([schema, name]) => ({ schema: schema!, name: name! }));
   }
 
-  hiddenKeysTo(table: TableName): Promise<ForeignKey[]> {
-    return keysToRelatives(this, table);
-  }
-
-  /** A table joins a publication of all tables, or of its schema, as it is made. Releases before 15 have only the first. */
-  async logsWorkTables(schema: string): Promise<boolean> {
-    const ofSchema = `UNION ALL SELECT '' FROM pg_publication_namespace JOIN pg_namespace n ON n.oid = pnnspid
-      WHERE nspname = ${literal(schema)}`;
-    const readers = await this.query(`${SLOTS_FOR_ALL_TABLES}
-      UNION ALL SELECT pubname FROM pg_publication WHERE puballtables ${this.session.versionNumber >= 150_000 ? ofSchema : ''}`);
-    return readers.length > 0;
+  logReaderOf(schema: string): Promise<LogReader | undefined> {
+    return logReaderOf(this.session, schema);
   }
 
   async missingGrant(right: Right, table: TableName, columns: string[]): Promise<string | undefined> {
@@ -317,7 +314,7 @@ export class PostgresTarget extends PostgresCatalog implements Target {
     return (await this.query(rules)).length === 0;
   }
 
-  attempt<T>(work: () => Promise<T>): Promise<T> {
+  #attempt<T>(work: () => Promise<T>): Promise<T> {
     return this.session.withSavepoint(async () => {
       const result = await work();
       await this.session.run('SET CONSTRAINTS ALL IMMEDIATE');
@@ -325,12 +322,8 @@ export class PostgresTarget extends PostgresCatalog implements Target {
     });
   }
 
-  openSnapshots(): Promise<string[]> {
-    return this.session.values(OPEN_SNAPSHOTS);
-  }
-
   /** Our own readers lock their tables before they take a snapshot, so none of them can be reading this one. */
-  async readersLeftEmpty(table: TableName): Promise<string[]> {
+  async #readersLeftEmpty(table: TableName): Promise<string[]> {
     if (!this.#unfrozen.has(qualified(table))) return [];
     return this.session.values(`${OPEN_SNAPSHOTS} AND application_name <> 'rowferry'`);
   }

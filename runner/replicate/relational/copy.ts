@@ -54,7 +54,7 @@ async function checkTable({ targets, target }: Migration, table: Table, wanted: 
       'COLUMN_MISMATCH',
       `The target generates ${quoted(generated)}, by which rows of ${table.label} are found. Make it a plain column.`,
     );
-  if (key.length === 0 && !target.dialect.merging?.fingerprint)
+  if (key.length === 0 && !target.dialect.comparisons.fingerprint)
     throw new Failure(
       'KEY_MISSING',
       `${table.label} has no key, and this target finds rows by no other way. Give it a primary key.`,

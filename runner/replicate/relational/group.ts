@@ -222,8 +222,11 @@ export abstract class Group {
     }
     const { session } = target;
     const tables = this.plan.replicas.map(({ plan }) => plan.table);
-    if (this.plan.mayHideKeys) await session.deleteGuarded!(replica.plan.table, { tables, firesTriggers: true });
-    else await session.empty(replica.plan.table, 'delete');
+    await session.empty(
+      replica.plan.table,
+      'delete',
+      this.plan.mayHideKeys ? { tables, firesTriggers: true } : undefined,
+    );
   }
 }
 

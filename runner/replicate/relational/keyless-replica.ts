@@ -44,7 +44,7 @@ export class KeylessReplica extends Replica {
    */
   #matching(pairs: Placed[], rows: Image[]): { counted: string; on: (own: string) => string } {
     const { sql, target } = this.context;
-    const print = target.dialect.merging.fingerprint!(columnsOf(pairs));
+    const print = target.dialect.comparisons.fingerprint!(columnsOf(pairs));
     const isPlain = ({ to, place }: Placed): boolean =>
       (COMPARABLE.includes(to.type.kind) || this.referring.has(to.name)) && rows.every((row) => row[place] !== null);
     const plain = columnsOf(pairs.filter(isPlain));

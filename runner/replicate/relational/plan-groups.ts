@@ -12,7 +12,6 @@ import { KeylessReplica } from './keyless-replica.js';
 import { describeKey, type InnerLink, isInner, isMirrored, type Link, linksFromSource, linksOf } from './links.js';
 import { LoggedActions } from './logged-actions.js';
 import type { Replica, ReplicaContext } from './replica.js';
-import { applyingOf } from './triggers.js';
 
 /**
  * Fails if one of the target's foreign keys has an action that the source lacks. The log omits what actions change, so
@@ -75,7 +74,7 @@ export async function planGroups(
     if (child instanceof KeylessReplica) for (const name of key.columns) child.referring.add(name);
   const pairs = joined.map(({ child, parent }): Pair<Replica> => [child, parent]);
   const parentsFirst = layersOf(replicas, pairs).flat();
-  const mayHideKeys = (await (await applyingOf(target))?.mayHideKeys(target.session)) ?? false;
+  const mayHideKeys = (await target.session.hiddenKeys?.mayExist()) ?? false;
   const groups: Group[] = [];
   for (const members of groupsOf(replicas, pairs)) {
     const isOwn = ({ parent }: Link): boolean => members.includes(parent);

@@ -1,6 +1,6 @@
 import type { TableName } from '../../engines/api/catalog.js';
 import type { ForeignKey } from '../../engines/api/foreign-key.js';
-import type { Target } from '../../engines/api/target.js';
+import type { TransactionalTarget } from '../../engines/api/target.js';
 import { Failure, quoted } from '../../errors.js';
 import type { ReplicateJob } from '../../job/replicate.js';
 import { allowedKinds } from '../../read/column-pairs.js';
@@ -19,7 +19,11 @@ import { applyingOf, refuseHarmful, triggeredTable } from './triggers.js';
 
 type Columns = Pick<ReplicaPlan, 'columns' | 'pairs' | 'generated' | 'fixed'>;
 
-async function fixedAmong(target: Connected<Target>, table: TableName, pairs: Placed[]): Promise<Placed[]> {
+async function fixedAmong(
+  target: Connected<TransactionalTarget>,
+  table: TableName,
+  pairs: Placed[],
+): Promise<Placed[]> {
   const counters = pairs.filter(({ to }) => to.counter !== undefined);
   const applying = await applyingOf(target);
   if (!applying || counters.length === 0) return counters;
@@ -28,7 +32,7 @@ async function fixedAmong(target: Connected<Target>, table: TableName, pairs: Pl
 }
 
 async function pairColumns(
-  target: Connected<Target>,
+  target: Connected<TransactionalTarget>,
   { allow }: ReplicateJob,
   source: Followed,
   { unlogged }: Wanted,

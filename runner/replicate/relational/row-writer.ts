@@ -2,7 +2,8 @@ import type { Payload } from '../../codec/payload.js';
 import { type Cell, toBatches } from '../../codec/text-rows.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import type { ChangeLog, Image } from '../../engines/api/changes.js';
-import type { ReadBack, Target, WireFormat } from '../../engines/api/target.js';
+import type { ReadBack } from '../../engines/api/read-back.js';
+import type { TransactionalTarget, WireFormat } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
 import type { ColumnPair } from '../../read/column-pairs.js';
 import { rowPath, type RowPath } from '../../read/row-path.js';
@@ -24,7 +25,7 @@ export interface Placed extends ColumnPair {
 }
 
 export interface WriterContext {
-  target: Connected<Target>;
+  target: Connected<TransactionalTarget>;
   changes: ChangeLog;
   openReadBack(): Promise<ReadBack>;
 }

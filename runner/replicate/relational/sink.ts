@@ -1,6 +1,7 @@
 import type { TableName } from '../../engines/api/catalog.js';
 import type { Dialect } from '../../engines/api/dialect.js';
-import type { ReadBack, Target } from '../../engines/api/target.js';
+import type { ReadBack } from '../../engines/api/read-back.js';
+import type { TransactionalTarget } from '../../engines/api/target.js';
 import { loadEngine, titleOf } from '../../engines/registry.js';
 import { resolveEndpoint } from '../../engines/resolve-endpoint.js';
 import { Failure, ServerRefusal } from '../../errors.js';
@@ -29,7 +30,7 @@ class RelationalSink implements Sink {
 
   constructor(
     private readonly context: SinkContext,
-    private readonly target: Connected<Target>,
+    private readonly target: Connected<TransactionalTarget>,
     private readonly schema: string,
   ) {
     this.dialect = target.dialect;
@@ -109,7 +110,9 @@ class RelationalSink implements Sink {
   }
 
   isAboutOrder(error: unknown): boolean {
-    return error instanceof ServerRefusal && (this.dialect.rowIsolation?.rowFaults.test(error.serverCode) ?? false);
+    return (
+      error instanceof ServerRefusal && (this.target.session.rowIsolation?.rowFaults.test(error.serverCode) ?? false)
+    );
   }
 
   finish(tables: Wanted[]): Promise<void> {
@@ -123,7 +126,7 @@ export async function openRelationalSink(context: SinkContext): Promise<Sink> {
   await lockFiles([{ endpoint, intent: job.action === 'status' ? 'read' : 'create' }], scope, log);
   const target = await openWritable(endpoint, scope);
   const { session } = target;
-  if (session.handover) {
+  if (!session.hasTransactions) {
     const title = titleOf(endpoint.engine);
     throw new Failure('USAGE', `${title} is not supported as the target of replicate, as it has no transactions.`, {
       side: 'target',
@@ -131,5 +134,5 @@ export async function openRelationalSink(context: SinkContext): Promise<Sink> {
   }
   reportConnection(log, endpoint, session);
   const schema = await requireSchema(session, job.workSchema, 'target');
-  return new RelationalSink(context, target, schema);
+  return new RelationalSink(context, { ...target, session }, schema);
 }

@@ -1,6 +1,6 @@
 import { digest } from '../../digest/text-digest.js';
 import type { TableName } from '../../engines/api/catalog.js';
-import type { Target } from '../../engines/api/target.js';
+import type { TransactionalTarget } from '../../engines/api/target.js';
 import type { Connected } from '../../runtime/connected.js';
 import { additionOf } from '../../transfer/plan/drift.js';
 import type { Column } from '../../types/column.js';
@@ -23,7 +23,7 @@ export const earlierOf = (column: Column, index: number): Column => ({
 
 /** Drops the pipeline's work tables. Call it outside a transaction, with the pipeline claimed. */
 export async function dropStaging(
-  { session, dialect }: Connected<Target>,
+  { session, dialect }: Connected<TransactionalTarget>,
   schema: string,
   pipeline: string,
 ): Promise<void> {
@@ -44,7 +44,7 @@ export interface StagingModel {
 
 /** Returns a function that names a pipeline's work tables. None of them exists until it is created or filled. */
 export function stagingsIn(
-  target: Connected<Target>,
+  target: Connected<TransactionalTarget>,
   schema: string,
   pipeline: string,
 ): (model: StagingModel) => Staging {
@@ -60,7 +60,7 @@ export class Staging {
   #dead = 0;
 
   constructor(
-    private readonly target: Connected<Target>,
+    private readonly target: Connected<TransactionalTarget>,
     readonly name: TableName,
     private readonly model: StagingModel,
   ) {

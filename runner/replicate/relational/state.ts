@@ -1,11 +1,12 @@
 import * as z from 'zod/mini';
 import type { Rows } from '../../codec/payload.js';
+import { checkStored } from '../../codec/stored.js';
 import type { Position } from '../../engines/api/changes.js';
 import { labelState, type StateLabel } from '../../engines/api/state-label.js';
+import type { TransactionalTarget } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import type { StateTable, StateTables } from '../../state/state-tables.js';
-import { checkStored } from '../../codec/stored.js';
 import type { Pipeline, Progress, Stored } from '../pipeline.js';
 import { readDefinition, storedForm, storedTableName } from '../stored-pipeline.js';
 import type { Home } from './copy.js';
@@ -20,7 +21,7 @@ export class PipelineState {
   readonly #own: string;
 
   constructor(
-    readonly tables: StateTables,
+    readonly tables: StateTables<TransactionalTarget>,
     private readonly name: string,
   ) {
     this.#own = `pipeline = ${tables.dialect.literal(name)}`;

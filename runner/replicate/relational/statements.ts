@@ -1,7 +1,7 @@
 import type { Rows } from '../../codec/payload.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import type { Matching } from '../../engines/api/merging.js';
-import type { Target } from '../../engines/api/target.js';
+import type { TransactionalTarget } from '../../engines/api/target.js';
 import type { Connected } from '../../runtime/connected.js';
 import type { Column } from '../../types/column.js';
 
@@ -9,7 +9,7 @@ const LONGEST_COMPARED = 4000;
 
 /** Builds the conditions and runs the statements that apply changes, in the target's dialect. */
 export class Statements {
-  constructor(private readonly target: Connected<Target>) {}
+  constructor(private readonly target: Connected<TransactionalTarget>) {}
 
   table(name: TableName): string {
     return this.target.dialect.table(name);

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Trigger } from '../../engines/api/applying.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import type { ForeignKey } from '../../engines/api/foreign-key.js';
-import type { Target } from '../../engines/api/target.js';
+import type { TransactionalTarget } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
 import type { Connected } from '../../runtime/connected.js';
 import { keysAround } from '../../schemas/keys.js';
@@ -18,14 +18,14 @@ const PAUSE = 50;
  */
 export class Surroundings {
   private constructor(
-    private readonly target: Connected<Target>,
+    private readonly target: Connected<TransactionalTarget>,
     private readonly tables: TableName[],
     readonly keys: ForeignKey[],
     readonly triggers: Trigger[],
     private nextReadingAt: number,
   ) {}
 
-  static async read(target: Connected<Target>, tables: TableName[]): Promise<Surroundings> {
+  static async read(target: Connected<TransactionalTarget>, tables: TableName[]): Promise<Surroundings> {
     const started = performance.now();
     const ids = new Set(tables.map(idOf));
     const keys = (await keysAround(target, tables)).filter(({ parent }) => ids.has(idOf(parent)));

@@ -1,3 +1,4 @@
+import { commitIfTransactional } from '../../engines/api/target.js';
 import type { BulkPublisher, Loader } from '../model.js';
 import { aside } from '../side-sessions.js';
 import { writeChunks } from './chunk-writers.js';
@@ -10,7 +11,7 @@ export function chunkByChunkLoader({ makeRoom }: BulkPublisher): Loader {
     showsPartialLoad: true,
     async run(load) {
       load.progress.isIrrevocable = true;
-      if (makeRoom) await aside(load, (session) => makeRoom(session, load).then(() => session.commit()));
+      if (makeRoom) await aside(load, (session) => makeRoom(session, load).then(() => commitIfTransactional(session)));
       await writeChunks(load);
     },
   };

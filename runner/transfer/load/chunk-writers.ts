@@ -1,5 +1,5 @@
 import type { Chunk } from '../../engines/api/chunk.js';
-import type { Target } from '../../engines/api/target.js';
+import { beginIfTransactional, commitIfTransactional, type Target } from '../../engines/api/target.js';
 import type { Lane } from '../../read/lane.js';
 import type { Reject } from '../../read/reject.js';
 import { addTo } from '../../read/tally.js';
@@ -49,7 +49,7 @@ class ChunkWriter {
       rejects.push(...more);
       if (file && !file.hasRoomFor(rejects.length)) file.add(rejects);
     };
-    await session.begin();
+    await beginIfTransactional(session);
     const rows = await writeRows(load, { session, isFresh: false, setAside }, feed.read(lane, chunk, number));
     const note = { ...(await feed.tallyOf([lane], rows)), rejects };
     const ledger = (await this.#recorder())?.on(session);
@@ -75,7 +75,7 @@ class ChunkWriter {
       if (note && (await (await this.#recorder())?.on(session).chunksOf(plan.destination))?.has(number)) return note;
       await feed.restart(lane);
       note = await this.#write(session, chunk, number);
-      await session.commit();
+      await commitIfTransactional(session);
       return note;
     });
     addTo(progress.tally, committed);

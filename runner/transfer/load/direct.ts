@@ -1,3 +1,4 @@
+import { beginIfTransactional, commitIfTransactional } from '../../engines/api/target.js';
 import { addTo } from '../../read/tally.js';
 import type { ActiveLoad, BulkPublisher, Loader } from '../model.js';
 import { writeRows, type Writing } from './write.js';
@@ -9,7 +10,7 @@ async function loadInOneTransaction(
   const { target, feed, progress } = load;
   progress.tookOneTransaction = true;
   if (shadow) await target.execute(shadow.create);
-  await target.begin();
+  await beginIfTransactional(target);
   await makeRoom?.(target, load);
   const writing: Writing = {
     session: target,
@@ -17,7 +18,7 @@ async function loadInOneTransaction(
   };
   addTo(progress.tally, await feed.tallyOf(feed.lanes, await writeRows(load, writing, feed.merged())));
   // Where DDL commits, the statements that follow would end this transaction unchecked. It holds only the shadow table.
-  if (shadow && !target.transactionalDdl) await target.commit();
+  if (shadow && !target.transactionalDdl) await commitIfTransactional(target);
 }
 
 /** Writes all rows in the publishing transaction itself, into the target or into its shadow table. */

@@ -1,6 +1,11 @@
 import pLimit from 'p-limit';
 import { ByteSink } from '../../batch/byte-sink.js';
-import type { ShadowTable, Target } from '../../engines/api/target.js';
+import {
+  beginIfTransactional,
+  commitIfTransactional,
+  type ShadowTable,
+  type Target,
+} from '../../engines/api/target.js';
 import { CommitInDoubt, Failure, isRefusal, messageOf } from '../../errors.js';
 import { failureFields } from '../../log/fields.js';
 import type { EncodedBatch } from '../../read/row-path.js';
@@ -75,7 +80,7 @@ class Dealer {
 
 /** Whatever becomes of a commit to the copy, the target is as it was, and the load may be repeated. */
 function commitCopy(session: Target): Promise<void> {
-  return session.commit().catch((error: unknown) => {
+  return commitIfTransactional(session).catch((error: unknown) => {
     if (!(error instanceof CommitInDoubt)) throw error;
     throw new Failure(
       'CONNECTION_LOST',
@@ -90,7 +95,7 @@ async function writeShare(load: ActiveLoad, session: Target, dealer: Dealer): Pr
   const own = new ByteSink();
   let rows = 0;
   do {
-    await session.begin();
+    await beginIfTransactional(session);
     rows += await writeRows(load, writing, dealer.deal(own, session.transactionalDdl ? Infinity : BYTES_PER_COMMIT));
     if (!session.transactionalDdl) await commitCopy(session);
   } while (!dealer.isDone);
@@ -106,7 +111,7 @@ async function loadFannedOut(load: ActiveLoad, shadow: ShadowTable, writers: Tar
   const counts = await Promise.all(writers.map((writer) => writeShare(load, writer, dealer))).catch(
     (error: unknown) => {
       // Nobody else knows of the copy, so writers can deadlock only over a key.
-      if (dealer.hasFailed || !isRefusal(error, ...(dialect.passingCodes ?? []))) throw error;
+      if (dealer.hasFailed || !isRefusal(error, ...dialect.passingCodes)) throw error;
       throw new Failure(
         'KEY_CONFLICT',
         `The source repeats a value that must be unique in ${displayName(plan.table)}. Run it with --degree 1 to see which.`,
@@ -121,7 +126,7 @@ async function loadFannedOut(load: ActiveLoad, shadow: ShadowTable, writers: Tar
     ),
   );
   // Until the first commit, a snapshot sees an empty copy, and the table that it replaces is empty too.
-  if (target.transactionalDdl) progress.harmlessSnapshots = await target.openSnapshots?.();
+  if (target.transactionalDdl) progress.harmlessSnapshots = await target.olderSnapshots?.list();
   await Promise.all(writers.map((writer) => commitCopy(writer).then(() => writer.close())));
 }
 

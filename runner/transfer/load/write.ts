@@ -1,6 +1,6 @@
 import { pickRows, rowsFrom } from '../../batch/pick.js';
 import type { Encoder, Payload } from '../../codec/payload.js';
-import type { RowIsolation } from '../../engines/api/merging.js';
+import type { RowIsolation } from '../../engines/api/target-roles.js';
 import type { Destination, Target } from '../../engines/api/target.js';
 import { loadEngine } from '../../engines/registry.js';
 import { type Reject, rowAt } from '../../read/reject.js';
@@ -74,7 +74,7 @@ async function writeIsolating(
     const attempt = async (payloads: AsyncIterable<Payload>, count: () => number): Promise<void> => {
       requireCount(
         load.plan.table,
-        await session.attempt!(() => session.write(destination, payloads, false)),
+        await rowIsolation.attempt(() => session.write(destination, payloads, false)),
         count(),
         'the target acknowledged',
       );
@@ -114,7 +114,7 @@ export async function writeRows(load: Load, writing: Writing, batches: AsyncIter
       if (batch.rows > 0) yield batch;
     }
   }
-  const rowIsolation = isolationWhileWriting(load);
+  const rowIsolation = isolationWhileWriting({ ...load, target: session });
   if (rowIsolation) return writeIsolating(load, { session, isFresh, setAside }, destination, rowIsolation, accepted());
   requireCount(plan.table, await session.write(destination, accepted(), isFresh), sent, 'the target acknowledged');
   return sent;

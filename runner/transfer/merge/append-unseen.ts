@@ -19,11 +19,11 @@ function insertSurplus(merge: Merge, compared: Column[], part: string | undefine
   const { watermark } = merge.increment;
   const all = merge.plan.columns;
   const mark = dialect.quote(watermark!.name);
-  const rowNumber = part && dialect.rowIsolation!.rowNumber;
+  const rowNumber = part && merge.target.rowIsolation?.rowNumber;
   const work = dialect.table(plan.destination);
   const names = [rowNumber ?? [], ...all.map(({ name }) => dialect.quote(name))].flat().join(', ');
   const ranked = (rows: string, columns: Column[], order: string, as: string): [rows: string, isSurplus: string] => {
-    const print = dialect.merging!.fingerprint!(columns);
+    const print = dialect.comparisons.fingerprint!(columns);
     const numbered = `SELECT ${names}, ${print} AS ${as}_print,
       ROW_NUMBER() OVER (PARTITION BY ${print} ORDER BY ${order}) AS ${as}_nth FROM ${rows}`;
     const counted = `SELECT ${print} AS ${as}_counted, COUNT(*) AS ${as}_count FROM ${dialect.table(plan.table)}

@@ -47,7 +47,7 @@ export async function refuseRespelledKeys(merge: Merge, source: Connected<Source
   // A merge of the whole source has both spellings among its staged rows, and finds them there.
   const readsAll =
     spec.write.mode === 'Merge' && read.selection.where === undefined && spec.read.split.valuesQuery === undefined;
-  if (read.files || readsAll || !dialect.merging?.exact) return;
+  if (read.files || readsAll || !dialect.comparisons.exactText) return;
   const texts = textKeysOf(merge);
   if (texts.length === 0) return;
   const { key } = increment;

@@ -20,10 +20,10 @@ export async function insertFrom(merge: Merge, rows: string): Promise<number> {
 export function insertUnless(merge: Merge, rows: string, by: Column[], isThere: string): Promise<number> {
   const { dialect, plan, increment } = merge;
   const table = `${dialect.table(plan.table)} ${OLD}`;
-  if (!increment.mayLackIndex || !dialect.merging?.loopsWithoutIndex)
+  if (!increment.mayLackIndex || !dialect.merging.loopsWithoutIndex)
     return insertFrom(merge, `${rows} WHERE NOT EXISTS (SELECT 1 FROM ${table} WHERE ${isThere})`);
   // An inner join can go through the work table's index, and the server indexes its result by itself.
-  const print = dialect.merging.fingerprint!(by);
+  const print = dialect.comparisons.fingerprint!(by);
   const matched = `SELECT ${by.map(({ name }) => `${NEW}.${dialect.quote(name)}`).join(', ')} FROM ${table} JOIN ${rows} ON ${isThere}`;
   const seen = `SELECT DISTINCT ${print} AS rowferry_seen FROM (${matched}) rowferry_matched`;
   return insertFrom(

@@ -1,5 +1,5 @@
 import { Failure } from '../../errors.js';
-import { NEW, OLD, standardUpdate } from '../../sql/merging.js';
+import { NEW, OLD } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
 import { putIsolating } from '../rejects/isolate-staged.js';
 import { insertUnless } from './insert.js';
@@ -15,7 +15,7 @@ export async function upsert(merge: Merge, newest: string | undefined): Promise<
   const others = merge.plan.columns.filter((column) => !key.includes(column));
   const counts = await putIsolating(merge, async (part) => {
     const matching = { table: plan.table, staged: staged(merge, [newest, part]), key, others, on };
-    const statement = dialect.merging?.update ? dialect.merging.update(matching) : standardUpdate(dialect, matching);
+    const statement = dialect.merging.update(matching);
     const update = async (): Promise<number> => (statement ? target.change(statement) : 0);
     // An update may free a unique value that a new row takes, but it may also point at a new row.
     const early = merge.plan.refersToItself ? 0 : await update();

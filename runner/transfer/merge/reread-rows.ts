@@ -38,7 +38,7 @@ async function overlapBy({ target, dialect, plan, increment }: Merge, columns: C
   const mark = dialect.quote(name);
   const work = dialect.table(plan.destination);
   const rowsOf = (from: string, isNew: number): string =>
-    `SELECT ${mark} AS mark, ${dialect.merging!.fingerprint!(columns)} AS print, ${isNew} AS is_new FROM ${from}`;
+    `SELECT ${mark} AS mark, ${dialect.comparisons.fingerprint!(columns)} AS print, ${isNew} AS is_new FROM ${from}`;
   const recent = `${dialect.table(plan.table)} WHERE ${mark} >= (SELECT MIN(${mark}) FROM ${work}) OR ${dialect.isNull(mark)}`;
   const label = `COALESCE(${dialect.keyText('mark', type)}, 'NULL')`;
   const [[equal, shared, changed]] = await target.query(`

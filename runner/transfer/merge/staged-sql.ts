@@ -1,4 +1,5 @@
 import type { TableName } from '../../engines/api/catalog.js';
+import type { TransactionalTarget } from '../../engines/api/target.js';
 import { quoted } from '../../errors.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
@@ -8,6 +9,7 @@ import type { ExistingTable, Increment, Load } from '../model.js';
 
 /** A load whose staged rows are held against those of its table. */
 export interface Merge extends Load {
+  readonly target: TransactionalTarget;
   readonly work: TableName;
   readonly existing: ExistingTable;
   readonly increment: Increment;
@@ -21,7 +23,7 @@ export function equalIn({ dialect }: Merge, columns: Column[], one: string, othe
 export function differIn({ dialect }: Merge, columns: Column[], one: string, other: string): string {
   const valueOf = (alias: string, { name, type }: Column): string => {
     const value = `${alias}.${dialect.quote(name)}`;
-    return type.kind === 'text' ? (dialect.merging?.exact?.(value) ?? value) : dialect.keyText(value, type);
+    return type.kind === 'text' ? (dialect.comparisons.exactText?.(value) ?? value) : dialect.keyText(value, type);
   };
   return `(${columns.map((column) => `${valueOf(one, column)} <> ${valueOf(other, column)}`).join(' OR ')})`;
 }
@@ -38,7 +40,7 @@ const indexed = new WeakSet<TableName>();
 /** Makes lookups by key in the work table fast, once. It may run DDL. */
 export async function indexStaged({ target, dialect, work, increment }: Merge): Promise<void> {
   if (increment.key.length === 0 || indexed.has(work)) return;
-  await target.execute(dialect.merging?.prepare?.(work, increment.key) ?? []);
+  await target.execute(dialect.merging.prepare(work, increment.key));
   indexed.add(work);
 }
 

@@ -13,7 +13,7 @@ const WRITERS = { fewest: 2, most: 4 };
 
 /** Whether the account is kept from seeing other sessions' snapshots, on a server where those matter. */
 export const SNAPSHOTS_ARE_HIDDEN: Probe<boolean> = async ({ target }) =>
-  target.openSnapshots !== undefined && (await target.openSnapshots()) === undefined;
+  target.olderSnapshots !== undefined && (await target.olderSnapshots.list()) === undefined;
 
 /** How many writers would share the rows of a lone reader, if they had a shadow table to fill. */
 export function writersFor(situation: Situation): number {

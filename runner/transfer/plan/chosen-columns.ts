@@ -1,4 +1,5 @@
 import type { TableName } from '../../engines/api/catalog.js';
+import { beginIfTransactional } from '../../engines/api/target.js';
 import { Failure, messageOf, ServerRefusal } from '../../errors.js';
 import type { Log } from '../../log/log.js';
 import type { SourcePlan } from '../../read/source-plan.js';
@@ -54,7 +55,7 @@ const typesIn = (columns: Column[]): string => [...new Set(columns.map(({ native
 function describeThroughTable(claim: TargetClaim, table: TableName, columns: Column[]): Promise<Column[]> {
   const probe = newWorkTable(table, table.schema);
   return aside(claim, async (session) => {
-    if (session.transactionalDdl) await session.begin();
+    if (session.transactionalDdl) await beginIfTransactional(session);
     await session.execute(session.planNewTable(table, probe, columns, []).create);
     try {
       return (await session.describeTable(probe)).columns;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TableName } from '../../engines/api/catalog.js';
 import type { Dialect } from '../../engines/api/dialect.js';
-import type { Target } from '../../engines/api/target.js';
+import { commitIfTransactional, type Target } from '../../engines/api/target.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import type { SourcePlan } from '../../read/source-plan.js';
 import type { ReadSpec } from '../../read/spec.js';
@@ -26,7 +26,7 @@ export interface Drift {
 
 export function additionOf(dialect: Dialect, table: TableName, { name, native }: Column): string {
   const column = dialect.quote(name);
-  return `ALTER TABLE ${dialect.table(table)} ${dialect.addColumn?.(column, native) ?? `ADD ${column} ${native}`}`;
+  return `ALTER TABLE ${dialect.table(table)} ${dialect.addColumn(column, native)}`;
 }
 
 /** A new column takes NULL, since the older rows have no value for it. `chosen` has the user's type for each, if any. */
@@ -145,7 +145,7 @@ export async function addColumns(
             openTarget({ ...endpoint, lockMs: Math.min(TRY_MS, endpoint.lockMs) }, brief.run),
           );
           await session.execute([statement]);
-          await session.commit();
+          await commitIfTransactional(session);
         });
         done = true;
       } catch (error) {

@@ -16,13 +16,13 @@ export interface Reading {
   readonly earlier?: EarlierWork;
 }
 
-function serverFactsOf({ target, dialect }: TargetClaim): ServerFacts {
-  const { rowIsolation } = dialect;
+function serverFactsOf({ target }: TargetClaim): ServerFacts {
+  const { rowIsolation } = target;
   return {
-    hasTransactions: target.handover === undefined,
+    hasTransactions: target.hasTransactions,
     transactionalDdl: target.transactionalDdl,
-    writesAlone: target.writesAlone === true,
-    gainsFromWriters: target.gainsFromWriters === true,
+    writesAlone: target.parallelWriters === 'no faster',
+    gainsFromWriters: target.parallelWriters === 'faster',
     isolatesRows: rowIsolation && (rowIsolation.whileWriting ? 'while writing' : 'while publishing'),
   };
 }

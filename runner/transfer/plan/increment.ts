@@ -69,7 +69,7 @@ export async function planIncrement(
   const { write } = context.spec;
   if (write.mode !== 'Merge' && !source.watermark) return undefined;
   const what = write.mode === 'Merge' ? 'Merge' : '--watermark';
-  if (target.session.handover || !plan.existing?.transactional)
+  if (!target.session.hasTransactions || !plan.existing?.transactional)
     throw new Failure(
       'UNSUPPORTED',
       `${what} needs transactions, which ${displayName(plan.table)} lacks. Use Append with --where, or Truncate.`,
@@ -83,7 +83,7 @@ export async function planIncrement(
       'INVALID_WATERMARK',
       'An Append tells new rows by their watermark, so that column has to be loaded too.',
     );
-  if (key.length === 0 && !target.dialect.merging?.fingerprint) {
+  if (key.length === 0 && !target.dialect.comparisons.fingerprint) {
     throw new Failure(
       'KEY_MISSING',
       `${displayName(plan.table)} has no primary key, by which to tell the rows that are read again. Add --mergekey.`,

@@ -34,7 +34,7 @@ export function startLoadFeed(context: Context, plan: TargetPlan, reading: ReadP
   const { read, write } = spec;
   const { table, pairs, generated, format } = plan;
   const checkOnly = spec.run.purpose === 'check';
-  const holdsRows = isolationWhileWriting({ spec, dialect: target.dialect, plan }) !== undefined;
+  const holdsRows = isolationWhileWriting({ spec, target: target.session, plan }) !== undefined;
   return startFeed({ ...context, dialect: source.dialect }, reading.source, reading, {
     ...{ targetLabel: displayName(table), pairs, generated, checkOnly, batchSize: read.batchSize },
     sink: { target: target.endpoint, format },

@@ -1,3 +1,4 @@
+import { beginIfTransactional, commitIfTransactional } from '../../engines/api/target.js';
 import { snapshotOf } from '../../read/tally.js';
 import type { StoredRun, TableLedger } from '../../state/ledger.js';
 import { deleteMark, type Mark } from '../../state/marks.js';
@@ -48,11 +49,11 @@ async function recordAhead(load: RecordedLoad, outdated: Mark[]): Promise<void> 
   if (!publisher.shadow || (!storedRun && load.openRuns.length + outdated.length === 0)) return;
   await aside(load, async (session) => {
     const ledger = load.ledger.on(session);
-    await session.begin();
+    await beginIfTransactional(session);
     if (renamesApart(load)) await supersedeOlder(load, ledger, outdated);
     if (storedRun && !(await hasNote(ledger.tables, storedRun.work, INSTALL_NOTE)))
       await writeNote(ledger.tables, storedRun.work, INSTALL_NOTE, receiptOf(load));
-    await session.commit();
+    await commitIfTransactional(session);
   });
 }
 

@@ -43,7 +43,7 @@ export function unsafeTruncate(
 
 /** Keeps other writers out until the commit, and then checks the table again, since it may have changed during the load. */
 export async function lockForEmptying(session: Target, table: TableName): Promise<Hazards> {
-  await session.lockOutWriters(table);
+  if (session.hasTransactions) await session.lockOutWriters(table);
   const hazards = await session.hazards(table);
   const failure = unsafeEmptying(table, hazards);
   if (failure) throw failure;

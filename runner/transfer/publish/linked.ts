@@ -1,7 +1,7 @@
 import type { TableName } from '../../engines/api/catalog.js';
 import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import type { LinkedLoad, LinkedLoads, Schemas } from '../../engines/api/schema.js';
-import type { Target } from '../../engines/api/target.js';
+import { asTransactional, type Target } from '../../engines/api/target.js';
 import { layersOf, linksAmong } from '../../schemas/links.js';
 import { displayName, idOf } from '../../sql/names.js';
 import { cannotReplace, cannotSwap, requireCount } from '../failures.js';
@@ -65,7 +65,8 @@ export async function planEmptying(
 }
 
 /** Copies staged tables into tables that have foreign keys, inside the session's transaction. */
-export async function putLinkedInPlace(target: Target, loads: Load[], { schemas, keys }: Links): Promise<void> {
+export async function putLinkedInPlace(session: Target, loads: Load[], { schemas, keys }: Links): Promise<void> {
+  const target = asTransactional(session);
   const tables = loads.map(({ plan, spec }) => ({ table: plan.table, write: spec.write }));
   await target.begin();
   for (const { table, write } of tables) if (replacesRows(write)) await target.lockOutWriters(table);

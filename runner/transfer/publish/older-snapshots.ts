@@ -32,9 +32,10 @@ async function outlive(list: () => Promise<string[] | undefined>, deadline: numb
  */
 export async function outliveSnapshots(load: Load): Promise<boolean> {
   const { target, plan, progress } = load;
-  if (!target.openSnapshots || plan.existing?.transactional === false) return true;
+  const { olderSnapshots } = target;
+  if (!olderSnapshots || plan.existing?.transactional === false) return true;
   const list = async (): Promise<string[] | undefined> =>
-    (await target.openSnapshots!())?.filter((snapshot) => !progress.harmlessSnapshots?.includes(snapshot));
+    (await olderSnapshots.list())?.filter((snapshot) => !progress.harmlessSnapshots?.includes(snapshot));
   return outlive(list, deadlineForReaders(load));
 }
 
@@ -44,9 +45,10 @@ export async function outliveSnapshots(load: Load): Promise<boolean> {
  */
 export async function refuseEmptyReads({ target, endpoint, plan, spec, progress }: Load): Promise<void> {
   const hadRows = plan.existing?.isEmpty === false;
-  if (!target.readersLeftEmpty || spec.write.publish || !hadRows || progress.tally.rows === 0) return;
+  const { olderSnapshots } = target;
+  if (!olderSnapshots || spec.write.publish || !hadRows || progress.tally.rows === 0) return;
   const deadline = performance.now() + Math.min(endpoint.lockMs, SHORT_WAIT_MS);
-  const list = (): Promise<string[]> => target.readersLeftEmpty!(plan.table);
+  const list = (): Promise<string[]> => olderSnapshots.leftEmpty(plan.table);
   // Readers that began during the wait count as well.
   while ((await list()).length > 0) {
     if (performance.now() < deadline && (await outlive(list, deadline))) continue;

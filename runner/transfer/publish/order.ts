@@ -1,4 +1,4 @@
-import type { Target } from '../../engines/api/target.js';
+import { asTransactional, type Target } from '../../engines/api/target.js';
 import { layersOf, linksAmong } from '../../schemas/links.js';
 import type { KeyedChanges, Load } from '../model.js';
 import type { Links } from './linked.js';
@@ -9,13 +9,14 @@ import type { Links } from './linked.js';
  * after the changes to their parents, and before those to their children.
  */
 export async function applyInKeyOrder(
-  target: Target,
+  session: Target,
   loads: Load[],
   changes: Map<Load, KeyedChanges>,
   links: Links | undefined,
   publishOthers: () => Promise<void>,
 ): Promise<void> {
   if (changes.size === 0) return publishOthers();
+  const target = asTransactional(session);
   const references = linksAmong(loads, ({ plan }) => plan.table, links?.keys ?? []);
   const parentsFirst = layersOf(loads, references).flat();
   const late = new Set<Load>();

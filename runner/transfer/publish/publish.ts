@@ -1,4 +1,4 @@
-import type { Target } from '../../engines/api/target.js';
+import { beginIfTransactional, commitIfTransactional, type Target } from '../../engines/api/target.js';
 import { idOf } from '../../sql/names.js';
 import type { BulkPublisher, KeyedChanges, Load } from '../model.js';
 import { type Links, putLinkedInPlace } from './linked.js';
@@ -37,9 +37,9 @@ export async function publish(
   others.sort(([, a], [, b]) => Number(a.shadow !== undefined) - Number(b.shadow !== undefined));
   for (const [load, publisher] of others) await publisher.publish(load);
 
-  await target.begin();
+  await beginIfTransactional(target);
   if (target.transactionalDdl) for (const load of loads) await advanceCounters(load);
   await recordState();
   for (const load of loads) await refuseEmptyReads(load);
-  await target.commit();
+  await commitIfTransactional(target);
 }

@@ -12,7 +12,7 @@ export async function advanceCounters({ target, plan, log }: Load): Promise<void
   const counted = plan.pairs
     .filter(({ to }) => to.counter !== undefined)
     .map(({ from, to }) => ({ ...to, counter: from.counter }));
-  if (counted.length === 0) return;
+  if (counted.length === 0 || !target.hasTransactions) return;
   for (const warning of await target.advanceCounters(plan.table, counted)) log.warn(warning);
 }
 
@@ -29,7 +29,7 @@ export async function tidyAfterPublishing(load: Load): Promise<void> {
     await dropOwnWork(target, load);
     if (!target.transactionalDdl) await advanceCounters(load);
     if (plan.watermark && ledger.kind === 'tables') await scrubMarks(ledger.tables);
-    if (datesStatistics(load)) await target.refreshStatistics(plan.table);
+    if (datesStatistics(load)) await target.refreshStatistics?.(plan.table);
   } catch (error) {
     log.warn(`The rows are published, but tidying up did not finish. ${messageOf(error)}`, failureFields(error));
   }

@@ -1,12 +1,12 @@
-import type { RowIsolation } from '../../engines/api/merging.js';
+import type { RowIsolation } from '../../engines/api/target-roles.js';
 import { ServerRefusal } from '../../errors.js';
 import type { Load, TargetPlan } from '../model.js';
 
-type Isolating = Pick<Load, 'spec' | 'dialect'> & { plan: TargetPlan };
+type Isolating = Pick<Load, 'spec' | 'target'> & { plan: TargetPlan };
 
 /** How the server's refusals are sorted out, if this load sets bad rows aside and its table can undo a statement. */
-export function rowIsolationOf({ spec, dialect, plan }: Isolating): RowIsolation | undefined {
-  return spec.write.rejects && plan.existing?.transactional !== false ? dialect.rowIsolation : undefined;
+export function rowIsolationOf({ spec, target, plan }: Isolating): RowIsolation | undefined {
+  return spec.write.rejects && plan.existing?.transactional !== false ? target.rowIsolation : undefined;
 }
 
 /** The same, if it can be done while the rows are written. A row that is taken out would still be in a checksum of what was sent. */

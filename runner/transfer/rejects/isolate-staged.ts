@@ -1,4 +1,4 @@
-import type { RowIsolation } from '../../engines/api/merging.js';
+import type { RowIsolation } from '../../engines/api/target-roles.js';
 import type { ServerRefusal } from '../../errors.js';
 import { withoutWorkNames } from '../failures.js';
 import type { Load } from '../model.js';
@@ -37,7 +37,7 @@ async function putReplaying<T>(load: Load, rowIsolation: RowIsolation, put: Put<
       results.push(await put(between(rowIsolation, [lowest, reached]) + others));
       for (; due.length > 0; reached = due.shift()![1]) results.push(await put(between(rowIsolation, due[0])));
     };
-    const error = await rowFaultIn(rowIsolation, load.target.attempt!(goOn));
+    const error = await rowFaultIn(rowIsolation, rowIsolation.attempt(goOn));
     if (!error) return results;
     if (results.length === 0) throw error;
     const [first, end] = due.shift()!;
@@ -75,7 +75,7 @@ export async function putIsolating<T>(load: Load, put: Put<T>): Promise<T[]> {
   const bisection: Bisection = {
     rowIsolation,
     attempt: async (first, end) =>
-      void results.push(await target.attempt!(() => put(between(rowIsolation, [first, end])))),
+      void results.push(await rowIsolation.attempt(() => put(between(rowIsolation, [first, end])))),
     refused: (row, error) =>
       refersToItself ? void doubtful.set(row, error) : setAside(load, rowIsolation, row, error),
   };

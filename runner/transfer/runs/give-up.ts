@@ -7,10 +7,10 @@ import { briefly } from '../side-sessions.js';
 import { dropOwnWork } from '../work-table.js';
 
 /** What to add to a server's refusal, if a row or a column is to blame for it. */
-function adviceOnRows({ serverCode, message }: ServerRefusal, { spec: { write }, dialect, plan }: Load): string {
+function adviceOnRows({ serverCode, message }: ServerRefusal, { spec: { write }, target, plan }: Load): string {
   const unfilled = adviceOnUnfilled(plan, message);
   if (unfilled) return unfilled;
-  if (!dialect.rowIsolation?.rowFaults.test(serverCode)) return '';
+  if (!target.rowIsolation?.rowFaults.test(serverCode)) return '';
   if (!write.suggestedFlags?.includes('--maxerrors'))
     return " Correct such rows in the source, or change the target's table.";
   const setAside = write.rejects ? '' : ', or set them aside with --maxerrors and --rejects';

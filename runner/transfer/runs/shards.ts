@@ -1,4 +1,5 @@
 import type { TableName } from '../../engines/api/catalog.js';
+import { beginIfTransactional, commitIfTransactional } from '../../engines/api/target.js';
 import { Failure, quoted } from '../../errors.js';
 import { logFigures, type Summary } from '../../log/summary.js';
 import type { SourcePlan } from '../../read/source-plan.js';
@@ -124,10 +125,10 @@ async function findUnpublished(claim: TargetClaim, table: TableName): Promise<St
   if (!(await hasNote(ledger.tables, run.work, INSTALL_NOTE)) || (await hasWork(claim, run))) return run;
   const receipt = await readNote(ledger.tables, run.work, INSTALL_NOTE);
   await aside(claim, async (session) => {
-    await session.begin();
+    await beginIfTransactional(session);
     await ledger.on(session).recordReceipt(table, shardedKey(claim), receipt);
     await ledger.on(session).forget(run.work);
-    await session.commit();
+    await commitIfTransactional(session);
   });
   return undefined;
 }

@@ -75,7 +75,7 @@ class Group {
     const loads = staged.filter((load) => load !== undefined);
     if (loads.length === 0) return;
     const schemas = await schemasOf(this.set.target.endpoint.engine);
-    if (schemas?.remakeWithKeys) await target.lock(REMAKING, true);
+    if (schemas?.remaking) await target.lock(REMAKING, true);
     await conclude(loads, schemas && { schemas, keys: this.keys });
     due.forEach((member, i) => this.summaries.set(member, summaryOf(staged[i]!, started)));
   }

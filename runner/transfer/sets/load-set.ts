@@ -36,10 +36,10 @@ async function loadMember(set: TableSet, member: Member): Promise<void> {
  */
 async function needOneCommit(set: TableSet, group: Dropout[], keys: ForeignKey[]): Promise<Dropout[]> {
   const hasKeys = linksAmong(group, ({ table }) => table, keys).length > 0;
-  const remakes = hasKeys && (await schemasOf(set.target.endpoint.engine))?.remakeWithKeys !== undefined;
+  const remakes = hasKeys && (await schemasOf(set.target.endpoint.engine))?.remaking !== undefined;
   if ((group.length === 1 && !remakes) || group.some(({ spec }) => spec.write.commitsChunks)) return [];
   return set.targets.use(async (target) => {
-    if (target.handover) return [];
+    if (!target.hasTransactions) return [];
     const existing: Dropout[] = [];
     for (const member of group) if (await hasTable(target, member.table)) existing.push(member);
     if (hasKeys) return existing;

@@ -1,5 +1,6 @@
 import { addressOf } from '../../connection/endpoint.js';
 import type { TableName } from '../../engines/api/catalog.js';
+import { beginIfTransactional, commitIfTransactional } from '../../engines/api/target.js';
 import { messageOf } from '../../errors.js';
 import type { Log } from '../../log/log.js';
 import { readingEndpoint } from '../../read/spec.js';
@@ -52,9 +53,9 @@ function forgetIfComplete(list: TableListSpec, endpoints: Endpoints, log: Log, s
       if (ledger.kind === 'journal' || !(await ledger.findReceipt(table, key))) return;
       receipts.push({ ledger, table, key });
     }
-    await target.session.begin();
+    await beginIfTransactional(target.session);
     for (const { ledger, table, key } of receipts) await ledger.forgetReceipt(table, key);
-    await target.session.commit();
+    await commitIfTransactional(target.session);
   });
 }
 

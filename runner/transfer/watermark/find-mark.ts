@@ -41,7 +41,7 @@ function jobKeyOf(
 async function findMark(context: Context, plan: PlanToMark, marks: Mark[]): Promise<{ jobKey: string; stored?: Mark }> {
   const { dialect, endpoint, session } = context.source;
   const byAddress = jobKeyOf(context, plan, addressOf(endpoint));
-  const jobKey = dialect.origins?.isLocal ? jobKeyOf(context, plan, await serverOf(context.source)) : byAddress;
+  const jobKey = dialect.origins.isLocal ? jobKeyOf(context, plan, await serverOf(context.source)) : byAddress;
   const [own, inherited] = [jobKey, byAddress].map((key) => marks.find((mark) => mark.jobKey === key));
   const value = inherited?.state.value;
   if (own || value === undefined) return { jobKey, stored: own };

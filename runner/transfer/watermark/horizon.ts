@@ -50,7 +50,7 @@ export async function outlastingTransactions(
   const seconds = lookbackSeconds(window);
   const filter = { ownTag, idleSeconds: seconds === undefined ? undefined : seconds / 2 };
   const list = (): Promise<string[] | undefined> =>
-    unlessRefused(dialect.origins?.openTransactions?.(askWithSavepoint(session), filter));
+    unlessRefused(dialect.origins.openTransactions(askWithSavepoint(session), filter));
   let open = await list();
   for (
     const deadline = performance.now() + WAIT_MS;
@@ -98,7 +98,7 @@ export async function afterDirtyRead(
   { mark, pending }: MarkProgress,
   high: string,
 ): Promise<MarkProgress | undefined> {
-  const dirtyReads = dialect.origins?.dirtyReads;
+  const dirtyReads = dialect.origins.dirtyReads;
   if (!dirtyReads) return undefined;
   const bucket = dirtyReads.bucket(window.key.sql);
   const isSettled = async (dirty: Source, value: string): Promise<boolean> => {

@@ -59,7 +59,7 @@ async function canSample({ dialect, session }: Connected<Source>, plan: SourcePl
   if (!isNumber(watermark!.type)) return false;
   if (primaryKey.length > 0) return true;
   const sql = table
-    ? await unlessRefused(dialect.origins?.viewText?.(table, askWithSavepoint(session)))
+    ? await unlessRefused(dialect.origins.viewText(table, askWithSavepoint(session)))
     : `${selection.opening ?? ''} ${selection.from}`;
   const code = codeOf(dialect, sql ?? '');
   return !dialect.volatile.test(code) && !READS_CLOCK.test(code);

@@ -39,7 +39,7 @@ async function advance(
   const { log, source } = context;
   if (high === undefined) return earlier;
   const next = open ? afterTransactions(earlier, high, open) : await afterDirtyRead(context, reading, earlier, high);
-  if (!next && !source.dialect.origins?.isLocal)
+  if (!next && !source.dialect.origins.isLocal)
     log.info('The source does not show its open transactions, so only --lookback covers the rows that commit late');
   if (next && next.mark !== high) {
     const which = open ? ` (${shorten(open.join(', '), 200)})` : '';

@@ -1,3 +1,4 @@
+import { beginIfTransactional } from '../../../engines/api/target.js';
 import { requireCount } from '../../failures.js';
 import type { BulkPublisher, Load } from '../../model.js';
 import { putIsolating } from '../../rejects/isolate-staged.js';
@@ -6,7 +7,7 @@ import { putIsolating } from '../../rejects/isolate-staged.js';
 export async function copyStaged(load: Load, makeRoom?: BulkPublisher['makeRoom']): Promise<void> {
   const { target, dialect, plan, progress } = load;
   const { table, destination: work, columns } = plan;
-  await target.begin();
+  await beginIfTransactional(target);
   await makeRoom?.(target, load);
   const counts = await putIsolating(load, (part) =>
     target.copyRows(work, table, columns, part && `${dialect.table(work)} WHERE ${part}`),

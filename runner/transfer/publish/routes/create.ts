@@ -1,4 +1,9 @@
-import type { ShadowTable, Target } from '../../../engines/api/target.js';
+import {
+  beginIfTransactional,
+  commitIfTransactional,
+  type ShadowTable,
+  type Target,
+} from '../../../engines/api/target.js';
 import { newWorkTable } from '../../../state/work-tables.js';
 import type { Probe, Situation } from '../../facts.js';
 import { requireCount } from '../../failures.js';
@@ -14,7 +19,7 @@ export const SHADOW_FOR_NEW_TABLE: Probe<ShadowTable> = ({ target, plan, shadowN
 
 /** Whether something reads the server's log, and would take the rows of a work table for those of a real one. */
 export const LOG_IS_READ: Probe<boolean> = async ({ target, plan }) =>
-  (await target.logsWorkTables?.(plan.table.schema)) ?? false;
+  (await target.logReaderOf?.(plan.table.schema)) !== undefined;
 
 const creating = { kind: 'bulk', route: 'create', keepsRows: false } as const;
 
@@ -42,9 +47,9 @@ async function installSecondCopy({ target, dialect, plan, progress, log }: Load)
   const second = { ...work, name: `${work.name}_old` };
   const shadow = target.planNewTable(table, second, columns, primaryKey);
   await target.execute([dialect.dropTable(second), ...shadow.create]);
-  await target.begin();
+  await beginIfTransactional(target);
   requireCount(table, await target.copyRows(work, second, columns), progress.tally.rows, 'publishing wrote');
-  if (!target.transactionalDdl) await target.commit();
+  if (!target.transactionalDdl) await commitIfTransactional(target);
   await target.execute(shadow.finish);
   await target.install(shadow);
 }

@@ -1,7 +1,7 @@
 import type { TableName } from '../../../engines/api/catalog.js';
-import type { Deletion, Target } from '../../../engines/api/target.js';
+import type { Deletion } from '../../../engines/api/target-roles.js';
+import type { Target } from '../../../engines/api/target.js';
 import { Failure } from '../../../errors.js';
-import { deleteAll } from '../../../sql/linked.js';
 import { displayName } from '../../../sql/names.js';
 import type { Reload } from '../../facts.js';
 import { aboutTarget, cannotReplace } from '../../failures.js';
@@ -22,8 +22,9 @@ async function deleteOldRows(session: Target, { plan: { table, existing }, spec:
     new Failure('TARGET_CHANGED', `${displayName(table)} ${how}. Run it again.`, aboutTarget(table));
   if (onDelete.length > 0 && write.publish !== 'delete')
     throw changed(`changed during the load, and DELETE would now fire ${onDelete.join(', ')}`);
-  if (!existing?.transactional && !write.commitsChunks) throw changed('was empty, and gained rows during the load');
-  await deleteAll(session, table, deletionFor(table, write));
+  if (!session.hasTransactions || (!existing?.transactional && !write.commitsChunks))
+    throw changed('was empty, and gained rows during the load');
+  await session.empty(table, 'delete', deletionFor(table, write));
 }
 
 const deleting: Omit<BulkPublisher, 'route' | 'reason'> = {
@@ -44,7 +45,8 @@ export function deleteRoute({ table, existing, linkage, write }: Reload, reason:
     reason,
     notes: slowsDelete && !linkage ? [{ level: 'warn', text: warning }] : [],
     async rehearse(target) {
-      if (linkage !== 'in the target' && !isEmpty) await target.refuseHiddenEffects?.(table, deletionFor(table, write));
+      if (linkage !== 'in the target' && !isEmpty)
+        await target.hiddenKeys?.refuseDeletion(table, deletionFor(table, write));
     },
   };
 }

@@ -1,3 +1,4 @@
+import { asTransactional } from '../../../engines/api/target.js';
 import type { Reload } from '../../facts.js';
 import { appendUnseen } from '../../merge/append-unseen.js';
 import { refuseRespelledKeys } from '../../merge/conflated-keys.js';
@@ -9,7 +10,13 @@ import type { Increment, KeyedPublisher, Load } from '../../model.js';
 
 /** Stages the rows, and has the server compare them with the table's own. */
 export function mergeRoute({ write, existing }: Reload, increment: Increment, reason: string): KeyedPublisher {
-  const mergeOf = (load: Load): Merge => ({ ...load, work: load.plan.destination, existing, increment });
+  const mergeOf = (load: Load): Merge => ({
+    ...load,
+    target: asTransactional(load.target),
+    work: load.plan.destination,
+    existing,
+    increment,
+  });
   const updates = write.mode === 'Merge';
   return {
     kind: 'keyed',

@@ -1,4 +1,4 @@
-import type { Handover } from '../../../engines/api/target.js';
+import type { NonTransactionalPublish } from '../../../engines/api/target.js';
 import { Failure } from '../../../errors.js';
 import { displayName } from '../../../sql/names.js';
 import type { Probe, Reload } from '../../facts.js';
@@ -16,14 +16,14 @@ import { SHADOW_FOR_SWAP, swapRoute } from './swap.js';
 type StepKind = 'append' | 'swap' | 'truncate';
 
 const probeFor =
-  (kind: StepKind): Probe<Handover | string> =>
-  ({ target, plan }) =>
-    target.handover!(plan.table, kind);
+  (kind: StepKind): Probe<NonTransactionalPublish | string> =>
+  async ({ target, plan }) =>
+    target.hasTransactions ? 'the server publishes in a transaction' : target.describePublish(plan.table, kind);
 
 /** Each gives the publishing statement of that kind, or why the table cannot take it. */
 export const PUBLISH_STEPS = { append: probeFor('append'), swap: probeFor('swap'), truncate: probeFor('truncate') };
 
-function stepOf({ table, answer }: Reload, kind: StepKind): Handover {
+function stepOf({ table, answer }: Reload, kind: StepKind): NonTransactionalPublish {
   const step = answer(PUBLISH_STEPS[kind]);
   if (typeof step === 'object') return step;
   throw cannotReplace('UNSAFE_PUBLISH', table, `${step}. Use --loadmode Append.`);

@@ -8,7 +8,7 @@ import { copyStaged } from './copy-staged.js';
 
 async function truncateTable(session: Target, { plan: { table } }: Load): Promise<void> {
   await lockForEmptying(session, table);
-  await session.empty(table, 'truncate');
+  await (session.hasTransactions ? session.empty(table, 'truncate') : session.truncate(table));
 }
 
 /** TRUNCATE keeps readers out until the commit, so the rows are best loaded elsewhere first. */

@@ -1,12 +1,14 @@
 import { ROW_NUMBER } from '../../sql/merging.js';
-import type { RowIsolation } from '../api/merging.js';
+import type { RowIsolation } from '../api/target-roles.js';
 import { qualified } from './sql.js';
 
-export const rowIsolation: RowIsolation = {
+export const ROW_ISOLATION: Omit<RowIsolation, 'attempt'> = {
   // Constraints, a row that fits no partition, and what a trigger raises.
   rowFaults: /^ORA-(00001|01400|01407|01438|02290|02291|12899|14400|20\d\d\d)$/,
   numbering: (work) => [
     `ALTER TABLE ${qualified(work)} ADD ${ROW_NUMBER} NUMBER GENERATED ALWAYS AS IDENTITY PRIMARY KEY`,
   ],
   rowNumber: ROW_NUMBER,
+  whileWriting: false,
+  replays: false,
 };

@@ -1,0 +1,9 @@
+import type { RowIsolation } from '../api/target-roles.js';
+
+export const ROW_ISOLATION: Omit<RowIsolation, 'attempt'> = {
+  rowFaults: /^(Constraint|Conversion|Out of Range)$/,
+  numbering: () => [],
+  rowNumber: 'rowid',
+  replays: true,
+  whileWriting: false,
+};

@@ -1,0 +1,14 @@
+import { ROW_NUMBER } from '../../sql/merging.js';
+import type { RowIsolation } from '../api/target-roles.js';
+import { qualified } from './sql.js';
+
+export const ROW_ISOLATION: Omit<RowIsolation, 'attempt'> = {
+  // Bad data, a broken constraint, what a trigger raises, and an entry too large for an index.
+  rowFaults: /^(22|23|P0001|54000)/,
+  numbering: (work) => [
+    `ALTER TABLE ${qualified(work)} ADD ${ROW_NUMBER} bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000) PRIMARY KEY`,
+  ],
+  rowNumber: ROW_NUMBER,
+  whileWriting: true,
+  replays: false,
+};
