@@ -16,7 +16,7 @@ import {
 } from './fields.js';
 import { namesFiles } from './files.js';
 import { invalid, readTasks, type Task, TASKS } from './migration-tasks.js';
-import { allowField } from './reading.js';
+import { allowField, readingShape } from './reading.js';
 import { retriesField } from './recovery.js';
 import { selectionShape } from './selection.js';
 import { typeOverrideShape } from './type-overrides.js';
@@ -154,6 +154,7 @@ export const migrateSchema = z.object({
     value: 'rows',
     about: 'read a table in parallel if it has at least this many rows (default: 1000000)',
   }),
+  ...respelled({ batchSize: readingShape().batchSize }),
 
   migrationDbMode: field(z._default(choice(['preserve', 'truncate', 'drop']), 'preserve'), {
     aliases: ['migration_db_mode'],

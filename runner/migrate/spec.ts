@@ -39,6 +39,7 @@ export interface MigrationSpec extends SchemaSelection {
   /** The readers of a table that has at least `largeTableRows` rows, as `--degree` takes them. */
   readonly degree: number;
   readonly largeTableRows: number;
+  readonly batchSize?: number;
   readonly retries: number;
 }
 
@@ -54,13 +55,15 @@ export function migrationSpecOf(job: MigrateJob): MigrationSpec {
     profiling: { percent: job.profilingSamplePc, fewestRows: job.minSamplePcProfile },
     losses: { allowances: job.allow, isShared: true },
     concurrency: job.nJobs,
+    batchSize: job.batchSize,
     largeTableRows: job.ftLargeTableTh,
   };
 }
 
 /** How each of a migration's tables is read. */
-export function readSpecFor({ losses, degree }: MigrationSpec): ReadSpec {
-  return wholeTableSpec(losses, computeDegree(degree, availableParallelism()));
+export function readSpecFor({ losses, degree, batchSize }: MigrationSpec): ReadSpec {
+  const whole = wholeTableSpec(losses, computeDegree(degree, availableParallelism()));
+  return { ...whole, batchSize: batchSize ?? whole.batchSize };
 }
 
 /** How each of a migration's tables is written, until more is known of it. */

@@ -2,8 +2,14 @@ import { COMMANDS } from '../../runner/cli/commands.js';
 import { type JobField, fieldsOf, flagOf, shownFlag, shownName } from '../../runner/job/fields.js';
 import { code, table } from './markdown.js';
 
-/** The tool whose command line each command takes. The commands that are not listed borrow from these. */
-const TOOLS = { transfer: 'FastTransfer', export: 'FastBCP', migrate: 'MigratorXpress', replicate: 'TwinCommit' };
+/** Whose spellings each command takes. */
+const ORIGINS = {
+  transfer: "Most of these are FastTransfer's. The steps of a sharded run take them too.",
+  export: "These are FastBCP's.",
+  migrate: "Most of these are MigratorXpress's.",
+  diff: "These are FastTransfer's and MigratorXpress's.",
+  replicate: "These are FastTransfer's and MigratorXpress's, and the names of two of TwinCommit's settings.",
+};
 
 const OWN_FLAGS = COMMANDS.flatMap(({ schema }) =>
   fieldsOf(schema).flatMap(([property, info]) => (info.inert ? [] : shownFlag(property, info))),
@@ -14,12 +20,11 @@ const otherFlags = ([, { aliases = [], short = '' }]: JobField): string[] => [
   ...[...short].map((letter) => `-${letter}`),
 ];
 
-function toolSection(tool: string, command: string, fields: JobField[]): string[] {
+function commandSection(origin: string, command: string, fields: JobField[]): string[] {
   const rows = fields
     .filter((field) => !field[1].inert && otherFlags(field).length > 0)
     .map((field) => [otherFlags(field).map(code).join(', '), code(shownFlag(...field))]);
-  const title = `### ${code(`rowferry ${command}`)}, for users of ${tool}`;
-  return [title, table(['Accepted', "rowferry's spelling"], rows)];
+  return [`### ${code(`rowferry ${command}`)}`, origin, table(['Accepted', "rowferry's spelling"], rows)];
 }
 
 function propertySection(): string[] {
@@ -30,10 +35,10 @@ function propertySection(): string[] {
 
 /** The tables of the spellings that are accepted but appear nowhere else in the manual. */
 export function otherSpellings(): string {
-  const tools = Object.entries(TOOLS).flatMap(([command, tool]) =>
+  const commands = Object.entries(ORIGINS).flatMap(([command, origin]) =>
     COMMANDS.filter(({ name }) => name === command).flatMap(({ schema }) =>
-      toolSection(tool, command, fieldsOf(schema)),
+      commandSection(origin, command, fieldsOf(schema)),
     ),
   );
-  return [...tools, ...propertySection()].join('\n\n');
+  return [...commands, ...propertySection()].join('\n\n');
 }

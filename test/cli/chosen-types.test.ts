@@ -190,11 +190,3 @@ describe('with --tables', () => {
     expect(await typesOf(target, 'lines_')).toEqual(['smallint', 'numeric(3,1)']);
   });
 });
-
-test('a transfer takes the names that an export has for the layout of the files read', async () => {
-  const source = { url: join(folderWith({ 'a.csv': Buffer.from('é|1,5\n', 'latin1') }), 'a.csv') };
-  const target = await freshDatabase(postgres, 'CREATE TABLE a (name text, n numeric)');
-  const layout = { sourcedelimiter: '|', sourcenoheader: true, sourceencoding: 'latin1', sourcedecimalseparator: ',' };
-  await load(source, target, layout);
-  expect(await target.rows('SELECT * FROM a')).toEqual([['é', '1.5']]);
-});

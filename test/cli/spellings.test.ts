@@ -7,10 +7,12 @@ import { readFlow } from '../../plugin/flow/read-flow.js';
 import { COMMANDS } from '../../runner/cli/commands.js';
 import { readFlags } from '../../runner/cli/flags.js';
 import { fieldsOf, findFlag, shownFlag, shownName, variableOf } from '../../runner/job/fields.js';
+import { parseMigrateJob } from '../../runner/job/migrate.js';
 import { Log } from '../../runner/log/log.js';
+import { migrationSpecOf, readSpecFor } from '../../runner/migrate/spec.js';
 import { CHECKOUT, PAGES } from '../docs/manual.js';
 import { folderWith, runFlow } from '../flows/support.js';
-import { freshDatabase, postgres, rowferry } from '../support/index.js';
+import { freshDatabase, load, postgres, rowferry } from '../support/index.js';
 
 const FIELDS = COMMANDS.flatMap(({ schema }) => fieldsOf(schema));
 const OFFERED = FIELDS.filter(([, { inert }]) => !inert);
@@ -126,4 +128,17 @@ describe('a Migrate task', () => {
     const document = new FlowDocument('flow.yaml', text('duckdb:a.db', 'duckdb:b.db', properties));
     expect(() => readFlow(document)).toThrow(message);
   });
+});
+
+test('a transfer takes the names that an export has for the layout of the files read', async () => {
+  const source = { url: join(folderWith({ 'a.csv': Buffer.from('é|1,5\n', 'latin1') }), 'a.csv') };
+  const target = await freshDatabase(postgres, 'CREATE TABLE a (name text, n numeric)');
+  const layout = { sourcedelimiter: '|', sourcenoheader: true, sourceencoding: 'latin1', sourcedecimalseparator: ',' };
+  await load(source, target, layout);
+  expect(await target.rows('SELECT * FROM a')).toEqual([['é', '1.5']]);
+});
+
+test("a migration takes a transfer's --batchsize", () => {
+  const job = parseMigrateJob({ source: 'duckdb:a.db', target: 'duckdb:b.db', batchSize: '500' });
+  expect(readSpecFor(migrationSpecOf(job)).batchSize).toBe(500);
 });
