@@ -6,8 +6,9 @@ import { findingsOf } from '../read/lane.js';
 import { bearsOut, comparedOf, type OpenTable, sideOf, targetSide } from '../read/proof.js';
 import { FEWEST_ROWS_FOR_THREADS } from '../read/readers.js';
 import { rowsOf } from '../read/shared-snapshot.js';
-import { planOneOfMany, type SourcePlan } from '../read/source-plan.js';
+import type { SqlPlan } from '../read/source-plan.js';
 import { wholeTableSpec } from '../read/spec.js';
+import { planOneOfMany } from '../read/sql-plan.js';
 import { allowFlag } from '../read/verdicts.js';
 import type { Connected } from '../runtime/connected.js';
 import { inScope, type Scope } from '../runtime/scope.js';
@@ -40,7 +41,7 @@ async function describeMisfits({ readers }: OpenTable): Promise<string[]> {
 /** The target's side of one table pair. */
 interface TargetTable {
   snapshot: SideSnapshot;
-  plan: SourcePlan;
+  plan: SqlPlan;
 }
 
 async function compareOne(
@@ -76,7 +77,7 @@ async function compareOne(
 }
 
 /** Plans the reading of a pair's target table. */
-async function planTarget({ session, dialect }: Connected<Source>, tablePair: TablePair): Promise<SourcePlan> {
+async function planTarget({ session, dialect }: Connected<Source>, tablePair: TablePair): Promise<SqlPlan> {
   const { read, table, targetFrom: from, targetWhere: where, source } = tablePair;
   const degree = rowsOf([source]) < FEWEST_ROWS_FOR_THREADS ? 1 : source.readers;
   // A column that only the target has is not a difference, so the account does not have to see every column.
@@ -94,7 +95,7 @@ export async function compareTables<Pair extends TablePair>(
   settle: (tablePair: Pair, verdict: TableResult) => void,
 ): Promise<void> {
   const { target, scope } = context;
-  const plans = new Map<Pair, SourcePlan>();
+  const plans = new Map<Pair, SqlPlan>();
   for (const tablePair of tablePairs) {
     try {
       plans.set(tablePair, await planTarget(target, tablePair));

@@ -4,8 +4,9 @@ import type { Source } from '../engines/api/source.js';
 import { Failure } from '../errors.js';
 import type { DiffJob } from '../job/diff.js';
 import type { Log } from '../log/log.js';
-import { planOneOfMany, planSource, type SourcePlan } from '../read/source-plan.js';
+import type { SqlPlan } from '../read/source-plan.js';
 import { type ReadSpec, wholeTableSpec } from '../read/spec.js';
+import { planOneOfMany, planSource } from '../read/sql-plan.js';
 import type { Connected } from '../runtime/connected.js';
 import { loadSchemas } from '../schemas/bare.js';
 import {
@@ -50,7 +51,7 @@ export function readSpecFrom(job: DiffJob, isOneOfMany = false): ReadSpec {
   return { ...whole, schema: job.sourceSchema?.[0], table: job.sourceTable, query, where, columns, excludeColumns };
 }
 
-function targetColumnNames(namer: Namer, { selection }: SourcePlan): Map<string, string> {
+function targetColumnNames(namer: Namer, { selection }: SqlPlan): Map<string, string> {
   return new Map(selection.columns.map(({ name }) => [name, namer.name(name)]));
 }
 
@@ -125,7 +126,7 @@ export async function selectTable(sides: DiffSides, job: DiffJob, log: Log): Pro
 }
 
 /** `--excludecolumns` applies to all tables at once, so a table does not have to have the columns that it names. */
-function withoutExcluded(plan: SourcePlan, { excludeColumns = [] }: DiffJob): SourcePlan {
+function withoutExcluded(plan: SqlPlan, { excludeColumns = [] }: DiffJob): SqlPlan {
   const excluded = excludeColumns.map((name) => name.toLowerCase());
   const columns = plan.selection.columns.filter(({ name }) => !excluded.includes(name.toLowerCase()));
   if (columns.length > 0) return { ...plan, selection: { ...plan.selection, columns } };

@@ -3,9 +3,10 @@ import type { Dialect } from '../engines/api/dialect.js';
 import type { Source } from '../engines/api/source.js';
 import type { Log } from '../log/log.js';
 import type { OpenTable } from '../read/proof.js';
-import { cutChunks, FEWEST_ROWS_FOR_THREADS } from '../read/readers.js';
+import { FEWEST_ROWS_FOR_THREADS } from '../read/readers.js';
 import { readersFor, rowsOf, SharedSnapshot } from '../read/shared-snapshot.js';
-import type { SourcePlan } from '../read/source-plan.js';
+import type { SqlPlan } from '../read/source-plan.js';
+import { cutChunks } from '../read/sql-readers.js';
 import type { Connected } from '../runtime/connected.js';
 import type { Scope } from '../runtime/scope.js';
 import { selectFrom, statement } from '../split/selection.js';
@@ -20,7 +21,7 @@ export interface SideSnapshot {
 export async function openSideSnapshot(
   { scope, log, concurrency }: { scope: Scope; log: Log; concurrency: number },
   side: Connected<Source>,
-  plans: SourcePlan[],
+  plans: SqlPlan[],
   decoded = plans,
 ): Promise<SideSnapshot> {
   const threads =
@@ -33,18 +34,18 @@ export async function openSideSnapshot(
 /** Borrows readers from the snapshot until `scope` ends, and cuts the table into chunks for them. */
 export async function openTable(
   { dialect, snapshot }: SideSnapshot,
-  plan: SourcePlan,
+  plan: SqlPlan,
   scope: Scope,
   log: Log,
 ): Promise<OpenTable> {
   const lanes = await snapshot.borrow(readersFor([plan], 1), scope);
   const cut = await cutChunks({ dialect, log: log.quiet() }, plan, { lanes, snapshot: snapshot.guarantee });
-  return { dialect, scope, log, plan, ...cut };
+  return { scope, log, plan, ...cut };
 }
 
 export async function countRows(
   { dialect, snapshot }: SideSnapshot,
-  { selection }: SourcePlan,
+  { selection }: SqlPlan,
   scope: Scope,
 ): Promise<number> {
   const [lane] = await snapshot.borrow(1, scope);

@@ -3,7 +3,7 @@ import { Failure, quoted } from '../errors.js';
 import type { Log } from '../log/log.js';
 import type { Proof } from '../log/summary.js';
 import { allowedKinds, type ColumnPair } from '../read/column-pairs.js';
-import type { SourcePlan } from '../read/source-plan.js';
+import type { SqlPlan } from '../read/source-plan.js';
 import type { ReadSpec } from '../read/spec.js';
 import { matchName } from '../sql/names.js';
 import type { WriteSpec } from '../transfer/spec.js';
@@ -11,7 +11,7 @@ import { canConvert } from '../types/conversion.js';
 
 /** A table or query of the source, and the target table that should equal it. */
 export interface TablePair extends Pick<WriteSpec, 'mapMethod' | 'renamed'> {
-  source: SourcePlan;
+  source: SqlPlan;
   table: TableName;
   /** The spec from which the source's plan was made. */
   read: ReadSpec;
@@ -34,7 +34,7 @@ export interface MatchedColumns {
 }
 
 /** Takes the key from `--key`, or else the primary key of either side, if all its columns are compared. */
-function comparisonKey({ source, key }: TablePair, target: SourcePlan, pairs: ColumnPair[]): string[] {
+function comparisonKey({ source, key }: TablePair, target: SqlPlan, pairs: ColumnPair[]): string[] {
   const named = key?.map((name) => {
     const pair = matchName(name, pairs, ({ from }) => from.name);
     if (pair) return pair.from.name;
@@ -51,7 +51,7 @@ function comparisonKey({ source, key }: TablePair, target: SourcePlan, pairs: Co
   return named ?? complete?.map(({ from }) => from.name) ?? [];
 }
 
-export function matchColumns(tablePair: TablePair, target: SourcePlan): MatchedColumns {
+export function matchColumns(tablePair: TablePair, target: SqlPlan): MatchedColumns {
   const { source, read, mapMethod, renamed } = tablePair;
   const available = target.selection.columns;
   const found = source.selection.columns.map((from, i) => ({

@@ -1,5 +1,6 @@
+import { Failure } from '../errors.js';
 import type { Engine } from './api/engine.js';
-import type { EngineEntry } from './api/entry.js';
+import type { EngineEntry, EngineRoles } from './api/entry.js';
 import { entry as clickhouse } from './clickhouse/entry.js';
 import { entry as duckdb } from './duckdb/entry.js';
 import { entry as files } from './files/entry.js';
@@ -24,6 +25,16 @@ const entryOf = (name: string): EngineEntry => ENGINES.find((entry) => entry.nam
 
 export const titleOf = (name: string): string => entryOf(name).title;
 
-export async function loadEngine(name: string): Promise<Engine> {
-  return (await entryOf(name).load()).engine;
+export const loadRoles = (name: string): Promise<EngineRoles> => entryOf(name).load();
+
+const WITHOUT_SQL = {
+  read: 'The source is files, which have no tables or queries. Name them with --source alone.',
+  write: 'A file is no --target. Write files with: rowferry export --fileoutput PATH.',
+};
+
+/** Gives an engine's SQL role. If it has none, the failure says why it cannot serve that `use`. */
+export async function loadEngine(name: string, use: keyof typeof WITHOUT_SQL = 'write'): Promise<Engine> {
+  const { engine } = await loadRoles(name);
+  if (!engine) throw new Failure('USAGE', WITHOUT_SQL[use]);
+  return engine;
 }

@@ -3,8 +3,9 @@ import type { Dialect } from '../engines/api/dialect.js';
 import type { Source } from '../engines/api/source.js';
 import { unlessRefused } from '../errors.js';
 import type { ExportJob } from '../job/export.js';
-import { planSource, type SourcePlan } from '../read/source-plan.js';
+import type { SqlPlan } from '../read/source-plan.js';
 import { readSpecOf } from '../read/spec.js';
+import { planSource } from '../read/sql-plan.js';
 import { computeChunks } from '../split/methods.js';
 import type { StorageWriter } from '../storage/writer.js';
 import type { Coverage } from './coverage.js';
@@ -29,7 +30,7 @@ interface Context {
   job: ExportJob;
   source: Source;
   dialect: Dialect;
-  plan: SourcePlan;
+  plan: SqlPlan;
   storage: StorageWriter;
   names: FileNames;
 }

@@ -1,8 +1,7 @@
 import { addressOf, type Endpoint } from '../connection/endpoint.js';
 import { digest } from '../digest/text-digest.js';
-import type { Dialect } from '../engines/api/dialect.js';
 import { type ExportJob, mergesParts } from '../job/export.js';
-import type { SourcePlan } from '../read/source-plan.js';
+import { type SourcePlan, sqlPlanOf } from '../read/source-plan.js';
 import { codeOf } from '../sql/lexing.js';
 import type { Origin } from './manifest.js';
 
@@ -16,15 +15,11 @@ const short = (...facts: unknown[]): string => digest(...facts).slice(0, 16);
  * A run counts as filtered even if the filter's text is unchanged, since a filter such as `day > current_date - 7`
  * selects other rows each day.
  */
-export function coverageOf(
-  job: ExportJob,
-  endpoint: Endpoint,
-  dialect: Dialect,
-  { table, isView }: SourcePlan,
-): Coverage {
+export function coverageOf(job: ExportJob, endpoint: Endpoint, plan: SourcePlan): Coverage {
   const { method, where, query, dataDrivenQuery, distributeKeyColumn: key } = job;
   const byValue = !mergesParts(job) && (method === 'DataDriven' || method === 'Timepartition');
-  const code = codeOf(dialect, query ?? '');
+  const { table, isView } = sqlPlanOf(plan) ?? {};
+  const code = plan.kind === 'sql' ? codeOf(plan.dialect, query ?? '') : '';
   // A query whose column list was edited still reads the same rows, so only the text from FROM onwards identifies it.
   const tables =
     table ??

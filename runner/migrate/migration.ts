@@ -11,7 +11,7 @@ import { failureFields } from '../log/fields.js';
 import type { Log } from '../log/log.js';
 import type { Summary } from '../log/summary.js';
 import type { Share } from '../read/shared-snapshot.js';
-import type { SourcePlan } from '../read/source-plan.js';
+import type { SqlPlan } from '../read/source-plan.js';
 import type { Connected } from '../runtime/connected.js';
 import type { Scope } from '../runtime/scope.js';
 import type { TargetPool } from '../runtime/session-pool.js';
@@ -28,7 +28,7 @@ export interface Table {
   facts: TableSchema;
   write: WriteSpec;
   /** Absent only if it has failed. */
-  source: SourcePlan;
+  source: SqlPlan;
   /** Its name in the target. */
   name: TableName;
   exists: boolean;

@@ -3,7 +3,8 @@ import type { TableName } from '../engines/api/catalog.js';
 import { bareTable, type TableSchema } from '../engines/api/schema.js';
 import { Failure, quoted } from '../errors.js';
 import type { Log } from '../log/log.js';
-import { planOneOfMany, type SourcePlan } from '../read/source-plan.js';
+import type { SqlPlan } from '../read/source-plan.js';
+import { planOneOfMany } from '../read/sql-plan.js';
 import { TargetPool } from '../runtime/session-pool.js';
 import { loadSchemas } from '../schemas/bare.js';
 import { keysAround } from '../schemas/keys.js';
@@ -11,7 +12,7 @@ import { goesIntoDefault, mapSchemas, nameInTarget, Namer, tableFinder, tablesIn
 import { describeAll, filterTables, selectSchemas } from '../schemas/select.js';
 import { displayName, fullName, idOf, isSameTable } from '../sql/names.js';
 import { keyOf } from '../state/work-tables.js';
-import type { Context } from '../transfer/model.js';
+import type { SqlContext } from '../transfer/model.js';
 import type { WriteSpec } from '../transfer/spec.js';
 import { alive, fail, type Migration, type Table } from './migration.js';
 import { type MigrationSpec, readSpecFor, writeSpecFor } from './spec.js';
@@ -22,7 +23,7 @@ const MOST_ROWS_TO_COUNT = 100_000;
 const JOBS = { fewest: 2, most: 8 };
 
 /** What the source would not show of a table, for the report. */
-function gapsIn({ hidesColumns, selection }: SourcePlan): string[] {
+function gapsIn({ hidesColumns, selection }: SqlPlan): string[] {
   const doubted = selection.columns.filter(({ labelsInDoubt }) => labelsInDoubt);
   return [
     ...(hidesColumns ? ['the hidden columns'] : []),
@@ -30,7 +31,7 @@ function gapsIn({ hidesColumns, selection }: SourcePlan): string[] {
   ];
 }
 
-async function planTable({ source, spec }: Migration, table: Table): Promise<SourcePlan> {
+async function planTable({ source, spec }: Migration, table: Table): Promise<SqlPlan> {
   const { session, dialect } = source;
   const plan = await planOneOfMany(session, dialect, readSpecFor(spec), table.facts);
   const filters = (spec.minRows ?? -1) >= 0 || (spec.maxRows ?? -1) >= 0;
@@ -97,7 +98,7 @@ async function findInTarget(migration: Migration): Promise<void> {
 function newTable(facts: TableSchema, name: TableName, write: WriteSpec, log: Log): Table {
   const label = displayName(facts.name);
   // Its plan follows, or else its failure.
-  const source = undefined as unknown as SourcePlan;
+  const source = undefined as unknown as SqlPlan;
   return {
     label,
     log: log.forTable(label),
@@ -114,7 +115,7 @@ function newTable(facts: TableSchema, name: TableName, write: WriteSpec, log: Lo
 /** Chooses the tables, or takes those of a stored run, and plans how to read each and what to call it. Writes nothing. */
 export async function survey(
   spec: MigrationSpec,
-  context: Omit<Context, 'spec'>,
+  context: Omit<SqlContext, 'spec'>,
   stored?: Pick<StoredMigration, 'tables'>,
 ): Promise<Migration> {
   const { scope, log } = context;

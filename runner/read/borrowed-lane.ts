@@ -1,16 +1,19 @@
 import type { Rows } from '../codec/payload.js';
 import type { Digest } from '../digest/digest.js';
-import type { Lane } from './lane.js';
+import type { LaneInSnapshot, SqlLane } from './lane.js';
 import type { EncodedBatch, RowPathSpec } from './row-path.js';
 import type { Finding } from './verdicts.js';
 
-/** A lane on loan to one table. Closing it gives it back, and whatever of that table still runs can no longer reach it. */
-export class BorrowedLane implements Lane {
+/**
+ * A lane of a shared snapshot, lent to one table. Closing it gives the lane back, and any of that table's work that is
+ * still running can no longer use it.
+ */
+export class BorrowedLane implements LaneInSnapshot {
   #busy: Promise<unknown> = Promise.resolve();
   #closed: Promise<void> | undefined;
 
   constructor(
-    private readonly lane: Lane,
+    private readonly lane: SqlLane,
     private readonly giveBack: () => Promise<void>,
   ) {}
 
@@ -21,20 +24,16 @@ export class BorrowedLane implements Lane {
     return result;
   }
 
-  openSnapshot(): Promise<void> {
-    return Promise.resolve();
-  }
-
   query(sql: string): Promise<Rows> {
     return this.#use(() => this.lane.query(sql));
   }
 
-  prepare(pipeline: RowPathSpec): Promise<void> {
-    return this.#use(() => this.lane.prepare(pipeline));
+  prepare(spec: RowPathSpec): Promise<void> {
+    return this.#use(() => this.lane.prepare(spec));
   }
 
-  start(select: string, chunkLabel: string): Promise<void> {
-    return this.#use(() => this.lane.start(select, chunkLabel));
+  start(request: unknown, chunkLabel: string): Promise<void> {
+    return this.#use(() => this.lane.start(request, chunkLabel));
   }
 
   next(): Promise<EncodedBatch | undefined> {

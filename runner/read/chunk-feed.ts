@@ -4,19 +4,19 @@ import { type Chunk, WHOLE } from '../engines/api/chunk.js';
 import { Failure } from '../errors.js';
 import type { Log } from '../log/log.js';
 import { type Progress, startProgress } from '../log/progress.js';
-import { selectRows } from '../split/selection.js';
+import type { Scope } from '../runtime/scope.js';
 import { findingsOf, type Lane } from './lane.js';
-import type { ReaderContext, Readers } from './readers.js';
+import type { ChunkedSource, Readers } from './readers.js';
 import type { EncodedBatch, RowPathSpec } from './row-path.js';
-import type { SourcePlan } from './source-plan.js';
+import { requestFor, type SourcePlan } from './source-plan.js';
 import type { Tally } from './tally.js';
 import { allowedIn } from './verdicts.js';
 
 export interface FeedContext {
   readers: Readers;
   chunks: Chunk[];
-  selectOf(chunk: Chunk): string;
-  pipeline: RowPathSpec;
+  requestOf(chunk: Chunk): unknown;
+  spec: RowPathSpec;
   log: Log;
   progress: Progress;
 }
@@ -50,17 +50,17 @@ export class ChunkFeed {
 
   /** Once it is read. */
   rowsOf(chunk: Chunk): number {
-    return this.#counts.get(chunk)!;
+    return this.#counts.get(chunk) ?? 0;
   }
 
   /** Has a lane forget what it has found so far. */
   async restart(lane: Lane): Promise<void> {
-    if (this.#used.delete(lane)) await lane.prepare(this.context.pipeline);
+    if (this.#used.delete(lane)) await lane.prepare(this.context.spec);
   }
 
   /** What the lanes have found since their start, in so many rows. */
   async tallyOf(lanes: Lane[], rows: number): Promise<Tally> {
-    const digests = this.context.pipeline.digest && (await Promise.all(lanes.map((lane) => lane.digest())));
+    const digests = this.context.spec.digest && (await Promise.all(lanes.map((lane) => lane.digest())));
     const allowed = allowedIn(await findingsOf(lanes));
     return {
       rows,
@@ -71,13 +71,13 @@ export class ChunkFeed {
   }
 
   async *read(lane: Lane, chunk: Chunk, number: number): AsyncIterable<EncodedBatch> {
-    const { readers, pipeline, log, progress } = this.context;
+    const { readers, spec, log, progress } = this.context;
     let rows = 0;
     this.#used.add(lane);
     const started = performance.now();
-    const select = this.context.selectOf(chunk);
-    log.debug(`Load Query ${number} : ${select}`);
-    await lane.start(select, chunk === WHOLE ? '' : chunk.label);
+    const request = this.context.requestOf(chunk);
+    log.debug(`Load Query ${number} : ${typeof request === 'string' ? request : JSON.stringify(request)}`);
+    await lane.start(request, chunk === WHOLE ? '' : chunk.label);
     for (let payload = await lane.next(); payload; payload = await lane.next()) {
       rows += payload.rows + (payload.rejects?.length ?? 0);
       this.rows += payload.rows;
@@ -88,13 +88,14 @@ export class ChunkFeed {
       throw new Failure(
         'SOURCE_CHANGED',
         `The chunk ${chunk.label} has ${chunk.rows} rows, but ${rows} were read. Split on another key.`,
+        { side: 'source', table: spec.sourceLabel },
       );
     }
     this.#counts.set(chunk, rows);
     const elapsed = Math.round(performance.now() - started);
     log.info(
-      `Completed Load Query ${number} for ${chunk.label} : ${rows} rows x ${pipeline.pairs.length} columns in ${elapsed}ms`,
-      { chunk: chunk.label, totalRows: rows, totalColumns: pipeline.pairs.length, transferMs: elapsed },
+      `Completed Load Query ${number} for ${chunk.label} : ${rows} rows x ${spec.pairs.length} columns in ${elapsed}ms`,
+      { chunk: chunk.label, totalRows: rows, totalColumns: spec.pairs.length, transferMs: elapsed },
     );
   }
 
@@ -113,7 +114,7 @@ export class ChunkFeed {
     for (const lane of this.lanes) pull(this.#allFor(lane));
     for (let open = this.lanes.length; open > 0;) {
       if (ready.length === 0) await new Promise<void>((resolve) => (wake = resolve));
-      const { stream, result } = ready.shift()!;
+      const [{ stream, result }] = ready.splice(0, 1);
       const next = await result;
       if (next.done) {
         open--;
@@ -137,22 +138,22 @@ export class ChunkFeed {
 
 /** Has each lane prepare to turn the source's rows into the sink's bytes. */
 export async function startFeed(
-  { dialect, scope, log }: Pick<ReaderContext, 'dialect' | 'scope' | 'log'>,
+  { scope, log }: { scope: Scope; log: Log },
   source: SourcePlan,
-  { readers, chunks }: { readers: Readers; chunks: Chunk[] },
+  { readers, chunks }: ChunkedSource,
   into: Omit<RowPathSpec, 'sourceLabel' | 'primaryKey'>,
 ): Promise<ChunkFeed> {
-  const pipeline = {
+  const spec = {
     ...into,
     sourceLabel: source.label,
     primaryKey: source.primaryKey,
   };
-  await Promise.all(readers.lanes.map((lane) => lane.prepare(pipeline)));
+  await Promise.all(readers.lanes.map((lane) => lane.prepare(spec)));
   return new ChunkFeed({
     readers,
     chunks,
-    selectOf: (chunk) => selectRows(dialect, source.selection, chunk),
-    pipeline,
+    requestOf: (chunk) => requestFor(source, chunk),
+    spec,
     log,
     progress: await scope.own(
       startProgress(log, into.targetLabel, source.selection.where ? undefined : source.estimatedRows),

@@ -10,7 +10,10 @@ export interface ColumnPair {
   allowed: LossKind[];
 }
 
-/** The kinds of loss allowed for each of some columns, which go by their source and their target names. */
+/**
+ * Gives the kinds of loss that are allowed for each column. The user may name a column by its source or its target
+ * name.
+ */
 export function allowedKinds(
   names: [from: string, to: string][],
   { allowances, isShared }: AllowedLosses,

@@ -11,7 +11,7 @@ import type { ColumnPair } from './column-pairs.js';
 
 type Text = string | null;
 
-/** After so many rows refused one by one, and none computed, the server is taken to refuse the expression itself. */
+/** If the server refuses this many single rows and has computed none, it is taken to refuse the expression itself. */
 const MOST_REFUSED = 16;
 
 /** A server may print one number with more trailing zeros than another, and one document with other spacing. */
@@ -30,7 +30,7 @@ export class GeneratedValues {
   constructor(
     private readonly check: GeneratedCheck,
     private readonly evaluator: Evaluator,
-    /** One for each of the check's pairs. */
+    /** There is one judge for each of the check's pairs. */
     private readonly judges: Judge[],
   ) {}
 
@@ -78,7 +78,7 @@ export class GeneratedValues {
 }
 
 export interface GeneratedCheck extends Question {
-  /** One for each checked column. Their source columns are read after those that are loaded. */
+  /** There is one pair for each checked column. Their source columns are read after those that are loaded. */
   pairs: ColumnPair[];
   /** Whether the job has the flag --excludecolumns. */
   mayExclude: boolean;

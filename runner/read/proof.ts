@@ -2,20 +2,21 @@ import type { Endpoint } from '../connection/endpoint.js';
 import type { Compared, Side } from '../digest/compare.js';
 import { type Digest, hashOf, mergeDigests } from '../digest/digest.js';
 import { formOf } from '../digest/values.js';
-import type { Chunk } from '../engines/api/chunk.js';
+import type { Log } from '../log/log.js';
 import type { Proof } from '../log/summary.js';
+import type { Scope } from '../runtime/scope.js';
 import { type ChunkFeed, startFeed } from './chunk-feed.js';
 import type { ColumnPair } from './column-pairs.js';
-import type { ReaderContext, Readers } from './readers.js';
-import type { SourcePlan } from './source-plan.js';
+import type { ChunkedSource } from './readers.js';
+import { type SourcePlan, withSelection } from './source-plan.js';
 
-/* Digests of the rows that lanes read: on their way into a target, or only to be compared. */
+/* Computes digests of the rows that lanes read, so that two tables can be compared. */
 
 /** One table, ready to be read any number of times. */
-export interface OpenTable extends Pick<ReaderContext, 'dialect' | 'scope' | 'log'> {
+export interface OpenTable extends ChunkedSource {
   plan: SourcePlan;
-  readers: Readers;
-  chunks: Chunk[];
+  scope: Scope;
+  log: Log;
 }
 
 export function comparedOf(pairs: ColumnPair[], key: string[]): Compared {
@@ -31,11 +32,11 @@ async function collectDigest(feed: ChunkFeed): Promise<Digest> {
 export function sideOf(table: OpenTable, pairs: ColumnPair[], target: Endpoint, raw?: string): Side {
   const { plan, readers, chunks } = table;
   const columns = pairs.map(({ from }) => from);
-  const selection = { ...plan.selection, columns, raw: raw !== undefined, wholeQuery: undefined };
+  const narrowed = withSelection(plan, { columns, raw: raw !== undefined, wholeQuery: undefined });
   return async (digest) => {
     const feed = await startFeed(
       { ...table, log: table.log.quiet() },
-      { ...plan, selection, primaryKey: digest.key?.map((column) => columns[column].name) ?? [] },
+      { ...narrowed, primaryKey: digest.key?.map((column) => columns[column].name) ?? [] },
       { readers, chunks },
       {
         targetLabel: plan.label,
@@ -51,7 +52,9 @@ export function sideOf(table: OpenTable, pairs: ColumnPair[], target: Endpoint, 
   };
 }
 
-/** The target's side of some pairs, whose `to` columns are as a reader of the target describes them. */
+/**
+ * Reads the target's side of a comparison. The pairs' `to` columns must be as a reader of the target describes them.
+ */
 export function targetSide(table: OpenTable, pairs: ColumnPair[], target: Endpoint, raw?: string): Side {
   const own = pairs.map(({ to }): ColumnPair => ({ from: to, to, allowed: [] }));
   return sideOf(table, own, target, raw);

@@ -23,7 +23,10 @@ export function needsReadBack({ from, to }: ColumnPair): boolean {
   return !keepsTime;
 }
 
-/** The server's answer for each of some rows. A value that it refuses is refused, and has none. */
+/**
+ * Gives the server's answer for each of some rows. If the server refuses a value, the judge is told, and that row gets
+ * no answer.
+ */
 async function answers(
   ask: (values: Buffer[]) => Promise<Buffer[]>,
   vector: Vector,
@@ -40,7 +43,7 @@ async function answers(
       vector.valid[asked[0]] = 0;
       return [];
     }
-    // The server does not say which value it refused, so we halve the list until we know.
+    // The server does not say which value it refused, so the list is halved until that is known.
     const half = asked.length >> 1;
     return [
       ...(await answers(ask, vector, asked.slice(0, half), judge)),
@@ -62,7 +65,7 @@ export async function readBack(
   judge: Judge,
 ): Promise<void> {
   const isDocument = to.type.kind === 'json' || to.type.kind === 'array';
-  const doubtful = validRows(vector, rows).filter((row) => DOUBTS[to.readBack!](vector.bytesAt(row)));
+  const doubtful = validRows(vector, rows).filter((row) => DOUBTS[to.readBack ?? 'all'](vector.bytesAt(row)));
   const changes = (await answers((values) => server.stored!(to, values), vector, doubtful, judge)).filter(
     ([row, stored]) => {
       const value = vector.bytesAt(row);
@@ -81,7 +84,7 @@ export async function readBack(
   vector.replace(new Map(changes), rows);
 }
 
-/** Puts the target's own bytes in place of a vector's values. */
+/** Has the target encode a vector's values, and puts its bytes in their place. */
 export async function encodeOnServer(
   server: ReadBack,
   to: Column,

@@ -1,160 +1,30 @@
 import { availableParallelism } from 'node:os';
-import type { Endpoint } from '../connection/endpoint.js';
-import { type Chunk, WHOLE } from '../engines/api/chunk.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import type { Source } from '../engines/api/source.js';
-import { Failure } from '../errors.js';
+import type { Chunk } from '../engines/api/chunk.js';
 import type { Log } from '../log/log.js';
 import type { SnapshotGuarantee } from '../log/outputs.js';
-import type { Scope } from '../runtime/scope.js';
-import { computeChunks } from '../split/methods.js';
-import { selectRows } from '../split/selection.js';
-import { type Lane, LocalLane, openLocalLane } from './lane.js';
-import type { SourcePlan } from './source-plan.js';
-import { ThreadLane } from './thread-lane.js';
+import type { Lane } from './lane.js';
 
 /** A thread takes about as long to start as this many rows take to convert. */
 export const FEWEST_ROWS_FOR_THREADS = 300_000;
 
-export function threadsPay(source: Source, rows: number): boolean {
-  return !source.needsMainThread && availableParallelism() > 1 && rows >= FEWEST_ROWS_FOR_THREADS;
-}
+export const fillsThreads = (rows: number): boolean => availableParallelism() > 1 && rows >= FEWEST_ROWS_FOR_THREADS;
 
-export const MAY_MISS = 'A row that changes meanwhile may be missed or read twice';
-
-/** Source connections on one snapshot, if one could be had. Their owner may read any number of chunks and tables. */
-export interface Readers {
-  lanes: Lane[];
+/** A source's lanes, which share one snapshot if that was possible. Their owner may read any number of chunks and tables. */
+export interface Readers<L extends Lane = Lane> {
+  lanes: L[];
   snapshot: SnapshotGuarantee;
-  /** Call it after the last chunk. Fails if the chunks may not have held every row once. */
+  /** Fails if the chunks may not have held every row exactly once. Call it after the last chunk. */
   verify?(): Promise<void>;
 }
 
-export interface ReaderContext {
-  source: Source;
-  endpoint: Endpoint;
-  dialect: Dialect;
-  scope: Scope;
-  log: Log;
+/** A source that is ready to be read. */
+export interface ChunkedSource<L extends Lane = Lane> {
+  readers: Readers<L>;
+  chunks: Chunk[];
 }
 
-interface Needs {
-  automatic: boolean;
-  decodes: boolean;
-  inCompany: boolean;
-}
-
-export async function joinSnapshot(lanes: Lane[], token: string | undefined, selects: string[]): Promise<void> {
-  // No lane may still be busy when a failure is dealt with.
-  const joined = await Promise.allSettled(lanes.map((lane) => lane.openSnapshot(token, selects)));
-  const failed = joined.find((result) => result.status === 'rejected');
-  if (failed) throw failed.reason;
-}
-
-/** The statements whose tables a snapshot has to cover. */
-export function selectsOf(dialect: Dialect, { selection, split }: SourcePlan): string[] {
-  const valuesQuery = typeof split === 'object' && split.method === 'DataDriven' && split.valuesQuery;
-  return [selectRows(dialect, selection), ...(valuesQuery ? [valuesQuery] : [])];
-}
-
-/** With `mayDiffer`, readers that cannot share a snapshot each take their own. Otherwise that gives undefined. */
-async function openReaders(
-  { source, endpoint, scope, log }: ReaderContext,
-  selects: string[],
-  { count, threads, mayDiffer }: { count: number; threads: boolean; mayDiffer: boolean },
-): Promise<Readers | undefined> {
-  const open = (): Promise<Lane> =>
-    scope.own(threads ? ThreadLane.open(endpoint, scope.run) : openLocalLane(endpoint, scope.run));
-  const lanes = await Promise.all(Array.from({ length: count }, open));
-  const join = (token?: string): Promise<void> => joinSnapshot(lanes, token, selects);
-  if (count === 1) return join().then(() => ({ lanes, snapshot: 'single' }));
-
-  const obstacle = await source.shareSnapshot(selects, join);
-  if (!obstacle) return { lanes, snapshot: 'shared' };
-  if (!mayDiffer) {
-    log.info(`Using one reader. Several could not share a snapshot, as ${obstacle}`);
-    await Promise.all(lanes.map((lane) => lane.close()));
-    return undefined;
-  }
-  log.warn(`The readers cannot share a snapshot, as ${obstacle}. ${MAY_MISS}`);
-  await join();
-  return { lanes, snapshot: 'per-reader' };
-}
-
-/** Takes the witness's word now, and gives the check that it has not changed. */
-async function watchPlaces(lane: Lane, witness: string): Promise<() => Promise<void>> {
-  const before = String(await lane.query(witness));
-  return async () => {
-    if (String(await lane.query(witness)) === before) return;
-    throw new Failure(
-      'SOURCE_CHANGED',
-      'Rows moved within the source table while it was read, so some may be missing or doubled. Use --method RangeId or Ntile on a table that is being written.',
-    );
-  };
-}
-
-async function openAndSplit(
-  context: ReaderContext,
-  plan: SourcePlan,
-  { automatic, decodes, inCompany }: Needs,
-): Promise<{ readers: Readers; chunks: Chunk[] }> {
-  const { split, readers: count, estimatedRows = Infinity } = plan;
-  const { source, endpoint, dialect, scope, log } = context;
-  const worthThreads = decodes && threadsPay(source, estimatedRows);
-  // One reader needs no snapshot beyond that of its one statement. It leaves the main thread to other tables, if any.
-  const alone = async (onThread: boolean): Promise<{ readers: Readers; chunks: Chunk[] }> => {
-    const lane = onThread
-      ? await scope.own(ThreadLane.open(endpoint, scope.run))
-      : scope.adopt(new LocalLane(source, scope.run));
-    return { readers: { lanes: [lane], snapshot: 'single' }, chunks: [WHOLE] };
-  };
-  if (typeof split === 'string') {
-    log.info(`Distribute Method : None (${split})`);
-    return alone(worthThreads && inCompany);
-  }
-
-  const threads = worthThreads && (count > 1 || inCompany);
-  const readers = await openReaders(context, selectsOf(dialect, plan), { count, threads, mayDiffer: !automatic });
-  if (readers) return cutChunks(context, plan, readers);
-  log.info('Distribute Method : None (no shared snapshot)');
-  return alone(false);
-}
-
-/** Cuts a table into chunks within its readers' snapshot, and closes the readers that would have none. */
-export async function cutChunks(
-  { dialect, log }: Pick<ReaderContext, 'dialect' | 'log'>,
-  { split, selection }: SourcePlan,
-  readers: Readers,
-): Promise<{ readers: Readers; chunks: Chunk[] }> {
-  if (typeof split === 'string') return { readers, chunks: [WHOLE] };
-  const method = split.method === 'Physical' ? dialect.physical!.name : split.method;
-  log.info(`Distribute Method : ${method}`);
-  const started = performance.now();
-  const [first] = readers.lanes;
-  const chunks = await computeChunks(split, { dialect, selection, ask: (sql) => first.query(sql) });
-  if (split.method === 'DBPartition' && chunks[0] === WHOLE)
-    log.warn('The table has no partitions, so it has one reader');
-  const witness = split.method === 'Physical' && dialect.physical!.witness?.(split.table);
-  if (witness) readers.verify = await watchPlaces(first, witness);
+export function reportChunks(log: Log, method: string, chunks: Chunk[], started: number): void {
   log.info(
     `${method} DataSegments Computation Completed in ${Math.round(performance.now() - started)} ms : ${chunks.length} chunks`,
   );
-  const needed = Math.max(chunks.length, 1);
-  await Promise.all(readers.lanes.slice(needed).map((lane) => lane.close()));
-  return { readers: { ...readers, lanes: readers.lanes.slice(0, needed) }, chunks };
-}
-
-/** Opens the readers that one table's split calls for, and cuts the table into chunks within their snapshot. */
-export async function splitSource(
-  context: ReaderContext,
-  plan: SourcePlan,
-  needs: Needs,
-): Promise<{ readers: Readers; chunks: Chunk[] }> {
-  const { readers, chunks } = await openAndSplit(context, plan, needs);
-  const obstacle =
-    readers.snapshot === 'single' &&
-    (await context.source.whyNoSnapshot?.([selectRows(context.dialect, plan.selection)], chunks.length));
-  if (!obstacle) return { readers, chunks };
-  context.log.warn(`The source gives no snapshot, as ${obstacle}. ${MAY_MISS}`);
-  return { readers: { ...readers, snapshot: 'none' }, chunks };
 }

@@ -2,7 +2,7 @@ import type { Vector } from '../batch/batch.js';
 import type { Column } from '../types/column.js';
 import { textOf } from '../types/text-form.js';
 
-/** A row that is set aside, with each value as text. */
+/** A rejected row, with each value as text. */
 export interface Reject {
   reason: string;
   row: Record<string, string | null>;

@@ -3,14 +3,14 @@ import { copyVector, pickRows, rowsFrom, type VectorCopy } from '../batch/pick.j
 import type { Encoder, Payload } from '../codec/payload.js';
 import type { Endpoint } from '../connection/endpoint.js';
 import type { Digest, DigestRequest } from '../digest/digest.js';
-import { Digester, RawDigester } from '../digest/digester.js';
+import { Digester } from '../digest/digester.js';
 import type { Engine } from '../engines/api/engine.js';
 import type { ReadBack } from '../engines/api/read-back.js';
-import type { Reader } from '../engines/api/source.js';
+import type { RowReader } from '../engines/api/row-source.js';
 import type { WireFormat } from '../engines/api/target.js';
 import { loadEngine } from '../engines/registry.js';
 import { loadFormat } from '../formats/registry.js';
-import { type FileSettings, isDefaultCsv } from '../job/export.js';
+import type { FileSettings } from '../job/export.js';
 import { haveSameType, typeTaking } from '../types/column.js';
 import { conversion } from '../types/conversion.js';
 import { inTurn } from '../types/steps.js';
@@ -22,105 +22,97 @@ import { type Finding, type VerdictRules, Verdicts } from './verdicts.js';
 
 /** How to turn the source's rows into the target's bytes. */
 export interface RowPathSpec extends VerdictRules {
-  /** Rows that are only compared go nowhere. Given a `raw` format, they are not even decoded. */
+  /** Rows that are only compared are not encoded. With a `raw` format, they are not decoded either. */
   sink: { target: Endpoint; format: WireFormat } | { file: FileSettings } | { comparedWith: Endpoint; raw?: string };
   batchSize: number;
   digest?: DigestRequest;
 }
 
-/** A payload, with what a load that sets rows aside needs beside it. */
+/** A payload, together with what a load needs in order to reject single rows. */
 export interface EncodedBatch extends Payload {
   rejects?: Reject[];
   /** The values that the bytes were encoded from. */
   vectors?: VectorCopy[];
 }
 
-/** Reading is apart from what follows it, so that a value which stops one table leaves the reader fit for the next. */
+/**
+ * Reading is a separate step from converting. So if a bad value stops one table, the reader can still finish its chunk
+ * and go on to the next table.
+ */
 export interface RowPath<Read = unknown> {
-  read(select: string, chunkLabel: string): AsyncIterable<Read>;
+  read(request: unknown, chunkLabel: string): AsyncIterable<Read>;
   payloadOf(read: Read): EncodedBatch | Promise<EncodedBatch>;
   findings?(): Finding[];
   digest?: Digest;
 }
 
 interface Sink {
-  /** Absent if the rows go nowhere. */
+  /** This is absent if the rows are only checked or compared. */
   encode?: Encoder;
-  fit?: Engine['valueChecks'];
-  /** Present if the target has to be asked about some values. */
+  valueChecks?: Engine['valueChecks'];
+  /** This is present if the target has to be asked about some values. */
   server?: ReadBack;
 }
-
-type RowSource = Pick<Reader, 'read' | 'readRaw' | 'csvReader'>;
 
 type OpenServer = (target: Endpoint) => Promise<ReadBack>;
 
 const NO_BYTES = new Uint8Array();
 
-/** Where the source can write the sink's bytes itself. */
-function passThrough(reader: RowSource, { sink, pairs, checkOnly, digest }: RowPathSpec): RowPath<Payload> | undefined {
-  if ('file' in sink) {
-    const columns = pairs.map(({ from }) => from);
-    const read = !checkOnly && isDefaultCsv(sink.file) && reader.csvReader?.(columns, sink.file.delimiter);
-    return read ? { read, payloadOf: (payload) => payload } : undefined;
-  }
-  const format = 'target' in sink ? sink.format.raw && !checkOnly && sink.format.name : sink.raw;
-  if (!format) return undefined;
-  const digester = digest && new RawDigester(!('target' in sink));
-  return {
-    read: (select) => reader.readRaw!(select, format, digester),
-    payloadOf: (payload) => payload,
-    digest: digester?.digest,
-  };
-}
-
-/** A comparison has to foresee what the target does to a value only where that is allowed. */
+/**
+ * Whether a column's values go through the target's own checks. A comparison needs those only where a loss is allowed,
+ * since the target may then have changed the value.
+ */
 const meetsTarget = ({ sink }: RowPathSpec, { allowed }: ColumnPair): boolean =>
   !('comparedWith' in sink) || allowed.length > 0;
 
-async function openSink(pipeline: RowPathSpec, openServer: OpenServer): Promise<Sink> {
-  const { sink, pairs, checkOnly } = pipeline;
+async function openSink(spec: RowPathSpec, openServer: OpenServer): Promise<Sink> {
+  const { sink, pairs, checkOnly } = spec;
   const columns = pairs.map(({ to }) => to);
   if ('file' in sink)
     return checkOnly ? {} : { encode: await (await loadFormat(sink.file)).encoder(sink.file, columns) };
   const target = 'target' in sink ? sink.target : sink.comparedWith;
   const engine = await loadEngine(target.engine);
   const asks =
-    pipeline.generated !== undefined ||
-    pairs.some((pair) => meetsTarget(pipeline, pair) && (needsReadBack(pair) || pair.to.serverEncoded));
+    spec.generated !== undefined ||
+    pairs.some((pair) => meetsTarget(spec, pair) && (needsReadBack(pair) || pair.to.serverEncoded));
   return {
     encode: 'target' in sink && !checkOnly ? engine.encoder(sink.format, columns) : undefined,
-    fit: engine.valueChecks?.bind(engine),
+    valueChecks: engine.valueChecks?.bind(engine),
     server: asks ? await openServer(target) : undefined,
   };
 }
 
-function converting(reader: RowSource, pipeline: RowPathSpec, { encode, fit, server }: Sink): RowPath<Batch> {
-  const { generated } = pipeline;
-  const loaded = pipeline.pairs.length;
-  const pairs = [...pipeline.pairs, ...(generated?.pairs ?? [])];
-  const compares = 'comparedWith' in pipeline.sink;
-  const batch = new Batch(pairs.length, pipeline.batchSize);
-  const digester = pipeline.digest && new Digester(pipeline.digest, batch.capacity, (row) => verdicts.placeOf(row));
+function converting(
+  reader: Pick<RowReader, 'read'>,
+  spec: RowPathSpec,
+  { encode, valueChecks, server }: Sink,
+): RowPath<Batch> {
+  const { generated } = spec;
+  const loaded = spec.pairs.length;
+  const pairs = [...spec.pairs, ...(generated?.pairs ?? [])];
+  const compares = 'comparedWith' in spec.sink;
+  const batch = new Batch(pairs.length, spec.batchSize);
+  const digester = spec.digest && new Digester(spec.digest, batch.capacity, (row) => verdicts.placeOf(row));
   const verdicts: Verdicts = new Verdicts(
-    { ...pipeline, pairs },
+    { ...spec, pairs },
     batch,
     compares ? digester?.misfit.bind(digester) : undefined,
   );
   const judges = pairs.map((_, column) => verdicts.judgeOf(column));
   const positions = (test: (pair: ColumnPair) => unknown): number[] =>
-    pipeline.pairs.flatMap((pair, column) => (meetsTarget(pipeline, pair) && test(pair) ? column : []));
-  // A server may hold values that its own type rules out, and two such are still equal.
+    spec.pairs.flatMap((pair, column) => (meetsTarget(spec, pair) && test(pair) ? column : []));
+  // A server may hold values that its own type rules out. Two such values are still equal, so a comparison does not
+  // convert between equal types.
   const conversions = pairs.map(({ from, to }, column) =>
     compares && haveSameType(from, to) ? inTurn([]) : conversion(from.type, typeTaking(from, to), judges[column]),
   );
-  const fits = pipeline.pairs.map((pair, column) =>
-    inTurn((meetsTarget(pipeline, pair) && fit?.(pair.to, judges[column])) || []),
+  const checks = spec.pairs.map((pair, column) =>
+    inTurn((meetsTarget(spec, pair) && valueChecks?.(pair.to, judges[column])) || []),
   );
   const required = compares ? [] : positions(({ to }) => !to.nullable);
   const doubted = positions(needsReadBack);
   const opaque = positions(({ to }) => to.serverEncoded);
-  const generatedValues = generated && new GeneratedValues(generated, server!.evaluator, judges.slice(loaded));
+  const generatedValues = generated && server && new GeneratedValues(generated, server.evaluator, judges.slice(loaded));
   const inputs = generated?.inputs.map(({ name }) => pairs.findIndex(({ to }) => to.name === name)) ?? [];
 
   const refuseNulls = (column: number): void => {
@@ -129,12 +121,12 @@ function converting(reader: RowSource, pipeline: RowPathSpec, { encode, fit, ser
       judges[column].refuse(row, 'cannot go into a NOT NULL column');
   };
   return {
-    read(select, chunkLabel) {
+    read(request, chunkLabel) {
       verdicts.chunk = chunkLabel;
       verdicts.rowsBefore = 0;
       const arrivals = pairs.map(({ to }, column) => ({ to, judge: judges[column] }));
       return reader.read(
-        select,
+        request,
         pairs.map(({ from }) => from),
         batch,
         arrivals,
@@ -144,36 +136,39 @@ function converting(reader: RowSource, pipeline: RowPathSpec, { encode, fit, ser
       required.forEach(refuseNulls);
       const converted = vectors.map((vector, column): Vector => conversions[column](vector, rows));
       const neutral = converted.slice(0, loaded);
-      const fitted = neutral.map((vector, column) => fits[column](vector, rows));
-      for (const column of doubted) await readBack(server!, pairs[column], fitted[column], rows, judges[column]);
+      const checked = neutral.map((vector, column) => checks[column](vector, rows));
+      if (server)
+        for (const column of doubted) await readBack(server, pairs[column], checked[column], rows, judges[column]);
       await generatedValues?.judge(
         [...inputs.map((column) => neutral[column]), ...converted.slice(loaded)],
         rowsFrom(0, rows).filter((row) => !verdicts.isRejected(row)),
       );
-      // Of a column that the server encodes, the hash and the bytes are taken from different vectors.
+      // Encoding on the server replaces a vector's values, so the digest is taken from a copy.
       const hashed = neutral.map((vector, column) =>
         digester && opaque.includes(column) ? pickRows(vector, rowsFrom(0, rows)) : vector,
       );
-      for (const column of opaque)
-        await encodeOnServer(server!, pairs[column].to, fitted[column], rows, judges[column]);
+      if (server)
+        for (const column of opaque)
+          await encodeOnServer(server, pairs[column].to, checked[column], rows, judges[column]);
       const rejected = verdicts.endBatch();
       const kept = rejected.size > 0 ? rowsFrom(0, rows).filter((row) => !rejected.has(row)) : undefined;
       const count = kept?.length ?? rows;
       const sound = (all: Vector[]): Vector[] => (kept ? all.map((vector) => pickRows(vector, kept)) : all);
       if (digester) {
-        // An engine's step that gives a vector of its own has put the same values, or NULLs, into its own bytes.
+        // An engine's check may return a new vector, with the same values in the engine's own bytes. It may also have
+        // turned some values into NULL, so its NULLs are copied to the vector that is hashed.
         hashed.forEach(
-          (vector, column) => vector === fitted[column] || vector.valid.set(fitted[column].valid.subarray(0, rows)),
+          (vector, column) => vector === checked[column] || vector.valid.set(checked[column].valid.subarray(0, rows)),
         );
         digester.add(sound(hashed), count);
       }
       verdicts.rowsBefore += rows;
-      const sent = sound(fitted);
+      const sent = sound(checked);
       return {
         bytes: (count > 0 && encode?.(sent, count)) || NO_BYTES,
         rows: count,
         rejects: kept && [...rejected.values()],
-        vectors: pipeline.rejecting?.holdsRows ? sent.map((vector) => copyVector(vector, count)) : undefined,
+        vectors: spec.rejecting?.holdsRows ? sent.map((vector) => copyVector(vector, count)) : undefined,
       };
     },
     findings: () => verdicts.findings,
@@ -181,6 +176,11 @@ function converting(reader: RowSource, pipeline: RowPathSpec, { encode, fit, ser
   };
 }
 
-export async function rowPath(reader: RowSource, pipeline: RowPathSpec, openServer: OpenServer): Promise<RowPath> {
-  return passThrough(reader, pipeline) ?? converting(reader, pipeline, await openSink(pipeline, openServer));
+/** Decodes the source's rows, converts and checks each value, and encodes the rows for the sink. */
+export async function rowPath(
+  reader: Pick<RowReader, 'read'>,
+  spec: RowPathSpec,
+  openServer: OpenServer,
+): Promise<RowPath> {
+  return converting(reader, spec, await openSink(spec, openServer));
 }

@@ -4,19 +4,20 @@ import type { SnapshotGuarantee } from '../log/outputs.js';
 import type { Closable, Scope } from '../runtime/scope.js';
 import { type Held, hold } from '../runtime/session-pool.js';
 import { BorrowedLane } from './borrowed-lane.js';
-import { type Lane, openLocalLane } from './lane.js';
-import { joinSnapshot, MAY_MISS, type ReaderContext, selectsOf } from './readers.js';
-import type { SourcePlan } from './source-plan.js';
+import type { LaneInSnapshot, SqlLane } from './lane.js';
+import { openSqlLane } from './local-lane.js';
+import type { SqlPlan } from './source-plan.js';
+import { joinSnapshot, MAY_MISS, type ReaderContext, selectsOf } from './sql-readers.js';
 import { ThreadLane } from './thread-lane.js';
 
 /** Has `join` open the readers' snapshots at a moment of the caller's choice. */
 export type Share = (join: (token: string) => Promise<void>) => Promise<void>;
 
-export const rowsOf = (plans: SourcePlan[]): number =>
+export const rowsOf = (plans: SqlPlan[]): number =>
   plans.reduce((sum, { estimatedRows = 0 }) => sum + estimatedRows, 0);
 
 /** Enough for any `concurrency` of the tables at once. */
-export function readersFor(plans: SourcePlan[], concurrency: number): number {
+export function readersFor(plans: SqlPlan[], concurrency: number): number {
   const wanted = plans.map(({ split, readers }) => (typeof split === 'string' ? 1 : readers)).sort((a, b) => b - a);
   return wanted.slice(0, concurrency).reduce((sum, readers) => sum + readers, 0);
 }
@@ -24,8 +25,8 @@ export function readersFor(plans: SourcePlan[], concurrency: number): number {
 /** Lanes on one snapshot of many tables, lent to each table in turn. A table that fails leaves the rest their snapshot. */
 export class SharedSnapshot implements Closable {
   guarantee: SnapshotGuarantee = 'single';
-  readonly #lanes = new Set<Held<Lane>>();
-  readonly #idle: Held<Lane>[] = [];
+  readonly #lanes = new Set<Held<SqlLane>>();
+  readonly #idle: Held<SqlLane>[] = [];
   readonly #waiting: (() => void)[] = [];
   /** Present if a new lane can still join. */
   #token: string | undefined;
@@ -39,7 +40,7 @@ export class SharedSnapshot implements Closable {
   /** The source that planned the tables has to stay open. */
   static async open(
     context: ReaderContext,
-    plans: SourcePlan[],
+    plans: SqlPlan[],
     { count, threads, share }: { count: number; threads: boolean; share?: Share },
   ): Promise<SharedSnapshot> {
     const selects = plans.flatMap((plan) => selectsOf(context.dialect, plan));
@@ -48,10 +49,10 @@ export class SharedSnapshot implements Closable {
     return snapshot;
   }
 
-  async #openLane(): Promise<Held<Lane>> {
+  async #openLane(): Promise<Held<SqlLane>> {
     const { endpoint, scope } = this.context;
     const held = await hold(scope.run.signal, (run) =>
-      this.threads ? ThreadLane.open(endpoint, run) : openLocalLane(endpoint, run),
+      this.threads ? ThreadLane.open(endpoint, run) : openSqlLane(endpoint, run),
     );
     this.#lanes.add(held);
     return held;
@@ -82,7 +83,7 @@ export class SharedSnapshot implements Closable {
     this.guarantee = 'none';
   }
 
-  async #join(): Promise<Held<Lane>> {
+  async #join(): Promise<Held<SqlLane>> {
     const held = await this.#openLane();
     await held.session.openSnapshot(this.#token, this.selects).catch(async (error: unknown) => {
       await this.#discard(held);
@@ -91,7 +92,7 @@ export class SharedSnapshot implements Closable {
     return held;
   }
 
-  async #discard(held: Held<Lane>): Promise<void> {
+  async #discard(held: Held<SqlLane>): Promise<void> {
     // A lane in the middle of a chunk cannot say goodbye.
     held.life.run.abort(new Failure('STOPPED', 'The reader is no longer needed.'));
     await held.life.close();
@@ -99,11 +100,13 @@ export class SharedSnapshot implements Closable {
   }
 
   /** Waits for one lane, and takes up to `most` of those that are free. `scope` gives them back at the latest. */
-  async borrow(most: number, scope: Scope): Promise<Lane[]> {
+  async borrow(most: number, scope: Scope): Promise<LaneInSnapshot[]> {
     while (this.#idle.length === 0) {
       if (this.#lanes.size === 0) {
         this.#waiting.shift()?.();
-        throw new Failure('SOURCE_CHANGED', 'The snapshot of the source was lost along with its last reader.');
+        throw new Failure('SOURCE_CHANGED', 'The snapshot of the source was lost along with its last reader.', {
+          side: this.context.endpoint.side,
+        });
       }
       await new Promise<void>((resolve) => this.#waiting.push(resolve));
     }
@@ -111,7 +114,7 @@ export class SharedSnapshot implements Closable {
     return taken.map((lane) => scope.adopt(lane));
   }
 
-  async #takeBack(held: Held<Lane>): Promise<void> {
+  async #takeBack(held: Held<SqlLane>): Promise<void> {
     const mayDrain = this.#token === undefined;
     if (!held.life.run.signal.aborted && (await held.session.recover(mayDrain).catch(() => false))) {
       this.#idle.push(held);

@@ -2,22 +2,25 @@ import type { Syntax } from '../engines/api/dialect.js';
 import { patternFor } from '../patterns.js';
 import { codeOf } from '../sql/lexing.js';
 
-/* A query may call a column anything. A name that it does not give, though, has come from a table through a `*`. */
+/*
+ * A query may give a column any name. But a name that does not appear in the query must have come from a table, through
+ * a `*`.
+ */
 
 const CLAUSE = /[()]|\bdistinct\s+on\s*\(|\b(?:select|from|join|where|on|using|group|having|qualify|window|order)\b/gi;
 const NAMING_CLAUSE = /^(select|from|join)$/i;
 const STAR = /\*\s*(,|$|(from|exclude|except|replace|rename)\b)|(^|\()\s*table\b/i;
-/** What servers call an expression without an alias, unless that is its own text. */
+/** Matches the names that servers make up for an expression without an alias. */
 const MADE_UP = /^(\?column\?|col(umn)?\d+|.*[('].*)$/s;
 
-/** Marks the characters of the clauses that can name a result's column, which conditions and orderings cannot. */
+/** Marks the characters of the clauses that can name a result column. Conditions and orderings cannot. */
 function namingPlaces(code: string): boolean[] {
   const places = new Array<boolean>(code.length).fill(true);
-  // One entry for each open parenthesis. Nothing inside a condition names a column, not even a subquery.
+  // There is one entry for each open parenthesis. Nothing inside a condition names a column, not even a subquery.
   const levels = [{ isNaming: true, inCondition: false }];
   let start = 0;
   for (const { 0: word, index } of code.matchAll(CLAUSE)) {
-    const level = levels.at(-1)!;
+    const level = levels[levels.length - 1];
     places.fill(level.isNaming, start, index);
     start = index;
     if (word.endsWith('(')) {
@@ -26,10 +29,10 @@ function namingPlaces(code: string): boolean[] {
     } else if (word !== ')') level.isNaming = !level.inCondition && NAMING_CLAUSE.test(word);
     else if (levels.length > 1) levels.pop();
   }
-  return places.fill(levels.at(-1)!.isNaming, start);
+  return places.fill(levels[levels.length - 1].isNaming, start);
 }
 
-/** Those of a query's column `names` that are a table's own. */
+/** Gives those of a query's column `names` that come from a table. */
 export function starredNames(syntax: Pick<Syntax, 'lexeme'>, query: string, names: string[]): string[] {
   const code = codeOf(syntax, query);
   const places = namingPlaces(code);

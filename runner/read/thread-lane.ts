@@ -2,13 +2,16 @@ import { Worker } from 'node:worker_threads';
 import type { Rows } from '../codec/payload.js';
 import type { Endpoint } from '../connection/endpoint.js';
 import type { Digest } from '../digest/digest.js';
-import type { Lane } from './lane.js';
+import type { SqlLane } from './lane.js';
 import type { EncodedBatch, RowPathSpec } from './row-path.js';
 import { type Delivery, fromPlain, type Reply, type Request, toPlain } from './thread-messages.js';
 import type { Finding } from './verdicts.js';
 
-/** A lane on a worker thread. The main thread sees only finished payloads. */
-export class ThreadLane implements Lane {
+/**
+ * A lane on a worker thread. The main thread sees only finished payloads. `openSnapshot` and `query` work only if the
+ * source is SQL.
+ */
+export class ThreadLane implements SqlLane {
   readonly #worker: Worker;
   readonly #pending = new Map<number, { resolve: (value: never) => void; reject: (error: unknown) => void }>();
   #nextId = 0;
@@ -31,7 +34,7 @@ export class ThreadLane implements Lane {
     run.signal.addEventListener('abort', this.#onAbort);
   }
 
-  static async open(source: Endpoint, run: AbortController): Promise<Lane> {
+  static async open(source: Endpoint, run: AbortController): Promise<ThreadLane> {
     run.signal.throwIfAborted();
     const lane = new ThreadLane(source, run);
     try {
@@ -46,12 +49,12 @@ export class ThreadLane implements Lane {
   readonly #onAbort = (): void =>
     this.#worker.postMessage({ abort: toPlain(this.run.signal.reason) } satisfies Request);
 
-  #receive({ id, value, error }: Reply): void {
-    if (id === undefined) return this.run.abort(fromPlain(error!));
-    const waiter = this.#pending.get(id)!;
-    this.#pending.delete(id);
-    if (error) waiter.reject(fromPlain(error));
-    else waiter.resolve(value as never);
+  #receive(reply: Reply): void {
+    if ('aborted' in reply) return this.run.abort(fromPlain(reply.aborted));
+    const waiter = this.#pending.get(reply.id);
+    this.#pending.delete(reply.id);
+    if (reply.error) waiter?.reject(fromPlain(reply.error));
+    else waiter?.resolve(reply.value as never);
   }
 
   #reply<T>(): Promise<T> {
@@ -59,7 +62,7 @@ export class ThreadLane implements Lane {
     return new Promise((resolve, reject) => this.#pending.set(this.#nextId++, { resolve, reject }));
   }
 
-  #call<T>(method: keyof Lane, ...args: unknown[]): Promise<T> {
+  #call<T>(method: keyof SqlLane, ...args: unknown[]): Promise<T> {
     this.#worker.postMessage({ id: this.#nextId, method, args } satisfies Request);
     return this.#reply();
   }
@@ -72,13 +75,13 @@ export class ThreadLane implements Lane {
     return this.#call('query', sql);
   }
 
-  prepare(pipeline: RowPathSpec): Promise<void> {
-    return this.#call('prepare', pipeline);
+  prepare(spec: RowPathSpec): Promise<void> {
+    return this.#call('prepare', spec);
   }
 
-  start(select: string, chunkLabel: string): Promise<void> {
+  start(request: unknown, chunkLabel: string): Promise<void> {
     this.#delivery = undefined;
-    return this.#call('start', select, chunkLabel);
+    return this.#call('start', request, chunkLabel);
   }
 
   /** The thread works on the next delivery while this one is written. */

@@ -1,16 +1,16 @@
 import type { ErrorCode } from '../error-codes.js';
 import { Failure, messageOf, type RefusalCode, ServerRefusal, type Subject } from '../errors.js';
-import type { Lane } from './lane.js';
+import type { SqlLane } from './lane.js';
 import type { EncodedBatch } from './row-path.js';
 
 export interface PlainError {
   message: string;
-  /** Absent for an error that is no `Failure`. */
+  /** This is absent for an error that is not a `Failure`. */
   failure?: { code: ErrorCode; subject: Subject };
   refusal?: { code: RefusalCode; subject: Subject; serverCode: string };
 }
 
-export type Request = { id: number; method: keyof Lane; args: unknown[] } | { abort: PlainError };
+export type Request = { id: number; method: keyof SqlLane; args: unknown[] } | { abort: PlainError };
 
 /** The answer to `next`. */
 export interface Delivery {
@@ -18,14 +18,10 @@ export interface Delivery {
   ended: boolean;
 }
 
-/** The id 0 answers the start of the thread. An error without an id ended the lane between two requests. */
-export interface Reply {
-  id?: number;
-  value?: unknown;
-  error?: PlainError;
-}
+/** The id 0 answers the start of the thread. `aborted` reports a failure between two requests, which ends the lane. */
+export type Reply = { id: number; value?: unknown; error?: PlainError } | { aborted: PlainError };
 
-/** An error loses its class on the way between threads. */
+/** An error loses its class when it is sent between threads, so its fields are sent as plain data. */
 export function toPlain(error: unknown): PlainError {
   const message = messageOf(error);
   if (error instanceof ServerRefusal)

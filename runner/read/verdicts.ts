@@ -9,9 +9,9 @@ import { type Reject, rowAt } from './reject.js';
 
 const NULLING: LossKind[] = ['zerodate', 'outofrange', 'empty'];
 
-/** The values of one column that changed in one way, or would. */
+/** Counts the values of one column that changed in one way, or that would change. */
 export interface Finding {
-  /** Absent for values that no flag allows. */
+  /** This is absent for values that no flag allows. */
   kind?: LossKind;
   column: string;
   allowed: boolean;
@@ -24,9 +24,12 @@ export interface VerdictRules {
   targetLabel: string;
   pairs: ColumnPair[];
   primaryKey: string[];
-  /** Count what would stop the load, instead of stopping. */
+  /** Values that would stop the load are counted instead. */
   checkOnly: boolean;
-  /** Set such rows aside, instead of stopping. With `holdsRows`, the writer can take a payload apart again. */
+  /**
+   * Rows with such values are rejected instead. With `holdsRows`, each payload keeps its values, so that the writer can
+   * encode some of its rows again.
+   */
   rejecting?: { holdsRows: boolean };
   generated?: GeneratedCheck;
 }
@@ -55,18 +58,18 @@ export function mergeFindings<F extends { kind?: string; column: string; count: 
 export class Verdicts {
   readonly #findings = new Map<string, Finding>();
   readonly #rejected = new Map<number, Reject>();
-  /** Where the batch lies in the source. */
+  /** The batch's place in the source: its chunk, and the number of rows before it. */
   chunk = '';
   rowsBefore = 0;
 
   constructor(
     private readonly rules: VerdictRules,
     private readonly batch: Batch,
-    /** Hears of each value that would stop a load. */
+    /** This is called for each value that would stop a load. */
     private readonly onMisfit?: (column: number, row: number) => void,
   ) {}
 
-  /** In the order of the columns. */
+  /** The findings, in the order of the columns. */
   get findings(): Finding[] {
     const placeOf = ({ column }: Finding): number => this.rules.pairs.findIndex(({ from }) => from.name === column);
     return [...this.#findings.values()].sort((a, b) => placeOf(a) - placeOf(b));
@@ -76,7 +79,7 @@ export class Verdicts {
     return this.#rejected.has(row);
   }
 
-  /** The rows of the batch that are set aside, in their order. */
+  /** Ends the batch, and gives its rejected rows in their order. */
   endBatch(): Map<number, Reject> {
     const rejected = new Map([...this.#rejected].sort(([a], [b]) => a - b));
     this.#rejected.clear();
@@ -113,7 +116,15 @@ export class Verdicts {
     }
     const example = `${this.#describe(column, row)} ${reason} (target ${this.rules.targetLabel}, ${to.name} ${shorten(to.native, 100)}).`;
     if (!allowed && !this.rules.checkOnly) {
-      if (!this.rules.rejecting) throw new Failure('VALUE_DOES_NOT_FIT', `${example} ${this.#adviceOn(column, kind)}`);
+      if (!this.rules.rejecting) {
+        const subject = {
+          side: 'source',
+          table: this.rules.sourceLabel,
+          column: from.name,
+          row: this.placeOf(row),
+        } as const;
+        throw new Failure('VALUE_DOES_NOT_FIT', `${example} ${this.#adviceOn(column, kind)}`, subject);
+      }
       const columns = this.rules.pairs.map((pair) => pair.from);
       return void this.#rejected.set(row, { reason: example, row: rowAt(columns, this.batch.vectors, row) });
     }
@@ -152,5 +163,5 @@ export class Verdicts {
 }
 
 export function allowedIn(findings: Finding[]): Summary['allowed'] {
-  return findings.map(({ kind, column, count }) => ({ kind: kind!, column, count }));
+  return findings.flatMap(({ kind, column, count }) => (kind ? { kind, column, count } : []));
 }

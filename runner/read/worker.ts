@@ -1,10 +1,14 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import type { Endpoint } from '../connection/endpoint.js';
-import { type Lane, openLocalLane } from './lane.js';
+import type { Lane, SqlLane } from './lane.js';
+import { openLocalLane } from './local-lane.js';
 import type { EncodedBatch } from './row-path.js';
 import { type Delivery, fromPlain, type Reply, type Request, toPlain } from './thread-messages.js';
 
-/** Waking another thread has its cost, so small batches go several at once. Waiting for more would leave the writer idle. */
+/**
+ * Waking another thread is costly, so small batches are sent several at a time. A larger delivery would leave the
+ * writer idle.
+ */
 const DELIVERY = { bytes: 256 * 1024, batches: 16 };
 
 const port = parentPort!;
@@ -35,14 +39,16 @@ async function deliver(lane: Lane): Promise<Delivery> {
 
 async function serve({ method, args }: Exclude<Request, { abort: unknown }>): Promise<unknown> {
   const lane = await opening;
-  return method === 'next' ? deliver(lane) : (lane[method] as (...args: unknown[]) => Promise<unknown>)(...args);
+  if (method === 'next') return deliver(lane);
+  // The main thread calls the methods of a SQL lane only if the source is SQL.
+  return ((lane as SqlLane)[method] as (...args: unknown[]) => Promise<unknown>)(...args);
 }
 
 answer(
   0,
   opening.then(() => undefined),
 );
-run.signal.addEventListener('abort', () => port.postMessage({ error: toPlain(run.signal.reason) } satisfies Reply));
+run.signal.addEventListener('abort', () => port.postMessage({ aborted: toPlain(run.signal.reason) } satisfies Reply));
 port.on('message', (request: Request) => {
   if ('abort' in request) run.abort(fromPlain(request.abort));
   else answer(request.id, serve(request));

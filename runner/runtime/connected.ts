@@ -1,17 +1,35 @@
 import type { Connection } from '../connection/connection.js';
 import { addressOf, type Endpoint } from '../connection/endpoint.js';
 import type { Dialect } from '../engines/api/dialect.js';
+import type { RowSource } from '../engines/api/row-source.js';
 import type { Source } from '../engines/api/source.js';
 import type { Target } from '../engines/api/target.js';
-import { loadEngine } from '../engines/registry.js';
+import { loadEngine, loadRoles } from '../engines/registry.js';
 import type { Log } from '../log/log.js';
 import type { Scope } from './scope.js';
 
 /* One connection for the life of a scope. Either side's database may be opened in either way. */
 
 export async function openReadable(endpoint: Endpoint, scope: Scope): Promise<Connected<Source>> {
-  const engine = await loadEngine(endpoint.engine);
+  const engine = await loadEngine(endpoint.engine, 'read');
   return { endpoint, dialect: engine.dialect, session: await scope.own(engine.openSource(endpoint, scope.run)) };
+}
+
+/** A source without SQL. */
+export interface ConnectedRowSource {
+  endpoint: Endpoint;
+  session: RowSource;
+}
+
+export type ConnectedSource = Connected<Source> | ConnectedRowSource;
+
+export const speaksSql = (source: ConnectedSource): source is Connected<Source> => 'dialect' in source;
+
+/** Opens a source of any kind, for a job that only reads one table's rows from it. */
+export async function openAnySource(endpoint: Endpoint, scope: Scope): Promise<ConnectedSource> {
+  const { openRowSource } = await loadRoles(endpoint.engine);
+  if (!openRowSource) return openReadable(endpoint, scope);
+  return { endpoint, session: await scope.own(openRowSource(endpoint, scope.run)) };
 }
 
 export async function openWritable(endpoint: Endpoint, scope: Scope): Promise<Connected<Target>> {
@@ -38,7 +56,11 @@ export interface Connected<Session> {
   session: Session;
 }
 
-export function reportConnection(log: Log, endpoint: Endpoint, { database, version }: Connection): void {
+export function reportConnection(
+  log: Log,
+  endpoint: Endpoint,
+  { database, version }: Pick<Connection, 'database' | 'version'>,
+): void {
   const side = endpoint.side === 'source' ? 'Source' : 'Target';
   log.info(
     `${side} Connection : ${endpoint.engine} ${addressOf(endpoint)}, database ${database}, user ${endpoint.user ?? '(default)'}`,

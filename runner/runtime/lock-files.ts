@@ -1,5 +1,5 @@
 import type { Use } from '../engines/api/engine.js';
-import { loadEngine } from '../engines/registry.js';
+import { loadRoles } from '../engines/registry.js';
 import type { Log } from '../log/log.js';
 import type { Scope } from './scope.js';
 
@@ -7,7 +7,9 @@ import type { Scope } from './scope.js';
 export async function lockFiles(uses: Use[], scope: Scope, log: Log): Promise<void> {
   for (const name of new Set(uses.map(({ endpoint }) => endpoint.engine))) {
     const own = uses.filter(({ endpoint }) => endpoint.engine === name);
-    const reserving = (await loadEngine(name)).lockFiles?.(own, scope.run.signal, (message) => log.info(message));
+    const reserving = (await loadRoles(name)).engine?.lockFiles?.(own, scope.run.signal, (message) =>
+      log.info(message),
+    );
     if (reserving) await scope.own(reserving);
   }
 }

@@ -48,7 +48,7 @@ function automatic(dialect: Dialect, { readers, insists, key, table }: SplitRequ
   if (key)
     return isWholeNumber(key.type) ? { method: 'RangeId', count, key } : { method: 'Ntile', count: readers, key };
   if (table.addressable && dialect.physical && !dialect.physical.witness)
-    return { method: 'Physical', count, table: table.name };
+    return { method: 'Physical', physical: dialect.physical, count, table: table.name };
   const leading = table.columns.find(({ name }) => name === table.primaryKey[0]);
   if (!leading || !isWholeNumber(leading.type)) return 'the table has no integer primary key';
   return { method: 'RangeId', count, key: columnKey(dialect, leading), balanced: dialect.estimateRows !== undefined };
@@ -77,7 +77,7 @@ function physical({ physical: own }: Dialect, { method, readers: count, table }:
       side: 'source',
       table: displayName(table.name),
     });
-  return count === 1 ? 'the degree is 1' : { method: 'Physical', count, table: table.name };
+  return count === 1 ? 'the degree is 1' : { method: 'Physical', physical: own, count, table: table.name };
 }
 
 function refuseUnfitKey(method: Method, { label, type }: SplitKey, table: SplitRequest['table']): void {

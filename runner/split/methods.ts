@@ -17,8 +17,8 @@ const LONGEST_LIST = 1000;
 /** A split method together with its arguments. */
 export type Split =
   | { method: 'None' }
-  | { method: 'Files' | 'Ranges'; chunks: Chunk[] }
-  | { method: 'Physical'; count: number; table: TableName }
+  | { method: 'Ranges'; chunks: Chunk[] }
+  | { method: 'Physical'; physical: NonNullable<Dialect['physical']>; count: number; table: TableName }
   | { method: 'DBPartition'; table: TableName }
   | { method: 'Timepartition'; key: SplitKey; period: Period }
   | { method: 'Random' | 'RangeId' | 'Ntile'; count: number; key: SplitKey; balanced?: boolean }
@@ -195,11 +195,10 @@ export async function computeChunks(split: Split, context: SplitContext): Promis
   switch (split.method) {
     case 'None':
       return [WHOLE];
-    case 'Files':
     case 'Ranges':
       return split.chunks;
     case 'Physical':
-      return context.dialect.physical!.chunks(split.table, split.count, context.ask);
+      return split.physical.chunks(split.table, split.count, context.ask);
     case 'DBPartition': {
       const partitions = await context.dialect.partitions(split.table, context.ask);
       return partitions.length > 0 ? partitions : [WHOLE];

@@ -29,7 +29,6 @@ export function statement({ opening, closing }: FromItem, select: string): strin
 
 export function selectRows(dialect: Dialect, selection: Selection, chunk?: Chunk): string {
   const { condition, from = selection.from } = chunk ?? {};
-  if (dialect.request) return dialect.request(from, selection.where);
   const values = selection.columns.map((column) =>
     selection.raw ? dialect.quote(column.name) : dialect.selectValue(column),
   );

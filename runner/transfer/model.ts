@@ -3,6 +3,7 @@ import type { TableName } from '../engines/api/catalog.js';
 import type { Chunk } from '../engines/api/chunk.js';
 import type { Dialect } from '../engines/api/dialect.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
+import type { RowSource } from '../engines/api/row-source.js';
 import type { Source } from '../engines/api/source.js';
 import type { Hazards, Right, ShadowTable, Target, TargetTable, WireFormat } from '../engines/api/target.js';
 import type { Log } from '../log/log.js';
@@ -12,9 +13,9 @@ import type { ColumnPair } from '../read/column-pairs.js';
 import type { GeneratedCheck } from '../read/generated-values.js';
 import type { Readers } from '../read/readers.js';
 import type { SharedSnapshot } from '../read/shared-snapshot.js';
-import type { SourcePlan } from '../read/source-plan.js';
+import type { RowSourcePlan, SourcePlan, SqlPlan } from '../read/source-plan.js';
 import type { Tally } from '../read/tally.js';
-import type { Connected } from '../runtime/connected.js';
+import type { Connected, ConnectedSource } from '../runtime/connected.js';
 import type { Scope } from '../runtime/scope.js';
 import type { StoredRun } from '../state/ledger.js';
 import type { MarkMove } from '../state/mark-schema.js';
@@ -35,7 +36,7 @@ export type Linkage = 'in the source' | 'in the target';
 /** One table's transfer, with both sides connected. */
 export interface Context {
   readonly spec: TransferSpec;
-  readonly source: Connected<Source>;
+  readonly source: ConnectedSource;
   readonly target: Connected<Target>;
   readonly scope: Scope;
   readonly log: Log;
@@ -48,6 +49,20 @@ export interface Context {
     deletesFrom(table: TableName): boolean;
   };
 }
+
+/** Watermarks, resumable runs and sets of tables need a source that speaks SQL. */
+export interface SqlContext extends Context {
+  readonly source: Connected<Source>;
+}
+
+/** A source without SQL, whose columns depend on the target's. It is planned once the target has been found. */
+export interface UnplannedSource {
+  readonly kind: 'unplanned';
+  readonly rows: RowSource;
+}
+
+/** What is known of the source before the target has been looked at. */
+export type FoundSource = SqlPlan | UnplannedSource;
 
 /** A run's hold on its target table. */
 export interface TargetClaim {
@@ -115,12 +130,12 @@ export interface Horizon {
 }
 
 /** A source's plan carries its horizon if the snapshot is taken before its mark is looked up. */
-export type PlanWithHorizon = SourcePlan & { readonly horizon?: Horizon };
+export type PlanWithHorizon = SqlPlan & { readonly horizon?: Horizon };
 
 /** All that can be known without reading a row. */
 export interface TablePlan {
   /** Its selection holds only the columns that are loaded, and then those that are compared with generated ones. */
-  readonly source: PlanWithHorizon;
+  readonly source: PlanWithHorizon | RowSourcePlan;
   /** The source's columns that are not loaded. */
   readonly omitted: string[];
   readonly target: TargetPlan;
@@ -128,6 +143,10 @@ export interface TablePlan {
   readonly watermark?: Watermark;
   /** Two runs have the same fingerprint only if their chunks could be mixed. */
   readonly fingerprint: string;
+}
+
+export interface SqlTablePlan extends TablePlan {
+  readonly source: PlanWithHorizon;
 }
 
 /** The source, with its snapshot open and its chunks cut. */
@@ -255,7 +274,7 @@ export interface KeyedPublisher extends Route {
   readonly kind: 'keyed';
   readonly staging: StagingNeed;
   /** Runs the checks of the staged rows that have to ask the source, while that is still open. */
-  checkAgainstSource(load: Load, source: Connected<Source>, read: SourcePlan): Promise<void>;
+  checkAgainstSource(load: Load, source: Connected<Source>, read: SqlPlan): Promise<void>;
   /** Checks the staged rows. It is called before the publishing transaction has changed anything, so it may run DDL. */
   prepare(load: Load): Promise<KeyedChanges>;
 }

@@ -8,6 +8,8 @@ export interface Chunk {
   value?: string | null;
   /** A FROM item to read in place of the table, such as one of its partitions. */
   from?: string;
+  /** For a source without SQL: what its reader takes in order to read this chunk. */
+  request?: unknown;
   /** How many rows the snapshot holds in it, where that is known. */
   rows?: number;
   /** The same for each day of a period. */

@@ -108,7 +108,4 @@ export interface Dialect extends Syntax {
   physical?: PhysicalMethod;
   /** Asks the planner how many rows a SELECT of a range of the primary key gives, where that costs no scan. */
   estimateRows?(select: string, ask: Ask): Promise<number>;
-
-  /** For a source that takes no SQL: what its reader is given in place of a SELECT. */
-  request?(from: string, where: string | undefined): string;
 }

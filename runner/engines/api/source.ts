@@ -1,10 +1,8 @@
-import type { Batch } from '../../batch/batch.js';
 import type { Payload } from '../../codec/payload.js';
 import type { Connection } from '../../connection/connection.js';
 import type { Column } from '../../types/column.js';
-import type { Judge } from '../../types/loss.js';
 import type { Catalog, TableName } from './catalog.js';
-import type { FileSet } from './file-set.js';
+import type { RowReader } from './row-source.js';
 
 export interface SourceTable {
   /** Its rows come from a query, which may leave some out. */
@@ -20,12 +18,6 @@ export interface SourceTable {
   hidesColumns?: boolean;
 }
 
-/** Where a column's values are going, for a reader of text that has no types of its own. */
-export interface Arrival {
-  to: Column;
-  judge: Judge;
-}
-
 export interface RowListener {
   /** Sees a row's bytes, in the memory of a `ByteSink`. */
   add(view: DataView, start: number, end: number): void;
@@ -33,14 +25,13 @@ export interface RowListener {
   readonly isAlone: boolean;
 }
 
-export interface Reader extends Connection {
+/** The row reader of a SQL source. Its requests are SELECT statements. */
+export interface Reader extends RowReader<string>, Connection {
   /**
    * Opens a snapshot, the shared one if a token is given, and pins the tables that the statements read. The source that
    * described them must still be open.
    */
   openSnapshot(token: string | undefined, selects: string[]): Promise<void>;
-  /** Fills the one batch again and again. Ends only once the server has reported success. */
-  read(select: string, columns: Column[], batch: Batch, arrivals?: Arrival[]): AsyncIterable<Batch>;
   /** Hands on rows undecoded, for a target that chose a format with `raw` set. */
   readRaw?(select: string, format: string, listener?: RowListener): AsyncIterable<Payload>;
   /** Has the server write the rows of a default CSV export, if it can for these columns. */
@@ -48,8 +39,6 @@ export interface Reader extends Connection {
 }
 
 export interface Source extends Catalog, Reader {
-  /** Present if the source is files, which have no catalog and take no query. */
-  readonly files?: FileSet;
   /** No lane of it may run on a worker thread. */
   readonly needsMainThread?: boolean;
   /** A reader can join its shared snapshot at any time, for as long as it is open. */

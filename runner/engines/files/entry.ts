@@ -6,7 +6,7 @@ export const entry: EngineEntry = {
   title: 'Files',
   defaultPort: 0,
   spellings: ['file'],
-  claim: ({ '': path }) =>
-    namesFiles(path) ? { scheme: 'file', location: path!.replace(/^file:(\/\/(?=\/))?/i, '') } : undefined,
-  load: async () => ({ engine: await (await import('./index.js')).filesEngine() }),
+  claim: ({ '': path = '' }) =>
+    namesFiles(path) ? { scheme: 'file', location: path.replace(/^file:(\/\/(?=\/))?/i, '') } : undefined,
+  load: () => import('./index.js'),
 };

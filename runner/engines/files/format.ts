@@ -32,11 +32,14 @@ export interface Part {
 
 export interface Description {
   columns: Column[];
+  /** The files give the columns their names. */
   named: boolean;
   /** For each column, the field of the row that was taken for the header. */
   header?: string[];
   rowBytes: number;
+  /** What was found out about the first file, for the log. */
   layout: string;
+  /** A doubt about the first file, which is still read as it is written. */
   warning?: string;
 }
 
@@ -104,4 +107,10 @@ export function selectOf(dialect: Dialect, part: Part, fields: string[], from: s
     ),
   ];
   return `SELECT ${list.join(', ')} FROM (SELECT ${named.join(', ')} FROM ${from}) q${part.where ? ` WHERE (${part.where}\n)` : ''}`;
+}
+
+/** Gives the columns under the names that the files have for them. */
+export function asInFile({ renamed }: Part, columns: Column[]): Column[] {
+  const headings = new Map(renamed);
+  return columns.map((column) => ({ ...column, name: headings.get(column.name) ?? column.name }));
 }

@@ -8,27 +8,24 @@ import type { Endpoint } from '../../connection/endpoint.js';
 import { Failure, messageOf } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import type { Dialect } from '../api/dialect.js';
-import type { Engine } from '../api/engine.js';
 import type { Source } from '../api/source.js';
+import { engine as duckdb } from '../duckdb/index.js';
 
 /** A DuckDB session in memory, and a private folder for the bytes that it is to parse. It runs one statement at a time. */
 export class Parser {
-  readonly dialect: Dialect;
+  readonly dialect: Dialect = duckdb.dialect;
   #session: Promise<Source> | undefined;
   #folder: Promise<string> | undefined;
   #text: Column | undefined;
   #staged = 0;
 
   constructor(
-    private readonly duckdb: Engine,
     private readonly endpoint: Endpoint,
     private readonly run: AbortController,
-  ) {
-    this.dialect = duckdb.dialect;
-  }
+  ) {}
 
   session(): Promise<Source> {
-    return (this.#session ??= this.duckdb.openSource(
+    return (this.#session ??= duckdb.openSource(
       // One DuckDB thread parses faster than the rows are converted, so a second would only cost CPU time. Memory is
       // bounded by the size of a piece, so DuckDB's own limit is lifted: it could only refuse a long row.
       {

@@ -2,7 +2,7 @@ import type { Batch, Vector } from '../../batch/batch.js';
 import { readTime } from '../../codec/written-dates.js';
 import type { FileReading } from '../../job/files.js';
 import { type ColumnType, isNumber, isWholeNumber } from '../../types/column.js';
-import type { Arrival } from '../api/source.js';
+import type { Arrival } from '../api/row-source.js';
 import { type Convention, DateConvention, NumberConvention } from './conventions.js';
 import { isBare } from './json-lines.js';
 

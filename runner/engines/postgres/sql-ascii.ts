@@ -6,7 +6,7 @@ import type { Endpoint } from '../../connection/endpoint.js';
 import { keyOf } from '../../connection/parameters.js';
 import { Failure, quoted } from '../../errors.js';
 import type { Column } from '../../types/column.js';
-import type { Arrival } from '../api/source.js';
+import type { Arrival } from '../api/row-source.js';
 import { arrayToJson } from './arrays.js';
 
 /*

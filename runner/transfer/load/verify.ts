@@ -3,7 +3,7 @@ import { hashOf } from '../../digest/digest.js';
 import { WHOLE } from '../../engines/api/chunk.js';
 import { Failure } from '../../errors.js';
 import type { Proof } from '../../log/summary.js';
-import { LocalLane } from '../../read/lane.js';
+import { LocalSqlLane } from '../../read/local-lane.js';
 import { bearsOut, comparedOf, inOneSentence, type OpenTable, sideOf, targetSide } from '../../read/proof.js';
 import { openReadable } from '../../runtime/connected.js';
 import { displayName } from '../../sql/names.js';
@@ -23,11 +23,18 @@ export async function verifyWork(context: Context, load: Load, proof: Proof, rea
   const { columns } = await session.describeTable(work);
   const label = displayName(plan.table);
   const staged: OpenTable = {
-    dialect,
     scope,
     log,
-    plan: { label, selection: { from: dialect.table(work), columns }, primaryKey: [], readers: 1, split: '' },
-    readers: { lanes: [new LocalLane(session, scope.run)], snapshot: 'single' },
+    plan: {
+      kind: 'sql',
+      dialect,
+      label,
+      selection: { from: dialect.table(work), columns },
+      primaryKey: [],
+      readers: 1,
+      split: '',
+    },
+    readers: { lanes: [new LocalSqlLane(session, scope.run)], snapshot: 'single' },
     chunks: [WHOLE],
   };
   const pairs = plan.pairs.map((pair) => ({ ...pair, to: columns.find(({ name }) => name === pair.to.name)! }));
@@ -41,7 +48,7 @@ export async function verifyWork(context: Context, load: Load, proof: Proof, rea
 
   const verdict = `The rows loaded for ${label} are not those that were read, so nothing was published.`;
   if (!reading || load.progress.rejects?.count) throw new Failure('DIFFERENCES', verdict);
-  const source: OpenTable = { ...reading, dialect: context.source.dialect, scope, log, plan: reading.source };
+  const source: OpenTable = { ...reading, scope, log, plan: reading.source };
   const { differences } = await compare(
     [sideOf(source, plan.pairs, endpoint), targetSide(staged, pairs, endpoint)],
     compared,

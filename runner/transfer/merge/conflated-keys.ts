@@ -1,5 +1,5 @@
 import type { Source } from '../../engines/api/source.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import type { SqlPlan } from '../../read/source-plan.js';
 import type { Connected } from '../../runtime/connected.js';
 import { selectFrom, statement } from '../../split/selection.js';
 import { NEW, OLD } from '../../sql/merging.js';
@@ -42,12 +42,12 @@ export async function refuseConflatedKeys(merge: Merge, repeated: string): Promi
  * A staged key that matches another spelling in the target is either that row, respelled, or another row. It is another
  * row if the source still has the target's spelling, which a run that reads only some rows has to ask.
  */
-export async function refuseRespelledKeys(merge: Merge, source: Connected<Source>, read: SourcePlan): Promise<void> {
+export async function refuseRespelledKeys(merge: Merge, source: Connected<Source>, read: SqlPlan): Promise<void> {
   const { target, dialect, plan, spec, increment } = merge;
   // A merge of the whole source has both spellings among its staged rows, and finds them there.
   const readsAll =
     spec.write.mode === 'Merge' && read.selection.where === undefined && spec.read.split.valuesQuery === undefined;
-  if (read.files || readsAll || !dialect.comparisons.exactText) return;
+  if (readsAll || !dialect.comparisons.exactText) return;
   const texts = textKeysOf(merge);
   if (texts.length === 0) return;
   const { key } = increment;

@@ -2,7 +2,7 @@ import type { TableName } from '../../engines/api/catalog.js';
 import { beginIfTransactional } from '../../engines/api/target.js';
 import { Failure, messageOf, ServerRefusal } from '../../errors.js';
 import type { Log } from '../../log/log.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import { type SourcePlan, sqlPlanOf } from '../../read/source-plan.js';
 import { chosenType, refuseUnknownColumns, type TableNames } from '../../schemas/chosen-types.js';
 import { displayName } from '../../sql/names.js';
 import { newWorkTable } from '../../state/work-tables.js';
@@ -14,20 +14,20 @@ import type { TransferSpec } from '../spec.js';
 
 /* New columns whose types the user has chosen. */
 
-type Origin = Pick<SourcePlan, 'table' | 'files'>;
-
 export const namesOfSourceTable = (table: TableName): TableNames => [table.name, displayName(table)];
 
 /** A query or a file is known by the name of its target. A list that several tables share has to name the table. */
-function namesOf({ write }: TransferSpec, { table, files }: Origin, target: TableName): TableNames {
-  const names = table ? namesOfSourceTable(table) : [...namesOfSourceTable(target), files?.name ?? []].flat();
+function namesOf({ write }: TransferSpec, source: SourcePlan, target: TableName): TableNames {
+  const table = sqlPlanOf(source)?.table;
+  const suggested = source.kind === 'rows' ? source.name : undefined;
+  const names = table ? namesOfSourceTable(table) : [...namesOfSourceTable(target), suggested ?? []].flat();
   return write.types?.isShared ? names : [...names, ''];
 }
 
 /** The type that was chosen for each of some source columns, or undefined for one that gets the usual type. */
 export function chosenTypesOf(
   spec: TransferSpec,
-  source: Origin,
+  source: SourcePlan,
   target: TableName,
   columns: Column[],
 ): (string | undefined)[] {

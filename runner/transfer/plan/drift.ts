@@ -3,7 +3,7 @@ import type { TableName } from '../../engines/api/catalog.js';
 import type { Dialect } from '../../engines/api/dialect.js';
 import { commitIfTransactional, type Target } from '../../engines/api/target.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import { hasHeadings, type SourcePlan, withSelection } from '../../read/source-plan.js';
 import type { ReadSpec } from '../../read/spec.js';
 import { inScope } from '../../runtime/scope.js';
 import { openTarget } from '../../runtime/session-pool.js';
@@ -80,7 +80,7 @@ export async function findDrift(
   source: SourcePlan,
 ): Promise<Drift | undefined> {
   const { read, write, run } = spec;
-  const match = source.files?.named ? matchHeading : matchName;
+  const match = hasHeadings(source) ? matchHeading : matchName;
   const all = source.selection.columns;
   const columns = all.filter(({ name }) => !match(write.renamed?.get(name) ?? name, existing, (column) => column.name));
   const matched = new Set(
@@ -97,7 +97,7 @@ export async function findDrift(
     return undefined;
   const names = columns.map(({ name }) => inCase(name, write.nameCase));
   const wanted = wantedColumns(
-    { ...source, selection: { ...source.selection, columns } },
+    withSelection(source, { columns }),
     names,
     { allowances: [], isShared: false },
     run.purpose === 'check',

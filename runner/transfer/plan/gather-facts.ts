@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import type { TableName } from '../../engines/api/catalog.js';
+import { speaksSql } from '../../runtime/connected.js';
 import { keysAround } from '../../schemas/keys.js';
 import { isSameTable } from '../../sql/names.js';
 import { newWorkTable } from '../../state/work-tables.js';
@@ -54,7 +55,7 @@ export async function gatherFacts(
     cores: availableParallelism(),
     assignsIds: existing?.columns.some((column) => column.counter !== undefined && !isLoaded(column)) ?? false,
     refersToItself: ordersRows && (await hasKeyToItself(context, table)),
-    sharesServer: set?.sharesServer ?? (await target.session.sees(source.session.tag)),
+    sharesServer: set?.sharesServer ?? (speaksSql(source) && (await target.session.sees(source.session.tag))),
     sharesSnapshot: set !== undefined,
     linkage: group?.linkage,
     earlier,

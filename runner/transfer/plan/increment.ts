@@ -2,7 +2,7 @@ import { addressOf } from '../../connection/endpoint.js';
 import type { TableName } from '../../engines/api/catalog.js';
 import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import { Failure, quoted, shorten } from '../../errors.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import { type SourcePlan, sqlPlanOf } from '../../read/source-plan.js';
 import { openReadable } from '../../runtime/connected.js';
 import { allKeysTo } from '../../schemas/keys.js';
 import { displayName, isSameTable, matchName } from '../../sql/names.js';
@@ -56,8 +56,13 @@ function refuseCascades(context: Context, { table, existing }: TargetPlan, keys:
   );
 }
 
-function originOf({ source: { endpoint, session }, log }: Context, { table, label }: SourcePlan): string {
-  return shorten(log.redactor.mask(`${addressOf(endpoint)}/${session.database} ${table ? label : A_QUERY}`), 200);
+function originOf({ source: { endpoint, session }, log }: Context, source: SourcePlan): string {
+  return shorten(
+    log.redactor.mask(
+      `${addressOf(endpoint)}/${session.database} ${sqlPlanOf(source)?.table ? source.label : A_QUERY}`,
+    ),
+    200,
+  );
 }
 
 export async function planIncrement(
@@ -67,7 +72,8 @@ export async function planIncrement(
 ): Promise<Increment | undefined> {
   const { target } = context;
   const { write } = context.spec;
-  if (write.mode !== 'Merge' && !source.watermark) return undefined;
+  const marked = sqlPlanOf(source)?.watermark;
+  if (write.mode !== 'Merge' && !marked) return undefined;
   const what = write.mode === 'Merge' ? 'Merge' : '--watermark';
   if (!target.session.hasTransactions || !plan.existing?.transactional)
     throw new Failure(
@@ -77,7 +83,7 @@ export async function planIncrement(
   const referring = write.mode === 'Merge' ? await allKeysTo(target, plan.table) : [];
   if (write.deleteMissing) refuseCascades(context, plan, referring);
   const key = await keyOf(context, plan);
-  const watermark = plan.pairs.find(({ from }) => from.name === source.watermark?.label)?.to;
+  const watermark = plan.pairs.find(({ from }) => from.name === marked?.label)?.to;
   if (write.mode === 'Append' && !watermark)
     throw new Failure(
       'INVALID_WATERMARK',

@@ -1,6 +1,6 @@
 import { Failure, quoted } from '../../errors.js';
 import { allowedKinds, type ColumnPair } from '../../read/column-pairs.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import { hasHeadings, type SourcePlan } from '../../read/source-plan.js';
 import type { AllowedLosses } from '../../read/spec.js';
 import { looseName, matchHeading, matchName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
@@ -72,7 +72,7 @@ function byPosition(plan: SourcePlan, all: Column[], { mapMethod }: WriteSpec): 
 
 export function pairColumns(source: SourcePlan, target: Column[], write: WriteSpec): Pair[] {
   return write.mapMethod === 'Name'
-    ? byName(source.selection.columns, target, source.files?.named === true, write.renamed)
+    ? byName(source.selection.columns, target, hasHeadings(source), write.renamed)
     : byPosition(source, target, write);
 }
 

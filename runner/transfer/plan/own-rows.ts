@@ -1,8 +1,8 @@
 import type { TableName } from '../../engines/api/catalog.js';
 import type { Target } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
-import type { SourcePlan } from '../../read/source-plan.js';
-import type { Connected } from '../../runtime/connected.js';
+import type { SqlPlan } from '../../read/source-plan.js';
+import { type Connected, speaksSql } from '../../runtime/connected.js';
 import { loneFromItems, type NamePart } from '../../sql/from-items.js';
 import { displayName, idOf } from '../../sql/names.js';
 import type { Context } from '../model.js';
@@ -63,11 +63,12 @@ async function allBehind(target: Connected<Target>, tables: TableName[]): Promis
  * Fails if the source gives rows of the target, and loading them would double them or lose the target's other rows. A
  * view or a query may rewrite the whole of its table, and may consult it to find the rows that it lacks.
  */
-export async function refuseOwnRows(context: Context, source: SourcePlan, table: TableName): Promise<void> {
+export async function refuseOwnRows(context: Context, source: SqlPlan, table: TableName): Promise<void> {
   const { target, set } = context;
   const { read, write } = context.spec;
+  if (!speaksSql(context.source)) return;
   const { session, endpoint } = context.source;
-  if (source.files || endpoint.engine !== target.endpoint.engine) return;
+  if (endpoint.engine !== target.endpoint.engine) return;
   if (!(set?.sharesServer ?? (await target.session.sees(session.tag)))) return;
 
   const own = await withMembers(target, [table]);

@@ -19,10 +19,12 @@ export function refuseDoubtfulPositions(source: SourcePlan, target: Column[], al
   const moved = differing.filter(({ from }) => loose.has(looseName(from)));
   const isPartlyShared =
     differing.length < pairs.length &&
-    differing.some(({ from }) => source.table !== undefined || source.starred?.includes(from));
+    differing.some(
+      ({ from }) => source.kind === 'sql' && (source.table !== undefined || source.starred?.includes(from)),
+    );
   const isReordered = moved.length > 0 && moved.length === differing.length;
   // A file's names may be made up or be of no account, so only the same names in another order tell.
-  if (source.files ? !isReordered : moved.length === 0 && !isPartlyShared) return;
+  if (source.kind === 'rows' ? !isReordered : moved.length === 0 && !isPartlyShared) return;
 
   const evidence = isReordered
     ? 'have the same columns in another order'

@@ -1,14 +1,20 @@
 import { type ChunkFeed, startFeed } from '../../read/chunk-feed.js';
+import type { LaneInSnapshot } from '../../read/lane.js';
 import { comparedOf } from '../../read/proof.js';
-import { cutChunks, splitSource } from '../../read/readers.js';
+import type { ChunkedSource } from '../../read/readers.js';
 import { readersFor } from '../../read/shared-snapshot.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import type { SqlPlan } from '../../read/source-plan.js';
+import { cutChunks, splitSource } from '../../read/sql-readers.js';
 import { displayName } from '../../sql/names.js';
-import type { Context, ReadPlan, TargetPlan } from '../model.js';
+import type { Context, ReadPlan, SqlContext, TargetPlan } from '../model.js';
 import { isolationWhileWriting } from '../rejects/bisect.js';
 
 /** Opens the snapshot and cuts the chunks. */
-export async function openReading(context: Context, source: SourcePlan, omitted: string[]): Promise<ReadPlan> {
+export async function openReading(
+  context: SqlContext,
+  source: SqlPlan,
+  omitted: string[],
+): Promise<ReadPlan & ChunkedSource<LaneInSnapshot>> {
   const { spec, scope, log, set } = context;
   const { session, endpoint, dialect } = context.source;
   if (set) {
@@ -23,19 +29,19 @@ export async function openReading(context: Context, source: SourcePlan, omitted:
     automatic:
       spec.read.split.method === 'Auto' && !(typeof source.split === 'object' && source.split.method === 'Ranges'),
     decodes: !source.selection.raw,
-    inCompany: (spec.run.tablesAtOnce ?? 1) > 1,
+    amongOthers: (spec.run.tablesAtOnce ?? 1) > 1,
   };
   return { source, omitted, ...(await splitSource({ source: session, endpoint, dialect, scope, log }, source, needs)) };
 }
 
 /** Has the readers prepare to turn the source's rows into the target's bytes. */
 export function startLoadFeed(context: Context, plan: TargetPlan, reading: ReadPlan): Promise<ChunkFeed> {
-  const { spec, target, source } = context;
+  const { spec, target } = context;
   const { read, write } = spec;
   const { table, pairs, generated, format } = plan;
   const checkOnly = spec.run.purpose === 'check';
   const holdsRows = isolationWhileWriting({ spec, target: target.session, plan }) !== undefined;
-  return startFeed({ ...context, dialect: source.dialect }, reading.source, reading, {
+  return startFeed(context, reading.source, reading, {
     ...{ targetLabel: displayName(table), pairs, generated, checkOnly, batchSize: read.batchSize },
     sink: { target: target.endpoint, format },
     digest: write.verify || write.checksum ? { forms: comparedOf(pairs, []).forms } : undefined,

@@ -1,12 +1,17 @@
 import { addressOf } from '../../connection/endpoint.js';
 import { digest } from '../../digest/text-digest.js';
 import type { TableName } from '../../engines/api/catalog.js';
+import type { RowSource } from '../../engines/api/row-source.js';
 import type { TargetTable } from '../../engines/api/target.js';
-import { planFiles } from '../../read/file-plan.js';
-import { identityOf, type SourcePlan } from '../../read/source-plan.js';
-import type { Selection } from '../../split/selection.js';
-import type { Context, TablePlan, TargetClaim, TargetPlan } from '../model.js';
+import { fitHeadings } from '../../read/headings.js';
+import { planRowSource } from '../../read/row-source-plan.js';
+import { identityOf, type SourcePlan, sqlPlanOf, withSelection } from '../../read/source-plan.js';
+import { speaksSql } from '../../runtime/connected.js';
+import { loadSchemas } from '../../schemas/bare.js';
+import { Namer } from '../../schemas/naming.js';
+import type { Context, FoundSource, TablePlan, TargetClaim, TargetPlan } from '../model.js';
 import { outlivesProcess, type RunSpec, type TransferSpec } from '../spec.js';
+import { asSql } from '../sql-source.js';
 import { withWatermark } from '../watermark/find-mark.js';
 import { stateTablesOf } from '../work-table.js';
 import { checkChosenColumns, warnOfIdleTypes } from './chosen-columns.js';
@@ -16,38 +21,31 @@ import { refuseOwnRows } from './own-rows.js';
 import { reportColumns } from './report.js';
 import { planTarget, targetExists } from './target-plan.js';
 
-function loadedColumnsOf(
-  selection: Selection,
+function withLoadedColumns(
+  source: SourcePlan,
   { pairs, generated, format }: TargetPlan,
   { purpose }: RunSpec,
-): Selection {
-  return {
-    ...selection,
+): SourcePlan {
+  return withSelection(source, {
     columns: [...pairs, ...(generated?.pairs ?? [])].map(({ from }) => from),
     raw: format.raw && purpose !== 'check',
-    wholeQuery: pairs.length === selection.columns.length ? selection.wholeQuery : undefined,
-  };
+    ...(pairs.length !== source.selection.columns.length && { wholeQuery: undefined }),
+  });
 }
 
-async function planFilesFor(
-  { spec, source, target, log }: Context,
-  plan: SourcePlan,
-  table: TableName,
-): Promise<SourcePlan> {
-  const reader = { source: source.session, dialect: source.dialect, log, target };
+/** Plans a source without SQL, for the columns that the target has or for new ones. */
+async function planRowsFor({ spec, target, log }: Context, source: RowSource, table: TableName): Promise<SourcePlan> {
   const exists = await targetExists(target.session, table, spec).catch(async (error: unknown) => {
     // A mistyped path gives the table a wrong name too, and is the fault to report.
-    if (!spec.write.table) await source.session.files!.describe(undefined);
+    if (!spec.write.table) await source.check();
     throw error;
   });
   const { nameCase, addColumns: addsColumns, mapMethod } = spec.write;
-  if (!exists) return planFiles(reader, plan, spec.read, { nameCase, findTypes: true });
-  const { columns } = await target.session.describeTable(table);
-  return planFiles(reader, plan, spec.read, {
-    nameCase,
-    addsColumns,
-    expected: mapMethod === 'Position' ? undefined : columns.map(({ name }) => name),
-  });
+  const existing = exists ? await target.session.describeTable(table) : undefined;
+  const expected = mapMethod === 'Position' ? undefined : existing?.columns.map(({ name }) => name);
+  const namer = new Namer(await (await loadSchemas(target.endpoint.engine)).naming(target.session), nameCase);
+  const fitNames = (headings: string[]): string[] => fitHeadings(headings, namer, expected);
+  return planRowSource(source, spec.read, { expected, addsColumns, infersTypes: !exists, fitNames }, log);
 }
 
 /** Gives the source as it can be loaded, and the target's columns by then. A run that only plans leaves new columns out. */
@@ -67,7 +65,7 @@ async function meetDrift(
     return addColumns(context, drift.statements).then(async () => [source, await session.describeTable(table)]);
   for (const statement of drift.statements) context.log.info(`Would add a column : ${statement}`);
   const columns = source.selection.columns.filter((column) => !drift.columns.includes(column));
-  return [{ ...source, selection: { ...source.selection, columns, wholeQuery: undefined } }, existing];
+  return [withSelection(source, { columns, wholeQuery: undefined }), existing];
 }
 
 /** A sharded run leaves out the source's address, which may differ from one machine to the next. Its plan holds the server's identity. */
@@ -79,7 +77,13 @@ function fingerprintOf(
   const columns = pairs.map(({ from, to }) => [from.name, from.native, to.name, to.native, to.nullable]);
   const window = [read.watermark, read.lookback, read.watermarkFrom];
   // Stored runs hold this digest, so the form of what goes into it is part of the state's format.
-  const settings = [write.mode, ...window, write.verify === true, write.rejects !== undefined, source.rangeKey?.sql];
+  const settings = [
+    write.mode,
+    ...window,
+    write.verify === true,
+    write.rejects !== undefined,
+    sqlPlanOf(source)?.rangeKey?.sql,
+  ];
   const address = run.lifetime === 'sharded' ? undefined : addressOf(endpoint);
   return digest(address, identityOf(endpoint, session, source), table, !existing, columns, settings);
 }
@@ -98,14 +102,14 @@ async function refuseHaltingSubscribers({ ledger, spec }: TargetClaim): Promise<
 export async function planTable(
   context: Context,
   claim: TargetClaim,
-  given: SourcePlan,
+  given: FoundSource,
   table: TableName,
 ): Promise<TablePlan> {
-  await refuseOwnRows(context, given, table);
+  if (given.kind === 'sql') await refuseOwnRows(context, given, table);
   await refuseHaltingSubscribers(claim);
-  const found = given.files ? await planFilesFor(context, given, table) : given;
+  const found = given.kind === 'sql' ? given : await planRowsFor(context, given.rows, table);
   const { write, run } = context.spec;
-  const byName = found.files?.named || (write.addColumns && !found.files);
+  const byName = found.kind === 'sql' ? write.addColumns : found.hasHeadings;
   const spec: TransferSpec = {
     ...context.spec,
     write: { ...write, mapMethod: write.mapMethod ?? (byName ? 'Name' : undefined) },
@@ -114,10 +118,11 @@ export async function planTable(
   const [planned, existing] = await meetDrift(context, spec, found, table);
   if (existing && write.types && !write.addColumns && run.tablesAtOnce === undefined) warnOfIdleTypes(context.log);
   // A key that may repeat in the source cannot become one that may not.
-  const primaryKey = context.source.session.keysRepeat && !context.target.session.keysRepeat ? [] : planned.primaryKey;
+  const keysRepeat = speaksSql(context.source) && context.source.session.keysRepeat;
+  const primaryKey = keysRepeat && !context.target.session.keysRepeat ? [] : planned.primaryKey;
   const target = await planTarget({ ...claim, spec }, { table, existing }, { ...planned, primaryKey });
   reportColumns(context.log, spec, planned, target);
-  const source = { ...planned, selection: loadedColumnsOf(planned.selection, target, run) };
+  const source = withLoadedColumns(planned, target, run);
   const plan: TablePlan = {
     source,
     omitted: planned.selection.columns.flatMap((column) =>
@@ -127,5 +132,6 @@ export async function planTable(
     increment: await planIncrement(context, source, target),
     fingerprint: fingerprintOf(context, source, target),
   };
-  return claim.ledger.kind === 'tables' ? withWatermark(context, claim.ledger.tables, plan) : plan;
+  const sql = asSql(context, plan);
+  return sql && claim.ledger.kind === 'tables' ? withWatermark(sql.context, claim.ledger.tables, sql.plan) : plan;
 }

@@ -3,7 +3,7 @@ import type { Source } from '../../engines/api/source.js';
 import type { Target, TargetTable, WireFormat } from '../../engines/api/target.js';
 import { Failure, quoted } from '../../errors.js';
 import { allowedKinds, type ColumnPair } from '../../read/column-pairs.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import type { SourcePlan, SqlPlan } from '../../read/source-plan.js';
 import type { AllowedLosses } from '../../read/spec.js';
 import {
   absenceOf,
@@ -23,16 +23,26 @@ import { planGeneratedCheck } from './generated-plan.js';
 import { loadablePairs, pairColumns, withAllowances } from './mapping.js';
 import { refuseUnfilled } from './missing-columns.js';
 
+/** The source, as far as the target's name depends on it. Only a table of a SQL source has a `stored` form. */
+export interface NamedSource {
+  label: string;
+  name?: string;
+  stored?: { session: Source; table: TableName };
+}
+
+export function inSqlSource(session: Source, { label, table }: Pick<SqlPlan, 'label' | 'table'>): NamedSource {
+  return { label, stored: table && { session, table } };
+}
+
 /** The table's real name if it exists, or else the name that it would be created under. */
 export async function locateTarget(
   target: Target,
-  source: Source,
-  plan: Pick<SourcePlan, 'table' | 'files' | 'label'>,
+  { label, name: suggested, stored }: NamedSource,
   { read, write }: TransferSpec,
 ): Promise<TableName> {
-  const sourceName = plan.table?.name ?? read.table ?? plan.files?.name;
+  const sourceName = stored?.table.name ?? read.table ?? suggested;
   if (!write.table && !sourceName)
-    throw new Failure('USAGE', `${plan.label} suggests no name for a table. Add --targettable.`);
+    throw new Failure('USAGE', `${label} suggests no name for a table. Add --targettable.`);
   const { schema, name } = write.table
     ? await qualify(target, { schema: write.schema, table: write.table }, 'target')
     : {
@@ -41,13 +51,13 @@ export async function locateTarget(
       };
   const wanted = inCase(name, write.nameCase);
   let found = await findTable(target, wanted, schema || undefined);
-  if (found && found.name !== wanted && plan.table && !write.table) {
+  if (found && found.name !== wanted && stored && !write.table) {
     // With `Orders` and `orders` in the source, the one must not replace the copy of the other.
-    const siblings = await source.findTables(name, plan.table.schema);
+    const siblings = await stored.session.findTables(name, stored.table.schema);
     if (siblings.some((sibling) => sibling.name === found?.name && sibling.name !== name)) found = undefined;
   }
   const table = found ?? { schema: schema || (await requireSchema(target, undefined, 'target')), name: wanted };
-  if (plan.table && isSameTable(plan.table, table) && (await target.sees(source.tag))) {
+  if (stored && isSameTable(stored.table, table) && (await target.sees(stored.session.tag))) {
     throw new Failure(
       'SAME_SOURCE_AND_TARGET',
       `The source and the target are the same table, ${displayName(table)}. Check --target and --targettable.`,

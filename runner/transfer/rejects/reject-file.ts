@@ -3,7 +3,7 @@ import { dirname, format, parse } from 'node:path';
 import { Failure, messageOf } from '../../errors.js';
 import type { Log } from '../../log/log.js';
 import type { Reject } from '../../read/reject.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import { pathsOf, type SourcePlan } from '../../read/source-plan.js';
 import type { RejectsSpec } from '../spec.js';
 
 /** A spreadsheet would run a cell that starts like a formula. */
@@ -37,7 +37,7 @@ export class RejectFile {
   ) {
     this.path = part ? pathOfPart(spec.path, part) : spec.path;
     this.#isCsv = /\.csv$/i.test(this.path);
-    if (source.files?.paths?.some((path) => isSameFile(path, this.path)))
+    if (pathsOf(source).some((path) => isSameFile(path, this.path)))
       throw new Failure('USAGE', `--rejects ${this.path} is among the files that are read. Put it elsewhere.`);
     this.#write(() => {
       mkdirSync(dirname(this.path), { recursive: true });

@@ -1,7 +1,7 @@
 import { digest } from '../../digest/text-digest.js';
 import type { Chunk } from '../../engines/api/chunk.js';
 import { Failure, quoted } from '../../errors.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import type { SqlPlan } from '../../read/source-plan.js';
 import { addTo } from '../../read/tally.js';
 import { keptRanges } from '../../split/choose.js';
 import { chunksBetween, findRanges, type KeyRanges } from '../../split/methods.js';
@@ -22,7 +22,7 @@ import {
 import { areDifferent, hasNewStorage, serverOf, storageOf } from '../../state/origin.js';
 import type { StateTables } from '../../state/state-tables.js';
 import { aboutTarget } from '../failures.js';
-import type { ActiveLoad, Context, EarlierWork, Load, LoadPlan, TablePlan, TargetClaim } from '../model.js';
+import type { ActiveLoad, EarlierWork, Load, LoadPlan, SqlContext, SqlTablePlan, TargetClaim } from '../model.js';
 import { newLoad, planLoad } from '../plan/load-plan.js';
 import { openReading, startLoadFeed } from '../plan/read-plan.js';
 import { shardedKey } from '../publish/receipt.js';
@@ -38,7 +38,8 @@ export interface ResumableRun {
   readonly load: Load;
   readonly stored: StoredRun;
   readonly tables: StateTables;
-  readonly source: SourcePlan;
+  readonly context: SqlContext;
+  readonly source: SqlPlan;
   readonly shards: number;
   /** Each has its `number`. */
   readonly chunks: NumberedChunk[];
@@ -51,7 +52,7 @@ export type NumberedChunk = Chunk & { number: number };
 /** A claim on a table whose chunks can commit together with their record. */
 export type DurableClaim = TargetClaim & { readonly ledger: TableLedger };
 
-export function requireDurable(claim: TargetClaim, { target }: TablePlan): DurableClaim {
+export function requireDurable(claim: TargetClaim, { target }: SqlTablePlan): DurableClaim {
   const { ledger, spec } = claim;
   if (ledger.kind === 'tables' && target.existing?.transactional !== false) return { ...claim, ledger };
   const message = `A ${spec.run.lifetime} run needs transactions, which ${displayName(target.table)} lacks. Load it in one run.`;
@@ -69,9 +70,9 @@ export async function hasWork({ target }: TargetClaim, { work }: StoredRun): Pro
 /** Why no more chunks may be added to a stored run. */
 export async function obstacleToLoading(
   run: StoredRun,
-  { source }: Context,
+  { source }: SqlContext,
   claim: DurableClaim,
-  plan: TablePlan,
+  plan: SqlTablePlan,
 ): Promise<string | undefined> {
   if (run.fingerprint !== plan.fingerprint || run.state !== claim.spec.run.lifetime)
     return 'it was planned with other flags, or for other tables or columns';
@@ -85,9 +86,9 @@ export async function obstacleToLoading(
 /** Why a stored run may not be published, even once all of its chunks are loaded. */
 export async function obstacleToPublishing(
   run: StoredRun,
-  context: Context,
+  context: SqlContext,
   claim: DurableClaim,
-  plan: TablePlan,
+  plan: SqlTablePlan,
 ): Promise<string | undefined> {
   const obstacle = await obstacleToLoading(run, context, claim, plan);
   if (obstacle) return obstacle;
@@ -106,15 +107,15 @@ export async function obstacleToPublishing(
   return held === recorded ? undefined : 'its work table has lost rows, as a crash of the server can make it';
 }
 
-function chunksOf({ source: { dialect } }: Context, source: SourcePlan, ranges: KeyRanges): NumberedChunk[] {
+function chunksOf({ source: { dialect } }: SqlContext, source: SqlPlan, ranges: KeyRanges): NumberedChunk[] {
   return chunksBetween(dialect, source.rangeKey!, ranges).map((chunk, number) => ({ ...chunk, number }));
 }
 
 /** Every process has to choose the same strategy, so each plans as for several readers, however many it has. */
 function planChunks(
-  context: Context,
+  context: SqlContext,
   claim: TargetClaim,
-  plan: TablePlan,
+  plan: SqlTablePlan,
   marks: MarkMove | undefined,
   reading: { chunks: Chunk[]; earlier?: EarlierWork },
 ): Promise<LoadPlan> {
@@ -123,9 +124,9 @@ function planChunks(
 }
 
 export async function joinRun(
-  context: Context,
+  context: SqlContext,
   claim: DurableClaim,
-  plan: TablePlan,
+  plan: SqlTablePlan,
   stored: StoredRun,
 ): Promise<ResumableRun> {
   const { target, ledger } = claim;
@@ -140,11 +141,16 @@ export async function joinRun(
     ...(await planChunks(context, claim, plan, marks, { chunks, earlier })),
     storedRun: stored,
   });
-  return { load, stored, tables, source, shards, chunks, done: new Set((await ledger.chunksOf(work)).keys()) };
+  return { context, load, stored, tables, source, shards, chunks, done: new Set((await ledger.chunksOf(work)).keys()) };
 }
 
 /** Cuts the chunks and, unless it is a dry run, makes the work table. Call it with the run's lock held. */
-async function startRun(context: Context, claim: DurableClaim, plan: TablePlan, shards: number): Promise<ResumableRun> {
+async function startRun(
+  context: SqlContext,
+  claim: DurableClaim,
+  plan: SqlTablePlan,
+  shards: number,
+): Promise<ResumableRun> {
   const { ledger, spec } = claim;
   const { dialect, session } = context.source;
   const ask = askIn(session);
@@ -171,14 +177,14 @@ async function startRun(context: Context, claim: DurableClaim, plan: TablePlan, 
       if (stored.state === 'sharded') await ledger.on(writer).forgetReceipt(plan.target.table, shardedKey(claim));
     });
   }
-  return { load, stored, tables: ledger.tables, source, shards, chunks, done: new Set() };
+  return { context, load, stored, tables: ledger.tables, source, shards, chunks, done: new Set() };
 }
 
 /** Goes on with the run of this id if there is one that can, and otherwise starts it. */
 export async function startOrJoin(
-  context: Context,
+  context: SqlContext,
   claim: DurableClaim,
-  plan: TablePlan,
+  plan: SqlTablePlan,
   shards: number,
 ): Promise<ResumableRun> {
   const { dialect, ledger, spec, log } = claim;
@@ -197,11 +203,7 @@ export async function startOrJoin(
 }
 
 /** Opens readers for some of the run's chunks. */
-export async function readChunks(
-  context: Context,
-  { load, source }: ResumableRun,
-  chunks: Chunk[],
-): Promise<ActiveLoad> {
+export async function readChunks({ context, load, source }: ResumableRun, chunks: Chunk[]): Promise<ActiveLoad> {
   const readers = Math.max(Math.min(source.readers, chunks.length), 1);
   const reading = await openReading(context, { ...source, readers, split: { method: 'Ranges', chunks } }, []);
   return { ...load, reading, feed: await startLoadFeed(context, load.plan, reading) };

@@ -2,17 +2,17 @@ import type { TableName } from '../../engines/api/catalog.js';
 import { beginIfTransactional, commitIfTransactional } from '../../engines/api/target.js';
 import { Failure, quoted } from '../../errors.js';
 import { logFigures, type Summary } from '../../log/summary.js';
-import type { SourcePlan } from '../../read/source-plan.js';
 import { displayName } from '../../sql/names.js';
 import type { StoredRun } from '../../state/ledger.js';
 import { hasNote, INSTALL_NOTE, readNote } from '../../state/notes.js';
 import { aboutTarget } from '../failures.js';
-import type { Context, Load, TargetClaim } from '../model.js';
+import type { Context, FoundSource, Load, TargetClaim } from '../model.js';
 import { planTable } from '../plan/table-plan.js';
 import { conclude } from '../publish/conclude.js';
 import { countOldRows } from '../publish/guards.js';
 import { shardedKey } from '../publish/receipt.js';
 import { aside } from '../side-sessions.js';
+import { requireSql } from '../sql-source.js';
 import { alreadyLoaded, claimShard, claimTarget } from './claim.js';
 import { explainFailure } from './give-up.js';
 import {
@@ -55,12 +55,12 @@ async function publishedOrOpen(
 
 /** Plans the table again from the spec, and joins the stored run unless `findObstacle` gives a reason not to. */
 async function rejoin(
-  context: Context,
+  given: Context,
   claim: TargetClaim,
-  { source, table, stored }: { source: SourcePlan; table: TableName; stored: StoredRun },
+  { source, table, stored }: { source: FoundSource; table: TableName; stored: StoredRun },
   findObstacle: typeof obstacleToLoading,
 ): Promise<ResumableRun> {
-  const plan = await planTable(context, claim, source, table);
+  const { context, plan } = requireSql(given, await planTable(given, claim, source, table));
   const durable = requireDurable(claim, plan);
   const obstacle = await findObstacle(stored, context, durable, plan);
   if (!obstacle) return joinRun(context, durable, plan, stored);
@@ -77,8 +77,8 @@ export function planShards(transfer: Transfer, count: number): Promise<Summary |
     const claim = await claimTarget(context, table);
     const skipped = await alreadyLoaded(claim, table);
     if (skipped) return skipped;
-    const plan = await planTable(context, claim, source, table);
-    const { shards, chunks } = await startOrJoin(context, requireDurable(claim, plan), plan, count);
+    const sql = requireSql(context, await planTable(context, claim, source, table));
+    const { shards, chunks } = await startOrJoin(sql.context, requireDurable(claim, sql.plan), sql.plan, count);
     const { spec, log } = context;
     logFigures(log, { totalShards: shards, totalChunks: chunks.length });
     if (spec.run.purpose === 'dry-run') log.summary('Completed Dry Run : nothing was written');
@@ -104,7 +104,7 @@ export function loadShard(transfer: Transfer, shard: number): Promise<Summary | 
     const summary = (load: Load): Summary => ({ ...summaryOf(load, started), watermark: undefined });
     if (due.length === 0) return { ...summary(run.load), status: own.length > 0 ? 'skipped' : 'loaded' };
 
-    const load = await readChunks(context, run, due);
+    const load = await readChunks(run, due);
     openRejects(load, run.source, `shard${shard}`);
     begun.push(load);
     await moveRows(load);

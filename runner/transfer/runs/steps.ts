@@ -1,16 +1,20 @@
 import type { TableName } from '../../engines/api/catalog.js';
 import { logSnapshot, type Summary } from '../../log/summary.js';
 import { checkValues } from '../../read/check.js';
+import { openRowSourceReaders } from '../../read/row-source-readers.js';
 import type { SourcePlan } from '../../read/source-plan.js';
 import { snapshotOf } from '../../read/tally.js';
+import { speaksSql } from '../../runtime/connected.js';
+import type { MarkMove } from '../../state/mark-schema.js';
 import { proofOf, verifyWork } from '../load/verify.js';
-import type { ActiveLoad, Context, Load, ReadPlan, TablePlan, TargetClaim } from '../model.js';
+import type { ActiveLoad, Context, FoundSource, Load, ReadPlan, TablePlan, TargetClaim } from '../model.js';
 import { newLoad, planLoad } from '../plan/load-plan.js';
 import { openReading, startLoadFeed } from '../plan/read-plan.js';
 import { planTable } from '../plan/table-plan.js';
 import { conclude } from '../publish/conclude.js';
 import { countOldRows } from '../publish/guards.js';
 import { RejectFile } from '../rejects/reject-file.js';
+import { requireSql, type SqlTransfer } from '../sql-source.js';
 import { hasWatermark } from '../watermark/find-mark.js';
 import { openMark, pastMark } from '../watermark/watermark.js';
 import { ensureState, stateTablesOf } from '../work-table.js';
@@ -24,14 +28,14 @@ export function openRejects({ spec, progress, log }: Load, source: SourcePlan, p
   if (spec.write.rejects) progress.rejects = new RejectFile(spec.write.rejects, source, log, part);
 }
 
-async function resume(context: Context, claim: TargetClaim, plan: TablePlan): Promise<ActiveLoad | undefined> {
+async function resume(given: Context, claim: TargetClaim, planned: TablePlan): Promise<ActiveLoad | undefined> {
+  const { context, plan } = requireSql(given, planned);
   const run = await startOrJoin(context, requireDurable(claim, plan), plan, 1);
   const { chunks, done } = run;
   if (done.size > 0) context.log.info(`Resuming : ${done.size} of ${chunks.length} chunks are loaded already`);
   if (context.spec.run.purpose === 'dry-run') return undefined;
   await countOldRows(run.load);
   const load = await readChunks(
-    context,
     run,
     chunks.filter(({ number }) => !done.has(number)),
   );
@@ -40,17 +44,37 @@ async function resume(context: Context, claim: TargetClaim, plan: TablePlan): Pr
   return load;
 }
 
+/** An open source. If the run has a watermark, `settleMark` decides on the next mark within the source's snapshot. */
+interface OpenSource {
+  reading: ReadPlan;
+  settleMark?: () => Promise<MarkMove>;
+}
+
+async function openSql({ context, plan }: SqlTransfer): Promise<OpenSource> {
+  const mark = hasWatermark(plan) ? await openMark(context, plan) : undefined;
+  const source = pastMark(context, plan.source, mark?.from);
+  const reading = await openReading(context, source, plan.omitted);
+  return { reading, settleMark: mark && (() => mark.settle(source, (sql) => reading.readers.lanes[0].query(sql))) };
+}
+
+async function openSource(context: Context, plan: TablePlan): Promise<OpenSource> {
+  const { source, omitted } = plan;
+  if (source.kind === 'sql' || speaksSql(context.source)) return openSql(requireSql(context, plan));
+  return {
+    reading: { source, omitted, ...(await openRowSourceReaders(context.source, source, context.scope, context.log)) },
+  };
+}
+
 async function start(context: Context, claim: TargetClaim, plan: TablePlan): Promise<ActiveLoad | undefined> {
   const { spec, log } = context;
-  const mark = hasWatermark(plan) ? await openMark(context, plan) : undefined;
-  const reading = await openReading(context, pastMark(context, plan.source, mark?.from), plan.omitted);
+  const { reading, settleMark } = await openSource(context, plan);
   const { readers, chunks, source } = reading;
   if (spec.run.purpose === 'check')
     return void (await checkValues(await startLoadFeed(context, plan.target, reading), log));
   const planned = await planLoad(context, claim, plan, { chunks, readers: readers.lanes.length });
   if (spec.run.purpose === 'dry-run') return void logSnapshot(log, readers.snapshot);
 
-  const move = await mark?.settle(source, (sql) => readers.lanes[0].query(sql));
+  const move = await settleMark?.();
   const load = newLoad(claim, { ...planned, watermark: plan.watermark && { ...plan.watermark, ...move } });
   await countOldRows(load);
   openRejects(load, source);
@@ -61,7 +85,7 @@ async function start(context: Context, claim: TargetClaim, plan: TablePlan): Pro
 export async function prepareLoad(
   context: Context,
   claim: TargetClaim,
-  source: SourcePlan,
+  source: FoundSource,
   table: TableName,
 ): Promise<ActiveLoad | undefined> {
   const { lifetime, purpose } = context.spec.run;
@@ -81,7 +105,8 @@ export async function moveRows(load: ActiveLoad): Promise<void> {
 export async function checkStaged(context: Context, load: Load, source: SourcePlan, reading?: ReadPlan): Promise<void> {
   const { publisher } = load.plan;
   if (load.spec.write.verify) await verifyWork(context, load, proofOf(load, []), reading);
-  if (publisher.kind === 'keyed') await publisher.checkAgainstSource(load, context.source, source);
+  if (publisher.kind === 'keyed' && speaksSql(context.source) && source.kind === 'sql')
+    await publisher.checkAgainstSource(load, context.source, source);
 }
 
 export async function closeReaders({ feed }: ActiveLoad): Promise<void> {
@@ -115,7 +140,7 @@ export function summaryOf(load: Load | ActiveLoad, started: number): Summary {
 /** The work on one table once both sides are connected. It adds each load that it begins to `begun`, for `giveUp`. */
 export type TableWork = (
   context: Context,
-  source: SourcePlan,
+  source: FoundSource,
   table: TableName,
   begun: Load[],
 ) => Promise<Summary | undefined>;

@@ -1,16 +1,23 @@
 import type { Use } from '../../engines/api/engine.js';
-import { loadEngine } from '../../engines/registry.js';
+import { loadRoles } from '../../engines/registry.js';
 import type { Log } from '../../log/log.js';
 import type { Summary } from '../../log/summary.js';
-import { planSource } from '../../read/source-plan.js';
-import { readingEndpoint } from '../../read/spec.js';
-import { connectEnds, type Endpoints, reportConnection } from '../../runtime/connected.js';
+import { readingEndpoint, type ReadSpec } from '../../read/spec.js';
+import { planSource } from '../../read/sql-plan.js';
+import {
+  type ConnectedSource,
+  type Endpoints,
+  openAnySource,
+  openWritable,
+  reportConnection,
+  speaksSql,
+} from '../../runtime/connected.js';
 import { lockFiles } from '../../runtime/lock-files.js';
 import { retrying, type RetryPolicy } from '../../runtime/retry.js';
 import { inScope } from '../../runtime/scope.js';
 import { fullName } from '../../sql/names.js';
-import type { Load } from '../model.js';
-import { locateTarget } from '../plan/target-plan.js';
+import type { FoundSource, Load } from '../model.js';
+import { inSqlSource, locateTarget, type NamedSource } from '../plan/target-plan.js';
 import type { RunSpec, TransferSpec } from '../spec.js';
 import { giveUp, mayRepeat } from './give-up.js';
 import { loadAlone, type TableWork } from './steps.js';
@@ -31,6 +38,16 @@ export function usesOf({ source, target }: Endpoints, { purpose }: RunSpec, mayC
   ];
 }
 
+async function findSource(
+  source: ConnectedSource,
+  read: ReadSpec,
+): Promise<{ found: FoundSource; named: NamedSource }> {
+  if (!speaksSql(source)) return { found: { kind: 'unplanned', rows: source.session }, named: source.session };
+  const { session, dialect } = source;
+  const plan = await planSource(session, dialect, read);
+  return { found: plan, named: inSqlSource(session, plan) };
+}
+
 function attempt(
   { spec, endpoints, log, stop }: Transfer,
   work: TableWork,
@@ -38,15 +55,15 @@ function attempt(
 ): Promise<Summary | undefined> {
   return inScope(stop, async (scope) => {
     await lockFiles(usesOf(endpoints, spec.run, spec.write.mode === 'Create'), scope, log);
-    const { source, target } = await connectEnds(
-      { ...endpoints, source: readingEndpoint(endpoints.source, spec.read) },
-      scope,
-    );
-    const plan = await planSource(source.session, source.dialect, spec.read);
-    const table = await locateTarget(target.session, source.session, plan, spec);
+    const [source, target] = await Promise.all([
+      openAnySource(readingEndpoint(endpoints.source, spec.read), scope),
+      openWritable(endpoints.target, scope),
+    ]);
+    const { found, named } = await findSource(source, spec.read);
+    const table = await locateTarget(target.session, named, spec);
     log.target = fullName(target.session, table);
     for (const { endpoint, session } of [source, target]) reportConnection(log, endpoint, session);
-    return work({ spec, scope, log, source, target }, plan, table, begun);
+    return work({ spec, scope, log, source, target }, found, table, begun);
   });
 }
 
@@ -60,11 +77,11 @@ export async function runOnTable(
   onFailure: (begun: Load[], error: unknown) => unknown = giveUp,
 ): Promise<Summary | undefined> {
   const { spec, endpoints, log, stop } = transfer;
-  const engines = await Promise.all([endpoints.source, endpoints.target].map(({ engine }) => loadEngine(engine)));
+  const roles = await Promise.all([endpoints.source, endpoints.target].map(({ engine }) => loadRoles(engine)));
   let begun: Load[] = [];
   const policy: RetryPolicy = {
     ...{ retries: spec.run.retries, stop, log, what: 'the table' },
-    dialects: () => engines.map(({ dialect }) => dialect),
+    dialects: () => roles.flatMap(({ engine }) => engine?.dialect ?? []),
     isSafe: (error) => mayRepeat(begun, error),
   };
   return retrying(policy, async () => {

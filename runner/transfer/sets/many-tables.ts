@@ -5,8 +5,8 @@ import { Failure, messageOf } from '../../errors.js';
 import { failureFields } from '../../log/fields.js';
 import type { Log } from '../../log/log.js';
 import { logFigures, logOutput, logSummary, type Summary, summaryFields, totalOf } from '../../log/summary.js';
-import { planOneOfMany } from '../../read/source-plan.js';
 import { readingEndpoint } from '../../read/spec.js';
+import { planOneOfMany } from '../../read/sql-plan.js';
 import { connectEnds, type Endpoints } from '../../runtime/connected.js';
 import { lockFiles } from '../../runtime/lock-files.js';
 import { Scope } from '../../runtime/scope.js';
@@ -14,8 +14,8 @@ import { TargetPool } from '../../runtime/session-pool.js';
 import { keysAround } from '../../schemas/keys.js';
 import { linksAmong } from '../../schemas/links.js';
 import { displayName, fullName } from '../../sql/names.js';
-import type { Context } from '../model.js';
-import { locateTarget } from '../plan/target-plan.js';
+import type { SqlContext } from '../model.js';
+import { inSqlSource, locateTarget } from '../plan/target-plan.js';
 import { transferTable, usesOf } from '../runs/transfer.js';
 import { withinProcess } from '../spec.js';
 import { withHorizon } from '../watermark/horizon.js';
@@ -43,7 +43,7 @@ interface Entry extends Listed, Pick<Member, 'spec' | 'log' | 'settle'> {}
 
 /** Plans the tables that foreign keys link to each other, in the source or in the target. */
 async function planLinked(
-  { source, target }: Pick<Context, 'source' | 'target'>,
+  { source, target }: Pick<SqlContext, 'source' | 'target'>,
   entries: Entry[],
 ): Promise<{ members: Member[]; dropouts: Dropout[]; keys: SetKeys; taken: Set<Entry> }> {
   const located: { entry: Entry; from: TableName; to: TableName }[] = [];
@@ -52,9 +52,11 @@ async function planLinked(
     // Its own transfer will say what is wrong.
     const to =
       from &&
-      (await locateTarget(target.session, source.session, { table: from, label: entry.label }, entry.spec).catch(
-        () => {},
-      ));
+      (await locateTarget(
+        target.session,
+        inSqlSource(source.session, { label: entry.label, table: from }),
+        entry.spec,
+      ).catch(() => {}));
     if (to) located.push({ entry, from, to });
   }
   const keys = {

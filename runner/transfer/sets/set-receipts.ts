@@ -9,7 +9,7 @@ import { inScope } from '../../runtime/scope.js';
 import { requireSchema } from '../../sql/names.js';
 import type { TableLedger } from '../../state/ledger.js';
 import { openLedger } from '../../state/open-ledger.js';
-import { locateTarget } from '../plan/target-plan.js';
+import { inSqlSource, locateTarget } from '../plan/target-plan.js';
 import { overwrites, type TransferSpec } from '../spec.js';
 import { listTables, specOf, type TableListSpec } from './listed-tables.js';
 
@@ -48,7 +48,7 @@ function forgetIfComplete(list: TableListSpec, endpoints: Endpoints, log: Log, s
       const key = receiptKeyOf(spec, endpoints, log);
       if (!key) continue;
       if (!listed.table) return;
-      const table = await locateTarget(target.session, source.session, listed, spec);
+      const table = await locateTarget(target.session, inSqlSource(source.session, listed), spec);
       const ledger = openLedger(target.session, target.dialect, workSchema || table.schema);
       if (ledger.kind === 'journal' || !(await ledger.findReceipt(table, key))) return;
       receipts.push({ ledger, table, key });

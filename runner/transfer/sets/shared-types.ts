@@ -1,17 +1,17 @@
 import type { Log } from '../../log/log.js';
-import { planOneOfMany } from '../../read/source-plan.js';
+import { planOneOfMany } from '../../read/sql-plan.js';
 import { refuseUnknownColumns } from '../../schemas/chosen-types.js';
 import { hasTable } from '../../sql/names.js';
-import type { Context } from '../model.js';
+import type { Context, SqlContext } from '../model.js';
 import { namesOfSourceTable, warnOfIdleTypes } from '../plan/chosen-columns.js';
-import { locateTarget } from '../plan/target-plan.js';
+import { inSqlSource, locateTarget } from '../plan/target-plan.js';
 import { withinProcess } from '../spec.js';
 import { type Listed, listTables, specOf, type TableListSpec } from './listed-tables.js';
 
 /* Checks the types that were chosen for a list of tables. A table that cannot be looked at fails later, by itself. */
 
 type Specified = Listed & Pick<Context, 'spec'>;
-type Sides = Pick<Context, 'source' | 'target'>;
+type Sides = Pick<SqlContext, 'source' | 'target'>;
 
 /** A run that repeats some tables with `--onlytables` keeps the entries for the others, so all tables count here. */
 async function refuseUnknownInList({ source }: Sides, list: TableListSpec): Promise<void> {
@@ -31,7 +31,7 @@ async function mayGetColumns({ source, target }: Sides, listed: Specified): Prom
   const { spec } = listed;
   if (spec.write.addColumns) return true;
   if (spec.write.mode !== 'Create') return false;
-  const table = await locateTarget(target.session, source.session, listed, spec).catch(() => {});
+  const table = await locateTarget(target.session, inSqlSource(source.session, listed), spec).catch(() => {});
   return !table || !(await hasTable(target.session, table));
 }
 

@@ -4,21 +4,21 @@ import type { Source } from '../../engines/api/source.js';
 import type { Target } from '../../engines/api/target.js';
 import type { Log } from '../../log/log.js';
 import type { Summary } from '../../log/summary.js';
-import { threadsPay } from '../../read/readers.js';
 import { readersFor, rowsOf, type Share, SharedSnapshot } from '../../read/shared-snapshot.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import type { SqlPlan } from '../../read/source-plan.js';
+import { threadsPay } from '../../read/sql-readers.js';
 import type { Connected } from '../../runtime/connected.js';
 import type { RetryPolicy } from '../../runtime/retry.js';
 import type { Scope } from '../../runtime/scope.js';
 import type { TargetPool } from '../../runtime/session-pool.js';
-import type { Context, Load } from '../model.js';
+import type { Load, SqlContext } from '../model.js';
 import { mayRepeat } from '../runs/give-up.js';
 import { type TransferSpec, withinProcess } from '../spec.js';
 
 /** One table of a set. */
 export interface Member {
   spec: TransferSpec;
-  source: SourcePlan;
+  source: SqlPlan;
   table: TableName;
   log: Log;
   /** Hears once how it ended. A dry run or a check has no summary. */
@@ -27,7 +27,7 @@ export interface Member {
 
 /** A table that was to be a member, and failed before its load. */
 export interface Dropout extends Pick<Member, 'spec' | 'table'> {
-  source: Pick<SourcePlan, 'table' | 'label'>;
+  source: Pick<SqlPlan, 'table' | 'label'>;
 }
 
 /** What the tables of a set share. */
@@ -49,9 +49,9 @@ export interface SetKeys {
 
 /** Opens one snapshot of the planned tables, with enough readers for `concurrency` of them at once. */
 export async function openSet(
-  { source, target, scope, log }: Omit<Context, 'spec'>,
+  { source, target, scope, log }: Omit<SqlContext, 'spec'>,
   targets: TargetPool,
-  plans: SourcePlan[],
+  plans: SqlPlan[],
   concurrency: number,
   share?: Share,
 ): Promise<TableSet> {
@@ -70,7 +70,7 @@ export async function openSet(
   };
 }
 
-export function contextOf(set: TableSet, { spec, log }: Member, session: Target, scope: Scope): Context {
+export function contextOf(set: TableSet, { spec, log }: Member, session: Target, scope: Scope): SqlContext {
   // Chunks that outlived the process would be of another snapshot.
   return { spec: withinProcess(spec), log, scope, source: set.source, target: { ...set.target, session }, set };
 }

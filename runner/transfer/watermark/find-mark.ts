@@ -8,10 +8,10 @@ import { displayName } from '../../sql/names.js';
 import { type Mark, readMarks } from '../../state/marks.js';
 import { serverOf } from '../../state/origin.js';
 import type { StateTables } from '../../state/state-tables.js';
-import type { Context, Increment, PlanWithHorizon, TablePlan, Watermark } from '../model.js';
+import type { Increment, PlanWithHorizon, SqlContext, SqlTablePlan, Watermark } from '../model.js';
 
 /** The plan of a run that has a watermark. */
-export interface MarkedPlan extends TablePlan {
+export interface MarkedPlan extends SqlTablePlan {
   readonly source: PlanWithHorizon & { readonly watermark: SplitKey };
   readonly increment: Increment;
   readonly watermark: Watermark;
@@ -19,14 +19,14 @@ export interface MarkedPlan extends TablePlan {
 
 type PlanToMark = Omit<MarkedPlan, 'watermark'>;
 
-export const hasWatermark = (plan: TablePlan): plan is MarkedPlan => plan.watermark !== undefined;
+export const hasWatermark = (plan: SqlTablePlan): plan is MarkedPlan => plan.watermark !== undefined;
 
 /**
  * A mark belongs to one job. Its key is a digest of all that would make the rows behind the mark other rows. For a merge
  * that includes the columns, since a new column has to be filled for the older rows too.
  */
 function jobKeyOf(
-  { spec, source: { endpoint, session } }: Context,
+  { spec, source: { endpoint, session } }: SqlContext,
   { source, target, increment }: PlanToMark,
   place: string,
 ): string {
@@ -38,7 +38,11 @@ function jobKeyOf(
 }
 
 /** A database file's path may be relative, so its mark goes by the file itself. Format 1 went by the path as it was written. */
-async function findMark(context: Context, plan: PlanToMark, marks: Mark[]): Promise<{ jobKey: string; stored?: Mark }> {
+async function findMark(
+  context: SqlContext,
+  plan: PlanToMark,
+  marks: Mark[],
+): Promise<{ jobKey: string; stored?: Mark }> {
   const { dialect, endpoint, session } = context.source;
   const byAddress = jobKeyOf(context, plan, addressOf(endpoint));
   const jobKey = dialect.origins.isLocal ? jobKeyOf(context, plan, await serverOf(context.source)) : byAddress;
@@ -51,7 +55,11 @@ async function findMark(context: Context, plan: PlanToMark, marks: Mark[]): Prom
 }
 
 /** Adds the job's stored mark to the plan, and narrows the compared columns to those that the older rows were loaded with. */
-export async function withWatermark(context: Context, tables: StateTables, plan: TablePlan): Promise<TablePlan> {
+export async function withWatermark(
+  context: SqlContext,
+  tables: StateTables,
+  plan: SqlTablePlan,
+): Promise<SqlTablePlan> {
   const { source, increment } = plan;
   const { watermark: key } = source;
   if (!key || !increment) return plan;

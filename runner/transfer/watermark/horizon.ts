@@ -5,7 +5,7 @@ import type { Ask } from '../../engines/api/catalog.js';
 import { UNNAMED_TRANSACTION } from '../../engines/api/origins.js';
 import type { Source } from '../../engines/api/source.js';
 import { unlessRefused } from '../../errors.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import type { SqlPlan } from '../../read/source-plan.js';
 import type { ReadSpec } from '../../read/spec.js';
 import { type Connected, openReadable } from '../../runtime/connected.js';
 import type { SplitKey } from '../../split/key.js';
@@ -13,7 +13,7 @@ import { selectFrom, type Selection, statement } from '../../split/selection.js'
 import { lookbackSeconds, rangeOf, startOf, type Window } from '../../split/window.js';
 import { askIn, askWithSavepoint } from '../../sql/asking.js';
 import type { PendingMark } from '../../state/mark-schema.js';
-import type { Context, PlanWithHorizon } from '../model.js';
+import type { PlanWithHorizon, SqlContext } from '../model.js';
 
 /*
  * How far a mark may move. A transaction that is open while a run reads can later commit rows with lower watermarks
@@ -66,8 +66,8 @@ export async function outlastingTransactions(
 
 /** For a table that is read from a snapshot which it shares with others, and which is taken before its mark is known. */
 export async function withHorizon(
-  { source, target, spec }: Pick<Context, 'source' | 'target' | 'spec'>,
-  plan: SourcePlan,
+  { source, target, spec }: Pick<SqlContext, 'source' | 'target' | 'spec'>,
+  plan: SqlPlan,
 ): Promise<PlanWithHorizon> {
   if (!plan.watermark) return plan;
   const window = windowFor(spec.read, plan.watermark);
@@ -93,7 +93,7 @@ export interface DirtyReading {
 
 /** The same decision, from the rows behind the look-back that are not committed. Undefined if they cannot be read. */
 export async function afterDirtyRead(
-  { source: { dialect, endpoint }, scope }: Context,
+  { source: { dialect, endpoint }, scope }: SqlContext,
   { ask, window, selection }: DirtyReading,
   { mark, pending }: MarkProgress,
   high: string,

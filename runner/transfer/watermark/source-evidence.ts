@@ -1,7 +1,7 @@
 import { shortDigest } from '../../digest/text-digest.js';
 import type { Source } from '../../engines/api/source.js';
 import { unlessRefused } from '../../errors.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import type { SqlPlan } from '../../read/source-plan.js';
 import type { Connected } from '../../runtime/connected.js';
 import { selectFrom, statement } from '../../split/selection.js';
 import type { Range } from '../../split/window.js';
@@ -32,14 +32,14 @@ export interface SourceFindings {
 export const isTime = ({ type }: Column): boolean => ['timestamp', 'date', 'time'].includes(type.kind);
 
 /** A query or a view may add the time of reading to each row. Only a stored table has a primary key. */
-export function steadyColumns({ primaryKey, selection }: SourcePlan): Column[] {
+export function steadyColumns({ primaryKey, selection }: SqlPlan): Column[] {
   return selection.columns.filter((column) => primaryKey.length > 0 || !isTime(column));
 }
 
 /** The hash of the one row that has each of the watermarks. */
 async function hashesAt(
   { dialect, session }: Connected<Source>,
-  plan: SourcePlan,
+  plan: SqlPlan,
   values: string[],
 ): Promise<Map<string, string>> {
   const { selection, watermark } = plan;
@@ -54,7 +54,7 @@ async function hashesAt(
 }
 
 /** A query or a view that reads the clock or draws random values may give other values for the same row each time. */
-async function canSample({ dialect, session }: Connected<Source>, plan: SourcePlan): Promise<boolean> {
+async function canSample({ dialect, session }: Connected<Source>, plan: SqlPlan): Promise<boolean> {
   const { watermark, selection, table, primaryKey } = plan;
   if (!isNumber(watermark!.type)) return false;
   if (primaryKey.length > 0) return true;
@@ -72,7 +72,7 @@ function middleOf({ low = '', high = '' }: Range): string | undefined {
 /** Gathers today's evidence, and holds the earlier against it. */
 export async function examineSource(
   end: Connected<Source>,
-  plan: SourcePlan,
+  plan: SqlPlan,
   range: Range,
   earlier: SourceEvidence | undefined,
 ): Promise<SourceFindings> {

@@ -1,6 +1,6 @@
 import type { Ask } from '../../engines/api/catalog.js';
 import { shorten } from '../../errors.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import type { SqlPlan } from '../../read/source-plan.js';
 import { openReadable } from '../../runtime/connected.js';
 import { backfillMark, rangeOf, windowOf } from '../../split/window.js';
 import { askIn } from '../../sql/asking.js';
@@ -9,7 +9,7 @@ import type { MarkMove, MarkState } from '../../state/mark-schema.js';
 import { A_QUERY, deleteMark, type Mark, readMarks, writeMark } from '../../state/marks.js';
 import type { StateTables } from '../../state/state-tables.js';
 import { isNumber } from '../../types/column.js';
-import type { Context, Horizon, Load } from '../model.js';
+import type { Horizon, Load, SqlContext } from '../model.js';
 import { removesRows } from '../spec.js';
 import type { MarkedPlan } from './find-mark.js';
 import {
@@ -27,11 +27,11 @@ import { changeInTarget, examineTarget } from './target-evidence.js';
 export interface OpenMark {
   from: string | undefined;
   /** `ask` answers no later than the snapshot, and `source` selects the rows that are read. */
-  settle(source: SourcePlan, ask: Ask): Promise<MarkMove>;
+  settle(source: SqlPlan, ask: Ask): Promise<MarkMove>;
 }
 
 async function advance(
-  context: Context,
+  context: SqlContext,
   reading: DirtyReading,
   earlier: MarkProgress,
   { high, open }: Horizon,
@@ -56,7 +56,7 @@ function highestOf({ value, pending, restartedAt }: MarkState): string | undefin
 
 /** Checks that the stored mark still describes both tables, and finds how far the source has come. Call it before the snapshot. */
 export async function openMark(
-  context: Context,
+  context: SqlContext,
   { source, target, increment, watermark }: MarkedPlan,
 ): Promise<OpenMark> {
   const { log } = context;
@@ -108,7 +108,7 @@ export async function openMark(
 }
 
 /** The source as far as the watermark lets it through. */
-export function pastMark(context: Context, source: SourcePlan, mark: string | undefined): SourcePlan {
+export function pastMark(context: SqlContext, source: SqlPlan, mark: string | undefined): SqlPlan {
   const { log } = context;
   const { read } = context.spec;
   if (!source.watermark) return source;

@@ -5,9 +5,9 @@ import { looseName } from '../sql/names.js';
 const DIGEST_LENGTH = 6;
 
 /**
- * The names that a target can give to a file's columns. A name that would equal another ends in a digest of its heading
- * and not in a number, so that a later file with its columns in another order cannot fill the wrong ones. A heading
- * that already finds one of the `existing` columns is not cut.
+ * Turns a file's headings into names that the target can take. A name that would equal another ends in a digest of its
+ * heading. With a number in its place, a later file with its columns in another order would fill the wrong ones. A
+ * heading that already matches one of the `existing` columns is not shortened.
  */
 export function fitHeadings(headings: string[], namer: Namer, existing: string[] = []): string[] {
   const { barred, reservedColumns = [] } = namer.rules;

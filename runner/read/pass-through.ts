@@ -1,0 +1,28 @@
+import type { Payload } from '../codec/payload.js';
+import { RawDigester } from '../digest/digester.js';
+import type { Reader } from '../engines/api/source.js';
+import { Failure } from '../errors.js';
+import { isDefaultCsv } from '../job/export.js';
+import type { RowPath, RowPathSpec } from './row-path.js';
+
+/** Gives a path that skips decoding, if the source can write the sink's bytes itself. */
+export function passThrough(
+  reader: Reader,
+  { sink, pairs, checkOnly, digest }: RowPathSpec,
+): RowPath<Payload> | undefined {
+  if ('file' in sink) {
+    const columns = pairs.map(({ from }) => from);
+    const read = !checkOnly && isDefaultCsv(sink.file) && reader.csvReader?.(columns, sink.file.delimiter);
+    return read ? { read, payloadOf: (payload) => payload } : undefined;
+  }
+  const format = 'target' in sink ? sink.format.raw && !checkOnly && sink.format.name : sink.raw;
+  if (!format) return undefined;
+  const readRaw = reader.readRaw?.bind(reader);
+  if (!readRaw) throw new Failure('INTERNAL_ERROR', `The source cannot give its rows in the format ${format}.`);
+  const digester = digest && new RawDigester(!('target' in sink));
+  return {
+    read: (select: string) => readRaw(select, format, digester),
+    payloadOf: (payload) => payload,
+    digest: digester?.digest,
+  };
+}

@@ -1,0 +1,32 @@
+import { WHOLE } from '../engines/api/chunk.js';
+import type { Log } from '../log/log.js';
+import type { ConnectedRowSource } from '../runtime/connected.js';
+import type { Scope } from '../runtime/scope.js';
+import type { Lane } from './lane.js';
+import { LocalLane, openLocalLane } from './local-lane.js';
+import { type ChunkedSource, fillsThreads, reportChunks } from './readers.js';
+import type { RowSourcePlan } from './source-plan.js';
+import { ThreadLane } from './thread-lane.js';
+
+/** Opens the lanes for a source without SQL. They need no snapshot, since each request is tied to the planned rows. */
+export async function openRowSourceReaders(
+  { session, endpoint }: ConnectedRowSource,
+  { chunks, method, readers: count, estimatedRows = Infinity }: RowSourcePlan,
+  scope: Scope,
+  log: Log,
+): Promise<ChunkedSource> {
+  if (chunks.length === 1) {
+    log.info(`Distribute Method : None (${method})`);
+    return {
+      readers: { lanes: [scope.adopt(new LocalLane(session, scope.run))], snapshot: 'single' },
+      chunks: [WHOLE],
+    };
+  }
+  const threads = count > 1 && fillsThreads(estimatedRows);
+  const open = (): Promise<Lane> =>
+    scope.own(threads ? ThreadLane.open(endpoint, scope.run) : openLocalLane(endpoint, scope.run));
+  const lanes = await Promise.all(Array.from({ length: count }, open));
+  log.info(`Distribute Method : ${method}`);
+  reportChunks(log, method, chunks, performance.now());
+  return { readers: { lanes, snapshot: count === 1 ? 'single' : 'shared' }, chunks };
+}
