@@ -4,7 +4,7 @@ import { Failure } from '../errors.js';
 import { keysAround } from '../schemas/keys.js';
 import { displayName, idOf, isSameTable } from '../sql/names.js';
 import { differIn } from './net-changes.js';
-import type { Followed, Wanted } from './pipeline.js';
+import type { ReplicatedTable, SelectedTable } from './pipeline.js';
 import type { SinkContext } from './sink.js';
 
 /*
@@ -21,7 +21,10 @@ export const isCascade = ({ onDelete, onUpdate }: ForeignKey): boolean => acts(o
 export const describeCascade = ({ name, table }: ForeignKey): string =>
   `Foreign key ${name} changes rows of ${displayName(table)}, and the source's log leaves that out.`;
 
-export async function findCascades({ job, source, changes }: SinkContext, tables: Wanted[]): Promise<ForeignKey[]> {
+export async function findCascades(
+  { job, source, changes }: SinkContext,
+  tables: SelectedTable[],
+): Promise<ForeignKey[]> {
   if (!changes.hidesCascades || job.ignoreCascades) return [];
   const byName = new Map(tables.map((table) => [idOf(table.name), table]));
   const keys = await keysAround(
@@ -29,7 +32,7 @@ export async function findCascades({ job, source, changes }: SinkContext, tables
     tables.map(({ name }) => name),
   );
   const cascades = keys.filter((key) => isCascade(key) && byName.has(idOf(key.table)));
-  const holds = (table: Wanted | undefined, names: string[]): boolean =>
+  const holds = (table: SelectedTable | undefined, names: string[]): boolean =>
     names.every((name) => table?.columns.some((column) => column.name === name));
   for (const key of cascades) {
     const parent = byName.get(idOf(key.parent));
@@ -45,7 +48,7 @@ export async function findCascades({ job, source, changes }: SinkContext, tables
 }
 
 /** Returns a function that tells whether a change would set off the action of one of the keys. */
-export function cascadesFrom(tables: Followed[], cascades: ForeignKey[]): (change: Change) => boolean {
+export function cascadesFrom(tables: ReplicatedTable[], cascades: ForeignKey[]): (change: Change) => boolean {
   const parents = tables.map(({ name, columns }) => {
     const keys = cascades.filter(({ parent }) => isSameTable(parent, name));
     const referred = keys.flatMap(({ onUpdate, parentColumns }) => (acts(onUpdate) ? parentColumns : []));

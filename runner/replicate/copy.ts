@@ -1,19 +1,22 @@
 import type { TableName } from '../engines/api/catalog.js';
+import type { ChangeLog, Position } from '../engines/api/changes.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
 import { Failure, quoted } from '../errors.js';
+import type { Summary } from '../log/summary.js';
 import { matchingTables } from '../schemas/select.js';
 import { displayName, idOf } from '../sql/names.js';
 import { findCascades } from './cascades.js';
-import type { Followed, Pipeline, Progress, Wanted } from './pipeline.js';
-import type { Session } from './session.js';
+import type { ReplicatedTable, PipelineDefinition, Checkpoint, SelectedTable } from './pipeline.js';
+import type { PipelineContext } from './connect.js';
 import { settingsOf } from './settings.js';
+import type { Copy } from './sink.js';
 import { describeTables, isExcluded } from './tables.js';
-import type { Tally } from './tally.js';
+import type { RunTotals } from './totals.js';
 import type { UnfinishedCopy } from './undo.js';
 
 /** The state of a run's copies, which outlives a lost connection. */
-export interface Copying {
-  tally: Tally;
+export interface CopyState {
+  totals: RunTotals;
   /** The patterns from `--recopy`, until their tables have been copied. */
   recopy: string[];
   unfinished?: UnfinishedCopy;
@@ -22,10 +25,10 @@ export interface Copying {
 }
 
 /** A pipeline whose tables have all been copied, each as at its own `since` position. */
-export interface Ready {
-  pipeline: Pipeline;
-  progress: Progress;
-  tables: Wanted[];
+export interface CopiedPipeline {
+  definition: PipelineDefinition;
+  checkpoint: Checkpoint;
+  tables: SelectedTable[];
   cascades: ForeignKey[];
 }
 
@@ -33,7 +36,11 @@ export interface Ready {
  * Returns why a table has to be copied, if it does. A table that the source has altered is not due until the log has
  * been applied up to that change, which then marks the table as stale.
  */
-function whyDue({ job }: Session, { name, columns, earlier }: Wanted, asked: boolean): string | undefined {
+function whyDue(
+  { job }: PipelineContext,
+  { name, columns, earlier }: SelectedTable,
+  asked: boolean,
+): string | undefined {
   if (!earlier) return 'is new';
   if (earlier.stale || asked) return earlier.stale ?? 'is named in --recopy';
   // The log does not show when a type keeps its name and is read in another way, as with another client_encoding.
@@ -41,19 +48,19 @@ function whyDue({ job }: Session, { name, columns, earlier }: Wanted, asked: boo
     earlier.columns.some((old) => old.name === name && old.native === native && old.definition !== definition),
   );
   if (redefined) return `has another definition or encoding for the type of ${quoted(redefined.name)}`;
-  const wanted = earlier.allColumns.filter((column) => !isExcluded(job, name, column));
-  const isSame = JSON.stringify(wanted) === JSON.stringify(earlier.columns.map((column) => column.name));
+  const included = earlier.allColumns.filter((column) => !isExcluded(job, name, column));
+  const isSame = JSON.stringify(included) === JSON.stringify(earlier.columns.map((column) => column.name));
   return isSame ? undefined : 'has other columns excluded';
 }
 
-function askedFor(patterns: string[], tables: Wanted[]): Set<Wanted> {
+function askedFor(patterns: string[], tables: SelectedTable[]): Set<SelectedTable> {
   const unknown = patterns.find((pattern) => matchingTables(tables, pattern).length === 0);
   if (unknown) throw new Failure('NOT_FOUND', `No table of the pipeline matches ${quoted(unknown)}. Check --recopy.`);
   return new Set(patterns.flatMap((pattern) => matchingTables(tables, pattern)));
 }
 
 /** A new `--excludecolumns` replaces the old list. This keeps an excluded column from coming back by accident. */
-function refuseReadmitted({ settings }: Pipeline, { name, columns, earlier }: Wanted): void {
+function refuseReadmitted({ settings }: PipelineDefinition, { name, columns, earlier }: SelectedTable): void {
   const column = earlier && columns.find((column) => isExcluded(settings, name, column.name));
   if (!column) return;
   const label = displayName(name);
@@ -65,8 +72,8 @@ function refuseReadmitted({ settings }: Pipeline, { name, columns, earlier }: Wa
 }
 
 /** A pipeline stores its first checkpoint together with its first copied tables, so it never has only the tables. */
-function checkpointOf({ job, stored }: Session): Progress {
-  if (stored?.progress) return stored.progress;
+function checkpointOf({ job, stored }: PipelineContext): Checkpoint {
+  if (stored?.checkpoint) return stored.checkpoint;
   throw new Failure(
     'STATE_UNREADABLE',
     `The state of the pipeline ${job.name} is damaged, as it has tables and no position. Restore it from a backup, or copy all tables again with --recopy %.`,
@@ -75,75 +82,82 @@ function checkpointOf({ job, stored }: Session): Progress {
 }
 
 async function beforeCopy(
-  { changes, stored }: Session,
+  { changes, stored }: PipelineContext,
   tables: TableName[],
-  from: Progress | undefined,
+  from: Checkpoint | undefined,
 ): Promise<UnfinishedCopy> {
   const staying = new Set(tables.map(idOf));
   const retained = (await changes.retained())?.filter((table) => staying.has(idOf(table)));
   return { isFirst: !stored, retained, from: from?.position, tries: [], isInDoubt: false };
 }
 
+/** Copies the tables from a snapshot of the log, and returns them as they stand at its position. */
+async function runCopy(
+  copy: Copy,
+  changes: ChangeLog,
+): Promise<{ fresh: ReplicatedTable[]; position: Position; summary: Summary }> {
+  const names = copy.tables.map(({ name }) => name);
+  let snapshot!: Awaited<ReturnType<ChangeLog['shareSnapshot']>>;
+  const { destinations, summary } = await copy.run(async (join) => {
+    snapshot = await changes.shareSnapshot(names, join);
+  });
+  const { position, marks } = snapshot;
+  const fresh = copy.tables.map(({ name, columns, allColumns, key }, i): ReplicatedTable => {
+    return { name, columns, allColumns, key, since: position, mark: marks[i], destination: destinations[i] };
+  });
+  return { fresh, position, summary };
+}
+
 /** Copies the tables that are due. Each step can be repeated after a crash. */
-export async function copyWhatIsDue(session: Session, run: Copying): Promise<Ready> {
-  const { job, sink, changes, stored, log } = session;
-  const tables = await describeTables(session, stored?.pipeline);
-  const cascades = await findCascades(session, tables);
+export async function copyWhatIsDue(context: PipelineContext, run: CopyState): Promise<CopiedPipeline> {
+  const { job, sink, changes, stored, log } = context;
+  const tables = await describeTables(context, stored?.definition);
+  const cascades = await findCascades(context, tables);
   const asked = askedFor(run.recopy, tables);
-  if (stored) for (const table of tables) if (!asked.has(table)) refuseReadmitted(stored.pipeline, table);
-  const reasons = new Map(tables.map((table) => [table, whyDue(session, table, asked.has(table))]));
+  if (stored) for (const table of tables) if (!asked.has(table)) refuseReadmitted(stored.definition, table);
+  const reasons = new Map(tables.map((table) => [table, whyDue(context, table, asked.has(table))]));
   const due = tables.filter((table) => reasons.get(table));
   const others = tables.filter((table) => !reasons.get(table));
   const copy = due.length > 0 ? await sink.planCopy({ due, kept: others, cascades, forced: [...asked] }) : undefined;
   const copied = new Set(copy?.tables);
   const kept = tables.flatMap((table) => (copied.has(table) ? [] : (table.earlier ?? [])));
 
-  const outdated = [...copied].flatMap((table): Followed[] =>
+  const outdated = [...copied].flatMap((table): ReplicatedTable[] =>
     table.earlier ? [{ ...table.earlier, stale: reasons.get(table) ?? 'is linked to a table that is copied' }] : [],
   );
-  const pipeline: Pipeline = {
+  const definition: PipelineDefinition = {
     origin: changes.origin,
-    settings: settingsOf(job, stored?.pipeline),
+    settings: settingsOf(job, stored?.definition),
     tables: [...kept, ...outdated],
     pending: [...copied].flatMap(({ name, earlier }) => (earlier ? [] : name)),
   };
-  for (const { name } of stored?.pipeline.tables.filter((old) => !tables.some(({ earlier }) => earlier === old)) ?? [])
-    log.warn(`${displayName(name)} leaves the pipeline. The target keeps its rows as they are`, {
-      table: displayName(name),
-    });
-  const from = kept.length > 0 ? checkpointOf(session) : undefined;
+  const leaving = stored?.definition.tables.filter((old) => !tables.some(({ earlier }) => earlier === old)) ?? [];
+  for (const table of leaving.map(({ name }) => displayName(name)))
+    log.warn(`${table} leaves the pipeline. The target keeps its rows as they are`, { table });
+  const from = kept.length > 0 ? checkpointOf(context) : undefined;
   const names = tables.map(({ name }) => name);
   // The definition is saved first, so that the source never keeps a log for a pipeline that no target knows.
-  if (JSON.stringify(pipeline) !== JSON.stringify(stored?.pipeline)) await sink.save(pipeline);
+  if (JSON.stringify(definition) !== JSON.stringify(stored?.definition)) await sink.save(definition);
   log.lastWordsOnFailure = `The pipeline goes on from here in its next run. To give it up, and free the source's log: rowferry replicate drop --name ${job.name}`;
-  const unfinished = (run.unfinished = copy && (run.unfinished ?? (await beforeCopy(session, names, from))));
+  const unfinished = (run.unfinished = copy && (run.unfinished ?? (await beforeCopy(context, names, from))));
   if (copy) unfinished?.tries.push(copy);
   await changes.retain(names, from?.position);
   run.hasStarted = true;
-  if (!copy || !unfinished) return { pipeline, progress: checkpointOf(session), tables, cascades };
+  if (!copy || !unfinished) return { definition, checkpoint: checkpointOf(context), tables, cascades };
 
   for (const { name, stale } of outdated)
     log.warn(`${displayName(name)} ${stale}, so it is copied again`, { table: displayName(name) });
   log.info(`Copying : ${copied.size} tables`);
-  let snapshot!: Awaited<ReturnType<typeof changes.shareSnapshot>>;
-  const { homes, summary } = await copy.run(async (join) => {
-    snapshot = await changes.shareSnapshot(
-      copy.tables.map(({ name }) => name),
-      join,
-    );
-  });
-  const fresh = copy.tables.map(({ name, columns, allColumns, key }, i): Followed => {
-    return { name, columns, allColumns, key, since: snapshot.position, mark: snapshot.marks[i], home: homes[i] };
-  });
+  const { fresh, position, summary } = await runCopy(copy, changes);
   const ready = {
-    pipeline: { ...pipeline, tables: [...kept, ...fresh], pending: [] },
-    progress: from ?? { position: snapshot.position },
+    definition: { ...definition, tables: [...kept, ...fresh], pending: [] },
+    checkpoint: from ?? { position },
   };
   await changes.keep();
   unfinished.isInDoubt = true;
-  await sink.save(ready.pipeline, ready.progress);
+  await sink.save(ready.definition, ready.checkpoint);
   run.unfinished = undefined;
-  run.tally.copies.push(summary);
-  log.info(`Copied : ${summary.rows} rows, as at ${snapshot.position}`);
+  run.totals.copies.push(summary);
+  log.info(`Copied : ${summary.rows} rows, as at ${position}`);
   return { ...ready, tables, cascades };
 }

@@ -1,11 +1,11 @@
 import type { Change, LogEvent } from '../engines/api/changes.js';
 import { displayName } from '../sql/names.js';
 import { cascadesFrom } from './cascades.js';
-import type { Ready } from './copy.js';
-import type { Pipeline, Progress } from './pipeline.js';
-import type { Session } from './session.js';
+import type { CopiedPipeline } from './copy.js';
+import type { PipelineDefinition, Checkpoint } from './pipeline.js';
+import type { PipelineContext } from './connect.js';
 import type { Applier } from './sink.js';
-import { type Counts, type Tally, noCounts } from './tally.js';
+import { type Counts, type RunTotals, noCounts } from './totals.js';
 import { Transaction } from './transaction.js';
 
 /** Reading goes on while a batch is applied, until the next batch is this large. */
@@ -21,16 +21,16 @@ interface Batch {
   bytes: number;
   transactions: number;
   marks: Map<number, string>;
-  progress?: Progress;
+  checkpoint?: Checkpoint;
 }
 
 /** The state of following the log, which outlives a lost connection. */
-export interface Course {
-  tally: Tally;
+export interface FollowState {
+  totals: RunTotals;
   /** How many transactions are still to be applied change by change, because the target refused them as a batch. */
   oneByOne: number;
   /** How often the pipeline was found idle. Like a commit, that shows that it is healthy. */
-  rests: number;
+  idleCount: number;
 }
 
 /** A table that has to be copied again. `why` follows its name in a message. */
@@ -54,29 +54,29 @@ class Follower {
   #applying: Promise<void> | undefined;
 
   constructor(
-    private readonly session: Session,
-    private readonly pipeline: Pipeline,
+    private readonly context: PipelineContext,
+    private readonly definition: PipelineDefinition,
     private readonly applier: Applier,
-    private readonly course: Course,
-    private stored: Progress,
+    private readonly followState: FollowState,
+    private stored: Checkpoint,
   ) {
-    this.#open = new Transaction(session.job);
+    this.#open = new Transaction(context.job);
   }
 
   /** Returns the `altered` events that stopped it, if any did. Every transaction before them has been committed. */
-  async run(untilCaughtUp: boolean, distrusts: (change: Change) => boolean): Promise<Altered[] | undefined> {
-    const { changes, scope } = this.session;
+  async run(untilCaughtUp: boolean, isUncheckedCascade: (change: Change) => boolean): Promise<Altered[] | undefined> {
+    const { changes, scope } = this.context;
     const timer = setInterval(() => {
-      if (!untilCaughtUp && !this.#applying && this.#open.isEmpty) this.course.rests++;
+      if (!untilCaughtUp && !this.#applying && this.#open.isEmpty) this.followState.idleCount++;
       this.#start();
-      this.course.tally.report();
+      this.followState.totals.report();
     }, IDLE_STORE_MS);
     try {
-      const { tables } = this.pipeline;
+      const { tables } = this.definition;
       const { position: from, committedMs: lastCommitMs } = this.stored;
       let altered: Altered[] | undefined;
       for await (const events of changes.follow({ tables, from, lastCommitMs, untilCaughtUp })) {
-        if ((altered = await this.#take(events, distrusts))) break;
+        if ((altered = await this.#take(events, isUncheckedCascade))) break;
         if (this.#batch.transactions > 0) this.#start();
         if (this.#batch.bytes >= BATCH_BYTES) await this.#waitForRoom();
       }
@@ -93,7 +93,7 @@ class Follower {
     }
   }
 
-  async #take(events: LogEvent[], distrusts: (change: Change) => boolean): Promise<Altered[] | undefined> {
+  async #take(events: LogEvent[], isUncheckedCascade: (change: Change) => boolean): Promise<Altered[] | undefined> {
     const open = this.#open;
     for (const event of events) {
       if (event.kind === 'altered') return alteredAt(events.slice(events.indexOf(event)));
@@ -102,14 +102,14 @@ class Follower {
       } else if (event.kind === 'rollback') {
         open.rollBack(event.keep);
       } else if (event.kind !== 'commit') {
-        if (distrusts(event))
+        if (isUncheckedCascade(event))
           return [{ kind: 'altered', table: event.table, why: 'was changed with its foreign keys turned off' }];
         open.add(event);
       } else if (open.hasSpilled || open.bytes > BATCH_BYTES) {
         await this.#settle();
-        const alone = { ...emptyBatch(), transactions: 1, progress: event };
+        const alone = { ...emptyBatch(), transactions: 1, checkpoint: event };
         await (this.#applying = this.#guarded(this.#commit(alone, open.groups())));
-        this.session.scope.run.signal.throwIfAborted();
+        this.context.scope.run.signal.throwIfAborted();
         open.clear();
       } else {
         this.#join(event);
@@ -117,10 +117,10 @@ class Follower {
     }
   }
 
-  #join({ position, committedMs }: Progress): void {
+  #join({ position, committedMs }: Checkpoint): void {
     const [batch, open] = [this.#batch, this.#open];
     const hasChanges = open.recent.length > 0;
-    batch.progress = { position, committedMs: hasChanges ? committedMs : batch.progress?.committedMs };
+    batch.checkpoint = { position, committedMs: hasChanges ? committedMs : batch.checkpoint?.committedMs };
     if (!hasChanges) return;
     for (const change of open.recent) batch.changes.push(change);
     batch.bytes += open.bytes;
@@ -130,7 +130,7 @@ class Follower {
 
   /** If the work fails, the scope is aborted, which also ends the wait for the log. */
   #guarded(work: Promise<void>): Promise<void> {
-    const { run } = this.session.scope;
+    const { run } = this.context.scope;
     return work
       .catch((error: unknown) => run.abort(error))
       .then(() => {
@@ -142,32 +142,33 @@ class Follower {
   /** Starts to apply the batch, unless the target is still busy with the one before. */
   #start(): void {
     const batch = this.#batch;
-    if (this.#applying || this.session.scope.run.signal.aborted || (!batch.progress && batch.marks.size === 0)) return;
+    if (this.#applying || this.context.scope.run.signal.aborted || (!batch.checkpoint && batch.marks.size === 0))
+      return;
     this.#batch = emptyBatch();
     this.#applying = this.#guarded(this.#commit(batch, [batch.changes]));
   }
 
   async #waitForRoom(): Promise<void> {
     await this.#applying;
-    this.session.scope.run.signal.throwIfAborted();
+    this.context.scope.run.signal.throwIfAborted();
   }
 
   async #settle(): Promise<void> {
     do {
       this.#start();
       await this.#waitForRoom();
-    } while (this.#applying || this.#batch.progress || this.#batch.marks.size > 0);
+    } while (this.#applying || this.#batch.checkpoint || this.#batch.marks.size > 0);
   }
 
-  async #commit({ transactions, marks, progress }: Batch, groups: Iterable<Change[]>): Promise<void> {
-    const { applier, course, pipeline } = this;
-    const { sink, changes } = this.session;
+  async #commit({ transactions, marks, checkpoint }: Batch, groups: Iterable<Change[]>): Promise<void> {
+    const { applier, followState, definition } = this;
+    const { sink, changes } = this.context;
     // The marks are saved first, because a later run may need a mark to know that the target holds these rows.
-    for (const [table, mark] of marks) pipeline.tables[table].mark = mark;
-    if (marks.size > 0) await sink.save(pipeline);
+    for (const [table, mark] of marks) definition.tables[table].mark = mark;
+    if (marks.size > 0) await sink.save(definition);
     const counts: Counts = { ...noCounts(), transaction: transactions };
-    if (progress && progress.position !== this.stored.position) {
-      const next = { position: progress.position, committedMs: progress.committedMs ?? this.stored.committedMs };
+    if (checkpoint && checkpoint.position !== this.stored.position) {
+      const next = { position: checkpoint.position, committedMs: checkpoint.committedMs ?? this.stored.committedMs };
       try {
         for (const group of groups) {
           for (const { kind } of group) counts[kind]++;
@@ -175,13 +176,13 @@ class Follower {
         }
         await applier.commit(next);
       } catch (error) {
-        if (!sink.isAboutOrder?.(error)) throw error;
+        if (!sink.mayPassOneByOne?.(error)) throw error;
         throw new OutOfOrder(transactions, { cause: error });
       }
       this.stored = next;
       changes.acknowledge(next.position);
-      course.oneByOne = Math.max(course.oneByOne - transactions, 0);
-      course.tally.committed(counts, next);
+      followState.oneByOne = Math.max(followState.oneByOne - transactions, 0);
+      followState.totals.committed(counts, next);
     }
   }
 }
@@ -198,30 +199,30 @@ export class OutOfOrder extends Error {
 
 /** Applies changes until the log ends or a table has to be copied again. In the second case it returns the reason. */
 export async function follow(
-  session: Session,
-  { pipeline, progress, cascades, tables: described }: Ready,
-  course: Course,
+  context: PipelineContext,
+  { definition, checkpoint, cascades, tables: described }: CopiedPipeline,
+  followState: FollowState,
   untilCaughtUp: boolean,
 ): Promise<Alteration | undefined> {
-  const { sink, source, log } = session;
-  const { tables } = pipeline;
-  const oneByOne = (): boolean => course.oneByOne > 0;
-  const applier = await sink.follow({ tables, described, from: progress.position, oneByOne, cascades });
+  const { sink, source, log } = context;
+  const { tables } = definition;
+  const oneByOne = (): boolean => followState.oneByOne > 0;
+  const applier = await sink.follow({ tables, described, from: checkpoint.position, oneByOne, cascades });
   // The session that read the catalog holds locks, which would block DDL in the source.
   await source.session.close();
   // With its foreign keys turned off, the source does not cascade a change. The target would, so the table is copied
   // again.
   const setsOff = cascadesFrom(tables, cascades);
-  const distrusts = (change: Change): boolean =>
+  const isUncheckedCascade = (change: Change): boolean =>
     (change.kind === 'truncate' || (change.kind !== 'insert' && change.unchecked === true)) && setsOff(change);
-  course.tally.progress = progress;
-  log.info(`Following : ${tables.length} tables from ${progress.position}`);
-  const altered = await new Follower(session, pipeline, applier, course, progress)
-    .run(untilCaughtUp, distrusts)
-    .finally(() => course.tally.allowed.push(...(applier.allowed?.() ?? [])));
+  followState.totals.checkpoint = checkpoint;
+  log.info(`Following : ${tables.length} tables from ${checkpoint.position}`);
+  const altered = await new Follower(context, definition, applier, followState, checkpoint)
+    .run(untilCaughtUp, isUncheckedCascade)
+    .finally(() => followState.totals.allowed.push(...(applier.allowed?.() ?? [])));
   await applier.close?.();
   if (!altered) return undefined;
   for (const { table, why } of altered) tables[table].stale = why;
-  await sink.save(pipeline);
+  await sink.save(definition);
   return { table: displayName(tables[altered[0].table].name), why: altered[0].why };
 }

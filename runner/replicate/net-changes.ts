@@ -1,7 +1,7 @@
 import type { Change, Image } from '../engines/api/changes.js';
 
 /** The net change to the row with one key. */
-export interface Net {
+export interface NetChange {
   /** Any image of the row, from which its key can be read. */
   keyed: Image;
   /** The row's new values, or absent if the row is deleted. A value that it lacks stays as it is in the target. */
@@ -39,7 +39,7 @@ const filled = (row: Image, earlier: Image | undefined): Image =>
 export class NetChanges {
   /** The table is emptied first. */
   truncated = false;
-  readonly byKey = new Map<string, Net>();
+  readonly byKey = new Map<string, NetChange>();
 
   /** `key` holds the places of the key's columns in a row. */
   constructor(private readonly key: number[]) {}

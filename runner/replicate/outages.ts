@@ -5,7 +5,7 @@ import type { Dialect } from '../engines/api/dialect.js';
 import { Failure, isRefusal, messageOf } from '../errors.js';
 import { failureFields } from '../log/fields.js';
 import type { Log } from '../log/log.js';
-import { PipelineBusy } from './session.js';
+import { PipelineBusy } from './connect.js';
 
 /*
  * A pipeline that runs without an end waits through the restarts and failovers of its servers, however long they take.
@@ -33,7 +33,7 @@ export function isOutage(error: unknown, wasConnected: boolean): boolean {
   return !wasConnected && error instanceof Failure && error.kind === 'lost';
 }
 
-interface Waiting {
+interface OutagePolicy {
   stop: AbortSignal;
   log: Log;
   waitsOut(error: unknown): boolean;
@@ -43,15 +43,15 @@ interface Waiting {
   progress(): number;
 }
 
-export async function outlasting<T>(waiting: Waiting, attempt: () => Promise<T>): Promise<T> {
-  const { stop, log } = waiting;
+export async function retryThroughOutages<T>(policy: OutagePolicy, attempt: () => Promise<T>): Promise<T> {
+  const { stop, log } = policy;
   for (let since: number | undefined; ;) {
-    const before = waiting.progress();
+    const before = policy.progress();
     try {
       return await attempt();
     } catch (error) {
-      if (stop.aborted || !waiting.waitsOut(error)) throw error;
-      if (since === undefined || waiting.progress() !== before) since = performance.now();
+      if (stop.aborted || !policy.waitsOut(error)) throw error;
+      if (since === undefined || policy.progress() !== before) since = performance.now();
       const lastedMs = performance.now() - since;
       const pauseMs = Math.min(Math.max(lastedMs * PAUSE.share, PAUSE.shortestMs), PAUSE.longestMs);
       log.warn(`The pipeline has waited ${Math.round(lastedMs / 1000)} s, and goes on trying. ${messageOf(error)}`, {

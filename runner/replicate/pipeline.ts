@@ -7,9 +7,9 @@ import type { Column } from '../types/column.js';
 /* What the runner knows of a pipeline. stored-pipeline.ts declares the form in which a target stores it. */
 
 /** A table that has been copied. */
-export interface Followed<Destination = unknown> extends Captured {
+export interface ReplicatedTable<Destination = unknown> extends Captured {
   /** Where the table is in the target. Each kind of sink has its own type for this. */
-  home: Destination;
+  destination: Destination;
   /** Why the table has to be copied again. The text follows the table's name in a message. */
   stale?: string;
 }
@@ -26,36 +26,36 @@ export const KEPT_SETTINGS = [
   'ignoreCascades',
 ] as const;
 
-export interface Pipeline<Destination = unknown> {
+export interface PipelineDefinition<Destination = unknown> {
   origin: string;
   settings: Pick<ReplicateJob, (typeof KEPT_SETTINGS)[number]>;
-  tables: Followed<Destination>[];
+  tables: ReplicatedTable<Destination>[];
   /** The tables that were asked for and have not been copied yet. */
   pending: TableName[];
 }
 
 /** How far the log has been applied. The target commits it together with the changes. */
-export interface Progress {
+export interface Checkpoint {
   position: Position;
   /** When the source committed the last change that was applied. */
   committedMs?: number;
 }
 
-export interface Stored<Destination = unknown> {
-  pipeline: Pipeline<Destination>;
+export interface PipelineState<Destination = unknown> {
+  definition: PipelineDefinition<Destination>;
   /** Absent until the first copy is done. */
-  progress?: Progress;
+  checkpoint?: Checkpoint;
 }
 
 /** A table of the pipeline, as the source's catalog describes it in this run. */
-export interface Wanted extends Identity {
+export interface SelectedTable<Destination = unknown> extends Identity {
   name: TableName;
   facts: TableSchema;
   /** The table's columns, without those that are excluded. */
   columns: Column[];
   allColumns: string[];
   /** The table as it was last copied, if it has been. */
-  earlier?: Followed;
+  earlier?: ReplicatedTable<Destination>;
   /** An earlier run may have begun the table's first copy. */
   isPending: boolean;
 }

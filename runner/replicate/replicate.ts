@@ -6,12 +6,12 @@ import type { ReplicateJob } from '../job/replicate.js';
 import type { Log } from '../log/log.js';
 import { retrying, type RetryPolicy } from '../runtime/retry.js';
 import { inScope } from '../runtime/scope.js';
-import { type Copying, copyWhatIsDue } from './copy.js';
-import { type Alteration, type Course, follow, OutOfOrder } from './follow.js';
+import { type CopyState, copyWhatIsDue } from './copy.js';
+import { type Alteration, type FollowState, follow, OutOfOrder } from './follow.js';
 import { drop, status, unknownPipeline } from './manage.js';
-import { asUnavailable, isOutage, outlasting } from './outages.js';
-import { openSource, openTarget, type Session } from './session.js';
-import { type Ending, Tally } from './tally.js';
+import { asUnavailable, isOutage, retryThroughOutages } from './outages.js';
+import { openSource, openTarget, type PipelineContext } from './connect.js';
+import { type Ending, RunTotals } from './totals.js';
 import { openSpillFile } from './transaction.js';
 import { undoCopy } from './undo.js';
 
@@ -21,36 +21,36 @@ import { undoCopy } from './undo.js';
  */
 const REPEATS = { most: 3, withinMs: 600_000 };
 
-interface Run extends Course, Copying {
+interface Run extends FollowState, CopyState {
   job: ReplicateJob;
   log: Log;
   stop: AbortSignal;
 }
 
-function inSession<T>(
+function whileConnected<T>(
   { job, log, stop }: Pick<Run, 'job' | 'log' | 'stop'>,
-  work: (session: Session) => Promise<T>,
+  work: (context: PipelineContext) => Promise<T>,
 ): Promise<T> {
   return inScope(stop, async (scope) => work(await openTarget(await openSource(job, scope, log))));
 }
 
 /** Returns why a table has to be copied again, if that is what stopped the following. */
-async function copyAndFollow(session: Session, run: Run): Promise<Alteration | undefined> {
-  const { job, sink, stored } = session;
+async function copyAndFollow(context: PipelineContext, run: Run): Promise<Alteration | undefined> {
+  const { job, sink, stored } = context;
   const finishes = job.action === 'finish';
-  if (finishes && !stored) throw unknownPipeline(session);
-  const ready = await copyWhatIsDue(session, run);
+  if (finishes && !stored) throw unknownPipeline(context);
+  const ready = await copyWhatIsDue(context, run);
   run.recopy = [];
-  const altered = await follow(session, ready, run, finishes || job.until !== undefined);
+  const altered = await follow(context, ready, run, finishes || job.until !== undefined);
   if (!altered && finishes) await sink.finish(ready.tables);
   return altered;
 }
 
 async function keepUp(run: Run): Promise<void> {
-  const { job, log, stop, tally } = run;
+  const { job, log, stop, totals } = run;
   let dialects: Dialect[] = [];
   let wasConnected = false;
-  const progress = (): number => tally.commits + run.rests;
+  const progress = (): number => totals.commits + run.idleCount;
   const policy: RetryPolicy = {
     retries: job.retries,
     dialects: () => dialects,
@@ -63,10 +63,10 @@ async function keepUp(run: Run): Promise<void> {
   const connectAndFollow = async (): Promise<Alteration | undefined> => {
     wasConnected = false;
     try {
-      return await inSession(run, (session) => {
+      return await whileConnected(run, (context) => {
         wasConnected = true;
-        dialects = [session.source, session.sink].flatMap(({ dialect }) => dialect ?? []);
-        return copyAndFollow(session, run);
+        dialects = [context.source, context.sink].flatMap(({ dialect }) => dialect ?? []);
+        return copyAndFollow(context, run);
       });
     } catch (error) {
       throw run.hasStarted ? asUnavailable(error, dialects) : error;
@@ -74,7 +74,7 @@ async function keepUp(run: Run): Promise<void> {
   };
   const waitsOut = (error: unknown): boolean => job.outlastsOutages && run.hasStarted && isOutage(error, wasConnected);
   const attempt = (): Promise<Alteration | undefined> =>
-    outlasting({ stop, log, waitsOut, progress }, connectAndFollow);
+    retryThroughOutages({ stop, log, waitsOut, progress }, connectAndFollow);
   for (let reasons: string[] = []; ;) {
     const started = performance.now();
     try {
@@ -107,8 +107,8 @@ async function keepUp(run: Run): Promise<void> {
 
 export async function replicate(job: ReplicateJob, log: Log, stop: AbortSignal): Promise<void> {
   log.target = job.name;
-  if (job.action === 'status') return inSession({ job, log, stop }, status);
-  if (job.action === 'drop') return inSession({ job, log, stop }, drop);
+  if (job.action === 'status') return whileConnected({ job, log, stop }, status);
+  if (job.action === 'drop') return whileConnected({ job, log, stop }, drop);
   if (job.spillDir) closeSync(openSpillFile(job.spillDir));
   // Changes live just long enough to reach V8's old generation. By default that grows to four times their size between
   // collections, so its growth is limited.
@@ -118,9 +118,9 @@ export async function replicate(job: ReplicateJob, log: Log, stop: AbortSignal):
     job,
     log,
     stop,
-    tally: new Tally(log),
+    totals: new RunTotals(log),
     oneByOne: 0,
-    rests: 0,
+    idleCount: 0,
     recopy: job.recopy ?? [],
     hasStarted: false,
   };
@@ -131,12 +131,12 @@ export async function replicate(job: ReplicateJob, log: Log, stop: AbortSignal):
   } catch (error) {
     if (run.unfinished) await undoCopy(job, log, run.unfinished);
     // A pipeline without an end can only end by being stopped, so that is not a failure.
-    const wasFollowing = run.tally.progress && !run.unfinished;
+    const wasFollowing = run.totals.checkpoint && !run.unfinished;
     if (!stop.aborted || !wasFollowing || job.until || job.action === 'finish') throw error;
     log.info(messageOf(stop.reason));
     ending = 'stopped';
   } finally {
-    if (run.tally.progress) run.tally.summarize(performance.now() - started, ending);
+    if (run.totals.checkpoint) run.totals.summarize(performance.now() - started, ending);
   }
   if (job.action !== 'finish') return log.summary('Completed Replication');
   log.summary(

@@ -2,11 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { Failure } from '../errors.js';
 import { fieldsOf, shownFlag } from '../job/fields.js';
 import { type ReplicateJob, replicateSchema } from '../job/replicate.js';
-import { KEPT_SETTINGS, type Pipeline } from './pipeline.js';
+import { KEPT_SETTINGS, type PipelineDefinition } from './pipeline.js';
 
 /* The settings that a run inherits from earlier runs, and those that it stores for later ones. */
 
-type Settings = Pipeline['settings'];
+type Settings = PipelineDefinition['settings'];
 type Overrides = Settings['columnType'];
 
 const isGiven = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : !!value);
@@ -28,7 +28,7 @@ function allOverrides(kept: Overrides, given: Overrides): Overrides {
  * a run that names it. `finish` is the exception: it accepts every loss that an earlier run allowed, so that it
  * compares the values as they were loaded.
  */
-export function withSettings(job: ReplicateJob, { settings, tables }: Pipeline): ReplicateJob {
+export function withSettings(job: ReplicateJob, { settings, tables }: PipelineDefinition): ReplicateJob {
   for (const [name, info] of fieldsOf(replicateSchema)) {
     if (name !== 'targetSchema' && name !== 'nameCase') continue;
     if (!job[name] || job[name] === settings[name] || tables.length === 0) continue;
@@ -47,7 +47,7 @@ export function withSettings(job: ReplicateJob, { settings, tables }: Pipeline):
   };
 }
 
-export function settingsOf(job: ReplicateJob, earlier: Pipeline | undefined): Settings {
+export function settingsOf(job: ReplicateJob, earlier: PipelineDefinition | undefined): Settings {
   const settings = Object.fromEntries(KEPT_SETTINGS.map((name) => [name, job[name]])) as Settings;
   return { ...settings, allow: allLosses(earlier?.settings.allow ?? [], job.allow) };
 }

@@ -8,7 +8,7 @@ import type { Summary } from '../log/summary.js';
 import type { Share } from '../read/shared-snapshot.js';
 import type { Connected } from '../runtime/connected.js';
 import type { Scope } from '../runtime/scope.js';
-import type { Followed, Pipeline, Progress, Stored, Wanted } from './pipeline.js';
+import type { ReplicatedTable, PipelineDefinition, Checkpoint, PipelineState, SelectedTable } from './pipeline.js';
 
 /* What a pipeline needs of its target. */
 
@@ -22,41 +22,43 @@ export interface SinkContext {
   log: Log;
 }
 
-export interface CopyRequest {
-  due: Wanted[];
+export interface CopyRequest<Destination = unknown> {
+  due: SelectedTable<Destination>[];
   /** The pipeline's other tables, which stay as they are. */
-  kept: Wanted[];
+  kept: SelectedTable<Destination>[];
   /** The source's foreign keys whose actions change rows of these tables, and whose changes the log omits. */
   cascades: ForeignKey[];
   /** The due tables that `--recopy` names. They are copied even if their shape no longer matches the target's. */
-  forced: Wanted[];
+  forced: SelectedTable[];
 }
 
-export interface Copied {
+export interface CopyResult<Destination = unknown> {
   /** The destination of each of the copy's tables, in their order. */
-  homes: unknown[];
+  destinations: Destination[];
   summary: Summary;
 }
 
 /** A table that a copy has created in the target, or has written rows to. */
-export interface Trace {
-  home: unknown;
-  isMade: boolean;
+export interface WrittenTable<Destination = unknown> {
+  /** It is the same for one table in every attempt at the copy. */
+  id: string;
+  destination: Destination;
+  isCreated: boolean;
 }
 
-export interface Copy {
+export interface Copy<Destination = unknown> {
   /** The tables that were due, and any others that can only be replaced together with them. */
-  tables: Wanted[];
+  tables: SelectedTable[];
   /** Replaces the tables' rows. It calls `share` once, to join the log's snapshot. It can be repeated after a crash. */
-  run(share: Share): Promise<Copied>;
+  run(share: Share): Promise<CopyResult<Destination>>;
   /** Returns what `run` has written to the target so far, even after `run` has failed. */
-  traces(): Trace[];
+  writtenTables(): WrittenTable<Destination>[];
 }
 
-export interface FollowRequest extends Pick<CopyRequest, 'cascades'> {
-  tables: Followed[];
+export interface FollowRequest<Destination = unknown> extends Pick<CopyRequest, 'cascades'> {
+  tables: ReplicatedTable<Destination>[];
   /** The same tables as the source's catalog describes them in this run, in any order. */
-  described: Wanted[];
+  described: SelectedTable[];
   from: Position;
   /** Whether the next changes have to be applied one by one, because the target has refused them as a batch. */
   oneByOne: () => boolean;
@@ -67,29 +69,30 @@ export interface Applier {
   /** Takes the next changes, in order and of a bounded size. They may end in the middle of a transaction. */
   apply(changes: Change[]): Promise<void>;
   /** Ends a transaction. Afterwards the target holds the changes and the checkpoint durably. */
-  commit(progress: Progress): Promise<void>;
+  commit(checkpoint: Checkpoint): Promise<void>;
   /** Returns the losses that `--allow` has let pass. A sink that converts no values does not have it. */
   allowed?(): Summary['allowed'];
   /** Cleans up after the last commit. */
   close?(): Promise<void>;
 }
 
-export interface Sink {
+/** `Destination` says where a table is in the target. The pipeline stores it, and only the sink reads it. */
+export interface Sink<Destination = unknown> {
   /** Only a sink that speaks SQL has a dialect. */
   readonly dialect?: Dialect;
   /** Reads the pipeline's state. It fails if the state is damaged, or if a newer release wrote it. */
-  load(): Promise<Stored | undefined>;
+  load(): Promise<PipelineState<Destination> | undefined>;
   /** Stores the definition and the checkpoint atomically. If no checkpoint is given, the stored one stays. */
-  save(pipeline: Pipeline, progress?: Progress): Promise<void>;
+  save(definition: PipelineDefinition<Destination>, checkpoint?: Checkpoint): Promise<void>;
   forget(): Promise<void>;
   /** Drops tables that a failed copy has created. */
-  remove(homes: unknown[]): Promise<void>;
+  remove(destinations: Destination[]): Promise<void>;
 
   /** Changes nothing. If the target cannot take a table, it fails with the way out. */
-  planCopy(request: CopyRequest): Promise<Copy>;
-  follow(request: FollowRequest): Promise<Applier>;
+  planCopy(request: CopyRequest<Destination>): Promise<Copy<Destination>>;
+  follow(request: FollowRequest<Destination>): Promise<Applier>;
   /** Whether the target might accept the same changes one by one. A sink without constraints does not have it. */
-  isAboutOrder?(error: unknown): boolean;
+  mayPassOneByOne?(error: unknown): boolean;
   /** Performs the cut-over, once all changes have been applied. */
-  finish(tables: Wanted[]): Promise<void>;
+  finish(tables: SelectedTable<Destination>[]): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { parseStored } from '../codec/stored.js';
 import type { StateLabel } from '../engines/api/state-label.js';
-import type { Pipeline } from './pipeline.js';
+import type { PipelineDefinition } from './pipeline.js';
 import { storedColumn } from './stored-column.js';
 
 /*
@@ -34,7 +34,7 @@ const storedSettings = z.object({
   ignoreCascades: z.boolean(),
 });
 
-/** Each kind of sink has its own schema for `home`, which says where the table is in the target. */
+/** Each kind of sink has its own schema for `home`, the field that stores a table's destination. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the stored type is inferred from this
 function storedDefinition<Destination>(home: z.ZodMiniType<Destination>) {
   const table = z.object({
@@ -57,12 +57,16 @@ function storedDefinition<Destination>(home: z.ZodMiniType<Destination>) {
 
 type StoredDefinition<Destination> = z.infer<ReturnType<typeof storedDefinition<Destination>>>;
 
+type StoredTable = StoredDefinition<string>['tables'][number];
+
 /** The same type, with every optional field at any depth made required. */
 type AllFields<T> = T extends object ? { [Field in keyof T]-?: AllFields<T[Field]> } : T;
 
 /** TypeScript accepts an object with a surplus optional field, which the schema would then drop without an error. */
 type Lossless<T> =
-  AllFields<StoredDefinition<string>> extends AllFields<Pipeline<string>>
+  AllFields<
+    Omit<StoredDefinition<string>, 'tables'> & { tables: (StoredTable & { destination: string })[] }
+  > extends AllFields<PipelineDefinition<string>>
     ? T
     : 'The stored schema lacks a field of the definition or of Column';
 
@@ -70,15 +74,17 @@ export function readDefinition<Destination>(
   json: string,
   destination: z.ZodMiniType<Destination>,
   { what, wayOut }: StateLabel,
-): Pipeline<Destination> {
-  return parseStored(storedDefinition(destination), json, what, wayOut);
+): PipelineDefinition<Destination> {
+  const stored = parseStored(storedDefinition(destination), json, what, wayOut);
+  return { ...stored, tables: stored.tables.map(({ home, ...table }) => ({ ...table, destination: home })) };
 }
 
 /** The definition passes through its schema, so that nothing is stored which a later run could not read. */
 export function storedForm<Destination>(
-  definition: Pipeline<Destination>,
+  definition: PipelineDefinition<Destination>,
   destination: z.ZodMiniType<Destination>,
 ): Lossless<StoredDefinition<Destination>> {
-  const stored: StoredDefinition<Destination> = definition;
+  const tables = definition.tables.map(({ destination: home, ...table }) => ({ ...table, home }));
+  const stored: StoredDefinition<Destination> = { ...definition, tables };
   return z.parse(storedDefinition(destination), stored);
 }

@@ -4,7 +4,7 @@ import { Failure, quoted } from '../errors.js';
 import { loadSchemas } from '../schemas/bare.js';
 import { describeAll, filterTables, matchingTables, selectSchemas } from '../schemas/select.js';
 import { displayName, idOf } from '../sql/names.js';
-import type { Pipeline, Wanted } from './pipeline.js';
+import type { PipelineDefinition, SelectedTable } from './pipeline.js';
 import type { SinkContext } from './sink.js';
 
 /* Decides which tables and columns a pipeline holds. */
@@ -14,12 +14,15 @@ function namesColumn(typed: string, table: TableName, column: string): boolean {
   return spellings.some((spelling) => spelling.toLowerCase() === typed.toLowerCase());
 }
 
-export const isExcluded = ({ excludeColumns = [] }: Pipeline['settings'], table: TableName, column: string): boolean =>
-  excludeColumns.some((typed) => namesColumn(typed, table, column));
+export const isExcluded = (
+  { excludeColumns = [] }: PipelineDefinition['settings'],
+  table: TableName,
+  column: string,
+): boolean => excludeColumns.some((typed) => namesColumn(typed, table, column));
 
 /** Fails if the log lacks a column that is written. A column that the target generates needs no value from the log. */
 export function refuseUnlogged(
-  { name, columns, unlogged }: Wanted,
+  { name, columns, unlogged }: SelectedTable,
   isWritten: (column: string) => boolean = () => true,
 ): void {
   const missed = unlogged.find(({ column }) => columns.some(({ name }) => name === column) && isWritten(column));
@@ -32,9 +35,12 @@ export function refuseUnlogged(
 }
 
 /** `--tables` only adds tables, because a table that has left the pipeline can come back only through a new copy. */
-async function chooseTables({ job, source, log }: SinkContext, pipeline: Pipeline | undefined): Promise<TableSchema[]> {
+async function chooseTables(
+  { job, source, log }: SinkContext,
+  definition: PipelineDefinition | undefined,
+): Promise<TableSchema[]> {
   const schemas = await loadSchemas(source.endpoint.engine);
-  const known = pipeline ? [...pipeline.tables.map(({ name }) => name), ...pipeline.pending] : [];
+  const known = definition ? [...definition.tables.map(({ name }) => name), ...definition.pending] : [];
   const selected = await selectSchemas(source.session, schemas, job.sourceSchema);
   const { tables } = await describeAll(source.session, schemas, [...selected, ...known.map(({ schema }) => schema)]);
   const offered = tables.filter(({ name }) => selected.includes(name.schema));
@@ -58,15 +64,18 @@ async function chooseTables({ job, source, log }: SinkContext, pipeline: Pipelin
 }
 
 /** Describes the pipeline's tables from the source's catalog, and fails if the log cannot carry one of them. */
-export async function describeTables(context: SinkContext, pipeline: Pipeline | undefined): Promise<Wanted[]> {
+export async function describeTables(
+  context: SinkContext,
+  definition: PipelineDefinition | undefined,
+): Promise<SelectedTable[]> {
   const { job, source, changes } = context;
-  const chosen = await chooseTables(context, pipeline);
+  const chosen = await chooseTables(context, definition);
   const identities = await changes.check(
     chosen.map(({ name }) => name),
-    pipeline === undefined,
+    definition === undefined,
   );
-  const followed = new Map(pipeline?.tables.map((table) => [idOf(table.name), table]));
-  const tables: Wanted[] = [];
+  const replicated = new Map(definition?.tables.map((table) => [idOf(table.name), table]));
+  const tables: SelectedTable[] = [];
   for (const [i, facts] of chosen.entries()) {
     const { name } = facts;
     const all = (await source.session.describeTable(name)).columns;
@@ -79,12 +88,12 @@ export async function describeTables(context: SinkContext, pipeline: Pipeline | 
         { side: 'source', table: displayName(name), column: lost },
       );
     const allColumns = all.map((column) => column.name);
-    const isPending = pipeline?.pending.some((table) => idOf(table) === idOf(name)) ?? false;
-    tables.push({ ...identities[i], name, facts, columns, allColumns, isPending, earlier: followed.get(idOf(name)) });
+    const isPending = definition?.pending.some((table) => idOf(table) === idOf(name)) ?? false;
+    tables.push({ ...identities[i], name, facts, columns, allColumns, isPending, earlier: replicated.get(idOf(name)) });
   }
   // A mistyped name would copy the very column that was meant to stay behind, so each new name has to match a column.
   const idle = job.excludeColumns
-    ?.filter((typed) => !pipeline?.tables.length || !pipeline.settings.excludeColumns?.includes(typed))
+    ?.filter((typed) => !definition?.tables.length || !definition.settings.excludeColumns?.includes(typed))
     .find(
       (typed) => !tables.some(({ name, allColumns }) => allColumns.some((column) => namesColumn(typed, name, column))),
     );

@@ -6,8 +6,8 @@ import { failureFields } from '../log/fields.js';
 import type { Log } from '../log/log.js';
 import { inScope } from '../runtime/scope.js';
 import { idOf } from '../sql/names.js';
-import { openSource, openTarget, type Session } from './session.js';
-import type { Copy, Trace } from './sink.js';
+import { openSource, openTarget, type PipelineContext } from './connect.js';
+import type { Copy, WrittenTable } from './sink.js';
 
 /*
  * The next run starts a failed copy from the beginning, so the run that failed removes what it created for the copy.
@@ -32,15 +32,15 @@ export interface UnfinishedCopy {
 }
 
 /** A later attempt finds the tables that an earlier one created, so the first record of each table counts. */
-function tracesOf({ tries }: UnfinishedCopy): Trace[] {
-  const traces = tries.flatMap((copy) => copy.traces()).reverse();
-  return [...new Map(traces.map((trace) => [JSON.stringify(trace.home), trace])).values()];
+function writtenTablesOf({ tries }: UnfinishedCopy): WrittenTable[] {
+  const writtenTables = tries.flatMap((copy) => copy.writtenTables()).reverse();
+  return [...new Map(writtenTables.map((written) => [written.id, written])).values()];
 }
 
 /** Another process may have made the copy since, or the last commit of this run may have succeeded after all. */
-function isComplete({ stored }: Session, { tries }: UnfinishedCopy): boolean {
+function isComplete({ stored }: PipelineContext, { tries }: UnfinishedCopy): boolean {
   const copied = new Set(tries.at(-1)?.tables.map(({ name }) => idOf(name)));
-  return stored?.pipeline.tables.some(({ name, stale }) => !stale && copied.has(idOf(name))) ?? false;
+  return stored?.definition.tables.some(({ name, stale }) => !stale && copied.has(idOf(name))) ?? false;
 }
 
 async function undoInSource(changes: ChangeLog, { retained, from }: UnfinishedCopy): Promise<void> {
@@ -52,10 +52,10 @@ async function undoInSource(changes: ChangeLog, { retained, from }: UnfinishedCo
  * Returns whether the pipeline has been removed. It stays if it has filled a table that it did not create, because it
  * has to remember that those rows are its own.
  */
-async function undoInTarget({ sink }: Session, copy: UnfinishedCopy): Promise<boolean> {
-  const traces = tracesOf(copy);
-  await sink.remove(traces.filter(({ isMade }) => isMade).map(({ home }) => home));
-  if (!copy.isFirst || traces.some(({ isMade }) => !isMade)) return false;
+async function undoInTarget({ sink }: PipelineContext, copy: UnfinishedCopy): Promise<boolean> {
+  const writtenTables = writtenTablesOf(copy);
+  await sink.remove(writtenTables.filter(({ isCreated }) => isCreated).map(({ destination }) => destination));
+  if (!copy.isFirst || writtenTables.some(({ isCreated }) => !isCreated)) return false;
   await sink.forget();
   return true;
 }
@@ -68,14 +68,14 @@ export async function undoCopy(job: ReplicateJob, log: Log, copy: UnfinishedCopy
   const giveUp = (error: unknown): undefined =>
     void log.warn(`Not all that the failed copy made could be removed. ${messageOf(error)}`, failureFields(error));
   await inScope(AbortSignal.timeout(LONGEST_UNDO_MS), async (scope) => {
-    const context = await openSource(job, scope, log);
+    const source = await openSource(job, scope, log);
     // The source must stop keeping its log even if the target is the cause of the failure.
-    const session = await openTarget(context).catch(giveUp);
-    if (session ? isComplete(session, copy) : copy.isInDoubt) return;
-    await undoInSource(context.changes, copy);
+    const context = await openTarget(source).catch(giveUp);
+    if (context ? isComplete(context, copy) : copy.isInDoubt) return;
+    await undoInSource(source.changes, copy);
     if (copy.from === undefined)
       log.lastWordsOnFailure = `The source keeps no log for the pipeline, and its next run starts the copy again. To give it up: rowferry replicate drop --name ${job.name}`;
-    if (session && (await undoInTarget(session, copy)))
+    if (context && (await undoInTarget(context, copy)))
       log.lastWordsOnFailure =
         'The first copy was undone, and the pipeline does not exist. Run the same command to start again.';
   }).catch(giveUp);

@@ -5,7 +5,7 @@ import type { Change, ChangeLog, Image } from '../../engines/api/changes.js';
 import type { RowSink, RowWrite, TextRow } from '../../engines/api/row-sink.js';
 import { Failure, quoted } from '../../errors.js';
 import { listAt } from '../list-at.js';
-import type { Progress } from '../pipeline.js';
+import type { Checkpoint } from '../pipeline.js';
 import type { Applier } from '../sink.js';
 import { type Ahead, type Journal, stateFields } from './state.js';
 import { type CollectionTable, sizeOf } from './table.js';
@@ -86,9 +86,9 @@ export class KeyValueApplier implements Applier {
     }
   }
 
-  async commit(progress: Progress): Promise<void> {
+  async commit(checkpoint: Checkpoint): Promise<void> {
     for (const buffer of this.#buffers) [buffer.ahead, buffer.seen] = [Math.max(buffer.ahead - buffer.seen, 0), 0];
-    await this.#flush(progress);
+    await this.#flush(checkpoint);
   }
 
   async #rowChangesOf(changes: Change[]): Promise<RowChange[]> {
@@ -156,7 +156,7 @@ export class KeyValueApplier implements Applier {
     this.#pendingBytes += sizeOf({ id, row });
   }
 
-  async #flush(checkpoint?: Progress): Promise<void> {
+  async #flush(checkpoint?: Checkpoint): Promise<void> {
     const buffers = this.#buffers;
     const writes = buffers.flatMap(({ table, pending }) =>
       [...pending].map(([id, row]): RowWrite => ({ collection: table, id, row })),

@@ -4,7 +4,7 @@ import { Failure, quoted } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import { haveSameType } from '../../types/column.js';
 import { describeCascade, OR_IGNORE } from '../cascades.js';
-import type { Wanted } from '../pipeline.js';
+import type { SelectedTable } from '../pipeline.js';
 import { refuseUnlogged } from '../tables.js';
 import { claimedCollections } from './state.js';
 import type { CollectionTable } from './table.js';
@@ -27,7 +27,7 @@ export function refuseCascades([key]: ForeignKey[]): void {
  * The target would take any columns, but its readers may not, and a new copy leaves the table empty for a while. A
  * change of the table's shape therefore stops the pipeline until the user asks for the copy.
  */
-export function checkDrift({ name, columns, allColumns, key, earlier }: Wanted, addColumns: boolean): void {
+export function checkDrift({ name, columns, allColumns, key, earlier }: SelectedTable, addColumns: boolean): void {
   if (!earlier) return;
   const label = displayName(name);
   const changed = earlier.columns.find(
@@ -51,8 +51,8 @@ export function checkDrift({ name, columns, allColumns, key, earlier }: Wanted, 
     );
 }
 
-export function checkColumns(wanted: Wanted, { label, columns: fields }: CollectionTable): void {
-  if (wanted.key.length === 0) {
+export function checkColumns(selected: SelectedTable, { label, columns: fields }: CollectionTable): void {
+  if (selected.key.length === 0) {
     throw new Failure(
       'KEY_MISSING',
       `${label} has no key, and the target keeps each row under its key. Give the table ` +
@@ -60,13 +60,13 @@ export function checkColumns(wanted: Wanted, { label, columns: fields }: Collect
       { side: 'source', table: label },
     );
   }
-  refuseUnlogged(wanted);
+  refuseUnlogged(selected);
   const other = repeatedIn(fields.map(({ name }) => name));
   if (other < 0) return;
   throw new Failure(
     'INVALID_NAME',
     `Two columns of ${label} would both be the field ${quoted(fields[other].name)}. Leave out one with --excludecolumns.`,
-    { table: label, column: wanted.columns[other].name },
+    { table: label, column: selected.columns[other].name },
   );
 }
 

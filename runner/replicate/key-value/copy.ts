@@ -3,7 +3,7 @@ import type { Reader } from '../../engines/api/source.js';
 import type { Log } from '../../log/log.js';
 import { type Summary, totalOf } from '../../log/summary.js';
 import type { Share } from '../../read/shared-snapshot.js';
-import type { Copied, SinkContext, Trace } from '../sink.js';
+import type { CopyResult, SinkContext, WrittenTable } from '../sink.js';
 import { openSnapshot, readRows, type TableScan } from './snapshot.js';
 import { stateFields, StateReader } from './state.js';
 import { sizeOf } from './table.js';
@@ -30,14 +30,14 @@ async function copyTable(reader: Reader, scan: TableScan, target: RowSink, log: 
   return { status: 'loaded', rows, columns: table.columns.length, snapshot: 'single', allowed: [], transferMs };
 }
 
-/** Replaces the tables' collections with the snapshot's rows. It adds each collection to `traces` before it starts on it. */
+/** Replaces the tables' collections with the snapshot's rows. It adds each collection to `writtenTables` before it starts on it. */
 export async function copyTables(
   context: SinkContext,
   target: RowSink,
   scans: TableScan[],
   share: Share,
-  traces: Trace[],
-): Promise<Copied> {
+  writtenTables: WrittenTable<string>[],
+): Promise<CopyResult<string>> {
   const started = performance.now();
   const names = scans.map(({ table }) => table.name);
   const reader = await openSnapshot(context, scans, share);
@@ -53,9 +53,9 @@ export async function copyTables(
   const summaries = new Map<string, Summary>();
   for (const scan of scans) {
     const { name, label } = scan.table;
-    traces.push({ home: name, isMade: !own.includes(name) });
+    writtenTables.push({ id: name, destination: name, isCreated: !own.includes(name) });
     summaries.set(label, await copyTable(reader, scan, target, context.log));
   }
   await reader.close();
-  return { homes: names, summary: totalOf(summaries, performance.now() - started) };
+  return { destinations: names, summary: totalOf(summaries, performance.now() - started) };
 }

@@ -2,8 +2,8 @@ import type { RowSink } from '../../engines/api/row-sink.js';
 import { Failure } from '../../errors.js';
 import { selectRows } from '../../split/selection.js';
 import { inCase } from '../../sql/names.js';
-import type { Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
-import type { Applier, Copy, CopyRequest, FollowRequest, Sink, SinkContext, Trace } from '../sink.js';
+import type { PipelineDefinition, Checkpoint, PipelineState, SelectedTable } from '../pipeline.js';
+import type { Applier, Copy, CopyRequest, FollowRequest, Sink, SinkContext, WrittenTable } from '../sink.js';
 import { KeyValueApplier } from './applier.js';
 import { checkCollections, checkColumns, checkDrift, refuseCascades } from './checks.js';
 import { requireEqual } from './compare.js';
@@ -13,7 +13,7 @@ import { stateFields, StateReader } from './state.js';
 import { CollectionTable } from './table.js';
 
 /** A target that keeps each row under its key, and has no transaction that could hold all of a source transaction. */
-export class KeyValueSink implements Sink {
+export class KeyValueSink implements Sink<string> {
   constructor(
     private readonly context: SinkContext,
     private readonly target: RowSink,
@@ -23,12 +23,12 @@ export class KeyValueSink implements Sink {
     return new StateReader(this.target, this.context.job.name);
   }
 
-  async load(): Promise<Stored<string> | undefined> {
+  async load(): Promise<PipelineState<string> | undefined> {
     await this.target.readState();
-    return this.#state.pipeline();
+    return this.#state.pipelineState();
   }
 
-  save(definition: Pipeline<string>, checkpoint?: Progress): Promise<void> {
+  save(definition: PipelineDefinition<string>, checkpoint?: Checkpoint): Promise<void> {
     return this.target.write([], stateFields({ definition, checkpoint }));
   }
 
@@ -40,31 +40,35 @@ export class KeyValueSink implements Sink {
     for (const collection of collections) await this.target.drop(collection);
   }
 
-  async planCopy({ due, kept, cascades, forced }: CopyRequest): Promise<Copy> {
+  async planCopy({ due, kept, cascades, forced }: CopyRequest<string>): Promise<Copy<string>> {
     const { context, target } = this;
     const { job } = context;
     if (job.columnType.length || job.typeMap.length)
       throw new Failure('USAGE', '--columntype and --typemap are for targets that have SQL types. Leave them out.');
     await target.check([]);
     refuseCascades(cascades);
-    const scans = due.map((wanted) => this.#scanOf(wanted));
-    for (const [i, wanted] of due.entries()) {
-      checkColumns(wanted, scans[i].table);
-      if (!forced.includes(wanted)) checkDrift(wanted, job.addColumns);
+    const scans = due.map((selected) => this.#scanOf(selected));
+    for (const [i, selected] of due.entries()) {
+      checkColumns(selected, scans[i].table);
+      if (!forced.includes(selected)) checkDrift(selected, job.addColumns);
     }
     await checkCollections(
       target,
       this.#state.collections(),
       scans.map(({ table }) => table),
-      kept.map((wanted) => this.#scanOf(wanted).table),
+      kept.map((selected) => this.#scanOf(selected).table),
     );
-    const traces: Trace[] = [];
-    return { tables: due, run: (share) => copyTables(context, target, scans, share, traces), traces: () => traces };
+    const writtenTables: WrittenTable<string>[] = [];
+    return {
+      tables: due,
+      run: (share) => copyTables(context, target, scans, share, writtenTables),
+      writtenTables: () => writtenTables,
+    };
   }
 
-  async follow({ tables: followed, cascades }: FollowRequest): Promise<Applier> {
+  async follow({ tables: replicated, cascades }: FollowRequest<string>): Promise<Applier> {
     refuseCascades(cascades);
-    const tables = followed.map((table) => this.#tableOf(table, table.home as string));
+    const tables = replicated.map((table) => this.#tableOf(table, table.destination));
     const byName = new Map(tables.map((table) => [table.name, table]));
     await this.target.check([...byName.keys()]);
     // An earlier run may have died in the middle of the writes in its journal, so they are applied again.
@@ -76,8 +80,8 @@ export class KeyValueSink implements Sink {
     return new KeyValueApplier(this.target, this.context.changes, tables, this.#state.ahead());
   }
 
-  finish(tables: Wanted[]): Promise<void> {
-    const scans = tables.map((wanted) => this.#scanOf(wanted));
+  finish(tables: SelectedTable<string>[]): Promise<void> {
+    const scans = tables.map((selected) => this.#scanOf(selected));
     return requireEqual(this.context, this.target, scans);
   }
 
@@ -86,13 +90,13 @@ export class KeyValueSink implements Sink {
     return new CollectionTable(source, collection, (column) => this.target.fieldName(inCase(column, nameCase)));
   }
 
-  #scanOf(wanted: Wanted): TableScan {
+  #scanOf(selected: SelectedTable<string>): TableScan {
     const { job, source } = this.context;
-    const { name, facts, columns, earlier } = wanted;
+    const { name, facts, columns, earlier } = selected;
     const schema = job.targetSchema ?? (name.schema === source.session.defaultSchema ? undefined : name.schema);
     const parts = [schema ?? [], name.name].flat().map((part) => inCase(part, job.nameCase));
     return {
-      table: this.#tableOf(wanted, (earlier?.home as string | undefined) ?? this.target.collectionName(parts)),
+      table: this.#tableOf(selected, earlier?.destination ?? this.target.collectionName(parts)),
       select: selectRows(source.dialect, { from: facts.from ?? source.dialect.table(name), columns }),
     };
   }

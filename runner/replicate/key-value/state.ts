@@ -3,7 +3,7 @@ import type { RowSink, StateFields } from '../../engines/api/row-sink.js';
 import { labelState, type StateLabel } from '../../engines/api/state-label.js';
 import { requireFormat } from '../../state/state-tables.js';
 import { parseStored } from '../../codec/stored.js';
-import type { Pipeline, Progress, Stored } from '../pipeline.js';
+import type { PipelineDefinition, Checkpoint, PipelineState } from '../pipeline.js';
 import { readDefinition, storedForm } from '../stored-pipeline.js';
 
 /* A key-value target keeps a pipeline's state as a few named fields, each of which holds JSON. */
@@ -31,8 +31,8 @@ export type Ahead = z.infer<typeof storedAhead>;
 export type Journal = z.infer<typeof storedJournal>;
 
 interface StateUpdate {
-  definition?: Pipeline<string>;
-  checkpoint?: Progress;
+  definition?: PipelineDefinition<string>;
+  checkpoint?: Checkpoint;
   collections?: string[];
   ahead?: Ahead;
   journal?: Journal;
@@ -75,13 +75,13 @@ export class StateReader {
     return json === undefined ? undefined : parseStored(schema, json, what, wayOut);
   }
 
-  pipeline(): Stored<string> | undefined {
+  pipelineState(): PipelineState<string> | undefined {
     const { format, pipeline } = this.fields;
     if (format) requireFormat("The pipeline's state", format, FORMAT);
     if (pipeline === undefined) return undefined;
     return {
-      pipeline: readDefinition(pipeline, collection, this.#labelOf('pipeline')),
-      progress: this.#read('progress', storedCheckpoint),
+      definition: readDefinition(pipeline, collection, this.#labelOf('pipeline')),
+      checkpoint: this.#read('progress', storedCheckpoint),
     };
   }
 

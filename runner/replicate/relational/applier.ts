@@ -2,20 +2,20 @@ import type { Change, Position } from '../../engines/api/changes.js';
 import type { Summary } from '../../log/summary.js';
 import { displayName } from '../../sql/names.js';
 import type { Update, UpdateWithBefore } from '../net-changes.js';
-import type { Progress } from '../pipeline.js';
+import type { Checkpoint } from '../pipeline.js';
 import type { Applier } from '../sink.js';
-import type { Group } from './group.js';
+import type { TableGroup } from './table-group.js';
 import type { Replica } from './replica.js';
-import type { Staging } from './staging.js';
-import type { PipelineState } from './state.js';
-import type { Surroundings } from './surroundings.js';
+import type { WorkTable } from './work-table.js';
+import type { StateRows } from './state.js';
+import type { KeysAndTriggers } from './keys-and-triggers.js';
 
 export interface ApplierPlan {
   replicas: Replica[];
   /** The group of each replica, in the same order. */
-  groups: Group[];
-  surroundings: Surroundings;
-  state: PipelineState;
+  groups: TableGroup[];
+  keysAndTriggers: KeysAndTriggers;
+  state: StateRows;
   from: Position;
   oneByOne(): boolean;
   close(): Promise<void>;
@@ -24,8 +24,8 @@ export interface ApplierPlan {
 /** Applies the net effect of each run of changes with a few statements for each table, all in one transaction. */
 export class RelationalApplier implements Applier {
   /** The groups that have pending changes, and those that have had changes applied in the open transaction. */
-  readonly #waiting = new Set<Group>();
-  readonly #changed = new Set<Group>();
+  readonly #pending = new Set<TableGroup>();
+  readonly #changed = new Set<TableGroup>();
   #position: Position;
   #begun = false;
   #lastKind: Change['kind'] | undefined;
@@ -49,7 +49,7 @@ export class RelationalApplier implements Applier {
       // The log gives several changes for a TRUNCATE of linked tables, and for a row that moves to another partition.
       const isSameStatement =
         change.kind === 'truncate' ? this.#lastKind === 'truncate' : change.kind === 'insert' && change.mayBeMove;
-      if ((oneByOne || i === 0) && !isSameStatement) await this.#flush([...this.#waiting]);
+      if ((oneByOne || i === 0) && !isSameStatement) await this.#flush([...this.#pending]);
       const update =
         change.kind === 'delete' && next?.kind === 'insert' && next.mayBeMove
           ? await this.#ifOneUpdate({ ...change, kind: 'update', after: next.after })
@@ -74,7 +74,7 @@ export class RelationalApplier implements Applier {
       await this.#flush([group]);
       if (!group.add(replica, change, oneByOne)) throw new Error('A change was refused with none waiting');
     }
-    this.#waiting.add(group);
+    this.#pending.add(group);
     this.#lastKind = change.kind;
   }
 
@@ -82,42 +82,42 @@ export class RelationalApplier implements Applier {
    * On some servers DDL commits, so the work tables are created before the transaction. `needed` lists them if all the
    * transaction's changes are known. Otherwise any of them may be needed.
    */
-  async #begin(needed?: () => Staging[]): Promise<void> {
+  async #begin(needed?: () => WorkTable[]): Promise<void> {
     if (this.#begun) return;
     const { session } = this.plan.state.tables;
-    const all = (): Staging[] => [...new Set(this.plan.groups)].flatMap((group) => group.workTables());
-    if (!session.transactionalDdl) for (const staging of (needed ?? all)()) await staging.create();
+    const all = (): WorkTable[] => [...new Set(this.plan.groups)].flatMap((group) => group.workTables());
+    if (!session.transactionalDdl) for (const workTable of (needed ?? all)()) await workTable.create();
     await session.begin();
     this.#begun = true;
   }
 
-  async #flush(groups: Group[]): Promise<void> {
+  async #flush(groups: TableGroup[]): Promise<void> {
     for (const group of groups) {
       await this.#begin();
       await group.flush();
-      this.#waiting.delete(group);
+      this.#pending.delete(group);
       this.#changed.add(group);
     }
   }
 
-  async commit(progress: Progress): Promise<void> {
+  async commit(checkpoint: Checkpoint): Promise<void> {
     const { state } = this.plan;
     if (this.#lastDelete) {
       const oneByOne = this.plan.oneByOne();
-      if (oneByOne) await this.#flush([...this.#waiting]);
+      if (oneByOne) await this.#flush([...this.#pending]);
       await this.#add(this.#lastDelete, oneByOne);
       this.#lastDelete = undefined;
     }
-    const waiting = [...this.#waiting];
-    await this.#begin(() => waiting.flatMap((group) => group.needs()));
-    await this.#flush(waiting);
+    const pending = [...this.#pending];
+    await this.#begin(() => pending.flatMap((group) => group.needs()));
+    await this.#flush(pending);
     for (const group of this.#changed) await group.finish?.();
-    const doubts = [...this.#changed].map((group) => group.takeStandIns());
-    if (doubts.length > 0) await this.plan.surroundings.requireSame(doubts.includes(true));
+    const doubts = [...this.#changed].map((group) => group.takeSubstituteDeletes());
+    if (doubts.length > 0) await this.plan.keysAndTriggers.requireSame(doubts.includes(true));
     this.#changed.clear();
-    await state.advance(this.#position, progress);
+    await state.advance(this.#position, checkpoint);
     await state.tables.session.commit();
-    this.#position = progress.position;
+    this.#position = checkpoint.position;
     this.#begun = false;
   }
 

@@ -1,6 +1,5 @@
 import type { Endpoint } from '../../connection/endpoint.js';
 import type { Trigger } from '../../engines/api/applying.js';
-import type { TableName } from '../../engines/api/catalog.js';
 import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import { Failure, quoted, ServerRefusal, shorten } from '../../errors.js';
 import type { Task } from '../../job/migration-tasks.js';
@@ -11,32 +10,29 @@ import { causeOfFailure } from '../../migrate/report.js';
 import { runTasks } from '../../migrate/tasks.js';
 import { adoptColumns, translate } from '../../migrate/translate.js';
 import { groupsOf, linksAmong } from '../../schemas/links.js';
-import { displayName, isSameTable } from '../../sql/names.js';
+import { displayName, idOf, isSameTable } from '../../sql/names.js';
 import { addColumns } from '../../transfer/plan/drift.js';
-import type { Pipeline, Wanted } from '../pipeline.js';
+import type { PipelineDefinition, SelectedTable } from '../pipeline.js';
 import type { Copy, CopyRequest, SinkContext } from '../sink.js';
 import { refuseUnlogged } from '../tables.js';
+import type { TableDestination } from './destination.js';
 import { additionsDue } from './drift.js';
 import { openMigration, requireNoFailure } from './migration.js';
 import { refuseHarmful, triggeredTable, triggersOf, turnOff } from './triggers.js';
 
-/** `Followed.home` of a table in a database. */
-export interface Home {
-  table: TableName;
-  /** The target's name for each captured column. */
-  columns: string[];
-}
-
-/** Tables that a key links cannot stand at different points of the log. */
-async function withLinked(migration: Migration, all: Wanted[], { due, cascades }: CopyRequest): Promise<Wanted[]> {
-  const inTarget = new Map(all.map((table, i) => [table, migration.tables[i].name]));
+/** Tables that a foreign key links cannot stand at different positions of the log, so they are copied together. */
+async function withLinked(
+  migration: Migration,
+  all: SelectedTable[],
+  { due, cascades }: CopyRequest,
+): Promise<SelectedTable[]> {
   const keys = await targetKeys(
     migration,
     migration.tables.filter(({ exists }) => exists),
   );
   const links = [
     ...linksAmong(all, ({ name }) => name, cascades),
-    ...linksAmong(all, (table) => inTarget.get(table)!, keys),
+    ...linksAmong(all, (table) => migration.tables[all.indexOf(table)].name, keys),
   ];
   const linked = new Set(
     groupsOf(all, links).flatMap((group) => (group.some((table) => due.includes(table)) ? group : [])),
@@ -44,53 +40,65 @@ async function withLinked(migration: Migration, all: Wanted[], { due, cascades }
   return all.filter((table) => linked.has(table));
 }
 
-async function checkTable({ targets, target }: Migration, table: Table, wanted: Wanted): Promise<void> {
-  const { key } = wanted;
+async function checkTable({ targets, target }: Migration, table: Table, selected: SelectedTable): Promise<void> {
+  const { key } = selected;
   const isWritten = (column: string): boolean => !table.isAdopted || !table.columns.get(column)?.generated;
-  refuseUnlogged(wanted, isWritten);
+  refuseUnlogged(selected, isWritten);
   const generated = key.find((column) => !isWritten(column));
   if (generated)
     throw new Failure(
       'COLUMN_MISMATCH',
       `The target generates ${quoted(generated)}, by which rows of ${table.label} are found. Make it a plain column.`,
+      { side: 'target', table: table.label, column: generated },
     );
   if (key.length === 0 && !target.dialect.comparisons.fingerprint)
     throw new Failure(
       'KEY_MISSING',
       `${table.label} has no key, and this target finds rows by no other way. Give it a primary key.`,
+      { side: 'source', table: table.label },
     );
   if (table.exists && !(await targets.use((session) => session.describeTable(table.name))).transactional)
     throw new Failure(
       'UNSUPPORTED',
       `The target's ${displayName(table.name)} has no transactions. Change its storage engine.`,
+      { side: 'target', table: displayName(table.name) },
     );
 }
 
-/** Two pipelines would each apply the same change, or replace the other's rows. */
-function refuseTaken({ tables }: Migration, others: Map<string, Pipeline>): void {
+/** Two pipelines on one table would each apply the same change, or replace each other's rows. */
+function refuseTaken({ tables }: Migration, others: Map<string, PipelineDefinition<TableDestination>>): void {
   for (const [other, pipeline] of others) {
     const taken = tables.find(({ name }) =>
-      pipeline.tables.some(({ home }) => isSameTable((home as Home).table, name)),
+      pipeline.tables.some(({ destination }) => isSameTable(destination.table, name)),
     );
     if (!taken) continue;
     throw new Failure(
       'TARGET_IN_USE',
       `The pipeline ${other} already writes to the target's ${displayName(taken.name)}. Drop that pipeline, use another --targetschema, or add --excludetables ${taken.label}.`,
+      { side: 'target', table: displayName(taken.name) },
     );
   }
 }
 
-/** A schedule that was forgotten at a cut-over would otherwise overwrite the application's new database. */
-async function refuseForeignRows({ tables, targets }: Migration, wanted: Wanted[], forced: Wanted[]): Promise<void> {
+/**
+ * A pipeline replaces only rows that it copied itself. Otherwise a schedule that was forgotten at a cut-over would
+ * overwrite the application's new database.
+ */
+async function refuseForeignRows(
+  { tables, targets }: Migration,
+  selected: SelectedTable[],
+  forced: SelectedTable[],
+): Promise<void> {
   const filled: string[] = [];
   for (const [i, { exists, name, label }] of tables.entries()) {
-    const isOwn = wanted[i].earlier || wanted[i].isPending || forced.includes(wanted[i]);
+    const isOwn = selected[i].earlier || selected[i].isPending || forced.includes(selected[i]);
     if (exists && !isOwn && !(await targets.use((session) => session.hazards(name))).isEmpty) filled.push(label);
   }
   if (filled.length === 0) return;
   throw new Failure(
     'TARGET_IN_USE',
     `The target has rows for ${shorten(filled.join(', '), 200)} that this pipeline did not put there. To replace them, run it once with --recopy ${filled.length > 1 ? '%' : filled[0]}.`,
+    { side: 'target', table: filled.length === 1 ? filled[0] : undefined },
   );
 }
 
@@ -99,8 +107,11 @@ function warnOfIdleTypes({ spec, tables, log }: Migration): void {
     log.warn('--columntype and --typemap have no effect, as no table is created. Drop it in the target first');
 }
 
-/** Unique and foreign keys wait for the cut-over, but for unique keys by whose index a change or a cascade finds its rows. */
-function additionsOf(tables: Wanted[], { cascades }: CopyRequest): Task[] {
+/**
+ * Unique and foreign keys are added at the cut-over. Unique keys come earlier if a change or a cascade needs their
+ * indexes to find its rows.
+ */
+function additionsOf(tables: SelectedTable[], { cascades }: CopyRequest): Task[] {
   const byOtherKey = tables.some(
     ({ key, facts }) => key.length > 0 && String(key.toSorted()) !== String(facts.primaryKey?.columns.toSorted()),
   );
@@ -108,10 +119,10 @@ function additionsOf(tables: Wanted[], { cascades }: CopyRequest): Task[] {
   return ['copy_pk', 'copy_index', ...(byOtherKey || hasCascades ? ['copy_ak' as const] : [])];
 }
 
-function homeOf({ namer }: Migration, { name, columns }: Table, wanted: Wanted): Home {
+function destinationOf({ namer }: Migration, { name, columns }: Table, selected: SelectedTable): TableDestination {
   return {
     table: name,
-    columns: wanted.columns.map((column) => columns.get(column.name)?.name ?? namer.name(column.name)),
+    columns: selected.columns.map((column) => columns.get(column.name)?.name ?? namer.name(column.name)),
   };
 }
 
@@ -122,12 +133,14 @@ async function compareTriggered(migration: Migration, triggers: Trigger[]): Prom
   await runTasks({ ...migration, tables, share: undefined }, ['diff']);
   // The rows stay in the target whatever the diff says, so the pipeline has to remember that they are its own.
   for (const table of tables) finish(migration, table, 'transfer');
-  const { label, name, failure } = tables.find(({ failure }) => failure?.differs) ?? {};
-  if (!failure) return requireNoFailure(migration);
-  const own = triggers.filter(({ table }) => isSameTable(table, name!));
+  const changed = tables.find(({ failure }) => failure?.differs);
+  if (!changed?.failure) return requireNoFailure(migration);
+  const { label, name, failure } = changed;
+  const own = triggers.filter(({ table }) => isSameTable(table, name));
   throw new Failure(
     'TARGET_CHANGED',
     `The target has changed rows of ${label} as they were copied. ${failure.message} ${turnOff(own)}`,
+    { side: 'target', table: displayName(name) },
   );
 }
 
@@ -162,15 +175,15 @@ export async function planCopy(
   context: SinkContext,
   target: Endpoint,
   request: CopyRequest,
-  others: Map<string, Pipeline>,
-): Promise<Copy> {
+  others: Map<string, PipelineDefinition<TableDestination>>,
+): Promise<Copy<TableDestination>> {
   const all = [...request.due, ...request.kept];
   const migration = await openMigration(context, target, all);
   const tables = await withLinked(migration, all, request);
   await translate(migration);
   requireNoFailure(migration);
   const triggered = all.map((table, i) =>
-    triggeredTable(homeOf(migration, migration.tables[i], table), table, request.cascades),
+    triggeredTable(destinationOf(migration, migration.tables[i], table), table, request.cascades),
   );
   migration.tables = tables.map((table) => migration.tables[all.indexOf(table)]);
   refuseTaken(migration, others);
@@ -184,7 +197,7 @@ export async function planCopy(
   for (const own of migration.tables)
     own.write = { ...own.write, checksum: triggers.some(({ table }) => isSameTable(table, own.name)) };
 
-  const run: Copy['run'] = (share) =>
+  const run: Copy<TableDestination>['run'] = (share) =>
     migration.scope.enclose(async () => {
       const started = performance.now();
       await addColumns(migration, additions);
@@ -198,13 +211,15 @@ export async function planCopy(
       await compareTriggered(migration, triggers);
       await runTasks(migration, additionsOf(tables, request));
       requireNoFailure(migration);
-      const homes = migration.tables.map((table, i) => homeOf(migration, table, tables[i]));
-      const summaries = new Map(migration.tables.map(({ label, summary }) => [label, summary!]));
-      return { homes, summary: totalOf(summaries, performance.now() - started) };
+      const destinations = migration.tables.map((table, i) => destinationOf(migration, table, tables[i]));
+      const summaries = new Map(migration.tables.flatMap(({ label, summary }) => (summary ? [[label, summary]] : [])));
+      return { destinations, summary: totalOf(summaries, performance.now() - started) };
     });
-  const traces: Copy['traces'] = () =>
-    migration.tables.flatMap(({ name, isNew = false, done }) =>
-      isNew || done.has('transfer') ? { home: name, isMade: isNew } : [],
-    );
-  return { tables, run, traces };
+  const writtenTables: Copy<TableDestination>['writtenTables'] = () =>
+    migration.tables.flatMap((table, i) => {
+      const { name, isNew = false, done } = table;
+      if (!isNew && !done.has('transfer')) return [];
+      return { id: idOf(name), destination: destinationOf(migration, table, tables[i]), isCreated: isNew };
+    });
+  return { tables, run, writtenTables };
 }

@@ -10,7 +10,7 @@ import { runTasks } from '../../migrate/tasks.js';
 import { translate } from '../../migrate/translate.js';
 import { orphansOf } from '../../sql/linked.js';
 import { isSameTable } from '../../sql/names.js';
-import type { Wanted } from '../pipeline.js';
+import type { SelectedTable } from '../pipeline.js';
 import type { SinkContext } from '../sink.js';
 import { openMigration, requireNoFailure } from './migration.js';
 
@@ -34,8 +34,11 @@ async function addBrokenKeys(migration: Migration): Promise<void> {
   if (retried.size > 0) await runTasks(migration, ['copy_fk']);
 }
 
-/** The diff comes first: a pipeline that has to go on is better off without the constraints. */
-export async function cutOver(context: SinkContext, target: Endpoint, tables: Wanted[]): Promise<void> {
+/**
+ * The tables are compared before the constraints are added, because a pipeline that has to go on runs better without
+ * them.
+ */
+export async function cutOver(context: SinkContext, target: Endpoint, tables: SelectedTable[]): Promise<void> {
   const { log } = context;
   const additions: Task[] = ['copy_pk', 'copy_ak', 'copy_index', 'copy_default', 'copy_fk'];
   const migration = await openMigration(context, target, tables, ['diff', ...additions]);
@@ -46,11 +49,12 @@ export async function cutOver(context: SinkContext, target: Endpoint, tables: Wa
     const different = migration.tables.filter(({ failure }) => failure?.differs);
     logFigures(log, { comparedTables: tables.length });
     logTables(log, 'Different', different);
-    if (different.length > 0) {
-      const [{ label, failure }] = different;
+    const { label, failure } = different.at(0) ?? {};
+    if (failure) {
       throw new Failure(
         'DIFFERENCES',
-        `${label} differs. ${failure!.message} If the source is still being written, stop that and finish again. Otherwise add --recopy ${label}.`,
+        `${label} differs. ${failure.message} If the source is still being written, stop that and finish again. Otherwise add --recopy ${label}.`,
+        { table: label },
       );
     }
     requireNoFailure(migration);

@@ -6,25 +6,25 @@ import { matchName } from '../../sql/names.js';
 import { additionsFor } from '../../transfer/plan/drift.js';
 import { wantedColumns } from '../../transfer/plan/target-plan.js';
 import type { Column, ColumnType } from '../../types/column.js';
-import type { Wanted } from '../pipeline.js';
+import type { SelectedTable } from '../pipeline.js';
 
-/* What a table of the target needs after its source has changed shape. */
+/* Works out the DDL that a target's table needs after the source's table has changed shape. */
 
 interface Drift {
-  /** What happened, each to follow the table's name. */
+  /** What has changed. Each text follows the table's name in a message. */
   findings: string[];
   additions: string[];
-  /** They could lose data, so only the user runs them. */
+  /** These statements could lose data, so only the user runs them. */
   others: string[];
 }
 
 const labelsOf = (type: ColumnType): string[] | undefined => (type.kind === 'text' ? type.labels : undefined);
 
-async function driftOf(migration: Migration, table: Table, { earlier }: Wanted, target: Target): Promise<Drift> {
+async function driftOf(migration: Migration, table: Table, { earlier }: SelectedTable, target: Target): Promise<Drift> {
   const { namer } = migration;
   const { dialect, ddl } = migration.target;
   const now = table.source.selection.columns;
-  const wanted = wantedColumns(
+  const needed = wantedColumns(
     table.source,
     now.map(({ name }) => namer.name(name)),
     migration.spec.losses,
@@ -36,20 +36,18 @@ async function driftOf(migration: Migration, table: Table, { earlier }: Wanted, 
 
   for (const [i, { name, native, type }] of now.entries()) {
     const to = inTarget(name);
-    const newLabels =
-      to && ddl.addLabel && labelsOf(to.type)?.length
-        ? labelsOf(type)?.filter((label) => !labelsOf(to.type)!.includes(label))
-        : [];
+    const known = (to && labelsOf(to.type)) ?? [];
+    const newLabels = known.length > 0 ? (labelsOf(type) ?? []).filter((label) => !known.includes(label)) : [];
     if (!to) {
       drift.findings.push(`has a column ${name} that the target lacks`);
-      drift.additions.push(...(await additionsFor({ session: target, dialect }, table.name, [wanted[i]])));
-    } else if (newLabels?.length) {
+      drift.additions.push(...(await additionsFor({ session: target, dialect }, table.name, [needed[i]])));
+    } else if (ddl.addLabel && newLabels.length > 0) {
       drift.findings.push(`has labels for ${name} that the target lacks`);
-      drift.others.push(...newLabels.flatMap((label) => ddl.addLabel!(to, label).statements));
+      for (const label of newLabels) drift.others.push(...ddl.addLabel(to, label).statements);
     } else if ((earlier?.columns.find((column) => column.name === name)?.native ?? native) !== native) {
       const [designed] = await target.designColumns(
-        [wanted[i]],
-        table.source.primaryKey.includes(name) ? [wanted[i].name] : [],
+        [needed[i]],
+        table.source.primaryKey.includes(name) ? [needed[i].name] : [],
       );
       if (isDeepStrictEqual(designed.type, to.type)) continue;
       drift.findings.push(`now has ${name} as ${native}`);
@@ -66,18 +64,21 @@ async function driftOf(migration: Migration, table: Table, { earlier }: Wanted, 
   return drift;
 }
 
-/** Gives the statements that `--addcolumns` allows, and fails with any others. A `forced` table goes into the columns as they are. */
+/**
+ * Returns the statements that `--addcolumns` allows, and fails if others are needed. A `forced` table is copied into
+ * the columns that the target has.
+ */
 export async function additionsDue(
   migration: Migration,
-  wanted: Wanted[],
-  { forced, addColumns }: { forced: Wanted[]; addColumns: boolean },
+  selected: SelectedTable[],
+  { forced, addColumns }: { forced: SelectedTable[]; addColumns: boolean },
 ): Promise<string[]> {
   const additions: string[] = [];
-  const problems: string[] = [];
+  const problems = new Map<string, string>();
   for (const [i, table] of migration.tables.entries()) {
     if (!table.exists) continue;
-    const drift = await migration.targets.use((target) => driftOf(migration, table, wanted[i], target));
-    const others = forced.includes(wanted[i]) ? [] : drift.others;
+    const drift = await migration.targets.use((target) => driftOf(migration, table, selected[i], target));
+    const others = forced.includes(selected[i]) ? [] : drift.others;
     const statements = [...(addColumns ? [] : drift.additions), ...others];
     additions.push(...drift.additions);
     if (statements.length === 0) continue;
@@ -85,10 +86,12 @@ export async function additionsDue(
       others.length > 0
         ? `--recopy ${table.label} goes on with the columns that the target has`
         : '--addcolumns adds new columns by itself';
-    problems.push(
+    problems.set(
+      table.label,
       `${table.label} ${drift.findings.join(', and ')}. In the target, run: ${statements.join('; ')}; then run this again. ${instead}.`,
     );
   }
-  if (problems.length > 0) throw new Failure('COLUMN_MISMATCH', problems.join(' '));
-  return additions;
+  if (problems.size === 0) return additions;
+  const [table] = problems.size === 1 ? problems.keys() : [];
+  throw new Failure('COLUMN_MISMATCH', [...problems.values()].join(' '), { table });
 }

@@ -6,14 +6,14 @@ import { type Column, isNumber } from '../../types/column.js';
 import { listAt } from '../list-at.js';
 import { isWhole, NetChanges, type Update } from '../net-changes.js';
 import { columnsOf, Replica } from './replica.js';
-import type { Placed } from './row-writer.js';
-import { earlierOf, type Staging } from './staging.js';
+import type { PlacedPair } from './row-writer.js';
+import { earlierOf, type WorkTable } from './work-table.js';
 
 /** A table whose rows are found by their key. */
 export class KeyedReplica extends Replica {
   readonly key = columnsOf(this.plan.key);
   readonly #earlierKey = this.key.map(earlierOf);
-  readonly #moved = this.context.staging({
+  readonly #moved = this.context.workTable({
     table: this.plan.table,
     columns: columnsOf(this.all),
     extra: this.#earlierKey,
@@ -27,11 +27,11 @@ export class KeyedReplica extends Replica {
     return change.kind === 'update' && this.net.changesKey(change);
   }
 
-  workTables(): Staging[] {
+  workTables(): WorkTable[] {
     return [this.staged, this.#moved];
   }
 
-  needs(): Staging[] {
+  needs(): WorkTable[] {
     for (const { isNew } of this.net.byKey.values()) if (!isNew || this.stagesInserts) return [this.staged];
     return [];
   }
@@ -85,7 +85,11 @@ export class KeyedReplica extends Replica {
   }
 
   /** Stages the new values beside the earlier keys. `use` is also given the condition that finds a row by the latter. */
-  stageMoves(pairs: Placed[], changes: Update[], use: (staged: string, on: string) => Promise<unknown>): Promise<void> {
+  stageMoves(
+    pairs: PlacedPair[],
+    changes: Update[],
+    use: (staged: string, on: string) => Promise<unknown>,
+  ): Promise<void> {
     const width = this.plan.source.columns.length;
     const earlier = this.plan.key.map((pair, i) => ({ ...pair, to: this.#earlierKey[i], place: width + pair.place }));
     const on = this.context.sql.sameKey(OLD, this.key, NEW, this.#earlierKey);
@@ -97,7 +101,7 @@ export class KeyedReplica extends Replica {
    * The log omits a large value that an update left alone. A statement needs the same columns in all its rows, so the
    * rows are grouped by the columns that they have.
    */
-  #byColumns<T>(items: T[], rowOf: (item: T) => Image): [present: Placed[], items: T[]][] {
+  #byColumns<T>(items: T[], rowOf: (item: T) => Image): [present: PlacedPair[], items: T[]][] {
     const byOmitted = new Map<string, T[]>();
     for (const item of items) {
       const row = rowOf(item);
@@ -113,8 +117,8 @@ export class KeyedReplica extends Replica {
   }
 
   async #update(
-    present: Placed[],
-    { staged, on, key, others }: { staged: string; on: string; key: Column[]; others: Placed[] },
+    present: PlacedPair[],
+    { staged, on, key, others }: { staged: string; on: string; key: Column[]; others: PlacedPair[] },
     rows: Image[],
   ): Promise<void> {
     const isMove = key.length === 0;
@@ -129,9 +133,9 @@ export class KeyedReplica extends Replica {
     await this.written(staged, [...present, ...omitted], rows);
   }
 
-  async #unchangedFixed(pairs: Placed[], staged: string, on: string): Promise<Placed[]> {
+  async #unchangedFixed(pairs: PlacedPair[], staged: string, on: string): Promise<PlacedPair[]> {
     const { sql } = this.context;
-    const unchanged: Placed[] = [];
+    const unchanged: PlacedPair[] = [];
     for (const pair of pairs.filter((pair) => this.plan.fixed.includes(pair))) {
       const same = sql.identical(sql.column(OLD, pair.to), sql.column(NEW, pair.to), pair.to);
       if (!(await sql.first(`SELECT 1 FROM ${staged} JOIN ${this.#own} ON ${on} WHERE NOT ${same}`)))
@@ -141,7 +145,7 @@ export class KeyedReplica extends Replica {
   }
 
   /** A trigger may change a value that the log omits, so the work table gets the target's value to compare with. */
-  async #stageOmitted(present: Placed[], isMove: boolean): Promise<Placed[]> {
+  async #stageOmitted(present: PlacedPair[], isMove: boolean): Promise<PlacedPair[]> {
     const { sql } = this.context;
     const { table, pairs, triggers } = this.plan;
     const omitted = pairs.filter((pair) => !present.includes(pair) && sql.canCompare(pair.to));
@@ -184,14 +188,14 @@ export class KeyedReplica extends Replica {
     return this.stage(this.all, rows, (staged) => this.verify(staged, this.all));
   }
 
-  protected async verify(staged: string, pairs: Placed[]): Promise<void> {
+  protected async verify(staged: string, pairs: PlacedPair[]): Promise<void> {
     const { sql } = this.context;
     const { triggers, generated } = this.plan;
     const compared = pairs.filter(
       (pair) => (triggers.length > 0 || generated.includes(pair)) && sql.canCompare(pair.to),
     );
     if (compared.length === 0) return;
-    const agrees = ({ to }: Placed): string => {
+    const agrees = ({ to }: PlacedPair): string => {
       const [stored, sent] = [OLD, NEW].map((alias) => sql.column(alias, to));
       // An expression may give 119.00 where the source has 119.
       const isEqual = to.generated && isNumber(to.type) ? `${stored} = ${sent} OR ` : '';

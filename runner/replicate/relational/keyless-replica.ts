@@ -2,8 +2,8 @@ import type { Image } from '../../engines/api/changes.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import { NetCopies, type Update } from '../net-changes.js';
 import { Replica, columnsOf } from './replica.js';
-import type { Placed } from './row-writer.js';
-import type { Staging } from './staging.js';
+import type { PlacedPair } from './row-writer.js';
+import type { WorkTable } from './work-table.js';
 
 const PRINT = 'rowferry_print';
 /** Every engine can compare values of these kinds with `=`, and so find them by an index. */
@@ -14,7 +14,7 @@ const COMPARABLE = ['integer', 'uuid', 'date', 'timestamp'];
  * that can be compared with `=`, so that the server can use an index on those and need not hash every row of the table.
  */
 export class KeylessReplica extends Replica {
-  readonly #spare = this.context.staging({ table: this.plan.table, columns: columnsOf(this.plan.pairs) });
+  readonly #spare = this.context.workTable({ table: this.plan.table, columns: columnsOf(this.plan.pairs) });
   net = new NetCopies(this.plan.pairs.map(({ place }) => place));
   /** The columns of the table's foreign keys, which can be compared whatever their type. */
   readonly referring = new Set<string>();
@@ -27,11 +27,11 @@ export class KeylessReplica extends Replica {
     return false;
   }
 
-  workTables(): Staging[] {
+  workTables(): WorkTable[] {
     return [this.staged, this.#spare];
   }
 
-  needs(): Staging[] {
+  needs(): WorkTable[] {
     return this.#copies(-1).length > 0 || this.stagesInserts ? this.workTables() : [];
   }
 
@@ -42,10 +42,10 @@ export class KeylessReplica extends Replica {
   /**
    * Returns a FROM item of the distinct staged rows with their counts, and the condition that finds them in the table.
    */
-  #matching(pairs: Placed[], rows: Image[]): { counted: string; on: (own: string) => string } {
+  #matching(pairs: PlacedPair[], rows: Image[]): { counted: string; on: (own: string) => string } {
     const { sql, target } = this.context;
     const print = target.dialect.comparisons.fingerprint!(columnsOf(pairs));
-    const isPlain = ({ to, place }: Placed): boolean =>
+    const isPlain = ({ to, place }: PlacedPair): boolean =>
       (COMPARABLE.includes(to.type.kind) || this.referring.has(to.name)) && rows.every((row) => row[place] !== null);
     const plain = columnsOf(pairs.filter(isPlain));
     const aliases = plain.map((_, i) => ({ name: `rowferry_plain_${i}` }));
@@ -90,7 +90,7 @@ export class KeylessReplica extends Replica {
     await this.insert(changes.map(({ after }) => after));
   }
 
-  protected async verify(_: string, pairs: Placed[], rows: Image[]): Promise<void> {
+  protected async verify(_: string, pairs: PlacedPair[], rows: Image[]): Promise<void> {
     const { sql } = this.context;
     const { counted, on } = this.#matching(pairs, rows);
     const missing = await sql.first(`SELECT 1 FROM ${counted} LEFT JOIN (SELECT ${PRINT} AS rowferry_found

@@ -1,7 +1,6 @@
 import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import { displayName, idOf } from '../../sql/names.js';
 import { acts } from '../cascades.js';
-import type { Home } from './copy.js';
 import type { Replica } from './replica.js';
 
 /** A foreign key to a table of the pipeline, in the target's names. */
@@ -33,7 +32,7 @@ export function linksOf(replicas: Replica[], keys: ForeignKey[]): Link[] {
 export function linksFromSource(replicas: Replica[], keys: ForeignKey[]): InnerLink[] {
   const bySource = new Map(replicas.map((replica) => [idOf(replica.plan.source.name), replica]));
   const inTarget = ({ plan: { source } }: Replica, names: string[]): string[] =>
-    names.map((name) => (source.home as Home).columns[source.columns.findIndex((column) => column.name === name)]);
+    names.map((name) => source.destination.columns[source.columns.findIndex((column) => column.name === name)]);
   return keys.flatMap((key) => {
     const [child, parent] = [key.table, key.parent].map((name) => bySource.get(idOf(name)));
     if (!child || !parent) return [];

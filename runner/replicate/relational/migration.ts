@@ -1,4 +1,5 @@
 import type { Endpoint } from '../../connection/endpoint.js';
+import type { TableName } from '../../engines/api/catalog.js';
 import type { TableSchema } from '../../engines/api/schema.js';
 import { Failure } from '../../errors.js';
 import { DEFAULT_LARGE_TABLE_ROWS, DEFAULT_PROFILING } from '../../job/defaults.js';
@@ -10,12 +11,12 @@ import { survey } from '../../migrate/survey.js';
 import { connectEnds } from '../../runtime/connected.js';
 import { Scope } from '../../runtime/scope.js';
 import { idOf } from '../../sql/names.js';
-import type { Wanted } from '../pipeline.js';
+import type { SelectedTable } from '../pipeline.js';
 import type { SinkContext } from '../sink.js';
 
 /* A pipeline's copy and its cut-over are the first and the last tasks of a migration. */
 
-function migrationSpecFor({ job }: SinkContext, tables: Wanted[], tasks: Task[]): MigrationSpec {
+function migrationSpecFor({ job }: SinkContext, tables: SelectedTable[], tasks: Task[]): MigrationSpec {
   const { targetSchema, nameCase, columnType, typeMap, degree, retries } = job;
   return {
     ...{ tasks, targetSchema, nameCase, columnType, typeMap, degree, retries },
@@ -39,11 +40,14 @@ function withoutColumns(facts: TableSchema, has: (column: string) => boolean): T
   };
 }
 
-/** Leaves the excluded columns out, and all that is built on them. */
-function narrow(migration: Migration, wanted: Wanted[]): void {
-  const kept = new Map(wanted.map(({ name, columns }) => [idOf(name), new Set(columns.map((column) => column.name))]));
+/** Leaves out the excluded columns, and the keys, indexes and defaults that use them. */
+function narrow(migration: Migration, selected: SelectedTable[]): void {
+  const kept = new Map(
+    selected.map(({ name, columns }) => [idOf(name), new Set(columns.map((column) => column.name))]),
+  );
+  const isKept = (table: TableName, column: string): boolean => kept.get(idOf(table))?.has(column) ?? true;
   for (const table of migration.tables) {
-    const has = (column: string): boolean => kept.get(idOf(table.facts.name))!.has(column);
+    const has = (column: string): boolean => isKept(table.facts.name, column);
     const { selection, primaryKey } = table.source;
     table.facts = withoutColumns(table.facts, has);
     table.write = { ...table.write, checksum: false, suggestedFlags: ['--excludecolumns'] };
@@ -55,8 +59,7 @@ function narrow(migration: Migration, wanted: Wanted[]): void {
   }
   migration.source.keys = migration.source.keys.filter(
     ({ table, columns, parent, parentColumns }) =>
-      columns.every((name) => kept.get(idOf(table))?.has(name) ?? true) &&
-      parentColumns.every((name) => kept.get(idOf(parent))?.has(name) ?? true),
+      columns.every((name) => isKept(table, name)) && parentColumns.every((name) => isKept(parent, name)),
   );
 }
 
@@ -72,11 +75,11 @@ export function requireNoFailure({ tables }: Migration): void {
   );
 }
 
-/** It has connections of its own, and its tables are in the given order. Changes nothing. */
+/** Plans a migration of the tables, in the given order, on connections of its own. It changes nothing. */
 export async function openMigration(
   context: SinkContext,
   target: Endpoint,
-  tables: Wanted[],
+  tables: SelectedTable[],
   tasks: Task[] = [...TASKS],
 ): Promise<Migration> {
   const scope = context.scope.adopt(new Scope(context.scope.run.signal));

@@ -4,7 +4,7 @@ import { NEW, OLD } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
 import { acts } from '../cascades.js';
 import { listAt } from '../list-at.js';
-import type { GroupPlan } from './group.js';
+import type { GroupPlan } from './table-group.js';
 import { describeKey, isInner, type Link, named } from './links.js';
 import { columnsOf, type Replica } from './replica.js';
 

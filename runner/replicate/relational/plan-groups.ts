@@ -6,11 +6,11 @@ import { groupsOf, layersOf, type Link as Pair } from '../../schemas/links.js';
 import { displayName } from '../../sql/names.js';
 import { acts, isCascade } from '../cascades.js';
 import type { SinkContext } from '../sink.js';
-import type { Group, GroupPlan } from './group.js';
-import { HiddenActions } from './hidden-actions.js';
+import type { TableGroup, GroupPlan } from './table-group.js';
+import { UnloggedCascades } from './unlogged-cascades.js';
 import { KeylessReplica } from './keyless-replica.js';
 import { describeKey, type InnerLink, isInner, isMirrored, type Link, linksFromSource, linksOf } from './links.js';
-import { LoggedActions } from './logged-actions.js';
+import { LoggedCascades } from './logged-cascades.js';
 import type { Replica, ReplicaContext } from './replica.js';
 
 /**
@@ -50,7 +50,7 @@ export async function planGroups(
   context: ReplicaContext,
   replicas: Replica[],
   { keys, cascades }: { keys: ForeignKey[]; cascades: ForeignKey[] },
-): Promise<Group[]> {
+): Promise<TableGroup[]> {
   const { target } = context;
   const { hidesCascades } = changes;
   const ddl = (await loadSchemas(target.endpoint.engine)).ddl(target.session);
@@ -58,11 +58,11 @@ export async function planGroups(
     `In the target, run: ${ddl.dropForeignKey(key).statements.join('; ')}; then run this again.`;
   const links = linksOf(replicas, keys);
   const inner = links.filter(isInner);
-  const mayEcho = !hidesCascades && inner.some(({ key }) => acts(key.onUpdate));
+  const mayLogCascades = !hidesCascades && inner.some(({ key }) => acts(key.onUpdate));
   const sourceTables = replicas.map(({ plan }) => plan.source.name);
   const actions = linksFromSource(
     replicas,
-    mayEcho ? (await keysAround(source, sourceTables)).filter(isCascade) : cascades,
+    mayLogCascades ? (await keysAround(source, sourceTables)).filter(isCascade) : cascades,
   );
   if (hidesCascades && !job.ignoreCascades) refuseSurplus(links, actions, adviseDropping);
   refuseKeylessParent(links, adviseDropping);
@@ -75,10 +75,10 @@ export async function planGroups(
   const pairs = joined.map(({ child, parent }): Pair<Replica> => [child, parent]);
   const parentsFirst = layersOf(replicas, pairs).flat();
   const mayHideKeys = (await target.session.hiddenKeys?.mayExist()) ?? false;
-  const groups: Group[] = [];
+  const groups: TableGroup[] = [];
   for (const members of groupsOf(replicas, pairs)) {
     const isOwn = ({ parent }: Link): boolean => members.includes(parent);
-    const group = new (hidesCascades ? HiddenActions : LoggedActions)({
+    const group = new (hidesCascades ? UnloggedCascades : LoggedCascades)({
       context,
       replicas: members.sort((a, b) => parentsFirst.indexOf(a) - parentsFirst.indexOf(b)),
       links: links.filter(isOwn),

@@ -7,14 +7,14 @@ import { allowedKinds } from '../../read/column-pairs.js';
 import type { Connected } from '../../runtime/connected.js';
 import { displayName, hasTable, idOf, isSameTable } from '../../sql/names.js';
 import { canConvert } from '../../types/conversion.js';
-import type { Followed, Wanted } from '../pipeline.js';
+import type { ReplicatedTable, SelectedTable } from '../pipeline.js';
 import type { FollowRequest } from '../sink.js';
-import type { Home } from './copy.js';
+import type { TableDestination } from './destination.js';
 import { KeyedReplica } from './keyed-replica.js';
 import { KeylessReplica } from './keyless-replica.js';
 import type { Replica, ReplicaContext, ReplicaPlan } from './replica.js';
-import type { Placed } from './row-writer.js';
-import type { Surroundings } from './surroundings.js';
+import type { PlacedPair } from './row-writer.js';
+import type { KeysAndTriggers } from './keys-and-triggers.js';
 import { applyingOf, refuseHarmful, triggeredTable } from './triggers.js';
 
 type Columns = Pick<ReplicaPlan, 'columns' | 'pairs' | 'generated' | 'fixed'>;
@@ -22,8 +22,8 @@ type Columns = Pick<ReplicaPlan, 'columns' | 'pairs' | 'generated' | 'fixed'>;
 async function fixedAmong(
   target: Connected<TransactionalTarget>,
   table: TableName,
-  pairs: Placed[],
-): Promise<Placed[]> {
+  pairs: PlacedPair[],
+): Promise<PlacedPair[]> {
   const counters = pairs.filter(({ to }) => to.counter !== undefined);
   const applying = await applyingOf(target);
   if (!applying || counters.length === 0) return counters;
@@ -34,28 +34,32 @@ async function fixedAmong(
 async function pairColumns(
   target: Connected<TransactionalTarget>,
   { allow }: ReplicateJob,
-  source: Followed,
-  { unlogged }: Wanted,
+  source: ReplicatedTable<TableDestination>,
+  { unlogged }: SelectedTable,
 ): Promise<Columns> {
   const { session } = target;
-  const { table, columns: names } = source.home as Home;
+  const { table, columns: names } = source.destination;
   const again = `To copy it again, add --recopy ${displayName(source.name)}.`;
   if (!(await hasTable(session, table)))
-    throw new Failure('TARGET_CHANGED', `The target no longer has ${displayName(table)}. ${again}`);
+    throw new Failure('TARGET_CHANGED', `The target no longer has ${displayName(table)}. ${again}`, {
+      side: 'target',
+      table: displayName(table),
+    });
   const { columns } = await session.describeTable(table);
   const allowed = allowedKinds(
     source.columns.map(({ name }, i) => [name, names[i]]),
     { allowances: allow, isShared: true },
   );
-  const all = source.columns.map((from, place): Placed => {
+  const all = source.columns.map((from, place): PlacedPair => {
     const to = columns.find(({ name }) => name === names[place]);
     if (to) return { from, to, place, allowed: allowed[place] };
     throw new Failure(
       'TARGET_CHANGED',
       `The target's ${displayName(table)} no longer has the column ${quoted(names[place])}. ${again}`,
+      { side: 'target', table: displayName(table), column: names[place] },
     );
   });
-  const isComparable = ({ from, to }: Placed): boolean =>
+  const isComparable = ({ from, to }: PlacedPair): boolean =>
     unlogged.every(({ column }) => column !== from.name) && canConvert(from.type, to.type);
   return {
     columns,
@@ -65,46 +69,54 @@ async function pairColumns(
   };
 }
 
-/** The log has whole rows of a table without a primary key. If others refer to it, a unique key can stand in for one. */
-function keyOf(source: Followed, { facts }: Wanted, pairs: Placed[], referring: ForeignKey[]): Placed[] {
-  const pairsOf = (names: string[]): Placed[] => pairs.filter(({ from }) => names.includes(from.name));
+/**
+ * The log has whole rows for a table without a primary key. If a foreign key refers to one of its unique keys, that key
+ * is used to find its rows.
+ */
+function keyOf(
+  source: ReplicatedTable,
+  { facts }: SelectedTable,
+  pairs: PlacedPair[],
+  referring: ForeignKey[],
+): PlacedPair[] {
+  const pairsOf = (names: string[]): PlacedPair[] => pairs.filter(({ from }) => names.includes(from.name));
   if (source.key.length > 0) return pairsOf(source.key);
   const usable = facts.uniques
     .filter(({ columns, deferrable }) => !deferrable && pairsOf(columns).length === columns.length)
     .map(({ columns }) => pairsOf(columns))
     .filter((key) => key.every(({ from }) => !from.nullable));
-  const isReferred = (key: Placed[]): boolean =>
+  const isReferred = (key: PlacedPair[]): boolean =>
     referring.some(({ parentColumns }) => key.every(({ to }) => parentColumns.includes(to.name)));
   return usable.find(isReferred) ?? [];
 }
 
-/** One for each table, in their order. */
+/** Returns a replica for each table, in their order. */
 export async function planReplicas(
   context: ReplicaContext,
   job: ReplicateJob,
-  { tables, described, cascades }: FollowRequest,
-  { keys, triggers }: Surroundings,
+  { tables, described, cascades }: FollowRequest<TableDestination>,
+  { keys, triggers }: KeysAndTriggers,
 ): Promise<Replica[]> {
   const byName = new Map(described.map((table) => [idOf(table.name), table]));
-  const wanted = tables.map(({ name }) => byName.get(idOf(name))!);
+  const selected = tables.map(({ name }) => byName.get(idOf(name))!);
   const paired: Columns[] = [];
-  for (const [i, source] of tables.entries()) paired.push(await pairColumns(context.target, job, source, wanted[i]));
+  for (const [i, source] of tables.entries()) paired.push(await pairColumns(context.target, job, source, selected[i]));
   refuseHarmful(
     triggers,
-    tables.map(({ home }, i) => triggeredTable(home as Home, wanted[i], cascades)),
+    tables.map(({ destination }, i) => triggeredTable(destination, selected[i], cascades)),
     context.target.dialect,
   );
   return tables.map((source, i) => {
-    const { table } = source.home as Home;
+    const { table } = source.destination;
     const referring = keys.filter(({ parent }) => isSameTable(parent, table));
-    const key = keyOf(source, wanted[i], paired[i].pairs, referring);
+    const key = keyOf(source, selected[i], paired[i].pairs, referring);
     const own = triggers.filter((trigger) => isSameTable(trigger.table, table));
     return new (key.length > 0 ? KeyedReplica : KeylessReplica)(context, {
       ...paired[i],
       source,
       table,
       key,
-      uniques: [source.key, ...wanted[i].facts.uniques.map(({ columns }) => columns)].filter(
+      uniques: [source.key, ...selected[i].facts.uniques.map(({ columns }) => columns)].filter(
         ({ length }) => length > 0,
       ),
       triggers: own,

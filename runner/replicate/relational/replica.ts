@@ -6,35 +6,35 @@ import { NEW } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { NetChanges, NetCopies, Update } from '../net-changes.js';
-import type { Followed } from '../pipeline.js';
-import type { Home } from './copy.js';
-import { type Placed, RowWriter, type WriterContext } from './row-writer.js';
-import type { Staging, StagingModel } from './staging.js';
+import type { ReplicatedTable } from '../pipeline.js';
+import type { TableDestination } from './destination.js';
+import { type PlacedPair, RowWriter, type WriterContext } from './row-writer.js';
+import type { WorkTable, WorkTableModel } from './work-table.js';
 import type { Statements } from './statements.js';
 import { turnOff } from './triggers.js';
 
-export const columnsOf = (pairs: Placed[]): Column[] => pairs.map(({ to }) => to);
+export const columnsOf = (pairs: PlacedPair[]): Column[] => pairs.map(({ to }) => to);
 
 export interface ReplicaContext extends WriterContext {
   sql: Statements;
-  staging(model: StagingModel): Staging;
+  workTable(model: WorkTableModel): WorkTable;
 }
 
 export interface ReplicaPlan {
-  source: Followed;
+  source: ReplicatedTable<TableDestination>;
   table: TableName;
   /** All the columns of the target's table. */
   columns: Column[];
   /** The columns that are written. */
-  pairs: Placed[];
+  pairs: PlacedPair[];
   /** The columns that the target generates, and of which the log has the source's values. */
-  generated: Placed[];
+  generated: PlacedPair[];
   /** The identity columns that an UPDATE may be unable to set, even to the value that they have. */
-  fixed: Placed[];
+  fixed: PlacedPair[];
   /** The source's unique keys, each as the names of its columns in the source. */
   uniques: string[][];
   /** The pairs that tell one row from another. A table without a key has none. */
-  key: Placed[];
+  key: PlacedPair[];
   triggers: Trigger[];
 }
 
@@ -45,7 +45,7 @@ export interface StagedRows {
   /** The columns that are being set. */
   columns: Column[];
   /** The work table itself, if the rows may be getting new keys. */
-  moved?: Staging;
+  moved?: WorkTable;
 }
 
 /**
@@ -54,9 +54,9 @@ export interface StagedRows {
  */
 export abstract class Replica {
   readonly writer: RowWriter;
-  readonly staged: Staging;
+  readonly staged: WorkTable;
   /** The columns that are staged: those that are written, and those that are only compared. */
-  protected readonly all: Placed[];
+  protected readonly all: PlacedPair[];
   abstract net: NetChanges | NetCopies;
   beforeUpdate?: (rows: StagedRows) => Promise<void>;
   /** Each is given the rows that were inserted or updated, as a FROM item with the alias `NEW`. */
@@ -68,13 +68,13 @@ export abstract class Replica {
   ) {
     this.writer = new RowWriter(context, plan.source, plan.table);
     this.all = [...plan.pairs, ...plan.generated];
-    this.staged = context.staging({ table: plan.table, columns: columnsOf(this.all) });
+    this.staged = context.workTable({ table: plan.table, columns: columnsOf(this.all) });
   }
 
   /** The columns that only the target has, and that it does not generate. */
-  get ownColumns(): Column[] {
+  get targetOnlyColumns(): Column[] {
     const { columns, source } = this.plan;
-    return columns.filter(({ name, generated }) => !generated && !(source.home as Home).columns.includes(name));
+    return columns.filter(({ name, generated }) => !generated && !source.destination.columns.includes(name));
   }
 
   /** Whether no two rows of the source have the same values in these columns of the target. */
@@ -89,15 +89,15 @@ export abstract class Replica {
   }
 
   /** Returns the pairs of the given columns of the target, in the given order. It skips those that the log lacks. */
-  pairsOf(names: string[]): Placed[] {
+  pairsOf(names: string[]): PlacedPair[] {
     return names.flatMap((name) => this.all.find(({ to }) => to.name === name) ?? []);
   }
 
   /** Whether the change is an update that gives a row another key. */
   abstract changesKey(change: Change): boolean;
   /** `workTables` returns all the table's work tables, and `needs` only those that the pending changes need. */
-  abstract workTables(): Staging[];
-  abstract needs(): Staging[];
+  abstract workTables(): WorkTable[];
+  abstract needs(): WorkTable[];
   /** Deletes the given rows, or by default those whose deletes are pending. */
   abstract remove(gone?: Image[]): Promise<void>;
   /**
@@ -112,7 +112,7 @@ export abstract class Replica {
    */
   abstract move(changes: Update[]): Promise<void>;
   /** Fails unless the table holds the staged rows as they are. */
-  protected abstract verify(staged: string, pairs: Placed[], rows: Image[]): Promise<void>;
+  protected abstract verify(staged: string, pairs: PlacedPair[], rows: Image[]): Promise<void>;
 
   /**
    * A trigger or a generated column may make the target store other values than it is sent, so such rows are read back.
@@ -127,7 +127,7 @@ export abstract class Replica {
 
   /** Puts the rows into a work table while `use` runs. `use` is given them as a FROM item with the alias `NEW`. */
   async stage(
-    pairs: Placed[],
+    pairs: PlacedPair[],
     rows: Image[],
     use: (staged: string) => Promise<unknown>,
     into = this.staged,
@@ -137,7 +137,7 @@ export abstract class Replica {
     await into.clear();
   }
 
-  protected async written(staged: string, pairs: Placed[], rows: Image[]): Promise<void> {
+  protected async written(staged: string, pairs: PlacedPair[], rows: Image[]): Promise<void> {
     if (this.isVerified) await this.verify(staged, pairs, rows);
     for (const listener of this.afterWrite) await listener(staged);
   }
@@ -161,7 +161,7 @@ export abstract class Replica {
   }
 
   /** `what` completes "The target's TABLE ...". Any of the `suspects` may be the column that differs. */
-  protected differs(what: string, suspects: Placed[], subject: Subject = {}): Failure {
+  protected differs(what: string, suspects: PlacedPair[], subject: Subject = {}): Failure {
     const { table, source, generated, triggers } = this.plan;
     const computed = suspects.filter((pair) => generated.includes(pair));
     const remedies = [

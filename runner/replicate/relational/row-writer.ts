@@ -11,7 +11,7 @@ import { type Finding, mergeFindings } from '../../read/verdicts.js';
 import type { Connected } from '../../runtime/connected.js';
 import { displayName } from '../../sql/names.js';
 import { formatFor } from '../../transfer/plan/target-plan.js';
-import type { Followed } from '../pipeline.js';
+import type { ReplicatedTable } from '../pipeline.js';
 
 const BATCH_ROWS = 1024;
 /**
@@ -20,7 +20,7 @@ const BATCH_ROWS = 1024;
 const MOST_PATHS = 16;
 
 /** A column that is written, with its place in the log's rows. */
-export interface Placed extends ColumnPair {
+export interface PlacedPair extends ColumnPair {
   place: number;
 }
 
@@ -38,7 +38,7 @@ export class RowWriter {
 
   constructor(
     private readonly context: WriterContext,
-    private readonly source: Followed,
+    private readonly source: ReplicatedTable,
     private readonly table: TableName,
   ) {}
 
@@ -49,7 +49,7 @@ export class RowWriter {
     ]);
   }
 
-  async #pathFor(pairs: Placed[]): Promise<{ path: RowPath; format: WireFormat }> {
+  async #pathFor(pairs: PlacedPair[]): Promise<{ path: RowPath; format: WireFormat }> {
     const id = pairs.map(({ place, to }) => `${place} ${to.name}`).join();
     const known = this.#paths.get(id);
     if (known) return known;
@@ -80,7 +80,7 @@ export class RowWriter {
   }
 
   /** Writes the rows into the table itself, or into one of its work tables. */
-  async write(pairs: Placed[], rows: Image[], work?: TableName): Promise<number> {
+  async write(pairs: PlacedPair[], rows: Image[], work?: TableName): Promise<number> {
     if (rows.length === 0) return 0;
     const { path, format } = await this.#pathFor(pairs);
     async function* payloads(): AsyncIterable<Payload> {

@@ -1,4 +1,3 @@
-import type { TableName } from '../../engines/api/catalog.js';
 import type { Dialect } from '../../engines/api/dialect.js';
 import type { ReadBack } from '../../engines/api/read-back.js';
 import type { TransactionalTarget } from '../../engines/api/target.js';
@@ -9,24 +8,25 @@ import { type Connected, openWritable, reportConnection } from '../../runtime/co
 import { lockFiles } from '../../runtime/lock-files.js';
 import { requireSchema } from '../../sql/names.js';
 import { StateTables } from '../../state/state-tables.js';
-import { dropTables } from '../drop-tables.js';
-import type { Pipeline, Progress, Stored, Wanted } from '../pipeline.js';
+import { dropTables } from './drop-tables.js';
+import type { PipelineDefinition, Checkpoint, PipelineState, SelectedTable } from '../pipeline.js';
 import type { Applier, Copy, CopyRequest, FollowRequest, Sink, SinkContext } from '../sink.js';
 import { RelationalApplier } from './applier.js';
-import { type Home, planCopy } from './copy.js';
+import { planCopy } from './copy.js';
 import { cutOver } from './cut-over.js';
+import type { TableDestination } from './destination.js';
 import { planGroups } from './plan-groups.js';
 import { planReplicas } from './plan-replicas.js';
 import type { ReplicaContext } from './replica.js';
-import { dropStaging, stagingsIn } from './staging.js';
-import { PipelineState } from './state.js';
+import { dropWorkTables, workTablesIn } from './work-table.js';
+import { StateRows } from './state.js';
 import { Statements } from './statements.js';
-import { Surroundings } from './surroundings.js';
+import { KeysAndTriggers } from './keys-and-triggers.js';
 
 /** A target with transactions. The checkpoint is committed with the changes, so each change is applied exactly once. */
-class RelationalSink implements Sink {
+class RelationalSink implements Sink<TableDestination> {
   readonly dialect: Dialect;
-  readonly #state: PipelineState;
+  readonly #state: StateRows;
 
   constructor(
     private readonly context: SinkContext,
@@ -34,31 +34,34 @@ class RelationalSink implements Sink {
     private readonly schema: string,
   ) {
     this.dialect = target.dialect;
-    this.#state = new PipelineState(new StateTables(target.session, target.dialect, schema), context.job.name);
+    this.#state = new StateRows(new StateTables(target.session, target.dialect, schema), context.job.name);
   }
 
-  async load(): Promise<Stored | undefined> {
+  async load(): Promise<PipelineState<TableDestination> | undefined> {
     const stored = await this.#state.load();
     await this.target.session.commit();
     return stored;
   }
 
-  async save(pipeline: Pipeline<Home>, progress?: Progress): Promise<void> {
+  async save(definition: PipelineDefinition<TableDestination>, checkpoint?: Checkpoint): Promise<void> {
     const { tables } = this.#state;
     if (!(await tables.has('positions'))) await tables.create(['pipelines', 'positions']);
-    await this.#state.save(pipeline, progress);
+    await this.#state.save(definition, checkpoint);
   }
 
   async forget(): Promise<void> {
-    await dropStaging(this.target, this.schema, this.context.job.name);
+    await dropWorkTables(this.target, this.schema, this.context.job.name);
     await this.#state.forget();
   }
 
-  remove(homes: unknown[]): Promise<void> {
-    return dropTables(this.target, homes as TableName[]);
+  remove(destinations: TableDestination[]): Promise<void> {
+    return dropTables(
+      this.target,
+      destinations.map(({ table }) => table),
+    );
   }
 
-  async planCopy(request: CopyRequest): Promise<Copy> {
+  async planCopy(request: CopyRequest): Promise<Copy<TableDestination>> {
     const { session, endpoint } = this.target;
     const missing = await session.missingGrantToCreate(this.schema);
     if (missing)
@@ -70,26 +73,26 @@ class RelationalSink implements Sink {
     const others = await this.#state.others();
     await session.commit();
     const copy = await planCopy(this.context, endpoint, request, others);
-    return { ...copy, run: (share) => this.#standingBy(() => copy.run(share)) };
+    return { ...copy, run: (share) => this.#whileIdle(() => copy.run(share)) };
   }
 
   /**
    * A server may end a session that is idle outside a transaction, so the session waits inside one during long work. A
    * transaction that has done nothing holds no locks.
    */
-  async #standingBy<T>(work: () => Promise<T>): Promise<T> {
+  async #whileIdle<T>(work: () => Promise<T>): Promise<T> {
     await this.target.session.begin();
     const result = await work();
     await this.target.session.commit();
     return result;
   }
 
-  async follow(request: FollowRequest): Promise<Applier> {
+  async follow(request: FollowRequest<TableDestination>): Promise<Applier> {
     const { target, schema } = this;
     const { job, changes, scope } = this.context;
     const { tables, from, oneByOne, cascades } = request;
     const engine = await loadEngine(target.endpoint.engine);
-    const close = (): Promise<void> => dropStaging(target, schema, job.name);
+    const close = (): Promise<void> => dropWorkTables(target, schema, job.name);
     await close();
     let readBack: Promise<ReadBack> | undefined;
     const context: ReplicaContext = {
@@ -97,26 +100,26 @@ class RelationalSink implements Sink {
       changes,
       openReadBack: () => (readBack ??= scope.own(engine.openReadBack!(target.endpoint, scope.run))),
       sql: new Statements(target),
-      staging: stagingsIn(target, schema, job.name),
+      workTable: workTablesIn(target, schema, job.name),
     };
-    const surroundings = await Surroundings.read(
+    const keysAndTriggers = await KeysAndTriggers.read(
       target,
-      tables.map(({ home }) => (home as Home).table),
+      tables.map(({ destination }) => destination.table),
     );
-    const replicas = await planReplicas(context, job, request, surroundings);
-    const groups = await planGroups(this.context, context, replicas, { keys: surroundings.keys, cascades });
+    const replicas = await planReplicas(context, job, request, keysAndTriggers);
+    const groups = await planGroups(this.context, context, replicas, { keys: keysAndTriggers.keys, cascades });
     await target.session.commit();
-    return new RelationalApplier({ replicas, groups, surroundings, state: this.#state, from, oneByOne, close });
+    return new RelationalApplier({ replicas, groups, keysAndTriggers, state: this.#state, from, oneByOne, close });
   }
 
-  isAboutOrder(error: unknown): boolean {
+  mayPassOneByOne(error: unknown): boolean {
     return (
       error instanceof ServerRefusal && (this.target.session.rowIsolation?.rowFaults.test(error.serverCode) ?? false)
     );
   }
 
-  finish(tables: Wanted[]): Promise<void> {
-    return this.#standingBy(() => cutOver(this.context, this.target.endpoint, tables));
+  finish(tables: SelectedTable[]): Promise<void> {
+    return this.#whileIdle(() => cutOver(this.context, this.target.endpoint, tables));
   }
 }
 

@@ -7,9 +7,9 @@ import type { TransactionalTarget } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import type { StateTable, StateTables } from '../../state/state-tables.js';
-import type { Pipeline, Progress, Stored } from '../pipeline.js';
+import type { PipelineDefinition, Checkpoint, PipelineState } from '../pipeline.js';
 import { readDefinition, storedForm, storedTableName } from '../stored-pipeline.js';
-import type { Home } from './copy.js';
+import type { TableDestination } from './destination.js';
 
 /** A table's destination: the target's table, and the target's name for each replicated column. */
 const storedDestination = z.object({ table: storedTableName, columns: z.array(z.string()) });
@@ -17,7 +17,7 @@ const storedDestination = z.object({ table: storedTableName, columns: z.array(z.
 const storedPosition = z.object({ log_position: z.string(), committed_ms: z.coerce.number() });
 
 /** One pipeline's rows in the state tables. */
-export class PipelineState {
+export class StateRows {
   readonly #own: string;
 
   constructor(
@@ -33,28 +33,28 @@ export class PipelineState {
     return labelState(pipeline, displayName(tables.nameOf(table)), `run "${removal}" in the target`);
   }
 
-  #definitionIn(pieces: Rows, pipeline: string): Pipeline<Home> {
+  #definitionIn(pieces: Rows, pipeline: string): PipelineDefinition<TableDestination> {
     const json = pieces.map(([note]) => note).join('');
     return readDefinition(json, storedDestination, this.#labelOf('pipelines', pipeline));
   }
 
-  #checkpointIn([log_position, committed_ms]: Rows[number]): Progress {
+  #checkpointIn([log_position, committed_ms]: Rows[number]): Checkpoint {
     const { what, wayOut } = this.#labelOf('positions', this.name);
     const stored = checkStored(storedPosition, { log_position, committed_ms }, what, wayOut);
     return { position: stored.log_position, committedMs: stored.committed_ms || undefined };
   }
 
-  async load(): Promise<Stored<Home> | undefined> {
+  async load(): Promise<PipelineState<TableDestination> | undefined> {
     const { tables } = this;
     if (!(await tables.has('pipelines')) || !(await tables.has('positions'))) return undefined;
     const pieces = await tables.select('pipelines', 'note', `WHERE ${this.#own} ORDER BY piece`);
     if (pieces.length === 0) return undefined;
     const [row] = await tables.select('positions', 'log_position, committed_ms', `WHERE ${this.#own}`);
-    return { pipeline: this.#definitionIn(pieces, this.name), progress: row && this.#checkpointIn(row) };
+    return { definition: this.#definitionIn(pieces, this.name), checkpoint: row && this.#checkpointIn(row) };
   }
 
   /** Reads the definitions of the other pipelines in these state tables, by name. */
-  async others(): Promise<Map<string, Pipeline<Home>>> {
+  async others(): Promise<Map<string, PipelineDefinition<TableDestination>>> {
     const { tables } = this;
     if (!(await tables.has('pipelines'))) return new Map();
     const pieces = await tables.select('pipelines', 'note, pipeline', `WHERE NOT (${this.#own}) ORDER BY piece`);
@@ -63,15 +63,15 @@ export class PipelineState {
     return new Map([...names].map((name) => [name, this.#definitionIn(piecesOf(name), name)]));
   }
 
-  async save(pipeline: Pipeline<Home>, progress?: Progress): Promise<void> {
+  async save(definition: PipelineDefinition<TableDestination>, checkpoint?: Checkpoint): Promise<void> {
     const { tables, name } = this;
     await tables.session.begin();
     await tables.delete('pipelines', this.#own);
-    for (const [piece, note] of tables.piecesOf(storedForm(pipeline, storedDestination)).entries())
+    for (const [piece, note] of tables.piecesOf(storedForm(definition, storedDestination)).entries())
       await tables.insert('pipelines', [name, piece, note]);
-    if (progress) {
+    if (checkpoint) {
       await tables.delete('positions', this.#own);
-      await tables.insert('positions', [name, progress.position, progress.committedMs ?? 0]);
+      await tables.insert('positions', [name, checkpoint.position, checkpoint.committedMs ?? 0]);
     }
     await tables.session.commit();
   }
@@ -80,7 +80,7 @@ export class PipelineState {
    * Moves the checkpoint, in the transaction that holds the changes. The last commit of a killed process may land after
    * this run has read the checkpoint, so the update requires the old position.
    */
-  async advance(from: Position, { position, committedMs = 0 }: Progress): Promise<void> {
+  async advance(from: Position, { position, committedMs = 0 }: Checkpoint): Promise<void> {
     const { session, dialect } = this.tables;
     const moved = await session.change(`UPDATE ${this.tables.sqlOf('positions')}
       SET log_position = ${dialect.literal(position)}, committed_ms = ${Math.round(committedMs)}

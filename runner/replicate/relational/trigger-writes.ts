@@ -1,14 +1,14 @@
 /* Finds the tables that procedural SQL writes to, without parsing it. The code must be free of comments and strings. */
 
 /** A table that the code writes to. The names are spelled as in the code. */
-export interface Write {
+export interface TableWrite {
   schema?: string;
   name: string;
   /** The statement joins several tables, and writes to this one only if it has that column. */
   ifColumn?: string;
 }
 
-type Joined = Write & { alias?: string };
+type Joined = TableWrite & { alias?: string };
 
 export const NAME = '(?:"[^"]+"|`[^`]+`|[\\w$\\u0080-\\uffff]+)';
 const TABLE = `(?:ONLY\\s+)?(?:(?:${NAME}\\s*\\.\\s*)??(${NAME})\\s*\\.\\s*)?(${NAME})`;
@@ -43,12 +43,12 @@ function tablesIn(clause: string): Joined[] {
   return [...list.matchAll(JOINED)].map(([, schema, name, alias]) => ({ schema, name, alias }));
 }
 
-const resolved = (write: Write, joined: Joined[]): Write =>
+const resolved = (write: TableWrite, joined: Joined[]): TableWrite =>
   joined.find(({ alias }) => alias && isNamed(alias, unquoted(write.name))) ??
   joined.find(({ name }) => !write.schema && isNamed(name, unquoted(write.name))) ??
   write;
 
-function updated([, tables, assignments]: RegExpMatchArray): Write[] {
+function updated([, tables, assignments]: RegExpMatchArray): TableWrite[] {
   const joined = tablesIn(tables);
   if (joined.length <= 1) return joined;
   const [list] = flattened(assignments).split(/\bWHERE\b/i);
@@ -57,12 +57,12 @@ function updated([, tables, assignments]: RegExpMatchArray): Write[] {
   );
 }
 
-function deleted([, before, after]: RegExpMatchArray): Write[] {
+function deleted([, before, after]: RegExpMatchArray): TableWrite[] {
   const [targets, tables = ''] = before.trim() ? [before, after] : after.split(/\bUSING\b(.*)/is);
   return tablesIn(targets).map((target) => resolved(target, tablesIn(tables)));
 }
 
-export const writesIn = (code: string): Write[] => [
+export const writesIn = (code: string): TableWrite[] => [
   ...[...code.matchAll(INSERT)].map(([, schema, name]) => ({ schema, name })),
   ...[...code.matchAll(TRUNCATE)].flatMap(([, tables]) => tablesIn(tables)),
   ...[...code.matchAll(UPDATE)].flatMap(updated),

@@ -10,9 +10,9 @@ import { loadSchemas } from '../../schemas/bare.js';
 import { describeAll } from '../../schemas/select.js';
 import { displayName, isSameTable } from '../../sql/names.js';
 import { acts } from '../cascades.js';
-import type { Wanted } from '../pipeline.js';
-import type { Home } from './copy.js';
-import { isNamed, NAME, type Write, writesIn } from './trigger-writes.js';
+import type { SelectedTable } from '../pipeline.js';
+import type { TableDestination } from './destination.js';
+import { isNamed, NAME, type TableWrite, writesIn } from './trigger-writes.js';
 
 /*
  * The log holds what the source's triggers did, so the target's triggers must not change the pipeline's rows. A change
@@ -20,7 +20,7 @@ import { isNamed, NAME, type Write, writesIn } from './trigger-writes.js';
  * trigger's code.
  */
 
-export interface TriggeredTable extends Home {
+export interface TriggeredTable extends TableDestination {
   /** The other objects of the source's table, such as its triggers, as in `TableSchema.others`. */
   inSource: string[];
   /** A cascade updates rows of the table that the log does not hold, so there is nothing to compare those rows with. */
@@ -34,10 +34,14 @@ const CONDITION = /\b(if|case|coalesce|ifnull)\b/i;
 export const isSetBy = ({ code }: Trigger, column: string): boolean =>
   [...code.matchAll(ASSIGNMENT)].some(([, name]) => isNamed(name, column));
 
-export function triggeredTable(home: Home, { name, facts }: Wanted, cascades: ForeignKey[]): TriggeredTable {
+export function triggeredTable(
+  destination: TableDestination,
+  { name, facts }: SelectedTable,
+  cascades: ForeignKey[],
+): TriggeredTable {
   const updates = ({ onUpdate, onDelete }: ForeignKey): boolean => acts(onUpdate) || onDelete === 'SET NULL';
   const isUpdatedUnseen = cascades.some((key) => isSameTable(key.table, name) && updates(key));
-  return { ...home, inSource: facts.others, isUpdatedUnseen };
+  return { ...destination, inSource: facts.others, isUpdatedUnseen };
 }
 
 export const applyingOf = async ({ endpoint }: Connected<Target>): Promise<Applying | undefined> =>
@@ -51,10 +55,10 @@ export function turnOff(triggers: Trigger[]): string {
 }
 
 function writtenBy(
-  { schema, name, ifColumn }: Write,
+  { schema, name, ifColumn }: TableWrite,
   { aliases = [] }: Trigger,
   all: TriggeredTable[],
-): Home | undefined {
+): TableDestination | undefined {
   const isMeant = (table: TableName): boolean =>
     isNamed(name, table.name) && (!schema || isNamed(schema, table.schema));
   return all.find(({ table, columns }) =>

@@ -3,7 +3,7 @@ import { type InnerLink, leadsTo, named } from './links.js';
 import type { Replica, StagedRows } from './replica.js';
 
 /** A chain of the target's keys along which an update of one table changes rows of another. */
-export interface Path {
+export interface CascadePath {
   links: InnerLink[];
   last: InnerLink;
   /**
@@ -13,8 +13,8 @@ export interface Path {
 }
 
 /** Returns every path that starts with one of the links. Each of the links must have an ON UPDATE action. */
-export function pathsOf(links: InnerLink[]): Path[] {
-  const extend = (earlier: InnerLink[], last: InnerLink, causesOf: (column: string) => string[]): Path => {
+export function pathsOf(links: InnerLink[]): CascadePath[] {
+  const extend = (earlier: InnerLink[], last: InnerLink, causesOf: (column: string) => string[]): CascadePath => {
     const { columns, parentColumns, onUpdate } = last.key;
     const causes = columns.map((name, i): [string, string[]] => [
       name,
@@ -39,7 +39,7 @@ export const identityOf = ({ plan }: Replica): string[] =>
  * table, and how many of those will lose the identity by which the log then looks for them.
  */
 export async function countReached(
-  { links, last, causes }: Path,
+  { links, last, causes }: CascadePath,
   { staged, on, columns }: StagedRows,
 ): Promise<{ changed: number; moved: number }> {
   const { sql, target } = last.child.context;

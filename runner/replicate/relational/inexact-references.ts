@@ -6,8 +6,8 @@ import type { Column } from '../../types/column.js';
 import { describeCascade } from '../cascades.js';
 import type { InnerLink } from './links.js';
 import { columnsOf } from './replica.js';
-import type { Placed } from './row-writer.js';
-import type { Staging } from './staging.js';
+import type { PlacedPair } from './row-writer.js';
+import type { WorkTable } from './work-table.js';
 
 const collationOf = ({ native }: Column): string | undefined => / COLLATE (\w+)/.exec(native)?.[1];
 
@@ -29,7 +29,7 @@ const folded = (value: string | null): string =>
  * parent, as it matches `ABC` to `abc`. A target with another collation then cannot tell which rows an action has
  * reached.
  */
-export class LooseReferences {
+export class InexactReferences {
   /**
    * The values, by their folded forms. They are read when the first action needs them, and later writes add to them.
    */
@@ -37,15 +37,15 @@ export class LooseReferences {
 
   private constructor(
     private readonly link: InnerLink,
-    private readonly referring: Placed[],
-    private readonly referred: Placed[],
+    private readonly referring: PlacedPair[],
+    private readonly referred: PlacedPair[],
   ) {}
 
   /** Returns undefined if the target compares the key's values as the source does. */
-  static of(link: InnerLink, referring: Placed[], referred: Placed[]): LooseReferences | undefined {
-    const differs = ({ from, to }: Placed): boolean =>
+  static of(link: InnerLink, referring: PlacedPair[], referred: PlacedPair[]): InexactReferences | undefined {
+    const differs = ({ from, to }: PlacedPair): boolean =>
       from.type.kind === 'text' && collationOf(from) !== collationOf(to);
-    return [...referring, ...referred].some(differs) ? new LooseReferences(link, referring, referred) : undefined;
+    return [...referring, ...referred].some(differs) ? new InexactReferences(link, referring, referred) : undefined;
   }
 
   #idOf(values: Rows[number]): string {
@@ -78,7 +78,7 @@ export class LooseReferences {
    * Fails if one of the values may refer to a parent in the work table. Call it while the target still has those
    * parents.
    */
-  async refuseAmong(work: Staging, columns: Column[]): Promise<void> {
+  async refuseAmong(work: WorkTable, columns: Column[]): Promise<void> {
     const { key, child } = this.link;
     const { sql, target } = child.context;
     const known = this.#known ?? (await this.#readAll());
@@ -90,12 +90,12 @@ export class LooseReferences {
     if (!find()) return;
     // The rows that held the value may have gone since it was read.
     await this.#readAll();
-    const loose = find();
-    if (!loose) return;
+    const inexact = find();
+    if (!inexact) return;
     const { name } = child.plan.source;
     throw new Failure(
       'KEY_CONFLICT',
-      `${describeCascade({ ...key, table: name })} A row holds ${quoted(loose.join(', '))}, which only the source's collation takes for its parent's key, so the target cannot do the same. Add --recopy ${displayName(name)}. To keep this from happening again, spell such values in the source as their parents do.`,
+      `${describeCascade({ ...key, table: name })} A row holds ${quoted(inexact.join(', '))}, which only the source's collation takes for its parent's key, so the target cannot do the same. Add --recopy ${displayName(name)}. To keep this from happening again, spell such values in the source as their parents do.`,
       { side: 'source', table: displayName(name) },
     );
   }

@@ -22,7 +22,7 @@ export const earlierOf = (column: Column, index: number): Column => ({
 });
 
 /** Drops the pipeline's work tables. Call it outside a transaction, with the pipeline claimed. */
-export async function dropStaging(
+export async function dropWorkTables(
   { session, dialect }: Connected<TransactionalTarget>,
   schema: string,
   pipeline: string,
@@ -32,7 +32,7 @@ export async function dropStaging(
   await session.commit();
 }
 
-export interface StagingModel {
+export interface WorkTableModel {
   table: TableName;
   /** The columns that the work table takes from the table. */
   columns: Column[];
@@ -43,17 +43,17 @@ export interface StagingModel {
 }
 
 /** Returns a function that names a pipeline's work tables. None of them exists until it is created or filled. */
-export function stagingsIn(
+export function workTablesIn(
   target: Connected<TransactionalTarget>,
   schema: string,
   pipeline: string,
-): (model: StagingModel) => Staging {
+): (model: WorkTableModel) => WorkTable {
   let count = 0;
-  return (model) => new Staging(target, { schema, name: prefixOf(pipeline) + count++ }, model);
+  return (model) => new WorkTable(target, { schema, name: prefixOf(pipeline) + count++ }, model);
 }
 
 /** A work table, which is empty again by the end of each transaction. */
-export class Staging {
+export class WorkTable {
   readonly sql: string;
   rows = 0;
   #exists = false;
@@ -62,7 +62,7 @@ export class Staging {
   constructor(
     private readonly target: Connected<TransactionalTarget>,
     readonly name: TableName,
-    private readonly model: StagingModel,
+    private readonly model: WorkTableModel,
   ) {
     this.sql = target.dialect.table(name);
   }

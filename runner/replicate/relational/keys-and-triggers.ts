@@ -16,7 +16,7 @@ const PAUSE = 50;
  * The target's foreign keys to a pipeline's tables, and its triggers on those tables. Both may change while the
  * pipeline runs.
  */
-export class Surroundings {
+export class KeysAndTriggers {
   private constructor(
     private readonly target: Connected<TransactionalTarget>,
     private readonly tables: TableName[],
@@ -25,12 +25,12 @@ export class Surroundings {
     private nextReadingAt: number,
   ) {}
 
-  static async read(target: Connected<TransactionalTarget>, tables: TableName[]): Promise<Surroundings> {
+  static async read(target: Connected<TransactionalTarget>, tables: TableName[]): Promise<KeysAndTriggers> {
     const started = performance.now();
     const ids = new Set(tables.map(idOf));
     const keys = (await keysAround(target, tables)).filter(({ parent }) => ids.has(idOf(parent)));
     const triggers = await triggersOf(target, tables);
-    return new Surroundings(target, tables, keys, triggers, started + (performance.now() - started) * PAUSE);
+    return new KeysAndTriggers(target, tables, keys, triggers, started + (performance.now() - started) * PAUSE);
   }
 
   /**
@@ -39,7 +39,7 @@ export class Surroundings {
    */
   async requireSame(isUrgent: boolean): Promise<void> {
     if (!isUrgent && performance.now() < this.nextReadingAt) return;
-    const now = await Surroundings.read(this.target, this.tables);
+    const now = await KeysAndTriggers.read(this.target, this.tables);
     this.nextReadingAt = now.nextReadingAt;
     if (!isDeepStrictEqual([now.keys, now.triggers], [this.keys, this.triggers]))
       throw new Failure(

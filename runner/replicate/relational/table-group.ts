@@ -6,9 +6,9 @@ import { acts, isCascade } from '../cascades.js';
 import { differIn, identityIn, type Update, type UpdateWithBefore } from '../net-changes.js';
 import { KeyedReplica } from './keyed-replica.js';
 import { describeKey, isInner, type Link, named } from './links.js';
-import { OwnValues } from './own-values.js';
+import { TargetOnlyValues } from './target-only-values.js';
 import type { Replica, ReplicaContext } from './replica.js';
-import type { Staging } from './staging.js';
+import type { WorkTable } from './work-table.js';
 
 export interface GroupPlan {
   context: ReplicaContext;
@@ -53,8 +53,8 @@ class Moves {
  * applied first, and then the net effect of the changes after them. A subclass handles the foreign keys' actions,
  * because that depends on whether the source logs the rows that they change.
  */
-export abstract class Group {
-  protected readonly waiting = new Set<Replica>();
+export abstract class TableGroup {
+  protected readonly pending = new Set<Replica>();
   protected moves: Moves | undefined;
   /** The tables that others of the group refer to. */
   protected readonly referred: Set<Replica>;
@@ -64,10 +64,10 @@ export abstract class Group {
   readonly #deletesInFull: Set<Replica>;
   /** For each table, the places of the non-key columns from which actions cascade to a table outside the pipeline. */
   readonly #followedBy = new Map<Replica, number[]>();
-  protected readonly ownValues = new Map<Replica, OwnValues>();
+  protected readonly targetOnlyValues = new Map<Replica, TargetOnlyValues>();
   /** An insert has been noted as the possible second half of a move, and is still to be added. */
   protected isMidMove = false;
-  #hasStandIns = false;
+  #hasSubstituteDeletes = false;
 
   /** `blocking` are the target's keys that would refuse an UPDATE of a key, as they do not pass it on to the children. */
   constructor(
@@ -82,7 +82,7 @@ export abstract class Group {
       const isReferred = (by: Link[]): boolean => by.some(({ parent }) => parent === replica);
       if (isReferred(outside)) return true;
       if (isReferred(blocking) || key.some((pair) => fixed.includes(pair))) return false;
-      return replica.ownColumns.length > 0 || isReferred(links) || plan.mayHideKeys || triggers.length > 0;
+      return replica.targetOnlyColumns.length > 0 || isReferred(links) || plan.mayHideKeys || triggers.length > 0;
     };
     this.#movesInPlace = new Set(replicas.filter(movesInPlace));
     const tellApart = links.filter(
@@ -92,12 +92,12 @@ export abstract class Group {
     for (const { key, parent } of outside.filter((link) => isCascade(link.key) && !refersToKey(link)))
       this.#followedBy.set(parent, [...(this.#followedBy.get(parent) ?? []), ...parent.placesOf(key.parentColumns)]);
     for (const replica of replicas)
-      if (replica instanceof KeyedReplica && replica.ownColumns.length > 0)
-        this.ownValues.set(replica, new OwnValues(replica));
+      if (replica instanceof KeyedReplica && replica.targetOnlyColumns.length > 0)
+        this.targetOnlyValues.set(replica, new TargetOnlyValues(replica));
   }
 
   get isEmpty(): boolean {
-    return this.waiting.size === 0 && !this.moves;
+    return this.pending.size === 0 && !this.moves;
   }
 
   /**
@@ -106,19 +106,19 @@ export abstract class Group {
   add(replica: Replica, change: Change, inPlace: boolean): boolean {
     const changesKey = change.kind === 'update' && replica.changesKey(change);
     if (changesKey && (inPlace || this.#movesInPlace.has(replica))) return this.addMove(replica, change);
-    this.#hasStandIns ||= changesKey || change.kind === 'truncate';
+    this.#hasSubstituteDeletes ||= changesKey || change.kind === 'truncate';
     const isPutBack =
       change.kind === 'insert' &&
       this.#deletesInFull.has(replica) &&
       replica instanceof KeyedReplica &&
       replica.net.deletes(change.after);
-    const own = this.ownValues.get(replica);
+    const own = this.targetOnlyValues.get(replica);
     if (change.kind === 'insert' && own?.isVacated(change.after)) return false;
     if (isPutBack || this.#hidesUpdate(replica, change)) return false;
     if (!replica.net.add(change)) return this.addMove(replica, change as Update);
     if (changesKey || change.kind === 'delete') own?.leave(change.before!);
     if (changesKey) own?.arrive(change.after, change.table, true);
-    this.waiting.add(replica);
+    this.pending.add(replica);
     return true;
   }
 
@@ -128,8 +128,8 @@ export abstract class Group {
     if (!places || !(replica instanceof KeyedReplica)) return false;
     if (change.kind === 'delete') return replica.net.updateOf(change.before) !== undefined;
     if (change.kind !== 'update') return false;
-    const waiting = replica.net.updateOf(change.after);
-    return waiting !== undefined && differIn(waiting, change.after, places);
+    const pending = replica.net.updateOf(change.after);
+    return pending !== undefined && differIn(pending, change.after, places);
   }
 
   /**
@@ -143,9 +143,9 @@ export abstract class Group {
    * Whether a DELETE has stood in for a key change or a truncation since the last call. A foreign key that the pipeline
    * does not know of would act on such a DELETE.
    */
-  takeStandIns(): boolean {
-    const had = this.#hasStandIns;
-    this.#hasStandIns = false;
+  takeSubstituteDeletes(): boolean {
+    const had = this.#hasSubstituteDeletes;
+    this.#hasSubstituteDeletes = false;
     return had;
   }
 
@@ -156,7 +156,7 @@ export abstract class Group {
       replica instanceof KeyedReplica &&
       !replica.net.touches(change.before!) &&
       !replica.net.touches(change.after);
-    if ((this.waiting.size > 0 && !mayOvertake) || (this.moves && this.moves.replica !== replica)) return false;
+    if ((this.pending.size > 0 && !mayOvertake) || (this.moves && this.moves.replica !== replica)) return false;
     this.moves ??= new Moves(replica, this.identifying(replica));
     return this.moves.add(change);
   }
@@ -166,14 +166,14 @@ export abstract class Group {
     return [(plan.key.length > 0 ? plan.key : plan.pairs).map(({ place }) => place)];
   }
 
-  workTables(): Staging[] {
-    return [...this.plan.replicas, ...this.ownValues.values()].flatMap((holder) => holder.workTables());
+  workTables(): WorkTable[] {
+    return [...this.plan.replicas, ...this.targetOnlyValues.values()].flatMap((holder) => holder.workTables());
   }
 
   /** Returns the work tables that the pending changes need. */
-  needs(): Staging[] {
-    const needsAll = this.moves || [...this.ownValues.values()].some(({ isEmpty }) => !isEmpty);
-    return needsAll ? this.workTables() : [...this.waiting].flatMap((replica) => replica.needs());
+  needs(): WorkTable[] {
+    const needsAll = this.moves || [...this.targetOnlyValues.values()].some(({ isEmpty }) => !isEmpty);
+    return needsAll ? this.workTables() : [...this.pending].flatMap((replica) => replica.needs());
   }
 
   protected async flushMoves(): Promise<void> {
@@ -183,20 +183,20 @@ export abstract class Group {
 
   async flush(): Promise<void> {
     await this.flushMoves();
-    for (const own of this.ownValues.values()) await own.putAside();
-    const parentsFirst = this.plan.replicas.filter((replica) => this.waiting.has(replica));
+    for (const own of this.targetOnlyValues.values()) await own.save();
+    const parentsFirst = this.plan.replicas.filter((replica) => this.pending.has(replica));
     const childrenFirst = parentsFirst.toReversed();
     for (const replica of childrenFirst) if (replica.net.truncated) await this.truncate(replica);
     // Deletes come first, as they free unique values for other rows. A parent's delete has to wait until its children
     // have moved.
     for (const replica of childrenFirst) if (!this.referred.has(replica)) await replica.remove();
     await this.putAndRemoveParents(parentsFirst);
-    for (const own of this.ownValues.values()) {
-      await own.putBack();
+    for (const own of this.targetOnlyValues.values()) {
+      await own.restore();
       if (!this.isMidMove) await own.refuseLost();
     }
     for (const replica of parentsFirst) replica.forget();
-    this.waiting.clear();
+    this.pending.clear();
   }
 
   protected abstract move(replica: Replica, changes: Update[]): Promise<void>;

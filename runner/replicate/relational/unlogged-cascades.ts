@@ -4,14 +4,14 @@ import { displayName } from '../../sql/names.js';
 import { acts } from '../cascades.js';
 import { listAt } from '../list-at.js';
 import { differIn, type Update } from '../net-changes.js';
-import { Group, type GroupPlan } from './group.js';
+import { TableGroup, type GroupPlan } from './table-group.js';
 import { describeKey, isInner, isMirrored, leadsTo } from './links.js';
-import { RepeatedActions } from './repeated-actions.js';
+import { EmulatedCascades } from './emulated-cascades.js';
 import type { Replica } from './replica.js';
-import type { Staging } from './staging.js';
+import type { WorkTable } from './work-table.js';
 
 /** How a table takes part in the source's actions. The numbers are places in a row. */
-interface Part {
+interface CascadeRole {
   deleteActs: boolean;
   /** For each foreign key with an ON UPDATE action, the columns that it refers to. */
   watched: number[][];
@@ -32,9 +32,9 @@ interface Part {
  * the net effect of the other changes, so that later changes which cannot depend on them need not wait for another
  * round of statements.
  */
-export class HiddenActions extends Group {
-  readonly #parts = new Map(this.plan.replicas.map((replica) => [replica, this.#partOf(replica)]));
-  readonly #repeated: RepeatedActions;
+export class UnloggedCascades extends TableGroup {
+  readonly #roles = new Map(this.plan.replicas.map((replica) => [replica, this.#roleOf(replica)]));
+  readonly #emulated: EmulatedCascades;
   /** The target's own foreign keys do all that a delete does in the source. */
   readonly #deletesNatively: boolean;
   readonly #deleted = new Map<Replica, Image[]>();
@@ -55,10 +55,10 @@ export class HiddenActions extends Group {
     this.#deletesNatively = actions.every(
       (action) => !acts(action.key.onDelete) || isMirrored(action, links, 'onDelete'),
     );
-    this.#repeated = new RepeatedActions(context, actions, (action) => isMirrored(action, links, 'onUpdate'));
+    this.#emulated = new EmulatedCascades(context, actions, (action) => isMirrored(action, links, 'onUpdate'));
   }
 
-  #partOf(replica: Replica): Part {
+  #roleOf(replica: Replica): CascadeRole {
     const { actions } = this.plan;
     const keys = actions.filter(({ parent }) => parent === replica).map(({ key }) => key);
     const nulling = actions.filter(
@@ -82,19 +82,19 @@ export class HiddenActions extends Group {
   }
 
   override add(replica: Replica, change: Change, inPlace: boolean): boolean {
-    const part = this.#parts.get(replica)!;
-    if (this.#deleted.size > 0 && !this.#isIndependent(replica, part, change)) return false;
-    if (change.kind === 'update' && part.watched.some((places) => differIn(change.before!, change.after, places)))
+    const role = this.#roles.get(replica)!;
+    if (this.#deleted.size > 0 && !this.#isIndependent(replica, role, change)) return false;
+    if (change.kind === 'update' && role.watched.some((places) => differIn(change.before!, change.after, places)))
       return this.addMove(replica, change);
-    if (change.kind !== 'delete' || !part.deleteActs) return super.add(replica, change, inPlace);
+    if (change.kind !== 'delete' || !role.deleteActs) return super.add(replica, change, inPlace);
     listAt(this.#deleted, replica).push(change.before);
-    this.ownValues.get(replica)?.leave(change.before);
-    this.waiting.add(replica);
+    this.targetOnlyValues.get(replica)?.leave(change.before);
+    this.pending.add(replica);
     return true;
   }
 
   /** Whether the change has the same effect before the pending deletes as after them. */
-  #isIndependent(replica: Replica, { referred, nulled, shared }: Part, change: Change): boolean {
+  #isIndependent(replica: Replica, { referred, nulled, shared }: CascadeRole, change: Change): boolean {
     if (change.kind === 'truncate' || change.unchecked) return false;
     const isKeyless = replica.plan.key.length === 0;
     // A new row may take the key of one that the pending deletes remove.
@@ -107,19 +107,19 @@ export class HiddenActions extends Group {
   }
 
   protected override identifying(replica: Replica): number[][] {
-    return [...super.identifying(replica), ...this.#partOf(replica).watched];
+    return [...super.identifying(replica), ...this.#roleOf(replica).watched];
   }
 
-  override workTables(): Staging[] {
-    return [...super.workTables(), ...this.#repeated.workTables()];
+  override workTables(): WorkTable[] {
+    return [...super.workTables(), ...this.#emulated.workTables()];
   }
 
-  override needs(): Staging[] {
+  override needs(): WorkTable[] {
     return this.#deleted.size > 0 ? this.workTables() : super.needs();
   }
 
   protected move(replica: Replica, changes: Update[]): Promise<void> {
-    return this.#repeated.aroundUpdate(replica, changes, () => replica.move(changes));
+    return this.#emulated.aroundUpdate(replica, changes, () => replica.move(changes));
   }
 
   protected async putAndRemoveParents(parentsFirst: Replica[]): Promise<void> {
@@ -128,7 +128,7 @@ export class HiddenActions extends Group {
       if (this.referred.has(replica)) await replica.remove();
       const rows = this.#deleted.get(replica);
       if (!rows) continue;
-      if (!this.#deletesNatively) await this.#repeated.beforeDelete(replica, rows);
+      if (!this.#deletesNatively) await this.#emulated.beforeDelete(replica, rows);
       await replica.remove(rows);
     }
     this.#deleted.clear();

@@ -2,11 +2,11 @@ import { NEW, OLD } from '../../sql/merging.js';
 import type { KeyedReplica } from './keyed-replica.js';
 import { type InnerLink, named } from './links.js';
 import type { Replica, ReplicaContext } from './replica.js';
-import type { Staging } from './staging.js';
+import type { WorkTable } from './work-table.js';
 
 interface DeferredTable {
   replica: KeyedReplica;
-  work: Staging;
+  work: WorkTable;
 }
 
 /**
@@ -14,24 +14,24 @@ interface DeferredTable {
  * in the children. The delete is deferred until those have been applied, so that the target's own foreign keys find
  * nothing left to do.
  */
-export class HeldDeletes {
+export class DeferredDeletes {
   /** Children come before their parents. */
-  readonly #held: Map<Replica, DeferredTable>;
+  readonly #deferred: Map<Replica, DeferredTable>;
 
   constructor(
     private readonly context: ReplicaContext,
     childrenFirst: KeyedReplica[],
   ) {
-    this.#held = new Map(
+    this.#deferred = new Map(
       childrenFirst.map((replica) => [
         replica,
-        { replica, work: context.staging({ table: replica.plan.table, columns: replica.key, isSearched: true }) },
+        { replica, work: context.workTable({ table: replica.plan.table, columns: replica.key, isSearched: true }) },
       ]),
     );
   }
 
-  workTableOf(replica: Replica): Staging | undefined {
-    return this.#held.get(replica)?.work;
+  workTableOf(replica: Replica): WorkTable | undefined {
+    return this.#deferred.get(replica)?.work;
   }
 
   has(replica: Replica): boolean {
@@ -39,13 +39,13 @@ export class HeldDeletes {
   }
 
   #withRows(replica: Replica): DeferredTable | undefined {
-    const table = this.#held.get(replica);
+    const table = this.#deferred.get(replica);
     return table && table.work.rows > 0 ? table : undefined;
   }
 
   /** Defers the table's pending deletes if it is one of the parents, and returns whether there were any. */
-  async hold(parent: Replica): Promise<boolean> {
-    const table = this.#held.get(parent);
+  async defer(parent: Replica): Promise<boolean> {
+    const table = this.#deferred.get(parent);
     if (!table) return false;
     const { replica, work } = table;
     const gone = replica.gone();
@@ -58,7 +58,7 @@ export class HeldDeletes {
    */
   async release(links: InnerLink[]): Promise<InnerLink | undefined> {
     for (const link of links) if (await this.#isInUse(link)) return link;
-    for (const { replica, work } of this.#held.values()) {
+    for (const { replica, work } of this.#deferred.values()) {
       if (work.rows === 0) continue;
       await replica.removeStaged(work.as(NEW), work.rows);
       await work.clear();

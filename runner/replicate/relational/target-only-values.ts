@@ -5,17 +5,17 @@ import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import { identityIn, type UpdateWithBefore } from '../net-changes.js';
 import type { KeyedReplica } from './keyed-replica.js';
-import type { Staging } from './staging.js';
+import type { WorkTable } from './work-table.js';
 import { isSetBy } from './triggers.js';
 
 /**
  * A row's move to another key. `isSure` is false if the log does not say whether the old and the new row are the same
  * one.
  */
-type Passage = UpdateWithBefore & { isSure: boolean };
+type KeyMove = UpdateWithBefore & { isSure: boolean };
 
 /** Some of the target's own columns, and the work table that holds their values under the rows' new keys. */
-type Keeping = { columns: Column[]; work: Staging };
+type SavedColumns = { columns: Column[]; work: WorkTable };
 
 /**
  * The server generates such a value for each new row, and two rows may be unable to share one, so it is not carried
@@ -32,35 +32,35 @@ const isStamp = ({ hasDefault, type }: Column): boolean =>
  * This class saves those values and gives them to the new row. If the new row may be an unrelated one, the pipeline
  * stops rather than lose a value.
  */
-export class OwnValues {
+export class TargetOnlyValues {
   /** The pending moves, by the key that each row has after its move. */
-  readonly #passages = new Map<string, Passage>();
-  readonly #sure: Keeping;
-  readonly #doubtful: Keeping;
+  readonly #moves = new Map<string, KeyMove>();
+  readonly #sure: SavedColumns;
+  readonly #doubtful: SavedColumns;
   /** The keys that rows are known to have moved away from. */
   readonly #vacated = new Set<string>();
   /** The new rows whose values have been saved. */
   #arrived: Image[] = [];
-  #left: Pick<Passage, 'before' | 'isSure'> | undefined;
+  #left: Pick<KeyMove, 'before' | 'isSure'> | undefined;
 
   constructor(private readonly replica: KeyedReplica) {
-    const { context, plan, key, ownColumns } = replica;
-    const keeping = (columns: Column[]): Keeping => ({
+    const { context, plan, key, targetOnlyColumns } = replica;
+    const saving = (columns: Column[]): SavedColumns => ({
       columns,
-      work: context.staging({ table: plan.table, columns: [...key, ...columns] }),
+      work: context.workTable({ table: plan.table, columns: [...key, ...columns] }),
     });
-    const kept = ownColumns.filter((column) => !isRowId(column));
+    const kept = targetOnlyColumns.filter((column) => !isRowId(column));
     const isFilledAgain = (column: Column): boolean =>
       isStamp(column) || plan.triggers.some((trigger) => isSetBy(trigger, column.name));
-    this.#sure = keeping(kept);
-    this.#doubtful = keeping(kept.filter((column) => !isFilledAgain(column)));
+    this.#sure = saving(kept);
+    this.#doubtful = saving(kept.filter((column) => !isFilledAgain(column)));
   }
 
   get isEmpty(): boolean {
-    return this.#passages.size === 0;
+    return this.#moves.size === 0;
   }
 
-  workTables(): Staging[] {
+  workTables(): WorkTable[] {
     return [this.#sure.work, this.#doubtful.work];
   }
 
@@ -74,15 +74,15 @@ export class OwnValues {
   /** Notes that a row is deleted, or gives up its key. */
   leave(before: Image): void {
     const id = this.#idOf(before);
-    this.#left = this.#passages.get(id) ?? { before, isSure: true };
-    this.#passages.delete(id);
+    this.#left = this.#moves.get(id) ?? { before, isSure: true };
+    this.#moves.delete(id);
   }
 
   /** Notes that this row is, or may be, the one that left last. */
   arrive(after: Image, table: number, isSure: boolean): void {
     if (!this.#left) return;
     const { before } = this.#left;
-    this.#passages.set(this.#idOf(after), {
+    this.#moves.set(this.#idOf(after), {
       kind: 'update',
       table,
       before,
@@ -99,31 +99,31 @@ export class OwnValues {
   }
 
   /** Saves the values. Call it before the deletes are applied. */
-  async putAside(): Promise<void> {
+  async save(): Promise<void> {
     const { context, plan, key } = this.replica;
     const { sql, target } = context;
     const { net } = this.replica;
-    if (net.truncated) this.#passages.clear();
-    this.#arrived = [...this.#passages].flatMap(([id, { isSure }]) => {
+    if (net.truncated) this.#moves.clear();
+    this.#arrived = [...this.#moves].flatMap(([id, { isSure }]) => {
       const row = isSure && net.byKey.get(id)?.row;
       return row ? [row] : [];
     });
     for (const kind of [this.#sure, this.#doubtful]) {
       const { columns, work } = kind;
-      const passages = [...this.#passages.values()].filter(({ isSure }) => isSure === (kind === this.#sure));
-      if (passages.length === 0 || columns.length === 0) continue;
+      const moves = [...this.#moves.values()].filter(({ isSure }) => isSure === (kind === this.#sure));
+      if (moves.length === 0 || columns.length === 0) continue;
       const values = [...key.map((one) => sql.column(NEW, one)), ...columns.map((one) => sql.column(OLD, one))];
-      await this.replica.stageMoves(plan.key, passages, (staged, on) => {
+      await this.replica.stageMoves(plan.key, moves, (staged, on) => {
         const rows = `(SELECT ${values.join(', ')} FROM ${staged} JOIN ${sql.table(plan.table)} ${OLD} ON ${on}) own`;
         return work.add(() => target.session.copyRows(plan.table, work.name, [...key, ...columns], rows));
       });
     }
-    this.#passages.clear();
+    this.#moves.clear();
     this.#vacated.clear();
   }
 
   /** Restores the values. Call it once the new rows have been inserted. */
-  async putBack(): Promise<void> {
+  async restore(): Promise<void> {
     const { context, plan, key } = this.replica;
     const { columns, work } = this.#sure;
     if (work.rows === 0) return;

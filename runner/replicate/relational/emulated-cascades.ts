@@ -4,29 +4,29 @@ import type { Column } from '../../types/column.js';
 import { acts } from '../cascades.js';
 import { type Update, differIn } from '../net-changes.js';
 import { type InnerLink, leadsTo } from './links.js';
-import { LooseReferences } from './loose-references.js';
+import { InexactReferences } from './inexact-references.js';
 import { type Replica, type ReplicaContext, columnsOf } from './replica.js';
-import type { Placed } from './row-writer.js';
-import { type Staging, earlierOf } from './staging.js';
+import type { PlacedPair } from './row-writer.js';
+import { type WorkTable, earlierOf } from './work-table.js';
 
 /** One of the source's foreign keys, with the work tables that hold the parent's values on which it acts. */
 interface Action extends InnerLink {
   columns: Column[];
-  referred: Placed[];
+  referred: PlacedPair[];
   /** The values of deleted parents. */
-  gone: Staging;
+  gone: WorkTable;
   /** The new values of updated parents, and beside them the `earlier` ones. */
-  changed: Staging;
+  changed: WorkTable;
   earlier: Column[];
   /** Absent if the target compares the key's values as the source does. */
-  loose?: LooseReferences;
+  inexact?: InexactReferences;
 }
 
 /**
  * Repeats the actions of the source's foreign keys with statements, so that the target needs no foreign keys of its
  * own.
  */
-export class RepeatedActions {
+export class EmulatedCascades {
   readonly #actions: Action[];
 
   /** `isNative` tells whether one of the target's own foreign keys performs a link's ON UPDATE action. */
@@ -45,15 +45,15 @@ export class RepeatedActions {
         ...link,
         columns: columnsOf(referring),
         referred,
-        gone: context.staging({ ...model, isSearched: true }),
-        changed: context.staging({ ...model, extra: earlier }),
+        gone: context.workTable({ ...model, isSearched: true }),
+        changed: context.workTable({ ...model, extra: earlier }),
         earlier,
-        loose: LooseReferences.of(link, referring, referred),
+        inexact: InexactReferences.of(link, referring, referred),
       };
     });
   }
 
-  workTables(): Staging[] {
+  workTables(): WorkTable[] {
     return this.#actions.flatMap(({ key, gone, changed }) => [
       ...(acts(key.onDelete) ? [gone] : []),
       ...(acts(key.onUpdate) ? [changed] : []),
@@ -69,9 +69,9 @@ export class RepeatedActions {
   }
 
   /** The condition that a row of the child, known as `own`, holds the `values` of a row of `NEW`. */
-  #refers({ columns, loose }: Action, own: string, values: Column[]): string {
+  #refers({ columns, inexact }: Action, own: string, values: Column[]): string {
     const { sql } = this.context;
-    return loose ? sql.sameKey(own, columns, NEW, values) : sql.equal(own, columns, NEW, values);
+    return inexact ? sql.sameKey(own, columns, NEW, values) : sql.equal(own, columns, NEW, values);
   }
 
   /**
@@ -87,7 +87,7 @@ export class RepeatedActions {
       for (const next of this.#onDelete(action.child)) if ((await this.#spread(action, next)) > 0) reached.push(next);
     }
     const actions = [...new Set(reached.toReversed())];
-    for (const { loose, gone, referred } of actions) await loose?.refuseAmong(gone, columnsOf(referred));
+    for (const { inexact, gone, referred } of actions) await inexact?.refuseAmong(gone, columnsOf(referred));
     for (const action of actions) {
       const { key, gone, referred } = action;
       const values = columnsOf(referred);
@@ -130,7 +130,7 @@ export class RepeatedActions {
 
   async #passOn(actions: Action[], update: () => Promise<unknown>): Promise<void> {
     const due = actions.filter(({ changed }) => changed.rows > 0);
-    for (const { loose, changed, earlier } of due) await loose?.refuseAmong(changed, earlier);
+    for (const { inexact, changed, earlier } of due) await inexact?.refuseAmong(changed, earlier);
     await update();
     for (const action of due) {
       await this.#update(action, action.changed, action.earlier, action.key.onUpdate === 'CASCADE');
@@ -142,7 +142,7 @@ export class RepeatedActions {
    * Updates the children that hold the work table's `earlier` values, to its new values if `cascades` and otherwise to
    * NULL.
    */
-  async #update(action: Action, work: Staging, earlier: Column[], cascades: boolean): Promise<void> {
+  async #update(action: Action, work: WorkTable, earlier: Column[], cascades: boolean): Promise<void> {
     const { sql, target } = this.context;
     const quote = (name: string): string => target.dialect.quote(name);
     const { key, child, columns, referred } = action;

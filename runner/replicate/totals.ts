@@ -2,7 +2,7 @@ import type { Change } from '../engines/api/changes.js';
 import type { Log } from '../log/log.js';
 import { logFigures, logOutput, logSummary, type Summary, sumOf } from '../log/summary.js';
 import { mergeFindings } from '../read/verdicts.js';
-import type { Progress } from './pipeline.js';
+import type { Checkpoint } from './pipeline.js';
 
 const REPORT_EVERY_MS = 10_000;
 
@@ -13,12 +13,12 @@ export type Ending = 'caught-up' | 'stopped' | 'failed';
 export const noCounts = (): Counts => ({ insert: 0, update: 0, delete: 0, truncate: 0, transaction: 0 });
 
 /** What a run has committed in the target, over all its connections. */
-export class Tally {
+export class RunTotals {
   readonly copies: Summary[] = [];
   readonly allowed: Summary['allowed'] = [];
   readonly counts = noCounts();
   commits = 0;
-  progress: Progress | undefined;
+  checkpoint: Checkpoint | undefined;
   /** The time between the source's commit of the last change and the target's. */
   #lagMs: number | undefined;
   #reportedAt = -Infinity;
@@ -31,23 +31,23 @@ export class Tally {
     return counts.insert + counts.update + counts.delete + counts.truncate;
   }
 
-  committed(counts: Counts, progress: Progress): void {
+  committed(counts: Counts, checkpoint: Checkpoint): void {
     for (const kind of Object.keys(counts) as (keyof Counts)[]) this.counts[kind] += counts[kind];
     this.commits++;
-    this.progress = progress;
+    this.checkpoint = checkpoint;
     if (counts.transaction === 0) return;
     // The source's clock may be ahead of ours, so the lag is kept from being negative.
-    this.#lagMs = Math.max(Date.now() - (progress.committedMs ?? Date.now()), 0);
+    this.#lagMs = Math.max(Date.now() - (checkpoint.committedMs ?? Date.now()), 0);
     this.#isReported = false;
     this.report();
   }
 
   /** Logs the totals if they have changed, at most once in `REPORT_EVERY_MS`. */
   report(): void {
-    if (this.#isReported || !this.progress || performance.now() - this.#reportedAt < REPORT_EVERY_MS) return;
+    if (this.#isReported || !this.checkpoint || performance.now() - this.#reportedAt < REPORT_EVERY_MS) return;
     const applied = `${this.#changes} changes in ${this.counts.transaction} transactions`;
-    this.log.info(`Applied : ${applied}, up to ${this.progress.position}, with a lag of ${this.#lagMs} ms`, {
-      position: this.progress.position,
+    this.log.info(`Applied : ${applied}, up to ${this.checkpoint.position}, with a lag of ${this.#lagMs} ms`, {
+      position: this.checkpoint.position,
       transactions: this.counts.transaction,
       lagMs: this.#lagMs,
     });
@@ -62,7 +62,7 @@ export class Tally {
   summarize(elapsedMs: number, ending: Ending): void {
     const { log, counts } = this;
     const copied = sumOf(this.copies, elapsedMs);
-    if (this.progress) logOutput(log, 'position', this.progress.position);
+    if (this.checkpoint) logOutput(log, 'position', this.checkpoint.position);
     const lagMs = { 'caught-up': this.#lagMs ?? 0, stopped: this.#lagMs, failed: undefined }[ending];
     logFigures(log, {
       copiedRows: copied.rows,

@@ -6,7 +6,7 @@ import type { Log } from '../log/log.js';
 import { openReadable, reportConnection } from '../runtime/connected.js';
 import type { Scope } from '../runtime/scope.js';
 import { openKeyValueSink } from './key-value/open.js';
-import type { Stored } from './pipeline.js';
+import type { PipelineState } from './pipeline.js';
 import { openRelationalSink } from './relational/sink.js';
 import { withSettings } from './settings.js';
 import type { Sink, SinkContext } from './sink.js';
@@ -15,9 +15,9 @@ import type { Sink, SinkContext } from './sink.js';
 const CLAIM_MS = 5000;
 
 /** A pipeline with both ends connected. */
-export interface Session extends SinkContext {
+export interface PipelineContext extends SinkContext {
   sink: Sink;
-  stored: Stored | undefined;
+  stored: PipelineState | undefined;
 }
 
 /** Another connection holds the pipeline's lock on the source. */
@@ -47,18 +47,18 @@ export async function openSource(job: ReplicateJob, scope: Scope, log: Log): Pro
 }
 
 /** Connects to the target, and reads what it knows of the pipeline. */
-export async function openTarget(context: SinkContext): Promise<Session> {
+export async function openTarget(context: SinkContext): Promise<PipelineContext> {
   const { job, changes } = context;
   const scheme = storeScheme(job.target);
   const sink = await (scheme ? openKeyValueSink(context, scheme) : openRelationalSink(context));
   const stored = await sink.load();
-  if (stored && stored.pipeline.origin !== changes.origin && job.action !== 'drop') {
+  if (stored && stored.definition.origin !== changes.origin && job.action !== 'drop') {
     throw new Failure(
       'CONFLICTING_SETTINGS',
       `The pipeline ${job.name} of this target reads another source database. Check --source, use another --name, or start again after rowferry replicate drop --force.`,
       { side: 'target' },
     );
   }
-  if (stored) context.job = withSettings(job, stored.pipeline);
+  if (stored) context.job = withSettings(job, stored.definition);
   return { ...context, sink, stored };
 }
