@@ -8,13 +8,15 @@ export interface TableName {
 
 export interface Catalog extends Connection {
   readonly defaultSchema: string | undefined;
-  /** A table's key only sorts its rows, and does not keep two from sharing it. */
+  /** On this server a table's key only sorts its rows, and two rows may share it. */
   readonly keysRepeat?: boolean;
-  /** Schemas of that name in any letter case. */
+  /** Finds the schemas of that name in any letter case. */
   findSchemas(name: string): Promise<string[]>;
-  /** Tables of that name in any letter case: in a schema, or where an unqualified name is looked up. */
+  /**
+   * Finds the tables of that name in any letter case. Without a schema, it looks where the server looks up a bare name.
+   */
   findTables(name: string, schema?: string): Promise<TableName[]>;
-  /** Stored tables, without views and partitions. */
+  /** Lists the stored tables, without views and partitions. */
   listTables(schema: string, prefix: string): Promise<string[]>;
 }
 

@@ -15,7 +15,7 @@ import type { Target, WireFormat } from './target.js';
 
 export interface Script {
   script: string;
-  /** The same, cut at its semicolons. */
+  /** The script, cut at its semicolons. */
   statements: string[];
   autocommit: boolean;
 }
@@ -30,7 +30,7 @@ export interface ScriptRunner extends Connection {
   runScript(script: Script): Promise<ScriptResult>;
 }
 
-/** What a run will do with one of its ends. A run that only plans reads its target. */
+/** What a run will do with its source or its target. A run that only plans just reads its target. */
 export interface Use {
   endpoint: Endpoint;
   intent: 'read' | 'write' | 'create';
@@ -41,18 +41,24 @@ export interface Engine {
   dialect: Dialect;
   openSource(endpoint: Endpoint, run: AbortController): Promise<Source>;
   openTarget(endpoint: Endpoint, run: AbortController): Promise<Target>;
-  /** Where processes take turns at a database: waits for all that a run needs, before any session opens. */
+  /**
+   * Only one process at a time may write to a database that is a file. This waits for the locks on all the files that a
+   * run needs, before any session opens.
+   */
   lockFiles?(uses: Use[], signal: AbortSignal, say: (message: string) => void): Promise<{ close(): Promise<void> }>;
-  /** Needed only if a column is marked `readBack` or `serverEncoded`, or has an `expression`. */
+  /** A run opens this only if a column is marked `readBack` or `serverEncoded`, or has an `expression`. */
   openReadBack?(endpoint: Endpoint, run: AbortController): Promise<ReadBack>;
   openScript(endpoint: Endpoint, run: AbortController): Promise<ScriptRunner>;
-  /** Checks, after those of the neutral type, for what only this engine does to a value. */
+  /** Checks for the changes that only this engine makes to a value. They run after the checks of the neutral type. */
   valueChecks?(column: Column, judge: Judge): ColumnStep[];
   encoder(format: WireFormat, columns: Column[]): Encoder;
-  /** Without it, a migration knows only the engine's columns and primary keys. */
+  /** Without this role, a migration knows only the engine's columns and primary keys. */
   schemas?(): Promise<Schemas>;
-  /** Without it, a pipeline into this engine compares values by the standard's operators. */
+  /** Without this role, a pipeline into the engine knows the names of its triggers, but not their code. */
   applying?(): Promise<Applying>;
-  /** For an engine whose changes can be captured. The name has lower-case letters, digits and _, 40 at most. */
+  /**
+   * Opens the change log, if the engine's changes can be captured. A pipeline's name has at most 40 lower-case letters,
+   * digits and underscores.
+   */
   openLog?(endpoint: Endpoint, pipeline: string, run: AbortController): Promise<ChangeLog>;
 }

@@ -1,12 +1,12 @@
 import type { Rows } from '../../codec/payload.js';
 import type { Column } from '../../types/column.js';
 
-/** How one engine spells and runs that SELECT. */
+/** How one engine spells and runs a SELECT that computes generated columns for rows of literals. */
 export interface Evaluator {
   /** The most rows in one statement. */
   mostRows: number;
   quote(name: string): string;
-  /** A literal for a value of the column, given as its neutral text. */
+  /** Spells a value of the column, which is given as its neutral text. */
   literal(text: string, column: Column): string;
   /** A FROM item that holds rows of literals, under the given column names. */
   table(rows: string[][], names: string[]): string;

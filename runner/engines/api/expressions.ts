@@ -15,18 +15,21 @@ export type Expression =
 
 /** How an engine writes the defaults and checks that have a neutral form. */
 export interface Spelling {
-  /** Its catalog's names for the builtins, in lower case. */
+  /** Maps the catalog's names for the builtins, in lower case, to the builtins. */
   reads: Record<string, Builtin>;
-  /** In its catalog's strings, a backslash escapes the next character. */
+  /** In the catalog's strings, a backslash escapes the next character. */
   backslashEscapes?: boolean;
-  /** Its catalog quotes names in [brackets]. */
+  /** The catalog quotes names in [brackets]. */
   bracketedNames?: boolean;
-  /** Its empty string is NULL. */
+  /** The server takes an empty string for NULL. */
   emptyIsNull?: boolean;
-  /** `into` is the type that the result meets, if known. Undefined where it has nothing of the same meaning. */
+  /**
+   * Spells a call, or gives undefined if the engine has nothing of the same meaning. `into` is the type that the result
+   * is stored as or compared with, if that is known.
+   */
   call(name: Builtin, argument: string | undefined, into: ColumnType | undefined): string | undefined;
-  /** TRUE and FALSE, where a boolean column takes those and not 1 and 0. */
+  /** A boolean column takes TRUE and FALSE, and not 1 and 0. */
   hasBooleans?: boolean;
-  /** A literal for such a column, where a plain string is not one. */
+  /** Spells a literal for a column of that type, if a plain string would not do. */
   literal?(text: string, type: ColumnType): string | undefined;
 }

@@ -3,7 +3,7 @@ import type { TableName } from './catalog.js';
 export interface Key {
   name: string;
   columns: string[];
-  /** Checked when the statement or the transaction ends. */
+  /** A deferrable key is checked when the statement ends (`immediate`), or when the transaction does (`deferred`). */
   deferrable?: 'immediate' | 'deferred';
 }
 
@@ -15,8 +15,8 @@ export interface ForeignKey extends Key {
   parentColumns: string[];
   onDelete: KeyAction;
   onUpdate: KeyAction;
-  /** `untrusted` guards new rows, and says nothing of older ones. */
+  /** An `untrusted` key is checked for new rows, but older rows may break it. */
   mode: 'trusted' | 'untrusted' | 'disabled';
-  /** Its columns must be all NULL or none. */
+  /** The key's columns must be all NULL, or none of them. */
   matchFull?: boolean;
 }

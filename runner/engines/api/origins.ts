@@ -5,19 +5,22 @@ import type { Ask, TableName } from './catalog.js';
 export const UNNAMED_TRANSACTION = 'unnamed';
 
 export interface TransactionFilter {
-  /** A transaction that has written nothing counts from this age on, since it may stamp rows with its starting time. */
+  /**
+   * A transaction that has written nothing counts once it is this old, since it may yet stamp rows with its starting
+   * time.
+   */
   idleSeconds?: number;
   /** The tag of the run's own session on the target, which does not count. */
   ownTag: string;
 }
 
-/** The server's ids for a stored table, each where it has one. */
+/** The server's ids for a stored table. Not every server has each. */
 export interface Storage {
-  /** Changes when the table is made again. */
+  /** This changes when the table is dropped and created again. */
   table?: string;
-  /** Changes when it is truncated or rewritten too. */
+  /** This also changes when the table is truncated or rewritten. */
   file?: string;
-  /** The partition that `file` is of, in a table that has no file of its own. */
+  /** For a table that has no file of its own, this is the partition that `file` belongs to. */
   partition?: string;
 }
 
@@ -25,7 +28,7 @@ export interface Storage {
 export interface Origins {
   /** The server's own identity, which is the same under each of its host names. Undefined if it is hidden. */
   server(ask: Ask, endpoint: Endpoint): Promise<string | undefined>;
-  /** The database is a file, whose path may be relative and which no other process writes to meanwhile. */
+  /** The database is a file. Its path may be relative, and no other process writes to it during the run. */
   isLocal: boolean;
   storage(table: TableName, ask: Ask): Promise<Storage | undefined>;
   /** The SELECT behind a view, where the account may read it. */
@@ -35,9 +38,9 @@ export interface Origins {
    * Undefined if the engine cannot list them.
    */
   openTransactions(ask: Ask, filter: TransactionFilter): Promise<string[] | undefined>;
-  /** For an account that may not list the transactions, where it can read the rows that they have not committed. */
+  /** If the account may not list transactions, some servers still let it read the rows that they have not committed. */
   dirtyReads?: {
-    /** Makes the session read such rows from now on. */
+    /** The statement that makes the session read such rows from then on. */
     start: string;
     /** Hashes a value into one of a few thousand buckets. */
     bucket(expression: string): string;

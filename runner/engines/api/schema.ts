@@ -11,7 +11,7 @@ import type { Target, TransactionalTarget } from './target.js';
 export interface UniqueKey extends Key {
   /** Two rows clash even where the key is NULL. */
   nullsClash?: boolean;
-  /** Foreign keys are going to refer to it. */
+  /** Foreign keys are going to refer to this key. */
   isReferred?: boolean;
 }
 
@@ -25,23 +25,23 @@ export interface IndexPart {
 export interface Index {
   name: string;
   unique: boolean;
-  /** `other` has parts, a method or settings that only its own engine understands. */
+  /** An `other` index has parts, a method or settings that only its own engine understands. */
   kind: 'sorted' | 'fulltext' | 'spatial' | 'other';
   parts: IndexPart[];
   /** The condition of a partial index. */
   where?: string;
-  /** All that follows the table's name in its definition, for a target of the same engine. */
+  /** All that follows the table's name in the index's definition, for a target of the same engine. */
   own?: string;
-  /** Foreign keys are going to refer to it. */
+  /** Foreign keys are going to refer to this index. */
   isReferred?: boolean;
 }
 
 export interface Default {
   column: string;
-  /** Absent for one that draws from `sequence`, or has only `onUpdate`. */
+  /** This is absent if the default draws from `sequence`, or if the column has only `onUpdate`. */
   sql?: string;
   sequence?: TableName;
-  /** What every UPDATE sets it to. */
+  /** The value that every UPDATE gives the column. */
   onUpdate?: string;
 }
 
@@ -53,22 +53,22 @@ export interface Check {
 
 export interface TableSchema {
   name: TableName;
-  /** A FROM item for its own rows, where its name alone also gives those of other tables. */
+  /** A FROM item for the table's own rows, if its name alone would also give the rows of other tables. */
   from?: string;
   primaryKey?: Key;
   uniques: UniqueKey[];
-  /** Without those behind the keys. */
+  /** The indexes that enforce keys are not listed. */
   indexes: Index[];
-  /** Without those that make a column a plain counter, and without DEFAULT NULL. */
+  /** DEFAULT NULL is not listed, and neither is a default that makes a column a plain counter. */
   defaults: Default[];
   checks: Check[];
   /** Columns whose type is one of the schema's `enums`, or an array of it. */
   enumColumns?: { column: string; type: TableName; isArray: boolean }[];
-  /** What else it has, each to complete "Not migrated: ...", such as `trigger audit`. */
+  /** Whatever else the table has, such as `trigger audit`. Each completes "Not migrated: ...". */
   others: string[];
 }
 
-/** A sequence that is more than one column's counter in steps of 1. Its figures are whole numbers. */
+/** A sequence that does more than count one column in steps of 1. Its figures are whole numbers. */
 export interface Sequence {
   name: TableName;
   next: string;
@@ -91,25 +91,28 @@ export interface Naming {
   longest: number;
   unit: 'bytes' | 'characters';
   caselessTables: boolean;
-  /** Also of indexes and constraints. */
+  /** This also holds for the names of indexes and constraints. */
   caselessColumns: boolean;
   /** Matches each character that no name can hold. */
   barred?: RegExp;
   /** The names of the system's own columns, which no other column can take. */
   reservedColumns?: string[];
-  /** The objects whose names need differ only within their table. */
+  /** The kinds of object whose names have to be unique only within their table. */
   namedPerTable?: ('index' | 'unique')[];
   /** The case that MigratorXpress gives to names here. */
   customaryCase?: 'lower';
 }
 
-/** `lacks` completes "... is not migrated, as ..." if there are no statements, and otherwise says what differs. */
+/**
+ * The statements for one object. If there are none, `lacks` completes "... is not migrated, as ...". Otherwise it says
+ * how the result differs from the source.
+ */
 export interface Ddl {
   statements: string[];
   lacks?: string;
   /** What to do instead if the server refuses with this code. */
   otherwise?: { code: string; ddl: Ddl };
-  /** A constraint for `Remaking.withConstraints`. The statements then only serve a dry run. */
+  /** The constraint as a clause for `Remaking.withConstraints`. The statements then only serve a dry run. */
   clause?: string;
 }
 
@@ -123,39 +126,42 @@ export interface TableDesign {
 export interface DdlWriter {
   createSchema(name: string): Ddl;
   createTable(table: TableDesign, primaryKey: Key | undefined): Ddl;
-  /** A key from another table has been dropped already. Where that is not possible, children come before parents. */
+  /**
+   * Foreign keys from other tables have been dropped before this. Where that is not possible, children are dropped
+   * before parents.
+   */
   dropTable(table: TableName): Ddl;
   addPrimaryKey(table: TableDesign, key: Key): Ddl;
   addUnique(table: TableDesign, key: UniqueKey): Ddl;
   addIndex(table: TableDesign, index: Index): Ddl;
   setDefault(table: TableDesign, fallback: Default): Ddl;
   addCheck(table: TableDesign, check: Check): Ddl;
-  /** Makes it an identity column. `TransactionalTarget.advanceCounters` then moves it on. */
+  /** Makes the column an identity column. `TransactionalTarget.advanceCounters` then sets its next value. */
   addCounter(table: TableDesign, column: Column): Ddl;
   addForeignKey(key: ForeignKey): Ddl;
   dropForeignKey(key: ForeignKey): Ddl;
-  /** With `exists`, it only has to move to `next`. */
+  /** If the sequence `exists`, it only has to be moved to `next`. */
   putSequence(sequence: Sequence, exists: boolean): Ddl;
   createEnum?: (name: TableName, labels: string[]) => Ddl;
-  /** For a column whose type is such an enum. */
+  /** Adds a label to the enum that is the column's type. */
   addLabel?: (column: Column, label: string) => Ddl;
 }
 
-/** A staged table on its way into one that takes part in foreign keys. */
+/** A staged table on its way into a table that takes part in foreign keys. */
 export interface LinkedLoad {
   table: TableName;
   work: TableName;
   columns: Column[];
-  /** Its rows are to be replaced, and it has some. */
+  /** The table has rows, and they are to be replaced. */
   empties: boolean;
 }
 
 export interface LinkedLoads {
-  /** Parents come before children. The tables of one layer form a cycle, unless there is only one. */
+  /** Parents come before children. A layer has several tables only if they form a cycle. */
   layers: LinkedLoad[][];
   /** Every key from or to one of the tables. */
   keys: ForeignKey[];
-  /** Absent for whichever is best. */
+  /** Without this, the engine chooses the best way. */
   emptyBy?: 'delete' | 'truncate';
 }
 
@@ -209,7 +215,10 @@ export interface Schemas {
   publishLinked(target: TransactionalTarget, loads: LinkedLoads): Promise<Map<LinkedLoad, number>>;
 }
 
-/** The lock to take before a transaction that may remake tables. Two of them would clash over a parent that they share. */
+/**
+ * Take this lock before a transaction that may remake tables. Two such transactions would clash over a parent that they
+ * share.
+ */
 export const REMAKING = 'remaking';
 
 export const none = (why: string): Ddl => ({ statements: [], lacks: why });
