@@ -16,7 +16,9 @@ import type { Scope } from '../runtime/scope.js';
 /** FastBCP takes the port and the application intent as flags of their own, so they are added to the endpoint. */
 function withOwnFlags(endpoint: Endpoint, { sourcePort, applicationIntent }: ExportJob): Endpoint {
   if (sourcePort && endpoint.portGiven && sourcePort !== endpoint.port)
-    throw new Failure('USAGE', "--port differs from the port in the source's address. Give one of them.");
+    throw new Failure('USAGE', "--port differs from the port in the source's address. Give one of them.", {
+      side: 'source',
+    });
   return {
     ...endpoint,
     ...(sourcePort && { port: sourcePort, portGiven: true }),

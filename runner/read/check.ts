@@ -22,6 +22,10 @@ export async function checkValues(feed: ChunkFeed, log: Log): Promise<void> {
     refused.length > 0 && `No flag allows some values of ${refused.join(', ')}.`,
     needed.length > 0 && `The load needs: ${needed.join(' ')}`,
   ].filter(Boolean);
-  if (problems.length > 0) throw new Failure('VALUE_DOES_NOT_FIT', `Checked ${feed.rows} rows. ${problems.join(' ')}`);
+  if (problems.length > 0)
+    throw new Failure('VALUE_DOES_NOT_FIT', `Checked ${feed.rows} rows. ${problems.join(' ')}`, {
+      side: 'source',
+      table: feed.sourceLabel,
+    });
   log.summary(`Completed Check : ${feed.rows} rows, and nothing further to allow`, { totalRows: feed.rows });
 }

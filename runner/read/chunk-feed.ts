@@ -35,11 +35,15 @@ export class ChunkFeed {
     return this.context.readers;
   }
 
+  get sourceLabel(): string {
+    return this.context.spec.sourceLabel;
+  }
+
   get lanes(): Lane[] {
     return this.readers.lanes;
   }
 
-  /** Any number of lanes may take from it at once. */
+  /** Yields the chunks that no lane has taken yet. Any number of lanes may iterate over it at once. */
   *take(): Iterable<[chunk: Chunk, number: number]> {
     const { chunks } = this.context;
     while (this.#taken < chunks.length) {
@@ -48,7 +52,7 @@ export class ChunkFeed {
     }
   }
 
-  /** Once it is read. */
+  /** Gives the number of rows in a chunk that has been read. */
   rowsOf(chunk: Chunk): number {
     return this.#counts.get(chunk) ?? 0;
   }
@@ -58,7 +62,7 @@ export class ChunkFeed {
     if (this.#used.delete(lane)) await lane.prepare(this.context.spec);
   }
 
-  /** What the lanes have found since their start, in so many rows. */
+  /** Sums up what the lanes have found in `rows` rows, since they were last started. */
   async tallyOf(lanes: Lane[], rows: number): Promise<Tally> {
     const digests = this.context.spec.digest && (await Promise.all(lanes.map((lane) => lane.digest())));
     const allowed = allowedIn(await findingsOf(lanes));
@@ -99,7 +103,10 @@ export class ChunkFeed {
     );
   }
 
-  /** All chunks as one stream. A lane is asked for more only when its last payload has been used. */
+  /**
+   * Yields all chunks as one stream. A lane reuses its buffer, so it is asked for more only once its last payload has
+   * been used.
+   */
   async *merged(): AsyncIterable<EncodedBatch> {
     const ready: { stream: AsyncIterator<EncodedBatch>; result: Promise<IteratorResult<EncodedBatch>> }[] = [];
     let wake = (): void => {};
@@ -125,7 +132,7 @@ export class ChunkFeed {
     }
   }
 
-  /** Reads all chunks for the sake of what the lanes find in them. */
+  /** Reads all chunks and discards the rows, for a run that wants only the lanes' findings or digests. */
   async drain(): Promise<void> {
     const payloads = this.merged()[Symbol.asyncIterator]();
     while (!(await payloads.next()).done);

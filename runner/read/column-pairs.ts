@@ -22,7 +22,9 @@ export function allowedKinds(
   for (const { kind, column } of allowances) {
     const named = column && (matchName(column, names, ([from]) => from) ?? matchName(column, names, ([, to]) => to));
     if (column && !named && !isShared)
-      throw new Failure('NOT_FOUND', `--allow ${kind} names column ${quoted(column)}, which is not being loaded.`);
+      throw new Failure('NOT_FOUND', `--allow ${kind} names column ${quoted(column)}, which is not being loaded.`, {
+        column,
+      });
     names.forEach((pair, i) => void ((!column || pair === named) && allowed[i].push(kind)));
   }
   return allowed;

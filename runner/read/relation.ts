@@ -60,7 +60,7 @@ function distinctNames(columns: Column[]): string[] {
   });
 }
 
-/** A server that refuses a user's SQL does not say where that was typed. */
+/** A server's refusal of the user's SQL does not say which flag that SQL came from, so the message gets that added. */
 export function blaming(what: string, error: unknown): unknown {
   if (!(error instanceof ServerRefusal) || error.code !== 'SERVER_REFUSED') return error;
   return error.reworded(`${error.message} Check ${what}.`, { side: 'source' });

@@ -16,19 +16,22 @@ export type Share = (join: (token: string) => Promise<void>) => Promise<void>;
 export const rowsOf = (plans: SqlPlan[]): number =>
   plans.reduce((sum, { estimatedRows = 0 }) => sum + estimatedRows, 0);
 
-/** Enough for any `concurrency` of the tables at once. */
+/** Gives the number of readers that is enough for any `concurrency` of the tables at once. */
 export function readersFor(plans: SqlPlan[], concurrency: number): number {
   const wanted = plans.map(({ split, readers }) => (typeof split === 'string' ? 1 : readers)).sort((a, b) => b - a);
   return wanted.slice(0, concurrency).reduce((sum, readers) => sum + readers, 0);
 }
 
-/** Lanes on one snapshot of many tables, lent to each table in turn. A table that fails leaves the rest their snapshot. */
+/**
+ * A pool of lanes on one snapshot of many tables, which are lent to each table in turn. If one table fails, the others
+ * keep their snapshot.
+ */
 export class SharedSnapshot implements Closable {
   guarantee: SnapshotGuarantee = 'single';
   readonly #lanes = new Set<Held<SqlLane>>();
   readonly #idle: Held<SqlLane>[] = [];
   readonly #waiting: (() => void)[] = [];
-  /** Present if a new lane can still join. */
+  /** This is present if a new lane can still join the snapshot. */
   #token: string | undefined;
 
   private constructor(
@@ -93,13 +96,16 @@ export class SharedSnapshot implements Closable {
   }
 
   async #discard(held: Held<SqlLane>): Promise<void> {
-    // A lane in the middle of a chunk cannot say goodbye.
+    // A connection in the middle of a result cannot be closed in an orderly way, so it is aborted.
     held.life.run.abort(new Failure('STOPPED', 'The reader is no longer needed.'));
     await held.life.close();
     this.#lanes.delete(held);
   }
 
-  /** Waits for one lane, and takes up to `most` of those that are free. `scope` gives them back at the latest. */
+  /**
+   * Waits until a lane is free, and takes up to `most` of the free ones. Any that are still out when `scope` ends are
+   * given back then.
+   */
   async borrow(most: number, scope: Scope): Promise<LaneInSnapshot[]> {
     while (this.#idle.length === 0) {
       if (this.#lanes.size === 0) {

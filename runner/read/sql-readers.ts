@@ -35,19 +35,19 @@ interface Needs {
 }
 
 export async function joinSnapshot(lanes: SqlLane[], token: string | undefined, selects: string[]): Promise<void> {
-  // No lane may still be busy when a failure is dealt with.
+  // Every lane must be idle before the caller handles a failure, so this waits for all of them.
   const joined = await Promise.allSettled(lanes.map((lane) => lane.openSnapshot(token, selects)));
   const failed = joined.find((result) => result.status === 'rejected');
   if (failed) throw failed.reason;
 }
 
-/** The statements whose tables a snapshot has to cover. */
+/** Gives the statements whose tables a snapshot has to cover. */
 export function selectsOf(dialect: Dialect, { selection, split }: SqlPlan): string[] {
   const valuesQuery = typeof split === 'object' && split.method === 'DataDriven' && split.valuesQuery;
   return [selectRows(dialect, selection), ...(valuesQuery ? [valuesQuery] : [])];
 }
 
-/** With `mayDiffer`, readers that cannot share a snapshot each take their own. Otherwise that gives undefined. */
+/** If the readers cannot share a snapshot, `mayDiffer` lets each take its own. Without it, the result is undefined. */
 async function openReaders(
   { source, endpoint, scope, log }: ReaderContext,
   selects: string[],
@@ -71,14 +71,18 @@ async function openReaders(
   return { lanes, snapshot: 'per-reader' };
 }
 
-/** Takes the witness's word now, and gives the check that it has not changed. */
-async function watchForMoves(lane: LaneInSnapshot, witness: string): Promise<() => Promise<void>> {
+/**
+ * Some servers move rows on disk even within a snapshot, which would spoil a physical split. The result of the
+ * `witness` query changes when that happens. This runs it once, and gives a check that runs it again.
+ */
+async function watchForMoves(lane: LaneInSnapshot, witness: string, table: string): Promise<() => Promise<void>> {
   const before = String(await lane.query(witness));
   return async () => {
     if (String(await lane.query(witness)) === before) return;
     throw new Failure(
       'SOURCE_CHANGED',
       'Rows moved within the source table while it was read, so some may be missing or doubled. Use --method RangeId or Ntile on a table that is being written.',
+      { side: 'source', table },
     );
   };
 }
@@ -91,7 +95,8 @@ async function openAndSplit(
   const { split, readers: count, estimatedRows = Infinity } = plan;
   const { source, endpoint, dialect, scope, log } = context;
   const worthThreads = decodes && threadsPay(source, estimatedRows);
-  // One reader needs no snapshot beyond that of its one statement. It leaves the main thread to other tables, if any.
+  // A single statement is consistent by itself, so a lone reader opens no snapshot. If other tables are loading, it
+  // runs on a worker thread to leave the main thread to them.
   const alone = async (onThread: boolean): Promise<ChunkedSource<LaneInSnapshot>> => {
     const lane = onThread
       ? await scope.own(ThreadLane.open(endpoint, scope.run))
@@ -113,7 +118,7 @@ async function openAndSplit(
 /** Cuts a table into chunks within its readers' snapshot, and closes the readers that would have none. */
 export async function cutChunks(
   { dialect, log }: Pick<ReaderContext, 'dialect' | 'log'>,
-  { split, selection }: SqlPlan,
+  { split, selection, label }: SqlPlan,
   readers: Readers<LaneInSnapshot>,
 ): Promise<ChunkedSource<LaneInSnapshot>> {
   if (typeof split === 'string') return { readers, chunks: [WHOLE] };
@@ -125,7 +130,7 @@ export async function cutChunks(
   if (split.method === 'DBPartition' && chunks[0] === WHOLE)
     log.warn('The table has no partitions, so it has one reader');
   const witness = split.method === 'Physical' && split.physical.witness?.(split.table);
-  if (witness) readers.verify = await watchForMoves(first, witness);
+  if (witness) readers.verify = await watchForMoves(first, witness, label);
   reportChunks(log, method, chunks, started);
   const needed = Math.max(chunks.length, 1);
   await Promise.all(readers.lanes.slice(needed).map((lane) => lane.close()));

@@ -3,13 +3,13 @@ import type { SnapshotGuarantee } from '../log/outputs.js';
 import type { Summary } from '../log/summary.js';
 import { mergeFindings } from './verdicts.js';
 
-/** What some chunks hold. */
+/** The totals of some chunks that were read. */
 export interface Tally {
   rows: number;
   allowed: Summary['allowed'];
-  /** Present if the rows were hashed. */
+  /** This is present if the rows were hashed. */
   sums?: Digest['sums'];
-  /** The guarantee of each set of readers that took part, by a random name. */
+  /** The snapshot guarantee of each set of readers that took part, under a random name. */
   moments: Record<string, SnapshotGuarantee>;
 }
 

@@ -40,15 +40,18 @@ export class Profile {
   #hasClock = false;
   /** The digits that this file's ambiguous numbers need so far, under each decimal mark. */
   readonly #ambiguous = new Map<string, { whole: number; scale: number; grouped: boolean }>();
-  #numbers!: NumberConvention;
-  #dates!: DateConvention;
+  #numbers: NumberConvention;
+  #dates: DateConvention;
   readonly #padding = new Padding();
   readonly #parser = new TimeParser();
 
   constructor(
     private readonly reading: FileReading,
     private readonly isJson: boolean,
-  ) {}
+  ) {
+    this.#numbers = new NumberConvention(reading);
+    this.#dates = new DateConvention(reading);
+  }
 
   /** Each file may follow conventions of its own. */
   startFile(): void {
