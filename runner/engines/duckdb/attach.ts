@@ -10,17 +10,21 @@ import { patienceFor } from './turns.js';
 const RETRY_MS = 100;
 const BUSY = /Conflicting lock|Resource temporarily unavailable|already open in|used by another process/i;
 
-/** DuckDB locks a new file only after making it, so another process could find it half made. */
+/**
+ * DuckDB locks a new file only after creating it, so another process could find it half written. The file is therefore
+ * created under a temporary name, and then linked into place.
+ */
 export async function createFile(instance: Instance, path: string): Promise<void> {
   const draft = `${path}.new-${randomBytes(4).toString('hex')}`;
   try {
     await instance.query(`ATTACH ${literal(draft)} AS draft (TYPE duckdb); DETACH draft`);
-    // The log of a file that was deleted. A live one has had its file for longer than itself.
+    // A write-ahead log without a database file was left by a file that was deleted. A live database's file always
+    // exists before its log does.
     if (existsSync(`${path}.wal`) && !existsSync(path)) rmSync(`${path}.wal`);
     try {
       linkSync(draft, path);
     } catch {
-      // Either another process was first, or the file system has no links.
+      // Either another process created the file first, or the file system has no hard links.
       if (!existsSync(path)) renameSync(draft, path);
     }
   } finally {
@@ -28,7 +32,10 @@ export async function createFile(instance: Instance, path: string): Promise<void
   }
 }
 
-/** With a schema of the file's own name, DuckDB finds `schema.table` ambiguous. A script may spell out both. */
+/**
+ * DuckDB finds `schema.table` ambiguous if a schema has the same name as the database, so such a file is attached under
+ * an alias. A script keeps the original name, because it may spell out both the database and the schema.
+ */
 async function attachOnce(instance: Instance, path: string, { endpoint, intent }: Use): Promise<string> {
   const attach = (alias: string): string =>
     `ATTACH ${literal(path)} ${alias} (TYPE duckdb, ${intent === 'read' ? 'READ_ONLY' : 'READ_WRITE'})`;
@@ -40,7 +47,10 @@ async function attachOnce(instance: Instance, path: string, { endpoint, intent }
   return `${name}_db`;
 }
 
-/** Waits while another process has the file: any, if we are to write, or else one that writes. */
+/**
+ * Attaches the file, and waits while another process has it locked. A writer waits for any other process, and a reader
+ * waits only for a writer.
+ */
 export async function attachFile(
   instance: Instance,
   path: string,

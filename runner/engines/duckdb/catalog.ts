@@ -11,20 +11,23 @@ import { columnOf } from './types.js';
 
 export const HERE = 'database_name = current_database()';
 
-/** Picks a table's rows from a `duckdb_` function. */
+/** Returns the condition that selects a table's rows from a `duckdb_` catalog function. */
 export function about({ schema, name }: TableName, column = 'table_name'): string {
   return `${HERE} AND schema_name = ${literal(schema)} AND lower(${column}) = lower(${literal(name)})`;
 }
 
-/** The sequence that a column's default draws from, as its default spells it. */
+/** Returns the name of the sequence that a column's default uses, spelled as it is in the default. */
 export function sequenceIn(expression: string | null): string | undefined {
   return /^nextval\(('(?:[^']|'')*')\)$/.exec(expression ?? '')?.[1];
 }
 
-/** Only a sequence's DDL tells its next value whether or not it has been drawn from. */
+/** The next value is read from the sequence's DDL, the only place that gives it for both used and unused sequences. */
 export const NEXT_VALUE = `regexp_extract(sql, 'START (-?\\d+)( NO)? CYCLE;$', 1)`;
 
-/** Whether a row of `duckdb_sequences()` is one that a table in `schema` may mean by `spelled`. Both are SQL. */
+/**
+ * Returns a condition on `duckdb_sequences()` that matches each sequence that a table in `schema` may mean by the name
+ * `spelled`. Both arguments are SQL expressions.
+ */
 export function isSequenceNamed(spelled: string, schema: string): string {
   const wanted = `replace(lower(${spelled}), '"', '')`;
   return `(lower(sequence_name) = ${wanted} AND schema_name IN (${schema}, 'main')
@@ -53,7 +56,7 @@ export class DuckdbCatalog extends SessionConnection<DuckdbSession> implements C
       WHERE ${HERE} AND schema_name = ${literal(schema)} AND starts_with(table_name, ${literal(prefix)})`);
   }
 
-  /** The instance may be open for writing, so nothing but a SELECT gets as far as running. */
+  /** The instance may be open for writing, so any statement other than a SELECT is refused before it runs. */
   protected async prepareSelect(select: string): Promise<[duckdb.PreparedStatement, () => void]> {
     const prepared = await this.session.prepare(select);
     if (duckdb.prepared_statement_type(prepared[0]) === duckdb.StatementType.SELECT) return prepared;
@@ -72,7 +75,7 @@ export class DuckdbCatalog extends SessionConnection<DuckdbSession> implements C
     return columns;
   }
 
-  /** With each one's default. */
+  /** Returns each column of the table together with its default. */
   protected async tableColumns(table: TableName): Promise<[Column, string | null][]> {
     const columns = await this.describeQuery(`SELECT * FROM ${qualified(table)}`);
     const facts = await this.query(`SELECT "null", "default" FROM (DESCRIBE ${qualified(table)})`);
@@ -90,7 +93,7 @@ export class DuckdbCatalog extends SessionConnection<DuckdbSession> implements C
     return described;
   }
 
-  /** One that counts up. */
+  /** Finds the sequence that a default names. Only ascending sequences are considered. */
   protected async sequence(
     spelled: string,
     { schema }: TableName,

@@ -4,7 +4,10 @@ import { TWO_32 } from '../../batch/integers.js';
 import { INLINE_BYTES, type Shape, isString, widthOf } from './shape.js';
 import { dataOf, validityOf } from './vector-memory.js';
 
-/** Copies the chunks that `layout.ts` describes into DuckDB's own, one at each call. It writes over them. */
+/**
+ * Copies the chunks of a payload (see `layout.ts`) into DuckDB's data chunks, one for each call of `fill`. The payload
+ * is modified in the process.
+ */
 export class ChunkFiller {
   #at = 0;
 
@@ -58,7 +61,10 @@ export class ChunkFiller {
     duckdb.list_vector_set_size(vector, items);
   }
 
-  /** The vector takes all the long strings as one, and keeps it for as long as it lives. The slots then point into that. */
+  /**
+   * All the long strings are assigned to the vector as one string, which the vector keeps for as long as it lives. Each
+   * slot's offset is then turned into a pointer into that string.
+   */
   #moveLongStrings(vector: duckdb.Vector, slots: number, count: number): void {
     const { view, bytes } = this.laidOut;
     const length = this.#count();
@@ -66,7 +72,7 @@ export class ChunkFiller {
     const start = this.#take(length);
     duckdb.vector_assign_string_element_len(vector, 0, bytes.subarray(start, start + length));
     const whole = dataOf(vector, 16);
-    // DuckDB makes a NULL of such text.
+    // DuckDB stores NULL in place of text that is not valid UTF-8.
     if (((validityOf(vector, 1)?.[0] ?? 1) & 1) === 0 || whole.getUint32(0, true) !== length) {
       throw new Error('The source gave text that is not UTF-8');
     }

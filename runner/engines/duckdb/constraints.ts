@@ -28,7 +28,10 @@ export function addForeignKey(key: ForeignKey): Ddl {
   );
 }
 
-/** DuckDB keeps no check's name. It prints a check as it would name a column of that expression. */
+/**
+ * DuckDB does not keep a check's name, so checks are compared by expression. It prints a check in the same way as it
+ * names a result column that has that expression.
+ */
 async function hasCheck(target: Target, table: TableName, clause: string): Promise<boolean> {
   const found = await target.query(`SELECT 1 FROM duckdb_constraints() WHERE ${about(table)} AND expression IN
     (SELECT column_name FROM (DESCRIBE SELECT ${clause.slice(CHECK.length)} FROM ${qualified(table)}))`);
@@ -45,7 +48,7 @@ export async function remakeWith(target: Target, table: TableName, wanted: strin
   await commitIfTransactional(target);
 }
 
-/** DuckDB finds the parent's key only if its columns are named in that key's order. */
+/** DuckDB finds the parent's key only if the columns are listed in that key's order, so they are reordered to match. */
 async function inParentsOrder(target: Target, key: ForeignKey): Promise<ForeignKey> {
   if (key.columns.length === 1) return key;
   const found = await target.query(`SELECT to_json(constraint_column_names) FROM duckdb_constraints()
@@ -57,7 +60,7 @@ async function inParentsOrder(target: Target, key: ForeignKey): Promise<ForeignK
   return { ...key, parentColumns, columns: parentColumns.map((name) => key.columns[key.parentColumns.indexOf(name)]) };
 }
 
-/** What would become of the key, beside those that are `settled`. */
+/** Decides whether the key can be added, given the keys in `settled`, which exist or have already been accepted. */
 async function judge(target: DuckdbTarget, key: ForeignKey, settled: ForeignKey[]): Promise<Ddl | Failure> {
   const made = addForeignKey(await inParentsOrder(target, key));
   if (!made.clause) return made;
@@ -73,7 +76,10 @@ async function judge(target: DuckdbTarget, key: ForeignKey, settled: ForeignKey[
   return obstacle ? none(obstacle) : made;
 }
 
-/** Parents go first, so that no table is copied again for its parent's sake. Each commits by itself. */
+/**
+ * Adds foreign keys by rebuilding their tables. Parents are rebuilt first, so that no table is copied a second time
+ * because of its parent. Each table is committed separately.
+ */
 export async function remakeWithKeys(session: Target, wanted: ForeignKey[]): Promise<Map<ForeignKey, Ddl | Failure>> {
   const target = session as DuckdbTarget;
   const present: ForeignKey[] = [];

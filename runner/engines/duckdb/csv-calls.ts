@@ -25,7 +25,10 @@ function missingOptions(args: string): string {
   return (choosesTypes ? '' : ', all_varchar = true') + missing.join('');
 }
 
-/** Where no delimiter gives even rows, DuckDB takes each line for one value. Letting it drop rows shows that up. */
+/**
+ * If no delimiter gives every row the same number of fields, DuckDB reads each line as one value. This is detected by
+ * describing the file again with options that let DuckDB drop rows.
+ */
 export async function refuseRaggedCsv(
   syntax: Lexer,
   query: string,
@@ -37,7 +40,7 @@ export async function refuseRaggedCsv(
     const width = (call: string): Promise<number> =>
       describe(`FROM ${call})`).then(
         (columns) => columns.filter(({ name }) => name !== 'filename').length,
-        // The query itself reports what is wrong with the call.
+        // If the call itself is wrong, the error is left for the user's query to report.
         (error: Error) => (error instanceof ServerRefusal ? 0 : Promise.reject(error)),
       );
     const call = query.slice(start, closing);
@@ -54,7 +57,7 @@ export async function refuseRaggedCsv(
 }
 
 export function withCsvAsText(syntax: Lexer, query: string): string {
-  // A watermark knows its source by this text, so the alias is added only where the query needs it.
+  // A watermark identifies its source by the query's text, so an alias is added only where the query needs one.
   const names = query.replace(syntax.lexeme, (text) => (/^"[^.]*"$/.test(text) ? text : ' '));
   const qualifiers = [...names.matchAll(/(?:"([^"]+)"|([\p{L}\p{N}_]+))\s*\./gu)].map(([, inQuotes, bare]) =>
     (inQuotes ?? bare).toLowerCase(),
@@ -62,7 +65,7 @@ export function withCsvAsText(syntax: Lexer, query: string): string {
   let result = replacePaths(syntax, query, '[ct]sv', (path, stem) =>
     stem && qualifiers.includes(stem.toLowerCase()) ? `read_csv(${path}) AS "${stem}"` : `read_csv(${path})`,
   );
-  // From the last, so that the places of the others stay as they are.
+  // Calls are edited from last to first, so that the positions of the earlier ones stay valid.
   for (const { closing, args, endsInComma } of callsIn(syntax, result, READ_CSV).sort(
     (a, b) => b.closing - a.closing,
   )) {

@@ -17,13 +17,13 @@ import { CLOCKS, decodeTimestamp, printInterval, printZonedTime } from './times.
 import { FIRST_DAY, neutralType } from './types.js';
 import { dataOf, validityOf } from './vector-memory.js';
 
-/** Decodes `rows` values, from the one at `first`, into the start of a vector whose `valid` is set. */
+/** Decodes `rows` values, starting at `first`, into the start of a vector whose `valid` array is already filled. */
 type Decode = (first: number, rows: number, vector: Vector) => void;
 
-/** One vector of one data chunk. It must not be used once the chunk is let go. */
+/** Reads one vector of one data chunk. It must not be used after the chunk is released. */
 interface Values {
   decode: Decode;
-  /** About the bytes of a value that is not NULL, where they vary. */
+  /** Estimates the size in bytes of a value that is not NULL. Only types of variable size have it. */
   sizeOf?: (index: number) => number;
 }
 
@@ -67,7 +67,7 @@ function dates(view: DataView): Decode {
   };
 }
 
-/** The first byte counts the bits that pad the second. */
+/** The first byte of a BIT value gives the number of padding bits at the start of the second byte. */
 function printBits(stored: Buffer, sink: ByteSink): void {
   for (let bit = 8 + stored[0]; bit < stored.length * 8; bit++)
     sink.byte(ZERO + ((stored[bit >> 3] >> (~bit & 7)) & 1));
@@ -136,7 +136,7 @@ function fixedWidth(shape: Shape, view: DataView): Decode {
   };
 }
 
-/** A value inside a nested one goes through a vector of one row. */
+/** An element of a nested value is decoded into a vector of one row, and printed from there. */
 function openElement(shape: Shape, source: duckdb.Vector, count: number): Nested {
   const { decode, sizeOf = () => 16 } = openValues(shape, source, count);
   const print = jsonPrinter(neutralType(shape));
@@ -157,14 +157,15 @@ function openValues(shape: Shape, source: duckdb.Vector, count: number): Values 
     const { print, sizeOf } = openNested(shape, source, count, openElement);
     return { decode: printing(print), sizeOf };
   }
-  // A source refuses the last two before it reads, and a script only shows its first row.
+  // A source refuses VARIANT and INVALID before it reads. A script only shows its first row, so the type's name is
+  // enough.
   if (['SQLNULL', 'VARIANT', 'INVALID'].includes(shape.id))
     return { decode: printing((_, sink) => sink.ascii(shape.id)) };
   const view = dataOf(source, count * widthOf(shape));
   return isString(shape) ? stringValues(shape, new Strings(view)) : { decode: fixedWidth(shape, view) };
 }
 
-/** Fills the batch again and again with a chunk's rows, as many at a time as its limits allow. */
+/** Decodes a chunk's rows into the batch, and yields the batch each time it is full or the chunk ends. */
 export function* decodeChunk(chunk: duckdb.DataChunk, shapes: Shape[], batch: Batch): Generator<Batch> {
   const count = duckdb.data_chunk_get_size(chunk);
   const sizes = new Float64Array(count).fill(shapes.length * 8);

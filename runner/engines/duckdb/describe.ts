@@ -18,7 +18,10 @@ export async function listSchemas(catalog: Catalog): Promise<string[]> {
   return rows.map(([name]) => name!);
 }
 
-/** A key stays within its schema, and names its parent and the columns in whatever case they were typed. */
+/**
+ * A foreign key cannot leave its schema. DuckDB reports the parent and the columns in the letter case in which they
+ * were typed, so their real names are looked up.
+ */
 export async function foreignKeys(catalog: Catalog, schema: string): Promise<ForeignKey[]> {
   const spelled = (names: string, table: string): string =>
     `to_json(list_transform(${names}, lambda typed: list_filter(${table}.names, lambda own: lower(own) = lower(typed))[1]))`;
@@ -39,7 +42,7 @@ export async function foreignKeys(catalog: Catalog, schema: string): Promise<For
   }));
 }
 
-/** Runs a query whose first column is a table's name. */
+/** Runs a query whose first column is a table's name, and passes each row to `take` with that table. */
 type Each = (select: string, take: (table: TableSchema, row: (string | null)[]) => void) => Promise<void>;
 
 function describeConstraints(each: Each, schema: string): Promise<void> {
@@ -73,7 +76,10 @@ function describeIndexes(each: Each, schema: string): Promise<void> {
   );
 }
 
-/** Each default of the database that draws from a sequence. One is a counter if it serves a lone column in steps of 1. */
+/**
+ * Finds each default in the database that uses a sequence. Such a default is treated as a counter if the sequence
+ * serves only that column and has an increment of 1.
+ */
 async function findDraws(
   catalog: Catalog,
 ): Promise<{ at: TableName; column: string; from: TableName; isCounter: boolean }[]> {
@@ -93,7 +99,9 @@ async function findDraws(
   }));
 }
 
-/** A column keeps the labels of its enum and not the name, so it is given the first type that has those. */
+/**
+ * A column keeps the labels of its enum but not the type's name, so it is given the first type with the same labels.
+ */
 function describeColumns(each: Each, schema: string, draws: Awaited<ReturnType<typeof findDraws>>): Promise<void> {
   return each(
     `WITH e AS (SELECT 'ENUM(' || array_to_string(list_transform(labels, lambda l: '''' || replace(l, '''', '''''') || ''''), ', ') || ')'

@@ -8,7 +8,7 @@ import { writeNested } from './nested-in.js';
 import { CHUNK_ROWS, shapeOf } from './shape.js';
 import { checkPlain } from './value-checks.js';
 
-/** `fit` has put the same values before the real judge. */
+/** `valueChecks` has already reported these values to the real judge, so the encoder reports nothing. */
 const ALREADY_JUDGED: Judge = { loss() {}, refuse() {} };
 
 export function valueChecks(column: Column, judge: Judge): ColumnStep[] {

@@ -24,7 +24,7 @@ function located(scheme: string, { location, extras }: Settings): Settings {
   throw new Failure('USAGE', `DuckDB needs a file. Write duckdb:PATH, or give the path or ${IN_MEMORY} as the server.`);
 }
 
-/** Parameters that were taken for part of the path would make a new file of that name. */
+/** The parameters are split off the path. Otherwise DuckDB would create a new file whose name includes them. */
 function readPath(text: string, side: Side): Settings {
   const [, location, query = ''] = /^([^]*?)(?:\?(\w+=[^]*))?$/.exec(text)!;
   return { location, ...readParameters(parseQuery(query), parameters, side, `The ${side}'s address`) };

@@ -11,7 +11,7 @@ import { dialect, literal, quote } from './sql.js';
  * beneath the query's own text, by which a watermark knows its source, because the outcome depends on the data.
  */
 
-/** A column that would be rounded stops the run only if the query reads it. */
+/** A column that DuckDB would round is replaced by an error, so it stops the run only if the query reads it. */
 async function exactParquet({ text, args }: FileCall, asker: Asker): Promise<string | undefined> {
   const choosesInt96 = args.some(({ option }) => option === 'int96_as');
   const problems = await inexactColumns((sql) => asker.query(sql), dialect, {
@@ -33,14 +33,15 @@ const READERS = [
 ];
 
 export class ExactFiles {
-  /** By the text of each call that was looked at. */
+  /** Caches the replacement for each call that has been inspected, by the call's text. */
   readonly #replacements = new Map<string, string | undefined>();
 
   constructor(private readonly asker: Asker) {}
 
   async #replacement(call: FileCall, exact: typeof exactJson): Promise<string | undefined> {
     if (!this.#replacements.has(call.text)) {
-      // A call may depend on the query around it. If the call is wrong, the query itself reports that.
+      // A call that fails alone is left as it is. It may depend on the query around it, and if it is really wrong, the
+      // query reports the error.
       const standsAlone = await this.asker.describe(`FROM ${call.text}`).then(
         () => true,
         (error: Error) => (error instanceof ServerRefusal ? false : Promise.reject(error)),
@@ -54,7 +55,7 @@ export class ExactFiles {
     if (!/json|parquet|read_csv/i.test(query)) return query;
     let result = query;
     for (const { name, names, extensions, exact } of READERS) {
-      // From the last, so that the places of the others stay as they are.
+      // Calls are edited from last to first, so that the positions of the earlier ones stay valid.
       for (const call of callsIn(dialect, result, names).reverse()) {
         const text = result.slice(call.start, call.closing + 1);
         const replacement = await this.#replacement({ text, args: argumentsOf(result, call) }, exact);

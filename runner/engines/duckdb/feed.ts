@@ -7,7 +7,7 @@ import duckdb from '@duckdb/node-bindings';
 
 export interface Feed {
   types: duckdb.LogicalType[];
-  /** Fills the chunk with the next rows. Leaving it empty ends the statement, so it cannot wait for more. */
+  /** Fills the chunk with the next rows. An empty chunk ends the statement, so this cannot wait for more rows. */
   fill(chunk: duckdb.DataChunk): void;
 }
 
@@ -15,7 +15,7 @@ const NAME = 'rowferry_feed';
 const feeds = new Map<number, Feed>();
 let lastId = 0;
 
-/** Once for each instance, before any transaction that will use it. */
+/** Call this once for each instance, before any transaction that will use the table function. */
 export function registerFeed(connection: duckdb.Connection): void {
   const source = duckdb.create_table_function();
   duckdb.table_function_set_name(source, NAME);
@@ -33,7 +33,7 @@ export function registerFeed(connection: duckdb.Connection): void {
   duckdb.destroy_table_function_sync(source);
 }
 
-/** Gives `use` a FROM item that yields the feed's rows. */
+/** Calls `use` with a FROM item that yields the supplier's rows. */
 export async function feeding<T>(feed: Feed, use: (from: string) => Promise<T>): Promise<T> {
   const id = ++lastId;
   feeds.set(id, feed);

@@ -6,17 +6,17 @@ import type { Syntax } from '../api/dialect.js';
 /* Finds the places where a query reads files: calls such as `read_csv(...)`, and paths that stand for a table. */
 
 const CLAUSE = /\b(select|from|where|group|having|window|qualify|order|values)\b/gi;
-/** What may follow a table that has no alias. */
+/** Matches what may follow a table that has no alias. */
 const AFTER_TABLE =
   /^\s*($|[,;)]|(select|where|group|having|window|qualify|order|limit|offset|fetch|union|except|intersect|on|using|join|inner|left|right|full|cross|natural|positional|asof|semi|anti|tablesample|pivot|unpivot)\b)/i;
 
 export type Lexer = Pick<Syntax, 'lexeme'>;
 
-/** Places in a query: of the function's name and of its closing parenthesis. */
+/** A call in a query. `start` and `closing` are the positions of the function's name and closing parenthesis. */
 export interface Call {
   start: number;
   closing: number;
-  /** The arguments, with all that is quoted or between parentheses blanked. */
+  /** The text of the arguments, with everything in quotes or parentheses replaced by blanks. */
   args: string;
   endsInComma: boolean;
 }
@@ -24,7 +24,7 @@ export interface Call {
 export const optionAmong = (args: string, names: string): string | undefined =>
   new RegExp(`\\b(${names})\\s*:?=`, 'i').exec(args)?.[1];
 
-/** Whether a table would come next. */
+/** Tells whether a table is expected after this code. */
 function expectsTable(codeBefore: string): boolean {
   let code = codeBefore;
   for (let longer = ''; longer !== code;) [longer, code] = [code, code.replace(/\([^()]*\)/g, ' ')];
@@ -35,7 +35,7 @@ function expectsTable(codeBefore: string): boolean {
   return /\b(from|join)$/i.test(code) || (code.endsWith(',') && code.match(CLAUSE)?.at(-1)!.toLowerCase() === 'from');
 }
 
-/** `names` is a pattern for the functions' names. */
+/** Finds the calls of the functions whose names match the regular expression `names`. */
 export function callsIn(syntax: Lexer, query: string, names: string): Call[] {
   const found = codeOf(syntax, query).matchAll(new RegExp(`\\b(${names})\\s*\\(`, 'gi'));
   return [...found].flatMap(({ index: start, 0: call }) => {
@@ -47,7 +47,7 @@ export function callsIn(syntax: Lexer, query: string, names: string): Call[] {
   });
 }
 
-/** Each argument of a call, as it is written. A line break follows each, since it may end in a comment. */
+/** Returns each argument of a call as it is written. A line break is added, since an argument may end in a comment. */
 export function argumentsOf(query: string, { closing, args }: Call): { option?: string; text: string }[] {
   const found = [];
   const offset = closing - args.length;
@@ -63,8 +63,8 @@ export function argumentsOf(query: string, { closing, args }: Call): { option?: 
 }
 
 /**
- * Gives each path that stands for a table to `replace`, as a literal. The path stays if that returns nothing. Where the
- * query gives no alias, DuckDB names the table after the file, and `stem` is that name.
+ * Calls `replace` with each path that stands for a table, as a string literal. The path stays if `replace` returns
+ * nothing. Where the query gives no alias, DuckDB names the table after the file, and `stem` is that name.
  */
 export function replacePaths(
   syntax: Lexer,

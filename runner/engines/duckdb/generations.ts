@@ -6,13 +6,14 @@ import type { DuckdbTarget } from './target.js';
 
 /* DuckDB looks for a row's parent before the statement adds any, so a table that refers to itself is filled in rounds. */
 
-/** Each round reads all the rows that still wait. */
+/** The depth is limited because each level scans all the rows that are not yet inserted. */
 const MOST_GENERATIONS = 1000;
 const WAITING = 'temp.main._rowferry_waiting';
 
 /**
- * Hands `take` a FROM item for the rows whose parents are not among those left, until none is. Returns what kept it
- * from getting to the end, if anything. The keys are from one table to itself, and `rows` is a FROM item.
+ * Calls `take` once for each level, with a FROM item for the rows whose parents are not among the remaining rows. If
+ * some rows can never be taken, it returns the reason. `keys` are the table's foreign keys to itself, and `rows` is a
+ * FROM item.
  */
 export async function inGenerations(
   target: DuckdbTarget,

@@ -56,12 +56,13 @@ function requireFile(use: Use, path: string): void {
 
 async function open(use: Use, path: string, signal: AbortSignal, say: Say): Promise<Share> {
   const writes = use.intent !== 'read';
-  // Readers side by side would share the names of their spilled blocks, and may have no right to the folder.
+  // Only a writer spills to disk beside the file. Concurrent readers would use the same names for their spilled blocks,
+  // and may lack the right to write to that folder.
   const instance = await Instance.start(use.endpoint, writes ? `${path}.tmp` : undefined);
   try {
     if (writes) registerFeed(instance.connection);
     if (writes && !existsSync(path)) await createFile(instance, path);
-    // A run that only plans finds an empty database where its target is yet to be made.
+    // A run that only plans does not create its target, so it sees an empty database if the file does not exist.
     if (existsSync(path)) await attachFile(instance, path, use, signal, say);
   } catch (error) {
     await instance.close();
@@ -76,7 +77,7 @@ async function open(use: Use, path: string, signal: AbortSignal, say: Say): Prom
   return {
     instance,
     async close() {
-      // This folds the log into the file. If it fails, the log stays, and the next writer does it.
+      // DETACH checkpoints the write-ahead log into the file. If that fails, the log stays for the next writer.
       if (instance.catalog) await instance.query(`DETACH ${quote(instance.catalog)}`).catch(() => {});
       await instance.close();
       endTurn();
@@ -84,7 +85,10 @@ async function open(use: Use, path: string, signal: AbortSignal, say: Say): Prom
   };
 }
 
-/** The process's instance for a file. Its first user settles whether it writes, which is why a run reserves it. */
+/**
+ * Returns this process's instance for a file. The first user decides whether the instance can write, which is why a run
+ * calls `lockFiles` before it opens any session.
+ */
 export async function shareFile(use: Use, signal: AbortSignal, say: Say = () => {}): Promise<Share> {
   const path = pathOf(use);
   const found = [...holdings].find((held) => isSameFile(held.path, path));
@@ -109,7 +113,7 @@ export async function shareFile(use: Use, signal: AbortSignal, say: Say = () => 
   }
 }
 
-/** Takes files in the order of their paths, so that two runs in opposite directions cannot each wait for the other. */
+/** Locks files in the order of their paths, so that two runs in opposite directions cannot deadlock. */
 export async function reserve(uses: Use[], signal: AbortSignal, say: Say): Promise<{ close(): Promise<void> }> {
   const wanted = uses
     .filter(({ endpoint }) => endpoint.location !== IN_MEMORY)

@@ -4,7 +4,7 @@ import { comparisons, merging } from './merging.js';
 import { origins } from './origins.js';
 import { dialect } from './sql.js';
 
-// A lane that only encodes for DuckDB has no need of the driver.
+// The driver is loaded on demand, because a lane that only encodes rows for DuckDB does not need it.
 const driven = (): Promise<typeof import('./open.js')> => import('./open.js');
 
 export const engine: Engine = {

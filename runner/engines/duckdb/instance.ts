@@ -9,22 +9,22 @@ import { Failure, messageOf } from '../../errors.js';
 import { Locks } from './locks.js';
 import { runWhole } from './results.js';
 
-/** DuckDB's own limit is most of the machine, which it fills with cached blocks. */
+/** DuckDB's default limit is most of the machine's memory, which it fills with cached blocks, so a lower one is set. */
 const MEMORY_BYTES = 512 * 2 ** 20;
-/** Each thread needs its share of that memory, and more of them could not be fed. */
+/** Each thread needs a share of that memory, and rows do not arrive fast enough to keep more threads busy. */
 const MOST_THREADS = 4;
 const SHARE_OF_MACHINE = 0.8;
 
-/** What a connection string may set, by the names that `Access.extras` gives them. */
+/** The settings that a connection string may give, by their keys in `Endpoint.extras`. */
 const SETTINGS = { memorylimit: 'memory_limit', threads: 'threads', tempdirectory: 'temp_directory' };
 
-/** One running DuckDB, with nothing in it but what is attached. It is never shared between threads. */
+/** A running DuckDB that holds nothing except the attached file. It is never shared between threads. */
 export class Instance {
   /** The name of the attached file, which each session must USE. */
   catalog: string | undefined;
   readonly tags = new Set<string>();
   readonly locks = new Locks();
-  /** Commits take turns with whoever opens several snapshots of one moment. */
+  /** Runs commits one at a time, and holds them back while several snapshots of the same moment are being opened. */
   readonly betweenCommits = pLimit(1);
   readonly #inTurn = pLimit(1);
   #memoryBytes = MEMORY_BYTES;
@@ -36,12 +36,12 @@ export class Instance {
     private readonly limitGiven: boolean,
   ) {}
 
-  /** Without `spillTo`, what does not fit in memory goes to a private folder. */
+  /** Without `spillTo`, DuckDB spills to a private temporary folder when it runs out of memory. */
   static async start({ extras, side }: Endpoint, spillTo?: string): Promise<Instance> {
     const ownFolder = spillTo || extras.tempdirectory ? undefined : await mkdtemp(join(tmpdir(), 'rowferry-duckdb-'));
     const settings: Record<string, string | undefined> = {
       autoinstall_known_extensions: 'false',
-      // A file is read once, so a cache of it would only make memory grow with it.
+      // Each file is read only once, so caching it would only make memory grow with the file's size.
       enable_external_file_cache: 'false',
       memory_limit: `${MEMORY_BYTES}B`,
       threads: String(Math.min(availableParallelism(), MOST_THREADS)),
@@ -63,14 +63,15 @@ export class Instance {
     }
   }
 
-  /** Outside every session's transaction. */
+  /** Runs SQL on the instance's own connection, outside every session's transaction. */
   async query(sql: string): Promise<Rows> {
     return (await this.#inTurn(() => runWhole(this.connection, sql))).rows;
   }
 
   /**
-   * DuckDB cannot spill an index that a transaction has changed, and copies it at the commit. So the limit grows with
-   * the indexes in memory, and with the `expected` bytes of those that the next statement will load or build.
+   * DuckDB cannot spill an index that a transaction has changed, and copies it at the commit. The memory limit is
+   * therefore raised to cover the indexes in memory, plus the `expected` bytes that the next statement will load or
+   * build.
    */
   async makeRoomForIndexes(expected: number): Promise<void> {
     if (this.limitGiven) return;

@@ -6,12 +6,12 @@ import { literal, quote } from './sql.js';
 /* In a file without quoting, `"Open` and a later `Pipe 5"` make one value that holds the rows between them. */
 
 const DELIMITERS = [',', ';', '\t', '|'];
-/** A file with this many harmless fields of several lines has shown that its writer quotes. */
+/** If this many multi-line fields prove harmless, the file's writer evidently uses quoting, so no more are checked. */
 const MOST_SUSPECTS = 10_000;
 const ADDS_COLUMNS = /^(filename|hive_\w+)$/;
 const SHAPES_ROWS = /^(delim|sep|quote|skip|comment|compression|encoding|ignore_errors|null_padding|strict_mode)$/;
 
-/** The delimiter and the line end of the call's first file. */
+/** Returns the delimiter and the line ending of the call's first file. */
 async function sniff(args: FileCall['args'], asker: Asker): Promise<string[]> {
   const [[path]] = await asker.query(`SELECT file FROM glob(${args[0].text}) LIMIT 1`);
   const options = args.filter(({ option }) => SHAPES_ROWS.test(option ?? '')).map(({ text }) => text);
@@ -29,7 +29,7 @@ export async function refuseJoinedRows({ text, args }: FileCall, asker: Asker): 
   const width = columns.length;
   if (width === 1 && !/\.tsv\b|'(\\t|\t)'/i.test(text)) return;
 
-  // A column with a type is not read, since a value that does not convert is no fault unless the query uses it.
+  // Only text columns are read, because a value that does not convert is an error only if the query uses it.
   const cells = columns.map(({ name, type }) => (type.kind === 'text' ? quote(name) : "'0'"));
   const breaks = String.raw`len(regexp_extract_all(cell, '[\r\n]+'))`;
   const counts = DELIMITERS.map((mark) => `len(string_split(cell, ${literal(mark)})) - 1`);

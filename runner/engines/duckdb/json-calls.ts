@@ -12,7 +12,7 @@ import { declaration } from './types.js';
  * and read those from the quoted text.
  */
 
-/** Tells a number that we have put in quotes from a string. */
+/** This prefix distinguishes a number that we have put in quotes from a real string. */
 const MARK = 'rowferry-number-3f9c1e7a:';
 const MAY_BE_LONG = String.raw`(^|[\s:,[])-?([\d.]{16}|[\d.]+[eE][+-]?\d{3})`;
 const MOST_DIGITS = 38;
@@ -20,7 +20,7 @@ const SHARED_OPTIONS = ['format', 'compression', 'maximum_object_size', 'ignore_
 
 const DAY = String.raw`\d{4}-\d\d-\d\d`;
 const CLOCK = String.raw`\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?`;
-/** The strings that each guessed type keeps whole and can read in only one way. */
+/** For each type that DuckDB may guess, this matches the strings that the type reads unambiguously and without loss. */
 const PLAIN_TEXT: Record<string, string | undefined> = {
   DATE: DAY,
   TIME: CLOCK,
@@ -30,17 +30,17 @@ const PLAIN_TEXT: Record<string, string | undefined> = {
 
 const TEXT: Shape = { id: 'VARCHAR' };
 
-/** A column, or a place at any depth within one, that holds single values. */
+/** A column that holds scalar values, or a place at any depth inside a nested column that holds them. */
 interface Leaf {
   column: Column;
   shape: Shape;
-  /** SQL for the list of its values in one row. */
+  /** An SQL expression for the list of the leaf's values in one row. */
   values: string;
 }
 
-/** What the files hold at a leaf. */
+/** Describes the values that the files hold at one leaf. */
 interface Findings {
-  /** A number that a double does not keep. */
+  /** True if some number would change as a double. */
   isLong: boolean;
   whole: number;
   scale: number;
@@ -69,7 +69,7 @@ function transformed(document: string, shapes: [Column, Shape][]): string {
   return `json_transform(${document}, ${literal(JSON.stringify(structure))})`;
 }
 
-/** The columns that hold these leaves, with text at every leaf. */
+/** Returns SQL that extracts the columns containing these leaves, with every leaf read as text. */
 function textOf(document: string, leaves: Leaf[]): string {
   const columns = [...new Set(leaves.map(({ column }) => column))];
   return transformed(
@@ -78,7 +78,10 @@ function textOf(document: string, leaves: Leaf[]): string {
   );
 }
 
-/** A quick look that spares most files the survey. DuckDB's own text of a number shows whether it has decimals. */
+/**
+ * Runs a quick test, which lets most files skip `survey`. DuckDB's own text for a number is enough to show whether the
+ * number has decimals.
+ */
 async function mayChange(asker: Asker, objects: string, document: string, leaves: Leaf[]): Promise<boolean> {
   if (leaves.some(({ shape }) => shape.id === 'DECIMAL')) return true;
   const plainOf = ({ id }: Shape): string | undefined => (id.endsWith('INT') ? String.raw`-?\d+` : PLAIN_TEXT[id]);
@@ -127,7 +130,10 @@ async function survey(asker: Asker, rows: string, leaves: Leaf[]): Promise<Map<n
   );
 }
 
-/** The type in which a leaf keeps its values. It is undefined if DuckDB reads them well, and `raw` if only text does. */
+/**
+ * Chooses a type that keeps a leaf's values exact. Returns undefined if DuckDB already reads them exactly, and `raw` if
+ * only their original text is exact.
+ */
 function exactShape(shape: Shape, found: Findings, gives: (option: string) => boolean): Shape | 'raw' | undefined {
   const { id } = shape;
   const { isLong, whole, scale, hasExponent, hasStrings } = found;
@@ -139,7 +145,7 @@ function exactShape(shape: Shape, found: Findings, gives: (option: string) => bo
   return { id: 'DECIMAL', precision: MOST_DIGITS, scale };
 }
 
-/** A FROM item that gives the call's rows with every value exact, if the call itself would not. */
+/** Returns a FROM item that gives the call's rows with exact values, or undefined if the call is already exact. */
 export async function exactJson({ text, args }: FileCall, asker: Asker): Promise<string | undefined> {
   const gives = (names: string): boolean => args.some(({ option }) => new RegExp(`^(${names})$`).test(option ?? ''));
   const shared = args.filter(({ option }, i) => i === 0 || SHARED_OPTIONS.includes(option!)).map(({ text }) => text);
@@ -148,7 +154,7 @@ export async function exactJson({ text, args }: FileCall, asker: Asker): Promise
   const columns = await asker.describe(`FROM ${text}`);
   const shapes = new Map(columns.map((column) => [column, shapeOf(column)]));
 
-  // Where the values are not taken for records, each is the one column.
+  // If DuckDB does not read the documents as records, each whole document is the value of the only column.
   const [first] = columns;
   const isWhole =
     args.some(({ option, text }) => option === 'records' && /false/i.test(text)) ||
@@ -178,10 +184,11 @@ export async function exactJson({ text, args }: FileCall, asker: Asker): Promise
     const exact = own.some((leaf) => leaf.id === 'JSON' || changes.get(leaf) === 'raw')
       ? `${raw}${isDocument ? '::JSON' : ''}`
       : `${transformed(withNumbersQuoted(dialect, document), [[column, mapLeaves(shape, (leaf) => (changes.get(leaf) as Shape) ?? leaf)]])}[${key}]`;
-    // Reading DuckDB's own value too makes it refuse what is not of the column's type, where a transform gives NULL.
+    // `json_transform` gives NULL for a value of the wrong type. Reading DuckDB's own value as well makes that an
+    // error.
     return `CASE WHEN parsed.${quote(column.name)} IS NOT NULL THEN ${exact} END AS ${quote(column.name)}`;
   });
   if (replaced.length === 0) return undefined;
-  // Under `ignore_errors` both readers give a row of NULLs for a malformed line, so they stay in step.
+  // With `ignore_errors`, both readers give a row of NULLs for a malformed line, so their rows stay aligned.
   return `(SELECT parsed.* REPLACE (${replaced.join(', ')}) FROM ${text} AS parsed POSITIONAL JOIN ${objects})`;
 }

@@ -27,7 +27,7 @@ export function writeCount(count: number, sink: ByteSink): void {
   sink.length += 4;
 }
 
-/** Appends zeros, and gives where they start. */
+/** Appends zero bytes, and returns the position of the first. */
 export function claim(bytes: number, sink: ByteSink): number {
   sink.reserve(bytes);
   sink.bytes.fill(0, sink.length, (sink.length += bytes));
@@ -42,7 +42,7 @@ export function writeValidity(valid: Uint8Array, sink: ByteSink): void {
   for (let row = 0; row < valid.length; row++) sink.bytes[at + (row >> 3)] |= valid[row] << (row & 7);
 }
 
-/** The first byte counts the bits that pad the second, which are set. */
+/** The first byte gives the number of padding bits at the start of the second byte. The padding bits are ones. */
 function storeBits(digits: Buffer, sink: ByteSink): void {
   const padding = -digits.length & 7;
   sink.byte(padding);
@@ -64,7 +64,7 @@ function writeStrings(valid: Uint8Array, offsets: Int32Array, data: ByteSink, si
     const length = offsets[row + 1] - start;
     view.setUint32(slot, length, true);
     if (length <= INLINE_BYTES) {
-      // DuckDB compares whole slots, so the rest must stay zero.
+      // DuckDB compares whole slots, so the unused bytes must stay zero.
       for (let i = 0; i < length; i++) bytes[slot + 4 + i] = data.bytes[start + i];
       continue;
     }
@@ -118,7 +118,7 @@ function storeFor(shape: Shape, vector: Vector, { view, bytes }: ByteSink): Stor
         view.setUint32(at, ticks, true);
         view.setUint32(at + 4, ticks / TWO_32, true);
       };
-    // Checking them has left their stored form.
+    // The value checks have already converted these two types to their stored form.
     case 'TIME_TZ':
     case 'INTERVAL':
       return (row, at) => data.bytes.copy(bytes, at, offsets[row], offsets[row] + width);
@@ -144,7 +144,7 @@ function storeFor(shape: Shape, vector: Vector, { view, bytes }: ByteSink): Stor
   };
 }
 
-/** Lays out some rows of a plain type. They have been checked. */
+/** Lays out rows of a scalar type. The values must already have passed the value checks. */
 export function writePlain(shape: Shape, vector: Vector, first: number, rows: number, sink: ByteSink): void {
   const valid = vector.valid.subarray(first, first + rows);
   writeValidity(valid, sink);

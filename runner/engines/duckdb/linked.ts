@@ -8,7 +8,10 @@ import { insertFrom, remake } from './remake.js';
 import { qualified } from './sql.js';
 import type { DuckdbTarget } from './target.js';
 
-/** A table with rows to lose is made again. No cycle can exist here, so the others only have to follow their parents. */
+/**
+ * A table that is to be emptied is rebuilt. DuckDB allows no cycle of foreign keys, so the other tables only have to be
+ * filled after their parents.
+ */
 export async function publishLinked(session: Target, { layers }: LinkedLoads): Promise<Map<LinkedLoad, number>> {
   const target = session as DuckdbTarget;
   const loads = layers.flat();

@@ -1,6 +1,6 @@
 /**
- * Named locks among the sessions of one instance. Other processes are kept out by the lock on the file. A holder is
- * part of our own run, and lets go when it fails, so a wait needs no timeout.
+ * Named locks for the sessions of one instance. The lock on the file already keeps other processes out. A lock's holder
+ * belongs to this run and releases the lock when it fails, so waiting needs no timeout.
  */
 export class Locks {
   readonly #held = new Map<string, { holder: object; released: Promise<void>; release: () => void }>();

@@ -9,7 +9,8 @@ const exact = (expression: string): string => `encode(CAST(${expression} AS VARC
 
 export const merging: Merging = {
   ...standardMerging({ quote, table: qualified }),
-  // Setting a key deletes and inserts its row, so that is done apart, and only where a collation took another spelling for it.
+  // DuckDB updates a key by deleting and inserting the row. The key is therefore set in a separate statement, and only
+  // in rows where a collation matched a different spelling of it.
   update({ table, staged, key, others, on }) {
     const set = (columns: Column[], condition: string): string[] =>
       columns.length > 0

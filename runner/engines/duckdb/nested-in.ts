@@ -14,13 +14,16 @@ import { neutralType } from './types.js';
 
 /* JSON into nested types. Each element is converted and judged as a column of its type would be. */
 
-/** A value at any depth, and the row of the batch that it is part of. */
+/** A value at any depth, with the row of the batch that it belongs to. */
 interface Item {
   tree: Tree;
   row: number;
 }
 
-/** Gives a text for one of the values that were laid out. Equal values have equal texts, and NULL has none. */
+/**
+ * Returns a text that identifies one of the values that were laid out. Equal values give equal texts, and NULL gives
+ * null.
+ */
 type Identify = (index: number) => string | null;
 
 const HALF_A_PAIR = /\p{Cs}/u;
@@ -73,7 +76,7 @@ function objectionTo(shape: Shape, tree: string | Branch): string | undefined {
   return stray === undefined ? undefined : `has the key ${quoted(stray)}, which the column has no place for`;
 }
 
-/** Writes where each value's items lie, and gives those places. */
+/** Writes the offset and length of each value's items, and returns the offsets. */
 function writeSpans(branches: (Branch | null)[], sink: ByteSink): number[] {
   const at = claim(branches.length * 16, sink);
   const starts = [0];
@@ -121,7 +124,7 @@ function writeItems(shape: Shape, items: Item[], judge: Judge, sink: ByteSink): 
   }
   if (id === 'MAP') {
     const starts = writeSpans(branches, sink);
-    // The entries are structs, and none is NULL.
+    // A MAP's entries are structs that are never NULL, so they need no validity mask.
     sink.byte(0);
     const keyOf = (text: string): Tree => (children[0].children ? (parseTree(text) ?? text) : text);
     const key = writeChild(children[0], (branch) => branch?.keys!.map(keyOf) ?? []);
@@ -143,7 +146,7 @@ function writeItems(shape: Shape, items: Item[], judge: Judge, sink: ByteSink): 
   return identifying((index) => fields.map((field) => field(index)));
 }
 
-/** Lays out some rows of JSON as a nested type, and tells the judge of all that does not fit it. */
+/** Lays out rows of JSON as a nested type, and reports to the judge each value that does not fit the type. */
 export function writeNested(
   shape: Shape,
   vector: Vector,
@@ -157,7 +160,7 @@ export function writeNested(
     if (!vector.valid[row]) return { tree: null, row };
     const tree = parseTree(vector.bytesAt(row).toString());
     if (tree === undefined) judge.refuse(row, 'is not JSON');
-    // JSON's null is a value, which must not pass for NULL.
+    // JSON's null is a value, and must not be mistaken for SQL's NULL.
     return { tree: tree === null ? 'null' : (tree ?? null), row };
   });
   writeItems(shape, items, judge, sink);

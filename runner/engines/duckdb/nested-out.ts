@@ -33,7 +33,10 @@ function printString(text: ByteSink, start: number, end: number, sink: ByteSink)
   sink.byte(QUOTE);
 }
 
-/** Numbers and booleans are bare. All else is a string, a JSON document too, so that its `null` is not NULL. */
+/**
+ * Numbers and booleans are printed without quotes, and everything else as a string. That includes a JSON document, so
+ * that its `null` differs from SQL's NULL.
+ */
 export function jsonPrinter(type: ColumnType): Printer {
   const print = printerFor(type);
   if (type.kind === 'boolean' || type.kind === 'integer' || type.kind === 'decimal') return print;
@@ -47,7 +50,7 @@ export function jsonPrinter(type: ColumnType): Printer {
   };
 }
 
-/** `span` gives the first of a value's items, and their count. */
+/** `span` returns the index of a value's first item, and the number of its items. */
 function sequence(brackets: string, item: Nested, span: (index: number) => [number, number]): Nested {
   return {
     print(index, sink) {
@@ -68,7 +71,7 @@ function sequence(brackets: string, item: Nested, span: (index: number) => [numb
   };
 }
 
-/** A key that is no string in JSON becomes the string of its JSON. */
+/** JSON keys must be strings, so a key of another type is printed as a string that holds its JSON. */
 function entry(key: Nested, value: Nested): Nested {
   const text = new ByteSink();
   return {
@@ -84,7 +87,7 @@ function entry(key: Nested, value: Nested): Nested {
   };
 }
 
-/** Reads values that are not NULL. `openLeaf` opens the vectors of plain types. */
+/** Opens a nested vector, for reading values that are not NULL. `openLeaf` opens the vectors of scalar types. */
 export function openNested(shape: Shape, source: duckdb.Vector, count: number, openLeaf: Open): Nested {
   const open: Open = (inner, vector, length) => {
     const validity = validityOf(vector, length);
@@ -111,7 +114,7 @@ export function openNested(shape: Shape, source: duckdb.Vector, count: number, o
     return sequence('{}', entry(key, value), span);
   }
 
-  // A union is a struct whose first field says which of the others is in use.
+  // DuckDB stores a union as a struct whose first field says which of the other fields is in use.
   const tags = id === 'UNION' ? dataOf(duckdb.struct_vector_get_child(source, 0), count) : undefined;
   const fields = children.map((child, i) =>
     open(child, duckdb.struct_vector_get_child(source, tags ? i + 1 : i), count),

@@ -26,7 +26,7 @@ export async function openTarget(endpoint: Endpoint, run: AbortController): Prom
   return new DuckdbTarget(await DuckdbSession.open(endpoint, run, 'write'));
 }
 
-/** A lane may run on a worker thread, which must not open the target's file. */
+/** A lane may run on a worker thread, which must not open the target's file, so this uses an in-memory database. */
 export async function openReadBack(endpoint: Endpoint, run: AbortController): Promise<DuckdbReadBack> {
   return new DuckdbReadBack(await DuckdbSession.inMemory(endpoint, run));
 }

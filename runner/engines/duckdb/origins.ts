@@ -5,7 +5,7 @@ import { IN_MEMORY } from './in-memory.js';
 
 export const origins: Origins = {
   ...baseOrigins,
-  // A database in memory reads files by their paths from the working directory.
+  // An in-memory database resolves paths from the working directory, so that directory identifies it.
   server: (_, { location }) => realpath(location === IN_MEMORY ? '.' : location!),
   isLocal: true,
 };

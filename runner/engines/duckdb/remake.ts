@@ -14,15 +14,15 @@ import type { DuckdbTarget } from './target.js';
 
 export interface Change {
   table: TableName;
-  /** The constraints that it gains. */
+  /** The constraints to add. */
   clauses?: string[];
-  /** It loses the rows that it has. */
+  /** True if the table's existing rows are discarded. */
   drops?: boolean;
-  /** Puts new rows in, once its parents have theirs. */
+  /** Inserts the new rows. It is called after the table's parents have been filled. */
   fill?: () => Promise<void>;
 }
 
-/** Copies the rows of a FROM item, and gives their number. `keys` may hold those of any table. */
+/** Inserts the rows of a FROM item, and returns their number. `keys` may include the foreign keys of other tables. */
 export async function insertFrom(
   target: DuckdbTarget,
   table: TableName,
@@ -45,7 +45,7 @@ export async function insertFrom(
 
 interface Blueprint {
   create: string;
-  /** Indexes and comments. */
+  /** The statements that restore indexes and comments. */
   finish: string[];
   triggers: string[];
   stored: string[];
@@ -71,8 +71,9 @@ async function blueprintOf(target: DuckdbTarget, table: TableName): Promise<Blue
 }
 
 /**
- * Makes the tables again in the open transaction, with all that refer to them, since a parent cannot be dropped from
- * under its children. `keys` are those of their schemas, with any that they gain. Rows that are kept fire no trigger.
+ * Rebuilds the tables in the open transaction. A parent cannot be dropped while it has children, so every table that
+ * refers to them is rebuilt too. `keys` are the foreign keys of their schemas, including any being added. Rows that are
+ * kept fire no triggers.
  */
 export async function remake(target: DuckdbTarget, changes: Change[], keys: ForeignKey[]): Promise<void> {
   await target.begin();

@@ -7,7 +7,7 @@ import { resultShapes } from './logical-types.js';
 export const isLast = (chunk: duckdb.DataChunk | null): chunk is null =>
   !chunk || duckdb.data_chunk_get_size(chunk) === 0;
 
-/** Runs statements, and gives the last one's rows as text and the count that it changed. */
+/** Runs statements, and returns the last one's rows as text, or the number of rows that it changed. */
 export async function runWhole(connection: duckdb.Connection, sql: string): Promise<{ rows: Rows; count: number }> {
   const result = await duckdb.query(connection, sql);
   try {

@@ -19,7 +19,7 @@ import { publishLinked } from './linked.js';
 import { counterOf, planNewTable } from './shadow-table.js';
 import { dialect, literal, qualified } from './sql.js';
 
-/** DuckDB sets no limit, and no other engine's names come near this one. */
+/** DuckDB does not limit the length of names. This figure is far above the limit of any other engine. */
 const NAME_CHARACTERS = 1024;
 
 const spelling: Spelling = {
@@ -42,7 +42,7 @@ const spelling: Spelling = {
 
 const standard = standardDdl(dialect);
 
-/** A table that has an index, or that others refer to, takes a key only by being made again. */
+/** DuckDB refuses to add a key to a table that has an index or that others refer to, so such a table is rebuilt. */
 function addKeyOrRemake({ name }: TableDesign, kind: string, key: UniqueKey): Ddl {
   const remade = lacking(
     undeferred(key, ({ columns }) => constraint(name, `${kind} ${keyColumns(dialect, columns)}`)),
@@ -71,7 +71,8 @@ const writer: DdlWriter = {
   },
   addForeignKey,
   dropForeignKey: () => none('DuckDB drops a key only with its table'),
-  // One that serves a single column is described as that column's counter, so it may be there without being listed.
+  // A sequence that serves a single column is described as that column's counter, so it may exist even though `exists`
+  // is false.
   putSequence: (sequence, exists) =>
     ddl(
       exists

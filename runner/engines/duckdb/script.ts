@@ -10,7 +10,7 @@ export class DuckdbScriptRunner extends DuckdbCatalog implements ScriptRunner {
   async runScript({ script, autocommit }: Script): Promise<ScriptResult> {
     const { session } = this;
     if (script.includes('\0')) throw new Failure('USAGE', 'The script holds a NUL character. Save it as UTF-8 text.');
-    // DuckDB's own cut, since it makes several statements of some, such as PIVOT.
+    // DuckDB splits the script itself, because it expands some statements, such as PIVOT, into several.
     const { extracted_statements: statements, statement_count: count } = await session.call(async () => {
       const cut = await duckdb.extract_statements(session.connection, script);
       if (cut.statement_count === 0) throw new Error(duckdb.extract_statements_error(cut.extracted_statements));

@@ -10,12 +10,15 @@ import { Instance } from './instance.js';
 import { isLast, runWhole } from './results.js';
 import { quote } from './sql.js';
 
-/** An interrupt is forgotten when a statement starts, and one may still be waiting for a thread. */
+/**
+ * The interrupt is repeated, because DuckDB clears it when a statement starts, and a statement may still be waiting for
+ * a thread.
+ */
 const INTERRUPT_EVERY_MS = 20;
 
-/** `code` is DuckDB's class of the error, such as `Binder`. */
+/** `serverCode` is DuckDB's class for the error, such as `Binder`. */
 export class DuckdbRefusal extends ServerRefusal {
-  /** `said` is the whole of DuckDB's message. */
+  /** `said` is DuckDB's full message. */
   constructor(
     readonly said: string,
     { side }: Endpoint,
@@ -35,20 +38,23 @@ export class DuckdbRefusal extends ServerRefusal {
   }
 }
 
-/** One connection to an instance. When its run is aborted, its statement is interrupted and its transaction undone. */
+/** One connection to an instance. Aborting the run interrupts its statement and rolls back its transaction. */
 export class DuckdbSession {
-  /** A number, as other engines look for it among their locks. */
+  /** The tag is a number, because other engines look for it among their locks. */
   readonly tag = (randomBytes(8).readBigUInt64BE() >> 1n).toString();
   readonly version = `DuckDB ${duckdb.library_version()}`;
   readonly instance: Instance;
   inTransaction = false;
   readonly #calls = new Set<Promise<unknown>>();
-  /** Statements and results keep their database open, and the garbage collector is in no hurry. */
+  /**
+   * Statements and results keep their database open until they are garbage-collected, so `close` releases them
+   * explicitly.
+   */
   readonly #handles = new Set<() => void>();
   #ended: Error | undefined;
   #closed: Promise<void> | undefined;
   #committing = false;
-  /** The statements of the open transaction. */
+  /** The statements of the open transaction, which `attempt` replays after a rollback. */
   #changes: string[] = [];
 
   private constructor(
@@ -68,7 +74,10 @@ export class DuckdbSession {
     return this.#on(await shareFile({ endpoint, intent }, run.signal), endpoint, run, []);
   }
 
-  /** On an instance of its own, so on any thread. The statements run first, and may make views and macros. */
+  /**
+   * Opens a session on a private instance, which is safe on any thread. The `setUp` statements run first, and may
+   * create views and macros.
+   */
   static async inMemory(endpoint: Endpoint, run: AbortController, setUp: string[] = []): Promise<DuckdbSession> {
     const instance = await Instance.start(endpoint);
     return this.#on({ instance, close: () => instance.close() }, endpoint, run, setUp);
@@ -78,7 +87,7 @@ export class DuckdbSession {
     const { database, catalog = 'memory' } = share.instance;
     const session = new DuckdbSession(endpoint, run.signal, share, await duckdb.connect(database));
     try {
-      // DuckDB would take the last two from the machine.
+      // By default DuckDB takes the time zone and the calendar from the machine.
       await session.run(`USE ${quote(catalog)}.main; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'`);
       for (const statement of setUp) await session.run(statement);
       return session;
@@ -92,7 +101,7 @@ export class DuckdbSession {
     return this.instance.catalog ?? 'memory';
   }
 
-  /** Call it before touching a chunk's memory after any wait. */
+  /** Closing frees a chunk's memory, so call this after any wait and before touching a chunk. */
   requireOpen(): void {
     if (this.#ended) throw this.#ended;
   }
@@ -118,7 +127,10 @@ export class DuckdbSession {
     return result;
   }
 
-  /** DuckDB has no savepoints, so the transaction is done again as far as it had come. It must have run only SQL. */
+  /**
+   * DuckDB has no savepoints, so after a refusal the transaction is rolled back and its earlier statements are
+   * replayed. The transaction must have consisted of plain SQL alone.
+   */
   async attempt<T>(work: () => Promise<T>): Promise<T> {
     const before = [...this.#changes];
     try {
@@ -140,7 +152,10 @@ export class DuckdbSession {
     return (await this.query(sql)).map(([value]) => value!);
   }
 
-  /** Gives what `make` does, and the way to destroy it, which closing the session does at the latest. */
+  /**
+   * Returns the handle that `make` creates, and a function that destroys it. Closing the session destroys any that
+   * remain.
+   */
   async #hold<T>(make: () => Promise<T>, destroy: (handle: T) => void): Promise<[T, () => void]> {
     const held = await this.call(async (): Promise<[T, () => void]> => {
       const handle = await make();
@@ -163,9 +178,12 @@ export class DuckdbSession {
     return this.#hold(() => duckdb.execute_prepared_streaming(statement), duckdb.destroy_result_sync);
   }
 
-  /** A chunk is valid until the next is asked for, and DuckDB works on that meanwhile. Ends only on success. */
+  /**
+   * Yields a result's chunks. Each is valid until the next is requested, and DuckDB prepares the next one meanwhile.
+   * The generator finishes normally only if the query succeeded.
+   */
   async *chunks(result: duckdb.Result): AsyncGenerator<duckdb.DataChunk> {
-    // The driver frees a chunk only when it is collected. Resetting it frees its strings now.
+    // The driver frees a chunk only when it is garbage-collected. Resetting the chunk frees its strings at once.
     const fetch = (): Promise<[duckdb.DataChunk | null, () => void]> =>
       this.#hold(
         () => duckdb.fetch_chunk(result),
@@ -186,7 +204,9 @@ export class DuckdbSession {
     }
   }
 
-  /** Does nothing inside a transaction. Its snapshot is taken when it first looks at the database. */
+  /**
+   * Begins a transaction unless one is open. DuckDB takes the snapshot when the transaction first reads the database.
+   */
   async begin(mode: 'READ ONLY' | 'READ WRITE' = 'READ WRITE'): Promise<void> {
     if (this.inTransaction) return;
     await this.run(`BEGIN TRANSACTION ${mode}`);
@@ -194,10 +214,11 @@ export class DuckdbSession {
     this.#changes = [];
   }
 
-  /** Once COMMIT has started, stopping would only hide how it ended. */
+  /** A COMMIT that has started is never interrupted, since that would only hide its outcome. */
   async commit(): Promise<void> {
     if (this.inTransaction) {
-      // COMMIT reports success for a transaction that has failed, where any other statement is refused.
+      // DuckDB reports success for the COMMIT of a failed transaction, but refuses any other statement, so one is run
+      // first.
       await this.run('SELECT 1');
       await this.instance.betweenCommits(() => {
         this.requireOpen();
@@ -244,7 +265,7 @@ export class DuckdbSession {
     await Promise.allSettled(this.#calls);
     clearInterval(timer);
     for (const letGo of [...this.#handles].reverse()) letGo();
-    // Disconnecting would roll back too, but on the main thread.
+    // Disconnecting would also roll back, but it would do so on the main thread.
     if (this.inTransaction) await runWhole(this.connection, 'ROLLBACK').catch(() => {});
     duckdb.disconnect_sync(this.connection);
     this.instance.tags.delete(this.tag);

@@ -10,7 +10,10 @@ const OPENING = /^CREATE TABLE (?:"[^"]*"|[^"(])+/;
 const rename = (work: TableName, table: TableName): string =>
   `ALTER TABLE ${qualified(work)} RENAME TO ${quote(table.name)}`;
 
-/** DuckDB has no identity columns. A sequence outlives its table, so one of that name is used again. */
+/**
+ * DuckDB has no identity columns, so a counter is a sequence. A sequence outlives its table, so an existing one of this
+ * name is reused.
+ */
 export function counterOf(table: TableName, column: string): string {
   return qualified({ ...table, name: `${table.name}_${column}_seq` });
 }
@@ -34,7 +37,10 @@ export function planNewTable(table: TableName, work: TableName, columns: Column[
   };
 }
 
-/** Views find their tables by name, so they survive. A table with an index cannot be renamed, so those come last. */
+/**
+ * Views find their tables by name, so they survive a swap. DuckDB cannot rename a table that has an index, so the
+ * indexes are created last.
+ */
 export async function planSwap(
   session: DuckdbSession,
   table: TableName,

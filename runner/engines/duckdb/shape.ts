@@ -1,23 +1,26 @@
 import type { Column } from '../../types/column.js';
 
-/** A DuckDB type as plain data, so that it can cross threads. */
+/** A DuckDB type as plain data, which can be passed between threads. */
 export interface Shape {
-  /** The type's name in the C API, or JSON. */
+  /** The type's name in the C API, or `JSON`. */
   id: string;
   precision?: number;
   scale?: number;
   labels?: string[];
   /** The length of an ARRAY. */
   size?: number;
-  /** Of a STRUCT's fields or a UNION's members. A tuple's are empty. */
+  /** The names of a STRUCT's fields or a UNION's members. In a tuple, each name is empty. */
   names?: string[];
-  /** Those fields or members, the element of a LIST or an ARRAY, or a MAP's key and value. */
+  /** The types of those fields or members, of the element of a LIST or an ARRAY, or of a MAP's key and value. */
   children?: Shape[];
 }
 
-/** The most rows in a data chunk. */
+/** The maximum number of rows in a data chunk. */
 export const CHUNK_ROWS = 2048;
-/** A string's slot holds its length, then either so many bytes, or four of them and a pointer to them all. */
+/**
+ * A string's slot starts with its length. A string of up to this many bytes follows inline. For a longer one, the slot
+ * holds its first four bytes and a pointer to the whole string.
+ */
 export const INLINE_BYTES = 12;
 /** A UUID is a 128-bit integer, with the top bit flipped so that it sorts like its text. */
 export const UUID_ORDER = Array.from({ length: 16 }, (_, i) => 15 - i);
@@ -43,7 +46,7 @@ export const shapeOf = ({ definition }: Column): Shape => JSON.parse(definition!
 export const isString = ({ id }: Shape): boolean =>
   ['VARCHAR', 'JSON', 'BLOB', 'BIT', 'BIGNUM', 'GEOMETRY'].includes(id);
 
-/** The bytes that each value takes in its vector's own memory. */
+/** Returns the number of bytes that each value takes in its vector's own memory. */
 export function widthOf({ id, precision = 0, labels }: Shape): number {
   if (id === 'DECIMAL') return precision <= 4 ? 2 : precision <= 9 ? 4 : precision <= 18 ? 8 : 16;
   if (labels) return labels.length <= 0xff ? 1 : labels.length <= 0xffff ? 2 : 4;

@@ -29,7 +29,7 @@ export class DuckdbSource extends DuckdbCatalog implements Source {
     return super.describeQuery(await this.#exact(select));
   }
 
-  /** A session that parses for an import has had its files looked at already. */
+  /** An import has already inspected its files, so its queries are not rewritten. */
   async #exact(sql: string): Promise<string> {
     return this.session.endpoint.extras.importing ? sql : this.#exactFiles.rewrite(sql);
   }
@@ -60,7 +60,10 @@ export class DuckdbSource extends DuckdbCatalog implements Source {
     return 'SHOW ALL TABLES, in DuckDB, lists what is there';
   }
 
-  /** No other process can write while we have the file, and our own commits wait until the readers have joined. */
+  /**
+   * No other process can write while the file is open here. This process's own commits are held back until the readers
+   * have joined.
+   */
   async shareSnapshot(selects: string[], join: (token: string) => Promise<void>): Promise<string | undefined> {
     if (await this.#readsFiles(selects)) return FILES_MAY_CHANGE;
     await this.session.instance.betweenCommits(() => join(this.tag));
@@ -79,7 +82,7 @@ export class DuckdbSource extends DuckdbCatalog implements Source {
 
   async openSnapshot(): Promise<void> {
     await this.session.begin('READ ONLY');
-    // Looking at each catalog starts the transaction in it.
+    // DuckDB starts the transaction in a catalog when it first reads that catalog. This query reads them all.
     await this.query('SELECT count(*) FROM duckdb_sequences()');
   }
 

@@ -10,7 +10,7 @@ import { contains, shapeOf } from './shape.js';
 export { quote };
 export const { qualified, columnList } = namesQuotedBy(quote);
 
-/** A statement reaches DuckDB as a C string, which a NUL would end. */
+/** A statement reaches DuckDB as a C string, which ends at a NUL, so each NUL is written as `chr(0)`. */
 export function literal(text: string): string {
   const pieces = text.split('\0').map((piece) => `'${piece.replaceAll("'", "''")}'`);
   return pieces.length > 1 ? `(${pieces.join(' || chr(0) || ')})` : pieces[0];
@@ -25,8 +25,8 @@ function selectValue(column: Column): string {
 }
 
 /**
- * Selects `filename` too, where that cannot change the query's rows: in one plain SELECT. DISTINCT and GROUP BY ALL
- * would take the column into account, and an aggregate without them makes DuckDB refuse it.
+ * Adds `filename` to the select list, but only in a single plain SELECT, where that cannot change the rows. DISTINCT
+ * and GROUP BY ALL would take the column into account, and an aggregate without them makes DuckDB refuse it.
  */
 function exposeKey(query: string, key: string): string | undefined {
   const outer = outerCodeOf(dialect, query);
@@ -38,7 +38,10 @@ function exposeKey(query: string, key: string): string | undefined {
   return `${query.slice(0, end)}${comma} filename ${query.slice(end)}`;
 }
 
-/** A quoted literal takes the type of the key that it is compared with, which would round a finer number. */
+/**
+ * DuckDB casts a quoted literal to the type of the key that it is compared with. A number with more decimals than the
+ * key would be rounded, so it is left unquoted.
+ */
 function keyLiteral(text: string, type: ColumnType): string {
   const scale = type.kind === 'integer' ? 0 : type.kind === 'decimal' ? type.scale : Infinity;
   const decimals = /^-?\d*\.(\d+)$/.exec(text)?.[1].length ?? 0;
@@ -60,7 +63,7 @@ export const dialect: Dialect = {
   keyText: (expression) => `CAST(${expression} AS VARCHAR)`,
   keyLiteral,
   day: { of: (expression) => `CAST(CAST(${expression} AS DATE) AS VARCHAR)`, literal },
-  // TIMESTAMP_NS does not compare with a zoned time. The session is in UTC.
+  // DuckDB cannot compare TIMESTAMP_NS with a zoned time, so the zone is dropped. The session's zone is UTC.
   now: () => 'CAST(CURRENT_TIMESTAMP AS TIMESTAMP)',
   stateTypes: { instant: 'TIMESTAMPTZ', text: 'VARCHAR', bigint: 'BIGINT' },
 };

@@ -3,7 +3,7 @@ import { type ByteSink, OVERSHOOT, copyShort } from '../../batch/byte-sink.js';
 import { TWO_32 } from '../../batch/integers.js';
 import { INLINE_BYTES } from './shape.js';
 
-/** No system has smaller pages, and all of a page can be read if any of it can. */
+/** No system has smaller memory pages than this, and if any byte of a page is readable, the whole page is. */
 const PAGE_BYTES = 4096;
 const LONGEST_FROM_PAGE = 512;
 
@@ -16,8 +16,8 @@ function bytesAt(low: number, high: number, length: number): Uint8Array {
 }
 
 /**
- * The strings of one vector. Asking the driver for each would cost more than all other work on it. They lie close
- * together, so we ask for a copy of the page of memory around one, and find the next ones there.
+ * Reads the strings of one vector. A driver call for each string would cost more than all the other work on it. The
+ * strings lie close together, so the memory page around one is copied, and the next ones are read from that copy.
  */
 export class Strings {
   readonly #pages = new Map<number, DataView>();
@@ -32,7 +32,7 @@ export class Strings {
     return this.slots.getUint32(index * 16, true);
   }
 
-  /** Only for a value that is not NULL, as the slot of one may hold anything. */
+  /** Call this only for a value that is not NULL, because the slot of a NULL may hold anything. */
   copy(index: number, sink: ByteSink): void {
     const { slots } = this;
     const slot = index * 16;
@@ -41,7 +41,7 @@ export class Strings {
     const { view, length: to } = sink;
     sink.length += length;
     if (length <= INLINE_BYTES) {
-      // A sink has bytes to spare.
+      // A sink has spare bytes past its end, so all the inline bytes are copied whatever the length.
       for (let i = 0; i < INLINE_BYTES; i += 4) view.setInt32(to + i, slots.getInt32(slot + 4 + i, true), true);
       return;
     }

@@ -22,7 +22,7 @@ import { columnList, literal, qualified, quote } from './sql.js';
 import { columnOf, isWritable, neutralType, shapeFor } from './types.js';
 import { insertRows } from './writer.js';
 
-/** A generous guess at what one row takes in one index, with its copy at the commit. */
+/** A generous estimate of the bytes that one row takes in one index, including the copy made at the commit. */
 const KEY_BYTES = 256;
 
 function designShape(column: Column): Shape {
@@ -31,7 +31,10 @@ function designShape(column: Column): Shape {
   return keeps ? own : shapeFor(column.type);
 }
 
-/** It has no transaction until it changes something, so that it sees what the run's other sessions have committed. */
+/**
+ * The target begins a transaction only when it changes something, so until then it sees what the run's other sessions
+ * commit.
+ */
 export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
   readonly hasTransactions = true;
   readonly transactionalDdl = true;
@@ -43,7 +46,7 @@ export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
     return Promise.resolve(this.session.instance.tags.has(tag));
   }
 
-  /** Undefined for a view. */
+  /** Returns undefined for a view. */
   async #sizeOf(table: TableName): Promise<{ rows: number; indexes: number } | undefined> {
     const [found] = await this.query(`SELECT estimated_size, index_count FROM duckdb_tables() WHERE ${about(table)}`);
     return found && { rows: Number(found[0]), indexes: Number(found[1]) };
@@ -64,7 +67,10 @@ export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
     return { columns, estimatedRows: size.rows, indexed: size.indexes > 0, transactional: true };
   }
 
-  /** A table that refers to itself counts too: DuckDB refuses to delete a row together with those that refer to it. */
+  /**
+   * DuckDB refuses to delete a row together with the rows that refer to it, so a table that refers to itself counts as
+   * its own referrer.
+   */
   async hazards(table: TableName): Promise<Hazards> {
     const found = await this.query(`
       SELECT 'referrer', schema_name || '.' || table_name FROM duckdb_constraints() WHERE ${about(table, 'referenced_table')}
@@ -147,18 +153,21 @@ export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
     for (const statement of statements) await this.query(statement);
   }
 
-  /** The lock on the file keeps other processes out, and the run's lock the other tables of this one. */
+  /**
+   * No table lock is needed: the file's lock keeps out other processes, and the run's lock keeps out the other loads of
+   * this process.
+   */
   lockOutWriters(): Promise<void> {
     return this.begin();
   }
 
-  /** Lets the table's indexes grow by so many rows. */
+  /** Raises the memory limit so that the table's indexes can grow by `moreRows` rows. */
   async makeRoom(table: TableName, moreRows: number): Promise<void> {
     const { rows, indexes } = (await this.#sizeOf(table))!;
     if (indexes > 0) await this.session.instance.makeRoomForIndexes((rows + moreRows) * indexes * KEY_BYTES);
   }
 
-  /** DuckDB's TRUNCATE is a DELETE, triggers and all. So to truncate, they are set aside meanwhile. */
+  /** DuckDB's TRUNCATE is a DELETE and fires triggers. To truncate, the triggers are dropped and then created again. */
   async empty(table: TableName, how: 'delete' | 'truncate'): Promise<void> {
     const triggers = await this.query(`SELECT trigger_name, sql FROM duckdb_triggers()
       WHERE ${about(table)} AND event_manipulation = 'DELETE' AND ${how === 'truncate'}`);
@@ -170,7 +179,10 @@ export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
     ]);
   }
 
-  /** Writers of one table take turns, each from a fresh snapshot, or their changes to the ledger would conflict. */
+  /**
+   * The writers of one table run one at a time, each with a fresh snapshot. Otherwise their changes to the ledger would
+   * conflict.
+   */
   async write(destination: Destination, payloads: AsyncIterable<Payload>): Promise<number> {
     const { session } = this;
     await session.lock(`rows of ${qualified(destination.table)}`, true);
@@ -199,7 +211,7 @@ export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
     return 'done';
   }
 
-  /** `setval` survives a rollback, so a sequence is only ever moved forward. */
+  /** A rollback does not undo `setval`, so a sequence is only ever moved forward. */
   async advanceCounters(table: TableName, columns: Column[]): Promise<string[]> {
     for (const [{ name }, fallback] of await this.tableColumns(table)) {
       const column = columns.find((loaded) => loaded.name === name);

@@ -32,7 +32,7 @@ export const CLOCKS: Record<string, Clock> = {
   TIMESTAMP_TZ_NS: clock(9),
 };
 
-/** The infinities are the greatest integer and its negative. */
+/** DuckDB stores infinity as the greatest 64-bit integer, and -infinity as its negative. */
 export function decodeTimestamp(clock: Clock, view: DataView, at: number, vector: Vector, row: number): void {
   const { shift, unitsPerDay, tickNanos } = clock;
   const low = view.getUint32(at, true);
@@ -64,7 +64,7 @@ export function encodeTimestamp(clock: Clock, days: number, nanos: number, view:
   view.setInt32(at + 4, high, true);
 }
 
-/** The last finite instant, as nanoseconds into the type's last day. */
+/** Returns the type's last finite instant, as nanoseconds into its last day. */
 export const lastNanosOf = ({ digits }: Clock): number => (digits === 9 ? 85_636_854_775_806 : 14_454_775_806_000);
 
 /* A TIMETZ is 40 bits of microseconds, above 24 bits of seconds west of the easternmost offset. */
@@ -84,7 +84,9 @@ export function printZonedTime(view: DataView, at: number, sink: ByteSink): void
 }
 
 export interface Parsed {
-  /** The value's two or four words in a vector, low first. Absent if it is out of range. */
+  /**
+   * The value's two or four 32-bit words as a vector stores them, lowest first. Absent if the value is out of range.
+   */
   words?: number[];
   rounded: boolean;
 }
@@ -110,7 +112,7 @@ export function printInterval(view: DataView, at: number, sink: ByteSink): void 
   const minutes = Number(micros / (60n * SECOND));
   const rest = Number(micros % (60n * SECOND));
   const date = part(Math.trunc(months / 12), 'Y') + part(months % 12, 'M') + part(view.getInt32(at + 4, true), 'D');
-  // Whole microseconds below a minute print exactly, and without an exponent.
+  // A whole number of microseconds below a minute prints exactly as a double, and without an exponent.
   const time =
     part(Math.trunc(minutes / 60), 'H') + part(minutes % 60, 'M') + part(rest / (NANOS_PER_SECOND / 1000), 'S');
   sink.ascii(date || time ? `P${date}${time && `T${time}`}` : 'PT0S');

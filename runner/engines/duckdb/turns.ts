@@ -7,7 +7,7 @@ import { closeSync, constants, futimesSync, openSync, rmSync, statSync } from 'n
  */
 
 const BEAT_MS = 500;
-/** A busy machine may miss some beats. */
+/** A busy machine may miss some heartbeats, so each one extends the wait by at least this long. */
 const GRACE_MS = 5000;
 
 function markerOf(path: string): string | undefined {
@@ -15,7 +15,7 @@ function markerOf(path: string): string | undefined {
   return execution && `${path}.turn-${createHash('sha256').update(execution).digest('hex').slice(0, 12)}`;
 }
 
-/** Gives the way to stop. */
+/** Starts touching the marker file, and returns a function that stops and removes it. */
 export function showTurn(path: string): () => void {
   const marker = markerOf(path);
   if (!marker) return () => {};
@@ -23,7 +23,7 @@ export function showTurn(path: string): () => void {
     try {
       act();
     } catch {
-      // In a folder that we may not write to, the others are left with their timeout.
+      // If the folder is not writable, the other tasks simply wait until their timeout.
     }
   };
   const beat = ifPossible(() => {
@@ -39,7 +39,7 @@ export function showTurn(path: string): () => void {
   });
 }
 
-/** Gives a test, to be repeated, of whether waiting for the file should go on. */
+/** Returns a function that tells, each time it is called, whether to keep waiting for the file. */
 export function patienceFor(path: string, lockMs: number): () => boolean {
   const marker = markerOf(path);
   let deadline = performance.now() + lockMs;

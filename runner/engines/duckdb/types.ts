@@ -6,7 +6,7 @@ import { literal, quote } from './sql.js';
 import { CLOCKS } from './times.js';
 
 const MOST_DIGITS = 38;
-/** Batches use the days before this one for dates that no calendar has. */
+/** Batches use the day numbers before this one to encode impossible dates. */
 export const FIRST_DAY = toDays(-5_800_000, 1, 1);
 const MICROSECOND_DAYS = { minDay: toDays(-290_308, 12, 22), maxDay: toDays(294_247, 1, 10) };
 const NANOSECOND_DAYS = { minDay: toDays(1677, 9, 22), maxDay: toDays(2262, 4, 11) };
@@ -118,7 +118,7 @@ function decimalShape(type: DecimalType): Shape {
   return { id: scale === 0 ? 'BIGNUM' : 'VARCHAR' };
 }
 
-/** The type that Create makes for a neutral one. */
+/** Returns the DuckDB type that a new table uses for a neutral type. */
 export function shapeFor(type: ColumnType): Shape {
   switch (type.kind) {
     case 'integer':
@@ -133,7 +133,7 @@ export function shapeFor(type: ColumnType): Shape {
     case 'geometry':
       return { id: 'BLOB' };
     case 'bits':
-      // BIT has no empty value.
+      // A BIT cannot be empty, so bit strings of varying length are stored as text.
       return { id: type.fixed ? 'BIT' : 'VARCHAR' };
     case 'timestamp': {
       const inRange = type.minDay >= NANOSECOND_DAYS.minDay - 1 && type.maxDay <= NANOSECOND_DAYS.maxDay;

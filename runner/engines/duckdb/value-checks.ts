@@ -16,7 +16,7 @@ function parsing(parse: (text: string) => Parsed | undefined, objection: string,
   });
 }
 
-/** DuckDB takes a vector's memory on trust, so what the neutral type leaves open is settled here. */
+/** DuckDB does not validate a vector's memory, so this checks whatever the neutral type does not already guarantee. */
 export function checkPlain(shape: Shape, judge: Judge): ColumnStep[] {
   switch (shape.id) {
     case 'INTERVAL':

@@ -9,10 +9,10 @@ import { readShape, statementColumns } from './logical-types.js';
 import type { DuckdbSession } from './session.js';
 import { columnList, qualified } from './sql.js';
 
-/** One INSERT takes this much, while the next one's rows are gathered. */
+/** Each INSERT takes about this many bytes. The rows for the next one are gathered while it runs. */
 const STATEMENT_BYTES = 8 * 2 ** 20;
 
-/** Returns the rows that DuckDB says it inserted. `beforeEach` runs between statements. */
+/** Returns the number of rows that DuckDB reports as inserted. `beforeEach` runs before each INSERT. */
 export async function insertRows(
   session: DuckdbSession,
   { table, columns, batchSize }: Destination,

@@ -1,6 +1,9 @@
 import { type Settings, splitServer } from '../../connection/connection-string.js';
 
-/** `host`, `host,port`, `host:port` or `host\instance`, with `tcp:` before it or a port after it. A port wins. */
+/**
+ * Parses `host`, `host,port`, `host:port` or `host\instance`. `tcp:` may come first, and a port may follow the
+ * instance, in which case the port is used.
+ */
 export function readServer(server: string): Settings {
   const [, address, instance, port] = /^(?:tcp:)?([^\\]*)(?:\\([^,:]*)(?:[,:]\s*(.*))?)?$/is.exec(server.trim())!;
   const parts = splitServer(address);

@@ -9,7 +9,7 @@ import { mssqlColumn, type TypeFacts } from './types.js';
 
 export type CatalogRow = Partial<Record<string, string>>;
 
-/** The catalog has bits and small numbers for flags, and older servers lack some of them. */
+/** The catalog gives flags as bits or small numbers, and older servers lack some of the columns. */
 export const isSet = (flag: string | undefined): boolean => flag !== undefined && flag !== 'false' && flag !== '0';
 
 const CLR_TYPE = '240';
@@ -18,7 +18,7 @@ const VARYING = /^var(char|binary)\(\d/;
 /** Without NOLOCK, a scan of the catalog waits for every table that another transaction is creating. */
 const TABLES = 'INFORMATION_SCHEMA.TABLES WITH (NOLOCK)';
 
-/** Spells a type from its sizes, which `sys.columns` and the description of a result give alike. */
+/** Builds a type's declaration from its sizes, which `sys.columns` and a result's description give in the same form. */
 export function declared(typeName: string, { max_length, precision, scale }: CatalogRow): string {
   const type = typeName.toLowerCase().replace(/^(?!vector)(\w+)\(.*/, '$1');
   if (/^(decimal|numeric)$/.test(type)) return `${type}(${precision},${scale})`;
@@ -47,7 +47,7 @@ export class MssqlCatalog extends SessionConnection<MssqlSession> implements Cat
     const inSchema = (wanted?: string): TableName[] =>
       rows.filter(([found]) => found === wanted).map(([schema, name]) => ({ schema: schema!, name: name! }));
     const found = inSchema(schema ?? this.defaultSchema);
-    // The server looks in dbo next.
+    // SQL Server looks for an unqualified name in the default schema, and then in dbo.
     return found.length > 0 || schema !== undefined ? found : inSchema('dbo');
   }
 
@@ -57,7 +57,7 @@ export class MssqlCatalog extends SessionConnection<MssqlSession> implements Cat
     return names.filter((name) => name.startsWith(prefix));
   }
 
-  /** The table's row in `sys.tables`. A view has none. */
+  /** Returns the table's row in `sys.tables`, or undefined for a view. */
   protected async tableFacts(table: TableName): Promise<CatalogRow | undefined> {
     return (await this.session.records(`SELECT * FROM sys.tables WHERE object_id = ${objectId(table)}`))[0];
   }
@@ -90,7 +90,7 @@ export class MssqlCatalog extends SessionConnection<MssqlSession> implements Cat
     return policies.length > 0;
   }
 
-  /** The identity's next value, and whether it has given one since the table was made or truncated. */
+  /** Returns the identity's next value, and whether it has generated one since the table was created or truncated. */
   protected async identityOf(table: TableName): Promise<{ next: bigint; step: bigint; used: boolean } | undefined> {
     const numbers = ['seed_value', 'increment_value', 'last_value'].map((name) => `CAST(${name} AS decimal(38,0))`);
     const [found] = await this.query(
@@ -105,7 +105,10 @@ export class MssqlCatalog extends SessionConnection<MssqlSession> implements Cat
     };
   }
 
-  /** Each column's rows in `INFORMATION_SCHEMA.COLUMNS`, which resolves alias types, and in `sys.columns`. */
+  /**
+   * Merges each column's row in `INFORMATION_SCHEMA.COLUMNS`, which resolves alias types, with its row in
+   * `sys.columns`.
+   */
   protected async columnFacts(table: TableName): Promise<CatalogRow[]> {
     const standard = await this.session.records(`SELECT * FROM INFORMATION_SCHEMA.COLUMNS WITH (NOLOCK)
       WHERE TABLE_SCHEMA = ${literal(table.schema)} AND TABLE_NAME = ${literal(table.name)} ORDER BY ORDINAL_POSITION`);
@@ -118,13 +121,14 @@ export class MssqlCatalog extends SessionConnection<MssqlSession> implements Cat
         'SOURCE_CHANGED',
         `${displayName(table)} changed while it was described, or the account sees only some of its columns. Run it again, or: ${this.grant('SELECT', table)}`,
       );
-    // A column set only shows the sparse columns again, and a graph table's inner columns cannot be selected.
+    // A column set only repeats the sparse columns, and a graph table's internal columns cannot be selected, so both
+    // are left out.
     return standard
       .map((column, i) => ({ ...own[i], ...column }))
       .filter((column) => !isSet(column.is_column_set) && !(isSet(column.is_hidden) && isSet(column.graph_type)));
   }
 
-  /** `collations` gives the wire form of each collation, for columns that are to be written. */
+  /** `collations` maps each collation's name to its wire form. Only columns that will be written need it. */
   protected async columnsOf(
     table: TableName,
     facts: CatalogRow[],

@@ -1,7 +1,7 @@
 import type { Endpoint } from '../../connection/endpoint.js';
 import { Failure, quoted } from '../../errors.js';
 
-/** A session cannot change its default schema, so an address may only name the one that the user has anyway. */
+/** A SQL Server session cannot change its default schema, so an address may only name the user's own default schema. */
 export function otherSchemaAsked({ side, searchPath }: Endpoint, actual: string | null): Failure | undefined {
   const schema = actual ?? 'dbo';
   if (searchPath === undefined || searchPath.toLowerCase() === schema.toLowerCase()) return undefined;

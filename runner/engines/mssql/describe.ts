@@ -6,9 +6,9 @@ import { bareTable, type SchemaFacts, type TableSchema } from '../api/schema.js'
 import { type CatalogRow, isSet, type MssqlCatalog } from './catalog.js';
 import { literal, quote } from './sql.js';
 
-/** By the catalog's numbers. */
+/** The index of each action is its number in the catalog. */
 const ACTIONS: KeyAction[] = ['NO ACTION', 'CASCADE', 'SET NULL', 'SET DEFAULT'];
-/** Clustered and not. */
+/** The index types for clustered and nonclustered indexes. */
 const SORTED_TYPES = ['1', '2'];
 const UNSEEN = ' (reading it needs VIEW DEFINITION)';
 const NAME = String.raw`\[((?:[^\]]|\]\])*)\]`;
@@ -28,7 +28,10 @@ const TABLE_TRAITS = {
 const records = (catalog: Catalog, sql: string): Promise<CatalogRow[]> => (catalog as MssqlCatalog).records(sql);
 const unquoted = (name: string): string => name.replaceAll(']]', ']');
 
-/** Joins `t`, the schema's tables. Without NOLOCK, it would wait for every table that another transaction is making. */
+/**
+ * Joins the schema's tables as `t`. Without NOLOCK, the join would wait for every table that another transaction is
+ * creating.
+ */
 const joinTables = (schema: string, id: string): string =>
   `JOIN sys.tables t WITH (NOLOCK) ON t.object_id = ${id} AND t.schema_id = SCHEMA_ID(${literal(schema)})`;
 
@@ -38,7 +41,9 @@ function groupBy(rows: CatalogRow[], keyOf: (row: CatalogRow) => string): Map<st
   return groups;
 }
 
-/** Tables and columns under the names that a transfer knows them by, which are those of INFORMATION_SCHEMA. */
+/**
+ * Looks up the names of tables and columns as INFORMATION_SCHEMA spells them, since a transfer uses those spellings.
+ */
 class Spellings {
   private constructor(private readonly tables: Map<string, CatalogRow[]>) {}
 
@@ -51,7 +56,7 @@ class Spellings {
     return new Spellings(groupBy(rows, ({ id }) => id!));
   }
 
-  /** Undefined if the account cannot see it. */
+  /** Returns undefined if the account cannot see the table. */
   table(id: string | undefined): TableName | undefined {
     const [found] = this.tables.get(id!) ?? [];
     return found && { schema: found.table_schema!, name: found.table_name! };
@@ -70,7 +75,7 @@ class Spellings {
   }
 }
 
-/** Only those that hold something, as each fixed role has an empty one. */
+/** Every fixed database role has an empty schema of its own, so only schemas that hold objects are listed. */
 export async function listSchemas(catalog: Catalog): Promise<string[]> {
   const rows = await catalog.query(`SELECT name FROM sys.schemas WHERE name NOT IN ('sys', 'INFORMATION_SCHEMA')
     AND schema_id IN (SELECT schema_id FROM sys.objects WITH (NOLOCK) WHERE is_ms_shipped = 0) ORDER BY name`);
@@ -115,11 +120,11 @@ interface Survey {
   catalog: Catalog;
   schema: string;
   names: Spellings;
-  /** Runs a query that gives each row its table's `object_id`. */
+  /** Runs a query whose rows have a table's `object_id`, and passes each row to `take` with that table. */
   each: (select: string, take: (table: TableSchema, row: CatalogRow) => void) => Promise<void>;
 }
 
-/** Whether a filter only lets NULL repeat, as the unique keys of other engines do anyway. */
+/** Tells whether an index's filter does nothing but allow repeated NULLs, as the unique keys of other engines do. */
 function onlySkipsNulls(filter: string, columns: string[], nullable: string[]): boolean {
   const skipped = [...filter.matchAll(new RegExp(`${NAME} IS NOT NULL`, 'g'))].map(([, name]) => unquoted(name));
   const rest = filter.replace(new RegExp(`${NAME} IS NOT NULL|AND|[() ]`, 'g'), '');
@@ -217,7 +222,7 @@ async function describeLoose(catalog: Catalog, schema: string): Promise<Omit<Sch
   const figures = ['current_value', 'increment', 'minimum_value', 'maximum_value'].map(
     (figure) => `CAST(${figure} AS decimal(38,0)) AS exact_${figure}`,
   );
-  // Before 2017 nothing tells whether the current value has been given out, so it is taken to have been.
+  // Before SQL Server 2017, the catalog does not say whether the current value has been used, so it is assumed to be.
   const isUnused = (row: CatalogRow): boolean => 'last_used_value' in row && row.last_used_value === undefined;
   const sequences = await records(
     catalog,

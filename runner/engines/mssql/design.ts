@@ -3,15 +3,17 @@ import { standardSizes } from '../../codec/number-types.js';
 import { parseDeclaration } from './tds/type-info.js';
 import type { TypeFacts } from './types.js';
 
-/** The most that a clustered key holds. */
+/** The maximum size of a clustered index's key. */
 const KEY_BYTES = 900;
-/** Under the usual collations, keys that differ in letter case would collide. */
+/**
+ * The usual collations ignore letter case, so keys that differ only in case would collide. Key columns use this one.
+ */
 const EXACT_COLLATION = 'Latin1_General_BIN2';
 const MOST_DIGITS = 38;
 
 const upTo = (limit: number, length = Infinity): string => (length <= limit ? String(Math.max(length, 1)) : 'max');
 
-/** A type that holds the values of a neutral type. */
+/** Returns a SQL Server type that holds the values of a neutral type. */
 function typeFor(type: ColumnType): string {
   switch (type.kind) {
     case 'boolean':
@@ -26,7 +28,7 @@ function typeFor(type: ColumnType): string {
     case 'float':
       return type.bits === 32 ? 'real' : 'float';
     case 'text': {
-      // A length counts UTF-16 units, of which a character may take two.
+      // The length of an nvarchar counts UTF-16 units, and a character may take two.
       const characters = type.maxChars ?? type.maxBytes;
       return `nvarchar(${upTo(4000, characters && characters * (type.basicPlaneOnly ? 1 : 2))})`;
     }
@@ -50,12 +52,12 @@ function typeFor(type: ColumnType): string {
   }
 }
 
-/** A column of that type which takes the values as they are, as a rowversion would not. */
+/** A rowversion column cannot be given values, so its copy is `binary(8)`. Any other column keeps its type. */
 export function storableType({ native }: Column): string {
   return native === 'rowversion' ? 'binary(8)' : native;
 }
 
-/** No `(max)` type can be in a key, so those share the room that the other parts leave. */
+/** A key cannot include a `(max)` type, so such columns share the bytes that the key's other columns leave. */
 function shrinkKey(parts: TypeFacts[]): void {
   const unbounded = parts.filter(({ type }) => type.endsWith('(max)'));
   const taken = parts.reduce(

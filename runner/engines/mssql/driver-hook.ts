@@ -7,7 +7,7 @@ import messages from 'tedious/lib/message.js';
 
 /* The private parts of tedious that we use. After the login it only cuts messages into packets, and joins them. */
 
-/** Its declaration has a default export, and its code replaces the whole module by the class. */
+/** The module's type declaration has a default export, but at run time the module is the class itself. */
 const Message = messages as unknown as typeof messages.default;
 
 export class TlsNotOffered extends Error {}
@@ -15,8 +15,8 @@ export class TlsNotOffered extends Error {}
 type Negotiate = Connection['performTlsNegotiation'];
 
 /**
- * Asked to encrypt, tedious still sends the password in the clear to a server that declines. `verify` sees the
- * encrypted socket before the login is sent, and stops it by throwing.
+ * Even when asked to encrypt, tedious sends the password in the clear if the server declines TLS, so this fails the
+ * login first. `verify` receives the encrypted socket before the login is sent, and can stop it by throwing.
  */
 export function insistOnTls(connection: Connection, verify: (socket: TLSSocket, host: string) => void): void {
   const negotiate: Negotiate = connection.performTlsNegotiation.bind(connection);
@@ -29,19 +29,19 @@ export function insistOnTls(connection: Connection, verify: (socket: TLSSocket, 
 }
 
 /**
- * Makes a broken reply an error of the socket. Left alone, tedious throws a bad token of the login where nothing can
- * catch it, and after a bad packet it leaves the message open for ever.
+ * Turns a malformed reply into an error on the socket. Otherwise a bad token during the login makes tedious throw where
+ * nothing can catch it, and a bad packet leaves the message open for ever.
  */
 export function failOnBadBytes(connection: Connection): void {
   const fail = (error: Error): void => void socketOf(connection).destroy(error);
   const createParser = connection.createTokenStreamParser.bind(connection);
-  // Called for each reply of the login, so also on the socket that a retry or a redirection opens.
+  // tedious calls this for each reply of the login, so it also covers a socket that a retry or a redirection opens.
   connection.createTokenStreamParser = (message, handler) => {
     const { incomingMessageStream } = connection.messageIo as unknown as { incomingMessageStream: Readable };
     incomingMessageStream.off('error', fail).on('error', fail);
     const tokens = createParser(message, handler);
     const socket = socketOf(connection);
-    // The login waits for this parser alone, and would not notice that the socket is gone.
+    // The login waits only for this parser, and would not otherwise notice that the socket has closed.
     const giveUp = (): boolean => tokens.emit('error', socket.errored ?? new Error('the server closed the connection'));
     socket.once('close', giveUp);
     tokens.on('error', () => {}).once('end', () => socket.off('close', giveUp));
@@ -58,7 +58,7 @@ export function failOnBadBytes(connection: Connection): void {
   };
 }
 
-/** Closing the connection does not end its login, which hears only of errors. */
+/** Closing the connection does not end a login in progress, which reacts only to errors, so the socket is given one. */
 export function cancelLogin(connection: Connection): void {
   connection.socket?.on('error', () => {}).destroy(new Error('cancelled'));
   connection.close();
@@ -68,19 +68,19 @@ export function socketOf(connection: Connection): Socket {
   return connection.socket!;
 }
 
-/** The request is sent as it is written. The driver keeps each buffer for a while. */
+/** Opens a request, which is sent while it is being written. The driver holds on to each buffer for a while. */
 export function openRequest(connection: Connection, type: number): Writable {
   const message = new Message({ type });
   connection.messageIo.outgoingMessageStream.write(message);
   return message;
 }
 
-/** The next reply, without its packets' headers. */
+/** Returns the next reply, with the packet headers removed. */
 export function nextReply(connection: Connection): Promise<Readable> {
   return connection.messageIo.readMessage();
 }
 
-/** The name of the code page of a collation, given as five bytes in hexadecimal. */
+/** Returns the name of a collation's code page. The collation is given as five bytes in hexadecimal. */
 export function codePageOf(collation: string): string | undefined {
   return Collation.fromBuffer(Buffer.from(collation, 'hex')).codepage;
 }

@@ -6,10 +6,13 @@ import { literal, objectId, quote } from './sql.js';
 
 /* Without VIEW DEFINITION on the database, the catalog may hide foreign keys and security policies. A DELETE shows them. */
 
-/** The server's own tables for sorts, hashes and change tracking. */
+/** The names of the server's internal tables for sorts, hashes and change tracking. */
 const INTERNAL = /^(Worktable|Workfile|#.*|change_tracking_\d+)$/;
 
-/** STATISTICS IO needs no right, and names every table that a statement reads or changes. Gives the first hidden one. */
+/**
+ * Runs a statement, and returns the first table it touched that the account cannot see. STATISTICS IO needs no
+ * permission, and names every table that a statement reads or changes.
+ */
 async function runAndFindHidden(session: MssqlSession, statement: string): Promise<string | undefined> {
   const notices = await session.notices(`SET STATISTICS IO ON; ${statement}; SET STATISTICS IO OFF`);
   for (const name of new Set(notices.flatMap((notice) => /^Table '([^]*)'\. Scan count/.exec(notice)?.[1] ?? []))) {
@@ -19,8 +22,9 @@ async function runAndFindHidden(session: MssqlSession, statement: string): Promi
 }
 
 /**
- * Runs a DELETE of all rows, and fails if it reached a hidden table or left hidden rows. The catalog says only whether
- * any key refers to a table, so one that is visible covers for those that are not. A trigger may do either by design.
+ * Runs a DELETE of all rows, and fails if it reached a hidden table or left hidden rows behind. The catalog says only
+ * whether any key refers to a table, so one visible key masks the hidden ones. A table with a delete trigger is not
+ * checked, since a trigger may do either on purpose.
  */
 export async function deleteWatched(session: MssqlSession, table: TableName, statement: string): Promise<void> {
   const id = objectId(table);

@@ -6,7 +6,10 @@ import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
 import type { TransactionalTarget } from '../api/target.js';
 import { dialect, qualified, quote } from './sql.js';
 
-/** A table that a key refers to cannot be truncated, and DELETE comes to the same unless it fires triggers. */
+/**
+ * SQL Server cannot truncate a table that a foreign key refers to. DELETE has the same effect unless it fires triggers,
+ * so such a table is left to DELETE, and refused if it has triggers.
+ */
 async function truncateWhereNeeded(target: TransactionalTarget, { layers, keys }: LinkedLoads): Promise<LinkedLoad[]> {
   const truncated: LinkedLoad[] = [];
   for (const load of layers.flat().filter(({ empties }) => empties)) {
@@ -24,7 +27,10 @@ async function truncateWhereNeeded(target: TransactionalTarget, { layers, keys }
   return truncated;
 }
 
-/** The keys of a cycle are switched off meanwhile, which other sessions never see, since it is part of the transaction. */
+/**
+ * The foreign keys of a cycle are disabled during the publish. That is part of the transaction, so other sessions never
+ * see them disabled.
+ */
 export async function publishLinked(target: TransactionalTarget, loads: LinkedLoads): Promise<Map<LinkedLoad, number>> {
   const { layers, keys, emptyBy } = loads;
   const suspended = layers.flatMap((layer) =>
@@ -43,7 +49,8 @@ export async function publishLinked(target: TransactionalTarget, loads: LinkedLo
   for (const { key } of suspended) await alter(key, 'NOCHECK');
   const counts = await publishInOrder(target, { ...loads, layers: layers.flat().map((load) => [load]) }, truncated);
   for (const { key, work } of suspended) {
-    // An untrusted key says nothing of the older rows, and still has to hold for the new ones.
+    // An untrusted key is enabled again without a check, but must still hold for the new rows, so they are checked
+    // here.
     const [orphan] =
       key.mode === 'untrusted' ? await target.query(dialect.limit(orphansOf(dialect, key, work), 1)) : [];
     if (orphan) throw orphanFailure(key, orphan);

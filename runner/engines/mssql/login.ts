@@ -8,10 +8,10 @@ import { verifies } from '../../connection/tls.js';
 import { Failure, messageOf, quoted } from '../../errors.js';
 import { cancelLogin, failOnBadBytes, insistOnTls, TlsNotOffered } from './driver-hook.js';
 
-/** The largest that an encrypted connection takes. */
+/** The largest packet size that an encrypted connection accepts. */
 const PACKET_BYTES = 16_383;
 const AZURE_HOST = /\.(database\.windows\.net|database\.fabric\.microsoft\.com|sql\.azuresynapse\.net)$/i;
-/** The public client of Microsoft's own SQL drivers, which every tenant knows. */
+/** The public client id of Microsoft's own SQL drivers, which every tenant knows. */
 const SQL_CLIENT_ID = '2fd908ad-0664-4344-b9be-cd3e8b574c38';
 
 const isOn = (setting = ''): boolean => /^(true|yes|1|sspi)$/i.test(setting);
@@ -72,7 +72,7 @@ export function authenticationOf(endpoint: Endpoint): ConnectionAuthentication {
 
 function verifyCertificate(socket: TLSSocket, host: string, { tls, extras }: Endpoint): void {
   if (!verifies(tls)) return;
-  // A name is only looked at once the chain has been found good.
+  // The host name is checked only after the chain has been verified, so an error about the name means a good chain.
   const problem = String(socket.authorizationError);
   if (!socket.authorized && problem !== 'ERR_TLS_CERT_ALTNAME_INVALID')
     throw new Error(`its certificate is not trusted (${problem})`);
@@ -100,11 +100,13 @@ export const connector: Connector<Connection> = {
         appName: 'rowferry',
         encrypt: first ? 'strict' : encrypted,
         cryptoCredentialsDetails: { ca, cert, key, passphrase },
-        // We verify, as the driver cannot check a chain alone, and would name an IP address where TLS takes none.
+        // `verifyCertificate` does the verifying, because the driver cannot check a chain without the name. The driver
+        // would also send an IP address as the server name, which TLS does not allow.
         trustServerCertificate: !first,
         serverName: first ? extras.hostnameincertificate : isIP(host) ? 'localhost' : undefined,
         packetSize: PACKET_BYTES,
-        // Just past our own limit, which ends a slow login first. Its timer keeps the process alive.
+        // This is just longer than our own timeout, which ends a slow login first. It is no longer than that, because
+        // the driver's timer keeps the process alive.
         connectTimeout: connectTimeoutOf(endpoint) + 100,
         maxRetriesOnTransientErrors: 3,
         readOnlyIntent: /^readonly$/i.test(extras.applicationintent ?? ''),
@@ -114,7 +116,7 @@ export const connector: Connector<Connection> = {
     if (encrypted && !first) insistOnTls(connection, (socket, reached) => verifyCertificate(socket, reached, endpoint));
     failOnBadBytes(connection);
     connection.on('error', () => {});
-    // Of the reasons for a failed login, the driver keeps only the last, which says the least.
+    // The driver keeps only the last message of a failed login, which is the least informative, so all are collected.
     const reasons: string[] = [];
     connection.on('errorMessage', ({ message }) => reasons.push(message));
     const connected = new Promise<Connection>((resolve, reject) =>
@@ -131,7 +133,7 @@ export const connector: Connector<Connection> = {
   classify(error) {
     const { code } = error as { code?: string };
     if (error instanceof TlsNotOffered || code === 'EENCRYPT') return 'no-tls';
-    // Several errors at once come from Entra, when it gives no token.
+    // An AggregateError comes from Microsoft Entra, when it gives no token.
     if (code !== 'ELOGIN' && !(error instanceof AggregateError)) return undefined;
     return /database/i.test(messageOf(error)) ? 'database' : 'login';
   },

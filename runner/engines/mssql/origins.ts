@@ -7,7 +7,9 @@ export const origins: Origins = {
   server: async (ask) => String(await ask(`SELECT CAST(SERVERPROPERTY('ServerName') AS nvarchar(256))`)),
   storage: async (table, ask) => ({ table: (await ask(`SELECT ${objectId(table)}`))[0][0] ?? undefined }),
   viewText: async (table, ask) => (await ask(`SELECT OBJECT_DEFINITION(${objectId(table)})`))[0][0] ?? undefined,
-  /** The view takes VIEW SERVER STATE. It gives a transaction a starting time when that first writes to the database. */
+  /**
+   * This view requires VIEW SERVER STATE. It gives a transaction a begin time once that first writes to the database.
+   */
   async openTransactions(ask) {
     const writers = await ask(`SELECT transaction_id FROM sys.dm_tran_database_transactions
       WHERE database_id = DB_ID() AND database_transaction_begin_time IS NOT NULL`);

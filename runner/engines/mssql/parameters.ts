@@ -10,7 +10,7 @@ import {
   sets,
 } from '../../connection/parameters.js';
 
-/** Those of SqlClient and of Microsoft's drivers for JDBC, ODBC, OLE DB and Go. */
+/** The connection parameters of SqlClient and of Microsoft's drivers for JDBC, ODBC, OLE DB and Go. */
 export const parameters: Rule[] = [
   sets('encrypt', 'Encrypt, Use Encryption for Data'),
   sets('host', 'serverName'),

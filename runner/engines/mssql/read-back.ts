@@ -8,9 +8,9 @@ import { shapeOf } from './reader.js';
 import type { MssqlSession } from './session.js';
 import { literal, neutralValue, quote } from './sql.js';
 
-/** The time that the server takes to compile a list of values grows faster than the list. */
+/** The server's time to compile a list of values grows faster than the list does, so the lists are kept short. */
 const VALUES_PER_QUERY = 250;
-/** What `geography` takes a shape without an SRID for. */
+/** The SRID that `geography` assumes for a shape that has none. */
 const WGS_84 = 4326;
 
 function typed({ type, native }: Column, value: Buffer): string {
@@ -27,7 +27,8 @@ export class MssqlReadBack extends SessionConnection<MssqlSession> implements Re
       const { kind } = column.type;
       if (kind === 'geometry') return typed(column, Buffer.from(text, 'hex'));
       if (kind === 'binary') return `0x${text}`;
-      // An offset has to have its minutes, and a datetime takes no more than three fractional digits as text.
+      // SQL Server requires the minutes of an offset. A datetime accepts at most three fractional digits from text, so
+      // the text is cast to datetimeoffset first.
       if (kind !== 'timestamp') return literal(text);
       return `CAST(${literal(text.replace(/([+-]\d\d)$/, '$1:00'))} AS datetimeoffset(7))`;
     },

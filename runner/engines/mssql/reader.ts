@@ -8,7 +8,7 @@ import { RowDecoder } from './tds/rows.js';
 import { type WireColumn, declaration } from './tds/type-info.js';
 import { neutralType } from './types.js';
 
-/** A shape as `neutralValue` selects it: its SRID in four bytes, highest first, then WKB. */
+/** Converts a shape to EWKB from the form that `neutralValue` selects: a big-endian SRID in four bytes, then WKB. */
 export function shapeOf(selected: Buffer): Buffer {
   return isoToEwkb(selected.subarray(4), selected.length < 4 ? 0 : selected.readUInt32BE(0));
 }
@@ -19,7 +19,7 @@ const decodeShapes = eachValue(({ bytes }, start, length, { data }) =>
 
 const formOf = (type: ColumnType): string => `${type.kind === 'geometry' ? 'binary' : type.kind} ${keptOf(type)}`;
 
-/** Decodes by the types that the server sends, once they are seen to be of the kinds that were planned for. */
+/** Checks that the types that the server sends are of the planned kinds, and returns a decoder for the types sent. */
 export function resultDecoder(planned: Column[], sent: WireColumn[], batch: Batch): RowDecoder {
   if (sent.length !== planned.length)
     throw new Failure('SOURCE_CHANGED', `The source sent ${sent.length} columns, not ${planned.length}. Run it again.`);

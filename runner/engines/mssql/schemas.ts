@@ -41,7 +41,8 @@ function call(name: Builtin, argument: string | undefined, into: ColumnType | un
       return 'CAST(SYSDATETIME() AS date)';
     case 'uuid':
       return into?.kind === 'text' ? 'LOWER(NEWID())' : 'NEWID()';
-    // LEN leaves trailing spaces out, and under most collations counts a character past U+FFFF as two.
+    // LEN ignores trailing spaces, and most collations count a character past U+FFFF as two. So a full stop is
+    // appended, and the text is measured in a collation that supports such characters.
     case 'length':
       return `(LEN((CAST(${argument} AS nvarchar(max)) + N'.') COLLATE Latin1_General_100_CI_AS_SC) - 1)`;
     default:
@@ -66,7 +67,10 @@ const spelling: Spelling = {
 
 const standard = standardDdl(dialect);
 
-/** Here a unique key takes NULL only once, so one that lets it repeat is a filtered index, to which no key can refer. */
+/**
+ * A unique key in SQL Server accepts NULL only once. A key that must allow repeated NULLs therefore becomes a filtered
+ * index, which no foreign key can refer to.
+ */
 function addIndex(table: TableDesign, index: Index): Ddl {
   if (index.own || index.kind !== 'sorted') return standard.addIndex(table, index);
   const columns = index.parts.map(({ column }) => columnIn(table, column));
@@ -101,7 +105,10 @@ function addInMode(key: ForeignKey): Ddl {
   return key.mode === 'disabled' ? ddl(add, `${alter} NOCHECK CONSTRAINT ${quote(key.name)}`) : ddl(add);
 }
 
-/** The server takes no action that could reach a table twice, by two ways or round a cycle. */
+/**
+ * SQL Server refuses a referential action that could reach a table twice, by two paths or around a cycle. The key is
+ * then added without its actions.
+ */
 function addForeignKey(key: ForeignKey): Ddl {
   const having = (actions: KeyAction[]): Ddl =>
     withActions(key, { onDelete: actions, onUpdate: actions }, (kept) => undeferred(kept, addInMode));
@@ -135,7 +142,7 @@ export const schemas: Schemas = {
   listSchemas,
   describe,
   foreignKeys,
-  // Names are compared by the database's collation, as literals are.
+  // SQL Server compares names by the database's collation, so comparing two literals shows whether case matters.
   async naming(catalog) {
     const caseless = (await catalog.query(`SELECT 1 WHERE N'a' = N'A'`)).length > 0;
     return {

@@ -4,7 +4,7 @@ import { SessionConnection } from '../../connection/session-connection.js';
 import type { MssqlSession } from './session.js';
 import { dialect } from './sql.js';
 
-/** GO on a line of its own is no SQL: it tells Microsoft's tools where a batch ends. */
+/** GO on a line of its own is not SQL. It tells Microsoft's tools where a batch ends, so the script is split there. */
 function batchesOf(script: string): string[] {
   const code = codeOf(dialect, script);
   const cuts = [...code.matchAll(/^[ \t]*go[ \t;]*\r?$/gim)];
@@ -22,7 +22,7 @@ export class MssqlScriptRunner extends SessionConnection<MssqlSession> implement
     await session.run(`SET XACT_ABORT ON${autocommit ? '' : '; BEGIN TRANSACTION'}`);
     let result: ScriptResult = { rows: 0 };
     for (const batch of batchesOf(script)) {
-      // MERGE must end in the semicolon that was cut off the last statement.
+      // MERGE must end in a semicolon, and the script's last one has been removed, so one is added.
       const {
         columns,
         rows: [first],

@@ -26,7 +26,10 @@ const BULK_LOAD = 0x07;
 const TRANSACTION_MANAGER = 0x0e;
 const BEGIN = 'BEGIN TRANSACTION';
 const COMMIT = 'COMMIT TRANSACTION';
-/** These two go as the requests that Microsoft's drivers send for them, to which the server must name the transaction. */
+/**
+ * These two statements are sent as transaction manager requests, as Microsoft's drivers send them. The server must name
+ * the transaction in its reply to such a request.
+ */
 const MANAGER_REQUESTS = new Map([
   [BEGIN, Buffer.of(5, 0, 0, 0)],
   [COMMIT, Buffer.of(7, 0, 0, 0)],
@@ -34,7 +37,7 @@ const MANAGER_REQUESTS = new Map([
 /** From this severity on, the server closes the connection. */
 const FATAL = 20;
 const DENIED = [229, 230, 262, 297, 300, 916, 1088, 2557];
-/** A longer write goes out in pieces, so that the stall watch sees it move. */
+/** A longer write is sent in pieces, so that stall detection sees its progress. */
 const WRITE_PIECE = 256 * 1024;
 const ROWS_PER_TEXT_BATCH = 64;
 
@@ -42,7 +45,7 @@ export interface NamedResult extends Result {
   columns: WireColumn[];
 }
 
-/** Whether another session in this database holds the application lock. */
+/** Returns a condition that is true if another session in this database holds the application lock. */
 export function isHeld(resource: string): string {
   return `APPLOCK_TEST('public', ${literal(`rowferry-${resource}`)}, 'Exclusive', 'Session') = 0`;
 }
@@ -52,7 +55,7 @@ function smallDecoder(columns: WireColumn[]): ReturnType<typeof rowDecoder> {
   return rowDecoder(new Batch(columns.length, ROWS_PER_TEXT_BATCH), types);
 }
 
-/** After the login, every request and reply goes through our own codec. */
+/** tedious only performs the login. After that, every request and reply goes through the codec in `tds/`. */
 export class MssqlSession extends Session {
   user = '';
   defaultSchema: string | undefined;
@@ -60,7 +63,7 @@ export class MssqlSession extends Session {
   #began = false;
   #id = '';
 
-  /** `watchedId` makes it a helper of that session. */
+  /** With `watchedId`, this is a helper session that watches the session with that id. */
   private constructor(
     private readonly connection: Connection,
     endpoint: Endpoint,
@@ -71,7 +74,7 @@ export class MssqlSession extends Session {
   }
 
   static async open(endpoint: Endpoint, run: AbortController): Promise<MssqlSession> {
-    // A login that cannot work is a fault of the settings, not of the connection.
+    // Invalid login settings are checked first, so that they are reported as such and not as a failed connection.
     authenticationOf(endpoint);
     const session = new MssqlSession(await connect(connector, endpoint, run.signal), endpoint, run);
     // The server's `user options` may have turned row counts off.
@@ -92,7 +95,7 @@ export class MssqlSession extends Session {
     return session;
   }
 
-  /** Takes an application lock for the session. False if it stayed busy. */
+  /** Takes an application lock for the session. Returns false if the lock was still busy after `waitMs`. */
   async lock(resource: string, waitMs: number): Promise<boolean> {
     const status = await this.value(`DECLARE @status int;
       EXEC @status = sp_getapplock ${literal(`rowferry-${resource}`)}, 'Exclusive', 'Session', ${waitMs}; SELECT @status`);
@@ -103,7 +106,7 @@ export class MssqlSession extends Session {
     await this.run(`EXEC sp_releaseapplock ${literal(`rowferry-${resource}`)}, 'Session'`);
   }
 
-  /** Does nothing inside a transaction. */
+  /** Begins a transaction unless one is open. */
   async begin(): Promise<void> {
     if (!this.#began) await this.run(BEGIN);
     this.#began = true;
@@ -121,13 +124,15 @@ export class MssqlSession extends Session {
     await this.run('IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION');
   }
 
-  /** Some errors roll the transaction back. What followed would then commit by itself. */
+  /**
+   * Some errors make SQL Server roll the transaction back. Later statements would then autocommit, so they are refused.
+   */
   #requireTransaction(): void {
     if (this.#began && this.#transaction === NO_TRANSACTION)
       throw this.refusal('SERVER_REFUSED', ['it rolled the transaction back'], '3902');
   }
 
-  /** False if a lock that the statement needs stayed busy for that long. */
+  /** Runs a statement, and returns false if a lock that it needs was still busy after `waitMs`. */
   async tryLocking(sql: string, waitMs: number): Promise<boolean> {
     await this.run(`SET LOCK_TIMEOUT ${waitMs}`);
     const error = await this.run(sql).then(
@@ -140,7 +145,7 @@ export class MssqlSession extends Session {
     return !error;
   }
 
-  /** The last result of a batch, of which it keeps so many rows. */
+  /** Runs a batch, and returns its last result with at most `most` rows. */
   async result(sql: string, most = Infinity): Promise<NamedResult> {
     let last: { columns: WireColumn[]; rows: Rows } = { columns: [], rows: [] };
     const reply = new Reply((columns) => {
@@ -152,7 +157,7 @@ export class MssqlSession extends Session {
     return { ...last, count: reply.count };
   }
 
-  /** Runs a batch, and gives the messages that the server sent with its results. */
+  /** Runs a batch, and returns the informational messages that the server sent. */
   async notices(sql: string): Promise<string[]> {
     const notices: string[] = [];
     const reply = new Reply(smallDecoder, (message) => notices.push(message));
@@ -176,7 +181,7 @@ export class MssqlSession extends Session {
     );
   }
 
-  /** Rows by column name, for catalog views that gain columns with each version. */
+  /** Returns rows keyed by column name, which suits catalog views that gain columns with each version. */
   async records(sql: string): Promise<Partial<Record<string, string>>[]> {
     const { columns, rows } = await this.result(sql);
     return rows.map((row) =>
@@ -184,10 +189,10 @@ export class MssqlSession extends Session {
     );
   }
 
-  /** Sends a batch of SQL. Ends only once the server has reported success. */
+  /** Sends a batch of SQL. The generator finishes normally only after the server has reported success. */
   async *request(sql: string, reply: Reply): AsyncGenerator<Batch> {
     this.#requireTransaction();
-    // ALL_HEADERS with its one header: the transaction, and one outstanding request.
+    // ALL_HEADERS has a single header, which gives the transaction descriptor and one outstanding request.
     const headers = Buffer.from(
       '16000000' + '12000000' + '0200' + this.#transaction.toString('hex') + '01000000',
       'hex',
@@ -199,12 +204,14 @@ export class MssqlSession extends Session {
     yield* this.#follow(reply);
   }
 
-  /** Sends the rows for an INSERT BULK, and gives the server's count. If `pieces` throws, the session must be closed. */
+  /**
+   * Sends the rows for an INSERT BULK, and returns the server's count. If `pieces` throws, the session must be closed.
+   */
   async bulkLoad(pieces: AsyncIterable<Uint8Array>): Promise<number> {
     const request = openRequest(this.connection, BULK_LOAD);
     for await (const bytes of pieces) await this.#write(request, bytes);
     request.end();
-    // A trigger may select something.
+    // A trigger may return a result, which is read and discarded.
     const reply = new Reply(smallDecoder);
     for (const batches = this.#follow(reply); !(await batches.next()).done;);
     return reply.count;
@@ -226,7 +233,7 @@ export class MssqlSession extends Session {
     try {
       yield* reply.read(this.#pieces());
     } catch (error) {
-      // The rest of the reply is unread, so the connection is of no more use.
+      // The rest of the reply is unread, so the connection cannot be used again.
       throw error instanceof MalformedReply ? this.lost(error) : this.abandon(error as Error);
     }
     this.#transaction = reply.transaction ?? this.#transaction;
@@ -257,7 +264,10 @@ export class MssqlSession extends Session {
     return new MssqlSession(await connect(connector, this.endpoint, run.signal), this.endpoint, run, this.#id);
   }
 
-  /** Without VIEW SERVER STATE other sessions are hidden, and one that still holds its lock counts as working. */
+  /**
+   * Without VIEW SERVER STATE, other sessions are hidden. A session then counts as working as long as it holds its
+   * lock.
+   */
   protected override async isWorking(tag: string): Promise<boolean> {
     const session = `session_id = ${this.watchedId}`;
     const working = await this.query(`SELECT 1 WHERE ${isHeld(tag)} AND NOT EXISTS (SELECT 1 FROM sys.dm_exec_sessions
@@ -266,7 +276,7 @@ export class MssqlSession extends Session {
     return (await this.value(`SELECT wait_type FROM sys.dm_exec_requests WHERE ${session}`)) !== 'ASYNC_NETWORK_IO';
   }
 
-  /** While the lock is held, the id has not passed to another session. */
+  /** SQL Server reuses session ids. While the session still holds its lock, the id cannot belong to another session. */
   protected override async terminate(tag: string): Promise<void> {
     await this.run(`IF ${isHeld(tag)} KILL ${this.watchedId}`);
   }

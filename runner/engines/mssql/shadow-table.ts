@@ -9,7 +9,10 @@ import { execute, objectId, qualified, quote } from './sql.js';
 
 export const LONGEST_NAME = 128;
 
-/** A bulk load is refused unless it says of each column, rightly, whether it takes NULL. So a work table is no laxer. */
+/**
+ * SQL Server refuses a bulk load that misstates whether a column accepts NULL, so a work table keeps each column's NOT
+ * NULL.
+ */
 export function createTable(table: TableName, columns: Column[]): string {
   const definitions = columns.map(
     (column) =>
@@ -30,7 +33,8 @@ export function planNewTable(table: TableName, work: TableName, columns: Column[
   return {
     create: [createTable(work, columns)],
     finish: [],
-    // After the rename, so that the key is named after the table. Nobody sees it before the commit.
+    // The key is added after the rename, so that it is named after the table. No other session sees the table before
+    // the commit.
     install: [
       execute('sp_rename', qualified(work), table.name, 'OBJECT'),
       ...(primaryKey.length > 0
@@ -40,7 +44,7 @@ export function planNewTable(table: TableName, work: TableName, columns: Column[
   };
 }
 
-/** What SWITCH would refuse, or a load into a shadow table would pass by, as flags in the catalog's rows. */
+/** These catalog flags mark features that SWITCH would refuse, or that a load into a shadow table would bypass. */
 const TABLE_OBSTACLES = [
   'is_replicated',
   'is_merge_published',
@@ -72,7 +76,7 @@ function obstacleIn(rows: CatalogRow[], flags: string[], whose: string): string 
   return flag && `the catalog has ${flag} for ${whose}`;
 }
 
-/** The same, as conditions on the table's id. */
+/** Further obstacles to a swap, each as a condition on the table's id. */
 const attached = (id: string): Record<string, string> => ({
   'it has triggers, checks or foreign keys': `EXISTS (SELECT 1 FROM sys.objects WHERE parent_object_id = ${id} AND type NOT IN ('PK', 'UQ'))`,
   'foreign keys refer to it': `OBJECTPROPERTY(${id}, 'TableHasForeignRef') = 1`,
@@ -109,7 +113,7 @@ async function buildIndexes(
   });
 }
 
-/** SWITCH hands the shadow table's pages to the table, which itself stays, with its grants and all that depends on it. */
+/** SWITCH gives the shadow table's pages to the table. The table itself stays, with its grants and its dependents. */
 export async function planSwap(
   session: MssqlSession,
   table: TableName,

@@ -13,7 +13,7 @@ import { execute, literal, objectId, qualified, quote, dialect } from './sql.js'
 import { Reply } from './tds/reply.js';
 import { mssqlColumn } from './types.js';
 
-/** Writers queue behind a waiting table lock, so we wait in short tries, and not for long. */
+/** Writers queue behind a table lock that is waiting, so the lock is requested in a few short attempts. */
 const LOCK_TRIES = 3;
 const LOCK_TRY_MS = 1000;
 const PAUSE_BETWEEN_TRIES_MS = 250;
@@ -22,16 +22,16 @@ const NO_SNAPSHOT_THERE = ['3952', '7420', '41332'];
 
 const NAME = /(?:\[((?:[^\]]|\]\])+)\]|"([^"]+)"|([\p{L}\p{N}_@#$]+))(\s*\.)?/gu;
 
-/** A select list of columns alone names no table. */
+/** A select list that holds only column names cannot refer to a table, so it is not searched. */
 const PLAIN_LIST = /^SELECT (?:\[(?:[^\]]|\]\])*\],? )+FROM/;
 
-/** What some statements may read. */
+/** The objects that a set of statements may read. */
 interface Reach {
-  /** Every table whose name occurs in them: more than they read, perhaps, but never fewer. */
+  /** Every table whose name occurs in the statements. This may be more tables than they read, but never fewer. */
   tables: TableName[];
-  /** A view, function or synonym among the names. */
+  /** The name of a view, function or synonym that occurs in the statements. */
   indirect?: string;
-  /** The first of the databases named that lacks each of the two ways to read row versions. */
+  /** The first database named that lacks snapshot isolation, and the first that lacks READ_COMMITTED_SNAPSHOT. */
   withoutSnapshots?: string;
   withoutVersions?: string;
   otherDatabase?: string;
@@ -62,7 +62,7 @@ export class MssqlSource extends MssqlCatalog implements Source {
     };
   }
 
-  /** The server hides rows and masks values without a word. */
+  /** SQL Server filters rows and masks values silently, so a table with a policy or a mask is refused. */
   async #refuseHiddenIn(table: TableName, masked: string | undefined): Promise<void> {
     const accept = 'add --allow rowsecurity to read only what the account sees';
     if (await this.isFiltered(table))
@@ -80,7 +80,10 @@ export class MssqlSource extends MssqlCatalog implements Source {
     );
   }
 
-  /** A policy or a mask on a table also applies behind each view that depends on it. Both came with SQL Server 2016. */
+  /**
+   * A policy or a mask on a table also applies through each view that depends on the table. Neither feature exists
+   * before SQL Server 2016.
+   */
   async refuseHiddenData(query: string, columns: Column[]): Promise<void> {
     if (this.session.endpoint.visibleRowsOnly) return;
     const known = `SELECT 1 WHERE OBJECT_ID('sys.security_predicates') IS NOT NULL AND OBJECT_ID('sys.masked_columns') IS NOT NULL`;
@@ -112,7 +115,8 @@ export class MssqlSource extends MssqlCatalog implements Source {
   async describeQuery(select: string): Promise<Column[]> {
     const described = await this.session.records(execute('sp_describe_first_result_set', select));
     if (described.length === 0) return [];
-    // T-SQL needs no semicolon between statements, and has no read-only session. Only a SELECT can be wrapped.
+    // T-SQL needs no semicolon between statements, and has no read-only session. Only a SELECT is valid as a subquery,
+    // so running the text as one proves that it is a SELECT.
     const { opening, from, closing } = dialect.subquery(
       select,
       described.map((_, i) => `c${i}`),
@@ -160,7 +164,10 @@ export class MssqlSource extends MssqlCatalog implements Source {
     };
   }
 
-  /** Why a SNAPSHOT transaction cannot read them. Linked servers and memory-optimized tables refuse one. */
+  /**
+   * Returns the reason why a SNAPSHOT transaction cannot run these queries, if there is one. Linked servers and
+   * memory-optimized tables refuse such a transaction.
+   */
   async #obstacleToSnapshots(selects: string[], { withoutSnapshots }: Reach): Promise<string | undefined> {
     if (withoutSnapshots)
       return `snapshot isolation is off (ALTER DATABASE ${quote(withoutSnapshots)} SET ALLOW_SNAPSHOT_ISOLATION ON)`;
@@ -180,7 +187,7 @@ export class MssqlSource extends MssqlCatalog implements Source {
     return !reach.withoutVersions && chunks === 1 ? undefined : this.#obstacleToSnapshots(selects, reach);
   }
 
-  /** Snapshots that open while this session holds off all writers to the tables see the same rows in them. */
+  /** Snapshots that open while this session blocks all writers to the tables see the same rows in those tables. */
   async shareSnapshot(selects: string[], join: (token: string) => Promise<void>): Promise<string | undefined> {
     const reach = await this.#reachOf(selects);
     const { tables, indirect, otherDatabase } = reach;
@@ -221,7 +228,7 @@ export class MssqlSource extends MssqlCatalog implements Source {
     if (token === undefined && (await this.#obstacleToSnapshots(selects, reach))) return;
     await this.session.run('SET TRANSACTION ISOLATION LEVEL SNAPSHOT');
     await this.session.begin();
-    // The snapshot is taken at the first read of a table.
+    // SQL Server takes the snapshot when a table is first read, so each table is read at once.
     for (const table of token === undefined ? [] : reach.tables)
       await this.session.run(`SELECT TOP 1 1 FROM ${qualified(table)}`);
   }

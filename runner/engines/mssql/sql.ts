@@ -18,7 +18,7 @@ export function literal(text: string): string {
   return rest.length === 0 ? first : `(CAST(${first} AS nvarchar(max)) + ${rest.join(' + ')})`;
 }
 
-/** EXEC takes no expression for an argument. */
+/** EXEC does not accept an expression as an argument, so each argument is passed through a variable. */
 export function execute(procedure: string, ...args: string[]): string {
   const declared = args.map((text, i) => `@p${i} nvarchar(max) = ${literal(text)}`);
   return `DECLARE ${declared.join(', ')}; EXEC ${procedure} ${args.map((_, i) => `@p${i}`).join(', ')}`;
@@ -33,11 +33,14 @@ const LEXEME = /(--[^\r\n]*|\/\*(?:\/\*[^]*?\*\/|[^])*?\*\/)|'[^']*'|"[^"]*"|\[(
 const DEFINITION = String.raw`(?:[\p{L}\p{N}_@#$]+\s*(?:\(\s*\)\s*)?as|xmlnamespaces)\s*\(\s*\)\s*`;
 const DEFINITIONS = new RegExp(String.raw`^\s*with\s*${DEFINITION}(?:,\s*${DEFINITION})*$`, 'iu');
 
-/** A derived table takes no WITH and no OPTION, and ORDER BY only to choose its rows. */
+/**
+ * A derived table cannot contain WITH or OPTION, so those are moved outside it. It may have ORDER BY only to choose its
+ * rows, so OFFSET 0 ROWS is added to a query that only sorts.
+ */
 function subquery(query: string, names?: string[]): FromItem {
   const outer = outerCodeOf({ lexeme: LEXEME }, query);
   const start = /^\s*with\b/i.test(outer) ? Math.max(outer.search(/(?<![\w@#$])select\b/i), 0) : 0;
-  // What opens a statement is run unwrapped, so it must hold nothing but definitions.
+  // The text before the SELECT runs outside the subquery, so it must hold nothing but definitions.
   if (start > 0 && !DEFINITIONS.test(outer.slice(0, start)))
     throw new Failure('INVALID_QUERY', 'The query is not one SELECT. Give one, after any WITH.');
   const hints = outer.search(/\boption\s*\(\s*\)\s*$/i);
@@ -53,13 +56,16 @@ function subquery(query: string, names?: string[]): FromItem {
   };
 }
 
-/** The server's own bytes for a shape are private, so it gives its SRID and then WKB. */
+/** SQL Server's binary format for shapes is its own, so a shape is selected as its SRID followed by WKB. */
 export function neutralValue(expression: string, { type, native }: Column): string {
   if (type.kind === 'geometry') return `CAST(${expression}.STSrid AS binary(4)) + ${expression}.AsBinaryZM()`;
   return native === 'hierarchyid' ? `${expression}.ToString()` : expression;
 }
 
-/** A quoted date or time takes the key's own type, in a form that no language setting reads otherwise. */
+/**
+ * A quoted date or time takes the key's own type. It is written in a form that every language setting reads the same
+ * way.
+ */
 function keyLiteral(text: string, type: ColumnType): string {
   const isNumber = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/.test(text);
   if (type.kind === 'float' && isNumber)
@@ -69,7 +75,8 @@ function keyLiteral(text: string, type: ColumnType): string {
   if (type.kind === 'binary' && /^([0-9a-f]{2})*$/.test(text)) return `0x${text}`;
   if (type.kind === 'timestamp')
     return type.keeps ? `CAST(${literal(text)} AS datetimeoffset(7))` : literal(text.replace(' ', 'T'));
-  // Beside Unicode text the key would be compared by other rules than it is grouped and sorted by.
+  // SQL Server would compare such a key with Unicode text by other rules than it groups and sorts the key by, so the
+  // literal is cast to varchar in the key's collation.
   if (type.kind === 'text' && type.legacyCollation)
     return `CAST(${literal(text)} COLLATE ${type.legacyCollation} AS varchar(8000))`;
   return literal(text);
@@ -91,11 +98,11 @@ export const dialect: Dialect = {
       ? `(${expression} - ${count} * FLOOR(${expression} / ${count}))`
       : `ABS(${expression} % ${count})`,
   day: { of: (expression) => `CAST(${expression} AS date)`, literal: (day) => `CAST('${day}' AS date)` },
-  // Our decoder prints every type exactly.
+  // The TDS decoder prints every type exactly, so no cast is needed.
   keyText: (expression) => expression,
   keyLiteral,
   retypeColumn: ({ name, native, nullable }) => `ALTER COLUMN ${quote(name)} ${native} ${nullable ? '' : 'NOT '}NULL`,
-  // Beside a datetimeoffset, the server's local time would be taken for UTC.
+  // In a comparison with a datetimeoffset, SQL Server would treat its local time as UTC.
   now: (type) => (type.kind === 'timestamp' && type.keeps ? 'SYSDATETIMEOFFSET()' : 'CURRENT_TIMESTAMP'),
   stateTypes: { instant: 'datetime2', text: 'nvarchar(max)', bigint: 'bigint' },
   createStateTable: (table, columns) => `IF ${objectId(table)} IS NULL CREATE TABLE ${qualified(table)} (${columns})`,

@@ -6,12 +6,12 @@ import { objectId, qualified, quote } from './sql.js';
 
 /* Splitting a table by how it is stored. */
 
-/** `%%physloc%%` opens with the page's number in four bytes, lowest first. */
+/** `%%physloc%%` starts with the page number, in four little-endian bytes. */
 const PAGE = `CAST(${[4, 3, 2, 1].map((byte) => `SUBSTRING(%%physloc%%, ${byte}, 1)`).join(' + ')} AS bigint)`;
-/** Pages are handed out eight at a time. */
+/** SQL Server allocates pages in extents of eight. */
 const EXTENT = `${PAGE} / 8`;
 
-/** A row has a place in each index, so every statement is held to the table's own. */
+/** A row has a different location in each index, so every statement is forced to scan the heap or clustered index. */
 const itself = (table: TableName): string => `${qualified(table)} WITH (INDEX(0))`;
 
 export const physloc: PhysicalMethod = {
@@ -30,7 +30,7 @@ export const physloc: PhysicalMethod = {
   witness: (table) => `SELECT COUNT_BIG(*), SUM(CAST(${EXTENT} AS decimal(38,0))) FROM ${itself(table)}`,
 };
 
-/** Each chunk is a range of the function's results, so a partition that is added meanwhile is read too. */
+/** Each chunk is a range of the partition function's results, so a partition added during the run is read too. */
 export async function partitions(table: TableName, ask: Ask): Promise<Chunk[]> {
   const heapOrClustered = `object_id = ${objectId(table)} AND i.index_id <= 1`;
   const sizes = await ask(`SELECT rows FROM sys.partitions i WHERE ${heapOrClustered} ORDER BY partition_number`);

@@ -38,14 +38,17 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
   readonly parallelWriters = 'unknown';
   readonly rowIsolation: RowIsolation = { ...ROW_ISOLATION, attempt: (work) => this.#attempt(work) };
   readonly #locks = new Set<string>();
-  /** The open transaction has changed a table other than a work table. */
+  /** True once the open transaction has changed a table other than a work table. */
   #publishing = false;
 
   async sees(tag: string): Promise<boolean> {
     return (await this.query(`SELECT 1 WHERE ${isHeld(tag)}`)).length > 0;
   }
 
-  /** The catalog names a collation. Its five bytes come with any result that has it. */
+  /**
+   * The catalog gives only a collation's name. Its five-byte wire form comes with any result that uses the collation,
+   * so such a result is selected.
+   */
   async #onTheWire(collationNames: (string | undefined)[]): Promise<Map<string, string>> {
     const names = [...new Set(collationNames)].filter((name) => name !== undefined);
     if (names.length === 0) return new Map();
@@ -94,7 +97,7 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     const filtered = await this.isFiltered(table);
     return {
       isEmpty:
-        // A policy that the account cannot see may hide every row, but not from the catalog's count.
+        // A policy that the account cannot see may hide every row from a query, but not from the catalog's row count.
         !((await this.estimatedRows(table))! > 0) &&
         (await this.may('SELECT', table)) &&
         (await this.query(`SELECT TOP 1 1 FROM ${qualified(table)}`)).length === 0,
@@ -118,7 +121,7 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     return this.session.value(`SELECT name FROM sys.columns WHERE object_id = ${objectId(table)} AND is_identity = 1`);
   }
 
-  /** A bulk load needs SELECT too, and ALTER to keep identity values. */
+  /** A bulk load needs SELECT as well as INSERT, and needs ALTER to keep identity values. */
   async missingGrant(right: Right, table: TableName, columns: string[]): Promise<string | undefined> {
     const needed = right === 'INSERT' ? ['INSERT', 'SELECT'] : [right === 'TRUNCATE' ? 'ALTER' : right];
     if (columns.includes((await this.#identityColumn(table))!)) needed.push('ALTER');
@@ -127,7 +130,7 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     return missing.length > 0 ? this.grant(missing.join(', '), table) : undefined;
   }
 
-  /** A new table belongs to the schema's owner, so its maker has only the rights that it has on the schema. */
+  /** A new table belongs to the schema's owner, so its creator has only the rights that it holds on the schema. */
   async missingGrantToCreate(schema: string): Promise<string | undefined> {
     const rights = ['ALTER', 'SELECT', 'INSERT', 'UPDATE', 'DELETE'];
     const [held] = await this
@@ -175,7 +178,7 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     return Promise.resolve(createTable(work, withoutIdentity(columns)));
   }
 
-  /** The lock is the session's, so that holding it keeps no transaction open. */
+  /** The lock is owned by the session, so holding it keeps no transaction open. */
   async lock(key: string, wait: boolean): Promise<boolean> {
     if (this.#locks.has(key) || (await this.session.lock(key, wait ? this.session.endpoint.lockMs : 0)))
       this.#locks.add(key);
@@ -189,7 +192,7 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
   async commit(): Promise<void> {
     await this.session.commit();
     this.#publishing = false;
-    // A lock that cannot be let go of went with the connection, and the commit stands.
+    // If unlocking fails, the lock was released with the lost connection, and the commit still stands.
     for (const key of this.#locks) await this.session.unlock(key).catch(() => {});
     this.#locks.clear();
   }
@@ -208,7 +211,7 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
       return guard ? deleteWatched(this.session, table, deleteFrom(table)) : this.execute([deleteFrom(table)]);
     const identity = await this.identityOf(table);
     const deadline = performance.now() + this.session.endpoint.lockMs;
-    // A waiting TRUNCATE makes every new reader wait behind it, so the lock is asked for in short tries.
+    // New readers queue behind a waiting TRUNCATE, so the lock is requested in short attempts.
     while (!(await this.session.tryLocking(`TRUNCATE TABLE ${qualified(table)}`, EXCLUSIVE_TRY_MS))) {
       if (performance.now() > deadline) {
         throw new Failure(
@@ -218,19 +221,20 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
       }
       await this.query(`WAITFOR DELAY '00:00:00.${EXCLUSIVE_TRY_MS}'`);
     }
-    // TRUNCATE sets the counter back, which would give old ids out again.
+    // TRUNCATE resets the identity, which would reuse old ids, so the identity is reseeded.
     if (identity?.used) await this.session.run(reseed(table, identity.next));
   }
 
   async write(destination: Destination, payloads: AsyncIterable<Payload>, fresh: boolean): Promise<number> {
     await this.begin();
     this.#publishing ||= !destination.isWork;
-    // Keys are checked when a statement ends, so a row must be in the same one as its parent.
+    // SQL Server checks foreign keys when a statement ends, so a table that refers to itself is loaded in one
+    // statement.
     const batchSize = (await this.#referrers(destination.table)).itself ? Infinity : destination.batchSize;
     const counted = destination.columns.find(({ counter }) => counter !== undefined);
     const isStaging = destination.isWork && counted && (await this.#identityColumn(destination.table)) !== counted.name;
     const columns = isStaging ? withoutIdentity(destination.columns) : destination.columns;
-    // On a heap, the table lock of a bulk load admits other bulk loads, and spares most of the logging.
+    // On a heap, a bulk load's table lock admits other bulk loads and avoids most of the logging.
     return bulkInsert(this.session, { ...destination, columns, batchSize }, payloads, fresh || destination.isWork);
   }
 
@@ -262,7 +266,10 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     await this.execute(shadow.install);
   }
 
-  /** A refused SWITCH may take the whole transaction with it, so the shadow table is committed first, and nothing else is at stake. */
+  /**
+   * A refused SWITCH may roll back the whole transaction. The shadow table is therefore committed first, and a swap is
+   * not tried if the transaction has changed another table.
+   */
   async trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
     if (this.#publishing) return { refused: 'the transaction has changed another table' };
     await this.session.commit();
@@ -284,11 +291,14 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     return outcome;
   }
 
-  /** The counter moves past each loaded value by itself, which leaves the ids that the source used and deleted. */
+  /**
+   * SQL Server moves the identity past each loaded value by itself. This also moves it past the ids that the source
+   * used and then deleted.
+   */
   async advanceCounters(table: TableName, [{ counter, type }]: Column[]): Promise<string[]> {
     const identity = await this.identityOf(table);
     const limit = type.kind === 'integer' ? type.max : type.kind === 'decimal' ? 10 ** type.precision : 0;
-    // A counter past the column's range would leave it nothing to give.
+    // The counter is never moved past the column's range, where it could generate no more values.
     if (
       !identity ||
       counter === undefined ||
@@ -310,7 +320,7 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
   }
 }
 
-/** The value is the next one if the counter is unused, and otherwise the last. */
+/** SQL Server takes `value` as the next value if the identity is unused, and otherwise as the last value used. */
 function reseed(table: TableName, value: bigint): string {
   return `DBCC CHECKIDENT (${literal(qualified(table))}, RESEED, ${value}) WITH NO_INFOMSGS`;
 }

@@ -5,18 +5,18 @@ import { type TypeInfo, declaration, isText, parseDeclaration, typeInfo } from '
 
 /** What the catalog says of a column's type, with alias types resolved. */
 export interface TypeFacts {
-  /** As DDL spells it, in lower case. */
+  /** The type as DDL spells it, in lower case. */
   type: string;
   collationName?: string;
-  /** The same as the wire has it. Only a column that is written needs it. */
+  /** The collation in its wire form. Only a column that will be written needs it. */
   collation?: string;
-  /** Made under ANSI_PADDING OFF, so the server drops trailing spaces or zero bytes. */
+  /** True if the column was created with ANSI_PADDING OFF, so that the server drops trailing spaces or zero bytes. */
   trims?: boolean;
   isClr?: boolean;
 }
 
 const LONGEST_HIERARCHYID = 892;
-/** The server takes the types that these replaced from them. */
+/** SQL Server accepts values for these legacy types in the types that replaced them. */
 const SENT_AS: Partial<Record<string, string>> = {
   text: 'varchar(max)',
   ntext: 'nvarchar(max)',
@@ -90,7 +90,7 @@ export function neutralType({ layout, size, precision, scale, padded }: TypeInfo
   }
 }
 
-/** `codec` is the type that a bulk load sends, its collation, and whether the server trims it. */
+/** The column's `codec` holds the type that a bulk load sends, its collation, and whether the server trims values. */
 export function mssqlColumn(name: string, facts: TypeFacts): Column {
   const { type: declared, collationName, collation, trims } = facts;
   const as = (wire: TypeInfo, more: Partial<Column> = {}): Column => ({
@@ -112,7 +112,7 @@ export function mssqlColumn(name: string, facts: TypeFacts): Column {
   if (facts.isClr) return as(typeInfo('varbinary'), { native: 'varbinary(max)' });
 
   const wire = parseDeclaration(SENT_AS[declared] ?? declared, collation);
-  // The server parses xml, json and vector from text, and may print them otherwise.
+  // The server parses xml, json and vector values from text and may print them differently, so they are read back.
   if (!wire || wire.name === 'xml') return as(typeInfo('nvarchar'), { readBack: 'all' });
   if (!isText(wire) || !collationName) return as(wire);
   const type = { ...neutralType(wire), ...(wire.layout === 'chars' && { legacyCollation: collationName }) };
@@ -123,7 +123,7 @@ export function mssqlColumn(name: string, facts: TypeFacts): Column {
 export function wireTypeOf({ codec }: Column): TypeInfo {
   const [declared, collation] = codec.split(' ');
   const type = parseDeclaration(declared, collation)!;
-  // Every decimal is sent in 17 bytes, which is the size of this precision.
+  // Every decimal is sent in 17 bytes, which is the size for a precision of 38.
   return type.layout === 'decimal' ? { ...type, precision: 38 } : type;
 }
 

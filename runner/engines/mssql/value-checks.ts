@@ -17,7 +17,10 @@ import { isTrimmed, neutralType, wireTypeOf } from './types.js';
 
 /* What SQL Server does to values, beyond what their neutral types say. */
 
-/** A length counts bytes or UTF-16 units, and a code page has "?" for what it lacks. ASCII meets neither. */
+/**
+ * A column's length counts bytes or UTF-16 units, and a code page stores "?" for a character that it lacks. Neither
+ * affects ASCII, so only other text is checked.
+ */
 function checkCharset(type: TypeInfo, judge: Judge): ColumnStep {
   const charset = charsetOf(type);
   const encoded = new ByteSink();
@@ -85,7 +88,7 @@ function checkType(type: TypeInfo, judge: Judge): ColumnStep[] {
   return isText(type) ? [checkCharset(type, judge)] : type.layout === 'datetimeoffset' ? [checkOffset(judge)] : [];
 }
 
-/** Appends a variant's wire bytes. False unless its text is exactly a value of its type. */
+/** Appends a variant's wire bytes. Returns false unless the text is exactly a value of the variant's type. */
 function encodeVariant(type: TypeInfo, value: string, sink: ByteSink): boolean {
   let exact = type.layout === 'bytes' ? /^([0-9a-f]{2})*$/i.test(value) : !/\p{Surrogate}/u.test(value);
   const object = (): void => void (exact = false);

@@ -10,7 +10,7 @@ import { wireTypeOf } from './types.js';
 
 export const END_OF_ROWS = Buffer.concat([Uint8Array.of(DONE)], 13);
 
-/** What comes before the rows of a bulk load. */
+/** Returns the column metadata that precedes the rows of a bulk load. */
 export function openingOf(columns: Column[]): Buffer {
   const sink = new ByteSink();
   writeColumns(
@@ -26,8 +26,8 @@ export function openingOf(columns: Column[]): Buffer {
 }
 
 /**
- * Unless told otherwise, a bulk load puts defaults in place of NULL, and skips constraints and triggers. Naming an
- * identity column keeps its values.
+ * By default, a bulk load replaces NULL with the column's default and skips constraints and triggers, so the options
+ * turn that off. An identity column keeps the values sent if the statement lists it.
  */
 function insertBulk({ table, columns }: Destination, locksTable: boolean): string {
   const declared = columns.map((column) => {
@@ -38,7 +38,7 @@ function insertBulk({ table, columns }: Destination, locksTable: boolean): strin
   return `INSERT BULK ${qualified(table)} (${declared.join(', ')}) WITH (${options})`;
 }
 
-/** Returns the rows that the server acknowledged. */
+/** Returns the number of rows that the server acknowledged. */
 export async function bulkInsert(
   session: MssqlSession,
   destination: Destination,

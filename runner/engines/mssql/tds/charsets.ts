@@ -4,14 +4,14 @@ import { Failure } from '../../../errors.js';
 import { codePageOf } from '../driver-hook.js';
 import type { TypeInfo } from './type-info.js';
 
-/** No UTF-8 holds this byte, so a value that has it is stopped later, by its row and column. */
+/** This byte never occurs in UTF-8. It marks invalid text, which a later check refuses with the row and the column. */
 const INVALID = 0xff;
 const QUESTION_MARK = 0x3f;
 
-/** Text on the wire, to and from UTF-8. Every code page agrees with UTF-8 on ASCII. */
+/** Converts text between its wire encoding and UTF-8. Every code page agrees with UTF-8 on ASCII. */
 export interface Charset {
   decode(bytes: Buffer, start: number, end: number, sink: ByteSink): void;
-  /** Writes at most twice as many bytes as it reads, with "?" for what it lacks. Gives where they end. */
+  /** Writes at most twice as many bytes as it reads, and "?" for a missing character. Returns the end position. */
   encode(bytes: Buffer, start: number, end: number, output: Buffer, at: number): number;
 }
 
@@ -39,7 +39,7 @@ function codePointAt(bytes: Buffer, at: number, length: number): number {
   return code;
 }
 
-/** Written out, as the runtime's converters make a string of each value and turn half a surrogate pair into U+FFFD. */
+/** Node's converters make a string of each value and turn half a surrogate pair into U+FFFD, so they are not used. */
 const UTF16: Charset = {
   decode(bytes, start, end, sink) {
     sink.reserve((end - start) * 2);
@@ -88,7 +88,7 @@ const UTF8: Charset = {
 
 function singleByte(page: string): Charset {
   const characters = iconv.decode(Buffer.from(Array.from({ length: 256 }, (_, byte) => byte)), page);
-  // Windows takes the unassigned bytes up to 0x9F for the control characters of the same number.
+  // Windows reads an unassigned byte up to 0x9F as the control character with the same number.
   const codes = Uint16Array.from(characters, (character, byte) =>
     character !== '\ufffd' ? character.charCodeAt(0) : byte < 0xa0 ? byte : 0,
   );

@@ -1,13 +1,13 @@
 import { Failure } from '../../../errors.js';
 
-/** Bytes that break the protocol. Nothing more can be read from that connection. */
+/** The reply breaks the protocol, so nothing more can be read from the connection. */
 export class MalformedReply extends Failure {
   constructor(what: string) {
     super('PROTOCOL_ERROR', `its reply is not valid TDS (${what})`);
   }
 }
 
-/** Thrown by a cursor that runs out of bytes. More may be on their way. */
+/** A cursor throws this when it runs out of bytes. More bytes may still arrive. */
 export class OutOfBytes extends MalformedReply {
   constructor() {
     super('it ends inside a token');
@@ -30,7 +30,7 @@ export class Cursor {
     return this.take(size).readUIntLE(0, size);
   }
 
-  /** Text after its count of characters, which has that size. */
+  /** Reads text that is preceded by its length in characters. The length takes `countSize` bytes. */
   text(countSize: 1 | 2): string {
     return this.take(this.number(countSize) * 2).toString('utf16le');
   }

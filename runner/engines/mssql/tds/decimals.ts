@@ -6,7 +6,7 @@ import { MalformedReply } from './cursor.js';
 /* A decimal is a sign byte and up to 16 bytes of units. Money is a signed count of 10^-4, its high half first. */
 
 const MONEY_SCALE = 4;
-/** A high half below this keeps the whole below 2^53. */
+/** If the high 32 bits are below this, the whole number is below 2^53. */
 const SAFE_HIGH = 0x200000;
 const POWERS = Array.from({ length: SAFE_DIGITS + 1 }, (_, power) => 10 ** power);
 
@@ -46,7 +46,7 @@ export function decodeMoney(view: DataView, at: number, length: number, sink: By
   printUnits(sink, Math.abs(units), units < 0, MONEY_SCALE);
 }
 
-/** Writes 17 bytes. */
+/** Writes a decimal in 17 bytes. */
 export function encodeDecimal(
   bytes: Buffer,
   start: number,

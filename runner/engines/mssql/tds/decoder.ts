@@ -41,7 +41,7 @@ function eachOfOneSize(
   );
 }
 
-/** The commonest types have a loop of their own. */
+/** The most common types each have a loop of their own. */
 function integers(type: TypeInfo): FieldsDecoder {
   const { size } = type;
   return ({ wire: { view }, first, end, starts, lengths }, { words }) => {
@@ -122,7 +122,7 @@ function variants(): FieldsDecoder {
     const [starts, lengths] = [Int32Array.of(start + valueAt), Int32Array.of(length - valueAt)];
     held.clear();
     fieldsDecoder(type)({ wire, first: 0, end: 1, starts, lengths }, held);
-    // Text that is not valid stays so, to be stopped by its row and column.
+    // Invalid text is passed on unchanged, so that a later check refuses it with the row and the column.
     if (isText(type) && !isUtf8(held.bytesAt(0))) data.append(held.bytesAt(0));
     else data.utf8(variantText(type, textOf(neutralType(type), held, 0)));
   });

@@ -11,10 +11,10 @@ import { clockEncoder, datetimeEncoder, writeDay } from './times.js';
 import { Framing, isText, type TypeInfo } from './type-info.js';
 
 const SPACE = 0x20;
-/** The most that a value of fixed size takes with its length, or a longer one's framing, and some to spare. */
+/** An upper bound, with room to spare, on a fixed-size value with its length, or on the framing of a longer value. */
 const FIELD_OVERHEAD = 32;
 
-/** Writes a value without its length into room that has been made, and gives where it ends. */
+/** Writes a value without its length into space that is already reserved, and returns the end position. */
 export type ValueEncoder = (vector: Vector, row: number, sink: ByteSink, at: number) => number;
 
 const copyValue: ValueEncoder = ({ data, offsets }, row, sink, at) => {
@@ -58,7 +58,7 @@ function sizedEncoder(type: TypeInfo): (view: DataView, at: number, vector: Vect
     case 'datetime':
       return datetimeEncoder(type);
     default:
-      // The bytes past a short integer's size are written over.
+      // Eight bytes are always written. Those past a shorter integer's size are overwritten by whatever follows.
       return (view, at, { words }, row) => {
         view.setInt32(at, words[row * 2], true);
         view.setInt32(at + 4, words[row * 2 + 1], true);
@@ -79,19 +79,19 @@ export function valueEncoder(type: TypeInfo): ValueEncoder {
   return (vector, row, { view }, at) => (encode(view, at, vector, row), at + type.size);
 }
 
-/** The most bytes that some rows of a vector take. */
+/** Returns an upper bound on the bytes that `rows` rows of a vector take on the wire. */
 export function roomFor({ padded, size }: TypeInfo, { data }: Vector, rows: number): number {
   return data.length * 2 + rows * (FIELD_OVERHEAD + (padded ? size : 0));
 }
 
-/** A `sql_variant` has become its wire bytes by now. */
+/** The value checks have already converted a `sql_variant` to its wire bytes. */
 function writeVariant(vector: Vector, row: number, sink: ByteSink, at: number): number {
   const end = vector.valid[row] === 0 ? at + 4 : copyValue(vector, row, sink, at + 4);
   sink.view.setUint32(at, end - at - 4, true);
   return end;
 }
 
-/** One chunk. The total is given as unknown, as Microsoft's client does in a bulk load. */
+/** Writes a value as one chunk. The total length is sent as unknown, as Microsoft's client does in a bulk load. */
 function writeChunked(encode: ValueEncoder, vector: Vector, row: number, sink: ByteSink, at: number): number {
   const { view } = sink;
   view.setInt32(at, vector.valid[row] === 0 ? -1 : -2, true);

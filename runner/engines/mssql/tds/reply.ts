@@ -13,7 +13,10 @@ const ERROR = 0xaa;
 const INFO = 0xab;
 const ENVCHANGE = 0xe3;
 const RETURNSTATUS = 0x79;
-/** TABNAME, COLINFO and ORDER have a length of two bytes, and nothing that we need. So has INFO, unless it is asked for. */
+/**
+ * TABNAME, COLINFO and ORDER start with a two-byte length, and hold nothing that is needed. INFO has the same form, and
+ * is skipped unless the caller asks for notices.
+ */
 const SKIPPED = [0xa4, 0xa5, 0xa9, INFO];
 
 const MORE = 0x01;
@@ -24,10 +27,13 @@ const TRANSACTION_ENDED = [9, 10, 17];
 
 export const NO_TRANSACTION = Buffer.alloc(8);
 
-/** Decoding has a fixed cost for each column, which this many bytes make small. */
+/** Decoding has a fixed cost for each column, so it waits until this many bytes have arrived. */
 const WORTH_DECODING = 64 * 1024;
 const MOST_ERRORS = 4;
-/** The one column of FOR XML and FOR JSON. Their count is of the rows that went in, not of the pieces that come out. */
+/**
+ * Matches the only column of a FOR XML or FOR JSON result. For those, the server counts the input rows and not the
+ * pieces that it sends.
+ */
 const DOCUMENT = /^(XML|JSON)_F52E2B61-18A1-11d1-B105-00805F49916B$/i;
 
 export interface ServerError {
@@ -39,7 +45,7 @@ export interface ServerError {
 /** The server's answer to one request. */
 export class Reply {
   readonly errors: ServerError[] = [];
-  /** The rows that the last statement returned or changed. */
+  /** The number of rows that the last statement returned or changed. */
   count = 0;
   /** The descriptor of the open transaction, if the request began or ended one. */
   transaction: Buffer | undefined;
@@ -49,13 +55,16 @@ export class Reply {
   #failed = false;
   #ended = false;
 
-  /** `open` hears of each result's columns, and `notice` of each message that is no error. */
+  /** `open` is called with each result's columns, and `notice` with each message that is not an error. */
   constructor(
     private readonly open: (columns: WireColumn[]) => RowDecoder,
     private readonly notice?: (message: string) => void,
   ) {}
 
-  /** Yields each result's batch again and again. Ends only if the whole reply arrived, but perhaps with `errors`. */
+  /**
+   * Yields each result's batch every time it is refilled. The generator finishes normally only if the whole reply
+   * arrived, but the reply may still hold `errors`.
+   */
   async *read(
     pieces: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
     wanted = WORTH_DECODING,
@@ -69,7 +78,7 @@ export class Reply {
       inbox.bytes.copyWithin(0, this.#position, inbox.length);
       inbox.length -= this.#position;
       this.#position = 0;
-      // Each look at an unfinished row starts at its beginning, so a huge one is looked at ever more rarely.
+      // An unfinished row is parsed from its start each time, so the attempts grow rarer as a huge row grows.
       enough = Math.max(wanted, inbox.length < WORTH_DECODING ? 0 : inbox.length * 1.25);
     }
     yield* this.#parse();
@@ -101,7 +110,7 @@ export class Reply {
     }
   }
 
-  /** False if the token has not all arrived. */
+  /** Handles the next token. Returns false if only part of the token has arrived. */
   #followToken(): boolean {
     const cursor = new Cursor(this.#inbox.written(), this.#position);
     let act: () => void;

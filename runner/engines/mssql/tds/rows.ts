@@ -4,13 +4,13 @@ import { MalformedReply } from './cursor.js';
 import { Framing, type TypeInfo } from './type-info.js';
 
 export const ROW = 0xd1;
-/** A row that opens with a bit for each column, and leaves out its NULLs. */
+/** A row that starts with a NULL bitmap, and leaves out its NULL values. */
 export const NBCROW = 0xd2;
 
 const NULL = -1;
 const LONGEST_VALUE = 0x7fffffff;
 
-/** One column's values in some rows of a batch. The arrays are by row, and a length below zero is NULL. */
+/** One column's values in some rows of a batch. The arrays are indexed by row, and a negative length means NULL. */
 export interface Fields {
   wire: ByteSink;
   first: number;
@@ -19,10 +19,10 @@ export interface Fields {
   lengths: Int32Array;
 }
 
-/** Fills those rows of the vector, but for `valid`. */
+/** Fills those rows of the vector, except for its `valid` array. */
 export type FieldsDecoder = (fields: Fields, vector: Vector) => void;
 
-/** Moves each chunked value's chunks together, over their lengths. */
+/** Joins the chunks of each value in place, overwriting the lengths between them. */
 function joinChunks({ wire: { bytes, view }, first, end, starts, lengths }: Fields): void {
   for (let row = first; row < end; row++) {
     if (lengths[row] <= 0) continue;
@@ -33,11 +33,11 @@ function joinChunks({ wire: { bytes, view }, first, end, starts, lengths }: Fiel
   }
 }
 
-/** A row does not say how long it is, so its fields are found row by row. They are then decoded column by column. */
+/** A TDS row does not give its own length, so fields are located row by row. They are then decoded column by column. */
 export class RowDecoder {
   readonly #framings: Uint8Array;
   readonly #sizes: Int32Array;
-  /** A column's rows lie together. */
+  /** Both arrays are ordered by column, and then by row. */
   readonly #starts: Int32Array;
   readonly #lengths: Int32Array;
 
@@ -52,7 +52,7 @@ export class RowDecoder {
     this.#lengths = new Int32Array(types.length * batch.capacity);
   }
 
-  /** Adds whole rows to the batch until it is full, or another token comes. Gives where it stopped. */
+  /** Adds whole rows to the batch until it is full or another kind of token comes. Returns the position reached. */
   decode(wire: ByteSink, start: number): number {
     const { batch } = this;
     const first = batch.rows;
@@ -70,7 +70,10 @@ export class RowDecoder {
     return stop;
   }
 
-  /** A length may be read from the spare bytes past the end. The row then ends past it too, and is left for later. */
+  /**
+   * This may read a length from the spare bytes past the end of the data. The row then also ends past the data, so it
+   * is left for the next call.
+   */
   #findFields(wire: ByteSink, start: number): number {
     const { bytes, length: end } = wire;
     const { batch } = this;

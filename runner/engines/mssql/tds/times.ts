@@ -6,7 +6,7 @@ import { type TypeInfo, clockSize } from './type-info.js';
 
 export const FIRST_DAY = toDays(1, 1, 1);
 export const LAST_DAY = toDays(9999, 12, 31);
-/** Where `datetime` and `smalldatetime` count from. */
+/** `datetime` and `smalldatetime` count days from this one. */
 export const DAY_1900 = toDays(1900, 1, 1);
 export const LARGEST_OFFSET = 14 * 3600;
 
@@ -31,7 +31,10 @@ function withinDay(nanos: number): number {
 
 type TimeCodec = (view: DataView, at: number, vector: Vector, row: number) => void;
 
-/** For `time`, `datetime2` and `datetimeoffset`: a time of day, then any day, then any offset. The last is in UTC. */
+/**
+ * `time`, `datetime2` and `datetimeoffset` are sent as a time of day, then a day and an offset if the type has them.
+ * The time and day of a `datetimeoffset` are in UTC.
+ */
 export function clockDecoder({ layout, scale }: TypeInfo): TimeCodec {
   const size = clockSize(scale);
   const unit = 10 ** (9 - scale);
@@ -47,7 +50,7 @@ export function clockDecoder({ layout, scale }: TypeInfo): TimeCodec {
   };
 }
 
-/** May write a few bytes past the value. */
+/** The encoder may write a few bytes past the end of the value. */
 export function clockEncoder({ layout, scale }: TypeInfo): TimeCodec {
   const size = clockSize(scale);
   const unit = 10 ** (9 - scale);

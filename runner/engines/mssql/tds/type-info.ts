@@ -40,12 +40,12 @@ export type Layout =
 interface SqlType {
   layout: Layout;
   framing: Framing;
-  /** The code of the form that takes NULL. */
+  /** The type code of the nullable form. */
   code: number;
-  /** Where the name implies a size, and the code of that size's own form. */
+  /** For a type whose name implies a size: that size, and the type code of its fixed-length form. */
   size?: number;
   fixedCode?: number;
-  /** Filled up to its declared length. */
+  /** True if values are padded to the declared length. */
   padded?: boolean;
 }
 
@@ -94,18 +94,18 @@ export type TypeName = keyof typeof SQL_TYPES;
 
 export interface TypeInfo extends SqlType {
   name: TypeName;
-  /** The most bytes in a value. Infinity for `(max)` and its like. */
+  /** The maximum size of a value in bytes. It is Infinity for `(max)` and the other unbounded types. */
   size: number;
   precision: number;
   scale: number;
-  /** Five bytes in hexadecimal, for text. */
+  /** The collation of a text type, as five bytes in hexadecimal. */
   collation: string;
 }
 
 export interface WireColumn {
   name: string;
   type: TypeInfo;
-  /** A bulk load must give this as the table has it, or the server refuses the column's type. True unless given. */
+  /** In a bulk load this must match the table, or the server refuses the column's type. The default is true. */
   nullable?: boolean;
   identity?: boolean;
 }
@@ -123,7 +123,7 @@ export const isText = ({ layout }: SqlType): boolean => layout === 'chars' || la
 export const hasScale = ({ layout }: SqlType): boolean =>
   layout === 'time' || layout === 'datetime2' || layout === 'datetimeoffset';
 
-/** The bytes of a time of day with that many decimals. */
+/** Returns the size in bytes of a time of day with `scale` decimals. */
 export const clockSize = (scale: number): number => (scale <= 2 ? 3 : scale <= 4 ? 4 : 5);
 
 function sizeOf({ layout, size }: SqlType, scale: number): number {
@@ -149,7 +149,7 @@ export function typeInfo(name: TypeName, given: Partial<TypeInfo> = {}): TypeInf
   return { ...type, name, framing, size, precision, scale, collation };
 }
 
-/** `size` tells the types that share a code apart. */
+/** Returns the name for a type code. `size` distinguishes the types that share a code. */
 export function typeNamed(code: number, size?: number): TypeName {
   const found = NAMES.find((name) => {
     const type: SqlType = SQL_TYPES[name];
@@ -168,7 +168,7 @@ export function declaration(type: TypeInfo): string {
   return `${name}(${size === Infinity ? 'max' : layout === 'utf16' ? size / 2 : size})`;
 }
 
-/** The reverse of `declaration`. Undefined for a type that travels as another. */
+/** Reverses `declaration`. Returns undefined for a type that is sent as some other type. */
 export function parseDeclaration(declared: string, collation?: string): TypeInfo | undefined {
   const [, typed, first, second] = /^(\w+)(?:\((\d+|max)(?:, ?(\d+))?\))?$/.exec(declared) ?? [];
   const name = NAMES.find((candidate) => candidate === typed);
@@ -193,7 +193,7 @@ function readTypeInfo(cursor: Cursor): TypeInfo {
     return typeInfo(name, { precision, scale });
   }
   if (type.framing === Framing.Chunked) {
-    // The names of a CLR type, or of an XML schema if there is one.
+    // Skips the names of a CLR type, or those of an XML schema if there is one.
     const names =
       name === 'udt' ? (cursor.take(2), [1, 1, 1, 2] as const) : cursor.number(1) ? ([1, 1, 2] as const) : [];
     for (const countSize of names) cursor.text(countSize);
@@ -204,12 +204,12 @@ function readTypeInfo(cursor: Cursor): TypeInfo {
   return typeInfo(name, { collation, size: type.framing === Framing.Short && length !== MAX ? length : undefined });
 }
 
-/** Reads what follows the token's code. */
+/** Reads a COLMETADATA token, starting after its code. */
 export function readColumns(cursor: Cursor): WireColumn[] {
   const count = cursor.number(2);
   if (count === 0 || count === MAX) throw new MalformedReply('a result without columns');
   return Array.from({ length: count }, () => {
-    // The user type.
+    // The user type is not needed.
     cursor.take(4);
     const flags = cursor.number(2);
     const type = readTypeInfo(cursor);
@@ -223,7 +223,7 @@ export function putNumber(sink: ByteSink, value: number, size: 1 | 2 | 4): void 
   sink.length = sink.bytes.writeUIntLE(value, sink.length, size);
 }
 
-/** For a bulk load, which has no use for text pointers, xml or CLR types. */
+/** Writes the COLMETADATA token of a bulk load, which never uses text pointers, xml or CLR types. */
 export function writeColumns(sink: ByteSink, columns: WireColumn[]): void {
   sink.byte(COLMETADATA);
   putNumber(sink, columns.length, 2);

@@ -51,7 +51,7 @@ export function variantText(type: TypeInfo, value: string): string {
   return JSON.stringify({ type: declaration(type), ...(isText(type) && { collation: type.collation }), value });
 }
 
-/** Undefined unless the JSON has the form that `variantText` gives. */
+/** Returns undefined unless the JSON has the form that `variantText` writes. */
 export function parseVariantText(json: string): { type: TypeInfo; value: string } | undefined {
   const { type: declared, collation, value, ...rest } = Object(JSON.parse(json)) as Record<string, unknown>;
   if (typeof declared !== 'string' || typeof value !== 'string' || Object.keys(rest).length > 0) return undefined;
