@@ -7,9 +7,9 @@ import { messageOf } from '../../errors.js';
 import { type Client, loadDriver, promised } from './driver-hook.js';
 import { HanaDriver, isServerError } from './driver.js';
 
-/** Lower levels send a decimal with 34 digits at most, and a boolean as a number. */
+/** Lower data format levels send a decimal with at most 34 digits, and a boolean as a number. */
 const DATA_FORMAT = 8;
-/** A row must fit into one packet, its large objects aside. */
+/** Apart from its large objects, a row must fit into one packet. */
 const LARGEST_PACKET = 64 * 1024 * 1024;
 const LOGIN_REFUSED = [10, 414, 415, 416, 663];
 const NO_HANDSHAKE = /before secure TLS|wrong version number|packet length too long|ECONNRESET|EPROTO/;
@@ -18,7 +18,7 @@ function tlsSettings({ host, tls }: Endpoint): object {
   return {
     useTLS: true,
     ...tlsOptions(tls),
-    // The driver would add authorities of its own to those that the user gave.
+    // By default the driver adds its own certificate authorities to those that the user gave.
     ...(tls.ca && { sslHanaCloudCertificates: false }),
     ...(isIP(host) && { servername: '' }),
   };
@@ -42,7 +42,7 @@ export async function openDriver(endpoint: Endpoint, signal: AbortSignal): Promi
       password,
       databaseName: database,
       ...(encrypted && tlsSettings(endpoint)),
-      // The driver hands its settings on to each socket that it opens.
+      // The driver passes its settings to each socket that it opens, so this signal cancels the connection attempt.
       signal: cancelled.signal,
       tcpKeepAliveIdle: 30,
       dataFormatSupport: DATA_FORMAT,

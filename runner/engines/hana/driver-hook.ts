@@ -57,7 +57,7 @@ interface Internals {
 export function loadDriver(): (settings: object) => Client {
   const require = createRequire(import.meta.url);
   try {
-    // Its decoder drops a leading U+FEFF, and replaces bytes that are not text. This has it give the bytes instead.
+    // The driver's text decoder drops a leading U+FEFF and replaces invalid bytes, so it is made to return raw bytes.
     const { prototype } = require('hdb/lib/protocol/Reader.js') as Reader;
     prototype.readString = prototype.readBinary;
     return (require('hdb') as { createClient: (settings: object) => Client }).createClient;
@@ -70,7 +70,7 @@ export function loadDriver(): (settings: object) => Client {
   }
 }
 
-/** The driver has no public way to see bytes move. */
+/** The driver has no public way to observe traffic. */
 export function socketOf(client: Client): Socket {
   return (client as unknown as Internals)._connection._physicalConnections.getAnchorConnection()._socket;
 }

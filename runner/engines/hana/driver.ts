@@ -15,10 +15,13 @@ import {
 } from './driver-hook.js';
 import { bindWriter, cellReader, fieldOf, isLob } from './values.js';
 
-/** What one fetch may hold, if every value is as long as its column allows. The driver reads a few ahead. */
+/**
+ * The maximum size of one fetch, assuming that every value is as long as its column allows. The driver reads a few
+ * fetches ahead.
+ */
 const FETCH_BYTES = 4 * 1024 * 1024;
 const MOST_ROWS_PER_FETCH = 4096;
-/** A locator brings the start of its value along. */
+/** A LOB locator arrives with the start of its value. */
 const LOCATOR_BYTES = 4096;
 
 export function isServerError(error: unknown): error is Error & { code: number; fatal?: boolean } {
@@ -95,7 +98,9 @@ export class HanaDriver implements Driver {
     return ((await this.#prepare(select)).resultSetMetadata ?? []).map(fieldOf);
   }
 
-  /** One array bind. The driver cuts it into packets, and streams large objects after their row. */
+  /**
+   * Sends all the rows as one array bind. The driver splits it into packets, and streams large objects after their row.
+   */
   async repeat(sql: string, lists: BindValue[][]): Promise<number> {
     const statement = await this.#prepare(sql);
     const writers = statement.parameterMetadata.map(bindWriter);

@@ -10,7 +10,7 @@ import {
 } from '../../connection/parameters.js';
 import type { EngineEntry } from '../api/entry.js';
 
-/** Those of SAP's clients. */
+/** The connection parameters of SAP's clients. */
 const parameters: Rule[] = [
   sets('host', 'serverNode'),
   sets('searchPath', SCHEMA_NAMES),

@@ -10,7 +10,7 @@ function isTable({ schema, name }: TableName, schemaColumn = 'SCHEMA_NAME', name
   return `${schemaColumn} = ${literal(schema)} AND ${nameColumn} = ${literal(name)}`;
 }
 
-/** A decimal whose point floats has no scale. */
+/** A floating-point decimal has no scale in the catalog. */
 const NATIVE = `DATA_TYPE_NAME || CASE
   WHEN DATA_TYPE_NAME = 'DECIMAL' AND SCALE IS NOT NULL THEN '(' || LENGTH || ',' || SCALE || ')'
   WHEN DATA_TYPE_NAME IN ('CHAR', 'VARCHAR', 'NCHAR', 'NVARCHAR', 'SHORTTEXT', 'BINARY', 'VARBINARY') THEN '(' || LENGTH || ')'
@@ -46,7 +46,7 @@ export const hana: Product = {
   dialect: {
     ...standard,
     addColumn: (name, native) => `ADD (${name} ${native})`,
-    // A subquery's alias takes no column list.
+    // HANA does not accept a column list on a subquery's alias, so WITH names the columns.
     subquery: (query, names) =>
       names
         ? { opening: `WITH "q" (${names.map(quote).join(', ')}) AS (\n${query}\n)`, from: '"q"' }
@@ -60,11 +60,11 @@ export const hana: Product = {
 
   setUp: ({ lockMs, searchPath }) => [
     `SET TRANSACTION LOCK WAIT TIMEOUT ${lockMs}`,
-    // A DELETE must see the rows of a run that held the table's lock before us.
+    // A DELETE must see the rows committed by a run that held the table's lock before this one.
     'SET TRANSACTION ISOLATION LEVEL READ COMMITTED',
     ...(searchPath ? [`SET SCHEMA ${quote(/^"(.+)"$/.exec(searchPath)?.[1] ?? searchPath.toUpperCase())}`] : []),
   ],
-  // The time of its start tells a database from its copies.
+  // The start time distinguishes a database from its copies.
   identify: `SELECT VERSION, DATABASE_NAME, CURRENT_USER, CURRENT_SCHEMA, CURRENT_CONNECTION,
     SYSTEM_ID || ' ' || HOST || ' ' || TO_VARCHAR(START_TIME) FROM SYS.M_DATABASE`,
   boundsLockWaits: true,
@@ -80,7 +80,7 @@ export const hana: Product = {
 
   dependents: (table) => `SELECT TRIGGER_EVENT, TRIGGER_NAME FROM SYS.TRIGGERS
     WHERE ${isTable(table, 'SUBJECT_TABLE_SCHEMA', 'SUBJECT_TABLE_NAME')} AND IS_ENABLED = 'TRUE'`,
-  // It holds up no reader.
+  // This lock does not block readers.
   lockTable: (table) => `LOCK TABLE ${table} IN EXCLUSIVE MODE`,
   createTable: CREATE_TABLE,
   shapedLike: (select) => `AS (${select}) WITH NO DATA`,

@@ -8,13 +8,13 @@ import type { Typing } from '../generic-sql/typing.js';
 import { checkDigits } from '../generic-sql/value-checks.js';
 
 const LONGEST_STRING = 5000;
-/** HANA's calendar is Julian until 1582-10-04, and goes on with the 15th. */
+/** HANA's calendar is Julian until 1582-10-04, and the next day is 1582-10-15. */
 const SKIPPED_DAYS = [toDays(1582, 10, 5), toDays(1582, 10, 14)];
 
 const national = (maxChars?: number): ColumnType => text({ maxChars, holdsNul: true });
 const narrow = (maxBytes?: number): ColumnType => text({ maxBytes, holdsNul: true });
 
-/** The driver would move such a day by ten. */
+/** The driver would move a skipped day by ten days, so such a day is reported as a loss. */
 function checkCalendar(judge: Judge): ColumnStep {
   return inPlace((vector, row) => {
     const days = vector.words[row * 2];
@@ -30,7 +30,7 @@ function valueChecks({ type, codec }: Column, judge: Judge): ColumnStep[] {
   return type.kind === 'text' && type.maxChars ? [checkUnits(type, judge)] : [];
 }
 
-/** The driver reads numbers exactly, but gives HANA's empty date as NULL. */
+/** The driver reads numbers exactly, but returns HANA's empty date as NULL, so dates and times are selected as text. */
 function print(expression: string, { kind }: ColumnType): string {
   const format = { date: 'YYYY-MM-DD', time: 'HH24:MI:SS', timestamp: 'YYYY-MM-DD HH24:MI:SS.FF7' }[kind as string];
   return format ? `TO_VARCHAR(${expression}, '${format}')` : expression;
@@ -45,7 +45,7 @@ export const typing: Typing = {
     DECIMAL: (precision, scale = 0) => (precision ? { kind: 'decimal', precision, scale } : floatingDecimal(6111)),
     SMALLDECIMAL: () => floatingDecimal(368),
     DOUBLE: STANDARD_TYPES['DOUBLE PRECISION'],
-    // The fixed types are not padded.
+    // HANA does not pad its fixed-length types.
     CHAR: narrow,
     VARCHAR: narrow,
     CLOB: () => narrow(),
@@ -59,7 +59,7 @@ export const typing: Typing = {
     TIMESTAMP: () => timestamp(7, 'either'),
   },
   design: designer({
-    // A character past U+FFFF counts as two.
+    // HANA counts a character past U+FFFF as two, so the length is doubled.
     text: (length) => (length > LONGEST_STRING ? 'NCLOB' : `NVARCHAR(${Math.min(length * 2, LONGEST_STRING)})`),
     binary: (length) => (length > LONGEST_STRING ? 'BLOB' : `VARBINARY(${length})`),
     keyLength: 1000,

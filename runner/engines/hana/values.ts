@@ -32,11 +32,11 @@ const CODES: Record<string, number[]> = {
 const NAMES = new Map(Object.entries(CODES).flatMap(([name, codes]) => codes.map((code) => [code, name] as const)));
 const DECIMAL_128 = 5;
 const DECIMAL_128_DIGITS = 34;
-/** The form of a timestamp that holds only milliseconds. */
+/** The type code of the timestamp form that holds only milliseconds. */
 const OLD_TIMESTAMP = 16;
-/** A fraction beyond this marks a decimal whose point floats. */
+/** A larger `fraction` than this marks a floating-point decimal. */
 const LONGEST_FRACTION = 38;
-/** In CESU-8, each half of a surrogate pair starts so. All else is as in UTF-8. */
+/** In CESU-8, each half of a surrogate pair starts with this byte. Everything else is encoded as in UTF-8. */
 const SURROGATE_LEAD = 0xed;
 
 const nameOf = ({ dataType }: Metadata): string => NAMES.get(dataType) ?? `HANA type ${dataType}`;
@@ -51,7 +51,7 @@ export function fieldOf(column: Metadata): Field {
   return { name: columnDisplayName, native: name + sizes };
 }
 
-/** Bytes that are not CESU-8 stay bytes, for the row's checks to refuse. */
+/** Invalid CESU-8 is returned as bytes, so that the value checks refuse it. */
 function decodeText(bytes: Buffer): string | Buffer {
   const text = bytes.includes(SURROGATE_LEAD) ? iconv.decode(bytes, 'cesu8', { stripBOM: false }) : bytes.toString();
   return text.includes('\ufffd') && !iconv.encode(text, 'cesu8').equals(bytes) ? bytes : text;
@@ -59,11 +59,11 @@ function decodeText(bytes: Buffer): string | Buffer {
 
 export function cellReader(column: Metadata): (value: Cell) => Cell {
   if (isText(column)) return (value) => (typeof value === 'string' ? value : decodeText(value as Buffer));
-  // The driver gives an integer as a number while a double holds it.
+  // The driver returns an integer as a number whenever a double can hold it.
   return nameOf(column).includes('INT') ? String : (value) => value;
 }
 
-/** Refuses what the driver would cut on a server that is too old for the wider forms. */
+/** A server that is too old for the wider forms makes the driver truncate some values, so those are refused. */
 export function bindWriter(parameter: Metadata): (value: BindValue) => BindValue {
   const refuse = (value: string): never => {
     throw new Failure(
@@ -75,7 +75,7 @@ export function bindWriter(parameter: Metadata): (value: BindValue) => BindValue
     if (typeof value !== 'string') return value;
     if (parameter.dataType === DECIMAL_128 && significantDigits(value) > DECIMAL_128_DIGITS) refuse(value);
     if (parameter.dataType === OLD_TIMESTAMP && /\.\d{3}0*[1-9]/.test(value)) refuse(value);
-    // The driver would keep only the low byte of each character.
+    // For a CLOB, the driver would keep only the low byte of each character, so it is given encoded bytes.
     return nameOf(parameter) === 'CLOB' ? iconv.encode(value, 'cesu8') : value;
   };
 }

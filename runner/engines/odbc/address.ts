@@ -6,8 +6,8 @@ import { LOGIN_RULES, TLS_RULES, keyOf, readParameters, ruleFor } from '../../co
 import { attribute, installedDrivers, parseAttributes, readDataSource } from './settings.js';
 
 /**
- * The products that have a profile, with their connection types and what their drivers are called. A profile is chosen
- * before connecting, since it decides the settings for TLS and the character set.
+ * The products that have a profile, with their connection types and the names of their drivers. The profile is chosen
+ * before connecting, because it decides the settings for TLS and the character set.
  */
 export const PRODUCTS = {
   netezza: {
@@ -56,7 +56,7 @@ function fromAttributes(text: string, type: string | undefined, given: Settings)
     keywords.map((keyword) => attributes.get(keyword)?.value).find(Boolean);
   const driver = typed(['driver']) ?? stored.get('driver');
   const server = typed(KEYWORDS.host) ?? given.host ?? KEYWORDS.host.map((key) => stored.get(key)).find(Boolean);
-  // Messages show the host, and some drivers take a URL for it, which may hold a password.
+  // Messages show the host. Some drivers accept a URL as the host, and a URL may hold a password, so it is hidden.
   const host = server && (/[=@]|:\/\//.test(server) ? 'remote' : splitServer(server.replace(/^tcp:/i, '')).host);
   const port = typed(KEYWORDS.port) ?? given.port;
   const secrets = [...[...attributes].map(([key, { value }]) => [key, value]), ...stored].filter(([key]) =>

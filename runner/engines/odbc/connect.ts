@@ -33,7 +33,7 @@ function driverFor({ name }: Profile, { side, extras }: Endpoint): string {
 /** The driver manager's own keywords, and those that every driver takes. */
 const STANDARD_KEYWORDS = ['DSN', 'FileDSN', 'SaveFile', 'Driver', 'Description', 'UID', 'PWD'];
 
-/** A driver passes over a keyword that it does not know, so we refuse one wherever the profile lists the driver's. */
+/** A driver silently ignores unknown keywords, so they are refused here if the profile lists the driver's keywords. */
 function requireKnown(attributes: Attributes, { knownKeywords }: Profile, { side }: Endpoint): void {
   if (!knownKeywords) return;
   const known = [...STANDARD_KEYWORDS, ...knownKeywords];
@@ -53,7 +53,10 @@ export interface Login {
   env: Record<string, string>;
 }
 
-/** What the user wrote, what the flags add to it, and what the profile needs. `caFile` holds the authorities to trust. */
+/**
+ * Combines the user's attributes with those from the flags and those that the profile needs. `caFile` holds the
+ * certificate authorities to trust.
+ */
 export function loginOf(profile: Profile, endpoint: Endpoint, caFile: string): Login {
   const { side, extras, tls } = endpoint;
   const attributes = parseAttributes(extras.attributes ?? driverFor(profile, endpoint))!;
@@ -72,7 +75,7 @@ export function loginOf(profile: Profile, endpoint: Endpoint, caFile: string): L
   const own = new Map([...stored, ...[...attributes].map(([keyword, { value }]) => [keyword, value] as const)]);
   const { needed = {}, env = {}, secured } = profile.connection?.(endpoint, caFile, own) ?? {};
   for (const [keyword, value] of Object.entries(needed)) set(keyword, value);
-  // A mode in a URL wins over the data source's.
+  // A TLS mode given in a URL overrides the data source's.
   const chosen = tls.inString ? attributes : own;
   for (const [keyword, value] of Object.entries(secured ?? {}))
     if (value && !chosen.get(keyword.toLowerCase())) set(keyword, value);
@@ -83,7 +86,7 @@ export function loginOf(profile: Profile, endpoint: Endpoint, caFile: string): L
         `in the connection string or the DSN, or add --${side}tls off to leave it to the driver.`,
     );
   }
-  // The package hands text to drivers as bytes, which they read by the locale.
+  // The odbc package passes text to drivers as bytes, which they decode according to the locale.
   const locale = { LC_ALL: 'C.UTF-8' };
   return {
     connectionString: [...attributes.values()].map(({ written }) => written).join(';'),
@@ -103,7 +106,7 @@ function advise(error: unknown): string | undefined {
   return NO_DRIVER.test(messageOf(error)) ? 'Check the name against odbc.ini and odbcinst.ini.' : undefined;
 }
 
-/** Starting a process is no part of the time that a server has to answer. */
+/** The process is started before connecting, so that its start-up does not count against the connection timeout. */
 async function startDriver(env: Login['env']): Promise<OdbcDriver> {
   const driver = new OdbcDriver({ ...process.env, ...env });
   try {
@@ -118,7 +121,7 @@ async function startDriver(env: Login['env']): Promise<OdbcDriver> {
 }
 
 export async function openDriver(profile: Profile, endpoint: Endpoint, signal: AbortSignal): Promise<OdbcDriver> {
-  // Drivers read authorities only from a file.
+  // Drivers read certificate authorities only from a file, so a temporary one is written.
   const folder = verifies(endpoint.tls) ? mkdtempSync(join(tmpdir(), 'rowferry-')) : undefined;
   const caFile = folder ? join(folder, 'authorities.pem') : '';
   let driver: OdbcDriver | undefined;

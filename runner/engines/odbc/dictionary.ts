@@ -10,12 +10,13 @@ import { fieldOf } from './types.js';
 const DECIMAL_CODES = ['2', '3'];
 const ZONED = /^timestamp.*(tz|with time ?zone)/i;
 
-/** Drivers of servers without schemas give NULL for one. */
+/** If the server has no schemas, its driver gives NULL as the schema. */
 const tableOf = (schema: string | null, name: string | null): TableName => ({ schema: schema ?? '', name: name! });
 
 /**
- * The driver's own catalog calls. They take some names as patterns, in which an underscore matches any character, so
- * what they give is filtered. `generations` gives the name and the generation of each column that has one.
+ * Reads the catalog through the driver's own calls. These treat some names as patterns, in which an underscore matches
+ * any character, so their results are filtered. `generatedColumns` returns a query for the name of each generated
+ * column and the way it is generated.
  */
 export function odbcDictionary(session: ProductSession, generations?: (table: TableName) => string): Dictionary {
   const ask = async (call: CatalogCall, ...names: (string | null)[]): Promise<Rows> => {
@@ -61,7 +62,7 @@ export function odbcDictionary(session: ProductSession, generations?: (table: Ta
     },
 
     async primaryKey(table) {
-      // The call is optional, and a table can be read without its key.
+      // A driver need not support this call, and a table can be read without knowing its key.
       const parts = (await session.unless('unsupported', about('primaryKeys', table))) ?? [];
       return parts.sort((a, b) => Number(a[4]) - Number(b[4])).map((part) => part[3]!);
     },

@@ -8,7 +8,7 @@ import type { Reply } from '../generic-sql/driver.js';
 import type { Answer, Calls, Diagnostic, Request, Response } from './messages.js';
 import { fieldOf } from './types.js';
 
-/** Connection exceptions, a timeout of the connection, and PostgreSQL's states for a session that was ended. */
+/** The SQLSTATEs for connection exceptions, a connection timeout, and a session that PostgreSQL has ended. */
 const CONNECTION_GONE = /^(08|HYT01|40003|57P)/;
 
 export class DriverError extends Error {
@@ -29,7 +29,10 @@ function replyOf({ rows, columns, count }: Answer): Reply {
   return { rows, fields: columns.map(fieldOf), count };
 }
 
-/** A connection, held by a process of its own. It gets the connection string as a message, never as an argument. */
+/**
+ * A connection that lives in a child process. The process receives the connection string as a message, never as a
+ * command-line argument.
+ */
 export class OdbcDriver implements Driver {
   readonly link: Link;
   readonly #host: ChildProcess;
@@ -38,13 +41,13 @@ export class OdbcDriver implements Driver {
 
   constructor(env: NodeJS.ProcessEnv) {
     const host = (this.#host = fork(new URL('../engines/odbc/host.js', import.meta.url), {
-      // The authorities would only slow its start.
+      // Loading extra certificate authorities would only slow the child's start.
       env: { ...env, NODE_EXTRA_CA_CERTS: undefined },
       execArgv: [],
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     }));
-    // The driver's socket is out of sight, so messages stand for its bytes.
+    // The driver's socket is not accessible, so messages from the child are counted in place of bytes.
     const link = {
       bytesRead: 0,
       bytesWritten: 0,
@@ -97,7 +100,7 @@ export class OdbcDriver implements Driver {
     return this.ask('control', how);
   }
 
-  /** A driver that lacks the level keeps its own. */
+  /** If the driver does not support SERIALIZABLE, it keeps its own isolation level. */
   async serialize(): Promise<void> {
     await this.ask('serialize').catch((error: Error) => this.explain(error) ?? Promise.reject(error));
   }

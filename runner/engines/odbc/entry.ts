@@ -3,7 +3,10 @@ import { harmlessIf, keeps, LOGIN_RULES, type Rule, TLS_RULES, TUNING_RULES } fr
 import type { EngineEntry } from '../api/entry.js';
 import { claim, PRODUCTS } from './address.js';
 
-/** For an address that names a product and no driver. One that names a driver or a data source is the driver's to read. */
+/**
+ * These rules apply to an address that names a product but no driver. An address that names a driver or a data source
+ * is parsed by the driver.
+ */
 const parameters: Rule[] = [
   keeps('Driver'),
   harmlessIf(/^td2$/i, 'Authentication Mechanism', "Write a string with Driver= and the driver's own keywords."),
@@ -12,7 +15,10 @@ const parameters: Rule[] = [
   ...TUNING_RULES,
 ];
 
-/** psqlODBC's libpq reads the other variables itself, but these would yield to the mode that we set. */
+/**
+ * psqlODBC's libpq reads the other variables itself. The TLS mode that rowferry sets would override these three, so
+ * they are read here.
+ */
 const LIBPQ_TLS = { PGSSLMODE: 'sslmode', PGREQUIRESSL: 'requiressl', PGSSLROOTCERT: 'sslrootcert' };
 
 function entryOf(name: string, defaultPort: number, spellings: string[]): EngineEntry {
@@ -28,7 +34,7 @@ function entryOf(name: string, defaultPort: number, spellings: string[]): Engine
   };
 }
 
-/** Each profile is an engine of its own, since it has a dialect of its own. */
+/** Each profile is a separate engine, because each has its own dialect. */
 export const entries: EngineEntry[] = [
   { ...entryOf('odbc', 0, ['odbc']), claim },
   ...Object.entries(PRODUCTS).map(([name, { port, spellings }]) => entryOf(name, port, spellings)),

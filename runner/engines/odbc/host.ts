@@ -10,9 +10,12 @@ import type { Answer, Calls, Diagnostic, Request, Response } from './messages.js
 const FETCH_BYTES = 256 * 1024;
 const ALIVE_MS = 100;
 const SERIALIZABLE = 8;
-/** The package allocates this much for each long value, and more as it needs it. */
+/** The odbc package first allocates this many bytes for each long value, and more as needed. */
 const FIRST_BUFFER = { run: 509, cursor: 120_011 };
-/** In a block of rows, the package leaves out those that the driver marks as failed, and overruns its buffers. */
+/**
+ * When it fetches a block of rows, the odbc package omits those that the driver marks as failed, and overruns its
+ * buffers. Rows are therefore fetched one at a time.
+ */
 const CURSOR = { fetchSize: 1, initialBufferSize: FIRST_BUFFER.cursor };
 
 let binding: object;
@@ -33,7 +36,7 @@ function answerOf(result: NativeResult, firstBuffer: number): Answer {
   const { columns, count } = result;
   const cellOf = (value: unknown, i: number): Cell | null => {
     if (!(value instanceof ArrayBuffer)) return typeof value === 'bigint' ? String(value) : (value as Cell | null);
-    // After a long binary value that just fills its first buffer, the package reads no further column.
+    // After a long binary value that exactly fills its first buffer, the odbc package reads no further columns.
     if (value.byteLength !== firstBuffer || i === columns.length - 1) return new Uint8Array(value);
     const problem = `the odbc package loses the columns after a binary value of exactly ${firstBuffer} bytes`;
     throw new Error(`${problem}. Put ${columns[i].name} last, with --columns and --mapmethod Name`);
@@ -92,7 +95,8 @@ process.on('message', ({ call, args }: Request) => {
     (error: Error) => send({ error: diagnose(error) }),
   );
 });
-// An orderly exit would wait for the driver. The server rolls back when the socket closes.
+// A normal exit would wait for the driver, so the process kills itself. The server rolls back when the socket closes.
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
-// A terminal signals the whole group, but the program decides when to stop: it may be in the middle of a commit.
+// A terminal signals the whole process group. The signals are ignored here, because the parent may be in the middle of
+// a commit and decides when to stop.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});

@@ -13,13 +13,13 @@ export interface Answer {
   rows: Cells[];
   columns: Described[];
   count: number;
-  /** A cursor has no more rows, and is closed. */
+  /** True if the cursor has no more rows and has been closed. */
   ended?: boolean;
 }
 
 export type CatalogCall = 'tables' | 'columns' | 'primaryKeys' | 'foreignKeys';
 
-/** What a connection's process does on request, one thing at a time. */
+/** The requests that a connection's process handles, one at a time. */
 export interface Calls {
   load(): Promise<void>;
   connect(connectionString: string): Promise<void>;
@@ -42,5 +42,5 @@ export interface Diagnostic {
   message: string;
 }
 
-/** `alive` answers no request. It shows that a long one is getting on. */
+/** `alive` is not an answer. It shows that a long request is making progress. */
 export type Response = { value: unknown } | { error: Diagnostic } | { alive: true };

@@ -4,12 +4,14 @@ import { readSections } from '../../connection/ini-file.js';
 
 /* ODBC's connection strings, and the files in which unixODBC keeps data sources and drivers. */
 
-/** By keyword in lower case. `written` is the whole attribute, which goes to the driver as the user wrote it. */
+/**
+ * The keys are lower-case keywords. `written` is the whole attribute, which goes to the driver as the user wrote it.
+ */
 export type Attributes = Map<string, { value: string; written: string }>;
 
 const ATTRIBUTE = /\s*([^=;{}]+?)\s*=\s*(?:\{((?:[^}]|\}\})*)\}\s*|([^;{][^;]*|))(?:;[\s;]*|$)/gy;
 
-/** Undefined if the text is not a connection string. Of a repeated keyword the first counts. */
+/** Returns undefined if the text is not a connection string. If a keyword is repeated, its first value is used. */
 export function parseAttributes(text: string): Attributes | undefined {
   const matches = [...text.matchAll(ATTRIBUTE)];
   if (matches.reduce((length, [found]) => length + found.length, 0) < text.length) return undefined;
@@ -22,14 +24,17 @@ export function parseAttributes(text: string): Attributes | undefined {
   return attributes;
 }
 
-/** Not every driver takes braces off, so they go only where a value needs them. psqlODBC decodes % and + outside them. */
+/**
+ * Not every driver removes braces, so they are added only where a value needs them. That includes % and +, which
+ * psqlODBC decodes outside braces.
+ */
 export function attribute(keyword: string, value: string): string {
   return `${keyword}=${/[;{}%+]|^\s|\s$/.test(value) ? `{${value.replaceAll('}', '}}')}}` : value}`;
 }
 
 const systemFile = (name: string): string => join(process.env.ODBCSYSINI ?? '/etc', name);
 
-/** Empty for a data source that is kept elsewhere, such as in the Windows registry. */
+/** Returns an empty map for a data source that is kept elsewhere, such as in the Windows registry. */
 export function readDataSource(name: string | undefined): Map<string, string> {
   const files = name ? [process.env.ODBCINI ?? join(homedir(), '.odbc.ini'), systemFile('odbc.ini')] : [];
   const found = files.flatMap(readSections).find(([section]) => section.toLowerCase() === name!.toLowerCase());

@@ -1,12 +1,14 @@
 import type { Field } from '../generic-sql/driver.js';
 import type { Described } from './messages.js';
 
-/** Decimals of so many digits survive the double that the package makes of them. */
+/** The odbc package converts decimals to doubles, which is exact up to this many digits. */
 const DIGITS_IN_A_DOUBLE = 15;
-/** What drivers give as the size of a binary float, in digits or in bits. Oracle's gives 38 for a decimal. */
+/**
+ * Drivers give a binary float's size in digits or in bits. Oracle's driver gives 38 for a FLOAT, which is a decimal.
+ */
 const isFloatSize = (size: number): boolean => size <= 24 || size === 53;
 
-/** The standard's name for each of ODBC's SQL type codes. */
+/** Returns the standard SQL name for an ODBC type code. */
 function nativeOf({ dataType, columnSize: size, decimalDigits: digits }: Described): string {
   const sized = (name: string, unbounded: string): string => (size > 0 ? `${name}(${size})` : unbounded);
   const names: Record<number, string> = {
@@ -34,7 +36,7 @@ function nativeOf({ dataType, columnSize: size, decimalDigits: digits }: Describ
     [-9]: sized('NVARCHAR', 'NCLOB'),
     [-10]: 'NCLOB',
     [-11]: 'UUID',
-    // Db2's own.
+    // This code is specific to Db2.
     [-360]: `DECFLOAT(${size})`,
   };
   return names[dataType] ?? `ODBC type ${dataType}`;

@@ -12,16 +12,18 @@ function readDescriptor(descriptor: string): Settings {
     new RegExp(String.raw`\(\s*${key}\s*=\s*([^()\s]+)\s*\)`, 'i').exec(descriptor)?.[1];
   const host = first('HOST');
   if (!host) throw new Failure('CONFIGURATION', 'The Oracle connect descriptor names no HOST. Check it.');
-  // The driver is given the whole descriptor. Its first address names the server in messages.
+  // The driver is given the whole descriptor. The first address is read only to name the server in messages.
   const isPlain = first('PROTOCOL')?.toLowerCase() === 'tcp' && !/=\s*tcps\s*\)/i.test(descriptor);
   return { host, port: first('PORT'), ...(isPlain && { tlsSwitch: 'off' }), extras: { descriptor } };
 }
 
-/** Reads Easy Connect or a connect descriptor. A TNS alias looks like a host, and is told apart when connecting. */
+/**
+ * Parses Easy Connect or a connect descriptor. A TNS alias looks like a host, and is recognized only when connecting.
+ */
 export function readServer(typed: string, side: Side): Settings {
   const server = typed.trim();
   if (server.startsWith('(')) return readDescriptor(server);
-  // `user/password@host` would otherwise pass for a host and a service, and errors quote the service.
+  // `user/password@host` is refused. It would parse as a host and a service, and error messages quote the service.
   const parts = server.split('?')[0].includes('@') ? null : EASY_CONNECT.exec(server);
   const { host, port } = parts ? splitServer(parts[2]) : {};
   if (!parts || /[,;\s]/.test(host!)) {

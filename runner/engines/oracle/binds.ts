@@ -8,19 +8,22 @@ import { type Codec, codecOf, isLob } from './types.js';
 
 /* Rows to INSERT statements with their arrays of binds. */
 
-/** A longer bind may count as a LONG, which no function takes and which must come after all others. */
+/** Oracle may treat a longer bind as a LONG, which no function accepts and which must come after all other binds. */
 const LONGEST_PLAIN_BIND = 4000;
-/** The driver declares a national bind at four times the size that it is given. */
+/** The driver declares a bind in the national character set at four times the size that it is given. */
 const NATIONAL_FACTOR = 4;
 const LONGEST_RAW_BIND = 2000;
-/** A change of size has the statement described again, and a NULL's zone needs room too. */
+/**
+ * A change in a bind's size makes Oracle describe the statement again, so small binds share one size. This also leaves
+ * room for the zone that is bound with a NULL.
+ */
 const SMALLEST_BIND = 128;
 
 type Bound = BindValue | number | boolean;
 
 /**
- * How a LOB's value is given. Oracle takes a bind of no bytes for NULL, so an empty one is written into the statement.
- * A large one goes through a temporary LOB, which costs round trips.
+ * How a LOB's value is passed. Oracle treats a bind of zero bytes as NULL, so an empty LOB is written into the
+ * statement. A large one goes through a temporary LOB, which costs round trips.
  */
 type Form = 'plain' | 'large' | 'empty' | 'null';
 
@@ -28,7 +31,7 @@ interface Binding {
   /** The column's expression, with a question mark for each bind. */
   sql: string;
   types: oracledb.DbType[];
-  /** Absent when the one bind takes the value as it is. */
+  /** Converts a value to its binds. Absent if there is one bind, which takes the value as it is. */
   split?(value: string | null): Bound[];
 }
 
@@ -78,7 +81,7 @@ const LOB_TYPES = new Map<oracledb.DbType, oracledb.DbType>([
 ]);
 
 function formOf(codec: Codec, value: BindValue): Form {
-  // XMLTYPE fails on NULL.
+  // XMLTYPE fails on a NULL argument, so the statement holds a literal NULL instead.
   if (value === null) return codec === 'xml' || codec === 'json' ? 'null' : 'plain';
   if (value.length === 0) return 'empty';
   const most = codec === 'blob' ? LONGEST_RAW_BIND : LONGEST_PLAIN_BIND / (codec === 'nclob' ? NATIONAL_FACTOR : 1);
@@ -99,8 +102,9 @@ function insertOf(table: TableName, columns: Column[], forms: Form[], rows: Bind
     const declared = forms[position] === 'plain' ? longest * (binding.types[0] === NATIONAL ? NATIONAL_FACTOR : 1) : 0;
     return { ...binding, column, position, longest, mayBeLong: declared > LONGEST_PLAIN_BIND };
   });
-  // Whichever binds the server and the driver take for LONGs, both then put them in the same order.
-  // None may follow the bind for a LOB or a LONG column (ORA-24816).
+  // Binds that may count as LONGs are sorted by size, so that the server and the driver put them in the same order
+  // whichever ones each treats as LONGs. LOB and LONG columns go last, because no such bind may follow theirs
+  // (ORA-24816).
   const rank = ({ column, mayBeLong, longest }: (typeof parts)[number]): number =>
     isLob(column) || column.codec.startsWith('long') ? Number.MAX_SAFE_INTEGER : mayBeLong ? longest : 0;
   parts.sort((a, b) => rank(a) - rank(b));
@@ -126,7 +130,7 @@ function insertOf(table: TableName, columns: Column[], forms: Form[], rows: Bind
   };
 }
 
-/** One statement for each way in which the rows give their LOBs. */
+/** Groups the rows by the forms of their LOB values, and returns one statement for each group. */
 export function insertsOf(table: TableName, columns: Column[], rows: BindValue[][], direct: boolean): Insert[] {
   const forms = columns.map((): Form => 'plain');
   const lobs = columns.flatMap((column, position) => (isLob(column) ? position : []));

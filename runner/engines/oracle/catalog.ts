@@ -15,9 +15,12 @@ export interface Identity {
   column: string;
   always: boolean;
   onNull: boolean;
-  /** Above every value that the sequence has given. Absent if it counts down, or the account cannot see it. */
+  /**
+   * A value above every one that the sequence has generated. Absent if the sequence descends, or if the account cannot
+   * see it.
+   */
   limit?: bigint;
-  /** How far below the limit the next value may be. */
+  /** How far below `limit` the next value may be, because of the sequence's cache. */
   cached: bigint;
 }
 
@@ -48,7 +51,7 @@ export class OracleCatalog extends SessionConnection<OracleSession> implements C
     return names.map((found) => ({ schema, name: found }));
   }
 
-  /** Checks a statement without running it, and gives its columns. */
+  /** Parses a statement without running it, and returns its columns. */
   async describeQuery(select: string): Promise<Column[]> {
     const fields = await this.session.parse(select);
     return fields.map((field) => oracleColumn(field.name, nativeInResult(field), this.session.server));
@@ -92,7 +95,7 @@ export class OracleCatalog extends SessionConnection<OracleSession> implements C
       WHERE ${isTable(table)} AND (hidden_column = 'NO' OR (user_generated = 'YES' AND column_id IS NULL))
       ORDER BY column_id NULLS LAST, internal_column_id`);
     const isGenerated = (row: Rows[number]): boolean => row.at(-2) === 'YES' && Number(row.at(-1)) > 0;
-    // The expression is a LONG, which the driver fetches row by row, so it is asked for only where there is one.
+    // The expression is a LONG, which the driver fetches row by row, so it is queried only if a column has one.
     const expressions = rows.some(isGenerated)
       ? await this.query(
           `SELECT column_name, data_default FROM all_tab_cols WHERE ${isTable(table)} AND virtual_column = 'YES'`,
@@ -106,7 +109,7 @@ export class OracleCatalog extends SessionConnection<OracleSession> implements C
         return {
           ...oracleColumn(column!, native, this.session.server),
           nullable: nullable === 'Y',
-          // An XMLTYPE is listed as virtual too, since a hidden column stores it.
+          // Oracle also lists an XMLTYPE as virtual, because a hidden column stores it, but it has no expression.
           generated: virtual === 'YES' && hasExpression,
           expression: expressions.find(([other]) => other === column)?.[1]?.trim(),
           hasDefault: hasExpression || counter !== undefined,
@@ -117,7 +120,7 @@ export class OracleCatalog extends SessionConnection<OracleSession> implements C
     );
   }
 
-  /** The Virtual Private Database policies that would hide rows from this account's SELECT or DELETE. */
+  /** Returns the Virtual Private Database policies that would hide rows from this account's SELECT or DELETE. */
   protected policiesOn(table: TableName, statement: 'sel' | 'del'): Promise<string[]> {
     return this.session.values(`SELECT policy_name FROM all_policies
       WHERE ${isTable(table, 'object_owner', 'object_name')} AND enable = 'YES' AND ${statement} = 'YES'

@@ -12,7 +12,7 @@ import { readIfPresent } from '../../connection/ini-file.js';
 import type { Tls } from '../../connection/tls.js';
 import { Failure, messageOf, quoted } from '../../errors.js';
 
-/** The largest packet that the protocol has. The server agrees on the smaller of this and its own. */
+/** The largest packet size that the protocol allows. The server uses the smaller of this and its own limit. */
 const PACKET_BYTES = 2 * 1024 * 1024;
 const KEEPALIVE_MINUTES = 1;
 const NEW_SOCKETS = 'net.client.socket';
@@ -23,7 +23,7 @@ const PROBLEMS: [RegExp, ConnectProblem][] = [
   [/^(ORA-|NJS-(511|533))/, 'refused'],
 ];
 
-/** The driver's message on one line, without its link and its tracing id. */
+/** Returns the driver's message on one line, without its help link and its connection id. */
 export function wordsOf(error: unknown): string {
   return messageOf(error)
     .replace(/\nHelp: \S+| ?\(CONNECTION_ID=[^)]*\)/g, '')
@@ -66,7 +66,10 @@ async function isAlias({ host, portGiven, extras }: Endpoint, folder: string | u
   return aliases.some((alias) => alias.toUpperCase() === host.toUpperCase());
 }
 
-/** An alias decides the protocol, so a request for TLS in the address would be ignored if no alias can speak it. */
+/**
+ * An alias decides the protocol, so the address's request for TLS would be ignored. The run is refused if no alias in
+ * tnsnames.ora can use TLS.
+ */
 function requireTlsInAliases({ side, tls }: Endpoint, folder: string): void {
   const asks = tls.inString && (tls.mode === 'verify' || tls.mode === 'verify-ca');
   if (!asks || /tcps|ifile/i.test(readIfPresent(join(folder, 'tnsnames.ora')))) return;
@@ -77,8 +80,9 @@ function requireTlsInAliases({ side, tls }: Endpoint, folder: string): void {
 }
 
 /**
- * The driver takes one PEM text as its certificate, its key and its authorities, and fails without a key. A key of a
- * kind that no authority's certificate has pairs with none, so no client certificate is offered.
+ * The driver takes its certificate, its key and its trusted authorities as one PEM text, and fails without a key. If
+ * the user gave none, a key is generated of a type that matches no authority's certificate, so no client certificate is
+ * offered.
  */
 function walletOf({ ca, cert, key }: Tls): string | undefined {
   if (!ca && !cert) return undefined;
@@ -86,7 +90,10 @@ function walletOf({ ca, cert, key }: Tls): string | undefined {
   return [cert ?? [], ca ?? rootCertificates, anyKey].flat().join('\n');
 }
 
-/** The driver always verifies, so to trust a server is to take the certificates that it shows as authorities. */
+/**
+ * The driver always verifies the server. To trust any server, its certificates are fetched first and then given to the
+ * driver as authorities.
+ */
 function shownCertificates(
   { host, port, tls: { cert, key, passphrase } }: Endpoint,
   signal: AbortSignal,
@@ -107,7 +114,7 @@ function shownCertificates(
 interface Route {
   connectString: string;
   configDir?: string;
-  /** Absent when a descriptor or an alias decides it. */
+  /** Absent if a descriptor or an alias decides the protocol. */
   protocol?: string;
 }
 
@@ -119,7 +126,8 @@ async function routeOf(endpoint: Endpoint): Promise<Route> {
     requireTlsInAliases(endpoint, configDir);
     return { connectString: endpoint.host, configDir };
   }
-  // A listener's port speaks TLS or does not, so nothing can be offered.
+  // A listener's port either uses TLS or does not. TLS cannot be negotiated, so `offered` means TCP unless there is a
+  // wallet.
   const plain = tls.mode === 'off' || (tls.mode === 'offered' && !extras.walletlocation);
   const protocol = extras.protocol?.toUpperCase() ?? (plain ? 'TCP' : 'TCPS');
   return { connectString: describeAddress(endpoint, protocol), protocol };
@@ -143,20 +151,23 @@ async function attributesOf(
     walletLocation: extras.walletlocation,
     walletContent: extras.walletlocation ? undefined : walletOf(wallet),
     walletPassword: extras.walletpassword ?? tls.passphrase,
-    // What a descriptor says wins over each of these.
+    // A connect descriptor overrides each of the following settings.
     sslServerDNMatch: matchesName,
     sslServerCertDN: extras.sslservercertdn,
     httpsProxy: extras.httpsproxy,
     httpsProxyPort: extras.httpsproxyport ? Number(extras.httpsproxyport) : undefined,
     sdu: Number(extras.sdu ?? PACKET_BYTES),
     expireTime: KEEPALIVE_MINUTES,
-    // The driver's own timer would keep the process alive for longer than we wait.
+    // The driver's default timer would keep the process alive after our own timeout has passed.
     connectTimeout: Math.ceil(connectTimeoutOf(endpoint) / 1000),
     program: 'rowferry',
   };
 }
 
-/** The driver cannot be told to give up. Node announces each socket that it opens, and ending those has that effect. */
+/**
+ * The driver cannot cancel a connection attempt. Node announces each socket that the driver opens, so the attempt is
+ * cancelled by destroying those sockets.
+ */
 async function connectUnlessCancelled(
   attributes: oracledb.ConnectionAttributes,
   signal: AbortSignal,
@@ -174,7 +185,7 @@ async function connectUnlessCancelled(
     return await ours.run(true, () => oracledb.getConnection(attributes));
   } finally {
     unsubscribe(NEW_SOCKETS, watch);
-    // While it is enabled, every promise in the process is slower.
+    // An enabled AsyncLocalStorage slows down every promise in the process.
     ours.disable();
   }
 }

@@ -12,13 +12,13 @@ const NOT_NULL = /^"([^"]+)" IS NOT NULL$/;
 const COLUMN = /^"([^"]+)"$/;
 const LOOSE_OBJECTS = ['VIEW', 'MATERIALIZED VIEW', 'PROCEDURE', 'FUNCTION', 'PACKAGE', 'TYPE', 'SYNONYM', 'JOB'];
 
-/** Another Oracle database gives out the same generated names, to its own constraints. */
+/** Another Oracle database generates the same `SYS_C` names for its own constraints, so the prefix is removed. */
 export const portableName = (name: string): string => name.replace(/^SYS_(C\d+)$/, '$1');
 
 const deferralOf = (deferrable: string | null, deferred: string | null): Key['deferrable'] =>
   deferrable !== 'DEFERRABLE' ? undefined : deferred === 'DEFERRED' ? 'deferred' : 'immediate';
 
-/** Rows that follow one another and agree in their first two columns. */
+/** Groups consecutive rows whose first two columns are equal. */
 function runsOf(rows: Row[]): Row[][] {
   const runs: Row[][] = [];
   for (const row of rows) {
@@ -66,7 +66,7 @@ interface Survey {
   tables: Map<string | null, TableSchema>;
 }
 
-/** A key that is not validated may have NULLs and duplicates. */
+/** A key that is not validated may hold NULLs and duplicates, so it is reported and not copied. */
 async function describeKeys({ catalog, owner, tables }: Survey): Promise<void> {
   const rows = await catalog.query(`SELECT k.table_name, k.constraint_name, c.column_name, k.constraint_type,
       k.status, k.validated, k.deferrable, k.deferred
@@ -85,7 +85,7 @@ async function describeKeys({ catalog, owner, tables }: Survey): Promise<void> {
   }
 }
 
-/** NOT NULL is listed as a check too. */
+/** Oracle also lists each NOT NULL as a check, so those are left out. */
 async function describeChecks({ catalog, owner, tables }: Survey): Promise<void> {
   const rows = await catalog.query(`SELECT table_name, constraint_name, status, search_condition
     FROM all_constraints WHERE owner = ${owner} AND constraint_type = 'C' ORDER BY table_name, constraint_name`);
@@ -102,7 +102,7 @@ async function describeChecks({ catalog, owner, tables }: Survey): Promise<void>
   }
 }
 
-/** A descending column is listed as an expression that holds only its name. */
+/** Oracle lists a descending column as an expression that holds only the column's name. */
 async function describeIndexes({ catalog, owner, tables }: Survey): Promise<void> {
   const rows = await catalog.query(`SELECT i.owner, i.index_name, i.table_name, i.index_type, i.uniqueness,
       c.column_name, c.descend, e.column_expression
@@ -162,7 +162,7 @@ async function describeAttachments({ catalog, owner, tables }: Survey): Promise<
 
 export async function describe(catalog: Catalog, schema: string): Promise<SchemaFacts> {
   const owner = literal(schema);
-  // Some of these are listed among the tables too.
+  // Oracle also lists some of these objects as tables, so they are removed from the tables below.
   const loose = await catalog.query(`SELECT LOWER(object_type), object_name FROM all_objects
       WHERE owner = ${owner} AND generated = 'N' AND object_type IN (${LOOSE_OBJECTS.map(literal).join(', ')})
     UNION ALL SELECT 'external table', table_name FROM all_external_tables WHERE owner = ${owner}
@@ -174,7 +174,7 @@ export async function describe(catalog: Catalog, schema: string): Promise<Schema
   const tables = new Map(names.map((name) => [name, bareTable({ schema, name })]));
   for (const part of [describeKeys, describeChecks, describeIndexes, describeColumns, describeAttachments])
     await part({ catalog, schema, owner, tables });
-  // The last number is past all that are cached, and so has not been given out.
+  // `last_number` is past all the cached values, so it has not been used yet.
   const sequences =
     await catalog.query(`SELECT sequence_name, last_number, increment_by, min_value, max_value, cycle_flag
     FROM all_sequences WHERE sequence_owner = ${owner} AND SUBSTR(sequence_name, 1, 7) <> 'ISEQ$$_' ORDER BY sequence_name`);

@@ -6,7 +6,7 @@ const LONGEST_NVARCHAR = 2000;
 const LONGEST_RAW = 2000;
 /** A CHAR holds 2,000 bytes, and a character may take four. */
 const LONGEST_CHAR = 500;
-/** What an index on blocks of 8 kB takes of a key, less room for its numbers and dates. */
+/** The key size that an index with 8 kB blocks allows, less some room for the key's numbers and dates. */
 const KEY_BYTES = 6000;
 
 function textType({ maxChars, maxBytes, labels, padded }: TextType, { charset }: Server): string {
@@ -16,7 +16,7 @@ function textType({ maxChars, maxBytes, labels, padded }: TextType, { charset }:
   return length > LONGEST_NVARCHAR ? 'NCLOB' : `${isChar ? 'NCHAR' : 'NVARCHAR2'}(${length})`;
 }
 
-/** The type that comes nearest to holding every value of a neutral type. */
+/** Returns the Oracle type that comes closest to holding every value of a neutral type. */
 function typeFor(type: ColumnType, server: Server): string {
   switch (type.kind) {
     case 'boolean':
@@ -41,14 +41,14 @@ function typeFor(type: ColumnType, server: Server): string {
       return 'DATE';
     case 'timestamp':
       return `TIMESTAMP(${type.fractionDigits})${type.zone === 'utc' ? ' WITH TIME ZONE' : ''}`;
-    // Oracle has no time of day, and no interval of both months and days.
+    // Oracle has no type for a time of day, nor for an interval of both months and days, so these are stored as text.
     case 'time':
       return 'VARCHAR2(24 BYTE)';
     case 'interval':
       return 'VARCHAR2(80 BYTE)';
     case 'uuid':
       return 'VARCHAR2(36 BYTE)';
-    // The JSON type would reorder keys and round long numbers.
+    // Oracle's JSON type would reorder keys and round long numbers, so JSON is stored as text.
     case 'json':
     case 'array':
       return textType({ kind: 'text' }, server);
@@ -64,7 +64,10 @@ function keepsOwnType(column: Column, server: Server): boolean {
   return codec !== 'clob' || definition === server.charset;
 }
 
-/** A key holds no LOB and no stored zone, and its longest parts share what room an index has. */
+/**
+ * A key cannot include a LOB or a timestamp that stores its zone. Its long columns share the size that an index allows,
+ * and `share` is this column's part in bytes.
+ */
 function asKeyPart(column: Column, share: number): string {
   const { codec, native } = column;
   if (codec === 'zoned') return native.replace('WITH', 'WITH LOCAL');

@@ -6,7 +6,7 @@ import type { Link } from '../../connection/session.js';
 
 /* The private parts of oracledb that we use. Its version is pinned, and test/unit/oracle-driver.test.ts holds them. */
 
-/** Text in the database's character set, as opposed to the national one. */
+/** The character set form of text in the database's character set, as opposed to the national one. */
 const DATABASE_FORM = 1;
 
 interface Internals {
@@ -16,7 +16,7 @@ interface Internals {
   };
 }
 
-/** The driver has no public way to see bytes move, or to end a connection whose server is silent. */
+/** The driver has no public way to observe traffic, or to end a connection to a server that does not answer. */
 export function linkOf(connection: Connection): Link {
   const { nscon } = (connection as unknown as Internals)._impl;
   const socket = nscon.ntAdapter.stream;
@@ -29,7 +29,8 @@ export function linkOf(connection: Connection): Link {
     },
     on: (event, listener) => socket.on(event, listener),
     destroy() {
-      // A driver that thinks itself connected writes a goodbye when it is collected, and throws where nobody can catch.
+      // If the driver believes that it is still connected, it sends a logoff when it is garbage-collected, and throws
+      // where nothing can catch the error.
       nscon.forceDisconnect();
       socket.destroy();
     },
@@ -37,8 +38,8 @@ export function linkOf(connection: Connection): Link {
 }
 
 /**
- * Oracle stores bytes that are not text in its character set. The driver, or the server when that set is not Unicode,
- * would turn them into U+FFFD without a word.
+ * Oracle can store bytes that are not valid in its character set. The driver would silently turn them into U+FFFD, and
+ * so would the server if its character set is not Unicode. This marks such text as invalid instead.
  */
 export function markInvalidText(connection: Connection, isUnicode: boolean): void {
   const buffer = (connection as unknown as Internals)._impl._protocol.readBuf;

@@ -12,22 +12,25 @@ function respelled(respell: (text: string) => string): Printer {
   return (vector, row, sink) => sink.utf8(respell(vector.bytesAt(row).toString()));
 }
 
-/** An empty string would be NULL. One space is the same value once it is padded. */
+/** Oracle stores an empty string as NULL, so one space is sent, which is the same value after padding. */
 const printPadded: Printer = (vector, row, sink) =>
   vector.offsets[row + 1] > vector.offsets[row] ? printBytes(vector, row, sink) : sink.ascii(' ');
 
-/** A document's text passes through the database's character set, although the JSON type holds any character. */
+/**
+ * The JSON type holds any character, but a document's text passes through the database's character set, so characters
+ * outside ASCII are escaped.
+ */
 const escapeJson = (text: string): string =>
   text.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-/** Prints what the column's expression in the INSERT reads. */
+/** Returns a printer for the text that the column's expression in the INSERT expects. */
 function printerOf(column: Column): Printer {
   const { type } = column;
   switch (codecOf(column)) {
     case 'number':
       return type.kind === 'decimal' ? respelled(numberText) : printerFor(type);
     case 'float':
-      // As a double, so that no second rounding comes between the text and a 32-bit float.
+      // The value is printed as a double, so that a 32-bit float is not rounded a second time on the way from the text.
       return printerFor({ kind: 'float', bits: 64 });
     case 'boolean':
       return printerFor(type);

@@ -33,7 +33,7 @@ function fractionOf(nanos: bigint): string {
   return `.${String(sizeOf(nanos) % SECOND).padStart(9, '0')}`;
 }
 
-/** With a sign on each part, as `writeDuration` spells it. */
+/** Prints ISO 8601 with a sign on each part, as `writeDuration` does. */
 export function toIso({ months, nanos }: Interval): string {
   const part = (count: bigint, unit: string): string => (count === 0n ? '' : `${count}${unit}`);
   const rest = nanos % MINUTE;
@@ -43,12 +43,12 @@ export function toIso({ months, nanos }: Interval): string {
   return date || time ? `P${date}${time && `T${time}`}` : 'PT0S';
 }
 
-/** As TO_YMINTERVAL reads it. */
+/** Prints the form that TO_YMINTERVAL reads. */
 export function yearsToMonths({ months }: Interval): string {
   return `${months < 0n ? '-' : '+'}${sizeOf(months) / 12n}-${sizeOf(months) % 12n}`;
 }
 
-/** As TO_DSINTERVAL reads it. */
+/** Prints the form that TO_DSINTERVAL reads. */
 export function daysToSeconds({ nanos }: Interval): string {
   const size = sizeOf(nanos);
   const clock = [(size % DAY) / HOUR, (size % HOUR) / MINUTE, (size % MINUTE) / SECOND];

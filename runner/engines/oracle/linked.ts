@@ -5,7 +5,7 @@ import { displayName } from '../../sql/names.js';
 import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
 import type { TransactionalTarget } from '../api/target.js';
 
-/** Disabling a key would commit, so a cycle has to have one that can be deferred. */
+/** Disabling a foreign key is DDL and would commit, so each cycle must include a key that can be deferred. */
 export async function publishLinked(target: TransactionalTarget, loads: LinkedLoads): Promise<Map<LinkedLoad, number>> {
   if (loads.layers.every((layer) => layer.length === 1)) return publishInOrder(target, loads);
   const binding = loads.keys.filter(({ deferrable, mode }) => !deferrable && mode !== 'disabled');

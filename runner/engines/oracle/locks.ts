@@ -11,7 +11,7 @@ const EXCLUSIVE = 6;
 const [GRANTED, TIMED_OUT, DEADLOCK, ALREADY_HELD] = ['0', '1', '2', '4'];
 const PAUSE_MS = 250;
 
-/** True also for an account that may not use DBMS_LOCK. */
+/** Returns true if the lock is held, and also if the account may not use DBMS_LOCK. */
 async function requestNamedLock(session: OracleSession, key: string, seconds: number): Promise<boolean> {
   const status = await session.evaluate(`SYS.DBMS_LOCK.REQUEST(id => ${BigInt(`0x${key}`) % USER_LOCKS},
     lockmode => ${EXCLUSIVE}, timeout => ${seconds}, release_on_commit => FALSE)`);
@@ -20,7 +20,10 @@ async function requestNamedLock(session: OracleSession, key: string, seconds: nu
   throw session.refusal('SERVER_REFUSED', [`DBMS_LOCK.REQUEST returned ${status}`], '');
 }
 
-/** A work table's name holds the key, and a live run's writer holds a lock on that table. */
+/**
+ * A work table's name includes the run's key, and the writer of a live run holds a lock on that table. A busy work
+ * table therefore shows that another run is active.
+ */
 async function hasBusyWorkTable(session: OracleSession, key: string): Promise<boolean> {
   const tables = await session.query(`SELECT owner, table_name FROM all_tables
     WHERE table_name LIKE ${literal(`!_rowferry!_%${key}%`)} ESCAPE '!'`);
@@ -37,8 +40,9 @@ async function hasBusyWorkTable(session: OracleSession, key: string): Promise<bo
 }
 
 /**
- * Call it outside a transaction. Without DBMS_LOCK, two runs can both get true. Their rows still cannot mix: replacing
- * locks the table itself, and a run whose work table is dropped fails, since no other run uses that name.
+ * Call this outside a transaction. Without DBMS_LOCK, two runs can both get true, but their rows still cannot mix.
+ * Replacing rows locks the table itself, and a run whose work table is dropped fails, since no other run uses that
+ * name.
  */
 export async function takeRunLock(session: OracleSession, key: string, wait: boolean): Promise<boolean> {
   const seconds = wait ? session.lockSeconds : 0;

@@ -4,9 +4,9 @@ const BASE_100_DIGITS = 20;
 
 export interface Digits {
   negative: boolean;
-  /** From the first that is not zero to the last. None for zero. */
+  /** The digits from the first nonzero one to the last. Empty for zero. */
   digits: string;
-  /** The power of ten of the first. */
+  /** The power of ten of the first digit. */
   exponent: number;
 }
 
@@ -21,7 +21,7 @@ export function digitsOf(plain: string): Digits {
   return { negative, digits: all.slice(first, end), exponent: whole.length - 1 - first };
 }
 
-/** Pairs of digits line up with the point, so a first digit that stands alone costs a whole pair. */
+/** Oracle stores digits in pairs that are aligned with the decimal point, so a lone first digit takes a whole pair. */
 export function digitsKept(exponent: number): number {
   return BASE_100_DIGITS * 2 - (exponent % 2 === 0 ? 1 : 0);
 }
@@ -30,7 +30,7 @@ export function isInRange({ exponent }: Digits): boolean {
   return exponent >= -130 && exponent < 126;
 }
 
-/** A spelling that never has more digits than a NUMBER, however many zeros lie between them and the point. */
+/** Uses an exponent for long numbers, so that zeros beside the decimal point do not count against a NUMBER's digits. */
 export function numberText(plain: string): string {
   if (plain.length <= BASE_100_DIGITS * 2 - 2) return plain;
   const { negative, digits, exponent } = digitsOf(plain);

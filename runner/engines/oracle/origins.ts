@@ -12,7 +12,7 @@ export const origins: Origins = {
       WHERE owner = ${textLiteral(schema)} AND object_name = ${textLiteral(name)} AND object_type = 'TABLE'`);
     return found && { table: found[0]!, file: found[1] ?? undefined };
   },
-  /** The view takes SELECT_CATALOG_ROLE, and lists only transactions that have written. */
+  /** This view requires SELECT_CATALOG_ROLE, and lists only transactions that have written. */
   async openTransactions(ask) {
     const writers = await ask(`SELECT xidusn || '.' || xidslot || '.' || xidsqn FROM gv$transaction`);
     return writers.map(([id]) => `transaction ${id}`);

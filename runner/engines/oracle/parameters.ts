@@ -17,7 +17,7 @@ const PROTOCOLS: Record<string, Settings | undefined> = {
   tcps: { extras: { protocol: 'tcps' } },
 };
 
-/** Those of Easy Connect and ODP.NET. */
+/** The connection parameters of Easy Connect and ODP.NET. */
 export const parameters: Rule[] = [
   { names: 'protocol', read: (value) => PROTOCOLS[value.toLowerCase()] ?? 'takes tcp or tcps.' },
   keeps('sid'),

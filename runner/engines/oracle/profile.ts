@@ -5,16 +5,16 @@ import type { Source } from '../api/source.js';
 import { qualified, quote } from './sql.js';
 import { FIRST_DAY, LAST_DAY } from './timestamps.js';
 
-/** SAMPLE takes from this up to, but not, 100. */
+/** SAMPLE accepts a percentage from this value up to, but not including, 100. */
 const LEAST_PERCENT = 0.000001;
 
-/** Each value gets the place in `types` of the narrowest that holds it, or one past them. */
+/** `rank` gives each value the index of the narrowest of `types` that holds it, or `types.length` if none does. */
 interface Probe {
   rank(column: string): string;
   types: ColumnType[];
 }
 
-/** No type is narrower than a BIGINT, which leaves ids room to grow. Fractions keep the column's own type. */
+/** Nothing narrower than a BIGINT is chosen, which leaves ids room to grow. A column with fractions keeps its type. */
 const NUMBERS: Probe = {
   rank: (column) =>
     `CASE WHEN ${column} <> TRUNC(${column}) OR ABS(${column}) >= 1E38 THEN 2 WHEN ABS(${column}) >= 1E18 THEN 1 WHEN ${column} IS NOT NULL THEN 0 END`,
@@ -23,7 +23,7 @@ const NUMBERS: Probe = {
 
 const PROBES: Partial<Record<string, Probe>> = {
   NUMBER: NUMBERS,
-  // As INTEGER is stored.
+  // Oracle stores INTEGER as this type.
   'NUMBER(38,0)': NUMBERS,
   DATE: {
     rank: (column) => `CASE WHEN ${column} <> TRUNC(${column}) THEN 1 WHEN ${column} IS NOT NULL THEN 0 END`,
@@ -31,13 +31,13 @@ const PROBES: Partial<Record<string, Probe>> = {
   },
 };
 
-/** A table without statistics may be small, and a sample of that would say nothing. */
+/** A table without statistics may be small, and a sample of a small table would show nothing, so it is read whole. */
 function sampleClause({ percent, fewestRows, estimatedRows }: Sampling): string {
   if (percent >= 100 || estimatedRows === undefined || estimatedRows < fewestRows) return '';
   return ` SAMPLE (${Math.max(percent, LEAST_PERCENT)})`;
 }
 
-/** Only a guide to the new table: each value is still checked against that as it is loaded. */
+/** Finds narrower types for the new table. The result is only a guide: each value is still checked as it is loaded. */
 export async function profile(
   source: Source,
   table: TableName,
@@ -49,7 +49,7 @@ export async function profile(
   const ranks = open.map(({ name, native }) => `MAX(${PROBES[native]!.rank(quote(name))})`);
   const [found] = await source.query(`SELECT ${ranks.join(', ')} FROM ${qualified(table)}${sampleClause(sampling)}`);
   return columns.map((column) => {
-    // A column without values says nothing, unless it is an identity.
+    // A column without values keeps its type, unless it is an identity.
     const rank = open.includes(column) ? (found[open.indexOf(column)] ?? (column.counter && '0')) : undefined;
     const holds = rank === undefined ? undefined : PROBES[column.native]!.types.at(Number(rank));
     return holds ? { ...column, holds } : column;

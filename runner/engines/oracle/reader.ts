@@ -9,10 +9,10 @@ import { EXACT_NUMBERS, type OracleSession } from './session.js';
 import { parseTimestamp } from './timestamps.js';
 import { isLob, isLong, isUnicode, sizesOf } from './types.js';
 
-/** What one fetch may hold, if every value is as long as its column allows. */
+/** The maximum size of one fetch, assuming that every value is as long as its column allows. */
 const FETCH_BYTES = 16 * 1024 * 1024;
 const MOST_ROWS_PER_FETCH = 4096;
-/** A locator may bring the start of its value along. */
+/** A LOB locator may arrive with the start of its value. */
 const LOCATOR_BYTES = 8192;
 const SMALL_VALUE_BYTES = 64;
 
@@ -29,11 +29,14 @@ function rowsPerFetch(columns: Column[]): number {
   return Math.max(Math.min(Math.floor(FETCH_BYTES / width), MOST_ROWS_PER_FETCH), 1);
 }
 
-/** Fetched inline, an empty LOB would be NULL, and nothing would bound the size of a fetch. */
+/**
+ * Reads a LOB through its locator. If LOBs were fetched inline, an empty one would arrive as NULL, and nothing would
+ * limit the size of a fetch.
+ */
 export async function contentOf(session: OracleSession, lob: oracledb.Lob, column: Column): Promise<string | Buffer> {
   const { length } = lob;
   const data = length === 0 ? '' : ((await session.call(() => lob.getData())) ?? '');
-  // This frees a temporary LOB on the server, with the next call.
+  // Destroying the locator frees a temporary LOB on the server, as part of the next call.
   lob.on('error', () => {}).destroy();
   if (data.length < length) {
     throw new Failure(
@@ -52,7 +55,7 @@ async function* fetchRows(session: OracleSession, select: string, columns: Colum
   const count = rowsPerFetch(columns);
   const options = { ...EXACT_NUMBERS, resultSet: true, fetchArraySize: count, keepInStmtCache: false };
   const cursor = (await session.use((connection) => connection.execute<unknown[]>(select, [], options))).resultSet!;
-  // A failure ends the session, and the cursor with it.
+  // A failure ends the session and its cursor, so the cursor is closed only on success.
   for (let rows; (rows = await session.call(() => cursor.getRows(count))).length > 0;) {
     let bytes = 0;
     let group: (Cell | null)[][] = [];

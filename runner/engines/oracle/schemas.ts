@@ -38,7 +38,7 @@ function call(name: Builtin, argument: string | undefined, into: ColumnType | un
       return isInstant(into) ? 'CURRENT_TIMESTAMP' : 'SYS_EXTRACT_UTC(SYSTIMESTAMP)';
     case 'today':
       return 'TRUNC(CURRENT_DATE)';
-    // SYS_GUID gives no UUID.
+    // SYS_GUID does not generate valid UUIDs.
     case 'uuid':
       return undefined;
     default:
@@ -46,7 +46,9 @@ function call(name: Builtin, argument: string | undefined, into: ColumnType | un
   }
 }
 
-/** A plain string would be read by the date format of each session that inserts a row. */
+/**
+ * Oracle would parse a plain string by the date format of whichever session inserts a row, so a typed literal is used.
+ */
 function literal(text: string, type: ColumnType): string {
   if (type.kind !== 'timestamp') return textLiteral(text);
   return `${text.includes(':') ? 'TIMESTAMP' : 'DATE'} ${dialect.literal(text)}`;
@@ -69,7 +71,7 @@ const spelling: Spelling = {
 
 const standard = standardDdl(dialect);
 
-/** Here two rows clash if they agree on the columns that are not NULL, unless all are. */
+/** In Oracle, two rows violate a unique key if they are equal in the columns that are not NULL, unless all are NULL. */
 function addUnique(table: TableDesign, key: UniqueKey): Ddl {
   const isPartlyNullable = key.columns.length > 1 && key.columns.some((name) => columnIn(table, name).nullable);
   const made = lacking(

@@ -13,10 +13,10 @@ const QUERY_WITH_PLSQL = /^\s*with\s+(function|procedure)\s+[\w$#]+\s*(\(|return
 const QUERY = /^[\s(]*(select|with)\b/i;
 const SLASH_LINE = /^[ \t]*\/[ \t]*\r?$/gm;
 
-/** Oracle takes one statement at a time. As in SQL*Plus, PL/SQL runs on to a line that holds only a slash. */
+/** Oracle runs one statement at a time. As in SQL*Plus, a PL/SQL block ends at a line that holds only a slash. */
 export function splitScript(script: string): string[] {
   const code = codeOf(dialect, script);
-  // A comment is blanked in the code, so a slash that divides could seem to stand alone.
+  // Comments are blanked in `code`, where a division's slash could seem to stand alone, so `script` is searched.
   const slashes = [...script.matchAll(SLASH_LINE)]
     .map(({ index, 0: line }) => index + line.indexOf('/'))
     .filter((at) => code[at] === '/');
@@ -29,7 +29,7 @@ export function splitScript(script: string): string[] {
     const isBlock = PLSQL.test(section);
     const own = isBlock || QUERY_WITH_PLSQL.test(section) ? section : section.split(';', 1)[0];
     const length = own.trimEnd().replace(/;$/, '').length;
-    // SQL is refused with a closing semicolon, and PL/SQL without one.
+    // Oracle refuses SQL that ends in a semicolon, and PL/SQL that does not.
     if (length > 0) statements.push(script.slice(start + own.search(/\S/), start + length) + (isBlock ? ';' : ''));
     start += own.length + 1;
   }
@@ -49,7 +49,7 @@ export class OracleScriptRunner extends OracleCatalog implements ScriptRunner {
 
   async #change(statement: string): Promise<ScriptResult> {
     const { rowsAffected = 0, warning } = await this.session.use((connection) => connection.execute(statement));
-    // Oracle stores a routine that does not compile, and calls that a success.
+    // Oracle stores a routine that does not compile and reports success, so its warning is treated as an error.
     if (warning?.code === 'NJS-700')
       throw this.session.refusal('SERVER_REFUSED', [wordsOf(warning), 'USER_ERRORS has them'], warning.code);
     return { rows: rowsAffected };

@@ -11,12 +11,12 @@ import { literal, quote } from './sql.js';
 import { type Field, isUnicode, type Server } from './types.js';
 
 export const BUSY = ['ORA-00054', 'ORA-30006', 'ORA-04021'];
-/** Oracle denies that a table, a view or a package exists to an account that has no right on it. */
+/** If an account has no right on a table, a view or a package, Oracle reports that the object does not exist. */
 export const DENIED = ['ORA-00942', 'ORA-01031', 'ORA-41900', 'ORA-41904', 'ORA-01749', 'PLS-00201', 'PLS-00904'];
 
-/** Names of 128 bytes, which work tables need, came with 12.2. */
+/** Work tables need names of 128 bytes, which Oracle allows from release 12.2. */
 const OLDEST_VERSION = 12_02_00_00_00;
-/** The most that DBMS_LOCK waits for without waiting for ever. */
+/** The longest timeout that DBMS_LOCK does not treat as infinite. */
 const LONGEST_WAIT_SECONDS = 32_766;
 
 const ADVICE: Record<string, string> = {
@@ -28,17 +28,17 @@ const ADVICE: Record<string, string> = {
   'ORA-32034': 'A query that starts with WITH needs distinct column names, and cannot be a --datadrivenquery',
 };
 
-/** Nothing that a logon trigger or the database sets may change how values are printed, read or compared. */
+/** These override whatever a logon trigger or the database sets for how values are printed, parsed and compared. */
 const SETTINGS = `NLS_CALENDAR = 'GREGORIAN' NLS_NUMERIC_CHARACTERS = '.,' NLS_SORT = 'BINARY' NLS_COMP = 'BINARY'
   NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS' NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF'
   NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF TZR' NLS_NCHAR_CONV_EXCP = 'TRUE'`;
 
-/** The driver decodes a NUMBER into exact text, and would go on to make a double of it. */
+/** The driver decodes a NUMBER to exact text and then converts it to a double. This option keeps the text. */
 export const EXACT_NUMBERS: oracledb.ExecuteOptions = {
   fetchTypeHandler: ({ dbType }) => (dbType === oracledb.DB_TYPE_NUMBER ? { type: oracledb.STRING } : undefined),
 };
 
-/** Undefined when the server refuses with one of the codes. */
+/** Returns undefined if the server refuses with one of the codes. */
 export async function unless<T>(codes: string[], attempt: Promise<T>): Promise<T | undefined> {
   try {
     return await attempt;
@@ -59,9 +59,9 @@ export class OracleSession extends Session {
   server!: Server;
   user = '';
   schema = '';
-  /** Tells this database from others, though not from its clones. */
+  /** Distinguishes this database from others, but not from its clones. */
   place = '';
-  /** Oracle's own name for the session, unless the account may not use DBMS_SESSION. */
+  /** Oracle's unique id for the session. It is empty if the account may not use DBMS_SESSION. */
   uniqueId = '';
 
   private constructor(
@@ -98,7 +98,7 @@ export class OracleSession extends Session {
     await this.run(`ALTER SESSION SET ${SETTINGS}`);
     await this.run("ALTER SESSION SET TIME_ZONE = '+00:00'");
     await this.run(`ALTER SESSION SET DDL_LOCK_TIMEOUT = ${this.lockSeconds}`);
-    // A DELETE must see the rows of a run that held the table's lock before us.
+    // A DELETE must see the rows committed by a run that held the table's lock before this one.
     await this.run('ALTER SESSION SET ISOLATION_LEVEL = READ COMMITTED');
     const { searchPath } = endpoint;
     if (searchPath) {
@@ -121,7 +121,7 @@ export class OracleSession extends Session {
       isTarget: endpoint.side === 'target',
     };
     markInvalidText(connection, isUnicode(charset!));
-    // SQL takes a package that the account may not use for an invalid identifier.
+    // In SQL, Oracle reports a package that the account may not use as an invalid identifier (ORA-00904).
     const id = await unless(
       ['ORA-00904', ...DENIED],
       this.value('SELECT SYS.DBMS_SESSION.UNIQUE_SESSION_ID FROM DUAL'),
@@ -138,7 +138,7 @@ export class OracleSession extends Session {
     return (await this.use((connection) => connection.getStatementInfo(sql))).metaData ?? [];
   }
 
-  /** The value of a PL/SQL expression. Undefined when the account may not use a package that it names. */
+  /** Returns the value of a PL/SQL expression, or undefined if the account may not use a package that it names. */
   async evaluate(expression: string): Promise<string | undefined> {
     const result = { dir: oracledb.BIND_OUT, type: oracledb.STRING, maxSize: 100 };
     const evaluated = this.use((connection) =>
@@ -147,7 +147,7 @@ export class OracleSession extends Session {
     return (await unless(DENIED, evaluated))?.outBinds!.result;
   }
 
-  /** Undefined when the account lacks a right that the statement needs. */
+  /** Returns undefined if the account lacks a right that the statement needs. */
   queryIfAllowed(sql: string): Promise<Rows | undefined> {
     return unless(DENIED, this.query(sql));
   }
@@ -160,12 +160,15 @@ export class OracleSession extends Session {
     };
   }
 
-  /** The driver gives each error that ends a connection the code NJS-500, and has the rest of that hundred for the network. */
+  /**
+   * The driver gives the code NJS-500 to every error that ends a connection, and uses the other NJS-5xx codes for
+   * network errors. None of those is a refusal.
+   */
   protected override refusalOf(error: unknown): ServerRefusal | undefined {
     const message = wordsOf(error);
     const first = /^(ORA|NJS)-\d+/.exec(message)?.[0];
     if (!first || /^NJS-(003|5)/.test(first)) return undefined;
-    // One code stands for all that PL/SQL cannot compile, and the reason follows it.
+    // ORA-06550 covers every PL/SQL compilation error, so the more specific PLS code that follows it is used.
     const code = (first === 'ORA-06550' && /PLS-\d+/.exec(message)?.[0]) || first;
     const reason = DENIED.includes(code)
       ? 'PERMISSION_DENIED'
@@ -175,7 +178,7 @@ export class OracleSession extends Session {
     return this.refusal(reason, [message, ADVICE[code]], code);
   }
 
-  /** Oracle commits what is open when a session logs off in good order. */
+  /** Oracle commits an open transaction when a session logs off normally, so it is rolled back first. */
   protected override async sayGoodbye(): Promise<void> {
     await this.connection.rollback();
     await this.connection.close();
@@ -185,7 +188,7 @@ export class OracleSession extends Session {
     return new OracleSession(await openConnection(this.endpoint, run.signal), this.endpoint, run, true);
   }
 
-  /** An account that may not see sessions gets a refusal, which shows at least that the server is alive. */
+  /** If the account may not see sessions, the query is refused, which at least shows that the server is alive. */
   protected override async isWorking(tag: string): Promise<boolean> {
     const working = await this.query(`SELECT 1 FROM gv$session WHERE ${isSession(tag)} AND status = 'ACTIVE'
       AND NOT (state = 'WAITING' AND (event LIKE 'SQL*Net%client'

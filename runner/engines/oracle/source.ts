@@ -11,7 +11,10 @@ import { readRows } from './reader.js';
 import { isTable, literal, qualified, quote } from './sql.js';
 
 const DEFINITION_CHANGED = 'ORA-01466';
-/** Oracle dates a snapshot to within some seconds, and refuses one that may be older than a table's last DDL. */
+/**
+ * Oracle knows a snapshot's time only to within some seconds, and refuses a snapshot that may be older than a table's
+ * last DDL. Opening one is therefore retried.
+ */
 const SNAPSHOT_TRIES = 10;
 const PAUSE_BETWEEN_TRIES_MS = 1000;
 
@@ -27,7 +30,10 @@ function hiddenRows(policies: string[], table: TableName): Failure {
 }
 
 export class OracleSource extends OracleCatalog implements Source {
-  /** An unqualified name may also be a synonym for a table of the same name, the account's own before a public one. */
+  /**
+   * An unqualified name may also be a synonym for a table of the same name. The account's own synonym takes precedence
+   * over a public one.
+   */
   override async findTables(name: string, schema?: string): Promise<TableName[]> {
     const found = await super.findTables(name, schema);
     if (found.length > 0 || schema !== undefined) return found;
@@ -42,7 +48,7 @@ export class OracleSource extends OracleCatalog implements Source {
     if (policies.length > 0) throw hiddenRows(policies, table);
     const { kind, estimatedRows } = await this.tableFacts(table);
     if (kind === 'view') await this.refuseHiddenData(qualified(table));
-    // A key that is not validated may have NULLs and duplicates.
+    // A key that is not validated may hold NULLs and duplicates, so it is ignored.
     const primaryKey = await this.session.values(`SELECT c.column_name FROM all_constraints k
       JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name
       WHERE ${isTable(table, 'k.owner', 'k.table_name')} AND k.constraint_type = 'P' AND k.validated = 'VALIDATED'
@@ -51,7 +57,7 @@ export class OracleSource extends OracleCatalog implements Source {
     return { columns, primaryKey, estimatedRows, addressable: kind === 'heap', isView: kind === 'view' };
   }
 
-  /** A policy on a table also applies behind each view and synonym that depends on it. */
+  /** A policy on a table also applies through each view and synonym that depends on the table. */
   async refuseHiddenData(query: string): Promise<void> {
     if (this.session.endpoint.visibleRowsOnly) return;
     const policies = await this.query(`SELECT object_owner, object_name, policy_name FROM all_policies
@@ -69,7 +75,7 @@ export class OracleSource extends OracleCatalog implements Source {
     return `GRANT SELECT ON ${qualified(table)} TO ${quote(this.session.user)}`;
   }
 
-  /** Opens snapshots until the statements can be read in one. */
+  /** Opens a snapshot, and opens a new one for as long as the queries fail because a table's definition changed. */
   async #settle<T>(selects: string[], open: () => Promise<T>, close: () => Promise<unknown>): Promise<T> {
     for (let tries = 1; ; tries++) {
       const opened = await open();
@@ -84,9 +90,11 @@ export class OracleSource extends OracleCatalog implements Source {
     }
   }
 
-  /** Unlike AS OF SCN, this holds for every table that the session reads, behind views and in subqueries too. */
+  /**
+   * Unlike AS OF SCN, DBMS_FLASHBACK applies to every table that the session reads, even through views and subqueries.
+   */
   async #goBackTo(scn: string): Promise<string> {
-    // It is refused inside a transaction, and even checking a query over a database link starts one.
+    // Oracle refuses the call inside a transaction, and even parsing a query over a database link starts one.
     await this.session.run('ROLLBACK');
     await this.session.run(`BEGIN SYS.DBMS_FLASHBACK.ENABLE_AT_SYSTEM_CHANGE_NUMBER(${BigInt(scn)}); END;`);
     return scn;

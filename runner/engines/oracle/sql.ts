@@ -23,12 +23,12 @@ export function quote(name: string): string {
 export { literal };
 export const { qualified, columnList } = namesQuotedBy(quote);
 
-/** A condition on a dictionary view. */
+/** Returns the condition that selects a table's rows from a dictionary view. */
 export function isTable({ schema, name }: TableName, ownerColumn = 'owner', nameColumn = 'table_name'): string {
   return `${ownerColumn} = ${literal(schema)} AND ${nameColumn} = ${literal(name)}`;
 }
 
-/** Oracle has IF EXISTS only from release 23. */
+/** Oracle has IF EXISTS only from release 23, so the statement runs in a block that ignores one error code. */
 function ignoring(code: number, statement: string): string {
   return `BEGIN EXECUTE IMMEDIATE ${literal(statement)};
     EXCEPTION WHEN OTHERS THEN IF SQLCODE <> ${code} THEN RAISE; END IF; END;`;
@@ -38,7 +38,7 @@ export function xmlText(expression: string): string {
   return `XMLSERIALIZE(CONTENT ${expression} AS CLOB NO INDENT)`;
 }
 
-/** The driver would make a `Date` of a time, and objects with doubles of JSON. */
+/** The driver would turn times into `Date`s, and JSON into objects with doubles, so both are selected as text. */
 function selectValue(column: Column): string {
   refuseUnsupported(column, 'source');
   const name = quote(column.name);
@@ -50,7 +50,7 @@ function selectValue(column: Column): string {
     case 'local':
       return `TO_CHAR(SYS_EXTRACT_UTC(${name}), '${TIMESTAMP_FORMAT}')`;
     case 'zoned':
-      // Nothing stands between the parts, so that NULL stays NULL.
+      // The parts have no separators, so that the result for NULL is still NULL.
       return `TO_CHAR(SYS_EXTRACT_UTC(${name}), '${TIMESTAMP_FORMAT}') || TO_CHAR(${name}, 'TZH:TZM') || EXTRACT(TIMEZONE_REGION FROM ${name})`;
     case 'json':
       return `JSON_SERIALIZE(${name} RETURNING CLOB${isUnicode(column.definition) ? '' : ' ASCII'})`;
@@ -68,7 +68,10 @@ function keyText(expression: string, type: ColumnType): string {
   return `LTRIM(TO_CHAR(${moment}, '${TIMESTAMP_FORMAT}'))`;
 }
 
-/** A statement is converted to the database's character set, which may lack a character that a national column has. */
+/**
+ * Oracle converts a statement to the database's character set, which may lack a character that a national column holds.
+ * Text outside printable ASCII is therefore written with UNISTR.
+ */
 export function textLiteral(text: string): string {
   if (/^[ -~]*$/.test(text)) return literal(text);
   return `UNISTR(${literal(text.replace(/[^ -[\]-~]/g, (unit) => `\\${unit.charCodeAt(0).toString(16).padStart(4, '0')}`))})`;
@@ -77,7 +80,7 @@ export function textLiteral(text: string): string {
 function timestampLiteral(text: string, isInstant: boolean): string {
   const moment = `TO_TIMESTAMP(${literal(text)}, '${TIMESTAMP_FORMAT}')`;
   if (isInstant) return `FROM_TZ(${moment}, '+00:00')`;
-  // Comparing a DATE column with a timestamp would pass its index by.
+  // Oracle does not use a DATE column's index in a comparison with a timestamp, so whole seconds are given as a DATE.
   return text.endsWith('.000000000') ? `TO_DATE(${literal(text.slice(0, -10))}, '${DATE_FORMAT}')` : moment;
 }
 

@@ -10,7 +10,7 @@ const SAMPLED_BLOCKS_PER_CHUNK = 100;
 const SMALLEST_PERCENT = 0.000001;
 const PERCENT_WITHOUT_STATISTICS = 0.1;
 
-/** The first ROWID of each of `count` equal parts of a sample, in order. */
+/** Divides a sample into `count` equal parts, and returns the first ROWID of each, in order. */
 async function firstRowids(table: TableName, count: number, percent: number, ask: Ask): Promise<string[]> {
   const sample = percent < 99 ? ` SAMPLE BLOCK (${percent.toFixed(6)})` : '';
   const firsts = await ask(`SELECT ROWIDTOCHAR(MIN(place)) FROM
@@ -29,7 +29,7 @@ export const rowid: PhysicalMethod = {
       ? (100 * SAMPLED_BLOCKS_PER_CHUNK * count) / Number(blocks)
       : PERCENT_WITHOUT_STATISTICS;
     let firsts: string[] = [];
-    // Statistics may be missing or old, and then the sample may hold too few rows.
+    // Missing or stale statistics may make the sample too small, so it is enlarged until it has enough rows.
     for (let percent = Math.max(wanted, SMALLEST_PERCENT); firsts.length < count; percent *= 10) {
       firsts = await firstRowids(table, count, percent, ask);
       if (percent >= 99) break;

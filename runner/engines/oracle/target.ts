@@ -33,7 +33,7 @@ const NO_SWAP = 'Oracle cannot rename two tables in one step';
 const RIGHTS_ELSEWHERE = ['CREATE', 'ALTER', 'DROP', 'LOCK', 'SELECT', 'INSERT', 'UPDATE', 'DELETE'].map(
   (right) => `${right} ANY TABLE`,
 );
-/** DBMS_STATS has these for a missing right, and for statistics that their owner has locked. */
+/** DBMS_STATS raises these for a missing right, and for statistics that their owner has locked. */
 const STATISTICS_REFUSED = ['ORA-20000', 'ORA-20005'];
 
 export class OracleTarget extends OracleCatalog implements TransactionalTarget {
@@ -42,14 +42,14 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
   readonly parallelWriters = 'unknown';
   readonly rowIsolation: RowIsolation = { ...ROW_ISOLATION, attempt: (work) => this.#attempt(work) };
   #inTransaction = false;
-  /** For each column that refuses given values, the statement that would change that. */
+  /** Maps each GENERATED ALWAYS column to the statement that would let it accept values. */
   readonly #alwaysGenerated = new WeakMap<Column, string>();
 
   get #account(): string {
     return quote(this.session.user);
   }
 
-  /** The names alone would take a database for its clone. */
+  /** A database has the same names as its clone, so the other session's id is also checked where it is known. */
   async sees(tag: string): Promise<boolean> {
     const { place } = this.session;
     if (!tag.startsWith(place)) return false;
@@ -75,7 +75,7 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
     return { columns, estimatedRows, indexed: indexes !== '0', transactional: true };
   }
 
-  /** The ALL_ views leave out what the account has no right on. */
+  /** The ALL_ views leave out objects that the account has no right on, so the DBA_ views are tried first. */
   async #fromWidestView(select: (prefix: string) => string): Promise<Rows> {
     return (await this.session.queryIfAllowed(select('dba'))) ?? this.query(select('all'));
   }
@@ -112,7 +112,9 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
     return select ? { select, defaultSchema: table.schema } : undefined;
   }
 
-  /** Rights may come through roles, which the dictionary does not add up. Parsing a statement does. */
+  /**
+   * Rights may come through roles, which the dictionary does not add up, so a statement that needs the right is parsed.
+   */
   async missingGrant(right: Right, table: TableName, columns: string[]): Promise<string | undefined> {
     let statement = `DELETE FROM ${qualified(table)}`;
     if (right === 'INSERT') {
@@ -138,7 +140,7 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
     if (!held.includes('CREATE TABLE') && !held.includes('CREATE ANY TABLE'))
       return `GRANT CREATE TABLE TO ${this.#account}`;
     if (held.includes('UNLIMITED TABLESPACE')) return undefined;
-    // Without a quota the table would be created, and its first row refused.
+    // Without a quota, Oracle would create the table and then refuse its first row.
     const [[tablespace, quota]] = await this.query(`SELECT u.default_tablespace, q.max_bytes FROM user_users u
       LEFT JOIN user_ts_quotas q ON q.tablespace_name = u.default_tablespace`);
     return Number(quota) === 0 ? `ALTER USER ${this.#account} QUOTA UNLIMITED ON ${quote(tablespace!)}` : undefined;
@@ -167,7 +169,7 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
           `--excludecolumns and --mapmethod Name, or run: ${change}`,
       );
     }
-    // Rows with LOBs need several statements for each array, and the direct path allows one.
+    // Rows with LOBs need several statements for each array, and the direct path allows only one before a commit.
     const direct =
       this.session.endpoint.spelling === 'oradirect' && !to.some((column) => isLob(column) || isLong(column));
     return { name: direct ? DIRECT_PATH : ARRAY_BINDS };
@@ -202,13 +204,13 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
     return takeRunLock(this.session, key, wait);
   }
 
-  /** Oracle starts a transaction with the first change. */
+  /** Oracle starts a transaction implicitly at the first change, so nothing is sent. */
   begin(): Promise<void> {
     this.#inTransaction = true;
     return Promise.resolve();
   }
 
-  /** A database can be set to acknowledge commits that are not yet on disk. */
+  /** A database can be configured to acknowledge commits before they are on disk. WRITE WAIT overrides that. */
   async commit(): Promise<void> {
     await this.session.runCommit('COMMIT WRITE WAIT');
     this.#inTransaction = false;
@@ -218,7 +220,7 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
     if (this.#inTransaction) throw new Error('A statement would have ended an open Oracle transaction');
   }
 
-  /** DDL commits what is open, even when it fails. */
+  /** In Oracle, DDL commits the open transaction even if the DDL fails, so none may be open. */
   async execute(statements: string[]): Promise<void> {
     for (const statement of statements) {
       this.#requireNoTransaction();
@@ -226,7 +228,7 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
     }
   }
 
-  /** No lock in Oracle holds up a reader. */
+  /** Oracle's locks never block readers, so the table can be locked exclusively. */
   async lockOutWriters(table: TableName): Promise<void> {
     const policies = await this.policiesOn(table, 'del');
     if (policies.length > 0) {
@@ -240,14 +242,15 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
     await this.session.run(`LOCK TABLE ${qualified(table)} IN EXCLUSIVE MODE WAIT ${this.session.lockSeconds}`);
   }
 
-  /** TRUNCATE would commit. */
+  /** TRUNCATE would commit the transaction, so the rows are always deleted. */
   async empty(table: TableName): Promise<void> {
     await this.session.run(`DELETE FROM ${qualified(table)}`);
   }
 
   async write(destination: Destination, payloads: AsyncIterable<Payload>, fresh: boolean): Promise<number> {
     await this.begin();
-    // A work table that is not fresh has several writers, whose rows must commit together with the ledger's.
+    // The direct path commits as it goes. A work table that is not fresh has several writers, whose rows must commit
+    // together with the ledger's, so it cannot use that path.
     const direct = destination.isWork && fresh && destination.format.name === DIRECT_PATH;
     return insertRows(this.session, destination, payloads, direct);
   }
@@ -275,7 +278,7 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
     await this.session.runCommit(rename);
   }
 
-  /** An identity's sequence takes no notice of values that are given. It is only ever moved forward. */
+  /** An identity's sequence ignores inserted values, so it is moved past them. It is never moved backward. */
   async advanceCounters(table: TableName, columns: Column[]): Promise<string[]> {
     const identity = await this.identityOf(table);
     const column = columns.find(({ name }) => name === identity?.column);

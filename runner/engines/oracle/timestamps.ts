@@ -19,19 +19,19 @@ const FIRST_SKIPPED_DAY = toDays(1582, 10, 5);
 const LAST_SKIPPED_DAY = toDays(1582, 10, 14);
 const FIRST_DAY_AD = toDays(1, 1, 1);
 
-/** One of the formats above, and for a zoned value, which is given in UTC, its offset and its region. */
+/** Matches one of the formats above. A zoned value is given in UTC, followed by its offset and its region. */
 const SELECTED = /^([ 0-])(\d{4})-(\d\d)-(\d\d) (\d\d):(\d\d):(\d\d)(?:\.(\d{9}))?(?:([+-])(\d\d):(\d\d)(.*))?$/;
 const NO_REGION = 'UNKNOWN';
 
 const civil: CivilDate = { year: 0, month: 0, day: 0 };
 
-/** Such as 1500-02-29, which the Gregorian calendar lacks. */
+/** Tells whether a day is a leap day that only the Julian calendar has, such as 1500-02-29. */
 export function isJulianLeapDay(days: number): boolean {
   toCivil(days, civil);
   return civil.month === 2 && civil.day === 29 && civil.year % 100 === 0 && civil.year > 0 && civil.year < 1582;
 }
 
-/** Whether a Gregorian day is one that Oracle lacks. Its leap years before Christ are not the Gregorian ones. */
+/** Tells whether Oracle's calendar lacks a Gregorian day. Oracle's leap years BC differ from the Gregorian ones. */
 export function isMissingDay(days: number): boolean {
   if (days >= FIRST_DAY_AD) return days > LAST_DAY || (days >= FIRST_SKIPPED_DAY && days <= LAST_SKIPPED_DAY);
   toCivil(days, civil);
@@ -43,7 +43,7 @@ export const parseTimestamp: CellParser = (cell, vector, row) => {
   if (!parts) return false;
   const [, era, year, month, day, hour, minute, second, fraction = '0', sign, zoneHour, zoneMinute, region] = parts;
   const days = toDays(era === '-' ? 1 - Number(year) : Number(year), Number(month), Number(day));
-  // TO_CHAR gives zeros for stored bytes that are no date.
+  // TO_CHAR prints zeros for stored bytes that are not a valid date.
   const isZero = year === '0000' && days === ZERO_DATE;
   const hasName = era === '-' ? isRealDate(days) && !isMissingDay(days) : isRealDate(days) || isJulianLeapDay(days);
   if (!isZero && (year === '0000' || !hasName)) return false;
@@ -72,7 +72,10 @@ export const printTimestamp: Printer = (vector, row, sink) => {
   sink.digits(vector.numbers[row] % NANOS_PER_SECOND, 9);
 };
 
-/** The instant in UTC, a bar, and the region or else the offset. A region's own clock shows one hour twice a year. */
+/**
+ * Prints the instant in UTC, a bar, and then the region or the offset. UTC is used because a region's local time
+ * repeats an hour each year.
+ */
 export const printZoned: Printer = (vector, row, sink) => {
   const { words, offsets, data } = vector;
   printTimestamp(vector, row, sink);

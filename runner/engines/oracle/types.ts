@@ -51,9 +51,9 @@ export type Field = Omit<Metadata<unknown>, 'dbTypeClass'>;
 type Mapping = { codec: Codec; type: ColumnType } & Pick<Column, 'readBack' | 'definition'>;
 
 const LONGEST_CHAR = 2000;
-/** Oracle marks a number that has no fixed scale with this one. */
+/** Oracle reports this scale for a number that has no fixed scale. */
 const NO_SCALE = -127;
-/** From 1e-130, which 39 more digits may follow, to just below 1e126. */
+/** A NUMBER ranges from 1e-130, which may have 39 more digits, to just below 1e126. */
 const ANY_NUMBER: DecimalType = { kind: 'decimal', precision: 126 + 169, scale: 169, unconstrained: true };
 const TEXT: TextType = { kind: 'text', holdsNul: true, unverified: true };
 
@@ -69,7 +69,7 @@ export function isUnicode(charset: string | undefined): boolean {
   return /^(AL32UTF8|UTF8|UTFE|ZHS32GB18030)$/.test(charset ?? '');
 }
 
-/** Values of these come and go through a locator when they are large. */
+/** Large values of these types are read and written through a locator. */
 export function isLob(column: Column): boolean {
   return ['clob', 'nclob', 'blob', 'json', 'xml'].includes(column.codec);
 }
@@ -78,7 +78,7 @@ export function isLong(column: Column): boolean {
   return column.codec === 'long' || column.codec === 'longraw';
 }
 
-/** The figures between a type's parentheses. */
+/** Returns the numbers between a type's parentheses. */
 export function sizesOf(native: string): number[] {
   return [...native.matchAll(/[(,](-?\d+)/g)].map(([, size]) => Number(size));
 }
@@ -97,26 +97,27 @@ export function refuseUnsupported({ name, native, codec }: Column, side: 'source
 
 function number([precision, scale = 0]: number[], { isTarget }: Server): ColumnType {
   if (precision === undefined) return ANY_NUMBER;
-  // An integer type's limits are doubles, which past 15 digits are too coarse to judge values by.
+  // An integer type's limits are doubles, which past 15 digits are too imprecise for checking a target's values.
   if (scale !== 0 || precision > (isTarget ? 15 : 18)) return { kind: 'decimal', precision, scale };
   return { kind: 'integer', min: 1 - 10 ** precision, max: 10 ** precision - 1 };
 }
 
 function timestamp(fractionDigits: number, zone: 'none' | 'utc'): TimestampType {
-  // Oracle's Julian leap days are among the impossible dates. `fit` refuses the others.
+  // Batches count Oracle's Julian leap days among the impossible dates. `valueChecks` refuses the other such dates.
   const holdsImpossible = zone === 'none' ? 'all' : undefined;
   return { kind: 'timestamp', fractionDigits, zone, minDay: FIRST_DAY, maxDay: LAST_DAY, holdsImpossible };
 }
 
 function inDatabaseCharset(codec: Codec, type: ColumnType, { charset }: Server): Mapping {
-  // The server puts a likeness or a question mark in place of a character that its set lacks.
+  // Oracle replaces a character that its character set lacks with a similar one or a question mark, so such text is
+  // read back.
   return { codec, type, definition: charset, readBack: isUnicode(charset) ? undefined : 'non-ascii' };
 }
 
 function characters(native: string, padded: boolean, server: Server): Mapping {
   const [size] = sizesOf(native);
   const bytes = native.endsWith('CHAR)') ? (padded ? LONGEST_CHAR : server.longestString) : size;
-  // Bytes are counted in UTF-8. In another set of several bytes a character, the server's own check stops the load.
+  // rowferry counts bytes in UTF-8. With another multibyte character set, the server's own check stops the load.
   const maxBytes = server.charset === 'AL32UTF8' ? bytes : undefined;
   return inDatabaseCharset('text', { ...TEXT, padded, maxChars: size, maxBytes }, server);
 }
@@ -208,7 +209,7 @@ export function nativeInCatalog({ name, owner, bytes, chars, semantics, precisio
   }
 }
 
-/** A result's description leaves out the sizes of intervals, and whether text is measured in bytes. */
+/** A result's description omits the sizes of intervals, and does not say whether text is measured in bytes. */
 export function nativeInResult({ dbType, dbTypeName, precision, scale, byteSize }: Field): string {
   const name = dbType?.columnTypeName ?? 'UNKNOWN';
   const size = Math.max(byteSize ?? 0, 1);

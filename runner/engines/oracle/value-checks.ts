@@ -17,7 +17,7 @@ const SURE_DIGITS = 38;
 const WESTMOST_OFFSET = -12 * 3600;
 const EASTMOST_OFFSET = 14 * 3600;
 
-/** NUMBER without a precision, and FLOAT, keep a count of digits wherever the point is. */
+/** FLOAT, and NUMBER without a precision, keep a fixed number of significant digits wherever the decimal point is. */
 function checkDigits({ native }: Column, judge: Judge): ColumnStep {
   const most = native.startsWith('FLOAT') ? Math.ceil(sizesOf(native)[0] * 0.30103) : Infinity;
   return repairing(
@@ -49,7 +49,7 @@ function checkEmpty(judge: Judge): ColumnStep {
   );
 }
 
-/** Oracle would move a day that its calendar skips to 1582-10-15. */
+/** Oracle would change a day that its calendar skips into 1582-10-15, so such a day is reported as a loss. */
 function checkCalendar(judge: Judge): ColumnStep {
   return inPlace((vector, row) => {
     const days = vector.words[row * 2];

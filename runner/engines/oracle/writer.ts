@@ -6,12 +6,12 @@ import { type Insert, insertsOf } from './binds.js';
 import type { OracleSession } from './session.js';
 import { qualified } from './sql.js';
 
-/** Each direct-path INSERT starts new blocks and must be committed, so it is given many rows. */
+/** Each direct-path INSERT starts new blocks and must be committed, so each is given many rows. */
 const DIRECT_PATH_BYTES = 4 * 1024 * 1024;
 
 /**
- * An INSERT would wait for ever behind a lock on its table. This waits for a bounded time, and shows other runs that
- * the table is in use. A grant on single columns does not allow it.
+ * An INSERT would wait for ever behind a lock on its table. LOCK TABLE waits for a limited time, and shows other runs
+ * that the table is in use. It is skipped if the account may not lock the table, as with a grant on single columns.
  */
 export async function claimForInsert(session: OracleSession, table: TableName): Promise<void> {
   await session.queryIfAllowed(`LOCK TABLE ${qualified(table)} IN ROW EXCLUSIVE MODE WAIT ${session.lockSeconds}`);
@@ -24,7 +24,10 @@ async function send(session: OracleSession, { sql, rows, bindDefs }: Insert): Pr
   return rowsAffected ?? 0;
 }
 
-/** `direct` commits as it goes, so it is only for a table that nobody else knows of. Returns the rows acknowledged. */
+/**
+ * Returns the number of rows acknowledged. With `direct`, each INSERT is committed, so use it only for a table that no
+ * other session knows of.
+ */
 export async function insertRows(
   session: OracleSession,
   { table, columns, batchSize }: Destination,

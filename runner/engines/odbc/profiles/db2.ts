@@ -9,13 +9,13 @@ import { odbcDictionary } from '../dictionary.js';
 import { BASICS, printStandard, type Profile } from './standard.js';
 
 const FROM_NOTHING = 'FROM SYSIBM.SYSDUMMY1';
-/** Lengths are in bytes, and a character may take four. */
+/** Db2 measures lengths in bytes, and a character may take four. */
 const LONGEST_TEXT = 8000;
 
 const isTable = ({ schema, name }: TableName): string =>
   `TABSCHEMA = ${literal(schema)} AND TABNAME = ${literal(name)}`;
 
-/** A plain cast follows the territory's format. */
+/** A plain cast would follow the territory's format, so dates and times are given an explicit one. */
 function print(expression: string, type: ColumnType): string {
   if (type.kind === 'date' || type.kind === 'time') return `CHAR(${expression}, JIS)`;
   if (type.kind === 'timestamp') return `VARCHAR_FORMAT(${expression}, 'YYYY-MM-DD HH24:MI:SS.FF12')`;
@@ -64,9 +64,9 @@ export const db2: Profile = {
     keyLiteral: (text, type) => `${type.kind === 'binary' ? 'B' : ''}${standard.keyLiteral(text, type)}`,
   },
   keywords: { ...BASICS.keywords, host: 'Hostname' },
-  // A port speaks TLS or does not, so nothing can be offered.
+  // A Db2 port either uses TLS or does not. TLS cannot be negotiated, so `offered` means no TLS.
   connection: ({ tls: { mode } }, caFile, own) => ({
-    // The first makes the driver report large objects as ODBC's long types.
+    // LongDataCompat makes the driver report large objects as ODBC's long types.
     needed: { LongDataCompat: '1', ...(own.has('hostname') && !own.has('protocol') && { Protocol: 'TCPIP' }) },
     secured: {
       ...(mode !== 'off' && mode !== 'offered' && { Security: 'SSL' }),

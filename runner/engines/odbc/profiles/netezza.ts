@@ -15,7 +15,7 @@ const typing: Typing = {
     TIME: () => time(6),
     TIMESTAMP: () => timestamp(6, 'either'),
   },
-  // The driver reports a time with a zone, and an interval, as types that they are not.
+  // The driver reports the wrong ODBC types for a time with a zone and for an interval, so their names are used.
   ownTypeNames: /^(BYTEINT|TIMETZ|TIME WITH TIME ZONE|INTERVAL)$/i,
   design: designer({
     text: (length, padded) => `${padded ? 'NCHAR' : 'NVARCHAR'}(${length > 16_000 ? UNBOUNDED_LENGTH : length})`,
@@ -38,7 +38,7 @@ const typing: Typing = {
   doubtsEncoding: true,
 };
 
-/** The remainders cover every slice, so the catalog need not be asked which there are. */
+/** The remainders cover every data slice, so there is no need to ask the catalog which slices exist. */
 const dataSlices: PhysicalMethod = {
   name: 'NZDataSlice',
   needs: 'a stored table',
@@ -73,7 +73,7 @@ export const netezza: Profile = {
   setUp: () => ["SET DATESTYLE TO 'ISO'"],
   identify: 'SELECT VERSION(), CURRENT_CATALOG, CURRENT_USER, CURRENT_SCHEMA, CURRENT_SID',
   working: ({ id }) => `SELECT 1 FROM _V_SESSION WHERE ID = ${BigInt(id)} AND STATUS NOT LIKE '%idle%'`,
-  // Every transaction is serializable, and reads one moment.
+  // Every Netezza transaction is serializable, so it already reads from one snapshot.
   snapshot: () => [],
   shapedLike: (select) => `AS ${select} LIMIT 0 DISTRIBUTE ON RANDOM`,
   keyless: 'DISTRIBUTE ON RANDOM',

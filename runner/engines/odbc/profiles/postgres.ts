@@ -26,7 +26,7 @@ const until = (year: number): Calendar => ({
   holdsInfinity: true,
 });
 
-/** By the names that `format_type` gives, and those that the native engine creates. */
+/** The keys are the names that `format_type` returns, and those that the native engine creates. */
 const types: Typing['types'] = {
   BOOLEAN: STANDARD_TYPES.BOOLEAN,
   SMALLINT: STANDARD_TYPES.SMALLINT,
@@ -57,7 +57,7 @@ const typing: Typing = {
   print: (expression, { kind }) => (kind === 'binary' ? `encode(${expression}, 'hex')` : `CAST(${expression} AS text)`),
   bind: ({ type, native }) =>
     type.kind === 'binary' ? "decode(CAST(? AS text), 'hex')" : `CAST(CAST(? AS text) AS ${native})`,
-  // The driver reports an instant as a timestamp, and guesses the precision of a numeric.
+  // The driver reports timestamptz as timestamp and guesses a numeric's precision, so the server is asked for the type.
   typeOf: (expression) => `format_type(pg_typeof(${expression}), -1)`,
   hasType: (native) => `SELECT 1 FROM pg_type WHERE oid = to_regtype(${literal(native)}) AND typtype <> 'p'`,
   hex: true,
@@ -81,7 +81,7 @@ function setUp({ side, lockMs, visibleRowsOnly }: Endpoint, tag: string): string
     datestyle: 'ISO',
     intervalstyle: 'iso_8601',
     jit: 'off',
-    // These end the session, and so free its locks, when we are killed or cut off.
+    // These settings end the session, and so release its locks, if rowferry is killed or disconnected.
     client_connection_check_interval: 500,
     tcp_keepalives_idle: 30,
     ...(side === 'source' && { default_transaction_read_only: 'on' }),
@@ -122,7 +122,7 @@ export const postgres: Profile = {
     ...standard,
     ...dialect,
     selectValue,
-    // With IF NOT EXISTS, one of two runs that start together would still fail.
+    // Even with IF NOT EXISTS, one of two runs that start together would fail, so the generic statement is used.
     createStateTable: (table, columns) => standard.createStateTable(table, columns),
   },
   // Two sessions that create one table at once collide on a unique index of the catalog.

@@ -9,9 +9,9 @@ import type { KEYWORDS } from '../address.js';
 import { odbcDictionary } from '../dictionary.js';
 
 export interface Connection {
-  /** Settings that a promise rests on, which replace the user's. */
+  /** Settings that rowferry's guarantees depend on. They override the user's. */
   needed?: Record<string, string>;
-  /** Settings for TLS, which yield to the user's. */
+  /** Settings for TLS. The user's settings override them. */
   secured: Partial<Record<string, string>>;
   env?: Record<string, string>;
 }
@@ -19,22 +19,25 @@ export interface Connection {
 /** A product, and how its ODBC driver is told where to connect. */
 export interface Profile extends Product {
   keywords: Record<keyof typeof KEYWORDS, string>;
-  /** All the keywords that the driver reads, where we know them. */
+  /** All the keywords that the driver reads, if they are known. */
   knownKeywords?: string[];
-  /** `own` holds what the string and the DSN set, by keyword in lower case. */
+  /** `own` holds the settings from the connection string and the DSN, keyed by lower-case keyword. */
   connection?(endpoint: Endpoint, caFile: string, own: Map<string, string>): Connection;
 }
 
-/** The package gives doubles, and strings up to a NUL, as they are. It reads a REAL through too short a text. */
+/**
+ * The odbc package returns doubles unchanged, and strings up to the first NUL. It reads a REAL through text with too
+ * few digits, so floats are cast to double.
+ */
 export function printStandard(expression: string, type: ColumnType): string {
   if (type.kind === 'text' || type.kind === 'binary') return expression;
   if (type.kind === 'float') return `CAST(${expression} AS DOUBLE PRECISION)`;
-  // These are the sizes that SQL Server reports for its money types, whose own text has two decimals of the four.
+  // SQL Server reports these sizes for its money types, whose own text has only two of their four decimals.
   const isMoney = type.kind === 'decimal' && type.scale === 4 && [10, 19].includes(type.precision);
   return `CAST(${isMoney ? `CAST(${expression} AS DECIMAL(19,4))` : expression} AS VARCHAR(${CAST_LENGTH}))`;
 }
 
-/** Drivers turn text into the other types by ODBC's rules, which know of no offset. */
+/** Drivers convert text to other types by ODBC's rules, which have no zone offsets, so the server casts zoned times. */
 export const bindStandard: Typing['bind'] = ({ type, native }) =>
   type.kind === 'timestamp' && type.zone === 'utc' ? `CAST(CAST(? AS VARCHAR(40)) AS ${native})` : '?';
 
@@ -59,7 +62,7 @@ const typing: Typing = {
   doubtsEncoding: true,
 };
 
-/** What the other profiles start from. */
+/** The defaults that every profile starts from. */
 export const BASICS = {
   keywords: { host: 'Server', port: 'Port', user: 'UID', password: 'PWD', database: 'Database' },
   dictionary: (session) => odbcDictionary(session),
@@ -76,5 +79,5 @@ export const BASICS = {
   rename: (from, to) => `ALTER TABLE ${qualified(from)} RENAME TO ${quote(to.name)}`,
 } satisfies Partial<Profile>;
 
-/** For a driver that has no profile of its own. */
+/** The profile for a driver that has none of its own. */
 export const standard: Profile = { ...BASICS, ...typing, name: 'odbc', dialect: standardDialect(typing) };

@@ -13,7 +13,7 @@ const SSL_MODES = {
   'verify-ca': 'Verify-CA',
   verify: 'Verify-Full',
 };
-/** A SET table drops repeated rows without a word. */
+/** A SET table silently drops duplicate rows, so tables are created as MULTISET. */
 const CREATE_TABLE = 'CREATE MULTISET TABLE';
 const CLOCK = 'HH24:MI:SS.FF6';
 
@@ -53,7 +53,7 @@ const typing: Typing = {
     NUMBER: (precision, scale) =>
       precision && scale !== undefined ? { kind: 'decimal', precision, scale } : floatingDecimal(125),
     FLOAT: STANDARD_TYPES['DOUBLE PRECISION'],
-    // Every float has 64 bits.
+    // Every Teradata float has 64 bits.
     REAL: STANDARD_TYPES['DOUBLE PRECISION'],
     BYTE: STANDARD_TYPES.BINARY,
     VARBYTE: STANDARD_TYPES.VARBINARY,
@@ -83,7 +83,8 @@ export const teradata: Profile = {
   },
   keywords: { ...BASICS.keywords, host: 'DBCName', port: 'TDMSTPortNumber' },
   connection: ({ side, tls, runsScripts }, caFile) => ({
-    // In Teradata mode, a value that is too long is cut without an error. Users' own SQL keeps the mode that it knows.
+    // In Teradata mode, a value that is too long is truncated without an error, so loads use ANSI mode. A user's script
+    // keeps the mode that it was written for.
     needed: {
       CharacterSet: 'UTF8',
       DateTimeFormat: 'AAA',
