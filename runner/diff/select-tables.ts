@@ -8,9 +8,9 @@ import type { SqlPlan } from '../read/source-plan.js';
 import { type ReadSpec, wholeTableSpec } from '../read/spec.js';
 import { planOneOfMany, planSource } from '../read/sql-plan.js';
 import type { Connected } from '../runtime/connected.js';
-import { loadSchemas } from '../schemas/bare.js';
+import { loadSchemas } from '../schemas/load.js';
 import {
-  existingHomes,
+  existingSchemas,
   goesIntoDefault,
   mapSchemas,
   nameInTarget,
@@ -144,14 +144,14 @@ export async function selectTables(sides: DiffSides, job: DiffJob, log: Log): Pr
   const names = await selectSchemas(source.session, schemas, job.sourceSchema);
   const all = (await describeAll(source.session, schemas, names)).tables;
   const namer = await namerFor(sides, job);
-  const homes = await mapSchemas({ source: source.session, target: target.session }, names, {
+  const schemaMap = await mapSchemas({ source: source.session, target: target.session }, names, {
     targetSchema: job.targetSchema,
     namer,
     byName: false,
     intoDefault: goesIntoDefault(await loadSchemas(target.endpoint.engine), all),
   });
-  const wanted = (name: TableName): TableName => nameInTarget({ homes, namer }, name)!;
-  const existing = await tablesIn(target.session, homes);
+  const wanted = (name: TableName): TableName => nameInTarget({ schemaMap, namer }, name);
+  const existing = await tablesIn(target.session, schemaMap);
   const find = tableFinder(
     existing,
     all.map(({ name }) => wanted(name)),
@@ -162,7 +162,7 @@ export async function selectTables(sides: DiffSides, job: DiffJob, log: Log): Pr
     log.info(`Only in the target : ${onlyInTarget.map(displayName).join(', ')}`);
 
   const read = readSpecFrom(job, true);
-  const fromItems = await targetFromItems(target, existingHomes(homes), all);
+  const fromItems = await targetFromItems(target, existingSchemas(schemaMap), all);
   const selected: SelectedTable[] = [];
   for (const facts of filterTables(all, job, log)) {
     const label = displayName(facts.name);

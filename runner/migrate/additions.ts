@@ -1,96 +1,23 @@
 import type { Dialect } from '../engines/api/dialect.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import { bareTable, type Ddl, type SchemaFacts, type TableDesign, type TableSchema } from '../engines/api/schema.js';
+import type { Ddl } from '../engines/api/schema.js';
 import { commitIfTransactional } from '../engines/api/target.js';
-import { Failure, isRefusal, quoted, ServerRefusal } from '../errors.js';
+import { Failure, isRefusal, ServerRefusal, type Subject } from '../errors.js';
 import type { Task } from '../job/migration-tasks.js';
-import { describeAll } from '../schemas/select.js';
-import { parseExpression } from '../sql/expressions/parse.js';
-import { type Destination, printCondition } from '../sql/expressions/print.js';
-import { idOf, matchName } from '../sql/names.js';
-import { isBornWith, targetKeys } from './create.js';
-import { alive, apply, fail, finish, type Migration, noteOn, type Table } from './migration.js';
-import { ObjectNames } from './object-names.js';
-
-/* The tasks that add keys, indexes and defaults compare the two catalogs, so they never do anything twice. */
-
-/** What the target has before any of them. */
-export interface Present extends SchemaFacts {
-  keys: ForeignKey[];
-  of(table: Table): TableSchema;
-  names: ObjectNames;
-}
-
+import { displayName } from '../sql/names.js';
+import { noteOn, runDdl } from './ddl.js';
+import { activeTables, fail, finish, type Migration } from './migration.js';
+import type { Table } from './table.js';
+/** A key, index, default, check or sequence that is added to the target after the load. */
 export interface Addition {
-  /** For the report. */
+  /** Names the object in the report. */
   what: string;
   ddl: Ddl;
-  /** It is translated SQL. If the target refuses it, it is reported, and the table has not failed. */
+  /** The DDL holds translated SQL that the target may refuse. A refusal is then reported, and does not fail the table. */
   mayBeRefused?: boolean;
 }
 
-export async function lookAtTarget(migration: Migration): Promise<Present> {
-  const { targets, target, homes, namer, spec, tables } = migration;
-  const schemas = [...homes.values()].filter(({ exists }) => exists || !spec.dryRun).map(({ name }) => name);
-  const facts = await targets.use((session) => describeAll(session, target.schemas, schemas));
-  const unmade = new Set(tables.filter(({ isNew }) => isNew && spec.dryRun).map(({ name }) => idOf(name)));
-  const keys = (await targetKeys(migration, tables)).filter(
-    ({ table, parent }) => !unmade.has(idOf(table)) && !unmade.has(idOf(parent)),
-  );
-  const kept = facts.tables.filter(({ name }) => !unmade.has(idOf(name)));
-  const byName = new Map(kept.map((table) => [idOf(table.name), table]));
-  const of = (table: Table): TableSchema => {
-    const found = byName.get(idOf(table.name)) ?? bareTable(table.name);
-    return table.isNew && isBornWith(migration, 'key') ? { primaryKey: table.facts.primaryKey, ...found } : found;
-  };
-  const all = { ...facts, tables: kept, keys };
-  return {
-    ...all,
-    of,
-    names: new ObjectNames(
-      namer,
-      all,
-      tables.map(({ name }) => name),
-    ),
-  };
-}
-
-export const designOf = ({ name, columns }: Table): TableDesign => ({ name, columns: [...columns.values()] });
-
-export function nameIn(table: Table, column: string): string {
-  const found = table.columns.get(column);
-  if (found) return found.name;
-  throw new Failure(
-    'COLUMN_MISMATCH',
-    `The target table has no column for ${quoted(column)}. Add it, or use --droptablesifexists.`,
-  );
-}
-
-export function destinationOf({ target }: Migration, table: Table): Destination {
-  return {
-    syntax: target.dialect,
-    spelling: target.schemas.spelling,
-    column(name) {
-      const from = matchName(name, table.source.selection.columns, (column) => column.name);
-      const to = from && table.columns.get(from.name);
-      return to && { from, to };
-    },
-  };
-}
-
-/** The source's SQL about the table holds for the target as it is. */
-export function speaksAlike({ source, target }: Migration, { columns }: Table): boolean {
-  return source.endpoint.engine === target.endpoint.engine && [...columns].every(([from, { name }]) => from === name);
-}
-
-export function translateCondition(migration: Migration, table: Table, sql: string): string | undefined {
-  if (speaksAlike(migration, table)) return sql;
-  const parsed = parseExpression(sql, migration.source.schemas.spelling);
-  return parsed && printCondition(parsed, destinationOf(migration, table));
-}
-
-/** Whether the server would say the same in another run, with any rights. */
-function isFinal({ passingCodes }: Dialect, error: unknown): error is ServerRefusal {
+/** Whether the server would refuse the statement again in another run, whatever rights the account had. */
+function isPermanentRefusal({ passingCodes }: Dialect, error: unknown): error is ServerRefusal {
   return (
     error instanceof ServerRefusal &&
     error.code !== 'PERMISSION_DENIED' &&
@@ -99,15 +26,19 @@ function isFinal({ passingCodes }: Dialect, error: unknown): error is ServerRefu
   );
 }
 
+/** Runs and commits the DDL, or its fallback if the server refuses it with the code that the fallback is for. */
 async function commitDdl(migration: Migration, label: string, ddl: Ddl, table?: Table): Promise<void> {
   const { targets, target, spec, notes } = migration;
   const { remaking } = target.schemas;
   try {
     await targets.use(async (session) => {
-      if (!remaking || !table || !ddl.clause || spec.dryRun)
-        return apply(migration, session, label, ddl).then(() => commitIfTransactional(session));
-      await remaking.withConstraints(session, table.name, [ddl.clause]);
-      if (ddl.lacks) notes.add(noteOn(label, ddl));
+      if (remaking && table && ddl.clause && !spec.dryRun) {
+        await remaking.withConstraints(session, table.name, [ddl.clause]);
+        if (ddl.lacks) notes.add(noteOn(label, ddl));
+      } else {
+        await runDdl(migration, session, label, ddl);
+        await commitIfTransactional(session);
+      }
     });
   } catch (error) {
     if (!ddl.otherwise || !isRefusal(error, ddl.otherwise.code)) throw error;
@@ -115,23 +46,32 @@ async function commitDdl(migration: Migration, label: string, ddl: Ddl, table?: 
   }
 }
 
-/** Each addition commits by itself, so one that fails costs no other. Without a table, it is to a schema. */
+/**
+ * Each addition commits on its own, so one that fails does not undo another. `table` is absent for an object that belongs
+ * to a schema, such as a sequence.
+ */
 export async function add(migration: Migration, table: Table | undefined, addition: Addition): Promise<void> {
   const { what, ddl, mayBeRefused } = addition;
   const label = table ? `${what} of ${table.label}` : what;
   try {
     await commitDdl(migration, label, ddl, table);
   } catch (error) {
-    if (mayBeRefused && isFinal(migration.target.dialect, error)) migration.notes.add(`${label}. ${error.message}`);
-    else
-      throw error instanceof ServerRefusal
-        ? new Failure(error.code, `Adding ${what} failed. ${error.message}`, error.subject, { cause: error })
-        : error;
+    if (!(error instanceof ServerRefusal)) throw error;
+    const { code, message, subject } = error;
+    if (mayBeRefused && isPermanentRefusal(migration.target.dialect, error)) {
+      migration.notes.add(`${label}. ${message}`);
+      return;
+    }
+    const about: Subject = { side: 'target', table: table && displayName(table.name), ...subject };
+    throw new Failure(code, `Adding ${what} failed. ${message}`, about, { cause: error });
   }
 }
 
-/** Those that copy the table share one copy, unless it is refused. Gives the ones that are left to do. */
-async function remakeOnce({ targets, target, spec }: Migration, table: Table, all: Addition[]): Promise<Addition[]> {
+/**
+ * Some engines add a constraint by copying the whole table, so several such additions share one copy. If the server
+ * refuses that, they are left to be tried one by one. Gives the additions that are still to be done.
+ */
+async function addInOneCopy({ targets, target, spec }: Migration, table: Table, all: Addition[]): Promise<Addition[]> {
   const copying = all.filter(({ ddl }) => ddl.clause && !ddl.lacks);
   const { remaking } = target.schemas;
   if (!remaking || copying.length < 2 || spec.dryRun) return all;
@@ -140,19 +80,22 @@ async function remakeOnce({ targets, target, spec }: Migration, table: Table, al
     await targets.use((session) => remaking.withConstraints(session, table.name, clauses));
     return all.filter((addition) => !copying.includes(addition));
   } catch (error) {
-    if (isFinal(target.dialect, error)) return all;
+    if (isPermanentRefusal(target.dialect, error)) return all;
     throw error;
   }
 }
 
-/** Plans in the tables' order, which the names depend on, and then works on the largest first. */
+/**
+ * Runs a task that adds objects to each table. The additions are planned in the tables' order, since the names that they
+ * get depend on it. The work then starts with the largest table.
+ */
 export async function addToEach(
   migration: Migration,
   task: Task,
   plan: (table: Table) => Addition[],
   afterwards?: (table: Table) => Promise<void>,
 ): Promise<void> {
-  const planned = alive(migration).flatMap((table) => {
+  const planned = activeTables(migration).flatMap((table) => {
     try {
       return { table, additions: plan(table) };
     } catch (error) {
@@ -161,7 +104,7 @@ export async function addToEach(
     }
   });
   const work = async ({ table, additions }: (typeof planned)[number]): Promise<void> => {
-    for (const addition of await remakeOnce(migration, table, additions)) await add(migration, table, addition);
+    for (const addition of await addInOneCopy(migration, table, additions)) await add(migration, table, addition);
     await afterwards?.(table);
     finish(migration, table, task);
   };

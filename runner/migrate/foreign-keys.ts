@@ -1,20 +1,29 @@
+import type { TableName } from '../engines/api/catalog.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
 import type { Remaking } from '../engines/api/schema.js';
 import { Failure } from '../errors.js';
 import { layersOf, linksAmong } from '../schemas/links.js';
 import { nameInTarget, tableFinder } from '../schemas/naming.js';
 import { displayName, idOf } from '../sql/names.js';
-import { add, nameIn, type Present } from './additions.js';
-import { alive, fail, finish, inTurns, type Migration, noteOn, type Table } from './migration.js';
+import { add } from './additions.js';
+import { noteOn, serializeByTable } from './ddl.js';
+import { activeTables, allTables, fail, finish, type Migration } from './migration.js';
+import { nameIn, type Table } from './table.js';
+import type { TargetCatalog } from './target-catalog.js';
 
 const WEAKEST_FIRST: ForeignKey['mode'][] = ['disabled', 'untrusted', 'trusted'];
 
-interface Wanted {
+const weakerOf = (a: ForeignKey['mode'], b: ForeignKey['mode']): ForeignKey['mode'] =>
+  WEAKEST_FIRST.indexOf(a) < WEAKEST_FIRST.indexOf(b) ? a : b;
+
+/** A foreign key that the target lacks, with the target's names. */
+interface MissingKey {
   table: Table;
   what: string;
   key: ForeignKey;
 }
 
+/** Two keys are the same if they join the same columns, whatever their names and the order of the columns. */
 const signature = ({ table, columns, parent, parentColumns }: ForeignKey): string =>
   JSON.stringify([
     idOf(table),
@@ -22,23 +31,28 @@ const signature = ({ table, columns, parent, parentColumns }: ForeignKey): strin
     columns.map((name, i) => `${name}\0${parentColumns[i]}`.toLowerCase()).sort(),
   ]).toLowerCase();
 
-function wantedKeys(migration: Migration, present: Present): Wanted[] {
-  const { source, spec, namer, notes } = migration;
+function missingKeys(migration: Migration, catalog: TargetCatalog): MissingKey[] {
+  const { source, spec, namer, schemaMap, notes } = migration;
   const tables = new Map(migration.tables.map((table) => [idOf(table.facts.name), table]));
-  const findEarlier = tableFinder(
-    present.tables.map(({ name }) => name),
+  const selected = new Map(allTables(migration).map((table) => [idOf(table.facts.name), table]));
+  const findExisting = tableFinder(
+    catalog.tables.map(({ name }) => name),
     [],
   );
-  const existing = new Set(present.keys.map(signature));
+  // A parent that this migration has not selected may be in the target from an earlier one.
+  const findUnselected = (parent: TableName): TableName | undefined =>
+    schemaMap.has(parent.schema) ? findExisting(nameInTarget(migration, parent)) : undefined;
+  const existing = new Set(catalog.keys.map(signature));
 
-  const translate = (original: ForeignKey, table: Table): Wanted[] => {
+  const translate = (original: ForeignKey, table: Table): MissingKey[] => {
     const what = `foreign key ${original.name}`;
-    const name = present.names.choose(table.name, 'constraint', original.name);
-    const referred = tables.get(idOf(original.parent));
-    const elsewhere = nameInTarget(migration, original.parent);
-    const parent = referred?.name ?? (elsewhere && findEarlier(elsewhere));
-    if (!parent || referred?.failure) {
-      const why = referred ? 'has failed; --resume adds it' : 'is not in the target';
+    const name = catalog.names.choose(table.name, 'constraint', original.name);
+    const parentId = idOf(original.parent);
+    const hasFailed = selected.get(parentId)?.failure !== undefined;
+    const parentTable = tables.get(parentId);
+    const parent = parentTable?.name ?? findUnselected(original.parent);
+    if (hasFailed || !parent) {
+      const why = hasFailed ? 'has failed; --resume adds it' : 'is not in the target';
       notes.add(`${what} of ${table.label}, as ${displayName(original.parent)} ${why}`);
       return [];
     }
@@ -48,53 +62,61 @@ function wantedKeys(migration: Migration, present: Present): Wanted[] {
       table: table.name,
       columns: original.columns.map((column) => nameIn(table, column)),
       parent,
-      parentColumns: original.parentColumns.map((column) => (referred ? nameIn(referred, column) : namer.name(column))),
-      mode: WEAKEST_FIRST.find((mode) => mode === original.mode || mode === spec.fkMode)!,
+      parentColumns: original.parentColumns.map((column) =>
+        parentTable ? nameIn(parentTable, column) : namer.name(column),
+      ),
+      mode: weakerOf(original.mode, spec.fkMode),
     };
     return existing.has(signature(key)) ? [] : [{ table, what, key }];
   };
   return source.keys.flatMap((original) => {
     const table = tables.get(idOf(original.table));
+    if (!table || table.failure) return [];
     try {
-      return table && !table.failure ? translate(original, table) : [];
+      return translate(original, table);
     } catch (error) {
-      fail(migration, table!, 'copy_fk', error);
+      fail(migration, table, 'copy_fk', error);
       return [];
     }
   });
 }
 
-/** Makes the keys of each cycle deferrable. They are still checked at once, unless a transaction asks otherwise. */
-function deferCycles(migration: Migration, present: Present, wanted: Wanted[]): void {
-  const tables = alive(migration);
-  const links = linksAmong(tables, ({ name }) => name, [...present.keys, ...wanted.map(({ key }) => key)]);
+/**
+ * On some servers, the rows of tables in a cycle can be replaced only if the cycle's keys are deferrable, so they are made
+ * deferrable. They are still checked at once, unless a transaction asks otherwise.
+ */
+function deferCycles(migration: Migration, catalog: TargetCatalog, missing: MissingKey[]): void {
+  const tables = activeTables(migration);
+  const links = linksAmong(tables, ({ name }) => name, [...catalog.keys, ...missing.map(({ key }) => key)]);
   for (const cycle of layersOf(tables, links).filter((layer) => layer.length > 1)) {
     const ids = new Set(cycle.map(({ name }) => idOf(name)));
-    for (const { key } of wanted)
+    for (const { key } of missing)
       if (ids.has(idOf(key.table)) && ids.has(idOf(key.parent))) key.deferrable ??= 'immediate';
   }
 }
 
-async function remake(migration: Migration, remaking: Remaking, wanted: Wanted[]): Promise<void> {
+/** Adds the keys on an engine whose tables take foreign keys only when they are created. */
+async function addByRemaking(migration: Migration, remaking: Remaking, missing: MissingKey[]): Promise<void> {
   const { targets, notes } = migration;
-  const keys = wanted.map(({ key }) => key);
+  const keys = missing.map(({ key }) => key);
   const outcomes = await targets.use((session) => remaking.withKeys(session, keys));
-  for (const { table, what, key } of wanted) {
-    const outcome = outcomes.get(key)!;
+  for (const { table, what, key } of missing) {
+    const outcome = outcomes.get(key);
     if (outcome instanceof Failure) fail(migration, table, 'copy_fk', outcome);
-    else if (outcome.lacks) notes.add(noteOn(`${what} of ${table.label}`, outcome));
+    else if (outcome?.lacks) notes.add(noteOn(`${what} of ${table.label}`, outcome));
   }
 }
 
-export async function copyForeignKeys(migration: Migration, present: Present): Promise<void> {
+/** The copy_fk task adds the foreign keys that the target lacks. */
+export async function copyForeignKeys(migration: Migration, catalog: TargetCatalog): Promise<void> {
   const { target, spec } = migration;
-  const wanted = wantedKeys(migration, present);
-  if (target.schemas.defersCycles) deferCycles(migration, present, wanted);
+  const missing = missingKeys(migration, catalog);
+  if (target.schemas.defersCycles) deferCycles(migration, catalog, missing);
   if (target.schemas.remaking && !spec.dryRun) {
-    await remake(migration, target.schemas.remaking, wanted);
+    await addByRemaking(migration, target.schemas.remaking, missing);
   } else {
-    await inTurns(
-      wanted,
+    await serializeByTable(
+      missing,
       ({ key }) => [idOf(key.table), idOf(key.parent)],
       ({ table, what, key }) =>
         add(migration, table, { what, ddl: target.ddl.addForeignKey(key) }).catch((error: unknown) =>
@@ -102,5 +124,5 @@ export async function copyForeignKeys(migration: Migration, present: Present): P
         ),
     );
   }
-  for (const table of alive(migration)) finish(migration, table, 'copy_fk');
+  for (const table of activeTables(migration)) finish(migration, table, 'copy_fk');
 }

@@ -1,16 +1,13 @@
 import type { Key } from '../engines/api/foreign-key.js';
-import { type Index, none } from '../engines/api/schema.js';
+import { type Index, none, type TableSchema } from '../engines/api/schema.js';
 import { isSameTable } from '../sql/names.js';
-import {
-  type Addition,
-  addToEach,
-  designOf,
-  nameIn,
-  type Present,
-  speaksAlike,
-  translateCondition,
-} from './additions.js';
-import type { Migration, Table } from './migration.js';
+import { type Addition, addToEach } from './additions.js';
+import { needsNoTranslation, translateCondition } from './expressions.js';
+import type { Migration } from './migration.js';
+import { designOf, nameIn, type Table } from './table.js';
+import type { TargetCatalog } from './target-catalog.js';
+
+/* The tasks copy_pk, copy_ak and copy_index. */
 
 function keyFor<K extends Key>(table: Table, key: K, name: string): K {
   return { ...key, name, columns: key.columns.map((column) => nameIn(table, column)) };
@@ -18,9 +15,11 @@ function keyFor<K extends Key>(table: Table, key: K, name: string): K {
 
 const columnsOf = ({ parts }: Index): string[] => parts.map(({ column }) => column);
 const areSame = (a: string[], b: string[]): boolean => JSON.stringify(a) === JSON.stringify(b);
+/** A plain index is a sorted one on whole columns and on all rows. */
 const isPlain = ({ kind, where, parts }: Index): boolean =>
   kind === 'sorted' && !where && !parts.some(({ prefix }) => prefix);
 
+/** Whether a foreign key of the source refers to exactly these columns. */
 function isReferred({ source }: Migration, { facts }: Table, columns: string[]): boolean {
   return source.keys.some(
     ({ parent, parentColumns }) =>
@@ -28,49 +27,52 @@ function isReferred({ source }: Migration, { facts }: Table, columns: string[]):
   );
 }
 
-export function copyPrimaryKeys(migration: Migration, present: Present): Promise<void> {
+export function copyPrimaryKeys(migration: Migration, catalog: TargetCatalog): Promise<void> {
   return addToEach(migration, 'copy_pk', (table) => {
     const { primaryKey } = table.facts;
-    if (!primaryKey || present.of(table).primaryKey) return [];
+    if (!primaryKey || catalog.of(table).primaryKey) return [];
     if (migration.target.schemas.isBare) {
       migration.notes.add('any primary key that an earlier table lacks, as this engine gets one only with a new table');
       return [];
     }
-    const key = keyFor(table, primaryKey, present.names.choose(table.name, 'key', primaryKey.name));
+    const key = keyFor(table, primaryKey, catalog.names.choose(table.name, 'key', primaryKey.name));
     return [{ what: 'the primary key', ddl: migration.target.ddl.addPrimaryKey(designOf(table), key) }];
   });
 }
 
-function indexAddition(migration: Migration, present: Present, table: Table, original: Index): Addition[] {
+/** The target has an index if it has one of that name, or if a plain index or a unique key does the same job. */
+function hasIndex({ indexes, uniques }: TableSchema, index: Index, isPlainInSource: boolean): boolean {
+  if ([...indexes, ...uniques].some(({ name }) => name.toLowerCase() === index.name.toLowerCase())) return true;
+  if (!isPlainInSource) return false;
+  const columns = columnsOf(index);
+  return (
+    (index.unique && uniques.some((key) => areSame(key.columns, columns))) ||
+    indexes.some((other) => isPlain(other) && other.unique === index.unique && areSame(columnsOf(other), columns))
+  );
+}
+
+function indexAddition(migration: Migration, catalog: TargetCatalog, table: Table, original: Index): Addition[] {
   const what = `index ${original.name}`;
-  const alike = speaksAlike(migration, table);
   const where = original.where && translateCondition(migration, table, original.where);
   const index: Index = {
     ...original,
-    name: present.names.choose(table.name, 'index', original.name),
+    name: catalog.names.choose(table.name, 'index', original.name),
     parts: original.parts.map((part) => ({ ...part, column: nameIn(table, part.column) })),
     where,
-    own: alike ? original.own : undefined,
+    own: needsNoTranslation(migration, table) ? original.own : undefined,
     isReferred: isReferred(migration, table, columnsOf(original)),
   };
-  const has = present.of(table);
-  const isThere =
-    [...has.indexes, ...has.uniques].some(({ name }) => name.toLowerCase() === index.name.toLowerCase()) ||
-    (isPlain(original) && index.unique && has.uniques.some(({ columns }) => areSame(columns, columnsOf(index)))) ||
-    (isPlain(original) &&
-      has.indexes.some(
-        (other) => isPlain(other) && other.unique === index.unique && areSame(columnsOf(other), columnsOf(index)),
-      ));
-  if (isThere) return [];
+  if (hasIndex(catalog.of(table), index, isPlain(original))) return [];
   if (original.where && !where) return [{ what, ddl: none(`its condition does not translate: ${original.where}`) }];
   const ddl = migration.target.ddl.addIndex(designOf(table), index);
+  // A refusal fails the table only for an ordinary unique index, on which the data's meaning depends.
   return [{ what, ddl, mayBeRefused: !index.unique || original.kind !== 'sorted' || !!where }];
 }
 
-/** A unique index counts as a key, since foreign keys may refer to it. */
-export function copyAlternateKeys(migration: Migration, present: Present): Promise<void> {
+/** Adds the unique keys. Unique indexes are added with them, since foreign keys may refer to those too. */
+export function copyAlternateKeys(migration: Migration, catalog: TargetCatalog): Promise<void> {
   return addToEach(migration, 'copy_ak', (table) => {
-    const has = present.of(table);
+    const has = catalog.of(table);
     const taken = [
       ...has.uniques.map(({ columns }) => columns),
       ...has.indexes.filter((index) => index.unique && isPlain(index)).map(columnsOf),
@@ -79,7 +81,7 @@ export function copyAlternateKeys(migration: Migration, present: Present): Promi
       .map((key) => ({
         original: key.name,
         key: {
-          ...keyFor(table, key, present.names.choose(table.name, 'unique', key.name)),
+          ...keyFor(table, key, catalog.names.choose(table.name, 'unique', key.name)),
           isReferred: isReferred(migration, table, key.columns),
         },
       }))
@@ -94,15 +96,15 @@ export function copyAlternateKeys(migration: Migration, present: Present): Promi
       })),
       ...table.facts.indexes
         .filter(({ unique }) => unique)
-        .flatMap((index) => indexAddition(migration, present, table, index)),
+        .flatMap((index) => indexAddition(migration, catalog, table, index)),
     ];
   });
 }
 
-export function copyIndexes(migration: Migration, present: Present): Promise<void> {
+export function copyIndexes(migration: Migration, catalog: TargetCatalog): Promise<void> {
   return addToEach(migration, 'copy_index', (table) =>
     table.facts.indexes
       .filter(({ unique }) => !unique)
-      .flatMap((index) => indexAddition(migration, present, table, index)),
+      .flatMap((index) => indexAddition(migration, catalog, table, index)),
   );
 }

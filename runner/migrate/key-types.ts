@@ -1,31 +1,37 @@
 import { groupsOf, type Link } from '../schemas/links.js';
 import { idOf } from '../sql/names.js';
 import type { ColumnType } from '../types/column.js';
-import { alive, type Migration, type Table } from './migration.js';
+import { needsDesign } from './design.js';
+import { activeTables, type Migration } from './migration.js';
+import type { Table } from './table.js';
+
+/* A foreign key needs the same type at both its ends, so the columns that keys join are given one type. */
 
 /** One column of one table, by its name in the source. */
-export interface Place {
+export interface TableColumn {
   table: Table;
   column: string;
 }
 
-/** The columns that foreign keys join, in families. In each, one that is only referred to comes first. */
-export function keyFamilies(migration: Migration): Place[][] {
-  const tables = new Map(alive(migration).map((table) => [idOf(table.facts.name), table]));
-  const places = new Map<string, Place>();
-  const at = (table: Table, column: string): Place => {
+/** Groups the columns that foreign keys join. A column that is only referred to comes first in its group. */
+export function joinedColumns(migration: Migration): TableColumn[][] {
+  const tables = new Map(activeTables(migration).map((table) => [idOf(table.facts.name), table]));
+  const known = new Map<string, TableColumn>();
+  const columnOf = (table: Table, column: string): TableColumn => {
     const id = `${table.label}\0${column}`;
-    return places.get(id) ?? places.set(id, { table, column }).get(id)!;
+    const entry = known.get(id) ?? { table, column };
+    known.set(id, entry);
+    return entry;
   };
   const links = migration.source.keys.flatMap(({ table, columns, parent, parentColumns }) => {
-    const [child, referred] = [tables.get(idOf(table)), tables.get(idOf(parent))];
-    return child && referred
-      ? columns.map((name, i): Link<Place> => [at(child, name), at(referred, parentColumns[i])])
+    const [child, referenced] = [tables.get(idOf(table)), tables.get(idOf(parent))];
+    return child && referenced
+      ? columns.map((name, i): Link<TableColumn> => [columnOf(child, name), columnOf(referenced, parentColumns[i])])
       : [];
   });
   const children = new Set(links.map(([child]) => child));
   return groupsOf(
-    [...places.values()].sort((a, b) => +children.has(a) - +children.has(b)),
+    [...known.values()].sort((a, b) => +children.has(a) - +children.has(b)),
     links,
   );
 }
@@ -56,7 +62,32 @@ function wider(a: ColumnType, b: ColumnType): ColumnType {
   return a.kind === 'date' && b.kind === 'timestamp' ? b : a;
 }
 
-/** A type that holds the values of all. Undefined if they are the same. */
-export function commonType(types: ColumnType[]): ColumnType | undefined {
-  return new Set(types.map((type) => JSON.stringify(type))).size > 1 ? types.reduce(wider) : undefined;
+/** Before a group's new columns are designed, gives them one neutral type that holds the values of all. */
+export function widenToCommonType(migration: Migration, group: TableColumn[]): void {
+  const columns = group.flatMap(
+    ({ table, column }) => (needsDesign(migration, table) && table.columns.get(column)) || [],
+  );
+  const types = columns.map(({ type }) => type);
+  if (new Set(types.map((type) => JSON.stringify(type))).size < 2) return;
+  const type = types.reduce(wider);
+  // A column that names no engine is designed from its neutral type, and not from its type in the source.
+  for (const column of columns) Object.assign(column, { type, engine: '', definition: undefined });
+}
+
+/**
+ * After a group's new columns are designed, gives them all the type of one model. That is the referenced column if its
+ * table already exists, or else a column whose type the user has chosen, or else the referenced column.
+ */
+export function alignTypes(migration: Migration, group: TableColumn[]): void {
+  const members = group.flatMap(({ table, column }) => {
+    const to = table.columns.get(column);
+    return to && !table.failure ? { table, column, to, isNew: needsDesign(migration, table) } : [];
+  });
+  const [first] = members;
+  if (!first) return;
+  const model = first.isNew ? (members.find(({ to }) => to.definition === 'chosen') ?? first) : first;
+  for (const { table, column, to, isNew } of members) {
+    const { name, nullable, counter, definition } = to;
+    if (isNew && definition !== 'chosen') table.columns.set(column, { ...model.to, name, nullable, counter });
+  }
 }

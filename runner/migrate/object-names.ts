@@ -6,10 +6,14 @@ import type { Namer } from '../schemas/naming.js';
 
 export type ObjectKind = 'key' | 'unique' | 'index' | 'constraint';
 
-const ENDING = 7;
+/** The length of the suffix that makes a name unique: an underscore and six digits of a hash. */
+const SUFFIX_LENGTH = 7;
 
-/** A key is both an index and a constraint, and some servers keep tables' names with either. */
-const SPACES: Record<ObjectKind | 'table', string[]> = {
+/**
+ * The namespaces in which each kind of name has to be unique. A key is both an index and a constraint, and some servers
+ * keep tables in one namespace with indexes or with constraints.
+ */
+const NAMESPACES: Record<ObjectKind | 'table', string[]> = {
   table: ['index', 'constraint'],
   key: ['index', 'constraint'],
   unique: ['index', 'constraint'],
@@ -17,11 +21,12 @@ const SPACES: Record<ObjectKind | 'table', string[]> = {
   constraint: ['constraint'],
 };
 
-/** Names for indexes and constraints, which a source may repeat from table to table and the target may not. */
+/** Chooses names for indexes and constraints. A source may use one name in several tables, and the target may not allow that. */
 export class ObjectNames {
-  /** The table that each name is in use on, or nothing for the name of a table. */
-  readonly #users = new Map<string, string | undefined>();
-  readonly #given = new Set<string>();
+  /** Maps each name that the target uses to the table whose object has it, or to undefined if it names a table or sequence. */
+  readonly #owners = new Map<string, string | undefined>();
+  /** The names that this run has chosen so far. */
+  readonly #chosen = new Set<string>();
 
   constructor(
     private readonly namer: Namer,
@@ -29,7 +34,7 @@ export class ObjectNames {
     tables: TableName[],
   ) {
     const use = (table: TableName, kind: ObjectKind, name: string): void => {
-      for (const id of this.#idsOf(table, kind, name)) this.#users.set(id, table.name);
+      for (const id of this.#idsOf(table, kind, name)) this.#owners.set(id, table.name);
     };
     for (const { name, primaryKey, uniques, indexes, checks } of existing.tables) {
       if (primaryKey) use(name, 'key', primaryKey.name);
@@ -39,24 +44,29 @@ export class ObjectNames {
     }
     for (const key of existing.keys) use(key.table, 'constraint', key.name);
     for (const table of [...tables, ...[...existing.tables, ...existing.sequences].map(({ name }) => name)])
-      for (const id of this.#idsOf(table, 'table', table.name)) this.#users.set(id, undefined);
+      for (const id of this.#idsOf(table, 'table', table.name)) this.#owners.set(id, undefined);
   }
 
   #idsOf(table: TableName, kind: ObjectKind | 'table', name: string): string[] {
-    const scope = this.namer.rules.namedPerTable?.includes(kind as never) ? table.name : '';
-    return SPACES[kind].map((space) => [space, table.schema, scope, this.namer.identity(name, 'column')].join('\0'));
+    const scope = this.namer.rules.namedPerTable?.some((perTable) => perTable === kind) ? table.name : '';
+    return NAMESPACES[kind].map((space) =>
+      [space, table.schema, scope, this.namer.identity(name, 'column')].join('\0'),
+    );
   }
 
-  /** The same in every run, so that a later one finds what an earlier one made. */
+  /**
+   * Takes the first free name of three: the original, the original after the table's name, or that with a hash. The choice
+   * is the same in every run, so that a later run finds what an earlier one created.
+   */
   choose(table: TableName, kind: ObjectKind, original: string): string {
     const { namer } = this;
     const longer = namer.fold(`${table.name}_${original}`);
-    const hashed = `${namer.cut(longer, ENDING)}_${namer.fold(digest(table.name, kind, original).slice(0, ENDING - 1))}`;
+    const hashed = `${namer.cut(longer, SUFFIX_LENGTH)}_${namer.fold(digest(table.name, kind, original).slice(0, SUFFIX_LENGTH - 1))}`;
     const isFree = (id: string): boolean =>
-      !this.#given.has(id) && (!this.#users.has(id) || this.#users.get(id) === table.name);
+      !this.#chosen.has(id) && (!this.#owners.has(id) || this.#owners.get(id) === table.name);
     const fits = (name: string): boolean => namer.cut(name) === name && this.#idsOf(table, kind, name).every(isFree);
     const name = [namer.fold(original), longer].find(fits) ?? hashed;
-    for (const id of this.#idsOf(table, kind, name)) this.#given.add(id);
+    for (const id of this.#idsOf(table, kind, name)) this.#chosen.add(id);
     return name;
   }
 }

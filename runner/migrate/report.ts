@@ -1,41 +1,45 @@
 import { Failure } from '../errors.js';
 import { logFigures, logSummary, logTables, totalOf } from '../log/summary.js';
 import { LinkedFailure } from '../transfer/sets/linked-group.js';
-import { type Migration, type Table, transferredOf } from './migration.js';
+import { allTables, type Migration } from './migration.js';
+import { type TableEntry, transferRecordOf } from './table.js';
 
-function stateOf(table: Table, countsOnly: boolean): string {
+function stateOf(table: TableEntry, countsOnly: boolean): string {
   if (table.failure) return `FAILED in ${table.failure.task}. ${table.failure.message}`;
-  const rows = transferredOf(table)?.rows;
+  const rows = transferRecordOf(table)?.rows;
   const figures = rows === undefined ? '' : `, ${rows} rows${table.summary ? '' : ' from before'}`;
   return `DONE${figures}${table.done.has('diff') ? (countsOnly ? ', equal counts' : ', no differences') : ''}`;
 }
 
 /** Finds the failure that is to blame. A table that failed only because it is linked to another comes last. */
-export function causeOfFailure(tables: Table[]): { table: string; message: string; error: unknown } | undefined {
-  const failures = tables.flatMap(({ label, failure }) =>
+export function causeOfFailure(migration: Migration): { table: string; message: string; error: unknown } | undefined {
+  const failures = allTables(migration).flatMap(({ label, failure }) =>
     failure ? { table: label, message: `${label}, in ${failure.task}: ${failure.message}`, error: failure.error } : [],
   );
   return failures.find(({ error }) => !(error instanceof LinkedFailure)) ?? failures.at(0);
 }
 
-export function reportLeftovers({ log, tables, source, notes }: Migration): void {
+/** Logs every object of the source that the target does not get, or gets in another form. */
+export function reportLeftovers(migration: Migration): void {
+  const { log, source, notes } = migration;
   const left = [
     ...source.facts.others,
-    ...tables.flatMap(({ facts, label }) => facts.others.map((what) => `${what} of ${label}`)),
+    ...allTables(migration).flatMap(({ facts, label }) => facts.others.map((what) => `${what} of ${label}`)),
     ...[...notes].sort(),
   ];
   for (const what of left) log.summary(log.redactor.mask(`Not migrated : ${what}`));
   logFigures(log, { notMigrated: left.length });
 }
 
-/** Logs each table's state and all that was left behind. Fails if a table has. */
+/** Logs each table's state and everything that was not migrated. It fails if any table has failed. */
 export function report(migration: Migration, elapsedMs: number): void {
-  const { spec, log, tables } = migration;
+  const { spec, log } = migration;
+  const tables = allTables(migration);
   for (const table of spec.dryRun ? [] : tables)
     log.summary(log.redactor.mask(`Table ${table.label} : ${stateOf(table, spec.basicDiff === true)}`), {
       table: table.label,
       state: table.failure ? 'FAILED' : 'DONE',
-      totalRows: transferredOf(table)?.rows,
+      totalRows: transferRecordOf(table)?.rows,
     });
   reportLeftovers(migration);
 
@@ -51,6 +55,6 @@ export function report(migration: Migration, elapsedMs: number): void {
     return log.summary(spec.dryRun ? 'Completed Dry Run : nothing was written' : 'Completed Migration');
   throw new Failure(
     failed.length < tables.length ? 'SOME_TABLES_FAILED' : 'ALL_TABLES_FAILED',
-    `${failed.length} of ${tables.length} tables failed. ${causeOfFailure(tables)?.message}`,
+    `${failed.length} of ${tables.length} tables failed. ${causeOfFailure(migration)?.message}`,
   );
 }

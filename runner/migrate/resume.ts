@@ -6,18 +6,20 @@ import { fieldsOf, flagOf } from '../job/fields.js';
 import { type MigrateJob, migrateSchema, parseMigrateJob } from '../job/migrate.js';
 import type { Log } from '../log/log.js';
 
-/* The flags that a run keeps for its resumption, and the command that resumes it. */
+/* Decides which flags a run stores so that it can be resumed, and writes the command that resumes it. */
 
 export type Flags = Record<string, unknown>;
 
-const PLACES = [
+/** These say where the databases are. They are never stored, so the command that resumes a run repeats them. */
+const CONNECTION_FLAGS = [
   ...Object.keys({ ...connectionShape('source'), ...connectionShape('target') }),
   ...['auth', 'sourceDbAuthId', 'targetDbAuthId', 'migrationDbAuthId'],
 ];
-/** They decide what a run is about, so resuming it cannot change them. */
+/** These decide what a run does, so a resumed run cannot change them. */
 const FIXED = ['taskList', 'sourceSchema', 'targetSchema', 'nameCase', 'loadMode', 'idempotencyKey', 'project'];
+/** These select the tables, and a resumed run takes its tables from the tracking table. */
 const FILTERS = ['includeTables', 'excludeTables', 'minRows', 'maxRows'];
-const KEPT = [
+const STORED = [
   ...FIXED,
   ...FILTERS,
   ...[
@@ -33,17 +35,19 @@ const KEPT = [
   ],
   ...['forcedIntIdPrefixes', 'forcedIntIdSuffixes', 'profilingSamplePc', 'minSamplePcProfile'],
 ];
-const ADDED_UP = ['allow', 'columnType', 'typeMap'];
+/** A resumed run adds its values for these to the stored ones. */
+const CUMULATIVE = ['allow', 'columnType', 'typeMap'];
 
-/** An append is made safe to repeat by a key of its own. */
+/** A run that was given no idempotency key gets a random one, which makes its appends safe to repeat. */
 export function flagsToStore(flags: Flags): Flags {
   return {
     taskList: 'all',
     idempotencyKey: randomUUID(),
-    ...Object.fromEntries(Object.entries(flags).filter(([name]) => KEPT.includes(name))),
+    ...Object.fromEntries(Object.entries(flags).filter(([name]) => STORED.includes(name))),
   };
 }
 
+/** Combines the stored flags with those that the resuming command was given, and warns of those that have no effect. */
 export function resumedJob(given: Flags, stored: Flags, log: Log): { job: MigrateJob; flags: Flags } {
   for (const [name, info] of fieldsOf(migrateSchema)) {
     if (
@@ -59,11 +63,11 @@ export function resumedJob(given: Flags, stored: Flags, log: Log): { job: Migrat
     ...stored,
     ...Object.fromEntries(Object.entries(given).filter(([name]) => !FIXED.includes(name))),
   };
-  for (const name of ADDED_UP) if (name in stored && name in given) flags[name] = [stored[name], given[name]].flat();
+  for (const name of CUMULATIVE) if (name in stored && name in given) flags[name] = [stored[name], given[name]].flat();
   return { job: parseMigrateJob({ ...flags, resume: undefined }), flags };
 }
 
 export function resumeCommand(flags: Flags, runId: string): string {
-  const places = Object.fromEntries(Object.entries(flags).filter(([name]) => PLACES.includes(name)));
-  return ['rowferry migrate', ...flagsForShell(migrateSchema, places), '--resume', forShell(runId)].join(' ');
+  const connections = Object.fromEntries(Object.entries(flags).filter(([name]) => CONNECTION_FLAGS.includes(name)));
+  return ['rowferry migrate', ...flagsForShell(migrateSchema, connections), '--resume', forShell(runId)].join(' ');
 }

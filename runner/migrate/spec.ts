@@ -15,7 +15,7 @@ export interface MigrationSpec extends SchemaSelection {
   /** Only tables with at least `minRows` rows, and fewer than `maxRows`, take part. A negative figure sets no limit. */
   readonly minRows?: number;
   readonly maxRows?: number;
-  /** The rows of large tables are counted too, and not estimated. */
+  /** Every table's rows are counted. Otherwise the figure for a large table is the server's estimate. */
   readonly countsRows?: boolean;
   /** Schemas and tables are named as MigratorXpress would name them. */
   readonly namesLikeMigratorXpress?: boolean;
@@ -36,7 +36,7 @@ export interface MigrationSpec extends SchemaSelection {
 
   /** How many tables are worked on at once. Default: by the number of cores. */
   readonly concurrency?: number;
-  /** The readers of a table that has at least `largeTableRows` rows, as `--degree` takes them. */
+  /** The number of readers for a table of at least `largeTableRows` rows, in the form that `--degree` takes. */
   readonly degree: number;
   readonly largeTableRows: number;
   readonly batchSize?: number;
@@ -60,19 +60,19 @@ export function migrationSpecOf(job: MigrateJob): MigrationSpec {
   };
 }
 
-/** How each of a migration's tables is read. */
+/** Says how each of a migration's tables is read. */
 export function readSpecFor({ losses, degree, batchSize }: MigrationSpec): ReadSpec {
   const whole = wholeTableSpec(losses, computeDegree(degree, availableParallelism()));
   return { ...whole, batchSize: batchSize ?? whole.batchSize };
 }
 
-/** How each of a migration's tables is written, until more is known of it. */
+/** Says how each of a migration's tables is written. Later steps add what depends on the table, such as its columns' names. */
 export function writeSpecFor({ loadMode, tasks, basicDiff }: MigrationSpec): WriteSpec {
   return {
     mode: loadMode === 'append' ? 'Append' : 'Truncate',
     mapMethod: 'Name',
     checksum: true,
-    // Among older rows the new ones could not be told apart afterwards, so they are compared before they are added.
+    // Appended rows cannot be told apart from older ones afterwards, so they are compared before they are added.
     verify: loadMode === 'append' && tasks.includes('diff') && !basicDiff,
   };
 }

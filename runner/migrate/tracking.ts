@@ -1,66 +1,34 @@
-import * as z from 'zod/mini';
-import { maybe, parseStored } from '../codec/stored.js';
 import { digest } from '../digest/text-digest.js';
 import type { TableName } from '../engines/api/catalog.js';
 import type { Dialect } from '../engines/api/dialect.js';
-import type { Schemas } from '../engines/api/schema.js';
 import { beginIfTransactional, commitIfTransactional, type Target } from '../engines/api/target.js';
-import { Failure, quoted, ServerRefusal, shorten } from '../errors.js';
+import { Failure, quoted, shorten } from '../errors.js';
 import type { MigrateJob } from '../job/migrate.js';
 import type { Task } from '../job/migration-tasks.js';
 import type { Log } from '../log/log.js';
 import type { TargetPool } from '../runtime/session-pool.js';
-import { displayName, findSchema, idOf, OWN_PREFIX, requireSchema } from '../sql/names.js';
+import { displayName, OWN_PREFIX } from '../sql/names.js';
 import { refusePublishedState } from '../state/published-state.js';
 import { piecesOf, requireFormat, SHORTEST_TEXT } from '../state/state-tables.js';
 import { keyOf } from '../state/work-tables.js';
+import {
+  replay,
+  type RowKind,
+  type RunSettings,
+  type StoredMigration,
+  TRACKING_FORMAT,
+  trackingColumns,
+} from './tracking-format.js';
 
-/** Users keep this table across releases. A change to it, or to what its rows mean, needs a new number. */
-const FORMAT = 1;
 const NAME = `${OWN_PREFIX}_migrations`;
 const ROWS_PER_INSERT = 500;
+/** Rows wait this long before they are written, so that those of several tables share one INSERT. */
 const GATHER_MS = 100;
 
-/** `run` rows hold the settings, in pieces. `select` rows list the tables. Of a table's rows for a task, the last counts. */
-type Step = Task | 'run' | 'select';
-type Status = 'STARTED' | 'DONE' | 'FAILED' | 'RESUMED';
-
-const settingsSchema = z.object({
-  /** The flags that the run was given, without those that say where the databases are. */
-  flags: z.record(z.string(), z.unknown()),
-  /** Digests of the two databases' addresses. */
-  source: z.string(),
-  target: z.string(),
-  /** A digest of the source server's own identity, if it gave one. */
-  sourceServer: maybe(z.string()),
-});
-
-export interface StoredMigration extends z.output<typeof settingsSchema> {
-  tables: { name: TableName; done: Map<Task, string> }[];
-}
-
-/** On the target it is a schema of its own, unless the account may not make one or use the one that is there. */
-export async function trackingSchema(sessions: TargetPool, schemas: Schemas, log: Log): Promise<string> {
-  const nameIn = ({ database }: Target): string =>
-    schemas.schemaIsDatabase ? `${OWN_PREFIX}_${database}`.slice(0, 64) : OWN_PREFIX;
-  // Apart from the rest, as a refusal may end the transaction.
-  const refusal = await sessions
-    .use(async (target) => {
-      if (await findSchema(target, nameIn(target))) return undefined;
-      const { statements, lacks } = schemas.ddl(target).createSchema(nameIn(target));
-      return lacks ?? void (await target.execute(statements));
-    })
-    .catch((error: Error) => (error instanceof ServerRefusal ? error.message : Promise.reject(error)));
-  if (refusal !== undefined) log.debug(`No schema for the tracking table: ${refusal}`);
-  return sessions.use(async (target) => {
-    const name = nameIn(target);
-    // Another account may have made it, or another run just now.
-    const isUsable = (await findSchema(target, name)) && !(await target.missingGrantToCreate(name));
-    return isUsable ? name : requireSchema(target, undefined, 'target');
-  });
-}
-
-/** A log of runs, to which rows are only ever added. They follow the work that they record, which is safe to repeat. */
+/**
+ * The tracking table is a log of runs, to which rows are only ever added. A row is written after the work that it records,
+ * so a crash between the two makes a resumed run repeat that work, which is safe.
+ */
 export class Tracking {
   readonly table: TableName;
   #sequence = 0;
@@ -72,7 +40,7 @@ export class Tracking {
     private readonly sessions: TargetPool,
     private readonly dialect: Dialect,
     schema: string,
-    private readonly run: { id: string; source: string; project?: string; log: Log },
+    private readonly run: { id: string; sourceKey: string; project?: string; log: Log },
   ) {
     this.table = { schema, name: NAME };
   }
@@ -85,107 +53,81 @@ export class Tracking {
     return digest(this.run.id);
   }
 
+  /** Creates the table if it is missing, and removes the earlier runs that the job asks to forget. */
   prepare({ migrationDbMode: mode, force }: MigrateJob): Promise<void> {
-    const { text, bigint, instant } = this.dialect.stateTypes;
-    const columns = `run_key char(64) NOT NULL, seq ${bigint} NOT NULL, format_version int NOT NULL, source_key char(64) NOT NULL,
-      run_id ${text} NOT NULL, project ${text}, source_schema ${text}, source_table ${text}, task varchar(16) NOT NULL,
-      status varchar(16) NOT NULL, detail ${text}, written_at ${instant} NOT NULL, PRIMARY KEY (run_key, seq)`;
+    const { dialect, table } = this;
     return this.sessions.use(async (session) => {
-      // A server without transactions has no keys or NOT NULL either.
-      const bare = columns
-        .replace(/ NOT NULL|, PRIMARY.*/g, '')
-        .replace(/(var)?char\(\d+\)/g, text)
-        .replace(' int,', ` ${bigint},`);
-      const clears = mode === 'drop' || (!session.hasTransactions && (mode === 'truncate' || force));
-      const create = this.dialect.createStateTable(this.table, session.hasTransactions ? columns : bare);
-      const place = { session, dialect: this.dialect, schema: this.table.schema };
+      const create = dialect.createStateTable(table, trackingColumns(dialect.stateTypes, session.hasTransactions));
       await refusePublishedState(
-        place,
-        new Map([[this.table.name, create]]),
+        { session, schema: table.schema },
+        new Map([[table.name, create]]),
         'keep it in another database, with --migrationdbauthid',
       );
-      if (session.transactionalDdl) await session.lock(keyOf(this.table), true);
-      await session.execute([...(clears ? [this.dialect.dropTable(this.table)] : []), create]);
-      if (!clears && (mode === 'truncate' || force))
-        await session.query(
-          `DELETE FROM ${this.#sql}${mode === 'truncate' ? '' : ` WHERE source_key = '${this.run.source}'`}`,
-        );
+      const forgets = mode === 'truncate' || force;
+      // A server without transactions is not asked to delete rows. Its table is dropped and created again instead.
+      const drops = mode === 'drop' || (forgets && !session.hasTransactions);
+      if (session.transactionalDdl) await session.lock(keyOf(table), true);
+      await session.execute(drops ? [dialect.dropTable(table), create] : [create]);
+      if (forgets && !drops) {
+        const where = mode === 'truncate' ? '' : ` WHERE source_key = '${this.run.sourceKey}'`;
+        await session.query(`DELETE FROM ${this.#sql}${where}`);
+      }
       const [[last]] = await session.query(`SELECT MAX(seq) FROM ${this.#sql} WHERE run_key = '${this.#key}'`);
       this.#sequence = Number(last ?? 0);
       await commitIfTransactional(session);
     });
   }
 
+  /** Reads the state of the run that is to be resumed. */
   async load(): Promise<StoredMigration> {
-    const rows = await this.sessions.use((session) =>
+    const [table, id] = [displayName(this.table), quoted(this.run.id)];
+    const found = await this.sessions.use((session) =>
       session.query(`SELECT format_version, source_schema, source_table, task, status, detail FROM ${this.#sql}
         WHERE run_key = '${this.#key}' ORDER BY seq`),
     );
-    let settings = '';
-    let tables = new Map<string, StoredMigration['tables'][number]>();
-    for (const [format, schema, name, step, status, detail] of rows) {
-      requireFormat(displayName(this.table), format, FORMAT);
-      const table = { schema: schema!, name: name! };
-      if (step === 'run') {
-        if (status === 'STARTED') tables = new Map();
-        settings = (status === 'DONE' ? settings : '') + detail;
-      } else if (step === 'select') {
-        tables.set(idOf(table), { name: table, done: new Map() });
-      } else if (status === 'DONE') {
-        tables.get(idOf(table))?.done.set(step as Task, detail ?? '');
-      } else {
-        tables.get(idOf(table))?.done.delete(step as Task);
-      }
-    }
-    if (settings)
-      return {
-        ...parseStored(
-          settingsSchema,
-          settings,
-          `Run ${quoted(this.run.id)} in ${displayName(this.table)}`,
-          'Start a new run.',
-        ),
-        tables: [...tables.values()],
-      };
-    throw new Failure(
-      'NOT_FOUND',
-      `${displayName(this.table)} has no run ${quoted(this.run.id)}. Check the id and the databases, or start a new run.`,
-    );
+    for (const [format] of found) requireFormat(table, format, TRACKING_FORMAT);
+    const rows = found.map(([, schema, name, task, status, detail]) => ({ schema, name, task, status, detail }));
+    const stored = replay(rows, `Run ${id} in ${table}`);
+    if (stored) return stored;
+    throw new Failure('NOT_FOUND', `${table} has no run ${id}. Check the id and the databases, or start a new run.`, {
+      side: 'target',
+      table,
+    });
   }
 
-  /** A run that is not resumed starts afresh, even under an id that has been used. */
-  begin(run: Omit<StoredMigration, 'tables'>, tables: TableName[] | 'resumed'): Promise<void> {
+  /** Writes the run's settings, and for a new run the list of its tables. */
+  begin(settings: RunSettings, tables: TableName[] | 'resumed'): Promise<void> {
     const first = tables === 'resumed' ? 'RESUMED' : 'STARTED';
-    for (const [i, piece] of piecesOf(run, SHORTEST_TEXT).entries())
+    for (const [i, piece] of piecesOf(settings, SHORTEST_TEXT).entries())
       this.#add(undefined, 'run', i > 0 ? 'DONE' : first, piece);
     if (tables !== 'resumed') for (const table of tables) this.#add(table, 'select', 'DONE', '');
     return this.flush();
   }
 
-  /** Is written within a moment, together with whatever else ends by then. */
-  record(table: TableName, task: Task, status: Status, detail: string): void {
+  /** Queues a row, which is written shortly afterwards. If that write fails, the next `flush` reports it. */
+  record(table: TableName, task: Task, status: RowKind['status'], detail: string): void {
     const text = status === 'FAILED' ? shorten(this.run.log.redactor.mask(detail), SHORTEST_TEXT / 4) : detail;
     this.#add(table, task, status, text);
     this.#timer ??= setTimeout(() => void this.flush().catch(() => {}), GATHER_MS).unref();
   }
 
-  #add(table: TableName | undefined, step: Step, status: Status, detail: string): void {
-    const { id, source, project = '', log } = this.run;
+  #add(table: TableName | undefined, task: RowKind['task'], status: RowKind['status'], detail: string): void {
+    const { id, sourceKey, project = '', log } = this.run;
     const texts = [
-      source,
+      sourceKey,
       log.redactor.mask(id),
       project,
       table?.schema ?? '',
       table?.name ?? '',
-      step,
+      task,
       status,
       detail,
     ];
     const literals = texts.map((text) => this.dialect.literal(text.replaceAll('\0', '')));
-    this.#queue.push(`'${this.#key}', ${++this.#sequence}, ${FORMAT}, ${literals.join(', ')}`);
+    this.#queue.push(`'${this.#key}', ${++this.#sequence}, ${TRACKING_FORMAT}, ${literals.join(', ')}`);
   }
 
-  /** Fails if any row so far could not be written. */
+  /** Writes the queued rows. It fails if any row so far could not be written. */
   flush(): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
@@ -198,6 +140,7 @@ export class Tracking {
   async #insert(session: Target, rows: string[]): Promise<void> {
     const names =
       'run_key, seq, format_version, source_key, run_id, project, source_schema, source_table, task, status, detail';
+    // On a server without transactions, the column's default gives the time.
     const [stamp, now] = session.hasTransactions ? [', written_at', ', CURRENT_TIMESTAMP'] : ['', ''];
     const size = this.dialect.insertsManyRows ? ROWS_PER_INSERT : 1;
     await beginIfTransactional(session);

@@ -1,7 +1,7 @@
 import type { TableName } from '../engines/api/catalog.js';
 import type { TableSchema } from '../engines/api/schema.js';
 import { Failure, quoted } from '../errors.js';
-import { loadSchemas } from '../schemas/bare.js';
+import { loadSchemas } from '../schemas/load.js';
 import { describeAll, filterTables, matchingTables, selectSchemas } from '../schemas/select.js';
 import { displayName, idOf } from '../sql/names.js';
 import type { PipelineDefinition, SelectedTable } from './pipeline.js';

@@ -1,17 +1,12 @@
 import type { TableName } from '../engines/api/catalog.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
-import type { Schemas } from '../engines/api/schema.js';
 import type { Source } from '../engines/api/source.js';
 import type { Target } from '../engines/api/target.js';
-import { loadEngine } from '../engines/registry.js';
 import type { Connected } from '../runtime/connected.js';
 import { idOf, isSameTable } from '../sql/names.js';
+import { schemasOf } from './load.js';
 
-export async function schemasOf(engine: string): Promise<Schemas | undefined> {
-  return (await loadEngine(engine)).schemas?.();
-}
-
-/** The keys from or to the schemas of some tables. */
+/** Reads the foreign keys from or to any table in the schemas of these tables. */
 export async function keysAround(
   { endpoint, session }: Connected<Source | Target>,
   tables: TableName[],
@@ -24,7 +19,7 @@ export async function keysAround(
   return [...keys.values()];
 }
 
-/** The keys that refer to a target table, with those that the catalog hides from the account and that can yet be found. */
+/** Reads the foreign keys that refer to a target table, including any that can be found although the catalog hides them. */
 export async function allKeysTo(target: Connected<Target>, table: TableName): Promise<ForeignKey[]> {
   const shown = (await keysAround(target, [table])).filter(({ parent }) => isSameTable(parent, table));
   const known = shown.map((key) => key.table);

@@ -2,9 +2,11 @@ import type { TableName } from '../engines/api/catalog.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
 import { idOf } from '../sql/names.js';
 
+/* The graph that foreign keys make of a set of tables, or of any items that stand for tables. */
+
 export type Link<T> = [child: T, parent: T];
 
-/** The keys that join two of the items, or one to itself. */
+/** Gives a link for each foreign key that joins two of the items, or that joins one to itself. */
 export function linksAmong<T>(items: T[], tableOf: (item: T) => TableName, keys: ForeignKey[]): Link<T>[] {
   const byTable = new Map<string, T[]>();
   for (const item of items) byTable.set(idOf(tableOf(item)), [...(byTable.get(idOf(tableOf(item))) ?? []), item]);
@@ -16,12 +18,16 @@ export function linksAmong<T>(items: T[], tableOf: (item: T) => TableName, keys:
 
 function neighbours<T>(links: Link<T>[]): (item: T) => T[] {
   const next = new Map<T, T[]>();
-  for (const [from, to] of links) (next.get(from) ?? next.set(from, []).get(from)!).push(to);
+  for (const [from, to] of links) {
+    const known = next.get(from);
+    if (known) known.push(to);
+    else next.set(from, [to]);
+  }
   return (item) => next.get(item) ?? [];
 }
 
-/** From each start in turn, all that can be reached and has not been before. */
-function flood<T>(starts: T[], next: (item: T) => T[]): T[][] {
+/** Makes a group for each start in turn, of the items that it reaches and that no earlier group holds. */
+function reachableGroups<T>(starts: T[], next: (item: T) => T[]): T[][] {
   const seen = new Set<T>();
   const unseen = (item: T): boolean => !seen.has(item) && !!seen.add(item);
   const groups: T[][] = [];
@@ -37,22 +43,22 @@ const reversed = <T>(links: Link<T>[]): Link<T>[] => links.map(([child, parent])
 
 /** Items that are linked in either direction, however indirectly, share a group. */
 export function groupsOf<T>(items: T[], links: Link<T>[]): T[][] {
-  return flood(items, neighbours([...links, ...reversed(links)]));
+  return reachableGroups(items, neighbours([...links, ...reversed(links)]));
 }
 
-/** Parents before children. The items of a cycle share a layer, and every other has one to itself. */
+/** Orders the items so that parents come before children. The items of a cycle share a layer, and any other item has its own. */
 export function layersOf<T>(items: T[], links: Link<T>[]): T[][] {
-  // Kosaraju's two passes, without recursion, as a chain of keys may be thousands long.
+  // This is Kosaraju's algorithm. It uses no recursion, since a chain of keys may be thousands of tables long.
   const children = neighbours(reversed(links));
   const entered = new Set<T>();
-  const left: T[] = [];
+  const finished: T[] = [];
   const stack = items.map((item) => ({ item, leaving: false }));
   for (let step; (step = stack.pop());) {
     const { item, leaving } = step;
-    if (leaving) left.push(item);
+    if (leaving) finished.push(item);
     if (entered.has(item)) continue;
     entered.add(item);
     stack.push({ item, leaving: true }, ...children(item).map((child) => ({ item: child, leaving: false })));
   }
-  return flood(left.reverse(), neighbours(links));
+  return reachableGroups(finished.reverse(), neighbours(links));
 }

@@ -1,20 +1,22 @@
 import type { Catalog, TableName } from '../engines/api/catalog.js';
 import type { Naming, Schemas } from '../engines/api/schema.js';
+import { Failure, quoted } from '../errors.js';
 import type { SchemaSelection } from '../job/selection.js';
 import { findSchema, inCase, requireSchema } from '../sql/names.js';
 
-/** Turns the source's names into ones that the target takes. */
+/** Turns the source's names into names that the target accepts. */
 export class Namer {
   constructor(
     readonly rules: Naming,
     private readonly nameCase: SchemaSelection['nameCase'],
   ) {}
 
+  /** Applies `--namecase`. */
   fold(name: string): string {
     return inCase(name, this.nameCase);
   }
 
-  /** Cuts at a character's end, and leaves `room` for an ending. */
+  /** Cuts a name to the target's limit, never inside a character, and leaves `room` for a suffix. */
   cut(name: string, room = 0): string {
     const { longest, unit } = this.rules;
     const characters = [...name].slice(0, longest - room);
@@ -26,23 +28,26 @@ export class Namer {
     return this.cut(this.fold(name));
   }
 
-  /** Two names with the same identity are one to the target. */
+  /** The target does not tell apart two names that have the same identity. */
   identity(name: string, of: 'table' | 'column'): string {
     return (of === 'table' ? this.rules.caselessTables : this.rules.caselessColumns) ? name.toLowerCase() : name;
   }
 }
 
-export interface TargetSchema {
+interface TargetSchema {
   name: string;
   exists: boolean;
 }
 
+/** Gives the target's schema for each schema of the source, by the source's name. */
+export type SchemaMap = Map<string, TargetSchema>;
+
 interface SchemaRules {
   targetSchema: string | undefined;
   namer: Namer;
-  /** Even the source's default schema keeps its name. */
+  /** Every schema keeps its name. Otherwise the source's default schema goes into the target's default schema. */
   byName: boolean;
-  /** One schema is chosen and the target's schemas are databases, so the one in its URL is meant. */
+  /** There is only one schema and the target's schemas are databases, so it goes into the database in the target's URL. */
   intoDefault: boolean;
 }
 
@@ -51,46 +56,50 @@ export function goesIntoDefault({ schemaIsDatabase }: Schemas, tables: { name: T
   return schemaIsDatabase && new Set(tables.map(({ name }) => name.schema)).size === 1;
 }
 
-/** Where each schema's tables go. */
+/** Decides which schema of the target each schema's tables go into. */
 export async function mapSchemas(
   { source, target }: { source: Catalog; target: Catalog },
   names: string[],
   { targetSchema, namer, byName, intoDefault }: SchemaRules,
-): Promise<Map<string, TargetSchema>> {
-  const homes = new Map<string, TargetSchema>();
+): Promise<SchemaMap> {
+  const schemaMap: SchemaMap = new Map();
   for (const name of names) {
     const isDefault =
       !targetSchema && !byName && (intoDefault || name === source.defaultSchema) && target.defaultSchema;
     const wanted = isDefault ? await requireSchema(target, undefined, 'target') : namer.name(targetSchema ?? name);
     const found = await findSchema(target, wanted);
-    homes.set(name, { name: found ?? wanted, exists: found !== undefined });
+    schemaMap.set(name, { name: found ?? wanted, exists: found !== undefined });
   }
-  return homes;
+  return schemaMap;
 }
 
-/** The name that the target would give to a table or a sequence. Undefined if its schema has no home there. */
+/** Gives the target's name for a table, a sequence or a type. Its schema must be in the map. */
 export function nameInTarget(
-  { homes, namer }: { homes: Map<string, TargetSchema>; namer: Namer },
+  { schemaMap, namer }: { schemaMap: SchemaMap; namer: Namer },
   { schema, name }: TableName,
-): TableName | undefined {
-  const home = homes.get(schema);
-  return home && { schema: home.name, name: namer.name(name) };
+): TableName {
+  const mapped = schemaMap.get(schema);
+  if (!mapped) throw new Failure('INTERNAL_ERROR', `The schema ${quoted(schema)} has not been mapped to the target.`);
+  return { schema: mapped.name, name: namer.name(name) };
 }
 
-/** The tables that the homes hold now. Another run may have made a home since it was chosen. */
-export async function tablesIn(target: Catalog, homes: Map<string, TargetSchema>): Promise<TableName[]> {
+/** Lists the tables in the target's schemas. It looks each schema up again, since another run may have created it meanwhile. */
+export async function tablesIn(target: Catalog, schemaMap: SchemaMap): Promise<TableName[]> {
   const tables: TableName[] = [];
-  for (const schema of new Set([...homes.values()].map(({ name }) => name))) {
+  for (const schema of new Set([...schemaMap.values()].map(({ name }) => name))) {
     if (!(await findSchema(target, schema))) continue;
     for (const name of await target.listTables(schema, '')) tables.push({ schema, name });
   }
   return tables;
 }
 
-export const existingHomes = (homes: Map<string, TargetSchema>): string[] =>
-  [...homes.values()].filter(({ exists }) => exists).map(({ name }) => name);
+export const existingSchemas = (schemaMap: SchemaMap): string[] =>
+  [...schemaMap.values()].filter(({ exists }) => exists).map(({ name }) => name);
 
-/** Gives each wanted name the existing table that bears it: exactly, or alone in another case and wanted by no other. */
+/**
+ * Makes a function that finds the existing table for a wanted name. A table matches if it has exactly that name. It also
+ * matches if only its case differs, provided that it is the only such table and that no other wanted name matches it exactly.
+ */
 export function tableFinder(existing: TableName[], wanted: TableName[]): (table: TableName) => TableName | undefined {
   const exact = ({ schema, name }: TableName): string => `${schema}\0${name}`;
   const loose = ({ schema, name }: TableName): string => `${schema}\0${name.toLowerCase()}`;

@@ -6,11 +6,13 @@ import { likePattern, type SchemaSelection } from '../job/selection.js';
 import type { Log } from '../log/log.js';
 import { displayName, findSchema, OWN_PREFIX } from '../sql/names.js';
 
+/** Finds the schemas that `--sourceschema` names. Without it, all are meant, or the URL's own where schemas are databases. */
 export async function selectSchemas(source: Catalog, schemas: Schemas, patterns?: string[]): Promise<string[]> {
   const all = (await schemas.listSchemas(source)).filter((name) => !name.startsWith(OWN_PREFIX));
   if (!patterns && !schemas.schemaIsDatabase) return all;
   if (!patterns && source.defaultSchema) return [source.defaultSchema];
-  if (!patterns) throw new Failure('USAGE', "The source's URL names no database. Add one, or --sourceschema.");
+  if (!patterns)
+    throw new Failure('USAGE', "The source's URL names no database. Add one, or --sourceschema.", { side: 'source' });
   const chosen = new Set<string>();
   for (const pattern of patterns) {
     const exact = await findSchema(source, pattern);
@@ -19,6 +21,7 @@ export async function selectSchemas(source: Catalog, schemas: Schemas, patterns?
       throw new Failure(
         'NOT_FOUND',
         `No schema of the source matches ${quoted(pattern)}. Check --sourceschema. It has: ${all.join(', ')}.`,
+        { side: 'source' },
       );
     }
     for (const name of found) chosen.add(name);
@@ -26,14 +29,17 @@ export async function selectSchemas(source: Catalog, schemas: Schemas, patterns?
   return [...chosen];
 }
 
-/** One that has given its last value starts over if it cycles. No server makes one that starts past its end. */
+/**
+ * No server creates a sequence that starts past its end. A sequence that has given its last value therefore starts over
+ * if it cycles, and otherwise stays at its end.
+ */
 function withinBounds(sequence: Sequence): Sequence {
   const { next, min, max, cycles } = sequence;
   if (BigInt(next) > BigInt(max)) return { ...sequence, next: cycles ? min : max };
   return BigInt(next) < BigInt(min) ? { ...sequence, next: cycles ? max : min } : sequence;
 }
 
-/** The facts of several schemas as one, without rowferry's own tables. */
+/** Describes several schemas together, and leaves out rowferry's own tables. */
 export async function describeAll(catalog: Catalog, schemas: Schemas, names: string[]): Promise<SchemaFacts> {
   const all: SchemaFacts = { tables: [], sequences: [], enums: [], others: [] };
   for (const name of new Set(names)) {
@@ -46,7 +52,7 @@ export async function describeAll(catalog: Catalog, schemas: Schemas, names: str
   return all;
 }
 
-/** A pattern that is a table's very name means that table alone, though its `_` could stand for any character. */
+/** A pattern that is exactly a table's name means only that table, even though `_` otherwise stands for any character. */
 export function matchingTables<T extends { name: TableName }>(tables: T[], pattern: string): T[] {
   const spellings = ({ name }: T): string[] => [name.name, displayName(name)];
   const exact = tables.filter((table) => spellings(table).includes(pattern));
@@ -55,8 +61,9 @@ export function matchingTables<T extends { name: TableName }>(tables: T[], patte
   return exact.length > 0 ? exact : tables.filter((table) => tested(table).some((name) => like.test(name)));
 }
 
-export function filterTables<T extends { name: TableName }>(tables: T[], job: SchemaSelection, log: Log): T[] {
-  const unknown = job.includeTables?.find((pattern) => matchingTables(tables, pattern).length === 0);
+/** Applies `--tables` and `--excludetables`. It fails if a pattern of `--tables` matches nothing, or if no table is left. */
+export function filterTables<T extends { name: TableName }>(tables: T[], selection: SchemaSelection, log: Log): T[] {
+  const unknown = selection.includeTables?.find((pattern) => matchingTables(tables, pattern).length === 0);
   if (unknown) {
     const meant = didYouMean(
       unknown,
@@ -65,10 +72,11 @@ export function filterTables<T extends { name: TableName }>(tables: T[], job: Sc
     throw new Failure(
       'NOT_FOUND',
       `No table that the account can see in the source matches ${quoted(unknown)}.${meant} Check --tables, the URL's database and the account's rights.`,
+      { side: 'source' },
     );
   }
-  const included = new Set(job.includeTables?.flatMap((pattern) => matchingTables(tables, pattern)) ?? tables);
-  for (const pattern of job.excludeTables ?? []) {
+  const included = new Set(selection.includeTables?.flatMap((pattern) => matchingTables(tables, pattern)) ?? tables);
+  for (const pattern of selection.excludeTables ?? []) {
     const excluded = matchingTables(tables, pattern);
     if (excluded.length === 0) log.warn(`${quoted(pattern)} excludes no table. Check --excludetables`);
     for (const table of excluded) included.delete(table);
@@ -79,5 +87,6 @@ export function filterTables<T extends { name: TableName }>(tables: T[], job: Sc
     tables.length > 0
       ? '--excludetables leaves no table.'
       : "The source has no table that the account can see. Check the URL's database, --sourceschema and the account's rights.",
+    { side: 'source' },
   );
 }

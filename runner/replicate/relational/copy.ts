@@ -4,9 +4,10 @@ import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import { Failure, quoted, ServerRefusal, shorten } from '../../errors.js';
 import type { Task } from '../../job/migration-tasks.js';
 import { totalOf } from '../../log/summary.js';
-import { targetKeys } from '../../migrate/create.js';
-import { finish, type Migration, type Table } from '../../migrate/migration.js';
+import { finish, type Migration } from '../../migrate/migration.js';
 import { causeOfFailure } from '../../migrate/report.js';
+import type { Table } from '../../migrate/table.js';
+import { targetKeys } from '../../migrate/target-catalog.js';
 import { runTasks } from '../../migrate/tasks.js';
 import { adoptColumns, translate } from '../../migrate/translate.js';
 import { groupsOf, linksAmong } from '../../schemas/links.js';
@@ -155,7 +156,7 @@ function breaksKey(error: unknown, { name }: ForeignKey): boolean {
 
 /** A source may hold rows that break its own key, and a target with the same key cannot take them. */
 async function requireLoaded(migration: Migration): Promise<void> {
-  const cause = causeOfFailure(migration.tables);
+  const cause = causeOfFailure(migration);
   if (!cause) return;
   const keys = await targetKeys(migration, migration.tables);
   const broken = keys.find(

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Target } from '../../engines/api/target.js';
 import { Failure } from '../../errors.js';
-import type { Migration, Table } from '../../migrate/migration.js';
+import type { Migration } from '../../migrate/migration.js';
+import type { Table } from '../../migrate/table.js';
 import { matchName } from '../../sql/names.js';
 import { additionsFor } from '../../transfer/plan/drift.js';
 import { wantedColumns } from '../../transfer/plan/target-plan.js';

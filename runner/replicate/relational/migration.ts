@@ -63,8 +63,8 @@ function narrow(migration: Migration, selected: SelectedTable[]): void {
   );
 }
 
-export function requireNoFailure({ tables }: Migration): void {
-  const cause = causeOfFailure(tables);
+export function requireNoFailure(migration: Migration): void {
+  const cause = causeOfFailure(migration);
   if (!cause) return;
   const { table, message, error } = cause;
   throw new Failure(

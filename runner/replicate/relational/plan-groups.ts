@@ -1,6 +1,6 @@
 import type { ForeignKey } from '../../engines/api/foreign-key.js';
 import { Failure } from '../../errors.js';
-import { loadSchemas } from '../../schemas/bare.js';
+import { loadSchemas } from '../../schemas/load.js';
 import { keysAround } from '../../schemas/keys.js';
 import { groupsOf, layersOf, type Link as Pair } from '../../schemas/links.js';
 import { displayName } from '../../sql/names.js';

@@ -6,7 +6,7 @@ import type { Target } from '../../engines/api/target.js';
 import { loadEngine } from '../../engines/registry.js';
 import { Failure, quoted } from '../../errors.js';
 import type { Connected } from '../../runtime/connected.js';
-import { loadSchemas } from '../../schemas/bare.js';
+import { loadSchemas } from '../../schemas/load.js';
 import { describeAll } from '../../schemas/select.js';
 import { displayName, isSameTable } from '../../sql/names.js';
 import { acts } from '../cascades.js';

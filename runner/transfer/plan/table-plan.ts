@@ -7,7 +7,7 @@ import { fitHeadings } from '../../read/headings.js';
 import { planRowSource } from '../../read/row-source-plan.js';
 import { identityOf, type SourcePlan, sqlPlanOf, withSelection } from '../../read/source-plan.js';
 import { speaksSql } from '../../runtime/connected.js';
-import { loadSchemas } from '../../schemas/bare.js';
+import { loadSchemas } from '../../schemas/load.js';
 import { Namer } from '../../schemas/naming.js';
 import type { Context, FoundSource, TablePlan, TargetClaim, TargetPlan } from '../model.js';
 import { outlivesProcess, type RunSpec, type TransferSpec } from '../spec.js';

@@ -7,7 +7,7 @@ import type { Summary } from '../../log/summary.js';
 import { retrying } from '../../runtime/retry.js';
 import type { Scope } from '../../runtime/scope.js';
 import type { TargetPool } from '../../runtime/session-pool.js';
-import { schemasOf } from '../../schemas/keys.js';
+import { schemasOf } from '../../schemas/load.js';
 import { displayName, idOf } from '../../sql/names.js';
 import { keyOf } from '../../state/work-tables.js';
 import type { Load, TargetClaim } from '../model.js';

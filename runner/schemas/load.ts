@@ -4,8 +4,11 @@ import { loadEngine } from '../engines/registry.js';
 import { baseSchemas } from '../sql/base-schemas.js';
 import { publishInOrder } from '../sql/linked.js';
 
-/** For an engine that offers only what a transfer needs: its tables, their columns, and a primary key at their birth. */
-function plainSchemas(dropTable: DdlWriter['dropTable']): Schemas {
+/**
+ * Stands in for an engine that offers only what a transfer needs. It can list tables, and create them with their columns
+ * and a primary key. Every other kind of DDL is reported as not migrated.
+ */
+function bareSchemas(dropTable: DdlWriter['dropTable']): Schemas {
   const lacking = (): Ddl => none('rowferry writes no such DDL for this engine');
   return {
     ...baseSchemas,
@@ -40,7 +43,13 @@ function plainSchemas(dropTable: DdlWriter['dropTable']): Schemas {
   };
 }
 
+/** Gives the engine's own support for whole schemas, if it has any. */
+export async function schemasOf(engine: string): Promise<Schemas | undefined> {
+  return (await loadEngine(engine)).schemas?.();
+}
+
+/** Gives the engine's own support for whole schemas, or else the bare form. */
 export async function loadSchemas(name: string): Promise<Schemas> {
   const engine = await loadEngine(name);
-  return (await engine.schemas?.()) ?? plainSchemas((table) => ddl(engine.dialect.dropTable(table)));
+  return (await engine.schemas?.()) ?? bareSchemas((table) => ddl(engine.dialect.dropTable(table)));
 }

@@ -1,28 +1,19 @@
 import pLimit from 'p-limit';
 import type { TableName } from '../engines/api/catalog.js';
 import type { ForeignKey } from '../engines/api/foreign-key.js';
-import { summaryFields } from '../log/summary.js';
+import { type Summary, summaryFields } from '../log/summary.js';
 import { groupsOf, linksAmong } from '../schemas/links.js';
 import { loadSet } from '../transfer/sets/load-set.js';
-import { type Member, openSet, type SetKeys, type TableSet } from '../transfer/sets/table-set.js';
+import type { Member, SetKeys, TableSet } from '../transfer/sets/table-set.js';
 import type { TransferSpec } from '../transfer/spec.js';
-import { isUnchanged } from './compare.js';
-import { targetKeys } from './create.js';
-import { alive, fail, finish, type Migration, pending, reopen, type Table, type Transferred } from './migration.js';
+import { isUnchanged } from './diff.js';
+import { activeTables, allTables, fail, finish, type Migration, pendingTables, reopen } from './migration.js';
 import { readSpecFor } from './spec.js';
+import type { Table, TableEntry } from './table.js';
+import { targetKeys } from './target-catalog.js';
+import { encodeTransferRecord } from './tracking-format.js';
 
-/** One snapshot of all the tables that may have to be read. */
-export function openSnapshot(migration: Migration): Promise<TableSet> {
-  return openSet(
-    migration,
-    migration.targets,
-    alive(migration).map(({ source }) => source),
-    migration.concurrency,
-    migration.share,
-  );
-}
-
-/** The loaded tables that keys link to one that is not. */
+/** Lists the loaded tables that foreign keys link, however indirectly, to a table that is not loaded yet. */
 function linkedToPending(tables: Table[], nameOf: (table: Table) => TableName, keys: ForeignKey[]): Table[] {
   const isLoaded = ({ done }: Table): boolean => done.has('transfer');
   return groupsOf(tables, linksAmong(tables, nameOf, keys))
@@ -30,9 +21,12 @@ function linkedToPending(tables: Table[], nameOf: (table: Table) => TableName, k
     .flatMap((group) => group.filter(isLoaded));
 }
 
-/** A resumed run has a new snapshot, which the tables of an earlier one have to agree with if keys link them. */
+/**
+ * Tables that foreign keys link have to show the same moment of the source. A resumed run has a new snapshot, so a table
+ * that an earlier attempt loaded is loaded again if it is linked to a pending one and has changed since.
+ */
 async function reopenLinked(migration: Migration, keys: SetKeys, set: TableSet): Promise<void> {
-  const tables = alive(migration);
+  const tables = activeTables(migration);
   await pLimit(migration.concurrency).map(
     linkedToPending(tables, ({ facts }) => facts.name, keys.source),
     async (table) => {
@@ -45,7 +39,7 @@ async function reopenLinked(migration: Migration, keys: SetKeys, set: TableSet):
   for (const table of linkedToPending(tables, ({ name }) => name, keys.target)) reopen(migration, table, 'transfer');
 }
 
-function transferSpecFor({ spec }: Migration, { write, isNew }: Table): TransferSpec {
+function transferSpecFor({ spec }: Migration, { write, isNew }: TableEntry): TransferSpec {
   return {
     read: readSpecFor(spec),
     write: { ...write, isNewTable: isNew },
@@ -53,12 +47,23 @@ function transferSpecFor({ spec }: Migration, { write, isNew }: Table): Transfer
   };
 }
 
+function recordTransfer(migration: Migration, table: Table, summary: Summary): void {
+  const { rows, proof, status, transferMs } = summary;
+  table.summary = summary;
+  table.log.info(
+    `Table ${table.label} ${status} : ${rows} rows in ${Math.round(transferMs)} ms`,
+    summaryFields(summary),
+  );
+  finish(migration, table, 'transfer', encodeTransferRecord({ rows, checksum: proof }));
+}
+
+/** The transfer task loads the pending tables from one snapshot of the source. */
 export async function transferTask(migration: Migration, snapshot: () => Promise<TableSet>): Promise<void> {
-  if (pending(migration, 'transfer').length === 0) return;
-  const tables = alive(migration);
+  if (migration.spec.dryRun || pendingTables(migration, 'transfer').length === 0) return;
+  const tables = activeTables(migration);
   const keys = { source: migration.source.keys, target: await targetKeys(migration, tables) };
   if (migration.spec.loadMode === 'truncate') await reopenLinked(migration, keys, await snapshot());
-  const due = pending(migration, 'transfer');
+  const due = pendingTables(migration, 'transfer');
   for (const table of due) reopen(migration, table, 'diff');
   await migration.tracking?.flush();
 
@@ -68,16 +73,11 @@ export async function transferTask(migration: Migration, snapshot: () => Promise
     table: table.name,
     log: table.log.quiet(),
     settle(outcome) {
-      if ('error' in outcome) return fail(migration, table, 'transfer', outcome.error);
-      const { rows, proof, transferMs } = (table.summary = outcome.summary!);
-      table.log.info(
-        `Table ${table.label} ${table.summary.status} : ${rows} rows in ${Math.round(transferMs)} ms`,
-        summaryFields(table.summary),
-      );
-      finish(migration, table, 'transfer', JSON.stringify({ rows, proof } satisfies Transferred));
+      if ('error' in outcome) fail(migration, table, 'transfer', outcome.error);
+      else if (outcome.summary) recordTransfer(migration, table, outcome.summary);
     },
   });
-  const dropouts = migration.tables
+  const dropouts = allTables(migration)
     .filter(({ failure }) => failure)
     .map((table) => ({
       spec: transferSpecFor(migration, table),
