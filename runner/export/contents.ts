@@ -61,7 +61,7 @@ async function splitUnfiltered(context: Context, filter: RowFilter, conditions: 
     return chunks.flat();
   };
   if (conditions.length === 0) return [];
-  return (await unlessRefused(source.withSavepoint ? source.withSavepoint(count) : count())) ?? [];
+  return (await unlessRefused(source.withSavepoint(count))) ?? [];
 }
 
 const firstDayOf = (parts: Part[]): string => parts.flatMap(({ now }) => Object.keys(now.rows)).sort()[0];

@@ -31,7 +31,7 @@ export class LocalLane implements Lane {
 
   protected openPath(spec: RowPathSpec): Promise<RowPath> {
     const open = async (target: Endpoint): Promise<ReadBack> =>
-      (await loadEngine(target.engine)).openReadBack!(target, this.run);
+      (await loadEngine(target.engine)).openReadBack(target, this.run);
     return rowPath(this.reader, spec, (target) => (this.#readBack ??= open(target)));
   }
 
@@ -94,8 +94,8 @@ export class LocalSqlLane extends LocalLane implements SqlLane {
     return passThrough(this.session, spec) ?? super.openPath(spec);
   }
 
-  openSnapshot(token: string | undefined, selects: string[]): Promise<void> {
-    return this.session.openSnapshot(token, selects);
+  async openSnapshot(token: string | undefined, selects: string[]): Promise<void> {
+    await this.session.openSnapshot?.(token, selects);
   }
 
   query(sql: string): Promise<Rows> {

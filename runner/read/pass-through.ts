@@ -12,16 +12,16 @@ export function passThrough(
 ): RowPath<Payload> | undefined {
   if ('file' in sink) {
     const columns = pairs.map(({ from }) => from);
-    const read = !checkOnly && isDefaultCsv(sink.file) && reader.csvReader?.(columns, sink.file.delimiter);
+    const read = !checkOnly && isDefaultCsv(sink.file) && reader.passThrough?.csvReader(columns, sink.file.delimiter);
     return read ? { read, payloadOf: (payload) => payload } : undefined;
   }
   const format = 'target' in sink ? sink.format.raw && !checkOnly && sink.format.name : sink.raw;
   if (!format) return undefined;
-  const readRaw = reader.readRaw?.bind(reader);
-  if (!readRaw) throw new Failure('INTERNAL_ERROR', `The source cannot give its rows in the format ${format}.`);
+  const { passThrough } = reader;
+  if (!passThrough) throw new Failure('INTERNAL_ERROR', `The source cannot give its rows in the format ${format}.`);
   const digester = digest && new RawDigester(!('target' in sink));
   return {
-    read: (select: string) => readRaw(select, format, digester),
+    read: (select: string) => passThrough.read(select, format, digester),
     payloadOf: (payload) => payload,
     digest: digester?.digest,
   };

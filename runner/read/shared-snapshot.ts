@@ -88,7 +88,7 @@ export class SharedSnapshot implements Closable {
 
   async #join(): Promise<Held<SqlLane>> {
     const held = await this.#openLane();
-    await held.session.openSnapshot(this.#token, this.selects).catch(async (error: unknown) => {
+    await held.session.openSnapshot?.(this.#token, this.selects).catch(async (error: unknown) => {
       await this.#discard(held);
       throw error;
     });

@@ -146,5 +146,5 @@ export async function planSource(
 /** Plans one of several tables. A failure must not spoil the session, since the other tables still need it. */
 export function planOneOfMany(source: Source, dialect: Dialect, spec: ReadSpec, known: KnownTable): Promise<SqlPlan> {
   const plan = (): Promise<SqlPlan> => planSource(source, dialect, spec, known);
-  return source.withSavepoint ? source.withSavepoint(plan) : plan();
+  return source.withSavepoint(plan);
 }

@@ -11,4 +11,4 @@ export const askIn =
 export const askWithSavepoint =
   (session: Source): Ask =>
   (sql) =>
-    session.withSavepoint?.(() => session.query(sql)) ?? session.query(sql);
+    session.withSavepoint(() => session.query(sql));

@@ -13,7 +13,6 @@ export const baseOrigins: Origins = {
   isLocal: false,
   server: unknown,
   storage: unknown,
-  viewText: unknown,
   openTransactions: unknown,
 };
 

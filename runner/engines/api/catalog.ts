@@ -6,10 +6,14 @@ export interface TableName {
   name: string;
 }
 
+/** The tables whose rows a table shows as its own, at any depth, or else the SELECT behind a view or a synonym. */
+export type Makeup = TableName[] | { select: string; defaultSchema?: string };
+
+/** What sources and targets can both be asked. `BaseCatalog` has the usual answers. */
 export interface Catalog extends Connection {
   readonly defaultSchema: string | undefined;
   /** On this server a table's key only sorts its rows, and two rows may share it. */
-  readonly keysRepeat?: boolean;
+  readonly keysRepeat: boolean;
   /** Finds the schemas of that name in any letter case. */
   findSchemas(name: string): Promise<string[]>;
   /**
@@ -18,6 +22,10 @@ export interface Catalog extends Connection {
   findTables(name: string, schema?: string): Promise<TableName[]>;
   /** Lists the stored tables, without views and partitions. */
   listTables(schema: string, prefix: string): Promise<string[]>;
+  /** Says where a table's rows come from. Undefined for an ordinary table, and if the account may not look. */
+  madeOf(table: TableName): Promise<Makeup | undefined>;
+  /** On some servers a refused statement ends the transaction. This runs work so that the session can go on after one. */
+  withSavepoint<T>(work: () => Promise<T>): Promise<T>;
 }
 
 /** Runs a statement in the snapshot that will be read. */

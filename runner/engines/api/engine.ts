@@ -47,7 +47,7 @@ export interface Engine {
    */
   lockFiles?(uses: Use[], signal: AbortSignal, say: (message: string) => void): Promise<{ close(): Promise<void> }>;
   /** A run opens this only if a column is marked `readBack` or `serverEncoded`, or has an `expression`. */
-  openReadBack?(endpoint: Endpoint, run: AbortController): Promise<ReadBack>;
+  openReadBack(endpoint: Endpoint, run: AbortController): Promise<ReadBack>;
   openScript(endpoint: Endpoint, run: AbortController): Promise<ScriptRunner>;
   /** Checks for the changes that only this engine makes to a value. They run after the checks of the neutral type. */
   valueChecks?(column: Column, judge: Judge): ColumnStep[];

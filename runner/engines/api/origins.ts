@@ -31,8 +31,6 @@ export interface Origins {
   /** The database is a file. Its path may be relative, and no other process writes to it during the run. */
   isLocal: boolean;
   storage(table: TableName, ask: Ask): Promise<Storage | undefined>;
-  /** The SELECT behind a view, where the account may read it. */
-  viewText(table: TableName, ask: Ask): Promise<string | undefined>;
   /**
    * Names the other open transactions that may yet commit rows. A transaction keeps its name while it lasts.
    * Undefined if the engine cannot list them.

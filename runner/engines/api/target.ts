@@ -30,9 +30,6 @@ export interface Hazards {
   spoilsTruncate?: string;
 }
 
-/** The tables whose rows a table shows as its own, at any depth, or else the SELECT behind a view or a synonym. */
-export type Makeup = TableName[] | { select: string; defaultSchema?: string };
-
 /** The statements that build a table beside the target, finish it once it is loaded, and put it in the target's place. */
 export interface ShadowTable {
   create: string[];
@@ -96,8 +93,6 @@ interface CommonTarget extends Catalog {
   sees(tag: string): Promise<boolean>;
   describeTable(table: TableName): Promise<TargetTable>;
   hazards(table: TableName): Promise<Hazards>;
-  /** Undefined for an ordinary table, and if the account may not look. */
-  madeOf?(table: TableName): Promise<Makeup | undefined>;
   /** Finds what reads the server's log and would take the rows of any new table in this schema, work tables included. */
   logReaderOf?(schema: string): Promise<LogReader | undefined>;
   /** Returns the GRANT that would supply a right, unless the account has it. */

@@ -1,8 +1,8 @@
-import { SessionConnection } from '../../connection/session-connection.js';
 import { Failure } from '../../errors.js';
+import { BaseCatalog } from '../../sql/base-catalog.js';
 import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
-import type { Catalog, TableName } from '../api/catalog.js';
+import type { Catalog, Makeup, TableName } from '../api/catalog.js';
 import { literal, quote, unescaped } from './escapes.js';
 import { type ClickhouseSession, CODES } from './session.js';
 import { isTable } from './sql.js';
@@ -28,8 +28,8 @@ const namesIn = (array: string | null | undefined): string[] =>
 const sameName = (column: string, name: string): string => `lowerUTF8(${column}) = lowerUTF8(${literal(name)})`;
 
 /** A schema is a database. */
-export class ClickhouseCatalog extends SessionConnection<ClickhouseSession> implements Catalog {
-  readonly keysRepeat = true;
+export class ClickhouseCatalog extends BaseCatalog<ClickhouseSession> implements Catalog {
+  override readonly keysRepeat = true;
 
   get defaultSchema(): string {
     return this.database;
@@ -102,5 +102,16 @@ export class ClickhouseCatalog extends SessionConnection<ClickhouseSession> impl
         needsValue: !filledBy && !column.nullable,
       };
     });
+  }
+
+  /** A Buffer table shows the rows of the table behind it. So does a Distributed one, for the shard that is this server. */
+  async madeOf(table: TableName): Promise<Makeup | undefined> {
+    const [found] = await this.query(
+      `SELECT engine_full, create_table_query FROM system.tables WHERE ${isTable(table, 'name')}`,
+    );
+    const [storage, definition] = (found ?? ['', '']) as string[];
+    if (definition.startsWith('CREATE VIEW')) return { select: definition, defaultSchema: table.schema };
+    const [, schema, name] = /^(?:Buffer\(|Distributed\([^,]*, )'?([^,']*)'?, '?([^,')]*)/.exec(storage) ?? [];
+    return name ? [{ schema, name }] : undefined;
   }
 }

@@ -19,6 +19,9 @@ function plainKey(sortingKey: string, columns: Column[]): string[] {
 }
 
 export class ClickhouseSource extends ClickhouseCatalog implements Source {
+  readonly needsMainThread = false;
+  readonly keepsSnapshot = false;
+
   async describeTable(table: TableName): Promise<SourceTable> {
     const facts = await this.tableFacts(table);
     const columns = await this.tableColumns(table);
@@ -48,8 +51,6 @@ export class ClickhouseSource extends ClickhouseCatalog implements Source {
   whyNoSnapshot(_: string[], chunks: number): Promise<string | undefined> {
     return Promise.resolve(chunks > 1 ? NO_SNAPSHOTS : undefined);
   }
-
-  async openSnapshot(): Promise<void> {}
 
   read(select: string, columns: Column[], batch: Batch): AsyncIterable<Batch> {
     return readRows(this.session, select, columns, batch);

@@ -6,7 +6,6 @@ import type { TableName } from '../api/catalog.js';
 import type {
   Destination,
   Hazards,
-  Makeup,
   NonTransactionalPublish,
   NonTransactionalTarget,
   Right,
@@ -77,17 +76,6 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
       work.ownsRows(await this.tableFacts(table)) &&
       (await this.session.queryUnless(CODES.denied, `SELECT 1 FROM ${qualified(table)} LIMIT 1`));
     return { isEmpty: some ? some.length === 0 : false, referrers: [], children: [], onDelete: [], onInsert: [] };
-  }
-
-  /** A Buffer table shows the rows of the table behind it. So does a Distributed one, for the shard that is this server. */
-  async madeOf(table: TableName): Promise<Makeup | undefined> {
-    const [found] = await this.query(
-      `SELECT engine_full, create_table_query FROM system.tables WHERE ${isTable(table, 'name')}`,
-    );
-    const [storage, definition] = (found ?? ['', '']) as string[];
-    if (definition.startsWith('CREATE VIEW')) return { select: definition, defaultSchema: table.schema };
-    const [, schema, name] = /^(?:Buffer\(|Distributed\([^,]*, )'?([^,']*)'?, '?([^,')]*)/.exec(storage) ?? [];
-    return name ? [{ schema, name }] : undefined;
   }
 
   /** A server without CHECK GRANT refuses the statement itself, which leaves the target as it was. */

@@ -1,8 +1,8 @@
 import duckdb from '@duckdb/node-bindings';
-import { SessionConnection } from '../../connection/session-connection.js';
 import { Failure } from '../../errors.js';
+import { BaseCatalog } from '../../sql/base-catalog.js';
 import { type Column, isWholeNumber } from '../../types/column.js';
-import type { Catalog, TableName } from '../api/catalog.js';
+import type { Catalog, Makeup, TableName } from '../api/catalog.js';
 import { refuseRaggedCsv } from './csv-calls.js';
 import { readShape, statementColumns } from './logical-types.js';
 import type { DuckdbSession } from './session.js';
@@ -34,7 +34,7 @@ export function isSequenceNamed(spelled: string, schema: string): string {
     OR ends_with('.' || ${wanted}, lower('.' || schema_name || '.' || sequence_name)))`;
 }
 
-export class DuckdbCatalog extends SessionConnection<DuckdbSession> implements Catalog {
+export class DuckdbCatalog extends BaseCatalog<DuckdbSession> implements Catalog {
   readonly defaultSchema: string | undefined = 'main';
 
   findSchemas(name: string): Promise<string[]> {
@@ -103,5 +103,10 @@ export class DuckdbCatalog extends SessionConnection<DuckdbSession> implements C
       WHERE ${HERE} AND increment_by > 0 AND ${isSequenceNamed(spelled, literal(schema))}
       ORDER BY schema_name = ${literal(schema)} DESC`);
     return found && { name: { schema: found[0]!, name: found[1]! }, next: found[2]!, max: found[3]! };
+  }
+
+  async madeOf(table: TableName): Promise<Makeup | undefined> {
+    const [select] = await this.session.values(`SELECT sql FROM duckdb_views() WHERE ${about(table, 'view_name')}`);
+    return select ? { select, defaultSchema: table.schema } : undefined;
   }
 }

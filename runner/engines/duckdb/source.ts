@@ -16,6 +16,7 @@ const LOCAL_PATTERN = /^'(?!\w+:\/\/)[^']*[*?][^']*\.(csv|tsv|jsonl|ndjson|json|
 const FILES_MAY_CHANGE = 'nothing keeps the files that it reads from changing';
 
 export class DuckdbSource extends DuckdbCatalog implements Source {
+  readonly keepsSnapshot = false;
   readonly #exactFiles = new ExactFiles({
     query: (sql) => this.session.query(sql),
     describe: (select) => this.describeAsWritten(select),

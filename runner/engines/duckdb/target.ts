@@ -7,7 +7,6 @@ import type { RowIsolation } from '../api/target-roles.js';
 import type {
   Destination,
   Hazards,
-  Makeup,
   ShadowTable,
   SwapOutcome,
   TargetTable,
@@ -84,11 +83,6 @@ export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
       onDelete: named('DELETE'),
       onInsert: named('INSERT'),
     };
-  }
-
-  async madeOf(table: TableName): Promise<Makeup | undefined> {
-    const [select] = await this.session.values(`SELECT sql FROM duckdb_views() WHERE ${about(table, 'view_name')}`);
-    return select ? { select, defaultSchema: table.schema } : undefined;
   }
 
   missingGrant(): Promise<undefined> {

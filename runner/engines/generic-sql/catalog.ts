@@ -1,5 +1,5 @@
-import { SessionConnection } from '../../connection/session-connection.js';
 import { Failure, quoted } from '../../errors.js';
+import { BaseCatalog } from '../../sql/base-catalog.js';
 import { displayName, isSameTable } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { Catalog, TableName } from '../api/catalog.js';
@@ -10,7 +10,7 @@ import { columnOf } from './types.js';
 
 const sameLetters = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
-export class GenericCatalog extends SessionConnection<GenericSession> implements Catalog {
+export class GenericCatalog extends BaseCatalog<GenericSession> implements Catalog {
   protected readonly product: Product;
   protected readonly dictionary: Dictionary;
 
@@ -80,5 +80,10 @@ export class GenericCatalog extends SessionConnection<GenericSession> implements
       fields.forEach((field, i) => (field.native = natives[i] ?? field.native));
     }
     return fields.map((field) => columnOf(product, field, session.place));
+  }
+
+  /** A `Dictionary` does not give the text of views. */
+  madeOf(): Promise<undefined> {
+    return Promise.resolve(undefined);
   }
 }

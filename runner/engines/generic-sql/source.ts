@@ -10,6 +10,9 @@ import { readRows } from './reader.js';
 import { qualified, quote } from './sql.js';
 
 export class GenericSource extends GenericCatalog implements Source {
+  readonly needsMainThread = false;
+  readonly keepsSnapshot = false;
+
   async describeTable(table: TableName): Promise<SourceTable> {
     await this.#refuseRowFilter(table);
     const columns = (await this.dictionary.columns(table)).map((column) => this.columnOf(column));

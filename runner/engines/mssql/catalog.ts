@@ -1,8 +1,8 @@
-import { SessionConnection } from '../../connection/session-connection.js';
 import { Failure, quoted } from '../../errors.js';
+import { BaseCatalog } from '../../sql/base-catalog.js';
 import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
-import type { Catalog, TableName } from '../api/catalog.js';
+import type { Catalog, Makeup, TableName } from '../api/catalog.js';
 import type { MssqlSession } from './session.js';
 import { literal, objectId, qualified, quote } from './sql.js';
 import { mssqlColumn, type TypeFacts } from './types.js';
@@ -27,7 +27,7 @@ export function declared(typeName: string, { max_length, precision, scale }: Cat
   return `${type}(${max_length === '-1' ? 'max' : Number(max_length) / (type.startsWith('n') ? 2 : 1)})`;
 }
 
-export class MssqlCatalog extends SessionConnection<MssqlSession> implements Catalog {
+export class MssqlCatalog extends BaseCatalog<MssqlSession> implements Catalog {
   get defaultSchema(): string | undefined {
     return this.session.defaultSchema;
   }
@@ -164,5 +164,13 @@ export class MssqlCatalog extends SessionConnection<MssqlSession> implements Cat
       const hasDefault = counter !== undefined || isSet(facts.default_object_id);
       return { ...column, nullable, generated, expression, counter, hasDefault, needsValue };
     });
+  }
+
+  /** Only an account with VIEW DEFINITION gets a view's text. */
+  async madeOf(table: TableName): Promise<Makeup | undefined> {
+    const id = objectId(table);
+    const select = await this.session.value(`SELECT OBJECT_DEFINITION(object_id) FROM sys.views WHERE object_id = ${id}
+      UNION ALL SELECT 'SELECT * FROM ' + base_object_name FROM sys.synonyms WHERE object_id = ${id}`);
+    return select ? { select, defaultSchema: table.schema } : undefined;
   }
 }

@@ -6,7 +6,6 @@ export const origins: Origins = {
   ...baseOrigins,
   server: async (ask) => String(await ask(`SELECT CAST(SERVERPROPERTY('ServerName') AS nvarchar(256))`)),
   storage: async (table, ask) => ({ table: (await ask(`SELECT ${objectId(table)}`))[0][0] ?? undefined }),
-  viewText: async (table, ask) => (await ask(`SELECT OBJECT_DEFINITION(${objectId(table)})`))[0][0] ?? undefined,
   /**
    * This view requires VIEW SERVER STATE. It gives a transaction a begin time once that first writes to the database.
    */

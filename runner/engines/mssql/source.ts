@@ -38,6 +38,8 @@ interface Reach {
 }
 
 export class MssqlSource extends MssqlCatalog implements Source {
+  readonly needsMainThread = false;
+  readonly keepsSnapshot = false;
   #opened = false;
 
   async describeTable(table: TableName): Promise<SourceTable> {

@@ -7,7 +7,6 @@ import type { Deletion, RowIsolation } from '../api/target-roles.js';
 import type {
   Destination,
   Hazards,
-  Makeup,
   Right,
   ShadowTable,
   SwapOutcome,
@@ -107,14 +106,6 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
       onDelete: fired(2),
       barsDelete: filtered ? 'a security policy would hide rows from it, and needs STATE = OFF' : undefined,
     };
-  }
-
-  /** Only an account with VIEW DEFINITION gets a view's text. */
-  async madeOf(table: TableName): Promise<Makeup | undefined> {
-    const id = objectId(table);
-    const select = await this.session.value(`SELECT OBJECT_DEFINITION(object_id) FROM sys.views WHERE object_id = ${id}
-      UNION ALL SELECT 'SELECT * FROM ' + base_object_name FROM sys.synonyms WHERE object_id = ${id}`);
-    return select ? { select, defaultSchema: table.schema } : undefined;
   }
 
   async #identityColumn(table: TableName): Promise<string | null> {

@@ -1,8 +1,8 @@
 import type { Rows } from '../../codec/payload.js';
-import { SessionConnection } from '../../connection/session-connection.js';
 import { isRefusal } from '../../errors.js';
+import { BaseCatalog } from '../../sql/base-catalog.js';
 import type { Column } from '../../types/column.js';
-import type { Catalog, TableName } from '../api/catalog.js';
+import type { Catalog, Makeup, TableName } from '../api/catalog.js';
 import type { ColumnDefinition } from './driver-hook.js';
 import { withTrueLabels } from './labels.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';
@@ -23,7 +23,7 @@ export interface Index {
   columns: string[];
 }
 
-export class MysqlCatalog extends SessionConnection<MysqlSession> implements Catalog {
+export class MysqlCatalog extends BaseCatalog<MysqlSession> implements Catalog {
   get defaultSchema(): string | undefined {
     return this.session.database || undefined;
   }
@@ -127,5 +127,20 @@ export class MysqlCatalog extends SessionConnection<MysqlSession> implements Cat
       const own = parts.filter(([index]) => index === name);
       return { name, unique: own[0][1] === '0', columns: own.flatMap(([, , column]) => column ?? []) };
     });
+  }
+
+  /** The catalog has a view's SELECT only for its definer, and for an account with SHOW VIEW. */
+  async madeOf(table: TableName): Promise<Makeup | undefined> {
+    const [[select, engine]] = await this
+      .query(`SELECT (SELECT VIEW_DEFINITION FROM information_schema.VIEWS WHERE ${isTable(table)}),
+      (SELECT ENGINE FROM information_schema.TABLES WHERE ${isTable(table)})`);
+    if (select) return { select };
+    if (engine?.toUpperCase() !== 'MRG_MYISAM') return undefined;
+    const definition = (await this.session.queryIfAllowed(`SHOW CREATE TABLE ${qualified(table)}`))?.[0][1];
+    const members = / UNION=\((.*)\)/.exec(definition ?? '')?.[1] ?? '';
+    return [...members.matchAll(/(?:`((?:[^`]|``)+)`\.)?`((?:[^`]|``)+)`/g)].map(([, schema, name]) => ({
+      schema: schema?.replaceAll('``', '`') ?? table.schema,
+      name: name.replaceAll('``', '`'),
+    }));
   }
 }

@@ -1,7 +1,7 @@
 import { baseOrigins } from '../../sql/base-dialect.js';
 import type { Ask, TableName } from '../api/catalog.js';
 import { type Origins, type Storage, UNNAMED_TRANSACTION } from '../api/origins.js';
-import { isTable, literal } from './sql.js';
+import { literal } from './sql.js';
 
 /** MariaDB has no UUID, and many of its servers keep the default `server_id`. */
 async function server(ask: Ask): Promise<string> {
@@ -36,8 +36,6 @@ export const origins: Origins = {
   ...baseOrigins,
   server,
   storage,
-  viewText: async (table, ask) =>
-    (await ask(`SELECT VIEW_DEFINITION FROM information_schema.VIEWS WHERE ${isTable(table)}`))[0]?.[0] ?? undefined,
   openTransactions,
   dirtyReads: {
     start: 'SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED',

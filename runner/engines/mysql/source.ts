@@ -18,6 +18,9 @@ const LONGEST_WAIT_MS = 3000;
 const WORD = /`((?:[^`]|``)+)`|"([^"]+)"|[\w$\u0080-\uffff]+/g;
 
 export class MysqlSource extends MysqlCatalog implements Source {
+  readonly needsMainThread = false;
+  readonly keepsSnapshot = false;
+
   constructor(
     session: MysqlSession,
     private readonly run: AbortController,

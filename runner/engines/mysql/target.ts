@@ -10,7 +10,6 @@ import type { Deletion, HiddenKeys, OlderSnapshots, RowIsolation } from '../api/
 import type {
   Destination,
   Hazards,
-  Makeup,
   Right,
   ShadowTable,
   SwapOutcome,
@@ -87,21 +86,6 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
       onDelete: fired('DELETE'),
       onInsert: fired('INSERT'),
     };
-  }
-
-  /** The catalog has a view's SELECT only for its definer, and for an account with SHOW VIEW. */
-  async madeOf(table: TableName): Promise<Makeup | undefined> {
-    const [[select, engine]] = await this
-      .query(`SELECT (SELECT VIEW_DEFINITION FROM information_schema.VIEWS WHERE ${isTable(table)}),
-      (SELECT ENGINE FROM information_schema.TABLES WHERE ${isTable(table)})`);
-    if (select) return { select };
-    if (engine?.toUpperCase() !== 'MRG_MYISAM') return undefined;
-    const definition = (await this.session.queryIfAllowed(`SHOW CREATE TABLE ${qualified(table)}`))?.[0][1];
-    const members = / UNION=\((.*)\)/.exec(definition ?? '')?.[1] ?? '';
-    return [...members.matchAll(/(?:`((?:[^`]|``)+)`\.)?`((?:[^`]|``)+)`/g)].map(([, schema, name]) => ({
-      schema: schema?.replaceAll('``', '`') ?? table.schema,
-      name: name.replaceAll('``', '`'),
-    }));
   }
 
   /** Rights may come through roles, which the catalog does not add up. Preparing a statement does. */

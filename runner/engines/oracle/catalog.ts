@@ -1,7 +1,7 @@
 import type { Rows } from '../../codec/payload.js';
-import { SessionConnection } from '../../connection/session-connection.js';
+import { BaseCatalog } from '../../sql/base-catalog.js';
 import type { Column } from '../../types/column.js';
-import type { Catalog, TableName } from '../api/catalog.js';
+import type { Catalog, Makeup, TableName } from '../api/catalog.js';
 import type { OracleSession } from './session.js';
 import { isTable, literal } from './sql.js';
 import { nativeInCatalog, nativeInResult, oracleColumn } from './types.js';
@@ -24,7 +24,7 @@ export interface Identity {
   cached: bigint;
 }
 
-export class OracleCatalog extends SessionConnection<OracleSession> implements Catalog {
+export class OracleCatalog extends BaseCatalog<OracleSession> implements Catalog {
   override get tag(): string {
     return this.session.place + this.session.uniqueId;
   }
@@ -125,5 +125,12 @@ export class OracleCatalog extends SessionConnection<OracleSession> implements C
     return this.session.values(`SELECT policy_name FROM all_policies
       WHERE ${isTable(table, 'object_owner', 'object_name')} AND enable = 'YES' AND ${statement} = 'YES'
         AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT ACCESS POLICY')`);
+  }
+
+  async madeOf(table: TableName): Promise<Makeup | undefined> {
+    const select = await this.session.value(
+      `SELECT text_vc FROM all_views WHERE ${isTable(table, 'owner', 'view_name')}`,
+    );
+    return select ? { select, defaultSchema: table.schema } : undefined;
   }
 }

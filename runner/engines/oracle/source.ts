@@ -30,6 +30,9 @@ function hiddenRows(policies: string[], table: TableName): Failure {
 }
 
 export class OracleSource extends OracleCatalog implements Source {
+  readonly needsMainThread = false;
+  readonly keepsSnapshot = false;
+
   /**
    * An unqualified name may also be a synonym for a table of the same name. The account's own synonym takes precedence
    * over a public one.

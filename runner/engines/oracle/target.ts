@@ -7,7 +7,6 @@ import type { RowIsolation } from '../api/target-roles.js';
 import type {
   Destination,
   Hazards,
-  Makeup,
   Right,
   ShadowTable,
   SwapOutcome,
@@ -103,13 +102,6 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
       onDelete: fired('DELETE'),
       onInsert: fired('INSERT'),
     };
-  }
-
-  async madeOf(table: TableName): Promise<Makeup | undefined> {
-    const select = await this.session.value(
-      `SELECT text_vc FROM all_views WHERE ${isTable(table, 'owner', 'view_name')}`,
-    );
-    return select ? { select, defaultSchema: table.schema } : undefined;
   }
 
   /**

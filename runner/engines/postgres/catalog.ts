@@ -1,7 +1,7 @@
 import type { Rows } from '../../codec/payload.js';
-import { SessionConnection } from '../../connection/session-connection.js';
+import { BaseCatalog } from '../../sql/base-catalog.js';
 import type { Column } from '../../types/column.js';
-import type { Catalog, TableName } from '../api/catalog.js';
+import type { Catalog, Makeup, TableName } from '../api/catalog.js';
 import type { PostgresSession } from './session.js';
 import { withMeaning } from './sql-ascii.js';
 import { literal, oidOf } from './sql.js';
@@ -37,7 +37,7 @@ export function treeOf(table: TableName): string {
     UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = relid) SELECT relid FROM tree`;
 }
 
-export class PostgresCatalog extends SessionConnection<PostgresSession> implements Catalog {
+export class PostgresCatalog extends BaseCatalog<PostgresSession> implements Catalog {
   readonly #types = new Map<string, Column>();
 
   get defaultSchema(): string | undefined {
@@ -146,6 +146,23 @@ export class PostgresCatalog extends SessionConnection<PostgresSession> implemen
         moneyScale: Number(moneyScale),
       }),
     }));
+  }
+
+  /** Printing a view locks all that it reads, so the locks are given back. */
+  async madeOf(table: TableName): Promise<Makeup> {
+    const rows = await this.query(`SAVEPOINT makeup; WITH RECURSIVE tree(relid) AS (
+        SELECT oid FROM pg_class WHERE relname = ${literal(table.name)}
+          AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = ${literal(table.schema)})
+        UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = relid)
+      SELECT nspname, relname, CASE WHEN relkind = 'v' THEN pg_get_viewdef(relid) END
+      FROM tree JOIN pg_class c ON c.oid = relid JOIN pg_namespace n ON n.oid = relnamespace`);
+    await this.session.run('ROLLBACK TO makeup; RELEASE makeup');
+    const select = rows[0]?.[2];
+    return select ? { select } : rows.map(([schema, name]) => ({ schema: schema!, name: name! }));
+  }
+
+  override withSavepoint<T>(work: () => Promise<T>): Promise<T> {
+    return this.session.withSavepoint(work);
   }
 }
 

@@ -62,6 +62,5 @@ export const origins: Origins = {
   ...baseOrigins,
   server,
   storage,
-  viewText: async (table, ask) => firstOf(await ask(`SELECT pg_get_viewdef(${oidOf(table)})`)),
   openTransactions,
 };

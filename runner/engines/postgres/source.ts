@@ -5,7 +5,7 @@ import { ServerRefusal } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
 import type { Arrival } from '../api/row-source.js';
-import type { RowListener, Source, SourceTable } from '../api/source.js';
+import type { PassThrough, RowListener, Source, SourceTable } from '../api/source.js';
 import { PostgresCatalog, treeOf } from './catalog.js';
 import { copyOut } from './copy.js';
 import { csvSelect } from './csv.js';
@@ -28,7 +28,12 @@ const RAW_ROWS = 65_536;
  * So no TRUNCATE can come between the snapshot and the read.
  */
 export class PostgresSource extends PostgresCatalog implements Source {
+  readonly needsMainThread = false;
   readonly keepsSnapshot = true;
+  readonly passThrough: PassThrough = {
+    read: (select, format, listener) => this.#readRaw(select, format, listener),
+    csvReader: (columns, delimiter) => this.#csvReader(columns, delimiter),
+  };
 
   async describeTable(table: TableName): Promise<SourceTable> {
     const columns = await this.tableColumns(table);
@@ -55,10 +60,6 @@ export class PostgresSource extends PostgresCatalog implements Source {
 
   describeQuery(select: string): Promise<Column[]> {
     return this.queryColumns(select);
-  }
-
-  withSavepoint<T>(work: () => Promise<T>): Promise<T> {
-    return this.session.withSavepoint(work);
   }
 
   grantToRead(table: TableName): string {
@@ -109,11 +110,11 @@ export class PostgresSource extends PostgresCatalog implements Source {
     if (batch.rows > 0) yield decoded();
   }
 
-  readRaw(select: string, format: string, listener?: RowListener): AsyncIterable<Payload> {
+  #readRaw(select: string, format: string, listener?: RowListener): AsyncIterable<Payload> {
     return this.#copyRows(select, format, false, listener);
   }
 
-  csvReader(columns: Column[], delimiter: string): ((select: string) => AsyncIterable<Payload>) | undefined {
+  #csvReader(columns: Column[], delimiter: string): ((select: string) => AsyncIterable<Payload>) | undefined {
     const recast = csvSelect(columns);
     return recast && ((select) => this.#copyRows(recast(select), `csv, DELIMITER ${literal(delimiter)}`, true));
   }

@@ -7,7 +7,6 @@ import type { LogReader, OlderSnapshots, RowIsolation } from '../api/target-role
 import type {
   Destination,
   Hazards,
-  Makeup,
   Right,
   ShadowTable,
   SwapOutcome,
@@ -122,19 +121,6 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
         ...named('untold').map((name) => `publication ${name} would not pass a TRUNCATE on`),
       ][0],
     };
-  }
-
-  /** Printing a view locks all that it reads, so the locks are given back. */
-  async madeOf(table: TableName): Promise<Makeup> {
-    const rows = await this.query(`SAVEPOINT makeup; WITH RECURSIVE tree(relid) AS (
-        SELECT oid FROM pg_class WHERE relname = ${literal(table.name)}
-          AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = ${literal(table.schema)})
-        UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = relid)
-      SELECT nspname, relname, CASE WHEN relkind = 'v' THEN pg_get_viewdef(relid) END
-      FROM tree JOIN pg_class c ON c.oid = relid JOIN pg_namespace n ON n.oid = relnamespace`);
-    await this.session.run('ROLLBACK TO makeup; RELEASE makeup');
-    const select = rows[0]?.[2];
-    return select ? { select } : rows.map(([schema, name]) => ({ schema: schema!, name: name! }));
   }
 
   logReaderOf(schema: string): Promise<LogReader | undefined> {

@@ -16,7 +16,7 @@ export interface TableScan {
 export async function openSnapshot({ source, scope }: SinkContext, scans: TableScan[], share?: Share): Promise<Reader> {
   const reader = (await openReadable(source.endpoint, scope)).session;
   const selects = scans.map(({ select }) => select);
-  const join = (token?: string): Promise<void> => reader.openSnapshot(token, selects);
+  const join = async (token?: string): Promise<void> => reader.openSnapshot?.(token, selects);
   await (share ? share(join) : join());
   return reader;
 }

@@ -98,7 +98,7 @@ class RelationalSink implements Sink<TableDestination> {
     const context: ReplicaContext = {
       target,
       changes,
-      openReadBack: () => (readBack ??= scope.own(engine.openReadBack!(target.endpoint, scope.run))),
+      openReadBack: () => (readBack ??= scope.own(engine.openReadBack(target.endpoint, scope.run))),
       sql: new Statements(target),
       workTable: workTablesIn(target, schema, job.name),
     };

@@ -56,7 +56,7 @@ export async function openSet(
   share?: Share,
 ): Promise<TableSet> {
   const count = readersFor(plans, concurrency);
-  const passesThrough = source.session.readRaw !== undefined && source.endpoint.engine === target.endpoint.engine;
+  const passesThrough = source.session.passThrough !== undefined && source.endpoint.engine === target.endpoint.engine;
   const threads = count > 1 && !passesThrough && threadsPay(source.session, rowsOf(plans));
   const readers = { ...source, source: source.session, scope, log };
   return {

@@ -1,4 +1,5 @@
 import { shortDigest } from '../../digest/text-digest.js';
+import type { TableName } from '../../engines/api/catalog.js';
 import type { Source } from '../../engines/api/source.js';
 import { unlessRefused } from '../../errors.js';
 import type { SqlPlan } from '../../read/source-plan.js';
@@ -53,14 +54,17 @@ async function hashesAt(
   return new Map(rows.length < most ? rows.filter(isAlone).map((row) => [row[0]!, shortDigest(row)]) : []);
 }
 
+async function viewTextOf(session: Source, table: TableName): Promise<string | undefined> {
+  const makeup = await unlessRefused(session.withSavepoint(() => session.madeOf(table)));
+  return makeup && 'select' in makeup ? makeup.select : undefined;
+}
+
 /** A query or a view that reads the clock or draws random values may give other values for the same row each time. */
 async function canSample({ dialect, session }: Connected<Source>, plan: SqlPlan): Promise<boolean> {
   const { watermark, selection, table, primaryKey } = plan;
   if (!isNumber(watermark!.type)) return false;
   if (primaryKey.length > 0) return true;
-  const sql = table
-    ? await unlessRefused(dialect.origins.viewText(table, askWithSavepoint(session)))
-    : `${selection.opening ?? ''} ${selection.from}`;
+  const sql = table ? await viewTextOf(session, table) : `${selection.opening ?? ''} ${selection.from}`;
   const code = codeOf(dialect, sql ?? '');
   return !dialect.volatile.test(code) && !READS_CLOCK.test(code);
 }
