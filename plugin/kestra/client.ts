@@ -59,6 +59,8 @@ export class KestraClient {
       throw new Failure(
         'CONNECTION_FAILED',
         `Cannot reach Kestra at ${url}: ${messageOf((error as Error).cause ?? error)}. Check --url.`,
+        {},
+        { cause: error },
       );
     }
   }
