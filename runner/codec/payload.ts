@@ -1,4 +1,5 @@
 import type { Vector } from '../batch/batch.js';
+import { Failure } from '../errors.js';
 
 /** The result of a catalog query, as the server's text. */
 export type Rows = (string | null)[][];
@@ -10,3 +11,9 @@ export interface Payload {
 }
 
 export type Encoder = (vectors: Vector[], rows: number) => Uint8Array;
+
+/** Narrows the rows of a catalog query in which no column can be NULL. */
+export function notNull(rows: Rows): string[][] {
+  if (rows.every((row): row is string[] => !row.includes(null))) return rows;
+  throw new Failure('PROTOCOL_ERROR', "The server's catalog gave NULL where it must have a value.");
+}
