@@ -5,7 +5,7 @@ import { Failure, messageOf } from '../../errors.js';
 import type { Use } from '../api/engine.js';
 import type { Instance } from './instance.js';
 import { literal, quote } from './sql.js';
-import { patienceFor } from './turns.js';
+import { waitPolicyFor } from './heartbeat.js';
 
 const RETRY_MS = 100;
 const BUSY = /Conflicting lock|Resource temporarily unavailable|already open in|used by another process/i;
@@ -56,27 +56,29 @@ export async function attachFile(
   path: string,
   use: Use,
   signal: AbortSignal,
-  say: (message: string) => void,
+  log: (message: string) => void,
 ): Promise<void> {
   const { side, location, lockMs } = use.endpoint;
-  const mayWait = patienceFor(path, lockMs);
+  const mayWait = waitPolicyFor(path, lockMs);
   for (let tries = 0; ; tries++) {
     signal.throwIfAborted();
     try {
       instance.catalog = await attachOnce(instance, path, use);
       return;
     } catch (error) {
-      const said = messageOf(error);
-      if (!BUSY.test(said)) throw error;
+      const message = messageOf(error);
+      if (!BUSY.test(message)) throw error;
       if (!mayWait()) {
-        const holder = /\(PID [1-9]\d*\)/.exec(said)?.[0];
+        const holder = /\(PID [1-9]\d*\)/.exec(message)?.[0];
         throw new Failure(
           'LOCK_TIMEOUT',
           `Another process${holder ? ` ${holder}` : ''} holds the lock on the ${side} file ${location}. Let it finish or close it, or raise --locktimeout.`,
+          { side },
+          { cause: error },
         );
       }
     }
-    if (tries === 0) say(`Waiting for another process that has ${location} open`);
+    if (tries === 0) log(`Waiting for another process that has ${location} open`);
     await sleep(RETRY_MS * (1 + Math.random()));
   }
 }

@@ -1,7 +1,10 @@
 import type { ByteSink } from '../../batch/byte-sink.js';
 import { findPoint } from '../../batch/decimals.js';
 
-/* A BIGNUM is a set bit and 23 bits of length, then its size, high byte first. A negative one has every bit flipped. */
+/*
+ * A BIGNUM is stored as a set bit, 23 bits of length, and then its magnitude in big-endian order. In a negative number,
+ * every bit is flipped.
+ */
 
 export function printBignum(stored: Buffer, sink: ByteSink): void {
   const negative = stored[0] < 0x80;

@@ -69,9 +69,9 @@ export class DuckdbCatalog extends BaseCatalog<DuckdbSession> implements Catalog
   }
 
   protected async describeAsWritten(select: string): Promise<Column[]> {
-    const [statement, letGo] = await this.prepareSelect(select);
+    const [statement, release] = await this.prepareSelect(select);
     const columns = statementColumns(statement).map(({ name, type }) => columnOf(name, readShape(type)));
-    letGo();
+    release();
     return columns;
   }
 

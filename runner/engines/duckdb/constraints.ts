@@ -9,8 +9,8 @@ import { ddl, type Ddl, none, REMAKING } from '../api/schema.js';
 import { commitIfTransactional, type Target } from '../api/target.js';
 import { about } from './catalog.js';
 import { foreignKeys } from './describe.js';
-import { inGenerations } from './generations.js';
-import { remake } from './remake.js';
+import { byLevel } from './self-references.js';
+import { rebuild } from './rebuild.js';
 import { dialect, qualified } from './sql.js';
 import type { DuckdbTarget } from './target.js';
 
@@ -38,13 +38,13 @@ async function hasCheck(target: Target, table: TableName, clause: string): Promi
   return found.length > 0;
 }
 
-export async function remakeWith(target: Target, table: TableName, wanted: string[]): Promise<void> {
+export async function rebuildWithConstraints(target: Target, table: TableName, wanted: string[]): Promise<void> {
   await target.lock(REMAKING, true);
   const clauses: string[] = [];
   for (const clause of wanted)
     if (!clause.startsWith(CHECK) || !(await hasCheck(target, table, clause))) clauses.push(clause);
   if (clauses.length > 0)
-    await remake(target as DuckdbTarget, [{ table, clauses }], await foreignKeys(target, table.schema));
+    await rebuild(target as DuckdbTarget, [{ table, clauses }], await foreignKeys(target, table.schema));
   await commitIfTransactional(target);
 }
 
@@ -60,19 +60,19 @@ async function inParentsOrder(target: Target, key: ForeignKey): Promise<ForeignK
   return { ...key, parentColumns, columns: parentColumns.map((name) => key.columns[key.parentColumns.indexOf(name)]) };
 }
 
-/** Decides whether the key can be added, given the keys in `settled`, which exist or have already been accepted. */
-async function judge(target: DuckdbTarget, key: ForeignKey, settled: ForeignKey[]): Promise<Ddl | Failure> {
+/** Decides whether the key can be added, given the keys in `accepted`, which exist or have already been accepted. */
+async function planKey(target: DuckdbTarget, key: ForeignKey, accepted: ForeignKey[]): Promise<Ddl | Failure> {
   const made = addForeignKey(await inParentsOrder(target, key));
   if (!made.clause) return made;
   const { table, parent } = key;
-  if (!refersToItself(key) && withDescendants([table], settled).some((found) => isSameTable(found, parent)))
+  if (!refersToItself(key) && withDescendants([table], accepted).some((found) => isSameTable(found, parent)))
     return none('it would close a cycle, which DuckDB cannot have');
   const [orphan] = await target.query(dialect.limit(orphansOf(dialect, key, table), 1));
   if (orphan && key.mode === 'trusted') return orphanFailure(key, orphan);
   if (orphan) return none('some rows break it, and DuckDB checks them all');
   if (!refersToItself(key)) return made;
-  const own = settled.filter((other) => isSameTable(other.table, table) && refersToItself(other));
-  const obstacle = await inGenerations(target, qualified(table), [...own, key]);
+  const own = accepted.filter((other) => isSameTable(other.table, table) && refersToItself(other));
+  const obstacle = await byLevel(target, qualified(table), [...own, key]);
   return obstacle ? none(obstacle) : made;
 }
 
@@ -80,25 +80,25 @@ async function judge(target: DuckdbTarget, key: ForeignKey, settled: ForeignKey[
  * Adds foreign keys by rebuilding their tables. Parents are rebuilt first, so that no table is copied a second time
  * because of its parent. Each table is committed separately.
  */
-export async function remakeWithKeys(session: Target, wanted: ForeignKey[]): Promise<Map<ForeignKey, Ddl | Failure>> {
+export async function rebuildWithKeys(session: Target, wanted: ForeignKey[]): Promise<Map<ForeignKey, Ddl | Failure>> {
   const target = session as DuckdbTarget;
   const present: ForeignKey[] = [];
   for (const schema of new Set(wanted.map(({ table }) => table.schema)))
     present.push(...(await foreignKeys(target, schema)));
   const outcomes = new Map<ForeignKey, Ddl | Failure>();
-  const settled = [...present];
+  const accepted = [...present];
   const gains = new Map<string, { table: TableName; keys: ForeignKey[]; clauses: string[] }>();
   for (const key of wanted) {
-    const outcome = await judge(target, key, settled).catch(asOutcome);
+    const outcome = await planKey(target, key, accepted).catch(asOutcome);
     outcomes.set(key, outcome);
     if (outcome instanceof Failure || !outcome.clause) continue;
-    settled.push(key);
+    accepted.push(key);
     const { keys = [], clauses = [] } = gains.get(qualified(key.table)) ?? {};
     gains.set(qualified(key.table), { table: key.table, keys: [...keys, key], clauses: [...clauses, outcome.clause] });
   }
-  for (const { table, keys, clauses } of parentsFirst([...gains.values()], (gain) => gain.table, settled)!) {
+  for (const { table, keys, clauses } of parentsFirst([...gains.values()], (gain) => gain.table, accepted)!) {
     try {
-      await remake(target, [{ table, clauses }], [...present, ...keys]);
+      await rebuild(target, [{ table, clauses }], [...present, ...keys]);
       await target.commit();
       present.push(...keys);
     } catch (error) {
@@ -111,6 +111,8 @@ export async function remakeWithKeys(session: Target, wanted: ForeignKey[]): Pro
 
 function asOutcome(error: unknown): Failure {
   if (error instanceof ServerRefusal)
-    return new Failure('SERVER_REFUSED', `Adding its foreign keys failed. ${error.message}`);
+    return new Failure('SERVER_REFUSED', `Adding its foreign keys failed. ${error.message}`, error.subject, {
+      cause: error,
+    });
   throw error;
 }

@@ -2,9 +2,9 @@ import { Failure, ServerRefusal } from '../../errors.js';
 import { type Lexer, callsIn, optionAmong, replacePaths } from './file-calls.js';
 
 /*
- * Left to itself, DuckDB takes a CSV file's types from a sample: 1.10 becomes a double, 01/02/2024 some date, and "" NULL.
- * So a query's CSV columns arrive as text, except those whose types it gives. It would also guess at a comment mark, a
- * quote and lines to skip, and drop text by each.
+ * By default, DuckDB guesses a CSV file's types from a sample: 1.10 becomes a double, 01/02/2024 some date, and ""
+ * NULL. A query's CSV columns are therefore read as text, unless the query gives their types. DuckDB would also guess
+ * the comment character, the quote and the lines to skip. A wrong guess drops text, so these are set explicitly.
  */
 
 const READ_CSV = 'read_csv(_auto)?';

@@ -27,7 +27,7 @@ interface Values {
   sizeOf?: (index: number) => number;
 }
 
-const scrap = new ByteSink();
+const scratch = new ByteSink();
 const labelBytes = new WeakMap<Shape, Buffer[]>();
 
 function printing(print: (index: number, sink: ByteSink) => void): Decode {
@@ -61,6 +61,7 @@ function dates(view: DataView): Decode {
         throw new Failure(
           'VALUE_UNREADABLE',
           'The source has a date before 5800001 BC. Filter the row, or select the column as text.',
+          { side: 'source' },
         );
       }
     }
@@ -77,9 +78,9 @@ function stringValues({ id }: Shape, strings: Strings): Values {
   const sizeOf = (index: number): number => strings.lengthOf(index);
   if (id === 'BIT' || id === 'BIGNUM') {
     const decode = printing((index, sink) => {
-      scrap.length = 0;
-      strings.copy(index, scrap);
-      (id === 'BIT' ? printBits : printBignum)(scrap.written(), sink);
+      scratch.length = 0;
+      strings.copy(index, scratch);
+      (id === 'BIT' ? printBits : printBignum)(scratch.written(), sink);
     });
     return { decode, sizeOf: (index) => sizeOf(index) * 8 };
   }

@@ -80,7 +80,7 @@ function describeIndexes(each: Each, schema: string): Promise<void> {
  * Finds each default in the database that uses a sequence. Such a default is treated as a counter if the sequence
  * serves only that column and has an increment of 1.
  */
-async function findDraws(
+async function findSequenceDefaults(
   catalog: Catalog,
 ): Promise<{ at: TableName; column: string; from: TableName; isCounter: boolean }[]> {
   const rows = await catalog.query(`
@@ -102,7 +102,11 @@ async function findDraws(
 /**
  * A column keeps the labels of its enum but not the type's name, so it is given the first type with the same labels.
  */
-function describeColumns(each: Each, schema: string, draws: Awaited<ReturnType<typeof findDraws>>): Promise<void> {
+function describeColumns(
+  each: Each,
+  schema: string,
+  uses: Awaited<ReturnType<typeof findSequenceDefaults>>,
+): Promise<void> {
   return each(
     `WITH e AS (SELECT 'ENUM(' || array_to_string(list_transform(labels, lambda l: '''' || replace(l, '''', '''''') || ''''), ', ') || ')'
       AS declared, min(type_name) AS name FROM duckdb_types() WHERE ${inSchema(schema)} AND logical_type = 'ENUM' AND NOT internal GROUP BY 1)
@@ -111,17 +115,17 @@ function describeColumns(each: Each, schema: string, draws: Awaited<ReturnType<t
     WHERE ${inSchema(schema)} AND (column_default IS NOT NULL OR e.name IS NOT NULL) ORDER BY column_index`,
     (table, [name, sql, generated, enumName, isArray]) => {
       const column = name!;
-      const draw = draws.find((found) => isSameTable(found.at, table.name) && found.column === column);
+      const use = uses.find((found) => isSameTable(found.at, table.name) && found.column === column);
       if (generated === 'true') table.others.push(`the expression that generates ${column}`);
-      else if (draw && !draw.isCounter) table.defaults.push({ column, sequence: draw.from });
-      else if (!draw && sql !== null) table.defaults.push({ column, sql });
+      else if (use && !use.isCounter) table.defaults.push({ column, sequence: use.from });
+      else if (!use && sql !== null) table.defaults.push({ column, sql });
       if (enumName !== null)
         (table.enumColumns ??= []).push({ column, type: { schema, name: enumName }, isArray: isArray === 'true' });
     },
   );
 }
 
-async function describeLoose(
+async function describeOtherObjects(
   catalog: Catalog,
   schema: string,
   counters: TableName[],
@@ -164,14 +168,14 @@ export async function describe(catalog: Catalog, schema: string): Promise<Schema
       if (table) take(table, row);
     }
   };
-  const draws = await findDraws(catalog);
+  const uses = await findSequenceDefaults(catalog);
   await describeConstraints(each, schema);
   await describeIndexes(each, schema);
-  await describeColumns(each, schema, draws);
+  await describeColumns(each, schema, uses);
   await each(
     `SELECT table_name, trigger_name FROM duckdb_triggers() WHERE ${inSchema(schema)} ORDER BY 2`,
     (table, [name]) => table.others.push(`trigger ${name}`),
   );
-  const counters = draws.flatMap(({ from, isCounter }) => (isCounter ? from : []));
-  return { tables: [...tables.values()], ...(await describeLoose(catalog, schema, counters)) };
+  const counters = uses.flatMap(({ from, isCounter }) => (isCounter ? from : []));
+  return { tables: [...tables.values()], ...(await describeOtherObjects(catalog, schema, counters)) };
 }

@@ -3,17 +3,17 @@ import type { Encoder } from '../../codec/payload.js';
 import type { Column } from '../../types/column.js';
 import type { Judge, ColumnStep } from '../../types/loss.js';
 import type { WireFormat } from '../api/target.js';
-import { writeCount, writePlain } from './layout.js';
+import { writeCount, writeScalar } from './layout.js';
 import { writeNested } from './nested-in.js';
 import { CHUNK_ROWS, shapeOf } from './shape.js';
-import { checkPlain } from './value-checks.js';
+import { checkScalar } from './value-checks.js';
 
 /** `valueChecks` has already reported these values to the real judge, so the encoder reports nothing. */
 const ALREADY_JUDGED: Judge = { loss() {}, refuse() {} };
 
 export function valueChecks(column: Column, judge: Judge): ColumnStep[] {
   const shape = shapeOf(column);
-  if (!shape.children) return checkPlain(shape, judge);
+  if (!shape.children) return checkScalar(shape, judge);
   return [
     (vector, rows) => {
       writeNested(shape, vector, 0, rows, judge, new ByteSink());
@@ -32,7 +32,7 @@ export function encoder(_: WireFormat, columns: Column[]): Encoder {
       writeCount(count, sink);
       shapes.forEach((shape, column) => {
         if (shape.children) writeNested(shape, vectors[column], first, count, ALREADY_JUDGED, sink);
-        else writePlain(shape, vectors[column], first, count, sink);
+        else writeScalar(shape, vectors[column], first, count, sink);
       });
     }
     return sink.written();

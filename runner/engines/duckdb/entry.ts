@@ -26,7 +26,7 @@ function located(scheme: string, { location, extras }: Settings): Settings {
 
 /** The parameters are split off the path. Otherwise DuckDB would create a new file whose name includes them. */
 function readPath(text: string, side: Side): Settings {
-  const [, location, query = ''] = /^([^]*?)(?:\?(\w+=[^]*))?$/.exec(text)!;
+  const [, location = text, query = ''] = /^([^]*?)\?(\w+=[^]*)$/.exec(text) ?? [];
   return { location, ...readParameters(parseQuery(query), parameters, side, `The ${side}'s address`) };
 }
 
@@ -53,6 +53,7 @@ function requireLastingFile(endpoint: Endpoint): Endpoint {
     'CONFIGURATION',
     'The target is a DuckDB file that would be lost when the task ends, as its path was not known when the flow was ' +
       'compiled. Write duckdb: and the folder into the flow itself, or use a server.',
+    { side },
   );
 }
 

@@ -1,20 +1,21 @@
 import { ServerRefusal } from '../../errors.js';
 import { inexactColumns } from '../../sql/parquet-exactness.js';
-import { argumentsOf, type Asker, callsIn, type FileCall, replacePaths } from './file-calls.js';
+import { argumentsOf, type QueryRunner, callsIn, type FileCall, replacePaths } from './file-calls.js';
 import { refuseJoinedRows } from './joined-rows.js';
 import { exactJson } from './json-calls.js';
 import { dialect, literal, quote } from './sql.js';
 
 /*
- * DuckDB's readers of files change some values without an error. So the files of each call in a query are
- * looked at first, and a call that would change a value is replaced. Other calls stay as they are written. This happens
- * beneath the query's own text, by which a watermark knows its source, because the outcome depends on the data.
+ * DuckDB's file readers change some values without an error. The files of each call in a query are therefore inspected
+ * first, and a call that would change a value is replaced. Other calls stay as they are written. The outcome depends on
+ * the data, so it is applied only when the query runs, and never to the text by which a watermark identifies its
+ * source.
  */
 
 /** A column that DuckDB would round is replaced by an error, so it stops the run only if the query reads it. */
-async function exactParquet({ text, args }: FileCall, asker: Asker): Promise<string | undefined> {
+async function exactParquet({ text, args }: FileCall, runner: QueryRunner): Promise<string | undefined> {
   const choosesInt96 = args.some(({ option }) => option === 'int96_as');
-  const problems = await inexactColumns((sql) => asker.query(sql), dialect, {
+  const problems = await inexactColumns((sql) => runner.query(sql), dialect, {
     paths: args[0].text,
     label: 'a Parquet file in the query',
     matters: (_, type) => !(choosesInt96 && type === 'INT96'),
@@ -36,17 +37,17 @@ export class ExactFiles {
   /** Caches the replacement for each call that has been inspected, by the call's text. */
   readonly #replacements = new Map<string, string | undefined>();
 
-  constructor(private readonly asker: Asker) {}
+  constructor(private readonly runner: QueryRunner) {}
 
   async #replacement(call: FileCall, exact: typeof exactJson): Promise<string | undefined> {
     if (!this.#replacements.has(call.text)) {
       // A call that fails alone is left as it is. It may depend on the query around it, and if it is really wrong, the
       // query reports the error.
-      const standsAlone = await this.asker.describe(`FROM ${call.text}`).then(
+      const standsAlone = await this.runner.describe(`FROM ${call.text}`).then(
         () => true,
         (error: Error) => (error instanceof ServerRefusal ? false : Promise.reject(error)),
       );
-      this.#replacements.set(call.text, standsAlone ? await exact(call, this.asker) : undefined);
+      this.#replacements.set(call.text, standsAlone ? await exact(call, this.runner) : undefined);
     }
     return this.#replacements.get(call.text);
   }

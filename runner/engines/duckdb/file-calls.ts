@@ -32,7 +32,7 @@ function expectsTable(codeBefore: string): boolean {
     .slice(code.lastIndexOf('(') + 1)
     .replace(/\bdistinct\s+from\b/gi, '=')
     .trimEnd();
-  return /\b(from|join)$/i.test(code) || (code.endsWith(',') && code.match(CLAUSE)?.at(-1)!.toLowerCase() === 'from');
+  return /\b(from|join)$/i.test(code) || (code.endsWith(',') && code.match(CLAUSE)?.at(-1)?.toLowerCase() === 'from');
 }
 
 /** Finds the calls of the functions whose names match the regular expression `names`. */
@@ -86,7 +86,7 @@ export function replacePaths(
   });
 }
 
-export interface Asker {
+export interface QueryRunner {
   query(sql: string): Promise<Rows>;
   describe(select: string): Promise<Column[]>;
 }

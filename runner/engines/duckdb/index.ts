@@ -5,16 +5,16 @@ import { origins } from './origins.js';
 import { dialect } from './sql.js';
 
 // The driver is loaded on demand, because a lane that only encodes rows for DuckDB does not need it.
-const driven = (): Promise<typeof import('./open.js')> => import('./open.js');
+const withDriver = (): Promise<typeof import('./open.js')> => import('./open.js');
 
 export const engine: Engine = {
   dialect: { ...dialect, comparisons, merging, origins },
   encoder,
   valueChecks,
   schemas: async () => (await import('./schemas.js')).schemas,
-  lockFiles: async (...args) => (await driven()).reserve(...args),
-  openSource: async (...args) => (await driven()).openSource(...args),
-  openTarget: async (...args) => (await driven()).openTarget(...args),
-  openReadBack: async (...args) => (await driven()).openReadBack(...args),
-  openScript: async (...args) => (await driven()).openScript(...args),
+  lockFiles: async (...args) => (await withDriver()).lockFiles(...args),
+  openSource: async (...args) => (await withDriver()).openSource(...args),
+  openTarget: async (...args) => (await withDriver()).openTarget(...args),
+  openReadBack: async (...args) => (await withDriver()).openReadBack(...args),
+  openScript: async (...args) => (await withDriver()).openScript(...args),
 };

@@ -26,7 +26,7 @@ export class Instance {
   readonly locks = new Locks();
   /** Runs commits one at a time, and holds them back while several snapshots of the same moment are being opened. */
   readonly betweenCommits = pLimit(1);
-  readonly #inTurn = pLimit(1);
+  readonly #oneAtATime = pLimit(1);
   #memoryBytes = MEMORY_BYTES;
 
   private constructor(
@@ -50,7 +50,8 @@ export class Instance {
     for (const [key, name] of Object.entries(SETTINGS)) settings[name] = extras[key] ?? settings[name];
     try {
       const config = duckdb.create_config();
-      for (const [name, value] of Object.entries(settings)) duckdb.set_config(config, name, value!);
+      for (const [name, value] of Object.entries(settings))
+        if (value !== undefined) duckdb.set_config(config, name, value);
       const database = await duckdb.open(':memory:', config);
       return new Instance(database, await duckdb.connect(database), ownFolder, 'memorylimit' in extras);
     } catch (error) {
@@ -59,13 +60,15 @@ export class Instance {
       throw new Failure(
         'CONFIGURATION',
         `Cannot start DuckDB: ${messageOf(error)}. Check ${names} in --${side}connectstring.`,
+        { side },
+        { cause: error },
       );
     }
   }
 
   /** Runs SQL on the instance's own connection, outside every session's transaction. */
   async query(sql: string): Promise<Rows> {
-    return (await this.#inTurn(() => runWhole(this.connection, sql))).rows;
+    return (await this.#oneAtATime(() => runWhole(this.connection, sql))).rows;
   }
 
   /**

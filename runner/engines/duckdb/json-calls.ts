@@ -1,15 +1,15 @@
 import { pointerTo, withNumbersQuoted } from '../../sql/json-numbers.js';
 import type { Column } from '../../types/column.js';
-import type { Asker, FileCall } from './file-calls.js';
+import type { QueryRunner, FileCall } from './file-calls.js';
 import { type Shape, shapeOf } from './shape.js';
 import { dialect, literal, quote } from './sql.js';
 import { declaration } from './types.js';
 
 /*
- * DuckDB's JSON parser makes a double of every number with decimals, whatever type is asked for. It also takes types
- * from a sample, and then rounds a later 1.5 into an integer, or reads 01-02-2024 as some date. Only `read_json_objects`
- * gives the text as it is written. So we put each number of that text in quotes, find the columns that would change,
- * and read those from the quoted text.
+ * DuckDB's JSON parser turns every number with decimals into a double, whatever type is requested. It also guesses
+ * types from a sample, and then rounds a later 1.5 to an integer, or reads 01-02-2024 as some date. Only
+ * `read_json_objects` returns the text as it is written. So we put quotes around each number in that text, find the
+ * columns that would change, and read those from the quoted text.
  */
 
 /** This prefix distinguishes a number that we have put in quotes from a real string. */
@@ -21,7 +21,7 @@ const SHARED_OPTIONS = ['format', 'compression', 'maximum_object_size', 'ignore_
 const DAY = String.raw`\d{4}-\d\d-\d\d`;
 const CLOCK = String.raw`\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?`;
 /** For each type that DuckDB may guess, this matches the strings that the type reads unambiguously and without loss. */
-const PLAIN_TEXT: Record<string, string | undefined> = {
+const PLAIN_TEXT: Record<string, string> = {
   DATE: DAY,
   TIME: CLOCK,
   TIMESTAMP: `${DAY}([T ]${CLOCK}(Z|[+]00(:?00)?)?)?`,
@@ -82,7 +82,7 @@ function textOf(document: string, leaves: Leaf[]): string {
  * Runs a quick test, which lets most files skip `survey`. DuckDB's own text for a number is enough to show whether the
  * number has decimals.
  */
-async function mayChange(asker: Asker, objects: string, document: string, leaves: Leaf[]): Promise<boolean> {
+async function mayChange(runner: QueryRunner, objects: string, document: string, leaves: Leaf[]): Promise<boolean> {
   if (leaves.some(({ shape }) => shape.id === 'DECIMAL')) return true;
   const plainOf = ({ id }: Shape): string | undefined => (id.endsWith('INT') ? String.raw`-?\d+` : PLAIN_TEXT[id]);
   const guessed = leaves.filter(({ shape }) => plainOf(shape));
@@ -91,18 +91,18 @@ async function mayChange(asker: Asker, objects: string, document: string, leaves
     return ` OR len(list_filter(${values}, lambda v: NOT ${isPlain})) > 0`;
   });
   const fields = guessed.length > 0 ? `, ${textOf(document, guessed)} AS fields` : '';
-  const found = await asker.query(`SELECT 1 FROM (SELECT document${fields} FROM ${objects})
+  const found = await runner.query(`SELECT 1 FROM (SELECT document${fields} FROM ${objects})
     WHERE regexp_matches(document, ${literal(MAY_BE_LONG)})${signs.join('')} LIMIT 1`);
   return found.length > 0;
 }
 
-async function survey(asker: Asker, rows: string, leaves: Leaf[]): Promise<Map<number, Findings>> {
+async function survey(runner: QueryRunner, rows: string, leaves: Leaf[]): Promise<Map<number, Findings>> {
   const significant = (number: string): string => `trim(regexp_replace(${number}, '[eE].*|[-.]', '', 'g'), '0')`;
   const isOdd = Object.entries(PLAIN_TEXT).map(
-    ([id, pattern]) => `WHEN '${id}' THEN NOT regexp_full_match(value, ${literal(pattern!)})`,
+    ([id, pattern]) => `WHEN '${id}' THEN NOT regexp_full_match(value, ${literal(pattern)})`,
   );
   const places = leaves.map(({ shape, values }, i) => `{leaf: ${i}, id: '${shape.id}', texts: ${values}}`);
-  const found = await asker.query(`
+  const found = await runner.query(`
     WITH places AS (SELECT unnest([${places.join(', ')}], max_depth := 2) FROM ${rows}),
       texts AS (SELECT leaf, id, unnest(texts) AS value FROM places),
       numbers AS (SELECT *, unnest(CASE
@@ -146,12 +146,14 @@ function exactShape(shape: Shape, found: Findings, gives: (option: string) => bo
 }
 
 /** Returns a FROM item that gives the call's rows with exact values, or undefined if the call is already exact. */
-export async function exactJson({ text, args }: FileCall, asker: Asker): Promise<string | undefined> {
+export async function exactJson({ text, args }: FileCall, runner: QueryRunner): Promise<string | undefined> {
   const gives = (names: string): boolean => args.some(({ option }) => new RegExp(`^(${names})$`).test(option ?? ''));
-  const shared = args.filter(({ option }, i) => i === 0 || SHARED_OPTIONS.includes(option!)).map(({ text }) => text);
+  const shared = args
+    .filter(({ option }, i) => i === 0 || SHARED_OPTIONS.includes(option ?? ''))
+    .map(({ text }) => text);
   if (!gives('format')) shared.push(`format = '${/^read_nd/i.test(text) ? 'newline_delimited' : 'auto'}'`);
   const objects = `read_json_objects(${shared.join(', ')}, hive_partitioning = false) AS written(document)`;
-  const columns = await asker.describe(`FROM ${text}`);
+  const columns = await runner.describe(`FROM ${text}`);
   const shapes = new Map(columns.map((column) => [column, shapeOf(column)]));
 
   // If DuckDB does not read the documents as records, each whole document is the value of the only column.
@@ -164,12 +166,10 @@ export async function exactJson({ text, args }: FileCall, asker: Asker): Promise
     ? wrapped
     : `CASE WHEN starts_with(written.document, '{') THEN written.document::VARCHAR ELSE ${wrapped} END`;
 
-  const leaves = columns.flatMap((column) =>
-    leavesOf(column, shapes.get(column)!, `[fields[${literal(column.name)}]]`),
-  );
-  if (leaves.length === 0 || !(await mayChange(asker, objects, document, leaves))) return undefined;
+  const leaves = [...shapes].flatMap(([column, shape]) => leavesOf(column, shape, `[fields[${literal(column.name)}]]`));
+  if (leaves.length === 0 || !(await mayChange(runner, objects, document, leaves))) return undefined;
   const marked = withNumbersQuoted(dialect, document, MARK);
-  const findings = await survey(asker, `(SELECT ${textOf(marked, leaves)} AS fields FROM ${objects})`, leaves);
+  const findings = await survey(runner, `(SELECT ${textOf(marked, leaves)} AS fields FROM ${objects})`, leaves);
   const changes = new Map(
     [...findings].map(([i, found]) => [leaves[i].shape, exactShape(leaves[i].shape, found, gives)]),
   );

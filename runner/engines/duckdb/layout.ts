@@ -10,11 +10,12 @@ import { INLINE_BYTES, type Shape, UUID_FLIPPED, UUID_ORDER, isString, widthOf }
 import { CLOCKS, encodeTimestamp } from './times.js';
 
 /*
- * A payload holds data chunks as DuckDB keeps them, so that the writer has only to copy. Each is its count of rows,
- * then its vectors. A vector is a byte that says if it has NULLs, their mask if so, and then:
+ * A payload holds data chunks in DuckDB's own memory layout, so that the writer only has to copy them. Each chunk is a
+ * row count followed by its vectors. A vector starts with a byte that says whether it has NULLs, and the validity mask
+ * if it does. What follows depends on the type:
  *
- * - of a fixed width: the values
- * - of strings: the slots, with offsets in place of pointers, then the length and the bytes of the long strings
+ * - a fixed-width type: the values
+ * - a string type: the slots, with offsets in place of pointers, then the length and the bytes of the long strings
  * - a LIST or a MAP: each value's offset and length, then the count and the vector of all the items
  * - an ARRAY, a STRUCT or a UNION: the vectors inside it
  */
@@ -28,7 +29,7 @@ export function writeCount(count: number, sink: ByteSink): void {
 }
 
 /** Appends zero bytes, and returns the position of the first. */
-export function claim(bytes: number, sink: ByteSink): number {
+export function appendZeros(bytes: number, sink: ByteSink): number {
   sink.reserve(bytes);
   sink.bytes.fill(0, sink.length, (sink.length += bytes));
   return sink.length - bytes;
@@ -38,7 +39,7 @@ export function writeValidity(valid: Uint8Array, sink: ByteSink): void {
   const hasNulls = valid.includes(0);
   sink.byte(Number(hasNulls));
   if (!hasNulls) return;
-  const at = claim(Math.ceil(valid.length / 8), sink);
+  const at = appendZeros(Math.ceil(valid.length / 8), sink);
   for (let row = 0; row < valid.length; row++) sink.bytes[at + (row >> 3)] |= valid[row] << (row & 7);
 }
 
@@ -54,7 +55,7 @@ function storeBits(digits: Buffer, sink: ByteSink): void {
 
 function writeStrings(valid: Uint8Array, offsets: Int32Array, data: ByteSink, sink: ByteSink): void {
   sink.reserve(valid.length * 16 + 4 + offsets[valid.length] - offsets[0]);
-  const slots = claim(valid.length * 16 + 4, sink);
+  const slots = appendZeros(valid.length * 16 + 4, sink);
   const heap = sink.length;
   const { view, bytes } = sink;
   let used = 0;
@@ -93,9 +94,9 @@ function writeRecoded(
   writeStrings(valid, offsets, stored, sink);
 }
 
-type Store = (row: number, at: number) => void;
+type ValueWriter = (row: number, at: number) => void;
 
-function storeFor(shape: Shape, vector: Vector, { view, bytes }: ByteSink): Store {
+function valueWriter(shape: Shape, vector: Vector, { view, bytes }: ByteSink): ValueWriter {
   const { words, numbers, offsets, data } = vector;
   const { id, scale = 0 } = shape;
   const width = widthOf(shape);
@@ -145,14 +146,14 @@ function storeFor(shape: Shape, vector: Vector, { view, bytes }: ByteSink): Stor
 }
 
 /** Lays out rows of a scalar type. The values must already have passed the value checks. */
-export function writePlain(shape: Shape, vector: Vector, first: number, rows: number, sink: ByteSink): void {
+export function writeScalar(shape: Shape, vector: Vector, first: number, rows: number, sink: ByteSink): void {
   const valid = vector.valid.subarray(first, first + rows);
   writeValidity(valid, sink);
   if (shape.id === 'BIT') return writeRecoded(storeBits, vector, first, valid, sink);
   if (shape.id === 'BIGNUM') return writeRecoded(storeBignum, vector, first, valid, sink);
   if (isString(shape)) return writeStrings(valid, vector.offsets.subarray(first), vector.data, sink);
   const width = widthOf(shape);
-  const start = claim(rows * width, sink);
-  const store = storeFor(shape, vector, sink);
+  const start = appendZeros(rows * width, sink);
+  const store = valueWriter(shape, vector, sink);
   for (let row = 0; row < rows; row++) if (valid[row] !== 0) store(first + row, start + row * width);
 }

@@ -4,7 +4,7 @@ import type { ForeignKey } from '../api/foreign-key.js';
 import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
 import type { Target } from '../api/target.js';
 import { foreignKeys } from './describe.js';
-import { insertFrom, remake } from './remake.js';
+import { insertFrom, rebuild } from './rebuild.js';
 import { qualified } from './sql.js';
 import type { DuckdbTarget } from './target.js';
 
@@ -24,15 +24,15 @@ export async function publishLinked(session: Target, { layers }: LinkedLoads): P
     counts.set(load, await insertFrom(target, load.table, staged, keys));
   };
   const emptied = loads.filter(({ empties }) => empties);
-  const remade = withDescendants(
+  const rebuilt = withDescendants(
     emptied.map(({ table }) => table),
     keys,
   );
-  const isRemade = (load: LinkedLoad): boolean => remade.some((table) => isSameTable(table, load.table));
-  for (const load of loads) if (!isRemade(load)) await fill(load);
-  await remake(
+  const isRebuilt = (load: LinkedLoad): boolean => rebuilt.some((table) => isSameTable(table, load.table));
+  for (const load of loads) if (!isRebuilt(load)) await fill(load);
+  await rebuild(
     target,
-    loads.filter(isRemade).map((load) => ({ table: load.table, drops: load.empties, fill: () => fill(load) })),
+    loads.filter(isRebuilt).map((load) => ({ table: load.table, drops: load.empties, fill: () => fill(load) })),
     keys,
   );
   return counts;

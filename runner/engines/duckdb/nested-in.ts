@@ -7,12 +7,12 @@ import type { Judge } from '../../types/loss.js';
 import { inTurn } from '../../types/steps.js';
 import { textOf } from '../../types/text-form.js';
 import { type Branch, type Tree, parseTree } from '../../codec/json-tree.js';
-import { checkPlain } from './value-checks.js';
-import { claim, writeCount, writePlain, writeValidity } from './layout.js';
+import { checkScalar } from './value-checks.js';
+import { appendZeros, writeCount, writeScalar, writeValidity } from './layout.js';
 import { type Shape, isTuple } from './shape.js';
 import { neutralType } from './types.js';
 
-/* JSON into nested types. Each element is converted and judged as a column of its type would be. */
+/* Converts JSON to nested types. Each element is converted and checked as a column of its type would be. */
 
 /** A value at any depth, with the row of the batch that it belongs to. */
 interface Item {
@@ -49,11 +49,11 @@ function writeElements(shape: Shape, items: Item[], judge: Judge, sink: ByteSink
     texts.valid[index] = tree === null || objection ? 0 : 1;
     texts.offsets[index + 1] = texts.data.length;
   });
-  const values = inTurn([conversion({ kind: 'text' }, type, forItems), ...checkPlain(shape, forItems)])(
+  const values = inTurn([conversion({ kind: 'text' }, type, forItems), ...checkScalar(shape, forItems)])(
     texts,
     items.length,
   );
-  writePlain(shape, values, 0, items.length, sink);
+  writeScalar(shape, values, 0, items.length, sink);
   return (index) => {
     if (!values.valid[index]) return null;
     if (shape.id === 'INTERVAL' || shape.id === 'TIME_TZ') return values.bytesAt(index).toString('hex');
@@ -78,7 +78,7 @@ function objectionTo(shape: Shape, tree: string | Branch): string | undefined {
 
 /** Writes the offset and length of each value's items, and returns the offsets. */
 function writeSpans(branches: (Branch | null)[], sink: ByteSink): number[] {
-  const at = claim(branches.length * 16, sink);
+  const at = appendZeros(branches.length * 16, sink);
   const starts = [0];
   branches.forEach((branch, i) => {
     sink.view.setUint32(at + i * 16, starts[i], true);

@@ -5,7 +5,7 @@ import { type Printer, printBytes, printerFor } from '../../types/text-form.js';
 import { type Shape, isTuple } from './shape.js';
 import { dataOf, validityOf } from './vector-memory.js';
 
-/* Nested values as JSON. DuckDB's own to_json would pass decimals through doubles. */
+/* Prints nested values as JSON. DuckDB's own to_json is not used, because it passes decimals through doubles. */
 
 export interface Nested {
   print: (index: number, sink: ByteSink) => void;

@@ -10,7 +10,7 @@ import { DuckdbSession } from './session.js';
 import { DuckdbSource } from './source.js';
 import { DuckdbTarget } from './target.js';
 
-export { reserve } from './holdings.js';
+export { lockFiles } from './open-files.js';
 
 export async function openSource(endpoint: Endpoint, run: AbortController): Promise<Source> {
   return new DuckdbSource(await DuckdbSession.open(endpoint, run, 'read'));
@@ -21,6 +21,7 @@ export async function openTarget(endpoint: Endpoint, run: AbortController): Prom
     throw new Failure(
       'USAGE',
       `Rows loaded into ${IN_MEMORY} would be gone when the run ends. Give the target a file's path.`,
+      { side: 'target' },
     );
   }
   return new DuckdbTarget(await DuckdbSession.open(endpoint, run, 'write'));

@@ -13,7 +13,7 @@ import {
   type TableDesign,
   type UniqueKey,
 } from '../api/schema.js';
-import { addForeignKey, constraint, remakeWith, remakeWithKeys } from './constraints.js';
+import { addForeignKey, constraint, rebuildWithConstraints, rebuildWithKeys } from './constraints.js';
 import { describe, foreignKeys, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
 import { counterOf, planNewTable } from './shadow-table.js';
@@ -43,24 +43,24 @@ const spelling: Spelling = {
 const standard = standardDdl(dialect);
 
 /** DuckDB refuses to add a key to a table that has an index or that others refer to, so such a table is rebuilt. */
-function addKeyOrRemake({ name }: TableDesign, kind: string, key: UniqueKey): Ddl {
-  const remade = lacking(
+function addKeyOrRebuild({ name }: TableDesign, kind: string, key: UniqueKey): Ddl {
+  const rebuilt = lacking(
     undeferred(key, ({ columns }) => constraint(name, `${kind} ${keyColumns(dialect, columns)}`)),
     key.nullsClash && 'it lets NULL repeat',
   );
-  return { ...remade, clause: undefined, otherwise: { code: 'Dependency', ddl: remade } };
+  return { ...rebuilt, clause: undefined, otherwise: { code: 'Dependency', ddl: rebuilt } };
 }
 
 const writer: DdlWriter = {
   ...standard,
   createTable: ({ name, columns }) => ddl(...planNewTable(name, name, columns, []).create),
   createEnum: (name, labels) => ddl(`CREATE TYPE ${qualified(name)} AS ENUM (${labels.map(literal).join(', ')})`),
-  addPrimaryKey: (table, key) => addKeyOrRemake(table, 'PRIMARY KEY', key),
-  addUnique: (table, key) => addKeyOrRemake(table, 'UNIQUE', key),
+  addPrimaryKey: (table, key) => addKeyOrRebuild(table, 'PRIMARY KEY', key),
+  addUnique: (table, key) => addKeyOrRebuild(table, 'UNIQUE', key),
   addIndex: (table, index) =>
     wholeIndex(dialect, index, {
       index: (whole) => standard.addIndex(table, whole),
-      unique: (key) => addKeyOrRemake(table, 'UNIQUE', key),
+      unique: (key) => addKeyOrRebuild(table, 'UNIQUE', key),
     }),
   addCheck: ({ name }, { sql }) => constraint(name, `CHECK (${sql})`),
   addCounter(table, { name, type }) {
@@ -90,6 +90,6 @@ export const schemas: Schemas = {
   naming: () =>
     Promise.resolve({ longest: NAME_CHARACTERS, unit: 'characters', caselessTables: true, caselessColumns: true }),
   ddl: () => writer,
-  remaking: { withKeys: remakeWithKeys, withConstraints: remakeWith },
+  remaking: { withKeys: rebuildWithKeys, withConstraints: rebuildWithConstraints },
   publishLinked,
 };

@@ -17,9 +17,9 @@ export class DuckdbScriptRunner extends DuckdbCatalog implements ScriptRunner {
       return cut;
     });
     if (!autocommit) await session.begin();
-    let last!: ScriptResult;
+    let last: ScriptResult = { rows: 0 };
     for (let i = 0; i < count; i++) {
-      const [statement, letGo] = await session.prepare(() =>
+      const [statement, release] = await session.prepare(() =>
         duckdb.prepare_extracted_statement(session.connection, statements, i),
       );
       if (!autocommit && duckdb.prepared_statement_type(statement) === duckdb.StatementType.TRANSACTION) {
@@ -28,16 +28,16 @@ export class DuckdbScriptRunner extends DuckdbCatalog implements ScriptRunner {
           'The script runs in one transaction. To begin and end your own, add --autocommit.',
         );
       }
-      last = await this.#glance(statement);
-      letGo();
+      last = await this.#firstRowAndCount(statement);
+      release();
     }
     await session.commit();
     return last;
   }
 
   /** Runs a statement to its end, and keeps only its first row. */
-  async #glance(statement: duckdb.PreparedStatement): Promise<ScriptResult> {
-    const [result, letGo] = await this.session.stream(statement);
+  async #firstRowAndCount(statement: duckdb.PreparedStatement): Promise<ScriptResult> {
+    const [result, release] = await this.session.stream(statement);
     const outcome: ScriptResult = { rows: 0 };
     if (duckdb.result_return_type(result) === duckdb.ResultType.QUERY_RESULT) {
       const shapes = resultShapes(result);
@@ -53,7 +53,7 @@ export class DuckdbScriptRunner extends DuckdbCatalog implements ScriptRunner {
     } else {
       outcome.rows = duckdb.rows_changed(result);
     }
-    letGo();
+    release();
     return outcome;
   }
 }

@@ -4,7 +4,7 @@ import type { Rows } from '../../codec/payload.js';
 import type { Endpoint } from '../../connection/endpoint.js';
 import { Failure, messageOf, ServerRefusal, shorten } from '../../errors.js';
 import type { Use } from '../api/engine.js';
-import { type Share, shareFile } from './holdings.js';
+import { type InstanceLease, leaseFile } from './open-files.js';
 import { IN_MEMORY } from './in-memory.js';
 import { Instance } from './instance.js';
 import { isLast, runWhole } from './results.js';
@@ -24,14 +24,14 @@ export class DuckdbRefusal extends ServerRefusal {
     { side }: Endpoint,
   ) {
     const code = /^([\w ]+) Error:/.exec(said)?.[1] ?? '';
-    const gist = said.split(/\n+(?:LINE \d+:|Possible solutions)|\n+Please try installing|\n+Stack Trace/)[0];
+    const summary = said.split(/\n+(?:LINE \d+:|Possible solutions)|\n+Please try installing|\n+Stack Trace/)[0];
     const advice =
       code === 'Out of Memory'
         ? ` Give it more with --${side}connectiontype duckdb --${side}connectstring "DataSource=PATH;memory_limit=4GB".`
         : '';
     super(
       'SERVER_REFUSED',
-      `The ${side} reports: ${shorten(gist.replace(/\s*\n\s*/g, ' ').trim(), 500).replace(/\.$/, '')}.${advice}`,
+      `The ${side} reports: ${shorten(summary.replace(/\s*\n\s*/g, ' ').trim(), 500).replace(/\.$/, '')}.${advice}`,
       code,
       { side },
     );
@@ -60,10 +60,10 @@ export class DuckdbSession {
   private constructor(
     readonly endpoint: Endpoint,
     private readonly signal: AbortSignal,
-    private readonly share: Share,
+    private readonly lease: InstanceLease,
     readonly connection: duckdb.Connection,
   ) {
-    this.instance = share.instance;
+    this.instance = lease.instance;
     this.instance.tags.add(this.tag);
     signal.addEventListener('abort', this.#onAbort);
     if (signal.aborted) this.#onAbort();
@@ -71,7 +71,7 @@ export class DuckdbSession {
 
   static async open(endpoint: Endpoint, run: AbortController, intent: Use['intent']): Promise<DuckdbSession> {
     if (endpoint.location === IN_MEMORY) return this.inMemory(endpoint, run);
-    return this.#on(await shareFile({ endpoint, intent }, run.signal), endpoint, run, []);
+    return this.#on(await leaseFile({ endpoint, intent }, run.signal), endpoint, run, []);
   }
 
   /**
@@ -83,9 +83,14 @@ export class DuckdbSession {
     return this.#on({ instance, close: () => instance.close() }, endpoint, run, setUp);
   }
 
-  static async #on(share: Share, endpoint: Endpoint, run: AbortController, setUp: string[]): Promise<DuckdbSession> {
-    const { database, catalog = 'memory' } = share.instance;
-    const session = new DuckdbSession(endpoint, run.signal, share, await duckdb.connect(database));
+  static async #on(
+    lease: InstanceLease,
+    endpoint: Endpoint,
+    run: AbortController,
+    setUp: string[],
+  ): Promise<DuckdbSession> {
+    const { database, catalog = 'memory' } = lease.instance;
+    const session = new DuckdbSession(endpoint, run.signal, lease, await duckdb.connect(database));
     try {
       // By default DuckDB takes the time zone and the calendar from the machine.
       await session.run(`USE ${quote(catalog)}.main; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'`);
@@ -159,9 +164,9 @@ export class DuckdbSession {
   async #hold<T>(make: () => Promise<T>, destroy: (handle: T) => void): Promise<[T, () => void]> {
     const held = await this.call(async (): Promise<[T, () => void]> => {
       const handle = await make();
-      const letGo = (): void => void (this.#handles.delete(letGo) && destroy(handle));
-      this.#handles.add(letGo);
-      return [handle, letGo];
+      const release = (): void => void (this.#handles.delete(release) && destroy(handle));
+      this.#handles.add(release);
+      return [handle, release];
     });
     this.requireOpen();
     return held;
@@ -192,12 +197,12 @@ export class DuckdbSession {
     let ahead = fetch();
     try {
       for (;;) {
-        const [chunk, letGo] = await ahead;
+        const [chunk, release] = await ahead;
         this.requireOpen();
-        if (isLast(chunk)) return letGo();
+        if (isLast(chunk)) return release();
         (ahead = fetch()).catch(() => {});
         yield chunk;
-        letGo();
+        release();
       }
     } finally {
       await ahead.catch(() => {});
@@ -264,12 +269,12 @@ export class DuckdbSession {
     const timer = setInterval(interrupt, INTERRUPT_EVERY_MS);
     await Promise.allSettled(this.#calls);
     clearInterval(timer);
-    for (const letGo of [...this.#handles].reverse()) letGo();
+    for (const release of [...this.#handles].reverse()) release();
     // Disconnecting would also roll back, but it would do so on the main thread.
     if (this.inTransaction) await runWhole(this.connection, 'ROLLBACK').catch(() => {});
     duckdb.disconnect_sync(this.connection);
     this.instance.tags.delete(this.tag);
     this.instance.locks.releaseAll(this);
-    await this.share.close();
+    await this.lease.close();
   }
 }

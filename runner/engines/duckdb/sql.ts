@@ -21,6 +21,7 @@ function selectValue(column: Column): string {
   throw new Failure(
     'UNSUPPORTED_TYPE',
     `Column ${quoted(column.name)} (${column.native}) has no exact form outside DuckDB. Cast it in --query, or use --excludecolumns.`,
+    { column: column.name },
   );
 }
 

@@ -7,8 +7,8 @@ import { TimeParser, writeTime } from '../../batch/time-text.js';
 import { parseDuration } from '../../codec/durations.js';
 
 /*
- * A timestamp is 64 bits of ticks since 1970. A day of them is a power of two times an odd number, so counting in units
- * of that power keeps every step below 2^53 and exact, with no BigInt.
+ * A timestamp is a 64-bit count of ticks since 1970. The ticks in a day are a power of two times an odd number.
+ * Counting in units of that power of two keeps every intermediate value below 2^53, and so exact without BigInt.
  */
 
 export interface Clock {
@@ -67,7 +67,7 @@ export function encodeTimestamp(clock: Clock, days: number, nanos: number, view:
 /** Returns the type's last finite instant, as nanoseconds into its last day. */
 export const lastNanosOf = ({ digits }: Clock): number => (digits === 9 ? 85_636_854_775_806 : 14_454_775_806_000);
 
-/* A TIMETZ is 40 bits of microseconds, above 24 bits of seconds west of the easternmost offset. */
+/* A TIMETZ has the microseconds in its high 40 bits, and in its low 24 the seconds west of the easternmost offset. */
 
 const LARGEST_OFFSET = 16 * 3600 - 1;
 const ZONED_TIME = /^(\d[\d:.]*)(?:Z|([+-])(\d\d)(?::?([0-5]\d)(?::([0-5]\d))?)?)$/;
@@ -101,7 +101,7 @@ export function parseZonedTime(text: string): Parsed | undefined {
   return { words: fits ? words : undefined, rounded: parser.cut || micros * 1000 !== parser.nanos };
 }
 
-/* An INTERVAL is 32 bits of months, 32 of days and 64 of microseconds. It travels with a sign on each part. */
+/* An INTERVAL is 32 bits of months, 32 of days and 64 of microseconds. It is printed with a sign on each part. */
 
 const SECOND = 1_000_000n;
 

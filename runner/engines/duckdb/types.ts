@@ -20,7 +20,7 @@ const SQL_NAMES: Record<string, string> = {
 };
 
 export function neutralType(shape: Shape): ColumnType {
-  const { id, children } = shape;
+  const { id, precision = 0, scale = 0, children = [] } = shape;
   if (id in CLOCKS) {
     const { digits } = CLOCKS[id];
     const days = digits === 9 ? NANOSECOND_DAYS : MICROSECOND_DAYS;
@@ -44,7 +44,7 @@ export function neutralType(shape: Shape): ColumnType {
     case 'BIGNUM':
       return { kind: 'decimal', precision: 1_262_611, scale: 0, unconstrained: true };
     case 'DECIMAL':
-      return { kind: 'decimal', precision: shape.precision!, scale: shape.scale! };
+      return { kind: 'decimal', precision, scale };
     case 'FLOAT':
     case 'DOUBLE':
       return { kind: 'float', bits: id === 'FLOAT' ? 32 : 64, specials: true };
@@ -64,7 +64,7 @@ export function neutralType(shape: Shape): ColumnType {
       return { kind: 'uuid' };
     case 'LIST':
     case 'ARRAY':
-      return { kind: 'array', ofFloat32: children![0].id === 'FLOAT' };
+      return { kind: 'array', ofFloat32: children[0].id === 'FLOAT' };
     case 'JSON':
     case 'STRUCT':
     case 'MAP':
@@ -76,13 +76,13 @@ export function neutralType(shape: Shape): ColumnType {
 }
 
 export function declaration(shape: Shape): string {
-  const { id, names = [] } = shape;
+  const { id, names = [], labels = [] } = shape;
   const children = (shape.children ?? []).map(declaration);
   switch (id) {
     case 'DECIMAL':
       return `DECIMAL(${shape.precision},${shape.scale})`;
     case 'ENUM':
-      return `ENUM(${shape.labels!.map(literal).join(', ')})`;
+      return `ENUM(${labels.map(literal).join(', ')})`;
     case 'LIST':
     case 'ARRAY':
       return `${children[0]}[${shape.size ?? ''}]`;

@@ -17,7 +17,7 @@ function parsing(parse: (text: string) => Parsed | undefined, objection: string,
 }
 
 /** DuckDB does not validate a vector's memory, so this checks whatever the neutral type does not already guarantee. */
-export function checkPlain(shape: Shape, judge: Judge): ColumnStep[] {
+export function checkScalar(shape: Shape, judge: Judge): ColumnStep[] {
   switch (shape.id) {
     case 'INTERVAL':
       return [parsing(parseInterval, 'is not an ISO 8601 duration, such as P1DT2H', judge)];

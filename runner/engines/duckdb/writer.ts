@@ -4,7 +4,7 @@ import { Failure } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import type { Destination } from '../api/target.js';
 import { ChunkFiller } from './chunk-filler.js';
-import { feeding } from './feed.js';
+import { withTableFunction } from './table-function.js';
 import { readShape, statementColumns } from './logical-types.js';
 import type { DuckdbSession } from './session.js';
 import { columnList, qualified } from './sql.js';
@@ -19,14 +19,15 @@ export async function insertRows(
   payloads: AsyncIterable<Payload>,
   beforeEach: () => Promise<void>,
 ): Promise<number> {
-  const [described, letGo] = await session.prepare(`SELECT ${columnList(columns)} FROM ${qualified(table)}`);
+  const [described, release] = await session.prepare(`SELECT ${columnList(columns)} FROM ${qualified(table)}`);
   const types = statementColumns(described).map(({ type }) => type);
-  letGo();
+  release();
   const shapes = types.map(readShape);
   if (shapes.some((shape, i) => JSON.stringify(shape) !== columns[i].definition)) {
     throw new Failure(
       'TARGET_CHANGED',
       `The columns of ${displayName(table)} are not those that were planned for. Run it again.`,
+      { side: 'target', table: displayName(table) },
     );
   }
 
@@ -34,8 +35,8 @@ export async function insertRows(
   const insert = async (laidOut: ByteSink): Promise<void> => {
     const filler = new ChunkFiller(shapes, laidOut);
     await beforeEach();
-    const { count } = await feeding({ types, fill: (chunk) => filler.fill(chunk) }, (feed) =>
-      session.run(`INSERT INTO ${qualified(table)} (${columnList(columns)}) SELECT * FROM ${feed}`),
+    const { count } = await withTableFunction({ types, fill: (chunk) => filler.fill(chunk) }, (from) =>
+      session.run(`INSERT INTO ${qualified(table)} (${columnList(columns)}) SELECT * FROM ${from}`),
     );
     acknowledged += count;
     laidOut.length = 0;

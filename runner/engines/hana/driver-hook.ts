@@ -5,8 +5,8 @@ import type { Readable } from 'node:stream';
 import { Failure, messageOf } from '../../errors.js';
 
 /*
- * The parts of hdb that we use. It ships no types, and may not be installed. Two parts are private: its version is
- * pinned, and test/hana/ runs them.
+ * The parts of hdb that we use. The package ships no types, and may not be installed. Two of the parts are private, so
+ * its version is pinned and test/hana/ covers them.
  */
 
 export type Callback<T> = (error: Error | null | undefined, result: T) => void;
@@ -66,6 +66,8 @@ export function loadDriver(): (settings: object) => Client {
     throw new Failure(
       'CONFIGURATION',
       `The optional hdb package is missing (${cause}). In rowferry's folder, run: npm install hdb@2.30.1`,
+      {},
+      { cause: error },
     );
   }
 }

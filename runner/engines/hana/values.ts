@@ -5,7 +5,7 @@ import { Failure, quoted } from '../../errors.js';
 import { significantDigits } from '../generic-sql/value-checks.js';
 import type { Metadata } from './driver-hook.js';
 
-/* Between the driver's values and ours. */
+/* Converts values between the driver's form and rowferry's. */
 
 /** The protocol's type codes. */
 const CODES: Record<string, number[]> = {
@@ -69,6 +69,7 @@ export function bindWriter(parameter: Metadata): (value: BindValue) => BindValue
     throw new Failure(
       'VALUE_DOES_NOT_FIT',
       `The protocol of this HANA server has no room for the digits of ${quoted(value)}. Load it as text.`,
+      { side: 'target' },
     );
   };
   return (value) => {

@@ -8,7 +8,7 @@ export function readServer(server: string): Settings {
   const [, address, instance, port] = /^(?:tcp:)?([^\\]*)(?:\\([^,:]*)(?:[,:]\s*(.*))?)?$/is.exec(server.trim())!;
   const parts = splitServer(address);
   return {
-    host: /^(\.|\(local\))$/i.test(parts.host!) ? 'localhost' : parts.host,
+    host: /^(\.|\(local\))$/i.test(parts.host ?? '') ? 'localhost' : parts.host,
     port: port ?? parts.port,
     extras: instance ? { instancename: instance.trim() } : {},
   };

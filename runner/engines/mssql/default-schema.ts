@@ -8,5 +8,6 @@ export function otherSchemaAsked({ side, searchPath }: Endpoint, actual: string 
   return new Failure(
     'CONFIGURATION',
     `The ${side}'s address asks for a schema other than the user's default one, ${quoted(schema)}, which a session of SQL Server cannot change. Remove that parameter, and name the schema with --${side}schema.`,
+    { side },
   );
 }

@@ -13,7 +13,7 @@ const SORTED_TYPES = ['1', '2'];
 const UNSEEN = ' (reading it needs VIEW DEFINITION)';
 const NAME = String.raw`\[((?:[^\]]|\]\])*)\]`;
 const NEXT_VALUE = new RegExp(String.raw`^\(*NEXT VALUE FOR (?:${NAME}\.)?${NAME}\)*$`, 'i');
-const LOOSE_OBJECTS: Record<string, string> = {
+const OTHER_OBJECTS: Record<string, string> = {
   V: 'view',
   SN: 'synonym',
   ...Object.fromEntries(['P', 'PC', 'FN', 'IF', 'TF', 'FS', 'FT', 'AF'].map((type) => [type, 'routine'])),
@@ -116,7 +116,7 @@ export async function foreignKeys(catalog: Catalog, schema: string): Promise<For
   });
 }
 
-interface Survey {
+interface SchemaScan {
   catalog: Catalog;
   schema: string;
   names: Spellings;
@@ -131,7 +131,7 @@ function onlySkipsNulls(filter: string, columns: string[], nullable: string[]): 
   return !rest && skipped.every((name) => columns.includes(name)) && nullable.every((name) => skipped.includes(name));
 }
 
-async function describeIndexes({ catalog, schema, names, each }: Survey): Promise<void> {
+async function describeIndexes({ catalog, schema, names, each }: SchemaScan): Promise<void> {
   const allParts = groupBy(
     await records(
       catalog,
@@ -174,18 +174,21 @@ async function describeIndexes({ catalog, schema, names, each }: Survey): Promis
   );
 }
 
-async function describeColumns({ schema, names, each }: Survey): Promise<void> {
+async function describeColumns({ schema, names, each }: SchemaScan): Promise<void> {
   await each(
     `SELECT c.object_id, c.name, c.is_computed, d.definition FROM sys.columns c WITH (NOLOCK) ${joinTables(schema, 'c.object_id')}
       LEFT JOIN sys.default_constraints d WITH (NOLOCK) ON d.parent_object_id = c.object_id AND d.parent_column_id = c.column_id
     WHERE c.is_computed = 1 OR c.default_object_id <> 0 ORDER BY c.column_id`,
     (table, { object_id, name, is_computed, definition }) => {
       const column = names.column(object_id, name);
-      const [, home, sequence] = NEXT_VALUE.exec(definition ?? '') ?? [];
+      const [, sequenceSchema, sequence] = NEXT_VALUE.exec(definition ?? '') ?? [];
       if (isSet(is_computed)) table.others.push(`the expression that generates ${column}`);
       else if (definition === undefined) table.others.push(`the default of ${column}${UNSEEN}`);
       else if (sequence)
-        table.defaults.push({ column, sequence: { schema: unquoted(home ?? schema), name: unquoted(sequence) } });
+        table.defaults.push({
+          column,
+          sequence: { schema: unquoted(sequenceSchema ?? schema), name: unquoted(sequence) },
+        });
       else if (!/^\(*NULL\)*$/i.test(definition)) table.defaults.push({ column, sql: definition });
     },
   );
@@ -197,7 +200,7 @@ async function describeColumns({ schema, names, each }: Survey): Promise<void> {
   );
 }
 
-async function describeAttachments({ schema, each }: Survey): Promise<void> {
+async function describeAttachments({ schema, each }: SchemaScan): Promise<void> {
   await each(
     `SELECT t.object_id, k.name, k.definition, k.is_disabled FROM sys.check_constraints k WITH (NOLOCK)
     ${joinTables(schema, 'k.parent_object_id')} ORDER BY k.name`,
@@ -217,7 +220,7 @@ async function describeAttachments({ schema, each }: Survey): Promise<void> {
     await each(`${select} ORDER BY what`, (table, { what }) => table.others.push(what!));
 }
 
-async function describeLoose(catalog: Catalog, schema: string): Promise<Omit<SchemaFacts, 'tables'>> {
+async function describeOtherObjects(catalog: Catalog, schema: string): Promise<Omit<SchemaFacts, 'tables'>> {
   const here = `schema_id = SCHEMA_ID(${literal(schema)})`;
   const figures = ['current_value', 'increment', 'minimum_value', 'maximum_value'].map(
     (figure) => `CAST(${figure} AS decimal(38,0)) AS exact_${figure}`,
@@ -229,7 +232,7 @@ async function describeLoose(catalog: Catalog, schema: string): Promise<Omit<Sch
     `SELECT *, ${figures.join(', ')} FROM sys.sequences WHERE ${here} ORDER BY name`,
   );
   const objects = await catalog.query(`SELECT RTRIM(type), name FROM sys.objects WITH (NOLOCK)
-    WHERE ${here} AND is_ms_shipped = 0 AND type IN (${Object.keys(LOOSE_OBJECTS).map(literal).join(', ')})`);
+    WHERE ${here} AND is_ms_shipped = 0 AND type IN (${Object.keys(OTHER_OBJECTS).map(literal).join(', ')})`);
   const types = await catalog.query(`SELECT name FROM sys.types WHERE ${here} AND is_user_defined = 1`);
   return {
     sequences: sequences.map((row) => {
@@ -253,7 +256,7 @@ async function describeLoose(catalog: Catalog, schema: string): Promise<Omit<Sch
     }),
     enums: [],
     others: [
-      ...objects.map(([type, name]) => `${LOOSE_OBJECTS[type!]} ${name}`),
+      ...objects.map(([type, name]) => `${OTHER_OBJECTS[type!]} ${name}`),
       ...types.map(([name]) => `type ${name}`),
     ].sort(),
   };
@@ -272,7 +275,7 @@ export async function describe(catalog: Catalog, schema: string): Promise<Schema
     if (isSet(row.is_external)) external.push(`external table ${row.name}`);
     else if (name) tables.set(row.object_id!, { ...bareTable(name), others });
   }
-  const each: Survey['each'] = async (select, take) => {
+  const each: SchemaScan['each'] = async (select, take) => {
     for (const row of await records(catalog, select)) {
       const table = tables.get(row.object_id!);
       if (table) take(table, row);
@@ -280,6 +283,6 @@ export async function describe(catalog: Catalog, schema: string): Promise<Schema
   };
   for (const part of [describeIndexes, describeColumns, describeAttachments])
     await part({ catalog, schema, names, each });
-  const loose = await describeLoose(catalog, schema);
+  const loose = await describeOtherObjects(catalog, schema);
   return { ...loose, tables: [...tables.values()], others: [...external, ...loose.others] };
 }

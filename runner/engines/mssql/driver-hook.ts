@@ -5,7 +5,10 @@ import type { Connection } from 'tedious';
 import { Collation } from 'tedious/lib/collation.js';
 import messages from 'tedious/lib/message.js';
 
-/* The private parts of tedious that we use. After the login it only cuts messages into packets, and joins them. */
+/*
+ * The private parts of tedious that we use. After the login, tedious only splits messages into packets and joins
+ * packets into messages.
+ */
 
 /** The module's type declaration has a default export, but at run time the module is the class itself. */
 const Message = messages as unknown as typeof messages.default;

@@ -4,7 +4,10 @@ import type { TableName } from '../api/catalog.js';
 import type { MssqlSession } from './session.js';
 import { literal, objectId, quote } from './sql.js';
 
-/* Without VIEW DEFINITION on the database, the catalog may hide foreign keys and security policies. A DELETE shows them. */
+/*
+ * Without VIEW DEFINITION on the database, the catalog may hide foreign keys and security policies. They are detected
+ * by watching what a DELETE does.
+ */
 
 /** The names of the server's internal tables for sorts, hashes and change tracking. */
 const INTERNAL = /^(Worktable|Workfile|#.*|change_tracking_\d+)$/;
@@ -37,6 +40,7 @@ export async function deleteWatched(session: MssqlSession, table: TableName, sta
     new Failure(
       'AFFECTS_OTHER_TABLES',
       `Cannot replace the rows of ${displayName(table)}: ${cause} If there is none, run: GRANT VIEW DEFINITION TO ${quote(session.user)}`,
+      { side: 'target', table: displayName(table) },
     );
   if (hidden)
     throw refusal(`DELETE reaches ${hidden}, which the account cannot see. Drop its foreign key for the load.`);

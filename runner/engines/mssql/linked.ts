@@ -20,6 +20,7 @@ async function truncateWhereNeeded(target: TransactionalTarget, { layers, keys }
         'UNSAFE_PUBLISH',
         `Cannot replace the rows of ${displayName(load.table)}: foreign keys refer to it, so it cannot be truncated, ` +
           `and DELETE would fire ${onDelete.join(', ')}. Add --publish delete to accept that.`,
+        { side: 'target', table: displayName(load.table) },
       );
     }
   }

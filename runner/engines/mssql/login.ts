@@ -19,7 +19,7 @@ const isOn = (setting = ''): boolean => /^(true|yes|1|sspi)$/i.test(setting);
 export function authenticationOf(endpoint: Endpoint): ConnectionAuthentication {
   const { side, host, user, password, trusted, extras } = endpoint;
   const refuse = (message: string): never => {
-    throw new Failure('CONFIGURATION', `Cannot log in to the ${side}: ${message}`);
+    throw new Failure('CONFIGURATION', `Cannot log in to the ${side}: ${message}`, { side });
   };
   const credentials = (): { userName: string; password: string } => {
     if (!user || password === undefined) throw missingLogin(endpoint);

@@ -22,13 +22,18 @@ const formOf = (type: ColumnType): string => `${type.kind === 'geometry' ? 'bina
 /** Checks that the types that the server sends are of the planned kinds, and returns a decoder for the types sent. */
 export function resultDecoder(planned: Column[], sent: WireColumn[], batch: Batch): RowDecoder {
   if (sent.length !== planned.length)
-    throw new Failure('SOURCE_CHANGED', `The source sent ${sent.length} columns, not ${planned.length}. Run it again.`);
+    throw new Failure(
+      'SOURCE_CHANGED',
+      `The source sent ${sent.length} columns, not ${planned.length}. Run it again.`,
+      { side: 'source' },
+    );
   const decoders = planned.map(({ name, type, native }, i) => {
     if (formOf(type) === formOf(neutralType(sent[i].type)))
       return type.kind === 'geometry' ? decodeShapes : fieldsDecoder(sent[i].type);
     throw new Failure(
       'SOURCE_CHANGED',
       `The source described ${quoted(name)} as ${native}, and sent ${declaration(sent[i].type)}. Run it again, or CAST it in --query.`,
+      { side: 'source', column: name },
     );
   });
   return new RowDecoder(

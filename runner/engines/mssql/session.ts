@@ -175,6 +175,7 @@ export class MssqlSession extends Session {
           new Failure(
             'VALUE_UNREADABLE',
             `A value of ${quoted(columns[i].name)} is not valid text. Select it as varbinary, or split on another key.`,
+            { side: this.endpoint.side, column: columns[i].name },
           ),
         );
       }),

@@ -1,4 +1,5 @@
 import { Failure, quoted } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
 import type { ShadowTable } from '../api/target.js';
@@ -28,6 +29,7 @@ export function planNewTable(table: TableName, work: TableName, columns: Column[
     throw new Failure(
       'INVALID_NAME',
       `The name ${quoted(tooLong.name)} is past SQL Server's limit of ${LONGEST_NAME} characters. ${advice}`,
+      { side: 'target', table: displayName(table), column: tooLong === table ? undefined : tooLong.name },
     );
   }
   return {

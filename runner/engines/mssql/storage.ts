@@ -4,7 +4,7 @@ import type { Chunk } from '../api/chunk.js';
 import type { PhysicalMethod } from '../api/dialect.js';
 import { objectId, qualified, quote } from './sql.js';
 
-/* Splitting a table by how it is stored. */
+/* The methods that split a table by how it is stored. */
 
 /** `%%physloc%%` starts with the page number, in four little-endian bytes. */
 const PAGE = `CAST(${[4, 3, 2, 1].map((byte) => `SUBSTRING(%%physloc%%, ${byte}, 1)`).join(' + ')} AS bigint)`;

@@ -15,7 +15,7 @@ import { type TypeInfo, isText } from './tds/type-info.js';
 import { parseVariantText, writeVariantHead } from './tds/variant.js';
 import { isTrimmed, neutralType, wireTypeOf } from './types.js';
 
-/* What SQL Server does to values, beyond what their neutral types say. */
+/* Checks for the changes that SQL Server makes to values which their neutral types allow. */
 
 /**
  * A column's length counts bytes or UTF-16 units, and a code page stores "?" for a character that it lacks. Neither

@@ -27,6 +27,7 @@ function driverFor({ name }: Profile, { side, extras }: Endpoint): string {
   throw new Failure(
     'CONFIGURATION',
     `No ODBC driver for ${name} is listed in odbcinst.ini. Install the vendor's, or give --${side}dsn or a string with Driver=.`,
+    { side },
   );
 }
 
@@ -84,6 +85,7 @@ export function loginOf(profile: Profile, endpoint: Endpoint, caFile: string): L
       'CONFIGURATION',
       `The ${side} at ${addressOf(endpoint)} needs TLS, and rowferry does not know this driver's setting for it. Put that ` +
         `in the connection string or the DSN, or add --${side}tls off to leave it to the driver.`,
+      { side },
     );
   }
   // The odbc package passes text to drivers as bytes, which they decode according to the locale.
@@ -116,7 +118,12 @@ async function startDriver(env: Login['env']): Promise<OdbcDriver> {
     driver.link.destroy();
     if (!(error instanceof DriverError)) throw error;
     const cause = error.message.replace(/ Require stack.*/, '');
-    throw new Failure('CONFIGURATION', `The optional odbc package is missing or not built (${cause}). ${INSTALL}`);
+    throw new Failure(
+      'CONFIGURATION',
+      `The optional odbc package is missing or not built (${cause}). ${INSTALL}`,
+      {},
+      { cause: error },
+    );
   }
 }
 

@@ -18,7 +18,7 @@ const tableOf = (schema: string | null, name: string | null): TableName => ({ sc
  * any character, so their results are filtered. `generatedColumns` returns a query for the name of each generated
  * column and the way it is generated.
  */
-export function odbcDictionary(session: ProductSession, generations?: (table: TableName) => string): Dictionary {
+export function odbcDictionary(session: ProductSession, generatedColumns?: (table: TableName) => string): Dictionary {
   const ask = async (call: CatalogCall, ...names: (string | null)[]): Promise<Rows> => {
     const { rows } = await session.call(() => (session.driver as OdbcDriver).ask('catalog', call, names));
     return rows.map((row) => row.map(cellText));
@@ -40,7 +40,9 @@ export function odbcDictionary(session: ProductSession, generations?: (table: Ta
     },
 
     async columns(table) {
-      const generated = new Map((generations ? await session.query(generations(table)) : []) as [string, string][]);
+      const generated = new Map(
+        (generatedColumns ? await session.query(generatedColumns(table)) : []) as [string, string][],
+      );
       return (await about('columns', table, null)).map(([, , , name, code, typeName, size, , digits, , nullable]) => {
         const described = {
           name: name!,

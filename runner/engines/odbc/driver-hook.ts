@@ -3,8 +3,8 @@ import { promisify } from 'node:util';
 import type { Described } from './messages.js';
 
 /*
- * The native half of the odbc package. Its JavaScript half only adds promises, and takes longer to load than Node takes
- * to start, which each connection would pay. The version is pinned, and every test of ODBC goes through here.
+ * Loads only the native half of the odbc package. Its JavaScript half just adds promises, and takes longer to load than
+ * Node takes to start, which would delay each connection. The version is pinned, and every ODBC test uses this module.
  */
 
 const BINDING = 'odbc/lib/bindings/napi-v8/odbc.node';

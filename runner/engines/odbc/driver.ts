@@ -36,7 +36,7 @@ function replyOf({ rows, columns, count }: Answer): Reply {
 export class OdbcDriver implements Driver {
   readonly link: Link;
   readonly #host: ChildProcess;
-  readonly #inTurn = pLimit(1);
+  readonly #oneAtATime = pLimit(1);
   #waiter: { resolve(value: unknown): void; reject(error: Error): void } | undefined;
 
   constructor(env: NodeJS.ProcessEnv) {
@@ -65,7 +65,7 @@ export class OdbcDriver implements Driver {
   }
 
   ask<Call extends keyof Calls>(call: Call, ...args: Parameters<Calls[Call]>): ReturnType<Calls[Call]> {
-    const answered = this.#inTurn(
+    const answered = this.#oneAtATime(
       () =>
         new Promise((resolve, reject) => {
           this.#waiter = { resolve, reject };

@@ -3,8 +3,9 @@ import { type NativeResult, invoke, loadBinding } from './driver-hook.js';
 import type { Answer, Calls, Diagnostic, Request, Response } from './messages.js';
 
 /*
- * The process that holds one ODBC connection. A call into a driver cannot be interrupted, and would keep the whole
- * program from ending; the package also has one lock for all connections, and cannot be loaded on two threads.
+ * The child process that holds one ODBC connection. A call into a driver cannot be interrupted, and would keep the
+ * whole program from exiting. The odbc package also has a single lock for all connections, and cannot be loaded on two
+ * threads.
  */
 
 const FETCH_BYTES = 256 * 1024;
@@ -25,7 +26,7 @@ let lastSent = 0;
 
 function send(response: Response): void {
   lastSent = performance.now();
-  process.send!(response, undefined, undefined, () => {});
+  process.send?.(response, undefined, undefined, () => {});
 }
 
 function showProgress(): void {

@@ -36,8 +36,9 @@ const systemFile = (name: string): string => join(process.env.ODBCSYSINI ?? '/et
 
 /** Returns an empty map for a data source that is kept elsewhere, such as in the Windows registry. */
 export function readDataSource(name: string | undefined): Map<string, string> {
-  const files = name ? [process.env.ODBCINI ?? join(homedir(), '.odbc.ini'), systemFile('odbc.ini')] : [];
-  const found = files.flatMap(readSections).find(([section]) => section.toLowerCase() === name!.toLowerCase());
+  if (!name) return new Map();
+  const files = [process.env.ODBCINI ?? join(homedir(), '.odbc.ini'), systemFile('odbc.ini')];
+  const found = files.flatMap(readSections).find(([section]) => section.toLowerCase() === name.toLowerCase());
   return found?.[1] ?? new Map<string, string>();
 }
 

@@ -6,7 +6,7 @@ import { qualified, quote } from './sql.js';
 import { DATE_FORMAT, TIMESTAMP_FORMAT } from './timestamps.js';
 import { type Codec, codecOf, isLob } from './types.js';
 
-/* Rows to INSERT statements with their arrays of binds. */
+/* Converts rows to INSERT statements and their arrays of binds. */
 
 /** Oracle may treat a longer bind as a LONG, which no function accepts and which must come after all other binds. */
 const LONGEST_PLAIN_BIND = 4000;

@@ -24,7 +24,7 @@ const PROBLEMS: [RegExp, ConnectProblem][] = [
 ];
 
 /** Returns the driver's message on one line, without its help link and its connection id. */
-export function wordsOf(error: unknown): string {
+export function driverMessage(error: unknown): string {
   return messageOf(error)
     .replace(/\nHelp: \S+| ?\(CONNECTION_ID=[^)]*\)/g, '')
     .trim()
@@ -38,6 +38,7 @@ function describeAddress({ side, host, port, database, extras }: Endpoint, proto
     throw new Failure(
       'CONFIGURATION',
       `The ${side}'s ${key} holds characters that Oracle Net does not take. Check it.`,
+      { side },
     );
   };
   const service = extras.servicename ?? database;
@@ -46,6 +47,7 @@ function describeAddress({ side, host, port, database, extras }: Endpoint, proto
       'CONFIGURATION',
       `${quoted(host)} is not an alias in tnsnames.ora, and no service is named. Write host:port/service, add ` +
         `--${side}database, or set TNS_ADMIN to the folder that defines the alias.`,
+      { side },
     );
   }
   const address = entry('PROTOCOL', protocol) + entry('HOST', host) + entry('PORT', String(port));
@@ -57,11 +59,16 @@ function describeAddress({ side, host, port, database, extras }: Endpoint, proto
   return `(DESCRIPTION=(ADDRESS=${address})(CONNECT_DATA=${data.join('')}))`;
 }
 
-async function isAlias({ host, portGiven, extras }: Endpoint, folder: string | undefined): Promise<boolean> {
+async function isAlias({ side, host, portGiven, extras }: Endpoint, folder: string | undefined): Promise<boolean> {
   if (portGiven || extras.protocol || !folder) return false;
   const aliases = await oracledb.getNetworkServiceNames(folder).catch((error: unknown) => {
     if (messageOf(error).startsWith('NJS-520')) return [];
-    throw new Failure('CONFIGURATION', `Cannot read tnsnames.ora in ${quoted(folder)}: ${wordsOf(error)}.`);
+    throw new Failure(
+      'CONFIGURATION',
+      `Cannot read tnsnames.ora in ${quoted(folder)}: ${driverMessage(error)}.`,
+      { side },
+      { cause: error },
+    );
   });
   return aliases.some((alias) => alias.toUpperCase() === host.toUpperCase());
 }
@@ -76,6 +83,7 @@ function requireTlsInAliases({ side, tls }: Endpoint, folder: string): void {
   throw new Failure(
     'CONFIGURATION',
     `The ${side}'s address asks for TLS, but its alias in tnsnames.ora has no PROTOCOL=TCPS. Change one of them.`,
+    { side },
   );
 }
 
@@ -111,14 +119,14 @@ function shownCertificates(
   });
 }
 
-interface Route {
+interface NetAddress {
   connectString: string;
   configDir?: string;
   /** Absent if a descriptor or an alias decides the protocol. */
   protocol?: string;
 }
 
-async function routeOf(endpoint: Endpoint): Promise<Route> {
+async function netAddressOf(endpoint: Endpoint): Promise<NetAddress> {
   const { extras, tls } = endpoint;
   const configDir = extras.tnsadmin ?? process.env.TNS_ADMIN;
   if (extras.descriptor) return { connectString: extras.descriptor };
@@ -135,18 +143,18 @@ async function routeOf(endpoint: Endpoint): Promise<Route> {
 
 async function attributesOf(
   endpoint: Endpoint,
-  route: Route,
+  netAddress: NetAddress,
   signal: AbortSignal,
 ): Promise<oracledb.ConnectionAttributes> {
   const { extras, tls, trusted, user, password } = endpoint;
-  const takesShown = tls.mode === 'trust' && route.protocol === 'TCPS' && !extras.walletlocation;
+  const takesShown = tls.mode === 'trust' && netAddress.protocol === 'TCPS' && !extras.walletlocation;
   const matchesName = extras.sslserverdnmatch
     ? /^(true|yes|on|1)$/i.test(extras.sslserverdnmatch)
     : tls.mode !== 'trust' && tls.mode !== 'verify-ca';
   const wallet = takesShown ? { ...tls, ca: await shownCertificates(endpoint, signal) } : tls;
   return {
-    connectString: route.connectString,
-    configDir: route.configDir,
+    connectString: netAddress.connectString,
+    configDir: netAddress.configDir,
     ...(trusted ? { externalAuth: true } : { user, password }),
     walletLocation: extras.walletlocation,
     walletContent: extras.walletlocation ? undefined : walletOf(wallet),
@@ -190,7 +198,7 @@ async function connectUnlessCancelled(
   }
 }
 
-function advise(said: string, { side }: Endpoint, { protocol }: Route): string | undefined {
+function advise(said: string, { side }: Endpoint, { protocol }: NetAddress): string | undefined {
   if (said.includes('NJS-533'))
     return 'Use a TCPS listener, or have the server accept native encryption without requiring it.';
   if (said.includes('NJS-116')) return 'This password has only a 10G verifier: set it again on the server.';
@@ -202,21 +210,21 @@ function advise(said: string, { side }: Endpoint, { protocol }: Route): string |
   return `Check the host and port, and that an Oracle listener is running there and reachable from here. ${tls}`;
 }
 
-function connectorFor(route: Route): Connector<oracledb.Connection> {
+function connectorFor(netAddress: NetAddress): Connector<oracledb.Connection> {
   return {
     attempt(endpoint) {
       const cancelled = new AbortController();
-      const connected = attributesOf(endpoint, route, cancelled.signal)
+      const connected = attributesOf(endpoint, netAddress, cancelled.signal)
         .then((attributes) => connectUnlessCancelled(attributes, cancelled.signal))
-        .catch((error: unknown) => Promise.reject(new Error(wordsOf(error))));
+        .catch((error: unknown) => Promise.reject(new Error(driverMessage(error))));
       return { connected, cancel: () => cancelled.abort() };
     },
     classify: (error) => PROBLEMS.find(([code]) => code.test(messageOf(error)))?.[1],
-    advise: (error, endpoint) => advise(messageOf(error), endpoint, route),
+    advise: (error, endpoint) => advise(messageOf(error), endpoint, netAddress),
   };
 }
 
-function requireCredentials(endpoint: Endpoint, { protocol }: Route): void {
+function requireCredentials(endpoint: Endpoint, { protocol }: NetAddress): void {
   const { side, trusted, user, password, tls, extras } = endpoint;
   if (!trusted && (!user || password === undefined)) throw missingLogin(endpoint);
   if (trusted && protocol && !tls.cert && !extras.walletlocation) {
@@ -224,12 +232,13 @@ function requireCredentials(endpoint: Endpoint, { protocol }: Route): void {
       'CONFIGURATION',
       `The Oracle driver cannot log in as the operating system's user. With --${side}trusted, give a wallet that holds ` +
         `a client certificate (wallet_location); or use --${side}user with a password.`,
+      { side },
     );
   }
 }
 
 export async function openConnection(endpoint: Endpoint, signal: AbortSignal): Promise<oracledb.Connection> {
-  const route = await routeOf(endpoint);
-  requireCredentials(endpoint, route);
-  return connect(connectorFor(route), endpoint, signal);
+  const netAddress = await netAddressOf(endpoint);
+  requireCredentials(endpoint, netAddress);
+  return connect(connectorFor(netAddress), endpoint, signal);
 }

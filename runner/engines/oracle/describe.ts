@@ -10,7 +10,7 @@ type Row = (string | null)[];
 const NEXT_VALUE = /^(?:"([^"]+)"\.)?"([^"]+)"\."?nextval"?$/i;
 const NOT_NULL = /^"([^"]+)" IS NOT NULL$/;
 const COLUMN = /^"([^"]+)"$/;
-const LOOSE_OBJECTS = ['VIEW', 'MATERIALIZED VIEW', 'PROCEDURE', 'FUNCTION', 'PACKAGE', 'TYPE', 'SYNONYM', 'JOB'];
+const OTHER_OBJECTS = ['VIEW', 'MATERIALIZED VIEW', 'PROCEDURE', 'FUNCTION', 'PACKAGE', 'TYPE', 'SYNONYM', 'JOB'];
 
 /** Another Oracle database generates the same `SYS_C` names for its own constraints, so the prefix is removed. */
 export const portableName = (name: string): string => name.replace(/^SYS_(C\d+)$/, '$1');
@@ -58,7 +58,7 @@ export async function foreignKeys(catalog: Catalog, schema: string): Promise<For
   });
 }
 
-interface Survey {
+interface SchemaScan {
   catalog: Catalog;
   schema: string;
   /** The schema's name as a literal. */
@@ -67,7 +67,7 @@ interface Survey {
 }
 
 /** A key that is not validated may hold NULLs and duplicates, so it is reported and not copied. */
-async function describeKeys({ catalog, owner, tables }: Survey): Promise<void> {
+async function describeKeys({ catalog, owner, tables }: SchemaScan): Promise<void> {
   const rows = await catalog.query(`SELECT k.table_name, k.constraint_name, c.column_name, k.constraint_type,
       k.status, k.validated, k.deferrable, k.deferred
     FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name
@@ -86,7 +86,7 @@ async function describeKeys({ catalog, owner, tables }: Survey): Promise<void> {
 }
 
 /** Oracle also lists each NOT NULL as a check, so those are left out. */
-async function describeChecks({ catalog, owner, tables }: Survey): Promise<void> {
+async function describeChecks({ catalog, owner, tables }: SchemaScan): Promise<void> {
   const rows = await catalog.query(`SELECT table_name, constraint_name, status, search_condition
     FROM all_constraints WHERE owner = ${owner} AND constraint_type = 'C' ORDER BY table_name, constraint_name`);
   const required = new Set(
@@ -103,7 +103,7 @@ async function describeChecks({ catalog, owner, tables }: Survey): Promise<void>
 }
 
 /** Oracle lists a descending column as an expression that holds only the column's name. */
-async function describeIndexes({ catalog, owner, tables }: Survey): Promise<void> {
+async function describeIndexes({ catalog, owner, tables }: SchemaScan): Promise<void> {
   const rows = await catalog.query(`SELECT i.owner, i.index_name, i.table_name, i.index_type, i.uniqueness,
       c.column_name, c.descend, e.column_expression
     FROM all_indexes i JOIN all_ind_columns c ON c.index_owner = i.owner AND c.index_name = i.index_name
@@ -134,21 +134,24 @@ async function describeIndexes({ catalog, owner, tables }: Survey): Promise<void
   }
 }
 
-async function describeColumns({ catalog, schema, owner, tables }: Survey): Promise<void> {
+async function describeColumns({ catalog, schema, owner, tables }: SchemaScan): Promise<void> {
   const rows = await catalog.query(`SELECT table_name, column_name, virtual_column, default_on_null, data_default
     FROM all_tab_cols WHERE owner = ${owner} AND default_length > 0 AND identity_column = 'NO' AND user_generated = 'YES'
     ORDER BY table_name, internal_column_id`);
   for (const [tableName, name, virtual, onNull, text] of rows) {
     const [table, column, sql] = [tables.get(tableName), name!, text?.trim() ?? 'NULL'];
     if (!table || /^NULL$/i.test(sql)) continue;
-    const [, home = schema, sequence] = NEXT_VALUE.exec(sql) ?? [];
+    const [, sequenceSchema = schema, sequence] = NEXT_VALUE.exec(sql) ?? [];
     if (virtual === 'YES') table.others.push(`the expression that generates ${column}`);
-    else table.defaults.push(sequence ? { column, sequence: { schema: home, name: sequence } } : { column, sql });
+    else
+      table.defaults.push(
+        sequence ? { column, sequence: { schema: sequenceSchema, name: sequence } } : { column, sql },
+      );
     if (onNull === 'YES') table.others.push(`ON NULL in the default of ${column}`);
   }
 }
 
-async function describeAttachments({ catalog, owner, tables }: Survey): Promise<void> {
+async function describeAttachments({ catalog, owner, tables }: SchemaScan): Promise<void> {
   const rows =
     await catalog.query(`SELECT table_name, 'trigger ' || trigger_name FROM all_triggers WHERE table_owner = ${owner}
     UNION ALL SELECT object_name, 'policy ' || policy_name FROM all_policies WHERE object_owner = ${owner}
@@ -163,13 +166,13 @@ async function describeAttachments({ catalog, owner, tables }: Survey): Promise<
 export async function describe(catalog: Catalog, schema: string): Promise<SchemaFacts> {
   const owner = literal(schema);
   // Oracle also lists some of these objects as tables, so they are removed from the tables below.
-  const loose = await catalog.query(`SELECT LOWER(object_type), object_name FROM all_objects
-      WHERE owner = ${owner} AND generated = 'N' AND object_type IN (${LOOSE_OBJECTS.map(literal).join(', ')})
+  const others = await catalog.query(`SELECT LOWER(object_type), object_name FROM all_objects
+      WHERE owner = ${owner} AND generated = 'N' AND object_type IN (${OTHER_OBJECTS.map(literal).join(', ')})
     UNION ALL SELECT 'external table', table_name FROM all_external_tables WHERE owner = ${owner}
     UNION ALL SELECT 'temporary table', table_name FROM all_tables WHERE owner = ${owner} AND temporary = 'Y'
     UNION ALL SELECT 'materialized view log', log_table FROM all_mview_logs WHERE log_owner = ${owner}
     ORDER BY 1, 2`);
-  const unstored = new Set(loose.flatMap(([kind, name]) => (/table|materialized/.test(kind!) ? name! : [])));
+  const unstored = new Set(others.flatMap(([kind, name]) => (/table|materialized/.test(kind!) ? name! : [])));
   const names = (await catalog.listTables(schema, '')).filter((name) => !unstored.has(name)).sort();
   const tables = new Map(names.map((name) => [name, bareTable({ schema, name })]));
   for (const part of [describeKeys, describeChecks, describeIndexes, describeColumns, describeAttachments])
@@ -189,6 +192,6 @@ export async function describe(catalog: Catalog, schema: string): Promise<Schema
       cycles: cycles === 'Y',
     })),
     enums: [],
-    others: loose.map(([kind, name]) => `${kind} ${name}`),
+    others: others.map(([kind, name]) => `${kind} ${name}`),
   };
 }

@@ -4,7 +4,7 @@ import type { Connection } from 'oracledb';
 import { REPLACEMENT, markReplacements } from '../../codec/characters.js';
 import type { Link } from '../../connection/session.js';
 
-/* The private parts of oracledb that we use. Its version is pinned, and test/unit/oracle-driver.test.ts holds them. */
+/* The private parts of oracledb that we use. Its version is pinned, and test/unit/oracle-driver.test.ts covers them. */
 
 /** The character set form of text in the database's character set, as opposed to the national one. */
 const DATABASE_FORM = 1;

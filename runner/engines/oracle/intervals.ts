@@ -1,7 +1,7 @@
 import type { IntervalDS, IntervalYM } from 'oracledb';
 import { parseDuration } from '../../codec/durations.js';
 
-/* Intervals, between ISO 8601 and Oracle's two kinds: years and months, or days and time. */
+/* Converts intervals between ISO 8601 and Oracle's two kinds: years and months, or days and time. */
 
 export interface Interval {
   months: bigint;

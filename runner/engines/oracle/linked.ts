@@ -16,6 +16,7 @@ export async function publishLinked(target: TransactionalTarget, loads: LinkedLo
       'UNSUPPORTED',
       `The foreign keys of ${layer.map(({ table }) => displayName(table)).join(', ')} form a cycle, and Oracle checks ` +
         'each statement. Add one of them again as DEFERRABLE, or disable it for the load.',
+      { side: 'target' },
     );
   });
   await target.query('SET CONSTRAINTS ALL DEFERRED');

@@ -3,7 +3,10 @@ import { isRefusal } from '../../errors.js';
 import { BUSY, DENIED, type OracleSession } from './session.js';
 import { literal, qualified } from './sql.js';
 
-/* A run's claim on its target. Oracle grants its named locks to few accounts, so work tables are asked too. */
+/*
+ * The lock that a run holds on its target. Few accounts may use Oracle's named locks, so the locks on work tables are
+ * checked too.
+ */
 
 /** DBMS_LOCK leaves the numbers below this one to applications. */
 const USER_LOCKS = 1n << 30n;

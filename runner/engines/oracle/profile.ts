@@ -44,14 +44,19 @@ export async function profile(
   columns: Column[],
   sampling: Sampling,
 ): Promise<Column[]> {
-  const open = columns.filter(({ native }) => PROBES[native]);
+  const open = columns.flatMap((column) => {
+    const probe = PROBES[column.native];
+    return probe ? { column, probe } : [];
+  });
   if (open.length === 0) return columns;
-  const ranks = open.map(({ name, native }) => `MAX(${PROBES[native]!.rank(quote(name))})`);
+  const ranks = open.map(({ column, probe }) => `MAX(${probe.rank(quote(column.name))})`);
   const [found] = await source.query(`SELECT ${ranks.join(', ')} FROM ${qualified(table)}${sampleClause(sampling)}`);
   return columns.map((column) => {
+    const at = open.findIndex((probed) => probed.column === column);
+    if (at < 0) return column;
     // A column without values keeps its type, unless it is an identity.
-    const rank = open.includes(column) ? (found[open.indexOf(column)] ?? (column.counter && '0')) : undefined;
-    const holds = rank === undefined ? undefined : PROBES[column.native]!.types.at(Number(rank));
+    const rank = found[at] ?? (column.counter && '0');
+    const holds = rank === undefined ? undefined : open[at].probe.types.at(Number(rank));
     return holds ? { ...column, holds } : column;
   });
 }

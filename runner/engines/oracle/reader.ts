@@ -42,6 +42,7 @@ export async function contentOf(session: OracleSession, lob: oracledb.Lob, colum
     throw new Failure(
       'PROTOCOL_ERROR',
       `A value of column ${quoted(column.name)} has the length ${length}, but ${data.length} arrived.`,
+      { side: session.endpoint.side, column: column.name },
     );
   }
   const isConverted = typeof data === 'string' && column.definition !== undefined && !isUnicode(column.definition);

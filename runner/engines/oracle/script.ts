@@ -3,7 +3,7 @@ import { codeOf } from '../../sql/lexing.js';
 import { glance } from '../../sql/script-result.js';
 import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
 import { OracleCatalog } from './catalog.js';
-import { wordsOf } from './connect.js';
+import { driverMessage } from './connect.js';
 import { readRows } from './reader.js';
 import { quote, dialect } from './sql.js';
 
@@ -40,7 +40,9 @@ export class OracleScriptRunner extends OracleCatalog implements ScriptRunner {
   async runScript({ script, autocommit }: Script): Promise<ScriptResult> {
     let result: ScriptResult = { rows: 0 };
     for (const statement of splitScript(script)) {
-      result = await (QUERY.test(codeOf(dialect, statement)) ? this.#glance(statement) : this.#change(statement));
+      result = await (QUERY.test(codeOf(dialect, statement))
+        ? this.#firstRowAndCount(statement)
+        : this.#change(statement));
       if (autocommit) await this.session.runCommit('COMMIT WRITE WAIT');
     }
     await this.session.runCommit('COMMIT WRITE WAIT');
@@ -51,12 +53,12 @@ export class OracleScriptRunner extends OracleCatalog implements ScriptRunner {
     const { rowsAffected = 0, warning } = await this.session.use((connection) => connection.execute(statement));
     // Oracle stores a routine that does not compile and reports success, so its warning is treated as an error.
     if (warning?.code === 'NJS-700')
-      throw this.session.refusal('SERVER_REFUSED', [wordsOf(warning), 'USER_ERRORS has them'], warning.code);
+      throw this.session.refusal('SERVER_REFUSED', [driverMessage(warning), 'USER_ERRORS has them'], warning.code);
     return { rows: rowsAffected };
   }
 
   /** Counts a query's rows, and keeps the first. */
-  async #glance(query: string): Promise<ScriptResult> {
+  async #firstRowAndCount(query: string): Promise<ScriptResult> {
     const described = await this.describeQuery(query);
     const names = described.map(({ name }) => name);
     const renamed = new Set(names).size < names.length || names.some((name) => name.includes('"'));

@@ -4,7 +4,7 @@ import type { Rows } from '../../codec/payload.js';
 import type { Endpoint } from '../../connection/endpoint.js';
 import { type Result, Session } from '../../connection/session.js';
 import { Failure, isRefusal, type ServerRefusal } from '../../errors.js';
-import { openConnection, wordsOf } from './connect.js';
+import { openConnection, driverMessage } from './connect.js';
 import { linkOf, markInvalidText } from './driver-hook.js';
 import { fromDriver, toIso } from './intervals.js';
 import { literal, quote } from './sql.js';
@@ -92,7 +92,11 @@ export class OracleSession extends Session {
     const { connection, endpoint } = this;
     this.version = connection.oracleServerVersionString;
     if (connection.oracleServerVersion < OLDEST_VERSION)
-      throw new Failure('UNSUPPORTED', `The ${endpoint.side} is Oracle ${this.version}. rowferry needs 12.2 or later.`);
+      throw new Failure(
+        'UNSUPPORTED',
+        `The ${endpoint.side} is Oracle ${this.version}. rowferry needs 12.2 or later.`,
+        { side: endpoint.side },
+      );
     connection.module = 'rowferry';
     connection.action = this.tag;
     await this.run(`ALTER SESSION SET ${SETTINGS}`);
@@ -144,7 +148,7 @@ export class OracleSession extends Session {
     const evaluated = this.use((connection) =>
       connection.execute<{ result: string }>(`BEGIN :result := TO_CHAR(${expression}); END;`, { result }),
     );
-    return (await unless(DENIED, evaluated))?.outBinds!.result;
+    return (await unless(DENIED, evaluated))?.outBinds?.result;
   }
 
   /** Returns undefined if the account lacks a right that the statement needs. */
@@ -153,9 +157,9 @@ export class OracleSession extends Session {
   }
 
   protected override async send(sql: string): Promise<Result> {
-    const { rows, metaData, rowsAffected } = await this.connection.execute<unknown[]>(sql, [], EXACT_NUMBERS);
+    const { rows, metaData = [], rowsAffected } = await this.connection.execute<unknown[]>(sql, [], EXACT_NUMBERS);
     return {
-      rows: rows?.map((row) => row.map((value, i) => textOf(value, metaData![i]))) ?? [],
+      rows: rows?.map((row) => row.map((value, i) => textOf(value, metaData[i]))) ?? [],
       count: rowsAffected ?? rows?.length ?? 0,
     };
   }
@@ -165,7 +169,7 @@ export class OracleSession extends Session {
    * network errors. None of those is a refusal.
    */
   protected override refusalOf(error: unknown): ServerRefusal | undefined {
-    const message = wordsOf(error);
+    const message = driverMessage(error);
     const first = /^(ORA|NJS)-\d+/.exec(message)?.[0];
     if (!first || /^NJS-(003|5)/.test(first)) return undefined;
     // ORA-06550 covers every PL/SQL compilation error, so the more specific PLS code that follows it is used.

@@ -4,7 +4,7 @@ import type { Chunk } from '../api/chunk.js';
 import type { PhysicalMethod } from '../api/dialect.js';
 import { isTable, literal, qualified, quote } from './sql.js';
 
-/* Splitting a table by how it is stored. */
+/* The methods that split a table by how it is stored. */
 
 const SAMPLED_BLOCKS_PER_CHUNK = 100;
 const SMALLEST_PERCENT = 0.000001;

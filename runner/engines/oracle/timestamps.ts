@@ -6,8 +6,8 @@ import type { Printer } from '../../types/text-form.js';
 import type { CellParser } from '../../codec/text-rows.js';
 
 /*
- * Dates travel by year, month and day, so each arrives under the name that it had. Oracle's calendar is Julian until
- * 1582-10-04, goes on with the 15th, and has no year 0.
+ * Dates are transferred as year, month and day, so each keeps the way it is written. Oracle's calendar is Julian until
+ * 1582-10-04, continues with 1582-10-15, and has no year 0.
  */
 
 export const DATE_FORMAT = 'SYYYY-MM-DD HH24:MI:SS';

@@ -57,7 +57,7 @@ const NO_SCALE = -127;
 const ANY_NUMBER: DecimalType = { kind: 'decimal', precision: 126 + 169, scale: 169, unconstrained: true };
 const TEXT: TextType = { kind: 'text', holdsNul: true, unverified: true };
 
-const WAYS_OUT: Record<string, string> = {
+const CONVERSIONS: Record<string, string> = {
   BFILE: 'TO_BLOB(column)',
   VECTOR: 'FROM_VECTOR(column RETURNING CLOB)',
   'MDSYS.SDO_GEOMETRY': 'SDO_UTIL.TO_WKBGEOMETRY(column)',
@@ -85,13 +85,14 @@ export function sizesOf(native: string): number[] {
 
 export function refuseUnsupported({ name, native, codec }: Column, side: 'source' | 'target'): void {
   if (codec !== 'unsupported') return;
-  const wayOut =
+  const advice =
     side === 'source'
-      ? `or convert it in --query${WAYS_OUT[native] ? ` with ${WAYS_OUT[native]}` : ''}`
+      ? `or convert it in --query${CONVERSIONS[native] ? ` with ${CONVERSIONS[native]}` : ''}`
       : 'with --mapmethod Name, or load it into a column of another type';
   throw new Failure(
     'UNSUPPORTED_TYPE',
-    `The ${side} column ${quoted(name)} has the type ${native}, which is not supported. Leave it out with --excludecolumns, ${wayOut}.`,
+    `The ${side} column ${quoted(name)} has the type ${native}, which is not supported. Leave it out with --excludecolumns, ${advice}.`,
+    { side, column: name },
   );
 }
 

@@ -11,7 +11,7 @@ import { digitsKept, digitsOf, isInRange } from './numbers.js';
 import { isJulianLeapDay, isMissingDay } from './timestamps.js';
 import { codecOf, sizesOf } from './types.js';
 
-/* What Oracle would change in a value that its neutral type lets through. */
+/* Checks for the changes that Oracle makes to values which their neutral types allow. */
 
 const SURE_DIGITS = 38;
 const WESTMOST_OFFSET = -12 * 3600;

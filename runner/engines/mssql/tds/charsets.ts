@@ -141,6 +141,7 @@ export function charsetOf({ layout, collation }: TypeInfo): Charset {
       `The code page of the collation 0x${collation} is unknown. Use nvarchar for that column, or cast it in --query.`,
     );
   }
-  if (!charsets.has(page)) charsets.set(page, /^CP9/.test(page) ? doubleByte(page) : singleByte(page));
-  return charsets.get(page)!;
+  const charset = charsets.get(page) ?? (/^CP9/.test(page) ? doubleByte(page) : singleByte(page));
+  charsets.set(page, charset);
+  return charset;
 }

@@ -3,7 +3,10 @@ import { MINUS, POINT, SAFE_DIGITS, fromUnits, safeUnits, toUnits } from '../../
 import { TWO_32 } from '../../../batch/integers.js';
 import { MalformedReply } from './cursor.js';
 
-/* A decimal is a sign byte and up to 16 bytes of units. Money is a signed count of 10^-4, its high half first. */
+/*
+ * A decimal is sent as a sign byte and an unscaled integer of up to 16 bytes. Money is sent as a signed count of 10^-4,
+ * with its high half first.
+ */
 
 const MONEY_SCALE = 4;
 /** If the high 32 bits are below this, the whole number is below 2^53. */

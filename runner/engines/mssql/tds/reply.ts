@@ -139,10 +139,11 @@ export class Reply {
       throw new MalformedReply(`a token with the code ${token}`);
     }
     const body = new Cursor(cursor.take(token === RETURNSTATUS ? 4 : cursor.number(2)));
-    if (token === INFO && this.notice) {
+    const { notice } = this;
+    if (token === INFO && notice) {
       // The number, the state and the severity come first.
       body.take(6);
-      return () => this.notice!(body.text(2));
+      return () => notice(body.text(2));
     }
     return () => (token === ERROR ? this.#noteError(body) : token === ENVCHANGE ? this.#noteChange(body) : undefined);
   }

@@ -13,7 +13,7 @@ import {
   typeNamed,
 } from './type-info.js';
 
-/* A `sql_variant` opens with its type. That is part of the value, so it travels as JSON that names both. */
+/* A `sql_variant` starts with its type, which is part of the value. Batches hold it as JSON that gives both. */
 
 const LONGEST_VALUE = 8000;
 

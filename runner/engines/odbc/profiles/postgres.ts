@@ -101,6 +101,7 @@ function selectValue(column: Column): string {
   throw new Failure(
     'UNSUPPORTED_TYPE',
     `Column ${quoted(column.name)} holds only the ids of large objects. Select lo_get() of it in --query, or use postgres://.`,
+    { column: column.name },
   );
 }
 

@@ -4,10 +4,13 @@ import type { ForeignKey } from '../api/foreign-key.js';
 import { quote } from './sql.js';
 import type { DuckdbTarget } from './target.js';
 
-/* DuckDB looks for a row's parent before the statement adds any, so a table that refers to itself is filled in rounds. */
+/*
+ * DuckDB looks for a row's parent before the statement has inserted any rows. A table that refers to itself is
+ * therefore filled one level at a time.
+ */
 
 /** The depth is limited because each level scans all the rows that are not yet inserted. */
-const MOST_GENERATIONS = 1000;
+const MOST_LEVELS = 1000;
 const WAITING = 'temp.main._rowferry_waiting';
 
 /**
@@ -15,11 +18,11 @@ const WAITING = 'temp.main._rowferry_waiting';
  * some rows can never be taken, it returns the reason. `keys` are the table's foreign keys to itself, and `rows` is a
  * FROM item.
  */
-export async function inGenerations(
+export async function byLevel(
   target: DuckdbTarget,
   rows: string,
   keys: ForeignKey[],
-  take?: (generation: string) => Promise<void>,
+  take?: (level: string) => Promise<void>,
 ): Promise<string | undefined> {
   const conditions = keys.map(({ columns, parentColumns }) => {
     const matches = columns.map((column, i) => `p.${quote(parentColumns[i])} = c.${quote(column)}`);
@@ -34,16 +37,16 @@ export async function inGenerations(
     const taken = await target.change(`DELETE FROM ${ready}`);
     left -= taken;
     if (taken === 0) obstacle = 'DuckDB takes no row that is its own ancestor';
-    else if (left > 0 && round === MOST_GENERATIONS)
-      obstacle = `its rows are more than ${MOST_GENERATIONS} generations deep`;
+    else if (left > 0 && round === MOST_LEVELS) obstacle = `its rows are more than ${MOST_LEVELS} generations deep`;
   }
   await target.query(`DROP TABLE ${WAITING}`);
   return obstacle;
 }
 
-export function unfillable([{ table }]: ForeignKey[], obstacle: string): Failure {
+export function selfReferenceFailure([{ table }]: ForeignKey[], obstacle: string): Failure {
   return new Failure(
     'UNSUPPORTED',
     `${displayName(table)} refers to itself, and ${obstacle}. Make the table without that foreign key.`,
+    { side: 'target', table: displayName(table) },
   );
 }

@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto';
 import { closeSync, constants, futimesSync, openSync, rmSync, statSync } from 'node:fs';
 
 /*
- * The tasks of a flow may hold one file for longer than any timeout. So a task that has the file keeps touching a
- * marker beside it, and the other tasks of that execution wait for as long as they see that.
+ * The tasks of a flow may hold one file for longer than any timeout. The task that has the file therefore keeps
+ * touching a marker file beside it, and the other tasks of that execution keep waiting while the marker changes.
  */
 
-const BEAT_MS = 500;
+const HEARTBEAT_MS = 500;
 /** A busy machine may miss some heartbeats, so each one extends the wait by at least this long. */
 const GRACE_MS = 5000;
 
@@ -16,7 +16,7 @@ function markerOf(path: string): string | undefined {
 }
 
 /** Starts touching the marker file, and returns a function that stops and removes it. */
-export function showTurn(path: string): () => void {
+export function startHeartbeat(path: string): () => void {
   const marker = markerOf(path);
   if (!marker) return () => {};
   const ifPossible = (act: () => void) => (): void => {
@@ -32,7 +32,7 @@ export function showTurn(path: string): () => void {
     closeSync(file);
   });
   beat();
-  const timer = setInterval(beat, BEAT_MS).unref();
+  const timer = setInterval(beat, HEARTBEAT_MS).unref();
   return ifPossible(() => {
     clearInterval(timer);
     rmSync(marker);
@@ -40,7 +40,7 @@ export function showTurn(path: string): () => void {
 }
 
 /** Returns a function that tells, each time it is called, whether to keep waiting for the file. */
-export function patienceFor(path: string, lockMs: number): () => boolean {
+export function waitPolicyFor(path: string, lockMs: number): () => boolean {
   const marker = markerOf(path);
   let deadline = performance.now() + lockMs;
   let lastBeat: number | undefined;

@@ -3,16 +3,16 @@ import { isSameTable } from '../../sql/names.js';
 import type { TableName } from '../api/catalog.js';
 import type { ForeignKey } from '../api/foreign-key.js';
 import { about } from './catalog.js';
-import { inGenerations, unfillable } from './generations.js';
+import { byLevel, selfReferenceFailure } from './self-references.js';
 import { literal, qualified, quote } from './sql.js';
 import type { DuckdbTarget } from './target.js';
 
 /*
- * DuckDB adds no check or foreign key to a table, and deletes no parent in the transaction that deleted its children.
- * It does drop and create tables in one transaction, so that serves for both.
+ * DuckDB cannot add a check or a foreign key to an existing table. Nor can it delete a parent row in the transaction
+ * that deleted the row's children. It can drop and create tables in one transaction, so both are done by rebuilding.
  */
 
-export interface Change {
+export interface TableChange {
   table: TableName;
   /** The constraints to add. */
   clauses?: string[];
@@ -38,12 +38,12 @@ export async function insertFrom(
   const isLoaded = (key: ForeignKey): boolean =>
     [...key.columns, ...key.parentColumns].every((column) => columns.includes(column));
   const own = keys.filter((key) => isSameTable(key.table, table) && refersToItself(key) && isLoaded(key));
-  const obstacle = await (own.length > 0 ? inGenerations(target, rows, own, insert) : insert(rows));
-  if (obstacle) throw unfillable(own, obstacle);
+  const obstacle = await (own.length > 0 ? byLevel(target, rows, own, insert) : insert(rows));
+  if (obstacle) throw selfReferenceFailure(own, obstacle);
   return count;
 }
 
-interface Blueprint {
+interface TableDdl {
   create: string;
   /** The statements that restore indexes and comments. */
   finish: string[];
@@ -51,7 +51,7 @@ interface Blueprint {
   stored: string[];
 }
 
-async function blueprintOf(target: DuckdbTarget, table: TableName): Promise<Blueprint> {
+async function ddlOf(target: DuckdbTarget, table: TableName): Promise<TableDdl> {
   const found = await target.query(`
     SELECT 'TABLE', table_name, sql, comment FROM duckdb_tables() WHERE ${about(table)}
     UNION ALL SELECT 'COLUMN', column_name, CASE WHEN NOT is_generated THEN column_name END, comment FROM duckdb_columns() WHERE ${about(table)}
@@ -75,16 +75,16 @@ async function blueprintOf(target: DuckdbTarget, table: TableName): Promise<Blue
  * refers to them is rebuilt too. `keys` are the foreign keys of their schemas, including any being added. Rows that are
  * kept fire no triggers.
  */
-export async function remake(target: DuckdbTarget, changes: Change[], keys: ForeignKey[]): Promise<void> {
+export async function rebuild(target: DuckdbTarget, changes: TableChange[], keys: ForeignKey[]): Promise<void> {
   await target.begin();
   const tables = withDescendants(
     changes.map(({ table }) => table),
     keys,
   );
-  const plans: (Change & Blueprint & { copy: string })[] = [];
+  const plans: (TableChange & TableDdl & { copy: string })[] = [];
   for (const [i, table] of parentsFirst(tables, (name) => name, keys)!.entries()) {
     const change = changes.find((candidate) => isSameTable(candidate.table, table));
-    plans.push({ table, ...change, ...(await blueprintOf(target, table)), copy: `temp.main._rowferry_kept_${i}` });
+    plans.push({ table, ...change, ...(await ddlOf(target, table)), copy: `temp.main._rowferry_kept_${i}` });
   }
   for (const { table, copy, drops } of plans.toReversed()) {
     if (!drops) await target.query(`CREATE TEMP TABLE ${copy} AS FROM ${qualified(table)}`);
