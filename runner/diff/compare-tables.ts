@@ -3,7 +3,7 @@ import { compare, type Comparison, countsDiffer } from '../digest/compare.js';
 import type { Source } from '../engines/api/source.js';
 import type { Log } from '../log/log.js';
 import { findingsOf } from '../read/lane.js';
-import { bearsOut, comparedOf, type OpenTable, sideOf, targetSide } from '../read/proof.js';
+import { matchesChecksum, comparedOf, type OpenTable, sideOf, targetSide } from '../read/checksum.js';
 import { FEWEST_ROWS_FOR_THREADS } from '../read/readers.js';
 import { rowsOf } from '../read/shared-snapshot.js';
 import type { SqlPlan } from '../read/source-plan.js';
@@ -61,7 +61,10 @@ async function compareOne(
   if (pairs.length === 0) return { rows: 0, differences };
   const target = await openTable(snapshot, plan, scope, log);
   const sent = pairs.filter(({ from }) => !checksum?.omitted.includes(from.name));
-  if (checksum && (await bearsOut(targetSide(target, sent, endpoint, checksum.raw), comparedOf(sent, []), checksum)))
+  if (
+    checksum &&
+    (await matchesChecksum(targetSide(target, sent, endpoint, checksum.raw), comparedOf(sent, []), checksum))
+  )
     return { rows: checksum.rows, differences };
 
   const source = await openTable(await context.source(), tablePair.source, scope, log);

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import type { Dialect } from '../engines/api/dialect.js';
 import type { Source } from '../engines/api/source.js';
 import type { Log } from '../log/log.js';
-import type { OpenTable } from '../read/proof.js';
+import type { OpenTable } from '../read/checksum.js';
 import { FEWEST_ROWS_FOR_THREADS } from '../read/readers.js';
 import { readersFor, rowsOf, SharedSnapshot } from '../read/shared-snapshot.js';
 import type { SqlPlan } from '../read/source-plan.js';

@@ -1,7 +1,7 @@
 import type { TableName } from '../engines/api/catalog.js';
 import { Failure, quoted } from '../errors.js';
 import type { Log } from '../log/log.js';
-import type { Proof } from '../log/summary.js';
+import type { Checksum } from '../log/summary.js';
 import { allowedKinds, type ColumnPair } from '../read/column-pairs.js';
 import type { SqlPlan } from '../read/source-plan.js';
 import type { ReadSpec } from '../read/spec.js';
@@ -21,7 +21,7 @@ export interface TablePair extends Pick<WriteSpec, 'mapMethod' | 'renamed'> {
   targetWhere?: string;
   key?: string[];
   /** The checksum of the rows that a transfer sent. If the target matches it, the source is not read. */
-  checksum?: Proof;
+  checksum?: Checksum;
 }
 
 export interface MatchedColumns {

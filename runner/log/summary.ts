@@ -8,7 +8,7 @@ import type { SnapshotGuarantee } from './outputs.js';
 export const MOST_LISTED = 100;
 
 /** A digest of the rows that were sent. With it, a target can be checked without reading the source again. */
-export interface Proof {
+export interface Checksum {
   rows: number;
   hash: string;
   /** The wire format, if the rows were hashed undecoded. */
@@ -31,7 +31,7 @@ export interface Summary {
   allowed: { kind: string; column: string; count: number }[];
   /** The files that an export wrote. */
   files?: string[];
-  proof?: Proof;
+  proof?: Checksum;
   /** Counts of rows. Each is present only if the load can make that kind of change. */
   changes?: Partial<Record<Change, number>>;
   watermark?: string;

@@ -2,7 +2,7 @@ import { compareTables } from '../diff/compare-tables.js';
 import { openTable, type SideSnapshot } from '../diff/snapshot.js';
 import { matchColumns, type TablePair } from '../diff/table-pair.js';
 import { Failure } from '../errors.js';
-import { bearsOut, comparedOf, inOneSentence, sideOf } from '../read/proof.js';
+import { matchesChecksum, comparedOf, inOneSentence, sideOf } from '../read/checksum.js';
 import { openReadable } from '../runtime/connected.js';
 import { inScope } from '../runtime/scope.js';
 import type { TableSet } from '../transfer/sets/table-set.js';
@@ -27,7 +27,7 @@ export async function isUnchanged(
   const sent = pairs.filter(({ from }) => !checksum.omitted.includes(from.name));
   return inScope(migration.scope.run.signal, async (scope) => {
     const open = await openTable({ dialect: source.dialect, snapshot }, table.source, scope, table.log);
-    return bearsOut(sideOf(open, sent, migration.target.endpoint, checksum.raw), comparedOf(sent, []), checksum);
+    return matchesChecksum(sideOf(open, sent, migration.target.endpoint, checksum.raw), comparedOf(sent, []), checksum);
   });
 }
 

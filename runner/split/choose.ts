@@ -132,11 +132,12 @@ export function chooseRangeKey(dialect: Dialect, { key, table, varies }: SplitRe
   );
 }
 
-export function keptRanges(
-  { rangeKey, readers, estimatedRows = 0 }: { rangeKey?: SplitKey; readers: number; estimatedRows?: number },
+/** Chooses the method and the number of chunks for a resumable or sharded run. Each shard gets the same number. */
+export function resumableRanges(
+  key: SplitKey,
+  { readers, estimatedRows = 0 }: { readers: number; estimatedRows?: number },
   { method: asked, shards = 1 }: { method: Method; shards?: number },
 ): KeySplit {
-  const key = rangeKey!;
   const method = asked !== 'Ntile' && (asked === 'RangeId' ? isNumber : isWholeNumber)(key.type) ? 'RangeId' : 'Ntile';
   const wanted = Math.max(estimatedRows / ROWS_PER_RESUMABLE_CHUNK, shards * readers * CHUNKS_PER_READER, 8);
   return { method, key, count: shards * Math.ceil(Math.min(wanted, MOST_RESUMABLE_CHUNKS[method]) / shards) };

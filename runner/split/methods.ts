@@ -16,7 +16,6 @@ const LONGEST_LIST = 1000;
 
 /** A split method together with its arguments. */
 export type Split =
-  | { method: 'None' }
   | { method: 'Ranges'; chunks: Chunk[] }
   | { method: 'Physical'; physical: NonNullable<Dialect['physical']>; count: number; table: TableName }
   | { method: 'DBPartition'; table: TableName }
@@ -69,20 +68,21 @@ async function spanOf(context: SplitContext, key: SplitKey, condition?: string):
 }
 
 /** The server also scans the rows that a filter drops, so the ranges are balanced without the filter. */
-function probeOf(given: SplitContext, key: SplitKey): KeyProbe {
+function probeOf(given: SplitContext, key: SplitKey, estimateRows: NonNullable<Dialect['estimateRows']>): KeyProbe {
   const context = { ...given, selection: { ...given.selection, where: undefined } };
   const within = ({ first, last }: Span): string => `${key.sql} BETWEEN ${first} AND ${last}`;
   return {
     tighten: (span) => spanOf(context, key, within(span)),
-    estimate: (span) => context.dialect.estimateRows!(selectFrom(context.selection, '1', within(span)), context.ask),
+    estimate: (span) => estimateRows(selectFrom(context.selection, '1', within(span)), context.ask),
   };
 }
 
 async function rangeId(context: SplitContext, { key, count, balanced }: KeySplit): Promise<KeyRanges> {
   const span = await spanOf(context, key);
   if (!span) return { bounds: [], ascending: true };
-  const cuts = balanced
-    ? await balancedCuts(probeOf(context, key), span, count)
+  const estimateRows = balanced && context.dialect.estimateRows?.bind(context.dialect);
+  const cuts = estimateRows
+    ? await balancedCuts(probeOf(context, key, estimateRows), span, count)
     : evenCuts(span.first, span.last, count);
   return { bounds: cuts.map(String), ascending: true };
 }
@@ -193,8 +193,6 @@ async function timePartition(context: SplitContext, key: SplitKey, period: Perio
 /** Gives chunks that together hold each selected row exactly once. */
 export async function computeChunks(split: Split, context: SplitContext): Promise<Chunk[]> {
   switch (split.method) {
-    case 'None':
-      return [WHOLE];
     case 'Ranges':
       return split.chunks;
     case 'Physical':

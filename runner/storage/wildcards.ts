@@ -17,7 +17,7 @@ export function patternOf(pattern: string): RegExp {
     const slash = i < all.length - 1 ? '/' : '';
     if (part === '**' && slash) return '(?:[^./][^/]*/)*';
     const body = part.replace(/\*+|\W/gu, (mark) =>
-      mark[0] === '*' ? '[^/]*' : mark === '?' ? '[^/]' : `\\u{${mark.codePointAt(0)!.toString(16)}}`,
+      mark[0] === '*' ? '[^/]*' : mark === '?' ? '[^/]' : `\\u{${mark.codePointAt(0)?.toString(16)}}`,
     );
     return `${part.startsWith('.') ? '' : '(?!\\.)'}${body}${slash}`;
   });

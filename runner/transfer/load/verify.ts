@@ -2,20 +2,20 @@ import { compare } from '../../digest/compare.js';
 import { hashOf } from '../../digest/digest.js';
 import { WHOLE } from '../../engines/api/chunk.js';
 import { Failure } from '../../errors.js';
-import type { Proof } from '../../log/summary.js';
+import type { Checksum } from '../../log/summary.js';
 import { LocalSqlLane } from '../../read/local-lane.js';
-import { bearsOut, comparedOf, inOneSentence, type OpenTable, sideOf, targetSide } from '../../read/proof.js';
+import { matchesChecksum, comparedOf, inOneSentence, type OpenTable, sideOf, targetSide } from '../../read/checksum.js';
 import { openReadable } from '../../runtime/connected.js';
 import { displayName } from '../../sql/names.js';
 import type { Context, Load, ReadPlan } from '../model.js';
 
-export function proofOf({ progress, plan: { format } }: Load, omitted: string[]): Proof {
+export function checksumOf({ progress, plan: { format } }: Load, omitted: string[]): Checksum {
   const { rows, sums } = progress.tally;
   return { rows, hash: hashOf({ rows, sums: sums! }), raw: format.raw ? format.name : undefined, omitted };
 }
 
 /** Reads the work table over a connection of its own, and fails unless it holds the rows that were sent. */
-export async function verifyWork(context: Context, load: Load, proof: Proof, reading?: ReadPlan): Promise<void> {
+export async function verifyWork(context: Context, load: Load, proof: Checksum, reading?: ReadPlan): Promise<void> {
   const { scope, log } = context;
   const { endpoint, dialect, plan } = load;
   const work = plan.destination;
@@ -41,7 +41,7 @@ export async function verifyWork(context: Context, load: Load, proof: Proof, rea
   const loaded = pairs.map(({ from }) => from.name);
   const primaryKey = reading?.source.primaryKey ?? [];
   const compared = comparedOf(plan.pairs, primaryKey.every((name) => loaded.includes(name)) ? primaryKey : []);
-  if (await bearsOut(targetSide(staged, pairs, endpoint, proof.raw), compared, proof)) {
+  if (await matchesChecksum(targetSide(staged, pairs, endpoint, proof.raw), compared, proof)) {
     log.info(`Verified : ${proof.rows} rows, hash ${proof.hash}`);
     return session.close();
   }

@@ -1,6 +1,6 @@
 import { type ChunkFeed, startFeed } from '../../read/chunk-feed.js';
 import type { LaneInSnapshot } from '../../read/lane.js';
-import { comparedOf } from '../../read/proof.js';
+import { comparedOf } from '../../read/checksum.js';
 import type { ChunkedSource } from '../../read/readers.js';
 import { readersFor } from '../../read/shared-snapshot.js';
 import type { SqlPlan } from '../../read/source-plan.js';

@@ -3,7 +3,7 @@ import type { Chunk } from '../../engines/api/chunk.js';
 import { Failure, quoted } from '../../errors.js';
 import type { SqlPlan } from '../../read/source-plan.js';
 import { addTo } from '../../read/tally.js';
-import { keptRanges } from '../../split/choose.js';
+import { resumableRanges } from '../../split/choose.js';
 import { chunksBetween, findRanges, type KeyRanges } from '../../split/methods.js';
 import { askIn } from '../../sql/asking.js';
 import { displayName } from '../../sql/names.js';
@@ -158,7 +158,7 @@ async function startRun(
   const source = pastMark(context, plan.source, mark?.from);
   const marks = await mark?.settle(source, ask);
   const origin = { server: await serverOf(context.source), storage: await storageOf(context.source, source.table) };
-  const split = keptRanges(source, { method: spec.read.split.method, shards });
+  const split = resumableRanges(source.rangeKey!, source, { method: spec.read.split.method, shards });
   const ranges = await findRanges(split, { dialect, selection: source.selection, ask });
   const chunks = chunksOf(context, source, ranges);
 

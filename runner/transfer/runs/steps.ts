@@ -6,7 +6,7 @@ import type { SourcePlan } from '../../read/source-plan.js';
 import { snapshotOf } from '../../read/tally.js';
 import { speaksSql } from '../../runtime/connected.js';
 import type { MarkMove } from '../../state/mark-schema.js';
-import { proofOf, verifyWork } from '../load/verify.js';
+import { checksumOf, verifyWork } from '../load/verify.js';
 import type { ActiveLoad, Context, FoundSource, Load, ReadPlan, TablePlan, TargetClaim } from '../model.js';
 import { newLoad, planLoad } from '../plan/load-plan.js';
 import { openReading, startLoadFeed } from '../plan/read-plan.js';
@@ -104,7 +104,7 @@ export async function moveRows(load: ActiveLoad): Promise<void> {
 /** Checks the rows once all of them are staged. `reading` is given if its snapshot holds every one of them. */
 export async function checkStaged(context: Context, load: Load, source: SourcePlan, reading?: ReadPlan): Promise<void> {
   const { publisher } = load.plan;
-  if (load.spec.write.verify) await verifyWork(context, load, proofOf(load, []), reading);
+  if (load.spec.write.verify) await verifyWork(context, load, checksumOf(load, []), reading);
   if (publisher.kind === 'keyed' && speaksSql(context.source) && source.kind === 'sql')
     await publisher.checkAgainstSource(load, context.source, source);
 }
@@ -132,7 +132,7 @@ export function summaryOf(load: Load | ActiveLoad, started: number): Summary {
     allowed: tally.allowed,
     changes: { ...changes, rejected: rejects?.count },
     watermark: plan.watermark?.next,
-    proof: spec.write.checksum && 'reading' in load ? proofOf(load, load.reading.omitted) : undefined,
+    proof: spec.write.checksum && 'reading' in load ? checksumOf(load, load.reading.omitted) : undefined,
     transferMs: performance.now() - started,
   };
 }

@@ -3,7 +3,7 @@ import type { Compared, Side } from '../digest/compare.js';
 import { type Digest, hashOf, mergeDigests } from '../digest/digest.js';
 import { formOf } from '../digest/values.js';
 import type { Log } from '../log/log.js';
-import type { Proof } from '../log/summary.js';
+import type { Checksum } from '../log/summary.js';
 import type { Scope } from '../runtime/scope.js';
 import { type ChunkFeed, startFeed } from './chunk-feed.js';
 import type { ColumnPair } from './column-pairs.js';
@@ -60,9 +60,9 @@ export function targetSide(table: OpenTable, pairs: ColumnPair[], target: Endpoi
   return sideOf(table, own, target, raw);
 }
 
-export async function bearsOut(side: Side, { forms }: Compared, proof: Proof): Promise<boolean> {
+export async function matchesChecksum(side: Side, { forms }: Compared, checksum: Checksum): Promise<boolean> {
   const digest = await side({ forms });
-  return digest.rows === proof.rows && hashOf(digest) === proof.hash;
+  return digest.rows === checksum.rows && hashOf(digest) === checksum.hash;
 }
 
 const MOST_TOLD = 6;
