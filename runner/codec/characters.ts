@@ -48,6 +48,6 @@ export class CharacterSet {
       const answers = await this.ask(asked);
       asked.forEach((character, i) => this.#stored.set(character, answers[i] ?? '?'));
     }
-    return texts.map((text) => text.replace(BEYOND_ASCII, (character) => this.#stored.get(character)!));
+    return texts.map((text) => text.replace(BEYOND_ASCII, (character) => this.#stored.get(character) ?? character));
   }
 }

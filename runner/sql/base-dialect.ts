@@ -3,7 +3,7 @@ import type { Dialect, Syntax } from '../engines/api/dialect.js';
 import type { Origins } from '../engines/api/origins.js';
 import { standardMerging } from './merging.js';
 
-/** The members for which no spelling is common enough to be a default. */
+/** No spelling of these members is common enough to be a default. */
 type OwnMember = 'literal' | 'lexeme' | 'volatile' | 'selectValue' | 'day' | 'keyText' | 'keyLiteral' | 'stateTypes';
 
 const unknown = (): Promise<undefined> => Promise.resolve(undefined);

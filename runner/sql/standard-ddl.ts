@@ -10,12 +10,15 @@ import {
   type Sequence,
   type TableDesign,
 } from '../engines/api/schema.js';
+import { Failure, quoted } from '../errors.js';
 import type { Column } from '../types/column.js';
 
 type Names = Pick<Syntax, 'quote' | 'table' | 'literal' | 'dropTable'>;
 
 export function columnIn({ columns }: TableDesign, name: string): Column {
-  return columns.find((column) => column.name === name)!;
+  const found = columns.find((column) => column.name === name);
+  if (found) return found;
+  throw new Failure('INTERNAL_ERROR', `The table's design has no column ${quoted(name)}.`, { column: name });
 }
 
 export function keyColumns({ quote }: Pick<Syntax, 'quote'>, columns: string[]): string {

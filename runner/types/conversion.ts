@@ -1,18 +1,19 @@
 import { isRealDate } from '../batch/calendar.js';
 import { writeDuration } from '../batch/time-text.js';
 import { fromEwkb } from '../batch/wkb.js';
+import { Failure } from '../errors.js';
 import { fromDecimal, toDecimal } from './cast-numbers.js';
-import { ZONE_LOSS, fromText } from './cast-text.js';
-import { type ColumnType, isNumber } from './column.js';
+import { fromText, ZONE_LOSS } from './cast-text.js';
 import { checkBinary, checkBits, checkText, requireUtf8 } from './check-bytes.js';
 import { checkDecimal, checkFloat, checkInteger } from './check-numbers.js';
 import { checkDate, checkTime, checkTimestamp } from './check-times.js';
+import { type ColumnType, isNumber } from './column.js';
 import { hasDuplicateKeys, hasEscapedNul, isJson, nestsDeeperThan } from './json-text.js';
-import type { Judge, ColumnStep } from './loss.js';
-import { inPlace, inTurn, mapping, refusing, repairing } from './steps.js';
+import type { ColumnStep, Judge } from './loss.js';
 import { requirePlainNumbers } from './number-spelling.js';
 import { changeOffset } from './offsets.js';
-import { printBytes, printHex, printerFor } from './text-form.js';
+import { inPlace, inTurn, mapping, refusing, repairing } from './steps.js';
+import { printBytes, printerFor, printHex } from './text-form.js';
 
 const isNumeric = (type: ColumnType): boolean => isNumber(type) || type.kind === 'boolean' || type.kind === 'bits';
 const isDated = (type: ColumnType): boolean => type.kind === 'date' || type.kind === 'timestamp';
@@ -144,5 +145,7 @@ export function canConvert(from: ColumnType, to: ColumnType): boolean {
 export function conversion(from: ColumnType, to: ColumnType, judge: Judge): ColumnStep {
   const verify =
     'unverified' in from && from.unverified && !(from.rawBytes && takesBytes(to)) ? [requireUtf8(judge)] : [];
-  return inTurn([...verify, ...cast(from, to, judge)!, ...valueChecks(from, to, judge)]);
+  const casting = cast(from, to, judge);
+  if (!casting) throw new Failure('INTERNAL_ERROR', `No ${from.kind} value converts to ${to.kind}.`);
+  return inTurn([...verify, ...casting, ...valueChecks(from, to, judge)]);
 }

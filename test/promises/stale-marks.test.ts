@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { folderWith } from '../flows/support.js';
+import { duckdb } from '../support/engines/duckdb.js';
 import { type Database, engines, load, mysql, postgres, refusal, rowferry, transferArgs } from '../support/index.js';
 import { withQuietMariadb } from './quiet-server.js';
 
@@ -162,6 +163,18 @@ async function shopFrom(base: number): Promise<string> {
   (await rowferry(['query', '--target', SHOP.url, '--sql', sql], { cwd })).expectExit(0);
   return cwd;
 }
+
+test('a DuckDB view that reads the clock is not taken for a source that has started again', async () => {
+  const stamped = 'CREATE VIEW v AS SELECT id, CAST(epoch_us(now()) AS VARCHAR) AS note FROM t';
+  const source = await freshDatabase(
+    duckdb,
+    `${TABLE}; INSERT INTO t SELECT n, 'first' FROM ${duckdb.series(3000)}; ${stamped}`,
+  );
+  const target = await freshDatabase(postgres, 'CREATE TABLE v (id int PRIMARY KEY, note text)');
+  const job = { ...APPEND, sourcetable: 'v' };
+  await load(source, target, job);
+  expect((await load(source, target, job)).field('Inserted rows')).toBe('0');
+});
 
 test('DuckDB files with one relative path have a mark each', async () => {
   const target = await freshDatabase(postgres, TABLE);

@@ -40,7 +40,7 @@ export class GenericReadBack extends GenericCatalog implements ReadBack {
     if (column.readBack === 'non-ascii') {
       stored.push(...(await this.#characters[column.codec.startsWith('N') ? 'NVARCHAR' : 'VARCHAR'].stored(texts)));
     } else {
-      const expression = this.product.print(this.product.bind!(column), column.type);
+      const expression = this.product.print(this.product.bind?.(column) ?? '?', column.type);
       while (texts.length > 0) stored.push(...(await this.#evaluate(expression, texts.splice(0, VALUES_PER_QUERY))));
     }
     return stored.map((text) => Buffer.from(text ?? ''));

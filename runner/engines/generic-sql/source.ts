@@ -58,7 +58,8 @@ export class GenericSource extends GenericCatalog implements Source {
     const { exportSnapshot } = this.product;
     if (!exportSnapshot) return 'the server has no way to pass one between sessions';
     await this.session.begin();
-    await join((await this.session.value(exportSnapshot))!);
+    const [token] = await this.session.values(exportSnapshot);
+    await join(token);
   }
 
   whyNoSnapshot(): Promise<string | undefined> {

@@ -28,7 +28,10 @@ function tokenize(sql: string, { backslashEscapes, bracketedNames }: Spelling): 
     String.raw`(?<mark>--|::|<>|!=|<=|>=|\S)`,
   ];
   return [...sql.matchAll(new RegExp(patterns.join('|'), 'gu'))].map(({ groups }) => {
-    const [kind, text] = Object.entries(groups!).find(([, found]) => found !== undefined) as [Token['kind'], string];
+    const [kind, text] = Object.entries(groups ?? {}).find(([, found]) => found !== undefined) as [
+      Token['kind'],
+      string,
+    ];
     if (kind === 'name') return { kind, text: text.slice(1, -1).replaceAll(text.slice(-1).repeat(2), text.slice(-1)) };
     if (kind !== 'text') return { kind, text };
     const escape = backslashEscapes ? /''|\\([^])/g : /''/g;

@@ -152,7 +152,9 @@ export function printCondition(expression: Expression, destination: Destination)
 }
 
 export function printDefault(expression: Expression, column: string, destination: Destination): string | undefined {
-  const { from, to } = destination.column(column)!;
+  const pair = destination.column(column);
+  if (!pair) return undefined;
+  const { from, to } = pair;
   const printer = new Printer({ ...destination, column: () => undefined });
   return attempt(() => printer.value(expression, { from: from.type, to: to.type }));
 }
