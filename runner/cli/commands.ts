@@ -111,7 +111,7 @@ export const COMMANDS = [
   cleanCommand,
 ];
 
-/** FastTransfer, FastBCP and MigratorXpress have no commands, so without a command the flags tell which job is meant. */
+/** FastTransfer, FastBCP and MigratorXpress have no commands, so the flags tell which job is meant. */
 export function impliedCommand(args: string[]): CliCommand {
   if (args.some((arg) => /^--(source|migration)_db_auth_id(=|$)/i.test(arg))) return migrateCommand;
   return args.some((arg) => /^--fileoutput(=|$)/i.test(arg) || arg === '-o') ? exportCommand : transferCommand;

@@ -27,7 +27,7 @@ function missingFlag(
   return undefined;
 }
 
-/** The command that loads only these tables. It leaves out what the environment supplies, which may be a flow's secrets. */
+/** The command that loads only these tables. It leaves out the environment's settings, which may be secret. */
 function commandFor(flags: Record<string, unknown>, tables: string[]): string {
   const typed = Object.entries(flags).filter(([property, value]) => process.env[variableOf(property)] !== value);
   const onlyTables = tables.every((label) => /^[\w.]+$/.test(label)) ? tables.join(',') : JSON.stringify(tables);

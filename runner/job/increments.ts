@@ -3,7 +3,7 @@ import { field, grouped, names, SECONDS_IN, text, toggle, typed, wholeNumber } f
 import { namesFiles } from './files.js';
 import type { ReadingJob } from './reading.js';
 
-/** How far behind its watermark a run starts. The amount is in seconds if it is `timed`, and otherwise a plain number. */
+/** How far behind its watermark a run starts. The amount is in seconds if `timed`, or else a plain number. */
 export interface Lookback {
   amount: number;
   timed: boolean;

@@ -37,6 +37,22 @@ for (const { name, fresh, isCurrent } of [
   { name: 'a current engine (ROWFERRY_TEST_CHDB)', fresh: current, isCurrent: true },
 ]) {
   describe.skipIf(isCurrent && !hasCurrent)(name, () => {
+    test('a created column takes a chosen type, and its values are checked against that', async () => {
+      const source = await freshDatabase(
+        postgres,
+        'CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 300), (2, NULL)',
+      );
+      const target = await fresh('SELECT 1');
+      const create = (type: string) => ({ sourcetable: 't', loadmode: 'Create', columntype: `n=Nullable(${type})` });
+      expect(await refusal(source, target, create('UInt8'))).toMatch(/column "n", row id=1/);
+      await load(source, target, create('UInt16'));
+      expect(await target.rows('SELECT n, toTypeName(n) FROM t ORDER BY id')).toEqual([
+        ['300', 'Nullable(UInt16)'],
+        [null, 'Nullable(UInt16)'],
+      ]);
+      expect(await target.tables()).toEqual(['t']);
+    });
+
     // https://github.com/PeerDB-io/peerdb/pull/3578
     test('a date outside the range never becomes another date', async () => {
       const source = await freshDatabase(

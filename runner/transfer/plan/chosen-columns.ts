@@ -84,11 +84,14 @@ async function describeForCheck(claim: TargetClaim, table: TableName, columns: C
   });
 }
 
-/** Undefined where no value will be read: in a dry run, and in a load that will stop for lack of the right to create. */
+/** A dry run reads no values and only shows the types, so it gets no description. */
 async function describeChosen(claim: TargetClaim, table: TableName, columns: Column[]): Promise<Column[] | undefined> {
   const { purpose } = claim.spec.run;
   if (purpose === 'check') return describeForCheck(claim, table, columns);
-  if (purpose === 'dry-run' || (await claim.target.missingGrantToCreate(table.schema))) return undefined;
+  if (purpose === 'dry-run') return undefined;
+  const grant = await claim.target.missingGrantToCreate(table.schema);
+  if (grant)
+    throw new Failure('PERMISSION_DENIED', `The target account lacks rights. Run: ${grant}`, aboutTarget(table));
   return describeThroughTable(claim, table, columns).catch((error: unknown) => {
     if (!(error instanceof ServerRefusal)) throw error;
     const flags = `--columntype and --typemap (${typesIn(columns)})`;
