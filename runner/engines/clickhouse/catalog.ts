@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import { Failure } from '../../errors.js';
 import { BaseCatalog } from '../../sql/base-catalog.js';
 import { displayName } from '../../sql/names.js';
@@ -63,7 +64,11 @@ export class ClickhouseCatalog extends BaseCatalog<ClickhouseSession> implements
 
   protected async tableFacts(table: TableName): Promise<TableFacts> {
     const [found] = await this.session.records(`SELECT * FROM system.tables WHERE ${isTable(table, 'name')}`);
-    if (!found) throw new Failure('TARGET_CHANGED', `${displayName(table)} is gone. Run the transfer again.`);
+    if (!found)
+      throw new Failure('TARGET_CHANGED', `${displayName(table)} is gone. Run the transfer again.`, {
+        side: this.session.endpoint.side,
+        table: displayName(table),
+      });
     const schemas = namesIn(found.dependencies_database);
     return {
       engine: found.engine!,
@@ -88,16 +93,18 @@ export class ClickhouseCatalog extends BaseCatalog<ClickhouseSession> implements
 
   /** An EPHEMERAL column is never stored, so it is neither read nor written. */
   protected async tableColumns(table: TableName, target?: Limits): Promise<Column[]> {
-    const rows = await this.query(
-      `SELECT name, type, default_kind, comment, default_expression FROM system.columns WHERE ${isTable(table)} AND default_kind != 'EPHEMERAL'`,
+    const rows = notNull(
+      await this.query(
+        `SELECT name, type, default_kind, comment, default_expression FROM system.columns WHERE ${isTable(table)} AND default_kind != 'EPHEMERAL'`,
+      ),
     );
     return rows.map(([name, type, filledBy, comment, expression]) => {
-      const column = clickhouseColumn(name!, type!, comment, target);
+      const column = clickhouseColumn(name, type, comment, target);
       const generated = filledBy === 'MATERIALIZED' || filledBy === 'ALIAS';
       return {
         ...column,
         generated,
-        expression: generated ? expression! : undefined,
+        expression: generated ? expression : undefined,
         hasDefault: !!filledBy,
         needsValue: !filledBy && !column.nullable,
       };

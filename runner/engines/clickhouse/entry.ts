@@ -15,7 +15,9 @@ function asksForTls({ extras: { protocol, secure } }: Endpoint): boolean | undef
 /** HTTP and HTTPS have a port each, so the port and the TLS mode follow from one another. */
 function complete(endpoint: Endpoint): Endpoint {
   if (endpoint.host.startsWith('/'))
-    throw new Failure('CONFIGURATION', `ClickHouse has no sockets. Give the ${endpoint.side}'s host and HTTP port.`);
+    throw new Failure('CONFIGURATION', `ClickHouse has no sockets. Give the ${endpoint.side}'s host and HTTP port.`, {
+      side: endpoint.side,
+    });
   const asked = asksForTls(endpoint);
   let { mode } = endpoint.tls;
   if (asked === false) mode = 'off';

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { notNull } from '../../codec/payload.js';
 import { ServerRefusal } from '../../errors.js';
 import type { TableName } from '../api/catalog.js';
 import { literal } from './escapes.js';
@@ -70,12 +71,14 @@ export class Claims {
 
   /** Drops the claims of dead runs, and says whether a live one has the key. */
   async #contested(key: string, schemas: string[]): Promise<boolean> {
-    const claims = await this.session.query(`SELECT database, name, toInt64(now()) - toInt64(metadata_modification_time)
-      FROM system.tables WHERE database IN (${schemas.map(literal).join(', ')}) AND name LIKE '${PREFIX}%'`);
+    const claims = notNull(
+      await this.session.query(`SELECT database, name, toInt64(now()) - toInt64(metadata_modification_time)
+      FROM system.tables WHERE database IN (${schemas.map(literal).join(', ')}) AND name LIKE '${PREFIX}%'`),
+    );
     for (const [schema, name, age] of claims) {
-      const [, claimed, tag] = CLAIM.exec(name!) ?? [];
+      const [, claimed, tag] = CLAIM.exec(name) ?? [];
       if (!claimed || tag === this.session.tag) continue;
-      const claim = { schema: schema!, name: name! };
+      const claim = { schema, name };
       const lease = claimed === key ? LEASE_SECONDS : LITTER_SECONDS;
       if (Number(age) > lease && (await this.#isDead(claim, tag, lease)))
         await this.session.run(dialect.dropTable(claim));

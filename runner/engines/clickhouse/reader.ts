@@ -1,4 +1,5 @@
-import { BATCH_BYTES, type Batch } from '../../batch/batch.js';
+import { type Batch, BATCH_BYTES } from '../../batch/batch.js';
+import { notNull } from '../../codec/payload.js';
 import { Failure } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import { ROW_END, RowDecoder } from './decoder.js';
@@ -12,7 +13,7 @@ const ERROR_BYTES = 64 * 1024;
 
 export async function describe(session: ClickhouseSession, select: string): Promise<Column[]> {
   const rows = await session.query(`DESCRIBE TABLE (\n${select}\n)`);
-  return rows.map(([name, type]) => clickhouseColumn(name!, type!));
+  return notNull(rows.map((row) => row.slice(0, 2))).map(([name, type]) => clickhouseColumn(name, type));
 }
 
 /** The bytes do not say what types they are, so a column that was altered meanwhile would be misread. */
@@ -22,6 +23,7 @@ async function requireSameTypes(session: ClickhouseSession, select: string, colu
   throw new Failure(
     'SOURCE_CHANGED',
     "The types of the source's columns changed while it was read. Run the transfer again.",
+    { side: 'source' },
   );
 }
 
@@ -84,6 +86,7 @@ export async function* readRows(
       throw new Failure(
         'PROTOCOL_ERROR',
         'The source sent a row that does not match its columns. Run the transfer again.',
+        { side: 'source' },
       );
     if (batch.rows > 0) yield batch;
   } finally {

@@ -81,6 +81,7 @@ function ticksReader(digits: number): ValueReader {
       throw new Failure(
         'VALUE_UNREADABLE',
         'The source holds a DateTime64 that is no date. Select it as a number in --query.',
+        { side: 'source' },
       );
     setDay(vector, row, days, ((quotient - days * perSecond) * DAY + low - lower * DAY) * nanosPerTick);
     return at + 8;
@@ -96,6 +97,7 @@ function enumReader(scalar: Scalar, width: number): ValueReader {
       throw new Failure(
         'VALUE_UNREADABLE',
         `The source holds ${number} in an Enum with no such label. Select it as a number in --query.`,
+        { side: 'source' },
       );
     data.append(label);
     return at + width;

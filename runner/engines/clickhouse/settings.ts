@@ -68,6 +68,7 @@ export function chooseSettings(role: Role, present: Record<string, string | null
         'HIDDEN_DATA',
         `The ${side} account is held to ${setting} = ${value}, under which a result may be wrong with no error. ` +
           `Set it to ${wanted[setting]} in the account's profile, or let the account change settings (readonly = 2).`,
+        { side },
       );
     }
   }

@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import { baseDialect } from '../../sql/base-dialect.js';
 import { namesQuotedBy } from '../../sql/quoting.js';
 import type { ColumnType, DecimalType } from '../../types/column.js';
@@ -122,9 +123,9 @@ export const dialect: Dialect = {
   async partitions(table, ask) {
     const [[key] = []] = await ask(`SELECT partition_key FROM system.tables WHERE ${isTable(table, 'name')}`);
     if (!key) return [];
-    return (await ask(partitionsOf(table))).map(([id]) => ({
+    return notNull(await ask(partitionsOf(table))).map(([id]) => ({
       label: `partition ${id}`,
-      condition: `_partition_id = ${literal(id!)}`,
+      condition: `_partition_id = ${literal(id)}`,
     }));
   },
 };

@@ -64,6 +64,7 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
       throw new Failure(
         'UNSUPPORTED',
         `${displayName(table)} is a view or a dictionary. Load into the table behind it.`,
+        { side: 'target', table: displayName(table) },
       );
     const columns = await this.tableColumns(table, (await this.#ask()).limits);
     return { columns, estimatedRows: rows, indexed: false, transactional: false };
@@ -113,7 +114,7 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
     const engine = await this.session.value(
       `SELECT engine FROM system.databases WHERE name = ${literal(table.schema)}`,
     );
-    if (!/^(Atomic|Replicated|Shared)$/.test(engine!)) return false;
+    if (!/^(Atomic|Replicated|Shared)$/.test(engine ?? '')) return false;
     if (!work.hasParts(facts)) return true;
     const detached = await this.session.queryUnless(
       CODES.denied,
@@ -200,6 +201,8 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
       throw new Failure(
         'COMMIT_IN_DOUBT',
         `Publishing failed, and the target may hold part of the new rows. ${error.message}`,
+        { side: 'target' },
+        { cause: error },
       );
     });
   }

@@ -122,5 +122,6 @@ export function requireSupported({ name, native }: Column, wayOut: string): void
     throw new Failure(
       'UNSUPPORTED_TYPE',
       `Column ${quoted(name)} has ClickHouse's type ${unsupported}, which is not supported. ${wayOut}`,
+      { column: name },
     );
 }

@@ -33,7 +33,7 @@ async function triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[
     const table = tables.find((candidate) => candidate.schema === schema && candidate.name === owner);
     if (!table) return [];
     // The server has no way to disable a trigger, and shows its code only to an account with the TRIGGER right.
-    const disable = `DROP TRIGGER ${qualified({ schema: schema!, name: name! })}`;
+    const disable = `DROP TRIGGER ${qualified({ schema: table.schema, name: name! })}`;
     const code = withCalled(own ?? '', byName);
     return {
       table,

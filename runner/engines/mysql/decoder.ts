@@ -162,7 +162,7 @@ const decodeDecimals: ColumnDecoder = ({ wire, first, end, cursors }, { valid, o
       cursors[row] = start + count;
       if (bytes[start] > ZERO) data.copy(wire, start, start + count);
       else if (!parseDecimal(wire, start, start + count, data))
-        throw new Failure('PROTOCOL_ERROR', 'The source sent a decimal that is not a number.');
+        throw new Failure('PROTOCOL_ERROR', 'The source sent a decimal that is not a number.', { side: 'source' });
     }
     offsets[row + 1] = data.length;
   }
@@ -233,6 +233,7 @@ export function rowQueue(columns: Column[], wireTypes: WireType[], batch: Batch)
       throw new Failure(
         'SOURCE_CHANGED',
         `Column ${quoted(column.name)} did not arrive as ${column.native}. If the table is unchanged, CAST it in --query.`,
+        { side: 'source', column: column.name },
       );
     }
     const byte = 1 + ((i + 2) >> 3);

@@ -88,6 +88,7 @@ async function detach(session: MysqlSession, members: Member[]): Promise<void> {
       'AFFECTS_OTHER_TABLES',
       `Cannot replace the rows of ${displayName(table)}: some of them stay referred to, and the account cannot see whether ` +
         `by another table. Run: GRANT UPDATE ON ${qualified(table)} TO ${session.account}, or ${grantToSee(session)}`,
+      { side: 'target', table: displayName(table) },
     );
   }
 }

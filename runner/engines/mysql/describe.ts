@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import type { Catalog } from '../api/catalog.js';
 import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
 import {
@@ -18,15 +19,17 @@ export const isMariaDb = ({ version }: Catalog): boolean => version.includes('Ma
 export async function listSchemas(catalog: Catalog): Promise<string[]> {
   const rows = await catalog.query(`SELECT SCHEMA_NAME FROM information_schema.SCHEMATA
     WHERE SCHEMA_NAME NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema') ORDER BY 1`);
-  return rows.map(([name]) => name!);
+  return notNull(rows).flat();
 }
 
 /** Joining these views makes the server fill them again for each row, so they are matched here. */
 async function keysOwnedIn(catalog: Catalog, schema: string): Promise<ForeignKey[]> {
-  const parts = (await catalog.query(`
+  const parts = notNull(
+    await catalog.query(`
     SELECT TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME
     FROM information_schema.KEY_COLUMN_USAGE WHERE TABLE_SCHEMA = ${literal(schema)} AND REFERENCED_TABLE_NAME IS NOT NULL
-    ORDER BY 1, 2, ORDINAL_POSITION`)) as string[][];
+    ORDER BY 1, 2, ORDINAL_POSITION`),
+  );
   const keys = new Map<string, ForeignKey>();
   for (const [table, name, column, parentSchema, parent, parentColumn] of parts) {
     const id = JSON.stringify([table, name]);
@@ -76,11 +79,13 @@ async function constraintsOf(catalog: Catalog, schema: string, table: string): P
 }
 
 export async function foreignKeys(catalog: Catalog, schema: string): Promise<ForeignKey[]> {
-  const others = await catalog.query(`SELECT DISTINCT TABLE_SCHEMA FROM information_schema.KEY_COLUMN_USAGE
-    WHERE REFERENCED_TABLE_SCHEMA = ${literal(schema)} AND TABLE_SCHEMA <> ${literal(schema)}`);
+  const others = notNull(
+    await catalog.query(`SELECT DISTINCT TABLE_SCHEMA FROM information_schema.KEY_COLUMN_USAGE
+    WHERE REFERENCED_TABLE_SCHEMA = ${literal(schema)} AND TABLE_SCHEMA <> ${literal(schema)}`),
+  );
   const keys = await keysOwnedIn(catalog, schema);
   for (const [other] of others)
-    keys.push(...(await keysOwnedIn(catalog, other!)).filter(({ parent }) => parent.schema === schema));
+    keys.push(...(await keysOwnedIn(catalog, other)).filter(({ parent }) => parent.schema === schema));
   return keys;
 }
 
@@ -178,9 +183,11 @@ async function describeChecks(catalog: Catalog, table: TableSchema): Promise<voi
 }
 
 async function describeSequence(catalog: Catalog, schema: string, name: string): Promise<Sequence> {
-  const [[next, increment, min, max, cycles]] = (await catalog.query(`
+  const [[next, increment, min, max, cycles]] = notNull(
+    await catalog.query(`
     SELECT next_not_cached_value, increment, minimum_value, maximum_value, cycle_option
-    FROM ${qualified({ schema, name })}`)) as string[][];
+    FROM ${qualified({ schema, name })}`),
+  );
   return {
     name: { schema, name },
     next,
@@ -209,10 +216,12 @@ export async function describe(catalog: Catalog, schema: string): Promise<Schema
   const tables = new Map(facts.tables.map((table) => [table.name.name, table]));
   await describeIndexes(catalog, schema, tables);
   await describeColumns(catalog, schema, tables);
-  for (const [table, name] of await catalog.query(
-    `SELECT EVENT_OBJECT_TABLE, TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ${here} ORDER BY 2`,
+  for (const [table, name] of notNull(
+    await catalog.query(
+      `SELECT EVENT_OBJECT_TABLE, TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ${here} ORDER BY 2`,
+    ),
   ))
-    tables.get(table!)?.others.push(`trigger ${name}`);
+    tables.get(table)?.others.push(`trigger ${name}`);
   const loose = await catalog.query(`
     SELECT 'routine', ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ${here}
     UNION ALL SELECT 'event', EVENT_NAME FROM information_schema.EVENTS WHERE EVENT_SCHEMA = ${here} ORDER BY 1, 2`);

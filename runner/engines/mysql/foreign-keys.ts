@@ -1,10 +1,13 @@
+import { notNull } from '../../codec/payload.js';
 import { ServerRefusal, shorten } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import type { TableName } from '../api/catalog.js';
 import type { MysqlSession } from './session.js';
 import { isTable, qualified, quote } from './sql.js';
 
 const NO_PARENT_ROW = '1452';
 
+/** The columns of a foreign key, each with the column of the parent table that it refers to. */
 export interface ForeignKey {
   name: string;
   parent: TableName;
@@ -24,9 +27,10 @@ export async function foreignKeysOf(session: MysqlSession, table: TableName): Pr
     SELECT CONSTRAINT_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, COLUMN_NAME, REFERENCED_COLUMN_NAME
     FROM information_schema.KEY_COLUMN_USAGE WHERE ${isTable(table)} AND REFERENCED_TABLE_NAME IS NOT NULL`);
   const keys = new Map<string, ForeignKey>();
-  for (const [name, schema, parent, column, parentColumn] of parts as string[][]) {
-    if (!keys.has(name)) keys.set(name, { name, parent: { schema, name: parent }, pairs: [] });
-    keys.get(name)!.pairs.push([column, parentColumn]);
+  for (const [name, schema, parent, column, parentColumn] of notNull(parts)) {
+    const key = keys.get(name) ?? { name, parent: { schema, name: parent }, pairs: [] };
+    key.pairs.push([column, parentColumn]);
+    keys.set(name, key);
   }
   return [...keys.values()];
 }
@@ -36,17 +40,19 @@ export async function verifyForeignKeys(session: MysqlSession, table: TableName,
   for (const { name, parent, pairs } of keys) {
     const own = pairs.map(([column]) => `c.${quote(column)}`);
     const join = pairs.map(([, parentColumn], i) => `p.${quote(parentColumn)} = ${own[i]}`);
-    const [orphan] = await session.query(`
+    const [orphan] = notNull(
+      await session.query(`
       SELECT ${own.join(', ')} FROM ${qualified(table)} AS c LEFT JOIN ${qualified(parent)} AS p ON ${join.join(' AND ')}
       WHERE ${own.map((column) => `${column} IS NOT NULL`).join(' AND ')} AND p.${quote(pairs[0][1])} IS NULL
-      LIMIT 1 LOCK IN SHARE MODE`);
+      LIMIT 1 LOCK IN SHARE MODE`),
+    );
     if (orphan) {
-      const values = pairs.map(([column], i) => `${column}=${shorten(orphan[i]!, 64)}`).join(', ');
+      const values = pairs.map(([column], i) => `${column}=${shorten(orphan[i], 64)}`).join(', ');
       throw new ServerRefusal(
         'SERVER_REFUSED',
         `The row with ${values} breaks foreign key ${name}: ${parent.name} has no such row.`,
         NO_PARENT_ROW,
-        { side: 'target', row: values, foreignKey: name },
+        { side: 'target', table: displayName(table), row: values, foreignKey: name },
       );
     }
   }

@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import { Failure, isRefusal } from '../../errors.js';
 import { codeOf } from '../../sql/lexing.js';
 import { displayName, isSameTable } from '../../sql/names.js';
@@ -38,6 +39,7 @@ export function referredFailure(table: TableName, by: string): Failure {
   return new Failure(
     'AFFECTS_OTHER_TABLES',
     `Cannot replace the rows of ${displayName(table)}, since foreign keys in ${by} refer to them. Drop the keys for the load, or append.`,
+    { side: 'target', table: displayName(table) },
   );
 }
 
@@ -59,9 +61,9 @@ async function listedKeys(
     WHERE ${[is('REF_NAME', parent), ...known.map((table) => `NOT ${is('FOR_NAME', table)}`)].join(' AND ')}`);
   if (!found) return undefined;
   const keys: ForeignKey[] = [];
-  for (const [id, path, type] of found as string[][]) {
-    const pairs = await session.query(
-      `SELECT FOR_COL_NAME, REF_COL_NAME FROM ${list}_COLS WHERE ID = ${literal(id)} ORDER BY POS`,
+  for (const [id, path, type] of notNull(found)) {
+    const pairs = notNull(
+      await session.query(`SELECT FOR_COL_NAME, REF_COL_NAME FROM ${list}_COLS WHERE ID = ${literal(id)} ORDER BY POS`),
     );
     const actionOn = (change: Change): KeyAction => {
       const [cascades, setsNull] = ACTION_BITS[change].map((bit) => Number(type) & bit);
@@ -71,9 +73,9 @@ async function listedKeys(
     keys.push({
       name: id.slice(id.indexOf('/') + 1),
       table: { schema, name: name.join('/') },
-      columns: pairs.map(([column]) => column!),
+      columns: pairs.map(([column]) => column),
       parent,
-      parentColumns: pairs.map(([, column]) => column!),
+      parentColumns: pairs.map(([, column]) => column),
       onDelete: actionOn('DELETE'),
       onUpdate: actionOn('UPDATE'),
       mode: 'trusted',
@@ -172,6 +174,7 @@ export async function findHiddenKeys(
     'AFFECTS_OTHER_TABLES',
     `Cannot replace the rows of ${displayName(table)}: DELETE would set off a foreign key or a trigger that the account ` +
       `cannot see. Drop it for the load, or append. To learn which it is, run: ${grantToSee(session)}`,
+    { side: 'target', table: displayName(table) },
   );
 }
 
@@ -203,6 +206,7 @@ export async function deleteUnlessTriggered(session: MysqlSession, table: TableN
   throw new Failure(
     'AFFECTS_OTHER_TABLES',
     `Cannot replace the rows of ${displayName(table)}: DELETE fires a trigger that the account cannot see. Add --publish delete to accept that.`,
+    { side: 'target', table: displayName(table) },
   );
 }
 

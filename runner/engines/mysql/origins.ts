@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import { baseOrigins } from '../../sql/base-dialect.js';
 import type { Ask, TableName } from '../api/catalog.js';
 import { type Origins, type Storage, UNNAMED_TRANSACTION } from '../api/origins.js';
@@ -23,8 +24,8 @@ async function storage({ schema, name }: TableName, ask: Ask): Promise<Storage> 
  * anyone polls it. The monitor's text is always current. It counts the locks of each transaction, and every writer has some.
  */
 async function openTransactions(ask: Ask): Promise<string[]> {
-  const [[, , status]] = await ask('SHOW ENGINE INNODB STATUS');
-  const text = status!.startsWith('\\x') ? Buffer.from(status!.slice(2), 'hex').toString() : status!;
+  const [[, , status]] = notNull(await ask('SHOW ENGINE INNODB STATUS'));
+  const text = status.startsWith('\\x') ? Buffer.from(status.slice(2), 'hex').toString() : status;
   const writers = text
     .split(/^---TRANSACTION /m)
     .filter((entry) => /^\d+, (ACTIVE|COMMITTED)/.test(entry) && /\b[1-9]\d* lock struct/.test(entry))

@@ -1,6 +1,7 @@
 import type { Batch } from '../../batch/batch.js';
+import { notNull } from '../../codec/payload.js';
 import type { Column } from '../../types/column.js';
-import { type WireType, rowQueue } from './decoder.js';
+import { rowQueue, type WireType } from './decoder.js';
 import {
   COM_STMT_EXECUTE,
   END_OF_ROWS,
@@ -30,12 +31,12 @@ async function receiveWireTypes(exchange: Exchange): Promise<WireType[]> {
 }
 
 async function refuseLossyWarnings(session: MysqlSession): Promise<void> {
-  const lossy = (await session.query('SHOW WARNINGS')).find(([, code]) => LOSSY_WARNINGS.includes(code!));
+  const lossy = notNull(await session.query('SHOW WARNINGS')).find(([, code]) => LOSSY_WARNINGS.includes(code));
   if (lossy)
     throw session.refusal(
       'SERVER_REFUSED',
-      [lossy[2]!, 'The result is not exact. Change the query, or the setting that the server names'],
-      lossy[1]!,
+      [lossy[2], 'The result is not exact. Change the query, or the setting that the server names'],
+      lossy[1],
     );
 }
 

@@ -88,7 +88,7 @@ export function planNewTable(table: TableName, work: TableName, columns: Column[
   });
   if (primaryKey.length > 0) definitions.push(`PRIMARY KEY (${primaryKey.map(quote).join(', ')})`);
   if (counted && primaryKey[0] !== counted.name) definitions.push(`KEY (${quote(counted.name)})`);
-  const counter = counted && BigInt(counted.counter!) > 1n ? ` AUTO_INCREMENT = ${counted.counter}` : '';
+  const counter = counted?.counter && BigInt(counted.counter) > 1n ? ` AUTO_INCREMENT = ${counted.counter}` : '';
   return {
     create: [`CREATE TABLE ${qualified(work)} (${definitions.join(', ')}) ENGINE = InnoDB${counter}`],
     finish: [],

@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import { baseDialect } from '../../sql/base-dialect.js';
 import { namesQuotedBy } from '../../sql/quoting.js';
 import { type ColumnType, isNumber } from '../../types/column.js';
@@ -57,11 +58,13 @@ export const dialect: Dialect = {
   createStateTable: (table, columns) =>
     `CREATE TABLE IF NOT EXISTS ${qualified(table)} (${columns}) ENGINE = InnoDB CHARACTER SET utf8mb4`,
   async partitions(table, ask) {
-    const names = await ask(`SELECT PARTITION_NAME FROM information_schema.PARTITIONS
-      WHERE ${isTable(table)} AND PARTITION_NAME IS NOT NULL GROUP BY PARTITION_NAME ORDER BY SUM(DATA_LENGTH) DESC, 1`);
+    const names = notNull(
+      await ask(`SELECT PARTITION_NAME FROM information_schema.PARTITIONS
+      WHERE ${isTable(table)} AND PARTITION_NAME IS NOT NULL GROUP BY PARTITION_NAME ORDER BY SUM(DATA_LENGTH) DESC, 1`),
+    );
     return names.map(([name]) => ({
       label: `partition ${name}`,
-      from: `${qualified(table)} PARTITION (${quote(name!)})`,
+      from: `${qualified(table)} PARTITION (${quote(name)})`,
     }));
   },
   async estimateRows(select, ask) {

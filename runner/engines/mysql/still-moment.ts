@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, isRefusal } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import type { TableName } from '../api/catalog.js';
 import { ACCESS_DENIED, DEADLOCK, MysqlSession } from './session.js';
 import { isTable, qualified } from './sql.js';
@@ -99,9 +100,10 @@ export async function inStillMoment<T>(
   const holders: Holder[] = [];
   try {
     for (const group of await groupsOf(session, tables)) {
-      holders.push(new Holder(await MysqlSession.open(session.endpoint, run), group, mayFlush));
+      const holder = new Holder(await MysqlSession.open(session.endpoint, run), group, mayFlush);
+      holders.push(holder);
       // Only inside a transaction does InnoDB take a lock of its own, which also waits for prepared XA transactions.
-      await holders.at(-1)!.session.run('SET autocommit = 0, innodb_lock_wait_timeout = 1');
+      await holder.session.run('SET autocommit = 0, innodb_lock_wait_timeout = 1');
     }
     if (await lockAll(holders, Date.now() + waitMs, run.signal)) {
       const result = await work();
@@ -115,6 +117,7 @@ export async function inStillMoment<T>(
       'LOCK_TIMEOUT',
       `The copy must begin at a moment when no open transaction has written ${busy.length > 1 ? 'its tables' : qualified(busy[0])}, ` +
         `and none came. Let long transactions finish, prepared ones included (XA RECOVER), or raise --locktimeout.${grant}`,
+      { side: 'source', ...(busy.length === 1 && { table: displayName(busy[0]) }) },
     );
   } finally {
     await Promise.all(holders.map((holder) => holder.session.close()));

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Payload } from '../../codec/payload.js';
+import { notNull, type Payload } from '../../codec/payload.js';
 import { Failure, isRefusal, ServerRefusal, shorten } from '../../errors.js';
 import { deletionOf } from '../../sql/linked.js';
 import { displayName, isSameTable } from '../../sql/names.js';
@@ -60,7 +60,10 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   async describeTable(table: TableName): Promise<TargetTable> {
     const { kind, estimatedRows = 0, nextId, transactional } = await this.tableFacts(table);
     if (kind === 'VIEW')
-      throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`);
+      throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`, {
+        side: 'target',
+        table: displayName(table),
+      });
     // The primary key is the table itself, so only other indexes can be built afterwards.
     const indexed = (await this.indexes(table)).some(({ unique }) => !unique);
     return { columns: await this.tableColumns(table, nextId), estimatedRows, indexed, transactional };
@@ -78,8 +81,8 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     const lock = this.#inTransaction ? ' LOCK IN SHARE MODE' : '';
     return {
       isEmpty: (await this.session.queryIfAllowed(`SELECT 1 FROM ${qualified(table)} LIMIT 1${lock}`))?.length === 0,
-      referrers: referrers
-        .map(([schema, name]) => ({ schema: schema!, name: name! }))
+      referrers: notNull(referrers)
+        .map(([schema, name]) => ({ schema, name }))
         .filter((referrer) => !isSameTable(referrer, table))
         .map(displayName),
       children: [],
@@ -170,7 +173,8 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
 
   /** DDL would commit an open transaction, and leave the rest of it unprotected. */
   async execute(statements: string[]): Promise<void> {
-    if (this.#inTransaction && statements.length > 0) throw new Error('DDL inside a MySQL transaction');
+    if (this.#inTransaction && statements.length > 0)
+      throw new Failure('INTERNAL_ERROR', 'DDL inside a MySQL transaction', { side: 'target' });
     for (const statement of statements) await this.session.run(statement);
   }
 
@@ -264,6 +268,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
         throw new Failure(
           'KEY_CONFLICT',
           `Duplicate entry ${shorten(clash.join('-'), 64)} for key ${name}: the target already has it.`,
+          { side: 'target', table: displayName(to) },
         );
     }
   }
@@ -272,7 +277,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     await sleep(TRANSACTION_LIST_AGE_MS);
     const open = await this.session.queryIfAllowed(`SELECT CONCAT(trx_mysql_thread_id, ' ', trx_started)
       FROM information_schema.INNODB_TRX WHERE trx_mysql_thread_id NOT IN (0, CONNECTION_ID())`);
-    return open?.map(([name]) => name!);
+    return open && notNull(open).flat();
   }
 
   async install({ install: [rename] }: ShadowTable): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Payload } from '../../codec/payload.js';
+import { notNull, type Payload } from '../../codec/payload.js';
 import { Failure, ServerRefusal } from '../../errors.js';
 import type { Column } from '../../types/column.js';
 import type { Destination } from '../api/target.js';
@@ -44,9 +44,9 @@ async function finishStatement(
   try {
     const { affectedRows, warnings } = await exchange.finish();
     if (warnings === 0) return affectedRows;
-    const shown = await session.query('SHOW WARNINGS');
+    const shown = notNull(await session.query('SHOW WARNINGS'));
     const others = shown.filter(([, code]) => code !== BINLOG_NOTE);
-    const serious = others.find(([, code, message], i) => i >= blanks || !isAboutBlank(columns, code!, message!));
+    const serious = others.find(([, code, message], i) => i >= blanks || !isAboutBlank(columns, code, message));
     if (!serious && (shown.length >= warnings || warnings === blanks)) return affectedRows;
     throw session.refusal(
       'SERVER_REFUSED',
@@ -175,6 +175,7 @@ export async function insert(
           'LIMIT_EXCEEDED',
           `Row ${(await statements.finish()) + rows} needs an INSERT of ${size} bytes, and the target's max_allowed_packet is ` +
             `${session.maxPacket}. Raise that, or turn on local_infile.`,
+          { side: 'target' },
         );
       }
       (await statements.start(opening, bytes.subarray(0, -1))).blanks = blanks;

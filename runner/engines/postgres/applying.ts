@@ -1,23 +1,29 @@
-import { type Applying, type Trigger, type TableAlias, aliasesIn, withCalled } from '../api/applying.js';
+import { notNull } from '../../codec/payload.js';
+import { aliasesIn, type Applying, type TableAlias, type Trigger, withCalled } from '../api/applying.js';
 import type { Catalog, TableName } from '../api/catalog.js';
 import { oidOf, qualified, quote } from './sql.js';
 
 /** The bits of `tgtype` for INSERT, DELETE and UPDATE. A pipeline never runs TRUNCATE on its tables. */
 const [INSERT, DELETE, UPDATE] = [4, 8, 16];
 
+/** Returns a query for the tables and all their partitions. `place` is the table's position in the list, from 1. */
+function membersOf(tables: TableName[]): string {
+  return `SELECT place, coalesce(relid::oid, root) AS member
+    FROM unnest(ARRAY[${tables.map(oidOf).join(', ')}]::oid[]) WITH ORDINALITY AS t(root, place)
+    LEFT JOIN pg_partition_tree(root) ON true`;
+}
+
 async function aliasesOf(catalog: Catalog, tables: TableName[]): Promise<TableAlias[]> {
   const rows = await catalog.query(`
     WITH RECURSIVE way(place, member) AS (
-      SELECT place, coalesce(relid::oid, root)
-      FROM unnest(ARRAY[${tables.map(oidOf).join(', ')}]::oid[]) WITH ORDINALITY AS t(root, place)
-        LEFT JOIN pg_partition_tree(root) ON true
+      ${membersOf(tables)}
       UNION SELECT place, ev_class
       FROM way JOIN pg_depend ON refobjid = member AND refclassid = 'pg_class'::regclass AND classid = 'pg_rewrite'::regclass
         JOIN pg_rewrite r ON r.oid = objid JOIN pg_class v ON v.oid = ev_class AND relkind = 'v'
     )
     SELECT place, nspname, relname FROM way JOIN pg_class c ON c.oid = member JOIN pg_namespace n ON n.oid = relnamespace
     WHERE relkind = 'v' OR relispartition ORDER BY 1, 2, 3`);
-  return (rows as string[][]).map(([place, schema, name]) => ({
+  return notNull(rows).map(([place, schema, name]) => ({
     name: { schema, name },
     table: tables[Number(place) - 1],
   }));
@@ -27,16 +33,14 @@ async function fixedColumns(catalog: Catalog, table: TableName): Promise<string[
   const rows = await catalog.query(
     `SELECT attname FROM pg_attribute WHERE attrelid = ${oidOf(table)} AND attidentity = 'a'`,
   );
-  return rows.map(([name]) => name!);
+  return notNull(rows).flat();
 }
 
 async function triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[]> {
-  // A partition's copy of its parent's trigger is internal before PostgreSQL 15, and is disabled along with it.
+  // Before PostgreSQL 15, a partition's copy of its parent's trigger is internal. It is disabled with the parent's.
   const found = await catalog.query(`
     WITH family AS (
-      SELECT place, coalesce(relid::oid, root) AS member
-      FROM unnest(ARRAY[${tables.map(oidOf).join(', ')}]::oid[]) WITH ORDINALITY AS t(root, place)
-        LEFT JOIN pg_partition_tree(root) ON true
+      ${membersOf(tables)}
     ), fired AS (
       SELECT place, member, 'trigger' AS kind, tgname AS name, prosrc AS code,
         lanname NOT IN ('plpgsql', 'internal') AS opaque, tgtype & ${UPDATE} <> 0 AS updates

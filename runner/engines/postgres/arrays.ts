@@ -10,7 +10,7 @@ function elementJson(token: string, codec: string): string {
   return codec === 'array-number' && JSON_NUMBER.test(token) ? token : JSON.stringify(token);
 }
 
-/** An array's text form as JSON. */
+/** Converts an array from its text form to JSON. */
 export function arrayToJson(array: string, codec: string): string {
   if (codec === 'array-json') return array;
   const bounds = array.startsWith('[') ? array.slice(0, array.indexOf('=') + 1) : '';
@@ -21,11 +21,11 @@ export function arrayToJson(array: string, codec: string): string {
   return bounds ? `{"lower":[${bounds.match(/-?\d+(?=:)/g)!.join()}],"values":${values}}` : values;
 }
 
-/** The reverse. JSON that is no array gives text that the server refuses. */
+/** Converts JSON to an array's text form. JSON that is not an array becomes text that the server refuses. */
 export function jsonToArray(json: string, codec: string): string {
   if (codec === 'array-json') return json;
   const [, lower, values = json] = WITH_BOUNDS.exec(json) ?? [];
-  /** The length of each dimension, and of each array that is still open. */
+  /** `lengths` has the length of each dimension. `open` has the length so far of each array that is still open. */
   const lengths: number[] = [];
   const open: number[] = [];
   let array = '';

@@ -1,4 +1,4 @@
-import type { Rows } from '../../codec/payload.js';
+import { notNull, type Rows } from '../../codec/payload.js';
 import { BaseCatalog } from '../../sql/base-catalog.js';
 import type { Column } from '../../types/column.js';
 import type { Catalog, Makeup, TableName } from '../api/catalog.js';
@@ -63,7 +63,7 @@ export class PostgresCatalog extends BaseCatalog<PostgresSession> implements Cat
     const rows = await this.query(`SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND ${sameLetters('relname', name)}
         AND ${schema === undefined ? 'pg_table_is_visible(c.oid)' : `nspname = ${literal(schema)}`}`);
-    return rows.map(([schema, name]) => ({ schema: schema!, name: name! }));
+    return notNull(rows).map(([schema, name]) => ({ schema, name }));
   }
 
   protected async tableColumns(table: TableName): Promise<Column[]> {
@@ -78,7 +78,7 @@ export class PostgresCatalog extends BaseCatalog<PostgresSession> implements Cat
         atthasdef OR attidentity <> '' OR (SELECT typdefault IS NOT NULL FROM pg_type t WHERE t.oid = atttypid)
       FROM pg_attribute a LEFT JOIN pg_sequence s ON s.seqrelid = ${SEQUENCE_OF_ATTRIBUTE}
       WHERE attrelid = ${oidOf(table)} AND attnum > 0 AND NOT attisdropped ORDER BY attnum`);
-    // After RESTART or setval(..., false), only the sequence itself tells where it stands.
+    // After RESTART or setval(..., false), pg_sequence_last_value() is NULL, so the sequence itself has to be read.
     for (const row of rows.filter((row) => row[6] !== null))
       row[5] = await this.session.value(`SELECT last_value FROM ${row[6]}`);
     const columns = await this.typedColumns(

@@ -32,7 +32,7 @@ function unsupportedLogin(method: string): Unsuitable {
   );
 }
 
-/** The driver's words for these point away from the cause. */
+/** The driver's messages for these errors hide the real cause, so each is replaced with a clearer one. */
 const DRIVER_ERRORS: [RegExp, () => Error][] = [
   [/error establishing an SSL connection/, () => new Error(ODD_REPLY)],
   [/authenticationOk message type [278]$/, () => unsupportedLogin('a Kerberos (GSSAPI) login')],
@@ -41,16 +41,19 @@ const DRIVER_ERRORS: [RegExp, () => Error][] = [
   [/SASL: Only mechanism/, () => unsupportedLogin('a SASL login other than SCRAM, such as OAuth')],
 ];
 
-/** Gives a check of the login so far against `require_auth` and `channel_binding`, which must pass before a password is sent. */
+/**
+ * Returns a function that checks the login so far against `require_auth` and `channel_binding`. That check must pass
+ * before a password is sent.
+ */
 function watchLogin(client: pg.Client, { extras }: Endpoint, encrypted: boolean): (hasEnded: boolean) => void {
   let method = 'none';
   let isBound = false;
   let isProven = false;
   onLoginStep(client, 'CleartextPassword', () => (method = 'password'));
   onLoginStep(client, 'MD5Password', () => (method = 'md5'));
-  onLoginStep(client, 'SASL', ({ mechanisms }) => {
+  onLoginStep(client, 'SASL', ({ mechanisms = [] }) => {
     method = 'scram-sha-256';
-    isBound = encrypted && mechanisms!.includes('SCRAM-SHA-256-PLUS');
+    isBound = encrypted && mechanisms.includes('SCRAM-SHA-256-PLUS');
   });
   // The driver fails the connection if this last step does not prove that the server knows the password.
   onLoginStep(client, 'SASLFinal', () => (isProven = true));
@@ -104,7 +107,7 @@ export const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
       host: socketFile?.[1] ?? host,
       port: Number(socketFile?.[2] ?? port),
       user: loginName(endpoint),
-      // As a function, it also keeps the driver from looking for a password that the log's masks do not know.
+      // Given a function, the driver does not look for a password of its own, which the log could not mask.
       password() {
         checkLogin(false);
         if (password === undefined) throw new Error(WANTS_PASSWORD);

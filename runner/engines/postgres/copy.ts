@@ -1,7 +1,8 @@
-import type { ByteSink } from '../../batch/byte-sink.js';
+import { ByteSink } from '../../batch/byte-sink.js';
 import type { Payload } from '../../codec/payload.js';
 import type { Wire } from '../../connection/wire.js';
 import { Failure } from '../../errors.js';
+import type { RowListener } from '../api/source.js';
 import type { ErrorFields, PostgresSession } from './session.js';
 import { requireAsciiLiterals } from './sql-ascii.js';
 
@@ -24,9 +25,9 @@ const ERROR_FIELDS = {
 } as const;
 
 export interface RowTaker {
-  /** Returns true when the rows so far should be handed on before the next. */
+  /** Returns true when the rows taken so far should be handed on before the next row is taken. */
   take(inbox: ByteSink, start: number, end: number): boolean;
-  /** The last call before the inbox changes. */
+  /** This is the last call before the inbox changes, so the rows in it must be used by then. */
   settle?(inbox: ByteSink): void;
 }
 
@@ -47,7 +48,9 @@ export function parseError(body: Buffer): ErrorFields & { fatal: boolean } {
   return { ...(Object.fromEntries(named) as ErrorFields), fatal: fields.get('V') !== 'ERROR' };
 }
 
-/** One statement's exchange. It follows every message that is not a row, until the server is ready again. */
+/**
+ * The exchange of messages for one statement. It handles every message but the rows, until the server is ready again.
+ */
 class Exchange {
   readonly wire: Wire;
   state: 'sent' | 'copying' | 'ready' = 'sent';
@@ -58,7 +61,10 @@ class Exchange {
     this.wire = session.borrowWire();
   }
 
-  /** A SQL_ASCII database checks rows against the client's encoding, so for the rows alone the client has none. */
+  /**
+   * A SQL_ASCII database validates rows against the client's encoding. So that encoding is SQL_ASCII during the COPY,
+   * which turns the validation off.
+   */
   start(copy: string): Promise<void> {
     const encoding = (name: string): string => `SET LOCAL client_encoding = '${name}'`;
     const sql = this.session.meaningOfBytes ? `${encoding('SQL_ASCII')}; ${copy}; ${encoding('UTF8')}` : copy;
@@ -96,7 +102,10 @@ class Exchange {
   }
 }
 
-/** Yields whenever the taker asks. It returns only if the server reported success, and as many rows as were taken. */
+/**
+ * Runs COPY TO, and yields whenever the taker asks. It ends normally only if the server reports success and as many
+ * rows as were taken.
+ */
 export async function* copyOut(
   session: PostgresSession,
   select: string,
@@ -111,7 +120,7 @@ export async function* copyOut(
   let opening = binary ? BINARY_OPENING.length : 0;
   let rows = 0;
 
-  // The server sends one message for each row. The first also carries the opening, and the trailer comes alone.
+  // The server sends one message for each row. The first also carries the binary header, and the trailer comes alone.
   const takeRows = (): boolean => {
     let full = false;
     let at = wire.position;
@@ -137,10 +146,16 @@ export async function* copyOut(
     else if (takeRows()) yield;
   }
   const sent = await exchange.finish();
-  if (sent !== rows) throw new Failure('PROTOCOL_ERROR', `The source reports ${sent} rows sent, but ${rows} arrived.`);
+  if (sent !== rows)
+    throw new Failure('PROTOCOL_ERROR', `The source reports ${sent} rows sent, but ${rows} arrived.`, {
+      side: session.endpoint.side,
+    });
 }
 
-/** Returns the server's count. If `payloads` throws, the copy is left open, to be rolled back with the session. */
+/**
+ * Runs COPY FROM, and returns the server's row count. If `payloads` throws, the COPY is left open, so that the server
+ * rolls it back when the session ends.
+ */
 export async function copyIn(
   session: PostgresSession,
   statement: string,
@@ -162,4 +177,34 @@ export async function copyIn(
   if (format === 'binary') await sendMessage(wire, 'd', BINARY_TRAILER);
   await sendMessage(wire, 'c');
   return exchange.finish();
+}
+
+/** Rows that are passed on undecoded need not stay in the CPU cache, and larger writes wake both ends less often. */
+const RAW_BYTES = 512 * 1024;
+const RAW_ROWS = 65_536;
+
+/** Yields the rows as the server sent them. With `crlf`, each line ends in CR LF instead of LF. */
+export async function* copyOutRaw(
+  session: PostgresSession,
+  select: string,
+  format: string,
+  crlf: boolean,
+  listener?: RowListener,
+): AsyncIterable<Payload> {
+  const sink = new ByteSink();
+  let rows = 0;
+  const fills = copyOut(session, select, format, {
+    take(inbox, start, end) {
+      if (!listener?.isAlone) sink.copy(inbox, start, crlf ? end - 1 : end);
+      if (crlf) sink.ascii('\r\n');
+      listener?.add(inbox.view, start, end);
+      rows++;
+      return sink.length >= RAW_BYTES || rows === RAW_ROWS;
+    },
+  });
+  while (!(await fills.next()).done) {
+    yield { bytes: sink.written(), rows };
+    sink.length = rows = 0;
+  }
+  if (rows > 0) yield { bytes: sink.written(), rows };
 }

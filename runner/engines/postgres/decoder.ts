@@ -30,7 +30,7 @@ const DECODERS: Record<string, FieldDecoder> = {
     const count = view.getInt32(at);
     for (let bit = 0; bit < count; bit++) data.byte(ZERO + ((bytes[at + 4 + (bit >> 3)] >> (7 - (bit & 7))) & 1));
   },
-  // After a version byte.
+  // A binary jsonb is a version byte followed by the text.
   jsonb: (wire, start, end, { data }) => data.copy(wire, start + 1, end),
 };
 
@@ -50,7 +50,7 @@ function fieldDecoder(column: Column): FieldDecoder {
   return DECODERS[codec];
 }
 
-/** Reads a field's length into `valid` and the cursor, and gives where its bytes start. */
+/** Reads a field's length, sets `valid`, moves the cursor past the field, and returns where its bytes start. */
 function enterField(view: DataView, cursors: Int32Array, valid: Uint8Array, row: number): number {
   const start = cursors[row] + 4;
   const length = view.getInt32(start - 4);
@@ -59,7 +59,7 @@ function enterField(view: DataView, cursors: Int32Array, valid: Uint8Array, row:
   return start;
 }
 
-/** The commonest types have a loop of their own. */
+/** The most common types each have a loop of their own, which saves a call for each value. */
 function bytesDecoder(padded: boolean): ColumnDecoder {
   return ({ wire, first, end, cursors, size }, { valid, offsets, data }) => {
     const { view, bytes } = wire;
@@ -119,7 +119,7 @@ function columnDecoder(column: Column): ColumnDecoder {
   };
 }
 
-/** For rows of binary COPY, which open with their count of fields. */
+/** Decodes the rows of binary COPY. Each row starts with a two-byte count of its fields. */
 export function rowQueue(columns: Column[], batch: Batch): RowQueue {
   return new RowQueue(batch, columns.map(columnDecoder), 2);
 }

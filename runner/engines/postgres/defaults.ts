@@ -63,7 +63,10 @@ function fromService(name: string | undefined): Defaults[] {
   );
 }
 
-/** The authority in the home folder counts only where a mode is named, as it would otherwise replace the public ones. */
+/**
+ * A root certificate in `~/.postgresql` would replace the public authorities, so it is used only when the user has
+ * named a TLS mode.
+ */
 function fromHomeFolder(namesMode: boolean): Defaults[] {
   const origin = join(homedir(), '.postgresql');
   const key = readIfPresent(join(origin, 'postgresql.key'));
@@ -92,7 +95,7 @@ export function defaults(typed: Settings): Defaults[] {
 
 export const passwordFileOf = ({ extras }: Endpoint): string => extras.passfile ?? join(homedir(), '.pgpass');
 
-/** libpq passes over such a password file. */
+/** libpq ignores a password file on which other users have any rights. */
 export function isOpenToOthers(path: string): boolean {
   return process.platform !== 'win32' && existsSync(path) && (statSync(path).mode & 0o077) !== 0;
 }
@@ -102,7 +105,7 @@ export const loginName = ({ user }: Endpoint): string => user ?? process.env.USE
 const FIELD = String.raw`((?:[^:\\]|\\.)*)`;
 const PASSWORD_LINE = new RegExp(`^(?!#)${Array(5).fill(FIELD).join(':')}`);
 
-/** The first line of `host:port:database:user:password` that fits counts, and `*` fits anything. */
+/** Uses the first line of `host:port:database:user:password` that matches. A `*` matches any value. */
 function passwordInFile(endpoint: Endpoint): string | undefined {
   const path = passwordFileOf(endpoint);
   if (isOpenToOthers(path)) return undefined;
@@ -124,6 +127,7 @@ export function complete(endpoint: Endpoint): Endpoint {
     throw new Failure(
       'CONFIGURATION',
       `The ${side}'s hostaddr (or PGHOSTADDR) is not supported unless it equals the host. Give that address as the host.`,
+      { side },
     );
   }
   return { ...endpoint, password: endpoint.password || passwordInFile(endpoint) };

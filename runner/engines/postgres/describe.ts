@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import type { Catalog, TableName } from '../api/catalog.js';
 import type { ForeignKey, Key, KeyAction } from '../api/foreign-key.js';
 import { bareTable, type Index, type SchemaFacts, type TableSchema } from '../api/schema.js';
@@ -10,6 +11,8 @@ const ACTIONS: Record<string, KeyAction> = {
   n: 'SET NULL',
   d: 'SET DEFAULT',
 };
+const deferralOf = (text: string | null): Key['deferrable'] =>
+  text === 'deferred' || text === 'immediate' ? text : undefined;
 const DEFERRAL = `CASE WHEN condeferred THEN 'deferred' WHEN condeferrable THEN 'immediate' END`;
 
 const namesOf = (table: string, numbers: string): string =>
@@ -21,7 +24,7 @@ const isUsers = (catalog: string, oid: string): string =>
 
 const list = <T = string>(json: string | null): T[] => JSON.parse(json!) as T[];
 
-/** Sequence `s` serves one column, which owns it, in steps of 1. */
+/** Tests that sequence `s` counts in steps of 1, and serves only the column that owns it. */
 const IS_COUNTER = `(s.seqincrement = 1 AND NOT s.seqcycle
   AND EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = s.seqrelid AND deptype IN ('a', 'i'))
   AND (SELECT count(*) FROM pg_depend p JOIN pg_attrdef u ON u.oid = p.objid JOIN pg_class r ON r.oid = u.adrelid
@@ -31,28 +34,33 @@ const IS_COUNTER = `(s.seqincrement = 1 AND NOT s.seqcycle
 export async function listSchemas(catalog: Catalog): Promise<string[]> {
   const rows = await catalog.query(`SELECT nspname FROM pg_namespace n
     WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' AND ${isUsers('pg_namespace', 'n.oid')} ORDER BY 1`);
-  return rows.map(([name]) => name!);
+  return notNull(rows).flat();
 }
 
-/** A partition inherits its parent's keys, and a key to a partitioned table has one more for each partition. */
+/**
+ * Partitions inherit their parent's foreign keys, and a key to a partitioned table has a copy for each partition. Only
+ * the originals are listed.
+ */
 async function keysWhere(catalog: Catalog, condition: string): Promise<ForeignKey[]> {
-  const rows = await catalog.query(`
+  const rows = notNull(
+    await catalog.query(`
     SELECT conname, cn.nspname, c.relname, ${namesOf('conrelid', 'conkey')}, pn.nspname, p.relname,
-      ${namesOf('confrelid', 'confkey')}, confdeltype, confupdtype, convalidated, confmatchtype, ${DEFERRAL}
+      ${namesOf('confrelid', 'confkey')}, confdeltype, confupdtype, convalidated, confmatchtype, coalesce(${DEFERRAL}, '')
     FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace cn ON cn.oid = c.relnamespace
       JOIN pg_class p ON p.oid = confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace
-    WHERE contype = 'f' AND conparentid = 0 AND ${condition} ORDER BY 2, 3, 1`);
+    WHERE contype = 'f' AND conparentid = 0 AND ${condition} ORDER BY 2, 3, 1`),
+  );
   return rows.map(([name, own, table, columns, other, parent, parentColumns, onDelete, onUpdate, ...flags]) => ({
-    name: name!,
-    table: { schema: own!, name: table! },
+    name,
+    table: { schema: own, name: table },
     columns: list(columns),
-    parent: { schema: other!, name: parent! },
+    parent: { schema: other, name: parent },
     parentColumns: list(parentColumns),
-    onDelete: ACTIONS[onDelete!],
-    onUpdate: ACTIONS[onUpdate!],
+    onDelete: ACTIONS[onDelete],
+    onUpdate: ACTIONS[onUpdate],
     mode: flags[0] === 't' ? 'trusted' : 'untrusted',
     matchFull: flags[1] === 'f',
-    deferrable: (flags[2] ?? undefined) as Key['deferrable'],
+    deferrable: deferralOf(flags[2]),
   }));
 }
 
@@ -60,14 +68,14 @@ export function foreignKeys(catalog: Catalog, schema: string): Promise<ForeignKe
   return keysWhere(catalog, `${literal(schema)} IN (cn.nspname, pn.nspname)`);
 }
 
-/** The keys that refer to a table's rows under another name: that of one of its partitions, or of a table that it is a partition of. */
+/** Lists the foreign keys that refer to a table's rows through one of its partitions or partitioned ancestors. */
 export function keysToRelatives(catalog: Catalog, table: TableName): Promise<ForeignKey[]> {
   const oid = oidOf(table);
   const relatives = `SELECT relid FROM pg_partition_tree(${oid}) UNION SELECT relid FROM pg_partition_ancestors(${oid})`;
   return keysWhere(catalog, `confrelid <> ${oid} AND confrelid IN (${relatives})`);
 }
 
-/** Runs a query over `t`, the schema's tables, whose first column is a table's name. */
+/** Runs a query over `t`, which lists the schema's tables. The query's first column must be a table's name. */
 type Each = (select: string, take: (table: TableSchema, row: (string | null)[]) => void) => Promise<void>;
 
 function describeConstraints(each: Each): Promise<void> {
@@ -76,7 +84,7 @@ function describeConstraints(each: Each): Promise<void> {
       contype = 'u' AND pg_get_constraintdef(k.oid) ~ '^UNIQUE NULLS NOT'
     FROM t JOIN pg_constraint k ON conrelid = t.oid WHERE contype IN ('p', 'u', 'c', 'x') ORDER BY conname`,
     (table, [type, name, columns, deferrable, condition, nullsClash]) => {
-      const key: Key = { name: name!, columns: list(columns), deferrable: (deferrable ?? undefined) as never };
+      const key: Key = { name: name!, columns: list(columns), deferrable: deferralOf(deferrable) };
       if (type === 'p') table.primaryKey = key;
       else if (type === 'u') table.uniques.push({ ...key, nullsClash: nullsClash === 't' });
       else if (type === 'c') table.checks.push({ name: name!, sql: condition! });
@@ -163,7 +171,7 @@ async function describeLoose(catalog: Catalog, schema: string): Promise<Omit<Sch
         THEN pg_sequence_last_value(c.oid) IS NULL END
     FROM pg_sequence s JOIN pg_class c ON c.oid = seqrelid
     WHERE relnamespace = ${here} AND NOT ${IS_COUNTER} AND ${isUsers('pg_class', 'c.oid')} ORDER BY 1`);
-  // After RESTART or setval(..., false), only the sequence itself tells where it stands.
+  // After RESTART or setval(..., false), pg_sequence_last_value() is NULL, so the sequence itself has to be read.
   for (const row of sequences.filter((row) => row.at(-1) === 't'))
     row[1] = (
       await catalog.query(`SELECT last_value + is_called::int * ${row[2]}::numeric FROM ${qualified(named(row[0]))}`)
@@ -171,14 +179,16 @@ async function describeLoose(catalog: Catalog, schema: string): Promise<Omit<Sch
   const enums = await catalog.query(`
     SELECT typname, to_json(ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = y.oid ORDER BY enumsortorder))
     FROM pg_type y WHERE typnamespace = ${here} AND typtype = 'e' ORDER BY 1`);
-  const others = await catalog.query(`
+  const others = notNull(
+    await catalog.query(`
     SELECT CASE relkind WHEN 'v' THEN 'view ' WHEN 'm' THEN 'materialized view ' WHEN 'f' THEN 'foreign table ' ELSE 'type ' END
       || relname FROM pg_class c WHERE relnamespace = ${here} AND relkind IN ('v', 'm', 'f', 'c')
         AND ${isUsers('pg_class', 'c.oid')} AND ${isUsers('pg_type', 'c.reltype')}
     UNION SELECT 'extension ' || extname FROM pg_extension WHERE extnamespace = ${here}
     UNION SELECT 'routine ' || proname FROM pg_proc p WHERE pronamespace = ${here} AND ${isUsers('pg_proc', 'p.oid')}
     UNION SELECT 'type ' || typname FROM pg_type y WHERE typnamespace = ${here} AND typtype IN ('d', 'r')
-      AND ${isUsers('pg_type', 'y.oid')} ORDER BY 1`);
+      AND ${isUsers('pg_type', 'y.oid')} ORDER BY 1`),
+  );
   const unreadable = sequences.filter(([, next]) => next === null);
   return {
     sequences: sequences
@@ -193,7 +203,7 @@ async function describeLoose(catalog: Catalog, schema: string): Promise<Omit<Sch
       })),
     enums: enums.map(([name, labels]) => ({ name: named(name), labels: list(labels) })),
     others: [
-      ...others.map(([what]) => what!),
+      ...others.map(([what]) => what),
       ...unreadable.map(([name]) => `sequence ${name}, which the account may not read`),
     ],
   };
@@ -204,11 +214,11 @@ export async function describe(catalog: Catalog, schema: string): Promise<Schema
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE nspname = ${literal(schema)} AND relkind IN ('r', 'p') AND NOT relispartition AND ${isUsers('pg_class', 'c.oid')})`;
   const tables = new Map<string, TableSchema>();
-  for (const [name, inherited] of await catalog.query(
-    `${opening} SELECT relname, relkind = 'r' AND relhassubclass FROM t ORDER BY 1`,
+  for (const [name, inherited] of notNull(
+    await catalog.query(`${opening} SELECT relname, relkind = 'r' AND relhassubclass FROM t ORDER BY 1`),
   )) {
-    const table = bareTable({ schema, name: name! });
-    tables.set(name!, inherited === 't' ? { ...table, from: `ONLY ${qualified(table.name)}` } : table);
+    const table = bareTable({ schema, name });
+    tables.set(name, inherited === 't' ? { ...table, from: `ONLY ${qualified(table.name)}` } : table);
   }
   const each: Each = async (select, take) => {
     for (const [name, ...row] of await catalog.query(`${opening} ${select}`)) {

@@ -28,7 +28,9 @@ export function failOnUnknownMessages(client: Client): void {
   };
 }
 
-/** Hears of each step of the login before the driver answers it. A request for SASL lists the server's mechanisms. */
+/**
+ * Calls the listener at a step of the login, before the driver answers. A SASL request lists the server's mechanisms.
+ */
 export function onLoginStep(
   client: Client,
   step: string,

@@ -72,7 +72,7 @@ const fixed = (size: number, statements: string): string =>
 const INT4 = fixed(4, 'view.setInt32(at + 4, words[row * 2])');
 const BYTES = `const size = offsets[row + 1] - offsets[row]; view.setInt32(at, size); at += 4; ${COPIED}`;
 
-/** The commonest types are written in the row's loop itself, which spares a call for each value. */
+/** The most common types are written inside the row loop, which saves a call for each value. */
 const INLINE: Record<string, string> = {
   int2: fixed(2, 'view.setInt16(at + 4, words[row * 2])'),
   int4: INT4,

@@ -3,18 +3,22 @@ import type { TableName } from '../api/catalog.js';
 import type { PostgresSession } from './session.js';
 import { oidOf } from './sql.js';
 
-/* What knows a table by its identity, and has no entry in `pg_depend` to show for it. */
+/* Finds what refers to a table by its name or OID without an entry in `pg_depend`, and would be broken by a swap. */
 
 /**
- * Selects what would receive the rows of a work table under the work table's name, and hear nothing of its renaming.
- * A `pgoutput` slot sends only the tables of its publications. Other plugins send every logged table.
+ * Selects the replication slots that would receive a work table's rows under the work table's name, and would never
+ * learn of its renaming. A `pgoutput` slot sends only the tables of its publications, but other plugins send every
+ * logged table.
  */
 export const SLOTS_FOR_ALL_TABLES = `SELECT slot_name FROM pg_replication_slots
   WHERE database = current_database() AND plugin <> 'pgoutput'`;
 
 /** Searching a larger table could take longer than the swap saves. */
 const MOST_BYTES_SEARCHED = 8 * 2 ** 20;
-/** The catalog's size may be out of date, and readers of the target wait during the last search. */
+/**
+ * The size in the catalog may be out of date, and readers of the target wait during the last search. So each search has
+ * a time limit.
+ */
 const SEARCH_MS = 2000;
 const LOCK_WAIT_MS = 100;
 
@@ -32,7 +36,10 @@ const HOLDERS = `WITH RECURSIVE holder(type, base, is_array) AS (
       WHERE t.oid = reltype AND refclassid = 'pg_type'::regclass AND classid = 'pg_class'::regclass AND objsubid > 0))
   ORDER BY c.oid, attnum`;
 
-/** Undefined if the table could not be read in time. The lock on it is given back, so that other loads can swap it. */
+/**
+ * Returns undefined if the table could not be read in time. Rolling back to the savepoint releases the lock on the
+ * table, so that other loads can swap it.
+ */
 async function findsRow(session: PostgresSession, select: string): Promise<boolean | undefined> {
   await session.run(
     `SAVEPOINT holder; SET LOCAL lock_timeout = ${LOCK_WAIT_MS}; SET LOCAL statement_timeout = ${SEARCH_MS}`,
@@ -44,7 +51,8 @@ async function findsRow(session: PostgresSession, select: string): Promise<boole
 
 /**
  * Names a column that holds the OID of the table or of its row type, which a swap would leave dangling. A `regclass` or
- * `regtype` column that cannot be searched counts too. An `oid` column does not, as most of those name large objects.
+ * `regtype` column that cannot be searched is assumed to hold it. An `oid` column is not, because most of those refer
+ * to large objects.
  */
 export async function columnNaming(session: PostgresSession, table: TableName): Promise<string | undefined> {
   const own = `ARRAY(SELECT unnest(ARRAY[oid, reltype]) FROM pg_class WHERE oid = ${oidOf(table)})`;

@@ -5,7 +5,10 @@ import type { Target } from '../api/target.js';
 import { columnList, oidOf, qualified } from './sql.js';
 import type { PostgresTarget } from './target.js';
 
-/** Parent rows times child pages. Past this, checking a key that has no index takes longer than a few seconds. */
+/**
+ * A limit on parent rows times child pages. Above it, checking a foreign key without an index takes more than a few
+ * seconds.
+ */
 const MOST_PAGE_VISITS = 2_000_000;
 const MOST_ROWS_IN_A_PAGE = 100;
 
@@ -23,7 +26,7 @@ async function emptyAll(target: PostgresTarget, { layers, keys, emptyBy }: Linke
   const emptied = layers.flat().flatMap(({ table, empties }) => (empties ? table : []));
   if (emptied.length === 0) return;
   const oids = emptied.map(oidOf).join(', ');
-  // TRUNCATE wants every table that refers to one of its own in the same statement, even an empty one.
+  // TRUNCATE must also name every table that has a foreign key to a truncated table, even an empty one.
   const truncated = [...emptied];
   for (const parent of truncated) {
     const children = keys.filter((key) => isSameTable(key.parent, parent)).map(({ table }) => table);
@@ -34,6 +37,7 @@ async function emptyAll(target: PostgresTarget, { layers, keys, emptyBy }: Linke
     throw new Failure(
       'AFFECTS_OTHER_TABLES',
       `TRUNCATE would also need ${displayName(stranger)}. Load it too, or use --publish delete.`,
+      { side: 'target', table: displayName(stranger) },
     );
   const mayTruncate = async (): Promise<boolean> => {
     for (const table of truncated) if ((await target.hazards(table)).spoilsTruncate) return false;
@@ -49,7 +53,9 @@ async function emptyAll(target: PostgresTarget, { layers, keys, emptyBy }: Linke
   }
 }
 
-/** Keys are checked when a statement ends, so one statement can empty or fill all the tables of a cycle. */
+/**
+ * PostgreSQL checks foreign keys when a statement ends, so one statement can empty or fill all the tables of a cycle.
+ */
 export async function publishLinked(target: Target, loads: LinkedLoads): Promise<Map<LinkedLoad, number>> {
   await emptyAll(target as PostgresTarget, loads);
   const counts = new Map<LinkedLoad, number>();

@@ -4,9 +4,9 @@ import { oidOf } from './sql.js';
 import { viewsOn } from './views.js';
 
 /*
- * A swap makes views and indexes again from the SQL that the server prints for them. That SQL has no way to name the
- * operator behind USING, NULLIF, IS DISTINCT FROM or a simple CASE, so the parser may choose another one than it did at
- * first. The stored parse trees show which it chose.
+ * A swap recreates views and indexes from the SQL that the server prints for them. That SQL cannot name the operator
+ * behind USING, NULLIF, IS DISTINCT FROM or a simple CASE, so the parser may choose a different one the second time.
+ * The stored parse trees show its choice, so they are compared before and after the swap.
  */
 
 /** The fields of a parse tree that name an operator, a function, a collation or a table, or that hold a constant. */
@@ -19,7 +19,7 @@ function resolvedIn(tree: string, table: TableName): string {
     WHERE field[1] <> ':relid ' || ${oidOf(table)}::oid)`;
 }
 
-/** A digest of each view on the table and each index of it, by a name for messages. */
+/** Returns a digest of the parse tree of each view and index on the table. The keys are names for use in messages. */
 export async function meaningsOn(session: PostgresSession, table: TableName): Promise<Map<string, string | null>> {
   const rows = await session.query(`
     SELECT 'view ' || ev_class::regclass, ${resolvedIn('ev_action::text', table)}

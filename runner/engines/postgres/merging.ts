@@ -13,7 +13,7 @@ export const merging: Merging = {
   update(matching) {
     const columns = withTextKeys(matching);
     if (columns.length === 0) return undefined;
-    // Comparing the rows' bytes works for every type, and takes no two values for one.
+    // Comparing the binary images of the rows works for every type, and never treats two different values as equal.
     const image = (alias: string): string =>
       `ROW(${columns.map(({ name }) => `${alias}.${quote(name)}`).join(', ')})::record`;
     const differs = matching.hasOtherTypes ? '' : ` AND ${image(OLD)} *<> ${image(NEW)}`;
@@ -21,12 +21,13 @@ export const merging: Merging = {
       WHERE ${matching.on}${differs}`;
   },
   prepare: (work, key) => [`ANALYZE ${qualified(work)} (${columnList(key)})`],
-  // A table without statistics is taken to fill ten pages, and joining so many rows seems worth a scan of the other table.
+  // The planner assumes that a table without statistics has ten pages, and would scan the other table to join so many
+  // rows. A LIMIT tells it how few there are.
   sized: (table, rows) => (rows < FEW_ROWS ? `(SELECT * FROM ${table} LIMIT ${rows})` : table),
 };
 
 export const comparisons: Comparisons = {
-  // Comparing the bytes works for every type, but not between two. Neither form lets the planner join on it.
+  // Comparing binary images works for every type, but not between two types. The planner can join on neither form.
   identical: (one, other, { type }) =>
     type.kind === 'text'
       ? `(${one}::text COLLATE "C" IS NOT DISTINCT FROM ${other}::text COLLATE "C")`

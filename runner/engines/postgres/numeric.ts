@@ -1,7 +1,9 @@
 import { type ByteSink, putDigits, putFourDigits } from '../../batch/byte-sink.js';
 import { MINUS, POINT, findPoint, isSpecialDecimal } from '../../batch/decimals.js';
 
-/* A binary numeric: the count of base-10,000 digits, the first one's weight, the sign, the scale, then the digits. */
+/*
+ * A binary numeric holds its count of base-10,000 digits, the first digit's weight, the sign, the scale and the digits.
+ */
 
 const NEGATIVE = 0x4000;
 const SPECIALS = new Map([
@@ -39,7 +41,7 @@ function encodeSpecial(text: string, view: DataView, head: number): number {
   return 8;
 }
 
-/** The number that four digits spell, the first in the high byte. A zero byte counts as the digit 0. */
+/** Converts four ASCII digits, the first in the high byte, to a number. A zero byte counts as the digit 0. */
 function fourDigits(word: number): number {
   const pairs = ((word >> 8) & 0x000f000f) * 10 + (word & 0x000f000f);
   return (pairs >> 16) * 100 + (pairs & 0xffff);
@@ -60,7 +62,7 @@ export function encodeNumeric(data: ByteSink, start: number, end: number, view: 
     const mask = end - at < 4 ? -1 << (32 - (end - at) * 8) : -1;
     view.setInt16(to, fourDigits(input.getInt32(at) & mask));
   }
-  // Any decimals past the server's limit are zeros, or the value would have been stopped.
+  // Decimals past the server's limit can only be zeros, because the value checks have refused any others.
   const scale = point < end ? Math.min(end - point - 1, 16383) : 0;
   view.setInt32(head, ((to - head - 8) << 15) | ((point - first - 1) >> 2));
   view.setInt32(head + 4, (first === start ? 0 : NEGATIVE << 16) | scale);

@@ -1,18 +1,21 @@
-import type { Rows } from '../../codec/payload.js';
+import { notNull, type Rows } from '../../codec/payload.js';
 import { baseOrigins } from '../../sql/base-dialect.js';
 import type { Ask, TableName } from '../api/catalog.js';
 import { type Origins, type Storage, type TransactionFilter, UNNAMED_TRANSACTION } from '../api/origins.js';
 import { holderOf } from './session.js';
 import { oidOf } from './sql.js';
 
-/** The status of each transaction id takes a lookup, so a longer span is not searched. */
+/** Each transaction id costs one lookup of its status, so a span of more ids than this is not searched. */
 const MOST_IDS = 1_000_000;
 
 const firstOf = (rows: Rows): string | undefined => rows[0]?.[0] ?? undefined;
 
-/** A failover or a restore starts a new timeline, on which the old one's last transactions may be missing. */
+/**
+ * Identifies the server together with its timeline. A failover or a restore starts a new timeline, which may lack the
+ * last transactions of the old one.
+ */
 async function server(ask: Ask): Promise<string | undefined> {
-  // A refused statement would end the transaction.
+  // A refused statement would abort the transaction, so the rights are checked first.
   const allowed = await ask(`SELECT has_function_privilege(to_regprocedure('pg_control_system()'), 'EXECUTE')
     AND has_function_privilege(to_regprocedure('pg_control_checkpoint()'), 'EXECUTE')`);
   if (firstOf(allowed) !== 't') return undefined;
@@ -22,9 +25,11 @@ async function server(ask: Ask): Promise<string | undefined> {
 }
 
 /**
- * Every account sees every session's locks and transaction id, though not when its transaction began. Drawing from a
- * sequence takes a RowExclusiveLock, and may take no id. Of rowferry's own sessions, only one that has claimed a table
- * holds a second advisory lock and may go on to write. A standby knows the primary's transactions only by their ids.
+ * Lists the open transactions that may write. Every account can see each session's locks and transaction id, but not
+ * when its transaction began. Drawing from a sequence takes a RowExclusiveLock, and may not assign an id.
+ *
+ * A rowferry session may go on to write only if it has claimed a table, which shows as a second advisory lock. A
+ * standby knows the primary's transactions only by their ids.
  */
 async function openTransactions(ask: Ask, { idleSeconds, ownTag }: TransactionFilter): Promise<string[]> {
   const isOldEnough =
@@ -48,14 +53,16 @@ async function openTransactions(ask: Ask, { idleSeconds, ownTag }: TransactionFi
     UNION SELECT '${UNNAMED_TRANSACTION}' FROM replayed WHERE next - oldest > ${MOST_IDS}
     UNION SELECT 'transaction ' || id FROM replayed, generate_series(oldest, least(next - 1, oldest + ${MOST_IDS})) id
     WHERE txid_status(id) = 'in progress'`);
-  return rows.map(([name]) => name!);
+  return notNull(rows).flat();
 }
 
-/** TRUNCATE of a partitioned table gives each partition a new file, so the oldest stands for all. */
+/** TRUNCATE of a partitioned table gives every partition a new file, so it is enough to track the oldest partition. */
 async function storage(table: TableName, ask: Ask): Promise<Storage | undefined> {
-  const [found] = await ask(`SELECT ${oidOf(table)}::oid, relfilenode, oid FROM pg_class WHERE relkind = 'r'
-    AND oid IN (SELECT ${oidOf(table)} UNION SELECT relid FROM pg_partition_tree(${oidOf(table)})) ORDER BY 3 LIMIT 1`);
-  return found && { table: found[0]!, file: found[1]!, partition: found[2]! };
+  const [found] = notNull(
+    await ask(`SELECT ${oidOf(table)}::oid, relfilenode, oid FROM pg_class WHERE relkind = 'r'
+    AND oid IN (SELECT ${oidOf(table)} UNION SELECT relid FROM pg_partition_tree(${oidOf(table)})) ORDER BY 3 LIMIT 1`),
+  );
+  return found && { table: found[0], file: found[1], partition: found[2] };
 }
 
 export const origins: Origins = {

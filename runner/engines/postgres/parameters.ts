@@ -19,7 +19,7 @@ const LOGIN_METHODS = /^(!?(password|md5|gss|sspi|scram-sha-256|oauth|none)(,|$)
 
 const sessionOn = (targetsessionattrs: string): Settings => ({ extras: { targetsessionattrs } });
 
-/** Those of libpq, Npgsql and the JDBC driver, and what Prisma and the hosted services add. */
+/** The connection parameters of libpq, Npgsql and the JDBC driver, and those that Prisma and hosted services add. */
 export const parameters: Rule[] = [
   SOCKET_RULE,
   SSL_ACCEPT_RULE,

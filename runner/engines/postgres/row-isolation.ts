@@ -3,7 +3,8 @@ import type { RowIsolation } from '../api/target-roles.js';
 import { qualified } from './sql.js';
 
 export const ROW_ISOLATION: Omit<RowIsolation, 'attempt'> = {
-  // Bad data, a broken constraint, what a trigger raises, and an entry too large for an index.
+  // These SQLSTATEs are for bad data, a violated constraint, a trigger's exception, and an index entry that is too
+  // large.
   rowFaults: /^(22|23|P0001|54000)/,
   numbering: (work) => [
     `ALTER TABLE ${qualified(work)} ADD ${ROW_NUMBER} bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000) PRIMARY KEY`,

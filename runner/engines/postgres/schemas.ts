@@ -52,7 +52,8 @@ const writer: DdlWriter = {
     if (index.kind === 'spatial' && columnIn(table, index.parts[0].column).type.kind === 'geometry')
       return standard.addIndex(table, { ...index, own: `USING gist (${columns.join(', ')})` });
     if (index.kind !== 'sorted' || !index.parts.some(({ prefix }) => prefix)) return standard.addIndex(table, index);
-    // A whole long value would not fit an index entry, and a unique prefix forbids more than a unique value.
+    // A long value may be too large for an index entry, and a unique prefix is stricter than a unique value. So the
+    // index is on the prefix here too.
     const parts = index.parts.map(({ prefix }, i) => (prefix ? `substr(${columns[i]}, 1, ${prefix})` : columns[i]));
     return standard.addIndex(table, { ...index, own: `(${parts.join(', ')})` });
   },

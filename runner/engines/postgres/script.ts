@@ -10,8 +10,8 @@ export class PostgresScriptRunner extends PostgresCatalog implements ScriptRunne
       return result;
     }
     await session.leaveTransactions();
-    // The server would wrap statements that arrive together in one transaction.
-    let result!: ScriptResult;
+    // The server wraps statements that arrive together in one transaction, so they are sent one by one.
+    let result: ScriptResult = { rows: 0 };
     for (const statement of statements) result = await session.glance(statement);
     return result;
   }

@@ -1,20 +1,26 @@
+import { notNull } from '../../codec/payload.js';
 import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
 import { SEQUENCE_OF_ATTRIBUTE } from './catalog.js';
 import type { PostgresSession } from './session.js';
 import { literal, oidOf, qualified, quote } from './sql.js';
 
-/** `setval` survives a rollback, so a sequence is only ever moved forward. Returns what it had no right to move. */
+/**
+ * `setval` is not undone by a rollback, so a sequence is only ever moved forward. Returns a warning for each sequence
+ * that the account may not move.
+ */
 export async function advanceSequences(
   session: PostgresSession,
   table: TableName,
   columns: Column[],
 ): Promise<string[]> {
-  const sequences = await session.query(`
+  const sequences = notNull(
+    await session.query(`
     SELECT attname, seqrelid::regclass, seqincrement > 0, seqmin, seqmax, has_column_privilege(attrelid, attnum, 'SELECT')
       AND has_sequence_privilege(seqrelid, 'UPDATE') AND has_sequence_privilege(seqrelid, 'SELECT')
     FROM pg_attribute a JOIN pg_sequence ON seqrelid = ${SEQUENCE_OF_ATTRIBUTE}
-    WHERE attrelid = ${oidOf(table)} AND attnum > 0 AND NOT attisdropped`);
+    WHERE attrelid = ${oidOf(table)} AND attnum > 0 AND NOT attisdropped`),
+  );
   const stuck: string[] = [];
   for (const [name, sequence, ascending, min, max, allowed] of sequences) {
     const column = columns.find((candidate) => candidate.name === name);
@@ -27,14 +33,14 @@ export async function advanceSequences(
       );
       continue;
     }
-    // A counter past this sequence's end would leave it nothing to give.
-    const follows = column.counter !== undefined && BigInt(column.counter) < BigInt(max!);
-    const sourceLast = follows ? String(BigInt(column.counter!) - 1n) : 'NULL';
+    // The source's counter is ignored if it is past this sequence's maximum, because it would exhaust the sequence.
+    const { counter } = column;
+    const sourceLast = counter !== undefined && BigInt(counter) < BigInt(max) ? String(BigInt(counter) - 1n) : 'NULL';
     const [furthest, clamped, past] =
       ascending === 't'
-        ? [`greatest(max(${quote(name!)}), ${sourceLast})`, `least(used, ${max})`, '>']
-        : [`min(${quote(name!)})`, `greatest(used, ${min})`, '<'];
-    await session.run(`SELECT setval(${literal(sequence!)}, ${clamped}::bigint)
+        ? [`greatest(max(${quote(name)}), ${sourceLast})`, `least(used, ${max})`, '>']
+        : [`min(${quote(name)})`, `greatest(used, ${min})`, '<'];
+    await session.run(`SELECT setval(${literal(sequence)}, ${clamped}::bigint)
       FROM (SELECT ${furthest} AS used FROM ${qualified(table)}) AS t, ${sequence} AS s
       WHERE used ${past} last_value OR (used = last_value AND NOT is_called)`);
   }

@@ -17,7 +17,7 @@ import { literal } from './sql.js';
 
 export const LOCK_NOT_AVAILABLE = '55P03';
 
-/** Only the login itself may see and end its sessions, and not a role that it takes on when it connects. */
+/** Only the login role may see and end its own sessions, so this drops any role that was set on connecting. */
 const AS_LOGIN = 'SET LOCAL ROLE NONE;';
 
 const NOT_UTF8_ADVICE =
@@ -30,7 +30,7 @@ export type ErrorFields = Pick<
 
 const connector = connectorFor('sql');
 
-/** The session that holds the advisory lock named by a tag. */
+/** Returns a query for the session that holds the advisory lock named by a tag. */
 export function holderOf(tag: string): string {
   return `SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
     AND classid = ${BigInt(tag) >> 32n} AND objid = ${BigInt(tag) & 0xffffffffn}
@@ -43,12 +43,15 @@ function subjectOf({ schema, table, column }: ErrorFields): Subject {
   return { ...(isUsers && { table: displayName({ schema, name: table }) }), ...(column !== undefined && { column }) };
 }
 
-/** Unless it is opened to last, all its work is in transactions with local settings, so nothing leaks through a pooler. */
+/**
+ * A session does all its work in transactions with local settings, so that nothing leaks to other clients of a
+ * connection pooler. The exception is a session from `openLasting`.
+ */
 export class PostgresSession extends Session {
   versionNumber = 0;
   user = '';
   defaultSchema: string | undefined;
-  /** Set for a database in the encoding SQL_ASCII. */
+  /** The encoding in which the bytes of a SQL_ASCII database are read. It is undefined for any other database. */
   meaningOfBytes: string | undefined;
   #inTransaction = false;
 
@@ -68,7 +71,10 @@ export class PostgresSession extends Session {
     return session;
   }
 
-  /** For change capture, which no pooler can carry: its settings last, it may write, and each statement commits. */
+  /**
+   * Opens a session for change capture, which cannot go through a pooler. Its settings last for the whole session, it
+   * may write, and each statement commits by itself.
+   */
   static async openLasting(endpoint: Endpoint, run: AbortController, purpose: Purpose): Promise<PostgresSession> {
     const session = new PostgresSession(
       await connect(connectorFor(purpose), endpoint, run.signal),
@@ -82,7 +88,7 @@ export class PostgresSession extends Session {
     return session;
   }
 
-  /** Does nothing inside a transaction. */
+  /** Begins a transaction, unless one is open. */
   async begin(): Promise<void> {
     if (!this.#inTransaction) await this.#start('BEGIN ISOLATION LEVEL READ COMMITTED');
   }
@@ -104,16 +110,16 @@ export class PostgresSession extends Session {
       transaction_timeout: '0',
       idle_in_transaction_session_timeout: '0',
       lock_timeout: String(lockMs),
-      // These end our session, and so free its locks, when we are killed or cut off.
+      // With these, the server ends the session and frees its locks when this process is killed or cut off.
       client_connection_check_interval: '500',
       tcp_keepalives_idle: '30',
       tcp_keepalives_interval: '10',
       tcp_keepalives_count: '9',
-      // Off makes a policy that would hide rows an error.
+      // With row_security off, a query fails if a policy would hide rows from it.
       row_security: visibleRowsOnly ? 'on' : 'off',
       client_encoding: 'UTF8',
       client_min_messages: 'error',
-      // Compiling a catalog query can take longer than a small transfer.
+      // JIT compilation of a catalog query can take longer than a small transfer.
       jit: 'off',
       extra_float_digits: '3',
       // The user's order of day and month applies to the dates in their SQL.
@@ -123,7 +129,7 @@ export class PostgresSession extends Session {
       bytea_output: 'hex',
       array_nulls: 'on',
       xmloption: 'content',
-      // At the default, which is for spinning disks, changing a hundredth of a table's rows by key scans all of it.
+      // The default cost is for spinning disks. With it, changing 1% of a table's rows by key scans the whole table.
       ...(side === 'target' && !this.endpoint.runsScripts && { random_page_cost: '1.1' }),
       ...(local && side === 'source' && { transaction_read_only: 'on' }),
       ...(!local && {
@@ -153,14 +159,14 @@ export class PostgresSession extends Session {
     return this.borrow(socketOf(this.client));
   }
 
-  /** For an exchange in which both ends speak at any time. The driver never gets the socket back. */
+  /** Takes the socket for an exchange in which both ends may send at any time. The driver never gets it back. */
   takeSocket(): { wire: Wire; socket: Socket } {
     return { wire: this.borrowWire(), socket: socketOf(this.client) };
   }
 
   async commit(): Promise<void> {
     if (!this.#inTransaction) return;
-    // Alone, because a server runs the rest of a batch even after its client is killed.
+    // COMMIT is sent by itself, because the server runs the rest of a batch even after its client is killed.
     const { command } = await this.runCommit('COMMIT');
     this.#inTransaction = false;
     if (command !== 'COMMIT')
@@ -176,13 +182,13 @@ export class PostgresSession extends Session {
       await this.run('RELEASE tentative');
       return result;
     } catch (error) {
-      // If the connection is gone, the first error says why.
+      // If the connection is gone, the rollback fails too, and the first error is the one to report.
       await this.run('ROLLBACK TO tentative; RELEASE tentative').catch(() => {});
       throw error;
     }
   }
 
-  /** False if a lock that the statement needs stayed busy for that long. */
+  /** Runs a statement, and returns false if a lock that it needs was not granted within `waitMs`. */
   async tryLocking(sql: string, waitMs: number): Promise<boolean> {
     const patience = (ms: number): string => `SET LOCAL lock_timeout = ${ms}`;
     try {
@@ -194,13 +200,13 @@ export class PostgresSession extends Session {
     }
   }
 
-  /** Through the extended protocol, which takes exactly one statement. */
+  /** Runs a query through the extended protocol, which accepts exactly one statement. */
   single(text: string, values: unknown[] = []): Promise<{ rows: Rows; fields: pg.FieldDef[] }> {
     const config = { text, values, rowMode: 'array', queryMode: 'extended' } as const;
     return this.call(() => this.client.query<Rows[number]>(config));
   }
 
-  /** For statements that refuse to run in a transaction. Unlike all else here, it sets state for the whole session. */
+  /** Prepares for statements that cannot run in a transaction. Its settings and its lock last for the whole session. */
   async leaveTransactions(): Promise<void> {
     await this.run(
       `ROLLBACK; SELECT pg_advisory_lock(${this.tag}); SET statement_timeout = 0; SET lock_timeout = ${this.endpoint.lockMs}`,
@@ -208,7 +214,7 @@ export class PostgresSession extends Session {
     this.#inTransaction = false;
   }
 
-  /** Runs statements, and keeps of their rows only the last result's first. */
+  /** Runs statements, and keeps only the row count and the first row of the last result. */
   glance(sql: string): Promise<ScriptResult> {
     const firsts = new Map<unknown, ScriptResult['first']>();
     const ended = (): Promise<pg.QueryResult | pg.QueryResult[]> =>
@@ -220,7 +226,7 @@ export class PostgresSession extends Session {
     return this.call(ended).then((results) => {
       const last = [results].flat().at(-1)!;
       const first = firsts.get(last);
-      // A condition would take the text "f" for true.
+      // A flow's condition would treat the text "f" as true, so booleans are spelled out.
       for (const { name } of last.fields.filter(({ dataTypeID }) => dataTypeID === Number(pg.types.builtins.BOOL))) {
         if (first?.[name]) first[name] = String(first[name] === 't');
       }

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { Failure, quoted } from '../../errors.js';
+import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
 import type { TableName } from '../api/catalog.js';
 import type { ShadowTable } from '../api/target.js';
@@ -13,7 +14,7 @@ export const NAME_BYTES = 63;
 const indexes = (condition: string): string =>
   `EXISTS (SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = c.oid AND (${condition}))`;
 
-/** What a shadow table would lose or gain, as conditions on the table's `pg_class` row `c`. */
+/** The reasons why a shadow table would differ from the table, each with a condition on its `pg_class` row `c`. */
 const OBSTACLES: Record<string, string> = {
   'it is partitioned, unlogged or typed': `relkind <> 'r' OR relpersistence <> 'p' OR reloftype <> 0`,
   'another role owns it': `pg_get_userbyid(relowner) <> current_user`,
@@ -41,7 +42,7 @@ const OBSTACLES: Record<string, string> = {
   'an extension or a subscription tracks it': `EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid)
     OR EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype IN ('e', 'x'))`,
   'the database has event triggers': `EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D')`,
-  // Anything attached is an obstacle unless it is on this list, so an object kind that we do not know is safe.
+  // Every dependent object is an obstacle unless it is exempted here, so an unknown kind of object is never lost.
   "a sequence, a materialized view, another role's view or some other object depends on it": `EXISTS (SELECT FROM pg_depend d
     WHERE (refclassid = 'pg_class'::regclass AND refobjid = c.oid
         OR refclassid = 'pg_type'::regclass AND refobjid IN (SELECT unnest(ARRAY[oid, typarray]) FROM pg_type WHERE oid = c.reltype))
@@ -53,7 +54,10 @@ const OBSTACLES: Record<string, string> = {
         AND (objid IN (c.oid, c.reltoastrelid) OR objid IN (SELECT indexrelid FROM pg_index WHERE indrelid = c.oid))))`,
 };
 
-/** Everything that LIKE copies. It rides in the plan as a comment, so that a change during the load shows. */
+/**
+ * A digest of all that LIKE copies. It goes into the plan as an SQL comment, so that DDL during the load changes the
+ * plan.
+ */
 const DEFINITION = `md5(concat(
   (SELECT string_agg(concat_ws(' ', attname, atttypid, atttypmod, attnotnull, attcollation, attstorage,
      pg_get_expr(adbin, adrelid), col_description(attrelid, attnum)), ',' ORDER BY attnum)
@@ -105,8 +109,8 @@ export async function planSwap(
 }
 
 /**
- * A name for a table's key or sequence, if the usual one is too long. The server would cut that, and two tables that are
- * created at the same time could then choose the same name.
+ * Returns a short name for a table's key or sequence if the usual name is too long. The server would truncate the usual
+ * name, and two tables that are created at the same time could then choose the same one.
  */
 function shortName(table: TableName, usual: string, suffix: string): string | undefined {
   if (Buffer.byteLength(usual) <= NAME_BYTES) return undefined;
@@ -127,17 +131,18 @@ export function counterStatements(table: TableName, { name, native }: Column): s
 }
 
 export function planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): ShadowTable {
-  // The server would cut a longer name without an error.
+  // The server would truncate a longer name without an error.
   const tooLong = [table, ...columns].find(({ name }) => Buffer.byteLength(name) > NAME_BYTES);
   if (tooLong) {
     const advice = 'Choose a shorter one with --targettable, or with an alias in --query.';
     throw new Failure(
       'INVALID_NAME',
       `The name ${quoted(tooLong.name)} is past PostgreSQL's limit of ${NAME_BYTES} bytes. ${advice}`,
+      { side: 'target', table: displayName(table), ...(tooLong !== table && { column: tooLong.name }) },
     );
   }
   const definitions = columns.map(({ name, native, nullable }) => {
-    // PostgreSQL 18 names each NOT NULL, by default after the work table.
+    // PostgreSQL 18 gives each NOT NULL constraint a name, which by default would come from the work table.
     const constraint = `${table.name}_${name}_not_null`;
     const named = Buffer.byteLength(constraint) <= NAME_BYTES ? ` CONSTRAINT ${quote(constraint)}` : '';
     return `${quote(name)} ${native}${nullable ? '' : `${named} NOT NULL`}`;
@@ -147,7 +152,8 @@ export function planNewTable(table: TableName, work: TableName, columns: Column[
   return {
     create: [`CREATE TABLE ${qualified(work)} (${definitions.join(', ')})`],
     finish: [],
-    // After the rename, so that the key and the sequences are named after the table. Nobody sees it before the commit.
+    // The key and the sequences are added after the rename, so that they are named after the table. Other sessions see
+    // nothing before the commit.
     install: [
       `ALTER TABLE ${qualified(work)} RENAME TO ${quote(table.name)}`,
       ...(primaryKey.length > 0 ? [`ALTER TABLE ${qualified(table)} ADD ${key}`] : []),

@@ -1,5 +1,4 @@
 import type { Batch } from '../../batch/batch.js';
-import { ByteSink } from '../../batch/byte-sink.js';
 import type { Payload } from '../../codec/payload.js';
 import { ServerRefusal } from '../../errors.js';
 import type { Column } from '../../types/column.js';
@@ -7,7 +6,7 @@ import type { TableName } from '../api/catalog.js';
 import type { Arrival } from '../api/row-source.js';
 import type { PassThrough, RowListener, Source, SourceTable } from '../api/source.js';
 import { PostgresCatalog, treeOf } from './catalog.js';
-import { copyOut } from './copy.js';
+import { copyOut, copyOutRaw } from './copy.js';
 import { csvSelect } from './csv.js';
 import { rowQueue } from './decoder.js';
 import { LOCK_NOT_AVAILABLE } from './session.js';
@@ -15,13 +14,10 @@ import { decodeBytes } from './sql-ascii.js';
 import { literal, oidOf, qualified, quote } from './sql.js';
 import { PAGES } from './storage.js';
 
-/** Before this version a range of ctids is a scan of the whole table. */
+/** Before this version, PostgreSQL scans the whole table to read a range of ctids. */
 const TID_RANGE_SCANS = 140_000;
 const ROWS_PER_UNANALYSED_PAGE = 60;
 const JOIN_LOCK_MS = 500;
-/** Rows that are only copied need not stay in the cache, and larger writes wake both ends less often. */
-const RAW_BYTES = 512 * 1024;
-const RAW_ROWS = 65_536;
 
 /**
  * Describing a statement locks its tables, and the snapshot is taken later in the same READ COMMITTED transaction.
@@ -77,7 +73,8 @@ export class PostgresSource extends PostgresCatalog implements Source {
 
   async openSnapshot(token: string | undefined, selects: string[]): Promise<void> {
     await this.session.beginSnapshot(token);
-    // A reader that queued behind DDL, which in turn waits for the describing session, would never get its turn.
+    // This reader could queue behind DDL that itself waits for the describing session, and never get its lock. So it
+    // waits only briefly.
     const pin = selects.map((select) => `SELECT FROM (\n${select}\n) AS q LIMIT 0`).join('; ');
     if (await this.session.tryLocking(pin, JOIN_LOCK_MS)) return;
     const advice = 'Run again when it is done, or use --method Auto, which then reads alone.';
@@ -111,30 +108,13 @@ export class PostgresSource extends PostgresCatalog implements Source {
   }
 
   #readRaw(select: string, format: string, listener?: RowListener): AsyncIterable<Payload> {
-    return this.#copyRows(select, format, false, listener);
+    return copyOutRaw(this.session, select, format, false, listener);
   }
 
   #csvReader(columns: Column[], delimiter: string): ((select: string) => AsyncIterable<Payload>) | undefined {
     const recast = csvSelect(columns);
-    return recast && ((select) => this.#copyRows(recast(select), `csv, DELIMITER ${literal(delimiter)}`, true));
-  }
-
-  async *#copyRows(select: string, format: string, crlf: boolean, listener?: RowListener): AsyncIterable<Payload> {
-    const sink = new ByteSink();
-    let rows = 0;
-    const fills = copyOut(this.session, select, format, {
-      take(inbox, start, end) {
-        if (!listener?.isAlone) sink.copy(inbox, start, crlf ? end - 1 : end);
-        if (crlf) sink.ascii('\r\n');
-        listener?.add(inbox.view, start, end);
-        rows++;
-        return sink.length >= RAW_BYTES || rows === RAW_ROWS;
-      },
-    });
-    while (!(await fills.next()).done) {
-      yield { bytes: sink.written(), rows };
-      sink.length = rows = 0;
-    }
-    if (rows > 0) yield { bytes: sink.written(), rows };
+    return (
+      recast && ((select) => copyOutRaw(this.session, recast(select), `csv, DELIMITER ${literal(delimiter)}`, true))
+    );
   }
 }

@@ -10,12 +10,15 @@ import type { Arrival } from '../api/row-source.js';
 import { arrayToJson } from './arrays.js';
 
 /*
- * A database in the encoding SQL_ASCII stores whatever bytes it is given. They are taken for UTF-8, unless the address
- * says what they mean with `client_encoding`. Into another such database they are copied as they are.
+ * A database in the encoding SQL_ASCII stores whatever bytes it is given. They are read as UTF-8, unless the address
+ * names their encoding with `client_encoding`. Between two such databases they are copied unchanged.
  */
 
 const UNKNOWN = 'SQL_ASCII';
-/** A column's `definition` starts so, which keeps its values from passing undecoded into a database of another encoding. */
+/**
+ * A column's `definition` starts with this prefix. Its type then differs from the same type in a database of another
+ * encoding, so its values are never passed there undecoded.
+ */
 const MARK = /^bytes in (\w+)/;
 const ICONV_NAMES: Record<string, string> = { uhc: 'cp949', euccn: 'gb2312', alt: 'cp866', win: 'cp1251' };
 
@@ -24,7 +27,10 @@ const ENCODING_ADVICE =
 
 const iconv = (): typeof Iconv => createRequire(import.meta.url)('iconv-lite') as typeof Iconv;
 
-/** What the bytes of the session's database mean. Undefined if the server knows that itself, and converts them. */
+/**
+ * Returns the encoding of a SQL_ASCII database's bytes. Returns undefined for other databases, which convert text
+ * themselves.
+ */
 export function meaningOfBytes(serverEncoding: string, { side, extras }: Endpoint): string | undefined {
   if (serverEncoding !== UNKNOWN) return undefined;
   const declared = keyOf(extras.clientencoding ?? 'auto');
@@ -35,7 +41,7 @@ export function meaningOfBytes(serverEncoding: string, { side, extras }: Endpoin
     side === 'source'
       ? 'is unknown. Use a name such as LATIN1 or WIN1252'
       : 'is not supported for a SQL_ASCII database, to which text is written as UTF-8 or as the bytes of another such database. Set it to UTF8';
-  throw new Failure('CONFIGURATION', `The ${side}'s client_encoding ${problem}.`);
+  throw new Failure('CONFIGURATION', `The ${side}'s client_encoding ${problem}.`, { side });
 }
 
 function holdsText({ codec, type }: Column): boolean {
@@ -47,7 +53,7 @@ export function withMeaning(column: Column, meaning: string | undefined): Column
   const { type } = column;
   const definition = [`bytes in ${meaning}`, column.definition].filter(Boolean).join(': ');
   if (type.kind !== 'text' && type.kind !== 'json') return { ...column, definition };
-  // The server counts a length in bytes.
+  // A SQL_ASCII database counts the length of text in bytes.
   const length = type.kind === 'text' && type.maxChars !== undefined && { maxBytes: type.maxChars };
   const asBytes = meaning === UNKNOWN && { rawBytes: true, holdsBytes: true, ...length };
   return { ...column, definition, type: { ...type, unverified: true, ...asBytes } };
@@ -55,7 +61,7 @@ export function withMeaning(column: Column, meaning: string | undefined): Column
 
 export const meaningOf = ({ definition }: Column): string | undefined => MARK.exec(definition ?? '')?.[1];
 
-/** Undefined if the bytes are not text in that encoding. */
+/** Returns undefined if the bytes are not valid in that encoding. */
 function toUtf8(bytes: Buffer, meaning: string): Buffer | undefined {
   if (meaning === UNKNOWN) return isUtf8(bytes) ? bytes : undefined;
   if (isAscii(bytes)) return bytes;
@@ -68,10 +74,16 @@ function objectionTo(meaning: string): string {
 }
 
 function unplacedFailure({ name }: Column, meaning: string): Failure {
-  return new Failure('VALUE_UNREADABLE', `A value of the column ${quoted(name)} ${objectionTo(meaning)}.`);
+  return new Failure('VALUE_UNREADABLE', `A value of the column ${quoted(name)} ${objectionTo(meaning)}.`, {
+    side: 'source',
+    column: name,
+  });
 }
 
-/** The server compares a literal's UTF-8 with the stored bytes, so one beyond ASCII would match nothing. */
+/**
+ * The server compares a literal's UTF-8 bytes with the stored bytes, so a literal that is not ASCII would match
+ * nothing.
+ */
 export function requireAsciiLiterals(select: string, meaning: string | undefined): void {
   if (meaning === undefined || meaning === UNKNOWN) return;
   const literals = [...select.matchAll(/"[^"]*"|--.*|\/\*[^]*?\*\/|'([^']*)'/g)].map(([, text]) => text ?? '');
@@ -79,10 +91,14 @@ export function requireAsciiLiterals(select: string, meaning: string | undefined
   throw new Failure(
     'INVALID_QUERY',
     String.raw`The source's SQL holds text beyond ASCII, which cannot match the bytes of a SQL_ASCII database with another client_encoding. Write such text by its bytes, as in E'caf\351'.`,
+    { side: 'source' },
   );
 }
 
-/** Turns the values of a batch into UTF-8, and refuses those that are not text, unless their target takes any bytes. */
+/**
+ * Converts a batch's values to UTF-8. A value that is not valid text is refused, unless its target column takes any
+ * bytes.
+ */
 export function decodeBytes(batch: Batch, columns: Column[], arrivals: Arrival[] | undefined): void {
   columns.forEach((column, i) => {
     const meaning = meaningOf(column);
@@ -107,13 +123,13 @@ export function decodeBytes(batch: Batch, columns: Column[], arrivals: Arrival[]
   });
 }
 
-/** A change from the log holds its values as strings. Bytes that are not UTF-8 travel in them as lone surrogates. */
+/** A change from the log holds its values as strings, so bytes that are not UTF-8 are escaped as lone surrogates. */
 export function escapedText(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
   return bytes.toString('latin1').replace(/[\x80-\xff]/g, (byte) => String.fromCharCode(0xdc00 + byte.charCodeAt(0)));
 }
 
-/** Bytes of no known meaning are handed on, and the check of the column's type refuses them where the target needs text. */
+/** Bytes in an unknown encoding are passed on. The value checks refuse them later if the target needs text. */
 export function decodeLogged(escaped: string, column: Column): Buffer | string {
   const meaning = meaningOf(column)!;
   // Encoding as Latin-1 keeps the low byte of each surrogate.

@@ -6,7 +6,7 @@ import type { Dialect } from '../api/dialect.js';
 export { quote };
 export const { qualified, columnList } = namesQuotedBy(quote);
 
-/** Means the same whatever `standard_conforming_strings` is. */
+/** The literal has the same value whether `standard_conforming_strings` is on or off. */
 export function literal(text: string): string {
   const quoted = `'${text.replaceAll("'", "''")}'`;
   return text.includes('\\') ? `E${quoted.replaceAll('\\', '\\\\')}` : quoted;
@@ -16,7 +16,10 @@ export function oidOf(table: TableName): string {
   return `${literal(qualified(table))}::regclass`;
 }
 
-/** The type's own output. A cast to text differs for some types, and IS NULL is also true of a row of NULLs. */
+/**
+ * Prints a value with its type's output function, from which a cast to text differs for some types. The test uses
+ * num_nulls, because IS NULL is also true of a row whose fields are all NULL.
+ */
 export function outputText(expression: string): string {
   return `CASE WHEN num_nulls(${expression}) = 0 THEN format('%s', ${expression}) END`;
 }
@@ -32,11 +35,12 @@ export const dialect: Dialect = {
     return codec === 'printed' || codec.startsWith('array') ? outputText(quote(name)) : quote(name);
   },
   limit: (select, rows) => `${select} LIMIT ${rows}`,
-  // Unlike IS NULL, this is false of a row of NULLs, which comparisons already place in a range.
+  // Unlike IS NULL, this is false for a row whose fields are all NULL. Comparisons already put such a row in a range.
   isNull: (expression) => `${expression} IS NOT DISTINCT FROM NULL`,
   bucket: (expression, type, count) => `abs(mod(${expression}${type.kind === 'integer' ? '' : '::numeric'}, ${count}))`,
   keyText: outputText,
-  // A quoted literal takes the type and the collation of the key that it is compared with. An integer's would refuse 1.0.
+  // A quoted literal takes the type and collation of the key that it is compared with. An integer type would refuse
+  // '1.0', so such a number is left unquoted.
   keyLiteral: (text, type) => (type.kind === 'integer' && /^-?\d+\.\d+$/.test(text) ? text : literal(text)),
   day: { of: (expression) => `to_char(${expression}, 'YYYY-MM-DD')`, literal },
   stateTypes: { instant: 'timestamptz', text: 'text', bigint: 'bigint' },

@@ -5,7 +5,7 @@ import type { PhysicalMethod } from '../api/dialect.js';
 import { treeOf } from './catalog.js';
 import { oidOf, qualified, quote } from './sql.js';
 
-/* Splitting a table by how it is stored. */
+/* The split methods that follow a table's physical storage: page ranges and partitions. */
 
 export const PAGES = `pg_relation_size(c.oid) / current_setting('block_size')::int`;
 
@@ -23,7 +23,10 @@ export const ctid: PhysicalMethod = {
   },
 };
 
-/** A leaf has rights and policies of its own. Where those could differ, its rows are read through the parent. */
+/**
+ * A leaf partition has its own rights and policies. Where they could differ from the parent's, it is read through the
+ * parent.
+ */
 export async function partitions(table: TableName, ask: Ask): Promise<Chunk[]> {
   const leaves = await ask(`
     SELECT nspname, c.relname, c.oid, pg_get_partition_constraintdef(c.oid),
@@ -36,7 +39,7 @@ export async function partitions(table: TableName, ask: Ask): Promise<Chunk[]> {
     const label = `partition ${name}`;
     if (readable === 't')
       return { label, from: `${qualified({ schema: schema!, name: name! })} AS ${quote(table.name)}` };
-    // The bounds spare a scan of the other leaves. Those of a hash partition name an oid, and prune nothing.
+    // The bounds let the planner skip the other leaves. A hash partition's bounds name an OID, and prune nothing.
     const prunes = bounds !== null && !bounds.includes('satisfies_hash_partition');
     return { label, condition: `tableoid = ${oid}${prunes ? ` AND ${bounds}` : ''}` };
   });

@@ -1,4 +1,4 @@
-import type { Payload } from '../../codec/payload.js';
+import { notNull, type Payload } from '../../codec/payload.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import { type Column, haveSameType } from '../../types/column.js';
@@ -32,14 +32,17 @@ const INVALID_STATEMENT = '42';
 const TRIGGER_ON = { insert: 4, delete: 8, truncate: 32 };
 const RULE_ON = { insert: '3', delete: '4', truncate: '' };
 
-/** A session's statistics are frozen for the transaction until cleared. Autovacuum has no user, and reads nothing. */
+/**
+ * PostgreSQL caches pg_stat_activity for the rest of a transaction, so the cache is cleared first. Autovacuum workers
+ * have no user, and are left out because they are not readers.
+ */
 const OPEN_SNAPSHOTS = `SELECT pg_stat_clear_snapshot();
   SELECT pid || ' ' || backend_xmin || ' ' || virtualxid FROM pg_stat_activity JOIN pg_locks USING (pid)
   WHERE datname = current_database() AND pid <> pg_backend_pid() AND usesysid IS NOT NULL
     AND backend_xmin IS NOT NULL AND locktype = 'virtualxid' AND granted
     AND pid NOT IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND NOT granted)`;
 
-/** Arrays of built-in types and these others have a binary form that is the same on every server. */
+/** These built-in types, and arrays of them, have a binary form that is the same on every server. */
 const PORTABLE_BINARY =
   /^(smallint|integer|bigint|real|double precision|numeric|boolean|text|character|bytea|date|time|interval|uuid|jsonb?|inet|cidr|macaddr8?|bit|(int4|int8|num|ts|tstz|date)range)( varying|stamp)?(\([\d,]+\))?( with(out)? time zone)?(\[\])?$/;
 
@@ -69,12 +72,14 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
       throw new Failure(
         'UNSUPPORTED',
         `${displayName(table)} is a view or a foreign table. Load into the table behind it.`,
+        { side: 'target', table: displayName(table) },
       );
     }
     if (secured === 't') {
       throw new Failure(
         'PERMISSION_DENIED',
         `Row security on ${displayName(table)} bars bulk loads. Use its owner, or a role with BYPASSRLS.`,
+        { side: 'target', table: displayName(table) },
       );
     }
     const columns = await this.tableColumns(table);
@@ -87,7 +92,8 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
       WHERE tgrelid IN (TABLE family) AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & ${TRIGGER_ON[event]} <> 0
       UNION SELECT '${event}', 'rule ' || rulename FROM pg_rewrite
       WHERE ev_class = ${oidOf(table)} AND ev_enabled <> 'D' AND ev_type = '${RULE_ON[event]}'`;
-    const found = await this.query(`WITH family AS (${treeOf(table)})
+    const found = notNull(
+      await this.query(`WITH family AS (${treeOf(table)})
       SELECT 'referrer', nspname || '.' || relname FROM pg_constraint
         JOIN pg_class c ON c.oid = coalesce(pg_partition_root(conrelid), conrelid) JOIN pg_namespace n ON n.oid = relnamespace
       WHERE contype = 'f' AND confrelid IN (TABLE family) AND conrelid NOT IN (TABLE family)
@@ -102,8 +108,9 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
       UNION SELECT 'published', pubname FROM pg_publication JOIN pg_publication_tables USING (pubname), pg_class c
       WHERE pubdelete AND (schemaname, tablename) = (${literal(table.schema)}, ${literal(table.name)}) AND c.oid = ${oidOf(table)}
         AND (relreplident = 'n' OR relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary))
-      UNION SELECT 'readable', '' WHERE has_any_column_privilege(${oidOf(table)}, 'SELECT') ORDER BY 2`);
-    const named = (kind: string): string[] => found.filter((row) => row[0] === kind).map((row) => row[1]!);
+      UNION SELECT 'readable', '' WHERE has_any_column_privilege(${oidOf(table)}, 'SELECT') ORDER BY 2`),
+    );
+    const named = (kind: string): string[] => found.filter((row) => row[0] === kind).map((row) => row[1]);
     const isEmpty =
       named('readable').length > 0 && (await this.query(`SELECT FROM ${qualified(table)} LIMIT 1`)).length === 0;
     return {
@@ -180,6 +187,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
       throw new Failure(
         'UNSUPPORTED_TYPE',
         `Column ${quoted(largeObject.name)} refers to large objects, which cannot be loaded. Make it a bytea.`,
+        { side: 'target', column: largeObject.name },
       );
     }
     const identical = to.every((column, i) => haveSameType(column, from[i]));
@@ -199,9 +207,13 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     return planSwap(this.session, table, work);
   }
 
-  /** Unlogged, as it is only copied from. A crash empties it, which the count at publishing shows. */
+  /**
+   * A staging table is unlogged, because it is only copied from. A crash empties it, which the row count at publishing
+   * detects.
+   */
   async planStaging(table: TableName, work: TableName, columns: Column[]): Promise<string> {
-    // A merge has to see which keys the table would take for one. Other collations tell all spellings apart.
+    // A merge must know which keys the table treats as equal, so nondeterministic collations are copied. Other
+    // collations tell all spellings apart.
     const lenient = await this.query(`SELECT attname, format(' COLLATE %s.%I', collnamespace::regnamespace, collname)
       FROM pg_attribute JOIN pg_collation c ON c.oid = attcollation
       WHERE attrelid = to_regclass(${literal(qualified(table))}) AND NOT collisdeterministic`);
@@ -239,12 +251,13 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
 
   async truncate(tables: TableName[]): Promise<void> {
     const deadline = performance.now() + this.session.endpoint.lockMs;
-    // A waiting TRUNCATE makes every new reader wait behind it, so the lock is asked for in short tries.
+    // Every new reader queues behind a waiting TRUNCATE, so the lock is requested in short attempts.
     while (!(await this.#tryExclusive(tables))) {
       if (performance.now() > deadline) {
         throw new Failure(
           'LOCK_TIMEOUT',
           `Readers kept a lock on ${tables.map(displayName).join(' or ')}. Raise --locktimeout, or use --publish delete.`,
+          { side: 'target', ...(tables.length === 1 && { table: displayName(tables[0]) }) },
         );
       }
       await this.query(`SELECT pg_sleep(${SWAP_TRY_MS / 1000})`);
@@ -253,7 +266,10 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     for (const table of tables) this.#unfrozen.add(qualified(table));
   }
 
-  /** Frozen rows are visible to older snapshots too, which would otherwise find the table empty. Partitioned tables take none. */
+  /**
+   * Frozen rows are visible to older snapshots, which would otherwise find the table empty. COPY FREEZE does not work
+   * on a partitioned table.
+   */
   async #freezes(table: TableName): Promise<boolean> {
     const freezes = (await this.session.value(`SELECT relkind FROM pg_class WHERE oid = ${oidOf(table)}`)) === 'r';
     if (freezes) this.#unfrozen.delete(qualified(table));
@@ -265,7 +281,9 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     return this.session.tryLocking([...earlierLocks, lock].join('; '), SWAP_TRY_MS);
   }
 
-  /** One COPY whatever the batch size: a foreign key to the table itself is checked when the statement ends. */
+  /**
+   * Uses one COPY whatever the batch size, because a self-referencing foreign key is checked when the statement ends.
+   */
   async write(
     { table, columns, format }: Destination,
     payloads: AsyncIterable<Payload>,
@@ -281,7 +299,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
   }
 
   async copyRows(from: TableName, to: TableName, columns: Column[], rows?: string): Promise<number> {
-    // A part of the rows is copied under a savepoint, where the server refuses to freeze them.
+    // A subset of the rows is copied under a savepoint, where the server refuses COPY FREEZE.
     if (
       rows === undefined &&
       this.#unfrozen.has(qualified(to)) &&
@@ -294,7 +312,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     return this.change(insert);
   }
 
-  /** COPY would pass by a rule that an INSERT obeys. */
+  /** COPY ignores the table's rules, so a table with a rule on INSERT must be filled by INSERT. */
   async #takesCopy(table: TableName): Promise<boolean> {
     const rules = `SELECT FROM pg_rewrite WHERE ev_class = ${oidOf(table)} AND ev_enabled <> 'D' AND ev_type = '${RULE_ON.insert}'`;
     return (await this.query(rules)).length === 0;
@@ -308,7 +326,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     });
   }
 
-  /** Our own readers lock their tables before they take a snapshot, so none of them can be reading this one. */
+  /** rowferry's readers lock their tables before they take a snapshot, so none of them can be reading this table. */
   async #readersLeftEmpty(table: TableName): Promise<string[]> {
     if (!this.#unfrozen.has(qualified(table))) return [];
     return this.session.values(`${OPEN_SNAPSHOTS} AND application_name <> 'rowferry'`);
@@ -345,7 +363,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     return advanceSequences(this.session, table, columns);
   }
 
-  /** The server skips a table that the account does not own. */
+  /** ANALYZE skips a table that the account does not own, without an error. */
   async refreshStatistics(table: TableName): Promise<void> {
     await this.query(`ANALYZE (SKIP_LOCKED) ${qualified(table)}`);
     await this.commit();

@@ -4,7 +4,7 @@ import { type Column, type ColumnType, type DecimalType, integerOfBits } from '.
 /** What the catalog says of a type, with domains resolved. */
 export interface TypeFacts {
   name: string;
-  /** Built in, or else from an extension or a user. */
+  /** False for a type that an extension or a user has defined. */
   builtIn: boolean;
   typmod: number;
   /** For an array, the name of its element's type. */
@@ -34,7 +34,7 @@ const UNCONSTRAINED: DecimalType = {
 
 function numeric(typmod: number): DecimalType {
   if (typmod < 0) return UNCONSTRAINED;
-  // The scale is eleven bits with a sign.
+  // The scale is a signed number of eleven bits.
   return { kind: 'decimal', precision: (typmod - 4) >> 16, scale: ((typmod - 4) << 21) >> 21, specials: 'nan' };
 }
 
@@ -127,7 +127,7 @@ export function travelsAsText({ codec }: Column): boolean {
   return codec === 'printed' || codec.startsWith('array');
 }
 
-/** Types that hold every value of a neutral type, best first. The last is always built in. */
+/** Lists the types that hold every value of a neutral type, best first. The last one is always built in. */
 export function nativeTypes(type: ColumnType): string[] {
   switch (type.kind) {
     case 'integer':

@@ -1,10 +1,14 @@
+import { notNull } from '../../codec/payload.js';
 import type { TableName } from '../api/catalog.js';
 import type { PostgresSession } from './session.js';
 import { oidOf } from './sql.js';
 
-/* A view is bound to its table, and not to the table's name. Defining it anew keeps its grants, triggers and dependants. */
+/*
+ * A view is bound to its table's OID and not to its name, so a swap has to redefine it. CREATE OR REPLACE keeps the
+ * view's grants, triggers and dependent objects.
+ */
 
-/** The rules behind the plain views that the account may define anew. */
+/** Selects the rewrite rules of the ordinary views that the account may redefine. */
 export const RULES_OF_OWN_VIEWS = `SELECT r.oid FROM pg_rewrite r JOIN pg_class v ON v.oid = ev_class
   WHERE ev_type = '1' AND v.relkind = 'v' AND v.relpersistence = 'p' AND pg_get_userbyid(v.relowner) = current_user
     AND has_schema_privilege(v.relnamespace, 'USAGE') AND has_schema_privilege(v.relnamespace, 'CREATE')`;
@@ -16,15 +20,16 @@ export function viewsOn(table: TableName): string {
 }
 
 export interface Rebinding {
-  /** Locks the view alone. LOCK TABLE would also lock every table that it reads. */
+  /** Locks only the view. LOCK TABLE would also lock every table that the view reads. */
   lock: string;
-  /** Binds it to whichever table now has the name. */
+  /** Binds the view to whichever table has the name at that time. */
   redefine: string;
 }
 
-/** Later views come first, as a reader locks a view before those that it is built on. */
+/** Newer views come first, because a reader locks a view before the views that it is built on. */
 export async function planRebinding(session: PostgresSession, table: TableName): Promise<Rebinding[]> {
-  // Printing a view locks all that it reads, which would keep other loads from swapping those tables.
+  // pg_get_viewdef locks every table that a view reads, which would keep other loads from swapping those tables.
+  // Rolling back to a savepoint releases the locks.
   await session.begin();
   const views = await session.query(`SAVEPOINT views;
     SELECT format('ALTER VIEW IF EXISTS %I.%I SET SCHEMA %1$I', nspname, relname),
@@ -34,5 +39,5 @@ export async function planRebinding(session: PostgresSession, table: TableName):
     WHERE c.oid IN (${viewsOn(table)})
     ORDER BY c.oid DESC`);
   await session.run('ROLLBACK TO views; RELEASE views');
-  return views.map(([lock, redefine]) => ({ lock: lock!, redefine: redefine! }));
+  return notNull(views).map(([lock, redefine]) => ({ lock, redefine }));
 }

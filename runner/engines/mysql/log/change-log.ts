@@ -1,5 +1,6 @@
 import type { Endpoint } from '../../../connection/endpoint.js';
 import { Failure, isRefusal } from '../../../errors.js';
+import { displayName } from '../../../sql/names.js';
 import type { TableName } from '../../api/catalog.js';
 import type { Captured, ChangeLog, Following, Identity, LogEvent, LogStatus, Position } from '../../api/changes.js';
 import { MysqlSession } from '../session.js';
@@ -76,6 +77,7 @@ class BinaryLog implements ChangeLog {
         throw new Failure(
           'SOURCE_CHANGED',
           `${qualified(table)} was altered while its copy was being prepared. Run this again.`,
+          { side: 'source', table: displayName(table) },
         );
     }
     const stamp = await stampOf(session, this.run.signal, name);

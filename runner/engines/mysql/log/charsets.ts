@@ -1,4 +1,5 @@
 import { isAscii, isUtf8 } from 'node:buffer';
+import { notNull } from '../../../codec/payload.js';
 import type { Column } from '../../../types/column.js';
 import type { MysqlSession } from '../session.js';
 
@@ -61,12 +62,14 @@ async function askForCharacters(session: MysqlSession, charset: string): Promise
     `SELECT ${SINGLE_SHIFT << 16} + a.n * 256 + b.n FROM byte a, byte b WHERE a.n > 160 AND b.n > 160`,
   ].slice(0, longest);
   const text = `CONVERT(CONVERT(CHAR(n) USING ${charset}) USING utf8mb4)`;
-  const rows = await session.query(`
+  const rows = notNull(
+    await session.query(`
     WITH digit(n) AS (${digits}), byte(n) AS (SELECT a.n * 16 + b.n FROM digit a, digit b),
       code(n) AS (${codes.join(' UNION ALL ')})
     SELECT n, HEX(${text}) FROM code
-    WHERE CHAR_LENGTH(${text}) = 1 AND HEX(CONVERT(${text} USING ${charset})) = HEX(CHAR(n))`);
-  return new Map(rows.map(([code, hex]) => [Number(code), Buffer.from(hex!, 'hex').toString()]));
+    WHERE CHAR_LENGTH(${text}) = 1 AND HEX(CONVERT(${text} USING ${charset})) = HEX(CHAR(n))`),
+  );
+  return new Map(rows.map(([code, hex]) => [Number(code), Buffer.from(hex, 'hex').toString()]));
 }
 
 /** Libraries' tables differ from the servers', and those from each other, so the server is asked for its own. */

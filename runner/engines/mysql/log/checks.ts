@@ -118,6 +118,6 @@ export async function checkCapture(session: MysqlSession, run: AbortSignal, tabl
     if (typeof found === 'string') problems.push(found);
     else identities.push(found);
   }
-  if (problems.length > 0) throw new Failure('CANNOT_REPLICATE', problems.join(' '));
+  if (problems.length > 0) throw new Failure('CANNOT_REPLICATE', problems.join(' '), { side: 'source' });
   return identities;
 }

@@ -42,6 +42,7 @@ export class LogGone extends Failure {
       'LOG_LOST',
       `The source's binary log no longer reaches back to the pipeline's position: ${why}. ` +
         'Changes would be missed. Run rowferry replicate drop, and start again.',
+      { side: 'source' },
     );
   }
 }
@@ -65,7 +66,7 @@ export class Dump {
     const own = new AbortController();
     const stop = (): void => {
       run.removeEventListener('abort', stop);
-      own.abort(run.reason ?? new Failure('STOPPED', 'The connection is closed.'));
+      own.abort(run.reason ?? new Failure('STOPPED', 'The connection is closed.', { side: 'source' }));
     };
     run.addEventListener('abort', stop);
     try {

@@ -1,6 +1,7 @@
+import { notNull } from '../../../codec/payload.js';
 import type { MysqlSession } from '../session.js';
 import { Dump, FIRST_EVENT, LogGone } from './dump.js';
-import { type Point, fileNumber } from './position.js';
+import { fileNumber, type Point } from './position.js';
 
 /* The files of a server's binary log. */
 
@@ -21,7 +22,7 @@ export interface LogEnd {
 
 export async function listFiles(session: MysqlSession): Promise<LogFile[]> {
   const rows = await session.query('SHOW BINARY LOGS');
-  return rows.map(([name, size]) => ({ name: name!, file: fileNumber(name!), size: Number(size) }));
+  return notNull(rows).map(([name, size]) => ({ name, file: fileNumber(name), size: Number(size) }));
 }
 
 /** It lies between two transactions. */

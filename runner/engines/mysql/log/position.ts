@@ -1,3 +1,5 @@
+import * as z from 'zod/mini';
+import { checkStored } from '../../../codec/stored.js';
 import type { Position } from '../../api/changes.js';
 
 /** A place in the binary log. */
@@ -30,7 +32,10 @@ export function toPosition(done: Point, resume?: Point): Position {
   return resume ? `${spell(done)},${spell(resume)}` : spell(done);
 }
 
+const storedPosition = z.string().check(z.regex(/^\d+:\d+\/[^,]*(,\d+:\d+\/[^,]*)?$/));
+
 export function toPlace(position: Position): Place {
+  checkStored(storedPosition, position, "The pipeline's position", 'Run rowferry replicate drop, and start again.');
   const [done, resume = done] = position.split(',').map((point) => {
     const [file, offset, stamp] = point.split(/[:/]/);
     return { file: Number(file), offset: Number(offset), stamp };

@@ -24,8 +24,9 @@ export function rowsReader(
   logged: LoggedColumn[],
   decoders: Map<string, TextDecoder>,
 ): RowsReader | string {
-  if (logged.some(({ name }) => name === undefined)) return 'was written while binlog_row_metadata was not FULL';
-  const names = logged.map(({ name }) => name!);
+  const names = logged.flatMap(({ name }) => name ?? []);
+  if (names.length < logged.length) return 'was written while binlog_row_metadata was not FULL';
+
   const listed = names.filter((name) => allColumns.includes(name) || !HIDDEN.test(name));
   if (listed.join('\0') !== allColumns.join('\0')) return 'has other columns in the log';
 

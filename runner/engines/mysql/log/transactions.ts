@@ -92,6 +92,8 @@ export class Transactions {
         'PROTOCOL_ERROR',
         `The event that ends at byte ${event.end.offset} of the source's binary log ${event.end.file} cannot be read: ` +
           `${messageOf(error)}. To go on from a new copy, run rowferry replicate drop, and start again.`,
+        { side: 'source' },
+        { cause: error },
       );
     }
     if (this.#open) return;

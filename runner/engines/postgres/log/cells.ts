@@ -4,7 +4,7 @@ import { type CellParser, parserFor } from '../../../codec/text-rows.js';
 import { arrayToJson } from '../arrays.js';
 import { decodeLogged, meaningOf } from '../sql-ascii.js';
 
-/** Reads what a type's output function prints, to the value that `decoder.ts` makes of its binary form. */
+/** Parses a type's text output into the same value that `decoder.ts` makes from its binary form. */
 export function cellParser(column: Column): CellParser {
   const { codec, type } = column;
   const parse = parserFor(type);
@@ -18,7 +18,8 @@ export function cellParser(column: Column): CellParser {
   if (type.kind === 'binary') return after((text) => Buffer.from(text.slice('\\x'.length), 'hex'));
   if (type.kind === 'geometry') return after((text) => Buffer.from(text, 'hex'));
   if (codec === 'money' && type.kind === 'decimal') {
-    // Every locale prints all the digits of the stored integer, and a minus or brackets.
+    // In every locale, money is printed with all the digits of the stored integer, and with a minus or brackets if
+    // negative.
     return after((text) =>
       fromUnits(BigInt((/[-(\u2212]/.test(text) ? '-' : '') + text.replace(/\D/g, '')), type.scale),
     );
@@ -38,7 +39,10 @@ export function cellParser(column: Column): CellParser {
   return parse;
 }
 
-/** Rounding to a double and then to a float misreads the shortest digits of this one magnitude. */
+/**
+ * Rounding first to a double and then to a float misreads the shortest text of this one magnitude, so it gets another
+ * digit.
+ */
 function toFloat32(text: string): number {
   return Math.fround(Number(text.endsWith('7.038531e-26') ? text.replace('531e', '5307e') : text));
 }

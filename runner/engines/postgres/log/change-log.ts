@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Endpoint } from '../../../connection/endpoint.js';
-import { Failure, isRefusal } from '../../../errors.js';
+import { Failure, isRefusal, type Subject } from '../../../errors.js';
+import { displayName } from '../../../sql/names.js';
 import type { TableName } from '../../api/catalog.js';
 import type { ChangeLog, Following, Identity, LogEvent, LogStatus, Position } from '../../api/changes.js';
 import { holderOf, LOCK_NOT_AVAILABLE, PostgresSession } from '../session.js';
@@ -18,7 +19,9 @@ import { Stream } from './stream.js';
 import { survey, type Surveyed } from './survey.js';
 import { CatalogWatch } from './watch.js';
 
-/** The first to publish partitioned tables, and to say that a slot has lost its log. */
+/**
+ * PostgreSQL 13 is the first version that publishes partitioned tables, and that reports when a slot has lost its log.
+ */
 const LEAST_VERSION = 130_000;
 
 const missing = (table: TableName): string => `${qualified(table)} does not exist on the source. Leave it out.`;
@@ -44,7 +47,9 @@ class PostgresLog implements ChangeLog {
   #sender: PostgresSession | undefined;
   #stream: Stream | undefined;
   #hasSlot = true;
-  /** The slot of a first copy. It is temporary, so that a copy that fails or is killed leaves the source no log to keep. */
+  /**
+   * The slot of a first copy. It is temporary, so that the source retains no log for a copy that fails or is killed.
+   */
   #provisional: string | undefined;
 
   constructor(
@@ -80,7 +85,7 @@ class PostgresLog implements ChangeLog {
       ...overlaps(found),
       ...(await this.#publication.faults(found)),
     ];
-    if (faults.length > 0) throw new Failure('CANNOT_REPLICATE', faults.join(' '));
+    if (faults.length > 0) throw new Failure('CANNOT_REPLICATE', faults.join(' '), { side: 'source' });
     return found.map(identityOf);
   }
 
@@ -91,7 +96,8 @@ class PostgresLog implements ChangeLog {
   async retain(tables: TableName[], from: Position | undefined): Promise<void> {
     await this.#closeSender();
     if (from === undefined) {
-      // The log is decoded with the catalog of its time, so the slot has to be younger than the publication.
+      // The server decodes each change with the catalog as it was then, so the slot must be created after the
+      // publication.
       await this.#slot.drop();
       this.#hasSlot = false;
     } else {
@@ -113,11 +119,13 @@ class PostgresLog implements ChangeLog {
     const surveyed = await survey(this.session, tables, this.#name);
     await this.session.run('COMMIT');
     const marks = surveyed.map((table, i) => {
-      if (!table) throw new Failure('CANNOT_REPLICATE', missing(tables[i]));
+      const subject: Subject = { side: 'source', table: displayName(tables[i]) };
+      if (!table) throw new Failure('CANNOT_REPLICATE', missing(tables[i]), subject);
       if (table.published) return JSON.stringify(markOf(table));
       throw new Failure(
         'SOURCE_CHANGED',
         `${qualified(tables[i])} has just been taken out of the publication ${this.#name}. Run again.`,
+        subject,
       );
     });
     await join(token);
@@ -137,7 +145,8 @@ class PostgresLog implements ChangeLog {
     const start = Math.min(toLsn((await this.#slot.state())?.confirmed ?? from), position);
     this.#stream = new Stream(sender, start);
     await this.#stream.open(this.#name);
-    // The server would skip to the slot's own position without a word. Now that we hold it, no one else can move it.
+    // If the slot is further on, the server silently starts there. So its position is checked once this session holds
+    // the slot, when no other can move it.
     await this.#slot.mustReach(from);
     const watch = new CatalogWatch(this.session, this.#name, tables);
     const replay = start < position ? new Replay(start, position, lastCommitMs, watch.notedCommit) : undefined;
@@ -199,6 +208,7 @@ export async function openLog(endpoint: Endpoint, pipeline: string, run: AbortCo
       throw new Failure(
         'UNSUPPORTED',
         `Change capture needs PostgreSQL 13 or later, and the source is ${major}. Use rowferry migrate.`,
+        { side: 'source' },
       );
     }
     const origin = await session.value(`SELECT 'postgres:' || system_identifier || ':' || oid

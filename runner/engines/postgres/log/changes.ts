@@ -4,15 +4,15 @@ import type { Message, Relation, Tuple } from './parser-hook.js';
 import { type Lsn, toLsn } from './position.js';
 import type { CatalogWatch } from './watch.js';
 
-/** Where the rows of a relation go. It holds until the log describes the relation anew. */
+/** Says which captured table gets the rows of a relation. It is valid until the log describes the relation again. */
 interface Route {
   table: number;
   oid: number;
   /** Transactions that commit before this are in the copy. */
   since: Lsn;
-  /** Why its rows are not those of the table that was copied. */
+  /** The reason why the relation no longer matches the table that was copied, if there is one. */
   misfit: string | undefined;
-  /** For each captured column, its place in a tuple. Undefined if that is its own place. */
+  /** The position of each captured column in a tuple. It is undefined if the tuple has just those columns, in order. */
   places: number[] | undefined;
   hasGivenRows: boolean;
 }
@@ -31,7 +31,7 @@ export class ChangeMaker {
 
   constructor(private readonly watch: CatalogWatch) {}
 
-  /** Adds the events of a message whose transaction commits at `lsn`. False if the last of them is `altered`. */
+  /** Adds the events for a message whose transaction commits at `lsn`. Returns false if the last event is `altered`. */
   add(message: Message, lsn: Lsn, events: LogEvent[]): boolean {
     if (message.tag === 'truncate') return this.#truncate(message.relations, lsn, events);
     if (!('relation' in message)) return true;
@@ -55,13 +55,16 @@ export class ChangeMaker {
       return true;
     }
     const after = imageOf(message.new, route);
-    // An unchanged large value is only in the old row, which for that reason is logged whenever a key is large.
+    // The new row omits an unchanged TOASTed value, so it is taken from the old row. The server logs the old row
+    // whenever a key is TOASTed.
     if (before) for (let i = 0; i < after.length; i++) if (after[i] === undefined) after[i] = before[i];
     events.push({ kind: 'update', table, before, after });
     return true;
   }
 
-  /** Whether a message of a transaction that commits at `lsn` was sure to give a change when it was first read. */
+  /**
+   * Tells whether a message, whose transaction commits at `lsn`, must have produced a change when it was first read.
+   */
   gaveChange(message: Message, lsn: Lsn): boolean {
     const { tables, marks } = this.watch;
     const isTruncate = message.tag === 'truncate';
@@ -86,7 +89,7 @@ export class ChangeMaker {
     return (route.hasGivenRows = true);
   }
 
-  /** The log lists each partition that was emptied, and never their table. */
+  /** For TRUNCATE, the log lists each partition that was emptied, and never the partitioned table. */
   #truncate(relations: Relation[], lsn: Lsn, events: LogEvent[]): boolean {
     const routes = relations.flatMap((relation) => this.#routeOf(relation) ?? []).filter(({ since }) => lsn >= since);
     for (const table of new Set(routes.map((route) => route.table))) {
@@ -111,7 +114,10 @@ export class ChangeMaker {
     return route;
   }
 
-  /** Null for a table that is not followed, and for a partition that came and went unseen, with all its rows. */
+  /**
+   * Returns null for a table that is not captured, and for a partition that came and went, with all its rows, between
+   * two checks.
+   */
   #plan(relation: Relation): Route | null {
     const { tables, marks } = this.watch;
     const oid = oidOf(relation);

@@ -12,19 +12,21 @@ import type { CatalogWatch } from './watch.js';
 const KEEPALIVE = 0x6b;
 const BEGIN = 0x42;
 const COMMIT = 0x43;
-/** A type, two positions and a time come before each message of the plugin. */
+/** Each pgoutput message is preceded by a type byte, two log positions and a timestamp. */
 const ENVELOPE = 25;
 
-/** Why a group of events ends. `stranger`: the log has named a relation that we do not know. */
+/**
+ * The reason why a group of events ends. `unknown-relation` means that the log named a relation that no table includes.
+ */
 type Halt = 'drained' | 'stranger' | 'arrived' | 'altered';
 
-/** Reads a stream into events. */
+/** Turns a replication stream into log events. */
 export class Follower {
   readonly #parser = createParser();
   readonly #changes: ChangeMaker;
-  /** All transactions before this have been given. */
+  /** Every transaction before this position has been yielded. */
   #position: Lsn;
-  /** Where the open transaction commits, or 0 between two. */
+  /** The position at which the open transaction commits, or 0 between transactions. */
   #commitsAt: Lsn = 0;
   #xid = 0;
   #lastCommit: Commit | undefined;
@@ -33,14 +35,14 @@ export class Follower {
     private readonly stream: Stream,
     private readonly watch: CatalogWatch,
     from: Lsn,
-    /** Present while the stream is before `from`. */
+    /** This is set for as long as the stream is before `from`. */
     private replay: Replay | undefined,
   ) {
     this.#changes = new ChangeMaker(watch);
     this.#position = from;
   }
 
-  /** Ends at the goal, or with `altered`. Each group is what one read has brought. */
+  /** Yields the events of each read as a group. It ends at the goal, or after an `altered` event. */
   async *follow(goal: Lsn, signal: AbortSignal): AsyncGenerator<LogEvent[], void, void> {
     const { stream, watch } = this;
     let events: LogEvent[] = [];
@@ -76,7 +78,7 @@ export class Follower {
       } else if (bytes[at] === BEGIN) {
         this.#commitsAt = readLsn(view, at + 1);
         this.#xid = view.getUint32(at + 17);
-        // The transaction may be huge, and is not needed to get there.
+        // A transaction that commits at or after the stop may be huge, and need not be read to reach the stop.
         if (this.#isReplaying(this.#commitsAt) || this.#commitsAt < stop) continue;
         events.push(this.#progress(this.#commitsAt));
       } else if (bytes[at] === COMMIT) {
@@ -105,7 +107,7 @@ export class Follower {
     return 'drained';
   }
 
-  /** The slot moves only once the replay has passed, or the next run would find nothing to compare. */
+  /** The slot is advanced only after the replay is verified. Otherwise the next run would have nothing to compare. */
   #isReplaying(lsn: Lsn): boolean {
     if (this.replay && lsn >= this.replay.end) {
       this.replay.verify();
@@ -115,7 +117,7 @@ export class Follower {
     return this.replay !== undefined;
   }
 
-  /** The server starts to read before the position that it was asked for, and says so. */
+  /** The server starts reading before the requested position and reports that, so earlier positions are ignored. */
   #progress(lsn: Lsn): LogEvent {
     this.#position = Math.max(this.#position, lsn);
     return { kind: 'commit', position: toPosition(this.#position) };

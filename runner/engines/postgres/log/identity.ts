@@ -2,14 +2,14 @@ import type { Identity } from '../../api/changes.js';
 import { qualified } from '../sql.js';
 import { type Member, type Surveyed, holdsRows } from './survey.js';
 
-/* Whether the log can stand for a table, and how it tells the rows apart. */
+/* Decides whether a table can be replicated from the log, and which key identifies its rows there. */
 
 /** From this version on, the server refuses updates whose replica identity holds a column that it does not publish. */
 const GUARDS_GENERATED_IDENTITY = 180_000;
 
 const covers = (identity: string[] | null, key: string[]): boolean => key.every((name) => identity?.includes(name));
 
-/** A key of the whole table that every partition logs. Empty if there is none. */
+/** Returns a key of the whole table that every partition logs, or an empty list if there is none. */
 export function keyOf({ columns, uniqueKeys, members }: Surveyed): string[] {
   const leaves = members.filter(holdsRows);
   const logged = columns.filter(({ generated }) => !generated).map(({ name }) => name);
@@ -17,7 +17,7 @@ export function keyOf({ columns, uniqueKeys, members }: Surveyed): string[] {
     ({ primary, columns: key }) =>
       covers(logged, key) &&
       leaves.every(({ full, identity }) => full || covers(identity, key)) &&
-      // Being an identity proves that another unique key holds no NULL.
+      // A unique key other than the primary key may hold NULLs, unless it is a replica identity.
       (primary || leaves.some(({ full }) => !full)),
   );
   return key?.columns ?? [];
@@ -51,7 +51,7 @@ function lackOfIdentity(table: Surveyed): string | undefined {
   return `${qualified(root)} ${lack}, ${danger}. ${way}, or run: ${alter(partial, 'FULL')}`;
 }
 
-/** What keeps the log from standing for the table, each with its fix. */
+/** Lists the reasons why the table cannot be replicated from the log, each with its fix. */
 export function faultsOf(table: Surveyed, versionNumber: number): string[] {
   const [root, ...rest] = table.members;
   const name = qualified(root);

@@ -6,21 +6,24 @@ import type { Commit } from './replay.js';
 import { type Storage, keptItsRows, storageOf } from './rewrites.js';
 import { type Attribute, type Member, type Surveyed, holdsRows } from './survey.js';
 
-/* The log holds no DDL, so a table's mark notes what the catalog said of it. Targets store marks across releases. */
+/*
+ * The log holds no DDL, so changes to a table are found by comparing the catalog with a baseline, which records what
+ * the catalog said at the last check. The target stores the baseline as the table's `mark`, across releases.
+ */
 
 export interface Part extends Pick<Member, 'link'>, Storage {
-  /** The target may hold rows of it. */
+  /** The target may hold rows from this partition. */
   used: boolean;
-  /** It was seen empty here, so what the log says of it earlier has been undone. */
+  /** The partition was seen empty at this position, so its earlier changes in the log have been undone. */
   since?: Lsn;
 }
 
 export interface Mark extends Pick<Surveyed, 'oid' | 'published'> {
   key: string[];
   columns: Omit<Attribute, 'largeObject'>[];
-  /** By oid: the table and its partitions. */
+  /** The table and its partitions, by OID. */
   parts: Record<number, Part>;
-  /** For a partitioned table, that of the check at which its parts had those files. */
+  /** For a partitioned table, the transaction horizon of the check that recorded the files in `parts`. */
   horizon?: string;
   /** One of the last transactions that the pipeline has read, in any table. */
   commit?: Commit;
@@ -28,14 +31,14 @@ export interface Mark extends Pick<Surveyed, 'oid' | 'published'> {
 
 /** What a review may have to ask the source about a partition. */
 export interface Probes {
-  /** A place in the log at which it had no rows, if it has none now. */
+  /** If the partition is empty, returns a log position at which it was empty. */
   emptyAt(partition: Member): Promise<Lsn | undefined>;
   hasOlderRow(table: Member, partition: Member, horizon: string): Promise<boolean>;
 }
 
 export interface Alteration {
   why: string;
-  /** Rows have changed outside the log, so its later changes may not fit the target, and there is no use in reading on. */
+  /** Rows have changed outside the log. Later changes may then not apply to the target, so reading stops at once. */
   isGap: boolean;
 }
 
@@ -57,7 +60,7 @@ export function markOf(table: Surveyed): Mark {
   };
 }
 
-/** How the columns differ from the mark's. Those that are not replicated may go or change. */
+/** Describes how the columns differ from the baseline. Columns that are not replicated may be dropped or changed. */
 export function columnChange(
   { columns, allColumns }: Captured,
   mark: Mark,
@@ -92,12 +95,14 @@ function gap({ columns }: Captured, mark: Mark, table: Surveyed): string | undef
     const [was, is] = [mark.columns, table.columns].map((list) => list.find((column) => column.name === name)!);
     const isRedefined = was.innerVersion !== undefined && was.innerVersion !== is.innerVersion;
     if (was.inner !== is.inner || isRedefined) return `has had the type of its column ${quoted(name)} redefined`;
-    // Only the two together betray an ALTER COLUMN ... USING that keeps the type.
+    // ALTER COLUMN ... USING can keep the type. It then shows only as a new file together with a new column version.
     if (hasNewFile && was.version !== is.version) return `may have had its column ${quoted(name)} rewritten`;
   }
 }
 
-/** Only a partition can be set UNLOGGED while it is published. */
+/**
+ * PostgreSQL refuses to set a published table UNLOGGED, but allows it for a partition. So only partitions are checked.
+ */
 async function stayedLogged(
   mark: Mark,
   table: Surveyed,
@@ -109,7 +114,7 @@ async function stayedLogged(
   return mark.horizon !== undefined && probes.hasOlderRow(table.members[0], member, mark.horizon);
 }
 
-/** The table's next mark, unless it was altered. */
+/** Returns the table's next baseline, or the alteration that keeps it from being followed. */
 export async function review(
   captured: Captured,
   mark: Mark,
@@ -128,7 +133,7 @@ export async function review(
   for (const member of table.members) {
     const { oid, parent, link, born } = member;
     const known = mark.parts[oid]?.link === link;
-    // A table's first file has the number of its oid.
+    // A table's first file has the same number as its OID.
     const was: Part = known ? mark.parts[oid] : { link, file: oid, used: false };
     parts[oid] = { ...was, ...storageOf(member) };
     if (known || (born && accounted.has(parent))) accounted.add(oid);

@@ -5,7 +5,10 @@ import type { MessageRelation } from 'pg-logical-replication/dist/output-plugins
 import { Failure } from '../../../errors.js';
 import { escapedText } from '../sql-ascii.js';
 
-/* The private parts of pg-logical-replication that we replace, to turn its conversion of values off. */
+/*
+ * pg-logical-replication converts values, and has no setting to turn that off. So some of its private parts are
+ * replaced.
+ */
 
 export type Relation = MessageRelation;
 
@@ -25,12 +28,16 @@ type Reader = Pick<BinaryReader, 'readUint8' | 'readInt16' | 'readInt32'> & { _b
 const TEXT = 0x74;
 const NULL = 0x6e;
 
-// Its TextDecoder would drop a byte order mark from the start of a name.
+// The library's TextDecoder would drop a byte order mark from the start of a name.
 BinaryReader.prototype.decodeText = (bytes) => (bytes as Buffer).toString();
 
 function tooLong(): Failure {
   const way = 'Run rowferry replicate drop, and start the pipeline again without its table.';
-  return new Failure('LIMIT_EXCEEDED', `The log holds a value whose text is over 512 MB, which cannot be read. ${way}`);
+  return new Failure(
+    'LIMIT_EXCEEDED',
+    `The log holds a value whose text is over 512 MB, which cannot be read. ${way}`,
+    { side: 'source' },
+  );
 }
 
 function readTuple(reader: Reader): Tuple {
@@ -49,7 +56,7 @@ function readTuple(reader: Reader): Tuple {
   return tuple;
 }
 
-/** A key holds no NULL, so each stands for a column outside it. */
+/** A key column cannot be NULL, so a NULL in a key tuple stands for a column that is not part of the key. */
 function readKeyTuple(reader: Reader): Tuple {
   return readTuple(reader).map((cell) => cell ?? undefined);
 }

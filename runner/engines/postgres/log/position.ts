@@ -3,14 +3,14 @@ import { Failure, quoted } from '../../../errors.js';
 import type { Position } from '../../api/changes.js';
 import type { PostgresSession } from '../session.js';
 
-/** A count of the log's bytes. A double holds that of 8 PB, and spares a BigInt for each transaction. */
+/** A byte offset in the log. A double is exact up to 8 PB, and saves a BigInt for each transaction. */
 export type Lsn = number;
 
 export function toLsn(position: Position): Lsn {
   const [high, low] = position.split('/').map((half) => parseInt(half, 16));
   const lsn = high * TWO_32 + low;
   if (!Number.isSafeInteger(lsn))
-    throw new Failure('PROTOCOL_ERROR', `The log position ${quoted(position)} is out of range.`);
+    throw new Failure('PROTOCOL_ERROR', `The log position ${quoted(position)} is out of range.`, { side: 'source' });
   return lsn;
 }
 
@@ -23,8 +23,8 @@ export function readLsn(view: DataView, at: number): Lsn {
 }
 
 /**
- * A place after every commit so far, which a reader is sure to reach. Only flushed log is sent, and the server flushes
- * its tail only for a commit, so taking a transaction id adds one.
+ * Returns a position after every commit so far, which a reader is sure to reach. The server sends only flushed log, and
+ * flushes the tail only for a commit. So if a tail is unflushed, the query takes a transaction id to cause a commit.
  */
 export async function endOfLog(session: PostgresSession): Promise<Lsn> {
   const end = await session.value(`SELECT lsn, CASE WHEN lsn > pg_current_wal_flush_lsn() THEN pg_current_xact_id() END

@@ -3,14 +3,14 @@ import type { PostgresSession } from '../session.js';
 import { literal, qualified, quote } from '../sql.js';
 import type { Surveyed } from './survey.js';
 
-/** Partitions are published as themselves, since the log would otherwise omit the TRUNCATE of one. */
+/** Partitions are published under their own names, because the log would otherwise omit the TRUNCATE of a partition. */
 const OPTIONS = "publish = 'insert, update, delete, truncate', publish_via_partition_root = false";
 
 interface Facts {
   owned: boolean;
   ofAllTables: boolean;
   hasOurOptions: boolean;
-  /** `whole`: with no row filter and no column list. */
+  /** An entry is `whole` if it has no row filter and no column list. */
   entries: (TableName & { whole: boolean })[];
 }
 
@@ -18,7 +18,7 @@ const listOf = (tables: TableName[]): string => tables.map((table) => `ONLY ${qu
 
 const namesOf = (tables: TableName[]): Set<string> => new Set(tables.map(qualified));
 
-/** Says which tables the log is decoded for. It is ours, or an administrator has made it for us. */
+/** The publication names the tables whose changes are decoded. Either rowferry or an administrator has created it. */
 export class Publication {
   constructor(
     private readonly session: PostgresSession,
@@ -33,7 +33,7 @@ export class Publication {
     return (await this.#read())?.entries.map(({ schema, name }) => ({ schema, name }));
   }
 
-  /** What keeps this account from publishing the tables. */
+  /** Lists the reasons why this account cannot publish the tables. */
   async faults(tables: Surveyed[]): Promise<string[]> {
     const facts = await this.#read();
     const names = tables.map(({ members }) => members[0]);
@@ -56,12 +56,14 @@ export class Publication {
     if (statements.length > 0) await this.session.run(statements.join('; '));
   }
 
-  /** An administrator's is left to them. */
+  /** A publication that an administrator owns is not dropped. */
   async drop(): Promise<void> {
     if ((await this.#read())?.owned) await this.session.run(`DROP PUBLICATION IF EXISTS ${quote(this.name)}`);
   }
 
-  /** It leaves alone what is right, since marks take any change for a gap. */
+  /**
+   * Changes only what is wrong, because the baseline check treats any change to the publication as a gap in the log.
+   */
   #plan(facts: Facts | undefined, tables: TableName[]): { statements: string[]; added: TableName[] } {
     const name = quote(this.name);
     if (!facts || facts.ofAllTables) {
@@ -81,7 +83,7 @@ export class Publication {
   }
 
   async #read(): Promise<Facts | undefined> {
-    // Through JSON, as older servers lack these two columns.
+    // Older servers lack `prqual` and `prattrs`, so those columns are read through JSON.
     const json = await this.session.value(`
       SELECT json_build_object('owned', pg_has_role(pubowner, 'USAGE'), 'ofAllTables', puballtables,
         'hasOurOptions', pubinsert AND pubupdate AND pubdelete AND pubtruncate AND NOT pubviaroot,

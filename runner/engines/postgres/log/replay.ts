@@ -40,7 +40,7 @@ export class Replay {
     if (lsn === this.#awaited?.lsn && committedMs === this.#awaited.committedMs) this.#awaited = undefined;
   }
 
-  /** Call it once the log has been read up to the target's position. */
+  /** Call this once the log has been read up to the target's position. */
   verify(): void {
     if (!this.#hasUnapplied && !this.#awaited) return;
     throw gapFailure(

@@ -14,7 +14,7 @@ const NO_TABLE = '42P01';
 /** Transaction ids wrap around, so only those less than 2^31 apart can be compared. */
 const MOST_TRANSACTIONS = 2 ** 30;
 
-/** Where a partition's rows were at the last check. The marks of earlier releases hold only the file. */
+/** Where a partition's rows were stored at the last check. Baselines from earlier releases hold only the file. */
 export type Storage = Pick<Member, 'file'> & Partial<Pick<Member, 'toast' | 'space'>>;
 
 export const storageOf = ({ file, toast, space }: Member): Storage => ({ file, toast, space });
@@ -24,13 +24,13 @@ export function keptItsRows(was: Storage, now: Member): boolean {
   if (was.file === now.file) return true;
   // A rewrite by ALTER TABLE makes a new TOAST table. The other commands keep the old one.
   if (now.toast !== 0 && was.toast === now.toast) return true;
-  // The log holds a TRUNCATE, and whatever it missed before that is gone.
+  // TRUNCATE is in the log, and it removes any rows that the log missed before it.
   return now.truncated && (was.space ?? now.space) === now.space;
 }
 
 /**
- * A rewrite by ALTER TABLE stamps every row with its own transaction, and VACUUM FULL keeps the stamps. So one row from
- * before the `horizon` of the last check proves that there was no such rewrite. It is usually the first row.
+ * A rewrite by ALTER TABLE sets every row's xmin to its own transaction, while VACUUM FULL keeps the old values. So one
+ * row from before the `horizon` of the last check proves that there was no such rewrite. The first row usually does.
  */
 export async function hasOlderRow(
   session: PostgresSession,
@@ -43,7 +43,8 @@ export async function hasOlderRow(
       pg_snapshot_xmax(pg_current_snapshot())::text::int8 - horizon BETWEEN 0 AND ${MOST_TRANSACTIONS}, horizon % 4294967296
     FROM CAST(${literal(horizon)} AS int8) AS horizon`);
   if (isRecent !== 't') return false;
-  // A right on the table is no right on its partitions. The bounds spare a scan of the others.
+  // A right on the table does not extend to its partitions, so the partition may have to be read through the table. Its
+  // bounds then let the planner skip the others.
   const rows =
     isReadable === 't' ? `${qualified(partition)} WHERE true` : `${qualified(table)} WHERE ${bounds ?? true}`;
   try {

@@ -11,7 +11,7 @@ const POLL_MS = 50;
 const SHORTEST_WAIT_MS = 5000;
 
 export interface SlotState {
-  /** Names are shared by all the databases of a server. */
+  /** Whether the slot belongs to this database. All the databases of a server share one set of slot names. */
   isHere: boolean;
   holder: string | null;
   invalid: boolean;
@@ -22,10 +22,10 @@ export interface SlotState {
 export function gapFailure(why: string): Failure {
   const way =
     'To copy all tables again, run this once with --recopy %. To give the pipeline up, run rowferry replicate drop.';
-  return new Failure('LOG_LOST', `Changes may have been missed: ${why}. ${way}`);
+  return new Failure('LOG_LOST', `Changes may have been missed: ${why}. ${way}`, { side: 'source' });
 }
 
-/** Keeps the log from the last acknowledged position on. */
+/** A replication slot makes the server retain its log from the last acknowledged position on. */
 export class Slot {
   constructor(
     private readonly session: PostgresSession,
@@ -61,14 +61,17 @@ export class Slot {
     if (why) throw gapFailure(why);
   }
 
-  /** Where the log begins that the source keeps for this slot, or for a copy that is under way. */
+  /** Returns the start of the log that the source retains for this slot, or for a copy that is under way. */
   async retainedFrom(): Promise<Lsn | undefined> {
     const start = await this.session.value(`SELECT min(restart_lsn) FROM pg_replication_slots
       WHERE database = current_database() AND slot_name ~ ('^' || ${literal(this.name)} || CASE WHEN temporary THEN '_[0-9a-f]{8}$' ELSE '$' END)`);
     return start === null ? undefined : toLsn(start);
   }
 
-  /** The caller has claimed the pipeline, so a session of rowferry's that holds the slot has lost its process. */
+  /**
+   * The caller has claimed the pipeline, so a rowferry session that holds the slot belongs to a dead process, and is
+   * ended.
+   */
   async free(): Promise<void> {
     const deadline = Date.now() + Math.max(this.session.endpoint.lockMs, SHORTEST_WAIT_MS);
     for (let state = await this.state(); state?.isHere && state.holder; state = await this.state()) {
@@ -77,6 +80,7 @@ export class Slot {
         throw new Failure(
           'LOCK_TIMEOUT',
           `The replication slot ${this.name} is in use by process ${state.holder} of the source. ${way}`,
+          { side: 'source' },
         );
       }
       await this.session.run(`SET LOCAL ROLE NONE; SELECT pg_terminate_backend(pid) FROM pg_stat_activity
@@ -91,7 +95,10 @@ export class Slot {
       WHERE slot_name = ${literal(this.name)} AND database = current_database()`);
   }
 
-  /** `adopt` needs a second slot at the end of a copy, so this asks for a good margin, which others may use meanwhile. */
+  /**
+   * `adopt` needs a second free slot at the end of a copy. Others may take slots meanwhile, so this asks for a wide
+   * margin.
+   */
   async canAdopt(): Promise<boolean> {
     const can = await this.session.value(`
       SELECT count(slot_name) + 2 <= slots AND count(slot_name) * 2 <= slots
@@ -101,14 +108,17 @@ export class Slot {
     return can === 't';
   }
 
-  /** Makes this slot, at the position of a temporary one. */
+  /** Creates this slot as a copy of a temporary one, at the same position. */
   async adopt(temporary: string): Promise<void> {
     await this.session.run(
       `SELECT pg_copy_logical_replication_slot(${literal(temporary)}, ${literal(this.name)}, false)`,
     );
   }
 
-  /** The token holds until the `sender` runs anything else. A temporary slot, which goes with it, leaves this one be. */
+  /**
+   * The snapshot token is valid until the `sender` runs another command. A temporary slot has a name of its own, and is
+   * dropped when the sender closes.
+   */
   async create(
     sender: PostgresSession,
     temporary: boolean,

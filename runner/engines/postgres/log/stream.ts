@@ -13,10 +13,12 @@ import { gapFailure } from './slot.js';
 export const EPOCH_MS = Date.UTC(2000, 0);
 const REPORT_MS = 250;
 const REPORT_BYTES = 39;
-/** The server writes each message alone. After a read as short as this, we let some gather before the next. */
+/**
+ * The server writes each message separately. After a read shorter than this, the next read waits for more to gather.
+ */
 const SHORT_READ = 32 * 1024;
 const GATHER_MS = 3;
-/** The slot or the publication is missing, the slot is invalid, or a file of the log is gone. */
+/** These SQLSTATEs mean that the slot or the publication is missing, the slot is invalid, or a log file is gone. */
 const GAP_CODES = ['42704', '55000', '58P01'];
 
 /** A replication connection from START_REPLICATION on. It reads only while `fill` is awaited. */
@@ -82,27 +84,27 @@ export class Stream {
     this.#acknowledged = Math.max(this.#acknowledged, lsn);
   }
 
-  /** Tells the server how far the target is, and that we are alive. */
+  /** Sends a status update, which tells the server the target's position and that this client is alive. */
   report(wantsAnswer = false): void {
     const message = Buffer.alloc(REPORT_BYTES);
     message[0] = COPY_DATA;
     message.writeUInt32BE(REPORT_BYTES - 1, 1);
     message.write('r', HEADER);
-    // Written, flushed and applied.
+    // The message has three positions: written, flushed and applied.
     for (const at of [6, 14, 22]) message.writeBigUInt64BE(BigInt(this.#acknowledged), at);
     message.writeBigInt64BE(BigInt(Date.now() - EPOCH_MS) * 1000n, 30);
     message[38] = Number(wantsAnswer);
     if (this.#socket.writable) this.#socket.write(message);
   }
 
-  /** What is still on its way is read and dropped, so that the server gets to the last report. */
+  /** Discards whatever is still arriving, so that the server gets as far as reading the last status update. */
   stop(): void {
     if (this.#timer) this.report();
     clearInterval(this.#timer);
     this.#socket.removeAllListeners('data').resume();
   }
 
-  /** The stall watch counts what we send too, so a server that owes an answer is told nothing more. */
+  /** Stall detection counts sent bytes as activity too, so nothing more is sent while the server owes an answer. */
   #tick(): void {
     if (!this.#isWaiting) return this.report();
     if (this.#socket.bytesRead === this.#heardAtLastAsk) return;
@@ -121,7 +123,7 @@ export class Stream {
     this.end = this.#wire.position = position + 1 + this.inbox.view.getUint32(position + 1);
   }
 
-  /** Takes a message that is no part of the stream, and gives its type. */
+  /** Handles a message that is not part of the stream, and returns its type. */
   #takeOther(): string {
     const type = String.fromCharCode(this.inbox.bytes[this.#wire.position]);
     this.#step();

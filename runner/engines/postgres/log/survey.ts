@@ -2,7 +2,10 @@ import type { TableName } from '../../api/catalog.js';
 import type { PostgresSession } from '../session.js';
 import { literal } from '../sql.js';
 
-/* What the catalog says of the tables of a pipeline. It is one statement, so it sees one moment, and it locks no table. */
+/*
+ * Reads the catalog's state of a pipeline's tables. It uses one statement, so it sees one snapshot, and it locks no
+ * table.
+ */
 
 export interface Attribute {
   name: string;
@@ -11,9 +14,12 @@ export interface Attribute {
   typmod: number;
   /** A hash of the labels or the fields of a user's type. */
   inner: string | null;
-  /** The same for the types at any depth. It also changes when a label is renamed and gets its old name back. */
+  /**
+   * A hash like `inner` that covers nested types at any depth. It also changes when a label is renamed and renamed
+   * back.
+   */
   innerVersion?: string | null;
-  /** The transaction that last changed anything about it. */
+  /** The transaction that last changed the column's definition. */
   version: string;
   generated: boolean;
   largeObject: boolean;
@@ -29,11 +35,11 @@ export interface Member extends TableName {
   /** The oids of its TOAST table and its tablespace, or 0. */
   toast: number;
   space: number;
-  /** TRUNCATE made its present file. */
+  /** Whether TRUNCATE created its current file. */
   truncated: boolean;
   /** The transactions that joined it and its ancestors to the table. */
   link: string;
-  /** It has been its parent's partition ever since it was made. */
+  /** Whether it has been a partition of its parent ever since it was created. */
   born: boolean;
   full: boolean;
   /** The columns of its replica identity, if that is an index. */
@@ -49,7 +55,7 @@ export interface Surveyed {
   /** Changes whenever the table leaves the publication, or the publication's options change. */
   published: string | null;
   columns: Attribute[];
-  /** Those that hold after each row's change, the primary key first. */
+  /** The unique keys that are enforced after each row's change, with the primary key first. */
   uniqueKeys: { primary: boolean; columns: string[] }[];
   hasDeferrableKey: boolean;
   /** Parents come before their partitions. */
@@ -59,7 +65,7 @@ export interface Surveyed {
 const INDEX_COLUMNS = `ARRAY(SELECT attname FROM unnest(indkey) WITH ORDINALITY AS k(attnum, place)
   JOIN pg_attribute USING (attnum) WHERE attrelid = indrelid AND place <= indnkeyatts ORDER BY place)`;
 
-/** Follows arrays, domains, fields and ranges. Older servers have no multiranges, hence the JSON. */
+/** Follows arrays, domains, fields and ranges. Older servers lack `rngmultitypid`, so that is read through JSON. */
 const INNER_VERSION = `WITH RECURSIVE used(oid) AS (SELECT t.oid UNION SELECT part FROM used JOIN pg_type u USING (oid), LATERAL (
     VALUES (u.typelem), (u.typbasetype) UNION ALL SELECT f.atttypid FROM pg_attribute f WHERE f.attrelid = u.typrelid
     UNION ALL SELECT rngsubtype FROM pg_range g WHERE u.oid IN (rngtypid, (to_json(g)->>'rngmultitypid')::oid)) AS p(part))
@@ -83,7 +89,10 @@ const UNIQUE_KEYS = `SELECT coalesce(json_agg(k), '[]') FROM (
   WHERE indrelid = c.oid AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL AND indexprs IS NULL
   ORDER BY indisprimary DESC, indexrelid) AS k`;
 
-/** ATTACH rewrites each column's row in the command that writes row `i` of pg_inherits. PARTITION OF writes them earlier. */
+/**
+ * ATTACH PARTITION rewrites each column's pg_attribute row in the same command that writes row `i` of pg_inherits.
+ * CREATE TABLE ... PARTITION OF writes the columns in an earlier command.
+ */
 const BORN = `i.xmax = 0 AND EXISTS (SELECT FROM pg_attribute a WHERE attrelid = inhrelid AND attnum > 0 AND NOT attisdropped
   AND a.xmin = i.xmin AND a.xmax = 0 AND a.cmin::text::int8 < i.cmin::text::int8)`;
 
@@ -107,7 +116,7 @@ const MEMBERS = `WITH RECURSIVE tree(oid, parent, link, born) AS (
          AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END) AS identity
     FROM tree JOIN pg_class r USING (oid) JOIN pg_namespace s ON s.oid = relnamespace) AS m`;
 
-/** Undefined for a table that does not exist. */
+/** The result has undefined in the place of a table that does not exist. */
 export async function survey(
   session: PostgresSession,
   tables: TableName[],

@@ -1,26 +1,35 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { isRefusal } from '../../../errors.js';
 import type { Captured, LogEvent } from '../../api/changes.js';
 import { LOCK_NOT_AVAILABLE, type PostgresSession } from '../session.js';
 import { type Mark, type Probes, review } from './marks.js';
-import { type Lsn, endOfLog } from './position.js';
+import { endOfLog, type Lsn } from './position.js';
 import type { Commit } from './replay.js';
 import { hasOlderRow } from './rewrites.js';
+import { parseBaseline } from './stored-baseline.js';
 import { type Member, survey } from './survey.js';
 
 const REVIEW_MS = 10_000;
 const POLL_MS = 20;
-/** Storing a mark rewrites the whole pipeline in the target, so a larger pipeline takes its notes less often. */
+/**
+ * Storing a baseline rewrites the pipeline's whole definition in the target, so a larger pipeline stores them less
+ * often.
+ */
 const NOTE_MS_PER_TABLE = 2000;
 
-const withoutHorizon = (mark: Mark): string => JSON.stringify({ ...mark, horizon: undefined });
+/** The round trip through JSON drops undefined fields, which a stored baseline does not have. */
+const withoutHorizon = (mark: Mark): unknown => JSON.parse(JSON.stringify({ ...mark, horizon: undefined }));
 
-/** Holds the tables' marks against the catalog, which is ahead of what has been read of the log. */
+/**
+ * Compares the tables' baselines with the catalog. The catalog is always ahead of the part of the log that has been
+ * read.
+ */
 export class CatalogWatch {
   readonly marks: Mark[];
-  /** By table: an alteration that the catalog shows, and a place in the log that is after it. */
+  /** For each altered table, the alteration that the catalog shows and a log position that is after it. */
   readonly found = new Map<number, { why: string; by: Lsn }>();
-  /** By oid: the table that a partition is in now, whether its mark has it or not. */
+  /** Maps a partition's OID to the table that it is in at present, whether or not the baseline lists it. */
   readonly #owners = new Map<number, number>();
   #hasPartitions = false;
   #reviewedAt = 0;
@@ -35,14 +44,14 @@ export class CatalogWatch {
     private readonly publication: string,
     readonly tables: Captured[],
   ) {
-    this.marks = tables.map(({ mark }) => JSON.parse(mark) as Mark);
+    this.marks = tables.map(parseBaseline);
   }
 
   get isDue(): boolean {
     return Date.now() - this.#reviewedAt > REVIEW_MS;
   }
 
-  /** The table whose mark or whose present partitions hold a relation. */
+  /** Returns the table that includes a relation, either in its baseline or among its current partitions. */
   ownerOf(oid: number): number | undefined {
     const marked = this.marks.findIndex(({ parts }) => oid in parts);
     return marked >= 0 ? marked : this.#owners.get(oid);
@@ -52,12 +61,15 @@ export class CatalogWatch {
     return { kind: 'marked', table, mark: JSON.stringify(this.marks[table]) };
   }
 
-  /** The last transaction that `notes` has put into a mark. */
+  /** The last transaction that `notes` has recorded in a baseline. */
   get notedCommit(): Commit | undefined {
     return this.marks.flatMap(({ commit }) => commit ?? []).sort((a, b) => b.lsn - a.lsn)[0];
   }
 
-  /** Has the target store the last transaction and the horizons, now and then while changes flow and when a run ends. */
+  /**
+   * Returns the events that store the last transaction and the horizons. They are due at intervals while changes flow,
+   * and when a run ends.
+   */
   notes(commit: Commit | undefined, isLast: boolean): LogEvent[] {
     const { marks } = this;
     if (!commit || commit === marks[0].commit || (!isLast && Date.now() < this.#notesDueAt)) return [];
@@ -66,7 +78,7 @@ export class CatalogWatch {
     return marks.flatMap(({ horizon }, i) => (i === 0 || horizon ? this.marked(i) : []));
   }
 
-  /** The alterations that lie before that place. */
+  /** Returns the alterations that lie before a log position. */
   reached(lsn: Lsn): LogEvent[] {
     return [...this.found]
       .filter(([, { by }]) => by <= lsn)
@@ -86,7 +98,7 @@ export class CatalogWatch {
       if ('why' in next) {
         this.found.set(i, { why: next.why, by: next.isGap ? 0 : await endOfLog(session) });
       } else {
-        const hasMoved = withoutHorizon(next) !== withoutHorizon(marks[i]);
+        const hasMoved = !isDeepStrictEqual(withoutHorizon(next), withoutHorizon(marks[i]));
         marks[i] = next;
         if (hasMoved) events.push(this.marked(i));
       }
@@ -98,7 +110,7 @@ export class CatalogWatch {
   /** Looks for a relation that a transaction has written to, in case it is a new partition. */
   async lookFor(xid: number): Promise<LogEvent[]> {
     if (!this.#hasPartitions) return [];
-    // The log can be read before the transaction shows in the catalog, by far if it waits for a standby.
+    // A commit can be read from the log before it is visible in the catalog, and long before if it waits for a standby.
     const open = `SELECT 1 FROM pg_locks WHERE transactionid = '${xid}' AND mode = 'ExclusiveLock' AND granted`;
     while (await this.session.value(open)) await sleep(POLL_MS);
     return this.review();
