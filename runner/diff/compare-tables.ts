@@ -28,7 +28,9 @@ export interface ComparisonContext {
 
 export type TableResult = Pick<Comparison, 'rows' | 'differences'> | { error: unknown };
 
-/** Describes the source's values that the target's types cannot hold, since those are the likely cause of a difference. */
+/**
+ * Describes the source's values that the target's types cannot hold, since those are the likely cause of a difference.
+ */
 async function describeMisfits({ readers }: OpenTable): Promise<string[]> {
   return (await findingsOf(readers.lanes))
     .filter(({ allowed }) => !allowed)
@@ -91,7 +93,10 @@ async function planTarget({ session, dialect }: Connected<Source>, tablePair: Ta
   return { ...plan, estimatedRows: source.estimatedRows };
 }
 
-/** Compares each pair, the largest first, and passes each result to `settle`. A pair that fails does not stop the others. */
+/**
+ * Compares each pair, the largest first, and passes each result to `settle`. A pair that fails does not stop the
+ * others.
+ */
 export async function compareTables<Pair extends TablePair>(
   context: ComparisonContext,
   tablePairs: Pair[],

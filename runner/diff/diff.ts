@@ -26,8 +26,8 @@ async function compareSelected(
   let opening: Promise<SideSnapshot> | undefined;
   const openSource = (): Promise<SideSnapshot> =>
     (opening ??= openSideSnapshot(settings, source, plans, settings.countsOnly ? [] : plans));
-  // The source is opened now, so that both snapshots are taken at nearly the same moment and their threads start side by
-  // side. If that fails, each comparison gets the error when it asks for the source.
+  // The source is opened now, so that both snapshots are taken at nearly the same moment and their threads start side
+  // by side. If that fails, each comparison gets the error when it asks for the source.
   if (tablePairs.length > 0) openSource().catch(() => {});
   await compareTables({ ...settings, source: openSource, target }, tablePairs, ({ selected }, result) =>
     settle(selected, result),

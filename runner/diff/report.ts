@@ -5,7 +5,9 @@ import { elapsedMs, logFigures, logTables } from '../log/summary.js';
 import type { TableResult } from './compare-tables.js';
 import type { SelectedTable } from './select-tables.js';
 
-/** Logs one table's result as soon as it is known. The error of a run's only table is left to `report`, which throws it. */
+/**
+ * Logs one table's result as soon as it is known. The error of a run's only table is left to `report`, which throws it.
+ */
 export function logResult({ label, log }: SelectedTable, result: TableResult, isOneOfMany: boolean): void {
   if ('error' in result) {
     if (isOneOfMany) log.error(`Table ${label} failed : ${messageOf(result.error)}`, failureFields(result.error));

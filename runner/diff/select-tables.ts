@@ -70,7 +70,8 @@ async function refuseSameTable(
   const { schemaIsDatabase } = await loadSchemas(sides.source.endpoint.engine);
   const [first, second] = [sides.source, sides.target].map(
     ({ endpoint: { engine, host, port, location }, session }) => {
-      // Where schemas are databases, the URL's database only gives the default schema, so it does not tell two sides apart.
+      // Where schemas are databases, the URL's database only gives the default schema, so it does not tell two sides
+      // apart.
       const onlyGivesDefault = schemaIsDatabase && session.database === (session.defaultSchema ?? '');
       return JSON.stringify([engine, host, port, location, onlyGivesDefault ? '' : session.database]);
     },
@@ -84,8 +85,8 @@ async function refuseSameTable(
 }
 
 /**
- * Selecting from a parent table also gives the rows of the tables that inherit from it. If the source has such tables the
- * target may too, so this finds the FROM item for each target table's own rows.
+ * Selecting from a parent table also gives the rows of the tables that inherit from it. If the source has such tables
+ * the target may too, so this finds the FROM item for each target table's own rows.
  */
 async function targetFromItems(
   { session, endpoint }: Connected<Source>,

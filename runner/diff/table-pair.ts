@@ -16,7 +16,9 @@ export interface TablePair extends Pick<WriteSpec, 'mapMethod' | 'renamed'> {
   /** The spec from which the source's plan was made. */
   read: ReadSpec;
   log: Log;
-  /** A FROM item for the target table's own rows, if its name alone also selects those of tables that inherit from it. */
+  /**
+   * A FROM item for the target table's own rows, if its name alone also selects those of tables that inherit from it.
+   */
   targetFrom?: string;
   targetWhere?: string;
   key?: string[];

@@ -1,15 +1,15 @@
 import { type ColumnDigest, type Digest, type DigestRequest, hashOf, requestedPart } from './digest.js';
 import { type Both, mapBoth, narrow, type RowDifference } from './narrow.js';
-import type { Form } from './values.js';
+import type { ValueForm } from './values.js';
 
 const MOST_ROWS_SHOWN = 20;
 
 /** One side of a comparison. Each call reads all its rows again and digests them. */
-export type Side = (request: DigestRequest) => Promise<Digest>;
+export type DigestReader = (request: DigestRequest) => Promise<Digest>;
 
-export interface Compared {
+export interface ComparedColumns {
   names: string[];
-  forms: Form[];
+  forms: ValueForm[];
   /** The positions of the key's columns. It is empty if no key is known. */
   key: number[];
 }
@@ -46,7 +46,7 @@ function rowDifference({ key, counts: [source, target], columns }: RowDifference
 }
 
 /** Reads both sides once if they are equal. Otherwise it reads them again until it knows which rows differ. */
-export async function compare(sides: Both<Side>, { names, forms, key }: Compared): Promise<Comparison> {
+export async function compare(sides: Both<DigestReader>, { names, forms, key }: ComparedColumns): Promise<Comparison> {
   const pass = (request: Partial<DigestRequest>): Promise<Both<Digest>> =>
     Promise.all(mapBoth(sides, (side) => side({ forms, key: key.length > 0 ? key : undefined, ...request })));
   const first = await pass({ statistics: true });

@@ -1,10 +1,10 @@
 import { Failure } from '../errors.js';
 import { combinedRange, type ValueRange } from './extremes.js';
-import type { Form } from './values.js';
+import type { ValueForm } from './values.js';
 
 /*
- * A digest is the result of one pass over some rows. The rows' hashes are added up, so the digest depends neither on the
- * order of the rows nor on how they were cut into chunks.
+ * A digest is the result of one pass over some rows. The rows' hashes are added up, so the digest depends neither on
+ * the order of the rows nor on how they were cut into chunks.
  */
 
 export const BUCKETS = 4096;
@@ -12,12 +12,14 @@ export const BUCKETS = 4096;
 export const MOST_KEPT = 50_000;
 
 export interface DigestRequest {
-  forms: Form[];
+  forms: ValueForm[];
   /** Asks for the figures of each column, in `Digest.columns`. */
   statistics?: boolean;
   /** The positions of the key's columns. The rows are put into buckets by the hash of their key. */
   key?: number[];
-  /** Limits the buckets and kept rows to these buckets, level by level. Each level divides the rows of the one before. */
+  /**
+   * Limits the buckets and kept rows to these buckets, level by level. Each level divides the rows of the one before.
+   */
   within?: number[][];
   /** Asks for the rows themselves, in `Digest.kept`, in place of another level of buckets. */
   keep?: boolean;

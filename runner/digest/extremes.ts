@@ -2,9 +2,12 @@ import type { Vector } from '../batch/batch.js';
 import { MINUS, SAFE_DIGITS, findPoint, isSpecialDecimal, safeUnits, withoutTrailingZeros } from '../batch/decimals.js';
 import { shorten } from '../errors.js';
 import { textOf } from '../types/text-form.js';
-import type { Form } from './values.js';
+import type { ValueForm } from './values.js';
 
-/* Finds a column's least and greatest value. Servers do not agree on the order of text, so text is ranked by its length. */
+/*
+ * Finds a column's least and greatest value. Servers do not agree on the order of text, so text is ranked by its
+ * length.
+ */
 
 export interface Extreme {
   rank: number;
@@ -41,7 +44,7 @@ const furtherDigits: Measure = (vector, row) => {
   return Number(`${text.startsWith('-') ? '-' : ''}0.${text.replace(/\D/g, '').slice(SAFE_DIGITS - 2)}0`);
 };
 
-function orderOf({ type }: Form): Order {
+function orderOf({ type }: ValueForm): Order {
   const text: Order['text'] = (vector, row) => textOf(type, vector, row);
   switch (type.kind) {
     case 'boolean':
@@ -71,7 +74,7 @@ export function combinedRange(a: ValueRange | undefined, b: ValueRange | undefin
  * Makes a function that finds the range of a vector's values. There is no range if all are NULL, or if equal values may
  * be spelled differently, as documents and intervals may.
  */
-export function rangeFinder(form: Form): (vector: Vector, rows: number) => ValueRange | undefined {
+export function rangeFinder(form: ValueForm): (vector: Vector, rows: number) => ValueRange | undefined {
   if (form.byMeaning || form.type.kind === 'interval') return () => undefined;
   const { rank, tieBreak, text } = orderOf(form);
   return (vector, rows) => {

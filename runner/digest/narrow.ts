@@ -5,7 +5,9 @@ import { BUCKETS, type Digest, type DigestRequest, type KeptRow, MOST_KEPT, requ
  * looks only at the buckets that differ, until their rows are few enough to be held and compared one by one.
  */
 
-/** Each level leaves a 4096th of the rows. A bucket that is still too large after these has one key in very many rows. */
+/**
+ * Each level leaves a 4096th of the rows. A bucket that is still too large after these has one key in very many rows.
+ */
 const MOST_LEVELS = 4;
 const FEWEST_BUCKETS = 20;
 

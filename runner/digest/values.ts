@@ -8,7 +8,7 @@ import { keptOf } from '../types/offsets.js';
 import { type Hashes, mixHigh, mixLow } from './mix.js';
 
 /** How the values of a pair of columns are compared, once both have the target's type. */
-export interface Form {
+export interface ValueForm {
   type: ColumnType;
   /** The two servers may spell the same document differently, so it is hashed in a canonical form. */
   byMeaning: boolean;
@@ -22,7 +22,7 @@ export type ValueHasher = (vector: Vector, rows: number, hashes: Hashes) => void
 const isParsedDocument = (type: ColumnType): boolean =>
   type.kind === 'array' || (type.kind === 'json' && type.parsed === true);
 
-export function formOf(from: Column, to: Column): Form {
+export function formOf(from: Column, to: Column): ValueForm {
   const alike = from.engine === to.engine && from.native === to.native;
   const isDocument = to.type.kind === 'json' || to.type.kind === 'array';
   return {
@@ -68,7 +68,7 @@ const hashDates: ValueHasher = ({ words }, rows, hashes) => {
   for (let row = 0; row < rows; row++) hashes.set(row, words[row * 2], 0);
 };
 
-function timestampHasher({ type, withRegion }: Form): ValueHasher {
+function timestampHasher({ type, withRegion }: ValueForm): ValueHasher {
   const withOffset = keptOf(type) !== undefined;
   return ({ words, numbers, data, offsets }, rows, hashes) => {
     for (let row = 0; row < rows; row++) {
@@ -107,7 +107,7 @@ function canonicalInterval(text: string): string {
   return [years * 12n + months, nanos].map((part) => (parts[1] ? -part : part)).join();
 }
 
-export function hasherFor(form: Form): ValueHasher {
+export function hasherFor(form: ValueForm): ValueHasher {
   if (form.byMeaning) return canonicalHasher((text) => (isJson(text) ? canonicalJson(text) : text));
   switch (form.type.kind) {
     case 'boolean':

@@ -12,7 +12,9 @@ export interface Addition {
   /** Names the object in the report. */
   what: string;
   ddl: Ddl;
-  /** The DDL holds translated SQL that the target may refuse. A refusal is then reported, and does not fail the table. */
+  /**
+   * The DDL holds translated SQL that the target may refuse. A refusal is then reported, and does not fail the table.
+   */
   mayBeRefused?: boolean;
 }
 
@@ -47,8 +49,8 @@ async function commitDdl(migration: Migration, label: string, ddl: Ddl, table?: 
 }
 
 /**
- * Each addition commits on its own, so one that fails does not undo another. `table` is absent for an object that belongs
- * to a schema, such as a sequence.
+ * Each addition commits on its own, so one that fails does not undo another. `table` is absent for an object that
+ * belongs to a schema, such as a sequence.
  */
 export async function add(migration: Migration, table: Table | undefined, addition: Addition): Promise<void> {
   const { what, ddl, mayBeRefused } = addition;
@@ -86,8 +88,8 @@ async function addInOneCopy({ targets, target, spec }: Migration, table: Table, 
 }
 
 /**
- * Runs a task that adds objects to each table. The additions are planned in the tables' order, since the names that they
- * get depend on it. The work then starts with the largest table.
+ * Runs a task that adds objects to each table. The additions are planned in the tables' order, since the names that
+ * they get depend on it. The work then starts with the largest table.
  */
 export async function addToEach(
   migration: Migration,

@@ -6,8 +6,8 @@ import type { Column } from '../types/column.js';
 import type { Migration } from './migration.js';
 import { nameIn, namesOf, type Table } from './table.js';
 /**
- * Whether the migration chooses the table's columns, and does not take them from the target. It does so for a table that
- * is missing, that is to be dropped, or that this run created and never filled.
+ * Whether the migration chooses the table's columns, and does not take them from the target. It does so for a table
+ * that is missing, that is to be dropped, or that this run created and never filled.
  */
 export function needsDesign({ spec }: Migration, { exists, done }: Table): boolean {
   if (!spec.tasks.includes('create') && !spec.tasks.includes('translate')) return false;
@@ -34,8 +34,8 @@ function uniqueKeysOf({ facts }: Table): string[][] {
 }
 
 /**
- * Replaces the table's wanted columns with columns of the target's types. `referenced` lists those that foreign keys refer
- * to, which need types that can be indexed, as the primary key's columns do.
+ * Replaces the table's wanted columns with columns of the target's types. `referenced` lists those that foreign keys
+ * refer to, which need types that can be indexed, as the primary key's columns do.
  */
 export async function designTable(
   migration: Migration,

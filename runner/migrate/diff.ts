@@ -32,8 +32,8 @@ export async function isUnchanged(
 }
 
 /**
- * The diff task compares each table with the checksum of what its transfer sent. If there is no checksum, or the table does
- * not match it, the table is compared with the source's snapshot.
+ * The diff task compares each table with the checksum of what its transfer sent. If there is no checksum, or the table
+ * does not match it, the table is compared with the source's snapshot.
  */
 export async function diffTask(migration: Migration, openSet: () => Promise<TableSet>): Promise<void> {
   const { spec, scope, log, concurrency, source } = migration;

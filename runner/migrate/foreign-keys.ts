@@ -82,8 +82,8 @@ function missingKeys(migration: Migration, catalog: TargetCatalog): MissingKey[]
 }
 
 /**
- * On some servers, the rows of tables in a cycle can be replaced only if the cycle's keys are deferrable, so they are made
- * deferrable. They are still checked at once, unless a transaction asks otherwise.
+ * On some servers, the rows of tables in a cycle can be replaced only if the cycle's keys are deferrable, so they are
+ * made deferrable. They are still checked at once, unless a transaction asks otherwise.
  */
 function deferCycles(migration: Migration, catalog: TargetCatalog, missing: MissingKey[]): void {
   const tables = activeTables(migration);

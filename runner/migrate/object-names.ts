@@ -21,9 +21,15 @@ const NAMESPACES: Record<ObjectKind | 'table', string[]> = {
   constraint: ['constraint'],
 };
 
-/** Chooses names for indexes and constraints. A source may use one name in several tables, and the target may not allow that. */
+/**
+ * Chooses names for indexes and constraints. A source may use one name in several tables, and the target may not allow
+ * that.
+ */
 export class ObjectNames {
-  /** Maps each name that the target uses to the table whose object has it, or to undefined if it names a table or sequence. */
+  /**
+   * Maps each name that the target uses to the table whose object has it, or to undefined if it names a table or
+   * sequence.
+   */
   readonly #owners = new Map<string, string | undefined>();
   /** The names that this run has chosen so far. */
   readonly #chosen = new Set<string>();
@@ -55,8 +61,8 @@ export class ObjectNames {
   }
 
   /**
-   * Takes the first free name of three: the original, the original after the table's name, or that with a hash. The choice
-   * is the same in every run, so that a later run finds what an earlier one created.
+   * Takes the first free name of three: the original, the original after the table's name, or that with a hash. The
+   * choice is the same in every run, so that a later run finds what an earlier one created.
    */
   choose(table: TableName, kind: ObjectKind, original: string): string {
     const { namer } = this;

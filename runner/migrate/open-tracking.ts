@@ -12,8 +12,9 @@ import { displayName, findSchema, OWN_PREFIX, requireSchema } from '../sql/names
 import { Tracking } from './tracking.js';
 
 /**
- * Chooses the schema for a tracking table that is kept in the target. It gets a schema of its own, unless the account may
- * neither create that schema nor use the one that exists. In that case it goes into the connection's default schema.
+ * Chooses the schema for a tracking table that is kept in the target. It gets a schema of its own, unless the account
+ * may neither create that schema nor use the one that exists. In that case it goes into the connection's default
+ * schema.
  */
 async function chooseTrackingSchema(sessions: TargetPool, schemas: Schemas, log: Log): Promise<string> {
   const ownSchema = ({ database }: Target): string =>

@@ -66,7 +66,10 @@ export function readSpecFor({ losses, degree, batchSize }: MigrationSpec): ReadS
   return { ...whole, batchSize: batchSize ?? whole.batchSize };
 }
 
-/** Says how each of a migration's tables is written. Later steps add what depends on the table, such as its columns' names. */
+/**
+ * Says how each of a migration's tables is written. Later steps add what depends on the table, such as its columns'
+ * names.
+ */
 export function writeSpecFor({ loadMode, tasks, basicDiff }: MigrationSpec): WriteSpec {
   return {
     mode: loadMode === 'append' ? 'Append' : 'Truncate',

@@ -9,8 +9,8 @@ import { allTables, type Migration } from './migration.js';
 import { ObjectNames } from './object-names.js';
 import type { Table, TableEntry } from './table.js';
 /**
- * What the target holds before any key, index or default is added. The tasks that add those compare it with the source's
- * catalog, so running one again never adds anything twice.
+ * What the target holds before any key, index or default is added. The tasks that add those compare it with the
+ * source's catalog, so running one again never adds anything twice.
  */
 export interface TargetCatalog extends SchemaFacts {
   keys: ForeignKey[];

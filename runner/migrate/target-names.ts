@@ -29,7 +29,9 @@ export async function mapToTarget(
   return { namer, schemaMap };
 }
 
-/** Where schemas are databases, a migration writes to others than the one in the target's URL only if it is asked to. */
+/**
+ * Where schemas are databases, a migration writes to others than the one in the target's URL only if it is asked to.
+ */
 export function refuseOtherDatabases({ spec, target, schemaMap }: Migration): void {
   if (!target.schemas.schemaIsDatabase || spec.sourceSchema || spec.targetSchema) return;
   const others = [...schemaMap.values()]
@@ -44,7 +46,10 @@ export function refuseOtherDatabases({ spec, target, schemaMap }: Migration): vo
   );
 }
 
-/** Names alone do not show that both sides are one database, so the target is asked whether it sees the source's session. */
+/**
+ * Names alone do not show that both sides are one database, so the target is asked whether it sees the source's
+ * session.
+ */
 async function refuseCopyOntoSource(migration: Migration, target: Target): Promise<void> {
   const { source } = migration;
   const sourceTables = new Set(source.facts.tables.map(({ name }) => idOf(name)));

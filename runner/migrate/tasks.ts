@@ -62,8 +62,8 @@ function taskInputsOf(migration: Migration): TaskInputs {
 }
 
 /**
- * Runs the tasks in order. Each ends for all tables before the next begins, and a table that has failed takes no part in
- * later ones. Call `translate` first, since every task needs to know the tables' columns.
+ * Runs the tasks in order. Each ends for all tables before the next begins, and a table that has failed takes no part
+ * in later ones. Call `translate` first, since every task needs to know the tables' columns.
  */
 export async function runTasks(migration: Migration, tasks: Task[]): Promise<void> {
   const { log, scope } = migration;

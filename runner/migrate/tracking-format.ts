@@ -13,8 +13,8 @@ const WAY_OUT = 'Start a new run.';
 
 /**
  * The columns `task` and `status` say what a row records. Rows with the task `run` hold the run's settings, cut into
- * pieces: the first is STARTED or RESUMED, and the others are DONE. Rows with `select` list the tables. The rest record a
- * task for one table, and the last such row counts.
+ * pieces: the first is STARTED or RESUMED, and the others are DONE. Rows with `select` list the tables. The rest record
+ * a task for one table, and the last such row counts.
  */
 const rowKindSchema = z.object({
   task: z.enum([...TASKS, 'run', 'select']),

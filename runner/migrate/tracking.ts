@@ -26,8 +26,8 @@ const ROWS_PER_INSERT = 500;
 const GATHER_MS = 100;
 
 /**
- * The tracking table is a log of runs, to which rows are only ever added. A row is written after the work that it records,
- * so a crash between the two makes a resumed run repeat that work, which is safe.
+ * The tracking table is a log of runs, to which rows are only ever added. A row is written after the work that it
+ * records, so a crash between the two makes a resumed run repeat that work, which is safe.
  */
 export class Tracking {
   readonly table: TableName;

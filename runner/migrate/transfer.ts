@@ -22,8 +22,8 @@ function linkedToPending(tables: Table[], nameOf: (table: Table) => TableName, k
 }
 
 /**
- * Tables that foreign keys link have to show the same moment of the source. A resumed run has a new snapshot, so a table
- * that an earlier attempt loaded is loaded again if it is linked to a pending one and has changed since.
+ * Tables that foreign keys link have to show the same moment of the source. A resumed run has a new snapshot, so a
+ * table that an earlier attempt loaded is loaded again if it is linked to a pending one and has changed since.
  */
 async function reopenLinked(migration: Migration, keys: SetKeys, set: TableSet): Promise<void> {
   const tables = activeTables(migration);

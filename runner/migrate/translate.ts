@@ -27,7 +27,9 @@ async function adoptExisting(migration: Migration, table: Table): Promise<void> 
   });
 }
 
-/** Chooses the target's types for the new tables. A foreign key needs the same types at both ends, so those are aligned. */
+/**
+ * Chooses the target's types for the new tables. A foreign key needs the same types at both ends, so those are aligned.
+ */
 async function designTables(migration: Migration, tables: Table[]): Promise<void> {
   const groups = joinedColumns(migration);
   for (const group of groups) widenToCommonType(migration, group);

@@ -26,8 +26,8 @@ async function profileColumns({ spec, source, namer }: Migration, table: Table):
     columns.map(({ name }) => [name, namer.name(name)]),
     spec.losses,
   );
-  // A value that the sample missed, and that the narrower type cannot hold, has to fail the table. These allowances would
-  // let it in changed, so a column that has one is not narrowed.
+  // A value that the sample missed, and that the narrower type cannot hold, has to fail the table. These allowances
+  // would let it in changed, so a column that has one is not narrowed.
   const wouldChangeValues = ({ type }: Column, i: number): boolean =>
     allowed[i].some((kind) => (isNumber(type) ? kind === 'round' || kind === 'outofrange' : kind === 'timeofday'));
   const candidates = columns.filter(

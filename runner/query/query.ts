@@ -8,7 +8,9 @@ import { lockFiles } from '../runtime/lock-files.js';
 import { inScope } from '../runtime/scope.js';
 import { codeOf } from '../sql/lexing.js';
 
-/** The first row becomes a task's output. Orchestrators store outputs in their own databases, so its size is limited. */
+/**
+ * The first row becomes a task's output. Orchestrators store outputs in their own databases, so its size is limited.
+ */
 const LARGEST_ROW = 4096;
 
 /** Cuts a script at the semicolons that are outside its strings and comments. */

@@ -1,5 +1,5 @@
 import type { Endpoint } from '../connection/endpoint.js';
-import type { Compared, Side } from '../digest/compare.js';
+import type { ComparedColumns, DigestReader } from '../digest/compare.js';
 import { type Digest, hashOf, mergeDigests } from '../digest/digest.js';
 import { formOf } from '../digest/values.js';
 import type { Log } from '../log/log.js';
@@ -19,7 +19,7 @@ export interface OpenTable extends ChunkedSource {
   log: Log;
 }
 
-export function comparedOf(pairs: ColumnPair[], key: string[]): Compared {
+export function comparedOf(pairs: ColumnPair[], key: string[]): ComparedColumns {
   const names = pairs.map(({ from }) => from.name);
   return { names, forms: pairs.map(({ from, to }) => formOf(from, to)), key: key.map((name) => names.indexOf(name)) };
 }
@@ -29,7 +29,7 @@ async function collectDigest(feed: ChunkFeed): Promise<Digest> {
 }
 
 /** Reads the pairs' `from` columns as their `to` columns would hold them, or undecoded in a `raw` format. */
-export function sideOf(table: OpenTable, pairs: ColumnPair[], target: Endpoint, raw?: string): Side {
+export function sideOf(table: OpenTable, pairs: ColumnPair[], target: Endpoint, raw?: string): DigestReader {
   const { plan, readers, chunks } = table;
   const columns = pairs.map(({ from }) => from);
   const narrowed = withSelection(plan, { columns, raw: raw !== undefined, wholeQuery: undefined });
@@ -55,12 +55,16 @@ export function sideOf(table: OpenTable, pairs: ColumnPair[], target: Endpoint, 
 /**
  * Reads the target's side of a comparison. The pairs' `to` columns must be as a reader of the target describes them.
  */
-export function targetSide(table: OpenTable, pairs: ColumnPair[], target: Endpoint, raw?: string): Side {
+export function targetSide(table: OpenTable, pairs: ColumnPair[], target: Endpoint, raw?: string): DigestReader {
   const own = pairs.map(({ to }): ColumnPair => ({ from: to, to, allowed: [] }));
   return sideOf(table, own, target, raw);
 }
 
-export async function matchesChecksum(side: Side, { forms }: Compared, checksum: Checksum): Promise<boolean> {
+export async function matchesChecksum(
+  side: DigestReader,
+  { forms }: ComparedColumns,
+  checksum: Checksum,
+): Promise<boolean> {
   const digest = await side({ forms });
   return digest.rows === checksum.rows && hashOf(digest) === checksum.hash;
 }

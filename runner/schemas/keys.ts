@@ -19,7 +19,9 @@ export async function keysAround(
   return [...keys.values()];
 }
 
-/** Reads the foreign keys that refer to a target table, including any that can be found although the catalog hides them. */
+/**
+ * Reads the foreign keys that refer to a target table, including any that can be found although the catalog hides them.
+ */
 export async function allKeysTo(target: Connected<Target>, table: TableName): Promise<ForeignKey[]> {
   const shown = (await keysAround(target, [table])).filter(({ parent }) => isSameTable(parent, table));
   const known = shown.map((key) => key.table);

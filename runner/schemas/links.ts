@@ -46,7 +46,10 @@ export function groupsOf<T>(items: T[], links: Link<T>[]): T[][] {
   return reachableGroups(items, neighbours([...links, ...reversed(links)]));
 }
 
-/** Orders the items so that parents come before children. The items of a cycle share a layer, and any other item has its own. */
+/**
+ * Orders the items so that parents come before children. The items of a cycle share a layer, and any other item has its
+ * own.
+ */
 export function layersOf<T>(items: T[], links: Link<T>[]): T[][] {
   // This is Kosaraju's algorithm. It uses no recursion, since a chain of keys may be thousands of tables long.
   const children = neighbours(reversed(links));

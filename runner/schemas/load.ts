@@ -5,8 +5,8 @@ import { baseSchemas } from '../sql/base-schemas.js';
 import { publishInOrder } from '../sql/linked.js';
 
 /**
- * Stands in for an engine that offers only what a transfer needs. It can list tables, and create them with their columns
- * and a primary key. Every other kind of DDL is reported as not migrated.
+ * Stands in for an engine that offers only what a transfer needs. It can list tables, and create them with their
+ * columns and a primary key. Every other kind of DDL is reported as not migrated.
  */
 function bareSchemas(dropTable: DdlWriter['dropTable']): Schemas {
   const lacking = (): Ddl => none('rowferry writes no such DDL for this engine');

@@ -47,7 +47,9 @@ interface SchemaRules {
   namer: Namer;
   /** Every schema keeps its name. Otherwise the source's default schema goes into the target's default schema. */
   byName: boolean;
-  /** There is only one schema and the target's schemas are databases, so it goes into the database in the target's URL. */
+  /**
+   * There is only one schema and the target's schemas are databases, so it goes into the database in the target's URL.
+   */
   intoDefault: boolean;
 }
 
@@ -83,7 +85,10 @@ export function nameInTarget(
   return { schema: mapped.name, name: namer.name(name) };
 }
 
-/** Lists the tables in the target's schemas. It looks each schema up again, since another run may have created it meanwhile. */
+/**
+ * Lists the tables in the target's schemas. It looks each schema up again, since another run may have created it
+ * meanwhile.
+ */
 export async function tablesIn(target: Catalog, schemaMap: SchemaMap): Promise<TableName[]> {
   const tables: TableName[] = [];
   for (const schema of new Set([...schemaMap.values()].map(({ name }) => name))) {
@@ -97,8 +102,9 @@ export const existingSchemas = (schemaMap: SchemaMap): string[] =>
   [...schemaMap.values()].filter(({ exists }) => exists).map(({ name }) => name);
 
 /**
- * Makes a function that finds the existing table for a wanted name. A table matches if it has exactly that name. It also
- * matches if only its case differs, provided that it is the only such table and that no other wanted name matches it exactly.
+ * Makes a function that finds the existing table for a wanted name. A table matches if it has exactly that name. It
+ * also matches if only its case differs, provided that it is the only such table and that no other wanted name matches
+ * it exactly.
  */
 export function tableFinder(existing: TableName[], wanted: TableName[]): (table: TableName) => TableName | undefined {
   const exact = ({ schema, name }: TableName): string => `${schema}\0${name}`;

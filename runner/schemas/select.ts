@@ -6,7 +6,10 @@ import { likePattern, type SchemaSelection } from '../job/selection.js';
 import type { Log } from '../log/log.js';
 import { displayName, findSchema, OWN_PREFIX } from '../sql/names.js';
 
-/** Finds the schemas that `--sourceschema` names. Without it, all are meant, or the URL's own where schemas are databases. */
+/**
+ * Finds the schemas that `--sourceschema` names. Without it, all are meant, or the URL's own where schemas are
+ * databases.
+ */
 export async function selectSchemas(source: Catalog, schemas: Schemas, patterns?: string[]): Promise<string[]> {
   const all = (await schemas.listSchemas(source)).filter((name) => !name.startsWith(OWN_PREFIX));
   if (!patterns && !schemas.schemaIsDatabase) return all;
@@ -52,7 +55,9 @@ export async function describeAll(catalog: Catalog, schemas: Schemas, names: str
   return all;
 }
 
-/** A pattern that is exactly a table's name means only that table, even though `_` otherwise stands for any character. */
+/**
+ * A pattern that is exactly a table's name means only that table, even though `_` otherwise stands for any character.
+ */
 export function matchingTables<T extends { name: TableName }>(tables: T[], pattern: string): T[] {
   const spellings = ({ name }: T): string[] => [name.name, displayName(name)];
   const exact = tables.filter((table) => spellings(table).includes(pattern));
@@ -61,7 +66,10 @@ export function matchingTables<T extends { name: TableName }>(tables: T[], patte
   return exact.length > 0 ? exact : tables.filter((table) => tested(table).some((name) => like.test(name)));
 }
 
-/** Applies `--tables` and `--excludetables`. It fails if a pattern of `--tables` matches nothing, or if no table is left. */
+/**
+ * Applies `--tables` and `--excludetables`. It fails if a pattern of `--tables` matches nothing, or if no table is
+ * left.
+ */
 export function filterTables<T extends { name: TableName }>(tables: T[], selection: SchemaSelection, log: Log): T[] {
   const unknown = selection.includeTables?.find((pattern) => matchingTables(tables, pattern).length === 0);
   if (unknown) {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Batch } from '../../runner/batch/batch.js';
-import { compare, type Side } from '../../runner/digest/compare.js';
+import { compare, type DigestReader } from '../../runner/digest/compare.js';
 import { mergeDigests } from '../../runner/digest/digest.js';
 import { Digester } from '../../runner/digest/digester.js';
 import { toBatches } from '../../runner/codec/text-rows.js';
@@ -17,7 +17,7 @@ const compared = {
   key: [0],
 };
 
-function sideOf(...chunks: Row[][]): Side {
+function sideOf(...chunks: Row[][]): DigestReader {
   return async (request) => {
     const digests = chunks.map(async (rows) => {
       const batch = new Batch(TYPES.length);
