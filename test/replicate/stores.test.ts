@@ -335,6 +335,20 @@ describe.skipIf(!OPENSEARCH_HOME)('OpenSearch (needs ROWFERRY_TEST_OPENSEARCH)',
     expect(await ids('notes')).toEqual(['1', '2', '3']);
   });
 
+  test('names the document whose notes on the indexes are damaged', async () => {
+    const index = pipeline(await newSource(NOTES), server);
+    await index.catchUp();
+    const path = `/rowferry/_doc/${index.name}`;
+    const state = JSON.parse((await ask('GET', path)).text)._source;
+    await ask('PUT', path, { ...state, indexes: '[["notes",{"identity":7}]]' });
+    expect((await index.drain()).expectExit(1).error).toContain(
+      `the document "${index.name}" of the index "rowferry", under "indexes", is damaged, as its field 0.1.identity`,
+    );
+    await ask('PUT', path, state);
+    await index.catchUp();
+    expect(await ids('notes')).toEqual(['1', '2', '3']);
+  });
+
   test('removes the indexes of a first copy that has failed', async () => {
     const source = await newSource(
       `${NOTES} CREATE TABLE refused (id int PRIMARY KEY); INSERT INTO refused VALUES (1)`,
