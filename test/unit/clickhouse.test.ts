@@ -13,7 +13,7 @@ import { entry } from '../../runner/engines/clickhouse/entry.js';
 import { engine } from '../../runner/engines/clickhouse/index.js';
 import { scalarReader } from '../../runner/engines/clickhouse/scalar-readers.js';
 import { scalarWriter } from '../../runner/engines/clickhouse/scalar-writers.js';
-import { likeness } from '../../runner/engines/clickhouse/shadow-table.js';
+import { createLike } from '../../runner/engines/clickhouse/shadow-table.js';
 import { type Scalar, shapeOf, widthOf } from '../../runner/engines/clickhouse/shape.js';
 import { clickhouseColumn } from '../../runner/engines/clickhouse/types.js';
 import type { Endpoint } from '../support/rowferry.js';
@@ -89,7 +89,7 @@ test.for([
 ])('a work table beside %s is no replica of it', ([storage, expected]) => {
   const facts = { engine: storage.split('(')[0], storage, definition: '', sortingKey: 'id', views: [] };
   const [table, work] = ['t', 'w'].map((name) => ({ schema: 'd', name }));
-  expect(likeness(table, { ...facts, partitioned: false, needed: false }, work)).toBe(
+  expect(createLike(table, { ...facts, partitioned: false, needed: false }, work)).toBe(
     `CREATE TABLE \`d\`.\`w\` AS \`d\`.\`t\` ENGINE = ${expected}`,
   );
 });

@@ -68,7 +68,7 @@ function columnDecoder(shape: Shape): ColumnDecoder {
 /** Turns a reply's bytes, cut anywhere, into batches. */
 export class RowDecoder {
   /** What follows the last row is not one. */
-  derailed = false;
+  outOfSync = false;
   #wire = new ByteSink(BATCH_BYTES);
   #start = 0;
   readonly #skipRow: Skipper;
@@ -103,8 +103,8 @@ export class RowDecoder {
     while (!this.batch.full) {
       const end = this.#skipRow(bytes, this.#start, length);
       if (!(end + ROW_END_BYTES <= length)) break;
-      this.derailed = view.getUint32(end, true) !== ROW_END;
-      if (this.derailed) break;
+      this.outOfSync = view.getUint32(end, true) !== ROW_END;
+      if (this.outOfSync) break;
       this.#queue.add(this.#start, end);
       this.#start = end + ROW_END_BYTES;
     }

@@ -10,12 +10,12 @@ const STRAY_BYTES = 0xdc00;
 const ESCAPED: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', 0: '\0' };
 
 export function unescaped(text: string): string {
-  return text.replace(/\\([^])/g, (_, mark: string) => ESCAPED[mark] ?? mark);
+  return text.replace(/\\([^])/g, (_, character: string) => ESCAPED[character] ?? character);
 }
 
 function escaped(text: string): string {
-  return text.replace(/['`\\\0\n\r\udc80-\udcff]/gu, (mark) => {
-    return `\\x${(mark.charCodeAt(0) & 0xff).toString(16).padStart(2, '0')}`;
+  return text.replace(/['`\\\0\n\r\udc80-\udcff]/gu, (character) => {
+    return `\\x${(character.charCodeAt(0) & 0xff).toString(16).padStart(2, '0')}`;
   });
 }
 

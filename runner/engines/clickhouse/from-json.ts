@@ -19,27 +19,27 @@ type Packer = (node: Tree, sink: ByteSink) => void;
 const DEEPEST = 200;
 
 /** Its message completes "the value ...". */
-class Misfit extends Error {}
+class InvalidValue extends Error {}
 
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
 
 function unquoted(token: string): string {
   return token.slice(1, -1).replace(/(?:\\u....)+|\\./g, (escapes) => {
     const text = JSON.parse(`"${escapes}"`) as string;
-    if (/\p{Surrogate}/u.test(text)) throw new Misfit('holds half a surrogate pair');
+    if (/\p{Surrogate}/u.test(text)) throw new InvalidValue('holds half a surrogate pair');
     return asBytes(text);
   });
 }
 
 function parse(text: string): Tree {
   const tree = parseTree(text, unquoted);
-  if (tree === undefined || nestsDeeperThan(text, DEEPEST)) throw new Misfit("is not JSON of the column's type");
+  if (tree === undefined || nestsDeeperThan(text, DEEPEST)) throw new InvalidValue("is not JSON of the column's type");
   return tree;
 }
 
 function partsOf(node: Tree, isObject: boolean): Branch {
   if (node !== null && typeof node === 'object' && (node.keys !== undefined) === isObject) return node;
-  throw new Misfit(`has no JSON ${isObject ? 'object' : 'array'} where the column's type has one`);
+  throw new InvalidValue(`has no JSON ${isObject ? 'object' : 'array'} where the column's type has one`);
 }
 
 /** Turns JSON into RowBinary. Each item passes the checks that a column of its type would make on text. */
@@ -54,7 +54,7 @@ export function packJson(shape: Shape, limits: Limits, judge: Judge): ColumnStep
     const itemJudge: Judge = {
       loss: (kind, _, reason) => judge.loss(kind, row, about(reason)),
       refuse(_, reason) {
-        throw new Misfit(about(reason));
+        throw new InvalidValue(about(reason));
       },
     };
     const convert = inTurn([
@@ -63,7 +63,7 @@ export function packJson(shape: Shape, limits: Limits, judge: Judge): ColumnStep
     ]);
     const write = scalarWriter(scalar);
     return (node, sink) => {
-      if (typeof node !== 'string') throw new Misfit("nests deeper than the column's type");
+      if (typeof node !== 'string') throw new InvalidValue("nests deeper than the column's type");
       text = node;
       item.clear();
       item.data.ascii(text);
@@ -72,7 +72,7 @@ export function packJson(shape: Shape, limits: Limits, judge: Judge): ColumnStep
       const converted = convert(item, 1);
       if (converted.valid[0]) write(converted, 0, sink);
       else if (scalar.nullable) sink.bytes[sink.length - 1] = 1;
-      else throw new Misfit(about('cannot be loaded as NULL, since its place is not Nullable'));
+      else throw new InvalidValue(about('cannot be loaded as NULL, since its place is not Nullable'));
     };
   }
 
@@ -83,7 +83,7 @@ export function packJson(shape: Shape, limits: Limits, judge: Judge): ColumnStep
       const isObject = wanted !== undefined && typeof node === 'object' && node?.keys !== undefined;
       const { keys, items: given } = partsOf(node, isObject);
       if (given.length !== items.length || (keys && !wanted!.every((name) => keys.includes(name))))
-        throw new Misfit("has other items than the column's tuple");
+        throw new InvalidValue("has other items than the column's tuple");
       packers.forEach((pack, i) => pack(given[keys ? keys.indexOf(wanted![i]) : i], sink));
     };
   }
@@ -107,7 +107,7 @@ export function packJson(shape: Shape, limits: Limits, judge: Judge): ColumnStep
     const pack = packer(part);
     return (node, sink) => {
       if (part.nullable) sink.byte(node === null ? 1 : 0);
-      else if (node === null) throw new Misfit('holds a null in a place that is not Nullable');
+      else if (node === null) throw new InvalidValue('holds a null in a place that is not Nullable');
       if (node !== null) pack(node, sink);
     };
   }
@@ -118,7 +118,7 @@ export function packJson(shape: Shape, limits: Limits, judge: Judge): ColumnStep
     try {
       pack(parse(input.bytesAt(row).toString('latin1')), output.data);
     } catch (error) {
-      if (error instanceof Misfit) return error.message;
+      if (error instanceof InvalidValue) return error.message;
       throw error;
     }
   });

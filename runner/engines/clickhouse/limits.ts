@@ -3,7 +3,7 @@ import type { Calendar } from '../../types/column.js';
 import type { ClickhouseSession } from './session.js';
 import { type Limits, years } from './types.js';
 
-export interface Abilities {
+export interface Capabilities {
   /** The names of the types that the server has. */
   families: Set<string>;
   limits: Limits;
@@ -27,7 +27,7 @@ async function spanOf(session: ClickhouseSession, cast: (day: string) => string)
   return span ? years(span[0], span[1]) : NARROWEST;
 }
 
-export async function askAbilities(session: ClickhouseSession): Promise<Abilities> {
+export async function askCapabilities(session: ClickhouseSession): Promise<Capabilities> {
   const families = new Set(await session.values("SELECT name FROM system.data_type_families WHERE alias_to = ''"));
   // Until Date32 came, the server's calendar ended with 2105.
   const recent = families.has('Date32');

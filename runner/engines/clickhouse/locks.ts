@@ -18,10 +18,10 @@ const CLAIM = /^_rowferry_lock_([0-9a-f]+)_(\d+)$/;
 const BEAT_MS = 2000;
 const LEASE_SECONDS = 10;
 /** A claim on another table is in nobody's way, so it is left until there can be no doubt. */
-const LITTER_SECONDS = 3600;
+const ABANDONED_SECONDS = 3600;
 const PAUSE_MS = 200;
 
-export class Claims {
+export class LockTables {
   readonly #held = new Map<string, TableName>();
   #heartbeat: NodeJS.Timeout | undefined;
 
@@ -48,9 +48,9 @@ export class Claims {
       const claim = { schema, name: `${PREFIX}${key}_${this.session.tag}` };
       const create = `CREATE TABLE ${qualified(claim)} (beat DateTime) ENGINE = Log`;
       const drop = dialect.dropTable(claim);
-      if (!this.session.farewell.includes(drop)) this.session.farewell.push(drop);
+      if (!this.session.cleanup.includes(drop)) this.session.cleanup.push(drop);
       if (await this.session.queryUnless(CODES.denied, create)) return claim;
-      this.session.farewell.pop();
+      this.session.cleanup.pop();
     }
   }
 
@@ -79,7 +79,7 @@ export class Claims {
       const [, claimed, tag] = CLAIM.exec(name) ?? [];
       if (!claimed || tag === this.session.tag) continue;
       const claim = { schema, name };
-      const lease = claimed === key ? LEASE_SECONDS : LITTER_SECONDS;
+      const lease = claimed === key ? LEASE_SECONDS : ABANDONED_SECONDS;
       if (Number(age) > lease && (await this.#isDead(claim, tag, lease)))
         await this.session.run(dialect.dropTable(claim));
       else if (claimed === key) return true;

@@ -65,7 +65,7 @@ export async function* readRows(
 
   try {
     batch.clear();
-    while (more() && !decoder.derailed) {
+    while (more() && !decoder.outOfSync) {
       // A long row is looked through from its start each time, so the times must be few.
       const wanted = decoder.rest.length > BATCH_BYTES ? decoder.rest.length * 1.25 : 0;
       do await receive();
@@ -79,10 +79,10 @@ export async function* readRows(
     const { rest } = decoder;
     const error = errorIn(rest.subarray(-ERROR_BYTES));
     if (error) throw session.refusal('SERVER_REFUSED', [error.message], error.code);
-    if (!decoder.derailed && (rest.length > 0 || cut || !body.readableEnded))
+    if (!decoder.outOfSync && (rest.length > 0 || cut || !body.readableEnded))
       throw session.lost(new Error('its reply was cut off before the last row'));
     await requireSameTypes(session, select, columns);
-    if (decoder.derailed)
+    if (decoder.outOfSync)
       throw new Failure(
         'PROTOCOL_ERROR',
         'The source sent a row that does not match its columns. Run the transfer again.',

@@ -18,7 +18,7 @@ export class ClickhouseScriptRunner extends ClickhouseCatalog implements ScriptR
       );
     }
     let result: ScriptResult = { rows: 0 };
-    for (const statement of statements) result = await this.#glance(await this.#start(statement));
+    for (const statement of statements) result = await this.#summarize(await this.#start(statement));
     return result;
   }
 
@@ -35,7 +35,7 @@ export class ClickhouseScriptRunner extends ClickhouseCatalog implements ScriptR
   }
 
   /** Counts the rows, and keeps only the first. */
-  #glance({ body, headers, writtenRows }: Reply): Promise<ScriptResult> {
+  #summarize({ body, headers, writtenRows }: Reply): Promise<ScriptResult> {
     return this.session.call(async () => {
       const head: Buffer[] = [];
       let lines = 0;

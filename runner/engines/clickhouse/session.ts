@@ -28,7 +28,7 @@ export const WHOLE_RESULT: Parameters = { wait_end_of_query: '1', default_format
 
 export type NamedRow = Record<string, string | null>;
 
-interface Greeting {
+interface Handshake {
   link: HttpLink;
   facts: string[];
   settings: NamedRow[];
@@ -47,7 +47,7 @@ async function fetchTable(link: HttpLink, request: Request): Promise<Rows> {
   return parseTabSeparated(await buffer(body));
 }
 
-async function greet(link: HttpLink, role: Role): Promise<Greeting> {
+async function handshake(link: HttpLink, role: Role): Promise<Handshake> {
   const ask = (sql: string): Promise<Rows> => fetchTable(link, { sql, id: '', parameters: {} });
   const [, facts] = await ask(`SELECT version(), currentDatabase(), timezone(), hostName(),
     (SELECT any(metadata_path) FROM system.databases WHERE name = 'system')`);
@@ -55,10 +55,10 @@ async function greet(link: HttpLink, role: Role): Promise<Greeting> {
   return { link, facts: facts as string[], settings: recordsOf(await ask(settingsQuery(role))) };
 }
 
-const connectorFor = (role: Role): Connector<Greeting> => ({
+const connectorFor = (role: Role): Connector<Handshake> => ({
   attempt(endpoint, encrypted) {
     const link = new HttpLink(endpoint, encrypted);
-    return { connected: greet(link, role), cancel: () => link.destroy() };
+    return { connected: handshake(link, role), cancel: () => link.destroy() };
   },
   classify(error) {
     if (error instanceof ServerError) {
@@ -81,7 +81,7 @@ export class ClickhouseSession extends Session {
   /** The same for all sessions of one server, whatever proxy lies between. Like any tag, it is a 63-bit number. */
   serverId = '';
   /** Statements that are run when the session ends in any way but a kill. */
-  farewell: string[] = [];
+  cleanup: string[] = [];
   #settings: Parameters = {};
   #requests = 0;
   #publishing = false;
@@ -152,17 +152,17 @@ export class ClickhouseSession extends Session {
 
   /** A statement that changes the target, and is better finished than cancelled. */
   async publish(sql: string): Promise<void> {
-    const { farewell } = this;
+    const { cleanup } = this;
     // If the reply is lost the statement may still be running, and the next run must wait for it.
-    this.farewell = [];
+    this.cleanup = [];
     this.#publishing = true;
     const committed = this.runCommit(sql);
     this.#publishing = false;
     try {
       await committed;
-      this.farewell = farewell;
+      this.cleanup = cleanup;
     } catch (error) {
-      if (error instanceof ServerRefusal) this.farewell = farewell;
+      if (error instanceof ServerRefusal) this.cleanup = cleanup;
       throw error;
     }
   }
@@ -177,12 +177,12 @@ export class ClickhouseSession extends Session {
   }
 
   protected async sayGoodbye(): Promise<void> {
-    for (const statement of this.farewell) await this.send(statement);
+    for (const statement of this.cleanup) await this.send(statement);
   }
 
   protected openHelper(run: AbortController): Promise<Session> {
     const helper = new ClickhouseSession(this.endpoint, run, new HttpLink(this.endpoint, this.link.encrypted), true);
-    if (this.link.destroyed) helper.farewell = this.farewell;
+    if (this.link.destroyed) helper.cleanup = this.cleanup;
     return Promise.resolve(helper);
   }
 

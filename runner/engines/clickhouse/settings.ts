@@ -8,7 +8,7 @@ export type Role = 'read' | 'write' | 'script';
 const OVERFLOWS = ['read', 'group_by', 'sort', 'result', 'timeout', 'set', 'join', 'transfer', 'distinct'];
 
 /** An account's profile may set these so that a result is short, stale or spelled otherwise, with no error. */
-const VITAL: Parameters = {
+const REQUIRED: Parameters = {
   ...Object.fromEntries(OVERFLOWS.map((limit) => [`${limit}_overflow_mode`, 'throw'])),
   read_overflow_mode_leaf: 'throw',
   timeout_overflow_mode_leaf: 'throw',
@@ -20,15 +20,15 @@ const VITAL: Parameters = {
   output_format_tsv_crlf_end_of_line: '0',
 };
 
-const UNHURRIED: Parameters = { max_execution_time: '0' };
+const NO_TIME_LIMIT: Parameters = { max_execution_time: '0' };
 
 /** The reply to an INSERT means that its rows are stored. */
 const SYNCHRONOUS: Parameters = { async_insert: '0', insert_distributed_sync: '1' };
 
 const WANTED: Record<Role, Parameters> = {
-  read: { ...UNHURRIED, cancel_http_readonly_queries_on_client_close: '1', readonly: '2' },
+  read: { ...NO_TIME_LIMIT, cancel_http_readonly_queries_on_client_close: '1', readonly: '2' },
   write: {
-    ...UNHURRIED,
+    ...NO_TIME_LIMIT,
     ...SYNCHRONOUS,
     // A block that equals an earlier one would be acknowledged and dropped.
     insert_deduplicate: '0',
@@ -45,17 +45,17 @@ const WANTED: Record<Role, Parameters> = {
     // One statement names every partition.
     max_query_size: String(16 << 20),
   },
-  script: { ...UNHURRIED, ...SYNCHRONOUS, mutations_sync: '2' },
+  script: { ...NO_TIME_LIMIT, ...SYNCHRONOUS, mutations_sync: '2' },
 };
 
 export function settingsQuery(role: Role): string {
-  const names = Object.keys({ ...VITAL, ...WANTED[role], readonly: '' });
+  const names = Object.keys({ ...REQUIRED, ...WANTED[role], readonly: '' });
   return `SELECT * FROM system.settings WHERE name IN (${names.map(literal).join(', ')})`;
 }
 
 /** The settings to send with each request: those that this server has, and that this account may change. */
 export function chooseSettings(role: Role, present: Record<string, string | null>[], { side }: Endpoint): Parameters {
-  const wanted = { ...VITAL, ...WANTED[role] };
+  const wanted = { ...REQUIRED, ...WANTED[role] };
   const frozen = present.some(({ name, value }) => name === 'readonly' && value === '1');
   const chosen: Parameters = {};
   for (const { name, value, readonly, min, max } of present) {
@@ -63,7 +63,7 @@ export function chooseSettings(role: Role, present: Record<string, string | null
     if (wanted[setting] === undefined || wanted[setting] === value) continue;
     if (!frozen && readonly !== '1' && !min && !max) {
       chosen[setting] = wanted[setting];
-    } else if (setting in VITAL) {
+    } else if (setting in REQUIRED) {
       throw new Failure(
         'HIDDEN_DATA',
         `The ${side} account is held to ${setting} = ${value}, under which a result may be wrong with no error. ` +

@@ -35,14 +35,14 @@ function withColumns(work: TableName, columns: Column[], key: string[]): string 
 }
 
 /** A copy of a replicated table's definition would become one more replica of it. */
-export function likeness(table: TableName, facts: TableFacts, work: TableName): string {
+export function createLike(table: TableName, facts: TableFacts, work: TableName): string {
   const engine = isReplicated(facts) ? ` ENGINE = ${facts.storage.replace(SHARED, '').replace(REPLICA, '$1')}` : '';
   return `CREATE TABLE ${qualified(work)} AS ${qualified(table)}${engine}`;
 }
 
 /** As like the target as it can be, so that its defaults, keys and constraints are tried first. */
 export function staging(table: TableName, facts: TableFacts, work: TableName, columns: Column[]): string {
-  if (hasParts(facts) && keepsEveryRow(facts)) return likeness(table, facts, work);
+  if (hasParts(facts) && keepsEveryRow(facts)) return createLike(table, facts, work);
   const clauses = outerCodeOf(dialect, facts.storage).search(/ (PARTITION BY|PRIMARY KEY|ORDER BY) /);
   if (!hasParts(facts) || expires(facts) || clauses < 0) return withColumns(work, columns, []);
   return `CREATE TABLE ${qualified(work)} AS ${qualified(table)} ENGINE = MergeTree${facts.storage.slice(clauses)}`;

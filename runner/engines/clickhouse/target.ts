@@ -17,8 +17,8 @@ import type {
 import { ClickhouseCatalog, type TableFacts } from './catalog.js';
 import { designColumns } from './design.js';
 import { literal, quote } from './escapes.js';
-import { type Abilities, askAbilities } from './limits.js';
-import { Claims } from './locks.js';
+import { type Capabilities, askCapabilities } from './limits.js';
+import { LockTables } from './locks.js';
 import { CODES } from './session.js';
 import * as work from './shadow-table.js';
 import { isTable, partitionsOf, qualified } from './sql.js';
@@ -47,11 +47,11 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
   readonly hasTransactions = false;
   readonly transactionalDdl = false;
   readonly parallelWriters = 'unknown';
-  readonly #claims = new Claims(this.session);
-  #abilities: Promise<Abilities> | undefined;
+  readonly #locks = new LockTables(this.session);
+  #capabilities: Promise<Capabilities> | undefined;
 
-  #ask(): Promise<Abilities> {
-    return (this.#abilities ??= askAbilities(this.session));
+  #ask(): Promise<Capabilities> {
+    return (this.#capabilities ??= askCapabilities(this.session));
   }
 
   sees(tag: string): Promise<boolean> {
@@ -133,10 +133,10 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
     // An engine that merges or drops rows gets them only after they have been counted.
     const counted = work.keepsEveryRow(facts);
     const ready = counted ? shadow : { ...shadow, name: `${shadow.name}_old` };
-    const likeness = work.likeness(table, facts, ready);
+    const createLike = work.createLike(table, facts, ready);
     return {
-      create: [counted ? likeness : work.staging(table, facts, shadow, columns)],
-      finish: counted ? [] : [likeness, work.copy(shadow, ready, columns)],
+      create: [counted ? createLike : work.staging(table, facts, shadow, columns)],
+      finish: counted ? [] : [createLike, work.copy(shadow, ready, columns)],
       install: exchanges ? [`EXCHANGE TABLES ${qualified(ready)} AND ${qualified(table)}`] : [],
       ready,
       definition: facts.definition,
@@ -186,7 +186,7 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
   }
 
   lock(key: string, wait: boolean, schemas = [this.database]): Promise<boolean> {
-    return this.#claims.take(key, wait, schemas);
+    return this.#locks.take(key, wait, schemas);
   }
 
   async execute(statements: string[]): Promise<void> {
@@ -195,7 +195,7 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
 
   /** A refusal means that the target is unchanged, so the failure of a statement that is not atomic is not given as one. */
   async #publish(statement: string, atomic: boolean): Promise<void> {
-    await this.#claims.confirm();
+    await this.#locks.confirm();
     await this.session.publish(statement).catch((error: unknown) => {
       if (atomic || !(error instanceof ServerRefusal) || error.code === 'PERMISSION_DENIED') throw error;
       throw new Failure(
@@ -254,7 +254,7 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
   }
 
   override close(): Promise<void> {
-    this.#claims.stop();
+    this.#locks.stop();
     return super.close();
   }
 }

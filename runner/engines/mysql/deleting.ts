@@ -2,7 +2,7 @@ import { Failure, isRefusal, messageOf } from '../../errors.js';
 import { displayName, isSameTable } from '../../sql/names.js';
 import type { TableName } from '../api/catalog.js';
 import type { Deletion } from '../api/target-roles.js';
-import { type ForeignKey, foreignKeysOf, withoutKeyChecks } from './foreign-keys.js';
+import { type KeyColumns, foreignKeysOf, withoutKeyChecks } from './foreign-keys.js';
 import {
   deleteUnlessTriggered,
   findHiddenKeys,
@@ -27,7 +27,7 @@ const MOST_PASSES = 20;
 /** A table of a cycle, with its keys to the tables of that cycle. */
 interface Member {
   table: TableName;
-  keys: ForeignKey[];
+  keys: KeyColumns[];
 }
 
 function deleteUnchecked(session: MysqlSession, tables: TableName[], firesTriggers: boolean): Promise<void> {

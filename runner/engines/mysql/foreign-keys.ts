@@ -8,7 +8,7 @@ import { isTable, qualified, quote } from './sql.js';
 const NO_PARENT_ROW = '1452';
 
 /** The columns of a foreign key, each with the column of the parent table that it refers to. */
-export interface ForeignKey {
+export interface KeyColumns {
   name: string;
   parent: TableName;
   pairs: [column: string, parentColumn: string][];
@@ -22,11 +22,11 @@ export async function withoutKeyChecks<T>(session: MysqlSession, work: () => Pro
   return result as T;
 }
 
-export async function foreignKeysOf(session: MysqlSession, table: TableName): Promise<ForeignKey[]> {
+export async function foreignKeysOf(session: MysqlSession, table: TableName): Promise<KeyColumns[]> {
   const parts = await session.query(`
     SELECT CONSTRAINT_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, COLUMN_NAME, REFERENCED_COLUMN_NAME
     FROM information_schema.KEY_COLUMN_USAGE WHERE ${isTable(table)} AND REFERENCED_TABLE_NAME IS NOT NULL`);
-  const keys = new Map<string, ForeignKey>();
+  const keys = new Map<string, KeyColumns>();
   for (const [name, schema, parent, column, parentColumn] of notNull(parts)) {
     const key = keys.get(name) ?? { name, parent: { schema, name: parent }, pairs: [] };
     key.pairs.push([column, parentColumn]);
@@ -36,7 +36,7 @@ export async function foreignKeysOf(session: MysqlSession, table: TableName): Pr
 }
 
 /** Does the server's check for rows that were loaded with it turned off, and locks their parents as it would. */
-export async function verifyForeignKeys(session: MysqlSession, table: TableName, keys: ForeignKey[]): Promise<void> {
+export async function verifyForeignKeys(session: MysqlSession, table: TableName, keys: KeyColumns[]): Promise<void> {
   for (const { name, parent, pairs } of keys) {
     const own = pairs.map(([column]) => `c.${quote(column)}`);
     const join = pairs.map(([, parentColumn], i) => `p.${quote(parentColumn)} = ${own[i]}`);

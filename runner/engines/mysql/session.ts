@@ -40,7 +40,7 @@ function serverCode(error: unknown): number | undefined {
 class UnsupportedLogin extends Error {}
 
 /** For a login that it cannot do, the driver gives advice about its own programming. */
-function inOurWords(error: Error): Error {
+function rewordLoginError(error: Error): Error {
   const plugin = /authentication using (?:unknown plugin )?(\w+)/.exec(error.message)?.[1];
   return plugin
     ? new UnsupportedLogin(`the server asks for a login by ${plugin}, which rowferry does not support`)
@@ -84,7 +84,9 @@ const connector: Connector<mysql.Connection> = {
       typeCast: (field) => textOf(field.buffer()),
     });
     const connected = new Promise<mysql.Connection>((resolve, reject) => {
-      connection.on('error', (error: Error) => reject(inOurWords(error))).on('connect', () => resolve(connection));
+      connection
+        .on('error', (error: Error) => reject(rewordLoginError(error)))
+        .on('connect', () => resolve(connection));
     });
     return { connected, cancel: () => socket.destroy() };
   },
@@ -206,7 +208,7 @@ export class MysqlSession extends Session {
   }
 
   /** Runs statements, and keeps of their rows only the last result's first. */
-  glance(sql: string): Promise<ScriptResult> {
+  runForSummary(sql: string): Promise<ScriptResult> {
     return this.call(
       () =>
         new Promise((resolve, reject) => {

@@ -9,7 +9,7 @@ import { MysqlCatalog } from './catalog.js';
 import { readRows } from './reader.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';
 import { literal, qualified, quote } from './sql.js';
-import { inStillMoment, NeverStill } from './still-moment.js';
+import { withReadLocks, ReadLockTimeout } from './read-locks.js';
 import { mysqlColumn, typeOfField } from './types.js';
 
 /** Writers queue behind a waiting read lock, so we wait in short tries, and not for long. */
@@ -97,11 +97,11 @@ export class MysqlSource extends MysqlCatalog implements Source {
     }
     if (tables.length === 0) return 'it reads no table that can be locked';
     const { session } = this;
-    const moment = { tables, waitMs: Math.min(LONGEST_WAIT_MS, session.endpoint.lockMs), mayFlush: false };
+    const locking = { tables, waitMs: Math.min(LONGEST_WAIT_MS, session.endpoint.lockMs), mayFlush: false };
     try {
-      await inStillMoment(session, this.run, moment, () => join(''));
+      await withReadLocks(session, this.run, locking, () => join(''));
     } catch (error) {
-      if (error instanceof NeverStill) return 'writers kept the table busy';
+      if (error instanceof ReadLockTimeout) return 'writers kept the table busy';
       if (error instanceof ConnectFailure && error.answered) return 'the server allows no further connection';
       if (!isRefusal(error, ...ACCESS_DENIED, '1356')) throw error;
       return `the account may not lock the table (GRANT LOCK TABLES ON \`${tables[0].schema}\`.* TO ${session.account})`;

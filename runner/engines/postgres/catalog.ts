@@ -3,7 +3,7 @@ import { BaseCatalog } from '../../sql/base-catalog.js';
 import type { Column } from '../../types/column.js';
 import type { Catalog, Makeup, TableName } from '../api/catalog.js';
 import type { PostgresSession } from './session.js';
-import { withMeaning } from './sql-ascii.js';
+import { withByteEncoding } from './sql-ascii.js';
 import { literal, oidOf } from './sql.js';
 import { neutralType } from './types.js';
 
@@ -111,7 +111,7 @@ export class PostgresCatalog extends BaseCatalog<PostgresSession> implements Cat
     if (unknown.length > 0)
       (await this.#lookUpTypes(unknown)).forEach((column, i) => this.#types.set(keyOf(unknown[i]), column));
     return typed.map((type) =>
-      withMeaning({ ...this.#types.get(keyOf(type))!, name: type.name }, this.session.meaningOfBytes),
+      withByteEncoding({ ...this.#types.get(keyOf(type))!, name: type.name }, this.session.byteEncoding),
     );
   }
 

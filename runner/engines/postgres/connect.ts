@@ -8,7 +8,7 @@ import { createSocket } from '../../connection/wire.js';
 import { messageOf } from '../../errors.js';
 import { isOpenToOthers, loginName, passwordFileOf } from './defaults.js';
 import { failOnUnknownMessages, onLoginStep, socketOf } from './driver-hook.js';
-import './navigator.js';
+import './navigator-polyfill.js';
 
 export type Purpose = 'sql' | 'replication';
 
@@ -45,7 +45,7 @@ const DRIVER_ERRORS: [RegExp, () => Error][] = [
  * Returns a function that checks the login so far against `require_auth` and `channel_binding`. That check must pass
  * before a password is sent.
  */
-function watchLogin(client: pg.Client, { extras }: Endpoint, encrypted: boolean): (hasEnded: boolean) => void {
+function loginChecker(client: pg.Client, { extras }: Endpoint, encrypted: boolean): (hasEnded: boolean) => void {
   let method = 'none';
   let isBound = false;
   let isProven = false;
@@ -127,7 +127,7 @@ export const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
     });
     client.on('error', () => {});
     failOnUnknownMessages(client);
-    const checkLogin = watchLogin(client, endpoint, encrypted);
+    const checkLogin = loginChecker(client, endpoint, encrypted);
     const logIn = async (): Promise<pg.Client> => {
       await client.connect().catch((error: Error) => {
         throw DRIVER_ERRORS.find(([theirs]) => theirs.test(error.message))?.[1]() ?? error;

@@ -67,7 +67,7 @@ class Exchange {
    */
   start(copy: string): Promise<void> {
     const encoding = (name: string): string => `SET LOCAL client_encoding = '${name}'`;
-    const sql = this.session.meaningOfBytes ? `${encoding('SQL_ASCII')}; ${copy}; ${encoding('UTF8')}` : copy;
+    const sql = this.session.byteEncoding ? `${encoding('SQL_ASCII')}; ${copy}; ${encoding('UTF8')}` : copy;
     return sendMessage(this.wire, 'Q', Buffer.from(`${sql}\0`));
   }
 
@@ -112,7 +112,7 @@ export async function* copyOut(
   format: string,
   taker: RowTaker,
 ): AsyncGenerator<void> {
-  requireAsciiLiterals(select, session.meaningOfBytes);
+  requireAsciiLiterals(select, session.byteEncoding);
   const exchange = new Exchange(session);
   const { wire } = exchange;
   const { inbox } = wire;

@@ -6,7 +6,7 @@ import type { Column, DecimalType } from '../../types/column.js';
 import { type ColumnDecoder, RowQueue } from '../../codec/row-queue.js';
 import { arrayToJson } from './arrays.js';
 import { decodeNumeric } from './numeric.js';
-import { meaningOf } from './sql-ascii.js';
+import { byteEncodingOf } from './sql-ascii.js';
 import { DAYS_1970_TO_2000, decodeTimestamp, isInfinite } from './timestamps.js';
 
 type FieldDecoder = (wire: ByteSink, start: number, end: number, vector: Vector, row: number) => void;
@@ -39,7 +39,7 @@ function fieldDecoder(column: Column): FieldDecoder {
   if (codec === 'money') {
     return ({ view }, at, _, { data }) => data.ascii(fromUnits(view.getBigInt64(at), (type as DecimalType).scale));
   }
-  if (meaningOf(column) && codec.startsWith('array')) {
+  if (byteEncodingOf(column) && codec.startsWith('array')) {
     // Latin-1 carries any bytes through a string unchanged.
     return ({ bytes }, start, end, { data }) =>
       data.append(Buffer.from(arrayToJson(bytes.toString('latin1', start, end), codec), 'latin1'));

@@ -32,19 +32,19 @@ async function emptyAll(target: PostgresTarget, { layers, keys, emptyBy }: Linke
     const children = keys.filter((key) => isSameTable(key.parent, parent)).map(({ table }) => table);
     for (const child of children) if (!truncated.some((table) => isSameTable(table, child))) truncated.push(child);
   }
-  const stranger = truncated.find((other) => !layers.flat().some(({ table }) => isSameTable(table, other)));
-  if (stranger && emptyBy === 'truncate')
+  const outsider = truncated.find((other) => !layers.flat().some(({ table }) => isSameTable(table, other)));
+  if (outsider && emptyBy === 'truncate')
     throw new Failure(
       'AFFECTS_OTHER_TABLES',
-      `TRUNCATE would also need ${displayName(stranger)}. Load it too, or use --publish delete.`,
-      { side: 'target', table: displayName(stranger) },
+      `TRUNCATE would also need ${displayName(outsider)}. Load it too, or use --publish delete.`,
+      { side: 'target', table: displayName(outsider) },
     );
   const mayTruncate = async (): Promise<boolean> => {
     for (const table of truncated) if ((await target.hazards(table)).spoilsTruncate) return false;
     const rights = truncated.map((table) => `has_table_privilege(${oidOf(table)}, 'TRUNCATE')`);
     return (await target.query(`SELECT ${rights.join(' AND ')}`))[0][0] === 't';
   };
-  if (emptyBy === 'truncate' || (!emptyBy && !stranger && (await deletesSlowly(target, oids)) && (await mayTruncate())))
+  if (emptyBy === 'truncate' || (!emptyBy && !outsider && (await deletesSlowly(target, oids)) && (await mayTruncate())))
     return target.truncate(truncated);
   for (const layer of layers.toReversed()) {
     const steps = layer.flatMap(({ table, empties }) => (empties ? `DELETE FROM ${qualified(table)}` : []));

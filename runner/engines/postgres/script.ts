@@ -5,14 +5,14 @@ export class PostgresScriptRunner extends PostgresCatalog implements ScriptRunne
   async runScript({ script, statements, autocommit }: Script): Promise<ScriptResult> {
     const { session } = this;
     if (!autocommit) {
-      const result = await session.glance(script);
+      const result = await session.runForSummary(script);
       await session.commit();
       return result;
     }
     await session.leaveTransactions();
     // The server wraps statements that arrive together in one transaction, so they are sent one by one.
     let result: ScriptResult = { rows: 0 };
-    for (const statement of statements) result = await session.glance(statement);
+    for (const statement of statements) result = await session.runForSummary(statement);
     return result;
   }
 }

@@ -11,8 +11,8 @@ import { displayName } from '../../sql/names.js';
 import type { ScriptResult } from '../api/engine.js';
 import { connectorFor, type Purpose } from './connect.js';
 import { socketOf } from './driver-hook.js';
-import './navigator.js';
-import { meaningOfBytes } from './sql-ascii.js';
+import './navigator-polyfill.js';
+import { byteEncoding } from './sql-ascii.js';
 import { literal } from './sql.js';
 
 export const LOCK_NOT_AVAILABLE = '55P03';
@@ -52,7 +52,7 @@ export class PostgresSession extends Session {
   user = '';
   defaultSchema: string | undefined;
   /** The encoding in which the bytes of a SQL_ASCII database are read. It is undefined for any other database. */
-  meaningOfBytes: string | undefined;
+  byteEncoding: string | undefined;
   #inTransaction = false;
 
   private constructor(
@@ -84,7 +84,7 @@ export class PostgresSession extends Session {
     );
     await session.#configure('', false);
     // The server would otherwise end the stream at the first change whose bytes are not UTF-8.
-    if (purpose === 'replication' && session.meaningOfBytes) await session.run("SET client_encoding = 'SQL_ASCII'");
+    if (purpose === 'replication' && session.byteEncoding) await session.run("SET client_encoding = 'SQL_ASCII'");
     return session;
   }
 
@@ -152,7 +152,7 @@ export class PostgresSession extends Session {
     this.database = database!;
     this.user = user!;
     this.defaultSchema = schema ?? undefined;
-    this.meaningOfBytes = meaningOfBytes(encoding!, this.endpoint);
+    this.byteEncoding = byteEncoding(encoding!, this.endpoint);
   }
 
   borrowWire(): Wire {
@@ -190,9 +190,9 @@ export class PostgresSession extends Session {
 
   /** Runs a statement, and returns false if a lock that it needs was not granted within `waitMs`. */
   async tryLocking(sql: string, waitMs: number): Promise<boolean> {
-    const patience = (ms: number): string => `SET LOCAL lock_timeout = ${ms}`;
+    const timeout = (ms: number): string => `SET LOCAL lock_timeout = ${ms}`;
     try {
-      await this.withSavepoint(() => this.run(`${patience(waitMs)}; ${sql}; ${patience(this.endpoint.lockMs)}`));
+      await this.withSavepoint(() => this.run(`${timeout(waitMs)}; ${sql}; ${timeout(this.endpoint.lockMs)}`));
       return true;
     } catch (error) {
       if (isRefusal(error, LOCK_NOT_AVAILABLE)) return false;
@@ -215,7 +215,7 @@ export class PostgresSession extends Session {
   }
 
   /** Runs statements, and keeps only the row count and the first row of the last result. */
-  glance(sql: string): Promise<ScriptResult> {
+  runForSummary(sql: string): Promise<ScriptResult> {
     const firsts = new Map<unknown, ScriptResult['first']>();
     const ended = (): Promise<pg.QueryResult | pg.QueryResult[]> =>
       new Promise((resolve, reject) => {
@@ -241,7 +241,7 @@ export class PostgresSession extends Session {
     if (routine === 'check_enable_rls' && this.endpoint.side === 'source') return refusal('HIDDEN_DATA');
     if (code === LOCK_NOT_AVAILABLE) return refusal('LOCK_TIMEOUT');
     if (routine === 'aclcheck_error') return refusal('PERMISSION_DENIED', hint);
-    return refusal('SERVER_REFUSED', code === '22021' && this.meaningOfBytes ? NOT_UTF8_ADVICE : hint);
+    return refusal('SERVER_REFUSED', code === '22021' && this.byteEncoding ? NOT_UTF8_ADVICE : hint);
   }
 
   protected override async send(text: string): Promise<Result> {

@@ -97,7 +97,7 @@ export class PostgresSource extends PostgresCatalog implements Source {
       settle: (inbox) => queue.decode(inbox),
     });
     const decoded = (): Batch => {
-      if (this.session.meaningOfBytes) decodeBytes(batch, columns, arrivals);
+      if (this.session.byteEncoding) decodeBytes(batch, columns, arrivals);
       return batch;
     };
     while (!(await fills.next()).done) {

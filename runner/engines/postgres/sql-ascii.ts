@@ -19,7 +19,7 @@ const UNKNOWN = 'SQL_ASCII';
  * A column's `definition` starts with this prefix. Its type then differs from the same type in a database of another
  * encoding, so its values are never passed there undecoded.
  */
-const MARK = /^bytes in (\w+)/;
+const DEFINITION_PREFIX = /^bytes in (\w+)/;
 const ICONV_NAMES: Record<string, string> = { uhc: 'cp949', euccn: 'gb2312', alt: 'cp866', win: 'cp1251' };
 
 const ENCODING_ADVICE =
@@ -31,7 +31,7 @@ const iconv = (): typeof Iconv => createRequire(import.meta.url)('iconv-lite') a
  * Returns the encoding of a SQL_ASCII database's bytes. Returns undefined for other databases, which convert text
  * themselves.
  */
-export function meaningOfBytes(serverEncoding: string, { side, extras }: Endpoint): string | undefined {
+export function byteEncoding(serverEncoding: string, { side, extras }: Endpoint): string | undefined {
   if (serverEncoding !== UNKNOWN) return undefined;
   const declared = keyOf(extras.clientencoding ?? 'auto');
   if (['auto', 'utf8', 'unicode', 'sqlascii'].includes(declared)) return UNKNOWN;
@@ -48,33 +48,34 @@ function holdsText({ codec, type }: Column): boolean {
   return type.kind === 'text' || type.kind === 'json' || codec === 'array';
 }
 
-export function withMeaning(column: Column, meaning: string | undefined): Column {
-  if (meaning === undefined || !holdsText(column)) return column;
+export function withByteEncoding(column: Column, encoding: string | undefined): Column {
+  if (encoding === undefined || !holdsText(column)) return column;
   const { type } = column;
-  const definition = [`bytes in ${meaning}`, column.definition].filter(Boolean).join(': ');
+  const definition = [`bytes in ${encoding}`, column.definition].filter(Boolean).join(': ');
   if (type.kind !== 'text' && type.kind !== 'json') return { ...column, definition };
   // A SQL_ASCII database counts the length of text in bytes.
   const length = type.kind === 'text' && type.maxChars !== undefined && { maxBytes: type.maxChars };
-  const asBytes = meaning === UNKNOWN && { rawBytes: true, holdsBytes: true, ...length };
+  const asBytes = encoding === UNKNOWN && { rawBytes: true, holdsBytes: true, ...length };
   return { ...column, definition, type: { ...type, unverified: true, ...asBytes } };
 }
 
-export const meaningOf = ({ definition }: Column): string | undefined => MARK.exec(definition ?? '')?.[1];
+export const byteEncodingOf = ({ definition }: Column): string | undefined =>
+  DEFINITION_PREFIX.exec(definition ?? '')?.[1];
 
 /** Returns undefined if the bytes are not valid in that encoding. */
-function toUtf8(bytes: Buffer, meaning: string): Buffer | undefined {
-  if (meaning === UNKNOWN) return isUtf8(bytes) ? bytes : undefined;
+function toUtf8(bytes: Buffer, encoding: string): Buffer | undefined {
+  if (encoding === UNKNOWN) return isUtf8(bytes) ? bytes : undefined;
   if (isAscii(bytes)) return bytes;
-  const text = iconv().decode(bytes, meaning);
+  const text = iconv().decode(bytes, encoding);
   return text.includes('\ufffd') ? undefined : Buffer.from(text);
 }
 
-function objectionTo(meaning: string): string {
-  return meaning === UNKNOWN ? `is not UTF-8. ${ENCODING_ADVICE}` : "is not text in the source's client_encoding";
+function objectionTo(encoding: string): string {
+  return encoding === UNKNOWN ? `is not UTF-8. ${ENCODING_ADVICE}` : "is not text in the source's client_encoding";
 }
 
-function unplacedFailure({ name }: Column, meaning: string): Failure {
-  return new Failure('VALUE_UNREADABLE', `A value of the column ${quoted(name)} ${objectionTo(meaning)}.`, {
+function undecodableFailure({ name }: Column, encoding: string): Failure {
+  return new Failure('VALUE_UNREADABLE', `A value of the column ${quoted(name)} ${objectionTo(encoding)}.`, {
     side: 'source',
     column: name,
   });
@@ -84,8 +85,8 @@ function unplacedFailure({ name }: Column, meaning: string): Failure {
  * The server compares a literal's UTF-8 bytes with the stored bytes, so a literal that is not ASCII would match
  * nothing.
  */
-export function requireAsciiLiterals(select: string, meaning: string | undefined): void {
-  if (meaning === undefined || meaning === UNKNOWN) return;
+export function requireAsciiLiterals(select: string, encoding: string | undefined): void {
+  if (encoding === undefined || encoding === UNKNOWN) return;
   const literals = [...select.matchAll(/"[^"]*"|--.*|\/\*[^]*?\*\/|'([^']*)'/g)].map(([, text]) => text ?? '');
   if (isAscii(Buffer.from(literals.join('')))) return;
   throw new Failure(
@@ -101,22 +102,22 @@ export function requireAsciiLiterals(select: string, meaning: string | undefined
  */
 export function decodeBytes(batch: Batch, columns: Column[], arrivals: Arrival[] | undefined): void {
   columns.forEach((column, i) => {
-    const meaning = meaningOf(column);
+    const encoding = byteEncodingOf(column);
     const vector = batch.vectors[i];
-    if (meaning === undefined || isAscii(vector.data.written())) return;
+    if (encoding === undefined || isAscii(vector.data.written())) return;
     const to = arrivals?.[i].to.type;
     const takesBytes = to && (to.kind === 'binary' || ('holdsBytes' in to && to.holdsBytes));
-    if (meaning === UNKNOWN && takesBytes && column.type.kind !== 'array') return;
+    if (encoding === UNKNOWN && takesBytes && column.type.kind !== 'array') return;
     const changes = new Map<number, Buffer>();
     for (let row = 0; row < batch.rows; row++) {
       const bytes = vector.bytesAt(row);
-      const text = toUtf8(bytes, meaning);
+      const text = toUtf8(bytes, encoding);
       if (text) {
         if (text !== bytes) changes.set(row, text);
         continue;
       }
-      if (!arrivals) throw unplacedFailure(column, meaning);
-      arrivals[i].judge.refuse(row, objectionTo(meaning));
+      if (!arrivals) throw undecodableFailure(column, encoding);
+      arrivals[i].judge.refuse(row, objectionTo(encoding));
       vector.valid[row] = 0;
     }
     vector.replace(changes, batch.rows);
@@ -131,11 +132,11 @@ export function escapedText(bytes: Buffer): string {
 
 /** Bytes in an unknown encoding are passed on. The value checks refuse them later if the target needs text. */
 export function decodeLogged(escaped: string, column: Column): Buffer | string {
-  const meaning = meaningOf(column)!;
+  const encoding = byteEncodingOf(column)!;
   // Encoding as Latin-1 keeps the low byte of each surrogate.
   const bytes = Buffer.from(escaped, /\p{Surrogate}/u.test(escaped) ? 'latin1' : 'utf8');
   const isArray = column.type.kind === 'array';
-  const text = meaning === UNKNOWN && !isArray ? bytes : toUtf8(bytes, meaning);
-  if (!text) throw unplacedFailure(column, meaning);
+  const text = encoding === UNKNOWN && !isArray ? bytes : toUtf8(bytes, encoding);
+  if (!text) throw undecodableFailure(column, encoding);
   return isArray ? arrayToJson(text.toString(), column.codec) : text;
 }

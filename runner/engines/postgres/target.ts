@@ -18,7 +18,7 @@ import { PostgresCatalog, treeOf } from './catalog.js';
 import { copyIn } from './copy.js';
 import { copyFrozen } from './frozen-copy.js';
 import { logReaderOf } from './log-readers.js';
-import { meaningsOn } from './meaning.js';
+import { parseTreeDigests } from './parse-trees.js';
 import { ROW_ISOLATION } from './row-isolation.js';
 import { advanceSequences } from './sequences.js';
 import { holderOf } from './session.js';
@@ -352,9 +352,9 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
   async #swap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
     if (!(await this.#tryExclusive([table], shadow.locks))) return 'busy';
     if (!(await verify())) return 'changed';
-    const before = await meaningsOn(this.session, table);
+    const before = await parseTreeDigests(this.session, table);
     await this.execute(shadow.install);
-    const after = await meaningsOn(this.session, table);
+    const after = await parseTreeDigests(this.session, table);
     const changed = [...before.keys()].find((name) => before.get(name) !== after.get(name));
     return changed ? { refused: `${changed} would not mean the same if it were defined anew` } : 'done';
   }

@@ -5,7 +5,7 @@ import type { TableName } from '../../api/catalog.js';
 import type { Captured, ChangeLog, Following, Identity, LogEvent, LogStatus, Position } from '../../api/changes.js';
 import { MysqlSession } from '../session.js';
 import { isTable, literal, qualified } from '../sql.js';
-import { inStillMoment } from '../still-moment.js';
+import { withReadLocks } from '../read-locks.js';
 import { cellParser } from './cells.js';
 import { charsetOf, textDecoder, type TextDecoder } from './charsets.js';
 import { checkCapture } from './checks.js';
@@ -65,8 +65,8 @@ class BinaryLog implements ChangeLog {
     join: (token: string) => Promise<void>,
   ): Promise<{ position: Position; marks: string[] }> {
     const { session } = this;
-    const moment = { tables, waitMs: session.endpoint.lockMs, mayFlush: true };
-    const { name, file, offset } = await inStillMoment(session, this.run, moment, async () => {
+    const locking = { tables, waitMs: session.endpoint.lockMs, mayFlush: true };
+    const { name, file, offset } = await withReadLocks(session, this.run, locking, async () => {
       await join('');
       return endOfLog(session);
     });

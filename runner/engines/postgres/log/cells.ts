@@ -2,7 +2,7 @@ import { fromUnits } from '../../../batch/decimals.js';
 import type { Column } from '../../../types/column.js';
 import { type CellParser, parserFor } from '../../../codec/text-rows.js';
 import { arrayToJson } from '../arrays.js';
-import { decodeLogged, meaningOf } from '../sql-ascii.js';
+import { decodeLogged, byteEncodingOf } from '../sql-ascii.js';
 
 /** Parses a type's text output into the same value that `decoder.ts` makes from its binary form. */
 export function cellParser(column: Column): CellParser {
@@ -13,7 +13,7 @@ export function cellParser(column: Column): CellParser {
     (cell, vector, row) =>
       parse(respell(cell as string), vector, row);
 
-  if (meaningOf(column)) return after((text) => decodeLogged(text, column));
+  if (byteEncodingOf(column)) return after((text) => decodeLogged(text, column));
   if (codec.startsWith('array')) return after((text) => arrayToJson(text, codec));
   if (type.kind === 'binary') return after((text) => Buffer.from(text.slice('\\x'.length), 'hex'));
   if (type.kind === 'geometry') return after((text) => Buffer.from(text, 'hex'));

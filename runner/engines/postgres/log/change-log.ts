@@ -9,15 +9,15 @@ import { literal, qualified } from '../sql.js';
 import { cellParser } from './cells.js';
 import { Follower } from './follower.js';
 import { faultsOf, identityOf } from './identity.js';
-import { markOf } from './marks.js';
+import { baselineOf } from './baselines.js';
 import { endOfLog, toLsn } from './position.js';
 import { Publication } from './publication.js';
 import { Replay } from './replay.js';
 import { serverFaults } from './server.js';
 import { gapFailure, Slot } from './slot.js';
 import { Stream } from './stream.js';
-import { survey, type Surveyed } from './survey.js';
-import { CatalogWatch } from './watch.js';
+import { readTableStates, type TableState } from './table-state.js';
+import { CatalogChecker } from './catalog-checker.js';
 
 /**
  * PostgreSQL 13 is the first version that publishes partitioned tables, and that reports when a slot has lost its log.
@@ -26,7 +26,7 @@ const LEAST_VERSION = 130_000;
 
 const missing = (table: TableName): string => `${qualified(table)} does not exist on the source. Leave it out.`;
 
-function overlaps(tables: Surveyed[]): string[] {
+function overlaps(tables: TableState[]): string[] {
   const oids = new Set(tables.map(({ oid }) => oid));
   return tables.flatMap(({ members: [root, ...rest] }) =>
     rest
@@ -65,9 +65,9 @@ class PostgresLog implements ChangeLog {
   }
 
   async claim(waitMs: number): Promise<boolean> {
-    const patience = Math.max(Math.ceil(waitMs), 1);
+    const timeout = Math.max(Math.ceil(waitMs), 1);
     try {
-      await this.session.run(`SET LOCAL lock_timeout = ${patience}; SELECT pg_advisory_lock(${this.#lockKey})`);
+      await this.session.run(`SET LOCAL lock_timeout = ${timeout}; SELECT pg_advisory_lock(${this.#lockKey})`);
       return true;
     } catch (error) {
       if (isRefusal(error, LOCK_NOT_AVAILABLE)) return false;
@@ -76,11 +76,11 @@ class PostgresLog implements ChangeLog {
   }
 
   async check(tables: TableName[], isNew: boolean): Promise<Identity[]> {
-    const surveyed = await survey(this.session, tables, this.#name);
-    const found = surveyed.filter((table) => table !== undefined);
+    const states = await readTableStates(this.session, tables, this.#name);
+    const found = states.filter((table) => table !== undefined);
     const faults = [
       ...(await serverFaults(this.session, this.#slot, isNew)),
-      ...tables.filter((_, i) => !surveyed[i]).map(missing),
+      ...tables.filter((_, i) => !states[i]).map(missing),
       ...found.flatMap((table) => faultsOf(table, this.session.versionNumber)),
       ...overlaps(found),
       ...(await this.#publication.faults(found)),
@@ -116,12 +116,12 @@ class PostgresLog implements ChangeLog {
     if (isProvisional) this.#provisional = name;
     this.#hasSlot = true;
     await this.session.run(`BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT ${literal(token)}`);
-    const surveyed = await survey(this.session, tables, this.#name);
+    const states = await readTableStates(this.session, tables, this.#name);
     await this.session.run('COMMIT');
-    const marks = surveyed.map((table, i) => {
+    const marks = states.map((table, i) => {
       const subject: Subject = { side: 'source', table: displayName(tables[i]) };
       if (!table) throw new Failure('CANNOT_REPLICATE', missing(tables[i]), subject);
-      if (table.published) return JSON.stringify(markOf(table));
+      if (table.published) return JSON.stringify(baselineOf(table));
       throw new Failure(
         'SOURCE_CHANGED',
         `${qualified(tables[i])} has just been taken out of the publication ${this.#name}. Run again.`,
@@ -148,9 +148,9 @@ class PostgresLog implements ChangeLog {
     // If the slot is further on, the server silently starts there. So its position is checked once this session holds
     // the slot, when no other can move it.
     await this.#slot.mustReach(from);
-    const watch = new CatalogWatch(this.session, this.#name, tables);
-    const replay = start < position ? new Replay(start, position, lastCommitMs, watch.notedCommit) : undefined;
-    yield* new Follower(this.#stream, watch, position, replay).follow(goal, this.run.signal);
+    const checker = new CatalogChecker(this.session, this.#name, tables);
+    const replay = start < position ? new Replay(start, position, lastCommitMs, checker.notedCommit) : undefined;
+    yield* new Follower(this.#stream, checker, position, replay).follow(goal, this.run.signal);
   }
 
   acknowledge(position: Position): void {

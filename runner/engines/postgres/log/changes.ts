@@ -1,17 +1,17 @@
 import type { Image, LogEvent } from '../../api/changes.js';
-import { columnChange } from './marks.js';
+import { columnChange } from './baselines.js';
 import type { Message, Relation, Tuple } from './parser-hook.js';
 import { type Lsn, toLsn } from './position.js';
-import type { CatalogWatch } from './watch.js';
+import type { CatalogChecker } from './catalog-checker.js';
 
 /** Says which captured table gets the rows of a relation. It is valid until the log describes the relation again. */
-interface Route {
+interface RelationMapping {
   table: number;
   oid: number;
   /** Transactions that commit before this are in the copy. */
   since: Lsn;
   /** The reason why the relation no longer matches the table that was copied, if there is one. */
-  misfit: string | undefined;
+  mismatch: string | undefined;
   /** The position of each captured column in a tuple. It is undefined if the tuple has just those columns, in order. */
   places: number[] | undefined;
   hasGivenRows: boolean;
@@ -19,42 +19,42 @@ interface Route {
 
 export const oidOf = ({ relationOid }: Relation): number => relationOid >>> 0;
 
-function imageOf(tuple: Tuple, { places }: Route): Image {
+function imageOf(tuple: Tuple, { places }: RelationMapping): Image {
   return places ? places.map((place) => tuple[place]) : tuple;
 }
 
 /** Turns messages about relations into changes of the captured tables. */
 export class ChangeMaker {
-  readonly #routes = new WeakMap<Relation, Route | null>();
+  readonly #mappings = new WeakMap<Relation, RelationMapping | null>();
   /** The last change, if it was a delete. */
-  #deleted: { route: Route; lsn: Lsn } | undefined;
+  #deleted: { mapping: RelationMapping; lsn: Lsn } | undefined;
 
-  constructor(private readonly watch: CatalogWatch) {}
+  constructor(private readonly checker: CatalogChecker) {}
 
   /** Adds the events for a message whose transaction commits at `lsn`. Returns false if the last event is `altered`. */
   add(message: Message, lsn: Lsn, events: LogEvent[]): boolean {
     if (message.tag === 'truncate') return this.#truncate(message.relations, lsn, events);
     if (!('relation' in message)) return true;
-    const route = this.#routeOf(message.relation);
-    if (!route || lsn < route.since) return true;
-    const { table } = route;
-    if (!route.hasGivenRows && !this.#admit(route, events)) return false;
+    const mapping = this.#mappingOf(message.relation);
+    if (!mapping || lsn < mapping.since) return true;
+    const { table } = mapping;
+    if (!mapping.hasGivenRows && !this.#admit(mapping, events)) return false;
 
     const deleted = this.#deleted;
-    this.#deleted = message.tag === 'delete' ? { route, lsn } : undefined;
+    this.#deleted = message.tag === 'delete' ? { mapping, lsn } : undefined;
     if (message.tag === 'insert') {
-      const after = imageOf(message.new, route);
-      const mayBeMove = deleted?.lsn === lsn && deleted.route.table === table && deleted.route.oid !== route.oid;
+      const after = imageOf(message.new, mapping);
+      const mayBeMove = deleted?.lsn === lsn && deleted.mapping.table === table && deleted.mapping.oid !== mapping.oid;
       events.push(mayBeMove ? { kind: 'insert', table, after, mayBeMove } : { kind: 'insert', table, after });
       return true;
     }
     const old = message.old ?? message.key;
-    const before = old ? imageOf(old, route) : undefined;
+    const before = old ? imageOf(old, mapping) : undefined;
     if (message.tag === 'delete') {
       events.push({ kind: 'delete', table, before: before! });
       return true;
     }
-    const after = imageOf(message.new, route);
+    const after = imageOf(message.new, mapping);
     // The new row omits an unchanged TOASTed value, so it is taken from the old row. The server logs the old row
     // whenever a key is TOASTed.
     if (before) for (let i = 0; i < after.length; i++) if (after[i] === undefined) after[i] = before[i];
@@ -66,39 +66,42 @@ export class ChangeMaker {
    * Tells whether a message, whose transaction commits at `lsn`, must have produced a change when it was first read.
    */
   gaveChange(message: Message, lsn: Lsn): boolean {
-    const { tables, marks } = this.watch;
+    const { tables, baselines } = this.checker;
     const isTruncate = message.tag === 'truncate';
     const relations = isTruncate ? message.relations : 'relation' in message ? [message.relation] : [];
     return relations.map(oidOf).some((oid) => {
-      const table = marks.findIndex((mark) => (isTruncate ? mark.oid === oid : oid in mark.parts));
-      return table >= 0 && lsn >= Math.max(toLsn(tables[table].since), marks[table].parts[oid].since ?? 0);
+      const table = baselines.findIndex((baseline) => (isTruncate ? baseline.oid === oid : oid in baseline.parts));
+      return table >= 0 && lsn >= Math.max(toLsn(tables[table].since), baselines[table].parts[oid].since ?? 0);
     });
   }
 
-  #admit(route: Route, events: LogEvent[]): boolean {
-    const { table, oid, misfit } = route;
-    const part = this.watch.marks[table].parts[oid];
-    if (misfit || !part) {
-      events.push({ kind: 'altered', table, why: misfit ?? 'has had a partition detached or dropped' });
+  #admit(mapping: RelationMapping, events: LogEvent[]): boolean {
+    const { table, oid, mismatch } = mapping;
+    const part = this.checker.baselines[table].parts[oid];
+    if (mismatch || !part) {
+      events.push({ kind: 'altered', table, why: mismatch ?? 'has had a partition detached or dropped' });
       return false;
     }
     if (!part.used) {
       part.used = true;
-      events.push(this.watch.marked(table));
+      events.push(this.checker.marked(table));
     }
-    return (route.hasGivenRows = true);
+    return (mapping.hasGivenRows = true);
   }
 
   /** For TRUNCATE, the log lists each partition that was emptied, and never the partitioned table. */
   #truncate(relations: Relation[], lsn: Lsn, events: LogEvent[]): boolean {
-    const routes = relations.flatMap((relation) => this.#routeOf(relation) ?? []).filter(({ since }) => lsn >= since);
-    for (const table of new Set(routes.map((route) => route.table))) {
-      const own = routes.filter((route) => route.table === table);
+    const mappings = relations
+      .flatMap((relation) => this.#mappingOf(relation) ?? [])
+      .filter(({ since }) => lsn >= since);
+    for (const table of new Set(mappings.map((mapping) => mapping.table))) {
+      const own = mappings.filter((mapping) => mapping.table === table);
       const oids = new Set(own.map(({ oid }) => String(oid)));
-      const used = Object.entries(this.watch.marks[table].parts).filter(([, part]) => part.used);
+      const used = Object.entries(this.checker.baselines[table].parts).filter(([, part]) => part.used);
       const emptied = used.filter(([oid]) => oids.has(oid)).length;
       const isPartial = emptied > 0 && emptied < used.length;
-      const why = own.find(({ misfit }) => misfit)?.misfit ?? (isPartial ? 'has had a partition truncated' : undefined);
+      const why =
+        own.find(({ mismatch }) => mismatch)?.mismatch ?? (isPartial ? 'has had a partition truncated' : undefined);
       if (why) {
         events.push({ kind: 'altered', table, why });
         return false;
@@ -108,21 +111,21 @@ export class ChangeMaker {
     return true;
   }
 
-  #routeOf(relation: Relation): Route | null {
-    let route = this.#routes.get(relation);
-    if (route === undefined) this.#routes.set(relation, (route = this.#plan(relation)));
-    return route;
+  #mappingOf(relation: Relation): RelationMapping | null {
+    let mapping = this.#mappings.get(relation);
+    if (mapping === undefined) this.#mappings.set(relation, (mapping = this.#plan(relation)));
+    return mapping;
   }
 
   /**
    * Returns null for a table that is not captured, and for a partition that came and went, with all its rows, between
    * two checks.
    */
-  #plan(relation: Relation): Route | null {
-    const { tables, marks } = this.watch;
+  #plan(relation: Relation): RelationMapping | null {
+    const { tables, baselines } = this.checker;
     const oid = oidOf(relation);
     const named = tables.findIndex(({ name }) => name.schema === relation.schema && name.name === relation.name);
-    const table = named >= 0 ? named : this.watch.ownerOf(oid);
+    const table = named >= 0 ? named : this.checker.ownerOf(oid);
     if (table === undefined) return null;
     const places = tables[table].columns.map(({ name }) =>
       relation.columns.findIndex((column) => column.name === name),
@@ -131,29 +134,32 @@ export class ChangeMaker {
     return {
       table,
       oid,
-      since: Math.max(toLsn(tables[table].since), marks[table].parts[oid]?.since ?? 0),
-      misfit: this.#misfit(relation, table, named >= 0),
+      since: Math.max(toLsn(tables[table].since), baselines[table].parts[oid]?.since ?? 0),
+      mismatch: this.#mismatch(relation, table, named >= 0),
       places: isInOrder ? undefined : places,
       hasGivenRows: false,
     };
   }
 
-  #misfit(relation: Relation, table: number, hasItsName: boolean): string | undefined {
-    const captured = this.watch.tables[table];
-    const mark = this.watch.marks[table];
+  #mismatch(relation: Relation, table: number, hasItsName: boolean): string | undefined {
+    const captured = this.checker.tables[table];
+    const baseline = this.checker.baselines[table];
     const oid = oidOf(relation);
-    if (hasItsName !== (oid === mark.oid)) return hasItsName ? 'was replaced by another table' : 'was renamed';
+    if (hasItsName !== (oid === baseline.oid)) return hasItsName ? 'was replaced by another table' : 'was renamed';
     const logged = relation.columns.map(({ name, typeOid, typeMod }) => ({
       name,
       type: typeOid >>> 0,
       typmod: typeMod,
     }));
-    const change = columnChange(captured, mark, [...logged, ...mark.columns.filter(({ generated }) => generated)]);
+    const change = columnChange(captured, baseline, [
+      ...logged,
+      ...baseline.columns.filter(({ generated }) => generated),
+    ]);
     if (change) return change;
     // Only renames can change the order of a table's own columns. A partition may have any order.
-    const numbers = logged.flatMap(({ name }) => mark.columns.find((column) => column.name === name)?.number ?? []);
-    if (oid === mark.oid && numbers.some((number, i) => number < numbers[i - 1])) return 'has had columns renamed';
-    if (!(oid in mark.parts)) return this.watch.found.get(table)?.why;
+    const numbers = logged.flatMap(({ name }) => baseline.columns.find((column) => column.name === name)?.number ?? []);
+    if (oid === baseline.oid && numbers.some((number, i) => number < numbers[i - 1])) return 'has had columns renamed';
+    if (!(oid in baseline.parts)) return this.checker.found.get(table)?.why;
     const hasKey = captured.key.length > 0 && captured.key.every((name) => relation.keyColumns.includes(name));
     if (!hasKey && relation.replicaIdentity !== 'full') return 'has another key or replica identity';
   }

@@ -5,7 +5,7 @@ import { createParser } from './parser-hook.js';
 import { type Lsn, readLsn, toPosition } from './position.js';
 import type { Commit, Replay } from './replay.js';
 import { EPOCH_MS, type Stream } from './stream.js';
-import type { CatalogWatch } from './watch.js';
+import type { CatalogChecker } from './catalog-checker.js';
 
 /* Messages: https://www.postgresql.org/docs/current/protocol-logicalrep-message-formats.html */
 
@@ -18,7 +18,7 @@ const ENVELOPE = 25;
 /**
  * The reason why a group of events ends. `unknown-relation` means that the log named a relation that no table includes.
  */
-type Halt = 'drained' | 'stranger' | 'arrived' | 'altered';
+type StopReason = 'drained' | 'unknown-relation' | 'arrived' | 'altered';
 
 /** Turns a replication stream into log events. */
 export class Follower {
@@ -33,38 +33,39 @@ export class Follower {
 
   constructor(
     private readonly stream: Stream,
-    private readonly watch: CatalogWatch,
+    private readonly checker: CatalogChecker,
     from: Lsn,
     /** This is set for as long as the stream is before `from`. */
     private replay: Replay | undefined,
   ) {
-    this.#changes = new ChangeMaker(watch);
+    this.#changes = new ChangeMaker(checker);
     this.#position = from;
   }
 
   /** Yields the events of each read as a group. It ends at the goal, or after an `altered` event. */
   async *follow(goal: Lsn, signal: AbortSignal): AsyncGenerator<LogEvent[], void, void> {
-    const { stream, watch } = this;
+    const { stream, checker } = this;
     let events: LogEvent[] = [];
-    for (let halt: Halt = 'drained'; ; events = []) {
+    for (let reason: StopReason = 'drained'; ; events = []) {
       signal.throwIfAborted();
-      if (halt === 'stranger') events = await watch.lookFor(this.#xid);
-      else if (halt === 'arrived' || watch.isDue) events = await watch.review();
-      if (halt === 'arrived' || goal === Infinity) events.push(...watch.notes(this.#lastCommit, halt === 'arrived'));
-      const altered = watch.reached(this.#position);
+      if (reason === 'unknown-relation') events = await checker.lookFor(this.#xid);
+      else if (reason === 'arrived' || checker.isDue) events = await checker.review();
+      if (reason === 'arrived' || goal === Infinity)
+        events.push(...checker.notes(this.#lastCommit, reason === 'arrived'));
+      const altered = checker.reached(this.#position);
       if (altered.length > 0) return yield [...events, ...altered];
 
-      const stops = [...watch.found.values()].map(({ by }) => by);
-      if (halt === 'arrived' && stops.length === 0) return yield [...events, this.#progress(this.#position)];
+      const stops = [...checker.found.values()].map(({ by }) => by);
+      if (reason === 'arrived' && stops.length === 0) return yield [...events, this.#progress(this.#position)];
       await stream.fill();
-      halt = this.#read(stops.length > 0 ? Math.min(...stops) : goal, events);
+      reason = this.#read(stops.length > 0 ? Math.min(...stops) : goal, events);
       if (events.length > 0) yield events;
-      if (halt === 'altered') return;
+      if (reason === 'altered') return;
     }
   }
 
   /** BEGIN and COMMIT are most of a busy log's messages, so their fixed fields are read in place. */
-  #read(stop: Lsn, events: LogEvent[]): Halt {
+  #read(stop: Lsn, events: LogEvent[]): StopReason {
     const { stream } = this;
     const { bytes, view } = stream.inbox;
     while (stream.next()) {
@@ -96,7 +97,7 @@ export class Follower {
         events.push({ kind: 'commit', position: toPosition(end), committedMs });
       } else {
         const message = this.#parser.parse(bytes.subarray(at, stream.end));
-        if (message.tag === 'relation' && this.watch.ownerOf(oidOf(message)) === undefined) return 'stranger';
+        if (message.tag === 'relation' && this.checker.ownerOf(oidOf(message)) === undefined) return 'unknown-relation';
         if (this.replay) {
           if (this.#changes.gaveChange(message, this.#commitsAt)) this.replay.change();
         } else if (!this.#changes.add(message, this.#commitsAt, events)) return 'altered';

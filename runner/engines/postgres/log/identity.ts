@@ -1,6 +1,6 @@
 import type { Identity } from '../../api/changes.js';
 import { qualified } from '../sql.js';
-import { type Member, type Surveyed, holdsRows } from './survey.js';
+import { type Member, type TableState, holdsRows } from './table-state.js';
 
 /* Decides whether a table can be replicated from the log, and which key identifies its rows there. */
 
@@ -10,7 +10,7 @@ const GUARDS_GENERATED_IDENTITY = 180_000;
 const covers = (identity: string[] | null, key: string[]): boolean => key.every((name) => identity?.includes(name));
 
 /** Returns a key of the whole table that every partition logs, or an empty list if there is none. */
-export function keyOf({ columns, uniqueKeys, members }: Surveyed): string[] {
+export function keyOf({ columns, uniqueKeys, members }: TableState): string[] {
   const leaves = members.filter(holdsRows);
   const logged = columns.filter(({ generated }) => !generated).map(({ name }) => name);
   const key = uniqueKeys.find(
@@ -23,7 +23,7 @@ export function keyOf({ columns, uniqueKeys, members }: Surveyed): string[] {
   return key?.columns ?? [];
 }
 
-export function identityOf(table: Surveyed): Identity {
+export function identityOf(table: TableState): Identity {
   const unlogged = table.columns.flatMap(({ name: column, generated, largeObject }) => {
     if (generated) return { column, why: 'it is generated' };
     return largeObject ? { column, why: 'it points to a large object' } : [];
@@ -31,7 +31,7 @@ export function identityOf(table: Surveyed): Identity {
   return { key: keyOf(table), unlogged };
 }
 
-function lackOfIdentity(table: Surveyed): string | undefined {
+function lackOfIdentity(table: TableState): string | undefined {
   const [root] = table.members;
   const partial = table.members.filter((member) => holdsRows(member) && !member.full);
   if (partial.length === 0 || keyOf(table).length > 0) return undefined;
@@ -45,14 +45,14 @@ function lackOfIdentity(table: Surveyed): string | undefined {
     const astray = partial.filter(({ identity }) => !covers(identity, primary));
     return `${qualified(root)} does not log its primary key, ${danger}. Run: ${alter(astray, 'DEFAULT')}`;
   }
-  const [lack, way] = table.hasDeferrableKey
+  const [lack, advice] = table.hasDeferrableKey
     ? ['has a deferrable primary key, which the log cannot use', 'Make the key NOT DEFERRABLE']
     : ['has no primary key', 'Add one'];
-  return `${qualified(root)} ${lack}, ${danger}. ${way}, or run: ${alter(partial, 'FULL')}`;
+  return `${qualified(root)} ${lack}, ${danger}. ${advice}, or run: ${alter(partial, 'FULL')}`;
 }
 
 /** Lists the reasons why the table cannot be replicated from the log, each with its fix. */
-export function faultsOf(table: Surveyed, versionNumber: number): string[] {
+export function faultsOf(table: TableState, versionNumber: number): string[] {
   const [root, ...rest] = table.members;
   const name = qualified(root);
   if (root.kind !== 'r' && root.kind !== 'p')

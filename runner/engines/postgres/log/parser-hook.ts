@@ -32,10 +32,10 @@ const NULL = 0x6e;
 BinaryReader.prototype.decodeText = (bytes) => (bytes as Buffer).toString();
 
 function tooLong(): Failure {
-  const way = 'Run rowferry replicate drop, and start the pipeline again without its table.';
+  const advice = 'Run rowferry replicate drop, and start the pipeline again without its table.';
   return new Failure(
     'LIMIT_EXCEEDED',
-    `The log holds a value whose text is over 512 MB, which cannot be read. ${way}`,
+    `The log holds a value whose text is over 512 MB, which cannot be read. ${advice}`,
     { side: 'source' },
   );
 }

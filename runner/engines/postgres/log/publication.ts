@@ -1,7 +1,7 @@
 import type { TableName } from '../../api/catalog.js';
 import type { PostgresSession } from '../session.js';
 import { literal, qualified, quote } from '../sql.js';
-import type { Surveyed } from './survey.js';
+import type { TableState } from './table-state.js';
 
 /** Partitions are published under their own names, because the log would otherwise omit the TRUNCATE of a partition. */
 const OPTIONS = "publish = 'insert, update, delete, truncate', publish_via_partition_root = false";
@@ -34,7 +34,7 @@ export class Publication {
   }
 
   /** Lists the reasons why this account cannot publish the tables. */
-  async faults(tables: Surveyed[]): Promise<string[]> {
+  async faults(tables: TableState[]): Promise<string[]> {
     const facts = await this.#read();
     const names = tables.map(({ members }) => members[0]);
     const { statements, added } = this.#plan(facts, names);

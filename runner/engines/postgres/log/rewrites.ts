@@ -1,7 +1,7 @@
 import { isRefusal } from '../../../errors.js';
 import { LOCK_NOT_AVAILABLE, type PostgresSession } from '../session.js';
 import { literal, qualified } from '../sql.js';
-import type { Member } from './survey.js';
+import type { Member } from './table-state.js';
 
 /*
  * PostgreSQL lets a partition of a published table be set UNLOGGED, and the log omits what is written to it until it is

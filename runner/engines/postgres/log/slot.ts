@@ -20,9 +20,9 @@ export interface SlotState {
 }
 
 export function gapFailure(why: string): Failure {
-  const way =
+  const advice =
     'To copy all tables again, run this once with --recopy %. To give the pipeline up, run rowferry replicate drop.';
-  return new Failure('LOG_LOST', `Changes may have been missed: ${why}. ${way}`, { side: 'source' });
+  return new Failure('LOG_LOST', `Changes may have been missed: ${why}. ${advice}`, { side: 'source' });
 }
 
 /** A replication slot makes the server retain its log from the last acknowledged position on. */
@@ -76,10 +76,10 @@ export class Slot {
     const deadline = Date.now() + Math.max(this.session.endpoint.lockMs, SHORTEST_WAIT_MS);
     for (let state = await this.state(); state?.isHere && state.holder; state = await this.state()) {
       if (Date.now() > deadline) {
-        const way = `Stop that reader, or run: SELECT pg_terminate_backend(${state.holder});`;
+        const advice = `Stop that reader, or run: SELECT pg_terminate_backend(${state.holder});`;
         throw new Failure(
           'LOCK_TIMEOUT',
-          `The replication slot ${this.name} is in use by process ${state.holder} of the source. ${way}`,
+          `The replication slot ${this.name} is in use by process ${state.holder} of the source. ${advice}`,
           { side: 'source' },
         );
       }

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { parseStored } from '../../../codec/stored.js';
 import { displayName } from '../../../sql/names.js';
 import type { Captured } from '../../api/changes.js';
-import type { Mark } from './marks.js';
+import type { Baseline } from './baselines.js';
 
 /* The optional fields are missing from what earlier releases stored. Fields that are not listed are kept as they are. */
 
@@ -36,7 +36,7 @@ const storedBaseline = z.looseObject({
   commit: z.optional(z.object({ lsn: z.number(), committedMs: z.number() })),
 });
 
-export function parseBaseline({ name, mark }: Captured): Mark {
+export function parseBaseline({ name, mark }: Captured): Baseline {
   const what = `What the target stores about the source's table ${displayName(name)}`;
   return parseStored(storedBaseline, mark, what, 'Run rowferry replicate drop, and start again.');
 }

@@ -20,7 +20,10 @@ function resolvedIn(tree: string, table: TableName): string {
 }
 
 /** Returns a digest of the parse tree of each view and index on the table. The keys are names for use in messages. */
-export async function meaningsOn(session: PostgresSession, table: TableName): Promise<Map<string, string | null>> {
+export async function parseTreeDigests(
+  session: PostgresSession,
+  table: TableName,
+): Promise<Map<string, string | null>> {
   const rows = await session.query(`
     SELECT 'view ' || ev_class::regclass, ${resolvedIn('ev_action::text', table)}
     FROM pg_rewrite WHERE ev_type = '1' AND ev_class IN (${viewsOn(table)})
@@ -29,5 +32,5 @@ export async function meaningsOn(session: PostgresSession, table: TableName): Pr
       (SELECT conexclop FROM pg_constraint WHERE conrelid = indrelid AND conindid = indexrelid AND contype = 'x'),
       ${resolvedIn('concat(indexprs, indpred)', table)})
     FROM pg_index WHERE indrelid = ${oidOf(table)}`);
-  return new Map(rows.map(([name, meaning]) => [name!, meaning]));
+  return new Map(rows.map(([name, digest]) => [name!, digest]));
 }

@@ -3,12 +3,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { isRefusal } from '../../../errors.js';
 import type { Captured, LogEvent } from '../../api/changes.js';
 import { LOCK_NOT_AVAILABLE, type PostgresSession } from '../session.js';
-import { type Mark, type Probes, review } from './marks.js';
+import { type Baseline, type Probes, review } from './baselines.js';
 import { endOfLog, type Lsn } from './position.js';
 import type { Commit } from './replay.js';
 import { hasOlderRow } from './rewrites.js';
 import { parseBaseline } from './stored-baseline.js';
-import { type Member, survey } from './survey.js';
+import { type Member, readTableStates } from './table-state.js';
 
 const REVIEW_MS = 10_000;
 const POLL_MS = 20;
@@ -19,14 +19,14 @@ const POLL_MS = 20;
 const NOTE_MS_PER_TABLE = 2000;
 
 /** The round trip through JSON drops undefined fields, which a stored baseline does not have. */
-const withoutHorizon = (mark: Mark): unknown => JSON.parse(JSON.stringify({ ...mark, horizon: undefined }));
+const withoutHorizon = (baseline: Baseline): unknown => JSON.parse(JSON.stringify({ ...baseline, horizon: undefined }));
 
 /**
  * Compares the tables' baselines with the catalog. The catalog is always ahead of the part of the log that has been
  * read.
  */
-export class CatalogWatch {
-  readonly marks: Mark[];
+export class CatalogChecker {
+  readonly baselines: Baseline[];
   /** For each altered table, the alteration that the catalog shows and a log position that is after it. */
   readonly found = new Map<number, { why: string; by: Lsn }>();
   /** Maps a partition's OID to the table that it is in at present, whether or not the baseline lists it. */
@@ -44,7 +44,7 @@ export class CatalogWatch {
     private readonly publication: string,
     readonly tables: Captured[],
   ) {
-    this.marks = tables.map(parseBaseline);
+    this.baselines = tables.map(parseBaseline);
   }
 
   get isDue(): boolean {
@@ -53,17 +53,17 @@ export class CatalogWatch {
 
   /** Returns the table that includes a relation, either in its baseline or among its current partitions. */
   ownerOf(oid: number): number | undefined {
-    const marked = this.marks.findIndex(({ parts }) => oid in parts);
+    const marked = this.baselines.findIndex(({ parts }) => oid in parts);
     return marked >= 0 ? marked : this.#owners.get(oid);
   }
 
   marked(table: number): LogEvent {
-    return { kind: 'marked', table, mark: JSON.stringify(this.marks[table]) };
+    return { kind: 'marked', table, mark: JSON.stringify(this.baselines[table]) };
   }
 
   /** The last transaction that `notes` has recorded in a baseline. */
   get notedCommit(): Commit | undefined {
-    return this.marks.flatMap(({ commit }) => commit ?? []).sort((a, b) => b.lsn - a.lsn)[0];
+    return this.baselines.flatMap(({ commit }) => commit ?? []).sort((a, b) => b.lsn - a.lsn)[0];
   }
 
   /**
@@ -71,11 +71,11 @@ export class CatalogWatch {
    * and when a run ends.
    */
   notes(commit: Commit | undefined, isLast: boolean): LogEvent[] {
-    const { marks } = this;
-    if (!commit || commit === marks[0].commit || (!isLast && Date.now() < this.#notesDueAt)) return [];
-    marks[0].commit = commit;
-    this.#notesDueAt = Date.now() + NOTE_MS_PER_TABLE * marks.length;
-    return marks.flatMap(({ horizon }, i) => (i === 0 || horizon ? this.marked(i) : []));
+    const { baselines } = this;
+    if (!commit || commit === baselines[0].commit || (!isLast && Date.now() < this.#notesDueAt)) return [];
+    baselines[0].commit = commit;
+    this.#notesDueAt = Date.now() + NOTE_MS_PER_TABLE * baselines.length;
+    return baselines.flatMap(({ horizon }, i) => (i === 0 || horizon ? this.marked(i) : []));
   }
 
   /** Returns the alterations that lie before a log position. */
@@ -86,20 +86,20 @@ export class CatalogWatch {
   }
 
   async review(): Promise<LogEvent[]> {
-    const { session, tables, marks } = this;
+    const { session, tables, baselines } = this;
     const events: LogEvent[] = [];
     const names = tables.map(({ name }) => name);
     this.#owners.clear();
-    for (const [i, table] of (await survey(session, names, this.publication)).entries()) {
+    for (const [i, table] of (await readTableStates(session, names, this.publication)).entries()) {
       for (const { oid } of table?.members ?? []) this.#owners.set(oid, i);
       this.#hasPartitions ||= table?.members[0].kind === 'p';
       if (this.found.has(i)) continue;
-      const next = await review(tables[i], marks[i], table, session.versionNumber, this.#probes);
+      const next = await review(tables[i], baselines[i], table, session.versionNumber, this.#probes);
       if ('why' in next) {
         this.found.set(i, { why: next.why, by: next.isGap ? 0 : await endOfLog(session) });
       } else {
-        const hasMoved = !isDeepStrictEqual(withoutHorizon(next), withoutHorizon(marks[i]));
-        marks[i] = next;
+        const hasMoved = !isDeepStrictEqual(withoutHorizon(next), withoutHorizon(baselines[i]));
+        baselines[i] = next;
         if (hasMoved) events.push(this.marked(i));
       }
     }

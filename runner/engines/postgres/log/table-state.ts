@@ -46,7 +46,7 @@ export interface Member extends TableName {
   identity: string[] | null;
 }
 
-export interface Surveyed {
+export interface TableState {
   oid: number;
   owned: boolean;
   hidesRows: boolean;
@@ -117,11 +117,11 @@ const MEMBERS = `WITH RECURSIVE tree(oid, parent, link, born) AS (
     FROM tree JOIN pg_class r USING (oid) JOIN pg_namespace s ON s.oid = relnamespace) AS m`;
 
 /** The result has undefined in the place of a table that does not exist. */
-export async function survey(
+export async function readTableStates(
   session: PostgresSession,
   tables: TableName[],
   publication: string,
-): Promise<(Surveyed | undefined)[]> {
+): Promise<(TableState | undefined)[]> {
   const names = literal(JSON.stringify(tables.map(({ schema, name }) => [schema, name])));
   const rows = await session.query(`
     WITH RECURSIVE lo(oid) AS (SELECT oid FROM pg_type WHERE typname = 'lo' AND typbasetype = 26
@@ -137,7 +137,7 @@ export async function survey(
       FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       WHERE nspname = (wanted->>0)::name AND relname = (wanted->>1)::name)
     FROM json_array_elements(${names}) WITH ORDINALITY AS w(wanted, place) ORDER BY place`);
-  return rows.map(([json]) => (json === null ? undefined : (JSON.parse(json) as Surveyed)));
+  return rows.map(([json]) => (json === null ? undefined : (JSON.parse(json) as TableState)));
 }
 
 export function holdsRows({ kind }: Member): boolean {

@@ -14,35 +14,35 @@ import { isTable, qualified } from './sql.js';
 
 const MOST_SESSIONS = 16;
 /** How long the tables that are held wait for the next. It doubles with each round. */
-const PATIENCE_MS = { first: 50, most: 800 };
+const HOLD_MS = { first: 50, most: 800 };
 const PAUSE_AFTER_TIMEOUT_MS = 1000;
 
-class Holder {
+class LockHolder {
   /** LOCK TABLES yields to every new writer, so a table may never be free. FLUSH does not, and needs another right. */
-  insists = false;
+  usesFlush = false;
 
   constructor(
     readonly session: MysqlSession,
     readonly tables: TableName[],
-    public mayInsist: boolean,
+    public mayUseFlush: boolean,
   ) {}
 
   /** False if the tables stayed busy for a second. */
   async lock(): Promise<boolean> {
-    const { session, insists } = this;
+    const { session, usesFlush } = this;
     const names = this.tables.map(qualified);
-    const sql = insists ? `FLUSH TABLES ${names.join()} WITH READ LOCK` : `LOCK TABLES ${names.join(' READ, ')} READ`;
+    const sql = usesFlush ? `FLUSH TABLES ${names.join()} WITH READ LOCK` : `LOCK TABLES ${names.join(' READ, ')} READ`;
     // MariaDB counts this FLUSH as a write.
-    if (insists) await session.run('SET SESSION TRANSACTION READ WRITE');
+    if (usesFlush) await session.run('SET SESSION TRANSACTION READ WRITE');
     try {
       if (!(await session.tryLocking(() => session.run(sql)))) return false;
     } catch (error) {
-      if (insists && isRefusal(error, ...ACCESS_DENIED)) this.mayInsist = false;
+      if (usesFlush && isRefusal(error, ...ACCESS_DENIED)) this.mayUseFlush = false;
       else if (!isRefusal(error, DEADLOCK)) throw error;
       return false;
     }
     // MariaDB's FLUSH does not wait for a prepared transaction whose session has gone.
-    return !(insists && session.isMariaDb && (await session.query('XA RECOVER')).length > 0);
+    return !(usesFlush && session.isMariaDb && (await session.query('XA RECOVER')).length > 0);
   }
 
   async unlock(): Promise<void> {
@@ -65,12 +65,12 @@ async function groupsOf(session: MysqlSession, tables: TableName[]): Promise<Tab
 }
 
 /** A table that keeps the others waiting goes first in the next round, until the order is the writers' own. */
-async function lockAll(holders: Holder[], deadline: number, run: AbortSignal): Promise<boolean> {
-  let patience = PATIENCE_MS.first;
+async function lockAll(holders: LockHolder[], deadline: number, run: AbortSignal): Promise<boolean> {
+  let holdMs = HOLD_MS.first;
   for (let held = 0; held < holders.length;) {
     const next = holders[held];
     const locking = next.lock();
-    const limit = held === 0 ? [] : [sleep(patience, false, { ref: false })];
+    const limit = held === 0 ? [] : [sleep(holdMs, false, { ref: false })];
     if (await Promise.race([locking, ...limit])) {
       held++;
       continue;
@@ -78,29 +78,30 @@ async function lockAll(holders: Holder[], deadline: number, run: AbortSignal): P
     await Promise.all(holders.slice(0, held).map((holder) => holder.unlock()));
     holders.unshift(...holders.splice(held, 1));
     held = (await locking) ? 1 : 0;
-    patience = Math.min(patience * 2, PATIENCE_MS.most);
+    holdMs = Math.min(holdMs * 2, HOLD_MS.most);
     if (Date.now() >= deadline) return false;
     if (held === 1) continue;
     await next.unlock();
-    if (next.insists) await sleep(PAUSE_AFTER_TIMEOUT_MS, undefined, { signal: run }).catch(() => run.throwIfAborted());
-    next.insists = next.mayInsist && !next.insists;
+    if (next.usesFlush)
+      await sleep(PAUSE_AFTER_TIMEOUT_MS, undefined, { signal: run }).catch(() => run.throwIfAborted());
+    next.usesFlush = next.mayUseFlush && !next.usesFlush;
   }
   return true;
 }
 
 /** No such moment came. */
-export class NeverStill extends Failure {}
+export class ReadLockTimeout extends Failure {}
 
-export async function inStillMoment<T>(
+export async function withReadLocks<T>(
   session: MysqlSession,
   run: AbortController,
   { tables, waitMs, mayFlush }: { tables: TableName[]; waitMs: number; mayFlush: boolean },
   work: () => Promise<T>,
 ): Promise<T> {
-  const holders: Holder[] = [];
+  const holders: LockHolder[] = [];
   try {
     for (const group of await groupsOf(session, tables)) {
-      const holder = new Holder(await MysqlSession.open(session.endpoint, run), group, mayFlush);
+      const holder = new LockHolder(await MysqlSession.open(session.endpoint, run), group, mayFlush);
       holders.push(holder);
       // Only inside a transaction does InnoDB take a lock of its own, which also waits for prepared XA transactions.
       await holder.session.run('SET autocommit = 0, innodb_lock_wait_timeout = 1');
@@ -111,9 +112,9 @@ export async function inStillMoment<T>(
       await Promise.all(holders.map((holder) => holder.unlock()));
       return result;
     }
-    const [{ tables: busy, mayInsist }] = holders;
-    const grant = mayInsist ? '' : ` If its writers always overlap, run GRANT RELOAD ON *.* TO ${session.account}.`;
-    throw new NeverStill(
+    const [{ tables: busy, mayUseFlush }] = holders;
+    const grant = mayUseFlush ? '' : ` If its writers always overlap, run GRANT RELOAD ON *.* TO ${session.account}.`;
+    throw new ReadLockTimeout(
       'LOCK_TIMEOUT',
       `The copy must begin at a moment when no open transaction has written ${busy.length > 1 ? 'its tables' : qualified(busy[0])}, ` +
         `and none came. Let long transactions finish, prepared ones included (XA RECOVER), or raise --locktimeout.${grant}`,
