@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { Failure } from '../../runner/errors.js';
 import { FEWEST_ROWS_FOR_THREADS } from '../../runner/read/readers.js';
+import { transfer } from '../support/index.js';
 import { run, workbench } from './support.js';
 
 const bench = workbench();
@@ -32,12 +33,19 @@ test('a value that does not fit names its table, column and row', async () => {
   });
 });
 
-test('those fields also come back from a worker thread', async () => {
+test('those fields reach the JSON log from a worker thread', async () => {
   const folder = bench.folder({
     'a.csv': `id,size\n${'1,2\n'.repeat(FEWEST_ROWS_FOR_THREADS * 2)}`,
     'b.csv': 'id,size\n1,2\n2,70000\n',
   });
-  expect(await fieldsOf(bench.load(`${folder}/*.csv`, 'id int, size smallint', { degree: 2 }))).toEqual({
+  await bench.database.run('CREATE TABLE sizes (id int, size smallint)');
+  const flags = { targettable: 'sizes', degree: 2, logformat: 'json' };
+  const { stdout } = (await transfer({ url: `${folder}/*.csv` }, bench.database, flags)).expectExit(1);
+  const events = stdout
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect(events.find((event) => 'code' in event)).toMatchObject({
     code: 'VALUE_DOES_NOT_FIT',
     side: 'source',
     table: `${folder}/*.csv`,
