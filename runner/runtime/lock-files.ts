@@ -3,7 +3,10 @@ import { loadRoles } from '../engines/registry.js';
 import type { Log } from '../log/log.js';
 import type { Scope } from './scope.js';
 
-/** Waits for the run's turn at each database that processes take turns at, and keeps it for the scope's life. */
+/**
+ * Only one process at a time can write a database file. This waits for each such file, and holds it until the scope
+ * ends.
+ */
 export async function lockFiles(uses: Use[], scope: Scope, log: Log): Promise<void> {
   for (const name of new Set(uses.map(({ endpoint }) => endpoint.engine))) {
     const own = uses.filter(({ endpoint }) => endpoint.engine === name);

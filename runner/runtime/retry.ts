@@ -9,15 +9,18 @@ const LONGEST_PAUSE_MS = 60_000;
 
 export interface RetryPolicy {
   retries: number;
-  /** Of the servers that may have refused. */
+  /** The dialects of the servers that may have refused, which know the refusals that can pass. */
   dialects: () => Dialect[];
   stop: AbortSignal;
   log: Log;
-  /** Names what is tried again. */
+  /** Names the work in the log. */
   what: string;
-  /** For work without an end: a figure that grows while it goes well, whereupon the tries are counted anew. */
+  /**
+   * For work that never ends: a figure that grows while the work goes well. Once it has grown, the tries are counted
+   * anew.
+   */
   progress?(): number;
-  /** Whether doing it again can neither lose nor double a row. */
+  /** Whether repeating the work after this failure can neither lose nor double a row. */
   isSafe(error: Failure): boolean | Promise<boolean>;
 }
 
@@ -28,7 +31,7 @@ function isPassing(error: Failure, dialects: Dialect[], again: boolean): boolean
   return error.kind === 'lost' || error instanceof CommitInDoubt || (again && error.kind === 'connection');
 }
 
-/** Each pause is three times the last. */
+/** Repeats an attempt after a failure that may pass. Each pause is three times as long as the last. */
 export async function retrying<T>(patience: RetryPolicy, attempt: (again: boolean) => Promise<T>): Promise<T> {
   const { retries, dialects, stop, log, what } = patience;
   for (let tries = 0; ; tries++) {

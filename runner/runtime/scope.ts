@@ -23,13 +23,16 @@ export class Scope {
     return opening;
   }
 
-  /** Owns what is open already. */
+  /** Takes over something that is open already, and closes it with the scope. */
   adopt<T extends Closable>(opened: T): T {
     this.#opened.push(Promise.resolve(opened));
     return opened;
   }
 
-  /** A failure in one place shows in many, so the first is the one reported. */
+  /**
+   * Runs the work, and then closes the scope. One failure makes every other connection fail too, so only the first is
+   * reported.
+   */
   async enclose<T>(work: () => Promise<T>): Promise<T> {
     try {
       return await work();

@@ -4,7 +4,7 @@ import { commitIfTransactional, type Target } from '../engines/api/target.js';
 import { loadEngine } from '../engines/registry.js';
 import { type Closable, Scope } from './scope.js';
 
-/** A connection with a life of its own, whose loss ends nothing else. */
+/** A connection in a scope of its own, so that losing it ends nothing else. */
 export interface Held<Session> {
   session: Session;
   life: Scope;
@@ -40,7 +40,10 @@ export class TargetPool implements Closable {
     this.#limit = pLimit(size);
   }
 
-  /** Commits afterwards. A failure closes the session, and all that `scope` owns, which rolls back what is open. */
+  /**
+   * Lends a session to the work, and commits afterwards. A failure closes the session, and all that `scope` owns, which
+   * rolls back what is open.
+   */
   use<T>(work: (target: Target, scope: Scope) => Promise<T>): Promise<T> {
     return this.#limit(async () => {
       const held = await this.#take();

@@ -11,7 +11,9 @@ import { requireFormat } from './state-tables.js';
 const FORMAT = 1;
 const NAME = '_rowferry_journal';
 
-/** An attempt is `begun` before its rows are handed over, and then ends in one of the other two ways, unless it dies. */
+/**
+ * An attempt is `begun` before its rows are sent to the table. Unless it dies, it is then `published` or `withdrawn`.
+ */
 type Event = 'begun' | 'published' | 'withdrawn';
 
 /**
@@ -56,7 +58,7 @@ export class Journal {
     return this.session.execute([this.dialect.createStateTable(this.#table, columns)]);
   }
 
-  /** Fails if an attempt died while its rows were handed over, since loading them again might double them. */
+  /** Fails if an attempt died while it was publishing, since loading them again might double them. */
   async findReceipt(target: TableName, key: string): Promise<Receipt | undefined> {
     if (!(await this.has()) || (await this.missingGrantForReceipts())) return undefined;
     const entries = await this.session.query(`SELECT format_version, event, attempt, run_id, row_count, column_count
@@ -71,6 +73,7 @@ export class Journal {
       'COMMIT_IN_DOUBT',
       `Run ${open[3]} ended while it appended ${open[4]} rows to ${displayName(target)} under this idempotency key, ` +
         'and this server cannot tell whether they arrived. Look at the table. To load them again, use another key.',
+      { side: 'target', table: displayName(target) },
     );
   }
 

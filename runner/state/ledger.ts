@@ -7,19 +7,21 @@ import { type Receipt, receiptId, receiptIs } from './receipts.js';
 import { type StateTable, StateTables } from './state-tables.js';
 import { checkStored } from '../codec/stored.js';
 
-/** A `loading` run dies with its process. A `resumable` or `sharded` one is kept until it is superseded or published. */
+/**
+ * A `loading` run dies with its process. A `resumable` or `sharded` one is kept until it is superseded or published.
+ */
 const runStateSchema = z.enum(['loading', 'resumable', 'sharded', 'superseded', 'published']);
 export type RunState = z.output<typeof runStateSchema>;
 
 export interface StoredRun {
   work: TableName;
-  /** As it may be shown. */
+  /** The id with its secrets masked. `runKey` is a digest of the real one. */
   runId: string;
   runKey: string;
   target: string;
   fingerprint: string;
   state: RunState;
-  /** It does more than add rows. */
+  /** The run does more than add rows, so it must not be published after a later run. */
   overwrites: boolean;
   chunkCount: number;
   startedMs: number;
@@ -45,8 +47,8 @@ export class TableLedger {
   }
 
   /**
-   * A run that ends with its process can do without its rows in the ledger. It does so where they would be sent to
-   * subscribers, which halt on a table that they lack.
+   * A logical replication subscriber halts when it is sent a row of a table that it lacks. So where the ledger's rows
+   * would be sent to one, a run that ends with its process does without them.
    */
   async recordsRuns(): Promise<boolean> {
     return (this.recording.answer ??= !(await this.tables.session.logReaderOf?.(this.schema)));
@@ -97,7 +99,7 @@ export class TableLedger {
     await this.#set(work, `renewed_ms = ${Date.now()}`);
   }
 
-  /** The rows of each chunk that is committed. */
+  /** The number of rows in each committed chunk, by the chunk's number. */
   async chunksOf(work: TableName): Promise<Map<number, number>> {
     const rows = await this.tables.select('chunks', 'chunk, row_count', `WHERE ${this.#of(work)}`);
     return new Map(rows.map(([chunk, count]) => [Number(chunk), Number(count)]));
@@ -113,6 +115,7 @@ export class TableLedger {
     throw new Failure(
       'STATE_MISMATCH',
       `The ledger ${displayName(this.tables.nameOf('runs'))} no longer matches this run, so nothing was published. Run it again.`,
+      { side: 'target' },
     );
   }
 
@@ -120,7 +123,7 @@ export class TableLedger {
     return (await this.has('chunks')) && !(await this.tables.missingGrant('runs', ['DELETE']));
   }
 
-  /** Unless `forShow`, none if the account could do nothing about them. */
+  /** The stored runs. Unless they are only `forShow`, an account that may not remove them gets none. */
   async runs(forShow = false): Promise<StoredRun[]> {
     if (!(await (forShow ? this.has('chunks') : this.#mayEdit()))) return [];
     const columns = `work_schema, work_table, run_id, run_key, target_table, fingerprint, state, overwrites, chunk_count,

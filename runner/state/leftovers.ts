@@ -13,12 +13,12 @@ export interface Leftover {
   run?: StoredRun;
 }
 
-/** Whether it may yet be published, though no process of it may be alive. */
+/** Whether the run may yet be published, even if none of its processes is alive. */
 export function isOpen(run: StoredRun | undefined): boolean {
   return (run?.state === 'resumable' || run?.state === 'sharded') && Date.now() - run.renewedMs < EXPIRY_MS;
 }
 
-/** Work tables, and ledger rows that name one, whose name starts as given after the prefix. */
+/** Finds work tables, both in the schemas and in the ledger. `start` narrows them to those of one target's key. */
 export async function findWork(target: Target, ledger: Ledger, schemas: string[], start = ''): Promise<Leftover[]> {
   const runs = ledger.kind === 'tables' ? await ledger.runs() : [];
   const tables = runs.map(({ work }) => work);

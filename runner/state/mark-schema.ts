@@ -44,7 +44,9 @@ const besideValue = {
   target: maybe(targetEvidenceSchema),
 };
 
-/** What the column `mark` holds in format 2. The value is absent while open transactions hold a job's first mark back. */
+/**
+ * What the column `mark` holds in format 2. The value is absent while open transactions hold a job's first mark back.
+ */
 export const markStateSchema = z.object({ value: text, ...besideValue });
 export type MarkState = z.output<typeof markStateSchema>;
 

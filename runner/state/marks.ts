@@ -66,7 +66,10 @@ export async function writeMark(tables: StateTables, mark: Mark): Promise<void> 
   await tables.insert('marks', [jobKey, target, source, column, ...texts, runId, publishedMs], FORMAT);
 }
 
-/** Takes the queries out of all marks of format 1, since those of jobs that have changed are never written again. Commits. */
+/**
+ * A mark of format 1 may hold the text of a query, and with it a secret. A mark whose job has changed is never written
+ * again, so this takes the text out of all of them, and commits.
+ */
 export async function scrubMarks(tables: StateTables): Promise<void> {
   const { session, dialect } = tables;
   const rows = (await tables.select('marks', 'job_key, source_name', 'WHERE format_version = 1')) as string[][];

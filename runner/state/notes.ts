@@ -7,8 +7,8 @@ import type { StateTables } from './state-tables.js';
 import { maybe, parseStored } from '../codec/stored.js';
 
 /*
- * What a later process has to know of a resumable or sharded run: its plan, and what was found in each chunk. Notes hold
- * only data and never SQL, so that whoever can write to them cannot make a run execute statements.
+ * What a later process has to know of a resumable or sharded run: its plan, and what was found in each chunk. Notes
+ * hold only data and never SQL, so that whoever can write to them cannot make a run execute statements.
  */
 
 /** A note is stored under a chunk's number, and those about the whole run under negative numbers. */

@@ -12,7 +12,9 @@ export async function recorderOf(ledger: Ledger): Promise<TableLedger | undefine
   return ledger.kind === 'tables' && (await ledger.recordsRuns()) ? ledger : undefined;
 }
 
-/** A run that `outlivesProcess` is always recorded. */
+/**
+ * A run that `outlivesProcess` is always recorded in the ledger, since its later processes have nothing else to go by.
+ */
 export function openLedger(target: Target, dialect: Dialect, schema: string, outlivesProcess = false): Ledger {
   return !target.hasTransactions
     ? new Journal(target, dialect, schema)

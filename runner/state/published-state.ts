@@ -4,7 +4,8 @@ import { hasTable } from '../sql/names.js';
 
 /**
  * A subscriber halts for good when it is sent a row of a table that it lacks. So where a publication takes in every new
- * table, state tables are made by the user, on the subscribers first. `definitions` has each table's statement, by its name.
+ * table, state tables are made by the user, on the subscribers first. `definitions` has each table's statement, by its
+ * name.
  */
 export async function refusePublishedState(
   { session, schema }: { session: Target; schema: string },
@@ -21,5 +22,6 @@ export async function refusePublishedState(
     'AFFECTS_OTHER_TABLES',
     `This run keeps state in the target, where publication ${quoted(publication)} takes in every new table, and a subscriber that lacks a table halts on its first row. ` +
       `Either ${otherWayOut}, or run this on each subscriber and then on the target: ${missing.join('; ')}`,
+    { side: 'target' },
   );
 }

@@ -7,12 +7,15 @@ import { displayName } from '../sql/names.js';
 import { refusePublishedState } from './published-state.js';
 import { keyOf } from './work-tables.js';
 
-/** Users keep these tables across releases. A change to a table's rows needs a new number, and the older ones must still be read. */
+/**
+ * Users keep these tables across releases. A change to a table's rows needs a new number, and the older ones must still
+ * be read.
+ */
 const FORMAT = 1;
 
 const PREFIX = '_rowferry_';
 
-/** The least that any engine's text type for state takes, at any encoding. */
+/** Every engine's text type for state holds at least this many characters, in any encoding. */
 export const SHORTEST_TEXT = 900;
 
 /**
@@ -43,12 +46,13 @@ const STATE_TABLES = {
 
 export type StateTable = keyof typeof STATE_TABLES;
 
-/** `what` names the state for the user. */
+/** Fails if the state has a newer format than this release knows. `what` names the state for the user. */
 export function requireFormat(what: string, format: string | null, known: number): void {
   if (Number(format) <= known) return;
   throw new Failure(
     'STATE_UNREADABLE',
     `${what} was written by a newer rowferry (format ${format}). Upgrade this one.`,
+    { side: 'target' },
   );
 }
 
@@ -105,7 +109,10 @@ export class StateTables<Session extends Target = Target> {
     );
   }
 
-  /** Commits. Two first runs would trip over each other's uncommitted tables, so they take turns. */
+  /**
+   * Creates the tables, and commits. Two runs that create the same table at once would conflict, so they take a lock
+   * first.
+   */
   async create(tables: StateTable[]): Promise<void> {
     await this.refusePublishing(tables);
     if (this.session.transactionalDdl) await this.session.lock(keyOf(this.nameOf('runs')), true);
@@ -123,7 +130,7 @@ export class StateTables<Session extends Target = Target> {
     await this.session.query(`INSERT INTO ${this.sqlOf(table)} VALUES (${format}, ${literals.join(', ')})`);
   }
 
-  /** `rest` follows the table's name. */
+  /** `rest` is the SQL that follows the table's name. Fails if a row has a format newer than `newestFormat`. */
   async select(table: StateTable, columns: string, rest = '', newestFormat = FORMAT): Promise<Rows> {
     const rows = await this.session.query(`SELECT format_version, ${columns} FROM ${this.sqlOf(table)} ${rest}`);
     for (const [format] of rows) requireFormat(displayName(this.nameOf(table)), format, newestFormat);

@@ -5,13 +5,15 @@ import type { TableName } from '../engines/api/catalog.js';
 /*
  * A work table's name holds the key of its target, and a live run holds the lock of that key. So whoever has the lock
  * knows that every such table is a leftover, even one that a run was killed before recording, unless its ledger row
- * says that it is kept.
+ * says that its run is resumable or sharded.
  */
 
 export const WORK_PREFIX = '_rowferry_work_';
 const WORK_TABLE = /^_rowferry_work_([0-9a-f]{15})_[0-9a-f]{8}(_old)?$/;
 
-/** Sixty bits, which any engine can lock. Some servers fold the letter case of names. */
+/**
+ * The key of a table's lock. It has sixty bits, which any engine can lock, and ignores letter case as some servers do.
+ */
 export function keyOf({ schema, name }: TableName): string {
   return digest(schema.toLowerCase(), name.toLowerCase()).slice(0, 15);
 }

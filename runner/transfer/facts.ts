@@ -55,7 +55,10 @@ export type Situation = Facts & TransferSpec;
 /** The same for a table that exists. */
 export type Reload = Situation & { readonly existing: ExistingTable };
 
-/** When the rows that the server refuses can be found, if the load sets bad rows aside and its table can undo a statement. */
+/**
+ * When the rows that the server refuses can be found, if the load sets bad rows aside and its table can undo a
+ * statement.
+ */
 export function rowIsolationIn({ write, existing, server }: Situation): ServerFacts['isolatesRows'] {
   return write.rejects && existing?.transactional !== false ? server.isolatesRows : undefined;
 }

@@ -45,3 +45,9 @@ export function withoutWorkNames(message: string, loads: Load[]): string {
     message,
   );
 }
+
+/** Names the table in a failure that knows only its side, as one from a driver or from a check of columns does. */
+export function withTableNamed(error: unknown, tables: { source?: string; target?: string }): unknown {
+  if (error instanceof Failure && error.subject.side) error.subject.table ??= tables[error.subject.side];
+  return error;
+}

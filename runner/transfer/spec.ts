@@ -19,7 +19,9 @@ export interface WriteSpec {
   /** The target's name for each source column that has another name there. */
   readonly renamed?: ReadonlyMap<string, string>;
   readonly addColumns?: boolean;
-  /** Present if the user has chosen types for new columns. `isShared` says that `columnType` is about other tables too. */
+  /**
+   * Present if the user has chosen types for new columns. `isShared` says that `columnType` is about other tables too.
+   */
   readonly types?: TypeChoices & { readonly isShared: boolean };
 
   readonly mergeKey?: string[];

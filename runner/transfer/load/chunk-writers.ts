@@ -12,7 +12,7 @@ import type { ActiveLoad } from '../model.js';
 import { canRollBack } from '../work-table.js';
 import { writeRows } from './write.js';
 
-/** One lane's writer. Its connection has a life of its own, so that losing it costs one chunk and not the run. */
+/** One lane's writer. Its connection has a scope of its own, so that losing it costs one chunk and not the run. */
 class ChunkWriter {
   #held: Held<Target> | undefined;
 
@@ -58,7 +58,10 @@ class ChunkWriter {
     return note;
   }
 
-  /** The ledger says whether a commit whose reply was lost took place. Without one, nothing is tried again. */
+  /**
+   * Loads one chunk. If a commit's reply is lost, the ledger says whether it took place. Without a ledger, nothing is
+   * tried again.
+   */
   async commit(chunk: Chunk, number: number): Promise<void> {
     const { load, lane } = this;
     const { feed, plan, spec, progress, log, scope } = load;

@@ -13,21 +13,27 @@ import { addTo } from '../../read/tally.js';
 import { Scope } from '../../runtime/scope.js';
 import { openTarget } from '../../runtime/session-pool.js';
 import { displayName } from '../../sql/names.js';
+import { aboutTarget } from '../failures.js';
 import type { ActiveLoad, BulkPublisher, Loader } from '../model.js';
 import { directLoader } from './direct.js';
 import { writeRows } from './write.js';
 
-/* A server takes rows on one connection far more slowly than one reader gives them, so several writers share its rows. */
+/*
+ * A server takes rows on one connection far more slowly than one reader gives them, so several writers share its rows.
+ */
 
-/** A pooler that has no connection to spare leaves the client waiting. */
+/** A pooler that has no connection to spare leaves the client waiting, so a writer is given up after this long. */
 const CONNECT_WAIT_MS = 5000;
-/** Where keys are checked on arrival, a writer that repeats another's waits for its commit, which must come soon. */
+/**
+ * Where keys are checked on arrival, a writer that repeats another's key waits for that writer's commit. So each
+ * commits often.
+ */
 const BYTES_PER_COMMIT = 16 * 2 ** 20;
 
 async function openWriter({ endpoint, scope, log }: ActiveLoad): Promise<Target | undefined> {
   const life = scope.adopt(new Scope(scope.run.signal));
   const timer = setTimeout(
-    () => life.run.abort(new Failure('STOPPED', 'The target left it waiting.')),
+    () => life.run.abort(new Failure('STOPPED', 'The target left it waiting.', { side: 'target' })),
     CONNECT_WAIT_MS,
   );
   try {
@@ -49,7 +55,7 @@ async function openWriters(load: ActiveLoad, count: number): Promise<Target[]> {
   return [];
 }
 
-/** Hands each parcel to one writer, whichever asks. */
+/** Hands each batch to one writer, whichever asks. */
 class Dealer {
   isDone = false;
   hasFailed = false;
@@ -78,18 +84,22 @@ class Dealer {
   }
 }
 
-/** Whatever becomes of a commit to the copy, the target is as it was, and the load may be repeated. */
+/** Whatever becomes of a commit to the shadow table, the target is as it was, and the load may be repeated. */
 function commitCopy(session: Target): Promise<void> {
   return commitIfTransactional(session).catch((error: unknown) => {
     if (!(error instanceof CommitInDoubt)) throw error;
     throw new Failure(
       'CONNECTION_LOST',
       'Lost a connection to the target before publishing. Check the server and the network.',
+      { side: 'target' },
     );
   });
 }
 
-/** Gives the rows that the server acknowledged. Where keys are built afterwards, its one transaction is left open. */
+/**
+ * Gives the number of rows that the server acknowledged. Where DDL is transactional, the writer's one transaction is
+ * left open.
+ */
 async function writeShare(load: ActiveLoad, session: Target, dealer: Dealer): Promise<number> {
   const writing = { session, isFresh: false };
   const own = new ByteSink();
@@ -102,7 +112,7 @@ async function writeShare(load: ActiveLoad, session: Target, dealer: Dealer): Pr
   return rows;
 }
 
-/** Fills the copy that will take the target's place. It needs no ledger, since its name says whose it is. */
+/** Fills the shadow table. It needs no row in the ledger, since its name says which target it belongs to. */
 async function loadFannedOut(load: ActiveLoad, shadow: ShadowTable, writers: Target[]): Promise<void> {
   const { target, dialect, plan, progress, feed } = load;
   await writers[0].execute(shadow.create);
@@ -110,11 +120,12 @@ async function loadFannedOut(load: ActiveLoad, shadow: ShadowTable, writers: Tar
   const dealer = new Dealer(feed.merged()[Symbol.asyncIterator]());
   const counts = await Promise.all(writers.map((writer) => writeShare(load, writer, dealer))).catch(
     (error: unknown) => {
-      // Nobody else knows of the copy, so writers can deadlock only over a key.
+      // Nobody else knows of the shadow table, so writers can deadlock only over a key.
       if (dealer.hasFailed || !isRefusal(error, ...dialect.passingCodes)) throw error;
       throw new Failure(
         'KEY_CONFLICT',
         `The source repeats a value that must be unique in ${displayName(plan.table)}. Run it with --degree 1 to see which.`,
+        aboutTarget(plan.table),
       );
     },
   );
@@ -125,12 +136,14 @@ async function loadFannedOut(load: ActiveLoad, shadow: ShadowTable, writers: Tar
       counts.reduce((sum, count) => sum + count),
     ),
   );
-  // Until the first commit, a snapshot sees an empty copy, and the table that it replaces is empty too.
+  // Until the first commit, a snapshot sees an empty shadow table, and the table that it replaces is empty too.
   if (target.transactionalDdl) progress.harmlessSnapshots = await target.olderSnapshots?.list();
   await Promise.all(writers.map((writer) => commitCopy(writer).then(() => writer.close())));
 }
 
-/** Shares one reader's rows among several writers. If the target admits too few of them, the rows are loaded directly. */
+/**
+ * Shares one reader's rows among several writers. If the target admits too few of them, the rows are loaded directly.
+ */
 export function fannedLoader(publisher: BulkPublisher, shadow: ShadowTable, count: number): Loader {
   return {
     way: 'fanned',

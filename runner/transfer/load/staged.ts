@@ -11,13 +11,17 @@ async function verifyStaged(load: Load): Promise<void> {
   const { target, dialect, plan, progress } = load;
   const { destination: work, publisher } = plan;
   await (await recorderOf(load.ledger))?.verifyRun(work, plan.chunkCount, progress.tally.rows);
-  // A server that crashed and came back may have emptied the work table. A copy that can be rolled back would show that.
+  // A server that crashed and came back may have emptied the work table. A copy that can be rolled back would show
+  // that.
   if (publisher.kind === 'bulk' && !publisher.shadow && canRollBack(load)) return;
   const [[count]] = await target.query(`SELECT ${dialect.countAll} FROM ${dialect.table(work)}`);
   requireCount(plan.table, Number(count), progress.tally.rows, 'the work table holds');
 }
 
-/** Gives each reader a writer, which commits chunk by chunk into a work table. Nobody sees the rows until they are published. */
+/**
+ * Gives each reader a writer, which commits chunk by chunk into a work table. Nobody sees the rows until they are
+ * published.
+ */
 export function stagedLoader(reason: string, missingGrant: string | undefined): Loader {
   return {
     way: 'staged',

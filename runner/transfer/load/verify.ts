@@ -3,10 +3,11 @@ import { hashOf } from '../../digest/digest.js';
 import { WHOLE } from '../../engines/api/chunk.js';
 import { Failure } from '../../errors.js';
 import type { Checksum } from '../../log/summary.js';
+import { comparedOf, inOneSentence, matchesChecksum, type OpenTable, sideOf, targetSide } from '../../read/checksum.js';
 import { LocalSqlLane } from '../../read/local-lane.js';
-import { matchesChecksum, comparedOf, inOneSentence, type OpenTable, sideOf, targetSide } from '../../read/checksum.js';
 import { openReadable } from '../../runtime/connected.js';
 import { displayName } from '../../sql/names.js';
+import { aboutTarget } from '../failures.js';
 import type { Context, Load, ReadPlan } from '../model.js';
 
 export function checksumOf({ progress, plan: { format } }: Load, omitted: string[]): Checksum {
@@ -47,7 +48,7 @@ export async function verifyWork(context: Context, load: Load, proof: Checksum, 
   }
 
   const verdict = `The rows loaded for ${label} are not those that were read, so nothing was published.`;
-  if (!reading || load.progress.rejects?.count) throw new Failure('DIFFERENCES', verdict);
+  if (!reading || load.progress.rejects?.count) throw new Failure('DIFFERENCES', verdict, aboutTarget(plan.table));
   const source: OpenTable = { ...reading, scope, log, plan: reading.source };
   const { differences } = await compare(
     [sideOf(source, plan.pairs, endpoint), targetSide(staged, pairs, endpoint)],
@@ -58,5 +59,6 @@ export async function verifyWork(context: Context, load: Load, proof: Checksum, 
     `${verdict} ${inOneSentence(
       differences.length > 0 ? differences : ['They equal the source as it is now, so it may be changing'],
     )}`,
+    aboutTarget(plan.table),
   );
 }

@@ -9,7 +9,7 @@ import { requireCount, withoutWorkNames } from '../failures.js';
 import type { Load } from '../model.js';
 import { bisectFailed, type Bisection, isolationWhileWriting, rowFaultIn } from '../rejects/bisect.js';
 
-/** What one statement takes while bad rows are looked for. A bad row has it sent about twice more. */
+/** The bytes in one statement while bad rows are isolated. Finding a bad row sends them about twice more. */
 const GROUP_BYTES = 1024 * 1024;
 
 export interface Writing {
@@ -20,7 +20,7 @@ export interface Writing {
   setAside?: (rejects: Reject[]) => void;
 }
 
-/** The parcels that hold some of a group's rows, each with the rows that are meant. */
+/** The batches that hold a group's rows from `first` to just before `end`, each with its own part of that span. */
 function* spans(
   group: EncodedBatch[],
   first: number,
@@ -100,7 +100,7 @@ async function writeIsolating(
   return written;
 }
 
-/** Writes in the session's transaction, and gives the rows that are now in the table. */
+/** Writes in the session's transaction, and gives the number of rows that are now in the table. */
 export async function writeRows(load: Load, writing: Writing, batches: AsyncIterable<EncodedBatch>): Promise<number> {
   const { plan, spec } = load;
   const { session, isFresh, setAside = (rejects) => load.progress.rejects?.add(rejects) } = writing;

@@ -5,10 +5,13 @@ import { selectFrom, statement } from '../../split/selection.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
-import { UnfitRows } from '../failures.js';
+import { aboutTarget, UnfitRows } from '../failures.js';
 import { differIn, equalIn, indexStaged, keyTexts, matched, type Merge, nameOfKey, staged } from './staged-sql.js';
 
-/* A target's collation may take two of the source's keys for one, such as ab and AB. One row would then replace the other. */
+/*
+ * A target's collation may take two of the source's keys for one, such as ab and AB. One row would then replace the
+ * other.
+ */
 
 const OTHER = 'rowferry_other';
 const KEYS_PER_QUESTION = 200;
@@ -21,6 +24,7 @@ function conflation({ plan }: Merge, keys: string): UnfitRows {
     'KEY_CONFLICT',
     `The source has different keys that ${displayName(plan.table)} takes for one: ${keys}. ` +
       "Give the target's key a type and a collation that tell them apart, such as a binary one, or add to --mergekey.",
+    aboutTarget(plan.table),
   );
 }
 
@@ -51,7 +55,8 @@ export async function refuseRespelledKeys(merge: Merge, source: Connected<Source
   const texts = textKeysOf(merge);
   if (texts.length === 0) return;
   const { key } = increment;
-  // The target's text for a value is the source's too only for these types. The key's other columns are left open.
+  // The target's text for a value is the source's too only for these types. The question leaves out the key's other
+  // columns.
   const asked = key.flatMap((column, at) => {
     const { from } = plan.pairs.find(({ to }) => to === column)!;
     const isPortable = from.type.kind === column.type.kind && ['integer', 'date'].includes(from.type.kind);
@@ -67,6 +72,7 @@ export async function refuseRespelledKeys(merge: Merge, source: Connected<Source
       'KEY_CONFLICT',
       `Over ${MOST_RESPELLED} keys are spelled otherwise in ${displayName(plan.table)} than in the source, such as ${nameOfKey(merge, pairs[0])}. ` +
         'Merge the whole source once, without --watermark or --where.',
+      aboutTarget(plan.table, { row: nameOfKey(merge, pairs[0]) }),
     );
   }
   while (pairs.length > 0) {

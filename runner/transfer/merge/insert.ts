@@ -1,7 +1,8 @@
 import { Failure } from '../../errors.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
-import type { Merge } from './staged-sql.js';
+import { aboutTarget } from '../failures.js';
+import { fingerprintIn, type Merge } from './staged-sql.js';
 
 /** `rows` is a FROM item with its WHERE. Only a trigger or a rule could make the server insert another number. */
 export async function insertFrom(merge: Merge, rows: string): Promise<number> {
@@ -13,6 +14,7 @@ export async function insertFrom(merge: Merge, rows: string): Promise<number> {
   throw new Failure(
     'ROW_COUNT_MISMATCH',
     `${due} rows are new, but the target took ${inserted}. Look at ${onInsert.join(', ')}.`,
+    aboutTarget(plan.table),
   );
 }
 
@@ -23,7 +25,7 @@ export function insertUnless(merge: Merge, rows: string, by: Column[], isThere: 
   if (!increment.mayLackIndex || !dialect.merging.loopsWithoutIndex)
     return insertFrom(merge, `${rows} WHERE NOT EXISTS (SELECT 1 FROM ${table} WHERE ${isThere})`);
   // An inner join can go through the work table's index, and the server indexes its result by itself.
-  const print = dialect.comparisons.fingerprint!(by);
+  const print = fingerprintIn(merge, by);
   const matched = `SELECT ${by.map(({ name }) => `${NEW}.${dialect.quote(name)}`).join(', ')} FROM ${table} JOIN ${rows} ON ${isThere}`;
   const seen = `SELECT DISTINCT ${print} AS rowferry_seen FROM (${matched}) rowferry_matched`;
   return insertFrom(

@@ -1,13 +1,16 @@
 import { Failure } from '../../errors.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
+import { aboutTarget } from '../failures.js';
 import { putIsolating } from '../rejects/isolate-staged.js';
 import { insertUnless } from './insert.js';
 import { equalIn, type Merge, staged } from './staged-sql.js';
 
 /* Brings a work table's rows into a table that keeps its own. Only the server compares values. */
 
-/** Updates the rows that have a staged key, and inserts the others. `newest` is the condition that `newestOnly` gave. */
+/**
+ * Updates the rows that have a staged key, and inserts the others. `newest` is the condition that `newestOnly` gave.
+ */
 export async function upsert(merge: Merge, newest: string | undefined): Promise<void> {
   const { target, dialect, plan } = merge;
   const { key } = merge.increment;
@@ -36,7 +39,9 @@ export async function deleteMissing(merge: Merge): Promise<void> {
   );
 }
 
-/** With its missing rows deleted, a table has a row for each of the source's, unless a key repeats or a deletion spread. */
+/**
+ * With its missing rows deleted, a table has a row for each of the source's, unless a key repeats or a deletion spread.
+ */
 export async function requireSameCount({ target, dialect, plan, spec, progress: { tally } }: Merge): Promise<void> {
   if (!spec.write.deleteMissing) return;
   const [[count]] = await target.query(`SELECT ${dialect.countAll} FROM ${dialect.table(plan.table)}`);
@@ -44,5 +49,6 @@ export async function requireSameCount({ target, dialect, plan, spec, progress: 
   throw new Failure(
     'ROW_COUNT_MISMATCH',
     `After the merge, ${displayName(plan.table)} would have ${count} rows and the source ${tally.rows}. Look for a key that repeats in it, or use --loadmode Truncate.`,
+    aboutTarget(plan.table),
   );
 }

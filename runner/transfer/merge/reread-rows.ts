@@ -2,25 +2,34 @@ import { quoted } from '../../errors.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
-import { UnfitRows } from '../failures.js';
+import { aboutTarget, UnfitRows } from '../failures.js';
 import { isTime } from '../watermark/source-evidence.js';
-import { differIn, equalIn, keyTexts, matched, type Merge, nameOfKey } from './staged-sql.js';
+import {
+  differIn,
+  equalIn,
+  fingerprintIn,
+  keyTexts,
+  matched,
+  nameOfKey,
+  type WatermarkedAppend,
+} from './staged-sql.js';
 
 /* An Append with a watermark has to recognise the rows that it reads again. These checks stop it where it cannot. */
 
 /** After the source has started its numbers again, a new row may have the key and the watermark of an old one. */
-export async function refuseReusedKeys(merge: Merge): Promise<void> {
+export async function refuseReusedKeys(merge: WatermarkedAppend): Promise<void> {
   const { target, dialect, plan, increment } = merge;
   const columns = plan.columns.filter(({ name }) => plan.watermark?.restartShowsIn?.includes(name));
   if (columns.length === 0) return;
   const reused = `SELECT ${keyTexts(merge, NEW)} FROM ${matched(merge)}
-    WHERE ${equalIn(merge, [increment.watermark!], OLD, NEW)} AND ${differIn(merge, columns, OLD, NEW)}`;
+    WHERE ${equalIn(merge, [increment.watermark], OLD, NEW)} AND ${differIn(merge, columns, OLD, NEW)}`;
   const [row] = await target.query(dialect.limit(reused, 1));
   if (!row) return;
   throw new UnfitRows(
     'KEY_CONFLICT',
     `The source has started again, and its row ${nameOfKey(merge, row)} is not the one that ${displayName(plan.table)} has under that key. ` +
       'Load the table once with --loadmode Truncate or Merge, or append to another table.',
+    aboutTarget(plan.table, { row: nameOfKey(merge, row) }),
   );
 }
 
@@ -29,16 +38,17 @@ interface Overlap {
   equal: number;
   /** A watermark that both sides have rows for. */
   shared?: string;
-  /** One for which they have the same number of rows, but other rows. */
+  /** A watermark for which both sides have the same number of rows, but not the same rows. */
   changed?: string;
 }
 
-async function overlapBy({ target, dialect, plan, increment }: Merge, columns: Column[]): Promise<Overlap> {
-  const { name, type } = increment.watermark!;
+async function overlapBy(merge: WatermarkedAppend, columns: Column[]): Promise<Overlap> {
+  const { target, dialect, plan, increment } = merge;
+  const { name, type } = increment.watermark;
   const mark = dialect.quote(name);
   const work = dialect.table(plan.destination);
   const rowsOf = (from: string, isNew: number): string =>
-    `SELECT ${mark} AS mark, ${dialect.comparisons.fingerprint!(columns)} AS print, ${isNew} AS is_new FROM ${from}`;
+    `SELECT ${mark} AS mark, ${fingerprintIn(merge, columns)} AS print, ${isNew} AS is_new FROM ${from}`;
   const recent = `${dialect.table(plan.table)} WHERE ${mark} >= (SELECT MIN(${mark}) FROM ${work}) OR ${dialect.isNull(mark)}`;
   const label = `COALESCE(${dialect.keyText('mark', type)}, 'NULL')`;
   const [[equal, shared, changed]] = await target.query(`
@@ -51,8 +61,8 @@ async function overlapBy({ target, dialect, plan, increment }: Merge, columns: C
   return { equal: Number(equal), shared: shared ?? undefined, changed: changed ?? undefined };
 }
 
-/** A watermark whose rows are in the target already, with other values. */
-async function findChanged(merge: Merge, compared: Column[]): Promise<string | undefined> {
+/** Finds a watermark whose rows are in the target already, with other values. */
+async function findChanged(merge: WatermarkedAppend, compared: Column[]): Promise<string | undefined> {
   const { watermark } = merge.increment;
   const { stored, sharesTarget, restartShowsIn } = merge.plan.watermark ?? {};
   if (restartShowsIn) return undefined;
@@ -65,12 +75,13 @@ async function findChanged(merge: Merge, compared: Column[]): Promise<string | u
 }
 
 /** Without a key, a row whose values differ from one reading to the next would be added each time. */
-export async function refuseChangedRows(merge: Merge, compared: Column[]): Promise<void> {
+export async function refuseChangedRows(merge: WatermarkedAppend, compared: Column[]): Promise<void> {
   const changed = await findChanged(merge, compared);
   if (changed === undefined) return;
   throw new UnfitRows(
     'KEY_CONFLICT',
-    `The rows with ${merge.increment.watermark!.name}=${quoted(changed)} are in ${displayName(merge.plan.table)} already, with other values, and would be added again. ` +
+    `The rows with ${merge.increment.watermark.name}=${quoted(changed)} are in ${displayName(merge.plan.table)} already, with other values, and would be added again. ` +
       'A column such as the time of loading does that. Name the columns that identify a row with --mergekey.',
+    aboutTarget(merge.plan.table, { column: merge.increment.watermark.name }),
   );
 }

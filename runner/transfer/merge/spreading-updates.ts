@@ -3,6 +3,7 @@ import { Failure, unlessRefused } from '../../errors.js';
 import { NEW, OLD } from '../../sql/merging.js';
 import { displayName, isSameTable } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
+import { aboutTarget } from '../failures.js';
 import type { Load } from '../model.js';
 import { differIn, keyTexts, matched, type Merge, nameOfKey } from './staged-sql.js';
 
@@ -47,6 +48,7 @@ export async function refuseSpreadingUpdates(merge: Merge, rows: string, run: Lo
       'AFFECTS_OTHER_TABLES',
       `The merge changes ${key.parentColumns.join(', ')} in the row ${nameOfKey(merge, row)}, and so would also change ${displayName(exit.table)}, ` +
         `whose foreign key ${exit.name} is ON UPDATE ${exit.onUpdate}. Merge that table in the same run, or make this change in the target first.`,
+      aboutTarget(merge.plan.table, { row: nameOfKey(merge, row) }),
     );
   }
 }

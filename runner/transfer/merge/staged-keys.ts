@@ -1,6 +1,6 @@
 import { quoted } from '../../errors.js';
 import { NEW } from '../../sql/merging.js';
-import { UnfitRows } from '../failures.js';
+import { aboutTarget, UnfitRows } from '../failures.js';
 import { refuseConflatedKeys } from './conflated-keys.js';
 import { equalIn, keyTexts, type Merge, nameOfKey, staged } from './staged-sql.js';
 
@@ -25,11 +25,15 @@ export async function refuseNullKeys(merge: Merge): Promise<void> {
       throw new UnfitRows(
         'KEY_CONFLICT',
         `${count} rows have NULL in the key column ${quoted(name)}, so they match nothing. Filter them with --where, or use another --mergekey.`,
+        aboutTarget(merge.plan.table, { column: name }),
       );
   }
 }
 
-/** The condition that leaves one staged row for each key, if one is needed. */
+/**
+ * If the source has several versions of a row, gives the condition that keeps only the newest. Fails if none is the
+ * newest.
+ */
 export async function newestOnly(merge: Merge): Promise<string | undefined> {
   const { dialect, work } = merge;
   const { key, watermark } = merge.increment;
@@ -44,6 +48,7 @@ export async function newestOnly(merge: Merge): Promise<string | undefined> {
     throw new UnfitRows(
       'KEY_CONFLICT',
       `The source has several rows with ${repeated}. Add to --mergekey, or have a --watermark say which is the newest.`,
+      aboutTarget(merge.plan.table, { row: repeated }),
     );
   const column = dialect.quote(watermark.name);
   const newest = `NOT EXISTS (SELECT 1 FROM ${dialect.table(work)} ${LATER}
@@ -53,5 +58,6 @@ export async function newestOnly(merge: Merge): Promise<string | undefined> {
   throw new UnfitRows(
     'KEY_CONFLICT',
     `The source has several rows with ${repeated}, and ${quoted(watermark.name)} does not say which is the newest. Add to --mergekey.`,
+    aboutTarget(merge.plan.table, { row: repeated }),
   );
 }

@@ -5,9 +5,9 @@ import { NEW, OLD } from '../../sql/merging.js';
 import type { Column } from '../../types/column.js';
 import type { ExistingTable, Increment, Load } from '../model.js';
 
-/* The parts of statements that hold staged rows against the target's. */
+/* The parts of statements that compare staged rows with the target's. */
 
-/** A load whose staged rows are held against those of its table. */
+/** A load whose staged rows are compared with those of its table. */
 export interface Merge extends Load {
   readonly target: TransactionalTarget;
   readonly work: TableName;
@@ -19,7 +19,10 @@ export function equalIn({ dialect }: Merge, columns: Column[], one: string, othe
   return columns.map(({ name }) => `${one}.${dialect.quote(name)} = ${other}.${dialect.quote(name)}`).join(' AND ');
 }
 
-/** True where one of the columns has different values in the two rows, whatever its collation. A NULL differs from nothing. */
+/**
+ * True where one of the columns has different values in the two rows, whatever its collation. A NULL differs from
+ * nothing.
+ */
 export function differIn({ dialect }: Merge, columns: Column[], one: string, other: string): string {
   const valueOf = (alias: string, { name, type }: Column): string => {
     const value = `${alias}.${dialect.quote(name)}`;
@@ -28,7 +31,7 @@ export function differIn({ dialect }: Merge, columns: Column[], one: string, oth
   return `(${columns.map((column) => `${valueOf(one, column)} <> ${valueOf(other, column)}`).join(' OR ')})`;
 }
 
-/** A FROM item with the alias `NEW`. */
+/** The staged rows that meet the conditions, as a FROM item with the alias `NEW`. */
 export function staged({ dialect, work }: Merge, conditions: (string | undefined)[] = []): string {
   const all = `${dialect.table(work)} ${NEW}`;
   const where = conditions.filter(Boolean).join(' AND ');
@@ -56,4 +59,17 @@ export function keyTexts({ dialect, increment }: Merge, alias: string): string {
 
 export function nameOfKey({ increment }: Merge, texts: (string | null)[]): string {
   return increment.key.map(({ name }, i) => `${name}=${quoted(texts[i] ?? 'NULL')}`).join(', ');
+}
+
+/** A merge that only adds rows, and tells those that it reads again by their watermark. */
+export type WatermarkedAppend = Merge & { readonly increment: { readonly watermark: Column } };
+
+export const isWatermarkedAppend = (merge: Merge): merge is WatermarkedAppend =>
+  merge.spec.write.mode === 'Append' && merge.increment.watermark !== undefined;
+
+/**
+ * An expression that is equal for two rows only if all the columns are. Planning has checked that the engine has one.
+ */
+export function fingerprintIn({ dialect }: Merge, columns: Column[]): string {
+  return dialect.comparisons.fingerprint!(columns);
 }

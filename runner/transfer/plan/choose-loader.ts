@@ -22,7 +22,8 @@ export function writersFor(situation: Situation): number {
   const isAlone = !situation.sharesSnapshot && run.tablesAtOnce === undefined && !write.isNewTable;
   if (!isAlone || readers > 1 || !server.gainsFromWriters || !situation.isLarge) return 1;
   if (read.split.method === 'None' || write.rejects) return 1;
-  // One transaction can show its rows even to older snapshots. After several, those snapshots would have to be waited for.
+  // One transaction can show its rows even to older snapshots. After several, those snapshots would have to be waited
+  // for.
   if (server.transactionalDdl && existing?.isEmpty === false) return 1;
   // The ids that the target assigns should follow the source's order.
   if (situation.assignsIds) return 1;

@@ -35,7 +35,9 @@ function isPlainAndEmpty(situation: Reload): boolean {
   return !write.publish && isEmpty && !indexed && transactional && readers === 1 && writersFor(situation) === 1;
 }
 
-/** A server may skip work for a table that the same transaction has truncated. Nobody waits for the lock of a new one. */
+/**
+ * A server may skip work for a table that the same transaction has truncated. Nobody waits for the lock of a new one.
+ */
 function gainsFromTruncate({ write, server, existing, isLarge, sharesServer, linkage }: Reload): boolean {
   const isAlone = !sharesServer && !linkage && existing.referrers.length === 0;
   return write.isNewTable === true && server.transactionalDdl && isLarge && isAlone;

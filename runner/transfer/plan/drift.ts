@@ -9,6 +9,7 @@ import { inScope } from '../../runtime/scope.js';
 import { openTarget } from '../../runtime/session-pool.js';
 import { displayName, inCase, looseName, matchHeading, matchName } from '../../sql/names.js';
 import { type Column, isNumber } from '../../types/column.js';
+import { aboutTarget } from '../failures.js';
 import type { Context } from '../model.js';
 import type { TransferSpec } from '../spec.js';
 import { chosenTypesOf } from './chosen-columns.js';
@@ -29,7 +30,9 @@ export function additionOf(dialect: Dialect, table: TableName, { name, native }:
   return `ALTER TABLE ${dialect.table(table)} ${dialect.addColumn(column, native)}`;
 }
 
-/** A new column takes NULL, since the older rows have no value for it. `chosen` has the user's type for each, if any. */
+/**
+ * A new column takes NULL, since the older rows have no value for it. `chosen` has the user's type for each, if any.
+ */
 export async function additionsFor(
   { session, dialect }: { session: Target; dialect: Dialect },
   table: TableName,
@@ -64,7 +67,9 @@ function findRenamed(source: Side, target: Side, lost: Column[]): [old: Column, 
   }
 }
 
-/** Whether a target column should have come from the source: the server has no value for it, and no flag leaves it out. */
+/**
+ * Whether a target column should have come from the source: the server has no value for it, and no flag leaves it out.
+ */
 function isExpected(
   { name, generated, hasDefault, counter }: Column,
   { columns, excludeColumns = [] }: ReadSpec,
@@ -91,7 +96,8 @@ export async function findDrift(
     const effect = write.mode === 'Merge' ? 'updated rows keep their old values there' : 'new rows have no value there';
     log.warn(`Missing from the source : ${lost.map(({ name }) => name).join(', ')} (${effect})`);
   }
-  // By position names do not count, unless they show that the source is the target with more columns.
+  // When columns are matched by position their names do not count, unless they show that the source is the target with
+  // more columns.
   const isWider = all.length - columns.length === existing.length;
   if (columns.length === 0 || columns.length === all.length || (write.mapMethod !== 'Name' && !isWider))
     return undefined;
@@ -114,6 +120,7 @@ export async function findDrift(
       'COLUMN_MISMATCH',
       `Column ${quoted(old.name)} of the target ${displayName(table)} is missing from the source, which has the new column ${quoted(fresh.name)} in its place. ` +
         `If it was renamed, rename it in the target too. Otherwise run: ${statements[columns.indexOf(fresh)]}`,
+      aboutTarget(table, { column: old.name }),
     );
   }
   return { columns, statements };
@@ -124,10 +131,11 @@ export function driftFailure({ columns, statements }: Drift, table: TableName): 
     'COLUMN_MISMATCH',
     `The source has columns that are not in the target ${displayName(table)}: ${columns.map(({ name }) => name).join(', ')}. ` +
       `Use --addcolumns, or --excludecolumns, or run: ${statements.join('; ')}`,
+    aboutTarget(table, { column: columns[0].name }),
   );
 }
 
-/** Commits, on a connection of its own. */
+/** Runs each statement on a connection of its own, and commits it. */
 export async function addColumns(
   {
     target: { endpoint },

@@ -11,11 +11,17 @@ import { canConvert } from '../../types/conversion.js';
  * same, and has to equal the one that the target would generate.
  */
 
-/** Strings and casts, then names in each kind of quotes or without any, each with the parenthesis that would make it a call. */
+/**
+ * Strings and casts, then names in each kind of quotes or without any, each with the parenthesis that would make it a
+ * call.
+ */
 const TOKEN =
   /'(?:[^'\\]|\\[^])*'|::\w+|(?:"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|\[((?:[^\]]|\]\])+)\]|([\p{L}_][\p{L}\p{N}_$#]*))(\s*\()?/gu;
 
-/** The same text gives the same value on another server only if it calls nothing but these. Types and keywords count too. */
+/**
+ * The same text gives the same value on another server only if it calls nothing but these. Types and keywords count
+ * too.
+ */
 const PORTABLE_CALLS = new RegExp(
   `^(${[
     'abs|round|floor|ceil|ceiling|trunc|truncate|mod|sign|greatest|least|coalesce|nullif|ifnull|isnull|nvl|if|iif',
@@ -62,7 +68,7 @@ function isComputedAlike(steps: Column[], inputs: Column[], pairs: ColumnPair[])
     const { from, to, allowed } = pairs.find((pair) => pair.to === column) ?? {};
     if (!from || !to || !haveSameType(from, to) || from.name !== to.name || from.collation !== to.collation)
       return false;
-    if (!to.generated) return !allowed!.includes('coerce');
+    if (!to.generated) return !allowed?.includes('coerce');
     return (
       from.expression === to.expression && namesIn(to.expression ?? '', true).every((name) => PORTABLE_CALLS.test(name))
     );
@@ -81,7 +87,10 @@ function obstacleTo(
   return absent && `it is computed from ${quoted(absent.name)}, which is not loaded`;
 }
 
-/** `pairs` are all that were mapped, and `columns` all that the target has. Fails for a value that nothing can vouch for. */
+/**
+ * `pairs` are all that were mapped, and `columns` all that the target has. Fails for a value that nothing can vouch
+ * for.
+ */
 export function planGeneratedCheck(
   pairs: ColumnPair[],
   columns: Column[],
@@ -101,6 +110,7 @@ export function planGeneratedCheck(
       throw new Failure(
         'COLUMN_MISMATCH',
         `The target generates ${quoted(to.name)}, so the source's values would be dropped, and they cannot be compared: ${obstacle}. ${generatedAdvice(from.name, mayExclude)}`,
+        { side: 'target', column: to.name },
       );
     }
     for (const step of steps) allSteps.add(step);

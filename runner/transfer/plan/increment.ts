@@ -8,9 +8,10 @@ import { allKeysTo } from '../../schemas/keys.js';
 import { displayName, isSameTable, matchName } from '../../sql/names.js';
 import { A_QUERY } from '../../state/marks.js';
 import type { Column } from '../../types/column.js';
+import { aboutTarget } from '../failures.js';
 import type { Context, Increment, TargetPlan } from '../model.js';
 
-/** Only a reader's catalog gives it. */
+/** A target's session does not describe keys, so this asks through a reader's. */
 async function primaryKeyOf({ target: { endpoint }, scope }: Context, table: TableName): Promise<string[]> {
   const { session: reader } = await openReadable(endpoint, scope);
   return (await reader.describeTable(table).finally(() => reader.close())).primaryKey;
@@ -26,12 +27,18 @@ async function keyOf(context: Context, { table, pairs }: TargetPlan): Promise<Co
   );
   const absent = names.find((_, i) => !key[i]);
   if (absent === undefined && (key.length > 0 || mode !== 'Merge')) return [...new Set(key as Column[])];
-  if (mergeKey) throw new Failure('NOT_FOUND', `--mergekey names ${quoted(absent!)}, which is not being loaded.`);
+  if (mergeKey)
+    throw new Failure(
+      'NOT_FOUND',
+      `--mergekey names ${quoted(absent!)}, which is not being loaded.`,
+      aboutTarget(table, { column: absent }),
+    );
   if (mode !== 'Merge') return [];
   const cause = absent ? `Its key column ${quoted(absent)} is not being loaded` : 'It has no primary key';
   throw new Failure(
     'KEY_MISSING',
     `Cannot merge into ${displayName(table)}. ${cause}, so name the columns that identify a row with --mergekey.`,
+    aboutTarget(table),
   );
 }
 
@@ -43,6 +50,7 @@ function refuseCascades(context: Context, { table, existing }: TargetPlan, keys:
     throw new Failure(
       'AFFECTS_OTHER_TABLES',
       `--deletemissing would also delete from the inheritance children of ${displayName(table)} (${children.join(', ')}). Leave it out.`,
+      aboutTarget(table),
     );
   }
   const spreading = keys.find(
@@ -53,6 +61,7 @@ function refuseCascades(context: Context, { table, existing }: TargetPlan, keys:
   throw new Failure(
     'AFFECTS_OTHER_TABLES',
     `--deletemissing would also change ${displayName(spreading.table)}, whose foreign key ${spreading.name} is ON DELETE ${spreading.onDelete}. Merge that table in the same run, or leave out --deletemissing.`,
+    aboutTarget(table),
   );
 }
 
@@ -79,6 +88,7 @@ export async function planIncrement(
     throw new Failure(
       'UNSUPPORTED',
       `${what} needs transactions, which ${displayName(plan.table)} lacks. Use Append with --where, or Truncate.`,
+      aboutTarget(plan.table),
     );
   const referring = write.mode === 'Merge' ? await allKeysTo(target, plan.table) : [];
   if (write.deleteMissing) refuseCascades(context, plan, referring);
@@ -88,11 +98,13 @@ export async function planIncrement(
     throw new Failure(
       'INVALID_WATERMARK',
       'An Append tells new rows by their watermark, so that column has to be loaded too.',
+      aboutTarget(plan.table),
     );
   if (key.length === 0 && !target.dialect.comparisons.fingerprint) {
     throw new Failure(
       'KEY_MISSING',
       `${displayName(plan.table)} has no primary key, by which to tell the rows that are read again. Add --mergekey.`,
+      aboutTarget(plan.table),
     );
   }
   const isInKey = (name: string): boolean => plan.pairs.some(({ from, to }) => from.name === name && key.includes(to));

@@ -22,6 +22,7 @@ function byName(source: Column[], target: Column[], isHeader: boolean, renamed?:
     throw new Failure(
       'COLUMN_MISMATCH',
       `Source column ${quoted(from.name)} is not in the target, which has: ${namesOf(target)}. Add it there, or use --excludecolumns.${further}`,
+      { side: 'source', column: from.name },
     );
   });
   const twice = pairs.find(({ to }, i) => pairs.findIndex((pair) => pair.to === to) < i);
@@ -29,11 +30,14 @@ function byName(source: Column[], target: Column[], isHeader: boolean, renamed?:
     throw new Failure(
       'COLUMN_MISMATCH',
       `Two source columns match target column ${quoted(twice.to.name)}. Leave one out with --excludecolumns.`,
+      { side: 'target', column: twice.to.name },
     );
   return pairs;
 }
 
-/** The target's columns that take part: all, or else all but some or all of those that it generates. */
+/**
+ * The target's columns that line up with the source's. Generated columns are left out if that makes the counts equal.
+ */
 function linedUp(source: Column[], all: Column[]): Column[] {
   const sourceNames = new Set(source.map(({ name }) => looseName(name)));
   const isInSource = ({ name }: Column): boolean => sourceNames.has(looseName(name));
@@ -48,6 +52,7 @@ function linedUp(source: Column[], all: Column[]): Column[] {
     `The source has ${source.length} columns (${namesOf(source)}) and the target ${all.length} (${namesOf(all)}). ` +
       (missing.length > 0 ? `Of the target's, these are missing from the source: ${namesOf(missing)}. ` : '') +
       'Use --mapmethod Name, or choose columns with --columns or --excludecolumns.',
+    { side: 'target' },
   );
 }
 
@@ -64,6 +69,7 @@ function byPosition(plan: SourcePlan, all: Column[], { mapMethod }: WriteSpec): 
       'COLUMN_MISMATCH',
       `Source column ${quoted(dropped.from.name)} lines up with ${quoted(dropped.to.name)}, which the target generates, and would not be loaded. ` +
         'Use --mapmethod Name, or --mapmethod Position if that is what you mean.',
+      { side: 'target', column: dropped.to.name },
     );
   }
   refuseDoubtfulPositions(plan, target, all);
@@ -91,6 +97,7 @@ export function loadablePairs(pairs: ColumnPair[]): ColumnPair[] {
     throw new Failure(
       'NOTHING_SELECTED',
       'The target generates every one of these columns, so there is nothing to load.',
+      { side: 'target' },
     );
   for (const { from, to } of loaded) {
     if (canConvert(from.type, to.type)) continue;
@@ -98,6 +105,7 @@ export function loadablePairs(pairs: ColumnPair[]): ColumnPair[] {
       'UNSUPPORTED_TYPE',
       `Column ${quoted(from.name)} (${from.native}) cannot go into ${quoted(to.name)} (${to.native}). ` +
         'Check the mapping, change the target column, or convert it in --query.',
+      { side: 'target', column: to.name },
     );
   }
   return loaded;

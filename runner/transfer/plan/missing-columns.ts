@@ -21,7 +21,8 @@ export function refuseUnfilled(plan: Mapped, mode: LoadMode): void {
     needsValue === true || (!nullable && hasDefault === false && mode !== 'Merge');
   const unfilled = unfilledIn(plan).find(isRequired);
   // A trigger may be what fills it.
-  if (unfilled && plan.existing?.onInsert.length === 0) throw new Failure('COLUMN_MISMATCH', explain(unfilled));
+  if (unfilled && plan.existing?.onInsert.length === 0)
+    throw new Failure('COLUMN_MISMATCH', explain(unfilled), { side: 'target', column: unfilled.name });
 }
 
 /** What to add to a server's refusal of a NULL, if that is about a column which no row has a value for. */

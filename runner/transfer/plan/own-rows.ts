@@ -5,6 +5,7 @@ import type { SqlPlan } from '../../read/source-plan.js';
 import { type Connected, speaksSql } from '../../runtime/connected.js';
 import { loneFromItems, type NamePart } from '../../sql/from-items.js';
 import { displayName, idOf } from '../../sql/names.js';
+import { aboutTarget } from '../failures.js';
 import type { Context } from '../model.js';
 import { removesRows } from '../spec.js';
 
@@ -77,6 +78,7 @@ export async function refuseOwnRows(context: Context, source: SqlPlan, table: Ta
     new Failure(
       'SAME_SOURCE_AND_TARGET',
       `${displayName(table)} would be loaded from itself, as ${source.label} gives the rows of ${displayName(shared)}. ${way}`,
+      aboutTarget(table),
     );
   const { opening = '', from, closing = '' } = source.selection;
   const shown = source.table

@@ -37,5 +37,6 @@ export function refuseDoubtfulPositions(source: SourcePlan, target: Column[], al
     'COLUMN_MISMATCH',
     `The source and the target ${evidence}. By position, values would go to columns of other names: ${shown.join(', ')}${more}. ` +
       'Use --mapmethod Name, or --mapmethod Position if that is what you mean.',
+    { side: 'target' },
   );
 }

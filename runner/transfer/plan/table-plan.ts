@@ -48,7 +48,10 @@ async function planRowsFor({ spec, target, log }: Context, source: RowSource, ta
   return planRowSource(source, spec.read, { expected, addsColumns, infersTypes: !exists, fitNames }, log);
 }
 
-/** Gives the source as it can be loaded, and the target's columns by then. A run that only plans leaves new columns out. */
+/**
+ * Adds the source's new columns to the target, or fails. A run that writes nothing leaves them out of the source's plan
+ * instead.
+ */
 async function meetDrift(
   context: Context,
   spec: TransferSpec,
@@ -68,7 +71,10 @@ async function meetDrift(
   return [withSelection(source, { columns, wholeQuery: undefined }), existing];
 }
 
-/** A sharded run leaves out the source's address, which may differ from one machine to the next. Its plan holds the server's identity. */
+/**
+ * A sharded run leaves out the source's address, which may differ from one machine to the next. Its plan holds the
+ * server's identity.
+ */
 function fingerprintOf(
   { spec: { read, write, run }, source: { endpoint, session } }: Context,
   source: SourcePlan,

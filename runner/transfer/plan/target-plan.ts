@@ -16,6 +16,7 @@ import {
   requireSchema,
 } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
+import { aboutTarget } from '../failures.js';
 import type { TargetClaim, TargetPlan } from '../model.js';
 import type { TransferSpec } from '../spec.js';
 import { chosenTypesOf, withChosenTypes } from './chosen-columns.js';
@@ -61,12 +62,16 @@ export async function locateTarget(
     throw new Failure(
       'SAME_SOURCE_AND_TARGET',
       `The source and the target are the same table, ${displayName(table)}. Check --target and --targettable.`,
+      aboutTarget(table),
     );
   }
   return table;
 }
 
-/** The source's columns as a new table should have them, under the given names. A check counts every loss as if it were allowed. */
+/**
+ * The source's columns as a new table should have them, under the given names. A check counts every loss as if it were
+ * allowed.
+ */
 export function wantedColumns(source: SourcePlan, names: string[], losses: AllowedLosses, isCheck = false): Column[] {
   const { columns } = source.selection;
   const allowed = allowedKinds(
@@ -105,6 +110,7 @@ async function designPairs(
     throw new Failure(
       'INVALID_NAME',
       `With --namecase ${write.nameCase}, two columns would be named ${quoted(clash)}. Use --namecase keep.`,
+      aboutTarget(table, { column: clash }),
     );
   const designed = await target.designColumns(
     wantedColumns(source, names, read.losses, run.purpose === 'check'),
@@ -122,6 +128,7 @@ export async function targetExists(target: Target, table: TableName, { read, wri
   throw new Failure(
     'NOT_FOUND',
     `The target table ${await absenceOf(target, table)} Check the name and the account's rights, or ${way} --loadmode Create.`,
+    aboutTarget(table),
   );
 }
 
@@ -147,6 +154,7 @@ export async function planTarget(
     throw new Failure(
       'NOTHING_SELECTED',
       `The target table ${displayName(table)} has no columns. Add them, or drop it and use --loadmode Create.`,
+      aboutTarget(table),
     );
   const existing = described && { ...described, ...(await target.hazards(table)) };
   const mapped = existing ? pairColumns(source, existing.columns, write) : await designPairs(claim, table, source);

@@ -43,7 +43,9 @@ async function supersedeOlder(load: Load, ledger: TableLedger, marks: Mark[]): P
 const renamesApart = ({ plan, target }: Load): boolean =>
   plan.publisher.shadow !== undefined && !target.transactionalDdl;
 
-/** Building a shadow table's indexes and renaming it may each commit, and the process may die before it records more. */
+/**
+ * Building a shadow table's indexes and renaming it may each commit, and the process may die before it records more.
+ */
 async function recordAhead(load: RecordedLoad, outdated: Mark[]): Promise<void> {
   const { publisher, storedRun } = load.plan;
   if (!publisher.shadow || (!storedRun && load.openRuns.length + outdated.length === 0)) return;

@@ -5,7 +5,10 @@ import { displayName } from '../../sql/names.js';
 import type { ServerFacts } from '../facts.js';
 import { aboutTarget, cannotReplace } from '../failures.js';
 
-/* Replacing a table's rows must leave every other table as it is. These checks run while planning, and again under the lock. */
+/*
+ * Replacing a table's rows must leave every other table as it is. These checks run while planning, and again under the
+ * lock.
+ */
 
 /** The failure to stop with, if emptying the table would remove other tables' rows or leave them without parents. */
 export function unsafeEmptying(table: TableName, { isEmpty, referrers, children }: Hazards): Failure | undefined {
@@ -41,7 +44,9 @@ export function unsafeTruncate(
   return cannotReplace('AFFECTS_OTHER_TABLES', table, `${fires}, and ${spoilsTruncate}. ${choice}`);
 }
 
-/** Keeps other writers out until the commit, and then checks the table again, since it may have changed during the load. */
+/**
+ * Keeps other writers out until the commit, and then checks the table again, since it may have changed during the load.
+ */
 export async function lockForEmptying(session: Target, table: TableName): Promise<Hazards> {
   if (session.hasTransactions) await session.lockOutWriters(table);
   const hazards = await session.hazards(table);

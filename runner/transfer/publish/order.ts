@@ -5,8 +5,8 @@ import type { Links } from './linked.js';
 
 /**
  * Applies the changes of several tables so that their foreign keys hold after each statement: parents get their new
- * rows first, and lose their old ones last. `publishOthers` fills the linked tables that are not changed by key. It runs
- * after the changes to their parents, and before those to their children.
+ * rows first, and lose their old ones last. `publishOthers` fills the linked tables that are not changed by key. It
+ * runs after the changes to their parents, and before those to their children.
  */
 export async function applyInKeyOrder(
   session: Target,

@@ -9,7 +9,10 @@ export function receiptOf({ log, progress, plan }: Load): Receipt {
   return { runId: log.redactor.mask(log.runId), rows: progress.tally.rows, columns: plan.pairs.length };
 }
 
-/** A sharded run leaves a receipt under this key, by which a step that is repeated afterwards knows that it is published. */
+/**
+ * A sharded run leaves a receipt under this key, by which a step that is repeated afterwards knows that it is
+ * published.
+ */
 export const shardedKey = ({ log }: TargetClaim): string => JSON.stringify(['sharded', log.runId]);
 
 export async function recordReceipt(load: Load, key: string): Promise<void> {

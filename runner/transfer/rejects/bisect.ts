@@ -9,7 +9,10 @@ export function rowIsolationOf({ spec, target, plan }: Isolating): RowIsolation 
   return spec.write.rejects && plan.existing?.transactional !== false ? target.rowIsolation : undefined;
 }
 
-/** The same, if it can be done while the rows are written. A row that is taken out would still be in a checksum of what was sent. */
+/**
+ * The same, if it can be done while the rows are written. A row that is taken out would still be in a checksum of what
+ * was sent.
+ */
 export function isolationWhileWriting(load: Isolating): RowIsolation | undefined {
   const isolation = rowIsolationOf(load);
   return isolation?.whileWriting && !load.spec.write.verify ? isolation : undefined;
@@ -22,7 +25,7 @@ export interface Bisection {
   refused(row: number, error: ServerRefusal): void | Promise<void>;
 }
 
-/** Gives the refusal, if a row may be to blame for it. */
+/** Waits for the attempt, and gives its refusal if a row may be to blame for that. Any other failure is thrown. */
 export function rowFaultIn({ rowFaults }: RowIsolation, attempt: Promise<unknown>): Promise<ServerRefusal | undefined> {
   return attempt.then(
     () => undefined,
@@ -31,7 +34,7 @@ export function rowFaultIn({ rowFaults }: RowIsolation, attempt: Promise<unknown
   );
 }
 
-/** A server does not say which row it refused, in any way that holds for all. So rows that failed are halved. */
+/** Servers have no common way to say which row they refused. So the rows that failed are halved until one is left. */
 export async function bisectFailed(
   bisection: Bisection,
   first: number,

@@ -4,7 +4,10 @@ import { withoutWorkNames } from '../failures.js';
 import type { Load } from '../model.js';
 import { bisect, type Bisection, rowFaultIn, rowIsolationOf } from './bisect.js';
 
-/** Small enough that a bad row costs little, and large enough that a statement's own cost does not show. */
+/**
+ * The rows in one statement are few enough that a bad row costs little, and many enough that a statement's own cost
+ * does not show.
+ */
 const BLOCK_ROWS = 16_384;
 
 type Put<T> = (part?: string) => Promise<T>;
@@ -26,7 +29,10 @@ async function setAside(load: Load, rowIsolation: RowIsolation, row: number, err
   progress.tally.rows--;
 }
 
-/** Where a refusal undoes all, the rows that stood are put back in one statement, and not in the many that found them. */
+/**
+ * On some servers a refusal undoes the whole transaction. The rows that were accepted are then put back in one
+ * statement.
+ */
 async function putReplaying<T>(load: Load, rowIsolation: RowIsolation, put: Put<T>, due: Span[]): Promise<T[]> {
   const [[lowest]] = due;
   const refused: number[] = [];
@@ -53,7 +59,7 @@ async function putReplaying<T>(load: Load, rowIsolation: RowIsolation, put: Put<
 
 /**
  * Runs `put` on all staged rows at once or, where bad rows are set aside, on parts of them, each named by a condition.
- * Gives the results of those that stand.
+ * Gives the results of the parts that the server accepted.
  */
 export async function putIsolating<T>(load: Load, put: Put<T>): Promise<T[]> {
   const { target, dialect, plan } = load;

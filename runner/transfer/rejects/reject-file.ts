@@ -21,7 +21,7 @@ function isSameFile(one: string, other: string): boolean {
   return a !== undefined && a.dev === b?.dev && a.ino === b.ino;
 }
 
-/** The file of one table's rejected rows. Each is on the disk before the others are published. */
+/** The file of one table's rejected rows. Each rejected row is on the disk before the good rows are published. */
 export class RejectFile {
   count = 0;
   readonly path: string;
@@ -42,7 +42,7 @@ export class RejectFile {
     this.#write(() => {
       mkdirSync(dirname(this.path), { recursive: true });
       writeFileSync(this.path, '');
-      // Of many files, only those with rows are left.
+      // Where there are many files, only those that get rows should be left.
       if (part) rmSync(this.path);
     });
   }
@@ -54,6 +54,8 @@ export class RejectFile {
       throw new Failure(
         'CONFIGURATION',
         `Cannot write --rejects ${this.path}: ${messageOf(error)}. Check the path, its rights and the free space.`,
+        {},
+        { cause: error },
       );
     }
   }
@@ -70,7 +72,7 @@ export class RejectFile {
     return this.count + more <= this.spec.limit;
   }
 
-  /** Fails once there are too many. */
+  /** Writes the rows to the file, and fails once there are more than the limit. */
   add(rejects: Reject[]): void {
     if (rejects.length === 0) return;
     const header = this.#isCsv && this.count === 0 ? 'table,reason,row\r\n' : '';
@@ -83,6 +85,7 @@ export class RejectFile {
     throw new Failure(
       'TOO_MANY_REJECTS',
       `More than ${this.spec.limit} rows were rejected (--maxerrors), so nothing was published. Those so far are in ${this.path}. The first: ${this.#first}`,
+      { side: 'source', table: this.source.label },
     );
   }
 }

@@ -25,12 +25,10 @@ function adviceOnRows({ serverCode, message }: ServerRefusal, { spec: { write },
 export function explainFailure(loads: Load[], error: unknown, what?: string): unknown {
   if (!(error instanceof ServerRefusal) || loads.length === 0) return error;
   const [first] = loads;
-  const table = displayName(first.plan.table);
   const said = withoutWorkNames(error.message, loads) + adviceOnRows(error, first);
-  const explained = error.reworded(`Loading ${what ?? table} failed. ${said}`);
-  const { side, table: named } = explained.subject;
-  if (side === 'target')
-    explained.subject.table = named ? withoutWorkNames(named, loads) : loads.length === 1 ? table : undefined;
+  const explained = error.reworded(`Loading ${what ?? displayName(first.plan.table)} failed. ${said}`);
+  const staged = loads.find(({ plan: { work } }) => work && error.subject.table?.includes(work.name));
+  if (staged) explained.subject.table = displayName(staged.plan.table);
   return explained;
 }
 

@@ -99,7 +99,8 @@ export async function obstacleToPublishing(
       marks?.from && (await changeInTarget(context.target, plan.target, plan.increment, marks.state?.target));
     if (change) return `it has read only the rows past a watermark, and now ${change}`;
   }
-  // Shards may be committing meanwhile, so one statement takes both counts, in a session that lets go of the table at once.
+  // Shards may be committing meanwhile, so one statement takes both counts, in a session that lets go of the table at
+  // once.
   const [[held, recorded]] = await aside(claim, (session) =>
     session.query(`SELECT (SELECT ${dialect.countAll} FROM ${dialect.table(run.work)}),
     COALESCE(SUM(row_count), 0) FROM ${ledger.tables.sqlOf('chunks')} WHERE work_table = ${dialect.literal(run.work.name)}`),

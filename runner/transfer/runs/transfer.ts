@@ -15,7 +15,8 @@ import {
 import { lockFiles } from '../../runtime/lock-files.js';
 import { retrying, type RetryPolicy } from '../../runtime/retry.js';
 import { inScope } from '../../runtime/scope.js';
-import { fullName } from '../../sql/names.js';
+import { displayName, fullName } from '../../sql/names.js';
+import { withTableNamed } from '../failures.js';
 import type { FoundSource, Load } from '../model.js';
 import { inSqlSource, locateTarget, type NamedSource } from '../plan/target-plan.js';
 import type { RunSpec, TransferSpec } from '../spec.js';
@@ -53,6 +54,7 @@ function attempt(
   work: TableWork,
   begun: Load[],
 ): Promise<Summary | undefined> {
+  const tables: Parameters<typeof withTableNamed>[1] = {};
   return inScope(stop, async (scope) => {
     await lockFiles(usesOf(endpoints, spec.run, spec.write.mode === 'Create'), scope, log);
     const [source, target] = await Promise.all([
@@ -63,7 +65,10 @@ function attempt(
     const table = await locateTarget(target.session, named, spec);
     log.target = fullName(target.session, table);
     for (const { endpoint, session } of [source, target]) reportConnection(log, endpoint, session);
+    Object.assign(tables, { source: named.label, target: displayName(table) });
     return work({ spec, scope, log, source, target }, found, table, begun);
+  }).catch((error: unknown) => {
+    throw withTableNamed(error, tables);
   });
 }
 

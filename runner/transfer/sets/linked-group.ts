@@ -10,6 +10,7 @@ import type { TargetPool } from '../../runtime/session-pool.js';
 import { schemasOf } from '../../schemas/load.js';
 import { displayName, idOf } from '../../sql/names.js';
 import { keyOf } from '../../state/work-tables.js';
+import { withTableNamed } from '../failures.js';
 import type { Load, TargetClaim } from '../model.js';
 import { conclude } from '../publish/conclude.js';
 import { planEmptying } from '../publish/linked.js';
@@ -25,7 +26,9 @@ export class LinkedFailure extends Failure {
   }
 }
 
-/** Tables that are each staged by sessions of their own, and published by the one session that holds all their locks. */
+/**
+ * Tables that are each staged by sessions of their own, and published by the one session that holds all their locks.
+ */
 class Group {
   readonly begun: Load[] = [];
   readonly summaries = new Map<Member, Summary | undefined>();
@@ -45,14 +48,17 @@ class Group {
 
   #blame(member: Member): (error: unknown) => never {
     return (error) => {
-      this.failed ??= { member, error };
+      this.failed ??= {
+        member,
+        error: withTableNamed(error, { source: member.source.label, target: displayName(member.table) }),
+      };
       throw this.failed.error;
     };
   }
 
   async run(target: Target, scope: Scope): Promise<void> {
     const claims = new Map<Member, TargetClaim>();
-    // In one order, so that two runs cannot each hold what the other waits for.
+    // The locks are taken in one order, so that two runs cannot each hold what the other waits for.
     for (const member of this.members.toSorted((a, b) => keyOf(a.table).localeCompare(keyOf(b.table)))) {
       const claim = await claimTarget(contextOf(this.set, member, target, scope), member.table).catch(
         this.#blame(member),
@@ -65,7 +71,8 @@ class Group {
     const keyed = due
       .filter(({ table }) => this.#keyed.has(idOf(table)))
       .map(({ table, spec }) => ({ table, write: spec.write }));
-    // In a session that lets go of the tables at once, or a new column would wait for this one.
+    // This check runs in a session that lets go of the tables at once. Otherwise adding a column would wait for its
+    // locks.
     await this.set.targets.use((session) => planEmptying(session, keyed, this.keys));
 
     const started = performance.now();

@@ -22,7 +22,7 @@ export interface TableListSpec {
 }
 
 export interface Listed {
-  /** As it would be typed, which is how `--onlytables` takes it. */
+  /** The table's name as it would be typed, which is how `--onlytables` takes it. */
   label: string;
   /** Absent when there is no such table: its transfer says so, and the others go on. */
   table?: TableName;
@@ -46,18 +46,20 @@ async function tablesNamed(
     (found) => !found.startsWith('_rowferry_') && matchesPattern(typed.name, found),
   );
   if (names.length === 0)
-    throw new Failure('NOT_FOUND', `No table in ${quoted(schema)} matches ${quoted(typed.name)}. Check --tables.`);
+    throw new Failure('NOT_FOUND', `No table in ${quoted(schema)} matches ${quoted(typed.name)}. Check --tables.`, {
+      side: 'source',
+    });
   return names.sort().map((found) => labelled({ schema, name: found }));
 }
 
-/** An exact label means that table alone, or redoing a failed `a%` would append `ab` twice. */
+/** An exact label means that table alone. Otherwise, repeating a failed table named `a%` would append `ab` twice. */
 function matching(entries: Listed[], pattern: string): Listed[] {
   const exact = entries.find(({ label }) => label === pattern);
   const spellings = ({ label, table }: Listed): string[] => (table ? [table.name, displayName(table)] : [label]);
   return exact ? [exact] : entries.filter((entry) => spellings(entry).some((name) => matchesPattern(pattern, name)));
 }
 
-/** Each table once. Where several entries match it, the later one's settings win. */
+/** Lists each table once. Where several entries match it, the later one's settings win. */
 export async function listTables(source: Source, list: TableListSpec, log?: Log): Promise<Listed[]> {
   const listed = new Map<string, Listed>();
   for (const { name, overrides } of list.entries) {
@@ -78,7 +80,10 @@ export async function listTables(source: Source, list: TableListSpec, log?: Log)
   const kept = all.filter((entry) => !excluded.has(entry));
   const unknown = list.onlyTables?.find((pattern) => matching(kept, pattern).length === 0);
   if (unknown)
-    throw new Failure('NOT_FOUND', `${quoted(unknown)} is not among the tables to load. Check --onlytables.`);
+    throw new Failure('NOT_FOUND', `${quoted(unknown)} is not among the tables to load. Check --onlytables.`, {
+      side: 'source',
+      table: unknown,
+    });
   if (kept.length === 0) throw new Failure('NOTHING_SELECTED', '--excludetables leaves no table to load.');
   const chosen = new Set(list.onlyTables?.flatMap((pattern) => matching(kept, pattern)) ?? kept);
   return kept.filter((entry) => chosen.has(entry));
@@ -103,6 +108,7 @@ export function refuseSharedTargets(specs: TransferSpec[], defaultSchema: string
     throw new Failure(
       'TARGET_IN_USE',
       `${first} and ${second} would replace the same target table. Give one of them another targetTable.`,
+      { side: 'target', table: target },
     );
   }
 }

@@ -6,7 +6,8 @@ import { retrying } from '../../runtime/retry.js';
 import { TargetPool } from '../../runtime/session-pool.js';
 import { groupsOf, linksAmong } from '../../schemas/links.js';
 import { schemasOf } from '../../schemas/load.js';
-import { hasTable } from '../../sql/names.js';
+import { displayName, hasTable } from '../../sql/names.js';
+import { withTableNamed } from '../failures.js';
 import type { Load } from '../model.js';
 import { giveUp } from '../runs/give-up.js';
 import { loadAlone } from '../runs/steps.js';
@@ -26,13 +27,16 @@ async function loadMember(set: TableSet, member: Member): Promise<void> {
     attempt,
   ).then(
     (summary) => member.settle({ summary }),
-    (error: unknown) => member.settle({ error }),
+    (error: unknown) =>
+      member.settle({
+        error: withTableNamed(error, { source: member.source.label, target: displayName(member.table) }),
+      }),
   );
 }
 
 /**
- * Of tables that are linked on either side, those that must be published at once. Where the target has no keys
- * between them and no rows in them, nobody can be relying on them yet, and each is better off by itself.
+ * Finds which of some linked tables must be published in one commit. If the target has no keys between them and no rows
+ * in them, nobody can be relying on them yet, so each is published by itself.
  */
 async function needOneCommit(set: TableSet, group: Dropout[], keys: ForeignKey[]): Promise<Dropout[]> {
   const hasKeys = linksAmong(group, ({ table }) => table, keys).length > 0;

@@ -173,7 +173,7 @@ export async function transferTables(
   log: Log,
   stop: AbortSignal,
 ): Promise<void> {
-  // One turn at a database file lasts for all the tables.
+  // The lock on a database file is taken once, for all the tables.
   const turn = new Scope(stop);
   let failure: { error: unknown } | undefined;
   await turn.enclose(async () => {

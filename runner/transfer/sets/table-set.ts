@@ -21,7 +21,7 @@ export interface Member {
   source: SqlPlan;
   table: TableName;
   log: Log;
-  /** Hears once how it ended. A dry run or a check has no summary. */
+  /** It is called once, with how the table's load ended. A dry run or a check has no summary. */
   settle(outcome: { summary: Summary | undefined } | { error: unknown }): void;
 }
 
@@ -71,7 +71,7 @@ export async function openSet(
 }
 
 export function contextOf(set: TableSet, { spec, log }: Member, session: Target, scope: Scope): SqlContext {
-  // Chunks that outlived the process would be of another snapshot.
+  // A set is never resumable, since chunks that outlived the process would be of another snapshot.
   return { spec: withinProcess(spec), log, scope, source: set.source, target: { ...set.target, session }, set };
 }
 

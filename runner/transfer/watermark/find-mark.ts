@@ -22,8 +22,8 @@ type PlanToMark = Omit<MarkedPlan, 'watermark'>;
 export const hasWatermark = (plan: SqlTablePlan): plan is MarkedPlan => plan.watermark !== undefined;
 
 /**
- * A mark belongs to one job. Its key is a digest of all that would make the rows behind the mark other rows. For a merge
- * that includes the columns, since a new column has to be filled for the older rows too.
+ * A mark belongs to one job. Its key is a digest of all that would make the rows behind the mark other rows. For a
+ * merge that includes the columns, since a new column has to be filled for the older rows too.
  */
 function jobKeyOf(
   { spec, source: { endpoint, session } }: SqlContext,
@@ -37,7 +37,10 @@ function jobKeyOf(
   return digest(place, identityOf(endpoint, session, source), label, type.kind, target.table, mode, merged);
 }
 
-/** A database file's path may be relative, so its mark goes by the file itself. Format 1 went by the path as it was written. */
+/**
+ * A database file's path may be relative, so its mark goes by the file itself. Format 1 went by the path as it was
+ * written.
+ */
 async function findMark(
   context: SqlContext,
   plan: PlanToMark,
@@ -54,7 +57,10 @@ async function findMark(
   return { jobKey, stored: isOfThisFile ? inherited : undefined };
 }
 
-/** Adds the job's stored mark to the plan, and narrows the compared columns to those that the older rows were loaded with. */
+/**
+ * Adds the job's stored mark to the plan, and narrows the compared columns to those that the older rows were loaded
+ * with.
+ */
 export async function withWatermark(
   context: SqlContext,
   tables: StateTables,

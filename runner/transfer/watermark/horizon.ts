@@ -24,7 +24,7 @@ import type { PlanWithHorizon, SqlContext } from '../model.js';
 /** Most transactions end within this time, and waiting for them spares the next run from reading these rows again. */
 const WAIT_MS = 1000;
 const PAUSE_MS = 50;
-/** More would not fit into a mark's column. */
+/** A mark's column has no room for more open transactions than this. */
 const MOST_REMEMBERED = 12;
 
 export interface MarkProgress {
@@ -41,7 +41,10 @@ export const windowFor = ({ lookback, watermarkFrom }: ReadSpec, key: SplitKey):
 /** The transactions that one table has waited for in vain, and that the run's other tables do not wait for again. */
 const awaited = new Set<string>();
 
-/** Call it once the highest value is known, and before the snapshot is taken. */
+/**
+ * Lists the source's transactions that are still open after a short wait. Call it once the highest value is known, and
+ * before the snapshot is taken.
+ */
 export async function outlastingTransactions(
   { dialect, session }: Connected<Source>,
   window: Window,
@@ -64,7 +67,9 @@ export async function outlastingTransactions(
   return open;
 }
 
-/** For a table that is read from a snapshot which it shares with others, and which is taken before its mark is known. */
+/**
+ * For a table that is read from a snapshot which it shares with others, and which is taken before its mark is known.
+ */
 export async function withHorizon(
   { source, target, spec }: Pick<SqlContext, 'source' | 'target' | 'spec'>,
   plan: SqlPlan,
@@ -84,14 +89,17 @@ export function afterTransactions({ mark, pending }: MarkProgress, high: string,
 }
 
 export interface DirtyReading {
-  /** Asks no later than the snapshot of the rows. */
+  /** Runs a statement in the snapshot of the rows, or before it. */
   ask: Ask;
   window: Window;
   /** The rows that this run reads. */
   selection: Selection;
 }
 
-/** The same decision, from the rows behind the look-back that are not committed. Undefined if they cannot be read. */
+/**
+ * For an account that may not list transactions: decides how far the mark moves by reading the uncommitted rows behind
+ * the look-back. Undefined if they cannot be read.
+ */
 export async function afterDirtyRead(
   { source: { dialect, endpoint }, scope }: SqlContext,
   { ask, window, selection }: DirtyReading,

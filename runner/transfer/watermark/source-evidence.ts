@@ -32,7 +32,10 @@ export interface SourceFindings {
 
 export const isTime = ({ type }: Column): boolean => ['timestamp', 'date', 'time'].includes(type.kind);
 
-/** A query or a view may add the time of reading to each row. Only a stored table has a primary key. */
+/**
+ * The columns whose values stay the same between readings. A query or a view, which has no primary key, may add the
+ * time of reading.
+ */
 export function steadyColumns({ primaryKey, selection }: SqlPlan): Column[] {
   return selection.columns.filter((column) => primaryKey.length > 0 || !isTime(column));
 }
@@ -73,7 +76,7 @@ function middleOf({ low = '', high = '' }: Range): string | undefined {
   return /^-?\d+$/.test(low) && /^-?\d+$/.test(high) ? String((BigInt(low) + BigInt(high)) / 2n) : undefined;
 }
 
-/** Gathers today's evidence, and holds the earlier against it. */
+/** Gathers today's evidence about the source, and compares the earlier evidence with it. */
 export async function examineSource(
   end: Connected<Source>,
   plan: SqlPlan,

@@ -9,8 +9,8 @@ import type { Column } from '../../types/column.js';
 import type { Increment, Load, TargetPlan } from '../model.js';
 
 /*
- * Whether the target still holds the rows behind a mark. It is common to delete old rows and then rewrite the table to free
- * their space. So a new file is no evidence, and only the newest row that was loaded is looked for.
+ * Whether the target still holds the rows behind a mark. It is common to delete old rows and then rewrite the table to
+ * free their space. So a new file is no evidence, and only the newest row that was loaded is looked for.
  */
 
 /** A longer key would not fit into a mark's column. */
@@ -25,7 +25,7 @@ const columnsOf = ({ key, watermark }: Increment): Column[] => [
 const shapeOf = (increment: Increment): string =>
   shortDigest(columnsOf(increment).map(({ name, native }) => [name, native]));
 
-/** Another job may have merged a later version of the row. */
+/** Whether the target has the row, or a later version of it, which another job may have merged. */
 async function holds(
   { dialect, session }: Side,
   { table }: TargetPlan,

@@ -54,7 +54,10 @@ function highestOf({ value, pending, restartedAt }: MarkState): string | undefin
   return known.sort((a, b) => Number(a) - Number(b)).at(-1);
 }
 
-/** Checks that the stored mark still describes both tables, and finds how far the source has come. Call it before the snapshot. */
+/**
+ * Checks that the stored mark still describes both tables, and finds how far the source has come. Call it before the
+ * snapshot.
+ */
 export async function openMark(
   context: SqlContext,
   { source, target, increment, watermark }: MarkedPlan,
@@ -107,7 +110,7 @@ export async function openMark(
   };
 }
 
-/** The source as far as the watermark lets it through. */
+/** Narrows the source's plan to the rows from the mark on, look-back included. */
 export function pastMark(context: SqlContext, source: SqlPlan, mark: string | undefined): SqlPlan {
   const { log } = context;
   const { read } = context.spec;
@@ -120,7 +123,9 @@ export function pastMark(context: SqlContext, source: SqlPlan, mark: string | un
   return { ...source, selection, estimatedRows: undefined, ...(isFew && { split: 'only new rows are read' }) };
 }
 
-/** Stores the next mark, if the load has one. Call it in the publishing transaction, once the rows are in the target. */
+/**
+ * Stores the next mark, if the load has one. Call it in the publishing transaction, once the rows are in the target.
+ */
 export async function recordMark(load: Load, tables: StateTables): Promise<void> {
   const { plan, progress, log } = load;
   const { increment, watermark } = plan;
@@ -136,7 +141,10 @@ export async function recordMark(load: Load, tables: StateTables): Promise<void>
   });
 }
 
-/** The marks whose rows this load removes. A merge of the whole table that a mark was taken from leaves all of that mark's rows. */
+/**
+ * The marks whose rows this load removes. A merge of the whole table that a mark was taken from leaves all of that
+ * mark's rows.
+ */
 export async function marksOutdatedBy({ spec: { write }, plan }: Load, tables: StateTables): Promise<Mark[]> {
   if (!removesRows(write)) return [];
   if (!(await tables.has('marks')) || (await tables.missingGrant('marks', ['DELETE']))) return [];

@@ -3,7 +3,9 @@ import { requireCount } from '../../failures.js';
 import type { BulkPublisher, Load } from '../../model.js';
 import { putIsolating } from '../../rejects/isolate-staged.js';
 
-/** Readies the table, and copies the work table's rows into it. The routes that keep the table itself publish by this. */
+/**
+ * Readies the table, and copies the work table's rows into it. The routes that keep the table itself publish by this.
+ */
 export async function copyStaged(load: Load, makeRoom?: BulkPublisher['makeRoom']): Promise<void> {
   const { target, dialect, plan, progress } = load;
   const { table, destination: work, columns } = plan;

@@ -66,7 +66,8 @@ function createByRename(shadow: ShadowTable, reason: string): BulkPublisher {
       await (isSafe ? load.target.install(shadow) : installSecondCopy(load));
     },
     resume({ shadowDigest, isIndexed }) {
-      // A plain work table was made for a reader of the log. It cannot become the new table, even if that reader is gone.
+      // A plain work table was made for a reader of the log. It cannot become the new table, even if that reader is
+      // gone.
       if (!shadowDigest) return createFirst(reason);
       return createByRename(isIndexed ? { ...shadow, finish: [] } : shadow, reason);
     },

@@ -5,7 +5,7 @@ import { refuseRespelledKeys } from '../../merge/conflated-keys.js';
 import { deleteMissing, requireSameCount, upsert } from '../../merge/merge.js';
 import { refuseSpreadingUpdates } from '../../merge/spreading-updates.js';
 import { newestOnly, refuseNullKeys } from '../../merge/staged-keys.js';
-import { indexStaged, type Merge, staged } from '../../merge/staged-sql.js';
+import { indexStaged, isWatermarkedAppend, type Merge, staged } from '../../merge/staged-sql.js';
 import type { Increment, KeyedPublisher, Load } from '../../model.js';
 
 /** Stages the rows, and has the server compare them with the table's own. */
@@ -35,7 +35,7 @@ export function mergeRoute({ write, existing }: Reload, increment: Increment, re
         excludesWriters: write.deleteMissing === true,
         refuseSideEffects: (together) => refuseSpreadingUpdates(merge, staged(merge, [newest]), together),
         deleteMissing: () => deleteMissing(merge),
-        upsert: () => (updates ? upsert(merge, newest) : appendUnseen(merge)),
+        upsert: () => (isWatermarkedAppend(merge) ? appendUnseen(merge) : upsert(merge, newest)),
         verify: () => requireSameCount(merge),
       };
     },

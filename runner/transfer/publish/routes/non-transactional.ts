@@ -9,8 +9,8 @@ import { appendRoute } from './append.js';
 import { SHADOW_FOR_SWAP, swapRoute } from './swap.js';
 
 /*
- * A server without transactions commits each statement, so the rows are staged and counted first, and one statement then
- * publishes them. The engine says what that statement does, and how far it falls short of all or nothing.
+ * A server without transactions commits each statement, so the rows are staged and counted first, and one statement
+ * then publishes them. The engine says what that statement does, and how far it falls short of all or nothing.
  */
 
 type StepKind = 'append' | 'swap' | 'truncate';

@@ -58,7 +58,8 @@ async function isStillSwappable({ target, plan, spec }: Load, shadow: ShadowTabl
 /** Gives what stood in the way, unless the shadow table is now in place. */
 async function swapIn(load: Load, shadow: ShadowTable): Promise<Obstacle | undefined> {
   const { target, plan, progress } = load;
-  // An older snapshot sees no rows of a table that was filled after it began, unless the rename is in that transaction too.
+  // An older snapshot sees no rows of a table that was filled after it began, unless the rename is in that transaction
+  // too.
   const isUnmistakable = progress.tookOneTransaction && target.transactionalDdl;
   if (!isUnmistakable && !(await outliveSnapshots(load)))
     return { why: 'older snapshots are still open', isWait: true };
