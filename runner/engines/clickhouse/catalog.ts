@@ -19,7 +19,7 @@ export interface TableFacts {
   rows?: number;
   /** The materialized views that an INSERT feeds. */
   views: string[];
-  /** A dictionary or the like needs it in order to load. */
+  /** Whether a dictionary or a similar object depends on the table in order to load. */
   needed: boolean;
 }
 
@@ -36,7 +36,7 @@ export class ClickhouseCatalog extends BaseCatalog<ClickhouseSession> implements
     return this.database;
   }
 
-  /** No session outlasts its request, so the server itself is what a target can recognise. */
+  /** No session outlasts its request, so the tag identifies the server instead. */
   override get tag(): string {
     return this.session.serverId;
   }

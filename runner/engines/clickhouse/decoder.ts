@@ -7,8 +7,8 @@ import { type Shape, widthOf } from './shape.js';
 import { jsonPrinter } from './to-json.js';
 
 /**
- * RowBinary has no framing, and a server that fails part way writes its error where the next value would be. So each
- * row is selected with this number after it, whose bytes no text has, and only a row that ends in it is a row.
+ * RowBinary has no framing, and a server that fails partway writes its error where the next value would be. So each row
+ * is selected with this number after it, whose bytes occur in no text. A row counts only if it ends in this number.
  */
 export const ROW_END = 0xfafbfcfd;
 const ROW_END_BYTES = 4;
@@ -67,7 +67,7 @@ function columnDecoder(shape: Shape): ColumnDecoder {
 
 /** Turns a reply's bytes, cut anywhere, into batches. */
 export class RowDecoder {
-  /** What follows the last row is not one. */
+  /** Set when the bytes after the last whole row are not a row. */
   outOfSync = false;
   #wire = new ByteSink(BATCH_BYTES);
   #start = 0;
@@ -97,7 +97,7 @@ export class RowDecoder {
     this.#wire.append(bytes);
   }
 
-  /** Decodes the whole rows that have arrived, until the batch is full. Says whether it is. */
+  /** Decodes the whole rows that have arrived, until the batch is full. Returns true if it is full. */
   fill(): boolean {
     const { bytes, view, length } = this.#wire;
     while (!this.batch.full) {

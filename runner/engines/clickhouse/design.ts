@@ -27,7 +27,7 @@ function typeFor(type: ColumnType, families: Set<string>): string {
     case 'date':
       return families.has('Date32') ? 'Date32' : 'Date';
     case 'timestamp':
-      // Only text keeps an offset.
+      // No ClickHouse type stores a value's UTC offset, so such a timestamp is kept as text.
       if (type.keeps) return 'String';
       return families.has('DateTime64') ? `DateTime64(${type.fractionDigits}, 'UTC')` : "DateTime('UTC')";
     case 'uuid':

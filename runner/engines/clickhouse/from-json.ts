@@ -15,7 +15,7 @@ import { type Limits, scalarType } from './types.js';
 
 type Packer = (node: Tree, sink: ByteSink) => void;
 
-/** Far deeper than any type. */
+/** This is far deeper than any column type nests. */
 const DEEPEST = 200;
 
 /** Its message completes "the value ...". */

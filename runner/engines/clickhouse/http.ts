@@ -9,7 +9,7 @@ import type { Link } from '../../connection/session.js';
 import { tlsOptions } from '../../connection/tls.js';
 import { shorten } from '../../errors.js';
 
-/** Well below the three seconds after which some servers close an idle connection. */
+/** Idle sockets are closed well before the three seconds after which some servers close them. */
 const IDLE_MS = 1500;
 
 export type Parameters = Record<string, string>;
@@ -25,7 +25,7 @@ export interface Request {
 export interface Reply {
   body: Readable;
   headers: IncomingHttpHeaders;
-  /** Old servers do not say. */
+  /** Old servers do not report this count. */
   writtenRows?: number;
 }
 
@@ -50,7 +50,7 @@ export function errorIn(bytes: Buffer): ServerError | undefined {
   return code ? new ServerError(rest.split(AFTER_MESSAGE)[0].trim(), code) : undefined;
 }
 
-/** The sockets of one session. Each request reports its own failure, so a socket that closes is no event. */
+/** Holds the sockets of one session. Each request reports its own failure, so a closed socket raises no event. */
 export class HttpLink implements Link {
   readonly #client: ClickHouseClient;
   readonly #sockets = new Set<Socket>();
@@ -74,7 +74,7 @@ export class HttpLink implements Link {
       password: endpoint.password,
       application: 'rowferry',
       http_agent: agent,
-      // The session tells a slow statement from a dead peer.
+      // The client needs no timeout, because the session's stall detection tells a slow statement from a dead peer.
       request_timeout: 0,
       keep_alive: { idle_socket_ttl: IDLE_MS, eagerly_destroy_stale_sockets: true },
       log: { level: ClickHouseLogLevel.OFF },
@@ -88,7 +88,7 @@ export class HttpLink implements Link {
       this.#closed.bytesRead += socket.bytesRead;
       this.#closed.bytesWritten += socket.bytesWritten || 0;
     });
-    // The client sends a request a moment after it is given one.
+    // The client sends a request a moment after it is given one, so a socket can open after the link was destroyed.
     if (this.destroyed) socket.destroy();
     return socket;
   }

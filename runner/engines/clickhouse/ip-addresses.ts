@@ -49,7 +49,7 @@ function ipv6Bytes(text: string): Buffer {
   return Buffer.from(head + tail.padStart(32 - head.length, '0'), 'hex');
 }
 
-/** Turns text into the address's bytes. A prefix that covers the whole address says nothing, and is let go. */
+/** Turns text into the address's bytes. A prefix length that covers the whole address adds nothing, and is dropped. */
 export function packAddresses(name: 'IPv4' | 'IPv6', judge: Judge): ColumnStep {
   return mapping(judge, (input, row, output) => {
     const text = input.bytesAt(row).toString('latin1');

@@ -1,6 +1,6 @@
 import type { ByteSink } from '../../batch/byte-sink.js';
 
-/* The length of a string or an array: seven bits a byte, low bits first. */
+/* RowBinary writes the length of a string or an array with seven bits in each byte, low bits first. */
 
 export function writeLength(sink: ByteSink, length: number): void {
   sink.reserve(5);

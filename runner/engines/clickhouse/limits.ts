@@ -16,7 +16,7 @@ const SPANS = [
 ];
 const NARROWEST = years(1925, 2282);
 
-/** The widest span whose first and last days the server shows as they were given. */
+/** Finds the widest span of years whose first and last days the server returns unchanged. */
 async function spanOf(session: ClickhouseSession, cast: (day: string) => string): Promise<Calendar> {
   const keeps = (day: string): string => `substring(toString(${cast(`'${day}'`)}), 1, 10) = '${day}'`;
   const tests = SPANS.map(

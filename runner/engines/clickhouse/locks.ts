@@ -7,17 +7,19 @@ import { type ClickhouseSession, CODES } from './session.js';
 import { dialect, qualified } from './sql.js';
 
 /*
- * ClickHouse has no locks. A run makes a table that names the key, and then looks for others' tables: of two runs, at
- * least one sees the other, and steps back. The holder writes the server's time into its table as a sign of life.
+ * ClickHouse has no locks. A run claims a key by creating a table that is named after it, and then looks for other
+ * runs' claims. Of two runs, at least one sees the other and withdraws. The holder writes the server's time into its
+ * table as a heartbeat.
  *
- * A run that was wrongly taken for dead does no harm. Its claim and its work table are dropped, and it needs both to publish.
+ * A run that is wrongly taken for dead does no harm, because its claim and its work table are dropped, and it needs
+ * both to publish.
  */
 
 const PREFIX = '_rowferry_lock_';
 const CLAIM = /^_rowferry_lock_([0-9a-f]+)_(\d+)$/;
 const BEAT_MS = 2000;
 const LEASE_SECONDS = 10;
-/** A claim on another table is in nobody's way, so it is left until there can be no doubt. */
+/** A claim on another key blocks nothing here, so it is dropped only after a much longer silence. */
 const ABANDONED_SECONDS = 3600;
 const PAUSE_MS = 200;
 
@@ -27,7 +29,10 @@ export class LockTables {
 
   constructor(private readonly session: ClickhouseSession) {}
 
-  /** The claim goes into the first schema where the account may make tables. With none, it has no work tables to guard. */
+  /**
+   * The claim is created in the first schema where the account may create tables. If there is none, the run has no work
+   * tables to guard, and needs no claim.
+   */
   async take(key: string, wait: boolean, schemas: string[]): Promise<boolean> {
     if (this.#held.has(key)) return true;
     const deadline = performance.now() + (wait ? this.session.endpoint.lockMs : 0);
@@ -101,7 +106,7 @@ export class LockTables {
     return !running?.length;
   }
 
-  /** Call it just before the target is changed. */
+  /** Fails if another run has dropped a claim of this one. Call it just before the target is changed. */
   async confirm(): Promise<void> {
     for (const claim of this.#held.values()) {
       if (await this.#beat(claim)) continue;

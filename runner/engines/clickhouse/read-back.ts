@@ -7,7 +7,7 @@ import { dialect } from './sql.js';
 
 function literalOf(text: string, { type }: Column): string {
   if (type.kind === 'binary') return `unhex('${text}')`;
-  // Text is cast in the column's time zone, so a moment has to name its own.
+  // The server casts text in the column's time zone, so a timestamp literal has to name its own zone.
   return type.kind === 'timestamp' ? dialect.keyLiteral(text.replace(/\+00$/, ''), type) : dialect.literal(text);
 }
 

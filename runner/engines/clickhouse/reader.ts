@@ -8,7 +8,7 @@ import type { ClickhouseSession } from './session.js';
 import { shapeOf } from './shape.js';
 import { clickhouseColumn } from './types.js';
 
-/** More than any error of the server's takes. */
+/** No error message from the server is longer than this. */
 const ERROR_BYTES = 64 * 1024;
 
 export async function describe(session: ClickhouseSession, select: string): Promise<Column[]> {
@@ -16,7 +16,7 @@ export async function describe(session: ClickhouseSession, select: string): Prom
   return notNull(rows.map((row) => row.slice(0, 2))).map(([name, type]) => clickhouseColumn(name, type));
 }
 
-/** The bytes do not say what types they are, so a column that was altered meanwhile would be misread. */
+/** RowBinary does not carry the types, so a column that was altered during the read would be misread. */
 async function requireSameTypes(session: ClickhouseSession, select: string, columns: Column[]): Promise<void> {
   const layout = (list: Column[]): string => JSON.stringify(list.map(({ native }) => shapeOf(native)));
   if (layout(await describe(session, select)) === layout(columns)) return;
@@ -40,7 +40,8 @@ export async function* readRows(
     columns.map(({ native }) => shapeOf(native)),
     batch,
   );
-  // Current servers break the connection after an error's text, and a stream that breaks forgets what it has buffered.
+  // Current servers close the connection after an error's text, and a stream that fails discards its buffer. So the
+  // chunks are collected as they arrive.
   const arrived: Buffer[] = [];
   let ended = false;
   let cut: Error | undefined;
@@ -66,7 +67,8 @@ export async function* readRows(
   try {
     batch.clear();
     while (more() && !decoder.outOfSync) {
-      // A long row is looked through from its start each time, so the times must be few.
+      // Each attempt scans an incomplete row from its start, so a long row must grow by a quarter before the next
+      // attempt.
       const wanted = decoder.rest.length > BATCH_BYTES ? decoder.rest.length * 1.25 : 0;
       do await receive();
       while (more() && decoder.rest.length < wanted);

@@ -63,7 +63,7 @@ const PLAIN: Record<string, ValueReader> = {
   Nothing: (_, at) => at,
 };
 
-/** About a million years. Further days would collide with the codes for dates that no calendar has. */
+/** This is about a million years. Days beyond it would collide with the codes for invalid dates. */
 const FURTHEST_DAY = 365_000_000;
 
 function ticksReader(digits: number): ValueReader {

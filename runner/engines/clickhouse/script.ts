@@ -22,7 +22,10 @@ export class ClickhouseScriptRunner extends ClickhouseCatalog implements ScriptR
     return result;
   }
 
-  /** SET and temporary tables last as long as the server's session, which it frees a moment after it has replied. */
+  /**
+   * SET and temporary tables need a server session, which stays locked for a moment after each reply. So a statement
+   * that finds it locked is tried again.
+   */
   async #start(statement: string): Promise<Reply> {
     for (let tries = 1; ; tries++) {
       try {

@@ -19,7 +19,7 @@ export const CODES = {
 };
 
 const LISTS_TABLES = /^SELECT [^']*\sFROM system\.tables WHERE /;
-/** The last is for the table's missing file. */
+/** The errors for a table that was dropped during a listing. Code 1000 is for the table's missing file. */
 const DROPPED_MEANWHILE = [...CODES.unknownTable, '1000'];
 const LISTING_TRIES = 20;
 
@@ -66,7 +66,7 @@ const connectorFor = (role: Role): Connector<Handshake> => ({
       return CODES.unknownDatabase.includes(error.code) ? 'database' : 'refused';
     }
     if (error instanceof StatusError) return 'refused';
-    // OpenSSL's words for a reply in plain HTTP.
+    // OpenSSL gives these messages for a reply in plain HTTP.
     return /wrong version number|packet length too long/.test(String(error)) ? 'no-tls' : undefined;
   },
   advise: (error) =>
@@ -75,7 +75,7 @@ const connectorFor = (role: Role): Connector<Handshake> => ({
       : undefined,
 });
 
-/** HTTP has no sessions. This one is its requests, whose query ids all start with its tag. */
+/** HTTP has no sessions, so a session here is a series of requests whose query ids all start with its tag. */
 export class ClickhouseSession extends Session {
   timeZone = '';
   /** The same for all sessions of one server, whatever proxy lies between. Like any tag, it is a 63-bit number. */
@@ -115,7 +115,10 @@ export class ClickhouseSession extends Session {
     return { sql, id, parameters: { ...this.#settings, ...parameters } };
   }
 
-  /** An old server fails a look at its list of tables when any table of the database is dropped meanwhile. */
+  /**
+   * On an old server, a query of `system.tables` fails if a table of the database is dropped meanwhile. So it is tried
+   * again.
+   */
   async #fetch(sql: string): Promise<Rows> {
     for (let tries = 1; ; tries++) {
       try {
@@ -150,10 +153,14 @@ export class ClickhouseSession extends Session {
     return this.call(() => this.link.send({ ...this.#request(sql, parameters), data }));
   }
 
-  /** A statement that changes the target, and is better finished than cancelled. */
+  /**
+   * Runs a statement that changes the target. If the run is stopped, the statement is left to finish and is not
+   * cancelled.
+   */
   async publish(sql: string): Promise<void> {
     const { cleanup } = this;
-    // If the reply is lost the statement may still be running, and the next run must wait for it.
+    // If the reply is lost, the statement may still be running. The cleanup is then skipped, so that the next run waits
+    // for it.
     this.cleanup = [];
     this.#publishing = true;
     const committed = this.runCommit(sql);

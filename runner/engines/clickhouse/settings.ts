@@ -7,7 +7,9 @@ export type Role = 'read' | 'write' | 'script';
 
 const OVERFLOWS = ['read', 'group_by', 'sort', 'result', 'timeout', 'set', 'join', 'transfer', 'distinct'];
 
-/** An account's profile may set these so that a result is short, stale or spelled otherwise, with no error. */
+/**
+ * An account's profile may set these so that a result is incomplete, stale or formatted differently, without an error.
+ */
 const REQUIRED: Parameters = {
   ...Object.fromEntries(OVERFLOWS.map((limit) => [`${limit}_overflow_mode`, 'throw'])),
   read_overflow_mode_leaf: 'throw',
@@ -22,7 +24,7 @@ const REQUIRED: Parameters = {
 
 const NO_TIME_LIMIT: Parameters = { max_execution_time: '0' };
 
-/** The reply to an INSERT means that its rows are stored. */
+/** With these, the reply to an INSERT means that its rows are stored. */
 const SYNCHRONOUS: Parameters = { async_insert: '0', insert_distributed_sync: '1' };
 
 const WANTED: Record<Role, Parameters> = {
@@ -30,19 +32,19 @@ const WANTED: Record<Role, Parameters> = {
   write: {
     ...NO_TIME_LIMIT,
     ...SYNCHRONOUS,
-    // A block that equals an earlier one would be acknowledged and dropped.
+    // With deduplication, the server would acknowledge and drop a block that equals an earlier one.
     insert_deduplicate: '0',
     deduplicate_insert: 'disable',
     deduplicate_insert_select: 'disable',
     max_partitions_per_insert_block: '0',
-    // A work table has the types that the source or the target already has.
+    // The server's objections to these types are lifted, because the source or the target already has them.
     allow_experimental_low_cardinality_type: '1',
     allow_suspicious_low_cardinality_types: '1',
     allow_suspicious_fixed_string_types: '1',
     data_type_default_nullable: '0',
     // Engines that keep the last row of a key need the rows in the order in which they were staged.
     max_threads: '1',
-    // One statement names every partition.
+    // A single statement names every partition, so it can be long.
     max_query_size: String(16 << 20),
   },
   script: { ...NO_TIME_LIMIT, ...SYNCHRONOUS, mutations_sync: '2' },

@@ -7,7 +7,7 @@ import { literal, quote } from './escapes.js';
 import { columnList, dialect, qualified } from './sql.js';
 import { commentFor } from './types.js';
 
-/* The statements that make work tables. One that rows are staged in keeps every row, so that they can be counted. */
+/* The statements that create work tables. A staging table keeps every row, so that the rows can be counted. */
 
 const PLAIN_STORE = /^(Memory|Log|TinyLog|StripeLog)$/;
 const SHARED = /^(Replicated|Shared)(?=\w*MergeTree)/;
@@ -40,7 +40,10 @@ export function createLike(table: TableName, facts: TableFacts, work: TableName)
   return `CREATE TABLE ${qualified(work)} AS ${qualified(table)}${engine}`;
 }
 
-/** As like the target as it can be, so that its defaults, keys and constraints are tried first. */
+/**
+ * A staging table is as much like the target as possible, so that its defaults, keys and constraints are applied there
+ * first.
+ */
 export function staging(table: TableName, facts: TableFacts, work: TableName, columns: Column[]): string {
   if (hasParts(facts) && keepsEveryRow(facts)) return createLike(table, facts, work);
   const clauses = outerCodeOf(dialect, facts.storage).search(/ (PARTITION BY|PRIMARY KEY|ORDER BY) /);

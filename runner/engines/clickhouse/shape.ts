@@ -1,6 +1,6 @@
 import { unescaped } from './escapes.js';
 
-/** A type as RowBinary lays it out. Wrappers that change only how it is stored are gone. */
+/** A type as RowBinary lays it out, without wrappers such as LowCardinality that affect only its storage. */
 export type Shape = { nullable?: true } & (
   | Scalar
   | { form: 'array'; item: Shape }
@@ -66,7 +66,10 @@ const WIDTHS: Record<string, number> = {
   IPv6: 16,
 };
 
-/** The bytes that each value takes: 0 for a String, which says so itself, and undefined for a type that we cannot carry. */
+/**
+ * Returns the bytes that each value takes. That is 0 for a String, which carries its length, and undefined for an
+ * unsupported type.
+ */
 export function widthOf({ name, args }: Scalar): number | undefined {
   const bits = /^(?:U?Int|Float|Enum)(\d+)$/.exec(name)?.[1];
   if (bits) return Number(bits) / 8;

@@ -11,7 +11,7 @@ import { qualified } from './sql.js';
 
 const NO_SNAPSHOTS = 'each query to ClickHouse sees a moment of its own';
 
-/** The columns of a sorting key that is nothing but columns without NULLs. */
+/** Returns the columns of the sorting key, if it consists only of columns that are not Nullable. */
 function plainKey(sortingKey: string, columns: Column[]): string[] {
   const parts = sortingKey.match(/`(?:[^`\\]|\\[^])*`|[^,\s][^,]*/g) ?? [];
   const names = parts.map((part) => (part.startsWith('`') ? unescaped(part.slice(1, -1)) : part));

@@ -15,7 +15,9 @@ export function isTable({ schema, name }: TableName, nameColumn = 'table'): stri
   return `database = ${literal(schema)} AND ${nameColumn} = ${literal(name)}`;
 }
 
-/** Largest first. The virtual column needs no right beyond SELECT, unlike `system.parts`. */
+/**
+ * Selects a table's partitions, largest first. Unlike `system.parts`, the virtual column needs no right beyond SELECT.
+ */
 export function partitionsOf(table: TableName): string {
   return `SELECT _partition_id FROM ${qualified(table)} GROUP BY _partition_id ORDER BY count() DESC, _partition_id`;
 }
@@ -56,7 +58,7 @@ function keyLiteral(text: string, type: ColumnType): string {
   }
 }
 
-/** A local time may stand for two instants. */
+/** A local time may stand for two instants, so a timestamp is printed in UTC. */
 function keyText(expression: string, type: ColumnType): string {
   return `toString(${expression}${type.kind === 'timestamp' ? ", 'UTC'" : ''})`;
 }
@@ -111,7 +113,7 @@ export const dialect: Dialect = {
   selectKey,
   // Old servers have no window functions.
   numberKeys(key, select) {
-    // They also find 'a' both below 'a\0' and not below it, so a key with a NUL cannot be a bound.
+    // Old servers also find 'a' both below 'a\0' and not below it, so a key with a NUL cannot be a bound.
     const bounds = `FROM (${selectKey(key, select)}) WHERE position(toString(k), '\\0') = 0`;
     return `SELECT k, rowNumberInAllBlocks() AS n, (SELECT greatest(count(), 1) ${bounds}) AS total
       FROM (SELECT k ${bounds} ORDER BY k)`;

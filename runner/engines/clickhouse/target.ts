@@ -29,7 +29,7 @@ import { insertRows } from './writer.js';
 interface Replacement extends ShadowTable {
   /** The table that holds the new rows as the target is to hold them. */
   ready: TableName;
-  /** So that a change to the target during the load is a change to the plan. */
+  /** The target's definition is part of the plan, so that DDL during the load changes the plan. */
   definition: string;
 }
 
@@ -70,16 +70,22 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
     return { columns, estimatedRows: rows, indexed: false, transactional: false };
   }
 
-  /** Nothing here can fill a column, as a trigger could, so `describePublish` is what names the views. */
+  /**
+   * A materialized view cannot fill a column as a trigger could, so views are no hazard. `describePublish` reports
+   * them.
+   */
   async hazards(table: TableName): Promise<Hazards> {
-    // Reading a queue's table would consume a message.
+    // Reading from a queue's table would consume a message, so only a table that holds its own rows is read.
     const some =
       work.ownsRows(await this.tableFacts(table)) &&
       (await this.session.queryUnless(CODES.denied, `SELECT 1 FROM ${qualified(table)} LIMIT 1`));
     return { isEmpty: some ? some.length === 0 : false, referrers: [], children: [], onDelete: [], onInsert: [] };
   }
 
-  /** A server without CHECK GRANT refuses the statement itself, which leaves the target as it was. */
+  /**
+   * A server without CHECK GRANT cannot be asked in advance. It refuses the statement that lacks the right, which
+   * leaves the target unchanged.
+   */
   async #missing(rights: string, object: string): Promise<string | undefined> {
     const held = await this.session.queryUnless(CODES.syntax, `CHECK GRANT ${rights} ON ${object}`);
     return held?.[0]?.[0] === '0' ? `GRANT ${rights} ON ${object} TO ${this.account}` : undefined;
@@ -108,7 +114,10 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
     return work.planNewTable(table, shadow, columns, primaryKey);
   }
 
-  /** EXCHANGE would part a table from its replicas, and may from its dependents. Its detached parts would be dropped. */
+  /**
+   * EXCHANGE would separate a table from its replicas, and perhaps from its dependents. Its detached parts would be
+   * dropped.
+   */
   async #canExchange(table: TableName, facts: TableFacts): Promise<boolean> {
     if (work.isReplicated(facts) || facts.views.length > 0 || facts.needed) return false;
     const engine = await this.session.value(
@@ -120,7 +129,8 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
       CODES.denied,
       `SELECT 1 FROM system.detached_parts WHERE ${isTable(table)}`,
     );
-    // Where we may not look, replacing the one partition is as good.
+    // If the account may not list detached parts, an unpartitioned table has its one partition replaced, which is just
+    // as atomic.
     return detached ? detached.length === 0 : facts.partitioned;
   }
 
@@ -193,7 +203,10 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
     for (const statement of statements) await this.session.run(statement);
   }
 
-  /** A refusal means that the target is unchanged, so the failure of a statement that is not atomic is not given as one. */
+  /**
+   * Callers take a refusal to mean that the target is unchanged. So when a statement that is not atomic fails, that is
+   * reported as a commit in doubt.
+   */
   async #publish(statement: string, atomic: boolean): Promise<void> {
     await this.#locks.confirm();
     await this.session.publish(statement).catch((error: unknown) => {
@@ -215,7 +228,7 @@ export class ClickhouseTarget extends ClickhouseCatalog implements NonTransactio
     return insertRows(this.session, destination, payloads);
   }
 
-  /** One statement, which the server finishes even if this process is killed. */
+  /** Sends all the commands in one statement, which the server finishes even if this process is killed. */
   async #alter(table: TableName, commands: string[]): Promise<void> {
     if (commands.length > 0)
       await this.#publish(`ALTER TABLE ${qualified(table)} ${commands.join(', ')}`, commands.length === 1);

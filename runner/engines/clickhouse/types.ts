@@ -4,7 +4,10 @@ import type { Calendar, Column, ColumnType } from '../../types/column.js';
 import { anyInteger } from '../../codec/number-types.js';
 import { type Scalar, labelsOf, shapeOf, unsupportedIn } from './shape.js';
 
-/** ClickHouse has only instants, and one type for text and bytes. These comments on a column say what its type cannot. */
+/**
+ * ClickHouse's timestamps are all instants, and String holds both text and bytes. These column comments record the
+ * difference.
+ */
 const WALL_CLOCK_COMMENT = 'rowferry: no time zone';
 const BYTES_COMMENT = 'rowferry: bytes';
 
@@ -13,7 +16,10 @@ export function commentFor(type: ColumnType): string | undefined {
   return type.kind === 'timestamp' && type.zone !== 'utc' ? WALL_CLOCK_COMMENT : undefined;
 }
 
-/** What a target's types hold. The server stores any number that it is sent, and shows another date for one outside these. */
+/**
+ * The ranges of a target's types. The server stores any number that it is sent, and shows a wrong date for one outside
+ * them.
+ */
 export interface Limits {
   timeZone: string;
   date: Calendar;
@@ -30,7 +36,7 @@ export const years = (first: number, last: number): Calendar => ({
   maxDay: toDays(last, 12, 31),
 });
 
-/** A source's limits are only a guide to Create. */
+/** A source is not asked for its limits, because they serve only to choose the types of a new table. */
 const USUAL: Limits = {
   timeZone: '',
   date: { minDay: 0, maxDay: 0xffff },
@@ -48,14 +54,16 @@ function timestamp({ name, args }: Scalar, target: Limits | undefined): ColumnTy
     return { kind: 'timestamp', fractionDigits: 0, zone, ...range };
   }
   const fractionDigits = Number(args[0]);
-  // The range is one of local dates.
+  // The server's range applies to local dates, so a day is left out at each end unless the zone is UTC.
   const margin = showsUtc ? 0 : 1;
   const seconds = Math.floor(2 ** 63 / 10 ** fractionDigits);
   const [minDay, maxDay] = [limits.dateTime64.minDay + margin, limits.dateTime64.maxDay - margin];
   return { kind: 'timestamp', fractionDigits, zone, minDay, maxDay, minSecond: -seconds, maxSecond: seconds - 1 };
 }
 
-/** With `target`, what a column of that server holds. Without, what one delivers. */
+/**
+ * With `target`, returns what a column of that server can hold. Without it, returns what a source's column delivers.
+ */
 export function scalarType(scalar: Scalar, target?: Limits): ColumnType {
   const { name, args } = scalar;
   const [, unsigned, bits] = /^(U?)Int(\d+)$/.exec(name) ?? [];

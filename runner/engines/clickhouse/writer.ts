@@ -5,8 +5,8 @@ import { type ClickhouseSession, WHOLE_RESULT } from './session.js';
 import { columnList, qualified } from './sql.js';
 
 /**
- * Each INSERT makes a part in each partition, so it should be large. It is sent only once it is all here, since the
- * server gives up on a request that pauses, as one would behind a slow source.
+ * Each INSERT creates a part in each partition, so it should be large. It is sent only once all its rows are gathered,
+ * because the server gives up on a request that pauses, as it would behind a slow source.
  */
 const INSERT_BYTES = 16 << 20;
 

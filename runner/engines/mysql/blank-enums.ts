@@ -3,15 +3,15 @@ import { pickRows, rowsFrom } from '../../batch/pick.js';
 import type { Column } from '../../types/column.js';
 
 /*
- * An ENUM that was given an unknown label outside strict mode holds a blank value, which is none of its labels. The only
- * way to store that value is to send an unknown label again, for which the server gives one warning. The label that we
- * send is easy to find among the encoded rows, so the writer knows how many warnings to expect.
+ * An ENUM that is given an unknown label outside strict mode stores a blank value, which is none of its labels. The
+ * only way to store that value again is to send an unknown label, for which the server gives one warning. The label
+ * used here is easy to find among the encoded rows, so the writer knows how many warnings to expect.
  */
 
 const UNKNOWN_LABEL = Buffer.from('rowferry:blank:6f1c2d9e');
 const DATA_TRUNCATED = '1265';
 
-/** Puts the unknown label in place of each blank value, and leaves the vector itself as it is. */
+/** Returns a vector with the unknown label in place of each blank value. The given vector is not changed. */
 export function withoutBlanks(vector: Vector, rows: number): Vector {
   const { valid, offsets } = vector;
   const blanks = new Map<number, Uint8Array>();

@@ -101,7 +101,10 @@ export class MysqlCatalog extends BaseCatalog<MysqlSession> implements Catalog {
     return this.session.isMariaDb ? printed : printed.replace(/\\(['\\])/g, '$1');
   }
 
-  /** MariaDB's JSON is LONGTEXT with a check. Its catalog hides checks from a reader, but a result's metadata tells. */
+  /**
+   * In MariaDB, JSON is LONGTEXT with a check constraint. The catalog hides checks from an account that may only read,
+   * but a result's metadata shows which columns are JSON.
+   */
   async #jsonColumns(table: TableName, candidates: string[]): Promise<string[]> {
     if (!this.session.isMariaDb || candidates.length === 0) return [];
     try {

@@ -89,7 +89,7 @@ function floatDecoder(size: 4 | 8): ColumnDecoder {
   };
 }
 
-/** Parts that are zero are left off the end. */
+/** The server omits the trailing parts of a date or datetime that are zero. */
 const decodeDates: ColumnDecoder = ({ wire: { bytes, view }, first, end, cursors }, { valid, words, numbers }) => {
   for (let row = first; row < end; row++) {
     if (valid[row] === 0) continue;
@@ -152,7 +152,10 @@ function rewriting(rewrite: (wire: ByteSink, start: number, end: number, data: B
   };
 }
 
-/** ZEROFILL pads with zeros, and the server can send -0.00. No decimal is so long that its length takes two bytes. */
+/**
+ * ZEROFILL pads with zeros and the server can send -0.00, so such values are normalized. A decimal's length always fits
+ * in one byte.
+ */
 const decodeDecimals: ColumnDecoder = ({ wire, first, end, cursors }, { valid, offsets, data }) => {
   const { bytes } = wire;
   for (let row = first; row < end; row++) {
@@ -168,7 +171,7 @@ const decodeDecimals: ColumnDecoder = ({ wire, first, end, cursors }, { valid, o
   }
 };
 
-/** An SRID, then WKB. A NOT NULL column that was given no value holds no bytes at all. */
+/** A geometry is an SRID followed by WKB. A NOT NULL column that was given no value holds no bytes at all. */
 const decodeGeometries = rewriting(({ bytes, view }, start, end, data) => {
   if (end - start > 4) data.append(toEwkb(bytes.subarray(start + 4, end), view.getUint32(start, true)));
 });
@@ -225,7 +228,7 @@ function markNulls(
 
 /** Decodes by the types that the result itself declares. */
 export function rowQueue(columns: Column[], wireTypes: WireType[], batch: Batch): RowQueue {
-  // Which of the eight columns at hand have any NULL. Columns are decoded in order.
+  // The bits say which of the current eight columns have any NULL. This relies on the columns being decoded in order.
   let nulls = 0;
   const decoders = columns.map((column, i): ColumnDecoder => {
     const decode = wireTypes.length === columns.length ? columnDecoder(column, wireTypes[i]) : undefined;

@@ -12,7 +12,7 @@ import type { Settings } from '../../connection/connection-string.js';
 import { readIfPresent, sectionsIn } from '../../connection/ini-file.js';
 import { keyOf } from '../../connection/parameters.js';
 
-/** The file also holds options for the command-line client's own work, which are no concern of a connection. */
+/** The option file also configures the command-line client itself, so only the connection options are read. */
 const OPTIONS = /^(host|port|socket|user|password|database|ssl(mode|ca|cert|key|verifyservercert)?)$/;
 const GROUPS = ['client', 'client-mariadb'];
 const ESCAPES: Record<string, string> = { b: '\b', t: '\t', n: '\n', r: '\r', s: ' ' };
@@ -22,7 +22,7 @@ function valueOf(written: string): string {
   return bare.replace(/\\([btnrs\\"'])/g, (_, letter: string) => ESCAPES[letter] ?? letter);
 }
 
-/** The password is left out if it is another user's. */
+/** Reads `~/.my.cnf`. Its password is ignored if the file names another user than the address does. */
 function fromOptionFile(typed: Settings): Defaults {
   const origin = join(homedir(), '.my.cnf');
   // A switch may stand without a value.

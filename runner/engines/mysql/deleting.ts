@@ -14,14 +14,15 @@ import { ACCESS_DENIED, type MysqlSession } from './session.js';
 import { qualified, quote } from './sql.js';
 
 /*
- * Deleting all rows of some tables. With the key checks off, a table that the account cannot see could be left with
- * orphans. With them on, the server could cascade into that table, and it trips over the tables' own keys.
+ * Deletes all rows of some tables. With foreign key checks off, a table that the account cannot see could be left with
+ * orphans. With them on, the server could cascade into that table, and keys between the deleted rows can fail the
+ * DELETE.
  */
 
 const ROW_IS_REFERENCED = ['1451', '1217'];
-/** MariaDB and MySQL have these for a cascade through more than 15 rows. */
+/** MariaDB and MySQL give these errors for a cascade that is more than 15 rows deep. */
 const CASCADE_TOO_DEEP = ['1030', '1296', '3008'];
-/** Each pass scans the rows that are left, so a long chain of rows in random order is given up on. */
+/** Each pass scans all remaining rows, so the passes are limited in case of a long chain of rows in random order. */
 const MOST_PASSES = 20;
 
 /** A table of a cycle, with its keys to the tables of that cycle. */
@@ -45,14 +46,17 @@ async function deleteChecked(session: MysqlSession, table: TableName): Promise<v
   });
 }
 
-/** Lets the server check a deletion, and undoes it with all that it cascaded to. */
+/** Runs a deletion so that the server checks it, and then rolls it back together with its cascades. */
 async function rehearse(session: MysqlSession, name: string, deletion: () => Promise<void>): Promise<void> {
   await session.run(`SAVEPOINT ${name}`);
   await deletion();
   await session.run(`ROLLBACK TO ${name}`);
 }
 
-/** Deletes the rows that nothing refers to, again and again. True if none is left. A child's id is usually the higher. */
+/**
+ * Repeatedly deletes the rows that nothing refers to, and returns true if no row is left. A child usually has a higher
+ * id than its parent, so the first pass goes in descending order.
+ */
 async function deleteLeaves(session: MysqlSession, members: Member[]): Promise<boolean> {
   const deleteFrom = async ({ table, keys }: Member, direction: string): Promise<number> => {
     const own = keys.find(({ parent }) => isSameTable(parent, table));
@@ -73,7 +77,9 @@ async function deleteLeaves(session: MysqlSession, members: Member[]): Promise<b
   }
 }
 
-/** Makes the rows stop referring to each other. With IGNORE, a column that takes no NULL gets its type's zero. */
+/**
+ * Clears the columns by which the rows refer to each other. With IGNORE, a NOT NULL column gets its type's zero value.
+ */
 async function detach(session: MysqlSession, members: Member[]): Promise<void> {
   for (const { table, keys } of members) {
     const toTable = members.flatMap((member) => member.keys.filter(({ parent }) => isSameTable(parent, table)));

@@ -22,7 +22,7 @@ export async function listSchemas(catalog: Catalog): Promise<string[]> {
   return notNull(rows).flat();
 }
 
-/** Joining these views makes the server fill them again for each row, so they are matched here. */
+/** If information_schema views are joined, the server fills them again for each row. So the parts are matched here. */
 async function keysOwnedIn(catalog: Catalog, schema: string): Promise<ForeignKey[]> {
   const parts = notNull(
     await catalog.query(`
@@ -167,7 +167,10 @@ async function describeColumns(catalog: Catalog, schema: string, tables: Map<str
   }
 }
 
-/** The catalog hides checks from an account with SELECT alone. That of a JSON column goes with its type. */
+/**
+ * The catalog hides checks from an account with only SELECT, so they are read from the table's definition. A JSON
+ * column's check is skipped, because it belongs to the type.
+ */
 async function describeChecks(catalog: Catalog, table: TableSchema): Promise<void> {
   const lines = await definitionOf(catalog, table.name.schema, table.name.name);
   // Rights on columns alone do not show a table's definition.

@@ -2,12 +2,12 @@ import type { Column, ColumnType } from '../../types/column.js';
 import { type TypeFacts, UTC_COMMENT, mysqlColumn } from './types.js';
 
 const KEY_BYTES = 3072;
-/** Below the limit of 65,535, to leave room for the columns of fixed size. */
+/** This is below the server's limit of 65,535 bytes, to leave room for the columns of fixed size. */
 const ROW_BYTES = 60_000;
-/** What a row may take of its page. A value of over 255 bytes moves off the page, and leaves a pointer. */
+/** How much of an InnoDB page a row may take. A value of over 255 bytes can move off the page, and leaves a pointer. */
 const PAGE_BYTES = 8000;
 const POINTER_BYTES = 41;
-/** The most that a number or a time takes. */
+/** The most bytes that a number or a time takes. */
 const FIXED_BYTES = 32;
 
 export interface Capabilities {
@@ -47,7 +47,7 @@ function typeFor(type: ColumnType, isMariaDb: boolean): string {
       return 'varchar(80)';
     case 'uuid':
       return 'char(36)';
-    // MariaDB's JSON keeps the text. MySQL's rounds long numbers.
+    // MariaDB's JSON type keeps the text, but MySQL's rounds long numbers.
     case 'json':
     case 'array':
       return isMariaDb ? 'json' : 'longtext';
@@ -76,7 +76,10 @@ function bytesOf({ type, charset }: TypeFacts): number {
   );
 }
 
-/** InnoDB indexes no TEXT or BLOB whole, so the longest parts of a key share what room there is. */
+/**
+ * InnoDB cannot index a whole TEXT or BLOB, and limits a key's size. So the longest parts of a key are shortened to
+ * share the room.
+ */
 function shrinkKey(parts: TypeFacts[]): void {
   let room = KEY_BYTES;
   const byLength = parts.toSorted((a, b) => Math.min(bytesOf(a), 1e9) - Math.min(bytesOf(b), 1e9));
@@ -88,7 +91,7 @@ function shrinkKey(parts: TypeFacts[]): void {
   });
 }
 
-/** Turns the columns that cost most into LONG types, which count little towards either limit on a row. */
+/** Turns the widest columns into LONGTEXT or LONGBLOB, which count little towards either limit on a row's size. */
 function shrinkRow(all: TypeFacts[], movable: TypeFacts[]): void {
   const inRow = (facts: TypeFacts): number => (Number.isFinite(bytesOf(facts)) ? bytesOf(facts) : 0);
   const onPage = (facts: TypeFacts): number =>

@@ -41,7 +41,7 @@ function packVector(json: Buffer): Buffer {
 }
 
 function fieldOf({ type, codec }: Column): Field {
-  // As text, "0" is the year 2000 and "0000" is zero.
+  // A YEAR column reads the text "0" as 2000 and "0000" as zero, so four digits are always written.
   if (codec === 'year') return { print: ({ words }, row, sink) => sink.digits(words[row * 2], 4) };
   switch (type.kind) {
     case 'boolean':

@@ -21,16 +21,18 @@ function literalOf(text: string, { type }: Column): string {
     // The session is in UTC, and MariaDB reads no offset.
     case 'timestamp':
       return literal(text.replace(/\+00$/, ''));
-    // A union cannot mix the collations of the two forms that a literal may take.
+    // A UNION cannot mix the collations of the two forms that `literal` may return, so text always takes the
+    // hexadecimal form.
     default:
       return `_utf8mb4 X'${Buffer.from(text).toString('hex')}'`;
   }
 }
 
-/** CAST knows only some of the types, and under other names than a column's definition. */
+/** CAST supports only some of the column types, and has other names for them than a column's definition does. */
 function cast(expression: string, { type, native }: Column): string {
   const as = (name: string): string => `CAST(${expression} AS ${name})`;
-  // A column rounds text such as '2.5', which CAST would cut. Numbers have the character set `binary`, and round alike in both.
+  // A column rounds text such as '2.5', but CAST would truncate it, so text is cast to DECIMAL first. A number has the
+  // character set `binary`, and is rounded alike by both.
   const asWhole = (name: string): string =>
     `IF(CHARSET(${expression}) = 'binary', ${as(name)}, CAST(${as('DECIMAL(65,30)')} AS ${name}))`;
   switch (type.kind) {

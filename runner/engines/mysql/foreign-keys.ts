@@ -35,7 +35,10 @@ export async function foreignKeysOf(session: MysqlSession, table: TableName): Pr
   return [...keys.values()];
 }
 
-/** Does the server's check for rows that were loaded with it turned off, and locks their parents as it would. */
+/**
+ * Checks the foreign keys of rows that were loaded with the checks off, and locks their parent rows as the server
+ * would.
+ */
 export async function verifyForeignKeys(session: MysqlSession, table: TableName, keys: KeyColumns[]): Promise<void> {
   for (const { name, parent, pairs } of keys) {
     const own = pairs.map(([column]) => `c.${quote(column)}`);

@@ -9,8 +9,9 @@ import { ACCESS_DENIED, type MysqlSession } from './session.js';
 import { dialect, isTable, literal, qualified, quote } from './sql.js';
 
 /*
- * The catalog shows a foreign key only to an account with a right on the referring table. MySQL shows a trigger only to
- * one with TRIGGER, and MariaDB its body.
+ * The catalog shows a foreign key only to an account with a right on the referring table. Without the TRIGGER right,
+ * MySQL hides a trigger altogether, and MariaDB hides its body. This file finds such hidden keys and triggers in other
+ * ways.
  */
 
 /** What is known of the keys that refer to a table and that the catalog does not show. */
@@ -43,7 +44,10 @@ export function referredFailure(table: TableName, by: string): Failure {
   );
 }
 
-/** The keys to a table from all but the `known` tables, by InnoDB's own list. Undefined if the account may not read that. */
+/**
+ * Reads from InnoDB's own list the foreign keys to a table, except those in the `known` tables. Returns undefined if
+ * the account may not read that list.
+ */
 async function listedKeys(
   session: MysqlSession,
   parent: TableName,
@@ -84,7 +88,7 @@ async function listedKeys(
   return keys;
 }
 
-/** How far some of the session's status counters move during the work. */
+/** Returns how much the sum of some session status counters grows during the work. */
 async function counting(session: MysqlSession, counters: string[], work: () => Promise<unknown>): Promise<number> {
   const total = async (): Promise<number> => {
     const rows = await session.query(
@@ -97,17 +101,20 @@ async function counting(session: MysqlSession, counters: string[], work: () => P
   return (await total()) - before;
 }
 
-/** To prepare a statement, MariaDB opens every table that its cascades and triggers could change, whoever may see them. */
+/**
+ * Counts the other tables that a statement could change. To prepare it, MariaDB opens every table that its cascades and
+ * triggers could reach, even those that the account cannot see.
+ */
 async function othersOpenedBy(session: MysqlSession, statement: string): Promise<number> {
   const prepare = (): Promise<void> =>
     session.prepare(statement).then(
       (prepared) => prepared.close(),
-      // A missing right is reported with its GRANT by those who need it.
+      // A missing right is ignored here. The code that needs the right reports it with its GRANT.
       (error: Error) => (isRefusal(error, ...ACCESS_DENIED) ? undefined : Promise.reject(error)),
     );
   const count = async (): Promise<number> =>
     (await counting(session, ['Table_open_cache_hits', 'Table_open_cache_misses'], prepare)) - 1;
-  // The first use of a table also opens those that hold its statistics.
+  // The first use of a table also opens the statistics tables, so a count above zero is taken again.
   return (await count()) === 0 ? 0 : count();
 }
 
@@ -130,14 +137,17 @@ async function visibleCascades(session: MysqlSession, table: TableName, change: 
   return reached;
 }
 
-/** A generous count of the tables that triggers open. A procedure, or a body that is not shown, may open any number. */
+/** Overestimates the number of tables that triggers open. A procedure call or a hidden body may open any number. */
 function tablesUsedBy(bodies: string[]): number {
   const code = bodies.map((body) => codeOf(dialect, body)).join(' ');
   if (bodies.includes('') || /\bCALL\b/i.test(code)) return Infinity;
   return code.match(/\b(INSERT|REPLACE|UPDATE|FROM|JOIN)\b/gi)?.length ?? 0;
 }
 
-/** Whether a statement could change more tables than the catalog accounts for. Undefined where that cannot be told. */
+/**
+ * Tells whether a statement could change more tables than the catalog accounts for. Returns undefined if that is
+ * unknown.
+ */
 async function reachesHiddenTables(
   session: MysqlSession,
   table: TableName,
@@ -159,7 +169,10 @@ async function reachesHiddenTables(
   return opened > visible.length + tablesUsedBy(bodies) ? true : undefined;
 }
 
-/** Fails if a hidden key is known to refer to the table, or DELETE to reach a hidden table. It changes nothing. */
+/**
+ * Fails if a hidden key is known to refer to the table, or if DELETE is known to reach a hidden table. It changes
+ * nothing.
+ */
 export async function findHiddenKeys(
   session: MysqlSession,
   table: TableName,
@@ -178,7 +191,10 @@ export async function findHiddenKeys(
   );
 }
 
-/** Where the keys cannot be listed, one that shows only by its action may refer to any of the table's unique columns. */
+/**
+ * Lists the hidden keys to a table. If InnoDB's list cannot be read, a key shows only by its action, and is assumed to
+ * refer to any of the table's unique columns.
+ */
 export async function hiddenKeysTo(
   session: MysqlSession,
   parent: TableName,

@@ -46,7 +46,7 @@ async function fromRow(
   return rows?.[0]?.[0] ?? undefined;
 }
 
-/** Gives the column with its true labels, or marked `labelsInDoubt` if some could not be found. */
+/** Returns the column with its exact labels. `labelsInDoubt` is set if some could not be found. */
 export async function withTrueLabels(session: MysqlSession, table: TableName, column: Column): Promise<Column> {
   const { name, type, native } = column;
   if (type.kind !== 'text' || !type.labels || !/ CHARACTER SET (utf8mb4|utf16\w*|utf32|gb18030) /.test(native))

@@ -4,7 +4,7 @@ import type { Comparisons } from '../api/comparisons.js';
 import type { Merging } from '../api/merging.js';
 import { qualified, quote } from './sql.js';
 
-/** Of an index entry's 3,072 bytes, at four to a character. */
+/** An index entry has at most 3,072 bytes, and a character takes up to four. */
 const KEY_CHARACTERS = 700;
 
 function indexPart({ name, type }: Column, _: number, key: Column[]): string {
@@ -15,12 +15,12 @@ function indexPart({ name, type }: Column, _: number, key: Column[]): string {
   return characters ? `${quote(name)}(${Math.min(characters, share)})` : quote(name);
 }
 
-/** A FLOAT prints only six digits. */
+/** The server prints a FLOAT with only six digits, so it is widened to a DOUBLE first. */
 const printed = ({ name, type }: Column): string => `${quote(name)}${type.kind === 'float' ? ' + 0e0' : ''}`;
 
 export const merging: Merging = {
   ...standardMerging({ quote, table: qualified }),
-  // The server itself leaves a row alone whose bytes would not change.
+  // The server skips a row whose bytes would not change, so the statement needs no comparison.
   update(matching) {
     const columns = withTextKeys(matching);
     if (columns.length === 0) return undefined;
@@ -32,7 +32,7 @@ export const merging: Merging = {
       .filter(({ type, generated }) => type.kind === 'timestamp' && !generated)
       .map(({ name }) => `, ${OLD}.${quote(name)} = ${OLD}.${quote(name)}`)
       .join(''),
-  // With a subquery, the server would look at every row of the table.
+  // With a subquery, the server would scan every row of the table, so this uses a join.
   remove: ({ table, staged, on }) => `DELETE ${qualified(table)} FROM ${qualified(table)} JOIN ${staged} ON ${on}`,
   prepare: (work, key) => [`ALTER TABLE ${qualified(work)} ADD INDEX (${key.map(indexPart).join(', ')})`],
   loopsWithoutIndex: true,

@@ -4,7 +4,10 @@ import type { Ask, TableName } from '../api/catalog.js';
 import { type Origins, type Storage, UNNAMED_TRANSACTION } from '../api/origins.js';
 import { literal } from './sql.js';
 
-/** MariaDB has no UUID, and many of its servers keep the default `server_id`. */
+/**
+ * MariaDB has no server UUID, and many servers keep the default `server_id`. So its host, port and data folder are
+ * added.
+ */
 async function server(ask: Ask): Promise<string> {
   const [[, uuid] = []] = await ask(`SHOW GLOBAL VARIABLES LIKE 'server\\_uuid'`);
   return uuid ?? String(await ask('SELECT @@server_id, @@hostname, @@port, @@datadir'));
@@ -20,8 +23,8 @@ async function storage({ schema, name }: TableName, ask: Ask): Promise<Storage> 
 }
 
 /**
- * INNODB_TRX is refreshed only when nobody has read it for a tenth of a second, so it can be stale for as long as
- * anyone polls it. The monitor's text is always current. It counts the locks of each transaction, and every writer has some.
+ * INNODB_TRX is refreshed only when nobody has read it for a tenth of a second, so it stays stale while anyone polls
+ * it. SHOW ENGINE INNODB STATUS is always current. It counts each transaction's locks, and every writer holds some.
  */
 async function openTransactions(ask: Ask): Promise<string[]> {
   const [[, , status]] = notNull(await ask('SHOW ENGINE INNODB STATUS'));

@@ -29,7 +29,7 @@ export function readLength(bytes: Buffer, at: number): number {
   return bytes[at] < 0xfb ? bytes[at] : bytes.readUIntLE(at + 1, Math.min(lengthSize(bytes[at]) - 1, 6));
 }
 
-/** One command's exchange, on the borrowed socket. */
+/** The exchange of packets for one command, on the socket that is borrowed from the driver. */
 export class Exchange {
   readonly wire: Wire;
   #sequence = 0;
@@ -57,7 +57,10 @@ export class Exchange {
     return length;
   }
 
-  /** The next message, with its continuations joined. An error from the server ends the exchange and is thrown. */
+  /**
+   * Returns the next message, with its continuation packets joined. An error from the server ends the exchange and is
+   * thrown.
+   */
   async receive(): Promise<ByteSink> {
     const { wire } = this;
     const message = new ByteSink();

@@ -22,7 +22,10 @@ function readTlsVersions(versions: string): Settings | string {
   return 'allows neither TLS 1.2 nor TLS 1.3, which are the versions that rowferry uses. Remove it.';
 }
 
-/** Those of the command-line client, of the drivers for Java, .NET, Go, Python and Node, and of Prisma. */
+/**
+ * The connection parameters of the command-line client, of the drivers for Java, .NET, Go, Python and Node, and of
+ * Prisma.
+ */
 export const parameters: Rule[] = [
   SOCKET_RULE,
   holdingPairs(sets('ca', 'serverSslCert')),

@@ -6,19 +6,23 @@ import { ACCESS_DENIED, DEADLOCK, MysqlSession } from './session.js';
 import { isTable, qualified } from './sql.js';
 
 /*
- * A moment when no open transaction has written some tables.
+ * Read-locks some tables, to get a moment at which no open transaction has written to them.
  *
  * A session that holds one table and waits for another can deadlock with a writer, and the server then rolls back the
- * writer. So each table is locked by a session of its own, and we are the ones who let go.
+ * writer. So each table is locked by a session of its own, and the locks are released here if the next one takes too
+ * long.
  */
 
 const MOST_SESSIONS = 16;
-/** How long the tables that are held wait for the next. It doubles with each round. */
+/** How long the locked tables stay locked while the next one is awaited. The time doubles with each round. */
 const HOLD_MS = { first: 50, most: 800 };
 const PAUSE_AFTER_TIMEOUT_MS = 1000;
 
 class LockHolder {
-  /** LOCK TABLES yields to every new writer, so a table may never be free. FLUSH does not, and needs another right. */
+  /**
+   * LOCK TABLES gives way to every new writer, so it may never get the lock. FLUSH TABLES does not, but needs the
+   * RELOAD right.
+   */
   usesFlush = false;
 
   constructor(
@@ -27,7 +31,7 @@ class LockHolder {
     public mayUseFlush: boolean,
   ) {}
 
-  /** False if the tables stayed busy for a second. */
+  /** Returns false if the tables could not be locked within a second. */
   async lock(): Promise<boolean> {
     const { session, usesFlush } = this;
     const names = this.tables.map(qualified);
@@ -51,7 +55,7 @@ class LockHolder {
   }
 }
 
-/** Past the limit, the tables that were written longest ago share a session. */
+/** With more tables than sessions, the tables that were written longest ago share one session. */
 async function groupsOf(session: MysqlSession, tables: TableName[]): Promise<TableName[][]> {
   if (tables.length <= MOST_SESSIONS) return tables.map((table) => [table]);
   const written = new Map<TableName, string>();
@@ -64,7 +68,9 @@ async function groupsOf(session: MysqlSession, tables: TableName[]): Promise<Tab
   return [sorted.slice(MOST_SESSIONS - 1), ...sorted.slice(0, MOST_SESSIONS - 1).map((table) => [table])];
 }
 
-/** A table that keeps the others waiting goes first in the next round, until the order is the writers' own. */
+/**
+ * A table that keeps the others waiting is locked first in the next round, until the order matches that of the writers.
+ */
 async function lockAll(holders: LockHolder[], deadline: number, run: AbortSignal): Promise<boolean> {
   let holdMs = HOLD_MS.first;
   for (let held = 0; held < holders.length;) {
@@ -89,7 +95,7 @@ async function lockAll(holders: LockHolder[], deadline: number, run: AbortSignal
   return true;
 }
 
-/** No such moment came. */
+/** The tables could not all be read-locked in time. */
 export class ReadLockTimeout extends Failure {}
 
 export async function withReadLocks<T>(
@@ -108,7 +114,7 @@ export async function withReadLocks<T>(
     }
     if (await lockAll(holders, Date.now() + waitMs, run.signal)) {
       const result = await work();
-      // This fails if a session has ended, and its lock with it.
+      // UNLOCK fails if a session has ended, which shows that its lock was lost during the work.
       await Promise.all(holders.map((holder) => holder.unlock()));
       return result;
     }

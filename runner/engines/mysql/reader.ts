@@ -15,7 +15,7 @@ import {
 import type { MysqlSession } from './session.js';
 import { UNSIGNED_FLAG } from './types.js';
 
-/** With these the server returns a cut or replaced value, or stops early, and only warns. */
+/** With these warnings, the server has truncated or replaced a value, or has stopped early, without an error. */
 const LOSSY_WARNINGS = ['1260', '1300', '1301', '1931', '1977', '3854'];
 
 async function receiveWireTypes(exchange: Exchange): Promise<WireType[]> {
@@ -51,7 +51,7 @@ export async function* readRows(
   const exchange = new Exchange(session);
   const { wire } = exchange;
   const { inbox } = wire;
-  // The statement's id, no cursor, and one iteration.
+  // The request holds the statement's id, a flag for no cursor, and an iteration count of one.
   const execute = Buffer.from([0, 0, 0, 0, 0, 1, 0, 0, 0]);
   execute.writeUInt32LE(statement.id);
   await exchange.sendCommand(COM_STMT_EXECUTE, execute);
@@ -90,7 +90,7 @@ export async function* readRows(
     }
   }
   wire.giveBack();
-  // The rows go first, since a check of their values can say where the fault is.
+  // The rows are yielded before the warnings are read, because the value checks can name the row that is at fault.
   if (batch.rows > 0) yield batch;
   if (warnings > 0) await refuseLossyWarnings(session);
   statement.close();

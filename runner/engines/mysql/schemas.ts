@@ -22,7 +22,7 @@ import type { MysqlTarget } from './target.js';
 
 const NAME_CHARACTERS = 64;
 const ACTIONS: KeyAction[] = ['RESTRICT', 'CASCADE', 'SET NULL'];
-/** What InnoDB takes in one index, at four bytes to a character, less some room for parts of fixed size. */
+/** The characters that fit in one InnoDB index at four bytes each, less some room for parts of fixed size. */
 const INDEX_CHARACTERS = 750;
 
 const CALLS: Record<Builtin, string> = {
@@ -116,7 +116,8 @@ function writerFor(catalog: Catalog): DdlWriter {
       const design = columnIn(table, column);
       const alter = `ALTER TABLE ${qualified(table.name)}`;
       if (onUpdate) return ddl(`${alter} ${restated(design)}${value ? ` DEFAULT ${value}` : ''} ON UPDATE ${onUpdate}`);
-      // MySQL takes an expression, and anything at all for a long column, only in parentheses.
+      // MySQL needs parentheses around a default that is an expression, and around any default of a TEXT, BLOB or JSON
+      // column.
       const isConstant = /^[-\d']/.test(value!) && lengthOf(design) < Infinity;
       return ddl(`${alter} ALTER ${quote(column)} SET DEFAULT ${isConstant ? value : `(${value})`}`);
     },
@@ -127,7 +128,7 @@ function writerFor(catalog: Catalog): DdlWriter {
     },
     addForeignKey,
     dropForeignKey: (key) => ddl(`ALTER TABLE ${qualified(key.table)} DROP FOREIGN KEY ${quote(key.name)}`),
-    // MariaDB keeps the two ends of a BIGINT for itself.
+    // MariaDB's sequences cannot use the lowest and the highest BIGINT.
     putSequence: ({ min, max, ...sequence }, exists) =>
       hasSequences
         ? standard.putSequence(

@@ -16,14 +16,19 @@ export const LOCK_WAIT_TIMEOUT = '1205';
 export const DEADLOCK = '1213';
 export const ACCESS_DENIED = ['1044', '1142', '1143', '1227'];
 
-/** Shutdown, a killed connection, a packet too large, or a network error: the server hangs up after these. */
+/**
+ * The server closes the connection after these errors: a shutdown, a kill, a packet that is too large, or a network
+ * error.
+ */
 const FATAL_CODES = [1053, 1152, 1153, 1156, 1158, 1159, 1160, 1161, 1927, 4031];
 const LONGEST_TIMEOUT = 2_147_483;
 const WAITING_FOR_CLIENT = "'Reading from net', 'Writing to net', 'Receiving from client', 'Sending to client'";
 
-/** Strict, and no value is taken for another: a zero id stays zero, and an impossible date stays itself. */
+/** The target is strict, and replaces no value: an id of zero stays zero, and an invalid date is stored as it is. */
 const TARGET_SQL_MODE = "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION'";
-/** Users' queries keep the server's modes, less those that pad text, or turn an odd date into zeros in a subquery. */
+/**
+ * Users' queries run in the server's own modes, except those that pad text or that zero an invalid date in a subquery.
+ */
 const USERS_SQL_MODE = `CONCAT(REGEXP_REPLACE(CONCAT(@@sql_mode, ','),
   '(PAD_CHAR_TO_FULL_LENGTH|NO_ZERO_DATE|NO_ZERO_IN_DATE|TRADITIONAL),|^,', ''), 'ALLOW_INVALID_DATES')`;
 
@@ -39,7 +44,7 @@ function serverCode(error: unknown): number | undefined {
 
 class UnsupportedLogin extends Error {}
 
-/** For a login that it cannot do, the driver gives advice about its own programming. */
+/** For an unsupported login plugin, the driver's message gives advice to programmers, so it is replaced. */
 function rewordLoginError(error: Error): Error {
   const plugin = /authentication using (?:unknown plugin )?(\w+)/.exec(error.message)?.[1];
   return plugin
@@ -68,7 +73,7 @@ const connector: Connector<mysql.Connection> = {
       database,
       ssl: encrypted && !host.startsWith('/') ? ssl : undefined,
       charset: 'utf8mb4',
-      // The first two would change the packets that we build and read ourselves.
+      // The first two capabilities would change the format of the packets that rowferry builds and reads itself.
       flags: [
         '-CLIENT_QUERY_ATTRIBUTES',
         '-SESSION_TRACK',
@@ -114,7 +119,7 @@ export function holderOf(tag: string): string {
 
 export class MysqlSession extends Session {
   isMariaDb = false;
-  /** As GRANT spells it. */
+  /** The current account, spelled as GRANT needs it. */
   account = '';
   allowsLocalInfile = false;
   maxPacket = 0;
@@ -135,7 +140,7 @@ export class MysqlSession extends Session {
     return session;
   }
 
-  /** The server's unit, and its least. */
+  /** The server takes lock timeouts in whole seconds, and one second is the least. */
   get lockSeconds(): number {
     return Math.ceil(this.endpoint.lockMs / 1000);
   }
@@ -183,7 +188,7 @@ export class MysqlSession extends Session {
     };
     const assignments = Object.entries(settings).map(([name, value]) => `${name} = ${value}`);
     await this.run(`SET NAMES utf8mb4, ${assignments.join(', ')}`);
-    // The warning that matters may come after many that do not.
+    // The server keeps only the first warnings, and the one that matters may come after many that do not.
     if (isSource) await this.queryIfAllowed('SET max_error_count = 65535');
     await this.run(`SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ${isSource ? ', READ ONLY' : ''}`);
   }
@@ -192,7 +197,10 @@ export class MysqlSession extends Session {
     return this.call(() => prepare(this.connection, sql));
   }
 
-  /** False if a table lock that the statement needs stayed busy. The wait is a second, the least that MySQL has. */
+  /**
+   * Returns false if a table lock that the statement needs was not granted within a second, which is MySQL's shortest
+   * wait.
+   */
   async tryLocking(statement: () => Promise<unknown>): Promise<boolean> {
     await this.run('SET lock_wait_timeout = 1');
     try {
@@ -202,12 +210,12 @@ export class MysqlSession extends Session {
       if (isRefusal(error, LOCK_WAIT_TIMEOUT)) return false;
       throw error;
     } finally {
-      // If the connection is gone, the statement's outcome is still the news.
+      // If the connection is gone, this fails too, and the statement's own outcome is the one to report.
       await this.run(`SET lock_wait_timeout = ${this.lockSeconds}`).catch(() => {});
     }
   }
 
-  /** Runs statements, and keeps of their rows only the last result's first. */
+  /** Runs statements, and keeps only the row count and the first row of the last result. */
   runForSummary(sql: string): Promise<ScriptResult> {
     return this.call(
       () =>
@@ -271,7 +279,10 @@ export class MysqlSession extends Session {
     return code === undefined ? undefined : this.explain(code, (error as Error).message);
   }
 
-  /** The server frees locks some time after a connection ends, and a next step may need them at once. */
+  /**
+   * The server frees locks only some time after a connection ends. The next step may need them at once, so this rolls
+   * back first.
+   */
   protected override async sayGoodbye(): Promise<void> {
     await this.send('ROLLBACK');
     await new Promise((resolve) => this.connection.end(resolve));
@@ -281,7 +292,7 @@ export class MysqlSession extends Session {
     return new MysqlSession(await connect(connector, this.endpoint, run.signal), this.endpoint, run, true);
   }
 
-  /** A dump of the binary log that is alive sends heartbeats. */
+  /** A live binary log dump sends heartbeats, so a silent one does not count as working. */
   protected override async isWorking(tag: string): Promise<boolean> {
     const working = await this.query(`SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = ${holderOf(tag)}
       AND COMMAND NOT IN ('Sleep', 'Binlog Dump') AND COALESCE(STATE, '') NOT IN (${WAITING_FOR_CLIENT}) LIMIT 1`);

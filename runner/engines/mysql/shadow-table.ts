@@ -5,7 +5,7 @@ import type { ShadowTable } from '../api/target.js';
 import type { MysqlSession } from './session.js';
 import { isTable, literal, qualified, quote } from './sql.js';
 
-/** InnoDB's own list of foreign keys spells other names in a code of its own. */
+/** InnoDB's list of foreign keys encodes any other characters in a name, so only such plain names can be looked up. */
 const PLAIN_NAME = /^\w+$/;
 
 async function keyObstacle(session: MysqlSession, table: TableName): Promise<string | undefined> {
@@ -35,7 +35,10 @@ async function hiddenObstacle(
   return triggers.length > 0 ? 'it has triggers' : undefined;
 }
 
-/** Grants and views go by name, and so stay. The shadow table is made from the table's own definition. */
+/**
+ * Grants and views refer to a table by name, so they survive a swap. The shadow table copies the table's own
+ * definition.
+ */
 export async function planSwap(
   session: MysqlSession,
   table: TableName,
@@ -49,13 +52,14 @@ export async function planSwap(
   if (!definition) return 'the account cannot read its definition';
   if (/\n\) [^]*(SYSTEM VERSIONING|DIRECTORY)|ENGINE=(?!InnoDB|MyISAM|Aria|MEMORY)/.test(definition))
     return 'it has storage settings';
-  // MySQL's check constraints have names that are unique in the database.
+  // In MySQL the name of a check constraint is unique in its database, so a copy of the table cannot keep it.
   if (!session.isMariaDb && /\n {2}CONSTRAINT /.test(definition)) return 'it has named check constraints';
 
   const lines = definition.split('\n');
   const counted = lines.find((line) => /^ {2}`.* AUTO_INCREMENT\b/.test(line))?.match(/`(?:[^`]|``)+`/)?.[0];
   const plainKeys = lines.filter((line) => line.startsWith('  KEY '));
-  // A counter's column must stay indexed, and a spatial index would change places with those added later.
+  // Secondary indexes are built after the load, with two exceptions. An AUTO_INCREMENT column must stay indexed, and a
+  // spatial index would change places with the indexes that are added later.
   const defer =
     !plainKeys.some((line) => counted && line.includes(`(${counted}`)) && !definition.includes('\n  SPATIAL KEY ');
   const deferred = defer ? plainKeys.map((line) => line.trim().replace(/,$/, '')) : [];
@@ -66,7 +70,7 @@ export async function planSwap(
   const retired = qualified({ schema: work.schema, name: `${work.name}_old` });
   return {
     create: [
-      // The definition rides along as a comment, so that a change during the load shows in the plan.
+      // A digest of the definition goes into the plan as an SQL comment, so that DDL during the load changes the plan.
       `CREATE TABLE ${qualified(work)} LIKE ${qualified(table)} /* ${createHash('sha256').update(definition).digest('hex')} */`,
       ...alter([
         ...deferred.map((key) => `DROP KEY ${/`(?:[^`]|``)+`/.exec(key)![0]}`),
@@ -79,7 +83,7 @@ export async function planSwap(
 }
 
 export function planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): ShadowTable {
-  // A table has at most one counter, on an integer that leads an index.
+  // A table has at most one AUTO_INCREMENT column, which must be an integer and the first column of an index.
   const counted = columns.find(({ counter, native }) => counter !== undefined && /^\w*int\b/.test(native));
   const definitions = columns.map((column) => {
     const { name, native, nullable } = column;

@@ -70,7 +70,7 @@ export class MysqlSource extends MysqlCatalog implements Source {
     return `GRANT SELECT ON ${qualified(table)} TO ${this.session.account}`;
   }
 
-  /** Every table whose name occurs in the statements: more than they read, perhaps, but never fewer. */
+  /** Lists every table whose name occurs in the statements. That may be more tables than they read, but never fewer. */
   async #tablesNamedIn(selects: string[]): Promise<TableName[]> {
     const found = [...selects.join(' ').matchAll(WORD)];
     const words = new Set(
@@ -88,7 +88,9 @@ export class MysqlSource extends MysqlCatalog implements Source {
     return tables;
   }
 
-  /** Snapshots that open while all writers to the tables are held off see the same rows in them. */
+  /**
+   * MySQL cannot export a snapshot. Snapshots that open while the tables are read-locked all see the same rows in them.
+   */
   async shareSnapshot(selects: string[], join: (token: string) => Promise<void>): Promise<string | undefined> {
     const tables = await this.#tablesNamedIn(selects);
     for (const table of tables) {
@@ -110,7 +112,8 @@ export class MysqlSource extends MysqlCatalog implements Source {
 
   async openSnapshot(_: string | undefined, selects: string[]): Promise<void> {
     await this.session.run('START TRANSACTION WITH CONSISTENT SNAPSHOT');
-    // A table that was swapped for another after the snapshot could read as empty. Opening it keeps it in place.
+    // A table that is swapped after the snapshot begins could read as empty. Opening it takes a lock that prevents a
+    // swap.
     for (const select of selects) await this.session.run(`SELECT 1 FROM (\n${select}\n) AS pinned LIMIT 0`);
   }
 

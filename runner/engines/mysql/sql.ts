@@ -11,7 +11,10 @@ export function quote(name: string): string {
 
 export const { qualified, columnList } = namesQuotedBy(quote);
 
-/** Means the same in every `sql_mode`, which may change what a backslash or an empty string is. */
+/**
+ * The literal has the same value in every `sql_mode`, although a mode can change how a backslash or an empty string is
+ * read.
+ */
 export function literal(text: string): string {
   return /^[^\\\p{Cc}]+$/u.test(text)
     ? `'${text.replaceAll("'", "''")}'`
@@ -37,7 +40,8 @@ export const dialect: Dialect = {
     // Some expressions send a BIT as bytes and others as digits.
     if (isBits(type)) return `CAST(${column} AS UNSIGNED)`;
     if (!codec.startsWith('lossy ')) return column;
-    // The server would send "?" for bytes that its character set does not define. We send what no UTF-8 holds.
+    // The server would send "?" for bytes that the character set does not define. Such a value is selected as a byte
+    // that is never valid in UTF-8, so that it is noticed.
     const text = `CONVERT(${column} USING utf8mb4)`;
     const back = `CAST(CONVERT(${text} USING ${codec.slice('lossy '.length)}) AS BINARY)`;
     return `IF(${back} <=> CAST(${column} AS BINARY), CAST(${text} AS BINARY), X'FF')`;
@@ -48,10 +52,10 @@ export const dialect: Dialect = {
       : `(\n${query}\n) AS q`,
   }),
   limit: (select, rows) => `${select} LIMIT ${rows}`,
-  // IS NULL is also true of a zero date in a NOT NULL column, which a range already holds.
+  // IS NULL is also true of a zero date in a NOT NULL column, and such a row is already in one of the ranges.
   isNull: (expression) => `${expression} <=> NULL`,
   day: { of: (expression) => `DATE_FORMAT(${expression}, '%Y-%m-%d')`, literal },
-  // A TIMESTAMP may otherwise be NOT NULL, and set itself.
+  // Without an explicit NULL, a TIMESTAMP column may become NOT NULL and update itself.
   addColumn: (name, native) => `ADD ${name} ${native} NULL`,
   retypeColumn: ({ name, native, nullable }) => `MODIFY ${quote(name)} ${native} ${nullable ? '' : 'NOT '}NULL`,
   stateTypes: { instant: 'datetime', text: 'text', bigint: 'bigint' },
@@ -69,12 +73,13 @@ export const dialect: Dialect = {
   },
   async estimateRows(select, ask) {
     const [[plan]] = await ask(`EXPLAIN FORMAT=JSON ${select}`);
-    // MariaDB's name for it, and those of MySQL's two formats. A range that is known to be empty has none.
+    // The estimate has one name in MariaDB, and one in each of MySQL's two formats. A range that is known to be empty
+    // has none.
     return Number(/"(?:rows|rows_examined_per_scan|estimated_rows)": ([\d.]+)/.exec(plan!)?.[1] ?? 0);
   },
   keyText(expression, type) {
     if (type.kind === 'binary') return `HEX(${expression})`;
-    // A FLOAT prints only six digits.
+    // The server prints a FLOAT with only six digits, so it is widened to a DOUBLE first.
     if (type.kind === 'float') return `${expression} + 0e0`;
     return isBits(type) ? `CAST(${expression} AS UNSIGNED)` : `CAST(${expression} AS CHAR)`;
   },

@@ -48,7 +48,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   };
   readonly olderSnapshots: OlderSnapshots = {
     list: () => this.#openSnapshots(),
-    // TRUNCATE commits here, so a load deletes the rows instead, and older snapshots go on seeing them.
+    // In MySQL, TRUNCATE commits. So a load deletes the rows instead, and older snapshots still see them.
     leftEmpty: () => Promise.resolve([]),
   };
   #inTransaction = false;
@@ -64,7 +64,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
         side: 'target',
         table: displayName(table),
       });
-    // The primary key is the table itself, so only other indexes can be built afterwards.
+    // InnoDB stores the rows in the primary key, so only other indexes can be built after the load.
     const indexed = (await this.indexes(table)).some(({ unique }) => !unique);
     return { columns: await this.tableColumns(table, nextId), estimatedRows, indexed, transactional };
   }
@@ -77,7 +77,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
       WHERE ${isTable(table, 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')}`);
     const fired = (event: string): string[] =>
       triggers.filter(([on]) => on === event).map(([, name]) => `trigger ${name}`);
-    // A locking read sees the rows of now, and not those of the transaction's snapshot.
+    // A locking read sees the current rows, and not those of the transaction's snapshot.
     const lock = this.#inTransaction ? ' LOCK IN SHARE MODE' : '';
     return {
       isEmpty: (await this.session.queryIfAllowed(`SELECT 1 FROM ${qualified(table)} LIMIT 1${lock}`))?.length === 0,
@@ -91,7 +91,9 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     };
   }
 
-  /** Rights may come through roles, which the catalog does not add up. Preparing a statement does. */
+  /**
+   * The catalog does not add up the rights that come through roles, so the right is tested by preparing a statement.
+   */
   async missingGrant(right: Right, table: TableName, columns: string[]): Promise<string | undefined> {
     const names = columns.map(quote);
     const statements: Partial<Record<Right, string>> = {
@@ -106,7 +108,10 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     }
   }
 
-  /** Renaming a table that does not exist changes nothing, and is first checked for ALTER, DROP, CREATE and INSERT. */
+  /**
+   * The server checks the ALTER, DROP, CREATE and INSERT rights before it renames a table. So the rights are tested on
+   * tables that do not exist, which changes nothing.
+   */
   async missingGrantToCreate(schema: string): Promise<string | undefined> {
     const absent = (suffix: string): string => qualified({ schema, name: `_rowferry_absent_${this.tag}${suffix}` });
     const probes = [
@@ -147,7 +152,9 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     return planSwap(this.session, table, work, (await this.tableFacts(table)).transactional);
   }
 
-  /** A target that cannot roll back is staged in its own likeness, so that its constraints are tried first. */
+  /**
+   * If the target cannot roll back, the staging table copies its definition, so that a constraint fails there first.
+   */
   async planStaging(table: TableName, work: TableName, columns: Column[]): Promise<string> {
     if (!(await this.tableFacts(table)).transactional)
       return `CREATE TABLE ${qualified(work)} LIKE ${qualified(table)}`;
@@ -184,15 +191,18 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   }
 
   /**
-   * With key checks on, DELETE would cascade into other tables, and trip on the table's own keys. Only a table with
-   * transactions can take part in a foreign key, so no other needs the guard.
+   * With foreign key checks on, DELETE would cascade into other tables, and could fail on the table's own keys. Only a
+   * transactional table can have a part in a foreign key, so other tables need no guard.
    */
   async empty(table: TableName, _how: 'delete' | 'truncate', guard?: Deletion): Promise<void> {
     if (guard && (await this.tableFacts(table)).transactional) await deleteRows(this.session, [[table]], guard);
     else await withoutKeyChecks(this.session, () => this.session.run(`DELETE FROM ${qualified(table)}`));
   }
 
-  /** The server checks keys row by row, so a row could not come before its parent in the same table. */
+  /**
+   * The server checks foreign keys row by row, so it would refuse a row that comes before its parent in the same table.
+   * Such a table is loaded with the checks off, and verified afterwards.
+   */
   async #inAnyOrder(table: TableName, load: () => Promise<number>): Promise<number> {
     await this.begin();
     const keys = await foreignKeysOf(this.session, table);
@@ -204,7 +214,8 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
 
   async write(destination: Destination, payloads: AsyncIterable<Payload>): Promise<number> {
     const { table, format } = destination;
-    // LOAD DATA may lock a table's counter until it ends. Other writers must not wait on our source for that.
+    // LOAD DATA may hold the AUTO_INCREMENT lock until it ends. Each payload then gets its own statement, so that other
+    // writers do not wait for a slow source.
     const batchSize = (await this.tableFacts(table)).nextId === undefined ? destination.batchSize : 1;
     const send = format.name === 'load' ? loadData : insert;
     return this.#inAnyOrder(table, () => send(this.session, { ...destination, batchSize }, payloads));
@@ -214,7 +225,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     const insert = insertFrom(from, to, columns, rows);
     if ((await this.tableFacts(to)).transactional) return this.#inAnyOrder(to, () => this.change(insert));
     await this.#refuseClashes(from, to, columns);
-    // Each row is in for good as it is written, so a run that is stopped has to let the statement finish.
+    // Without transactions each row is permanent once written, so a run that is stopped must let the statement finish.
     return (await this.session.runCommit(insert)).count;
   }
 
@@ -245,7 +256,10 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     return counts;
   }
 
-  /** Without transactions, a clash half way would leave half the rows. The work table has the target's columns and defaults. */
+  /**
+   * Without transactions, a duplicate key halfway would leave half the rows in the table, so duplicates are looked for
+   * first. The work table has the target's columns and defaults.
+   */
   async #refuseClashes(from: TableName, to: TableName, loaded: Column[]): Promise<void> {
     const parts = await this.query(`SELECT INDEX_NAME, COLUMN_NAME, SUB_PART FROM information_schema.STATISTICS
       WHERE ${isTable(to)} AND NON_UNIQUE = 0 ORDER BY INDEX_NAME, SEQ_IN_INDEX`);
@@ -260,7 +274,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
         .map(([, column, prefix], i) => `${prefix ? `LEFT(${quote(column!)}, ${prefix})` : quote(column!)} AS k${i}`)
         .join(', ');
       const key = own.map((_, i) => `k${i}`).join(', ');
-      // A prefix has no index to be looked up by. DISTINCT has the server store the prefixes, and index them itself.
+      // No index can look up a prefix. DISTINCT makes the server materialize the prefixes and index them itself.
       const distinct = own.some(([, , prefix]) => prefix) ? 'DISTINCT ' : '';
       const [clash] = await this.query(`SELECT ${key} FROM (SELECT ${values} FROM ${qualified(from)}) AS a
         JOIN (SELECT ${distinct}${values} FROM ${qualified(to)}) AS b USING (${key}) LIMIT 1`);
@@ -289,9 +303,12 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     return (await this.session.tryLocking(() => this.install(shadow))) ? 'done' : 'busy';
   }
 
-  /** AUTO_INCREMENT moves past each loaded value by itself, which leaves the ids that the source used and deleted. */
+  /**
+   * AUTO_INCREMENT moves past each loaded value by itself. This also moves it past the ids that the source used and
+   * deleted.
+   */
   async advanceCounters(table: TableName, columns: Column[]): Promise<string[]> {
-    // A counter past the column's range would leave it nothing to give.
+    // The source's counter is ignored if it is past the column's range, because no id would be left.
     const wanted = columns.find(
       ({ counter, type }) => counter !== undefined && (type.kind !== 'integer' || Number(counter) < type.max),
     )?.counter;

@@ -56,7 +56,7 @@ function textType(name: string, size: number | undefined, { type, charset = '' }
   const text: TextType = { kind: 'text', holdsNul: true, basicPlaneOnly: BASIC_PLANE.test(charset) };
   if (name === 'enum' || name === 'set') return { ...text, labels: labelsIn(type), set: name === 'set' };
   if (!name.endsWith('text')) return { ...text, maxChars: size, padded: name === 'char' };
-  // In other character sets the server counts the bytes, and warns.
+  // In other character sets, the length check is left to the server, which counts the bytes and warns.
   return charset.startsWith('utf8') ? { ...text, maxBytes: LOB_BYTES[name.slice(0, -4)] } : text;
 }
 
@@ -112,8 +112,8 @@ function scalarType(
 }
 
 /**
- * `codec` is `raw` when the server takes our bytes as they are, `text` when it must be told that they are UTF-8,
- * `lossy CHARSET` when its conversion may also change them, and `year`.
+ * The `codec` is `raw` if the server takes the bytes as they are, and `text` if it must be told that they are UTF-8. It
+ * is `lossy CHARSET` if the server's conversion may also change them, and `year` for a YEAR column.
  */
 export function mysqlColumn(name: string, facts: TypeFacts): Column {
   const { type, charset, collation, comment, isMariaDb } = facts;
@@ -130,7 +130,8 @@ export function mysqlColumn(name: string, facts: TypeFacts): Column {
   const scalar = scalarType(base, sized, scale === undefined ? undefined : Number(scale), facts);
   if (scalar) return { ...column, type: scalar, codec: base === 'year' ? 'year' : base === 'uuid' ? 'text' : 'raw' };
   if (base === 'json') {
-    // MariaDB keeps the text. MySQL keeps a tree, with doubles for all but 64-bit integers, and misreads some of its own.
+    // MariaDB stores JSON as text. MySQL stores a tree in which every number but a 64-bit integer is a double, and it
+    // misreads some doubles that it has printed itself.
     const readBack = isMariaDb ? undefined : 'numbers';
     return {
       ...column,

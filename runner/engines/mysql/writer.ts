@@ -11,10 +11,13 @@ import { columnList, qualified, quote } from './sql.js';
 const FILE_PACKET = 512 * 1024;
 const [BACKSLASH, QUOTE, ROW_END] = Buffer.from("\\')");
 const END_OF_FILE = new Uint8Array();
-/** "Unsafe for statement-based replication", which says nothing of the values. */
+/** This note says "unsafe for statement-based replication", which is not about the values. */
 const BINLOG_NOTE = '1592';
 
-/** The server's reply counts warnings in sixteen bits, so a statement ends before that count could be reached. */
+/**
+ * The server's reply counts warnings in 16 bits, so a statement is ended before its blank values could overflow that
+ * count.
+ */
 const MOST_BLANKS = 30_000;
 
 interface Statement {
@@ -23,7 +26,7 @@ interface Statement {
   blanks: number;
 }
 
-/** The server counts rows within a statement; users count them within the load. */
+/** The server numbers rows within one statement, so its message is changed to number them within the whole load. */
 function renumber(message: string, rowsBefore: number): string {
   return message.replace(
     /(at row )(\d+)(\.?)$/,
@@ -70,7 +73,7 @@ function loadStatement({ table, columns }: Destination): string {
   }`;
 }
 
-/** Statements, each of which the server works on while the rows of the next are prepared. */
+/** Runs statements one after another. The server works on each while the rows of the next are prepared. */
 class Statements {
   acknowledged = 0;
   #running: Statement | undefined;
@@ -107,7 +110,7 @@ class Statements {
   }
 }
 
-/** If `payloads` throws, the file is never ended: the server would load what it has. */
+/** If `payloads` throws, the end of the file is never sent, because the server would then load the rows that it has. */
 export async function loadData(
   session: MysqlSession,
   destination: Destination,

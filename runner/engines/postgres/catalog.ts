@@ -148,7 +148,7 @@ export class PostgresCatalog extends BaseCatalog<PostgresSession> implements Cat
     }));
   }
 
-  /** Printing a view locks all that it reads, so the locks are given back. */
+  /** pg_get_viewdef locks every table that the view reads. Rolling back to a savepoint releases those locks. */
   async madeOf(table: TableName): Promise<Makeup> {
     const rows = await this.query(`SAVEPOINT makeup; WITH RECURSIVE tree(relid) AS (
         SELECT oid FROM pg_class WHERE relname = ${literal(table.name)}

@@ -9,9 +9,9 @@ import { jsonText } from './json.js';
 import { LOGGED, type Layout, type LoggedColumn, type LoggedValue, asBytes } from './parser-hook.js';
 import { timeText, timestampText } from './times.js';
 
-/* From the values in the log to those that a snapshot gives. */
+/* Converts the values in the binary log to those that a snapshot read gives. */
 
-/** Its cell shares no memory with the value. */
+/** The returned cell shares no memory with the logged value. */
 export type CellMaker = (value: LoggedValue) => Cell;
 
 const INTEGERS: Record<string, number> = {
@@ -28,7 +28,10 @@ const READ_EXACTLY: number[] = [
   ...[FIELD.float, FIELD.double, FIELD.decimal, FIELD.date, LOGGED.datetime, FIELD.bit],
 ];
 
-/** How zongji is to read a column: as bytes, where it would get some values wrong. Undefined if it cannot. */
+/**
+ * Says how zongji should read a column. Types of which it misreads some values are read as bytes. Returns undefined for
+ * a type that it cannot read.
+ */
 export function layoutOf({ type, metadata }: LoggedColumn): Layout | undefined {
   const fractionSize = Math.ceil(metadata.decimals! / 2);
   switch (type) {
@@ -80,7 +83,7 @@ function bitsMaker(count: number): CellMaker {
   );
 }
 
-/** An SRID, then WKB. A NOT NULL column that was given no value holds no bytes at all. */
+/** A geometry is an SRID followed by WKB. A NOT NULL column that was given no value holds no bytes at all. */
 const geometry = fromBytes((bytes) =>
   Buffer.from(bytes.length > 4 ? toEwkb(bytes.subarray(4), bytes.readUInt32LE()) : Buffer.of()),
 );
@@ -93,7 +96,7 @@ const vector = fromBytes((bytes) => {
 /** The log's labels are used, as the catalog's have "?" for some characters. */
 function labelMaker(isSet: boolean, logged: Buffer[], decode: TextDecoder): CellMaker {
   const labels = logged.map(decode);
-  // Zero is what an invalid value became.
+  // An ENUM stores an invalid value as zero, which reads as an empty string.
   if (!isSet) return fromBytes((bytes) => labels[bytes.readUIntLE(0, bytes.length) - 1] ?? '');
   return fromBytes((bytes) => {
     const members = labels.filter((_, i) => (bytes[i >> 3] >> (i & 7)) & 1);
@@ -101,7 +104,7 @@ function labelMaker(isSet: boolean, logged: Buffer[], decode: TextDecoder): Cell
   });
 }
 
-/** Undefined if the log's column is not of that type. */
+/** Returns undefined if the column has another type in the log. */
 export function cellMaker(column: Column, logged: LoggedColumn, decode: TextDecoder): CellMaker | undefined {
   const { type: code, metadata, labels } = logged;
   const [, base, first, second] = /^(\w+)(?:\((\d+)(?:,(\d+))?\))?/.exec(column.native)!;

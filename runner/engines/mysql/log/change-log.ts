@@ -70,7 +70,8 @@ class BinaryLog implements ChangeLog {
       await join('');
       return endOfLog(session);
     });
-    // Such a change lies before the position, and the log's rows would be read by the types that it replaced.
+    // DDL since the check lies before the position, so the log would not show it, and rows would be read with the old
+    // types.
     for (const table of tables) {
       const checked = this.#checked.get(qualified(table));
       if (checked && checked !== (await this.#definitionOf(table)))
@@ -81,7 +82,8 @@ class BinaryLog implements ChangeLog {
         );
     }
     const stamp = await stampOf(session, this.run.signal, name);
-    // A reset within the second in which the first file was begun would give the next one the same stamp.
+    // A stamp has whole seconds. If the log were reset in the second in which this file was created, the new file would
+    // get the same stamp, so that second is waited out.
     if (stamp.startsWith(`${await session.value('SELECT UNIX_TIMESTAMP()')}-`)) await session.run('DO SLEEP(1)');
     return { position: toPosition({ file, offset, stamp }), marks: tables.map(() => '') };
   }
@@ -153,7 +155,7 @@ class BinaryLog implements ChangeLog {
 
 export async function openLog(endpoint: Endpoint, pipeline: string, run: AbortController): Promise<ChangeLog> {
   const session = await MysqlSession.open(endpoint, run);
-  // MariaDB has no id that is its own, but a position's stamp tells two servers apart too.
+  // MariaDB has no unique server id, but the stamp in a position also tells two servers apart.
   const server = await session.value(`SELECT ${session.isMariaDb ? '@@server_id' : '@@server_uuid'}`);
   return new BinaryLog(session, run, `mysql ${server}/${session.database}`, pipeline);
 }

@@ -5,14 +5,14 @@ import type { MysqlSession } from '../session.js';
 
 /* The log holds text in its column's character set. A snapshot has the server convert it, and we must do the same. */
 
-/** Gives bytes for what is not text, as a snapshot does. */
+/** Returns bytes for a value that is not valid text, as a snapshot read does. */
 export type TextDecoder = (bytes: Buffer) => string | Buffer;
 
 const NOT_TEXT = Buffer.of(0xff);
 const SURROGATES = 0xd800 >> 11;
 /** The characters of three bytes in EUC-JP begin with this one. */
 const SINGLE_SHIFT = 0x8f;
-/** A string this long is close to the longest that there can be. */
+/** This is close to the longest string that JavaScript allows, so longer values stay bytes. */
 const LONGEST_STRING = 2 ** 28;
 
 export function charsetOf({ native }: Column): string | undefined {
@@ -22,7 +22,7 @@ export function charsetOf({ native }: Column): string | undefined {
 export const decodeUtf8: TextDecoder = (bytes) =>
   bytes.length < LONGEST_STRING && isUtf8(bytes) ? bytes.toString() : Buffer.from(bytes);
 
-/** The server spells half of a surrogate pair as if it were a character. */
+/** The server encodes half of a surrogate pair as if it were a character, and this does the same. */
 function fixedWidth(width: number): TextDecoder {
   return (bytes) => {
     const pieces: Buffer[] = [];
@@ -50,7 +50,7 @@ const UNICODE: Record<string, TextDecoder> = {
   utf32: fixedWidth(4),
 };
 
-/** Every character that converts to Unicode and back, by its bytes as a number. */
+/** Returns every character that converts to Unicode and back. The key is its bytes, read as a number. */
 async function askForCharacters(session: MysqlSession, charset: string): Promise<Map<number, string>> {
   const longest = Number(
     await session.value(`SELECT MAXLEN FROM information_schema.CHARACTER_SETS WHERE CHARACTER_SET_NAME = '${charset}'`),
@@ -72,7 +72,10 @@ async function askForCharacters(session: MysqlSession, charset: string): Promise
   return new Map(rows.map(([code, hex]) => [Number(code), Buffer.from(hex, 'hex').toString()]));
 }
 
-/** Libraries' tables differ from the servers', and those from each other, so the server is asked for its own. */
+/**
+ * Libraries' conversion tables differ from the servers', which also differ from each other. So the server is asked for
+ * its own.
+ */
 export async function textDecoder(session: MysqlSession, charset: string): Promise<TextDecoder> {
   if (charset in UNICODE) return UNICODE[charset];
   const characters = await askForCharacters(session, charset);

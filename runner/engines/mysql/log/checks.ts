@@ -10,7 +10,10 @@ import { endOfLog, stampOf } from './files.js';
 
 const DATABASE_DENIED = '1044';
 
-/** Each with its value, and what to set it to where that is spelled otherwise. A server need not have them all. */
+/**
+ * The settings that capture needs, each with its value and, if that differs, its spelling in SET. A server may lack
+ * some.
+ */
 const NEEDED: [name: string, value: string, spelled?: string][] = [
   ['binlog_format', 'ROW'],
   ['binlog_row_image', 'FULL'],
@@ -22,7 +25,7 @@ const NEEDED: [name: string, value: string, spelled?: string][] = [
 async function isReplica(session: MysqlSession): Promise<boolean> {
   const what = session.isMariaDb ? 'ALL SLAVES' : /^8\.0\./.test(session.version) ? 'SLAVE' : 'REPLICA';
   const sources = await session.queryIfAllowed(`SHOW ${what} STATUS`);
-  // MariaDB keeps that behind a right of its own.
+  // MariaDB needs a separate right for that statement, so a status counter is the fallback.
   if (!sources) return (await session.query("SHOW GLOBAL STATUS LIKE 'Slaves_running'")).some(([, n]) => n !== '0');
   return sources.length > 0;
 }
@@ -63,7 +66,10 @@ async function accessProblems(session: MysqlSession, run: AbortSignal, schemas: 
   });
 }
 
-/** The right is checked before the table is looked for, so nothing is locked. */
+/**
+ * The server checks the right before it looks for the table, so naming a table that does not exist tests it and locks
+ * nothing.
+ */
 async function lockProblems(session: MysqlSession, schema: string): Promise<string[]> {
   try {
     await session.run(`LOCK TABLES ${qualified({ schema, name: `rowferry_${session.tag}` })} READ`);

@@ -23,11 +23,11 @@ export const HEARTBEAT = 27;
 const ARTIFICIAL = 0x20;
 const LONGEST_HEARTBEAT_MS = 2000;
 
-/** It holds only until the next event is read. */
+/** An event is valid only until the next one is read. */
 export interface BinlogEvent {
   type: number;
   flags: number;
-  /** Since 1970. */
+  /** The event's time, in seconds since 1970. */
   seconds: number;
   /** Without the header and the checksum. */
   body: Buffer;
@@ -35,7 +35,7 @@ export interface BinlogEvent {
   end: Point;
 }
 
-/** What was committed after a position cannot be had any more. */
+/** The changes that were committed after a position are no longer available. */
 export class LogGone extends Failure {
   constructor(why: string) {
     super(
@@ -47,7 +47,7 @@ export class LogGone extends Failure {
   }
 }
 
-/** A connection of its own, on which the server sends its log. */
+/** A separate connection, on which the server sends its binary log. */
 export class Dump {
   #exchange!: Exchange;
   #checksumSize = 0;
@@ -62,7 +62,7 @@ export class Dump {
 
   static async open(endpoint: Endpoint, run: AbortSignal, fileName: string, offset: number): Promise<Dump> {
     run.throwIfAborted();
-    // A dump has no end but that of its connection, which must not end the run.
+    // A dump can be ended only by closing its connection. It has its own controller, so that this does not end the run.
     const own = new AbortController();
     const stop = (): void => {
       run.removeEventListener('abort', stop);
@@ -81,13 +81,14 @@ export class Dump {
 
   async #request(fileName: string, offset: number): Promise<void> {
     const heartbeatNanos = Math.ceil(Math.min(this.session.endpoint.stallMs / 5, LONGEST_HEARTBEAT_MS)) * 1e6;
-    // NONE says that we know of checksums, and want none on the event that precedes the first file's description.
+    // NONE tells the server that this client understands checksums, and wants none on the event before the first format
+    // description.
     await this.session.run(`SET @mariadb_slave_capability = 4,
       @master_binlog_checksum = 'NONE', @master_heartbeat_period = ${heartbeatNanos},
       @source_binlog_checksum = 'NONE', @source_heartbeat_period = ${heartbeatNanos}`);
     const request = Buffer.alloc(10);
     request.writeUInt32LE(offset);
-    // The server ends any other dump with the same id. People number their replicas from the bottom.
+    // The server ends any other dump with the same server id. Real replicas usually have low ids, so this one is high.
     request.writeUInt32LE(randomInt(2 ** 31, 2 ** 32), 6);
     this.#exchange = new Exchange(this.session);
     await this.#exchange.sendCommand(COM_BINLOG_DUMP, request, Buffer.from(fileName));
@@ -135,13 +136,14 @@ export class Dump {
       return true;
     }
     const loggedEnd = bytes.readUInt32LE(start + 13);
-    // The description is sent again, and changed, when reading begins in the middle of a file.
+    // When reading begins in the middle of a file, the server sends a modified copy of the format description.
     const isInPlace = type === FORMAT_DESCRIPTION ? this.#at.offset === FIRST_EVENT : !(flags & ARTIFICIAL);
     if (isInPlace && type !== HEARTBEAT) {
       const isChecked = bodyEnd < end && type !== FORMAT_DESCRIPTION;
       if (isChecked && crc32(bytes.subarray(start, bodyEnd)) !== bytes.readUInt32LE(bodyEnd))
         throw new LogGone(`file ${this.#at.file} is damaged after byte ${this.#at.offset}`);
-      // The server leaves some events out. A header has 32 bits of the offset, or from MariaDB 11.4 on perhaps none.
+      // The server omits some events, so the offset comes from the header. That has only its low 32 bits, and from
+      // MariaDB 11.4 on it may be zero.
       const least = this.#at.offset + end - start;
       const offset = loggedEnd === 0 ? least : least + ((loggedEnd - least) >>> 0);
       this.#at = { file: this.#at.file, offset, stamp: this.#at.stamp };

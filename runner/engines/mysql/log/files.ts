@@ -25,7 +25,7 @@ export async function listFiles(session: MysqlSession): Promise<LogFile[]> {
   return notNull(rows).map(([name, size]) => ({ name, file: fileNumber(name), size: Number(size) }));
 }
 
-/** It lies between two transactions. */
+/** The end of the log always lies between two transactions. */
 export async function endOfLog(session: MysqlSession): Promise<LogEnd> {
   const hasOldName = session.isMariaDb || /^8\.[01]\./.test(session.version);
   const [[name, offset, ...filters]] = await session.query(`SHOW ${hasOldName ? 'MASTER' : 'BINARY LOG'} STATUS`);
@@ -44,7 +44,10 @@ export async function stampOf(session: MysqlSession, run: AbortSignal, fileName:
   }
 }
 
-/** The name of a point's file. Fails unless that is still the very file. */
+/**
+ * Returns the name of the file that a point is in. Fails if the file was purged, or replaced by another of the same
+ * number.
+ */
 export async function findFile(session: MysqlSession, run: AbortSignal, point: Point): Promise<string> {
   const files = await listFiles(session);
   const found = files.findLast(({ file }) => file === point.file);

@@ -30,7 +30,7 @@ function doubleText(value: number): string {
   return `${sign}${digits.slice(0, point).padEnd(point, '0')}.${digits.slice(point) || '0'}`;
 }
 
-/** The bytes after a length, which has seven bits in each of its own. */
+/** Returns the bytes that follow a variable-length count, which has seven bits in each byte. */
 function counted(bytes: Buffer, at: number): Buffer {
   let length = 0;
   for (let unit = 1, more = true; more; unit *= 128, at++) {
@@ -40,7 +40,7 @@ function counted(bytes: Buffer, at: number): Buffer {
   return bytes.subarray(at, at + length);
 }
 
-/** A value of an SQL type that JSON lacks. */
+/** Prints an opaque value, which is one of an SQL type that JSON lacks. */
 function opaqueText(type: number, data: Buffer): string {
   if (type === FIELD.decimal) return decimalText(data.subarray(2), data[0], data[1]);
   if (type in TIMES) return `"${packedText(data.readBigInt64LE(), TIMES[type])}"`;

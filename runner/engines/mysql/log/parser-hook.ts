@@ -30,7 +30,7 @@ export const LOGGED = {
 } as const;
 
 interface Metadata {
-  /** Of an ENUM or a SET, which are logged as strings. */
+  /** The real type of an ENUM or a SET, which the log declares as a string. */
   type?: number;
   size?: number;
   bits?: number;
@@ -45,7 +45,7 @@ export interface Layout {
 }
 
 export interface LoggedColumn extends Layout {
-  /** Only with full row metadata, as are the labels. */
+  /** The name and the labels are logged only with binlog_row_metadata = FULL. */
   name?: string;
   labels?: Buffer[];
 }
@@ -93,7 +93,7 @@ const { decodeTextColumn, readMysqlValue, uncompressBinlogEventPayload } = commo
   uncompressBinlogEventPayload: (bytes: Buffer) => Buffer;
 };
 
-/** For these zongji would print a stack trace. */
+/** zongji would print a stack trace for these character sets. */
 const UNKNOWN_CHARSETS = ['binary', 'dec8', 'geostd8', 'hp8', 'keybcs2', 'swe7'];
 
 function parserOf(bytes: Buffer): Parser {
@@ -102,7 +102,7 @@ function parserOf(bytes: Buffer): Parser {
   return parser;
 }
 
-/** It does not know MySQL's VECTOR, which is laid out as a BLOB. */
+/** zongji does not know MySQL's VECTOR type, which is laid out like a BLOB. */
 class TableMapWithVectors extends (events as { TableMap: EventClass<TableMapEvent> }).TableMap {
   override _readColumnMetadata(parser: Parser): void {
     this.columnTypes = this.columnTypes!.map((type) => (type === FIELD.vector ? LOGGED.blob : type));
@@ -110,7 +110,7 @@ class TableMapWithVectors extends (events as { TableMap: EventClass<TableMapEven
   }
 }
 
-/** The columns are read only of a table that is wanted. */
+/** Parses the columns only if the table is wanted. */
 export function parseTableMap(body: Buffer, isWanted: (schema: string, name: string) => boolean): TableMap {
   const client = { tableMap: {}, _skipSchema: (schema: string, name: string) => !isWanted(schema, name) };
   const event = new TableMapWithVectors(parserOf(body), {}, client);
@@ -122,7 +122,7 @@ export function parseTableMap(body: Buffer, isWanted: (schema: string, name: str
   return { schema: event.schemaName, name: event.tableName, columns };
 }
 
-/** Has a value of a fixed size come as its bytes. */
+/** Returns a layout with which zongji gives a fixed-size value as its bytes. */
 export function asBytes(size: number): Layout {
   return { type: FIELD.bit, metadata: { bits: size * 8 } };
 }
@@ -146,7 +146,7 @@ export function decimalText(bytes: Buffer, precision: number, decimals: number):
 
 export const inflateStatement = uncompressBinlogEventPayload;
 
-/** Good for finding names in a statement. It is not exact enough for values. */
+/** The result is good enough for finding names in a statement, but not exact enough for values. */
 export function statementText(bytes: Buffer, collation: number): string {
   const charset = collationToCharset(collation);
   return decodeTextColumn(bytes, charset && !UNKNOWN_CHARSETS.includes(charset) ? charset : 'latin1');

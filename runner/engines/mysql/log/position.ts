@@ -7,14 +7,17 @@ export interface Point {
   /** The number that ends the file's name. */
   file: number;
   offset: number;
-  /** When and by which server the file was begun. It tells the file from another of the same name. */
+  /** When and by which server the file was created. This tells the file from another of the same name. */
   stamp: string;
 }
 
 export interface Place {
-  /** Every transaction that committed up to here has been given. */
+  /** Every transaction that committed up to this point has been yielded. */
   done: Point;
-  /** Where reading must begin. That is earlier while an XA transaction is prepared, as its rows precede its commit. */
+  /**
+   * Where reading must resume. It is before `done` while an XA transaction is prepared, because the rows precede the
+   * commit.
+   */
   resume: Point;
 }
 

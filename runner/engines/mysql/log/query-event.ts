@@ -16,9 +16,12 @@ const NO_BACKSLASH_ESCAPES = 1 << 20;
 export interface Query {
   /** The session's default database, or ''. */
   database: string;
-  /** It failed part of the way. */
+  /** Whether the statement failed partway. */
   failed: boolean;
-  /** A client's statement is in its character set, and one that the server wrote is in UTF-8. The log does not say which. */
+  /**
+   * The possible decodings of the text. A client's statement is in the client's character set, and one that the server
+   * wrote is in UTF-8. The log does not say which it is.
+   */
   readings: string[];
   ansiQuotes: boolean;
   backslashEscapes: boolean;

@@ -4,19 +4,28 @@ import { type CellMaker, cellMaker, layoutOf } from './cells.js';
 import { type TextDecoder, charsetOf, decodeUtf8 } from './charsets.js';
 import { type LoggedColumn, type LoggedRow, rowsParser } from './parser-hook.js';
 
-/** The changes in a rows event, or why they cannot be had. */
+/** Returns the changes in a rows event, or the reason why they cannot be read. */
 export type RowsReader = (type: number, body: Buffer) => Change[] | string;
 
-/** By the event's type: the first format, the second, and each as MariaDB compresses it. */
+/**
+ * Maps an event type to its kind of change. The types are those of versions 1 and 2, and MariaDB's compressed form of
+ * each.
+ */
 export const ROW_EVENTS = new Map(
   [23, 30, 166, 169].flatMap((first) => (['insert', 'update', 'delete'] as const).map((kind, i) => [first + i, kind])),
 );
 
 const NO_FOREIGN_KEY_CHECKS = 2;
-/** The server's own columns, which its catalog does not list: for long unique keys, expressions and a missing key. */
+/**
+ * The server adds these columns for long unique keys, indexed expressions and a missing primary key, and hides them in
+ * its catalog.
+ */
 const HIDDEN = /^(DB_ROW_HASH_\d+|!hidden!.*|my_row_id)$/s;
 
-/** For a table that the log describes so. Gives the reason instead if that is not the table as it was copied. */
+/**
+ * Makes a reader for the columns that a table map describes. If they differ from the table that was copied, returns the
+ * reason.
+ */
 export function rowsReader(
   table: number,
   { columns, allColumns }: Captured,

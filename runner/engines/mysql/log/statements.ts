@@ -1,13 +1,16 @@
 import type { TableName } from '../../api/catalog.js';
 import type { Token } from './tokens.js';
 
-/* What a statement in the log does to tables. Only what is known to change no column and no row is let pass. */
+/*
+ * Finds what a logged statement does to tables. A statement is ignored only if it is known to change no column and no
+ * row.
+ */
 
 export interface Effect {
   schema: string;
   /** Absent if it is about every table of the schema. */
   name?: string;
-  /** Follows the table's name. Absent if the table was only emptied. */
+  /** The words that follow the table's name in a message. They are absent if the table was only emptied. */
   why?: string;
 }
 
@@ -38,7 +41,10 @@ const HARMLESS_CLAUSE = new RegExp(
 
 const CHANGES_NO_TABLE = /^(CREATE|ALTER|DROP|RENAME|GRANT|REVOKE|SET|FLUSH|ANALYZE|OPTIMIZE|REPAIR|(UN)?INSTALL) /;
 
-/** Each shape is followed by a space. The name PRIMARY is quoted where it is an index's. */
+/**
+ * Joins the tokens' shapes, each followed by a space. As an index's name, PRIMARY is quoted, so it is recognized by
+ * name.
+ */
 function outline(tokens: Token[]): string {
   return tokens.map(({ shape, name }) => `${name?.toUpperCase() === 'PRIMARY' ? 'PRIMARY' : shape} `).join('');
 }
@@ -112,7 +118,10 @@ class Statement {
     return tables.map((table) => ({ ...this.#table(table), why: 'was altered' }));
   }
 
-  /** Through triggers, views and functions it can reach tables that it does not name. */
+  /**
+   * Through triggers, views and functions, a write can reach tables that it does not name. So whole schemas count as
+   * affected.
+   */
   #write(): Effect[] {
     const qualifiers = this.tokens.filter((_, i) => this.tokens[i + 1]?.shape === '.').map(({ name }) => name ?? '');
     const why = 'may have been written by a session whose binlog_format is not ROW';

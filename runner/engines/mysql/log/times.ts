@@ -2,7 +2,7 @@
 
 const pad = (value: number, width = 2): string => String(value).padStart(width, '0');
 
-/** Hours, minutes and seconds, with six bits for each of the last two. */
+/** Prints hours, minutes and seconds. The minutes and the seconds have six bits each. */
 function clockText(clock: number, micros: number): string {
   return `${pad(clock >> 12)}:${pad((clock >> 6) & 63)}:${pad(clock & 63)}.${pad(micros, 6)}`;
 }
@@ -10,7 +10,9 @@ function clockText(clock: number, micros: number): string {
 /** A fraction of a second takes a byte for every two digits. */
 const toMicros = (fraction: number, size: number): number => fraction * 100 ** (3 - size);
 
-/** One signed number, offset by half of its range: three bytes of clock, and then the fraction. */
+/**
+ * A TIME is one signed number, offset by half of its range. It has three bytes for the clock, and then the fraction.
+ */
 export function timeText(bytes: Buffer): string {
   const signed = bytes.readUIntBE(0, bytes.length) - 2 ** (bytes.length * 8 - 1);
   const size = bytes.length - 3;
@@ -18,7 +20,7 @@ export function timeText(bytes: Buffer): string {
   return (signed < 0 ? '-' : '') + clockText(Math.floor(whole / unit), toMicros(whole % unit, size));
 }
 
-/** Unsigned seconds since 1970, and then the fraction. */
+/** A TIMESTAMP is the unsigned seconds since 1970, followed by the fraction. */
 export function timestampText(bytes: Buffer): string {
   const seconds = bytes.readUInt32BE(0);
   const size = bytes.length - 4;
@@ -28,7 +30,7 @@ export function timestampText(bytes: Buffer): string {
   return `${iso.slice(0, 10)} ${iso.slice(11, 19)}.${pad(micros, 6)}`;
 }
 
-/** Inside JSON any of them is a signed number of 64 bits, whose last 24 are microseconds. */
+/** Inside JSON, a date or time of any type is a signed 64-bit number whose low 24 bits are microseconds. */
 export function packedText(packed: bigint, kind: 'date' | 'time' | 'datetime'): string {
   const size = packed < 0n ? -packed : packed;
   const [whole, micros] = [Number(size >> 24n), Number(size & 0xffffffn)];

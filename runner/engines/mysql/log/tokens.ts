@@ -1,9 +1,9 @@
 import type { Query } from './query-event.js';
 
 export interface Token {
-  /** A bare word in upper case, a mark, `?` for a quoted name, or `'` for a string. */
+  /** A bare word in upper case, a punctuation character, `?` for a quoted name, or `'` for a string. */
   shape: string;
-  /** As a name, if it can be one. */
+  /** The token as a name, if it can be one. */
   name?: string;
 }
 
@@ -11,7 +11,7 @@ export interface Token {
 const SKIPPED = String.raw`\s+|(?:#|--(?=\s|$))[^\n]*|/\*M?!\d*|/\*[^]*?\*/|\*/`;
 const NEXT = new RegExp(String.raw`(${SKIPPED})|([\w$\u0080-\uffff]+)|[^]`, 'y');
 
-/** A pattern would run out of stack on a long string. */
+/** This is a loop because a regular expression would overflow the stack on a long string. */
 function closingQuote(text: string, open: number, backslashEscapes: boolean): number {
   let at = open + 1;
   for (; at < text.length; at++) {

@@ -22,7 +22,10 @@ const EVENT = {
   mariaDbGtid: 162,
 } as const;
 
-/** A stop, what goes with a statement, comments, lists of GTIDs, group replication's notes, checkpoints and encryption. */
+/**
+ * These events change no rows: the stop event, a statement's context, comments, GTID lists, group replication's events,
+ * checkpoints and encryption.
+ */
 const WITHOUT_CHANGES = new Set([3, 5, 9, 11, 13, 14, 17, 28, 29, 35, 36, 37, 41, 160, 161, 163, 164]);
 
 const USES_TEMPORARY_TABLE = 0x04;
@@ -43,11 +46,11 @@ interface Mapped {
 
 interface Transaction {
   start: Point;
-  /** It lasts until a commit, and not for one statement. */
+  /** Whether it lasts until a commit, and not just for one statement. */
   isExplicit: boolean;
   changes: number;
   savepoints?: Map<string, number>;
-  /** Of an XA transaction, whose outcome comes later in the log. */
+  /** The changes of an XA transaction, which are held back until its outcome comes later in the log. */
   held?: { events: Change[]; bytes: number; id: string };
 }
 
@@ -69,7 +72,7 @@ export class Transactions {
   readonly #prepared = new Map<string, Transaction>();
   readonly #maps = new Map<number, Mapped>();
   readonly #since: Point[];
-  /** The tables of which the log says nothing more that can be used. */
+  /** The tables that have been altered, whose later events cannot be used. */
   readonly #altered = new Set<number>();
 
   constructor(private readonly reading: Reading) {
@@ -77,7 +80,7 @@ export class Transactions {
     this.#since = reading.tables.map(({ since }) => toPlace(since).done);
   }
 
-  /** What has come since the last call. */
+  /** Returns the events that have gathered since the last call. */
   flush(): LogEvent[] {
     const isBetween = !this.#open || this.#open.held || this.#open.changes === 0;
     if (this.#told !== this.done && isBetween && !isAfter(this.reading.from.done, this.done)) this.#tellCommit();
@@ -98,7 +101,7 @@ export class Transactions {
     }
     if (this.#open) return;
     this.done = event.end;
-    // The caller does not store every idle position, so it hears the last one again.
+    // The caller does not store every idle position, so a heartbeat makes the last one be reported again.
     if (event.type === HEARTBEAT) this.#told = undefined;
   }
 
@@ -168,7 +171,7 @@ export class Transactions {
     else this.#events.push({ kind: 'rollback', keep });
   }
 
-  /** Whether the event is news about the table. */
+  /** Tells whether an event is new for the table: not yielded before, not in its copy, and not after an alteration. */
   #counts(table: number, end: Point): boolean {
     const isGiven = !this.#open?.held && !isAfter(end, this.reading.from.done);
     return !isGiven && isAfter(end, this.#since[table]) && !this.#altered.has(table);
@@ -180,7 +183,10 @@ export class Transactions {
     (this.#open.held?.events ?? this.#events).push(change);
   }
 
-  /** A copy made from now on waits for a prepared transaction's outcome, so this need not. */
+  /**
+   * An alteration is reported at once, even from a prepared transaction, because a new copy waits for that
+   * transaction's outcome.
+   */
   #alter(table: number, { end }: BinlogEvent, why: string): void {
     if (!this.#counts(table, end)) return;
     this.#altered.add(table);
@@ -243,10 +249,10 @@ export class Transactions {
 
   #savepoint(spelled: string, isRollback: boolean): void {
     if (!this.#open) return;
-    // The server compares them without case or accents.
+    // The server compares savepoint names without case or accents.
     const name = spelled.normalize('NFD').replace(/\p{M}/gu, '').toLowerCase();
     const savepoints = (this.#open.savepoints ??= new Map<string, number>());
-    // One that precedes the transaction's first change may not be in the log.
+    // A savepoint that precedes the transaction's first change may not be in the log.
     if (isRollback) this.#rollBackTo(savepoints.get(name) ?? 0);
     else savepoints.set(name, this.#open.changes);
   }
