@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, linkSync, renameSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { notNull } from '../../codec/payload.js';
 import { Failure, messageOf } from '../../errors.js';
 import type { Use } from '../api/engine.js';
+import { waitPolicyFor } from './heartbeat.js';
 import type { Instance } from './instance.js';
 import { literal, quote } from './sql.js';
-import { waitPolicyFor } from './heartbeat.js';
 
 const RETRY_MS = 100;
 const BUSY = /Conflicting lock|Resource temporarily unavailable|already open in|used by another process/i;
@@ -39,11 +40,13 @@ export async function createFile(instance: Instance, path: string): Promise<void
 async function attachOnce(instance: Instance, path: string, { endpoint, intent }: Use): Promise<string> {
   const attach = (alias: string): string =>
     `ATTACH ${literal(path)} ${alias} (TYPE duckdb, ${intent === 'read' ? 'READ_ONLY' : 'READ_WRITE'})`;
-  const [[name, clashes]] = await instance.query(`${attach('')};
+  const [[name, clashes]] = notNull(
+    await instance.query(`${attach('')};
     SELECT database_name, bool_or(lower(schema_name) = lower(database_name)) FROM duckdb_schemas()
-    WHERE database_name NOT IN ('memory', 'system', 'temp') GROUP BY ALL`);
-  if (clashes === 'false' || endpoint.runsScripts) return name!;
-  await instance.query(`DETACH ${quote(name!)}; ${attach(`AS ${quote(`${name}_db`)}`)}`);
+    WHERE database_name NOT IN ('memory', 'system', 'temp') GROUP BY ALL`),
+  );
+  if (clashes === 'false' || endpoint.runsScripts) return name;
+  await instance.query(`DETACH ${quote(name)}; ${attach(`AS ${quote(`${name}_db`)}`)}`);
   return `${name}_db`;
 }
 

@@ -1,4 +1,5 @@
 import duckdb from '@duckdb/node-bindings';
+import { notNull } from '../../codec/payload.js';
 import { Failure } from '../../errors.js';
 import { BaseCatalog } from '../../sql/base-catalog.js';
 import { type Column, isWholeNumber } from '../../types/column.js';
@@ -98,11 +99,13 @@ export class DuckdbCatalog extends BaseCatalog<DuckdbSession> implements Catalog
     spelled: string,
     { schema }: TableName,
   ): Promise<{ name: TableName; next: string; max: string } | undefined> {
-    const [found] = await this.query(`
+    const [found] = notNull(
+      await this.query(`
       SELECT schema_name, sequence_name, ${NEXT_VALUE}, max_value FROM duckdb_sequences()
       WHERE ${HERE} AND increment_by > 0 AND ${isSequenceNamed(spelled, literal(schema))}
-      ORDER BY schema_name = ${literal(schema)} DESC`);
-    return found && { name: { schema: found[0]!, name: found[1]! }, next: found[2]!, max: found[3]! };
+      ORDER BY schema_name = ${literal(schema)} DESC`),
+    );
+    return found && { name: { schema: found[0], name: found[1] }, next: found[2], max: found[3] };
   }
 
   async madeOf(table: TableName): Promise<Makeup | undefined> {

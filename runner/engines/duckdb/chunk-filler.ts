@@ -44,17 +44,17 @@ export class ChunkFiller {
   }
 
   #fillValues(shape: Shape, vector: duckdb.Vector, count: number): void {
-    const { id, size = 0, children } = shape;
-    if (id === 'ARRAY') return this.#fill(children![0], duckdb.array_vector_get_child(vector), count * size);
+    const { id, size = 0, children = [] } = shape;
+    if (id === 'ARRAY') return this.#fill(children[0], duckdb.array_vector_get_child(vector), count * size);
     if (id === 'STRUCT' || id === 'UNION') {
-      const fields = id === 'UNION' ? [{ id: 'UTINYINT' }, ...children!] : children!;
+      const fields = id === 'UNION' ? [{ id: 'UTINYINT' }, ...children] : children;
       return fields.forEach((field, i) => this.#fill(field, duckdb.struct_vector_get_child(vector, i), count));
     }
     const bytes = count * widthOf(shape);
     const start = this.#take(bytes);
     if (isString(shape)) this.#moveLongStrings(vector, start, count);
     this.#copy(vector, start, bytes);
-    if (!children) return;
+    if (!shape.children) return;
     const items = this.#count();
     duckdb.list_vector_reserve(vector, items);
     this.#fill(id === 'MAP' ? { id: 'STRUCT', children } : children[0], duckdb.list_vector_get_child(vector), items);

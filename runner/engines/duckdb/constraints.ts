@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import { Failure, ServerRefusal } from '../../errors.js';
 import { parentsFirst, refersToItself, withDescendants } from '../../sql/key-order.js';
 import { orphanFailure, orphansOf } from '../../sql/linked.js';
@@ -9,8 +10,8 @@ import { ddl, type Ddl, none, REMAKING } from '../api/schema.js';
 import { commitIfTransactional, type Target } from '../api/target.js';
 import { about } from './catalog.js';
 import { foreignKeys } from './describe.js';
-import { byLevel } from './self-references.js';
 import { rebuild } from './rebuild.js';
+import { byLevel } from './self-references.js';
 import { dialect, qualified } from './sql.js';
 import type { DuckdbTarget } from './target.js';
 
@@ -51,10 +52,12 @@ export async function rebuildWithConstraints(target: Target, table: TableName, w
 /** DuckDB finds the parent's key only if the columns are listed in that key's order, so they are reordered to match. */
 async function inParentsOrder(target: Target, key: ForeignKey): Promise<ForeignKey> {
   if (key.columns.length === 1) return key;
-  const found = await target.query(`SELECT to_json(constraint_column_names) FROM duckdb_constraints()
-    WHERE ${about(key.parent)} AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')`);
+  const found = notNull(
+    await target.query(`SELECT to_json(constraint_column_names) FROM duckdb_constraints()
+    WHERE ${about(key.parent)} AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')`),
+  );
   const parentColumns = found
-    .map(([json]) => JSON.parse(json!) as string[])
+    .map(([json]) => JSON.parse(json) as string[])
     .find((names) => names.length === key.columns.length && names.every((name) => key.parentColumns.includes(name)));
   if (!parentColumns) return key;
   return { ...key, parentColumns, columns: parentColumns.map((name) => key.columns[key.parentColumns.indexOf(name)]) };

@@ -94,7 +94,7 @@ function stringValues({ id }: Shape, strings: Strings): Values {
 }
 
 function fixedWidth(shape: Shape, view: DataView): Decode {
-  const { id, scale = 0 } = shape;
+  const { id, scale = 0, labels: names = [] } = shape;
   const width = widthOf(shape);
   const signed = !id.startsWith('U');
   switch (id) {
@@ -124,7 +124,7 @@ function fixedWidth(shape: Shape, view: DataView): Decode {
     case 'UUID':
       return printing((index, sink) => printUuid(view, index * 16, UUID_ORDER, sink, UUID_FLIPPED));
     case 'ENUM': {
-      const labels = labelBytes.get(shape) ?? shape.labels!.map((label) => Buffer.from(label));
+      const labels = labelBytes.get(shape) ?? names.map((label) => Buffer.from(label));
       labelBytes.set(shape, labels);
       const codes = Buffer.from(view.buffer, view.byteOffset, view.byteLength);
       return printing((index, sink) => sink.append(labels[codes.readUIntLE(index * width, width)]));

@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import { isSameTable } from '../../sql/names.js';
 import type { Catalog, TableName } from '../api/catalog.js';
 import type { ForeignKey } from '../api/foreign-key.js';
@@ -11,11 +12,11 @@ const COLUMN = new RegExp(`^(?:${NAME})$`);
 const QUOTED = /'[^']*'|"[^"]*"/g;
 
 const inSchema = (schema: string): string => `${HERE} AND schema_name = ${literal(schema)}`;
-const list = (json: string | null): string[] => JSON.parse(json!) as string[];
+const list = (json: string): string[] => JSON.parse(json) as string[];
 
 export async function listSchemas(catalog: Catalog): Promise<string[]> {
-  const rows = await catalog.query(`SELECT schema_name FROM duckdb_schemas() WHERE ${HERE} ORDER BY 1`);
-  return rows.map(([name]) => name!);
+  const rows = notNull(await catalog.query(`SELECT schema_name FROM duckdb_schemas() WHERE ${HERE} ORDER BY 1`));
+  return rows.map(([name]) => name);
 }
 
 /**
@@ -25,16 +26,18 @@ export async function listSchemas(catalog: Catalog): Promise<string[]> {
 export async function foreignKeys(catalog: Catalog, schema: string): Promise<ForeignKey[]> {
   const spelled = (names: string, table: string): string =>
     `to_json(list_transform(${names}, lambda typed: list_filter(${table}.names, lambda own: lower(own) = lower(typed))[1]))`;
-  const rows = await catalog.query(`
+  const rows = notNull(
+    await catalog.query(`
     WITH t AS (SELECT table_name AS name, list(column_name) AS names FROM duckdb_columns() WHERE ${inSchema(schema)} GROUP BY 1)
     SELECT constraint_name, c.name, ${spelled('constraint_column_names', 'c')}, p.name, ${spelled('referenced_column_names', 'p')}
     FROM duckdb_constraints() JOIN t c ON c.name = table_name JOIN t p ON lower(p.name) = lower(referenced_table)
-    WHERE ${inSchema(schema)} AND constraint_type = 'FOREIGN KEY' ORDER BY 2, 1`);
+    WHERE ${inSchema(schema)} AND constraint_type = 'FOREIGN KEY' ORDER BY 2, 1`),
+  );
   return rows.map(([name, table, columns, parent, parentColumns]) => ({
-    name: name!,
-    table: { schema, name: table! },
+    name,
+    table: { schema, name: table },
     columns: list(columns),
-    parent: { schema, name: parent! },
+    parent: { schema, name: parent },
     parentColumns: list(parentColumns),
     onDelete: 'NO ACTION',
     onUpdate: 'NO ACTION',
@@ -42,17 +45,17 @@ export async function foreignKeys(catalog: Catalog, schema: string): Promise<For
   }));
 }
 
-/** Runs a query whose first column is a table's name, and passes each row to `take` with that table. */
-type Each = (select: string, take: (table: TableSchema, row: (string | null)[]) => void) => Promise<void>;
+/** Runs a query without NULLs whose first column is a table's name, and passes each row to `take` with that table. */
+type Each = (select: string, take: (table: TableSchema, row: string[]) => void) => Promise<void>;
 
 function describeConstraints(each: Each, schema: string): Promise<void> {
   return each(
-    `SELECT table_name, constraint_type, constraint_name, to_json(constraint_column_names), expression
+    `SELECT table_name, constraint_type, constraint_name, to_json(constraint_column_names), coalesce(expression, '')
     FROM duckdb_constraints() WHERE ${inSchema(schema)} ORDER BY constraint_index`,
     (table, [type, name, columns, condition]) => {
-      if (type === 'PRIMARY KEY') table.primaryKey = { name: name!, columns: list(columns) };
-      if (type === 'UNIQUE') table.uniques.push({ name: name!, columns: list(columns) });
-      if (type === 'CHECK') table.checks.push({ name: name!, sql: condition! });
+      if (type === 'PRIMARY KEY') table.primaryKey = { name, columns: list(columns) };
+      if (type === 'UNIQUE') table.uniques.push({ name, columns: list(columns) });
+      if (type === 'CHECK') table.checks.push({ name, sql: condition });
     },
   );
 }
@@ -64,14 +67,14 @@ function describeIndexes(each: Each, schema: string): Promise<void> {
       WHERE ${inSchema(schema)} GROUP BY 1) USING (table_oid)
     WHERE ${inSchema(schema)} ORDER BY 2`,
     (table, [name, unique, expressions, sql, names]) => {
-      const own = sql!.replace(INDEX_OPENING, '').replace(/;$/, '');
+      const own = sql.replace(INDEX_OPENING, '').replace(/;$/, '');
       const parts = list(expressions).flatMap((part) => {
         const typed = COLUMN.test(part) && part.replace(/^"|"$/g, '').replaceAll('""', '"').toLowerCase();
         const column = list(names).find((candidate) => candidate.toLowerCase() === typed);
         return column === undefined ? [] : { column };
       });
       const kind: Index['kind'] = own.startsWith('(') && parts.length === list(expressions).length ? 'sorted' : 'other';
-      table.indexes.push({ name: name!, unique: unique === 'true', kind, parts, own });
+      table.indexes.push({ name, unique: unique === 'true', kind, parts, own });
     },
   );
 }
@@ -83,18 +86,20 @@ function describeIndexes(each: Each, schema: string): Promise<void> {
 async function findSequenceDefaults(
   catalog: Catalog,
 ): Promise<{ at: TableName; column: string; from: TableName; isCounter: boolean }[]> {
-  const rows = await catalog.query(`
+  const rows = notNull(
+    await catalog.query(`
     WITH c AS (SELECT schema_name AS home, table_name, column_name, is_nullable, data_type,
         replace(regexp_extract(column_default, '^nextval\\(''(.*)''\\)$', 1), '''''', '''') AS spelled
       FROM duckdb_columns() WHERE ${HERE} AND spelled <> ''),
     d AS (SELECT * FROM c JOIN duckdb_sequences() ON ${HERE} AND ${isSequenceNamed('spelled', 'home')}
       QUALIFY row_number() OVER (PARTITION BY home, table_name, column_name ORDER BY schema_name = home DESC) = 1)
     SELECT home, table_name, column_name, schema_name, sequence_name, increment_by = 1 AND NOT cycle AND NOT is_nullable
-      AND regexp_matches(data_type, '(INT|INTEGER|,0\\))$') AND count(*) OVER (PARTITION BY sequence_oid) = 1 FROM d`);
+      AND regexp_matches(data_type, '(INT|INTEGER|,0\\))$') AND count(*) OVER (PARTITION BY sequence_oid) = 1 FROM d`),
+  );
   return rows.map(([home, table, column, schema, name, isCounter]) => ({
-    at: { schema: home!, name: table! },
-    column: column!,
-    from: { schema: schema!, name: name! },
+    at: { schema: home, name: table },
+    column,
+    from: { schema, name },
     isCounter: isCounter === 'true',
   }));
 }
@@ -110,16 +115,16 @@ function describeColumns(
   return each(
     `WITH e AS (SELECT 'ENUM(' || array_to_string(list_transform(labels, lambda l: '''' || replace(l, '''', '''''') || ''''), ', ') || ')'
       AS declared, min(type_name) AS name FROM duckdb_types() WHERE ${inSchema(schema)} AND logical_type = 'ENUM' AND NOT internal GROUP BY 1)
-    SELECT table_name, column_name, nullif(column_default, 'NULL'), is_generated, e.name, data_type <> declared
+    SELECT table_name, column_name, coalesce(column_default, 'NULL'), is_generated, coalesce(e.name, ''),
+      coalesce(data_type <> declared, false)
     FROM duckdb_columns() LEFT JOIN e ON data_type IN (declared, declared || '[]')
     WHERE ${inSchema(schema)} AND (column_default IS NOT NULL OR e.name IS NOT NULL) ORDER BY column_index`,
-    (table, [name, sql, generated, enumName, isArray]) => {
-      const column = name!;
+    (table, [column, sql, generated, enumName, isArray]) => {
       const use = uses.find((found) => isSameTable(found.at, table.name) && found.column === column);
       if (generated === 'true') table.others.push(`the expression that generates ${column}`);
       else if (use && !use.isCounter) table.defaults.push({ column, sequence: use.from });
-      else if (!use && sql !== null) table.defaults.push({ column, sql });
-      if (enumName !== null)
+      else if (!use && sql !== 'NULL') table.defaults.push({ column, sql });
+      if (enumName !== '')
         (table.enumColumns ??= []).push({ column, type: { schema, name: enumName }, isArray: isArray === 'true' });
     },
   );
@@ -131,40 +136,46 @@ async function describeOtherObjects(
   counters: TableName[],
 ): Promise<Omit<SchemaFacts, 'tables'>> {
   const here = inSchema(schema);
-  const sequences = await catalog.query(`SELECT sequence_name, ${NEXT_VALUE}, increment_by, min_value, max_value, cycle
-    FROM duckdb_sequences() WHERE ${here} ORDER BY 1`);
-  const enums = await catalog.query(`SELECT type_name, to_json(labels) FROM duckdb_types()
-    WHERE ${here} AND NOT internal AND logical_type = 'ENUM' ORDER BY 1`);
-  const others = await catalog.query(`SELECT 'view ' || view_name FROM duckdb_views() WHERE ${here} AND NOT internal
+  const sequences = notNull(
+    await catalog.query(`SELECT sequence_name, ${NEXT_VALUE}, increment_by, min_value, max_value, cycle
+    FROM duckdb_sequences() WHERE ${here} ORDER BY 1`),
+  );
+  const enums = notNull(
+    await catalog.query(`SELECT type_name, to_json(labels) FROM duckdb_types()
+    WHERE ${here} AND NOT internal AND logical_type = 'ENUM' ORDER BY 1`),
+  );
+  const others = notNull(
+    await catalog.query(`SELECT 'view ' || view_name FROM duckdb_views() WHERE ${here} AND NOT internal
     UNION SELECT 'macro ' || function_name FROM duckdb_functions() WHERE ${here} AND NOT internal
-    UNION SELECT 'type ' || type_name FROM duckdb_types() WHERE ${here} AND NOT internal AND logical_type <> 'ENUM' ORDER BY 1`);
+    UNION SELECT 'type ' || type_name FROM duckdb_types() WHERE ${here} AND NOT internal AND logical_type <> 'ENUM' ORDER BY 1`),
+  );
   return {
     sequences: sequences
       .map(([name, next, increment, min, max, cycles]) => ({
-        name: { schema, name: name! },
-        next: next!,
-        increment: increment!,
-        min: min!,
-        max: max!,
+        name: { schema, name },
+        next,
+        increment,
+        min,
+        max,
         cycles: cycles === 'true',
       }))
       .filter(({ name }) => !counters.some((counter) => isSameTable(counter, name))),
-    enums: enums.map(([name, labels]) => ({ name: { schema, name: name! }, labels: list(labels) })),
-    others: others.map(([what]) => what!),
+    enums: enums.map(([name, labels]) => ({ name: { schema, name }, labels: list(labels) })),
+    others: others.map(([what]) => what),
   };
 }
 
 export async function describe(catalog: Catalog, schema: string): Promise<SchemaFacts> {
   const tables = new Map<string, TableSchema>();
-  for (const [name, sql] of await catalog.query(
-    `SELECT table_name, sql FROM duckdb_tables() WHERE ${inSchema(schema)} ORDER BY 1`,
+  for (const [name, sql] of notNull(
+    await catalog.query(`SELECT table_name, sql FROM duckdb_tables() WHERE ${inSchema(schema)} ORDER BY 1`),
   )) {
-    const others = sql!.replace(QUOTED, '').includes(' COLLATE ') ? ['the collations'] : [];
-    tables.set(name!, { ...bareTable({ schema, name: name! }), others });
+    const others = sql.replace(QUOTED, '').includes(' COLLATE ') ? ['the collations'] : [];
+    tables.set(name, { ...bareTable({ schema, name }), others });
   }
   const each: Each = async (select, take) => {
-    for (const [name, ...row] of await catalog.query(select)) {
-      const table = tables.get(name!);
+    for (const [name, ...row] of notNull(await catalog.query(select))) {
+      const table = tables.get(name);
       if (table) take(table, row);
     }
   };

@@ -1,6 +1,7 @@
 import { mayBeSeveralRows } from '../../codec/csv-quotes.js';
+import { notNull } from '../../codec/payload.js';
 import { Failure, quoted } from '../../errors.js';
-import type { QueryRunner, FileCall } from './file-calls.js';
+import type { FileCall, QueryRunner } from './file-calls.js';
 import { literal, quote } from './sql.js';
 
 /*
@@ -16,12 +17,12 @@ const SHAPES_ROWS = /^(delim|sep|quote|skip|comment|compression|encoding|ignore_
 
 /** Returns the delimiter and the line ending of the call's first file. */
 async function sniff(args: FileCall['args'], runner: QueryRunner): Promise<string[]> {
-  const [[path]] = await runner.query(`SELECT file FROM glob(${args[0].text}) LIMIT 1`);
+  const [[path]] = notNull(await runner.query(`SELECT file FROM glob(${args[0].text}) LIMIT 1`));
   const options = args.filter(({ option }) => SHAPES_ROWS.test(option ?? '')).map(({ text }) => text);
-  const [marks] = await runner.query(
-    `SELECT Delimiter, NewLineDelimiter FROM sniff_csv(${[literal(path!), ...options].join(', ')})`,
+  const [marks] = notNull(
+    await runner.query(`SELECT Delimiter, NewLineDelimiter FROM sniff_csv(${[literal(path), ...options].join(', ')})`),
   );
-  return marks.map((mark) => mark!.replace('\\t', '\t').replace('\\r', '\r').replace('\\n', '\n'));
+  return marks.map((mark) => mark.replace('\\t', '\t').replace('\\r', '\r').replace('\\n', '\n'));
 }
 
 export async function refuseJoinedRows({ text, args }: FileCall, runner: QueryRunner): Promise<undefined> {

@@ -98,7 +98,7 @@ type ValueWriter = (row: number, at: number) => void;
 
 function valueWriter(shape: Shape, vector: Vector, { view, bytes }: ByteSink): ValueWriter {
   const { words, numbers, offsets, data } = vector;
-  const { id, scale = 0 } = shape;
+  const { id, scale = 0, labels = [] } = shape;
   const width = widthOf(shape);
   switch (id) {
     case 'FLOAT':
@@ -129,7 +129,7 @@ function valueWriter(shape: Shape, vector: Vector, { view, bytes }: ByteSink): V
         bytes[at + 15] ^= UUID_FLIPPED;
       };
     case 'ENUM': {
-      const codes = labelCodes.get(shape) ?? new Map(shape.labels!.map((label, code) => [label, code]));
+      const codes = labelCodes.get(shape) ?? new Map(labels.map((label, code) => [label, code]));
       labelCodes.set(shape, codes);
       return (row, at) => bytes.writeUIntLE(codes.get(vector.bytesAt(row).toString())!, at, width);
     }

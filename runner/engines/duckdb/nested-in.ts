@@ -68,7 +68,7 @@ function objectionTo(shape: Shape, tree: string | Branch): string | undefined {
   if (typeof tree === 'string' || (tree.keys === undefined) !== wantsArray) {
     return `lacks a JSON ${wantsArray ? 'array' : 'object'} where the column has a ${id}`;
   }
-  const length = id === 'UNION' ? 1 : isTuple(shape) ? names!.length : size;
+  const length = id === 'UNION' ? 1 : isTuple(shape) ? names?.length : size;
   if (length !== undefined && tree.items.length !== length)
     return `has ${tree.items.length} items where the column has ${length}`;
   if (!names || !tree.keys) return undefined;

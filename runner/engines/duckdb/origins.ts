@@ -6,6 +6,6 @@ import { IN_MEMORY } from './in-memory.js';
 export const origins: Origins = {
   ...baseOrigins,
   // An in-memory database resolves paths from the working directory, so that directory identifies it.
-  server: (_, { location }) => realpath(location === IN_MEMORY ? '.' : location!),
+  server: (_, { location = IN_MEMORY }) => realpath(location === IN_MEMORY ? '.' : location),
   isLocal: true,
 };

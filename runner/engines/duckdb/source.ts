@@ -97,7 +97,10 @@ export class DuckdbSource extends DuckdbCatalog implements Source {
     if (changed >= 0 || shapes.length !== columns.length) {
       const { name, native } = columns[changed] ?? {};
       const what = shapes[changed] ? `: ${quoted(name)} was ${native}, and is ${declaration(shapes[changed])}` : '';
-      throw new Failure('SOURCE_CHANGED', `The source's columns changed during the run${what}. Run it again.`);
+      throw new Failure('SOURCE_CHANGED', `The source's columns changed during the run${what}. Run it again.`, {
+        side: 'source',
+        column: name,
+      });
     }
     for await (const chunk of session.chunks(result)) {
       session.requireOpen();

@@ -1,4 +1,4 @@
-import type { Payload } from '../../codec/payload.js';
+import { notNull, type Payload } from '../../codec/payload.js';
 import { Failure, quoted } from '../../errors.js';
 import { displayName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
@@ -53,7 +53,11 @@ export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
 
   async describeTable(table: TableName): Promise<TargetTable> {
     const size = await this.#sizeOf(table);
-    if (!size) throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`);
+    if (!size)
+      throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`, {
+        side: 'target',
+        table: displayName(table),
+      });
     const described = await this.tableColumns(table);
     const generated = await this.session.values(
       `SELECT column_name FROM duckdb_columns() WHERE ${about(table)} AND is_generated`,
@@ -71,11 +75,13 @@ export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
    * its own referrer.
    */
   async hazards(table: TableName): Promise<Hazards> {
-    const found = await this.query(`
+    const found = notNull(
+      await this.query(`
       SELECT 'referrer', schema_name || '.' || table_name FROM duckdb_constraints() WHERE ${about(table, 'referenced_table')}
       UNION SELECT event_manipulation, 'trigger ' || trigger_name FROM duckdb_triggers() WHERE ${about(table)}
-      UNION (SELECT 'row', '' FROM ${qualified(table)} LIMIT 1) ORDER BY 2`);
-    const named = (kind: string): string[] => found.filter((row) => row[0] === kind).map((row) => row[1]!);
+      UNION (SELECT 'row', '' FROM ${qualified(table)} LIMIT 1) ORDER BY 2`),
+    );
+    const named = (kind: string): string[] => found.filter((row) => row[0] === kind).map((row) => row[1]);
     return {
       isEmpty: named('row').length === 0,
       referrers: named('referrer'),
@@ -109,6 +115,7 @@ export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
     throw new Failure(
       'UNSUPPORTED_TYPE',
       `Column ${quoted(barred.name)} (${barred.native}) cannot be loaded. Load a BLOB or a JSON column, and cast it with rowferry query.`,
+      { side: 'target', column: barred.name },
     );
   }
 
@@ -163,13 +170,15 @@ export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
 
   /** DuckDB's TRUNCATE is a DELETE and fires triggers. To truncate, the triggers are dropped and then created again. */
   async empty(table: TableName, how: 'delete' | 'truncate'): Promise<void> {
-    const triggers = await this.query(`SELECT trigger_name, sql FROM duckdb_triggers()
-      WHERE ${about(table)} AND event_manipulation = 'DELETE' AND ${how === 'truncate'}`);
+    const triggers = notNull(
+      await this.query(`SELECT trigger_name, sql FROM duckdb_triggers()
+      WHERE ${about(table)} AND event_manipulation = 'DELETE' AND ${how === 'truncate'}`),
+    );
     await this.makeRoom(table, 0);
     await this.execute([
-      ...triggers.map(([name]) => `DROP TRIGGER ${quote(name!)} ON ${qualified(table)}`),
+      ...triggers.map(([name]) => `DROP TRIGGER ${quote(name)} ON ${qualified(table)}`),
       `DELETE FROM ${qualified(table)}`,
-      ...triggers.map(([, sql]) => sql!),
+      ...triggers.map(([, sql]) => sql),
     ]);
   }
 

@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import { Failure, quoted } from '../../errors.js';
 import { BaseCatalog } from '../../sql/base-catalog.js';
 import { displayName } from '../../sql/names.js';
@@ -41,11 +42,13 @@ export class MssqlCatalog extends BaseCatalog<MssqlSession> implements Catalog {
   }
 
   async findTables(name: string, schema?: string): Promise<TableName[]> {
-    const rows = await this.query(
-      `SELECT TABLE_SCHEMA, TABLE_NAME FROM ${TABLES} WHERE LOWER(TABLE_NAME) = LOWER(${literal(name)})`,
+    const rows = notNull(
+      await this.query(
+        `SELECT TABLE_SCHEMA, TABLE_NAME FROM ${TABLES} WHERE LOWER(TABLE_NAME) = LOWER(${literal(name)})`,
+      ),
     );
     const inSchema = (wanted?: string): TableName[] =>
-      rows.filter(([found]) => found === wanted).map(([schema, name]) => ({ schema: schema!, name: name! }));
+      rows.filter(([found]) => found === wanted).map(([schema, name]) => ({ schema, name }));
     const found = inSchema(schema ?? this.defaultSchema);
     // SQL Server looks for an unqualified name in the default schema, and then in dbo.
     return found.length > 0 || schema !== undefined ? found : inSchema('dbo');
@@ -120,6 +123,7 @@ export class MssqlCatalog extends BaseCatalog<MssqlSession> implements Catalog {
       throw new Failure(
         'SOURCE_CHANGED',
         `${displayName(table)} changed while it was described, or the account sees only some of its columns. Run it again, or: ${this.grant('SELECT', table)}`,
+        { side: this.session.endpoint.side, table: displayName(table) },
       );
     // A column set only repeats the sparse columns, and a graph table's internal columns cannot be selected, so both
     // are left out.
@@ -144,13 +148,14 @@ export class MssqlCatalog extends BaseCatalog<MssqlSession> implements Catalog {
         throw new Failure(
           'UNSUPPORTED_TYPE',
           `Column ${quoted(name)} of ${displayName(table)} is Always Encrypted, which is not supported. Read the other columns with --query.`,
+          { side: this.session.endpoint.side, table: displayName(table), column: name },
         );
       }
       const type = declared(facts.data_type!, facts);
       const typeFacts: TypeFacts = {
         type,
         collationName: facts.collation_name,
-        collation: collations?.get(facts.collation_name!),
+        collation: facts.collation_name && collations?.get(facts.collation_name),
         trims: VARYING.test(type) && facts.keeps_padding === '0',
         isClr: facts.system_type_id === CLR_TYPE,
       };

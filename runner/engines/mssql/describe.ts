@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import { matchName } from '../../sql/names.js';
 import { indexParts, keyColumns } from '../../sql/standard-ddl.js';
 import type { Catalog, TableName } from '../api/catalog.js';
@@ -35,9 +36,15 @@ const unquoted = (name: string): string => name.replaceAll(']]', ']');
 const joinTables = (schema: string, id: string): string =>
   `JOIN sys.tables t WITH (NOLOCK) ON t.object_id = ${id} AND t.schema_id = SCHEMA_ID(${literal(schema)})`;
 
-function groupBy(rows: CatalogRow[], keyOf: (row: CatalogRow) => string): Map<string, CatalogRow[]> {
-  const groups = new Map<string, CatalogRow[]>();
-  for (const row of rows) (groups.get(keyOf(row)) ?? groups.set(keyOf(row), []).get(keyOf(row))!).push(row);
+type Key = string | undefined;
+
+function groupBy(rows: CatalogRow[], keyOf: (row: CatalogRow) => Key): Map<Key, CatalogRow[]> {
+  const groups = new Map<Key, CatalogRow[]>();
+  for (const row of rows) {
+    const group = groups.get(keyOf(row)) ?? [];
+    group.push(row);
+    groups.set(keyOf(row), group);
+  }
   return groups;
 }
 
@@ -45,7 +52,7 @@ function groupBy(rows: CatalogRow[], keyOf: (row: CatalogRow) => string): Map<st
  * Looks up the names of tables and columns as INFORMATION_SCHEMA spells them, since a transfer uses those spellings.
  */
 class Spellings {
-  private constructor(private readonly tables: Map<string, CatalogRow[]>) {}
+  private constructor(private readonly tables: Map<Key, CatalogRow[]>) {}
 
   static async of(catalog: Catalog, schemas: string[]): Promise<Spellings> {
     const rows = await records(
@@ -53,17 +60,17 @@ class Spellings {
       `SELECT OBJECT_ID(QUOTENAME(TABLE_SCHEMA) + '.' + QUOTENAME(TABLE_NAME)) AS id, TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, IS_NULLABLE
       FROM INFORMATION_SCHEMA.COLUMNS WITH (NOLOCK) WHERE TABLE_SCHEMA IN (${schemas.map(literal).join(', ')})`,
     );
-    return new Spellings(groupBy(rows, ({ id }) => id!));
+    return new Spellings(groupBy(rows, ({ id }) => id));
   }
 
   /** Returns undefined if the account cannot see the table. */
   table(id: string | undefined): TableName | undefined {
-    const [found] = this.tables.get(id!) ?? [];
+    const [found] = this.tables.get(id) ?? [];
     return found && { schema: found.table_schema!, name: found.table_name! };
   }
 
   #find(id: string | undefined, name: string | undefined): CatalogRow | undefined {
-    return matchName(name!, this.tables.get(id!) ?? [], ({ column_name }) => column_name!);
+    return matchName(name!, this.tables.get(id) ?? [], ({ column_name }) => column_name!);
   }
 
   column(id: string | undefined, name: string | undefined): string {
@@ -77,9 +84,11 @@ class Spellings {
 
 /** Every fixed database role has an empty schema of its own, so only schemas that hold objects are listed. */
 export async function listSchemas(catalog: Catalog): Promise<string[]> {
-  const rows = await catalog.query(`SELECT name FROM sys.schemas WHERE name NOT IN ('sys', 'INFORMATION_SCHEMA')
-    AND schema_id IN (SELECT schema_id FROM sys.objects WITH (NOLOCK) WHERE is_ms_shipped = 0) ORDER BY name`);
-  return rows.map(([name]) => name!);
+  const rows = notNull(
+    await catalog.query(`SELECT name FROM sys.schemas WHERE name NOT IN ('sys', 'INFORMATION_SCHEMA')
+    AND schema_id IN (SELECT schema_id FROM sys.objects WITH (NOLOCK) WHERE is_ms_shipped = 0) ORDER BY name`),
+  );
+  return rows.map(([name]) => name);
 }
 
 export async function foreignKeys(catalog: Catalog, schema: string): Promise<ForeignKey[]> {
@@ -97,7 +106,7 @@ export async function foreignKeys(catalog: Catalog, schema: string): Promise<For
   );
   if (rows.length === 0) return [];
   const names = await Spellings.of(catalog, [...new Set(rows.flatMap((row) => [row.own_schema!, row.parent_schema!]))]);
-  return [...groupBy(rows, ({ object_id }) => object_id!).values()].flatMap((parts): ForeignKey[] => {
+  return [...groupBy(rows, ({ object_id }) => object_id).values()].flatMap((parts): ForeignKey[] => {
     const [key] = parts;
     const [table, parent] = [names.table(key.child), names.table(key.parent)];
     if (!table || !parent) return [];
@@ -162,7 +171,8 @@ async function describeIndexes({ catalog, schema, names, each }: SchemaScan): Pr
       if (isSet(index.is_primary_key)) return void (table.primaryKey = { name, columns });
       if (isSet(index.is_unique_constraint) || nullsClash)
         return void table.uniques.push({ name, columns, nullsClash });
-      if (!SORTED_TYPES.includes(index.type!)) return void table.indexes.push({ name, unique, kind: 'other', parts });
+      if (!SORTED_TYPES.includes(index.type ?? ''))
+        return void table.indexes.push({ name, unique, kind: 'other', parts });
       const own = [
         indexParts({ quote }, { parts }),
         included.length > 0 ? ` INCLUDE ${keyColumns({ quote }, included)}` : '',
@@ -231,8 +241,10 @@ async function describeOtherObjects(catalog: Catalog, schema: string): Promise<O
     catalog,
     `SELECT *, ${figures.join(', ')} FROM sys.sequences WHERE ${here} ORDER BY name`,
   );
-  const objects = await catalog.query(`SELECT RTRIM(type), name FROM sys.objects WITH (NOLOCK)
-    WHERE ${here} AND is_ms_shipped = 0 AND type IN (${Object.keys(OTHER_OBJECTS).map(literal).join(', ')})`);
+  const objects = notNull(
+    await catalog.query(`SELECT RTRIM(type), name FROM sys.objects WITH (NOLOCK)
+    WHERE ${here} AND is_ms_shipped = 0 AND type IN (${Object.keys(OTHER_OBJECTS).map(literal).join(', ')})`),
+  );
   const types = await catalog.query(`SELECT name FROM sys.types WHERE ${here} AND is_user_defined = 1`);
   return {
     sequences: sequences.map((row) => {
@@ -256,7 +268,7 @@ async function describeOtherObjects(catalog: Catalog, schema: string): Promise<O
     }),
     enums: [],
     others: [
-      ...objects.map(([type, name]) => `${OTHER_OBJECTS[type!]} ${name}`),
+      ...objects.map(([type, name]) => `${OTHER_OBJECTS[type]} ${name}`),
       ...types.map(([name]) => `type ${name}`),
     ].sort(),
   };
@@ -264,7 +276,7 @@ async function describeOtherObjects(catalog: Catalog, schema: string): Promise<O
 
 export async function describe(catalog: Catalog, schema: string): Promise<SchemaFacts> {
   const names = await Spellings.of(catalog, [schema]);
-  const tables = new Map<string, TableSchema>();
+  const tables = new Map<Key, TableSchema>();
   const external: string[] = [];
   for (const row of await records(
     catalog,
@@ -273,11 +285,11 @@ export async function describe(catalog: Catalog, schema: string): Promise<Schema
     const name = names.table(row.object_id);
     const others = Object.entries(TABLE_TRAITS).flatMap(([flag, what]) => (isSet(row[flag]) ? what : []));
     if (isSet(row.is_external)) external.push(`external table ${row.name}`);
-    else if (name) tables.set(row.object_id!, { ...bareTable(name), others });
+    else if (name) tables.set(row.object_id, { ...bareTable(name), others });
   }
   const each: SchemaScan['each'] = async (select, take) => {
     for (const row of await records(catalog, select)) {
-      const table = tables.get(row.object_id!);
+      const table = tables.get(row.object_id);
       if (table) take(table, row);
     }
   };

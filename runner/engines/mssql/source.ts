@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Batch } from '../../batch/batch.js';
-import type { Rows } from '../../codec/payload.js';
+import { notNull, type Rows } from '../../codec/payload.js';
 import { Failure, isRefusal, messageOf, quoted, ServerRefusal } from '../../errors.js';
 import { namesIn, readerOf } from '../../sql/mentions.js';
 import { displayName } from '../../sql/names.js';
@@ -9,7 +9,7 @@ import type { TableName } from '../api/catalog.js';
 import type { Source, SourceTable } from '../api/source.js';
 import { declared, isSet, MssqlCatalog } from './catalog.js';
 import { resultDecoder } from './reader.js';
-import { execute, literal, objectId, qualified, quote, dialect } from './sql.js';
+import { dialect, execute, literal, objectId, qualified, quote } from './sql.js';
 import { Reply } from './tds/reply.js';
 import { mssqlColumn } from './types.js';
 
@@ -71,6 +71,7 @@ export class MssqlSource extends MssqlCatalog implements Source {
       throw new Failure(
         'HIDDEN_DATA',
         `A security policy filters the rows of ${displayName(table)}. Turn it off, or ${accept}.`,
+        { side: 'source', table: displayName(table) },
       );
     if (masked === undefined) return;
     const unmasks = await this.session.value(`SELECT HAS_PERMS_BY_NAME(NULL, 'DATABASE', 'UNMASK')`);
@@ -79,6 +80,7 @@ export class MssqlSource extends MssqlCatalog implements Source {
     throw new Failure(
       'HIDDEN_DATA',
       `Column ${quoted(masked)} of ${displayName(table)} is masked for this account. Run ${grant}, or ${accept}.`,
+      { side: 'source', table: displayName(table), column: masked },
     );
   }
 
@@ -149,17 +151,19 @@ export class MssqlSource extends MssqlCatalog implements Source {
     }));
     const listOf = (some: typeof names): string =>
       [...new Set(['', ...some.map(({ name }) => name)])].map(literal).join(', ');
-    const objects = await this.query(`SELECT s.name, o.name, RTRIM(o.type) FROM sys.objects o WITH (NOLOCK)
+    const objects = notNull(
+      await this.query(`SELECT s.name, o.name, RTRIM(o.type) FROM sys.objects o WITH (NOLOCK)
       JOIN sys.schemas s ON s.schema_id = o.schema_id
       WHERE o.type IN ('U', 'V', 'SN', 'IF', 'TF', 'FN') AND LOWER(o.name) IN (${listOf(names)})
-        AND (s.name IN (SCHEMA_NAME(), 'dbo') OR LOWER(s.name) IN (${listOf(names)}))`);
+        AND (s.name IN (SCHEMA_NAME(), 'dbo') OR LOWER(s.name) IN (${listOf(names)}))`),
+    );
     const databases = await this
       .query(`SELECT name, snapshot_isolation_state, is_read_committed_snapshot_on, is_read_only
       FROM sys.databases WHERE name = DB_NAME() OR LOWER(name) IN (${listOf(names.filter(({ qualifies }) => qualifies))})`);
     const changing = databases.filter(([, , , readOnly]) => readOnly !== 'true');
     return {
-      tables: objects.filter(([, , type]) => type === 'U').map(([schema, name]) => ({ schema: schema!, name: name! })),
-      indirect: objects.find(([, , type]) => type !== 'U')?.[1] ?? undefined,
+      tables: objects.filter(([, , type]) => type === 'U').map(([schema, name]) => ({ schema, name })),
+      indirect: objects.find(([, , type]) => type !== 'U')?.[1],
       withoutSnapshots: changing.find(([, snapshots]) => snapshots !== '1')?.[0] ?? undefined,
       withoutVersions: changing.find(([, , versions]) => versions !== 'true')?.[0] ?? undefined,
       otherDatabase: databases.find(([name]) => name !== this.database)?.[0] ?? undefined,
@@ -239,10 +243,14 @@ export class MssqlSource extends MssqlCatalog implements Source {
     if (!this.#opened && (await this.#reachOf([select])).withoutVersions) await this.openSnapshot(undefined, [select]);
     let results = 0;
     const reply = new Reply((sent) => {
-      if (results++ > 0) throw new Failure('INVALID_QUERY', 'The query gives more than one result. Give one SELECT.');
+      if (results++ > 0)
+        throw new Failure('INVALID_QUERY', 'The query gives more than one result. Give one SELECT.', {
+          side: 'source',
+        });
       return resultDecoder(columns, sent, batch);
     });
     yield* this.session.request(select, reply);
-    if (results === 0) throw new Failure('INVALID_QUERY', 'The query gave no result. Give a SELECT.');
+    if (results === 0)
+      throw new Failure('INVALID_QUERY', 'The query gave no result. Give a SELECT.', { side: 'source' });
   }
 }

@@ -63,7 +63,10 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
 
   async describeTable(table: TableName): Promise<TargetTable> {
     if (!(await this.tableFacts(table)))
-      throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`);
+      throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`, {
+        side: 'target',
+        table: displayName(table),
+      });
     const [[indexes, versioned]] = await this
       .query(`SELECT (SELECT COUNT(*) FROM sys.indexes WHERE object_id = ${objectId(table)} AND type > 0),
       is_read_committed_snapshot_on FROM sys.databases WHERE name = DB_NAME()`);
@@ -97,7 +100,7 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     return {
       isEmpty:
         // A policy that the account cannot see may hide every row from a query, but not from the catalog's row count.
-        !((await this.estimatedRows(table))! > 0) &&
+        ((await this.estimatedRows(table)) ?? 0) <= 0 &&
         (await this.may('SELECT', table)) &&
         (await this.query(`SELECT TOP 1 1 FROM ${qualified(table)}`)).length === 0,
       referrers: (await this.#referrers(table)).others,
@@ -115,7 +118,8 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
   /** A bulk load needs SELECT as well as INSERT, and needs ALTER to keep identity values. */
   async missingGrant(right: Right, table: TableName, columns: string[]): Promise<string | undefined> {
     const needed = right === 'INSERT' ? ['INSERT', 'SELECT'] : [right === 'TRUNCATE' ? 'ALTER' : right];
-    if (columns.includes((await this.#identityColumn(table))!)) needed.push('ALTER');
+    const identity = await this.#identityColumn(table);
+    if (identity !== null && columns.includes(identity)) needed.push('ALTER');
     const missing: string[] = [];
     for (const permission of needed) if (!(await this.may(permission, table))) missing.push(permission);
     return missing.length > 0 ? this.grant(missing.join(', '), table) : undefined;
@@ -139,7 +143,7 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     const designs = designTypes(columns, primaryKey, defaultCollation!);
     const collations = await this.#onTheWire(designs.map(({ collationName }) => collationName));
     const typed = designs.map((facts, i) =>
-      mssqlColumn(columns[i].name, { ...facts, collation: collations.get(facts.collationName!) }),
+      mssqlColumn(columns[i].name, { ...facts, collation: facts.collationName && collations.get(facts.collationName) }),
     );
     // A table has one identity column at most.
     const identity = columns.findIndex(({ counter }, i) => counter !== undefined && isWholeNumber(typed[i].type));
@@ -208,6 +212,7 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
         throw new Failure(
           'LOCK_TIMEOUT',
           `Readers kept a lock on ${displayName(table)}. Raise --locktimeout, or use --publish delete.`,
+          { side: 'target', table: displayName(table) },
         );
       }
       await this.query(`WAITFOR DELAY '00:00:00.${EXCLUSIVE_TRY_MS}'`);

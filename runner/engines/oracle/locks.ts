@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { notNull } from '../../codec/payload.js';
 import { isRefusal } from '../../errors.js';
 import { BUSY, DENIED, type OracleSession } from './session.js';
 import { literal, qualified } from './sql.js';
@@ -28,11 +29,13 @@ async function requestNamedLock(session: OracleSession, key: string, seconds: nu
  * table therefore shows that another run is active.
  */
 async function hasBusyWorkTable(session: OracleSession, key: string): Promise<boolean> {
-  const tables = await session.query(`SELECT owner, table_name FROM all_tables
-    WHERE table_name LIKE ${literal(`!_rowferry!_%${key}%`)} ESCAPE '!'`);
+  const tables = notNull(
+    await session.query(`SELECT owner, table_name FROM all_tables
+    WHERE table_name LIKE ${literal(`!_rowferry!_%${key}%`)} ESCAPE '!'`),
+  );
   for (const [schema, name] of tables) {
     try {
-      await session.run(`LOCK TABLE ${qualified({ schema: schema!, name: name! })} IN EXCLUSIVE MODE NOWAIT`);
+      await session.run(`LOCK TABLE ${qualified({ schema, name })} IN EXCLUSIVE MODE NOWAIT`);
       await session.run('ROLLBACK');
     } catch (error) {
       if (isRefusal(error, ...BUSY)) return true;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Batch } from '../../batch/batch.js';
+import { notNull } from '../../codec/payload.js';
 import { Failure, isRefusal } from '../../errors.js';
 import { readerOf } from '../../sql/mentions.js';
 import { displayName } from '../../sql/names.js';
@@ -26,6 +27,7 @@ function hiddenRows(policies: string[], table: TableName): Failure {
     'HIDDEN_DATA',
     `The policy ${policies.join(', ')} may hide rows of ${displayName(table)}. Use an account with EXEMPT ACCESS ` +
       'POLICY, or add --allow rowsecurity to read only the visible rows.',
+    { side: 'source', table: displayName(table) },
   );
 }
 
@@ -63,14 +65,16 @@ export class OracleSource extends OracleCatalog implements Source {
   /** A policy on a table also applies through each view and synonym that depends on the table. */
   async refuseHiddenData(query: string): Promise<void> {
     if (this.session.endpoint.visibleRowsOnly) return;
-    const policies = await this.query(`SELECT object_owner, object_name, policy_name FROM all_policies
+    const policies = notNull(
+      await this.query(`SELECT object_owner, object_name, policy_name FROM all_policies
       WHERE enable = 'YES' AND sel = 'YES' AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT ACCESS POLICY')
-        AND object_owner IN (${USERS})`);
+        AND object_owner IN (${USERS})`),
+    );
     if (policies.length === 0) return;
     const uses = await this.query(`SELECT owner, name, referenced_owner, referenced_name FROM all_dependencies
       WHERE type IN ('VIEW', 'SYNONYM') AND referenced_owner IN (${USERS})`);
     const isRead = readerOf(query, [this.defaultSchema, 'PUBLIC'], uses);
-    for (const [schema, name, policy] of policies as string[][])
+    for (const [schema, name, policy] of policies)
       if (isRead({ schema, name })) throw hiddenRows([policy], { schema, name });
   }
 

@@ -1,3 +1,4 @@
+import { notNull } from '../../codec/payload.js';
 import { rangeChunks } from '../../sql/ranges.js';
 import type { Ask, TableName } from '../api/catalog.js';
 import type { Chunk } from '../api/chunk.js';
@@ -13,10 +14,12 @@ const PERCENT_WITHOUT_STATISTICS = 0.1;
 /** Divides a sample into `count` equal parts, and returns the first ROWID of each, in order. */
 async function firstRowids(table: TableName, count: number, percent: number, ask: Ask): Promise<string[]> {
   const sample = percent < 99 ? ` SAMPLE BLOCK (${percent.toFixed(6)})` : '';
-  const firsts = await ask(`SELECT ROWIDTOCHAR(MIN(place)) FROM
+  const firsts = notNull(
+    await ask(`SELECT ROWIDTOCHAR(MIN(place)) FROM
     (SELECT ROWID AS place, NTILE(${count}) OVER (ORDER BY ROWID) AS tile FROM ${qualified(table)}${sample})
-    GROUP BY tile ORDER BY tile`);
-  return firsts.map(([rowid]) => rowid!);
+    GROUP BY tile ORDER BY tile`),
+  );
+  return firsts.map(([rowid]) => rowid);
 }
 
 /** The bounds come from a sample of the table's own blocks, which needs no right beyond SELECT. */
@@ -40,10 +43,12 @@ export const rowid: PhysicalMethod = {
 };
 
 export async function partitions(table: TableName, ask: Ask): Promise<Chunk[]> {
-  const names = await ask(`SELECT partition_name FROM all_tab_partitions
-    WHERE ${isTable(table, 'table_owner')} ORDER BY blocks DESC NULLS LAST, partition_position`);
+  const names = notNull(
+    await ask(`SELECT partition_name FROM all_tab_partitions
+    WHERE ${isTable(table, 'table_owner')} ORDER BY blocks DESC NULLS LAST, partition_position`),
+  );
   return names.map(([name]) => ({
     label: `partition ${name}`,
-    from: `${qualified(table)} PARTITION (${quote(name!)})`,
+    from: `${qualified(table)} PARTITION (${quote(name)})`,
   }));
 }

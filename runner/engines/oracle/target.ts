@@ -1,4 +1,4 @@
-import type { Payload, Rows } from '../../codec/payload.js';
+import { notNull, type Payload, type Rows } from '../../codec/payload.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import { displayName, isSameTable, matchName } from '../../sql/names.js';
 import type { Column } from '../../types/column.js';
@@ -60,11 +60,15 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
   async describeTable(table: TableName): Promise<TargetTable> {
     const { kind, estimatedRows = 0 } = await this.tableFacts(table);
     if (kind === 'view')
-      throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`);
+      throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`, {
+        side: 'target',
+        table: displayName(table),
+      });
     if (kind === 'temporary')
       throw new Failure(
         'UNSUPPORTED',
         `${displayName(table)} is temporary, so its rows would end with the run. Load another table.`,
+        { side: 'target', table: displayName(table) },
       );
     const identity = await this.identityOf(table);
     const columns = await this.tableColumns(table, identity);
@@ -85,7 +89,7 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
       JOIN ${prefix}_constraints p ON p.owner = c.r_owner AND p.constraint_name = c.r_constraint_name
       WHERE c.constraint_type = 'R' AND c.status = 'ENABLED' AND ${isTable(table, 'p.owner', 'p.table_name')}`,
     );
-    return rows.map(([schema, name]) => ({ schema: schema!, name: name! }));
+    return notNull(rows).map(([schema, name]) => ({ schema, name }));
   }
 
   async hazards(table: TableName): Promise<Hazards> {
@@ -145,6 +149,7 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
       throw new Failure(
         'PERMISSION_DENIED',
         `The target account lacks a right that the identity column ${quoted(identity.name)} needs. Run: GRANT CREATE SEQUENCE TO ${this.#account}`,
+        { side: 'target', column: identity.name },
       );
     }
     return designed;
@@ -159,6 +164,7 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
         'COLUMN_MISMATCH',
         `Target column ${quoted(column.name)} is GENERATED ALWAYS, so Oracle takes no values for it. Leave it out with ` +
           `--excludecolumns and --mapmethod Name, or run: ${change}`,
+        { side: 'target', column: column.name },
       );
     }
     // Rows with LOBs need several statements for each array, and the direct path allows only one before a commit.
@@ -179,12 +185,13 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
     return Promise.resolve({ refused: NO_SWAP });
   }
 
-  planStaging(_: TableName, work: TableName, columns: Column[]): Promise<string> {
+  planStaging(table: TableName, work: TableName, columns: Column[]): Promise<string> {
     const long = columns.find(isLong);
     if (long) {
       throw new Failure(
         'UNSUPPORTED',
         `Oracle cannot copy the ${long.native} column ${quoted(long.name)} from a work table. Load without --useworktables.`,
+        { side: 'target', table: displayName(table), column: long.name },
       );
     }
     const definitions = columns.map(({ name, native }) => `${quote(name)} ${native}`);
@@ -228,6 +235,7 @@ export class OracleTarget extends OracleCatalog implements TransactionalTarget {
         'HIDDEN_DATA',
         `Cannot replace the rows of ${displayName(table)}: the policy ${policies.join(', ')} may hide some from DELETE. ` +
           'Use an account with EXEMPT ACCESS POLICY, or --loadmode Append.',
+        { side: 'target', table: displayName(table) },
       );
     }
     await this.begin();
