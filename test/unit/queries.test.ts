@@ -4,7 +4,7 @@ import { resolveEndpoint } from '../../runner/engines/resolve-endpoint.js';
 import { parseQueryJob } from '../../runner/job/query.js';
 import { mayVary } from '../../runner/split/selection.js';
 import { embeddable } from '../../runner/sql/embedding.js';
-import { addressOf } from '../support/proxy.js';
+import { addressOf } from '../../runner/connection/endpoint.js';
 
 const dialectOf = async (engine: string) => (await loadEngine(engine)).dialect;
 const endpoint = (flags: object) => resolveEndpoint(parseQueryJob({ sql: 'x', ...flags }), 'target', { add() {} });
