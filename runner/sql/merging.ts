@@ -19,7 +19,7 @@ export function assignments({ quote }: Pick<Syntax, 'quote'>, columns: Column[],
   return columns.map(({ name }) => `${prefix}${quote(name)} = ${NEW}.${quote(name)}`).join(', ');
 }
 
-export function standardUpdate(
+function standardUpdate(
   syntax: Pick<Syntax, 'quote' | 'table'>,
   { table, staged, others, on }: Matching,
 ): string | undefined {
