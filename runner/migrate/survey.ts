@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { bareTable, type TableSchema } from '../engines/api/schema.js';
 import { Failure, quoted } from '../errors.js';
+import type { Task } from '../job/migration-tasks.js';
 import type { SqlPlan } from '../read/source-plan.js';
 import { planOneOfMany } from '../read/sql-plan.js';
 import { TargetPool } from '../runtime/session-pool.js';
@@ -95,7 +96,7 @@ async function planTables(
       write: writeSpecFor(migration.spec),
       name: nameInTarget(migration, facts.name),
       exists: false,
-      done: stored?.[position].done ?? new Map(),
+      done: stored?.[position].done ?? new Map<Task, string>(),
     };
     const source = await tryTranslating(migration, entry, () => planRead(migration, facts));
     if (source) migration.tables.push({ ...entry, source, columns: new Map() });

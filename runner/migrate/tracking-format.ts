@@ -9,7 +9,8 @@ import { displayName, idOf } from '../sql/names.js';
 /** Users keep the tracking table across releases. A change to it, or to what its rows mean, needs a new number. */
 export const TRACKING_FORMAT = 1;
 
-const WAY_OUT = 'Start a new run.';
+/** A new run has a new idempotency key, so it would append again what the damaged run has appended. */
+const WAY_OUT = 'Start a new run. With --loadmode append, leave out the tables that are loaded, with --excludetables.';
 
 /**
  * The columns `task` and `status` say what a row records. Rows with the task `run` hold the run's settings, cut into

@@ -52,6 +52,21 @@ describe('a damaged row of the tracking table', () => {
     expect(await target.checksum('t', COLUMNS)).toBe(await source.checksum('t', COLUMNS));
     expect(await target.primaryKey('t')).toEqual(['id']);
   });
+
+  test('of an append says to leave out the loaded tables, which then keep their rows once', async () => {
+    const tables = 'CREATE TABLE a (n int); CREATE TABLE b (n int';
+    const source = await freshDatabase(postgres, `${tables}); INSERT INTO a VALUES (1); INSERT INTO b VALUES (2)`);
+    const target = await freshDatabase(postgres, `${tables} CONSTRAINT small CHECK (n < 2))`);
+    const flags = { loadmode: 'append', tasklist: 'transfer' };
+    (await migrate(source, target, { ...flags, runid: 'night' })).expectExit(40);
+    await target.run(`UPDATE _rowferry._rowferry_migrations SET detail = '{' WHERE task = 'run';
+      ALTER TABLE b DROP CONSTRAINT small`);
+
+    const message = unreadable(await migrate(source, target, { resume: 'night', ...JSON_LOG }));
+    expect(message).toContain('leave out the tables that are loaded, with --excludetables');
+    (await migrate(source, target, { ...flags, excludetables: 'a' })).expectExit(0);
+    expect([await target.count('a'), await target.count('b')]).toEqual([1, 1]);
+  });
 });
 
 describe('a damaged mark', () => {
