@@ -158,16 +158,16 @@ async function describeColumns({ catalog, schema, owner, tables }: SchemaScan): 
 }
 
 async function describeAttachments({ catalog, owner, tables }: SchemaScan): Promise<void> {
-  const rows = notNull(
+  const rows =
     await catalog.query(`SELECT table_name, 'trigger ' || trigger_name FROM all_triggers WHERE table_owner = ${owner}
     UNION ALL SELECT object_name, 'policy ' || policy_name FROM all_policies WHERE object_owner = ${owner}
     UNION ALL SELECT table_name, 'the partitioning' FROM all_tables WHERE owner = ${owner} AND partitioned = 'YES'
     UNION ALL SELECT i.table_name, 'the step of ' || s.increment_by || ' in the counter ' || i.column_name
       FROM all_tab_identity_cols i JOIN all_sequences s ON s.sequence_owner = i.owner AND s.sequence_name = i.sequence_name
       WHERE i.owner = ${owner} AND s.increment_by <> 1
-    ORDER BY 2`),
-  );
-  for (const [tableName, what] of rows) tables.get(tableName)?.others.push(what);
+    ORDER BY 2`);
+  // A trigger on the whole schema has no table.
+  for (const [tableName, what] of rows) if (what !== null) tables.get(tableName)?.others.push(what);
 }
 
 export async function describe(catalog: Catalog, schema: string): Promise<SchemaFacts> {
