@@ -1,6 +1,7 @@
 import { open } from 'node:fs/promises';
 import { Failure, messageOf } from '../../runner/errors.js';
 import { failureFields, subjectOf } from '../../runner/log/fields.js';
+import { jsonInLine } from '../../runner/log/line.js';
 import type { Log } from '../../runner/log/log.js';
 import { compileForAirflow } from '../airflow/compile.js';
 import type { AirflowOptions } from '../airflow/operators.js';
@@ -12,7 +13,7 @@ import { compileForKestra, type KestraOptions } from '../kestra/compile.js';
 import { shardProblems } from '../kestra/shards.js';
 import { reportHtml } from '../report/html.js';
 import { execute, type RunOptions } from '../run/execute.js';
-import { failuresIn, hasFailed } from '../run/record.js';
+import { failuresIn, hasFailed, unstartedIn } from '../run/record.js';
 import { rerunAdvice } from '../run/selection.js';
 
 export async function loadFlow(file: string, log: Log): Promise<Flow> {
@@ -76,13 +77,16 @@ export async function run(
     if (!execution) return log.summary('Flow State : CANCELLED', { state: 'CANCELLED' });
     await report?.truncate();
     await report?.writeFile(reportHtml(execution));
+    const unstarted = unstartedIn(execution.tasks);
+    const unstartedIds = [...new Set(unstarted.map(({ task }) => task.id))];
+    if (unstartedIds.length > 0) log.warn(`Tasks not started : ${jsonInLine(unstartedIds)}`);
     const totalMs = execution.endedAt - execution.startedAt;
     log.summary(`Flow State : ${execution.state} in ${totalMs} ms`, { state: execution.state, totalMs });
     if (!hasFailed(execution.state)) return;
     const failures = failuresIn(execution.tasks);
     const first = failures.find(({ error }) => error);
     const cause = first ? `Task ${first.label} failed: ${first.error}` : messageOf(stop.reason);
-    const advice = rerunAdvice(failures);
+    const advice = rerunAdvice(failures, unstarted);
     // A cause may end in SQL that the user is to copy, so a semicolon separates it from the advice.
     throw new Failure(
       'TASK_FAILED',

@@ -8,6 +8,13 @@ import type { Task } from '../flow/model.js';
 /** Kestra's states. `WARNING` is a failure that was allowed. */
 export type State = 'SUCCESS' | 'WARNING' | 'FAILED' | 'KILLED' | 'SKIPPED';
 
+/** A task that was due to run, and that a failure kept from starting. */
+export interface UnstartedTask {
+  task: Task;
+  /** The tables that `--only` chose of it, if it chose any. */
+  tables?: string[];
+}
+
 /** One task's run, or one iteration's. Times are milliseconds since 1970. */
 export interface TaskRun {
   id: string;
@@ -28,6 +35,8 @@ export interface TaskRun {
   children: TaskRun[];
   /** The steps of a sharded task. They are not tasks, so their rows and failures count only as the task's. */
   steps: TaskRun[];
+  /** If a failure kept this run from starting: its task, or the tasks inside its group. */
+  unstarted?: UnstartedTask[];
 }
 
 export interface Execution {
@@ -96,4 +105,9 @@ export function worstOf(states: State[]): State {
 /** The runs that made the flow fail, innermost first. What failed inside a group that was allowed to is not among them. */
 export function failuresIn(runs: TaskRun[]): TaskRun[] {
   return runs.filter(({ state }) => hasFailed(state)).flatMap((run) => [...failuresIn(run.children), run]);
+}
+
+/** The tasks that the flow's failures kept from starting. Those in a group that was allowed to fail are left out. */
+export function unstartedIn(runs: TaskRun[]): UnstartedTask[] {
+  return runs.flatMap(({ state, children, unstarted = [] }) => (hasFailed(state) ? unstartedIn(children) : unstarted));
 }

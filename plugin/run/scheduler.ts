@@ -7,7 +7,16 @@ import { loopValues } from '../flow/loop-values.js';
 import { type Block, type GroupTask, isGroup, type LeafTask, type Task } from '../flow/model.js';
 import { isTrue, render, renderDeep, type Scope } from '../flow/render.js';
 import { runToEnd, type Setting, withTimeout } from './attempts.js';
-import { closeRun, hasFailed, openRun, type Place, type State, type TaskRun, worstOf } from './record.js';
+import {
+  closeRun,
+  hasFailed,
+  openRun,
+  type Place,
+  type State,
+  type TaskRun,
+  type UnstartedTask,
+  worstOf,
+} from './record.js';
 
 function freshSignal(): AbortSignal {
   const { signal } = new AbortController();
@@ -41,7 +50,7 @@ export class Scheduler {
   async #inOrder(tasks: Task[], place: Place): Promise<State> {
     const states: State[] = [];
     for (const task of tasks)
-      states.push(states.some(hasFailed) ? this.#skip(task, place) : await this.#run(task, place));
+      states.push(states.some(hasFailed) ? this.#holdUp(task, place) : await this.#run(task, place));
     return worstOf(states);
   }
 
@@ -54,7 +63,7 @@ export class Scheduler {
       const needs = tasks.filter(({ id }) => Object.hasOwn(dependsOn, task.id) && dependsOn[task.id].includes(id));
       const state = Promise.all(needs.map(start)).then((states) => {
         if (!states.some(hasFailed)) return limit(() => this.#run(task, place));
-        this.#skip(task, place);
+        this.#holdUp(task, place);
         return worstOf(states);
       });
       started.set(task.id, state);
@@ -98,7 +107,10 @@ export class Scheduler {
   async #run(task: Task, place: Place): Promise<State> {
     if (task.common.disabled || !this.setting.selection.runs(task)) return this.#skip(task, place);
     const run = openRun(task, place, this.setting.log);
-    if (place.stop.aborted) return 'KILLED';
+    if (place.stop.aborted) {
+      run.unstarted = this.#dueIn(task);
+      return 'KILLED';
+    }
     try {
       const { runIf } = task.common;
       if (runIf === undefined || isTrue(render(runIf, this.#scopeAt(place)))) {
@@ -120,6 +132,22 @@ export class Scheduler {
 
   #skip(task: Task, place: Place): State {
     return openRun(task, place, this.setting.log).state;
+  }
+
+  /** Skips a task because of an earlier failure. */
+  #holdUp(task: Task, place: Place): State {
+    const run = openRun(task, place, this.setting.log);
+    run.unstarted = this.#dueIn(task);
+    return run.state;
+  }
+
+  /** Lists a group's tasks one by one, since `--only` may have chosen just some of them. */
+  #dueIn(task: Task): UnstartedTask[] {
+    const { selection } = this.setting;
+    if (task.common.disabled || !selection.runs(task)) return [];
+    return isGroup(task)
+      ? task.tasks.flatMap((inner) => this.#dueIn(inner))
+      : [{ task, tables: selection.tablesOf(task) }];
   }
 
   /** Inside loops, a task's outputs are nested under the value of each loop, as in Kestra. */

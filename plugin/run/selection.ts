@@ -4,7 +4,7 @@ import { didYouMean } from '../flow/checker.js';
 import { fansOut } from '../flow/job-settings.js';
 import { allTasks, type Flow, isGroup, type Task, tasksIn } from '../flow/model.js';
 import { outputsUsedBy } from '../flow/references.js';
-import type { TaskRun } from './record.js';
+import type { TaskRun, UnstartedTask } from './record.js';
 
 /** What `--only` chose. */
 export interface Selection {
@@ -58,8 +58,17 @@ export function select(flow: Flow, entries: string[]): Selection {
   return { runs: (task) => running.has(task), tablesOf: (task) => tables.get(task) };
 }
 
-/** Suggests the `--only` that repeats the failed tasks, or just their failed tables. */
-export function rerunAdvice(failures: TaskRun[]): string {
+/** Writes the value of `--only` as a shell needs it. */
+function asArgument(entries: string[]): string {
+  const isPlain = entries.every((entry) => /^[\w.:-]+$/.test(entry));
+  return isPlain ? entries.join() : `'${jsonInLine(entries).replaceAll("'", '\\u0027')}'`;
+}
+
+/**
+ * Suggests the `--only` that repeats the failed tasks, or just their failed tables, and the one that also runs the
+ * tasks that did not start.
+ */
+export function rerunAdvice(failures: TaskRun[], unstarted: UnstartedTask[] = []): string {
   const tried = failures.filter(({ attempts }) => attempts > 0);
   // In a loop, --only would also repeat the iterations that succeeded.
   if (tried.length === 0 || tried.some(({ id, label }) => id !== label)) return '';
@@ -72,7 +81,12 @@ export function rerunAdvice(failures: TaskRun[]): string {
   const entries = tried.flatMap((run) =>
     failedIn(run).length > 0 ? failedIn(run).map((table) => `${run.id}:${table}`) : run.id,
   );
-  const isPlain = entries.every((entry) => /^[\w.:-]+$/.test(entry));
-  const list = isPlain ? entries.join() : `'${jsonInLine(entries).replaceAll("'", '\\u0027')}'`;
-  return ` To redo what failed, add --only ${list}`;
+  const running = new Set([...tried.map(({ id }) => id), ...unstarted.map(({ task }) => task.id)]);
+  const remaining = unstarted
+    // A log message cannot be written without the outputs that it quotes, and is no reason to repeat their tasks.
+    .filter(({ task }) => task.kind !== 'log' || outputsUsedBy(task).every((id) => running.has(id)))
+    .flatMap(({ task, tables }) => tables?.map((table) => `${task.id}:${table}`) ?? task.id);
+  if (remaining.length === 0) return ` To redo what failed, add --only ${asArgument(entries)}`;
+  const all = asArgument([...entries, ...remaining]);
+  return ` To finish the flow, add --only ${all} or, to leave out what did not start, add --only ${asArgument(entries)}`;
 }

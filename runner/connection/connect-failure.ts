@@ -29,24 +29,29 @@ const FULL = /too many (connections|clients)|max_user_connections|connection slo
 const SHORTEST_CUT_NAME = 16;
 const LOOPBACK = /^(localhost|127\.0\.0\.1|::1)$/i;
 
-const passwordVariable = ({ side }: Endpoint): string => `ROWFERRY_${side.toUpperCase()}PASSWORD`;
+/** Where a password goes, other than in the URL. `flow run` gives its tasks an execution's id, and none of the user's variables. */
+function passwordSetting({ side }: Endpoint): string {
+  return process.env.ROWFERRY_EXECUTION
+    ? `the task's ${side}Password (use secret('NAME') with --secrets-file, as tasks inherit no ROWFERRY_ variables)`
+    : `ROWFERRY_${side.toUpperCase()}PASSWORD`;
+}
 
 /** The failure for an engine that needs both a user and a password. */
 export function missingLogin(endpoint: Endpoint): Failure {
   const { side } = endpoint;
   return new Failure(
     'CONFIGURATION',
-    `Cannot log in to the ${side}: give a user and a password, in its URL or with --${side}user and ${passwordVariable(endpoint)}.`,
+    `Cannot log in to the ${side}: give a user and a password, in its URL or with --${side}user and ${passwordSetting(endpoint)}.`,
     { side },
   );
 }
 
 function loginAdvice(endpoint: Endpoint): string {
   const { side, user, password } = endpoint;
-  const variable = passwordVariable(endpoint);
-  if (password !== undefined) return `Check the user name, and the password in the URL or else in ${variable}.`;
+  const setting = passwordSetting(endpoint);
+  if (password !== undefined) return `Check the user name, and the password in the URL or else in ${setting}.`;
   const naming = user ? '' : `, which goes into the URL or --${side}user`;
-  return `Check the user name${naming}, and give its password in ${variable} or in the URL.`;
+  return `Check the user name${naming}, and give its password in ${setting} or in the URL.`;
 }
 
 /**
