@@ -126,8 +126,14 @@ async function followGettingStarted(example: Example) {
   schedule.kill('SIGTERM');
   expectShown((await schedule.done).expectExit(0), shownUnder(`${START}#run-it-every-night`)[0]);
 
+  expect(JSON.parse((await example.next()).field('Mark')!)).toMatchObject({
+    mark: '2024-04-02 08:00:00',
+    published: expect.any(String),
+  });
+
   await example.next();
   expectShown(await example.next(), shownUnder(`${START}#catch-up-with-deleted-rows`)[0]);
+  expectShown(await example.next(), 'Stored Watermark : 2024-04-02 08:00:00\nTotal rows : 1001');
   const all = 'SELECT id, status, total, updated_at FROM orders ORDER BY id';
   const rows = await inDuckdb(example, 'warehouse.duckdb', all);
   expect(rows).toHaveLength(1001);
@@ -172,6 +178,7 @@ const EXAMPLES: Record<string, string | ((example: Example) => Promise<void>)> =
   [`${START}#merge-only-what-changed`]: IN_ONE_GO,
   [`${START}#put-the-merge-in-a-flow`]: IN_ONE_GO,
   [`${START}#run-it-every-night`]: IN_ONE_GO,
+  [`${START}#see-whether-last-nights-run-failed`]: IN_ONE_GO,
   [`${START}#catch-up-with-deleted-rows`]: IN_ONE_GO,
   async [`${START}#move-to-real-servers`](example: Example) {
     const [source, target] = [await example.database(SHOP), await example.database(DW)];

@@ -25,9 +25,9 @@ const { scripts } = JSON.parse(readFileSync(join(CHECKOUT, 'package.json'), 'utf
 
 const flows = () => flowCommand(Log.to(1), new AbortController().signal);
 
-/** A list of tasks is checked inside a flow that connects them. */
+/** A list of tasks, bare or under `errors`, is checked inside a flow that connects them. */
 function validateFlow(text: string): void {
-  const tasks = parse(text);
+  const tasks = text.startsWith('errors:') ? parse(text).errors : parse(text);
   const whole = Array.isArray(tasks) ? stringify({ id: 'a', namespace: 'b', pluginDefaults: CONNECTED, tasks }) : text;
   expect(readFlow(new FlowDocument('example.yaml', whole)).kestraOnly).toEqual([]);
 }
