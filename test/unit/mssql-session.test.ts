@@ -49,7 +49,7 @@ test('requests and replies of many packets arrive whole, and a refusal leaves th
   const long = `echo ${'語'.repeat(300_000)}`;
   expect((await session.value(long)) === long).toBe(true);
   await expect(session.run('bad')).rejects.toMatchObject({
-    code: '102',
+    serverCode: '102',
     message: 'The source reports: Incorrect syntax.',
   });
   expect(await session.value('echo')).toBe('echo');

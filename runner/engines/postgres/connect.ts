@@ -1,3 +1,4 @@
+import './navigator-polyfill.js';
 import type { ConnectionOptions, SecureVersion } from 'node:tls';
 import pg from 'pg';
 import { wayToTls } from '../../connection/connect-failure.js';
@@ -8,7 +9,6 @@ import { createSocket } from '../../connection/wire.js';
 import { messageOf } from '../../errors.js';
 import { isOpenToOthers, loginName, passwordFileOf } from './defaults.js';
 import { failOnUnknownMessages, onLoginStep, socketOf } from './driver-hook.js';
-import './navigator-polyfill.js';
 
 export type Purpose = 'sql' | 'replication';
 

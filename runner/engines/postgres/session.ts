@@ -1,3 +1,4 @@
+import './navigator-polyfill.js';
 import type { Socket } from 'node:net';
 import pg from 'pg';
 import type { Rows } from '../../codec/payload.js';
@@ -11,7 +12,6 @@ import { displayName } from '../../sql/names.js';
 import type { ScriptResult } from '../api/engine.js';
 import { connectorFor, type Purpose } from './connect.js';
 import { socketOf } from './driver-hook.js';
-import './navigator-polyfill.js';
 import { byteEncoding } from './sql-ascii.js';
 import { literal } from './sql.js';
 

@@ -1,4 +1,3 @@
-/* eslint-disable no-restricted-imports -- It is the same server, so the native engine's SQL is not written twice. */
 import { NANOS_PER_DAY, toDays } from '../../../batch/calendar.js';
 import type { Endpoint } from '../../../connection/endpoint.js';
 import { Failure, quoted } from '../../../errors.js';
