@@ -24,6 +24,12 @@ const rules = [
   { name: 'no import cycles', from: {}, to: { circular: true } },
   ...layerRules,
   {
+    name: 'an engine imports no other engine',
+    // Files are parsed by DuckDB, and ODBC's profile for PostgreSQL shares the native engine's SQL.
+    from: { path: '^runner/engines/([^/]+)/', pathNot: '^runner/engines/(files/|odbc/profiles/postgres)' },
+    to: { path: '^runner/engines/', pathNot: '^runner/engines/($1|api|generic-sql|key-value)/' },
+  },
+  {
     name: 'the plugin reaches the runner only as a process',
     from: { path: '^plugin/' },
     to: { path: '^runner/', pathNot: '^runner/(job/|log/|error)' },

@@ -14,15 +14,4 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
-  {
-    files: ['plugin/**'],
-    rules: {
-      'no-restricted-imports': [
-        'error',
-        {
-          patterns: [{ regex: '/runner/(?!job/|log/|error)', message: 'The plugin reaches the runner as a process.' }],
-        },
-      ],
-    },
-  },
 );

@@ -1,11 +1,11 @@
 /* The package's library API: reading the log of rowferry or FastTransfer. */
 
-export type { LogRecord } from '../runner/log/line.js';
 export {
   type ChunkFigures,
+  type LogRecord,
   OutputReader,
   type Outputs,
   type SnapshotGuarantee,
   parseLine,
   parseLog,
-} from '../runner/log/outputs.js';
+} from '../runner/log/index.js';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { CLIENT_PATH_VARIABLE, CLIENT_VARIABLE } from '../../runner/job/client-environment.js';
+import { CLIENT_PATH_VARIABLE, CLIENT_VARIABLE } from '../../runner/job/index.js';
 import type { Problem } from '../flow/document.js';
 import { readInput, resolveInputs } from '../flow/inputs.js';
 import type { Flow, Input } from '../flow/model.js';

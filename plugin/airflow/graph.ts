@@ -1,22 +1,22 @@
 import { createHash } from 'node:crypto';
-import { asTyped } from '../../runner/job/fields.js';
+import { asTyped } from '../../runner/job/index.js';
 import type { Data } from '../flow/checker.js';
 import type { Problem } from '../flow/document.js';
-import { Unsupported, isTemplated } from '../flow/expression.js';
+import { isTemplated, Unsupported } from '../flow/expression.js';
 import { loopValues } from '../flow/loop-values.js';
 import {
+  allTasks,
   type Block,
   type Flow,
   type GroupTask,
+  isGroup,
   type JobTask,
   type Task,
-  allTasks,
-  isGroup,
   tasksIn,
 } from '../flow/model.js';
 import { isSharded } from '../flow/shards.js';
-import { type AirflowOptions, type Operator, jobOperator, operatorFor, retryArgs, timedelta } from './operators.js';
-import { Code, type Surroundings, python, templateCode } from './python.js';
+import { type AirflowOptions, jobOperator, type Operator, operatorFor, retryArgs, timedelta } from './operators.js';
+import { Code, python, type Surroundings, templateCode } from './python.js';
 
 export interface Node {
   id: string;

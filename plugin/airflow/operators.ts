@@ -1,14 +1,14 @@
 import { resolve } from 'node:path';
-import { asTyped, variableOf } from '../../runner/job/fields.js';
-import { type ContainerOptions, bytesIn, containerFor, liesWithin } from '../executors/container-options.js';
+import { asTyped, variableOf } from '../../runner/job/index.js';
+import { bytesIn, containerFor, type ContainerOptions, liesWithin } from '../executors/container-options.js';
 import { carriedFiles, guardAgainstLostFiles, localPaths, sideFiles } from '../flow/carried-files.js';
 import type { Data } from '../flow/checker.js';
 import { folderOf, mountFor, moveTo } from '../flow/data-paths.js';
-import { Unsupported, mapStrings } from '../flow/expression.js';
+import { mapStrings, Unsupported } from '../flow/expression.js';
 import { asVariables, isOurImage, keyedSettings, settingsOf, withSecretsInEnvironment } from '../flow/job-settings.js';
 import type { Container, Flow, JobTask, LeafTask, Retry } from '../flow/model.js';
 import { millisecondsOf } from '../flow/shapes.js';
-import { Code, type Surroundings, call, python, templateCode } from './python.js';
+import { call, Code, python, type Surroundings, templateCode } from './python.js';
 
 export interface AirflowOptions extends ContainerOptions {
   operator: 'docker' | 'bash';

@@ -1,8 +1,6 @@
 import { open } from 'node:fs/promises';
 import { Failure, messageOf } from '../../runner/errors.js';
-import { failureFields, subjectOf } from '../../runner/log/fields.js';
-import { jsonInLine } from '../../runner/log/line.js';
-import type { Log } from '../../runner/log/log.js';
+import { failureFields, jsonInLine, type Log, subjectOf } from '../../runner/log/index.js';
 import { compileForAirflow } from '../airflow/compile.js';
 import type { AirflowOptions } from '../airflow/operators.js';
 import { FlowDocument } from '../flow/document.js';

@@ -1,11 +1,7 @@
 import { CommanderError } from 'commander';
 import { Failure } from '../../runner/errors.js';
-import { secretsInText } from '../../runner/job/find-secrets.js';
-import { runProcess } from '../../runner/log/exit.js';
-import { failureFields } from '../../runner/log/fields.js';
-import { Log } from '../../runner/log/log.js';
-import { MASK } from '../../runner/log/redaction.js';
-import { showAsCommandLine } from '../../runner/log/title.js';
+import { secretsInText } from '../../runner/job/index.js';
+import { failureFields, Log, MASK, runProcess, showAsCommandLine } from '../../runner/log/index.js';
 import { InvalidFlow } from '../flow/read-flow.js';
 import { flowCommand } from './program.js';
 

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DateTime } from 'luxon';
 import { Failure } from '../../runner/errors.js';
-import { splitList } from '../../runner/job/fields.js';
-import { DEFAULT_IMAGE, bytesIn } from '../executors/container-options.js';
+import { splitList } from '../../runner/job/index.js';
+import { bytesIn, DEFAULT_IMAGE } from '../executors/container-options.js';
 import type { Data } from '../flow/checker.js';
 import { PULL_POLICIES } from '../flow/shapes.js';
 import { KESTRA_VERSIONS } from '../kestra/compile.js';

@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander';
-import type { Log } from '../../runner/log/log.js';
+import type { Log } from '../../runner/log/index.js';
 import { flowJsonSchema } from '../flow/json-schema.js';
-import { type DeployOptions, deploy } from '../kestra/deploy.js';
+import { deploy, type DeployOptions } from '../kestra/deploy.js';
 import type { RunOptions } from '../run/execute.js';
 import { runOnSchedule } from '../run/schedule.js';
 import { compile, loadFlow, loadFlowToCompile, run, validate } from './actions.js';

@@ -5,10 +5,9 @@ import { PassThrough } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import Docker from 'dockerode';
 import { Failure, messageOf } from '../../runner/errors.js';
-import { clientFiles, clientVariables } from '../../runner/job/client-environment.js';
-import { asTyped } from '../../runner/job/fields.js';
+import { asTyped, clientFiles, clientVariables } from '../../runner/job/index.js';
 import type { Container } from '../flow/model.js';
-import { type ContainerOptions, bytesIn, containerFor, liesWithin } from './container-options.js';
+import { bytesIn, containerFor, type ContainerOptions, liesWithin } from './container-options.js';
 import {
   type ContainerRunner,
   type Executor,

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
-import { clientVariables } from '../../runner/job/client-environment.js';
+import { clientVariables } from '../../runner/job/index.js';
 import { type Executor, GRACE_MS, readLines } from './executor.js';
 
 const RUNNER = fileURLToPath(new URL('../../bin/rowferry.js', import.meta.url));

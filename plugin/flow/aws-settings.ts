@@ -1,4 +1,4 @@
-import type { FieldInfo } from '../../runner/job/fields.js';
+import type { FieldInfo } from '../../runner/job/index.js';
 
 /**
  * The properties of the tasks that can reach S3. They have no flags, since the AWS SDK reads them from its own

@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf } from '../../runner/errors.js';
-import { FILES_LOST } from '../../runner/job/client-environment.js';
-import { asTyped, fieldsOf } from '../../runner/job/fields.js';
-import { type DataPath, dataPath, dataPathsIn, folderOf } from './data-paths.js';
+import { asTyped, fieldsOf, FILES_LOST } from '../../runner/job/index.js';
+import { dataPath, type DataPath, dataPathsIn, folderOf } from './data-paths.js';
 import { isTemplated } from './expression.js';
 import { pathsIn } from './job-settings.js';
 import type { Flow, JobTask } from './model.js';

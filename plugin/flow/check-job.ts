@@ -1,10 +1,17 @@
 import * as z from 'zod/mini';
 import { Failure } from '../../runner/errors.js';
-import { asTyped, choicesIn, fieldsOf, findFlag, shownName } from '../../runner/job/fields.js';
-import type { JobKind } from '../../runner/job/kinds.js';
-import { TABLE_PROPERTIES } from '../../runner/job/table-list.js';
+import {
+  asTyped,
+  choicesIn,
+  didYouMean,
+  fieldsOf,
+  findFlag,
+  type JobKind,
+  shownName,
+  TABLE_PROPERTIES,
+} from '../../runner/job/index.js';
 import { AWS_PROPERTIES } from './aws-settings.js';
-import { type Checker, type Data, didYouMean, isData } from './checker.js';
+import { type Checker, type Data, isData } from './checker.js';
 import { spellsFiles } from './data-paths.js';
 import { isTemplated, type Path } from './expression.js';
 import type { Shape } from './shapes.js';

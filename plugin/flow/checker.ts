@@ -1,10 +1,10 @@
 import { quoted } from '../../runner/errors.js';
-import { didYouMean } from '../../runner/job/likely-meant.js';
+import { didYouMean } from '../../runner/job/index.js';
 import type { Problem } from './document.js';
-import { type Path, isTemplated } from './expression.js';
-import { type Field, type FieldType, type Shape, millisecondsOf } from './shapes.js';
+import { isTemplated, type Path } from './expression.js';
+import { type Field, type FieldType, millisecondsOf, type Shape } from './shapes.js';
 
-export { didYouMean, likelyMeant } from '../../runner/job/likely-meant.js';
+export { didYouMean, likelyMeant } from '../../runner/job/index.js';
 
 export type Data = Record<string, unknown>;
 

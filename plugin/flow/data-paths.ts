@@ -1,6 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import { asTyped } from '../../runner/job/fields.js';
-import { namesFiles } from '../../runner/job/files.js';
+import { asTyped, namesFiles } from '../../runner/job/index.js';
 import type { Data } from './checker.js';
 import type { Flow } from './model.js';
 

@@ -1,6 +1,6 @@
-import { type Document, LineCounter, type Node, isAlias, isMap, isScalar, isSeq, parseDocument, visit } from 'yaml';
+import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from 'yaml';
 import { Failure, messageOf, quoted } from '../../runner/errors.js';
-import { readTextFile } from '../../runner/job/text-file.js';
+import { readTextFile } from '../../runner/job/index.js';
 import type { Path } from './expression.js';
 
 const DEEPEST = 64;

@@ -1,7 +1,7 @@
 import { DateTime } from 'luxon';
 import { Failure, quoted } from '../../runner/errors.js';
-import { asTyped } from '../../runner/job/fields.js';
-import { type Data, didYouMean } from './checker.js';
+import { asTyped, didYouMean } from '../../runner/job/index.js';
+import type { Data } from './checker.js';
 import { readJson } from './json.js';
 import type { Input } from './model.js';
 

@@ -2,12 +2,13 @@ import {
   asTyped,
   fieldsOf,
   findFlag,
+  JOB_KINDS,
   type JobField,
+  type JobKind,
   splitFlag,
   takesValue,
   variableOf,
-} from '../../runner/job/fields.js';
-import { JOB_KINDS, type JobKind } from '../../runner/job/kinds.js';
+} from '../../runner/job/index.js';
 import { AWS_PROPERTIES, WITH_OWN_KEY } from './aws-settings.js';
 import type { Data } from './checker.js';
 import type { Container, JobTask, Task } from './model.js';

@@ -1,5 +1,4 @@
-import type { JobField } from '../../runner/job/fields.js';
-import { TABLE_PROPERTIES } from '../../runner/job/table-list.js';
+import { type JobField, TABLE_PROPERTIES } from '../../runner/job/index.js';
 import { propertiesOf } from './job-settings.js';
 import { CORE_TASKS, type FieldType, FLOW, JOB_TASKS, SCHEDULE, SCHEDULE_TYPE, type Shape, TASK } from './shapes.js';
 

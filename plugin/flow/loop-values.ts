@@ -1,5 +1,5 @@
 import { Failure } from '../../runner/errors.js';
-import { asTyped } from '../../runner/job/fields.js';
+import { asTyped } from '../../runner/job/index.js';
 import { readJson } from './json.js';
 
 export function loopValues(values: unknown, id: string): string[] {

@@ -1,4 +1,4 @@
-import type { JobKind } from '../../runner/job/kinds.js';
+import type { JobKind } from '../../runner/job/index.js';
 import type { Data } from './checker.js';
 import type { FlowDocument, Problem } from './document.js';
 import type { Path } from './expression.js';

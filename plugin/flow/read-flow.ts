@@ -1,7 +1,8 @@
 import { Cron } from 'croner';
 import { IANAZone } from 'luxon';
 import { Failure, messageOf, quoted } from '../../runner/errors.js';
-import { Checker, type Data, didYouMean, isData } from './checker.js';
+import { didYouMean } from '../../runner/job/index.js';
+import { Checker, type Data, isData } from './checker.js';
 import type { FlowDocument, Problem } from './document.js';
 import { isTemplated, stringsIn } from './expression.js';
 import { INPUT_TYPES, readInput } from './inputs.js';

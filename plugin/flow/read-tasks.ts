@@ -1,10 +1,11 @@
 import { quoted } from '../../runner/errors.js';
+import { didYouMean, likelyMeant } from '../../runner/job/index.js';
 import { checkJob } from './check-job.js';
-import { type Checker, type Data, didYouMean, isData, likelyMeant } from './checker.js';
+import { type Checker, type Data, isData } from './checker.js';
 import type { Path } from './expression.js';
 import { jobShape } from './job-settings.js';
 import type { Block, GroupTask, Retry, Task } from './model.js';
-import { CORE_TASKS, JOB_TASKS, type Shape, TASK, millisecondsOf } from './shapes.js';
+import { CORE_TASKS, JOB_TASKS, millisecondsOf, type Shape, TASK } from './shapes.js';
 
 export interface PluginDefault {
   type: string;

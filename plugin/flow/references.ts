@@ -1,17 +1,18 @@
 import { Info } from 'luxon';
 import { quoted } from '../../runner/errors.js';
-import { OUTPUT_NAMES } from '../../runner/log/outputs.js';
-import { type Checker, didYouMean } from './checker.js';
+import { didYouMean } from '../../runner/job/index.js';
+import { OUTPUT_NAMES } from '../../runner/log/index.js';
+import type { Checker } from './checker.js';
 import {
   type Expression,
-  type Path,
-  Unsupported,
   expressionsIn,
   keyOf,
   parseTemplate,
+  type Path,
   stringsIn,
+  Unsupported,
 } from './expression.js';
-import { type Flow, type Task, allTasks, isGroup, tasksIn } from './model.js';
+import { allTasks, type Flow, isGroup, type Task, tasksIn } from './model.js';
 
 /** What Kestra's Docker task outputs. */
 const TASK_OUTPUTS = ['vars', 'exitCode', 'outputFiles', 'taskRunner'];

@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
 import { Failure, quoted } from '../../runner/errors.js';
-import { asTyped } from '../../runner/job/fields.js';
+import { asTyped } from '../../runner/job/index.js';
 import { type Comparison, type Expression, mapStrings, parseTemplate } from './expression.js';
 
 export interface Scope {

@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { Failure, messageOf } from '../../runner/errors.js';
-import { readTextFile } from '../../runner/job/text-file.js';
+import { readTextFile } from '../../runner/job/index.js';
 
 export interface SecretSources {
   secretsFile?: string;

@@ -1,5 +1,5 @@
 import { Duration } from 'luxon';
-import { type JobKind, JOB_KINDS } from '../../runner/job/kinds.js';
+import { JOB_KINDS, type JobKind } from '../../runner/job/index.js';
 
 /* The fields of a flow: what validation checks, and what the JSON Schema for editors is made from. */
 

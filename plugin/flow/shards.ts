@@ -1,4 +1,4 @@
-import { asTyped, yesOrNo } from '../../runner/job/fields.js';
+import { asTyped, yesOrNo } from '../../runner/job/index.js';
 import type { Data } from './checker.js';
 import type { JobTask, Task } from './model.js';
 

@@ -1,5 +1,4 @@
-import { asTyped } from '../../runner/job/fields.js';
-import { JOB_KINDS } from '../../runner/job/kinds.js';
+import { asTyped, JOB_KINDS } from '../../runner/job/index.js';
 import type { Data } from './checker.js';
 import type { Problem } from './document.js';
 import { isTemplated } from './expression.js';

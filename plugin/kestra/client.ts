@@ -1,5 +1,5 @@
 import { Failure, messageOf, shorten } from '../../runner/errors.js';
-import { asTyped } from '../../runner/job/fields.js';
+import { asTyped } from '../../runner/job/index.js';
 import type { Data } from '../flow/checker.js';
 
 const REQUEST_MS = 60_000;

@@ -1,8 +1,7 @@
 import { basename } from 'node:path';
 import { stringify } from 'yaml';
-import { SECRET_PREFIX } from '../../runner/job/client-environment.js';
-import { asTyped } from '../../runner/job/fields.js';
-import { type ContainerOptions, containerFor } from '../executors/container-options.js';
+import { asTyped, SECRET_PREFIX } from '../../runner/job/index.js';
+import { containerFor, type ContainerOptions } from '../executors/container-options.js';
 import { carriedFiles, guardAgainstLostFiles, localPaths, refuseProperty, sideFiles } from '../flow/carried-files.js';
 import { type Data, isData } from '../flow/checker.js';
 import { moveTo } from '../flow/data-paths.js';
@@ -16,21 +15,21 @@ import {
   withSecretsInEnvironment,
 } from '../flow/job-settings.js';
 import {
+  allTasks,
   type Block,
   type DockerTask,
   type Flow,
   type GroupTask,
+  isGroup,
   type JobTask,
   type Task,
-  allTasks,
-  isGroup,
   tasksIn,
 } from '../flow/model.js';
 import { InvalidFlow } from '../flow/read-flow.js';
 import { DOCKER_RUN } from '../flow/shapes.js';
 import { isSharded } from '../flow/shards.js';
-import { EXPRESSION, environmentTemplate, verbatim } from './pebble.js';
-import { SHARDED_KEY, outerId, shardProblems, shardedDag } from './shards.js';
+import { environmentTemplate, EXPRESSION, verbatim } from './pebble.js';
+import { outerId, SHARDED_KEY, shardedDag, shardProblems } from './shards.js';
 
 export const KESTRA_VERSIONS = ['2', '1.3'] as const;
 

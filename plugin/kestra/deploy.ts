@@ -1,13 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, messageOf } from '../../runner/errors.js';
-import { levelFromKestra } from '../../runner/log/formats.js';
-import type { Log } from '../../runner/log/log.js';
+import { levelFromKestra, type Log } from '../../runner/log/index.js';
 import type { ContainerOptions } from '../executors/container-options.js';
 import type { Data } from '../flow/checker.js';
 import { refuseUnknownInputs } from '../flow/inputs.js';
 import type { Flow } from '../flow/model.js';
 import { KestraClient } from './client.js';
-import { type KestraOptions, compileForKestra } from './compile.js';
+import { compileForKestra, type KestraOptions } from './compile.js';
 
 const POLL_MS = 1000;
 /** Following a long execution has to outlast a restart of Kestra's web server. */

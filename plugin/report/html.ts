@@ -1,4 +1,4 @@
-import type { ChunkFigures } from '../../runner/log/outputs.js';
+import type { ChunkFigures } from '../../runner/log/index.js';
 import type { Execution, TaskRun } from '../run/record.js';
 
 /** A task with more chunks than this shows only its slowest. */

@@ -1,19 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { Failure } from '../../runner/errors.js';
-import { asTyped } from '../../runner/job/fields.js';
-import type { Log } from '../../runner/log/log.js';
+import { asTyped } from '../../runner/job/index.js';
+import type { Log } from '../../runner/log/index.js';
 import type { ContainerOptions } from '../executors/container-options.js';
 import type { DockerExecutor } from '../executors/docker.js';
 import { processExecutor } from '../executors/process.js';
 import type { Data } from '../flow/checker.js';
 import { resolveInputs } from '../flow/inputs.js';
-import { type Flow, type Task, allTasks, tasksIn } from '../flow/model.js';
+import { allTasks, type Flow, type Task, tasksIn } from '../flow/model.js';
 import { refuseKestraOnly } from '../flow/read-flow.js';
 import { secretsUsedBy } from '../flow/references.js';
-import { type SecretSources, loadSecrets } from '../flow/secrets.js';
+import { loadSecrets, type SecretSources } from '../flow/secrets.js';
 import type { Execution } from './record.js';
 import { Scheduler } from './scheduler.js';
-import { EVERYTHING, type Selection, select } from './selection.js';
+import { EVERYTHING, select, type Selection } from './selection.js';
 import { takeSlot } from './slots.js';
 
 export interface RunOptions extends ContainerOptions, SecretSources {

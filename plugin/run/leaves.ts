@@ -1,12 +1,17 @@
 import { dirname, resolve } from 'node:path';
 import { Failure } from '../../runner/errors.js';
-import { asTyped } from '../../runner/job/fields.js';
-import type { ShardStep } from '../../runner/job/transfer.js';
-import { type LogFields, type RecordWithFields, subjectOf } from '../../runner/log/fields.js';
-import { levelFromKestra } from '../../runner/log/formats.js';
-import { escapeField } from '../../runner/log/line.js';
-import type { Log } from '../../runner/log/log.js';
-import { type ChunkFigures, OutputReader, parseLine } from '../../runner/log/outputs.js';
+import { asTyped, type ShardStep } from '../../runner/job/index.js';
+import {
+  type ChunkFigures,
+  escapeField,
+  levelFromKestra,
+  type Log,
+  type LogFields,
+  OutputReader,
+  parseLine,
+  type RecordWithFields,
+  subjectOf,
+} from '../../runner/log/index.js';
 import type { ContainerRunner, Executor, LineListener } from '../executors/executor.js';
 import { type Data, isData } from '../flow/checker.js';
 import { dataPathsIn, folderOf, mountFor } from '../flow/data-paths.js';

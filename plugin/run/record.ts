@@ -1,6 +1,4 @@
-import type { LogFields } from '../../runner/log/fields.js';
-import type { Log } from '../../runner/log/log.js';
-import type { ChunkFigures } from '../../runner/log/outputs.js';
+import type { ChunkFigures, Log, LogFields } from '../../runner/log/index.js';
 import type { Data } from '../flow/checker.js';
 import { fansOut } from '../flow/job-settings.js';
 import type { Task } from '../flow/model.js';

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { Failure, messageOf } from '../../runner/errors.js';
-import { failureFields } from '../../runner/log/fields.js';
-import type { Log } from '../../runner/log/log.js';
+import { failureFields, type Log } from '../../runner/log/index.js';
 import type { Flow, Schedule } from '../flow/model.js';
 import { cronOf } from '../flow/read-flow.js';
 import { prepare, type RunOptions } from './execute.js';

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import { messageOf } from '../../runner/errors.js';
-import { failureFields } from '../../runner/log/fields.js';
+import { failureFields } from '../../runner/log/index.js';
 import type { Data } from '../flow/checker.js';
 import { loopValues } from '../flow/loop-values.js';
 import { type Block, type GroupTask, isGroup, type LeafTask, type Task } from '../flow/model.js';

@@ -1,6 +1,6 @@
 import { Failure, quoted } from '../../runner/errors.js';
-import { jsonInLine } from '../../runner/log/line.js';
-import { didYouMean } from '../flow/checker.js';
+import { didYouMean } from '../../runner/job/index.js';
+import { jsonInLine } from '../../runner/log/index.js';
 import { fansOut } from '../flow/job-settings.js';
 import { allTasks, type Flow, isGroup, type Task, tasksIn } from '../flow/model.js';
 import { outputsUsedBy } from '../flow/references.js';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import lockfile from 'proper-lockfile';
 import { Failure } from '../../runner/errors.js';
-import type { Log } from '../../runner/log/log.js';
+import type { Log } from '../../runner/log/index.js';
 import type { Flow } from '../flow/model.js';
 
 /** A killed process frees its slot after this long. */

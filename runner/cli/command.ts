@@ -1,10 +1,7 @@
-import { resolveEndpoint } from '../engines/resolve-endpoint.js';
-import type { RunSettings } from '../job/common.js';
-import type { JobSchema } from '../job/fields.js';
-import { secretsInText } from '../job/find-secrets.js';
-import { readTextFile } from '../job/text-file.js';
-import type { Log } from '../log/log.js';
-import type { Endpoints } from '../runtime/connected.js';
+import { resolveEndpoint } from '../engines/index.js';
+import { type JobSchema, readTextFile, type RunSettings, secretsInText } from '../job/index.js';
+import type { Log } from '../log/index.js';
+import type { Endpoints } from '../runtime/index.js';
 
 /** A job whose flags are valid. */
 export interface Invocation {

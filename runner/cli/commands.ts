@@ -1,12 +1,16 @@
-import { resolveEndpoint } from '../engines/resolve-endpoint.js';
-import { cleanSchema, statusSchema } from '../job/clean.js';
-import { exportSchema, parseExportJob } from '../job/export.js';
-import { parseJob } from '../job/fields.js';
-import { parseQueryJob, querySchema } from '../job/query.js';
-import { logSummary } from '../log/summary.js';
-import { runQuery } from '../query/query.js';
-import { clean } from '../transfer/runs/clean.js';
-import { status } from '../transfer/runs/status.js';
+import { resolveEndpoint } from '../engines/index.js';
+import {
+  cleanSchema,
+  exportSchema,
+  parseExportJob,
+  parseJob,
+  parseQueryJob,
+  querySchema,
+  statusSchema,
+} from '../job/index.js';
+import { logSummary } from '../log/index.js';
+import { runQuery } from '../query/index.js';
+import { clean, status } from '../transfer/index.js';
 import { type CliCommand, readSql, withSqlRead } from './command.js';
 import { diffCommand } from './diff-command.js';
 import { migrateCommand } from './migrate-command.js';
@@ -32,7 +36,7 @@ Examples:
     return {
       settings: job,
       async run(log, stop) {
-        const { exportRows } = await import('../export/export.js');
+        const { exportRows } = await import('../export/index.js');
         const summary = await exportRows(
           await withSqlRead(job, log),
           await resolveEndpoint(job, 'source', log.redactor),

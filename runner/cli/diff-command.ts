@@ -1,4 +1,4 @@
-import { diffSchema, parseDiffJob } from '../job/diff.js';
+import { diffSchema, parseDiffJob } from '../job/index.js';
 import { type CliCommand, resolveEndpoints, withSqlRead } from './command.js';
 
 export const diffCommand: CliCommand = {
@@ -19,7 +19,7 @@ Examples:
     return {
       settings: job,
       async run(log, stop) {
-        const { diff } = await import('../diff/diff.js');
+        const { diff } = await import('../diff/index.js');
         await diff(await withSqlRead(job, log), await resolveEndpoints(job, log), log, stop);
       },
     };

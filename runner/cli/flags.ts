@@ -10,7 +10,7 @@ import {
   splitFlag,
   takesValue,
   variableOf,
-} from '../job/fields.js';
+} from '../job/index.js';
 import type { CliCommand, Invocation } from './command.js';
 import { seeHelp, unknownArgument } from './usage-errors.js';
 

@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { fieldsOf, shownFlag } from '../job/fields.js';
+import { fieldsOf, shownFlag } from '../job/index.js';
 import type { CliCommand } from './command.js';
 
 const SPELLING = `

@@ -1,9 +1,6 @@
-import { SECRET_PREFIX } from '../job/client-environment.js';
-import { findFlag, type JobSchema, splitFlag, variableOf } from '../job/fields.js';
-import { secretsInText } from '../job/find-secrets.js';
-import { MASK, type Redactor } from '../log/redaction.js';
-import { showAsCommandLine } from '../log/title.js';
-import { storageSecrets } from '../storage/registry.js';
+import { findFlag, type JobSchema, SECRET_PREFIX, secretsInText, splitFlag, variableOf } from '../job/index.js';
+import { MASK, type Redactor, showAsCommandLine } from '../log/index.js';
+import { storageSecrets } from '../storage/index.js';
 
 /** This runs before the flags are checked, so that a secret is masked even if it was given to the wrong flag. */
 export function hideSecrets(schema: JobSchema, args: string[], redactor: Redactor): void {

@@ -1,8 +1,6 @@
 import { createRequire } from 'node:module';
-import { runShape } from '../job/common.js';
-import { findFlag } from '../job/fields.js';
-import { runProcess } from '../log/exit.js';
-import { Log } from '../log/log.js';
+import { findFlag, runShape } from '../job/index.js';
+import { Log, runProcess } from '../log/index.js';
 import { COMMANDS, impliedCommand } from './commands.js';
 import { logFormatIn, readInvocation } from './flags.js';
 import { hideSecrets } from './hide-secrets.js';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { migrateSchema, parseMigrateJob } from '../job/migrate.js';
+import { migrateSchema, parseMigrateJob } from '../job/index.js';
 import type { CliCommand } from './command.js';
 
 const newRunId = (): string => `${new Date().toISOString().slice(0, 10).replaceAll('-', '')}-${randomUUID()}`;
@@ -21,7 +21,7 @@ Examples:
     const job = parseMigrateJob(flags);
     return {
       settings: { ...job, runId: job.resume ?? (job.runId || newRunId()) },
-      run: async (log, stop) => (await import('../migrate/migrate.js')).migrate(job, flags, log, stop),
+      run: async (log, stop) => (await import('../migrate/index.js')).migrate(job, flags, log, stop),
     };
   },
 };

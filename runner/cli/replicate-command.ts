@@ -1,4 +1,4 @@
-import { REPLICATE_ACTIONS, parseReplicateJob, replicateSchema } from '../job/replicate.js';
+import { parseReplicateJob, REPLICATE_ACTIONS, replicateSchema } from '../job/index.js';
 import type { CliCommand } from './command.js';
 
 export const replicateCommand: CliCommand = {
@@ -22,7 +22,7 @@ Examples:
     const job = parseReplicateJob(flags);
     return {
       settings: job,
-      run: async (log, stop) => (await import('../replicate/replicate.js')).replicate(job, log, stop),
+      run: async (log, stop) => (await import('../replicate/index.js')).replicate(job, log, stop),
     };
   },
 };

@@ -1,11 +1,25 @@
 import { Failure } from '../errors.js';
-import { flagsForShell } from '../job/command-line.js';
-import { fieldsOf, flagOf, variableOf } from '../job/fields.js';
-import { parseTransferJob, shardSchema, type ShardStep, type TransferJob, transferSchema } from '../job/transfer.js';
-import { logSummary, type Summary } from '../log/summary.js';
-import { loadShard, planShards, publishShards } from '../transfer/runs/shards.js';
-import { type Transfer, transferTable } from '../transfer/runs/transfer.js';
-import { SomeTablesFailed, transferTables } from '../transfer/sets/many-tables.js';
+import {
+  fieldsOf,
+  flagOf,
+  flagsForShell,
+  parseTransferJob,
+  shardSchema,
+  type ShardStep,
+  type TransferJob,
+  transferSchema,
+  variableOf,
+} from '../job/index.js';
+import { logSummary, type Summary } from '../log/index.js';
+import {
+  loadShard,
+  planShards,
+  publishShards,
+  SomeTablesFailed,
+  type Transfer,
+  transferTable,
+  transferTables,
+} from '../transfer/index.js';
 import { type CliCommand, type Invocation, resolveEndpoints, withSqlRead } from './command.js';
 import { tableListSpecOf, transferSpecOf } from './transfer-spec.js';
 

@@ -1,9 +1,7 @@
-import type { TableEntry } from '../job/table-list.js';
-import { jobForTable, type TransferJob } from '../job/transfer.js';
-import { readSpecOf } from '../read/spec.js';
-import { choosesTypes } from '../schemas/chosen-types.js';
-import type { TableListSpec } from '../transfer/sets/listed-tables.js';
-import type { RunSpec, TransferSpec, WriteSpec } from '../transfer/spec.js';
+import { jobForTable, type TableEntry, type TransferJob } from '../job/index.js';
+import { readSpecOf } from '../read/index.js';
+import { choosesTypes } from '../schemas/index.js';
+import type { RunSpec, TableListSpec, TransferSpec, WriteSpec } from '../transfer/index.js';
 
 /* The one place where a transfer's flags become its specs. */
 

@@ -1,6 +1,15 @@
 import { Failure } from '../errors.js';
-import { fieldsOf, findFlag, flagOf, type JobField, shownFlag, splitFlag, withoutSeparators } from '../job/fields.js';
-import { didYouMean, likelyMeant } from '../job/likely-meant.js';
+import {
+  didYouMean,
+  fieldsOf,
+  findFlag,
+  flagOf,
+  type JobField,
+  likelyMeant,
+  shownFlag,
+  splitFlag,
+  withoutSeparators,
+} from '../job/index.js';
 import type { CliCommand } from './command.js';
 import { COMMANDS, impliedCommand } from './commands.js';
 

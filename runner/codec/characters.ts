@@ -1,8 +1,5 @@
 import { isAscii } from 'node:buffer';
-import type { TextType } from '../types/column.js';
-import { when } from '../types/check-bytes.js';
-import type { Judge, ColumnStep } from '../types/loss.js';
-import { repairing } from '../types/steps.js';
+import { type ColumnStep, type Judge, repairing, type TextType, when } from '../types/index.js';
 
 /* Some servers and drivers do not keep text as UTF-8. These checks find the characters that they would change. */
 

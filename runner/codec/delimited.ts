@@ -1,6 +1,5 @@
-import type { Vector } from '../batch/batch.js';
-import { type ByteSink, putDigits } from '../batch/byte-sink.js';
-import { printBytes, type Printer, printInteger } from '../types/text-form.js';
+import { type ByteSink, putDigits, type Vector } from '../batch/index.js';
+import { printBytes, type Printer, printInteger } from '../types/index.js';
 import type { Encoder } from './payload.js';
 import { COPIED, PRINTED, rowEncoder } from './row-encoder.js';
 

@@ -1,4 +1,4 @@
-import { isJson, jsonTokens, unquoteJson } from '../types/json-text.js';
+import { isJson, jsonTokens, unquoteJson } from '../types/index.js';
 
 /** A scalar is kept as its text, so that a number keeps its digits. An object has `keys`, repeated ones included. */
 export type Tree = null | string | Branch;

@@ -1,4 +1,4 @@
-import { type ColumnType, type DecimalType, integerOfBits } from '../types/column.js';
+import { type ColumnType, type DecimalType, integerOfBits } from '../types/index.js';
 
 /* These are the parts that the engines' type tables have in common. */
 

@@ -1,4 +1,4 @@
-import type { Vector } from '../batch/batch.js';
+import type { Vector } from '../batch/index.js';
 import { Failure } from '../errors.js';
 
 /** The result of a catalog query, as the server's text. */

@@ -1,6 +1,5 @@
-import type { Vector } from '../batch/batch.js';
-import { ByteSink, copyBytes, copyShort, LONG_COPY } from '../batch/byte-sink.js';
-import type { Printer } from '../types/text-form.js';
+import { ByteSink, copyBytes, copyShort, LONG_COPY, type Vector } from '../batch/index.js';
+import type { Printer } from '../types/index.js';
 import type { Encoder } from './payload.js';
 
 /*

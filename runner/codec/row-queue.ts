@@ -1,5 +1,4 @@
-import type { Batch, Vector } from '../batch/batch.js';
-import type { ByteSink } from '../batch/byte-sink.js';
+import type { Batch, ByteSink, Vector } from '../batch/index.js';
 import { Failure } from '../errors.js';
 
 /**

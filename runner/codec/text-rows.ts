@@ -1,12 +1,14 @@
-import type { Batch, Vector } from '../batch/batch.js';
-import { ByteSink } from '../batch/byte-sink.js';
-import { plainDecimal } from '../batch/decimals.js';
-import { setBigInteger, setInteger } from '../batch/integers.js';
-import { TimeParser } from '../batch/time-text.js';
+import {
+  type Batch,
+  ByteSink,
+  plainDecimal,
+  setBigInteger,
+  setInteger,
+  TimeParser,
+  type Vector,
+} from '../batch/index.js';
 import { Failure, quoted } from '../errors.js';
-import { carryDays } from '../types/check-times.js';
-import type { Column, ColumnType } from '../types/column.js';
-import type { Printer } from '../types/text-form.js';
+import { carryDays, type Column, type ColumnType, type Printer } from '../types/index.js';
 import type { Encoder, Payload } from './payload.js';
 
 /* Some drivers give and take values one by one, as exact text. This file converts between such values and batches. */

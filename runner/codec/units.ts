@@ -1,6 +1,14 @@
-import { type ByteSink, putDigits } from '../batch/byte-sink.js';
-import { MINUS, POINT, SAFE_DIGITS, ZERO, findPoint, safeUnits } from '../batch/decimals.js';
-import { TWO_32 } from '../batch/integers.js';
+import {
+  type ByteSink,
+  findPoint,
+  MINUS,
+  POINT,
+  putDigits,
+  SAFE_DIGITS,
+  safeUnits,
+  TWO_32,
+  ZERO,
+} from '../batch/index.js';
 
 /*
  * Some formats store decimals and wide integers as a count of 10^-scale, in 2 to 32 bytes of two's complement, low byte

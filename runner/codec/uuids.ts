@@ -1,5 +1,4 @@
-import { type ByteSink, hexValue } from '../batch/byte-sink.js';
-import { MINUS } from '../batch/decimals.js';
+import { type ByteSink, hexValue, MINUS } from '../batch/index.js';
 
 /*
  * Each engine stores a UUID's 16 bytes in an order of its own. `order` gives the stored position of each byte of the

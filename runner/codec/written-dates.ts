@@ -1,4 +1,4 @@
-import { isRealDate, toDays } from '../batch/calendar.js';
+import { isRealDate, toDays } from '../batch/index.js';
 
 /* Turns dates and times, as people and spreadsheets write them, into ISO 8601. */
 

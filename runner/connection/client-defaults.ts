@@ -1,6 +1,6 @@
-import type { Side } from '../job/common.js';
+import type { Side } from '../job/index.js';
 import type { Parameter, Settings } from './connection-string.js';
-import { type Rule, readParameters, ruleFor } from './parameters.js';
+import { readParameters, type Rule, ruleFor } from './parameters.js';
 
 /*
  * An engine's own clients take settings from variables and files. We do too, for what the address and the flags leave

@@ -1,6 +1,6 @@
 import { parse as parseKeyValues } from '@tediousjs/connection-string';
 import { Failure } from '../errors.js';
-import { bareDatabaseProblem } from '../job/files.js';
+import { bareDatabaseProblem } from '../job/index.js';
 
 type Setting =
   | 'host'

@@ -1,5 +1,4 @@
-import type { Side } from '../job/common.js';
-import type { FileReading } from '../job/files.js';
+import type { FileReading, Side } from '../job/index.js';
 import type { Tls } from './tls.js';
 
 export interface KnownServer {

@@ -1,6 +1,5 @@
 import { Failure, quoted } from '../errors.js';
-import type { Side } from '../job/common.js';
-import { likelyMeant } from '../job/likely-meant.js';
+import { likelyMeant, type Side } from '../job/index.js';
 import { agreed } from './agreement.js';
 import { type Parameter, SECRET_NAME, type Settings } from './connection-string.js';
 

@@ -1,9 +1,14 @@
 import { isIP } from 'node:net';
 import { userInfo } from 'node:os';
 import { Failure, quoted } from '../errors.js';
-import { connectionFlags, type ConnectionFlags, type RunSettings, type Side } from '../job/common.js';
-import { secretsInAddress } from '../job/find-secrets.js';
-import { didYouMean } from '../job/likely-meant.js';
+import {
+  connectionFlags,
+  type ConnectionFlags,
+  didYouMean,
+  type RunSettings,
+  secretsInAddress,
+  type Side,
+} from '../job/index.js';
 import { readDefaults } from './client-defaults.js';
 import { type Address, parseConnectionString, SECRET_NAME, type Settings, splitServer } from './connection-string.js';
 import type { Endpoint } from './endpoint.js';

@@ -1,4 +1,4 @@
-import type { ConnectionFlags, Side } from '../job/common.js';
+import type { ConnectionFlags, Side } from '../job/index.js';
 import type { Defaults } from './client-defaults.js';
 import type { Settings } from './connection-string.js';
 import type { Endpoint } from './endpoint.js';

@@ -1,4 +1,4 @@
-import type { Rows } from '../codec/payload.js';
+import type { Rows } from '../codec/index.js';
 import type { Connection } from './connection.js';
 
 interface Counting {

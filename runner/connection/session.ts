@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Socket } from 'node:net';
-import type { Rows } from '../codec/payload.js';
+import type { Rows } from '../codec/index.js';
 import {
   CommitInDoubt,
   Failure,

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import { getSystemErrorMap } from 'node:util';
 import { Failure, messageOf, quoted } from '../errors.js';
-import type { ConnectionFlags, Side } from '../job/common.js';
+import type { ConnectionFlags, Side } from '../job/index.js';
 import type { Settings } from './connection-string.js';
-import { type TlsMode, modeSpelled, strictness } from './tls-modes.js';
+import { modeSpelled, strictness, type TlsMode } from './tls-modes.js';
 
 export type { TlsMode };
 

@@ -1,5 +1,5 @@
 import { Socket, type SocketConstructorOpts } from 'node:net';
-import { ByteSink } from '../batch/byte-sink.js';
+import { ByteSink } from '../batch/index.js';
 
 /** The socket is paused once this much is unread. The system's own buffer then fills, so reads are few and large. */
 const READ_AHEAD = 32 * 1024;

@@ -1,17 +1,22 @@
 import pLimit from 'p-limit';
-import { compare, type Comparison, countsDiffer } from '../digest/compare.js';
-import type { Source } from '../engines/api/source.js';
-import type { Log } from '../log/log.js';
-import { findingsOf } from '../read/lane.js';
-import { matchesChecksum, comparedOf, type OpenTable, sideOf, targetSide } from '../read/checksum.js';
-import { FEWEST_ROWS_FOR_THREADS } from '../read/readers.js';
-import { rowsOf } from '../read/shared-snapshot.js';
-import type { SqlPlan } from '../read/source-plan.js';
-import { wholeTableSpec } from '../read/spec.js';
-import { planOneOfMany } from '../read/sql-plan.js';
-import { allowFlag } from '../read/verdicts.js';
-import type { Connected } from '../runtime/connected.js';
-import { inScope, type Scope } from '../runtime/scope.js';
+import { compare, type Comparison, countsDiffer } from '../digest/index.js';
+import type { Source } from '../engines/api/index.js';
+import type { Log } from '../log/index.js';
+import {
+  allowFlag,
+  comparedOf,
+  FEWEST_ROWS_FOR_THREADS,
+  findingsOf,
+  matchesChecksum,
+  type OpenTable,
+  planOneOfMany,
+  rowsOf,
+  sideOf,
+  type SqlPlan,
+  targetSide,
+  wholeTableSpec,
+} from '../read/index.js';
+import { type Connected, inScope, type Scope } from '../runtime/index.js';
 import { countRows, openSideSnapshot, openTable, type SideSnapshot } from './snapshot.js';
 import { matchColumns, type TablePair } from './table-pair.js';
 

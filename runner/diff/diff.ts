@@ -1,9 +1,7 @@
-import type { DiffJob } from '../job/diff.js';
-import type { Log } from '../log/log.js';
-import { readingEndpoint } from '../read/spec.js';
-import { type Endpoints, openReadable, reportConnection } from '../runtime/connected.js';
-import { lockFiles } from '../runtime/lock-files.js';
-import { inScope } from '../runtime/scope.js';
+import type { DiffJob } from '../job/index.js';
+import type { Log } from '../log/index.js';
+import { readingEndpoint } from '../read/index.js';
+import { type Endpoints, inScope, lockFiles, openReadable, reportConnection } from '../runtime/index.js';
 import { compareTables, type ComparisonContext, type TableResult } from './compare-tables.js';
 import { logResult, report } from './report.js';
 import { type DiffSides, readSpecFrom, type SelectedTable, selectTable, selectTables } from './select-tables.js';

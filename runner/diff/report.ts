@@ -1,7 +1,5 @@
 import { Failure, messageOf } from '../errors.js';
-import { failureFields } from '../log/fields.js';
-import type { Log } from '../log/log.js';
-import { elapsedMs, logFigures, logTables } from '../log/summary.js';
+import { elapsedMs, failureFields, type Log, logFigures, logTables } from '../log/index.js';
 import type { TableResult } from './compare-tables.js';
 import type { SelectedTable } from './select-tables.js';
 

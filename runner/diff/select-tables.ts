@@ -1,24 +1,22 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { TableSchema } from '../engines/api/schema.js';
-import type { Source } from '../engines/api/source.js';
+import type { Source, TableName, TableSchema } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
-import type { DiffJob } from '../job/diff.js';
-import type { Log } from '../log/log.js';
-import type { SqlPlan } from '../read/source-plan.js';
-import { type ReadSpec, wholeTableSpec } from '../read/spec.js';
-import { planOneOfMany, planSource } from '../read/sql-plan.js';
-import type { Connected } from '../runtime/connected.js';
-import { loadSchemas } from '../schemas/load.js';
+import type { DiffJob } from '../job/index.js';
+import type { Log } from '../log/index.js';
+import { planOneOfMany, planSource, type ReadSpec, type SqlPlan, wholeTableSpec } from '../read/index.js';
+import type { Connected } from '../runtime/index.js';
 import {
+  describeAll,
   existingSchemas,
+  filterTables,
   goesIntoDefault,
+  loadSchemas,
   mapSchemas,
   nameInTarget,
   Namer,
+  selectSchemas,
   tableFinder,
   tablesIn,
-} from '../schemas/naming.js';
-import { describeAll, filterTables, selectSchemas } from '../schemas/select.js';
+} from '../schemas/index.js';
 import {
   displayName,
   findTable,
@@ -28,7 +26,7 @@ import {
   OWN_PREFIX,
   qualify,
   requireSchema,
-} from '../sql/names.js';
+} from '../sql/index.js';
 import type { TableResult } from './compare-tables.js';
 import type { TablePair } from './table-pair.js';
 

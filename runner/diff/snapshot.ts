@@ -1,15 +1,17 @@
 import { availableParallelism } from 'node:os';
-import type { Dialect } from '../engines/api/dialect.js';
-import type { Source } from '../engines/api/source.js';
-import type { Log } from '../log/log.js';
-import type { OpenTable } from '../read/checksum.js';
-import { FEWEST_ROWS_FOR_THREADS } from '../read/readers.js';
-import { readersFor, rowsOf, SharedSnapshot } from '../read/shared-snapshot.js';
-import type { SqlPlan } from '../read/source-plan.js';
-import { cutChunks } from '../read/sql-readers.js';
-import type { Connected } from '../runtime/connected.js';
-import type { Scope } from '../runtime/scope.js';
-import { selectFrom, statement } from '../split/selection.js';
+import type { Dialect, Source } from '../engines/api/index.js';
+import type { Log } from '../log/index.js';
+import {
+  cutChunks,
+  FEWEST_ROWS_FOR_THREADS,
+  type OpenTable,
+  readersFor,
+  rowsOf,
+  SharedSnapshot,
+  type SqlPlan,
+} from '../read/index.js';
+import type { Connected, Scope } from '../runtime/index.js';
+import { selectFrom, statement } from '../split/index.js';
 
 /** One side of a comparison, with readers that all see the database at the same moment. */
 export interface SideSnapshot {

@@ -1,13 +1,10 @@
-import type { TableName } from '../engines/api/catalog.js';
+import type { TableName } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import type { Log } from '../log/log.js';
-import type { Checksum } from '../log/summary.js';
-import { allowedKinds, type ColumnPair } from '../read/column-pairs.js';
-import type { SqlPlan } from '../read/source-plan.js';
-import type { ReadSpec } from '../read/spec.js';
-import { matchName } from '../sql/names.js';
-import type { WriteSpec } from '../transfer/spec.js';
-import { canConvert } from '../types/conversion.js';
+import type { Checksum, Log } from '../log/index.js';
+import { allowedKinds, type ColumnPair, type ReadSpec, type SqlPlan } from '../read/index.js';
+import { matchName } from '../sql/index.js';
+import type { WriteSpec } from '../transfer/index.js';
+import { canConvert } from '../types/index.js';
 
 /** A table or query of the source, and the target table that should equal it. */
 export interface TablePair extends Pick<WriteSpec, 'mapMethod' | 'renamed'> {

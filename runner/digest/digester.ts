@@ -1,4 +1,4 @@
-import type { Vector } from '../batch/batch.js';
+import type { Vector } from '../batch/index.js';
 import { BUCKETS, type ColumnDigest, type Digest, type DigestRequest, type KeptRow, MOST_KEPT } from './digest.js';
 import { combinedRange, rangeFinder, type ValueRange } from './extremes.js';
 import { avalanche, Hashes } from './mix.js';

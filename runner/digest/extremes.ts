@@ -1,7 +1,14 @@
-import type { Vector } from '../batch/batch.js';
-import { MINUS, SAFE_DIGITS, findPoint, isSpecialDecimal, safeUnits, withoutTrailingZeros } from '../batch/decimals.js';
+import {
+  findPoint,
+  isSpecialDecimal,
+  MINUS,
+  SAFE_DIGITS,
+  safeUnits,
+  type Vector,
+  withoutTrailingZeros,
+} from '../batch/index.js';
 import { shorten } from '../errors.js';
-import { textOf } from '../types/text-form.js';
+import { textOf } from '../types/index.js';
 import type { ValueForm } from './values.js';
 
 /*

@@ -1,10 +1,5 @@
-import type { Vector } from '../batch/batch.js';
-import { ByteSink } from '../batch/byte-sink.js';
-import { INFINITE_FUTURE, INFINITE_PAST } from '../batch/calendar.js';
-import { ZERO, findPoint } from '../batch/decimals.js';
-import type { Column, ColumnType } from '../types/column.js';
-import { canonicalJson, isJson } from '../types/json-text.js';
-import { keptOf } from '../types/offsets.js';
+import { ByteSink, findPoint, INFINITE_FUTURE, INFINITE_PAST, type Vector, ZERO } from '../batch/index.js';
+import { canonicalJson, type Column, type ColumnType, isJson, keptOf } from '../types/index.js';
 import { type Hashes, mixHigh, mixLow } from './mix.js';
 
 /** How the values of a pair of columns are compared, once both have the target's type. */

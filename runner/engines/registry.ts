@@ -1,6 +1,5 @@
 import { Failure } from '../errors.js';
-import type { Engine } from './api/engine.js';
-import type { EngineEntry, EngineRoles } from './api/entry.js';
+import type { Engine, EngineEntry, EngineRoles } from './api/index.js';
 import { entry as clickhouse } from './clickhouse/entry.js';
 import { entry as duckdb } from './duckdb/entry.js';
 import { entry as files } from './files/entry.js';

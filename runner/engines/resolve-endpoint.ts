@@ -1,8 +1,7 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import { resolveAmong } from '../connection/resolve.js';
+import { type Endpoint, resolveAmong } from '../connection/index.js';
 import { Failure } from '../errors.js';
-import { connectionFlags, type RunSettings, type Side } from '../job/common.js';
-import type { RowSinkEntry } from './api/row-sink.js';
+import { connectionFlags, type RunSettings, type Side } from '../job/index.js';
+import type { RowSinkEntry } from './api/index.js';
 import { ENGINES, ROW_SINKS } from './registry.js';
 
 interface Secrets {

@@ -1,13 +1,9 @@
-import type { Chunk } from '../engines/api/chunk.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import type { Source } from '../engines/api/source.js';
+import type { Chunk, Dialect, Source } from '../engines/api/index.js';
 import { unlessRefused } from '../errors.js';
-import type { ExportJob } from '../job/export.js';
-import type { SqlPlan } from '../read/source-plan.js';
-import { readSpecOf } from '../read/spec.js';
-import { planSource } from '../read/sql-plan.js';
-import { computeChunks } from '../split/methods.js';
-import type { StorageWriter } from '../storage/writer.js';
+import type { ExportJob } from '../job/index.js';
+import { planSource, readSpecOf, type SqlPlan } from '../read/index.js';
+import { computeChunks } from '../split/index.js';
+import type { StorageWriter } from '../storage/index.js';
 import type { Coverage } from './coverage.js';
 import { GONE_FROM_VIEW, undecided } from './earlier-parts.js';
 import { type Content, readManifest } from './manifest.js';

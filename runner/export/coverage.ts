@@ -1,8 +1,8 @@
-import { addressOf, type Endpoint } from '../connection/endpoint.js';
-import { digest } from '../digest/text-digest.js';
-import { type ExportJob, mergesParts } from '../job/export.js';
-import { type SourcePlan, sqlPlanOf } from '../read/source-plan.js';
-import { codeOf } from '../sql/lexing.js';
+import { addressOf, type Endpoint } from '../connection/index.js';
+import { digest } from '../digest/index.js';
+import { type ExportJob, mergesParts } from '../job/index.js';
+import { type SourcePlan, sqlPlanOf } from '../read/index.js';
+import { codeOf } from '../sql/index.js';
 import type { Origin } from './manifest.js';
 
 /** The words by which a query can leave out rows of the tables that it names. */

@@ -1,6 +1,5 @@
 import { Failure } from '../errors.js';
-import { inTargetFile } from '../storage/subjects.js';
-import type { StorageWriter } from '../storage/writer.js';
+import { inTargetFile, type StorageWriter } from '../storage/index.js';
 import type { Coverage } from './coverage.js';
 import { type Content, type Manifest, type Origin, readManifest } from './manifest.js';
 import { type FileNames, folded } from './names.js';

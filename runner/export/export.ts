@@ -1,23 +1,21 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import { type Chunk, WHOLE } from '../engines/api/chunk.js';
+import type { Endpoint } from '../connection/index.js';
+import { type Chunk, WHOLE } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
-import type { FileFormat } from '../formats/format.js';
-import { loadFormat } from '../formats/registry.js';
-import { type ExportJob, type FileSettings, fileSettingsOf, mergesParts } from '../job/export.js';
-import type { Log } from '../log/log.js';
-import type { Summary } from '../log/summary.js';
-import { checkValues } from '../read/check.js';
-import { startFeed } from '../read/chunk-feed.js';
-import { allowedKinds, type ColumnPair } from '../read/column-pairs.js';
-import { findingsOf } from '../read/lane.js';
-import { sqlPlanOf } from '../read/source-plan.js';
-import { readSpecOf } from '../read/spec.js';
-import { allowedIn } from '../read/verdicts.js';
-import { reportConnection, speaksSql } from '../runtime/connected.js';
-import { inScope, type Scope } from '../runtime/scope.js';
-import { storageFor, storageSecrets } from '../storage/registry.js';
-import { inSourceFile } from '../storage/subjects.js';
-import type { StorageWriter } from '../storage/writer.js';
+import { type FileFormat, loadFormat } from '../formats/index.js';
+import { type ExportJob, type FileSettings, fileSettingsOf, mergesParts } from '../job/index.js';
+import type { Log, Summary } from '../log/index.js';
+import {
+  allowedIn,
+  allowedKinds,
+  checkValues,
+  type ColumnPair,
+  findingsOf,
+  readSpecOf,
+  sqlPlanOf,
+  startFeed,
+} from '../read/index.js';
+import { inScope, reportConnection, type Scope, speaksSql } from '../runtime/index.js';
+import { inSourceFile, storageFor, storageSecrets, type StorageWriter } from '../storage/index.js';
 import { checkContents } from './contents.js';
 import { type Coverage, coverageOf } from './coverage.js';
 import { type PlannedFile, settleEarlier, type Settlement } from './earlier-parts.js';

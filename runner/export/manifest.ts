@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
+import type { StorageWriter } from '../storage/index.js';
 import type { FileNames } from './names.js';
-import type { StorageWriter } from '../storage/writer.js';
 
 /*
  * A manifest beside the parts lists them, one name to a line, so that a later run knows which files are this export's.

@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring';
-import { digest } from '../digest/text-digest.js';
-import { type Chunk, WHOLE } from '../engines/api/chunk.js';
-import { type ExportJob, EXTENSION, SPLIT_VALUE, TOKEN } from '../job/export.js';
+import { digest } from '../digest/index.js';
+import { type Chunk, WHOLE } from '../engines/api/index.js';
+import { type ExportJob, EXTENSION, SPLIT_VALUE, TOKEN } from '../job/index.js';
 import { patternFor } from '../patterns.js';
 
 /** A file's name may have 255 bytes, and this limit leaves room for the rest of the name. */

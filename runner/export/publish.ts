@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Failure } from '../errors.js';
-import type { Log } from '../log/log.js';
-import { inTargetFile } from '../storage/subjects.js';
-import type { PendingFile, StorageWriter } from '../storage/writer.js';
+import type { Log } from '../log/index.js';
+import { inTargetFile, type PendingFile, type StorageWriter } from '../storage/index.js';
 import type { Coverage } from './coverage.js';
 import { type PlannedFile, settleEarlier } from './earlier-parts.js';
 import { readManifest, writeManifest } from './manifest.js';

@@ -1,7 +1,7 @@
-import { shortDigest } from '../digest/text-digest.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import type { ExportJob } from '../job/export.js';
-import { outerCodeOf } from '../sql/lexing.js';
+import { shortDigest } from '../digest/index.js';
+import type { Dialect } from '../engines/api/index.js';
+import type { ExportJob } from '../job/index.js';
+import { outerCodeOf } from '../sql/index.js';
 
 /**
  * Matches clock functions and subqueries, by which the same filter selects other rows on another day. It errs towards

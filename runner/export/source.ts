@@ -1,17 +1,19 @@
-import type { Endpoint } from '../connection/endpoint.js';
+import type { Endpoint } from '../connection/index.js';
 import { Failure } from '../errors.js';
-import { type ExportJob, fileSettingsOf } from '../job/export.js';
-import type { Log } from '../log/log.js';
-import type { ChunkedSource } from '../read/readers.js';
-import { planRowSource } from '../read/row-source-plan.js';
-import { openRowSourceReaders } from '../read/row-source-readers.js';
-import { pathsOf, type SourcePlan } from '../read/source-plan.js';
-import { readingEndpoint, readSpecOf } from '../read/spec.js';
-import { planSource } from '../read/sql-plan.js';
-import { splitSource } from '../read/sql-readers.js';
-import { type ConnectedSource, openAnySource, speaksSql } from '../runtime/connected.js';
-import { lockFiles } from '../runtime/lock-files.js';
-import type { Scope } from '../runtime/scope.js';
+import { type ExportJob, fileSettingsOf } from '../job/index.js';
+import type { Log } from '../log/index.js';
+import {
+  type ChunkedSource,
+  openRowSourceReaders,
+  pathsOf,
+  planRowSource,
+  planSource,
+  readingEndpoint,
+  readSpecOf,
+  type SourcePlan,
+  splitSource,
+} from '../read/index.js';
+import { type ConnectedSource, lockFiles, openAnySource, type Scope, speaksSql } from '../runtime/index.js';
 
 /** FastBCP takes the port and the application intent as flags of their own, so they are added to the endpoint. */
 function withOwnFlags(endpoint: Endpoint, { sourcePort, applicationIntent }: ExportJob): Endpoint {

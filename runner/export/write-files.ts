@@ -1,9 +1,8 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGzip } from 'node:zlib';
-import type { Payload } from '../codec/payload.js';
-import type { ChunkFeed } from '../read/chunk-feed.js';
-import type { Lane } from '../read/lane.js';
-import type { StorageWriter } from '../storage/writer.js';
+import type { Payload } from '../codec/index.js';
+import type { ChunkFeed, Lane } from '../read/index.js';
+import type { StorageWriter } from '../storage/index.js';
 import type { PlannedFile } from './earlier-parts.js';
 import type { Output } from './publish.js';
 

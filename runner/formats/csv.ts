@@ -1,11 +1,7 @@
-import { Vector } from '../batch/batch.js';
-import { type ByteSink, copyBytes } from '../batch/byte-sink.js';
-import { findPoint } from '../batch/decimals.js';
-import { delimitedEncoder, type Field } from '../codec/delimited.js';
-import type { Encoder } from '../codec/payload.js';
-import type { FileSettings } from '../job/export.js';
-import type { ColumnType } from '../types/column.js';
-import { printBytes, type Printer, printerFor } from '../types/text-form.js';
+import { type ByteSink, copyBytes, findPoint, Vector } from '../batch/index.js';
+import { delimitedEncoder, type Encoder, type Field } from '../codec/index.js';
+import type { FileSettings } from '../job/index.js';
+import { type ColumnType, printBytes, type Printer, printerFor } from '../types/index.js';
 import { type FileFormat, unbounded } from './format.js';
 
 /* Writes CSV as in RFC 4180. NULL is an empty field, and the empty string is a pair of quotes. */

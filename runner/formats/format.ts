@@ -1,7 +1,6 @@
-import type { Encoder, Payload } from '../codec/payload.js';
-import type { FileSettings } from '../job/export.js';
-import type { Column, ColumnType } from '../types/column.js';
-import type { LossKind } from '../types/loss.js';
+import type { Encoder, Payload } from '../codec/index.js';
+import type { FileSettings } from '../job/index.js';
+import type { Column, ColumnType, LossKind } from '../types/index.js';
 
 /** Rows are encoded by the lanes, and put together into files by the main thread. */
 export interface FileFormat {

@@ -1,7 +1,5 @@
-import { ByteSink } from '../batch/byte-sink.js';
-import { isSpecialDecimal } from '../batch/decimals.js';
-import type { ColumnType } from '../types/column.js';
-import { type Printer, printerFor } from '../types/text-form.js';
+import { ByteSink, isSpecialDecimal } from '../batch/index.js';
+import { type ColumnType, type Printer, printerFor } from '../types/index.js';
 import { type FileFormat, unbounded } from './format.js';
 
 /*

@@ -1,4 +1,4 @@
-import type { FileSettings } from '../job/export.js';
+import type { FileSettings } from '../job/index.js';
 import type { FileFormat } from './format.js';
 
 const FORMATS: Record<FileSettings['name'], () => Promise<{ format: FileFormat }>> = {

@@ -1,11 +1,9 @@
 import { Readable } from 'node:stream';
 import { ZipFile } from 'yazl';
-import { ByteSink } from '../batch/byte-sink.js';
-import { NANOS_PER_DAY, toDays } from '../batch/calendar.js';
-import type { Encoder, Payload } from '../codec/payload.js';
+import { ByteSink, NANOS_PER_DAY, toDays } from '../batch/index.js';
+import type { Encoder, Payload } from '../codec/index.js';
 import { Failure, quoted } from '../errors.js';
-import type { Column } from '../types/column.js';
-import { type Printer, printerFor } from '../types/text-form.js';
+import { type Column, type Printer, printerFor } from '../types/index.js';
 import { namesRow } from './csv.js';
 import { type FileFormat, unbounded } from './format.js';
 

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { Failure, quoted } from '../errors.js';
-import { hasDuplicateKeys } from '../types/json-text.js';
+import { hasDuplicateKeys } from '../types/index.js';
 import type { ConnectionFlags } from './common.js';
 import { choice, wholeNumber } from './fields.js';
 import { didYouMean, likelyMeant } from './likely-meant.js';

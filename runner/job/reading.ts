@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { type Allowance, LOSS_KINDS, type LossKind } from '../types/loss.js';
+import { type Allowance, LOSS_KINDS, type LossKind } from '../types/index.js';
 import { connectionShape, DATABASE_URLS, dryRunField } from './common.js';
 import { DEFAULT_BATCH_ROWS } from './defaults.js';
 import { choice, field, grouped, names, splitList, text, toggle, typed, wholeNumber } from './fields.js';

@@ -1,9 +1,7 @@
-import type { Dialect } from '../engines/api/dialect.js';
-import type { Ddl } from '../engines/api/schema.js';
-import { commitIfTransactional } from '../engines/api/target.js';
+import { commitIfTransactional, type Ddl, type Dialect } from '../engines/api/index.js';
 import { Failure, isRefusal, ServerRefusal, type Subject } from '../errors.js';
-import type { Task } from '../job/migration-tasks.js';
-import { displayName } from '../sql/names.js';
+import type { Task } from '../job/index.js';
+import { displayName } from '../sql/index.js';
 import { noteOn, runDdl } from './ddl.js';
 import { activeTables, fail, finish, type Migration } from './migration.js';
 import type { Table } from './table.js';

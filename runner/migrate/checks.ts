@@ -1,5 +1,5 @@
-import { type Check, none } from '../engines/api/schema.js';
-import { printCondition } from '../sql/expressions/print.js';
+import { type Check, none } from '../engines/api/index.js';
+import { printCondition } from '../sql/index.js';
 import type { Addition } from './additions.js';
 import { destinationOf, translateCondition } from './expressions.js';
 import type { Migration } from './migration.js';

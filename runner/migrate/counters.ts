@@ -1,6 +1,6 @@
-import { none, type Sequence } from '../engines/api/schema.js';
-import { nameInTarget } from '../schemas/naming.js';
-import { displayName, idOf } from '../sql/names.js';
+import { none, type Sequence } from '../engines/api/index.js';
+import { nameInTarget } from '../schemas/index.js';
+import { displayName, idOf } from '../sql/index.js';
 import { add, type Addition } from './additions.js';
 import { isCreatedWith } from './ddl.js';
 import type { Migration } from './migration.js';

@@ -1,12 +1,8 @@
-import { digest } from '../digest/text-digest.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import type { Ddl } from '../engines/api/schema.js';
-import { commitIfTransactional, type Target } from '../engines/api/target.js';
+import { digest } from '../digest/index.js';
+import { commitIfTransactional, type Ddl, type ForeignKey, type Target } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import { layersOf, linksAmong } from '../schemas/links.js';
-import { existingSchemas, nameInTarget } from '../schemas/naming.js';
-import { describeAll } from '../schemas/select.js';
-import { displayName, idOf } from '../sql/names.js';
+import { describeAll, existingSchemas, layersOf, linksAmong, nameInTarget } from '../schemas/index.js';
+import { displayName, idOf } from '../sql/index.js';
 import { becomesIdentity } from './counters.js';
 import { isCreatedWith, runDdl, serializeByTable } from './ddl.js';
 import { needsDesign } from './design.js';

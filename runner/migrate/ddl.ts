@@ -1,5 +1,4 @@
-import type { Ddl } from '../engines/api/schema.js';
-import type { Target } from '../engines/api/target.js';
+import type { Ddl, Target } from '../engines/api/index.js';
 import type { Migration } from './migration.js';
 
 /**

@@ -1,5 +1,5 @@
-import { type Default, none } from '../engines/api/schema.js';
-import { displayName } from '../sql/names.js';
+import { type Default, none } from '../engines/api/index.js';
+import { displayName } from '../sql/index.js';
 import { type Addition, addToEach } from './additions.js';
 import { checkAdditions } from './checks.js';
 import { advanceCounters, becomesIdentity, copySequences, counterAdditions, sequenceFor } from './counters.js';

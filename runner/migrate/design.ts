@@ -1,8 +1,7 @@
-import type { Target } from '../engines/api/target.js';
-import { chosenType } from '../schemas/chosen-types.js';
-import { nameInTarget } from '../schemas/naming.js';
-import { displayName } from '../sql/names.js';
-import type { Column } from '../types/column.js';
+import type { Target } from '../engines/api/index.js';
+import { chosenType, nameInTarget } from '../schemas/index.js';
+import { displayName } from '../sql/index.js';
+import type { Column } from '../types/index.js';
 import type { Migration } from './migration.js';
 import { nameIn, namesOf, type Table } from './table.js';
 /**

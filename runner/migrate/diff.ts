@@ -1,11 +1,8 @@
-import { compareTables } from '../diff/compare-tables.js';
-import { openTable, type SideSnapshot } from '../diff/snapshot.js';
-import { matchColumns, type TablePair } from '../diff/table-pair.js';
+import { compareTables, matchColumns, openTable, type SideSnapshot, type TablePair } from '../diff/index.js';
 import { Failure } from '../errors.js';
-import { matchesChecksum, comparedOf, inOneSentence, sideOf } from '../read/checksum.js';
-import { openReadable } from '../runtime/connected.js';
-import { inScope } from '../runtime/scope.js';
-import type { TableSet } from '../transfer/sets/table-set.js';
+import { comparedOf, inOneSentence, matchesChecksum, sideOf } from '../read/index.js';
+import { inScope, openReadable } from '../runtime/index.js';
+import type { TableSet } from '../transfer/index.js';
 import { fail, finish, type Migration, pendingTables, reopen } from './migration.js';
 import { readSpecFor } from './spec.js';
 import { type Table, transferRecordOf } from './table.js';

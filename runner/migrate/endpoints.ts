@@ -1,12 +1,10 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import { resolveEndpoint } from '../engines/resolve-endpoint.js';
+import type { Endpoint } from '../connection/index.js';
+import { resolveEndpoint } from '../engines/index.js';
 import { Failure, quoted } from '../errors.js';
-import { readAuthFile } from '../job/auth-file.js';
-import type { Side } from '../job/common.js';
-import type { MigrateJob } from '../job/migrate.js';
-import type { Log } from '../log/log.js';
-import { readingEndpoint } from '../read/spec.js';
-import type { Endpoints } from '../runtime/connected.js';
+import { type MigrateJob, readAuthFile, type Side } from '../job/index.js';
+import type { Log } from '../log/index.js';
+import { readingEndpoint } from '../read/index.js';
+import type { Endpoints } from '../runtime/index.js';
 import { migrationSpecOf } from './spec.js';
 /* Finds a migration's databases, from the connection flags or from the entries of an `--auth` file. */
 

@@ -1,6 +1,4 @@
-import { parseExpression } from '../sql/expressions/parse.js';
-import { type Destination, printCondition, printDefault } from '../sql/expressions/print.js';
-import { matchName } from '../sql/names.js';
+import { type Destination, matchName, parseExpression, printCondition, printDefault } from '../sql/index.js';
 import type { Migration } from './migration.js';
 import type { Table } from './table.js';
 /* Translates the SQL in a table's defaults, checks and partial indexes. */

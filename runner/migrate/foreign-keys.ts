@@ -1,10 +1,7 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import type { Remaking } from '../engines/api/schema.js';
+import type { ForeignKey, Remaking, TableName } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
-import { layersOf, linksAmong } from '../schemas/links.js';
-import { nameInTarget, tableFinder } from '../schemas/naming.js';
-import { displayName, idOf } from '../sql/names.js';
+import { layersOf, linksAmong, nameInTarget, tableFinder } from '../schemas/index.js';
+import { displayName, idOf } from '../sql/index.js';
 import { add } from './additions.js';
 import { noteOn, serializeByTable } from './ddl.js';
 import { activeTables, allTables, fail, finish, type Migration } from './migration.js';

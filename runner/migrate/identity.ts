@@ -1,10 +1,10 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import { digest, shortDigest } from '../digest/text-digest.js';
-import type { Source } from '../engines/api/source.js';
+import type { Endpoint } from '../connection/index.js';
+import { digest, shortDigest } from '../digest/index.js';
+import type { Source } from '../engines/api/index.js';
 import { Failure, unlessRefused } from '../errors.js';
-import type { Connected, Endpoints } from '../runtime/connected.js';
-import { askIn } from '../sql/asking.js';
-import { areDifferent } from '../state/origin.js';
+import type { Connected, Endpoints } from '../runtime/index.js';
+import { askIn } from '../sql/index.js';
+import { areDifferent } from '../state/index.js';
 import type { RunSettings, StoredMigration } from './tracking-format.js';
 /* A run may be resumed only between the databases that it started with. */
 

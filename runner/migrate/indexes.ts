@@ -1,6 +1,5 @@
-import type { Key } from '../engines/api/foreign-key.js';
-import { type Index, none, type TableSchema } from '../engines/api/schema.js';
-import { isSameTable } from '../sql/names.js';
+import { type Index, type Key, none, type TableSchema } from '../engines/api/index.js';
+import { isSameTable } from '../sql/index.js';
 import { type Addition, addToEach } from './additions.js';
 import { needsNoTranslation, translateCondition } from './expressions.js';
 import type { Migration } from './migration.js';

@@ -1,6 +1,6 @@
-import { groupsOf, type Link } from '../schemas/links.js';
-import { idOf } from '../sql/names.js';
-import type { ColumnType } from '../types/column.js';
+import { groupsOf, type Link } from '../schemas/index.js';
+import { idOf } from '../sql/index.js';
+import type { ColumnType } from '../types/index.js';
 import { needsDesign } from './design.js';
 import { activeTables, type Migration } from './migration.js';
 import type { Table } from './table.js';

@@ -1,8 +1,8 @@
 import { mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { Failure, messageOf } from '../errors.js';
-import type { MigrateJob } from '../job/migrate.js';
-import type { Log } from '../log/log.js';
+import type { MigrateJob } from '../job/index.js';
+import type { Log } from '../log/index.js';
 
 function fileNameFor({ redactor, runId }: Log): string {
   const time = new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '_');

@@ -1,12 +1,10 @@
-import type { Use } from '../engines/api/engine.js';
+import type { Use } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
-import type { MigrateJob } from '../job/migrate.js';
-import type { Log } from '../log/log.js';
-import { connectEnds, type Endpoints, reportConnection } from '../runtime/connected.js';
-import { lockFiles } from '../runtime/lock-files.js';
-import { inScope, type Scope } from '../runtime/scope.js';
-import { choosesTypes } from '../schemas/chosen-types.js';
-import { displayName } from '../sql/names.js';
+import type { MigrateJob } from '../job/index.js';
+import type { Log } from '../log/index.js';
+import { connectEnds, type Endpoints, inScope, lockFiles, reportConnection, type Scope } from '../runtime/index.js';
+import { choosesTypes } from '../schemas/index.js';
+import { displayName } from '../sql/index.js';
 import { needsDesign } from './design.js';
 import { type MigrationEndpoints, resolveMigrationEndpoints, resolveTrackingEndpoint } from './endpoints.js';
 import { identifyRun, requireSameDatabases } from './identity.js';

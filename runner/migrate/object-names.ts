@@ -1,8 +1,6 @@
-import { digest } from '../digest/text-digest.js';
-import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import type { SchemaFacts } from '../engines/api/schema.js';
-import type { Namer } from '../schemas/naming.js';
+import { digest } from '../digest/index.js';
+import type { ForeignKey, SchemaFacts, TableName } from '../engines/api/index.js';
+import type { Namer } from '../schemas/index.js';
 
 export type ObjectKind = 'key' | 'unique' | 'index' | 'constraint';
 

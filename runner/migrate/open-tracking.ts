@@ -1,14 +1,12 @@
-import { addressOf, type Endpoint } from '../connection/endpoint.js';
-import type { Schemas } from '../engines/api/schema.js';
-import type { Target } from '../engines/api/target.js';
-import { loadEngine } from '../engines/registry.js';
+import { addressOf, type Endpoint } from '../connection/index.js';
+import type { Schemas, Target } from '../engines/api/index.js';
+import { loadEngine } from '../engines/index.js';
 import { Failure, ServerRefusal } from '../errors.js';
-import type { MigrateJob } from '../job/migrate.js';
-import type { Log } from '../log/log.js';
-import type { Scope } from '../runtime/scope.js';
-import { TargetPool } from '../runtime/session-pool.js';
-import { loadSchemas } from '../schemas/load.js';
-import { displayName, findSchema, OWN_PREFIX, requireSchema } from '../sql/names.js';
+import type { MigrateJob } from '../job/index.js';
+import type { Log } from '../log/index.js';
+import { type Scope, TargetPool } from '../runtime/index.js';
+import { loadSchemas } from '../schemas/index.js';
+import { displayName, findSchema, OWN_PREFIX, requireSchema } from '../sql/index.js';
 import { Tracking } from './tracking.js';
 
 /**

@@ -1,6 +1,6 @@
 import { Failure } from '../errors.js';
-import { logFigures, logSummary, logTables, totalOf } from '../log/summary.js';
-import { LinkedFailure } from '../transfer/sets/linked-group.js';
+import { logFigures, logSummary, logTables, totalOf } from '../log/index.js';
+import { LinkedFailure } from '../transfer/index.js';
 import { allTables, type Migration } from './migration.js';
 import { type TableEntry, transferRecordOf } from './table.js';
 

@@ -1,10 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { flagsForShell, forShell } from '../job/command-line.js';
-import { connectionShape } from '../job/common.js';
-import { fieldsOf, flagOf } from '../job/fields.js';
-import { type MigrateJob, migrateSchema, parseMigrateJob } from '../job/migrate.js';
-import type { Log } from '../log/log.js';
+import {
+  connectionShape,
+  fieldsOf,
+  flagOf,
+  flagsForShell,
+  forShell,
+  type MigrateJob,
+  migrateSchema,
+  parseMigrateJob,
+} from '../job/index.js';
+import type { Log } from '../log/index.js';
 
 /* Decides which flags a run stores so that it can be resumed, and writes the command that resumes it. */
 

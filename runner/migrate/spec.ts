@@ -1,13 +1,9 @@
 import { availableParallelism } from 'node:os';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import type { Sampling } from '../engines/api/schema.js';
-import type { MigrateJob } from '../job/migrate.js';
-import type { Task } from '../job/migration-tasks.js';
-import type { SchemaSelection } from '../job/selection.js';
-import type { TypeOverride } from '../job/type-overrides.js';
-import { type AllowedLosses, type ReadSpec, wholeTableSpec } from '../read/spec.js';
-import { computeDegree } from '../split/choose.js';
-import type { WriteSpec } from '../transfer/spec.js';
+import type { ForeignKey, Sampling } from '../engines/api/index.js';
+import type { MigrateJob, SchemaSelection, Task, TypeOverride } from '../job/index.js';
+import { type AllowedLosses, type ReadSpec, wholeTableSpec } from '../read/index.js';
+import { computeDegree } from '../split/index.js';
+import type { WriteSpec } from '../transfer/index.js';
 
 /** What a migration is to do. The `migrate` command and a pipeline's copy each make one. */
 export interface MigrationSpec extends SchemaSelection {

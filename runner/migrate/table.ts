@@ -1,14 +1,12 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { TableDesign, TableSchema } from '../engines/api/schema.js';
+import type { TableDesign, TableName, TableSchema } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import type { Task } from '../job/migration-tasks.js';
-import type { Log } from '../log/log.js';
-import type { Summary } from '../log/summary.js';
-import type { SqlPlan } from '../read/source-plan.js';
-import type { TableNames } from '../schemas/chosen-types.js';
-import { displayName } from '../sql/names.js';
-import type { WriteSpec } from '../transfer/spec.js';
-import type { Column } from '../types/column.js';
+import type { Task } from '../job/index.js';
+import type { Log, Summary } from '../log/index.js';
+import type { SqlPlan } from '../read/index.js';
+import type { TableNames } from '../schemas/index.js';
+import { displayName } from '../sql/index.js';
+import type { WriteSpec } from '../transfer/index.js';
+import type { Column } from '../types/index.js';
 import { decodeTransferRecord, type TransferRecord } from './tracking-format.js';
 
 export interface TableFailure {

@@ -1,9 +1,12 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import { bareTable, type SchemaFacts, type TableSchema } from '../engines/api/schema.js';
-import { keysAround } from '../schemas/keys.js';
-import { describeAll } from '../schemas/select.js';
-import { idOf } from '../sql/names.js';
+import {
+  bareTable,
+  type ForeignKey,
+  type SchemaFacts,
+  type TableName,
+  type TableSchema,
+} from '../engines/api/index.js';
+import { describeAll, keysAround } from '../schemas/index.js';
+import { idOf } from '../sql/index.js';
 import { isCreatedWith } from './ddl.js';
 import { allTables, type Migration } from './migration.js';
 import { ObjectNames } from './object-names.js';

@@ -1,8 +1,7 @@
-import type { Schemas, TableSchema } from '../engines/api/schema.js';
-import type { Target } from '../engines/api/target.js';
+import type { Schemas, TableSchema, Target } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
-import { goesIntoDefault, mapSchemas, Namer, tableFinder, tablesIn } from '../schemas/naming.js';
-import { displayName, fullName, idOf, isSameTable } from '../sql/names.js';
+import { goesIntoDefault, mapSchemas, Namer, tableFinder, tablesIn } from '../schemas/index.js';
+import { displayName, fullName, idOf, isSameTable } from '../sql/index.js';
 import { activeTables, allTables, fail, type Migration } from './migration.js';
 import type { MigrationSpec } from './spec.js';
 import type { Table } from './table.js';

@@ -1,6 +1,6 @@
-import type { Task } from '../job/migration-tasks.js';
-import { describeAll } from '../schemas/select.js';
-import { openSet, type TableSet } from '../transfer/sets/table-set.js';
+import type { Task } from '../job/index.js';
+import { describeAll } from '../schemas/index.js';
+import { openSet, type TableSet } from '../transfer/index.js';
 import { createTask } from './create.js';
 import { copyDefaults } from './defaults.js';
 import { diffTask } from './diff.js';

@@ -1,9 +1,8 @@
 import * as z from 'zod/mini';
-import { checkStored, maybe, parseStored } from '../codec/stored.js';
-import type { TableName } from '../engines/api/catalog.js';
-import type { StateTypes } from '../engines/api/dialect.js';
-import { type Task, TASKS } from '../job/migration-tasks.js';
-import { displayName, idOf } from '../sql/names.js';
+import { checkStored, maybe, parseStored } from '../codec/index.js';
+import type { StateTypes, TableName } from '../engines/api/index.js';
+import { type Task, TASKS } from '../job/index.js';
+import { displayName, idOf } from '../sql/index.js';
 /* The stored form of a migration: the tracking table's columns, and what its rows mean. */
 
 /** Users keep the tracking table across releases. A change to it, or to what its rows mean, needs a new number. */

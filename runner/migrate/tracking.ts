@@ -1,16 +1,17 @@
-import { digest } from '../digest/text-digest.js';
-import type { TableName } from '../engines/api/catalog.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import { beginIfTransactional, commitIfTransactional, type Target } from '../engines/api/target.js';
+import { digest } from '../digest/index.js';
+import {
+  beginIfTransactional,
+  commitIfTransactional,
+  type Dialect,
+  type TableName,
+  type Target,
+} from '../engines/api/index.js';
 import { Failure, quoted, shorten } from '../errors.js';
-import type { MigrateJob } from '../job/migrate.js';
-import type { Task } from '../job/migration-tasks.js';
-import type { Log } from '../log/log.js';
-import type { TargetPool } from '../runtime/session-pool.js';
-import { displayName, OWN_PREFIX } from '../sql/names.js';
-import { refusePublishedState } from '../state/published-state.js';
-import { piecesOf, requireFormat, SHORTEST_TEXT } from '../state/state-tables.js';
-import { keyOf } from '../state/work-tables.js';
+import type { MigrateJob, Task } from '../job/index.js';
+import type { Log } from '../log/index.js';
+import type { TargetPool } from '../runtime/index.js';
+import { displayName, OWN_PREFIX } from '../sql/index.js';
+import { keyOf, piecesOf, refusePublishedState, requireFormat, SHORTEST_TEXT } from '../state/index.js';
 import {
   replay,
   type RowKind,

@@ -1,11 +1,8 @@
 import pLimit from 'p-limit';
-import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import { type Summary, summaryFields } from '../log/summary.js';
-import { groupsOf, linksAmong } from '../schemas/links.js';
-import { loadSet } from '../transfer/sets/load-set.js';
-import type { Member, SetKeys, TableSet } from '../transfer/sets/table-set.js';
-import type { TransferSpec } from '../transfer/spec.js';
+import type { ForeignKey, TableName } from '../engines/api/index.js';
+import { type Summary, summaryFields } from '../log/index.js';
+import { groupsOf, linksAmong } from '../schemas/index.js';
+import { loadSet, type Member, type SetKeys, type TableSet, type TransferSpec } from '../transfer/index.js';
 import { isUnchanged } from './diff.js';
 import { activeTables, allTables, fail, finish, type Migration, pendingTables, reopen } from './migration.js';
 import { readSpecFor } from './spec.js';

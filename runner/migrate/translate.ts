@@ -1,7 +1,7 @@
-import type { Target } from '../engines/api/target.js';
+import type { Target } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
-import { refuseUnknownColumns } from '../schemas/chosen-types.js';
-import { displayName, matchName } from '../sql/names.js';
+import { refuseUnknownColumns } from '../schemas/index.js';
+import { displayName, matchName } from '../sql/index.js';
 import { designTable, needsDesign } from './design.js';
 import { alignTypes, joinedColumns, widenToCommonType } from './key-types.js';
 import { activeTables, type Migration, tryTranslating } from './migration.js';

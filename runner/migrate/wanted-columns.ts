@@ -1,8 +1,8 @@
 import { Failure, quoted } from '../errors.js';
-import { allowedKinds } from '../read/column-pairs.js';
-import { chosenType } from '../schemas/chosen-types.js';
-import { wantedColumns } from '../transfer/plan/target-plan.js';
-import { type Column, integerOfBits, isNumber } from '../types/column.js';
+import { allowedKinds } from '../read/index.js';
+import { chosenType } from '../schemas/index.js';
+import { wantedColumns } from '../transfer/index.js';
+import { type Column, integerOfBits, isNumber } from '../types/index.js';
 import type { Migration } from './migration.js';
 import type { MigrationSpec } from './spec.js';
 import { namesOf, type Table } from './table.js';

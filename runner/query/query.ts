@@ -1,12 +1,10 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import { loadEngine } from '../engines/registry.js';
+import type { Endpoint } from '../connection/index.js';
+import type { Dialect } from '../engines/api/index.js';
+import { loadEngine } from '../engines/index.js';
 import { Failure } from '../errors.js';
-import type { Log } from '../log/log.js';
-import { elapsedMs, logFigures, logOutput } from '../log/summary.js';
-import { lockFiles } from '../runtime/lock-files.js';
-import { inScope } from '../runtime/scope.js';
-import { codeOf } from '../sql/lexing.js';
+import { elapsedMs, type Log, logFigures, logOutput } from '../log/index.js';
+import { inScope, lockFiles } from '../runtime/index.js';
+import { codeOf } from '../sql/index.js';
 
 /**
  * The first row becomes a task's output. Orchestrators store outputs in their own databases, so its size is limited.

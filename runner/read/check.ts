@@ -1,5 +1,5 @@
 import { Failure } from '../errors.js';
-import type { Log } from '../log/log.js';
+import type { Log } from '../log/index.js';
 import type { ChunkFeed } from './chunk-feed.js';
 import { findingsOf } from './lane.js';
 import { allowFlag } from './verdicts.js';

@@ -1,10 +1,7 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import type { ComparedColumns, DigestReader } from '../digest/compare.js';
-import { type Digest, hashOf, mergeDigests } from '../digest/digest.js';
-import { formOf } from '../digest/values.js';
-import type { Log } from '../log/log.js';
-import type { Checksum } from '../log/summary.js';
-import type { Scope } from '../runtime/scope.js';
+import type { Endpoint } from '../connection/index.js';
+import { type ComparedColumns, type Digest, type DigestReader, formOf, hashOf, mergeDigests } from '../digest/index.js';
+import type { Checksum, Log } from '../log/index.js';
+import type { Scope } from '../runtime/index.js';
 import { type ChunkFeed, startFeed } from './chunk-feed.js';
 import type { ColumnPair } from './column-pairs.js';
 import type { ChunkedSource } from './readers.js';

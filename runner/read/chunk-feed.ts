@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { mergeDigests } from '../digest/digest.js';
-import { type Chunk, WHOLE } from '../engines/api/chunk.js';
+import { mergeDigests } from '../digest/index.js';
+import { type Chunk, WHOLE } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
-import type { Log } from '../log/log.js';
-import { type Progress, startProgress } from '../log/progress.js';
-import type { Scope } from '../runtime/scope.js';
+import { type Log, type Progress, startProgress } from '../log/index.js';
+import type { Scope } from '../runtime/index.js';
 import { findingsOf, type Lane } from './lane.js';
 import type { ChunkedSource, Readers } from './readers.js';
 import type { EncodedBatch, RowPathSpec } from './row-path.js';

@@ -1,7 +1,6 @@
 import { Failure, quoted } from '../errors.js';
-import { matchName } from '../sql/names.js';
-import type { Column } from '../types/column.js';
-import type { LossKind } from '../types/loss.js';
+import { matchName } from '../sql/index.js';
+import type { Column, LossKind } from '../types/index.js';
 import type { AllowedLosses } from './spec.js';
 
 export interface ColumnPair {

@@ -1,12 +1,9 @@
-import type { Vector } from '../batch/batch.js';
-import type { Rows } from '../codec/payload.js';
-import type { Evaluator } from '../engines/api/evaluator.js';
+import type { Vector } from '../batch/index.js';
+import type { Rows } from '../codec/index.js';
+import type { Evaluator } from '../engines/api/index.js';
 import { quoted, ServerRefusal } from '../errors.js';
-import { evaluate, type Question } from '../sql/evaluating.js';
-import type { ColumnType } from '../types/column.js';
-import { canonicalJson, isJson } from '../types/json-text.js';
-import type { Judge } from '../types/loss.js';
-import { textOf } from '../types/text-form.js';
+import { evaluate, type Question } from '../sql/index.js';
+import { canonicalJson, type ColumnType, isJson, type Judge, textOf } from '../types/index.js';
 import type { ColumnPair } from './column-pairs.js';
 
 type Text = string | null;

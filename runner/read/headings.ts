@@ -1,6 +1,6 @@
-import { digest } from '../digest/text-digest.js';
-import type { Namer } from '../schemas/naming.js';
-import { looseName } from '../sql/names.js';
+import { digest } from '../digest/index.js';
+import type { Namer } from '../schemas/index.js';
+import { looseName } from '../sql/index.js';
 
 const DIGEST_LENGTH = 6;
 

@@ -1,5 +1,5 @@
-import type { Rows } from '../codec/payload.js';
-import type { Digest } from '../digest/digest.js';
+import type { Rows } from '../codec/index.js';
+import type { Digest } from '../digest/index.js';
 import type { EncodedBatch, RowPathSpec } from './row-path.js';
 import { type Finding, mergeFindings } from './verdicts.js';
 

@@ -1,10 +1,8 @@
-import type { Rows } from '../codec/payload.js';
-import type { Endpoint } from '../connection/endpoint.js';
-import type { Digest } from '../digest/digest.js';
-import type { ReadBack } from '../engines/api/read-back.js';
-import type { RowReader } from '../engines/api/row-source.js';
-import type { Reader } from '../engines/api/source.js';
-import { loadEngine, loadRoles } from '../engines/registry.js';
+import type { Rows } from '../codec/index.js';
+import type { Endpoint } from '../connection/index.js';
+import type { Digest } from '../digest/index.js';
+import type { ReadBack, Reader, RowReader } from '../engines/api/index.js';
+import { loadEngine, loadRoles } from '../engines/index.js';
 import { Failure } from '../errors.js';
 import type { Lane, SqlLane } from './lane.js';
 import { passThrough } from './pass-through.js';

@@ -1,8 +1,8 @@
-import type { Payload } from '../codec/payload.js';
-import { RawDigester } from '../digest/digester.js';
-import type { Reader } from '../engines/api/source.js';
+import type { Payload } from '../codec/index.js';
+import { RawDigester } from '../digest/index.js';
+import type { Reader } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
-import { isDefaultCsv } from '../job/export.js';
+import { isDefaultCsv } from '../job/index.js';
 import type { RowPath, RowPathSpec } from './row-path.js';
 
 /** Gives a path that skips decoding, if the source can write the sink's bytes itself. */

@@ -1,7 +1,7 @@
-import type { FindColumn } from '../engines/api/row-source.js';
+import type { FindColumn } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import { matchName } from '../sql/names.js';
-import type { Column } from '../types/column.js';
+import { matchName } from '../sql/index.js';
+import type { Column } from '../types/index.js';
 import type { ReadSpec } from './spec.js';
 
 const byName: FindColumn = (typed, columns) => matchName(typed, columns, ({ name }) => name);

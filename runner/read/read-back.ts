@@ -1,11 +1,8 @@
 import { isAscii } from 'node:buffer';
-import type { Vector } from '../batch/batch.js';
-import { rowsFrom } from '../batch/pick.js';
-import type { ReadBack } from '../engines/api/read-back.js';
+import { rowsFrom, type Vector } from '../batch/index.js';
+import type { ReadBack } from '../engines/api/index.js';
 import { quoted, ServerRefusal } from '../errors.js';
-import { type Column, haveSameType } from '../types/column.js';
-import { canonicalJson } from '../types/json-text.js';
-import type { Judge } from '../types/loss.js';
+import { canonicalJson, type Column, haveSameType, type Judge } from '../types/index.js';
 import type { ColumnPair } from './column-pairs.js';
 
 const DOUBTS = {

@@ -1,7 +1,6 @@
 import { availableParallelism } from 'node:os';
-import type { Chunk } from '../engines/api/chunk.js';
-import type { Log } from '../log/log.js';
-import type { SnapshotGuarantee } from '../log/outputs.js';
+import type { Chunk } from '../engines/api/index.js';
+import type { Log, SnapshotGuarantee } from '../log/index.js';
 import type { Lane } from './lane.js';
 
 /** A thread takes about as long to start as this many rows take to convert. */

@@ -1,6 +1,5 @@
-import type { Vector } from '../batch/batch.js';
-import type { Column } from '../types/column.js';
-import { textOf } from '../types/text-form.js';
+import type { Vector } from '../batch/index.js';
+import { type Column, textOf } from '../types/index.js';
 
 /** A rejected row, with each value as text. */
 export interface Reject {

@@ -1,11 +1,7 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { Dialect, FromItem } from '../engines/api/dialect.js';
-import type { TableSchema } from '../engines/api/schema.js';
-import type { Source, SourceTable } from '../engines/api/source.js';
+import type { Dialect, FromItem, Source, SourceTable, TableName, TableSchema } from '../engines/api/index.js';
 import { Failure, ServerRefusal } from '../errors.js';
-import { embeddable } from '../sql/embedding.js';
-import { absenceOf, displayName, findTable, matchName, qualify, requireSchema } from '../sql/names.js';
-import type { Column } from '../types/column.js';
+import { absenceOf, displayName, embeddable, findTable, matchName, qualify, requireSchema } from '../sql/index.js';
+import type { Column } from '../types/index.js';
 import { starredNames } from './starred-names.js';
 
 /** A table or a query, as the source describes it. */

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
-import type { RowSource, RowsWanted } from '../engines/api/row-source.js';
-import type { Log } from '../log/log.js';
-import { computeDegree } from '../split/choose.js';
+import type { RowSource, RowsWanted } from '../engines/api/index.js';
+import type { Log } from '../log/index.js';
+import { computeDegree } from '../split/index.js';
 import { pickColumns } from './pick-columns.js';
 import type { RowSourcePlan } from './source-plan.js';
 import type { ReadSpec } from './spec.js';

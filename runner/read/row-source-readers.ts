@@ -1,7 +1,6 @@
-import { WHOLE } from '../engines/api/chunk.js';
-import type { Log } from '../log/log.js';
-import type { ConnectedRowSource } from '../runtime/connected.js';
-import type { Scope } from '../runtime/scope.js';
+import { WHOLE } from '../engines/api/index.js';
+import type { Log } from '../log/index.js';
+import type { ConnectedRowSource, Scope } from '../runtime/index.js';
 import type { Lane } from './lane.js';
 import { LocalLane, openLocalLane } from './local-lane.js';
 import { type ChunkedSource, fillsThreads, reportChunks } from './readers.js';

@@ -1,8 +1,6 @@
 import { Failure, messageOf } from '../errors.js';
-import { failureFields } from '../log/fields.js';
-import type { SnapshotGuarantee } from '../log/outputs.js';
-import type { Closable, Scope } from '../runtime/scope.js';
-import { type Held, hold } from '../runtime/session-pool.js';
+import { failureFields, type SnapshotGuarantee } from '../log/index.js';
+import { type Closable, type Held, hold, type Scope } from '../runtime/index.js';
 import { BorrowedLane } from './borrowed-lane.js';
 import type { LaneInSnapshot, SqlLane } from './lane.js';
 import { openSqlLane } from './local-lane.js';

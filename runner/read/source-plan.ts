@@ -1,12 +1,14 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import type { TableName } from '../engines/api/catalog.js';
-import { type Chunk, WHOLE } from '../engines/api/chunk.js';
-import type { Dialect, FromItem } from '../engines/api/dialect.js';
-import type { RowTable } from '../engines/api/row-source.js';
-import type { Source } from '../engines/api/source.js';
-import type { SplitKey } from '../split/key.js';
-import type { Split } from '../split/methods.js';
-import { type Selection, selectRows } from '../split/selection.js';
+import type { Endpoint } from '../connection/index.js';
+import {
+  type Chunk,
+  type Dialect,
+  type FromItem,
+  type RowTable,
+  type Source,
+  type TableName,
+  WHOLE,
+} from '../engines/api/index.js';
+import { type Selection, selectRows, type Split, type SplitKey } from '../split/index.js';
 
 /** What is known of any source before its rows are read. */
 interface PlanOfAnySource {

@@ -1,9 +1,13 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import { DEFAULT_BATCH_ROWS } from '../job/defaults.js';
-import { type FileReading, fileReadingOf } from '../job/files.js';
-import type { Lookback } from '../job/increments.js';
-import type { Method, ReadingJob } from '../job/reading.js';
-import type { Allowance, LossKind } from '../types/loss.js';
+import type { Endpoint } from '../connection/index.js';
+import {
+  DEFAULT_BATCH_ROWS,
+  type FileReading,
+  fileReadingOf,
+  type Lookback,
+  type Method,
+  type ReadingJob,
+} from '../job/index.js';
+import type { Allowance, LossKind } from '../types/index.js';
 
 /** The changes of values that the user accepts. */
 export interface AllowedLosses {

@@ -1,17 +1,21 @@
 import { availableParallelism } from 'node:os';
-import type { TableName } from '../engines/api/catalog.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import type { Source, SourceTable } from '../engines/api/source.js';
+import type { Dialect, Source, SourceTable, TableName } from '../engines/api/index.js';
 import { Failure, ServerRefusal, shorten } from '../errors.js';
-import { idleFlag } from '../job/files.js';
-import { KEYED_METHODS } from '../job/reading.js';
-import { chooseRangeKey, chooseSplit, computeDegree, type SplitRequest } from '../split/choose.js';
-import { columnKey, resolveKey } from '../split/key.js';
-import { readPeriodKey } from '../split/periods.js';
-import { mayVary, type Selection, selectRows } from '../split/selection.js';
-import { embeddable } from '../sql/embedding.js';
-import { displayName } from '../sql/names.js';
-import { LOSS_KINDS } from '../types/loss.js';
+import { idleFlag, KEYED_METHODS } from '../job/index.js';
+import {
+  chooseRangeKey,
+  chooseSplit,
+  columnKey,
+  computeDegree,
+  mayVary,
+  readPeriodKey,
+  resolveKey,
+  type Selection,
+  selectRows,
+  type SplitRequest,
+} from '../split/index.js';
+import { displayName, embeddable } from '../sql/index.js';
+import { LOSS_KINDS } from '../types/index.js';
 import { namedColumns, pickColumns } from './pick-columns.js';
 import { blaming, knownRelation, type KnownTable, queryRelation, type Relation, tableRelation } from './relation.js';
 import type { SqlPlan } from './source-plan.js';

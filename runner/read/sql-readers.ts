@@ -1,12 +1,9 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import { WHOLE } from '../engines/api/chunk.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import type { Source } from '../engines/api/source.js';
+import type { Endpoint } from '../connection/index.js';
+import { type Dialect, type Source, WHOLE } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
-import type { Log } from '../log/log.js';
-import type { Scope } from '../runtime/scope.js';
-import { computeChunks } from '../split/methods.js';
-import { selectRows } from '../split/selection.js';
+import type { Log } from '../log/index.js';
+import type { Scope } from '../runtime/index.js';
+import { computeChunks, selectRows } from '../split/index.js';
 import type { LaneInSnapshot, SqlLane } from './lane.js';
 import { LocalSqlLane, openSqlLane } from './local-lane.js';
 import { type ChunkedSource, fillsThreads, type Readers, reportChunks } from './readers.js';

@@ -1,6 +1,6 @@
-import type { Syntax } from '../engines/api/dialect.js';
+import type { Syntax } from '../engines/api/index.js';
 import { patternFor } from '../patterns.js';
-import { codeOf } from '../sql/lexing.js';
+import { codeOf } from '../sql/index.js';
 
 /*
  * A query may give a column any name. But a name that does not appear in the query must have come from a table, through

@@ -1,6 +1,5 @@
-import type { Digest } from '../digest/digest.js';
-import type { SnapshotGuarantee } from '../log/outputs.js';
-import type { Summary } from '../log/summary.js';
+import type { Digest } from '../digest/index.js';
+import type { SnapshotGuarantee, Summary } from '../log/index.js';
 import { mergeFindings } from './verdicts.js';
 
 /** The totals of some chunks that were read. */

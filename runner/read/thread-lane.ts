@@ -1,7 +1,7 @@
 import { Worker } from 'node:worker_threads';
-import type { Rows } from '../codec/payload.js';
-import type { Endpoint } from '../connection/endpoint.js';
-import type { Digest } from '../digest/digest.js';
+import type { Rows } from '../codec/index.js';
+import type { Endpoint } from '../connection/index.js';
+import type { Digest } from '../digest/index.js';
 import type { SqlLane } from './lane.js';
 import type { EncodedBatch, RowPathSpec } from './row-path.js';
 import { type Delivery, fromPlain, type Reply, type Request, toPlain } from './thread-messages.js';

@@ -1,8 +1,7 @@
-import type { Batch } from '../batch/batch.js';
+import type { Batch } from '../batch/index.js';
 import { Failure, quoted, shorten } from '../errors.js';
-import type { Summary } from '../log/summary.js';
-import { type Judge, LOSS_KINDS, type LossKind } from '../types/loss.js';
-import { textOf } from '../types/text-form.js';
+import type { Summary } from '../log/index.js';
+import { type Judge, LOSS_KINDS, type LossKind, textOf } from '../types/index.js';
 import type { ColumnPair } from './column-pairs.js';
 import type { GeneratedCheck } from './generated-values.js';
 import { type Reject, rowAt } from './reject.js';

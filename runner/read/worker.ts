@@ -1,5 +1,5 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import type { Endpoint } from '../connection/endpoint.js';
+import type { Endpoint } from '../connection/index.js';
 import type { Lane, SqlLane } from './lane.js';
 import { openLocalLane } from './local-lane.js';
 import type { EncodedBatch } from './row-path.js';

@@ -1,8 +1,7 @@
-import type { Change } from '../engines/api/changes.js';
-import type { ForeignKey, KeyAction } from '../engines/api/foreign-key.js';
+import type { Change, ForeignKey, KeyAction } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
-import { keysAround } from '../schemas/keys.js';
-import { displayName, idOf, isSameTable } from '../sql/names.js';
+import { keysAround } from '../schemas/index.js';
+import { displayName, idOf, isSameTable } from '../sql/index.js';
 import { differIn } from './net-changes.js';
 import type { ReplicatedTable, SelectedTable } from './pipeline.js';
 import type { SinkContext } from './sink.js';

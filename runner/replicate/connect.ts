@@ -1,10 +1,8 @@
-import { loadEngine, titleOf } from '../engines/registry.js';
-import { resolveEndpoint, storeScheme } from '../engines/resolve-endpoint.js';
+import { loadEngine, resolveEndpoint, storeScheme, titleOf } from '../engines/index.js';
 import { Failure } from '../errors.js';
-import type { ReplicateJob } from '../job/replicate.js';
-import type { Log } from '../log/log.js';
-import { openReadable, reportConnection } from '../runtime/connected.js';
-import type { Scope } from '../runtime/scope.js';
+import type { ReplicateJob } from '../job/index.js';
+import type { Log } from '../log/index.js';
+import { openReadable, reportConnection, type Scope } from '../runtime/index.js';
 import { openKeyValueSink } from './key-value/open.js';
 import type { PipelineState } from './pipeline.js';
 import { openRelationalSink } from './relational/sink.js';

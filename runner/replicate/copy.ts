@@ -1,13 +1,11 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { ChangeLog, Position } from '../engines/api/changes.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
+import type { ChangeLog, ForeignKey, Position, TableName } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import type { Summary } from '../log/summary.js';
-import { matchingTables } from '../schemas/select.js';
-import { displayName, idOf } from '../sql/names.js';
+import type { Summary } from '../log/index.js';
+import { matchingTables } from '../schemas/index.js';
+import { displayName, idOf } from '../sql/index.js';
 import { findCascades } from './cascades.js';
-import type { ReplicatedTable, PipelineDefinition, Checkpoint, SelectedTable } from './pipeline.js';
 import type { PipelineContext } from './connect.js';
+import type { Checkpoint, PipelineDefinition, ReplicatedTable, SelectedTable } from './pipeline.js';
 import { settingsOf } from './settings.js';
 import type { Copy } from './sink.js';
 import { describeTables, isExcluded } from './tables.js';

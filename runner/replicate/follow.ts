@@ -1,11 +1,11 @@
-import type { Change, LogEvent } from '../engines/api/changes.js';
-import { displayName } from '../sql/names.js';
+import type { Change, LogEvent } from '../engines/api/index.js';
+import { displayName } from '../sql/index.js';
 import { cascadesFrom } from './cascades.js';
-import type { CopiedPipeline } from './copy.js';
-import type { PipelineDefinition, Checkpoint } from './pipeline.js';
 import type { PipelineContext } from './connect.js';
+import type { CopiedPipeline } from './copy.js';
+import type { Checkpoint, PipelineDefinition } from './pipeline.js';
 import type { Applier } from './sink.js';
-import { type Counts, type RunTotals, noCounts } from './totals.js';
+import { type Counts, noCounts, type RunTotals } from './totals.js';
 import { Transaction } from './transaction.js';
 
 /** Reading goes on while a batch is applied, until the next batch is this large. */

@@ -1,6 +1,6 @@
 import { Failure } from '../errors.js';
-import { logFigures, logOutput } from '../log/summary.js';
-import { displayName } from '../sql/names.js';
+import { logFigures, logOutput } from '../log/index.js';
+import { displayName } from '../sql/index.js';
 import type { PipelineContext } from './connect.js';
 
 /* The `status` and `drop` actions, which apply no changes. */

@@ -1,4 +1,4 @@
-import type { Change, Image } from '../engines/api/changes.js';
+import type { Change, Image } from '../engines/api/index.js';
 
 /** The net change to the row with one key. */
 export interface NetChange {

@@ -1,10 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ConnectFailure } from '../connection/connect-failure.js';
-import { Unavailable } from '../connection/unavailable.js';
-import type { Dialect } from '../engines/api/dialect.js';
+import { ConnectFailure, Unavailable } from '../connection/index.js';
+import type { Dialect } from '../engines/api/index.js';
 import { Failure, isRefusal, messageOf } from '../errors.js';
-import { failureFields } from '../log/fields.js';
-import type { Log } from '../log/log.js';
+import { failureFields, type Log } from '../log/index.js';
 import { PipelineBusy } from './connect.js';
 
 /*

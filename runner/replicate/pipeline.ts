@@ -1,8 +1,6 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { Captured, Identity, Position } from '../engines/api/changes.js';
-import type { TableSchema } from '../engines/api/schema.js';
-import type { ReplicateJob } from '../job/replicate.js';
-import type { Column } from '../types/column.js';
+import type { Captured, Identity, Position, TableName, TableSchema } from '../engines/api/index.js';
+import type { ReplicateJob } from '../job/index.js';
+import type { Column } from '../types/index.js';
 
 /* What the runner knows of a pipeline. stored-pipeline.ts declares the form in which a target stores it. */
 

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Failure } from '../errors.js';
-import { fieldsOf, shownFlag } from '../job/fields.js';
-import { type ReplicateJob, replicateSchema } from '../job/replicate.js';
+import { fieldsOf, type ReplicateJob, replicateSchema, shownFlag } from '../job/index.js';
 import { KEPT_SETTINGS, type PipelineDefinition } from './pipeline.js';
 
 /* The settings that a run inherits from earlier runs, and those that it stores for later ones. */

@@ -1,14 +1,9 @@
-import type { Change, ChangeLog, Position } from '../engines/api/changes.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import type { Source } from '../engines/api/source.js';
-import type { ReplicateJob } from '../job/replicate.js';
-import type { Log } from '../log/log.js';
-import type { Summary } from '../log/summary.js';
-import type { Share } from '../read/shared-snapshot.js';
-import type { Connected } from '../runtime/connected.js';
-import type { Scope } from '../runtime/scope.js';
-import type { ReplicatedTable, PipelineDefinition, Checkpoint, PipelineState, SelectedTable } from './pipeline.js';
+import type { Change, ChangeLog, Dialect, ForeignKey, Position, Source } from '../engines/api/index.js';
+import type { ReplicateJob } from '../job/index.js';
+import type { Log, Summary } from '../log/index.js';
+import type { Share } from '../read/index.js';
+import type { Connected, Scope } from '../runtime/index.js';
+import type { Checkpoint, PipelineDefinition, PipelineState, ReplicatedTable, SelectedTable } from './pipeline.js';
 
 /* What a pipeline needs of its target. */
 

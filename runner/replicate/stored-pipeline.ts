@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { parseStored } from '../codec/stored.js';
-import type { StateLabel } from '../engines/api/state-label.js';
+import { parseStored } from '../codec/index.js';
+import type { StateLabel } from '../engines/api/index.js';
 import type { PipelineDefinition } from './pipeline.js';
 import { storedColumn } from './stored-column.js';
 

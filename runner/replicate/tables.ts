@@ -1,9 +1,7 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { TableSchema } from '../engines/api/schema.js';
+import type { TableName, TableSchema } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import { loadSchemas } from '../schemas/load.js';
-import { describeAll, filterTables, matchingTables, selectSchemas } from '../schemas/select.js';
-import { displayName, idOf } from '../sql/names.js';
+import { describeAll, filterTables, loadSchemas, matchingTables, selectSchemas } from '../schemas/index.js';
+import { displayName, idOf } from '../sql/index.js';
 import type { PipelineDefinition, SelectedTable } from './pipeline.js';
 import type { SinkContext } from './sink.js';
 

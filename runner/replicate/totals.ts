@@ -1,7 +1,6 @@
-import type { Change } from '../engines/api/changes.js';
-import type { Log } from '../log/log.js';
-import { logFigures, logOutput, logSummary, type Summary, sumOf } from '../log/summary.js';
-import { mergeFindings } from '../read/verdicts.js';
+import type { Change } from '../engines/api/index.js';
+import { type Log, logFigures, logOutput, logSummary, type Summary, sumOf } from '../log/index.js';
+import { mergeFindings } from '../read/index.js';
 import type { Checkpoint } from './pipeline.js';
 
 const REPORT_EVERY_MS = 10_000;

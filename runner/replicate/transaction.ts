@@ -3,9 +3,9 @@ import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import type { Change, Image } from '../engines/api/changes.js';
+import type { Change, Image } from '../engines/api/index.js';
 import { Failure, messageOf } from '../errors.js';
-import type { ReplicateJob } from '../job/replicate.js';
+import type { ReplicateJob } from '../job/index.js';
 
 /** An estimate of the memory that a change, and each of its values, takes beyond the bytes of its data. */
 const OVERHEAD = { change: 120, value: 32 };

@@ -1,11 +1,9 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { ChangeLog, Position } from '../engines/api/changes.js';
+import type { ChangeLog, Position, TableName } from '../engines/api/index.js';
 import { messageOf } from '../errors.js';
-import type { ReplicateJob } from '../job/replicate.js';
-import { failureFields } from '../log/fields.js';
-import type { Log } from '../log/log.js';
-import { inScope } from '../runtime/scope.js';
-import { idOf } from '../sql/names.js';
+import type { ReplicateJob } from '../job/index.js';
+import { failureFields, type Log } from '../log/index.js';
+import { inScope } from '../runtime/index.js';
+import { idOf } from '../sql/index.js';
 import { openSource, openTarget, type PipelineContext } from './connect.js';
 import type { Copy, WrittenTable } from './sink.js';
 

@@ -1,11 +1,7 @@
-import type { Connection } from '../connection/connection.js';
-import { addressOf, type Endpoint } from '../connection/endpoint.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import type { RowSource } from '../engines/api/row-source.js';
-import type { Source } from '../engines/api/source.js';
-import type { Target } from '../engines/api/target.js';
-import { loadEngine, loadRoles } from '../engines/registry.js';
-import type { Log } from '../log/log.js';
+import { addressOf, type Connection, type Endpoint } from '../connection/index.js';
+import type { Dialect, RowSource, Source, Target } from '../engines/api/index.js';
+import { loadEngine, loadRoles } from '../engines/index.js';
+import type { Log } from '../log/index.js';
 import type { Scope } from './scope.js';
 
 /* One connection for the life of a scope. Either side's database may be opened in either way. */

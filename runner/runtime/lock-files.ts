@@ -1,6 +1,6 @@
-import type { Use } from '../engines/api/engine.js';
-import { loadRoles } from '../engines/registry.js';
-import type { Log } from '../log/log.js';
+import type { Use } from '../engines/api/index.js';
+import { loadRoles } from '../engines/index.js';
+import type { Log } from '../log/index.js';
 import type { Scope } from './scope.js';
 
 /**

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Dialect } from '../engines/api/dialect.js';
+import type { Dialect } from '../engines/api/index.js';
 import { CommitInDoubt, Failure, messageOf, ServerRefusal } from '../errors.js';
-import { failureFields } from '../log/fields.js';
-import type { Log } from '../log/log.js';
+import { failureFields, type Log } from '../log/index.js';
 
 const FIRST_PAUSE_MS = 500;
 const LONGEST_PAUSE_MS = 60_000;

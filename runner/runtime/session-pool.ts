@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
-import type { Endpoint } from '../connection/endpoint.js';
-import { commitIfTransactional, type Target } from '../engines/api/target.js';
-import { loadEngine } from '../engines/registry.js';
+import type { Endpoint } from '../connection/index.js';
+import { commitIfTransactional, type Target } from '../engines/api/index.js';
+import { loadEngine } from '../engines/index.js';
 import { type Closable, Scope } from './scope.js';
 
 /** A connection in a scope of its own, so that losing it ends nothing else. */

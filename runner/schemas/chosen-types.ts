@@ -1,7 +1,6 @@
 import { Failure, quoted } from '../errors.js';
-import { likePattern } from '../job/selection.js';
-import type { TypeOverride } from '../job/type-overrides.js';
-import type { Column } from '../types/column.js';
+import { likePattern, type TypeOverride } from '../job/index.js';
+import type { Column } from '../types/index.js';
 
 /* The types that the user has chosen for new columns, with --columntype and --typemap. */
 

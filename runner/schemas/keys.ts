@@ -1,9 +1,6 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import type { Source } from '../engines/api/source.js';
-import type { Target } from '../engines/api/target.js';
-import type { Connected } from '../runtime/connected.js';
-import { idOf, isSameTable } from '../sql/names.js';
+import type { ForeignKey, Source, TableName, Target } from '../engines/api/index.js';
+import type { Connected } from '../runtime/index.js';
+import { idOf, isSameTable } from '../sql/index.js';
 import { schemasOf } from './load.js';
 
 /** Reads the foreign keys from or to any table in the schemas of these tables. */

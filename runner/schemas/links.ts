@@ -1,6 +1,5 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import { idOf } from '../sql/names.js';
+import type { ForeignKey, TableName } from '../engines/api/index.js';
+import { idOf } from '../sql/index.js';
 
 /* The graph that foreign keys make of a set of tables, or of any items that stand for tables. */
 

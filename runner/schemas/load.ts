@@ -1,8 +1,6 @@
-import { bareTable, ddl, type Ddl, type DdlWriter, none, type Schemas } from '../engines/api/schema.js';
-import type { Target } from '../engines/api/target.js';
-import { loadEngine } from '../engines/registry.js';
-import { baseSchemas } from '../sql/base-schemas.js';
-import { publishInOrder } from '../sql/linked.js';
+import { bareTable, ddl, type Ddl, type DdlWriter, none, type Schemas, type Target } from '../engines/api/index.js';
+import { loadEngine } from '../engines/index.js';
+import { baseSchemas, publishInOrder } from '../sql/index.js';
 
 /**
  * Stands in for an engine that offers only what a transfer needs. It can list tables, and create them with their

@@ -1,8 +1,7 @@
-import type { Catalog, TableName } from '../engines/api/catalog.js';
-import type { Naming, Schemas } from '../engines/api/schema.js';
+import type { Catalog, Naming, Schemas, TableName } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import type { SchemaSelection } from '../job/selection.js';
-import { findSchema, inCase, requireSchema } from '../sql/names.js';
+import type { SchemaSelection } from '../job/index.js';
+import { findSchema, inCase, requireSchema } from '../sql/index.js';
 
 /** Turns the source's names into names that the target accepts. */
 export class Namer {

@@ -1,10 +1,8 @@
-import type { Catalog, TableName } from '../engines/api/catalog.js';
-import type { SchemaFacts, Schemas, Sequence } from '../engines/api/schema.js';
+import type { Catalog, SchemaFacts, Schemas, Sequence, TableName } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import { didYouMean } from '../job/likely-meant.js';
-import { likePattern, type SchemaSelection } from '../job/selection.js';
-import type { Log } from '../log/log.js';
-import { displayName, findSchema, OWN_PREFIX } from '../sql/names.js';
+import { didYouMean, likePattern, type SchemaSelection } from '../job/index.js';
+import type { Log } from '../log/index.js';
+import { displayName, findSchema, OWN_PREFIX } from '../sql/index.js';
 
 /**
  * Finds the schemas that `--sourceschema` names. Without it, all are meant, or the URL's own where schemas are

@@ -1,4 +1,4 @@
-import { evenCuts } from '../sql/ranges.js';
+import { evenCuts } from '../sql/index.js';
 
 /** Each round cuts the fullest range again. The limit keeps the queries few, however the keys are distributed. */
 const MOST_ROUNDS = 16;

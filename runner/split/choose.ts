@@ -1,10 +1,8 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import type { SourceTable } from '../engines/api/source.js';
+import type { Dialect, SourceTable, TableName } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import { type Method, PHYSICAL_METHODS } from '../job/reading.js';
-import { displayName } from '../sql/names.js';
-import { isNumber, isWholeNumber } from '../types/column.js';
+import { type Method, PHYSICAL_METHODS } from '../job/index.js';
+import { displayName } from '../sql/index.js';
+import { isNumber, isWholeNumber } from '../types/index.js';
 import { columnKey, type SplitKey } from './key.js';
 import type { KeySplit, Split } from './methods.js';
 import type { Period } from './periods.js';

@@ -1,10 +1,7 @@
-import type { Dialect } from '../engines/api/dialect.js';
-import type { Source } from '../engines/api/source.js';
+import type { Dialect, Source } from '../engines/api/index.js';
 import { Failure, quoted, ServerRefusal } from '../errors.js';
-import { embeddable, parenthesized } from '../sql/embedding.js';
-import { codeOf } from '../sql/lexing.js';
-import { matchName } from '../sql/names.js';
-import type { Column, ColumnType } from '../types/column.js';
+import { codeOf, embeddable, matchName, parenthesized } from '../sql/index.js';
+import type { Column, ColumnType } from '../types/index.js';
 import { selectFrom, type Selection, statement } from './selection.js';
 
 export interface SplitKey {

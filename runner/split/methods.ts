@@ -1,10 +1,8 @@
-import type { Rows } from '../codec/payload.js';
-import type { Ask, TableName } from '../engines/api/catalog.js';
-import { type Chunk, WHOLE } from '../engines/api/chunk.js';
-import type { Dialect } from '../engines/api/dialect.js';
+import type { Rows } from '../codec/index.js';
+import { type Ask, type Chunk, type Dialect, type TableName, WHOLE } from '../engines/api/index.js';
 import { Failure, quoted, shorten } from '../errors.js';
-import { type Bound, evenCuts, rangeChunks } from '../sql/ranges.js';
-import { integerOfBits } from '../types/column.js';
+import { type Bound, evenCuts, rangeChunks } from '../sql/index.js';
+import { integerOfBits } from '../types/index.js';
 import { balancedCuts, type KeyProbe, type Span } from './balance.js';
 import type { SplitKey } from './key.js';
 import { type Period, periodsOf } from './periods.js';

@@ -1,5 +1,5 @@
-import { type CivilDate, isRealDate, toCivil, toDays } from '../batch/calendar.js';
-import type { Rows } from '../codec/payload.js';
+import { type CivilDate, isRealDate, toCivil, toDays } from '../batch/index.js';
+import type { Rows } from '../codec/index.js';
 import { Failure, quoted } from '../errors.js';
 
 const PERIODS = { year: 'year', 'year,month': 'month', 'year,week': 'week', 'year,month,day': 'day' } as const;

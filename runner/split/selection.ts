@@ -1,8 +1,6 @@
-import type { Chunk } from '../engines/api/chunk.js';
-import type { Dialect, FromItem } from '../engines/api/dialect.js';
-import { parenthesized } from '../sql/embedding.js';
-import { codeOf, outerCodeOf } from '../sql/lexing.js';
-import type { Column } from '../types/column.js';
+import type { Chunk, Dialect, FromItem } from '../engines/api/index.js';
+import { codeOf, outerCodeOf, parenthesized } from '../sql/index.js';
+import type { Column } from '../types/index.js';
 
 /** Which rows and columns of the source to read. */
 export interface Selection extends FromItem {

@@ -1,9 +1,8 @@
-import type { Ask } from '../engines/api/catalog.js';
-import type { Dialect } from '../engines/api/dialect.js';
+import type { Ask, Dialect } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import type { Lookback } from '../job/increments.js';
-import { parenthesized } from '../sql/embedding.js';
-import { type ColumnType, isNumber } from '../types/column.js';
+import type { Lookback } from '../job/index.js';
+import { parenthesized } from '../sql/index.js';
+import { type ColumnType, isNumber } from '../types/index.js';
 import type { SplitKey } from './key.js';
 import { selectFrom, type Selection, statement } from './selection.js';
 

@@ -1,6 +1,5 @@
-import type { Connection } from '../connection/connection.js';
-import type { Ask } from '../engines/api/catalog.js';
-import type { Source } from '../engines/api/source.js';
+import type { Connection } from '../connection/index.js';
+import type { Ask, Source } from '../engines/api/index.js';
 
 export const askIn =
   (session: Connection): Ask =>

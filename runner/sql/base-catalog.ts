@@ -1,5 +1,4 @@
-import type { Connection } from '../connection/connection.js';
-import { SessionConnection } from '../connection/session-connection.js';
+import { type Connection, SessionConnection } from '../connection/index.js';
 
 /** The parts of a `Catalog` that are the same on most servers. Each engine's catalog extends this. */
 export class BaseCatalog<Own extends Connection> extends SessionConnection<Own> {

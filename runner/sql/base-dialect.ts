@@ -1,6 +1,4 @@
-import type { Comparisons } from '../engines/api/comparisons.js';
-import type { Dialect, Syntax } from '../engines/api/dialect.js';
-import type { Origins } from '../engines/api/origins.js';
+import type { Comparisons, Dialect, Origins, Syntax } from '../engines/api/index.js';
 import { standardMerging } from './merging.js';
 
 /** No spelling of these members is common enough to be a default. */

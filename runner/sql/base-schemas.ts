@@ -1,4 +1,4 @@
-import type { Schemas } from '../engines/api/schema.js';
+import type { Schemas } from '../engines/api/index.js';
 
 type OwnMember = 'spelling' | 'listSchemas' | 'describe' | 'foreignKeys' | 'naming' | 'ddl' | 'publishLinked';
 

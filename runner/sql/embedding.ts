@@ -1,4 +1,4 @@
-import type { Dialect } from '../engines/api/dialect.js';
+import type { Dialect } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
 import { codeOf } from './lexing.js';
 

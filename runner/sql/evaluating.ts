@@ -1,6 +1,6 @@
-import type { Rows } from '../codec/payload.js';
-import type { Evaluator } from '../engines/api/evaluator.js';
-import type { Column } from '../types/column.js';
+import type { Rows } from '../codec/index.js';
+import type { Evaluator } from '../engines/api/index.js';
+import type { Column } from '../types/index.js';
 
 /*
  * Asks a server what its generated columns would hold for some rows. The rows are spelled out in a SELECT that names no

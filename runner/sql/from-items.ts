@@ -1,4 +1,4 @@
-import type { Syntax } from '../engines/api/dialect.js';
+import type { Syntax } from '../engines/api/index.js';
 import { outerCodeOf } from './lexing.js';
 import { IN_QUOTES, unquoted } from './names.js';
 

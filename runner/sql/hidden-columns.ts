@@ -1,4 +1,4 @@
-import type { Column } from '../types/column.js';
+import type { Column } from '../types/index.js';
 
 /**
  * Some catalogs list only the columns that the account has a right on. `*` stands for all columns, so a table has

@@ -1,4 +1,4 @@
-import type { Dialect } from '../engines/api/dialect.js';
+import type { Dialect } from '../engines/api/index.js';
 
 const UP_TO_A_NUMBER = String.raw`((?:[^"\d-]|-[^"\d]|"(?:[^"\\]|\\.)*")*)(-?\d[\d.eE+-]*)`;
 

@@ -1,5 +1,4 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
+import type { ForeignKey, TableName } from '../engines/api/index.js';
 import { isSameTable } from './names.js';
 
 export const refersToItself = ({ table, parent }: ForeignKey): boolean => isSameTable(table, parent);

@@ -1,4 +1,4 @@
-import type { Syntax } from '../engines/api/dialect.js';
+import type { Syntax } from '../engines/api/index.js';
 
 /*
  * These functions look into users' SQL without parsing it. Each result is as long as the text, so positions carry over.

@@ -1,9 +1,12 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { Syntax } from '../engines/api/dialect.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import type { LinkedLoad, LinkedLoads } from '../engines/api/schema.js';
-import type { Deletion } from '../engines/api/target-roles.js';
-import type { TransactionalTarget } from '../engines/api/target.js';
+import type {
+  Deletion,
+  ForeignKey,
+  LinkedLoad,
+  LinkedLoads,
+  Syntax,
+  TableName,
+  TransactionalTarget,
+} from '../engines/api/index.js';
 import { Failure, shorten } from '../errors.js';
 import { displayName } from './names.js';
 

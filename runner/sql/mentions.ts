@@ -1,5 +1,5 @@
-import type { Rows } from '../codec/payload.js';
-import type { TableName } from '../engines/api/catalog.js';
+import type { Rows } from '../codec/index.js';
+import type { TableName } from '../engines/api/index.js';
 
 const STRING_OR_NAME = /'[^']*'|--[^\n]*|"([^"]+)"|\[((?:[^\]]|\]\])+)\]|([\p{L}\p{N}_@#$]+)/gu;
 

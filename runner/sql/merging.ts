@@ -1,6 +1,5 @@
-import type { Syntax } from '../engines/api/dialect.js';
-import type { Matching, Merging } from '../engines/api/merging.js';
-import type { Column } from '../types/column.js';
+import type { Matching, Merging, Syntax } from '../engines/api/index.js';
+import type { Column } from '../types/index.js';
 
 /* These are the shared parts of the statements that bring a work table's rows into a table that has rows of its own. */
 

@@ -1,7 +1,7 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import type { Catalog, TableName } from '../engines/api/catalog.js';
+import type { Endpoint } from '../connection/index.js';
+import type { Catalog, TableName } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import { didYouMean } from '../job/likely-meant.js';
+import { didYouMean } from '../job/index.js';
 
 /** The exact match, or else the only match in any letter case. */
 export function matchName<T>(

@@ -1,5 +1,5 @@
-import type { Rows } from '../codec/payload.js';
-import type { Dialect } from '../engines/api/dialect.js';
+import type { Rows } from '../codec/index.js';
+import type { Dialect } from '../engines/api/index.js';
 import { Failure, quoted, ServerRefusal } from '../errors.js';
 
 /* DuckDB reads a Parquet decimal of more than 38 digits as a double, and cuts the old INT96 timestamps to microseconds. */

@@ -1,5 +1,5 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { Column } from '../types/column.js';
+import type { TableName } from '../engines/api/index.js';
+import type { Column } from '../types/index.js';
 
 /** A name as the standard quotes it. */
 export function quote(name: string): string {

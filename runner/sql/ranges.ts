@@ -1,4 +1,4 @@
-import { type Chunk, WHOLE } from '../engines/api/chunk.js';
+import { type Chunk, WHOLE } from '../engines/api/index.js';
 
 export interface Bound {
   label: string;

@@ -1,7 +1,6 @@
-import type { Batch } from '../batch/batch.js';
-import type { ScriptResult } from '../engines/api/engine.js';
-import type { Column } from '../types/column.js';
-import { textOf } from '../types/text-form.js';
+import type { Batch } from '../batch/index.js';
+import type { ScriptResult } from '../engines/api/index.js';
+import { type Column, textOf } from '../types/index.js';
 
 /** Counts the rows of a script's query, and keeps the first. */
 export async function glance(batches: AsyncIterable<Batch>, columns: Column[]): Promise<ScriptResult> {

@@ -1,17 +1,19 @@
-import type { Syntax } from '../engines/api/dialect.js';
-import type { ForeignKey, Key, KeyAction } from '../engines/api/foreign-key.js';
 import {
   ddl,
   type Ddl,
   type DdlWriter,
+  type ForeignKey,
   type Index,
+  type Key,
+  type KeyAction,
   lacking,
   none,
   type Sequence,
+  type Syntax,
   type TableDesign,
-} from '../engines/api/schema.js';
+} from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import type { Column } from '../types/column.js';
+import type { Column } from '../types/index.js';
 
 type Names = Pick<Syntax, 'quote' | 'table' | 'literal' | 'dropTable'>;
 

@@ -1,9 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import type { TableName } from '../engines/api/catalog.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import type { Target } from '../engines/api/target.js';
+import type { Dialect, TableName, Target } from '../engines/api/index.js';
 import { Failure, ServerRefusal } from '../errors.js';
-import { displayName } from '../sql/names.js';
+import { displayName } from '../sql/index.js';
 import { type Receipt, receiptId, receiptIs } from './receipts.js';
 import { requireFormat } from './state-tables.js';
 

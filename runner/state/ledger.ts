@@ -1,11 +1,10 @@
 import * as z from 'zod/mini';
-import type { TableName } from '../engines/api/catalog.js';
-import type { Target } from '../engines/api/target.js';
+import { checkStored } from '../codec/index.js';
+import type { TableName, Target } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import { displayName } from '../sql/names.js';
+import { displayName } from '../sql/index.js';
 import { type Receipt, receiptId, receiptIs } from './receipts.js';
 import { type StateTable, StateTables } from './state-tables.js';
-import { checkStored } from '../codec/stored.js';
 
 /**
  * A `loading` run dies with its process. A `resumable` or `sharded` one is kept until it is superseded or published.

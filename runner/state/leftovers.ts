@@ -1,6 +1,10 @@
-import type { TableName } from '../engines/api/catalog.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import { beginIfTransactional, commitIfTransactional, type Target } from '../engines/api/target.js';
+import {
+  beginIfTransactional,
+  commitIfTransactional,
+  type Dialect,
+  type TableName,
+  type Target,
+} from '../engines/api/index.js';
 import type { StoredRun } from './ledger.js';
 import type { Ledger } from './open-ledger.js';
 import { targetKeyIn, WORK_PREFIX } from './work-tables.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { maybe } from '../codec/stored.js';
+import { maybe } from '../codec/index.js';
 
 /* The stored form of a watermark. */
 

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { parseStored } from '../codec/stored.js';
-import { beginIfTransactional, commitIfTransactional } from '../engines/api/target.js';
-import { displayName } from '../sql/names.js';
+import { parseStored } from '../codec/index.js';
+import { beginIfTransactional, commitIfTransactional } from '../engines/api/index.js';
+import { displayName } from '../sql/index.js';
 import { type MarkState, markStateSchema } from './mark-schema.js';
 import { asciiJson, type StateTables } from './state-tables.js';
 

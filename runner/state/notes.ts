@@ -1,10 +1,10 @@
 import * as z from 'zod/mini';
-import type { TableName } from '../engines/api/catalog.js';
-import { displayName } from '../sql/names.js';
+import { maybe, parseStored } from '../codec/index.js';
+import type { TableName } from '../engines/api/index.js';
+import { displayName } from '../sql/index.js';
 import { markMoveSchema, storageSchema } from './mark-schema.js';
 import { type Receipt, receiptSchema } from './receipts.js';
 import type { StateTables } from './state-tables.js';
-import { maybe, parseStored } from '../codec/stored.js';
 
 /*
  * What a later process has to know of a resumable or sharded run: its plan, and what was found in each chunk. Notes

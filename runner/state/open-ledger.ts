@@ -1,5 +1,4 @@
-import type { Dialect } from '../engines/api/dialect.js';
-import type { Target } from '../engines/api/target.js';
+import type { Dialect, Target } from '../engines/api/index.js';
 import { Journal } from './journal.js';
 import { TableLedger } from './ledger.js';
 import { StateTables } from './state-tables.js';

@@ -1,11 +1,9 @@
-import type { Connection } from '../connection/connection.js';
-import { addressOf } from '../connection/endpoint.js';
-import { shortDigest } from '../digest/text-digest.js';
-import type { TableName } from '../engines/api/catalog.js';
-import type { Storage } from '../engines/api/origins.js';
+import { addressOf, type Connection } from '../connection/index.js';
+import { shortDigest } from '../digest/index.js';
+import type { Storage, TableName } from '../engines/api/index.js';
 import { unlessRefused } from '../errors.js';
-import type { Connected } from '../runtime/connected.js';
-import { askIn } from '../sql/asking.js';
+import type { Connected } from '../runtime/index.js';
+import { askIn } from '../sql/index.js';
 
 /* Which server and which stored table a run works on, in forms that state can keep. */
 

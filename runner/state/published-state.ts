@@ -1,6 +1,6 @@
-import type { Target } from '../engines/api/target.js';
+import type { Target } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
-import { hasTable } from '../sql/names.js';
+import { hasTable } from '../sql/index.js';
 
 /**
  * A subscriber halts for good when it is sent a row of a table that it lacks. So where a publication takes in every new

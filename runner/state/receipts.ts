@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { digest } from '../digest/text-digest.js';
-import type { TableName } from '../engines/api/catalog.js';
+import { digest } from '../digest/index.js';
+import type { TableName } from '../engines/api/index.js';
 
 /** The record that a load was published under an idempotency key. */
 export const receiptSchema = z.object({ runId: z.string(), rows: z.number(), columns: z.number() });

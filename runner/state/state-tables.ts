@@ -1,9 +1,14 @@
-import type { Rows } from '../codec/payload.js';
-import type { TableName } from '../engines/api/catalog.js';
-import type { Dialect, StateTypes } from '../engines/api/dialect.js';
-import { commitIfTransactional, type Right, type Target } from '../engines/api/target.js';
+import type { Rows } from '../codec/index.js';
+import {
+  commitIfTransactional,
+  type Dialect,
+  type Right,
+  type StateTypes,
+  type TableName,
+  type Target,
+} from '../engines/api/index.js';
 import { Failure } from '../errors.js';
-import { displayName } from '../sql/names.js';
+import { displayName } from '../sql/index.js';
 import { refusePublishedState } from './published-state.js';
 import { keyOf } from './work-tables.js';
 

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { digest } from '../digest/text-digest.js';
-import type { TableName } from '../engines/api/catalog.js';
+import { digest } from '../digest/index.js';
+import type { TableName } from '../engines/api/index.js';
 
 /*
  * A work table's name holds the key of its target, and a live run holds the lock of that key. So whoever has the lock

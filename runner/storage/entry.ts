@@ -1,4 +1,4 @@
-import type { StorageFlags } from '../job/storage.js';
+import type { StorageFlags } from '../job/index.js';
 import type { StorageReader } from './reader.js';
 import type { StorageWriter } from './writer.js';
 

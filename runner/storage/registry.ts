@@ -1,4 +1,4 @@
-import { type StorageScheme, storageSchemeOf } from '../job/storage.js';
+import { type StorageScheme, storageSchemeOf } from '../job/index.js';
 import type { StorageEntry } from './entry.js';
 import { entry as local } from './local/entry.js';
 import { entry as s3 } from './s3/entry.js';

@@ -1,4 +1,4 @@
-import type { TableName } from '../engines/api/catalog.js';
+import type { TableName } from '../engines/api/index.js';
 import type { EarlierWork, ExistingTable, Increment, Linkage, TargetClaim, TargetPlan } from './model.js';
 import type { TransferSpec } from './spec.js';
 

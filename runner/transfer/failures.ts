@@ -1,7 +1,7 @@
-import type { TableName } from '../engines/api/catalog.js';
+import type { TableName } from '../engines/api/index.js';
 import type { ErrorCode } from '../error-codes.js';
 import { Failure, type Subject } from '../errors.js';
-import { displayName } from '../sql/names.js';
+import { displayName } from '../sql/index.js';
 import type { Load } from './model.js';
 
 /** The rows as a whole cannot be published, so only reading them again can help. */

@@ -1,27 +1,33 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import type { TableName } from '../engines/api/catalog.js';
-import type { Chunk } from '../engines/api/chunk.js';
-import type { Dialect } from '../engines/api/dialect.js';
-import type { ForeignKey } from '../engines/api/foreign-key.js';
-import type { RowSource } from '../engines/api/row-source.js';
-import type { Source } from '../engines/api/source.js';
-import type { Hazards, Right, ShadowTable, Target, TargetTable, WireFormat } from '../engines/api/target.js';
-import type { Log } from '../log/log.js';
-import type { Summary } from '../log/summary.js';
-import type { ChunkFeed } from '../read/chunk-feed.js';
-import type { ColumnPair } from '../read/column-pairs.js';
-import type { GeneratedCheck } from '../read/generated-values.js';
-import type { Readers } from '../read/readers.js';
-import type { SharedSnapshot } from '../read/shared-snapshot.js';
-import type { RowSourcePlan, SourcePlan, SqlPlan } from '../read/source-plan.js';
-import type { Tally } from '../read/tally.js';
-import type { Connected, ConnectedSource } from '../runtime/connected.js';
-import type { Scope } from '../runtime/scope.js';
-import type { StoredRun } from '../state/ledger.js';
-import type { MarkMove } from '../state/mark-schema.js';
-import type { Mark } from '../state/marks.js';
-import type { Ledger } from '../state/open-ledger.js';
-import type { Column } from '../types/column.js';
+import type { Endpoint } from '../connection/index.js';
+import type {
+  Chunk,
+  Dialect,
+  ForeignKey,
+  Hazards,
+  Right,
+  RowSource,
+  ShadowTable,
+  Source,
+  TableName,
+  Target,
+  TargetTable,
+  WireFormat,
+} from '../engines/api/index.js';
+import type { Log, Summary } from '../log/index.js';
+import type {
+  ChunkFeed,
+  ColumnPair,
+  GeneratedCheck,
+  Readers,
+  RowSourcePlan,
+  SharedSnapshot,
+  SourcePlan,
+  SqlPlan,
+  Tally,
+} from '../read/index.js';
+import type { Connected, ConnectedSource, Scope } from '../runtime/index.js';
+import type { Ledger, Mark, MarkMove, StoredRun } from '../state/index.js';
+import type { Column } from '../types/index.js';
 import type { RejectFile } from './rejects/reject-file.js';
 import type { TransferSpec } from './spec.js';
 

@@ -1,7 +1,6 @@
-import type { Endpoint } from '../connection/endpoint.js';
-import type { Target } from '../engines/api/target.js';
-import { inScope } from '../runtime/scope.js';
-import { openTarget } from '../runtime/session-pool.js';
+import type { Endpoint } from '../connection/index.js';
+import type { Target } from '../engines/api/index.js';
+import { inScope, openTarget } from '../runtime/index.js';
 import type { TargetClaim } from './model.js';
 
 /* A load's own session holds its lock and its transaction, so whatever has to commit by itself uses another. */

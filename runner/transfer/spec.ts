@@ -1,5 +1,5 @@
-import type { ReadSpec } from '../read/spec.js';
-import type { TypeChoices } from '../schemas/chosen-types.js';
+import type { ReadSpec } from '../read/index.js';
+import type { TypeChoices } from '../schemas/index.js';
 
 export type LoadMode = 'Append' | 'Truncate' | 'Create' | 'Merge';
 

@@ -1,5 +1,5 @@
 import { Failure } from '../errors.js';
-import { speaksSql } from '../runtime/connected.js';
+import { speaksSql } from '../runtime/index.js';
 import type { Context, SqlContext, SqlTablePlan, TablePlan } from './model.js';
 
 /** One table's transfer, with the types that only a SQL source has. */

@@ -1,10 +1,7 @@
-import { digest } from '../digest/text-digest.js';
-import { beginIfTransactional, commitIfTransactional, type Target } from '../engines/api/target.js';
-import { displayName } from '../sql/names.js';
-import type { RunState, StoredRun } from '../state/ledger.js';
-import { dropWork, findWork } from '../state/leftovers.js';
-import { recorderOf } from '../state/open-ledger.js';
-import type { StateTable } from '../state/state-tables.js';
+import { digest } from '../digest/index.js';
+import { beginIfTransactional, commitIfTransactional, type Target } from '../engines/api/index.js';
+import { displayName } from '../sql/index.js';
+import { dropWork, findWork, recorderOf, type RunState, type StateTable, type StoredRun } from '../state/index.js';
 import type { Load, TargetClaim, TargetPlan } from './model.js';
 import { aside } from './side-sessions.js';
 import { overwrites, type TransferSpec } from './spec.js';

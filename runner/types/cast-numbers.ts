@@ -1,9 +1,18 @@
-import { MINUS, POINT, ZERO, findPoint, parseDecimal } from '../batch/decimals.js';
-import { floatPrintsAs, floatStandsFor, floatToDecimal } from '../batch/floats.js';
-import { setBigInteger, setInteger } from '../batch/integers.js';
-import { type ColumnType, type DecimalType, type FloatType } from './column.js';
+import {
+  findPoint,
+  floatPrintsAs,
+  floatStandsFor,
+  floatToDecimal,
+  MINUS,
+  parseDecimal,
+  POINT,
+  setBigInteger,
+  setInteger,
+  ZERO,
+} from '../batch/index.js';
 import { checkDecimal } from './check-numbers.js';
-import { type Judge, type ColumnStep, dropOutOfRange } from './loss.js';
+import type { ColumnType, DecimalType, FloatType } from './column.js';
+import { type ColumnStep, dropOutOfRange, type Judge } from './loss.js';
 import { mapping } from './steps.js';
 import { printInteger } from './text-form.js';
 

@@ -1,13 +1,9 @@
-import type { Vector } from '../batch/batch.js';
-import { NANOS_PER_SECOND, isRealDate } from '../batch/calendar.js';
-import { MINUS } from '../batch/decimals.js';
-import { setInteger } from '../batch/integers.js';
-import { TimeParser } from '../batch/time-text.js';
+import { isRealDate, MINUS, NANOS_PER_SECOND, setInteger, TimeParser, type Vector } from '../batch/index.js';
 import { fromDecimal, toDecimal } from './cast-numbers.js';
-import type { ColumnType, DateType, TimestampType } from './column.js';
 import { carryDays } from './check-times.js';
+import type { ColumnType, DateType, TimestampType } from './column.js';
 import { isJson } from './json-text.js';
-import type { Judge, ColumnStep } from './loss.js';
+import type { ColumnStep, Judge } from './loss.js';
 import { keptOf } from './offsets.js';
 import { withQuickRead } from './quick-text.js';
 import { inTurn, mapping, refusing } from './steps.js';

@@ -1,7 +1,7 @@
 import { isAscii, isUtf8 } from 'node:buffer';
-import { ZERO, allZeros } from '../batch/decimals.js';
+import { allZeros, ZERO } from '../batch/index.js';
 import type { BinaryType, BitsType, TextType } from './column.js';
-import type { Judge, ColumnStep } from './loss.js';
+import type { ColumnStep, Judge } from './loss.js';
 import { inPlace, refusing, repairing } from './steps.js';
 
 const SPACE = 0x20;

@@ -1,7 +1,16 @@
-import { MINUS, POINT, ZERO, allZeros, findPoint, fromUnits, isSpecialDecimal, toUnits } from '../batch/decimals.js';
-import { approximateInteger } from '../batch/integers.js';
+import {
+  allZeros,
+  approximateInteger,
+  findPoint,
+  fromUnits,
+  isSpecialDecimal,
+  MINUS,
+  POINT,
+  toUnits,
+  ZERO,
+} from '../batch/index.js';
 import type { DecimalType, FloatType, IntegerType } from './column.js';
-import { type Judge, type ColumnStep, dropOutOfRange } from './loss.js';
+import { type ColumnStep, dropOutOfRange, type Judge } from './loss.js';
 import { inPlace, repairing } from './steps.js';
 
 export function checkInteger({ min, max, orZero }: IntegerType, judge: Judge): ColumnStep {

@@ -1,7 +1,13 @@
-import type { Vector } from '../batch/batch.js';
-import { NANOS_PER_DAY, NANOS_PER_SECOND, ZERO_DATE, isImpossibleDate, isRealDate } from '../batch/calendar.js';
-import type { Calendar, DateType, TimeType, TimestampType } from './column.js';
-import { type Judge, type ColumnStep, dropOutOfRange } from './loss.js';
+import {
+  isImpossibleDate,
+  isRealDate,
+  NANOS_PER_DAY,
+  NANOS_PER_SECOND,
+  type Vector,
+  ZERO_DATE,
+} from '../batch/index.js';
+import type { Calendar, DateType, TimestampType, TimeType } from './column.js';
+import { type ColumnStep, dropOutOfRange, type Judge } from './loss.js';
 import { inPlace } from './steps.js';
 
 function checkDay(type: Calendar, judge: Judge, vector: Vector, row: number): void {

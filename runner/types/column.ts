@@ -1,4 +1,4 @@
-import type { FloatBits } from '../batch/floats.js';
+import type { FloatBits } from '../batch/index.js';
 
 /*
  * The neutral types. Each engine maps its own types to these and back. A target column's type states what the column

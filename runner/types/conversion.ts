@@ -1,6 +1,4 @@
-import { isRealDate } from '../batch/calendar.js';
-import { writeDuration } from '../batch/time-text.js';
-import { fromEwkb } from '../batch/wkb.js';
+import { fromEwkb, isRealDate, writeDuration } from '../batch/index.js';
 import { Failure } from '../errors.js';
 import { fromDecimal, toDecimal } from './cast-numbers.js';
 import { fromText, ZONE_LOSS } from './cast-text.js';

@@ -1,4 +1,4 @@
-import { plainDecimal, withoutTrailingZeros } from '../batch/decimals.js';
+import { plainDecimal, withoutTrailingZeros } from '../batch/index.js';
 
 /* JSON is examined as text, because parsing it would round its numbers and hide its duplicate keys. */
 

@@ -1,4 +1,4 @@
-import type { Vector } from '../batch/batch.js';
+import type { Vector } from '../batch/index.js';
 
 /** The changes that a user can accept with `--allow`, each with its effect. */
 export const LOSS_KINDS = {

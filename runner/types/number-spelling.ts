@@ -1,6 +1,6 @@
-import { MINUS, ZERO, isDigit } from '../batch/decimals.js';
+import { isDigit, MINUS, ZERO } from '../batch/index.js';
 import { type ColumnType, isNumber, isWholeNumber } from './column.js';
-import type { Judge, ColumnStep } from './loss.js';
+import type { ColumnStep, Judge } from './loss.js';
 import { inPlace } from './steps.js';
 
 /*

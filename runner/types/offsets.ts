@@ -1,10 +1,14 @@
-import type { Vector } from '../batch/batch.js';
-import { NANOS_PER_DAY, NANOS_PER_SECOND, isRealDate } from '../batch/calendar.js';
-import { MINUS } from '../batch/decimals.js';
-import { writeTimestamp } from '../batch/time-text.js';
-import type { ByteSink } from '../batch/byte-sink.js';
+import {
+  type ByteSink,
+  isRealDate,
+  MINUS,
+  NANOS_PER_DAY,
+  NANOS_PER_SECOND,
+  type Vector,
+  writeTimestamp,
+} from '../batch/index.js';
 import type { ColumnType, TimestampType } from './column.js';
-import type { Judge, ColumnStep } from './loss.js';
+import type { ColumnStep, Judge } from './loss.js';
 import { inPlace } from './steps.js';
 
 /* Some timestamp types keep an offset or a region beside the instant. This file prints and converts them. */

@@ -1,6 +1,4 @@
-import { Vector } from '../batch/batch.js';
-import { MINUS, POINT, SAFE_DIGITS, ZERO } from '../batch/decimals.js';
-import { setInteger } from '../batch/integers.js';
+import { MINUS, POINT, SAFE_DIGITS, setInteger, Vector, ZERO } from '../batch/index.js';
 import type { ColumnType } from './column.js';
 import type { ColumnStep } from './loss.js';
 

@@ -1,6 +1,5 @@
-import { Vector } from '../batch/batch.js';
-import type { ByteSink } from '../batch/byte-sink.js';
-import type { Judge, ColumnStep } from './loss.js';
+import { type ByteSink, Vector } from '../batch/index.js';
+import type { ColumnStep, Judge } from './loss.js';
 
 export function inTurn(steps: ColumnStep[]): ColumnStep {
   return (vector, rows) => steps.reduce((input, step) => step(input, rows), vector);

@@ -1,8 +1,13 @@
-import type { Vector } from '../batch/batch.js';
-import { ByteSink } from '../batch/byte-sink.js';
-import { floatText } from '../batch/floats.js';
-import { writeInteger } from '../batch/integers.js';
-import { type DateStyle, type Era, writeTime, writeTimestamp } from '../batch/time-text.js';
+import {
+  ByteSink,
+  type DateStyle,
+  type Era,
+  floatText,
+  type Vector,
+  writeInteger,
+  writeTime,
+  writeTimestamp,
+} from '../batch/index.js';
 import type { ColumnType } from './column.js';
 import { printZoned } from './offsets.js';
 

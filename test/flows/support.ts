@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
-import type { Outputs } from '../../plugin/index.js';
+import type { Outputs } from '../../runner/log/outputs.js';
 import { type Endpoint, type Run, type Running, startRowferry } from '../support/index.js';
 
 export type Fields = Record<string, unknown>;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { parseLine, parseLog } from '../../plugin/index.js';
 import { formatLine, jsonInLine } from '../../runner/log/line.js';
+import { parseLine, parseLog } from '../../runner/log/outputs.js';
 import { AWKWARD } from '../flows/support.js';
 
 const TIME = '2025-05-06T07:08:09.123Z';

@@ -1,5 +1,5 @@
-import type { Rows } from '../../codec/payload.js';
-import type { Connection } from '../../connection/connection.js';
+import type { Rows } from '../../codec/index.js';
+import type { Connection } from '../../connection/index.js';
 
 export interface TableName {
   schema: string;

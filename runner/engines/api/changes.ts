@@ -1,5 +1,5 @@
-import type { Cell, CellParser } from '../../codec/text-rows.js';
-import type { Column } from '../../types/column.js';
+import type { Cell, CellParser } from '../../codec/index.js';
+import type { Column } from '../../types/index.js';
 import type { TableName } from './catalog.js';
 
 /* What an engine provides for change capture. */

@@ -1,4 +1,4 @@
-import type { Column } from '../../types/column.js';
+import type { Column } from '../../types/index.js';
 
 /** How an engine compares values when a collation must not take two spellings for one. */
 export interface Comparisons {

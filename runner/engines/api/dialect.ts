@@ -1,4 +1,4 @@
-import type { Column, ColumnType } from '../../types/column.js';
+import type { Column, ColumnType } from '../../types/index.js';
 import type { Ask, TableName } from './catalog.js';
 import type { Chunk } from './chunk.js';
 import type { Comparisons } from './comparisons.js';

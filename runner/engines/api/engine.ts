@@ -1,8 +1,6 @@
-import type { Encoder } from '../../codec/payload.js';
-import type { Connection } from '../../connection/connection.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import type { Column } from '../../types/column.js';
-import type { ColumnStep, Judge } from '../../types/loss.js';
+import type { Encoder } from '../../codec/index.js';
+import type { Connection, Endpoint } from '../../connection/index.js';
+import type { Column, ColumnStep, Judge } from '../../types/index.js';
 import type { Applying } from './applying.js';
 import type { ChangeLog } from './changes.js';
 import type { Dialect } from './dialect.js';

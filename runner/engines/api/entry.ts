@@ -1,5 +1,4 @@
-import type { Endpoint } from '../../connection/endpoint.js';
-import type { ServerKind } from '../../connection/server-kind.js';
+import type { Endpoint, ServerKind } from '../../connection/index.js';
 import type { Engine } from './engine.js';
 import type { RowSource } from './row-source.js';
 

@@ -1,5 +1,5 @@
-import type { Rows } from '../../codec/payload.js';
-import type { Column } from '../../types/column.js';
+import type { Rows } from '../../codec/index.js';
+import type { Column } from '../../types/index.js';
 
 /** How one engine spells and runs a SELECT that computes generated columns for rows of literals. */
 export interface Evaluator {

@@ -1,4 +1,4 @@
-import type { ColumnType } from '../../types/column.js';
+import type { ColumnType } from '../../types/index.js';
 
 /** The functions that mean the same on every engine. `now` is the session's clock, and `length` counts characters. */
 export type Builtin = 'now' | 'utcnow' | 'today' | 'uuid' | 'length' | 'lower' | 'upper' | 'abs';

@@ -1,4 +1,4 @@
-import type { Column } from '../../types/column.js';
+import type { Column } from '../../types/index.js';
 import type { TableName } from './catalog.js';
 
 export interface Matching {

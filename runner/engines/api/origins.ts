@@ -1,4 +1,4 @@
-import type { Endpoint } from '../../connection/endpoint.js';
+import type { Endpoint } from '../../connection/index.js';
 import type { Ask, TableName } from './catalog.js';
 
 /** Stands for transactions that cannot be recognised again later, and so might have been open at any earlier time. */

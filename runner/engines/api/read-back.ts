@@ -1,5 +1,5 @@
-import type { Connection } from '../../connection/connection.js';
-import type { Column } from '../../types/column.js';
+import type { Connection } from '../../connection/index.js';
+import type { Column } from '../../types/index.js';
 import type { Evaluator } from './evaluator.js';
 
 /** Asks the target what it would store for values, without storing them. */

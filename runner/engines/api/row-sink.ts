@@ -1,6 +1,5 @@
-import type { Endpoint } from '../../connection/endpoint.js';
-import type { ServerKind } from '../../connection/server-kind.js';
-import type { Column } from '../../types/column.js';
+import type { Endpoint, ServerKind } from '../../connection/index.js';
+import type { Column } from '../../types/index.js';
 
 /* The role of an engine that has no SQL and keeps each row under an id. Such an engine can be a pipeline's target. */
 

@@ -1,7 +1,6 @@
-import type { Batch } from '../../batch/batch.js';
-import type { Log } from '../../log/log.js';
-import type { Column } from '../../types/column.js';
-import type { Judge } from '../../types/loss.js';
+import type { Batch } from '../../batch/index.js';
+import type { Log } from '../../log/index.js';
+import type { Column, Judge } from '../../types/index.js';
 import type { Chunk } from './chunk.js';
 
 /*

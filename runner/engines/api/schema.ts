@@ -1,5 +1,5 @@
 import type { Failure } from '../../errors.js';
-import type { Column } from '../../types/column.js';
+import type { Column } from '../../types/index.js';
 import type { Catalog, TableName } from './catalog.js';
 import type { Spelling } from './expressions.js';
 import type { ForeignKey, Key } from './foreign-key.js';

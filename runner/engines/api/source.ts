@@ -1,6 +1,6 @@
-import type { Payload } from '../../codec/payload.js';
-import type { Connection } from '../../connection/connection.js';
-import type { Column } from '../../types/column.js';
+import type { Payload } from '../../codec/index.js';
+import type { Connection } from '../../connection/index.js';
+import type { Column } from '../../types/index.js';
 import type { Catalog, TableName } from './catalog.js';
 import type { RowReader } from './row-source.js';
 

@@ -1,6 +1,6 @@
-import type { Payload } from '../../codec/payload.js';
+import type { Payload } from '../../codec/index.js';
 import { Failure } from '../../errors.js';
-import type { Column } from '../../types/column.js';
+import type { Column } from '../../types/index.js';
 import type { Catalog, TableName } from './catalog.js';
 import type { Deletion, HiddenKeys, LogReader, OlderSnapshots, RowIsolation } from './target-roles.js';
 

@@ -1,9 +1,8 @@
-import { notNull } from '../../codec/payload.js';
+import { notNull } from '../../codec/index.js';
 import { Failure } from '../../errors.js';
-import { BaseCatalog } from '../../sql/base-catalog.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { Catalog, Makeup, TableName } from '../api/catalog.js';
+import { BaseCatalog, displayName } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Catalog, Makeup, TableName } from '../api/index.js';
 import { literal, quote, unescaped } from './escapes.js';
 import { type ClickhouseSession, CODES } from './session.js';
 import { isTable } from './sql.js';

@@ -1,8 +1,7 @@
-import { BATCH_BYTES, type Batch } from '../../batch/batch.js';
-import { ByteSink } from '../../batch/byte-sink.js';
-import { type ColumnDecoder, RowQueue } from '../../codec/row-queue.js';
+import { type Batch, BATCH_BYTES, ByteSink } from '../../batch/index.js';
+import { type ColumnDecoder, RowQueue } from '../../codec/index.js';
 import { lengthAt, pastLength } from './lengths.js';
-import { type ValueReader, scalarReader } from './scalar-readers.js';
+import { scalarReader, type ValueReader } from './scalar-readers.js';
 import { type Shape, widthOf } from './shape.js';
 import { jsonPrinter } from './to-json.js';
 

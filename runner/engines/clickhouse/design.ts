@@ -1,7 +1,7 @@
-import type { Column, ColumnType } from '../../types/column.js';
-import { standardSizes } from '../../codec/number-types.js';
+import { standardSizes } from '../../codec/index.js';
+import type { Column, ColumnType } from '../../types/index.js';
 import { shapeOf } from './shape.js';
-import { type Limits, clickhouseColumn, commentFor } from './types.js';
+import { clickhouseColumn, commentFor, type Limits } from './types.js';
 
 const QUOTED = /'(?:[^'\\]|\\[^])*'|`(?:[^`\\]|\\[^])*`/g;
 /** A word that is not the name of a tuple's item, or of an aggregate function. */

@@ -1,10 +1,7 @@
-import { BATCH_BYTES } from '../../batch/batch.js';
-import { ByteSink } from '../../batch/byte-sink.js';
-import type { Encoder } from '../../codec/payload.js';
-import type { Column } from '../../types/column.js';
-import type { Judge, ColumnStep } from '../../types/loss.js';
-import { printBytes } from '../../types/text-form.js';
-import type { WireFormat } from '../api/target.js';
+import { BATCH_BYTES, ByteSink } from '../../batch/index.js';
+import type { Encoder } from '../../codec/index.js';
+import { type Column, type ColumnStep, type Judge, printBytes } from '../../types/index.js';
+import type { WireFormat } from '../api/index.js';
 import { packJson } from './from-json.js';
 import { checkScalar, scalarWriter } from './scalar-writers.js';
 import { shapeOf } from './shape.js';

@@ -1,7 +1,6 @@
-import { forHost, fromVariables } from '../../connection/client-defaults.js';
-import type { Endpoint } from '../../connection/endpoint.js';
+import { type Endpoint, forHost, fromVariables } from '../../connection/index.js';
 import { Failure } from '../../errors.js';
-import type { EngineEntry } from '../api/entry.js';
+import type { EngineEntry } from '../api/index.js';
 import { parameters } from './parameters.js';
 
 const PLAIN_PORT = 8123;

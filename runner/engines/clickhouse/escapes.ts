@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import type { Rows } from '../../codec/payload.js';
+import type { Rows } from '../../codec/index.js';
 
 /*
  * A String is any bytes. So that a split key which is not UTF-8 can go back to the server as it came, each of its high

@@ -1,11 +1,7 @@
-import { Vector } from '../../batch/batch.js';
-import type { ByteSink } from '../../batch/byte-sink.js';
+import { type ByteSink, Vector } from '../../batch/index.js';
+import { type Branch, parseTree, type Tree } from '../../codec/index.js';
 import { quoted } from '../../errors.js';
-import { conversion } from '../../types/conversion.js';
-import { nestsDeeperThan } from '../../types/json-text.js';
-import type { Judge, ColumnStep } from '../../types/loss.js';
-import { inTurn, mapping } from '../../types/steps.js';
-import { type Branch, type Tree, parseTree } from '../../codec/json-tree.js';
+import { type ColumnStep, conversion, inTurn, type Judge, mapping, nestsDeeperThan } from '../../types/index.js';
 import { writeLength } from './lengths.js';
 import { checkScalar, scalarWriter } from './scalar-writers.js';
 import type { Scalar, Shape } from './shape.js';

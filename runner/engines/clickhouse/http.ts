@@ -4,9 +4,7 @@ import type { Socket } from 'node:net';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { type ClickHouseClient, ClickHouseLogLevel, createClient } from '@clickhouse/client';
-import { addressOf, type Endpoint } from '../../connection/endpoint.js';
-import type { Link } from '../../connection/session.js';
-import { tlsOptions } from '../../connection/tls.js';
+import { addressOf, type Endpoint, type Link, tlsOptions } from '../../connection/index.js';
 import { shorten } from '../../errors.js';
 
 /** Idle sockets are closed well before the three seconds after which some servers close them. */

@@ -1,4 +1,4 @@
-import type { Engine } from '../api/engine.js';
+import type { Engine } from '../api/index.js';
 import { encoder, valueChecks } from './encoder.js';
 import { ClickhouseReadBack } from './read-back.js';
 import { ClickhouseScriptRunner } from './script.js';

@@ -1,7 +1,6 @@
 import { isIPv4, isIPv6 } from 'node:net';
-import type { ByteSink } from '../../batch/byte-sink.js';
-import type { Judge, ColumnStep } from '../../types/loss.js';
-import { mapping } from '../../types/steps.js';
+import type { ByteSink } from '../../batch/index.js';
+import { type ColumnStep, type Judge, mapping } from '../../types/index.js';
 
 /* An IPv4 is a number, so its low byte comes first. An IPv6 is in network order. */
 

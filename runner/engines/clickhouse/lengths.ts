@@ -1,4 +1,4 @@
-import type { ByteSink } from '../../batch/byte-sink.js';
+import type { ByteSink } from '../../batch/index.js';
 
 /* RowBinary writes the length of a string or an array with seven bits in each byte, low bits first. */
 

@@ -1,5 +1,5 @@
-import { toDays } from '../../batch/calendar.js';
-import type { Calendar } from '../../types/column.js';
+import { toDays } from '../../batch/index.js';
+import type { Calendar } from '../../types/index.js';
 import type { ClickhouseSession } from './session.js';
 import { type Limits, years } from './types.js';
 

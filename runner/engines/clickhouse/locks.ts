@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { notNull } from '../../codec/payload.js';
+import { notNull } from '../../codec/index.js';
 import { ServerRefusal } from '../../errors.js';
-import type { TableName } from '../api/catalog.js';
+import type { TableName } from '../api/index.js';
 import { literal } from './escapes.js';
 import { type ClickhouseSession, CODES } from './session.js';
 import { dialect, qualified } from './sql.js';

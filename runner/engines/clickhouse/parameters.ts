@@ -1,4 +1,4 @@
-import { type Rule, SERVER_RULES, TRUSTS, harmless, keeps, switches } from '../../connection/parameters.js';
+import { harmless, keeps, type Rule, SERVER_RULES, switches, TRUSTS } from '../../connection/index.js';
 
 const PLAIN = { tlsSwitch: 'off', extras: { protocol: 'http' } };
 const SECURE = { extras: { protocol: 'https', secure: 'true' } };

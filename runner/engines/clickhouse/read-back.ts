@@ -1,7 +1,6 @@
-import { SessionConnection } from '../../connection/session-connection.js';
-import type { Column } from '../../types/column.js';
-import type { Evaluator } from '../api/evaluator.js';
-import type { ReadBack } from '../api/read-back.js';
+import { SessionConnection } from '../../connection/index.js';
+import type { Column } from '../../types/index.js';
+import type { Evaluator, ReadBack } from '../api/index.js';
 import type { ClickhouseSession } from './session.js';
 import { dialect } from './sql.js';
 

@@ -1,7 +1,7 @@
-import { type Batch, BATCH_BYTES } from '../../batch/batch.js';
-import { notNull } from '../../codec/payload.js';
+import { type Batch, BATCH_BYTES } from '../../batch/index.js';
+import { notNull } from '../../codec/index.js';
 import { Failure } from '../../errors.js';
-import type { Column } from '../../types/column.js';
+import type { Column } from '../../types/index.js';
 import { ROW_END, RowDecoder } from './decoder.js';
 import { errorIn } from './http.js';
 import type { ClickhouseSession } from './session.js';

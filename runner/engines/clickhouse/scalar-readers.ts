@@ -1,13 +1,9 @@
-import type { Vector } from '../../batch/batch.js';
-import type { ByteSink } from '../../batch/byte-sink.js';
-import { NANOS_PER_SECOND } from '../../batch/calendar.js';
-import { TWO_32 } from '../../batch/integers.js';
+import { type ByteSink, NANOS_PER_SECOND, TWO_32, type Vector } from '../../batch/index.js';
+import { printUnits, printUuid } from '../../codec/index.js';
 import { Failure } from '../../errors.js';
-import { printUnits } from '../../codec/units.js';
-import { printUuid } from '../../codec/uuids.js';
 import { printIPv4, printIPv6 } from './ip-addresses.js';
 import { lengthAt, pastLength } from './lengths.js';
-import { type Scalar, labelsOf, widthOf } from './shape.js';
+import { labelsOf, type Scalar, widthOf } from './shape.js';
 
 /** Decodes the value at `at` into a row of the vector, and gives where it ends. The caller sets `valid` and `offsets`. */
 export type ValueReader = (wire: ByteSink, at: number, vector: Vector, row: number) => number;

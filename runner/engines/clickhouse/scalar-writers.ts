@@ -1,16 +1,10 @@
-import type { Vector } from '../../batch/batch.js';
-import type { ByteSink } from '../../batch/byte-sink.js';
-import { NANOS_PER_SECOND } from '../../batch/calendar.js';
-import { TWO_32 } from '../../batch/integers.js';
-import type { Judge, ColumnStep } from '../../types/loss.js';
-import { repairing } from '../../types/steps.js';
-import { printBytes } from '../../types/text-form.js';
-import { storeUnits } from '../../codec/units.js';
-import { storeUuid } from '../../codec/uuids.js';
+import { type ByteSink, NANOS_PER_SECOND, TWO_32, type Vector } from '../../batch/index.js';
+import { storeUnits, storeUuid } from '../../codec/index.js';
+import { type ColumnStep, type Judge, printBytes, repairing } from '../../types/index.js';
 import { packAddresses } from './ip-addresses.js';
 import { writeLength } from './lengths.js';
 import { UUID_ORDER } from './scalar-readers.js';
-import { type Scalar, labelsOf, widthOf } from './shape.js';
+import { labelsOf, type Scalar, widthOf } from './shape.js';
 
 /** Appends a value that is not NULL, and is known to fit. */
 export type ValueWriter = (vector: Vector, row: number, sink: ByteSink) => void;

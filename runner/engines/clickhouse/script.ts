@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, isRefusal } from '../../errors.js';
-import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/index.js';
 import { ClickhouseCatalog } from './catalog.js';
 import { parseTabSeparated } from './escapes.js';
 import type { Reply } from './http.js';
-import { CODES, WHOLE_RESULT, recordsOf } from './session.js';
+import { CODES, recordsOf, WHOLE_RESULT } from './session.js';
 
 const NEWLINE = 0x0a;
 const LOCKED_TRIES = 20;

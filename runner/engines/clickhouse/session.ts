@@ -1,9 +1,7 @@
 import { createHash } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
-import type { Rows } from '../../codec/payload.js';
-import { connect, type Connector } from '../../connection/connect.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import { type Result, Session } from '../../connection/session.js';
+import type { Rows } from '../../codec/index.js';
+import { connect, type Connector, type Endpoint, type Result, Session } from '../../connection/index.js';
 import { ServerRefusal } from '../../errors.js';
 import { literal, parseTabSeparated } from './escapes.js';
 import { HttpLink, type Parameters, type Reply, type Request, ServerError, StatusError } from './http.js';

@@ -1,4 +1,4 @@
-import type { Endpoint } from '../../connection/endpoint.js';
+import type { Endpoint } from '../../connection/index.js';
 import { Failure } from '../../errors.js';
 import { literal } from './escapes.js';
 import type { Parameters } from './http.js';

@@ -1,7 +1,6 @@
-import { codeOf, outerCodeOf } from '../../sql/lexing.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { ShadowTable } from '../api/target.js';
+import { codeOf, outerCodeOf } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { ShadowTable, TableName } from '../api/index.js';
 import type { TableFacts } from './catalog.js';
 import { literal, quote } from './escapes.js';
 import { columnList, dialect, qualified } from './sql.js';

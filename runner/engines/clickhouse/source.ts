@@ -1,8 +1,7 @@
-import type { Batch } from '../../batch/batch.js';
-import { hasHiddenColumns } from '../../sql/hidden-columns.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Source, SourceTable } from '../api/source.js';
+import type { Batch } from '../../batch/index.js';
+import { hasHiddenColumns } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Source, SourceTable, TableName } from '../api/index.js';
 import { ClickhouseCatalog } from './catalog.js';
 import { quote, unescaped } from './escapes.js';
 import { describe, readRows } from './reader.js';

@@ -1,9 +1,7 @@
-import { notNull } from '../../codec/payload.js';
-import { baseDialect } from '../../sql/base-dialect.js';
-import { namesQuotedBy } from '../../sql/quoting.js';
-import type { ColumnType, DecimalType } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Dialect, Selecting } from '../api/dialect.js';
+import { notNull } from '../../codec/index.js';
+import { baseDialect, namesQuotedBy } from '../../sql/index.js';
+import type { ColumnType, DecimalType } from '../../types/index.js';
+import type { Dialect, Selecting, TableName } from '../api/index.js';
 import { literal, quote } from './escapes.js';
 import { shapeOf } from './shape.js';
 import { requireSupported } from './types.js';

@@ -1,8 +1,7 @@
-import type { Payload } from '../../codec/payload.js';
+import type { Payload } from '../../codec/index.js';
 import { Failure, ServerRefusal } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
+import { displayName } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import type {
   Destination,
   Hazards,
@@ -11,13 +10,14 @@ import type {
   Right,
   ShadowTable,
   SwapOutcome,
+  TableName,
   TargetTable,
   WireFormat,
-} from '../api/target.js';
+} from '../api/index.js';
 import { ClickhouseCatalog, type TableFacts } from './catalog.js';
 import { designColumns } from './design.js';
 import { literal, quote } from './escapes.js';
-import { type Capabilities, askCapabilities } from './limits.js';
+import { askCapabilities, type Capabilities } from './limits.js';
 import { LockTables } from './locks.js';
 import { CODES } from './session.js';
 import * as work from './shadow-table.js';

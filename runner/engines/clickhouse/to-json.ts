@@ -1,6 +1,5 @@
-import { Vector } from '../../batch/batch.js';
-import { ByteSink } from '../../batch/byte-sink.js';
-import { printerFor } from '../../types/text-form.js';
+import { ByteSink, Vector } from '../../batch/index.js';
+import { printerFor } from '../../types/index.js';
 import { lengthAt, pastLength } from './lengths.js';
 import { scalarReader } from './scalar-readers.js';
 import type { Scalar, Shape } from './shape.js';

@@ -1,8 +1,8 @@
-import { toDays } from '../../batch/calendar.js';
+import { toDays } from '../../batch/index.js';
+import { anyInteger } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { Calendar, Column, ColumnType } from '../../types/column.js';
-import { anyInteger } from '../../codec/number-types.js';
-import { type Scalar, labelsOf, shapeOf, unsupportedIn } from './shape.js';
+import type { Calendar, Column, ColumnType } from '../../types/index.js';
+import { labelsOf, type Scalar, shapeOf, unsupportedIn } from './shape.js';
 
 /**
  * ClickHouse's timestamps are all instants, and String holds both text and bytes. These column comments record the

@@ -1,6 +1,6 @@
 import { buffer } from 'node:stream/consumers';
-import type { Payload } from '../../codec/payload.js';
-import type { Destination } from '../api/target.js';
+import type { Payload } from '../../codec/index.js';
+import type { Destination } from '../api/index.js';
 import { type ClickhouseSession, WHOLE_RESULT } from './session.js';
 import { columnList, qualified } from './sql.js';
 

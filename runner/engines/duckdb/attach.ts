@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, linkSync, renameSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { notNull } from '../../codec/payload.js';
+import { notNull } from '../../codec/index.js';
 import { Failure, messageOf } from '../../errors.js';
-import type { Use } from '../api/engine.js';
+import type { Use } from '../api/index.js';
 import { waitPolicyFor } from './heartbeat.js';
 import type { Instance } from './instance.js';
 import { literal, quote } from './sql.js';

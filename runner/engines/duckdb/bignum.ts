@@ -1,5 +1,4 @@
-import type { ByteSink } from '../../batch/byte-sink.js';
-import { findPoint } from '../../batch/decimals.js';
+import { type ByteSink, findPoint } from '../../batch/index.js';
 
 /*
  * A BIGNUM is stored as a set bit, 23 bits of length, and then its magnitude in big-endian order. In a negative number,

@@ -1,9 +1,9 @@
 import duckdb from '@duckdb/node-bindings';
-import { notNull } from '../../codec/payload.js';
+import { notNull } from '../../codec/index.js';
 import { Failure } from '../../errors.js';
-import { BaseCatalog } from '../../sql/base-catalog.js';
-import { type Column, isWholeNumber } from '../../types/column.js';
-import type { Catalog, Makeup, TableName } from '../api/catalog.js';
+import { BaseCatalog } from '../../sql/index.js';
+import { type Column, isWholeNumber } from '../../types/index.js';
+import type { Catalog, Makeup, TableName } from '../api/index.js';
 import { refuseRaggedCsv } from './csv-calls.js';
 import { readShape, statementColumns } from './logical-types.js';
 import type { DuckdbSession } from './session.js';

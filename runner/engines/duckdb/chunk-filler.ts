@@ -1,7 +1,6 @@
 import duckdb from '@duckdb/node-bindings';
-import type { ByteSink } from '../../batch/byte-sink.js';
-import { TWO_32 } from '../../batch/integers.js';
-import { INLINE_BYTES, type Shape, isString, widthOf } from './shape.js';
+import { type ByteSink, TWO_32 } from '../../batch/index.js';
+import { INLINE_BYTES, isString, type Shape, widthOf } from './shape.js';
 import { dataOf, validityOf } from './vector-memory.js';
 
 /**

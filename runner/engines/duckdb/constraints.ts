@@ -1,13 +1,26 @@
-import { notNull } from '../../codec/payload.js';
+import { notNull } from '../../codec/index.js';
 import { Failure, ServerRefusal } from '../../errors.js';
-import { parentsFirst, refersToItself, withDescendants } from '../../sql/key-order.js';
-import { orphanFailure, orphansOf } from '../../sql/linked.js';
-import { isSameTable } from '../../sql/names.js';
-import { foreignKeyClause, undeferred, withActions } from '../../sql/standard-ddl.js';
-import type { TableName } from '../api/catalog.js';
-import type { ForeignKey } from '../api/foreign-key.js';
-import { ddl, type Ddl, none, REMAKING } from '../api/schema.js';
-import { commitIfTransactional, type Target } from '../api/target.js';
+import {
+  foreignKeyClause,
+  isSameTable,
+  orphanFailure,
+  orphansOf,
+  parentsFirst,
+  refersToItself,
+  undeferred,
+  withActions,
+  withDescendants,
+} from '../../sql/index.js';
+import {
+  commitIfTransactional,
+  ddl,
+  type Ddl,
+  type ForeignKey,
+  none,
+  REMAKING,
+  type TableName,
+  type Target,
+} from '../api/index.js';
 import { about } from './catalog.js';
 import { foreignKeys } from './describe.js';
 import { rebuild } from './rebuild.js';

@@ -1,14 +1,17 @@
 import duckdb from '@duckdb/node-bindings';
-import { type Batch, BATCH_BYTES, Vector } from '../../batch/batch.js';
-import { ByteSink } from '../../batch/byte-sink.js';
-import { INFINITE_FUTURE, INFINITE_PAST } from '../../batch/calendar.js';
-import { ZERO } from '../../batch/decimals.js';
-import { TWO_32 } from '../../batch/integers.js';
-import type { Rows } from '../../codec/payload.js';
-import { printUnits } from '../../codec/units.js';
-import { printUuid } from '../../codec/uuids.js';
+import {
+  type Batch,
+  BATCH_BYTES,
+  ByteSink,
+  INFINITE_FUTURE,
+  INFINITE_PAST,
+  TWO_32,
+  Vector,
+  ZERO,
+} from '../../batch/index.js';
+import { printUnits, printUuid, type Rows } from '../../codec/index.js';
 import { Failure } from '../../errors.js';
-import { textOf } from '../../types/text-form.js';
+import { textOf } from '../../types/index.js';
 import { printBignum } from './bignum.js';
 import { jsonPrinter, type Nested, openNested } from './nested-out.js';
 import { isString, type Shape, UUID_FLIPPED, UUID_ORDER, widthOf } from './shape.js';

@@ -1,8 +1,14 @@
-import { notNull } from '../../codec/payload.js';
-import { isSameTable } from '../../sql/names.js';
-import type { Catalog, TableName } from '../api/catalog.js';
-import type { ForeignKey } from '../api/foreign-key.js';
-import { bareTable, type Index, type SchemaFacts, type TableSchema } from '../api/schema.js';
+import { notNull } from '../../codec/index.js';
+import { isSameTable } from '../../sql/index.js';
+import {
+  bareTable,
+  type Catalog,
+  type ForeignKey,
+  type Index,
+  type SchemaFacts,
+  type TableName,
+  type TableSchema,
+} from '../api/index.js';
 import { HERE, isSequenceNamed, NEXT_VALUE } from './catalog.js';
 import { literal } from './sql.js';
 

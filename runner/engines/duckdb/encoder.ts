@@ -1,8 +1,7 @@
-import { ByteSink } from '../../batch/byte-sink.js';
-import type { Encoder } from '../../codec/payload.js';
-import type { Column } from '../../types/column.js';
-import type { Judge, ColumnStep } from '../../types/loss.js';
-import type { WireFormat } from '../api/target.js';
+import { ByteSink } from '../../batch/index.js';
+import type { Encoder } from '../../codec/index.js';
+import type { Column, ColumnStep, Judge } from '../../types/index.js';
+import type { WireFormat } from '../api/index.js';
 import { writeCount, writeScalar } from './layout.js';
 import { writeNested } from './nested-in.js';
 import { CHUNK_ROWS, shapeOf } from './shape.js';

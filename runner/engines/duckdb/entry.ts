@@ -1,11 +1,19 @@
 import { isAbsolute } from 'node:path';
-import { parseConnectionString, parseQuery, type Settings } from '../../connection/connection-string.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import { holdingPairs, keeps, readOnlyIf, readParameters, type Rule, sets } from '../../connection/parameters.js';
+import {
+  type Endpoint,
+  holdingPairs,
+  keeps,
+  parseConnectionString,
+  parseQuery,
+  readOnlyIf,
+  readParameters,
+  type Rule,
+  sets,
+  type Settings,
+} from '../../connection/index.js';
 import { Failure } from '../../errors.js';
-import { FILES_LOST } from '../../job/client-environment.js';
-import type { ConnectionFlags, Side } from '../../job/common.js';
-import type { EngineEntry } from '../api/entry.js';
+import { type ConnectionFlags, FILES_LOST, type Side } from '../../job/index.js';
+import type { EngineEntry } from '../api/index.js';
 import { IN_MEMORY } from './in-memory.js';
 
 const SPELLINGS = ['duckdb', 'duckdbstream'];

@@ -1,6 +1,6 @@
 import { ServerRefusal } from '../../errors.js';
-import { inexactColumns } from '../../sql/parquet-exactness.js';
-import { argumentsOf, type QueryRunner, callsIn, type FileCall, replacePaths } from './file-calls.js';
+import { inexactColumns } from '../../sql/index.js';
+import { argumentsOf, callsIn, type FileCall, type QueryRunner, replacePaths } from './file-calls.js';
 import { refuseJoinedRows } from './joined-rows.js';
 import { exactJson } from './json-calls.js';
 import { dialect, literal, quote } from './sql.js';

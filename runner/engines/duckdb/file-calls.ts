@@ -1,7 +1,7 @@
-import type { Rows } from '../../codec/payload.js';
-import { codeOf, outerCodeOf } from '../../sql/lexing.js';
-import type { Column } from '../../types/column.js';
-import type { Syntax } from '../api/dialect.js';
+import type { Rows } from '../../codec/index.js';
+import { codeOf, outerCodeOf } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Syntax } from '../api/index.js';
 
 /* Finds the places where a query reads files: calls such as `read_csv(...)`, and paths that stand for a table. */
 

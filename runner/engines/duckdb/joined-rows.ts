@@ -1,5 +1,4 @@
-import { mayBeSeveralRows } from '../../codec/csv-quotes.js';
-import { notNull } from '../../codec/payload.js';
+import { mayBeSeveralRows, notNull } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
 import type { FileCall, QueryRunner } from './file-calls.js';
 import { literal, quote } from './sql.js';

@@ -1,6 +1,6 @@
-import { pointerTo, withNumbersQuoted } from '../../sql/json-numbers.js';
-import type { Column } from '../../types/column.js';
-import type { QueryRunner, FileCall } from './file-calls.js';
+import { pointerTo, withNumbersQuoted } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { FileCall, QueryRunner } from './file-calls.js';
 import { type Shape, shapeOf } from './shape.js';
 import { dialect, literal, quote } from './sql.js';
 import { declaration } from './types.js';

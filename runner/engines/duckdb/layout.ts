@@ -1,12 +1,7 @@
-import type { Vector } from '../../batch/batch.js';
-import { ByteSink, copyBytes } from '../../batch/byte-sink.js';
-import { INFINITE_FUTURE, INFINITE_PAST } from '../../batch/calendar.js';
-import { ZERO } from '../../batch/decimals.js';
-import { TWO_32 } from '../../batch/integers.js';
-import { storeUnits } from '../../codec/units.js';
-import { storeUuid } from '../../codec/uuids.js';
+import { ByteSink, copyBytes, INFINITE_FUTURE, INFINITE_PAST, TWO_32, type Vector, ZERO } from '../../batch/index.js';
+import { storeUnits, storeUuid } from '../../codec/index.js';
 import { storeBignum } from './bignum.js';
-import { INLINE_BYTES, type Shape, UUID_FLIPPED, UUID_ORDER, isString, widthOf } from './shape.js';
+import { INLINE_BYTES, isString, type Shape, UUID_FLIPPED, UUID_ORDER, widthOf } from './shape.js';
 import { CLOCKS, encodeTimestamp } from './times.js';
 
 /*

@@ -1,8 +1,5 @@
-import { withDescendants } from '../../sql/key-order.js';
-import { isSameTable } from '../../sql/names.js';
-import type { ForeignKey } from '../api/foreign-key.js';
-import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
-import type { Target } from '../api/target.js';
+import { isSameTable, withDescendants } from '../../sql/index.js';
+import type { ForeignKey, LinkedLoad, LinkedLoads, Target } from '../api/index.js';
 import { foreignKeys } from './describe.js';
 import { insertFrom, rebuild } from './rebuild.js';
 import { qualified } from './sql.js';

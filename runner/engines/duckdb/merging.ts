@@ -1,8 +1,6 @@
-import { baseComparisons } from '../../sql/base-dialect.js';
-import { assignments, NEW, OLD, standardMerging } from '../../sql/merging.js';
-import type { Column } from '../../types/column.js';
-import type { Comparisons } from '../api/comparisons.js';
-import type { Merging } from '../api/merging.js';
+import { assignments, baseComparisons, NEW, OLD, standardMerging } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Comparisons, Merging } from '../api/index.js';
 import { qualified, quote } from './sql.js';
 
 const exact = (expression: string): string => `encode(CAST(${expression} AS VARCHAR))`;

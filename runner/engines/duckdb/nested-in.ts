@@ -1,16 +1,11 @@
-import { Vector } from '../../batch/batch.js';
-import type { ByteSink } from '../../batch/byte-sink.js';
-import { withoutTrailingZeros } from '../../batch/decimals.js';
+import { type ByteSink, Vector, withoutTrailingZeros } from '../../batch/index.js';
+import { type Branch, parseTree, type Tree } from '../../codec/index.js';
 import { quoted } from '../../errors.js';
-import { conversion } from '../../types/conversion.js';
-import type { Judge } from '../../types/loss.js';
-import { inTurn } from '../../types/steps.js';
-import { textOf } from '../../types/text-form.js';
-import { type Branch, type Tree, parseTree } from '../../codec/json-tree.js';
-import { checkScalar } from './value-checks.js';
+import { conversion, inTurn, type Judge, textOf } from '../../types/index.js';
 import { appendZeros, writeCount, writeScalar, writeValidity } from './layout.js';
-import { type Shape, isTuple } from './shape.js';
+import { isTuple, type Shape } from './shape.js';
 import { neutralType } from './types.js';
+import { checkScalar } from './value-checks.js';
 
 /* Converts JSON to nested types. Each element is converted and checked as a column of its type would be. */
 

@@ -1,8 +1,7 @@
 import duckdb from '@duckdb/node-bindings';
-import { ByteSink } from '../../batch/byte-sink.js';
-import type { ColumnType } from '../../types/column.js';
-import { type Printer, printBytes, printerFor } from '../../types/text-form.js';
-import { type Shape, isTuple } from './shape.js';
+import { ByteSink } from '../../batch/index.js';
+import { type ColumnType, printBytes, type Printer, printerFor } from '../../types/index.js';
+import { isTuple, type Shape } from './shape.js';
 import { dataOf, validityOf } from './vector-memory.js';
 
 /* Prints nested values as JSON. DuckDB's own to_json is not used, because it passes decimals through doubles. */

@@ -1,13 +1,13 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Failure, messageOf } from '../../errors.js';
-import type { Use } from '../api/engine.js';
+import type { Use } from '../api/index.js';
 import { attachFile, createFile } from './attach.js';
-import { registerTableFunction } from './table-function.js';
+import { startHeartbeat } from './heartbeat.js';
 import { IN_MEMORY } from './in-memory.js';
 import { Instance } from './instance.js';
 import { quote } from './sql.js';
-import { startHeartbeat } from './heartbeat.js';
+import { registerTableFunction } from './table-function.js';
 
 /*
  * The operating system's lock on a file belongs to the process, and is released when any descriptor of the file is

@@ -1,8 +1,6 @@
-import type { Endpoint } from '../../connection/endpoint.js';
+import type { Endpoint } from '../../connection/index.js';
 import { Failure } from '../../errors.js';
-import type { ScriptRunner } from '../api/engine.js';
-import type { Source } from '../api/source.js';
-import type { Target } from '../api/target.js';
+import type { ScriptRunner, Source, Target } from '../api/index.js';
 import { IN_MEMORY } from './in-memory.js';
 import { DuckdbReadBack } from './read-back.js';
 import { DuckdbScriptRunner } from './script.js';

@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
-import { baseOrigins } from '../../sql/base-dialect.js';
-import type { Origins } from '../api/origins.js';
+import { baseOrigins } from '../../sql/index.js';
+import type { Origins } from '../api/index.js';
 import { IN_MEMORY } from './in-memory.js';
 
 export const origins: Origins = {

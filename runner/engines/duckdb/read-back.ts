@@ -1,7 +1,6 @@
-import { SessionConnection } from '../../connection/session-connection.js';
-import { valuesTable } from '../../sql/evaluating.js';
-import type { Evaluator } from '../api/evaluator.js';
-import type { ReadBack } from '../api/read-back.js';
+import { SessionConnection } from '../../connection/index.js';
+import { valuesTable } from '../../sql/index.js';
+import type { Evaluator, ReadBack } from '../api/index.js';
 import type { DuckdbSession } from './session.js';
 import { literal, quote } from './sql.js';
 

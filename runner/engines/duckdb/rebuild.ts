@@ -1,7 +1,5 @@
-import { parentsFirst, refersToItself, withDescendants } from '../../sql/key-order.js';
-import { isSameTable } from '../../sql/names.js';
-import type { TableName } from '../api/catalog.js';
-import type { ForeignKey } from '../api/foreign-key.js';
+import { isSameTable, parentsFirst, refersToItself, withDescendants } from '../../sql/index.js';
+import type { ForeignKey, TableName } from '../api/index.js';
 import { about } from './catalog.js';
 import { byLevel, selfReferenceFailure } from './self-references.js';
 import { literal, qualified, quote } from './sql.js';

@@ -1,6 +1,6 @@
 import duckdb from '@duckdb/node-bindings';
-import { Batch } from '../../batch/batch.js';
-import type { Rows } from '../../codec/payload.js';
+import { Batch } from '../../batch/index.js';
+import type { Rows } from '../../codec/index.js';
 import { decodeChunk, textRows } from './decoder.js';
 import { resultShapes } from './logical-types.js';
 

@@ -1,4 +1,4 @@
-import type { RowIsolation } from '../api/target-roles.js';
+import type { RowIsolation } from '../api/index.js';
 
 export const ROW_ISOLATION: Omit<RowIsolation, 'attempt'> = {
   rowFaults: /^(Constraint|Conversion|Out of Range)$/,

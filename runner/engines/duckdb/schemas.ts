@@ -1,8 +1,14 @@
-import { baseSchemas } from '../../sql/base-schemas.js';
-import { COMMON_READS, standardCalls } from '../../sql/expressions/spelling.js';
-import { keyColumns, sequenceOptions, standardDdl, undeferred, wholeIndex } from '../../sql/standard-ddl.js';
-import { isWholeNumber } from '../../types/column.js';
-import type { Spelling } from '../api/expressions.js';
+import {
+  baseSchemas,
+  COMMON_READS,
+  keyColumns,
+  sequenceOptions,
+  standardCalls,
+  standardDdl,
+  undeferred,
+  wholeIndex,
+} from '../../sql/index.js';
+import { isWholeNumber } from '../../types/index.js';
 import {
   ddl,
   type Ddl,
@@ -10,9 +16,10 @@ import {
   lacking,
   none,
   type Schemas,
+  type Spelling,
   type TableDesign,
   type UniqueKey,
-} from '../api/schema.js';
+} from '../api/index.js';
 import { addForeignKey, constraint, rebuildWithConstraints, rebuildWithKeys } from './constraints.js';
 import { describe, foreignKeys, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';

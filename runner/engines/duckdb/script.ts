@@ -1,7 +1,7 @@
 import duckdb from '@duckdb/node-bindings';
-import { Batch } from '../../batch/batch.js';
+import { Batch } from '../../batch/index.js';
 import { Failure } from '../../errors.js';
-import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/index.js';
 import { DuckdbCatalog } from './catalog.js';
 import { decodeChunk, textRows } from './decoder.js';
 import { resultShapes } from './logical-types.js';

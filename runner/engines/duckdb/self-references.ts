@@ -1,6 +1,6 @@
 import { Failure } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { ForeignKey } from '../api/foreign-key.js';
+import { displayName } from '../../sql/index.js';
+import type { ForeignKey } from '../api/index.js';
 import { quote } from './sql.js';
 import type { DuckdbTarget } from './target.js';
 

@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import duckdb from '@duckdb/node-bindings';
-import type { Rows } from '../../codec/payload.js';
-import type { Endpoint } from '../../connection/endpoint.js';
+import type { Rows } from '../../codec/index.js';
+import type { Endpoint } from '../../connection/index.js';
 import { Failure, messageOf, ServerRefusal, shorten } from '../../errors.js';
-import type { Use } from '../api/engine.js';
-import { type InstanceLease, leaseFile } from './open-files.js';
+import type { Use } from '../api/index.js';
 import { IN_MEMORY } from './in-memory.js';
 import { Instance } from './instance.js';
+import { type InstanceLease, leaseFile } from './open-files.js';
 import { isLast, runWhole } from './results.js';
 import { quote } from './sql.js';
 

@@ -1,6 +1,5 @@
-import { type Column, isWholeNumber } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { ShadowTable } from '../api/target.js';
+import { type Column, isWholeNumber } from '../../types/index.js';
+import type { ShadowTable, TableName } from '../api/index.js';
 import { about } from './catalog.js';
 import type { DuckdbSession } from './session.js';
 import { literal, qualified, quote } from './sql.js';

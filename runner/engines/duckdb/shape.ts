@@ -1,4 +1,4 @@
-import type { Column } from '../../types/column.js';
+import type { Column } from '../../types/index.js';
 
 /** A DuckDB type as plain data, which can be passed between threads. */
 export interface Shape {

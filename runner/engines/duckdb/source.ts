@@ -1,9 +1,8 @@
-import type { Batch } from '../../batch/batch.js';
-import type { Rows } from '../../codec/payload.js';
+import type { Batch } from '../../batch/index.js';
+import type { Rows } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Source, SourceTable } from '../api/source.js';
+import type { Column } from '../../types/index.js';
+import type { Source, SourceTable, TableName } from '../api/index.js';
 import { about, DuckdbCatalog } from './catalog.js';
 import { decodeChunk } from './decoder.js';
 import { ExactFiles } from './exact-files.js';

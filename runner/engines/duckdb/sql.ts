@@ -1,9 +1,7 @@
 import { Failure, quoted } from '../../errors.js';
-import { baseDialect } from '../../sql/base-dialect.js';
-import { codeOf, outerCodeOf } from '../../sql/lexing.js';
-import { namesQuotedBy, quote } from '../../sql/quoting.js';
-import type { Column, ColumnType } from '../../types/column.js';
-import type { Dialect } from '../api/dialect.js';
+import { baseDialect, codeOf, namesQuotedBy, outerCodeOf, quote } from '../../sql/index.js';
+import type { Column, ColumnType } from '../../types/index.js';
+import type { Dialect } from '../api/index.js';
 import { withCsvAsText } from './csv-calls.js';
 import { contains, shapeOf } from './shape.js';
 

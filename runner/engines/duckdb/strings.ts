@@ -1,6 +1,5 @@
 import duckdb from '@duckdb/node-bindings';
-import { type ByteSink, OVERSHOOT, copyShort } from '../../batch/byte-sink.js';
-import { TWO_32 } from '../../batch/integers.js';
+import { type ByteSink, copyShort, OVERSHOOT, TWO_32 } from '../../batch/index.js';
 import { INLINE_BYTES } from './shape.js';
 
 /** No system has smaller memory pages than this, and if any byte of a page is readable, the whole page is. */

@@ -1,18 +1,18 @@
-import { notNull, type Payload } from '../../codec/payload.js';
+import { notNull, type Payload } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { RowIsolation } from '../api/target-roles.js';
+import { displayName } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import type {
   Destination,
   Hazards,
+  RowIsolation,
   ShadowTable,
   SwapOutcome,
+  TableName,
   TargetTable,
   TransactionalTarget,
   WireFormat,
-} from '../api/target.js';
+} from '../api/index.js';
 import { about, DuckdbCatalog, sequenceIn } from './catalog.js';
 import { ROW_ISOLATION } from './row-isolation.js';
 import { planNewTable, planSwap } from './shadow-table.js';

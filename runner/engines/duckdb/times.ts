@@ -1,10 +1,16 @@
-import type { Vector } from '../../batch/batch.js';
-import type { ByteSink } from '../../batch/byte-sink.js';
-import { INFINITE_FUTURE, INFINITE_PAST, NANOS_PER_DAY, NANOS_PER_SECOND } from '../../batch/calendar.js';
-import { MINUS } from '../../batch/decimals.js';
-import { TWO_32 } from '../../batch/integers.js';
-import { TimeParser, writeTime } from '../../batch/time-text.js';
-import { parseDuration } from '../../codec/durations.js';
+import {
+  type ByteSink,
+  INFINITE_FUTURE,
+  INFINITE_PAST,
+  MINUS,
+  NANOS_PER_DAY,
+  NANOS_PER_SECOND,
+  TimeParser,
+  TWO_32,
+  type Vector,
+  writeTime,
+} from '../../batch/index.js';
+import { parseDuration } from '../../codec/index.js';
 
 /*
  * A timestamp is a 64-bit count of ticks since 1970. The ticks in a day are a power of two times an odd number.

@@ -1,7 +1,7 @@
-import { INFINITE_FUTURE, NANOS_PER_DAY, toDays } from '../../batch/calendar.js';
-import type { Column, ColumnType, DecimalType } from '../../types/column.js';
-import { anyInteger, standardSizes } from '../../codec/number-types.js';
-import { type Shape, contains, isTuple, widthOf } from './shape.js';
+import { INFINITE_FUTURE, NANOS_PER_DAY, toDays } from '../../batch/index.js';
+import { anyInteger, standardSizes } from '../../codec/index.js';
+import type { Column, ColumnType, DecimalType } from '../../types/index.js';
+import { contains, isTuple, type Shape, widthOf } from './shape.js';
 import { literal, quote } from './sql.js';
 import { CLOCKS } from './times.js';
 

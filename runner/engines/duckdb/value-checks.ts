@@ -1,9 +1,15 @@
-import type { TimestampType } from '../../types/column.js';
-import { type Judge, type ColumnStep, dropOutOfRange } from '../../types/loss.js';
-import { inPlace, mapping, refusing } from '../../types/steps.js';
+import {
+  type ColumnStep,
+  dropOutOfRange,
+  inPlace,
+  type Judge,
+  mapping,
+  refusing,
+  type TimestampType,
+} from '../../types/index.js';
 import { writeCount } from './layout.js';
 import type { Shape } from './shape.js';
-import { CLOCKS, type Parsed, lastNanosOf, parseInterval, parseZonedTime } from './times.js';
+import { CLOCKS, lastNanosOf, type Parsed, parseInterval, parseZonedTime } from './times.js';
 import { neutralType } from './types.js';
 
 function parsing(parse: (text: string) => Parsed | undefined, objection: string, judge: Judge): ColumnStep {

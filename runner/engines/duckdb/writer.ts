@@ -1,13 +1,13 @@
-import { ByteSink } from '../../batch/byte-sink.js';
-import type { Payload } from '../../codec/payload.js';
+import { ByteSink } from '../../batch/index.js';
+import type { Payload } from '../../codec/index.js';
 import { Failure } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { Destination } from '../api/target.js';
+import { displayName } from '../../sql/index.js';
+import type { Destination } from '../api/index.js';
 import { ChunkFiller } from './chunk-filler.js';
-import { withTableFunction } from './table-function.js';
 import { readShape, statementColumns } from './logical-types.js';
 import type { DuckdbSession } from './session.js';
 import { columnList, qualified } from './sql.js';
+import { withTableFunction } from './table-function.js';
 
 /** Each INSERT takes about this many bytes. The rows for the next one are gathered while it runs. */
 const STATEMENT_BYTES = 8 * 2 ** 20;

@@ -1,9 +1,7 @@
-import type { Vector } from '../../batch/batch.js';
-import { MINUS, POINT, isDigit } from '../../batch/decimals.js';
+import { isDigit, MINUS, POINT, type Vector } from '../../batch/index.js';
+import { type DateOrder, type DecimalMark, hasShortYear, readDate, readNumber } from '../../codec/index.js';
 import { quoted } from '../../errors.js';
-import type { FileReading } from '../../job/files.js';
-import { type DateOrder, hasShortYear, readDate } from '../../codec/written-dates.js';
-import { type DecimalMark, readNumber } from '../../codec/written-numbers.js';
+import type { FileReading } from '../../job/index.js';
 
 /** The meaning of a text under each of the styles that its column might be written in. */
 export type Meanings = Map<string, string>;

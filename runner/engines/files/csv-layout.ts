@@ -1,8 +1,8 @@
-import { asPattern, contentPattern, isPlaceholder, isValue, unescaped } from '../../codec/csv-quotes.js';
+import { asPattern, contentPattern, isPlaceholder, isValue, unescaped } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { FileReading } from '../../job/files.js';
-import { looseName } from '../../sql/names.js';
-import { inSourceFile } from '../../storage/subjects.js';
+import type { FileReading } from '../../job/index.js';
+import { looseName } from '../../sql/index.js';
+import { inSourceFile } from '../../storage/index.js';
 import { MOST_COLUMNS } from './format.js';
 import type { TextStream } from './text-stream.js';
 

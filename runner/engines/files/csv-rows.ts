@@ -1,8 +1,8 @@
-import { ByteSink } from '../../batch/byte-sink.js';
-import { mayBeSeveralRows, withDoubledQuotes } from '../../codec/csv-quotes.js';
+import { ByteSink } from '../../batch/index.js';
+import { mayBeSeveralRows, withDoubledQuotes } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { FileReading } from '../../job/files.js';
-import { inSourceFile } from '../../storage/subjects.js';
+import type { FileReading } from '../../job/index.js';
+import { inSourceFile } from '../../storage/index.js';
 import type { Layout } from './csv-layout.js';
 import { BOM, LONGEST_ROW_BYTES, type TextStream } from './text-stream.js';
 

@@ -1,9 +1,9 @@
-import type { Batch } from '../../batch/batch.js';
+import type { Batch } from '../../batch/index.js';
 import { quoted } from '../../errors.js';
-import type { Column } from '../../types/column.js';
-import { type Layout, findLayout } from './csv-layout.js';
-import { type Piece, type RowRules, piecesOf } from './csv-rows.js';
-import { type FormatReader, type Part, type Tools, emptyFailure, placesOf, selectOf, textColumn } from './format.js';
+import type { Column } from '../../types/index.js';
+import { findLayout, type Layout } from './csv-layout.js';
+import { type Piece, piecesOf, type RowRules } from './csv-rows.js';
+import { emptyFailure, type FormatReader, type Part, placesOf, selectOf, textColumn, type Tools } from './format.js';
 import { TextStream } from './text-stream.js';
 
 /** DuckDB needs a buffer that is somewhat longer than the longest line. */

@@ -1,8 +1,7 @@
 import { Failure, quoted } from '../../errors.js';
-import { looseName } from '../../sql/names.js';
-import type { StoredFile } from '../../storage/reader.js';
-import { inSourceFile } from '../../storage/subjects.js';
-import type { RowsWanted } from '../api/row-source.js';
+import { looseName } from '../../sql/index.js';
+import { inSourceFile, type StoredFile } from '../../storage/index.js';
+import type { RowsWanted } from '../api/index.js';
 import { readerOf } from './format-readers.js';
 import { type Description, emptyFailure, type Part, textColumn, type Tools } from './format.js';
 import { jsonLines } from './json-lines.js';

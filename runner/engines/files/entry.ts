@@ -1,5 +1,5 @@
-import { namesFiles } from '../../job/files.js';
-import type { EngineEntry } from '../api/entry.js';
+import { namesFiles } from '../../job/index.js';
+import type { EngineEntry } from '../api/index.js';
 
 export const entry: EngineEntry = {
   name: 'files',

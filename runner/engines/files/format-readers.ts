@@ -1,5 +1,5 @@
-import type { FileReading } from '../../job/files.js';
-import type { StoredFile } from '../../storage/reader.js';
+import type { FileReading } from '../../job/index.js';
+import type { StoredFile } from '../../storage/index.js';
 import { delimited } from './csv.js';
 import type { FormatReader } from './format.js';
 import { jsonLines } from './json-lines.js';

@@ -1,11 +1,10 @@
-import type { Batch } from '../../batch/batch.js';
+import type { Batch } from '../../batch/index.js';
 import { Failure } from '../../errors.js';
-import type { FileReading } from '../../job/files.js';
-import { looseName, matchHeading } from '../../sql/names.js';
-import type { StorageReader, StoredFile } from '../../storage/reader.js';
-import { inSourceFile } from '../../storage/subjects.js';
-import type { Column } from '../../types/column.js';
-import type { Dialect } from '../api/dialect.js';
+import type { FileReading } from '../../job/index.js';
+import { looseName, matchHeading } from '../../sql/index.js';
+import { inSourceFile, type StorageReader, type StoredFile } from '../../storage/index.js';
+import type { Column } from '../../types/index.js';
+import type { Dialect } from '../api/index.js';
 import type { Parser } from './parser.js';
 
 /** DuckDB and each batch need memory for every column, so the columns are limited to as many as a spreadsheet has. */

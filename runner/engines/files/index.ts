@@ -1,7 +1,7 @@
-import type { Endpoint } from '../../connection/endpoint.js';
+import type { Endpoint } from '../../connection/index.js';
 import { Failure } from '../../errors.js';
-import { storageFor } from '../../storage/registry.js';
-import type { RowSource } from '../api/row-source.js';
+import { storageFor } from '../../storage/index.js';
+import type { RowSource } from '../api/index.js';
 import { Parser } from './parser.js';
 import { FileSource } from './source.js';
 

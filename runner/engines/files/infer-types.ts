@@ -1,7 +1,7 @@
-import { Batch } from '../../batch/batch.js';
+import { Batch } from '../../batch/index.js';
 import { quoted } from '../../errors.js';
-import type { Log } from '../../log/log.js';
-import type { Column } from '../../types/column.js';
+import type { Log } from '../../log/index.js';
+import type { Column } from '../../types/index.js';
 import { readerOf } from './format-readers.js';
 import { asInFile, type Part, type Tools } from './format.js';
 import { jsonLines } from './json-lines.js';

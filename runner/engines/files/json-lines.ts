@@ -1,10 +1,8 @@
-import { Batch, type Vector } from '../../batch/batch.js';
-import type { ByteSink } from '../../batch/byte-sink.js';
+import { Batch, type ByteSink, type Vector } from '../../batch/index.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
-import { pointerTo, withNumbersQuoted } from '../../sql/json-numbers.js';
-import type { StoredFile } from '../../storage/reader.js';
-import { inSourceFile } from '../../storage/subjects.js';
-import { isJson } from '../../types/json-text.js';
+import { pointerTo, withNumbersQuoted } from '../../sql/index.js';
+import { inSourceFile, type StoredFile } from '../../storage/index.js';
+import { isJson } from '../../types/index.js';
 import { type FormatReader, type Part, selectOf, textColumn, type Tools } from './format.js';
 import { hasEscape, Members, QUOTE } from './json-members.js';
 import { LONGEST_ROW_BYTES, TextStream } from './text-stream.js';

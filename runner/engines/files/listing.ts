@@ -1,8 +1,6 @@
 import { Failure } from '../../errors.js';
-import { type FileReading, idleFlag } from '../../job/files.js';
-import type { StoredFile } from '../../storage/reader.js';
-import { inSourceFile } from '../../storage/subjects.js';
-import { hasWildcard } from '../../storage/wildcards.js';
+import { type FileReading, idleFlag } from '../../job/index.js';
+import { hasWildcard, inSourceFile, type StoredFile } from '../../storage/index.js';
 import type { Tools } from './format.js';
 import { type Format, formatOf } from './pattern.js';
 

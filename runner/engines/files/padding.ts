@@ -1,4 +1,4 @@
-import { MINUS, POINT, ZERO, isDigit } from '../../batch/decimals.js';
+import { isDigit, MINUS, POINT, ZERO } from '../../batch/index.js';
 
 const COMMA = 0x2c;
 /**

@@ -1,11 +1,10 @@
 import { rm } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { Batch } from '../../batch/batch.js';
+import type { Batch } from '../../batch/index.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
-import { inexactColumns } from '../../sql/parquet-exactness.js';
-import type { StoredFile } from '../../storage/reader.js';
-import { inSourceFile } from '../../storage/subjects.js';
-import type { Column } from '../../types/column.js';
+import { inexactColumns } from '../../sql/index.js';
+import { inSourceFile, type StoredFile } from '../../storage/index.js';
+import type { Column } from '../../types/index.js';
 import { type FormatReader, placesOf, selectOf, type Tools } from './format.js';
 import type { Parser } from './parser.js';
 

@@ -3,12 +3,11 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { Batch } from '../../batch/batch.js';
-import type { Endpoint } from '../../connection/endpoint.js';
+import type { Batch } from '../../batch/index.js';
+import type { Endpoint } from '../../connection/index.js';
 import { Failure, messageOf } from '../../errors.js';
-import type { Column } from '../../types/column.js';
-import type { Dialect } from '../api/dialect.js';
-import type { Source } from '../api/source.js';
+import type { Column } from '../../types/index.js';
+import type { Dialect, Source } from '../api/index.js';
 import { engine as duckdb } from '../duckdb/index.js';
 
 /** A DuckDB session in memory, and a private folder for the bytes that it is to parse. It runs one statement at a time. */

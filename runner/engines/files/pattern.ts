@@ -1,7 +1,6 @@
 import { Failure, quoted } from '../../errors.js';
-import { type FileReading, packedProblem } from '../../job/files.js';
-import { inSourceFile } from '../../storage/subjects.js';
-import { beforeWildcard, hasWildcard } from '../../storage/wildcards.js';
+import { type FileReading, packedProblem } from '../../job/index.js';
+import { beforeWildcard, hasWildcard, inSourceFile } from '../../storage/index.js';
 
 /* What a file's path says about its format, the table's name and further columns. */
 

@@ -1,12 +1,9 @@
 import { Failure, quoted } from '../../errors.js';
-import { jsonInLine } from '../../log/line.js';
-import type { Log } from '../../log/log.js';
-import { MOST_LISTED } from '../../log/summary.js';
-import { embeddable } from '../../sql/embedding.js';
-import { matchHeading } from '../../sql/names.js';
-import { inSourceFile } from '../../storage/subjects.js';
-import type { Column } from '../../types/column.js';
-import type { RowsWanted, RowTable } from '../api/row-source.js';
+import { jsonInLine, type Log, MOST_LISTED } from '../../log/index.js';
+import { embeddable, matchHeading } from '../../sql/index.js';
+import { inSourceFile } from '../../storage/index.js';
+import type { Column } from '../../types/index.js';
+import type { RowsWanted, RowTable } from '../api/index.js';
 import { describeFiles, type FileTable } from './describe.js';
 import type { Part, Tools } from './format.js';
 import { inferTypes } from './infer-types.js';

@@ -1,10 +1,18 @@
-import type { Vector } from '../../batch/batch.js';
-import { NANOS_PER_DAY, toDays } from '../../batch/calendar.js';
-import { MINUS, POINT, ZERO, findPoint, isDigit, plainDecimal } from '../../batch/decimals.js';
-import { floatStandsFor } from '../../batch/floats.js';
-import { TimeParser } from '../../batch/time-text.js';
-import type { FileReading } from '../../job/files.js';
-import { type ColumnType, integerOfBits } from '../../types/column.js';
+import {
+  findPoint,
+  floatStandsFor,
+  isDigit,
+  MINUS,
+  NANOS_PER_DAY,
+  plainDecimal,
+  POINT,
+  TimeParser,
+  toDays,
+  type Vector,
+  ZERO,
+} from '../../batch/index.js';
+import type { FileReading } from '../../job/index.js';
+import { type ColumnType, integerOfBits } from '../../types/index.js';
 import { DateConvention, NumberConvention } from './conventions.js';
 import { isBare } from './json-lines.js';
 import { opensDocument } from './json-members.js';

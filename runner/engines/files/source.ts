@@ -1,7 +1,7 @@
-import { Batch } from '../../batch/batch.js';
-import type { Log } from '../../log/log.js';
-import type { Column } from '../../types/column.js';
-import type { Arrival, RowSource, RowsWanted, RowTable } from '../api/row-source.js';
+import { Batch } from '../../batch/index.js';
+import type { Log } from '../../log/index.js';
+import type { Column } from '../../types/index.js';
+import type { Arrival, RowSource, RowsWanted, RowTable } from '../api/index.js';
 import { describeFiles } from './describe.js';
 import { readerOf } from './format-readers.js';
 import { asInFile, type OpenFile, type Part, type Tools } from './format.js';

@@ -1,8 +1,8 @@
-import type { Batch, Vector } from '../../batch/batch.js';
-import { readTime } from '../../codec/written-dates.js';
-import type { FileReading } from '../../job/files.js';
-import { type ColumnType, isNumber, isWholeNumber } from '../../types/column.js';
-import type { Arrival } from '../api/row-source.js';
+import type { Batch, Vector } from '../../batch/index.js';
+import { readTime } from '../../codec/index.js';
+import type { FileReading } from '../../job/index.js';
+import { type ColumnType, isNumber, isWholeNumber } from '../../types/index.js';
+import type { Arrival } from '../api/index.js';
 import { type Convention, DateConvention, NumberConvention } from './conventions.js';
 import { isBare } from './json-lines.js';
 

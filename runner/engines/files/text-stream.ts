@@ -1,11 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { ByteSink } from '../../batch/byte-sink.js';
+import { ByteSink } from '../../batch/index.js';
 import { Failure, messageOf } from '../../errors.js';
-import type { FileReading } from '../../job/files.js';
-import type { StorageReader, StoredFile } from '../../storage/reader.js';
-import { inSourceFile } from '../../storage/subjects.js';
+import type { FileReading } from '../../job/index.js';
+import { inSourceFile, type StorageReader, type StoredFile } from '../../storage/index.js';
 
 /** DuckDB holds up to 2,048 rows at once, however long they are, so it is handed a file in pieces of about this size. */
 const PIECE_BYTES = 2 * 1024 * 1024;

@@ -1,8 +1,7 @@
 import { Failure, quoted } from '../../errors.js';
-import { BaseCatalog } from '../../sql/base-catalog.js';
-import { displayName, isSameTable } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { Catalog, TableName } from '../api/catalog.js';
+import { BaseCatalog, displayName, isSameTable } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Catalog, TableName } from '../api/index.js';
 import type { Dictionary, Product, StoredColumn } from './product.js';
 import type { GenericSession } from './session.js';
 import { quote } from './sql.js';

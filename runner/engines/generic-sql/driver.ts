@@ -1,6 +1,5 @@
-import type { BindValue, Cell } from '../../codec/text-rows.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import type { Link } from '../../connection/session.js';
+import type { BindValue, Cell } from '../../codec/index.js';
+import type { Endpoint, Link } from '../../connection/index.js';
 
 export type Cells = (Cell | null)[];
 

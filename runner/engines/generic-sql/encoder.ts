@@ -1,7 +1,5 @@
-import type { Encoder } from '../../codec/payload.js';
-import { bindEncoder } from '../../codec/text-rows.js';
-import type { Column } from '../../types/column.js';
-import { datePrinter, printBytes, type Printer, printerFor, printInteger } from '../../types/text-form.js';
+import { bindEncoder, type Encoder } from '../../codec/index.js';
+import { type Column, datePrinter, printBytes, type Printer, printerFor, printInteger } from '../../types/index.js';
 import type { Typing } from './typing.js';
 
 const printMoment = datePrinter('timestamp');

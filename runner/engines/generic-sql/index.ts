@@ -1,5 +1,5 @@
-import type { Endpoint } from '../../connection/endpoint.js';
-import type { Engine } from '../api/engine.js';
+import type { Endpoint } from '../../connection/index.js';
+import type { Engine } from '../api/index.js';
 import type { Connect } from './driver.js';
 import { encoderOf } from './encoder.js';
 import type { Product } from './product.js';

@@ -1,9 +1,6 @@
-import type { Session } from '../../connection/session.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Dialect } from '../api/dialect.js';
-import type { Right } from '../api/target.js';
+import type { Endpoint, Session } from '../../connection/index.js';
+import type { Column } from '../../types/index.js';
+import type { Dialect, Right, TableName } from '../api/index.js';
 import type { Driver, Field } from './driver.js';
 import type { Typing } from './typing.js';
 

@@ -1,8 +1,7 @@
-import { CharacterSet } from '../../codec/characters.js';
-import { unionTable } from '../../sql/evaluating.js';
-import type { Column } from '../../types/column.js';
-import type { Evaluator } from '../api/evaluator.js';
-import type { ReadBack } from '../api/read-back.js';
+import { CharacterSet } from '../../codec/index.js';
+import { unionTable } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Evaluator, ReadBack } from '../api/index.js';
 import { GenericCatalog } from './catalog.js';
 import { cellText } from './session.js';
 import { quote } from './sql.js';

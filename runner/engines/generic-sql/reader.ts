@@ -1,8 +1,7 @@
-import type { Batch } from '../../batch/batch.js';
-import { markReplacements } from '../../codec/characters.js';
-import { type Cell, type CellParser, parserFor, toBatches } from '../../codec/text-rows.js';
+import type { Batch } from '../../batch/index.js';
+import { type Cell, type CellParser, markReplacements, parserFor, toBatches } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { Column } from '../../types/column.js';
+import type { Column } from '../../types/index.js';
 import type { Cells } from './driver.js';
 import type { GenericSession } from './session.js';
 import { isMeasured } from './sql.js';

@@ -1,8 +1,7 @@
-import { Batch } from '../../batch/batch.js';
+import { Batch } from '../../batch/index.js';
 import { Failure, quoted } from '../../errors.js';
-import { codeOf, outerCodeOf } from '../../sql/lexing.js';
-import { glance } from '../../sql/script-result.js';
-import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
+import { codeOf, glance, outerCodeOf } from '../../sql/index.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/index.js';
 import { GenericCatalog } from './catalog.js';
 import { readRows } from './reader.js';
 import { cellText } from './session.js';

@@ -1,8 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { Rows } from '../../codec/payload.js';
-import type { Cell } from '../../codec/text-rows.js';
-import { addressOf, type Endpoint } from '../../connection/endpoint.js';
-import { LOCK_ADVICE, type Result, Session } from '../../connection/session.js';
+import type { Cell, Rows } from '../../codec/index.js';
+import { addressOf, type Endpoint, LOCK_ADVICE, type Result, Session } from '../../connection/index.js';
 import { Failure, ServerRefusal } from '../../errors.js';
 import type { Connect, Driver, Reply } from './driver.js';
 import type { Problem, Product, ProductSession } from './product.js';

@@ -1,10 +1,8 @@
-import type { Batch } from '../../batch/batch.js';
+import type { Batch } from '../../batch/index.js';
 import { Failure } from '../../errors.js';
-import { hasHiddenColumns } from '../../sql/hidden-columns.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Source, SourceTable } from '../api/source.js';
+import { displayName, hasHiddenColumns } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Source, SourceTable, TableName } from '../api/index.js';
 import { GenericCatalog } from './catalog.js';
 import { readRows } from './reader.js';
 import { qualified, quote } from './sql.js';

@@ -1,4 +1,4 @@
-import type { TableName } from '../api/catalog.js';
+import type { TableName } from '../api/index.js';
 import type { Dictionary, ProductSession, StoredColumn } from './product.js';
 
 /** The queries behind a `Dictionary`. A flag in their results is 1 or 0. */

@@ -1,9 +1,7 @@
 import { createHash } from 'node:crypto';
-import { baseDialect } from '../../sql/base-dialect.js';
-import { literal, namesQuotedBy, quote } from '../../sql/quoting.js';
-import type { Column, ColumnType } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Dialect } from '../api/dialect.js';
+import { baseDialect, literal, namesQuotedBy, quote } from '../../sql/index.js';
+import type { Column, ColumnType } from '../../types/index.js';
+import type { Dialect, TableName } from '../api/index.js';
 import type { Problem } from './product.js';
 import { refuseUnlisted } from './types.js';
 import type { Typing } from './typing.js';

@@ -1,18 +1,18 @@
-import type { Payload } from '../../codec/payload.js';
+import type { Payload } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
+import { displayName } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import type {
   Destination,
   Hazards,
   Right,
   ShadowTable,
   SwapOutcome,
+  TableName,
   TargetTable,
   TransactionalTarget,
   WireFormat,
-} from '../api/target.js';
+} from '../api/index.js';
 import { GenericCatalog } from './catalog.js';
 import { columnList, EXCUSES, qualified, quote } from './sql.js';
 import { columnOf, refuseUnlisted, UNLISTED } from './types.js';

@@ -1,5 +1,5 @@
-import { NANOS_PER_DAY, toDays } from '../../batch/calendar.js';
-import { standardSizes } from '../../codec/number-types.js';
+import { NANOS_PER_DAY, toDays } from '../../batch/index.js';
+import { standardSizes } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
 import {
   type Calendar,
@@ -9,7 +9,7 @@ import {
   integerOfBits,
   type TextType,
   type TimestampType,
-} from '../../types/column.js';
+} from '../../types/index.js';
 import type { Field } from './driver.js';
 import type { Product } from './product.js';
 import type { TypeTable } from './typing.js';

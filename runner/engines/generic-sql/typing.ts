@@ -1,5 +1,4 @@
-import type { Column, ColumnType } from '../../types/column.js';
-import type { Judge, ColumnStep } from '../../types/loss.js';
+import type { Column, ColumnStep, ColumnType, Judge } from '../../types/index.js';
 
 /** Gives the neutral type for each type's name, which is in upper case and without its sizes. */
 export type TypeTable = Record<string, (...sizes: (number | undefined)[]) => ColumnType>;

@@ -1,8 +1,7 @@
-import type { Rows } from '../../codec/payload.js';
-import type { BindValue } from '../../codec/text-rows.js';
+import type { BindValue, Rows } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
+import type { Column } from '../../types/index.js';
+import type { TableName } from '../api/index.js';
 import type { ProductSession } from './product.js';
 import { literal } from './sql.js';
 

@@ -1,6 +1,5 @@
-import { fromUnits, toUnits } from '../../batch/decimals.js';
-import type { Judge, ColumnStep } from '../../types/loss.js';
-import { repairing } from '../../types/steps.js';
+import { fromUnits, toUnits } from '../../batch/index.js';
+import { type ColumnStep, type Judge, repairing } from '../../types/index.js';
 
 export function significantDigits(plain: string): number {
   return plain.replace(/\D/g, '').replace(/^0+|0+$/g, '').length;

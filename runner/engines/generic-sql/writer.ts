@@ -1,6 +1,5 @@
-import type { Payload } from '../../codec/payload.js';
-import { toBindRows } from '../../codec/text-rows.js';
-import type { Destination } from '../api/target.js';
+import { type Payload, toBindRows } from '../../codec/index.js';
+import type { Destination } from '../api/index.js';
 import type { Product } from './product.js';
 import type { GenericSession } from './session.js';
 import { columnList, qualified } from './sql.js';

@@ -1,8 +1,12 @@
 import { isIP } from 'node:net';
-import { type ConnectProblem, missingLogin } from '../../connection/connect-failure.js';
-import { type Attempt, connect } from '../../connection/connect.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import { tlsOptions } from '../../connection/tls.js';
+import {
+  type Attempt,
+  connect,
+  type ConnectProblem,
+  type Endpoint,
+  missingLogin,
+  tlsOptions,
+} from '../../connection/index.js';
 import { messageOf } from '../../errors.js';
 import { type Client, loadDriver, promised } from './driver-hook.js';
 import { HanaDriver, isServerError } from './driver.js';

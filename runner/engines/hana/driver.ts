@@ -1,9 +1,7 @@
-import { BATCH_BYTES } from '../../batch/batch.js';
-import type { Field } from '../generic-sql/driver.js';
-import type { BindValue, Cell } from '../../codec/text-rows.js';
-import type { Link } from '../../connection/session.js';
-import type { Cells, Driver } from '../generic-sql/driver.js';
-import type { Reply } from '../generic-sql/driver.js';
+import { BATCH_BYTES } from '../../batch/index.js';
+import type { BindValue, Cell } from '../../codec/index.js';
+import type { Link } from '../../connection/index.js';
+import type { Cells, Driver, Field, Reply } from '../generic-sql/driver.js';
 import {
   type Client,
   type Lob,

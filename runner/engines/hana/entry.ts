@@ -7,8 +7,8 @@ import {
   sets,
   switches,
   TRUSTS,
-} from '../../connection/parameters.js';
-import type { EngineEntry } from '../api/entry.js';
+} from '../../connection/index.js';
+import type { EngineEntry } from '../api/index.js';
 
 /** The connection parameters of SAP's clients. */
 const parameters: Rule[] = [

@@ -1,4 +1,4 @@
-import type { TableName } from '../api/catalog.js';
+import type { TableName } from '../api/index.js';
 import type { Product } from '../generic-sql/product.js';
 import { type CatalogQueries, sqlDictionary } from '../generic-sql/sql-dictionary.js';
 import { literal, qualified, quote, standardDialect } from '../generic-sql/sql.js';

@@ -1,8 +1,13 @@
-import { toDays } from '../../batch/calendar.js';
-import { checkUnits } from '../../codec/characters.js';
-import { type Column, type ColumnType, integerOfBits } from '../../types/column.js';
-import type { Judge, ColumnStep } from '../../types/loss.js';
-import { inPlace } from '../../types/steps.js';
+import { toDays } from '../../batch/index.js';
+import { checkUnits } from '../../codec/index.js';
+import {
+  type Column,
+  type ColumnStep,
+  type ColumnType,
+  inPlace,
+  integerOfBits,
+  type Judge,
+} from '../../types/index.js';
 import { designer, floatingDecimal, STANDARD_TYPES, text, time, timestamp } from '../generic-sql/types.js';
 import type { Typing } from '../generic-sql/typing.js';
 import { checkDigits } from '../generic-sql/value-checks.js';

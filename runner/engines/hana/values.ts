@@ -1,7 +1,7 @@
 import iconv from 'iconv-lite';
-import type { Field } from '../generic-sql/driver.js';
-import type { BindValue, Cell } from '../../codec/text-rows.js';
+import type { BindValue, Cell } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
+import type { Field } from '../generic-sql/driver.js';
 import { significantDigits } from '../generic-sql/value-checks.js';
 import type { Metadata } from './driver-hook.js';
 

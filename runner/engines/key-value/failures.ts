@@ -1,5 +1,4 @@
-import { addressOf, type Endpoint } from '../../connection/endpoint.js';
-import { Unavailable } from '../../connection/unavailable.js';
+import { addressOf, type Endpoint, Unavailable } from '../../connection/index.js';
 import { Failure, messageOf, ServerRefusal, shorten, type Subject } from '../../errors.js';
 
 export function lost(endpoint: Endpoint, cause: unknown): Failure {

@@ -1,7 +1,6 @@
 import { isIP } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
-import type { Endpoint } from '../../connection/endpoint.js';
-import { tlsOptions as nodeTlsOptions } from '../../connection/tls.js';
+import { type Endpoint, tlsOptions as nodeTlsOptions } from '../../connection/index.js';
 
 export function tlsOptions({ host, tls }: Endpoint): ConnectionOptions {
   return { ...nodeTlsOptions(tls), servername: isIP(host) ? undefined : host };

@@ -1,4 +1,4 @@
-import { type Settings, splitServer } from '../../connection/connection-string.js';
+import { type Settings, splitServer } from '../../connection/index.js';
 
 /**
  * Parses `host`, `host,port`, `host:port` or `host\instance`. `tcp:` may come first, and a port may follow the

@@ -1,9 +1,8 @@
-import { notNull } from '../../codec/payload.js';
+import { notNull } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import { BaseCatalog } from '../../sql/base-catalog.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { Catalog, Makeup, TableName } from '../api/catalog.js';
+import { BaseCatalog, displayName } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Catalog, Makeup, TableName } from '../api/index.js';
 import type { MssqlSession } from './session.js';
 import { literal, objectId, qualified, quote } from './sql.js';
 import { mssqlColumn, type TypeFacts } from './types.js';

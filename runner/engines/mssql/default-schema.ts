@@ -1,4 +1,4 @@
-import type { Endpoint } from '../../connection/endpoint.js';
+import type { Endpoint } from '../../connection/index.js';
 import { Failure, quoted } from '../../errors.js';
 
 /** A SQL Server session cannot change its default schema, so an address may only name the user's own default schema. */

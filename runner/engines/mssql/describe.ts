@@ -1,9 +1,14 @@
-import { notNull } from '../../codec/payload.js';
-import { matchName } from '../../sql/names.js';
-import { indexParts, keyColumns } from '../../sql/standard-ddl.js';
-import type { Catalog, TableName } from '../api/catalog.js';
-import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
-import { bareTable, type SchemaFacts, type TableSchema } from '../api/schema.js';
+import { notNull } from '../../codec/index.js';
+import { indexParts, keyColumns, matchName } from '../../sql/index.js';
+import {
+  bareTable,
+  type Catalog,
+  type ForeignKey,
+  type KeyAction,
+  type SchemaFacts,
+  type TableName,
+  type TableSchema,
+} from '../api/index.js';
 import { type CatalogRow, isSet, type MssqlCatalog } from './catalog.js';
 import { literal, quote } from './sql.js';
 

@@ -1,5 +1,5 @@
-import type { Column, ColumnType } from '../../types/column.js';
-import { standardSizes } from '../../codec/number-types.js';
+import { standardSizes } from '../../codec/index.js';
+import type { Column, ColumnType } from '../../types/index.js';
 import { parseDeclaration } from './tds/type-info.js';
 import type { TypeFacts } from './types.js';
 

@@ -1,5 +1,5 @@
-import { forHost, fromVariables } from '../../connection/client-defaults.js';
-import type { EngineEntry } from '../api/entry.js';
+import { forHost, fromVariables } from '../../connection/index.js';
+import type { EngineEntry } from '../api/index.js';
 import { readServer } from './address.js';
 import { parameters } from './parameters.js';
 

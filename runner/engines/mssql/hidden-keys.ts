@@ -1,6 +1,6 @@
 import { Failure } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { TableName } from '../api/catalog.js';
+import { displayName } from '../../sql/index.js';
+import type { TableName } from '../api/index.js';
 import type { MssqlSession } from './session.js';
 import { literal, objectId, quote } from './sql.js';
 

@@ -1,5 +1,4 @@
-import type { Engine } from '../api/engine.js';
-import { valueChecks } from './value-checks.js';
+import type { Engine } from '../api/index.js';
 import { comparisons, merging } from './merging.js';
 import { origins } from './origins.js';
 import { MssqlReadBack } from './read-back.js';
@@ -11,6 +10,7 @@ import { partitions, physloc } from './storage.js';
 import { MssqlTarget } from './target.js';
 import { rowEncoder } from './tds/encoder.js';
 import { wireTypeOf } from './types.js';
+import { valueChecks } from './value-checks.js';
 
 export const engine: Engine = {
   dialect: {

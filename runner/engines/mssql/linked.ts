@@ -1,9 +1,6 @@
 import { Failure } from '../../errors.js';
-import { orphanFailure, orphansOf, publishInOrder } from '../../sql/linked.js';
-import { displayName, isSameTable } from '../../sql/names.js';
-import type { ForeignKey } from '../api/foreign-key.js';
-import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
-import type { TransactionalTarget } from '../api/target.js';
+import { displayName, isSameTable, orphanFailure, orphansOf, publishInOrder } from '../../sql/index.js';
+import type { ForeignKey, LinkedLoad, LinkedLoads, TransactionalTarget } from '../api/index.js';
 import { dialect, qualified, quote } from './sql.js';
 
 /**

@@ -1,10 +1,7 @@
 import { isIP } from 'node:net';
 import { checkServerIdentity, type TLSSocket } from 'node:tls';
 import { Connection, type ConnectionAuthentication } from 'tedious';
-import { missingLogin } from '../../connection/connect-failure.js';
-import { type Connector, connectTimeoutOf } from '../../connection/connect.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import { verifies } from '../../connection/tls.js';
+import { type Connector, connectTimeoutOf, type Endpoint, missingLogin, verifies } from '../../connection/index.js';
 import { Failure, messageOf, quoted } from '../../errors.js';
 import { cancelLogin, failOnBadBytes, insistOnTls, TlsNotOffered } from './driver-hook.js';
 

@@ -1,7 +1,5 @@
-import { baseComparisons } from '../../sql/base-dialect.js';
-import { assignments, OLD, standardMerging, withTextKeys } from '../../sql/merging.js';
-import type { Comparisons } from '../api/comparisons.js';
-import type { Merging } from '../api/merging.js';
+import { assignments, baseComparisons, OLD, standardMerging, withTextKeys } from '../../sql/index.js';
+import type { Comparisons, Merging } from '../api/index.js';
 import { qualified, quote } from './sql.js';
 
 export const merging: Merging = {

@@ -1,5 +1,5 @@
-import { baseOrigins } from '../../sql/base-dialect.js';
-import type { Origins } from '../api/origins.js';
+import { baseOrigins } from '../../sql/index.js';
+import type { Origins } from '../api/index.js';
 import { objectId } from './sql.js';
 
 export const origins: Origins = {

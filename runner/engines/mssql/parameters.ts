@@ -1,14 +1,14 @@
 import {
-  OFF,
-  type Rule,
-  SCHEMA_NAMES,
-  SERVER_RULES,
   harmless,
   harmlessIf,
   keeps,
+  OFF,
   refuses,
+  type Rule,
+  SCHEMA_NAMES,
+  SERVER_RULES,
   sets,
-} from '../../connection/parameters.js';
+} from '../../connection/index.js';
 
 /** The connection parameters of SqlClient and of Microsoft's drivers for JDBC, ODBC, OLE DB and Go. */
 export const parameters: Rule[] = [

@@ -1,9 +1,8 @@
-import { ewkbToIso } from '../../batch/wkb.js';
-import { SessionConnection } from '../../connection/session-connection.js';
-import { valuesTable } from '../../sql/evaluating.js';
-import type { Column } from '../../types/column.js';
-import type { Evaluator } from '../api/evaluator.js';
-import type { ReadBack } from '../api/read-back.js';
+import { ewkbToIso } from '../../batch/index.js';
+import { SessionConnection } from '../../connection/index.js';
+import { valuesTable } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Evaluator, ReadBack } from '../api/index.js';
 import { shapeOf } from './reader.js';
 import type { MssqlSession } from './session.js';
 import { literal, neutralValue, quote } from './sql.js';

@@ -1,11 +1,9 @@
-import type { Batch } from '../../batch/batch.js';
-import { isoToEwkb } from '../../batch/wkb.js';
+import { type Batch, isoToEwkb } from '../../batch/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { Column, ColumnType } from '../../types/column.js';
-import { keptOf } from '../../types/offsets.js';
+import { type Column, type ColumnType, keptOf } from '../../types/index.js';
 import { eachValue, fieldsDecoder } from './tds/decoder.js';
 import { RowDecoder } from './tds/rows.js';
-import { type WireColumn, declaration } from './tds/type-info.js';
+import { declaration, type WireColumn } from './tds/type-info.js';
 import { neutralType } from './types.js';
 
 /** Converts a shape to EWKB from the form that `neutralValue` selects: a big-endian SRID in four bytes, then WKB. */

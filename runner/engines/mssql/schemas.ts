@@ -1,27 +1,30 @@
-import { baseSchemas } from '../../sql/base-schemas.js';
-import { COMMON_READS, isInstant } from '../../sql/expressions/spelling.js';
 import {
+  baseSchemas,
   columnIn,
+  COMMON_READS,
   foreignKeyClause,
+  isInstant,
   sequenceOptions,
   standardDdl,
   undeferred,
   withActions,
-} from '../../sql/standard-ddl.js';
-import type { ColumnType } from '../../types/column.js';
-import type { Builtin, Spelling } from '../api/expressions.js';
-import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
+} from '../../sql/index.js';
+import type { ColumnType } from '../../types/index.js';
 import {
+  type Builtin,
   ddl,
   type Ddl,
   type DdlWriter,
+  type ForeignKey,
   type Index,
+  type KeyAction,
   lacking,
   none,
   type Schemas,
+  type Spelling,
   type TableDesign,
   type UniqueKey,
-} from '../api/schema.js';
+} from '../api/index.js';
 import { describe, foreignKeys, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
 import { createTable, LONGEST_NAME } from './shadow-table.js';

@@ -1,6 +1,6 @@
-import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
-import { codeOf } from '../../sql/lexing.js';
-import { SessionConnection } from '../../connection/session-connection.js';
+import { SessionConnection } from '../../connection/index.js';
+import { codeOf } from '../../sql/index.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/index.js';
 import type { MssqlSession } from './session.js';
 import { dialect } from './sql.js';
 

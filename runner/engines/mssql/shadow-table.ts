@@ -1,8 +1,7 @@
 import { Failure, quoted } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { ShadowTable } from '../api/target.js';
+import { displayName } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { ShadowTable, TableName } from '../api/index.js';
 import { type CatalogRow, isSet } from './catalog.js';
 import { storableType } from './design.js';
 import type { MssqlSession } from './session.js';

@@ -1,12 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Batch } from '../../batch/batch.js';
-import { notNull, type Rows } from '../../codec/payload.js';
+import type { Batch } from '../../batch/index.js';
+import { notNull, type Rows } from '../../codec/index.js';
 import { Failure, isRefusal, messageOf, quoted, ServerRefusal } from '../../errors.js';
-import { namesIn, readerOf } from '../../sql/mentions.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Source, SourceTable } from '../api/source.js';
+import { displayName, namesIn, readerOf } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Source, SourceTable, TableName } from '../api/index.js';
 import { declared, isSet, MssqlCatalog } from './catalog.js';
 import { resultDecoder } from './reader.js';
 import { dialect, execute, literal, objectId, qualified, quote } from './sql.js';

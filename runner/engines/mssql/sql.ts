@@ -1,10 +1,7 @@
 import { Failure } from '../../errors.js';
-import { baseDialect } from '../../sql/base-dialect.js';
-import { outerCodeOf } from '../../sql/lexing.js';
-import { namesQuotedBy } from '../../sql/quoting.js';
-import type { Column, ColumnType } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Dialect, FromItem } from '../api/dialect.js';
+import { baseDialect, namesQuotedBy, outerCodeOf } from '../../sql/index.js';
+import type { Column, ColumnType } from '../../types/index.js';
+import type { Dialect, FromItem, TableName } from '../api/index.js';
 
 export function quote(name: string): string {
   return `[${name.replaceAll(']', ']]')}]`;

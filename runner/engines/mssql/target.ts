@@ -1,19 +1,20 @@
-import type { Payload } from '../../codec/payload.js';
+import type { Payload } from '../../codec/index.js';
 import { Failure, ServerRefusal } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import { type Column, isWholeNumber } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Deletion, RowIsolation } from '../api/target-roles.js';
+import { displayName } from '../../sql/index.js';
+import { type Column, isWholeNumber } from '../../types/index.js';
 import type {
+  Deletion,
   Destination,
   Hazards,
   Right,
+  RowIsolation,
   ShadowTable,
   SwapOutcome,
+  TableName,
   TargetTable,
   TransactionalTarget,
   WireFormat,
-} from '../api/target.js';
+} from '../api/index.js';
 import { type CatalogRow, MssqlCatalog } from './catalog.js';
 import { designTypes } from './design.js';
 import { deleteWatched } from './hidden-keys.js';

@@ -1,7 +1,7 @@
-import { NANOS_PER_DAY, toDays } from '../../batch/calendar.js';
-import { type Column, type ColumnType, type DecimalType, integerOfBits } from '../../types/column.js';
+import { NANOS_PER_DAY, toDays } from '../../batch/index.js';
+import { type Column, type ColumnType, type DecimalType, integerOfBits } from '../../types/index.js';
 import { DAY_1900, FIRST_DAY, LAST_DAY, NANOS_PER_MINUTE, NANOS_PER_TICK } from './tds/times.js';
-import { type TypeInfo, declaration, isText, parseDeclaration, typeInfo } from './tds/type-info.js';
+import { declaration, isText, parseDeclaration, typeInfo, type TypeInfo } from './tds/type-info.js';
 
 /** What the catalog says of a column's type, with alias types resolved. */
 export interface TypeFacts {

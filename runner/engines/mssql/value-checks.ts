@@ -1,17 +1,23 @@
 import { isAscii } from 'node:buffer';
-import { Vector } from '../../batch/batch.js';
-import { ByteSink } from '../../batch/byte-sink.js';
+import { ByteSink, Vector } from '../../batch/index.js';
 import { Failure } from '../../errors.js';
-import type { Column } from '../../types/column.js';
-import { conversion } from '../../types/conversion.js';
-import { when } from '../../types/check-bytes.js';
-import { type Judge, type ColumnStep, dropOutOfRange } from '../../types/loss.js';
-import { wallClock } from '../../types/offsets.js';
-import { inPlace, inTurn, mapping, repairing } from '../../types/steps.js';
+import {
+  type Column,
+  type ColumnStep,
+  conversion,
+  dropOutOfRange,
+  inPlace,
+  inTurn,
+  type Judge,
+  mapping,
+  repairing,
+  wallClock,
+  when,
+} from '../../types/index.js';
 import { charsetOf } from './tds/charsets.js';
 import { roomFor, valueEncoder } from './tds/encoder.js';
 import { FIRST_DAY, LARGEST_OFFSET, LAST_DAY } from './tds/times.js';
-import { type TypeInfo, isText } from './tds/type-info.js';
+import { isText, type TypeInfo } from './tds/type-info.js';
 import { parseVariantText, writeVariantHead } from './tds/variant.js';
 import { isTrimmed, neutralType, wireTypeOf } from './types.js';
 

@@ -1,7 +1,7 @@
-import { ByteSink } from '../../batch/byte-sink.js';
-import type { Payload } from '../../codec/payload.js';
-import type { Column } from '../../types/column.js';
-import type { Destination } from '../api/target.js';
+import { ByteSink } from '../../batch/index.js';
+import type { Payload } from '../../codec/index.js';
+import type { Column } from '../../types/index.js';
+import type { Destination } from '../api/index.js';
 import type { MssqlSession } from './session.js';
 import { qualified, quote } from './sql.js';
 import { DONE } from './tds/reply.js';

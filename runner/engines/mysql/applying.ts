@@ -1,5 +1,12 @@
-import { type Applying, type Trigger, type TableAlias, aliasesIn, withCalled } from '../api/applying.js';
-import type { Catalog, TableName } from '../api/catalog.js';
+import {
+  aliasesIn,
+  type Applying,
+  type Catalog,
+  type TableAlias,
+  type TableName,
+  type Trigger,
+  withCalled,
+} from '../api/index.js';
 import { literal, qualified } from './sql.js';
 
 /** The server stores a view's definition with qualified names, and shows it to an account with the SHOW VIEW right. */

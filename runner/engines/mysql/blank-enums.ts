@@ -1,6 +1,5 @@
-import type { Vector } from '../../batch/batch.js';
-import { pickRows, rowsFrom } from '../../batch/pick.js';
-import type { Column } from '../../types/column.js';
+import { pickRows, rowsFrom, type Vector } from '../../batch/index.js';
+import type { Column } from '../../types/index.js';
 
 /*
  * An ENUM that is given an unknown label outside strict mode stores a blank value, which is none of its labels. The

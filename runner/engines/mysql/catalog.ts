@@ -1,8 +1,8 @@
-import type { Rows } from '../../codec/payload.js';
+import type { Rows } from '../../codec/index.js';
 import { isRefusal } from '../../errors.js';
-import { BaseCatalog } from '../../sql/base-catalog.js';
-import type { Column } from '../../types/column.js';
-import type { Catalog, Makeup, TableName } from '../api/catalog.js';
+import { BaseCatalog } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Catalog, Makeup, TableName } from '../api/index.js';
 import type { ColumnDefinition } from './driver-hook.js';
 import { withTrueLabels } from './labels.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';

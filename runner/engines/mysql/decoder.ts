@@ -1,13 +1,22 @@
-import type { Batch } from '../../batch/batch.js';
-import { type ByteSink, LONG_COPY, copyBytes, copyShort } from '../../batch/byte-sink.js';
-import { NANOS_PER_SECOND, ZERO_DATE, toDays } from '../../batch/calendar.js';
-import { ZERO, parseDecimal } from '../../batch/decimals.js';
-import { floatText } from '../../batch/floats.js';
-import { writeInteger, writeUnsigned } from '../../batch/integers.js';
-import { toEwkb } from '../../batch/wkb.js';
+import {
+  type Batch,
+  type ByteSink,
+  copyBytes,
+  copyShort,
+  floatText,
+  LONG_COPY,
+  NANOS_PER_SECOND,
+  parseDecimal,
+  toDays,
+  toEwkb,
+  writeInteger,
+  writeUnsigned,
+  ZERO,
+  ZERO_DATE,
+} from '../../batch/index.js';
+import { type ColumnDecoder, type QueuedRows, RowQueue } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { BitsType, Column } from '../../types/column.js';
-import { type ColumnDecoder, type QueuedRows, RowQueue } from '../../codec/row-queue.js';
+import type { BitsType, Column } from '../../types/index.js';
 import { lengthSize, readLength } from './packets.js';
 import { FIELD } from './types.js';
 

@@ -4,13 +4,14 @@ import {
   type Defaults,
   forHost,
   fromVariables,
+  keyOf,
   namesAnother,
   passOver,
+  readIfPresent,
+  sectionsIn,
+  type Settings,
   valueIn,
-} from '../../connection/client-defaults.js';
-import type { Settings } from '../../connection/connection-string.js';
-import { readIfPresent, sectionsIn } from '../../connection/ini-file.js';
-import { keyOf } from '../../connection/parameters.js';
+} from '../../connection/index.js';
 
 /** The option file also configures the command-line client itself, so only the connection options are read. */
 const OPTIONS = /^(host|port|socket|user|password|database|ssl(mode|ca|cert|key|verifyservercert)?)$/;

@@ -1,8 +1,7 @@
 import { Failure, isRefusal, messageOf } from '../../errors.js';
-import { displayName, isSameTable } from '../../sql/names.js';
-import type { TableName } from '../api/catalog.js';
-import type { Deletion } from '../api/target-roles.js';
-import { type KeyColumns, foreignKeysOf, withoutKeyChecks } from './foreign-keys.js';
+import { displayName, isSameTable } from '../../sql/index.js';
+import type { Deletion, TableName } from '../api/index.js';
+import { foreignKeysOf, type KeyColumns, withoutKeyChecks } from './foreign-keys.js';
 import {
   deleteUnlessTriggered,
   findHiddenKeys,

@@ -1,14 +1,15 @@
-import { notNull } from '../../codec/payload.js';
-import type { Catalog } from '../api/catalog.js';
-import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
+import { notNull } from '../../codec/index.js';
 import {
   bareTable,
+  type Catalog,
   type Default,
+  type ForeignKey,
   type Index,
+  type KeyAction,
   type SchemaFacts,
   type Sequence,
   type TableSchema,
-} from '../api/schema.js';
+} from '../api/index.js';
 import type { MysqlCatalog } from './catalog.js';
 import { literal, qualified, quote } from './sql.js';
 

@@ -1,5 +1,5 @@
-import type { Column, ColumnType } from '../../types/column.js';
-import { type TypeFacts, UTC_COMMENT, mysqlColumn } from './types.js';
+import type { Column, ColumnType } from '../../types/index.js';
+import { mysqlColumn, type TypeFacts, UTC_COMMENT } from './types.js';
 
 const KEY_BYTES = 3072;
 /** This is below the server's limit of 65,535 bytes, to leave room for the columns of fixed size. */

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Connection } from 'mysql2';
-import { createSocket } from '../../connection/wire.js';
+import { createSocket } from '../../connection/index.js';
 
 /* The private parts of mysql2, and of Node, that we use. */
 

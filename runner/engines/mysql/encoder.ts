@@ -1,11 +1,7 @@
-import type { Vector } from '../../batch/batch.js';
-import { ZERO } from '../../batch/decimals.js';
-import { fromEwkb } from '../../batch/wkb.js';
-import { delimitedEncoder, type Field, type Layout, TAB_SEPARATED } from '../../codec/delimited.js';
-import type { Encoder } from '../../codec/payload.js';
-import type { Column } from '../../types/column.js';
-import { datePrinter, printerFor } from '../../types/text-form.js';
-import type { WireFormat } from '../api/target.js';
+import { fromEwkb, type Vector, ZERO } from '../../batch/index.js';
+import { delimitedEncoder, type Encoder, type Field, type Layout, TAB_SEPARATED } from '../../codec/index.js';
+import { type Column, datePrinter, printerFor } from '../../types/index.js';
+import type { WireFormat } from '../api/index.js';
 import { withoutBlanks } from './blank-enums.js';
 
 const VALUES_LIST: Layout = {

@@ -1,8 +1,8 @@
-import { fromEwkb } from '../../batch/wkb.js';
-import type { Connection } from '../../connection/connection.js';
-import { unionTable } from '../../sql/evaluating.js';
-import type { Column } from '../../types/column.js';
-import type { Evaluator } from '../api/evaluator.js';
+import { fromEwkb } from '../../batch/index.js';
+import type { Connection } from '../../connection/index.js';
+import { unionTable } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Evaluator } from '../api/index.js';
 import { dialect, literal, quote } from './sql.js';
 
 function literalOf(text: string, { type }: Column): string {

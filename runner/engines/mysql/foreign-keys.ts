@@ -1,7 +1,7 @@
-import { notNull } from '../../codec/payload.js';
+import { notNull } from '../../codec/index.js';
 import { ServerRefusal, shorten } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { TableName } from '../api/catalog.js';
+import { displayName } from '../../sql/index.js';
+import type { TableName } from '../api/index.js';
 import type { MysqlSession } from './session.js';
 import { isTable, qualified, quote } from './sql.js';
 

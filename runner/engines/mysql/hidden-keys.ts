@@ -1,10 +1,7 @@
-import { notNull } from '../../codec/payload.js';
+import { notNull } from '../../codec/index.js';
 import { Failure, isRefusal } from '../../errors.js';
-import { codeOf } from '../../sql/lexing.js';
-import { displayName, isSameTable } from '../../sql/names.js';
-import type { Catalog, TableName } from '../api/catalog.js';
-import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
-import type { Deletion } from '../api/target-roles.js';
+import { codeOf, displayName, isSameTable } from '../../sql/index.js';
+import type { Catalog, Deletion, ForeignKey, KeyAction, TableName } from '../api/index.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';
 import { dialect, isTable, literal, qualified, quote } from './sql.js';
 

@@ -1,6 +1,6 @@
 import { unlessRefused } from '../../errors.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
+import type { Column } from '../../types/index.js';
+import type { TableName } from '../api/index.js';
 import type { MysqlSession } from './session.js';
 import { qualified, quote } from './sql.js';
 

@@ -1,7 +1,6 @@
-import { assignments, OLD, standardMerging, withTextKeys } from '../../sql/merging.js';
-import type { Column } from '../../types/column.js';
-import type { Comparisons } from '../api/comparisons.js';
-import type { Merging } from '../api/merging.js';
+import { assignments, OLD, standardMerging, withTextKeys } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Comparisons, Merging } from '../api/index.js';
 import { qualified, quote } from './sql.js';
 
 /** An index entry has at most 3,072 bytes, and a character takes up to four. */

@@ -1,7 +1,6 @@
-import { notNull } from '../../codec/payload.js';
-import { baseOrigins } from '../../sql/base-dialect.js';
-import type { Ask, TableName } from '../api/catalog.js';
-import { type Origins, type Storage, UNNAMED_TRANSACTION } from '../api/origins.js';
+import { notNull } from '../../codec/index.js';
+import { baseOrigins } from '../../sql/index.js';
+import { type Ask, type Origins, type Storage, type TableName, UNNAMED_TRANSACTION } from '../api/index.js';
 import { literal } from './sql.js';
 
 /**

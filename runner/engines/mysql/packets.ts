@@ -1,5 +1,5 @@
-import { ByteSink } from '../../batch/byte-sink.js';
-import type { Wire } from '../../connection/wire.js';
+import { ByteSink } from '../../batch/index.js';
+import type { Wire } from '../../connection/index.js';
 import type { MysqlSession } from './session.js';
 
 /* Packet framing: https://dev.mysql.com/doc/dev/mysql-server/latest/page_protocol_basic_packets.html */

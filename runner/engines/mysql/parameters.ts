@@ -1,18 +1,18 @@
-import type { Settings } from '../../connection/connection-string.js';
 import {
-  type Rule,
-  SERVER_RULES,
-  SOCKET_RULE,
-  SSL_ACCEPT_RULE,
-  TRUSTS,
-  VERIFIES,
   harmless,
   harmlessIf,
   holdingPairs,
   refuses,
+  type Rule,
+  SERVER_RULES,
   sets,
+  type Settings,
+  SOCKET_RULE,
+  SSL_ACCEPT_RULE,
   switches,
-} from '../../connection/parameters.js';
+  TRUSTS,
+  VERIFIES,
+} from '../../connection/index.js';
 
 const OWN_SESSION = 'rowferry sets up its sessions itself, in UTC. Remove it.';
 

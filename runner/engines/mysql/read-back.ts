@@ -1,5 +1,5 @@
-import type { Column } from '../../types/column.js';
-import type { ReadBack } from '../api/read-back.js';
+import type { Column } from '../../types/index.js';
+import type { ReadBack } from '../api/index.js';
 import { MysqlCatalog } from './catalog.js';
 import { evaluatorOn } from './evaluator.js';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, isRefusal } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { TableName } from '../api/catalog.js';
+import { displayName } from '../../sql/index.js';
+import type { TableName } from '../api/index.js';
 import { ACCESS_DENIED, DEADLOCK, MysqlSession } from './session.js';
 import { isTable, qualified } from './sql.js';
 

@@ -1,6 +1,6 @@
-import type { Batch } from '../../batch/batch.js';
-import { notNull } from '../../codec/payload.js';
-import type { Column } from '../../types/column.js';
+import type { Batch } from '../../batch/index.js';
+import { notNull } from '../../codec/index.js';
+import type { Column } from '../../types/index.js';
 import { rowQueue, type WireType } from './decoder.js';
 import {
   COM_STMT_EXECUTE,

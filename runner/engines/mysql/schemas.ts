@@ -1,20 +1,20 @@
-import { baseSchemas } from '../../sql/base-schemas.js';
-import { COMMON_READS } from '../../sql/expressions/spelling.js';
-import { columnIn, standardDdl, undeferred, withActions } from '../../sql/standard-ddl.js';
-import type { Column } from '../../types/column.js';
-import type { Catalog } from '../api/catalog.js';
-import type { Builtin, Spelling } from '../api/expressions.js';
-import type { ForeignKey, KeyAction } from '../api/foreign-key.js';
+import { baseSchemas, columnIn, COMMON_READS, standardDdl, undeferred, withActions } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import {
+  type Builtin,
+  type Catalog,
   ddl,
   type Ddl,
   type DdlWriter,
+  type ForeignKey,
   type Index,
+  type KeyAction,
   lacking,
   none,
   type Schemas,
+  type Spelling,
   type TableDesign,
-} from '../api/schema.js';
+} from '../api/index.js';
 import { describe, foreignKeys, isMariaDb, listSchemas } from './describe.js';
 import { planNewTable } from './shadow-table.js';
 import { dialect, qualified, quote } from './sql.js';

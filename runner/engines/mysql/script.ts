@@ -1,4 +1,4 @@
-import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/index.js';
 import { MysqlCatalog } from './catalog.js';
 
 export class MysqlScriptRunner extends MysqlCatalog implements ScriptRunner {

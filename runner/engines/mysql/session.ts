@@ -1,15 +1,19 @@
 import { isUtf8 } from 'node:buffer';
 import { userInfo } from 'node:os';
 import mysql from 'mysql2';
-import type { Rows } from '../../codec/payload.js';
-import { wayToTls } from '../../connection/connect-failure.js';
-import { connect, type Connector } from '../../connection/connect.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import { type Result, Session } from '../../connection/session.js';
-import { verifies } from '../../connection/tls.js';
-import type { Wire } from '../../connection/wire.js';
+import type { Rows } from '../../codec/index.js';
+import {
+  connect,
+  type Connector,
+  type Endpoint,
+  type Result,
+  Session,
+  verifies,
+  wayToTls,
+  type Wire,
+} from '../../connection/index.js';
 import { isRefusal, type ServerRefusal } from '../../errors.js';
-import type { ScriptResult } from '../api/engine.js';
+import type { ScriptResult } from '../api/index.js';
 import { openSocket, prepare, socketOf, type Statement } from './driver-hook.js';
 
 export const LOCK_WAIT_TIMEOUT = '1205';

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { ShadowTable } from '../api/target.js';
+import type { Column } from '../../types/index.js';
+import type { ShadowTable, TableName } from '../api/index.js';
 import type { MysqlSession } from './session.js';
 import { isTable, literal, qualified, quote } from './sql.js';
 

@@ -1,15 +1,14 @@
-import type { Batch } from '../../batch/batch.js';
-import { ConnectFailure } from '../../connection/connect-failure.js';
+import type { Batch } from '../../batch/index.js';
+import { ConnectFailure } from '../../connection/index.js';
 import { isRefusal } from '../../errors.js';
-import { hasHiddenColumns } from '../../sql/hidden-columns.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Source, SourceTable } from '../api/source.js';
+import { hasHiddenColumns } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Source, SourceTable, TableName } from '../api/index.js';
 import { MysqlCatalog } from './catalog.js';
+import { ReadLockTimeout, withReadLocks } from './read-locks.js';
 import { readRows } from './reader.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';
 import { literal, qualified, quote } from './sql.js';
-import { withReadLocks, ReadLockTimeout } from './read-locks.js';
 import { mysqlColumn, typeOfField } from './types.js';
 
 /** Writers queue behind a waiting read lock, so we wait in short tries, and not for long. */

@@ -1,9 +1,7 @@
-import { notNull } from '../../codec/payload.js';
-import { baseDialect } from '../../sql/base-dialect.js';
-import { namesQuotedBy } from '../../sql/quoting.js';
-import { type ColumnType, isNumber } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Dialect } from '../api/dialect.js';
+import { notNull } from '../../codec/index.js';
+import { baseDialect, namesQuotedBy } from '../../sql/index.js';
+import { type ColumnType, isNumber } from '../../types/index.js';
+import type { Dialect, TableName } from '../api/index.js';
 
 export function quote(name: string): string {
   return `\`${name.replaceAll('`', '``')}\``;

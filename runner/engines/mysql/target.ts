@@ -1,22 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { notNull, type Payload } from '../../codec/payload.js';
+import { notNull, type Payload } from '../../codec/index.js';
 import { Failure, isRefusal, ServerRefusal, shorten } from '../../errors.js';
-import { deletionOf } from '../../sql/linked.js';
-import { displayName, isSameTable } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
-import type { Deletion, HiddenKeys, OlderSnapshots, RowIsolation } from '../api/target-roles.js';
+import { deletionOf, displayName, isSameTable } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import type {
+  Deletion,
   Destination,
   Hazards,
+  HiddenKeys,
+  LinkedLoad,
+  LinkedLoads,
+  OlderSnapshots,
   Right,
+  RowIsolation,
   ShadowTable,
   SwapOutcome,
+  TableName,
   TargetTable,
   TransactionalTarget,
   WireFormat,
-} from '../api/target.js';
+} from '../api/index.js';
 import { MysqlCatalog } from './catalog.js';
 import { deleteRows } from './deleting.js';
 import { designColumns } from './design.js';

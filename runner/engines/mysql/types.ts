@@ -1,5 +1,5 @@
-import { NANOS_PER_SECOND, toDays } from '../../batch/calendar.js';
-import { type Calendar, type Column, type ColumnType, type TextType, integerOfBits } from '../../types/column.js';
+import { NANOS_PER_SECOND, toDays } from '../../batch/index.js';
+import { type Calendar, type Column, type ColumnType, integerOfBits, type TextType } from '../../types/index.js';
 import type { ColumnDefinition } from './driver-hook.js';
 
 /** What a column's definition says. `type` is spelled as in `information_schema`, such as `int(10) unsigned`. */

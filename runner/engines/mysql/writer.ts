@@ -1,7 +1,7 @@
-import { notNull, type Payload } from '../../codec/payload.js';
+import { notNull, type Payload } from '../../codec/index.js';
 import { Failure, ServerRefusal } from '../../errors.js';
-import type { Column } from '../../types/column.js';
-import type { Destination } from '../api/target.js';
+import type { Column } from '../../types/index.js';
+import type { Destination } from '../api/index.js';
 import { countBlanks, isAboutBlank } from './blank-enums.js';
 import { COM_QUERY, Exchange, WANTS_FILE } from './packets.js';
 import type { MysqlSession } from './session.js';

@@ -1,8 +1,16 @@
 import { basename } from 'node:path';
+import {
+  keyOf,
+  LOGIN_RULES,
+  parseConnectionString,
+  readParameters,
+  ruleFor,
+  type Settings,
+  splitServer,
+  TLS_RULES,
+} from '../../connection/index.js';
 import { Failure } from '../../errors.js';
-import type { ConnectionFlags, Side } from '../../job/common.js';
-import { type Settings, parseConnectionString, splitServer } from '../../connection/connection-string.js';
-import { LOGIN_RULES, TLS_RULES, keyOf, readParameters, ruleFor } from '../../connection/parameters.js';
+import type { ConnectionFlags, Side } from '../../job/index.js';
 import { attribute, installedDrivers, parseAttributes, readDataSource } from './settings.js';
 
 /**

@@ -2,12 +2,16 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
-import type { ConnectProblem } from '../../connection/connect-failure.js';
-import { type Attempt, connect } from '../../connection/connect.js';
-import { doubtingAfterSecrets } from '../../connection/connection-string.js';
-import { addressOf, type Endpoint } from '../../connection/endpoint.js';
-import { unknownParameter } from '../../connection/parameters.js';
-import { verifies } from '../../connection/tls.js';
+import {
+  addressOf,
+  type Attempt,
+  connect,
+  type ConnectProblem,
+  doubtingAfterSecrets,
+  type Endpoint,
+  unknownParameter,
+  verifies,
+} from '../../connection/index.js';
 import { Failure, messageOf } from '../../errors.js';
 import { KEYWORDS, PRODUCTS } from './address.js';
 import { DriverError, OdbcDriver } from './driver.js';

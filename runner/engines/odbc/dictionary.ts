@@ -1,6 +1,6 @@
-import type { Rows } from '../../codec/payload.js';
-import { displayName, isSameTable } from '../../sql/names.js';
-import type { TableName } from '../api/catalog.js';
+import type { Rows } from '../../codec/index.js';
+import { displayName, isSameTable } from '../../sql/index.js';
+import type { TableName } from '../api/index.js';
 import type { Dictionary, ProductSession, StoredColumn } from '../generic-sql/product.js';
 import { cellText } from '../generic-sql/session.js';
 import type { OdbcDriver } from './driver.js';

@@ -1,10 +1,8 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import pLimit from 'p-limit';
-import type { Field } from '../generic-sql/driver.js';
-import type { BindValue } from '../../codec/text-rows.js';
-import type { Link } from '../../connection/session.js';
-import type { Driver } from '../generic-sql/driver.js';
-import type { Reply } from '../generic-sql/driver.js';
+import type { BindValue } from '../../codec/index.js';
+import type { Link } from '../../connection/index.js';
+import type { Driver, Field, Reply } from '../generic-sql/driver.js';
 import type { Answer, Calls, Diagnostic, Request, Response } from './messages.js';
 import { fieldOf } from './types.js';
 

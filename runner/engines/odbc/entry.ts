@@ -1,6 +1,14 @@
-import { forHost, fromVariables } from '../../connection/client-defaults.js';
-import { harmlessIf, keeps, LOGIN_RULES, type Rule, TLS_RULES, TUNING_RULES } from '../../connection/parameters.js';
-import type { EngineEntry } from '../api/entry.js';
+import {
+  forHost,
+  fromVariables,
+  harmlessIf,
+  keeps,
+  LOGIN_RULES,
+  type Rule,
+  TLS_RULES,
+  TUNING_RULES,
+} from '../../connection/index.js';
+import type { EngineEntry } from '../api/index.js';
 import { claim, PRODUCTS } from './address.js';
 
 /**

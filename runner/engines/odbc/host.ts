@@ -1,5 +1,5 @@
-import type { Cell } from '../../codec/text-rows.js';
-import { type NativeResult, invoke, loadBinding } from './driver-hook.js';
+import type { Cell } from '../../codec/index.js';
+import { invoke, loadBinding, type NativeResult } from './driver-hook.js';
 import type { Answer, Calls, Diagnostic, Request, Response } from './messages.js';
 
 /*

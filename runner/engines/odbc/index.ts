@@ -1,4 +1,4 @@
-import type { Engine } from '../api/engine.js';
+import type { Engine } from '../api/index.js';
 import { genericEngine } from '../generic-sql/index.js';
 import { openDriver } from './connect.js';
 import { db2 } from './profiles/db2.js';

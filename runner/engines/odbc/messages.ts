@@ -1,4 +1,4 @@
-import type { BindValue } from '../../codec/text-rows.js';
+import type { BindValue } from '../../codec/index.js';
 import type { Cells } from '../generic-sql/driver.js';
 
 /** A column as the driver describes it. `dataType` is one of ODBC's SQL type codes. */

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { readSections } from '../../connection/ini-file.js';
+import { readSections } from '../../connection/index.js';
 
 /* ODBC's connection strings, and the files in which unixODBC keeps data sources and drivers. */
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { Column, ColumnType } from '../../types/column.js';
-import type { TextRow } from '../api/row-sink.js';
+import type { Column, ColumnType } from '../../types/index.js';
+import type { TextRow } from '../api/index.js';
 
 /*
  * Converts rows to OpenSearch documents and back. `_source` keeps each value exactly, and a mapping only says how the

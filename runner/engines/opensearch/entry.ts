@@ -1,7 +1,6 @@
-import type { Endpoint } from '../../connection/endpoint.js';
-import { SERVER_RULES, switches, TRUSTS } from '../../connection/parameters.js';
+import { type Endpoint, SERVER_RULES, switches, TRUSTS } from '../../connection/index.js';
 import { Failure } from '../../errors.js';
-import type { RowSinkEntry } from '../api/row-sink.js';
+import type { RowSinkEntry } from '../api/index.js';
 import { requiringTls } from '../key-value/tls.js';
 
 /** An address has no path. A scheme that ends in `+https` requires TLS, and one that ends in `+http` turns it off. */

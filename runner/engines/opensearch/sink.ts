@@ -1,4 +1,4 @@
-import type { Endpoint } from '../../connection/endpoint.js';
+import type { Endpoint } from '../../connection/index.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import {
   type Collection,
@@ -7,7 +7,7 @@ import {
   STATE_COLLECTION,
   type StateFields,
   type TextRow,
-} from '../api/row-sink.js';
+} from '../api/index.js';
 import { type Client, FORBIDDEN, MISSING, openClient, type Problem, TOO_BUSY } from './client.js';
 import { type Document, documentId, documentOf, mappingOf, parseExactly, rowOf } from './documents.js';
 import { describeStateDocument, fieldsIn, type IndexNote, StateDocument } from './state-document.js';

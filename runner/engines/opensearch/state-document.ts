@@ -1,8 +1,7 @@
 import * as z from 'zod/mini';
+import { checkStored, parseStored } from '../../codec/index.js';
 import { isRefusal, quoted } from '../../errors.js';
-import { checkStored, parseStored } from '../../codec/stored.js';
-import { STATE_COLLECTION, type StateFields } from '../api/row-sink.js';
-import { labelState, type StateLabel } from '../api/state-label.js';
+import { labelState, STATE_COLLECTION, type StateFields, type StateLabel } from '../api/index.js';
 import { stateChanged } from '../key-value/failures.js';
 import { type Client, CONFLICT, MISSING } from './client.js';
 

@@ -1,7 +1,6 @@
+import { doubtingAfterSecrets, readParameters, type Settings, splitServer } from '../../connection/index.js';
 import { Failure } from '../../errors.js';
-import type { Side } from '../../job/common.js';
-import { type Settings, doubtingAfterSecrets, splitServer } from '../../connection/connection-string.js';
-import { readParameters } from '../../connection/parameters.js';
+import type { Side } from '../../job/index.js';
 import { parameters as rules } from './parameters.js';
 
 /** `[protocol://]host[:port][/service[:server][/instance]][?key=value&...]` */

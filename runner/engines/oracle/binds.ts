@@ -1,7 +1,7 @@
 import oracledb from 'oracledb';
-import type { BindValue } from '../../codec/text-rows.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
+import type { BindValue } from '../../codec/index.js';
+import type { Column } from '../../types/index.js';
+import type { TableName } from '../api/index.js';
 import { qualified, quote } from './sql.js';
 import { DATE_FORMAT, TIMESTAMP_FORMAT } from './timestamps.js';
 import { type Codec, codecOf, isLob } from './types.js';

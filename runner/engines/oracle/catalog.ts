@@ -1,7 +1,7 @@
-import type { Rows } from '../../codec/payload.js';
-import { BaseCatalog } from '../../sql/base-catalog.js';
-import type { Column } from '../../types/column.js';
-import type { Catalog, Makeup, TableName } from '../api/catalog.js';
+import type { Rows } from '../../codec/index.js';
+import { BaseCatalog } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Catalog, Makeup, TableName } from '../api/index.js';
 import type { OracleSession } from './session.js';
 import { isTable, literal } from './sql.js';
 import { nativeInCatalog, nativeInResult, oracleColumn } from './types.js';

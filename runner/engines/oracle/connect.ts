@@ -5,11 +5,16 @@ import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { connect as connectTls, type DetailedPeerCertificate, rootCertificates } from 'node:tls';
 import oracledb from 'oracledb';
-import { type ConnectProblem, missingLogin } from '../../connection/connect-failure.js';
-import { connect, type Connector, connectTimeoutOf } from '../../connection/connect.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import { readIfPresent } from '../../connection/ini-file.js';
-import type { Tls } from '../../connection/tls.js';
+import {
+  connect,
+  type Connector,
+  type ConnectProblem,
+  connectTimeoutOf,
+  type Endpoint,
+  missingLogin,
+  readIfPresent,
+  type Tls,
+} from '../../connection/index.js';
 import { Failure, messageOf, quoted } from '../../errors.js';
 
 /** The largest packet size that the protocol allows. The server uses the smaller of this and its own limit. */

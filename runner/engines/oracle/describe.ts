@@ -1,7 +1,14 @@
-import { notNull } from '../../codec/payload.js';
-import type { Catalog } from '../api/catalog.js';
-import type { ForeignKey, Key, KeyAction } from '../api/foreign-key.js';
-import { bareTable, type IndexPart, type SchemaFacts, type TableSchema } from '../api/schema.js';
+import { notNull } from '../../codec/index.js';
+import {
+  bareTable,
+  type Catalog,
+  type ForeignKey,
+  type IndexPart,
+  type Key,
+  type KeyAction,
+  type SchemaFacts,
+  type TableSchema,
+} from '../api/index.js';
 import { literal, quote } from './sql.js';
 
 /* Conditions, defaults and indexed expressions are LONGs, which can be selected but not compared, sorted or united. */

@@ -1,5 +1,5 @@
-import type { Column, ColumnType, TextType } from '../../types/column.js';
-import { type Server, isLob, isLong, isUnicode, oracleColumn, sizesOf } from './types.js';
+import type { Column, ColumnType, TextType } from '../../types/index.js';
+import { isLob, isLong, isUnicode, oracleColumn, type Server, sizesOf } from './types.js';
 
 const LONGEST_VARCHAR = 4000;
 const LONGEST_NVARCHAR = 2000;

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import type { Socket } from 'node:net';
 import type { Connection } from 'oracledb';
-import { REPLACEMENT, markReplacements } from '../../codec/characters.js';
-import type { Link } from '../../connection/session.js';
+import { markReplacements, REPLACEMENT } from '../../codec/index.js';
+import type { Link } from '../../connection/index.js';
 
 /* The private parts of oracledb that we use. Its version is pinned, and test/unit/oracle-driver.test.ts covers them. */
 

@@ -1,8 +1,6 @@
-import type { Encoder } from '../../codec/payload.js';
-import { bindEncoder } from '../../codec/text-rows.js';
-import type { Column } from '../../types/column.js';
-import { printBytes, type Printer, printerFor } from '../../types/text-form.js';
-import type { WireFormat } from '../api/target.js';
+import { bindEncoder, type Encoder } from '../../codec/index.js';
+import { type Column, printBytes, type Printer, printerFor } from '../../types/index.js';
+import type { WireFormat } from '../api/index.js';
 import { daysToSeconds, parseInterval, yearsToMonths } from './intervals.js';
 import { numberText } from './numbers.js';
 import { printDate, printTimestamp, printZoned } from './timestamps.js';

@@ -1,6 +1,5 @@
-import type { Engine } from '../api/engine.js';
+import type { Engine } from '../api/index.js';
 import { encoder } from './encoder.js';
-import { valueChecks } from './value-checks.js';
 import { origins } from './origins.js';
 import { OracleReadBack } from './read-back.js';
 import { OracleScriptRunner } from './script.js';
@@ -9,6 +8,7 @@ import { OracleSource } from './source.js';
 import { dialect } from './sql.js';
 import { partitions, rowid } from './storage.js';
 import { OracleTarget } from './target.js';
+import { valueChecks } from './value-checks.js';
 
 export const engine: Engine = {
   dialect: {

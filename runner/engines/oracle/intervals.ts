@@ -1,5 +1,5 @@
 import type { IntervalDS, IntervalYM } from 'oracledb';
-import { parseDuration } from '../../codec/durations.js';
+import { parseDuration } from '../../codec/index.js';
 
 /* Converts intervals between ISO 8601 and Oracle's two kinds: years and months, or days and time. */
 

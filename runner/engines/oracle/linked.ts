@@ -1,9 +1,6 @@
 import { Failure } from '../../errors.js';
-import { parentsFirst } from '../../sql/key-order.js';
-import { publishInOrder } from '../../sql/linked.js';
-import { displayName } from '../../sql/names.js';
-import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
-import type { TransactionalTarget } from '../api/target.js';
+import { displayName, parentsFirst, publishInOrder } from '../../sql/index.js';
+import type { LinkedLoad, LinkedLoads, TransactionalTarget } from '../api/index.js';
 
 /** Disabling a foreign key is DDL and would commit, so each cycle must include a key that can be deferred. */
 export async function publishLinked(target: TransactionalTarget, loads: LinkedLoads): Promise<Map<LinkedLoad, number>> {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { notNull } from '../../codec/payload.js';
+import { notNull } from '../../codec/index.js';
 import { isRefusal } from '../../errors.js';
 import { BUSY, DENIED, type OracleSession } from './session.js';
 import { literal, qualified } from './sql.js';

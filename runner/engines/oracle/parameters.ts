@@ -1,16 +1,16 @@
-import type { Settings } from '../../connection/connection-string.js';
 import {
-  OFF,
-  type Rule,
-  SCHEMA_NAMES,
-  SERVER_RULES,
   harmless,
   harmlessIf,
   holdingPairs,
   keeps,
+  OFF,
   refuses,
+  type Rule,
+  SCHEMA_NAMES,
+  SERVER_RULES,
   sets,
-} from '../../connection/parameters.js';
+  type Settings,
+} from '../../connection/index.js';
 
 const PROTOCOLS: Record<string, Settings | undefined> = {
   tcp: { tlsSwitch: 'off', extras: { protocol: 'tcp' } },

@@ -1,7 +1,5 @@
-import { type Column, type ColumnType, integerOfBits } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Sampling } from '../api/schema.js';
-import type { Source } from '../api/source.js';
+import { type Column, type ColumnType, integerOfBits } from '../../types/index.js';
+import type { Sampling, Source, TableName } from '../api/index.js';
 import { qualified, quote } from './sql.js';
 import { FIRST_DAY, LAST_DAY } from './timestamps.js';
 

@@ -1,9 +1,8 @@
 import type oracledb from 'oracledb';
-import { BATCH_BYTES, type Batch } from '../../batch/batch.js';
+import { type Batch, BATCH_BYTES } from '../../batch/index.js';
+import { type Cell, markReplacements, parserFor, toBatches } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { Column } from '../../types/column.js';
-import { markReplacements } from '../../codec/characters.js';
-import { type Cell, parserFor, toBatches } from '../../codec/text-rows.js';
+import type { Column } from '../../types/index.js';
 import { fromDriver, toIso } from './intervals.js';
 import { EXACT_NUMBERS, type OracleSession } from './session.js';
 import { parseTimestamp } from './timestamps.js';

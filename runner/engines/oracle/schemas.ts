@@ -1,20 +1,27 @@
-import { baseSchemas } from '../../sql/base-schemas.js';
-import { COMMON_READS, isInstant } from '../../sql/expressions/spelling.js';
-import { columnIn, standardDdl, wholeIndex, withActions } from '../../sql/standard-ddl.js';
-import type { ColumnType } from '../../types/column.js';
-import type { Builtin, Spelling } from '../api/expressions.js';
-import type { ForeignKey } from '../api/foreign-key.js';
 import {
+  baseSchemas,
+  columnIn,
+  COMMON_READS,
+  isInstant,
+  standardDdl,
+  wholeIndex,
+  withActions,
+} from '../../sql/index.js';
+import type { ColumnType } from '../../types/index.js';
+import {
+  type Builtin,
   ddl,
   type Ddl,
   type DdlWriter,
+  type ForeignKey,
   type Index,
   lacking,
   none,
   type Schemas,
+  type Spelling,
   type TableDesign,
   type UniqueKey,
-} from '../api/schema.js';
+} from '../api/index.js';
 import { describe, foreignKeys, listSchemas, portableName } from './describe.js';
 import { publishLinked } from './linked.js';
 import { profile } from './profile.js';

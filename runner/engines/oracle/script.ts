@@ -1,11 +1,10 @@
-import { Batch } from '../../batch/batch.js';
-import { codeOf } from '../../sql/lexing.js';
-import { glance } from '../../sql/script-result.js';
-import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
+import { Batch } from '../../batch/index.js';
+import { codeOf, glance } from '../../sql/index.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/index.js';
 import { OracleCatalog } from './catalog.js';
 import { driverMessage } from './connect.js';
 import { readRows } from './reader.js';
-import { quote, dialect } from './sql.js';
+import { dialect, quote } from './sql.js';
 
 const PLSQL =
   /^\s*(<<|(declare|begin|create\s+(or\s+replace\s+)?((non)?editionable\s+)?(function|procedure|package|trigger|type))\b)/i;

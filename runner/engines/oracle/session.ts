@@ -1,10 +1,9 @@
 import oracledb from 'oracledb';
-import { plainDecimal } from '../../batch/decimals.js';
-import type { Rows } from '../../codec/payload.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import { type Result, Session } from '../../connection/session.js';
+import { plainDecimal } from '../../batch/index.js';
+import type { Rows } from '../../codec/index.js';
+import { type Endpoint, type Result, Session } from '../../connection/index.js';
 import { Failure, isRefusal, type ServerRefusal } from '../../errors.js';
-import { openConnection, driverMessage } from './connect.js';
+import { driverMessage, openConnection } from './connect.js';
 import { linkOf, markInvalidText } from './driver-hook.js';
 import { fromDriver, toIso } from './intervals.js';
 import { literal, quote } from './sql.js';

@@ -1,6 +1,5 @@
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { ShadowTable } from '../api/target.js';
+import type { Column } from '../../types/index.js';
+import type { ShadowTable, TableName } from '../api/index.js';
 import { qualified, quote } from './sql.js';
 
 export function planNewTable(table: TableName, work: TableName, columns: Column[], primaryKey: string[]): ShadowTable {

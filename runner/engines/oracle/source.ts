@@ -1,12 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Batch } from '../../batch/batch.js';
-import { notNull } from '../../codec/payload.js';
+import type { Batch } from '../../batch/index.js';
+import { notNull } from '../../codec/index.js';
 import { Failure, isRefusal } from '../../errors.js';
-import { readerOf } from '../../sql/mentions.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Source, SourceTable } from '../api/source.js';
+import { displayName, readerOf } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Source, SourceTable, TableName } from '../api/index.js';
 import { OracleCatalog } from './catalog.js';
 import { readRows } from './reader.js';
 import { isTable, literal, qualified, quote } from './sql.js';

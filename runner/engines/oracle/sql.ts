@@ -1,9 +1,7 @@
 import { Failure, quoted } from '../../errors.js';
-import { baseDialect } from '../../sql/base-dialect.js';
-import { literal, namesQuotedBy } from '../../sql/quoting.js';
-import type { Column, ColumnType } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Dialect } from '../api/dialect.js';
+import { baseDialect, literal, namesQuotedBy } from '../../sql/index.js';
+import type { Column, ColumnType } from '../../types/index.js';
+import type { Dialect, TableName } from '../api/index.js';
 import { daysToSeconds, parseInterval, yearsToMonths } from './intervals.js';
 import { numberText } from './numbers.js';
 import { DATE_FORMAT, TIMESTAMP_FORMAT } from './timestamps.js';

@@ -1,8 +1,6 @@
-import { notNull } from '../../codec/payload.js';
-import { rangeChunks } from '../../sql/ranges.js';
-import type { Ask, TableName } from '../api/catalog.js';
-import type { Chunk } from '../api/chunk.js';
-import type { PhysicalMethod } from '../api/dialect.js';
+import { notNull } from '../../codec/index.js';
+import { rangeChunks } from '../../sql/index.js';
+import type { Ask, Chunk, PhysicalMethod, TableName } from '../api/index.js';
 import { isTable, literal, qualified, quote } from './sql.js';
 
 /* The methods that split a table by how it is stored. */

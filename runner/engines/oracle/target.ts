@@ -1,19 +1,19 @@
-import { notNull, type Payload, type Rows } from '../../codec/payload.js';
+import { notNull, type Payload, type Rows } from '../../codec/index.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
-import { displayName, isSameTable, matchName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { RowIsolation } from '../api/target-roles.js';
+import { displayName, isSameTable, matchName } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import type {
   Destination,
   Hazards,
   Right,
+  RowIsolation,
   ShadowTable,
   SwapOutcome,
+  TableName,
   TargetTable,
   TransactionalTarget,
   WireFormat,
-} from '../api/target.js';
+} from '../api/index.js';
 import { OracleCatalog } from './catalog.js';
 import { designColumns } from './design.js';
 import { takeRunLock } from './locks.js';

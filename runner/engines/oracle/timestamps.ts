@@ -1,9 +1,17 @@
-import type { ByteSink } from '../../batch/byte-sink.js';
-import { type CivilDate, NANOS_PER_SECOND, ZERO_DATE, isRealDate, toCivil, toDays } from '../../batch/calendar.js';
-import { MINUS, POINT } from '../../batch/decimals.js';
-import { writeTime } from '../../batch/time-text.js';
-import type { Printer } from '../../types/text-form.js';
-import type { CellParser } from '../../codec/text-rows.js';
+import {
+  type ByteSink,
+  type CivilDate,
+  isRealDate,
+  MINUS,
+  NANOS_PER_SECOND,
+  POINT,
+  toCivil,
+  toDays,
+  writeTime,
+  ZERO_DATE,
+} from '../../batch/index.js';
+import type { CellParser } from '../../codec/index.js';
+import type { Printer } from '../../types/index.js';
 
 /*
  * Dates are transferred as year, month and day, so each keeps the way it is written. Oracle's calendar is Julian until

@@ -1,6 +1,6 @@
 import type { Metadata } from 'oracledb';
 import { Failure, quoted } from '../../errors.js';
-import type { Column, ColumnType, DecimalType, TextType, TimestampType } from '../../types/column.js';
+import type { Column, ColumnType, DecimalType, TextType, TimestampType } from '../../types/index.js';
 import { FIRST_DAY, LAST_DAY } from './timestamps.js';
 
 export type Codec =

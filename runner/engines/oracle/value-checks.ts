@@ -1,11 +1,16 @@
-import { isImpossibleDate } from '../../batch/calendar.js';
-import { fromUnits, plainDecimal, toUnits } from '../../batch/decimals.js';
-import type { Column, TextType } from '../../types/column.js';
-import { jsonTokens } from '../../types/json-text.js';
-import { type Judge, type ColumnStep, dropOutOfRange } from '../../types/loss.js';
-import { wallClock } from '../../types/offsets.js';
-import { inPlace, repairing } from '../../types/steps.js';
-import { checkUnits } from '../../codec/characters.js';
+import { fromUnits, isImpossibleDate, plainDecimal, toUnits } from '../../batch/index.js';
+import { checkUnits } from '../../codec/index.js';
+import {
+  type Column,
+  type ColumnStep,
+  dropOutOfRange,
+  inPlace,
+  jsonTokens,
+  type Judge,
+  repairing,
+  type TextType,
+  wallClock,
+} from '../../types/index.js';
 import { DAY, parseInterval, sizeOf, toIso } from './intervals.js';
 import { digitsKept, digitsOf, isInRange } from './numbers.js';
 import { isJulianLeapDay, isMissingDay } from './timestamps.js';

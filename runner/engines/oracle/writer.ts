@@ -1,7 +1,5 @@
-import type { Payload } from '../../codec/payload.js';
-import { type BindValue, toBindRows } from '../../codec/text-rows.js';
-import type { TableName } from '../api/catalog.js';
-import type { Destination } from '../api/target.js';
+import { type BindValue, type Payload, toBindRows } from '../../codec/index.js';
+import type { Destination, TableName } from '../api/index.js';
 import { type Insert, insertsOf } from './binds.js';
 import type { OracleSession } from './session.js';
 import { qualified } from './sql.js';

@@ -1,6 +1,13 @@
-import { notNull } from '../../codec/payload.js';
-import { aliasesIn, type Applying, type TableAlias, type Trigger, withCalled } from '../api/applying.js';
-import type { Catalog, TableName } from '../api/catalog.js';
+import { notNull } from '../../codec/index.js';
+import {
+  aliasesIn,
+  type Applying,
+  type Catalog,
+  type TableAlias,
+  type TableName,
+  type Trigger,
+  withCalled,
+} from '../api/index.js';
 import { oidOf, qualified, quote } from './sql.js';
 
 /** The bits of `tgtype` for INSERT, DELETE and UPDATE. A pipeline never runs TRUNCATE on its tables. */

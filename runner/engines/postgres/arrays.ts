@@ -1,4 +1,4 @@
-import { jsonTokens, unquoteJson } from '../../types/json-text.js';
+import { jsonTokens, unquoteJson } from '../../types/index.js';
 
 const ELEMENT = /"([^"\\]*(?:\\[^][^"\\]*)*)"|[^{},"]+|[{}]/g;
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/;

@@ -1,11 +1,7 @@
 import './navigator-polyfill.js';
 import type { ConnectionOptions, SecureVersion } from 'node:tls';
 import pg from 'pg';
-import { wayToTls } from '../../connection/connect-failure.js';
-import type { Connector } from '../../connection/connect.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import { tlsOptions } from '../../connection/tls.js';
-import { createSocket } from '../../connection/wire.js';
+import { type Connector, createSocket, type Endpoint, tlsOptions, wayToTls } from '../../connection/index.js';
 import { messageOf } from '../../errors.js';
 import { isOpenToOthers, loginName, passwordFileOf } from './defaults.js';
 import { failOnUnknownMessages, onLoginStep, socketOf } from './driver-hook.js';

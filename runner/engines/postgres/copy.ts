@@ -1,8 +1,8 @@
-import { ByteSink } from '../../batch/byte-sink.js';
-import type { Payload } from '../../codec/payload.js';
-import type { Wire } from '../../connection/wire.js';
+import { ByteSink } from '../../batch/index.js';
+import type { Payload } from '../../codec/index.js';
+import type { Wire } from '../../connection/index.js';
 import { Failure } from '../../errors.js';
-import type { RowListener } from '../api/source.js';
+import type { RowListener } from '../api/index.js';
 import type { ErrorFields, PostgresSession } from './session.js';
 import { requireAsciiLiterals } from './sql-ascii.js';
 

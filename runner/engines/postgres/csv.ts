@@ -1,4 +1,4 @@
-import type { Column } from '../../types/column.js';
+import type { Column } from '../../types/index.js';
 
 /** Codecs whose values COPY prints in their neutral text form, though a float may be spelled 1e-07 for 1e-7. */
 const PRINTED_ALIKE = 'int2 int4 int8 oid numeric float4 float8 date time timestamp uuid bits bytes jsonb printed';

@@ -1,9 +1,18 @@
-import type { Batch, Vector } from '../../batch/batch.js';
-import { type ByteSink, LONG_COPY, copyBytes, copyShort } from '../../batch/byte-sink.js';
-import { MINUS, ZERO, fromUnits } from '../../batch/decimals.js';
-import { TWO_32, setInteger } from '../../batch/integers.js';
-import type { Column, DecimalType } from '../../types/column.js';
-import { type ColumnDecoder, RowQueue } from '../../codec/row-queue.js';
+import {
+  type Batch,
+  type ByteSink,
+  copyBytes,
+  copyShort,
+  fromUnits,
+  LONG_COPY,
+  MINUS,
+  setInteger,
+  TWO_32,
+  type Vector,
+  ZERO,
+} from '../../batch/index.js';
+import { type ColumnDecoder, RowQueue } from '../../codec/index.js';
+import type { Column, DecimalType } from '../../types/index.js';
 import { arrayToJson } from './arrays.js';
 import { decodeNumeric } from './numeric.js';
 import { byteEncodingOf } from './sql-ascii.js';

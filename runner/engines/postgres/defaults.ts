@@ -3,15 +3,16 @@ import { homedir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import {
   type Defaults,
+  type Endpoint,
   forHost,
   fromVariables,
   namesAnother,
   passOver,
+  readIfPresent,
+  readSections,
+  type Settings,
   valueIn,
-} from '../../connection/client-defaults.js';
-import type { Settings } from '../../connection/connection-string.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import { readIfPresent, readSections } from '../../connection/ini-file.js';
+} from '../../connection/index.js';
 import { Failure, quoted } from '../../errors.js';
 
 /* libpq's variables and files: https://www.postgresql.org/docs/current/libpq-envars.html */

@@ -1,7 +1,15 @@
-import { notNull } from '../../codec/payload.js';
-import type { Catalog, TableName } from '../api/catalog.js';
-import type { ForeignKey, Key, KeyAction } from '../api/foreign-key.js';
-import { bareTable, type Index, type SchemaFacts, type TableSchema } from '../api/schema.js';
+import { notNull } from '../../codec/index.js';
+import {
+  bareTable,
+  type Catalog,
+  type ForeignKey,
+  type Index,
+  type Key,
+  type KeyAction,
+  type SchemaFacts,
+  type TableName,
+  type TableSchema,
+} from '../api/index.js';
 import { literal, oidOf, qualified } from './sql.js';
 
 const ACTIONS: Record<string, KeyAction> = {

@@ -1,13 +1,24 @@
-import type { Vector } from '../../batch/batch.js';
-import { type ByteSink, copyBytes, hexValue } from '../../batch/byte-sink.js';
-import { fromUnits, toUnits, ZERO } from '../../batch/decimals.js';
-import { TWO_32 } from '../../batch/integers.js';
-import { delimitedEncoder, type Field, TAB_SEPARATED } from '../../codec/delimited.js';
-import type { Encoder } from '../../codec/payload.js';
-import { COPIED, PRINTED, rowEncoder } from '../../codec/row-encoder.js';
-import type { Column, DecimalType } from '../../types/column.js';
-import { printBytes, type Printer, printerFor } from '../../types/text-form.js';
-import type { WireFormat } from '../api/target.js';
+import {
+  type ByteSink,
+  copyBytes,
+  fromUnits,
+  hexValue,
+  toUnits,
+  TWO_32,
+  type Vector,
+  ZERO,
+} from '../../batch/index.js';
+import {
+  COPIED,
+  delimitedEncoder,
+  type Encoder,
+  type Field,
+  PRINTED,
+  rowEncoder,
+  TAB_SEPARATED,
+} from '../../codec/index.js';
+import { type Column, type DecimalType, printBytes, type Printer, printerFor } from '../../types/index.js';
+import type { WireFormat } from '../api/index.js';
 import { jsonToArray } from './arrays.js';
 import { encodeNumeric } from './numeric.js';
 import { encodeDate, encodeTimestamp } from './timestamps.js';

@@ -1,4 +1,4 @@
-import type { EngineEntry } from '../api/entry.js';
+import type { EngineEntry } from '../api/index.js';
 import { complete, defaults } from './defaults.js';
 import { parameters } from './parameters.js';
 

@@ -1,5 +1,5 @@
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
+import type { Column } from '../../types/index.js';
+import type { TableName } from '../api/index.js';
 import { copyIn, copyOutRaw } from './copy.js';
 import { PostgresSession } from './session.js';
 import { columnList, qualified } from './sql.js';

@@ -1,5 +1,5 @@
 import { unlessRefused } from '../../errors.js';
-import type { TableName } from '../api/catalog.js';
+import type { TableName } from '../api/index.js';
 import type { PostgresSession } from './session.js';
 import { oidOf } from './sql.js';
 

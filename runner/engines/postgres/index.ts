@@ -1,4 +1,4 @@
-import type { Engine } from '../api/engine.js';
+import type { Engine } from '../api/index.js';
 import { encoder } from './encoder.js';
 import { comparisons, merging } from './merging.js';
 import { origins } from './origins.js';

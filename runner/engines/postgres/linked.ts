@@ -1,7 +1,6 @@
 import { Failure } from '../../errors.js';
-import { displayName, isSameTable } from '../../sql/names.js';
-import type { LinkedLoad, LinkedLoads } from '../api/schema.js';
-import type { Target } from '../api/target.js';
+import { displayName, isSameTable } from '../../sql/index.js';
+import type { LinkedLoad, LinkedLoads, Target } from '../api/index.js';
 import { columnList, oidOf, qualified } from './sql.js';
 import type { PostgresTarget } from './target.js';
 

@@ -1,4 +1,4 @@
-import type { LogReader } from '../api/target-roles.js';
+import type { LogReader } from '../api/index.js';
 import { SLOTS_FOR_ALL_TABLES } from './identity.js';
 import type { PostgresSession } from './session.js';
 import { literal } from './sql.js';

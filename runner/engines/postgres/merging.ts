@@ -1,6 +1,5 @@
-import { assignments, NEW, OLD, standardMerging, withTextKeys } from '../../sql/merging.js';
-import type { Comparisons } from '../api/comparisons.js';
-import type { Merging } from '../api/merging.js';
+import { assignments, NEW, OLD, standardMerging, withTextKeys } from '../../sql/index.js';
+import type { Comparisons, Merging } from '../api/index.js';
 import { columnList, qualified, quote } from './sql.js';
 
 const FEW_ROWS = 1000;

@@ -1,5 +1,12 @@
-import { type ByteSink, putDigits, putFourDigits } from '../../batch/byte-sink.js';
-import { MINUS, POINT, findPoint, isSpecialDecimal } from '../../batch/decimals.js';
+import {
+  type ByteSink,
+  findPoint,
+  isSpecialDecimal,
+  MINUS,
+  POINT,
+  putDigits,
+  putFourDigits,
+} from '../../batch/index.js';
 
 /*
  * A binary numeric holds its count of base-10,000 digits, the first digit's weight, the sign, the scale and the digits.

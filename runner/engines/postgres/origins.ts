@@ -1,7 +1,13 @@
-import { notNull, type Rows } from '../../codec/payload.js';
-import { baseOrigins } from '../../sql/base-dialect.js';
-import type { Ask, TableName } from '../api/catalog.js';
-import { type Origins, type Storage, type TransactionFilter, UNNAMED_TRANSACTION } from '../api/origins.js';
+import { notNull, type Rows } from '../../codec/index.js';
+import { baseOrigins } from '../../sql/index.js';
+import {
+  type Ask,
+  type Origins,
+  type Storage,
+  type TableName,
+  type TransactionFilter,
+  UNNAMED_TRANSACTION,
+} from '../api/index.js';
 import { holderOf } from './session.js';
 import { oidOf } from './sql.js';
 

@@ -1,18 +1,18 @@
-import type { Settings } from '../../connection/connection-string.js';
 import {
-  OFF,
-  type Rule,
-  SERVER_RULES,
-  SOCKET_RULE,
-  SSL_ACCEPT_RULE,
   chooses,
   harmless,
   harmlessIf,
   holdingPairs,
   keeps,
+  OFF,
   refuses,
+  type Rule,
+  SERVER_RULES,
   sets,
-} from '../../connection/parameters.js';
+  type Settings,
+  SOCKET_RULE,
+  SSL_ACCEPT_RULE,
+} from '../../connection/index.js';
 
 const NO_KERBEROS = 'rowferry has no Kerberos. Use TLS and a password.';
 const LOGIN_METHODS = /^(!?(password|md5|gss|sspi|scram-sha-256|oauth|none)(,|$))+$/;

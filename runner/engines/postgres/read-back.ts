@@ -1,7 +1,6 @@
-import { valuesTable } from '../../sql/evaluating.js';
-import type { Column } from '../../types/column.js';
-import type { Evaluator } from '../api/evaluator.js';
-import type { ReadBack } from '../api/read-back.js';
+import { valuesTable } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Evaluator, ReadBack } from '../api/index.js';
 import { arrayToJson, jsonToArray } from './arrays.js';
 import { PostgresCatalog } from './catalog.js';
 import { literal, outputText, quote } from './sql.js';

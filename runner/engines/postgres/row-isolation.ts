@@ -1,5 +1,5 @@
-import { ROW_NUMBER } from '../../sql/merging.js';
-import type { RowIsolation } from '../api/target-roles.js';
+import { ROW_NUMBER } from '../../sql/index.js';
+import type { RowIsolation } from '../api/index.js';
 import { qualified } from './sql.js';
 
 export const ROW_ISOLATION: Omit<RowIsolation, 'attempt'> = {

@@ -1,8 +1,5 @@
-import { baseSchemas } from '../../sql/base-schemas.js';
-import { COMMON_READS, standardCalls } from '../../sql/expressions/spelling.js';
-import { addKey, columnIn, standardDdl } from '../../sql/standard-ddl.js';
-import type { Spelling } from '../api/expressions.js';
-import { ddl, type DdlWriter, none, type Schemas } from '../api/schema.js';
+import { addKey, baseSchemas, columnIn, COMMON_READS, standardCalls, standardDdl } from '../../sql/index.js';
+import { ddl, type DdlWriter, none, type Schemas, type Spelling } from '../api/index.js';
 import { describe, foreignKeys, keysToRelatives, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
 import { counterStatements, NAME_BYTES } from './shadow-table.js';

@@ -1,4 +1,4 @@
-import type { Script, ScriptResult, ScriptRunner } from '../api/engine.js';
+import type { Script, ScriptResult, ScriptRunner } from '../api/index.js';
 import { PostgresCatalog } from './catalog.js';
 
 export class PostgresScriptRunner extends PostgresCatalog implements ScriptRunner {

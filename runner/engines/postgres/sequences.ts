@@ -1,6 +1,6 @@
-import { notNull } from '../../codec/payload.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
+import { notNull } from '../../codec/index.js';
+import type { Column } from '../../types/index.js';
+import type { TableName } from '../api/index.js';
 import { SEQUENCE_OF_ATTRIBUTE } from './catalog.js';
 import type { PostgresSession } from './session.js';
 import { literal, oidOf, qualified, quote } from './sql.js';

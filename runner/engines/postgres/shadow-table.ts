@@ -1,9 +1,8 @@
 import { createHash } from 'node:crypto';
 import { Failure, quoted } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { ShadowTable } from '../api/target.js';
+import { displayName } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { ShadowTable, TableName } from '../api/index.js';
 import { columnNaming, SLOTS_FOR_ALL_TABLES } from './identity.js';
 import type { PostgresSession } from './session.js';
 import { literal, oidOf, qualified, quote } from './sql.js';

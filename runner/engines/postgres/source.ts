@@ -1,10 +1,8 @@
-import type { Batch } from '../../batch/batch.js';
-import type { Payload } from '../../codec/payload.js';
+import type { Batch } from '../../batch/index.js';
+import type { Payload } from '../../codec/index.js';
 import { ServerRefusal } from '../../errors.js';
-import type { Column } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { Arrival } from '../api/row-source.js';
-import type { PassThrough, RowListener, Source, SourceTable } from '../api/source.js';
+import type { Column } from '../../types/index.js';
+import type { Arrival, PassThrough, RowListener, Source, SourceTable, TableName } from '../api/index.js';
 import { PostgresCatalog, treeOf } from './catalog.js';
 import { copyOut, copyOutRaw } from './copy.js';
 import { csvSelect } from './csv.js';

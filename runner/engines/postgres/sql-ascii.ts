@@ -1,12 +1,11 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { createRequire } from 'node:module';
 import type Iconv from 'iconv-lite';
-import type { Batch } from '../../batch/batch.js';
-import type { Endpoint } from '../../connection/endpoint.js';
-import { keyOf } from '../../connection/parameters.js';
+import type { Batch } from '../../batch/index.js';
+import { type Endpoint, keyOf } from '../../connection/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { Column } from '../../types/column.js';
-import type { Arrival } from '../api/row-source.js';
+import type { Column } from '../../types/index.js';
+import type { Arrival } from '../api/index.js';
 import { arrayToJson } from './arrays.js';
 
 /*

@@ -1,7 +1,5 @@
-import { baseDialect } from '../../sql/base-dialect.js';
-import { namesQuotedBy, quote } from '../../sql/quoting.js';
-import type { TableName } from '../api/catalog.js';
-import type { Dialect } from '../api/dialect.js';
+import { baseDialect, namesQuotedBy, quote } from '../../sql/index.js';
+import type { Dialect, TableName } from '../api/index.js';
 
 export { quote };
 export const { qualified, columnList } = namesQuotedBy(quote);

@@ -1,7 +1,5 @@
-import { evenCuts, rangeChunks } from '../../sql/ranges.js';
-import type { Ask, TableName } from '../api/catalog.js';
-import type { Chunk } from '../api/chunk.js';
-import type { PhysicalMethod } from '../api/dialect.js';
+import { evenCuts, rangeChunks } from '../../sql/index.js';
+import type { Ask, Chunk, PhysicalMethod, TableName } from '../api/index.js';
 import { treeOf } from './catalog.js';
 import { oidOf, qualified, quote } from './sql.js';
 

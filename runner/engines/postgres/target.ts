@@ -1,19 +1,21 @@
-import { notNull, type Payload } from '../../codec/payload.js';
+import { notNull, type Payload } from '../../codec/index.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import { type Column, haveSameType } from '../../types/column.js';
-import type { TableName } from '../api/catalog.js';
-import type { LogReader, OlderSnapshots, RowIsolation } from '../api/target-roles.js';
+import { displayName } from '../../sql/index.js';
+import { type Column, haveSameType } from '../../types/index.js';
 import type {
   Destination,
   Hazards,
+  LogReader,
+  OlderSnapshots,
   Right,
+  RowIsolation,
   ShadowTable,
   SwapOutcome,
+  TableName,
   TargetTable,
   TransactionalTarget,
   WireFormat,
-} from '../api/target.js';
+} from '../api/index.js';
 import { PostgresCatalog, treeOf } from './catalog.js';
 import { copyIn } from './copy.js';
 import { copyFrozen } from './frozen-copy.js';

@@ -1,6 +1,4 @@
-import type { Vector } from '../../batch/batch.js';
-import { INFINITE_FUTURE, INFINITE_PAST } from '../../batch/calendar.js';
-import { TWO_32 } from '../../batch/integers.js';
+import { INFINITE_FUTURE, INFINITE_PAST, TWO_32, type Vector } from '../../batch/index.js';
 
 /*
  * A binary timestamp is 64 bits of microseconds since 2000. A day is 2^13 * 10,546,875 of them, so counting in units

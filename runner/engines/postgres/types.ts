@@ -1,5 +1,5 @@
-import { NANOS_PER_DAY, toDays } from '../../batch/calendar.js';
-import { type Column, type ColumnType, type DecimalType, integerOfBits } from '../../types/column.js';
+import { NANOS_PER_DAY, toDays } from '../../batch/index.js';
+import { type Column, type ColumnType, type DecimalType, integerOfBits } from '../../types/index.js';
 
 /** What the catalog says of a type, with domains resolved. */
 export interface TypeFacts {

@@ -1,5 +1,5 @@
-import { notNull } from '../../codec/payload.js';
-import type { TableName } from '../api/catalog.js';
+import { notNull } from '../../codec/index.js';
+import type { TableName } from '../api/index.js';
 import type { PostgresSession } from './session.js';
 import { oidOf } from './sql.js';
 

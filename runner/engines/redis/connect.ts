@@ -1,5 +1,5 @@
 import { Redis } from 'ioredis';
-import type { Connector } from '../../connection/connect.js';
+import type { Connector } from '../../connection/index.js';
 import { messageOf } from '../../errors.js';
 import { tlsOptions } from '../key-value/tls.js';
 

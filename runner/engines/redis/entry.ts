@@ -1,6 +1,5 @@
-import { fromVariables } from '../../connection/client-defaults.js';
-import { harmless, SERVER_RULES, sets, SOCKET_RULE, TRUSTS } from '../../connection/parameters.js';
-import type { RowSinkEntry } from '../api/row-sink.js';
+import { fromVariables, harmless, SERVER_RULES, sets, SOCKET_RULE, TRUSTS } from '../../connection/index.js';
+import type { RowSinkEntry } from '../api/index.js';
 import { requiringTls } from '../key-value/tls.js';
 
 export const entry: RowSinkEntry = {

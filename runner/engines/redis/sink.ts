@@ -1,6 +1,5 @@
 import type { Redis } from 'ioredis';
-import { connect } from '../../connection/connect.js';
-import { addressOf, type Endpoint } from '../../connection/endpoint.js';
+import { addressOf, connect, type Endpoint } from '../../connection/index.js';
 import { Failure, quoted } from '../../errors.js';
 import {
   type Collection,
@@ -10,7 +9,7 @@ import {
   STATE_COLLECTION,
   type StateFields,
   type TextRow,
-} from '../api/row-sink.js';
+} from '../api/index.js';
 import { lost, refusal, stateChanged, unavailable } from '../key-value/failures.js';
 import { connector, hangUp, isReply } from './connect.js';
 

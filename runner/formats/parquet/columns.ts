@@ -1,10 +1,15 @@
-import type { Vector } from '../../batch/batch.js';
-import { type ByteSink, copyBytes } from '../../batch/byte-sink.js';
-import { NANOS_PER_DAY, toDays } from '../../batch/calendar.js';
-import { MINUS, safeUnits, toUnits } from '../../batch/decimals.js';
-import { TWO_32 } from '../../batch/integers.js';
-import { type ColumnType, type DecimalType, integerOfBits } from '../../types/column.js';
-import type { LossKind } from '../../types/loss.js';
+import {
+  type ByteSink,
+  copyBytes,
+  MINUS,
+  NANOS_PER_DAY,
+  safeUnits,
+  toDays,
+  toUnits,
+  TWO_32,
+  type Vector,
+} from '../../batch/index.js';
+import { type ColumnType, type DecimalType, integerOfBits, type LossKind } from '../../types/index.js';
 import { unbounded } from '../format.js';
 import type { Struct } from './thrift.js';
 

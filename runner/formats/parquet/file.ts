@@ -1,7 +1,7 @@
-import { ByteSink } from '../../batch/byte-sink.js';
-import type { Payload } from '../../codec/payload.js';
-import type { FileSettings } from '../../job/export.js';
-import type { Column } from '../../types/column.js';
+import { ByteSink } from '../../batch/index.js';
+import type { Payload } from '../../codec/index.js';
+import type { FileSettings } from '../../job/index.js';
+import type { Column } from '../../types/index.js';
 import type { FileFormat } from '../format.js';
 import { design, parquetType } from './columns.js';
 import { CODECS, PAGE_PREFIX, pageEncoder, PLAIN, RLE } from './pages.js';

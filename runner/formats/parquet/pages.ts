@@ -1,9 +1,8 @@
 import { gzipSync } from 'node:zlib';
-import type { Vector } from '../../batch/batch.js';
-import { ByteSink } from '../../batch/byte-sink.js';
-import type { Encoder } from '../../codec/payload.js';
-import type { FileSettings } from '../../job/export.js';
-import type { Column } from '../../types/column.js';
+import { ByteSink, type Vector } from '../../batch/index.js';
+import type { Encoder } from '../../codec/index.js';
+import type { FileSettings } from '../../job/index.js';
+import type { Column } from '../../types/index.js';
 import { parquetType } from './columns.js';
 import { putStruct, putVarint } from './thrift.js';
 

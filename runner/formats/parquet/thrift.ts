@@ -1,4 +1,4 @@
-import type { ByteSink } from '../../batch/byte-sink.js';
+import type { ByteSink } from '../../batch/index.js';
 
 /* Thrift's compact protocol, as far as Parquet's page headers and footer need it. */
 

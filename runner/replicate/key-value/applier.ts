@@ -1,8 +1,7 @@
 import { Readable } from 'node:stream';
-import { Batch } from '../../batch/batch.js';
-import { toBatches } from '../../codec/text-rows.js';
-import type { Change, ChangeLog, Image } from '../../engines/api/changes.js';
-import type { RowSink, RowWrite, TextRow } from '../../engines/api/row-sink.js';
+import { Batch } from '../../batch/index.js';
+import { toBatches } from '../../codec/index.js';
+import type { Change, ChangeLog, Image, RowSink, RowWrite, TextRow } from '../../engines/api/index.js';
 import { Failure, quoted } from '../../errors.js';
 import { listAt } from '../list-at.js';
 import type { Checkpoint } from '../pipeline.js';

@@ -1,8 +1,7 @@
-import type { ForeignKey } from '../../engines/api/foreign-key.js';
-import { type RowSink, STATE_COLLECTION } from '../../engines/api/row-sink.js';
+import { type ForeignKey, type RowSink, STATE_COLLECTION } from '../../engines/api/index.js';
 import { Failure, quoted } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import { haveSameType } from '../../types/column.js';
+import { displayName } from '../../sql/index.js';
+import { haveSameType } from '../../types/index.js';
 import { describeCascade, OR_IGNORE } from '../cascades.js';
 import type { SelectedTable } from '../pipeline.js';
 import { refuseUnlogged } from '../tables.js';

@@ -1,7 +1,6 @@
-import type { RowSink } from '../../engines/api/row-sink.js';
-import type { Reader } from '../../engines/api/source.js';
+import type { Reader, RowSink } from '../../engines/api/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { Log } from '../../log/log.js';
+import type { Log } from '../../log/index.js';
 import type { SinkContext } from '../sink.js';
 import { openSnapshot, readRows, type TableScan } from './snapshot.js';
 

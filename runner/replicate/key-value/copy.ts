@@ -1,8 +1,6 @@
-import type { RowSink, RowWrite } from '../../engines/api/row-sink.js';
-import type { Reader } from '../../engines/api/source.js';
-import type { Log } from '../../log/log.js';
-import { type Summary, totalOf } from '../../log/summary.js';
-import type { Share } from '../../read/shared-snapshot.js';
+import type { Reader, RowSink, RowWrite } from '../../engines/api/index.js';
+import { type Log, type Summary, totalOf } from '../../log/index.js';
+import type { Share } from '../../read/index.js';
 import type { CopyResult, SinkContext, WrittenTable } from '../sink.js';
 import { openSnapshot, readRows, type TableScan } from './snapshot.js';
 import { stateFields, StateReader } from './state.js';

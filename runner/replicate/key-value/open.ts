@@ -1,4 +1,4 @@
-import { resolveRowSink } from '../../engines/resolve-endpoint.js';
+import { resolveRowSink } from '../../engines/index.js';
 import type { Sink, SinkContext } from '../sink.js';
 import { KeyValueSink } from './sink.js';
 

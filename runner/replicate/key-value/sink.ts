@@ -1,8 +1,8 @@
-import type { RowSink } from '../../engines/api/row-sink.js';
+import type { RowSink } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { selectRows } from '../../split/selection.js';
-import { inCase } from '../../sql/names.js';
-import type { PipelineDefinition, Checkpoint, PipelineState, SelectedTable } from '../pipeline.js';
+import { selectRows } from '../../split/index.js';
+import { inCase } from '../../sql/index.js';
+import type { Checkpoint, PipelineDefinition, PipelineState, SelectedTable } from '../pipeline.js';
 import type { Applier, Copy, CopyRequest, FollowRequest, Sink, SinkContext, WrittenTable } from '../sink.js';
 import { KeyValueApplier } from './applier.js';
 import { checkCollections, checkColumns, checkDrift, refuseCascades } from './checks.js';

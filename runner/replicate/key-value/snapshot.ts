@@ -1,8 +1,7 @@
-import { Batch } from '../../batch/batch.js';
-import type { RowWrite, TextRow } from '../../engines/api/row-sink.js';
-import type { Reader } from '../../engines/api/source.js';
-import type { Share } from '../../read/shared-snapshot.js';
-import { openReadable } from '../../runtime/connected.js';
+import { Batch } from '../../batch/index.js';
+import type { Reader, RowWrite, TextRow } from '../../engines/api/index.js';
+import type { Share } from '../../read/index.js';
+import { openReadable } from '../../runtime/index.js';
 import type { SinkContext } from '../sink.js';
 import type { CollectionTable } from './table.js';
 

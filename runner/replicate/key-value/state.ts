@@ -1,9 +1,8 @@
 import * as z from 'zod/mini';
-import type { RowSink, StateFields } from '../../engines/api/row-sink.js';
-import { labelState, type StateLabel } from '../../engines/api/state-label.js';
-import { requireFormat } from '../../state/state-tables.js';
-import { parseStored } from '../../codec/stored.js';
-import type { PipelineDefinition, Checkpoint, PipelineState } from '../pipeline.js';
+import { parseStored } from '../../codec/index.js';
+import { labelState, type RowSink, type StateFields, type StateLabel } from '../../engines/api/index.js';
+import { requireFormat } from '../../state/index.js';
+import type { Checkpoint, PipelineDefinition, PipelineState } from '../pipeline.js';
 import { readDefinition, storedForm } from '../stored-pipeline.js';
 
 /* A key-value target keeps a pipeline's state as a few named fields, each of which holds JSON. */

@@ -1,12 +1,15 @@
 import { isUtf8 } from 'node:buffer';
-import type { Batch } from '../../batch/batch.js';
-import { ByteSink } from '../../batch/byte-sink.js';
-import type { Captured } from '../../engines/api/changes.js';
-import { type Collection, percentEncoded, type RowWrite, type TextRow } from '../../engines/api/row-sink.js';
+import { type Batch, ByteSink } from '../../batch/index.js';
+import {
+  type Captured,
+  type Collection,
+  percentEncoded,
+  type RowWrite,
+  type TextRow,
+} from '../../engines/api/index.js';
 import { Failure, quoted, shorten } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import { printerFor } from '../../types/text-form.js';
+import { displayName } from '../../sql/index.js';
+import { type Column, printerFor } from '../../types/index.js';
 
 /** Estimates the memory that a write takes. */
 export function sizeOf({ id, row }: Pick<RowWrite, 'id' | 'row'>): number {

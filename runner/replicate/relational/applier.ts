@@ -1,14 +1,14 @@
-import type { Change, Position } from '../../engines/api/changes.js';
-import type { Summary } from '../../log/summary.js';
-import { displayName } from '../../sql/names.js';
+import type { Change, Position } from '../../engines/api/index.js';
+import type { Summary } from '../../log/index.js';
+import { displayName } from '../../sql/index.js';
 import type { Update, UpdateWithBefore } from '../net-changes.js';
 import type { Checkpoint } from '../pipeline.js';
 import type { Applier } from '../sink.js';
-import type { TableGroup } from './table-group.js';
-import type { Replica } from './replica.js';
-import type { WorkTable } from './work-table.js';
-import type { StateRows } from './state.js';
 import type { KeysAndTriggers } from './keys-and-triggers.js';
+import type { Replica } from './replica.js';
+import type { StateRows } from './state.js';
+import type { TableGroup } from './table-group.js';
+import type { WorkTable } from './work-table.js';
 
 export interface ApplierPlan {
   replicas: Replica[];

@@ -1,4 +1,4 @@
-import { NEW, OLD } from '../../sql/merging.js';
+import { NEW, OLD } from '../../sql/index.js';
 import { type InnerLink, leadsTo, named } from './links.js';
 import type { Replica, StagedRows } from './replica.js';
 

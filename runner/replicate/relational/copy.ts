@@ -1,18 +1,21 @@
-import type { Endpoint } from '../../connection/endpoint.js';
-import type { Trigger } from '../../engines/api/applying.js';
-import type { ForeignKey } from '../../engines/api/foreign-key.js';
+import type { Endpoint } from '../../connection/index.js';
+import type { ForeignKey, Trigger } from '../../engines/api/index.js';
 import { Failure, quoted, ServerRefusal, shorten } from '../../errors.js';
-import type { Task } from '../../job/migration-tasks.js';
-import { totalOf } from '../../log/summary.js';
-import { finish, type Migration } from '../../migrate/migration.js';
-import { causeOfFailure } from '../../migrate/report.js';
-import type { Table } from '../../migrate/table.js';
-import { targetKeys } from '../../migrate/target-catalog.js';
-import { runTasks } from '../../migrate/tasks.js';
-import { adoptColumns, translate } from '../../migrate/translate.js';
-import { groupsOf, linksAmong } from '../../schemas/links.js';
-import { displayName, idOf, isSameTable } from '../../sql/names.js';
-import { addColumns } from '../../transfer/plan/drift.js';
+import type { Task } from '../../job/index.js';
+import { totalOf } from '../../log/index.js';
+import {
+  adoptColumns,
+  causeOfFailure,
+  finish,
+  type Migration,
+  runTasks,
+  type Table,
+  targetKeys,
+  translate,
+} from '../../migrate/index.js';
+import { groupsOf, linksAmong } from '../../schemas/index.js';
+import { displayName, idOf, isSameTable } from '../../sql/index.js';
+import { addColumns } from '../../transfer/index.js';
 import type { PipelineDefinition, SelectedTable } from '../pipeline.js';
 import type { Copy, CopyRequest, SinkContext } from '../sink.js';
 import { refuseUnlogged } from '../tables.js';

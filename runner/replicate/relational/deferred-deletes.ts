@@ -1,4 +1,4 @@
-import { NEW, OLD } from '../../sql/merging.js';
+import { NEW, OLD } from '../../sql/index.js';
 import type { KeyedReplica } from './keyed-replica.js';
 import { type InnerLink, named } from './links.js';
 import type { Replica, ReplicaContext } from './replica.js';

@@ -1,4 +1,4 @@
-import type { TableName } from '../../engines/api/catalog.js';
+import type { TableName } from '../../engines/api/index.js';
 
 /** Where a replicated table is in a database. */
 export interface TableDestination {

@@ -1,12 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Target } from '../../engines/api/target.js';
+import type { Target } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import type { Migration } from '../../migrate/migration.js';
-import type { Table } from '../../migrate/table.js';
-import { matchName } from '../../sql/names.js';
-import { additionsFor } from '../../transfer/plan/drift.js';
-import { wantedColumns } from '../../transfer/plan/target-plan.js';
-import type { Column, ColumnType } from '../../types/column.js';
+import type { Migration, Table } from '../../migrate/index.js';
+import { matchName } from '../../sql/index.js';
+import { additionsFor, wantedColumns } from '../../transfer/index.js';
+import type { Column, ColumnType } from '../../types/index.js';
 import type { SelectedTable } from '../pipeline.js';
 
 /* Works out the DDL that a target's table needs after the source's table has changed shape. */

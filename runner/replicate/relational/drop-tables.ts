@@ -1,9 +1,7 @@
-import type { TableName } from '../../engines/api/catalog.js';
-import type { TransactionalTarget } from '../../engines/api/target.js';
-import type { Connected } from '../../runtime/connected.js';
-import { keysAround } from '../../schemas/keys.js';
-import { layersOf, linksAmong } from '../../schemas/links.js';
-import { hasTable } from '../../sql/names.js';
+import type { TableName, TransactionalTarget } from '../../engines/api/index.js';
+import type { Connected } from '../../runtime/index.js';
+import { keysAround, layersOf, linksAmong } from '../../schemas/index.js';
+import { hasTable } from '../../sql/index.js';
 
 /** Drops tables in the target, children before their parents. The server refuses if anything else depends on one. */
 export async function dropTables(target: Connected<TransactionalTarget>, tables: TableName[]): Promise<void> {

@@ -1,13 +1,13 @@
-import type { Image } from '../../engines/api/changes.js';
-import { NEW, OLD } from '../../sql/merging.js';
-import type { Column } from '../../types/column.js';
+import type { Image } from '../../engines/api/index.js';
+import { NEW, OLD } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import { acts } from '../cascades.js';
-import { type Update, differIn } from '../net-changes.js';
-import { type InnerLink, leadsTo } from './links.js';
+import { differIn, type Update } from '../net-changes.js';
 import { InexactReferences } from './inexact-references.js';
-import { type Replica, type ReplicaContext, columnsOf } from './replica.js';
+import { type InnerLink, leadsTo } from './links.js';
+import { columnsOf, type Replica, type ReplicaContext } from './replica.js';
 import type { PlacedPair } from './row-writer.js';
-import { type WorkTable, earlierOf } from './work-table.js';
+import { earlierOf, type WorkTable } from './work-table.js';
 
 /** One of the source's foreign keys, with the work tables that hold the parent's values on which it acts. */
 interface Action extends InnerLink {

@@ -1,8 +1,7 @@
-import type { Rows } from '../../codec/payload.js';
+import type { Rows } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
-import { NEW } from '../../sql/merging.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
+import { displayName, NEW } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import { describeCascade } from '../cascades.js';
 import type { InnerLink } from './links.js';
 import { columnsOf } from './replica.js';

@@ -1,8 +1,7 @@
-import type { Change, Image } from '../../engines/api/changes.js';
+import type { Change, Image } from '../../engines/api/index.js';
 import { Failure, quoted, shorten } from '../../errors.js';
-import { NEW, OLD } from '../../sql/merging.js';
-import { displayName } from '../../sql/names.js';
-import { type Column, isNumber } from '../../types/column.js';
+import { displayName, NEW, OLD } from '../../sql/index.js';
+import { type Column, isNumber } from '../../types/index.js';
 import { listAt } from '../list-at.js';
 import { isWhole, NetChanges, type Update } from '../net-changes.js';
 import { columnsOf, Replica } from './replica.js';

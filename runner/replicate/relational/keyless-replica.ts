@@ -1,7 +1,7 @@
-import type { Image } from '../../engines/api/changes.js';
-import { NEW, OLD } from '../../sql/merging.js';
+import type { Image } from '../../engines/api/index.js';
+import { NEW, OLD } from '../../sql/index.js';
 import { NetCopies, type Update } from '../net-changes.js';
-import { Replica, columnsOf } from './replica.js';
+import { columnsOf, Replica } from './replica.js';
 import type { PlacedPair } from './row-writer.js';
 import type { WorkTable } from './work-table.js';
 

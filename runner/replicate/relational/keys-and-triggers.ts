@@ -1,12 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Trigger } from '../../engines/api/applying.js';
-import type { TableName } from '../../engines/api/catalog.js';
-import type { ForeignKey } from '../../engines/api/foreign-key.js';
-import type { TransactionalTarget } from '../../engines/api/target.js';
+import type { ForeignKey, TableName, TransactionalTarget, Trigger } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import type { Connected } from '../../runtime/connected.js';
-import { keysAround } from '../../schemas/keys.js';
-import { idOf } from '../../sql/names.js';
+import type { Connected } from '../../runtime/index.js';
+import { keysAround } from '../../schemas/index.js';
+import { idOf } from '../../sql/index.js';
 import { triggersOf } from './triggers.js';
 
 /** The time between two readings of the catalog, as a multiple of the time that one takes. */

@@ -1,5 +1,5 @@
-import type { ForeignKey } from '../../engines/api/foreign-key.js';
-import { displayName, idOf } from '../../sql/names.js';
+import type { ForeignKey } from '../../engines/api/index.js';
+import { displayName, idOf } from '../../sql/index.js';
 import { acts } from '../cascades.js';
 import type { Replica } from './replica.js';
 

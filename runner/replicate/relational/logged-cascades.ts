@@ -1,15 +1,15 @@
-import type { Change } from '../../engines/api/changes.js';
+import type { Change } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
+import { displayName } from '../../sql/index.js';
 import { acts } from '../cascades.js';
 import { differIn, type Update, type UpdateWithBefore } from '../net-changes.js';
-import { countReached, identityOf, keepCascaded, type CascadePath, pathsOf } from './cascade-paths.js';
-import { TableGroup, type GroupPlan, refersToKey } from './table-group.js';
+import { type CascadePath, countReached, identityOf, keepCascaded, pathsOf } from './cascade-paths.js';
 import { DeferredDeletes } from './deferred-deletes.js';
 import { KeyedReplica } from './keyed-replica.js';
 import { describeKey, type InnerLink, isInner, isMirrored } from './links.js';
 import { PartitionMoves } from './partition-moves.js';
 import type { Replica, StagedRows } from './replica.js';
+import { type GroupPlan, refersToKey, TableGroup } from './table-group.js';
 import type { WorkTable } from './work-table.js';
 
 /**

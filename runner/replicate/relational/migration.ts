@@ -1,16 +1,10 @@
-import type { Endpoint } from '../../connection/endpoint.js';
-import type { TableName } from '../../engines/api/catalog.js';
-import type { TableSchema } from '../../engines/api/schema.js';
+import type { Endpoint } from '../../connection/index.js';
+import type { TableName, TableSchema } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { DEFAULT_LARGE_TABLE_ROWS, DEFAULT_PROFILING } from '../../job/defaults.js';
-import { type Task, TASKS } from '../../job/migration-tasks.js';
-import type { Migration } from '../../migrate/migration.js';
-import { causeOfFailure } from '../../migrate/report.js';
-import type { MigrationSpec } from '../../migrate/spec.js';
-import { survey } from '../../migrate/survey.js';
-import { connectEnds } from '../../runtime/connected.js';
-import { Scope } from '../../runtime/scope.js';
-import { idOf } from '../../sql/names.js';
+import { DEFAULT_LARGE_TABLE_ROWS, DEFAULT_PROFILING, type Task, TASKS } from '../../job/index.js';
+import { causeOfFailure, type Migration, type MigrationSpec, survey } from '../../migrate/index.js';
+import { connectEnds, Scope } from '../../runtime/index.js';
+import { idOf } from '../../sql/index.js';
 import type { SelectedTable } from '../pipeline.js';
 import type { SinkContext } from '../sink.js';
 

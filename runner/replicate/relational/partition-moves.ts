@@ -1,12 +1,11 @@
-import type { Change, Image } from '../../engines/api/changes.js';
+import type { Change, Image } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { NEW, OLD } from '../../sql/merging.js';
-import { displayName } from '../../sql/names.js';
+import { displayName, NEW, OLD } from '../../sql/index.js';
 import { acts } from '../cascades.js';
 import { listAt } from '../list-at.js';
-import type { GroupPlan } from './table-group.js';
 import { describeKey, isInner, type Link, named } from './links.js';
 import { columnsOf, type Replica } from './replica.js';
+import type { GroupPlan } from './table-group.js';
 
 /**
  * Tracks the deletes that may be the first half of an update which moved a row to another partition. The log does not

@@ -1,17 +1,15 @@
-import type { ForeignKey } from '../../engines/api/foreign-key.js';
+import type { ForeignKey } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { loadSchemas } from '../../schemas/load.js';
-import { keysAround } from '../../schemas/keys.js';
-import { groupsOf, layersOf, type Link as Pair } from '../../schemas/links.js';
-import { displayName } from '../../sql/names.js';
+import { groupsOf, keysAround, layersOf, loadSchemas, type Link as Pair } from '../../schemas/index.js';
+import { displayName } from '../../sql/index.js';
 import { acts, isCascade } from '../cascades.js';
 import type { SinkContext } from '../sink.js';
-import type { TableGroup, GroupPlan } from './table-group.js';
-import { UnloggedCascades } from './unlogged-cascades.js';
 import { KeylessReplica } from './keyless-replica.js';
 import { describeKey, type InnerLink, isInner, isMirrored, type Link, linksFromSource, linksOf } from './links.js';
 import { LoggedCascades } from './logged-cascades.js';
 import type { Replica, ReplicaContext } from './replica.js';
+import type { GroupPlan, TableGroup } from './table-group.js';
+import { UnloggedCascades } from './unlogged-cascades.js';
 
 /**
  * Fails if one of the target's foreign keys has an action that the source lacks. The log omits what actions change, so

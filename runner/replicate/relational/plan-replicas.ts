@@ -1,20 +1,18 @@
-import type { TableName } from '../../engines/api/catalog.js';
-import type { ForeignKey } from '../../engines/api/foreign-key.js';
-import type { TransactionalTarget } from '../../engines/api/target.js';
+import type { ForeignKey, TableName, TransactionalTarget } from '../../engines/api/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { ReplicateJob } from '../../job/replicate.js';
-import { allowedKinds } from '../../read/column-pairs.js';
-import type { Connected } from '../../runtime/connected.js';
-import { displayName, hasTable, idOf, isSameTable } from '../../sql/names.js';
-import { canConvert } from '../../types/conversion.js';
+import type { ReplicateJob } from '../../job/index.js';
+import { allowedKinds } from '../../read/index.js';
+import type { Connected } from '../../runtime/index.js';
+import { displayName, hasTable, idOf, isSameTable } from '../../sql/index.js';
+import { canConvert } from '../../types/index.js';
 import type { ReplicatedTable, SelectedTable } from '../pipeline.js';
 import type { FollowRequest } from '../sink.js';
 import type { TableDestination } from './destination.js';
 import { KeyedReplica } from './keyed-replica.js';
 import { KeylessReplica } from './keyless-replica.js';
+import type { KeysAndTriggers } from './keys-and-triggers.js';
 import type { Replica, ReplicaContext, ReplicaPlan } from './replica.js';
 import type { PlacedPair } from './row-writer.js';
-import type { KeysAndTriggers } from './keys-and-triggers.js';
 import { applyingOf, refuseHarmful, triggeredTable } from './triggers.js';
 
 type Columns = Pick<ReplicaPlan, 'columns' | 'pairs' | 'generated' | 'fixed'>;

@@ -1,17 +1,14 @@
-import type { Trigger } from '../../engines/api/applying.js';
-import type { TableName } from '../../engines/api/catalog.js';
-import type { Change, Image } from '../../engines/api/changes.js';
+import type { Change, Image, TableName, Trigger } from '../../engines/api/index.js';
 import { Failure, quoted, type Subject } from '../../errors.js';
-import { NEW } from '../../sql/merging.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
+import { displayName, NEW } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import type { NetChanges, NetCopies, Update } from '../net-changes.js';
 import type { ReplicatedTable } from '../pipeline.js';
 import type { TableDestination } from './destination.js';
 import { type PlacedPair, RowWriter, type WriterContext } from './row-writer.js';
-import type { WorkTable, WorkTableModel } from './work-table.js';
 import type { Statements } from './statements.js';
 import { turnOff } from './triggers.js';
+import type { WorkTable, WorkTableModel } from './work-table.js';
 
 export const columnsOf = (pairs: PlacedPair[]): Column[] => pairs.map(({ to }) => to);
 

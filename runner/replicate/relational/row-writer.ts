@@ -1,16 +1,17 @@
-import type { Payload } from '../../codec/payload.js';
-import { type Cell, toBatches } from '../../codec/text-rows.js';
-import type { TableName } from '../../engines/api/catalog.js';
-import type { ChangeLog, Image } from '../../engines/api/changes.js';
-import type { ReadBack } from '../../engines/api/read-back.js';
-import type { TransactionalTarget, WireFormat } from '../../engines/api/target.js';
+import { type Cell, type Payload, toBatches } from '../../codec/index.js';
+import type {
+  ChangeLog,
+  Image,
+  ReadBack,
+  TableName,
+  TransactionalTarget,
+  WireFormat,
+} from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import type { ColumnPair } from '../../read/column-pairs.js';
-import { rowPath, type RowPath } from '../../read/row-path.js';
-import { type Finding, mergeFindings } from '../../read/verdicts.js';
-import type { Connected } from '../../runtime/connected.js';
-import { displayName } from '../../sql/names.js';
-import { formatFor } from '../../transfer/plan/target-plan.js';
+import { type ColumnPair, type Finding, mergeFindings, rowPath, type RowPath } from '../../read/index.js';
+import type { Connected } from '../../runtime/index.js';
+import { displayName } from '../../sql/index.js';
+import { formatFor } from '../../transfer/index.js';
 import type { ReplicatedTable } from '../pipeline.js';
 
 const BATCH_ROWS = 1024;

@@ -1,27 +1,23 @@
-import type { Dialect } from '../../engines/api/dialect.js';
-import type { ReadBack } from '../../engines/api/read-back.js';
-import type { TransactionalTarget } from '../../engines/api/target.js';
-import { loadEngine, titleOf } from '../../engines/registry.js';
-import { resolveEndpoint } from '../../engines/resolve-endpoint.js';
+import type { Dialect, ReadBack, TransactionalTarget } from '../../engines/api/index.js';
+import { loadEngine, resolveEndpoint, titleOf } from '../../engines/index.js';
 import { Failure, ServerRefusal } from '../../errors.js';
-import { type Connected, openWritable, reportConnection } from '../../runtime/connected.js';
-import { lockFiles } from '../../runtime/lock-files.js';
-import { requireSchema } from '../../sql/names.js';
-import { StateTables } from '../../state/state-tables.js';
-import { dropTables } from './drop-tables.js';
-import type { PipelineDefinition, Checkpoint, PipelineState, SelectedTable } from '../pipeline.js';
+import { type Connected, lockFiles, openWritable, reportConnection } from '../../runtime/index.js';
+import { requireSchema } from '../../sql/index.js';
+import { StateTables } from '../../state/index.js';
+import type { Checkpoint, PipelineDefinition, PipelineState, SelectedTable } from '../pipeline.js';
 import type { Applier, Copy, CopyRequest, FollowRequest, Sink, SinkContext } from '../sink.js';
 import { RelationalApplier } from './applier.js';
 import { planCopy } from './copy.js';
 import { cutOver } from './cut-over.js';
 import type { TableDestination } from './destination.js';
+import { dropTables } from './drop-tables.js';
+import { KeysAndTriggers } from './keys-and-triggers.js';
 import { planGroups } from './plan-groups.js';
 import { planReplicas } from './plan-replicas.js';
 import type { ReplicaContext } from './replica.js';
-import { dropWorkTables, workTablesIn } from './work-table.js';
 import { StateRows } from './state.js';
 import { Statements } from './statements.js';
-import { KeysAndTriggers } from './keys-and-triggers.js';
+import { dropWorkTables, workTablesIn } from './work-table.js';
 
 /** A target with transactions. The checkpoint is committed with the changes, so each change is applied exactly once. */
 class RelationalSink implements Sink<TableDestination> {

@@ -1,13 +1,10 @@
 import * as z from 'zod/mini';
-import type { Rows } from '../../codec/payload.js';
-import { checkStored } from '../../codec/stored.js';
-import type { Position } from '../../engines/api/changes.js';
-import { labelState, type StateLabel } from '../../engines/api/state-label.js';
-import type { TransactionalTarget } from '../../engines/api/target.js';
+import { checkStored, type Rows } from '../../codec/index.js';
+import { labelState, type Position, type StateLabel, type TransactionalTarget } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
-import type { StateTable, StateTables } from '../../state/state-tables.js';
-import type { PipelineDefinition, Checkpoint, PipelineState } from '../pipeline.js';
+import { displayName } from '../../sql/index.js';
+import type { StateTable, StateTables } from '../../state/index.js';
+import type { Checkpoint, PipelineDefinition, PipelineState } from '../pipeline.js';
 import { readDefinition, storedForm, storedTableName } from '../stored-pipeline.js';
 import type { TableDestination } from './destination.js';
 

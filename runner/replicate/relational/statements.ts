@@ -1,9 +1,7 @@
-import type { Rows } from '../../codec/payload.js';
-import type { TableName } from '../../engines/api/catalog.js';
-import type { Matching } from '../../engines/api/merging.js';
-import type { TransactionalTarget } from '../../engines/api/target.js';
-import type { Connected } from '../../runtime/connected.js';
-import type { Column } from '../../types/column.js';
+import type { Rows } from '../../codec/index.js';
+import type { Matching, TableName, TransactionalTarget } from '../../engines/api/index.js';
+import type { Connected } from '../../runtime/index.js';
+import type { Column } from '../../types/index.js';
 
 const LONGEST_COMPARED = 4000;
 

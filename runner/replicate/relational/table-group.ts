@@ -1,13 +1,12 @@
-import type { Change } from '../../engines/api/changes.js';
-import type { ForeignKey } from '../../engines/api/foreign-key.js';
+import type { Change, ForeignKey } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
+import { displayName } from '../../sql/index.js';
 import { acts, isCascade } from '../cascades.js';
 import { differIn, identityIn, type Update, type UpdateWithBefore } from '../net-changes.js';
 import { KeyedReplica } from './keyed-replica.js';
 import { describeKey, isInner, type Link, named } from './links.js';
-import { TargetOnlyValues } from './target-only-values.js';
 import type { Replica, ReplicaContext } from './replica.js';
+import { TargetOnlyValues } from './target-only-values.js';
 import type { WorkTable } from './work-table.js';
 
 export interface GroupPlan {

@@ -1,12 +1,11 @@
-import type { Image } from '../../engines/api/changes.js';
+import type { Image } from '../../engines/api/index.js';
 import { Failure, quoted } from '../../errors.js';
-import { NEW, OLD } from '../../sql/merging.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
+import { displayName, NEW, OLD } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import { identityIn, type UpdateWithBefore } from '../net-changes.js';
 import type { KeyedReplica } from './keyed-replica.js';
-import type { WorkTable } from './work-table.js';
 import { isSetBy } from './triggers.js';
+import type { WorkTable } from './work-table.js';
 
 /**
  * A row's move to another key. `isSure` is false if the log does not say whether the old and the new row are the same

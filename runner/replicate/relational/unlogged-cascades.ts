@@ -1,13 +1,13 @@
-import type { Change, Image } from '../../engines/api/changes.js';
+import type { Change, Image } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
+import { displayName } from '../../sql/index.js';
 import { acts } from '../cascades.js';
 import { listAt } from '../list-at.js';
 import { differIn, type Update } from '../net-changes.js';
-import { TableGroup, type GroupPlan } from './table-group.js';
-import { describeKey, isInner, isMirrored, leadsTo } from './links.js';
 import { EmulatedCascades } from './emulated-cascades.js';
+import { describeKey, isInner, isMirrored, leadsTo } from './links.js';
 import type { Replica } from './replica.js';
+import { type GroupPlan, TableGroup } from './table-group.js';
 import type { WorkTable } from './work-table.js';
 
 /** How a table takes part in the source's actions. The numbers are places in a row. */

@@ -1,9 +1,8 @@
-import { digest } from '../../digest/text-digest.js';
-import type { TableName } from '../../engines/api/catalog.js';
-import type { TransactionalTarget } from '../../engines/api/target.js';
-import type { Connected } from '../../runtime/connected.js';
-import { additionOf } from '../../transfer/plan/drift.js';
-import type { Column } from '../../types/column.js';
+import { digest } from '../../digest/index.js';
+import type { TableName, TransactionalTarget } from '../../engines/api/index.js';
+import type { Connected } from '../../runtime/index.js';
+import { additionOf } from '../../transfer/index.js';
+import type { Column } from '../../types/index.js';
 
 /**
  * Deleted rows slow down scans until their transaction ends, and a large transaction fills the same work table many

@@ -1,4 +1,4 @@
-import type { Expression, Spelling } from '../../engines/api/expressions.js';
+import type { Expression, Spelling } from '../../engines/api/index.js';
 
 /* Reads the defaults and checks that catalogs print, as far as they mean the same on every engine. */
 

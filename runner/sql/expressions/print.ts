@@ -1,6 +1,5 @@
-import type { Syntax } from '../../engines/api/dialect.js';
-import type { Builtin, Expression, Spelling } from '../../engines/api/expressions.js';
-import { type Column, type ColumnType, isNumber } from '../../types/column.js';
+import type { Builtin, Expression, Spelling, Syntax } from '../../engines/api/index.js';
+import { type Column, type ColumnType, isNumber } from '../../types/index.js';
 
 /** The engine and the table for which an expression is printed. */
 export interface Destination {

@@ -1,5 +1,5 @@
-import type { Spelling } from '../../engines/api/expressions.js';
-import type { ColumnType } from '../../types/column.js';
+import type { Spelling } from '../../engines/api/index.js';
+import type { ColumnType } from '../../types/index.js';
 
 /** The names that every catalog gives to these builtins. */
 export const COMMON_READS: Spelling['reads'] = { current_timestamp: 'now', lower: 'lower', upper: 'upper', abs: 'abs' };

@@ -16,7 +16,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import lockfile from 'proper-lockfile';
 import { Failure, messageOf } from '../../errors.js';
-import { isStorageUrl } from '../../job/storage.js';
+import { isStorageUrl } from '../../job/index.js';
 import { inTargetFile } from '../subjects.js';
 import type { PendingFile, StorageWriter } from '../writer.js';
 

@@ -1,4 +1,4 @@
-import { commitIfTransactional } from '../../engines/api/target.js';
+import { commitIfTransactional } from '../../engines/api/index.js';
 import type { BulkPublisher, Loader } from '../model.js';
 import { aside } from '../side-sessions.js';
 import { writeChunks } from './chunk-writers.js';

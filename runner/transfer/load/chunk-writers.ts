@@ -1,13 +1,7 @@
-import type { Chunk } from '../../engines/api/chunk.js';
-import { beginIfTransactional, commitIfTransactional, type Target } from '../../engines/api/target.js';
-import type { Lane } from '../../read/lane.js';
-import type { Reject } from '../../read/reject.js';
-import { addTo } from '../../read/tally.js';
-import { retrying } from '../../runtime/retry.js';
-import { type Held, hold, openTarget } from '../../runtime/session-pool.js';
-import type { TableLedger } from '../../state/ledger.js';
-import { type ChunkNote, noteOnChunk, writeNote } from '../../state/notes.js';
-import { recorderOf } from '../../state/open-ledger.js';
+import { beginIfTransactional, type Chunk, commitIfTransactional, type Target } from '../../engines/api/index.js';
+import { addTo, type Lane, type Reject } from '../../read/index.js';
+import { type Held, hold, openTarget, retrying } from '../../runtime/index.js';
+import { type ChunkNote, noteOnChunk, recorderOf, type TableLedger, writeNote } from '../../state/index.js';
 import type { ActiveLoad } from '../model.js';
 import { canRollBack } from '../work-table.js';
 import { writeRows } from './write.js';

@@ -1,5 +1,5 @@
-import { beginIfTransactional, commitIfTransactional } from '../../engines/api/target.js';
-import { addTo } from '../../read/tally.js';
+import { beginIfTransactional, commitIfTransactional } from '../../engines/api/index.js';
+import { addTo } from '../../read/index.js';
 import type { ActiveLoad, BulkPublisher, Loader } from '../model.js';
 import { writeRows, type Writing } from './write.js';
 

@@ -1,18 +1,11 @@
 import pLimit from 'p-limit';
-import { ByteSink } from '../../batch/byte-sink.js';
-import {
-  beginIfTransactional,
-  commitIfTransactional,
-  type ShadowTable,
-  type Target,
-} from '../../engines/api/target.js';
+import { ByteSink } from '../../batch/index.js';
+import { beginIfTransactional, commitIfTransactional, type ShadowTable, type Target } from '../../engines/api/index.js';
 import { CommitInDoubt, Failure, isRefusal, messageOf } from '../../errors.js';
-import { failureFields } from '../../log/fields.js';
-import type { EncodedBatch } from '../../read/row-path.js';
-import { addTo } from '../../read/tally.js';
-import { Scope } from '../../runtime/scope.js';
-import { openTarget } from '../../runtime/session-pool.js';
-import { displayName } from '../../sql/names.js';
+import { failureFields } from '../../log/index.js';
+import { addTo, type EncodedBatch } from '../../read/index.js';
+import { openTarget, Scope } from '../../runtime/index.js';
+import { displayName } from '../../sql/index.js';
 import { aboutTarget } from '../failures.js';
 import type { ActiveLoad, BulkPublisher, Loader } from '../model.js';
 import { directLoader } from './direct.js';

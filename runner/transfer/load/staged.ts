@@ -1,4 +1,4 @@
-import { recorderOf } from '../../state/open-ledger.js';
+import { recorderOf } from '../../state/index.js';
 import type { Probe } from '../facts.js';
 import { requireCount } from '../failures.js';
 import type { Load, Loader } from '../model.js';

@@ -1,12 +1,18 @@
-import { compare } from '../../digest/compare.js';
-import { hashOf } from '../../digest/digest.js';
-import { WHOLE } from '../../engines/api/chunk.js';
+import { compare, hashOf } from '../../digest/index.js';
+import { WHOLE } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import type { Checksum } from '../../log/summary.js';
-import { comparedOf, inOneSentence, matchesChecksum, type OpenTable, sideOf, targetSide } from '../../read/checksum.js';
-import { LocalSqlLane } from '../../read/local-lane.js';
-import { openReadable } from '../../runtime/connected.js';
-import { displayName } from '../../sql/names.js';
+import type { Checksum } from '../../log/index.js';
+import {
+  comparedOf,
+  inOneSentence,
+  LocalSqlLane,
+  matchesChecksum,
+  type OpenTable,
+  sideOf,
+  targetSide,
+} from '../../read/index.js';
+import { openReadable } from '../../runtime/index.js';
+import { displayName } from '../../sql/index.js';
 import { aboutTarget } from '../failures.js';
 import type { Context, Load, ReadPlan } from '../model.js';
 

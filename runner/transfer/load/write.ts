@@ -1,10 +1,8 @@
-import { pickRows, rowsFrom } from '../../batch/pick.js';
-import type { Encoder, Payload } from '../../codec/payload.js';
-import type { RowIsolation } from '../../engines/api/target-roles.js';
-import type { Destination, Target } from '../../engines/api/target.js';
-import { loadEngine } from '../../engines/registry.js';
-import { type Reject, rowAt } from '../../read/reject.js';
-import type { EncodedBatch } from '../../read/row-path.js';
+import { pickRows, rowsFrom } from '../../batch/index.js';
+import type { Encoder, Payload } from '../../codec/index.js';
+import type { Destination, RowIsolation, Target } from '../../engines/api/index.js';
+import { loadEngine } from '../../engines/index.js';
+import { type EncodedBatch, type Reject, rowAt } from '../../read/index.js';
 import { requireCount, withoutWorkNames } from '../failures.js';
 import type { Load } from '../model.js';
 import { bisectFailed, type Bisection, isolationWhileWriting, rowFaultIn } from '../rejects/bisect.js';

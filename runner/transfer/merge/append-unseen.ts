@@ -1,5 +1,5 @@
-import { NEW, OLD } from '../../sql/merging.js';
-import type { Column } from '../../types/column.js';
+import { NEW, OLD } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import { putIsolating } from '../rejects/isolate-staged.js';
 import { insertFrom, insertUnless } from './insert.js';
 import { refuseChangedRows, refuseReusedKeys } from './reread-rows.js';

@@ -1,10 +1,9 @@
-import type { Source } from '../../engines/api/source.js';
-import type { SqlPlan } from '../../read/source-plan.js';
-import type { Connected } from '../../runtime/connected.js';
-import { selectFrom, statement } from '../../split/selection.js';
-import { NEW, OLD } from '../../sql/merging.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
+import type { Source } from '../../engines/api/index.js';
+import type { SqlPlan } from '../../read/index.js';
+import type { Connected } from '../../runtime/index.js';
+import { selectFrom, statement } from '../../split/index.js';
+import { displayName, NEW, OLD } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import { aboutTarget, UnfitRows } from '../failures.js';
 import { differIn, equalIn, indexStaged, keyTexts, matched, type Merge, nameOfKey, staged } from './staged-sql.js';
 

@@ -1,6 +1,6 @@
 import { Failure } from '../../errors.js';
-import { NEW, OLD } from '../../sql/merging.js';
-import type { Column } from '../../types/column.js';
+import { NEW, OLD } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import { aboutTarget } from '../failures.js';
 import { fingerprintIn, type Merge } from './staged-sql.js';
 

@@ -1,6 +1,5 @@
 import { Failure } from '../../errors.js';
-import { NEW, OLD } from '../../sql/merging.js';
-import { displayName } from '../../sql/names.js';
+import { displayName, NEW, OLD } from '../../sql/index.js';
 import { aboutTarget } from '../failures.js';
 import { putIsolating } from '../rejects/isolate-staged.js';
 import { insertUnless } from './insert.js';

@@ -1,7 +1,6 @@
 import { quoted } from '../../errors.js';
-import { NEW, OLD } from '../../sql/merging.js';
-import { displayName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
+import { displayName, NEW, OLD } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import { aboutTarget, UnfitRows } from '../failures.js';
 import { isTime } from '../watermark/source-evidence.js';
 import {

@@ -1,8 +1,7 @@
-import type { ForeignKey } from '../../engines/api/foreign-key.js';
+import type { ForeignKey } from '../../engines/api/index.js';
 import { Failure, unlessRefused } from '../../errors.js';
-import { NEW, OLD } from '../../sql/merging.js';
-import { displayName, isSameTable } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
+import { displayName, isSameTable, NEW, OLD } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import { aboutTarget } from '../failures.js';
 import type { Load } from '../model.js';
 import { differIn, keyTexts, matched, type Merge, nameOfKey } from './staged-sql.js';

@@ -1,5 +1,5 @@
 import { quoted } from '../../errors.js';
-import { NEW } from '../../sql/merging.js';
+import { NEW } from '../../sql/index.js';
 import { aboutTarget, UnfitRows } from '../failures.js';
 import { refuseConflatedKeys } from './conflated-keys.js';
 import { equalIn, keyTexts, type Merge, nameOfKey, staged } from './staged-sql.js';

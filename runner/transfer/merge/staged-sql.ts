@@ -1,8 +1,7 @@
-import type { TableName } from '../../engines/api/catalog.js';
-import type { TransactionalTarget } from '../../engines/api/target.js';
+import type { TableName, TransactionalTarget } from '../../engines/api/index.js';
 import { quoted } from '../../errors.js';
-import { NEW, OLD } from '../../sql/merging.js';
-import type { Column } from '../../types/column.js';
+import { NEW, OLD } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import type { ExistingTable, Increment, Load } from '../model.js';
 
 /* The parts of statements that compare staged rows with the target's. */

@@ -1,10 +1,10 @@
 import { availableParallelism } from 'node:os';
-import type { TableName } from '../../engines/api/catalog.js';
-import { speaksSql } from '../../runtime/connected.js';
-import { keysAround } from '../../schemas/keys.js';
-import { isSameTable } from '../../sql/names.js';
-import { newWorkTable } from '../../state/work-tables.js';
-import type { Column } from '../../types/column.js';
+import type { TableName } from '../../engines/api/index.js';
+import { speaksSql } from '../../runtime/index.js';
+import { keysAround } from '../../schemas/index.js';
+import { isSameTable } from '../../sql/index.js';
+import { newWorkTable } from '../../state/index.js';
+import type { Column } from '../../types/index.js';
 import type { Facts, Probe, ProbeContext, ServerFacts } from '../facts.js';
 import type { Context, EarlierWork, TablePlan, TargetClaim } from '../model.js';
 

@@ -1,10 +1,7 @@
 import { Failure, quoted } from '../../errors.js';
-import type { ColumnPair } from '../../read/column-pairs.js';
-import type { GeneratedCheck } from '../../read/generated-values.js';
-import { generatedAdvice } from '../../read/verdicts.js';
-import { matchName } from '../../sql/names.js';
-import { type Column, haveSameType } from '../../types/column.js';
-import { canConvert } from '../../types/conversion.js';
+import { type ColumnPair, generatedAdvice, type GeneratedCheck } from '../../read/index.js';
+import { matchName } from '../../sql/index.js';
+import { canConvert, type Column, haveSameType } from '../../types/index.js';
 
 /*
  * A column that the target generates cannot be written. Where the source has a value for it, that value is read all the

@@ -1,13 +1,12 @@
-import { addressOf } from '../../connection/endpoint.js';
-import type { TableName } from '../../engines/api/catalog.js';
-import type { ForeignKey } from '../../engines/api/foreign-key.js';
+import { addressOf } from '../../connection/index.js';
+import type { ForeignKey, TableName } from '../../engines/api/index.js';
 import { Failure, quoted, shorten } from '../../errors.js';
-import { type SourcePlan, sqlPlanOf } from '../../read/source-plan.js';
-import { openReadable } from '../../runtime/connected.js';
-import { allKeysTo } from '../../schemas/keys.js';
-import { displayName, isSameTable, matchName } from '../../sql/names.js';
-import { A_QUERY } from '../../state/marks.js';
-import type { Column } from '../../types/column.js';
+import { type SourcePlan, sqlPlanOf } from '../../read/index.js';
+import { openReadable } from '../../runtime/index.js';
+import { allKeysTo } from '../../schemas/index.js';
+import { displayName, isSameTable, matchName } from '../../sql/index.js';
+import { A_QUERY } from '../../state/index.js';
+import type { Column } from '../../types/index.js';
 import { aboutTarget } from '../failures.js';
 import type { Context, Increment, TargetPlan } from '../model.js';
 

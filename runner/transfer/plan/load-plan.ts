@@ -1,7 +1,6 @@
-import type { Chunk } from '../../engines/api/chunk.js';
-import type { Right, Target } from '../../engines/api/target.js';
+import type { Chunk, Right, Target } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { emptyTally } from '../../read/tally.js';
+import { emptyTally } from '../../read/index.js';
 import { aboutTarget } from '../failures.js';
 import type { Context, Load, LoadPlan, Strategy, TablePlan, TargetClaim, TargetPlan } from '../model.js';
 import { decide } from './decide.js';

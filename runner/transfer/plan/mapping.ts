@@ -1,10 +1,7 @@
 import { Failure, quoted } from '../../errors.js';
-import { allowedKinds, type ColumnPair } from '../../read/column-pairs.js';
-import { hasHeadings, type SourcePlan } from '../../read/source-plan.js';
-import type { AllowedLosses } from '../../read/spec.js';
-import { looseName, matchHeading, matchName } from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
-import { canConvert } from '../../types/conversion.js';
+import { allowedKinds, type AllowedLosses, type ColumnPair, hasHeadings, type SourcePlan } from '../../read/index.js';
+import { looseName, matchHeading, matchName } from '../../sql/index.js';
+import { canConvert, type Column } from '../../types/index.js';
 import type { WriteSpec } from '../spec.js';
 import { refuseDoubtfulPositions } from './positions.js';
 

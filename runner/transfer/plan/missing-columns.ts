@@ -1,5 +1,5 @@
 import { Failure, quoted } from '../../errors.js';
-import type { Column } from '../../types/column.js';
+import type { Column } from '../../types/index.js';
 import type { TargetPlan } from '../model.js';
 import type { LoadMode } from '../spec.js';
 

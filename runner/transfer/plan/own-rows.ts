@@ -1,10 +1,8 @@
-import type { TableName } from '../../engines/api/catalog.js';
-import type { Target } from '../../engines/api/target.js';
+import type { TableName, Target } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import type { SqlPlan } from '../../read/source-plan.js';
-import { type Connected, speaksSql } from '../../runtime/connected.js';
-import { loneFromItems, type NamePart } from '../../sql/from-items.js';
-import { displayName, idOf } from '../../sql/names.js';
+import type { SqlPlan } from '../../read/index.js';
+import { type Connected, speaksSql } from '../../runtime/index.js';
+import { displayName, idOf, loneFromItems, type NamePart } from '../../sql/index.js';
 import { aboutTarget } from '../failures.js';
 import type { Context } from '../model.js';
 import { removesRows } from '../spec.js';

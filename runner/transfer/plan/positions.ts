@@ -1,7 +1,7 @@
-import { looseName } from '../../sql/names.js';
 import { Failure, shorten } from '../../errors.js';
-import type { Column } from '../../types/column.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import type { SourcePlan } from '../../read/index.js';
+import { looseName } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 
 /*
  * Columns are paired by position unless the user chooses. Their names are the only evidence that a position has come to

@@ -1,11 +1,15 @@
-import { type ChunkFeed, startFeed } from '../../read/chunk-feed.js';
-import type { LaneInSnapshot } from '../../read/lane.js';
-import { comparedOf } from '../../read/checksum.js';
-import type { ChunkedSource } from '../../read/readers.js';
-import { readersFor } from '../../read/shared-snapshot.js';
-import type { SqlPlan } from '../../read/source-plan.js';
-import { cutChunks, splitSource } from '../../read/sql-readers.js';
-import { displayName } from '../../sql/names.js';
+import {
+  type ChunkedSource,
+  type ChunkFeed,
+  comparedOf,
+  cutChunks,
+  type LaneInSnapshot,
+  readersFor,
+  splitSource,
+  type SqlPlan,
+  startFeed,
+} from '../../read/index.js';
+import { displayName } from '../../sql/index.js';
 import type { Context, ReadPlan, SqlContext, TargetPlan } from '../model.js';
 import { isolationWhileWriting } from '../rejects/bisect.js';
 

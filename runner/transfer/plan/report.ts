@@ -1,6 +1,6 @@
-import type { Chunk } from '../../engines/api/chunk.js';
-import type { Log } from '../../log/log.js';
-import type { SourcePlan } from '../../read/source-plan.js';
+import type { Chunk } from '../../engines/api/index.js';
+import type { Log } from '../../log/index.js';
+import type { SourcePlan } from '../../read/index.js';
 import type { Strategy, TargetPlan } from '../model.js';
 import type { RunSpec, TransferSpec } from '../spec.js';
 

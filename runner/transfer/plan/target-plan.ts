@@ -1,10 +1,6 @@
-import type { TableName } from '../../engines/api/catalog.js';
-import type { Source } from '../../engines/api/source.js';
-import type { Target, TargetTable, WireFormat } from '../../engines/api/target.js';
+import type { Source, TableName, Target, TargetTable, WireFormat } from '../../engines/api/index.js';
 import { Failure, quoted } from '../../errors.js';
-import { allowedKinds, type ColumnPair } from '../../read/column-pairs.js';
-import type { SourcePlan, SqlPlan } from '../../read/source-plan.js';
-import type { AllowedLosses } from '../../read/spec.js';
+import { allowedKinds, type AllowedLosses, type ColumnPair, type SourcePlan, type SqlPlan } from '../../read/index.js';
 import {
   absenceOf,
   displayName,
@@ -14,8 +10,8 @@ import {
   isSameTable,
   qualify,
   requireSchema,
-} from '../../sql/names.js';
-import type { Column } from '../../types/column.js';
+} from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import { aboutTarget } from '../failures.js';
 import type { TargetClaim, TargetPlan } from '../model.js';
 import type { TransferSpec } from '../spec.js';

@@ -1,8 +1,14 @@
-import { beginIfTransactional, commitIfTransactional } from '../../engines/api/target.js';
-import { snapshotOf } from '../../read/tally.js';
-import type { StoredRun, TableLedger } from '../../state/ledger.js';
-import { deleteMark, type Mark } from '../../state/marks.js';
-import { hasNote, INSTALL_NOTE, writeNote } from '../../state/notes.js';
+import { beginIfTransactional, commitIfTransactional } from '../../engines/api/index.js';
+import { snapshotOf } from '../../read/index.js';
+import {
+  deleteMark,
+  hasNote,
+  INSTALL_NOTE,
+  type Mark,
+  type StoredRun,
+  type TableLedger,
+  writeNote,
+} from '../../state/index.js';
 import type { Load } from '../model.js';
 import { aside } from '../side-sessions.js';
 import { overwrites } from '../spec.js';

@@ -1,7 +1,6 @@
-import type { TableName } from '../../engines/api/catalog.js';
-import type { Hazards, Target } from '../../engines/api/target.js';
+import type { Hazards, TableName, Target } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
+import { displayName } from '../../sql/index.js';
 import type { ServerFacts } from '../facts.js';
 import { aboutTarget, cannotReplace } from '../failures.js';
 

@@ -1,5 +1,5 @@
 import type { Failure } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
+import { displayName } from '../../sql/index.js';
 import { aboutTarget, UnfitRows } from '../failures.js';
 import type { Load } from '../model.js';
 import { removesRows } from '../spec.js';

@@ -1,9 +1,14 @@
-import type { TableName } from '../../engines/api/catalog.js';
-import type { ForeignKey } from '../../engines/api/foreign-key.js';
-import type { LinkedLoad, LinkedLoads, Schemas } from '../../engines/api/schema.js';
-import { asTransactional, type Target } from '../../engines/api/target.js';
-import { layersOf, linksAmong } from '../../schemas/links.js';
-import { displayName, idOf } from '../../sql/names.js';
+import {
+  asTransactional,
+  type ForeignKey,
+  type LinkedLoad,
+  type LinkedLoads,
+  type Schemas,
+  type TableName,
+  type Target,
+} from '../../engines/api/index.js';
+import { layersOf, linksAmong } from '../../schemas/index.js';
+import { displayName, idOf } from '../../sql/index.js';
 import { cannotReplace, cannotSwap, requireCount } from '../failures.js';
 import type { Load } from '../model.js';
 import { replacesRows, type WriteSpec } from '../spec.js';

@@ -1,5 +1,5 @@
-import { asTransactional, type Target } from '../../engines/api/target.js';
-import { layersOf, linksAmong } from '../../schemas/links.js';
+import { asTransactional, type Target } from '../../engines/api/index.js';
+import { layersOf, linksAmong } from '../../schemas/index.js';
 import type { KeyedChanges, Load } from '../model.js';
 import type { Links } from './linked.js';
 

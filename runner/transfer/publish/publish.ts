@@ -1,5 +1,5 @@
-import { beginIfTransactional, commitIfTransactional, type Target } from '../../engines/api/target.js';
-import { idOf } from '../../sql/names.js';
+import { beginIfTransactional, commitIfTransactional, type Target } from '../../engines/api/index.js';
+import { idOf } from '../../sql/index.js';
 import type { BulkPublisher, KeyedChanges, Load } from '../model.js';
 import { type Links, putLinkedInPlace } from './linked.js';
 import { refuseEmptyReads } from './older-snapshots.js';

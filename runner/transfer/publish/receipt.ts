@@ -1,7 +1,7 @@
-import type { Target } from '../../engines/api/target.js';
+import type { Target } from '../../engines/api/index.js';
 import { messageOf } from '../../errors.js';
-import { failureFields } from '../../log/fields.js';
-import type { Receipt } from '../../state/receipts.js';
+import { failureFields } from '../../log/index.js';
+import type { Receipt } from '../../state/index.js';
 import type { Load, TargetClaim } from '../model.js';
 import { briefly } from '../side-sessions.js';
 

@@ -1,6 +1,6 @@
 import { messageOf } from '../../errors.js';
-import { failureFields } from '../../log/fields.js';
-import { scrubMarks } from '../../state/marks.js';
+import { failureFields } from '../../log/index.js';
+import { scrubMarks } from '../../state/index.js';
 import type { Load } from '../model.js';
 import { dropOwnWork } from '../work-table.js';
 

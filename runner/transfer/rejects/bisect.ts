@@ -1,4 +1,4 @@
-import type { RowIsolation } from '../../engines/api/target-roles.js';
+import type { RowIsolation } from '../../engines/api/index.js';
 import { ServerRefusal } from '../../errors.js';
 import type { Load, TargetPlan } from '../model.js';
 

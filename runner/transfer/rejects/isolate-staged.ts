@@ -1,4 +1,4 @@
-import type { RowIsolation } from '../../engines/api/target-roles.js';
+import type { RowIsolation } from '../../engines/api/index.js';
 import type { ServerRefusal } from '../../errors.js';
 import { withoutWorkNames } from '../failures.js';
 import type { Load } from '../model.js';

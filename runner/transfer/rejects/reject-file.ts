@@ -1,9 +1,8 @@
 import { appendFileSync, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, format, parse } from 'node:path';
 import { Failure, messageOf } from '../../errors.js';
-import type { Log } from '../../log/log.js';
-import type { Reject } from '../../read/reject.js';
-import { pathsOf, type SourcePlan } from '../../read/source-plan.js';
+import type { Log } from '../../log/index.js';
+import { pathsOf, type Reject, type SourcePlan } from '../../read/index.js';
 import type { RejectsSpec } from '../spec.js';
 
 /** A spreadsheet would run a cell that starts like a formula. */

@@ -1,12 +1,8 @@
-import type { TableName } from '../../engines/api/catalog.js';
+import type { TableName } from '../../engines/api/index.js';
 import { Failure, messageOf } from '../../errors.js';
-import { failureFields } from '../../log/fields.js';
-import type { Summary } from '../../log/summary.js';
-import { displayName, requireSchema } from '../../sql/names.js';
-import type { StoredRun } from '../../state/ledger.js';
-import { dropWork, findWork, isOpen } from '../../state/leftovers.js';
-import { openLedger } from '../../state/open-ledger.js';
-import { keyOf } from '../../state/work-tables.js';
+import { failureFields, type Summary } from '../../log/index.js';
+import { displayName, requireSchema } from '../../sql/index.js';
+import { dropWork, findWork, isOpen, keyOf, openLedger, type StoredRun } from '../../state/index.js';
 import { aboutTarget } from '../failures.js';
 import type { Context, TargetClaim } from '../model.js';
 import { aside } from '../side-sessions.js';

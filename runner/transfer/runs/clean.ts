@@ -1,11 +1,9 @@
-import type { Endpoint } from '../../connection/endpoint.js';
-import { digest } from '../../digest/text-digest.js';
-import type { Log } from '../../log/log.js';
-import { openWritable } from '../../runtime/connected.js';
-import { inScope } from '../../runtime/scope.js';
-import { displayName, requireSchema } from '../../sql/names.js';
-import { dropWork, findWork } from '../../state/leftovers.js';
-import { openLedger } from '../../state/open-ledger.js';
+import type { Endpoint } from '../../connection/index.js';
+import { digest } from '../../digest/index.js';
+import type { Log } from '../../log/index.js';
+import { inScope, openWritable } from '../../runtime/index.js';
+import { displayName, requireSchema } from '../../sql/index.js';
+import { dropWork, findWork, openLedger } from '../../state/index.js';
 import type { TargetClaim } from '../model.js';
 
 /** Between its steps a sharded run holds no lock, so only its last sign of life shows that it is under way. */

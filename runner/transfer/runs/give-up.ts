@@ -1,5 +1,5 @@
 import { CommitInDoubt, type Failure, messageOf, quoted, ServerRefusal } from '../../errors.js';
-import { displayName } from '../../sql/names.js';
+import { displayName } from '../../sql/index.js';
 import { UnfitRows, withoutWorkNames } from '../failures.js';
 import type { Load } from '../model.js';
 import { adviceOnUnfilled } from '../plan/missing-columns.js';

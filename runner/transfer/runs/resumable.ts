@@ -1,26 +1,27 @@
-import { digest } from '../../digest/text-digest.js';
-import type { Chunk } from '../../engines/api/chunk.js';
+import { digest } from '../../digest/index.js';
+import type { Chunk } from '../../engines/api/index.js';
 import { Failure, quoted } from '../../errors.js';
-import type { SqlPlan } from '../../read/source-plan.js';
-import { addTo } from '../../read/tally.js';
-import { resumableRanges } from '../../split/choose.js';
-import { chunksBetween, findRanges, type KeyRanges } from '../../split/methods.js';
-import { askIn } from '../../sql/asking.js';
-import { displayName } from '../../sql/names.js';
-import type { StoredRun, TableLedger } from '../../state/ledger.js';
-import { dropWork } from '../../state/leftovers.js';
-import type { MarkMove } from '../../state/mark-schema.js';
+import { addTo, type SqlPlan } from '../../read/index.js';
+import { chunksBetween, findRanges, type KeyRanges, resumableRanges } from '../../split/index.js';
+import { askIn, displayName } from '../../sql/index.js';
 import {
+  areDifferent,
+  dropWork,
+  hasNewStorage,
   hasNote,
   INSTALL_NOTE,
+  type MarkMove,
   noteOnChunk,
   PLAN_NOTE,
   type PlanNote,
   readNote,
+  serverOf,
+  type StateTables,
+  storageOf,
+  type StoredRun,
+  type TableLedger,
   writeNote,
-} from '../../state/notes.js';
-import { areDifferent, hasNewStorage, serverOf, storageOf } from '../../state/origin.js';
-import type { StateTables } from '../../state/state-tables.js';
+} from '../../state/index.js';
 import { aboutTarget } from '../failures.js';
 import type { ActiveLoad, EarlierWork, Load, LoadPlan, SqlContext, SqlTablePlan, TargetClaim } from '../model.js';
 import { newLoad, planLoad } from '../plan/load-plan.js';

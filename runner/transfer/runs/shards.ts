@@ -1,10 +1,8 @@
-import type { TableName } from '../../engines/api/catalog.js';
-import { beginIfTransactional, commitIfTransactional } from '../../engines/api/target.js';
+import { beginIfTransactional, commitIfTransactional, type TableName } from '../../engines/api/index.js';
 import { Failure, quoted } from '../../errors.js';
-import { logFigures, type Summary } from '../../log/summary.js';
-import { displayName } from '../../sql/names.js';
-import type { StoredRun } from '../../state/ledger.js';
-import { hasNote, INSTALL_NOTE, readNote } from '../../state/notes.js';
+import { logFigures, type Summary } from '../../log/index.js';
+import { displayName } from '../../sql/index.js';
+import { hasNote, INSTALL_NOTE, readNote, type StoredRun } from '../../state/index.js';
 import { aboutTarget } from '../failures.js';
 import type { Context, FoundSource, Load, TargetClaim } from '../model.js';
 import { planTable } from '../plan/table-plan.js';

@@ -1,8 +1,6 @@
-import type { Endpoint } from '../../connection/endpoint.js';
-import type { Log } from '../../log/log.js';
-import { logJson } from '../../log/summary.js';
-import { isOpen } from '../../state/leftovers.js';
-import { readMarks } from '../../state/marks.js';
+import type { Endpoint } from '../../connection/index.js';
+import { type Log, logJson } from '../../log/index.js';
+import { isOpen, readMarks } from '../../state/index.js';
 import { type StatePlace, withLedger } from './clean.js';
 
 const timeOf = (ms: number): string => new Date(ms).toISOString();

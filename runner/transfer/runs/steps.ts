@@ -1,11 +1,8 @@
-import type { TableName } from '../../engines/api/catalog.js';
-import { logSnapshot, type Summary } from '../../log/summary.js';
-import { checkValues } from '../../read/check.js';
-import { openRowSourceReaders } from '../../read/row-source-readers.js';
-import type { SourcePlan } from '../../read/source-plan.js';
-import { snapshotOf } from '../../read/tally.js';
-import { speaksSql } from '../../runtime/connected.js';
-import type { MarkMove } from '../../state/mark-schema.js';
+import type { TableName } from '../../engines/api/index.js';
+import { logSnapshot, type Summary } from '../../log/index.js';
+import { checkValues, openRowSourceReaders, snapshotOf, type SourcePlan } from '../../read/index.js';
+import { speaksSql } from '../../runtime/index.js';
+import type { MarkMove } from '../../state/index.js';
 import { checksumOf, verifyWork } from '../load/verify.js';
 import type { ActiveLoad, Context, FoundSource, Load, ReadPlan, TablePlan, TargetClaim } from '../model.js';
 import { newLoad, planLoad } from '../plan/load-plan.js';

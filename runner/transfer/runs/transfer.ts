@@ -1,21 +1,20 @@
-import type { Use } from '../../engines/api/engine.js';
-import { loadRoles } from '../../engines/registry.js';
-import type { Log } from '../../log/log.js';
-import type { Summary } from '../../log/summary.js';
-import { readingEndpoint, type ReadSpec } from '../../read/spec.js';
-import { planSource } from '../../read/sql-plan.js';
+import type { Use } from '../../engines/api/index.js';
+import { loadRoles } from '../../engines/index.js';
+import type { Log, Summary } from '../../log/index.js';
+import { planSource, readingEndpoint, type ReadSpec } from '../../read/index.js';
 import {
   type ConnectedSource,
   type Endpoints,
+  inScope,
+  lockFiles,
   openAnySource,
   openWritable,
   reportConnection,
+  retrying,
+  type RetryPolicy,
   speaksSql,
-} from '../../runtime/connected.js';
-import { lockFiles } from '../../runtime/lock-files.js';
-import { retrying, type RetryPolicy } from '../../runtime/retry.js';
-import { inScope } from '../../runtime/scope.js';
-import { displayName, fullName } from '../../sql/names.js';
+} from '../../runtime/index.js';
+import { displayName, fullName } from '../../sql/index.js';
 import { withTableNamed } from '../failures.js';
 import type { FoundSource, Load } from '../model.js';
 import { inSqlSource, locateTarget, type NamedSource } from '../plan/target-plan.js';

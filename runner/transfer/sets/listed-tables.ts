@@ -1,9 +1,8 @@
-import type { TableName } from '../../engines/api/catalog.js';
-import type { Source } from '../../engines/api/source.js';
+import type { Source, TableName } from '../../engines/api/index.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
-import { isPattern, matchesPattern, type TableEntry } from '../../job/table-list.js';
-import type { Log } from '../../log/log.js';
-import { displayName, findTable, qualify, requireSchema } from '../../sql/names.js';
+import { isPattern, matchesPattern, type TableEntry } from '../../job/index.js';
+import type { Log } from '../../log/index.js';
+import { displayName, findTable, qualify, requireSchema } from '../../sql/index.js';
 import { removesRows, type TransferSpec } from '../spec.js';
 
 /** A transfer of several tables. */

@@ -1,12 +1,10 @@
 import pLimit from 'p-limit';
-import type { ForeignKey } from '../../engines/api/foreign-key.js';
-import type { Summary } from '../../log/summary.js';
-import { rowsOf } from '../../read/shared-snapshot.js';
-import { retrying } from '../../runtime/retry.js';
-import { TargetPool } from '../../runtime/session-pool.js';
-import { groupsOf, linksAmong } from '../../schemas/links.js';
-import { schemasOf } from '../../schemas/load.js';
-import { displayName, hasTable } from '../../sql/names.js';
+import type { ForeignKey } from '../../engines/api/index.js';
+import type { Summary } from '../../log/index.js';
+import { rowsOf } from '../../read/index.js';
+import { retrying, TargetPool } from '../../runtime/index.js';
+import { groupsOf, linksAmong, schemasOf } from '../../schemas/index.js';
+import { displayName, hasTable } from '../../sql/index.js';
 import { withTableNamed } from '../failures.js';
 import type { Load } from '../model.js';
 import { giveUp } from '../runs/give-up.js';

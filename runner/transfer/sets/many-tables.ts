@@ -1,19 +1,21 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
-import type { TableName } from '../../engines/api/catalog.js';
+import type { TableName } from '../../engines/api/index.js';
 import { Failure, messageOf } from '../../errors.js';
-import { failureFields } from '../../log/fields.js';
-import type { Log } from '../../log/log.js';
-import { logFigures, logOutput, logSummary, type Summary, summaryFields, totalOf } from '../../log/summary.js';
-import { readingEndpoint } from '../../read/spec.js';
-import { planOneOfMany } from '../../read/sql-plan.js';
-import { connectEnds, type Endpoints } from '../../runtime/connected.js';
-import { lockFiles } from '../../runtime/lock-files.js';
-import { Scope } from '../../runtime/scope.js';
-import { TargetPool } from '../../runtime/session-pool.js';
-import { keysAround } from '../../schemas/keys.js';
-import { linksAmong } from '../../schemas/links.js';
-import { displayName, fullName } from '../../sql/names.js';
+import {
+  failureFields,
+  type Log,
+  logFigures,
+  logOutput,
+  logSummary,
+  type Summary,
+  summaryFields,
+  totalOf,
+} from '../../log/index.js';
+import { planOneOfMany, readingEndpoint } from '../../read/index.js';
+import { connectEnds, type Endpoints, lockFiles, Scope, TargetPool } from '../../runtime/index.js';
+import { keysAround, linksAmong } from '../../schemas/index.js';
+import { displayName, fullName } from '../../sql/index.js';
 import type { SqlContext } from '../model.js';
 import { inSqlSource, locateTarget } from '../plan/target-plan.js';
 import { transferTable, usesOf } from '../runs/transfer.js';

@@ -1,7 +1,7 @@
-import type { Log } from '../../log/log.js';
-import { planOneOfMany } from '../../read/sql-plan.js';
-import { refuseUnknownColumns } from '../../schemas/chosen-types.js';
-import { hasTable } from '../../sql/names.js';
+import type { Log } from '../../log/index.js';
+import { planOneOfMany } from '../../read/index.js';
+import { refuseUnknownColumns } from '../../schemas/index.js';
+import { hasTable } from '../../sql/index.js';
 import type { Context, SqlContext } from '../model.js';
 import { namesOfSourceTable, warnOfIdleTypes } from '../plan/chosen-columns.js';
 import { inSqlSource, locateTarget } from '../plan/target-plan.js';

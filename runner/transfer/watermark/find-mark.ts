@@ -1,13 +1,9 @@
-import { addressOf } from '../../connection/endpoint.js';
-import { digest } from '../../digest/text-digest.js';
-import { identityOf } from '../../read/source-plan.js';
-import type { SplitKey } from '../../split/key.js';
-import { hasValue } from '../../split/window.js';
-import { askIn } from '../../sql/asking.js';
-import { displayName } from '../../sql/names.js';
-import { type Mark, readMarks } from '../../state/marks.js';
-import { serverOf } from '../../state/origin.js';
-import type { StateTables } from '../../state/state-tables.js';
+import { addressOf } from '../../connection/index.js';
+import { digest } from '../../digest/index.js';
+import { identityOf } from '../../read/index.js';
+import { hasValue, type SplitKey } from '../../split/index.js';
+import { askIn, displayName } from '../../sql/index.js';
+import { type Mark, readMarks, serverOf, type StateTables } from '../../state/index.js';
 import type { Increment, PlanWithHorizon, SqlContext, SqlTablePlan, Watermark } from '../model.js';
 
 /** The plan of a run that has a watermark. */

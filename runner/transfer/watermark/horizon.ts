@@ -1,18 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ConnectFailure } from '../../connection/connect-failure.js';
-import { shortDigest } from '../../digest/text-digest.js';
-import type { Ask } from '../../engines/api/catalog.js';
-import { UNNAMED_TRANSACTION } from '../../engines/api/origins.js';
-import type { Source } from '../../engines/api/source.js';
+import { ConnectFailure } from '../../connection/index.js';
+import { shortDigest } from '../../digest/index.js';
+import { type Ask, type Source, UNNAMED_TRANSACTION } from '../../engines/api/index.js';
 import { unlessRefused } from '../../errors.js';
-import type { SqlPlan } from '../../read/source-plan.js';
-import type { ReadSpec } from '../../read/spec.js';
-import { type Connected, openReadable } from '../../runtime/connected.js';
-import type { SplitKey } from '../../split/key.js';
-import { selectFrom, type Selection, statement } from '../../split/selection.js';
-import { lookbackSeconds, rangeOf, startOf, type Window } from '../../split/window.js';
-import { askIn, askWithSavepoint } from '../../sql/asking.js';
-import type { PendingMark } from '../../state/mark-schema.js';
+import type { ReadSpec, SqlPlan } from '../../read/index.js';
+import { type Connected, openReadable } from '../../runtime/index.js';
+import {
+  lookbackSeconds,
+  rangeOf,
+  selectFrom,
+  type Selection,
+  type SplitKey,
+  startOf,
+  statement,
+  type Window,
+} from '../../split/index.js';
+import { askIn, askWithSavepoint } from '../../sql/index.js';
+import type { PendingMark } from '../../state/index.js';
 import type { PlanWithHorizon, SqlContext } from '../model.js';
 
 /*

@@ -1,16 +1,19 @@
-import { shortDigest } from '../../digest/text-digest.js';
-import type { TableName } from '../../engines/api/catalog.js';
-import type { Source } from '../../engines/api/source.js';
+import { shortDigest } from '../../digest/index.js';
+import type { Source, TableName } from '../../engines/api/index.js';
 import { unlessRefused } from '../../errors.js';
-import type { SqlPlan } from '../../read/source-plan.js';
-import type { Connected } from '../../runtime/connected.js';
-import { selectFrom, statement } from '../../split/selection.js';
-import type { Range } from '../../split/window.js';
-import { askWithSavepoint } from '../../sql/asking.js';
-import { codeOf } from '../../sql/lexing.js';
-import type { Sample, SourceEvidence } from '../../state/mark-schema.js';
-import { areDifferent, hasNewStorage, serverOf, storageOf } from '../../state/origin.js';
-import { type Column, isNumber } from '../../types/column.js';
+import type { SqlPlan } from '../../read/index.js';
+import type { Connected } from '../../runtime/index.js';
+import { type Range, selectFrom, statement } from '../../split/index.js';
+import { askWithSavepoint, codeOf } from '../../sql/index.js';
+import {
+  areDifferent,
+  hasNewStorage,
+  type Sample,
+  serverOf,
+  type SourceEvidence,
+  storageOf,
+} from '../../state/index.js';
+import { type Column, isNumber } from '../../types/index.js';
 
 /*
  * Whether the source is still the one that a mark was taken from. The catalog does not always tell, as with a query or

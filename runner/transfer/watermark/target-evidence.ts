@@ -1,11 +1,8 @@
-import { shortDigest } from '../../digest/text-digest.js';
-import type { Dialect } from '../../engines/api/dialect.js';
-import type { Target } from '../../engines/api/target.js';
-import type { Connected } from '../../runtime/connected.js';
-import type { TargetEvidence } from '../../state/mark-schema.js';
-import { areDifferent, storageOf } from '../../state/origin.js';
-import { asciiJson } from '../../state/state-tables.js';
-import type { Column } from '../../types/column.js';
+import { shortDigest } from '../../digest/index.js';
+import type { Dialect, Target } from '../../engines/api/index.js';
+import type { Connected } from '../../runtime/index.js';
+import { areDifferent, asciiJson, storageOf, type TargetEvidence } from '../../state/index.js';
+import type { Column } from '../../types/index.js';
 import type { Increment, Load, TargetPlan } from '../model.js';
 
 /*

@@ -1,14 +1,20 @@
-import type { Ask } from '../../engines/api/catalog.js';
+import type { Ask } from '../../engines/api/index.js';
 import { shorten } from '../../errors.js';
-import type { SqlPlan } from '../../read/source-plan.js';
-import { openReadable } from '../../runtime/connected.js';
-import { backfillMark, rangeOf, windowOf } from '../../split/window.js';
-import { askIn } from '../../sql/asking.js';
-import { displayName } from '../../sql/names.js';
-import type { MarkMove, MarkState } from '../../state/mark-schema.js';
-import { A_QUERY, deleteMark, type Mark, readMarks, writeMark } from '../../state/marks.js';
-import type { StateTables } from '../../state/state-tables.js';
-import { isNumber } from '../../types/column.js';
+import type { SqlPlan } from '../../read/index.js';
+import { openReadable } from '../../runtime/index.js';
+import { backfillMark, rangeOf, windowOf } from '../../split/index.js';
+import { askIn, displayName } from '../../sql/index.js';
+import {
+  A_QUERY,
+  deleteMark,
+  type Mark,
+  type MarkMove,
+  type MarkState,
+  readMarks,
+  type StateTables,
+  writeMark,
+} from '../../state/index.js';
+import { isNumber } from '../../types/index.js';
 import type { Horizon, Load, SqlContext } from '../model.js';
 import { removesRows } from '../spec.js';
 import type { MarkedPlan } from './find-mark.js';

@@ -1,5 +1,5 @@
 import iconv from 'iconv-lite';
-import type { ByteSink } from '../../../batch/byte-sink.js';
+import type { ByteSink } from '../../../batch/index.js';
 import { Failure } from '../../../errors.js';
 import { codePageOf } from '../driver-hook.js';
 import type { TypeInfo } from './type-info.js';

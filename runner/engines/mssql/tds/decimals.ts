@@ -1,6 +1,14 @@
-import { type ByteSink, putDigits } from '../../../batch/byte-sink.js';
-import { MINUS, POINT, SAFE_DIGITS, fromUnits, safeUnits, toUnits } from '../../../batch/decimals.js';
-import { TWO_32 } from '../../../batch/integers.js';
+import {
+  type ByteSink,
+  fromUnits,
+  MINUS,
+  POINT,
+  putDigits,
+  SAFE_DIGITS,
+  safeUnits,
+  toUnits,
+  TWO_32,
+} from '../../../batch/index.js';
 import { MalformedReply } from './cursor.js';
 
 /*

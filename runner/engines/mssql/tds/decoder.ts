@@ -1,15 +1,14 @@
 import { isAscii, isUtf8 } from 'node:buffer';
-import { type Batch, Vector } from '../../../batch/batch.js';
-import { type ByteSink, LONG_COPY, copyBytes, copyShort } from '../../../batch/byte-sink.js';
-import { textOf } from '../../../types/text-form.js';
-import { printUuid } from '../../../codec/uuids.js';
+import { type Batch, type ByteSink, copyBytes, copyShort, LONG_COPY, Vector } from '../../../batch/index.js';
+import { printUuid } from '../../../codec/index.js';
+import { textOf } from '../../../types/index.js';
 import { neutralType } from '../types.js';
 import { charsetOf } from './charsets.js';
 import { MalformedReply } from './cursor.js';
 import { decodeDecimal, decodeMoney } from './decimals.js';
 import { type FieldsDecoder, RowDecoder } from './rows.js';
 import { clockDecoder, datetimeDecoder, readDay } from './times.js';
-import { type TypeInfo, isText } from './type-info.js';
+import { isText, type TypeInfo } from './type-info.js';
 import { openVariant, variantText } from './variant.js';
 
 /** The first three groups of a GUID are little-endian. */

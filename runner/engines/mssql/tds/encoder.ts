@@ -1,8 +1,6 @@
 import { isAscii } from 'node:buffer';
-import type { Vector } from '../../../batch/batch.js';
-import { ByteSink, copyBytes } from '../../../batch/byte-sink.js';
-import type { Encoder } from '../../../codec/payload.js';
-import { storeUuid } from '../../../codec/uuids.js';
+import { ByteSink, copyBytes, type Vector } from '../../../batch/index.js';
+import { type Encoder, storeUuid } from '../../../codec/index.js';
 import { charsetOf } from './charsets.js';
 import { encodeDecimal, encodeMoney } from './decimals.js';
 import { GUID_ORDER } from './decoder.js';

@@ -1,8 +1,7 @@
-import type { Batch } from '../../../batch/batch.js';
-import { ByteSink } from '../../../batch/byte-sink.js';
+import { type Batch, ByteSink } from '../../../batch/index.js';
 import { Cursor, MalformedReply, OutOfBytes } from './cursor.js';
 import { NBCROW, ROW, type RowDecoder } from './rows.js';
-import { COLMETADATA, type WireColumn, readColumns } from './type-info.js';
+import { COLMETADATA, readColumns, type WireColumn } from './type-info.js';
 
 /* The token stream: section 2.2.7 of [MS-TDS]. */
 

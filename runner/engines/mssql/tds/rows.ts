@@ -1,5 +1,4 @@
-import { BATCH_BYTES, type Batch, type Vector } from '../../../batch/batch.js';
-import type { ByteSink } from '../../../batch/byte-sink.js';
+import { type Batch, BATCH_BYTES, type ByteSink, type Vector } from '../../../batch/index.js';
 import { MalformedReply } from './cursor.js';
 import { Framing, type TypeInfo } from './type-info.js';
 

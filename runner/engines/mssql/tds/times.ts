@@ -1,8 +1,6 @@
-import type { Vector } from '../../../batch/batch.js';
-import { NANOS_PER_DAY, NANOS_PER_SECOND, toDays } from '../../../batch/calendar.js';
-import { TWO_32 } from '../../../batch/integers.js';
+import { NANOS_PER_DAY, NANOS_PER_SECOND, toDays, TWO_32, type Vector } from '../../../batch/index.js';
 import { MalformedReply } from './cursor.js';
-import { type TypeInfo, clockSize } from './type-info.js';
+import { clockSize, type TypeInfo } from './type-info.js';
 
 export const FIRST_DAY = toDays(1, 1, 1);
 export const LAST_DAY = toDays(9999, 12, 31);

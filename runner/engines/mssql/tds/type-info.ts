@@ -1,4 +1,4 @@
-import type { ByteSink } from '../../../batch/byte-sink.js';
+import type { ByteSink } from '../../../batch/index.js';
 import { type Cursor, MalformedReply } from './cursor.js';
 
 /* TYPE_INFO and COLMETADATA: sections 2.2.5.4 to 2.2.5.6 and 2.2.7.4 of [MS-TDS]. */

@@ -1,15 +1,15 @@
-import type { ByteSink } from '../../../batch/byte-sink.js';
+import type { ByteSink } from '../../../batch/index.js';
 import { Cursor, MalformedReply } from './cursor.js';
 import {
-  Framing,
-  SQL_TYPES,
-  type TypeInfo,
   declaration,
+  Framing,
   hasScale,
   isText,
   parseDeclaration,
   putNumber,
+  SQL_TYPES,
   typeInfo,
+  type TypeInfo,
   typeNamed,
 } from './type-info.js';
 

@@ -1,13 +1,11 @@
-import { NANOS_PER_SECOND, toDays } from '../../../batch/calendar.js';
-import { floatText } from '../../../batch/floats.js';
-import { toEwkb } from '../../../batch/wkb.js';
-import type { Column } from '../../../types/column.js';
-import { type Cell, type CellParser, parserFor } from '../../../codec/text-rows.js';
+import { floatText, NANOS_PER_SECOND, toDays, toEwkb } from '../../../batch/index.js';
+import { type Cell, type CellParser, parserFor } from '../../../codec/index.js';
+import type { Column } from '../../../types/index.js';
 import { FIELD } from '../types.js';
 import type { TextDecoder } from './charsets.js';
 import { jsonText } from './json.js';
-import { LOGGED, type Layout, type LoggedColumn, type LoggedValue, asBytes } from './parser-hook.js';
-import { timeText, timestampText } from './times.js';
+import { asBytes, type Layout, LOGGED, type LoggedColumn, type LoggedValue } from './parser-hook.js';
+import { timestampText, timeText } from './times.js';
 
 /* Converts the values in the binary log to those that a snapshot read gives. */
 

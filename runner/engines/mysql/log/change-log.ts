@@ -1,11 +1,19 @@
-import type { Endpoint } from '../../../connection/endpoint.js';
+import type { Endpoint } from '../../../connection/index.js';
 import { Failure, isRefusal } from '../../../errors.js';
-import { displayName } from '../../../sql/names.js';
-import type { TableName } from '../../api/catalog.js';
-import type { Captured, ChangeLog, Following, Identity, LogEvent, LogStatus, Position } from '../../api/changes.js';
+import { displayName } from '../../../sql/index.js';
+import type {
+  Captured,
+  ChangeLog,
+  Following,
+  Identity,
+  LogEvent,
+  LogStatus,
+  Position,
+  TableName,
+} from '../../api/index.js';
+import { withReadLocks } from '../read-locks.js';
 import { MysqlSession } from '../session.js';
 import { isTable, literal, qualified } from '../sql.js';
-import { withReadLocks } from '../read-locks.js';
 import { cellParser } from './cells.js';
 import { charsetOf, textDecoder, type TextDecoder } from './charsets.js';
 import { checkCapture } from './checks.js';

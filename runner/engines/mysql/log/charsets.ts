@@ -1,6 +1,6 @@
 import { isAscii, isUtf8 } from 'node:buffer';
-import { notNull } from '../../../codec/payload.js';
-import type { Column } from '../../../types/column.js';
+import { notNull } from '../../../codec/index.js';
+import type { Column } from '../../../types/index.js';
 import type { MysqlSession } from '../session.js';
 
 /* The log holds text in its column's character set. A snapshot has the server convert it, and we must do the same. */

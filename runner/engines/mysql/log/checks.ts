@@ -1,6 +1,5 @@
 import { Failure, isRefusal, ServerRefusal } from '../../../errors.js';
-import type { TableName } from '../../api/catalog.js';
-import type { Identity } from '../../api/changes.js';
+import type { Identity, TableName } from '../../api/index.js';
 import type { MysqlSession } from '../session.js';
 import { isTable, qualified, quote } from '../sql.js';
 import { WRONG_PASSWORD } from './dump.js';

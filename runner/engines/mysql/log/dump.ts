@@ -1,7 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { crc32 } from 'node:zlib';
-import type { Endpoint } from '../../../connection/endpoint.js';
-import { ReportedRefusal } from '../../../connection/session.js';
+import { type Endpoint, ReportedRefusal } from '../../../connection/index.js';
 import { Failure, isRefusal } from '../../../errors.js';
 import { Exchange, FULL_PACKET, HEADER, OK, packetLength } from '../packets.js';
 import { MysqlSession } from '../session.js';

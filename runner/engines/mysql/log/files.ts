@@ -1,4 +1,4 @@
-import { notNull } from '../../../codec/payload.js';
+import { notNull } from '../../../codec/index.js';
 import type { MysqlSession } from '../session.js';
 import { Dump, FIRST_EVENT, LogGone } from './dump.js';
 import { fileNumber, type Point } from './position.js';

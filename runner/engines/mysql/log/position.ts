@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { checkStored } from '../../../codec/stored.js';
-import type { Position } from '../../api/changes.js';
+import { checkStored } from '../../../codec/index.js';
+import type { Position } from '../../api/index.js';
 
 /** A place in the binary log. */
 export interface Point {

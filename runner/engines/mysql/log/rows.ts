@@ -1,7 +1,7 @@
 import { quoted } from '../../../errors.js';
-import type { Captured, Change, Image } from '../../api/changes.js';
-import { type CellMaker, cellMaker, layoutOf } from './cells.js';
-import { type TextDecoder, charsetOf, decodeUtf8 } from './charsets.js';
+import type { Captured, Change, Image } from '../../api/index.js';
+import { cellMaker, type CellMaker, layoutOf } from './cells.js';
+import { charsetOf, decodeUtf8, type TextDecoder } from './charsets.js';
 import { type LoggedColumn, type LoggedRow, rowsParser } from './parser-hook.js';
 
 /** Returns the changes in a rows event, or the reason why they cannot be read. */

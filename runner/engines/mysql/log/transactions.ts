@@ -1,11 +1,11 @@
 import { Failure, messageOf } from '../../../errors.js';
-import type { Captured, Change, LogEvent } from '../../api/changes.js';
+import type { Captured, Change, LogEvent } from '../../api/index.js';
 import type { TextDecoder } from './charsets.js';
 import { type BinlogEvent, FORMAT_DESCRIPTION, HEARTBEAT } from './dump.js';
 import { parseTableMap } from './parser-hook.js';
-import { type Place, type Point, isAfter, toPlace, toPosition } from './position.js';
-import { COMPRESSED_QUERY, EXECUTE_LOAD_QUERY, QUERY, type Query, parseQuery } from './query-event.js';
-import { ROW_EVENTS, type RowsReader, rowsReader } from './rows.js';
+import { isAfter, type Place, type Point, toPlace, toPosition } from './position.js';
+import { COMPRESSED_QUERY, EXECUTE_LOAD_QUERY, parseQuery, type Query, QUERY } from './query-event.js';
+import { ROW_EVENTS, rowsReader, type RowsReader } from './rows.js';
 import { effectsOf } from './statements.js';
 import { tokenize } from './tokens.js';
 

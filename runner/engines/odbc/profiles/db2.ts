@@ -1,6 +1,6 @@
-import { NANOS_PER_DAY } from '../../../batch/calendar.js';
-import type { ColumnType } from '../../../types/column.js';
-import type { TableName } from '../../api/catalog.js';
+import { NANOS_PER_DAY } from '../../../batch/index.js';
+import type { ColumnType } from '../../../types/index.js';
+import type { TableName } from '../../api/index.js';
 import { literal, qualified, quote, standardDialect } from '../../generic-sql/sql.js';
 import { designer, floatingDecimal, sizesOf, STANDARD_TYPES, text, time, timestamp } from '../../generic-sql/types.js';
 import type { Typing } from '../../generic-sql/typing.js';

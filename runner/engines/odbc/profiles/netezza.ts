@@ -1,5 +1,5 @@
-import { integerOfBits } from '../../../types/column.js';
-import type { PhysicalMethod } from '../../api/dialect.js';
+import { integerOfBits } from '../../../types/index.js';
+import type { PhysicalMethod } from '../../api/index.js';
 import { qualified, standardDialect } from '../../generic-sql/sql.js';
 import { designer, STANDARD_TYPES, time, timestamp } from '../../generic-sql/types.js';
 import type { Typing } from '../../generic-sql/typing.js';

@@ -1,13 +1,13 @@
-import { NANOS_PER_DAY, toDays } from '../../../batch/calendar.js';
-import type { Endpoint } from '../../../connection/endpoint.js';
+import { NANOS_PER_DAY, toDays } from '../../../batch/index.js';
+import type { Endpoint } from '../../../connection/index.js';
 import { Failure, quoted } from '../../../errors.js';
-import type { Calendar, Column } from '../../../types/column.js';
+import type { Calendar, Column } from '../../../types/index.js';
 import { sqlDictionary } from '../../generic-sql/sql-dictionary.js';
 import { qualified, quote, standardDialect } from '../../generic-sql/sql.js';
 import { STANDARD_TYPES, text, time, timestamp } from '../../generic-sql/types.js';
 import type { Typing } from '../../generic-sql/typing.js';
 import { SEQUENCE_OF_ATTRIBUTE, treeOf } from '../../postgres/catalog.js';
-import { literal, oidOf, dialect } from '../../postgres/sql.js';
+import { dialect, literal, oidOf } from '../../postgres/sql.js';
 import { nativeTypes } from '../../postgres/types.js';
 import { BASICS, type Profile } from './standard.js';
 

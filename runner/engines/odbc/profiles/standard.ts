@@ -1,5 +1,5 @@
-import type { Endpoint } from '../../../connection/endpoint.js';
-import type { ColumnType } from '../../../types/column.js';
+import type { Endpoint } from '../../../connection/index.js';
+import type { ColumnType } from '../../../types/index.js';
 import type { Product } from '../../generic-sql/product.js';
 import { CAST_LENGTH } from '../../generic-sql/reader.js';
 import { qualified, quote, standardDialect } from '../../generic-sql/sql.js';

@@ -1,4 +1,4 @@
-import { type ColumnType, integerOfBits } from '../../../types/column.js';
+import { type ColumnType, integerOfBits } from '../../../types/index.js';
 import { literal, qualified, standardDialect } from '../../generic-sql/sql.js';
 import { designer, floatingDecimal, sizesOf, STANDARD_TYPES } from '../../generic-sql/types.js';
 import type { Typing } from '../../generic-sql/typing.js';

@@ -1,10 +1,10 @@
 import { quoted } from '../../../errors.js';
-import type { Captured } from '../../api/changes.js';
+import type { Captured } from '../../api/index.js';
 import { faultsOf, keyOf } from './identity.js';
 import type { Lsn } from './position.js';
 import type { Commit } from './replay.js';
-import { type Storage, keptItsRows, storageOf } from './rewrites.js';
-import { type Attribute, type Member, type TableState, holdsRows } from './table-state.js';
+import { keptItsRows, type Storage, storageOf } from './rewrites.js';
+import { type Attribute, holdsRows, type Member, type TableState } from './table-state.js';
 
 /*
  * The log holds no DDL, so changes to a table are found by comparing the catalog with a baseline, which records what

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { isRefusal } from '../../../errors.js';
-import type { Captured, LogEvent } from '../../api/changes.js';
+import type { Captured, LogEvent } from '../../api/index.js';
 import { LOCK_NOT_AVAILABLE, type PostgresSession } from '../session.js';
 import { type Baseline, type Probes, review } from './baselines.js';
 import { endOfLog, type Lsn } from './position.js';

@@ -1,8 +1,8 @@
-import { fromUnits } from '../../../batch/decimals.js';
-import type { Column } from '../../../types/column.js';
-import { type CellParser, parserFor } from '../../../codec/text-rows.js';
+import { fromUnits } from '../../../batch/index.js';
+import { type CellParser, parserFor } from '../../../codec/index.js';
+import type { Column } from '../../../types/index.js';
 import { arrayToJson } from '../arrays.js';
-import { decodeLogged, byteEncodingOf } from '../sql-ascii.js';
+import { byteEncodingOf, decodeLogged } from '../sql-ascii.js';
 
 /** Parses a type's text output into the same value that `decoder.ts` makes from its binary form. */
 export function cellParser(column: Column): CellParser {

@@ -1,15 +1,15 @@
 import { createHash } from 'node:crypto';
-import type { Endpoint } from '../../../connection/endpoint.js';
+import type { Endpoint } from '../../../connection/index.js';
 import { Failure, isRefusal, type Subject } from '../../../errors.js';
-import { displayName } from '../../../sql/names.js';
-import type { TableName } from '../../api/catalog.js';
-import type { ChangeLog, Following, Identity, LogEvent, LogStatus, Position } from '../../api/changes.js';
+import { displayName } from '../../../sql/index.js';
+import type { ChangeLog, Following, Identity, LogEvent, LogStatus, Position, TableName } from '../../api/index.js';
 import { holderOf, LOCK_NOT_AVAILABLE, PostgresSession } from '../session.js';
 import { literal, qualified } from '../sql.js';
+import { baselineOf } from './baselines.js';
+import { CatalogChecker } from './catalog-checker.js';
 import { cellParser } from './cells.js';
 import { Follower } from './follower.js';
 import { faultsOf, identityOf } from './identity.js';
-import { baselineOf } from './baselines.js';
 import { endOfLog, toLsn } from './position.js';
 import { Publication } from './publication.js';
 import { Replay } from './replay.js';
@@ -17,7 +17,6 @@ import { serverFaults } from './server.js';
 import { gapFailure, Slot } from './slot.js';
 import { Stream } from './stream.js';
 import { readTableStates, type TableState } from './table-state.js';
-import { CatalogChecker } from './catalog-checker.js';
 
 /**
  * PostgreSQL 13 is the first version that publishes partitioned tables, and that reports when a slot has lost its log.

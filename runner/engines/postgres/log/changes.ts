@@ -1,8 +1,8 @@
-import type { Image, LogEvent } from '../../api/changes.js';
+import type { Image, LogEvent } from '../../api/index.js';
 import { columnChange } from './baselines.js';
+import type { CatalogChecker } from './catalog-checker.js';
 import type { Message, Relation, Tuple } from './parser-hook.js';
 import { type Lsn, toLsn } from './position.js';
-import type { CatalogChecker } from './catalog-checker.js';
 
 /** Says which captured table gets the rows of a relation. It is valid until the log describes the relation again. */
 interface RelationMapping {

@@ -1,11 +1,11 @@
-import { TWO_32 } from '../../../batch/integers.js';
-import type { LogEvent } from '../../api/changes.js';
+import { TWO_32 } from '../../../batch/index.js';
+import type { LogEvent } from '../../api/index.js';
+import type { CatalogChecker } from './catalog-checker.js';
 import { ChangeMaker, oidOf } from './changes.js';
 import { createParser } from './parser-hook.js';
 import { type Lsn, readLsn, toPosition } from './position.js';
 import type { Commit, Replay } from './replay.js';
 import { EPOCH_MS, type Stream } from './stream.js';
-import type { CatalogChecker } from './catalog-checker.js';
 
 /* Messages: https://www.postgresql.org/docs/current/protocol-logicalrep-message-formats.html */
 

@@ -1,6 +1,6 @@
-import type { Identity } from '../../api/changes.js';
+import type { Identity } from '../../api/index.js';
 import { qualified } from '../sql.js';
-import { type Member, type TableState, holdsRows } from './table-state.js';
+import { holdsRows, type Member, type TableState } from './table-state.js';
 
 /* Decides whether a table can be replicated from the log, and which key identifies its rows there. */
 

@@ -1,6 +1,6 @@
-import { TWO_32 } from '../../../batch/integers.js';
+import { TWO_32 } from '../../../batch/index.js';
 import { Failure, quoted } from '../../../errors.js';
-import type { Position } from '../../api/changes.js';
+import type { Position } from '../../api/index.js';
 import type { PostgresSession } from '../session.js';
 
 /** A byte offset in the log. A double is exact up to 8 PB, and saves a BigInt for each transaction. */

@@ -1,4 +1,4 @@
-import type { TableName } from '../../api/catalog.js';
+import type { TableName } from '../../api/index.js';
 import type { PostgresSession } from '../session.js';
 import { literal, qualified, quote } from '../sql.js';
 import type { TableState } from './table-state.js';

@@ -1,5 +1,5 @@
-import { notNull } from '../../../codec/payload.js';
-import { Unavailable } from '../../../connection/unavailable.js';
+import { notNull } from '../../../codec/index.js';
+import { Unavailable } from '../../../connection/index.js';
 import type { PostgresSession } from '../session.js';
 import { quote } from '../sql.js';
 import type { Slot } from './slot.js';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Failure, ServerRefusal, isRefusal } from '../../../errors.js';
-import type { Position } from '../../api/changes.js';
+import { Failure, isRefusal, ServerRefusal } from '../../../errors.js';
+import type { Position } from '../../api/index.js';
 import { LOCK_NOT_AVAILABLE, type PostgresSession } from '../session.js';
 import { literal, quote } from '../sql.js';
 import { type Lsn, toLsn } from './position.js';

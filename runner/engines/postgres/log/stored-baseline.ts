@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { parseStored } from '../../../codec/stored.js';
-import { displayName } from '../../../sql/names.js';
-import type { Captured } from '../../api/changes.js';
+import { parseStored } from '../../../codec/index.js';
+import { displayName } from '../../../sql/index.js';
+import type { Captured } from '../../api/index.js';
 import type { Baseline } from './baselines.js';
 
 /* The optional fields are missing from what earlier releases stored. Fields that are not listed are kept as they are. */

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ByteSink } from '../../../batch/byte-sink.js';
-import type { Wire } from '../../../connection/wire.js';
+import type { ByteSink } from '../../../batch/index.js';
+import type { Wire } from '../../../connection/index.js';
 import { COPY_DATA, HEADER, parseError, sendMessage } from '../copy.js';
 import type { PostgresSession } from '../session.js';
 import { literal, quote } from '../sql.js';

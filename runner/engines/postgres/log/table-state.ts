@@ -1,4 +1,4 @@
-import type { TableName } from '../../api/catalog.js';
+import type { TableName } from '../../api/index.js';
 import type { PostgresSession } from '../session.js';
 import { literal } from '../sql.js';
 

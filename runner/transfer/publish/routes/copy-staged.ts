@@ -1,4 +1,4 @@
-import { beginIfTransactional } from '../../../engines/api/target.js';
+import { beginIfTransactional } from '../../../engines/api/index.js';
 import { requireCount } from '../../failures.js';
 import type { BulkPublisher, Load } from '../../model.js';
 import { putIsolating } from '../../rejects/isolate-staged.js';

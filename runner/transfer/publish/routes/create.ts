@@ -3,8 +3,8 @@ import {
   commitIfTransactional,
   type ShadowTable,
   type Target,
-} from '../../../engines/api/target.js';
-import { newWorkTable } from '../../../state/work-tables.js';
+} from '../../../engines/api/index.js';
+import { newWorkTable } from '../../../state/index.js';
 import type { Probe, Situation } from '../../facts.js';
 import { requireCount } from '../../failures.js';
 import type { BulkPublisher, Load } from '../../model.js';

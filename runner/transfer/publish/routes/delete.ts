@@ -1,8 +1,6 @@
-import type { TableName } from '../../../engines/api/catalog.js';
-import type { Deletion } from '../../../engines/api/target-roles.js';
-import type { Target } from '../../../engines/api/target.js';
+import type { Deletion, TableName, Target } from '../../../engines/api/index.js';
 import { Failure } from '../../../errors.js';
-import { displayName } from '../../../sql/names.js';
+import { displayName } from '../../../sql/index.js';
 import type { Reload } from '../../facts.js';
 import { aboutTarget, cannotReplace } from '../../failures.js';
 import type { BulkPublisher, Load } from '../../model.js';

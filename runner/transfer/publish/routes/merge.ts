@@ -1,4 +1,4 @@
-import { asTransactional } from '../../../engines/api/target.js';
+import { asTransactional } from '../../../engines/api/index.js';
 import type { Reload } from '../../facts.js';
 import { appendUnseen } from '../../merge/append-unseen.js';
 import { refuseRespelledKeys } from '../../merge/conflated-keys.js';

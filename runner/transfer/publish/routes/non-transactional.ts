@@ -1,6 +1,6 @@
-import type { NonTransactionalPublish } from '../../../engines/api/target.js';
+import type { NonTransactionalPublish } from '../../../engines/api/index.js';
 import { Failure } from '../../../errors.js';
-import { displayName } from '../../../sql/names.js';
+import { displayName } from '../../../sql/index.js';
 import type { Probe, Reload } from '../../facts.js';
 import { aboutTarget, cannotReplace, cannotSwap } from '../../failures.js';
 import type { BulkPublisher, LogNote } from '../../model.js';

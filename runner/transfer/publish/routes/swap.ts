@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { digest } from '../../../digest/text-digest.js';
-import type { ShadowTable } from '../../../engines/api/target.js';
+import { digest } from '../../../digest/index.js';
+import type { ShadowTable } from '../../../engines/api/index.js';
 import { type Probe, type Reload, rowIsolationIn } from '../../facts.js';
 import { cannotSwap } from '../../failures.js';
 import type { BulkPublisher, Load } from '../../model.js';

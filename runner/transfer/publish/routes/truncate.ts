@@ -1,4 +1,4 @@
-import type { Target } from '../../../engines/api/target.js';
+import type { Target } from '../../../engines/api/index.js';
 import { Failure } from '../../../errors.js';
 import type { Situation } from '../../facts.js';
 import { aboutTarget } from '../../failures.js';

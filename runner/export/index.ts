@@ -1,0 +1,3 @@
+/* Writing a table or a query to files. */
+
+export { exportRows } from './export.js';

@@ -1,0 +1,3 @@
+/* Running users' own SQL. */
+
+export { runQuery } from './query.js';
