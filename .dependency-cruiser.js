@@ -15,7 +15,7 @@ const layerRules = LAYERS.flatMap((layer, i) => [
   },
   {
     name: `${layer} is imported through its index`,
-    from: { path: '^(runner|plugin)/', pathNot: [pathOf(layer), '^runner/parts'] },
+    from: { path: '^(runner|plugin)/', pathNot: [pathOf(layer), '^runner/parts', '^plugin/index\\.ts$'] },
     to: { path: pathOf(layer), pathNot: `^runner/${layer}/index\\.ts$` },
   },
 ]);

@@ -1,11 +1,14 @@
-/* The package's library API: reading the log of rowferry or FastTransfer. */
+/*
+ * The package's library API: reading the log of rowferry or FastTransfer. It names the two files and not their folder's
+ * index, whose declarations would make a user's compiler ask for Node's types.
+ */
 
+export type { LogRecord } from '../runner/log/line.js';
 export {
   type ChunkFigures,
-  type LogRecord,
   OutputReader,
   type Outputs,
-  type SnapshotGuarantee,
   parseLine,
   parseLog,
-} from '../runner/log/index.js';
+  type SnapshotGuarantee,
+} from '../runner/log/outputs.js';

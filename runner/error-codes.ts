@@ -64,10 +64,14 @@ export const ERROR_CODES = {
   FILE_AMBIGUOUS: ['failed', 'A file could be read in several ways, and a flag has to say which.'],
 
   STATE_MISMATCH: ['failed', 'The state in the target belongs to another job, or the run is not ready for this step.'],
-  STATE_UNREADABLE: ['failed', 'The state in the target is damaged, or was written by a newer release.'],
+  STATE_UNREADABLE: ['failed', 'The state in the target is damaged.'],
+  STATE_TOO_NEW: ['failed', 'The state in the target was written by a newer release.'],
   CANNOT_REPLICATE: ['failed', "The source's log does not hold all that a pipeline needs."],
   LOG_LOST: ['failed', "The source's log no longer reaches back to the pipeline's position."],
-  TABLE_FAILED: ['failed', 'This table is unchanged because another, which goes with it, has failed.'],
+  TABLE_FAILED: [
+    'failed',
+    'A table failed for a reason that another event gives, such as the failure of a table that is linked to it.',
+  ],
 
   INVALID_EXPRESSION: ['failed', 'An expression of a flow has no usable value.'],
   TASK_FAILED: ['failed', 'A task of a flow failed or timed out.'],

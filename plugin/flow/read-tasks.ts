@@ -1,5 +1,5 @@
 import { quoted } from '../../runner/errors.js';
-import { didYouMean, likelyMeant } from '../../runner/job/index.js';
+import { didYouMean, fieldsOf, likelyMeant } from '../../runner/job/index.js';
 import { checkJob } from './check-job.js';
 import { type Checker, type Data, isData } from './checker.js';
 import type { Path } from './expression.js';
@@ -50,13 +50,20 @@ export class TaskReader {
     return { tasks: list('tasks'), errors: list('errors'), finally: list('finally') };
   }
 
-  /** A default for a whole family of types reaches only those that have the property. */
+  /**
+   * A default for a whole family of types reaches only those that have the property. It skips a property that a type
+   * has two names for, such as a migration's `tables`, which selects tables in another way than a transfer's list does.
+   */
   #withDefaults(task: Data, type: string, shape: Shape | undefined): Data {
+    const job = JOB_TASKS.get(type);
+    const secondNames = job ? fieldsOf(job.schema).map(([, { name }]) => name) : [];
     const valuesOf = (forced: boolean): Data[] =>
       this.defaults
         .filter((entry) => type.startsWith(entry.type) && (entry.forced ?? false) === forced)
         .sort((a, b) => a.type.length - b.type.length)
-        .map((entry) => pick(entry.values, (name) => entry.type === type || !shape || name in shape));
+        .map((entry) =>
+          pick(entry.values, (name) => entry.type === type || !shape || (name in shape && !secondNames.includes(name))),
+        );
     return [...valuesOf(false), pick(task, (name) => task[name] !== null), ...valuesOf(true)].reduce(merged);
   }
 

@@ -16,10 +16,13 @@ export interface Connector<Client> {
   advise?(error: unknown, endpoint: Endpoint): string | undefined;
 }
 
+/** The server did not finish the login in time. */
+export class ConnectTimeout extends Error {}
+
 async function attemptWithin<Client>(attempt: Attempt<Client>, ms: number, signal: AbortSignal): Promise<Client> {
   let giveUp!: (reason: unknown) => void;
   const gaveUp = new Promise<never>((_, reject) => (giveUp = reject));
-  const timer = setTimeout(() => giveUp(new Error(`no answer within ${ms / 1000} s`)), ms);
+  const timer = setTimeout(() => giveUp(new ConnectTimeout(`no answer within ${ms / 1000} s`)), ms);
   const onAbort = (): void => giveUp(signal.reason);
   signal.addEventListener('abort', onAbort);
   try {

@@ -2,7 +2,7 @@
 
 export { type Defaults, forHost, fromVariables, namesAnother, passOver, valueIn } from './client-defaults.js';
 export { ConnectFailure, type ConnectProblem, missingLogin, wayToTls } from './connect-failure.js';
-export { type Attempt, connect, type Connector, connectTimeoutOf } from './connect.js';
+export { type Attempt, connect, type Connector, ConnectTimeout, connectTimeoutOf } from './connect.js';
 export {
   doubtingAfterSecrets,
   parseConnectionString,

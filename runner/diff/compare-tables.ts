@@ -31,7 +31,7 @@ export interface ComparisonContext {
   countsOnly: boolean;
 }
 
-export type TableResult = Pick<Comparison, 'rows' | 'differences'> | { error: unknown };
+export type TableResult = Pick<Comparison, 'rows' | 'differences' | 'subjects'> | { error: unknown };
 
 /**
  * Describes the source's values that the target's types cannot hold, since those are the likely cause of a difference.
@@ -83,6 +83,7 @@ async function compareOne(
   return {
     rows: found.rows,
     differences: [...differences, ...(await describeMisfits(source)), ...found.differences, ...advice],
+    subjects: found.subjects,
   };
 }
 

@@ -11,12 +11,13 @@ export function logResult({ label, log }: SelectedTable, result: TableResult, is
     if (isOneOfMany) log.error(`Table ${label} failed : ${messageOf(result.error)}`, failureFields(result.error));
     return;
   }
-  const { rows, differences } = result;
+  const { rows, differences, subjects } = result;
   log.info(`Table ${label} ${differences.length > 0 ? 'differs' : 'is equal'} : ${rows} rows`, {
     table: label,
     totalRows: rows,
   });
-  for (const difference of differences) log.warn(`${label}: ${difference}`, { code: 'DIFFERENCES', table: label });
+  for (const difference of differences)
+    log.warn(`${label}: ${difference}`, { code: 'DIFFERENCES', table: label, ...subjects?.get(difference) });
 }
 
 /** Logs the summary of all tables. It fails if a table could not be compared, or if one differs. */

@@ -1,3 +1,4 @@
+import type { Subject } from '../errors.js';
 import { type ColumnDigest, type Digest, type DigestRequest, hashOf, requestedPart } from './digest.js';
 import { type Both, mapBoth, narrow, type RowDifference } from './narrow.js';
 import type { ValueForm } from './values.js';
@@ -19,6 +20,8 @@ export interface Comparison {
   rows: number;
   /** One sentence for each difference. It is empty if the two sides are equal. */
   differences: string[];
+  /** The row and the column that a difference is about, by its sentence, where it is about only one. */
+  subjects?: Map<string, Subject>;
   /** One sentence with the figures of each column that is equal on both sides. */
   statistics: string[];
 }
@@ -68,16 +71,26 @@ export async function compare(sides: Both<DigestReader>, { names, forms, key }: 
     return { rows: source.rows, differences: [], statistics };
 
   const differences = countsDiffer([source.rows, target.rows]);
+  const subjects = new Map<string, Subject>();
+  const add = (sentence: string, subject: Subject): void => {
+    differences.push(sentence);
+    subjects.set(sentence, subject);
+  };
   // A missing row makes every column differ, so columns are named only if the counts are equal.
-  if (differences.length === 0) differences.push(...unequal.map(({ name, sides }) => columnDifference(name, sides)));
+  if (differences.length === 0)
+    for (const { name, sides } of unequal) add(columnDifference(name, sides), { column: name });
   if (differences.length === 0) differences.push('Each column has the same values on both sides, but in other rows');
   if (key.length > 0) {
     const { rows, complete } = await narrow(first, pass);
     const { compare: inOrder } = new Intl.Collator('en', { numeric: true });
     const shown = rows.sort((a, b) => inOrder(a.key, b.key)).slice(0, MOST_ROWS_SHOWN);
-    differences.push(...shown.map((row) => rowDifference(row, names)));
+    for (const row of shown)
+      add(rowDifference(row, names), {
+        row: row.key,
+        column: row.columns.length === 1 ? names[row.columns[0]] : undefined,
+      });
     if (rows.length > shown.length || (!complete && rows.length > 0))
       differences.push(`${complete ? '' : 'More than '}${rows.length} keys differ in all`);
   }
-  return { rows: source.rows, differences, statistics };
+  return { rows: source.rows, differences, subjects, statistics };
 }

@@ -20,6 +20,8 @@ export interface FieldInfo {
   short?: string;
   /** Other tools' long flags for this setting, without the leading dashes. The help text does not show them either. */
   aliases?: string[];
+  /** Another command's name for the flag. It has no variable here, since one that is set is meant for that command. */
+  borrowed?: string;
   /** The flag takes all the arguments up to the next flag. */
   variadic?: boolean;
   /** The flag may be given several times. */
@@ -71,12 +73,15 @@ function infoOf(schema: z.ZodMiniType): FieldInfo {
  */
 export function respelled<Shape extends Record<string, z.ZodMiniType>>(
   shape: Shape,
-  spellings: { [Key in keyof Shape]?: Pick<FieldInfo, 'short' | 'aliases'> } = {},
+  spellings: { [Key in keyof Shape]?: Pick<FieldInfo, 'short' | 'aliases' | 'borrowed'> } = {},
 ): Shape {
   const copies = Object.entries(shape).map(([property, schema]) => {
     const info = infoOf(schema);
-    const { short, aliases = [] } = spellings[property] ?? {};
-    return [property, field(schema.clone(), { ...info, short, aliases: [...(info.aliases ?? []), ...aliases] })];
+    const { short, borrowed, aliases = [] } = spellings[property] ?? {};
+    return [
+      property,
+      field(schema.clone(), { ...info, short, borrowed, aliases: [...(info.aliases ?? []), ...aliases] }),
+    ];
   });
   return Object.fromEntries(copies) as Shape;
 }
@@ -110,7 +115,9 @@ export const variableOf = (property: string): string => `ROWFERRY_${property.toU
 export function findFlag(schema: JobSchema, typed: string): JobField | undefined {
   const long = typed.length > 2 && flagOf(withoutSeparators(typed));
   return fieldsOf(schema).find(([property, info]) =>
-    long ? namesOf(property, info).some((name) => flagOf(name) === long) : info.short?.includes(typed.slice(1)),
+    long
+      ? [namesOf(property, info), info.borrowed ?? []].flat().some((name) => flagOf(name) === long)
+      : info.short?.includes(typed.slice(1)),
   );
 }
 

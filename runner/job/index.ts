@@ -69,6 +69,7 @@ export { isPattern, matchesPattern, TABLE_PROPERTIES, type TableEntry } from './
 export { readTextFile } from './text-file.js';
 export {
   jobForTable,
+  NAMED_ROUTES,
   parseTransferJob,
   shardSchema,
   type ShardStep,

@@ -12,16 +12,19 @@ import { typeOverrideShape } from './type-overrides.js';
 const reading = readingShape();
 const [delimiter, noHeader] = layoutFields();
 
+/** The publish routes that a user can insist on. */
+export const NAMED_ROUTES = ['swap', 'delete', 'truncate'] as const;
+
 export const transferSchema = z.object({
   ...reading,
   // An export needs the longer names for the files that it reads, so they work here too.
   ...respelled(
     { encoding: reading.encoding, decimalSeparator: reading.decimalSeparator, delimiter, noHeader },
     {
-      encoding: { aliases: ['sourceencoding'] },
-      decimalSeparator: { aliases: ['sourcedecimalseparator'] },
-      delimiter: { aliases: ['sourcedelimiter'] },
-      noHeader: { aliases: ['sourcenoheader'] },
+      encoding: { borrowed: 'sourceencoding' },
+      decimalSeparator: { borrowed: 'sourcedecimalseparator' },
+      delimiter: { borrowed: 'sourcedelimiter' },
+      noHeader: { borrowed: 'sourcenoheader' },
     },
   ),
   tables: field(
@@ -83,7 +86,7 @@ export const transferSchema = z.object({
   ...typeOverrideShape,
   useWorkTables: toggle({ short: 'W', about: 'stage the rows in a work table' }),
   workSchema: text({ value: 'name', about: "the schema for work tables and state (default: the target's)" }),
-  publish: field(z.optional(choice(['swap', 'delete', 'truncate'])), {
+  publish: field(z.optional(choice(NAMED_ROUTES)), {
     value: 'route',
     about: 'how to replace rows: swap, delete or truncate (default: the cheapest safe one)',
   }),

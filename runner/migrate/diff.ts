@@ -55,7 +55,7 @@ export async function diffTask(migration: Migration, openSet: () => Promise<Tabl
     if ('error' in result) return fail(migration, table, 'diff', result.error);
     if (result.differences.length === 0) return finish(migration, table, 'diff');
     for (const difference of result.differences)
-      table.log.warn(`${table.label}: ${difference}`, { code: 'DIFFERENCES' });
+      table.log.warn(`${table.label}: ${difference}`, { code: 'DIFFERENCES', ...result.subjects?.get(difference) });
     reopen(migration, table, 'transfer');
     fail(
       migration,

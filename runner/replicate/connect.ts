@@ -1,7 +1,7 @@
 import { loadEngine, resolveEndpoint, storeScheme, titleOf } from '../engines/index.js';
 import { Failure } from '../errors.js';
 import type { ReplicateJob } from '../job/index.js';
-import type { Log } from '../log/index.js';
+import { failureFields, type Log } from '../log/index.js';
 import { openReadable, reportConnection, type Scope } from '../runtime/index.js';
 import { openKeyValueSink } from './key-value/open.js';
 import type { PipelineState } from './pipeline.js';
@@ -44,12 +44,24 @@ export async function openSource(job: ReplicateJob, scope: Scope, log: Log): Pro
   return { job, source, changes, scope, log };
 }
 
+/** A forced `drop` does without damaged state, since the source's disk may be filling with the log that it frees. */
+async function loadState(sink: Sink, { job, log }: SinkContext): Promise<PipelineState | undefined> {
+  try {
+    return await sink.load();
+  } catch (error) {
+    const isDamaged = error instanceof Failure && error.code === 'STATE_UNREADABLE';
+    if (!isDamaged || job.action !== 'drop' || !job.force) throw error;
+    log.warn("The pipeline's state is damaged, so it is dropped without being read", failureFields(error));
+    return undefined;
+  }
+}
+
 /** Connects to the target, and reads what it knows of the pipeline. */
 export async function openTarget(context: SinkContext): Promise<PipelineContext> {
   const { job, changes } = context;
   const scheme = storeScheme(job.target);
   const sink = await (scheme ? openKeyValueSink(context, scheme) : openRelationalSink(context));
-  const stored = await sink.load();
+  const stored = await loadState(sink, context);
   if (stored && stored.definition.origin !== changes.origin && job.action !== 'drop') {
     throw new Failure(
       'CONFLICTING_SETTINGS',

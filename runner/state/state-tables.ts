@@ -54,11 +54,9 @@ export type StateTable = keyof typeof STATE_TABLES;
 /** Fails if the state has a newer format than this release knows. `what` names the state for the user. */
 export function requireFormat(what: string, format: string | null, known: number): void {
   if (Number(format) <= known) return;
-  throw new Failure(
-    'STATE_UNREADABLE',
-    `${what} was written by a newer rowferry (format ${format}). Upgrade this one.`,
-    { side: 'target' },
-  );
+  throw new Failure('STATE_TOO_NEW', `${what} was written by a newer rowferry (format ${format}). Upgrade this one.`, {
+    side: 'target',
+  });
 }
 
 /** JSON that any character set holds, and that no server trims. */

@@ -1,3 +1,4 @@
+import type { NAMED_ROUTES } from '../job/index.js';
 import type { ReadSpec } from '../read/index.js';
 import type { TypeChoices } from '../schemas/index.js';
 
@@ -28,7 +29,7 @@ export interface WriteSpec {
   readonly deleteMissing?: boolean;
 
   /** The publish route that the user insists on. */
-  readonly publish?: 'swap' | 'delete' | 'truncate';
+  readonly publish?: (typeof NAMED_ROUTES)[number];
   /** Each chunk is committed straight into the table, which gives up all or nothing. */
   readonly commitsChunks?: boolean;
   readonly useWorkTables?: boolean;

@@ -44,6 +44,13 @@ test('a created table gets the chosen types, and a column wins over its type', a
   expect(run.output).not.toContain(NO_EFFECT);
 });
 
+test.for(['bigserial', 'int default 5'])('%s is refused, as the table would get only its type', async (type) => {
+  const [source, target] = await shop();
+  const run = await transfer(source, target, { ...CREATE, columntype: `paid=${type}` });
+  expect(run.expectExit(2).error).toMatch(/is more than a type.*create the table first/);
+  expect(await target.tables()).toEqual([]);
+});
+
 describe.for(engines)('into $name', (engine) => {
   const narrow = { ...CREATE, columntype: 'total=decimal(5,1)' };
   const pair = async () => [await freshDatabase(mysql, ORDERS), await freshDatabase(engine)] as const;

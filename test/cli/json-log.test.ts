@@ -151,7 +151,7 @@ describe('a secret', () => {
     const flags = { tables: '*', loglevel: 'debug', ...JSON_LOG };
     const failed = (await transfer(source, target, flags, { env })).expectExit(40);
     expect(eventOf(failed, 'Table xxxxx failed')).toMatchObject({
-      ...{ side: 'source', table: 'public.xxxxx', column: 'c_xxxxx', row: expect.stringContaining('xxxxx') },
+      ...{ side: 'source', table: 'xxxxx', column: 'c_xxxxx', row: expect.stringContaining('xxxxx') },
     });
     expect(figuresOf(failed)).toMatchObject({ failedTables: ['xxxxx'], loadedTables: 1, totalRows: 1 });
     const allowed = await load(source, target, { ...flags, allow: 'round' }, { env });
@@ -188,4 +188,15 @@ test("a flow passes on its tasks' fields, and masks its own secrets in them", as
   });
   expect(eventsOf(run).at(-1)).toMatchObject({ code: 'TASK_FAILED', ...subject });
   expect(run.output).not.toContain('open-sesame');
+});
+
+test('a difference that diff finds has its row and its column', async () => {
+  const table = 'CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 1), (2, ';
+  const [source, target] = await Promise.all([
+    freshDatabase(postgres, `${table}2)`),
+    freshDatabase(postgres, `${table}3)`),
+  ]);
+  const args = ['diff', '--source', source.url, '--target', target.url, '--sourcetable', 't', '--logformat', 'json'];
+  const run = (await rowferry(args)).expectExit(3);
+  expect(eventOf(run, 'public.t: Row')).toMatchObject({ code: 'DIFFERENCES', row: 'id=2', column: 'n' });
 });

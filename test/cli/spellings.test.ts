@@ -138,6 +138,13 @@ test('a transfer takes the names that an export has for the layout of the files 
   expect(await target.rows('SELECT * FROM a')).toEqual([['é', '1.5']]);
 });
 
+test("a transfer ignores the variable that sets an export's source delimiter", async () => {
+  const source = { url: join(folderWith({ 'a.csv': 'name,n\na|b,1\n' }), 'a.csv') };
+  const target = await freshDatabase(postgres, 'CREATE TABLE a (name text, n int)');
+  await load(source, target, {}, { env: { ROWFERRY_SOURCEDELIMITER: '|' } });
+  expect(await target.rows('SELECT * FROM a')).toEqual([['a|b', '1']]);
+});
+
 test("a migration takes a transfer's --batchsize", () => {
   const job = parseMigrateJob({ source: 'duckdb:a.db', target: 'duckdb:b.db', batchSize: '500' });
   expect(readSpecFor(migrationSpecOf(job)).batchSize).toBe(500);

@@ -176,6 +176,19 @@ test('a DuckDB view that reads the clock is not taken for a source that has star
   expect((await load(source, target, job)).field('Inserted rows')).toBe('0');
 });
 
+test('the refresh of a materialized view that reads the clock does not get its rows appended again', async () => {
+  const source = await freshDatabase(
+    postgres,
+    'CREATE MATERIALIZED VIEW v AS SELECT n AS id, now()::text AS note FROM generate_series(1, 5) n',
+  );
+  const target = await freshDatabase(postgres, 'CREATE TABLE v (id int, note text)');
+  const job = { ...APPEND, sourcetable: 'v' };
+  await load(source, target, job);
+  await source.run('REFRESH MATERIALIZED VIEW v');
+  expect(await refusal(source, target, job)).toContain('already, with other values');
+  expect(await target.count('v')).toBe(5);
+});
+
 test('DuckDB files with one relative path have a mark each', async () => {
   const target = await freshDatabase(postgres, TABLE);
   const folders = [await shopFrom(5000), await shopFrom(0)];

@@ -64,8 +64,11 @@ test('damaged state tables are named, and the way out works', async () => {
   const { error } = (await copy.drain()).expectExit(1);
   expect(error).toMatch(/is damaged, as it is not valid JSON.*replicate drop --name \w+ --force/);
 
-  await target.run(/run "(DELETE .*)" in the target/.exec(error)![1]);
+  const slots = `pg_replication_slots WHERE database = current_database()`;
+  (await copy.act('drop')).expectExit(1);
+  expect(await source.count(slots)).toBe(1);
   (await copy.act('drop', { force: true })).expectExit(0);
+  expect([await source.count(slots), await target.count('_rowferry_pipelines')]).toEqual([0, 0]);
   await source.run('INSERT INTO t VALUES (2, 2)');
   await copy.catchUp({ recopy: 't' });
   await expectSameRows(source, target, ['t']);

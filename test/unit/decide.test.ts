@@ -22,7 +22,7 @@ const SERVERS = {
 };
 
 /** A case changes a small, filled and indexed table on PostgreSQL, whose owner reloads it with one reader. */
-function inputsFor({ on = 'postgres', table = {}, write, read, run, answers, ...facts }: any) {
+function inputsFor({ on = 'postgres', table = {}, write, read, run, answers, ...facts }) {
   const { swap = SHADOW, mayCreate = true, logIsRead = false, snapshotsHidden = false, steps = {} } = answers ?? {};
   const known = new Map<unknown, unknown>([
     [SHADOW_FOR_SWAP, swap],

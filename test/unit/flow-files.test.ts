@@ -126,6 +126,14 @@ pluginDefaults:
   expect(tasks[2].properties).toMatchObject({ env: { A: 'default', B: 'own' } });
 });
 
+test('a default list of tables for all types reaches a transfer, and does not narrow a migration', () => {
+  const { tasks } =
+    read(`${TRANSFER}  - { id: all, type: rowferry.Migrate, source: 'mysql://a/b', target: 'postgres://c/d' }
+pluginDefaults:
+  - { type: rowferry, values: { tables: [a] } }`);
+  expect(tasks.map(({ properties }) => properties.tables)).toEqual([['a'], undefined]);
+});
+
 test('a password in the text is found, and a reference to a secret is not one', () => {
   const found = (source: string) =>
     writtenPasswords(read(`${TRANSFER.replace('mysql://a/b', () => JSON.stringify(source))}    sourceTable: a`)).map(

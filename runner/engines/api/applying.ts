@@ -27,7 +27,7 @@ export interface Applying {
   /** Lists the enabled triggers and rules of the tables and of their partitions. */
   triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[]>;
   /** Lists the identity columns that an UPDATE cannot set. */
-  fixedColumns(catalog: Catalog, table: TableName): Promise<string[]>;
+  fixedColumns?(catalog: Catalog, table: TableName): Promise<string[]>;
 }
 
 export const aliasesIn = (code: string, aliases: TableAlias[]): TableAlias[] =>

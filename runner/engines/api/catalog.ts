@@ -6,8 +6,11 @@ export interface TableName {
   name: string;
 }
 
-/** The tables whose rows a table shows as its own, at any depth, or else the SELECT behind a view or a synonym. */
-export type Makeup = TableName[] | { select: string; defaultSchema?: string };
+/**
+ * The tables whose rows a table shows as its own, at any depth, or else the SELECT behind a view or a synonym. A
+ * materialized view has rows of its own, which its SELECT gave at the last refresh.
+ */
+export type Makeup = TableName[] | { select: string; defaultSchema?: string; isMaterialized?: boolean };
 
 /** What sources and targets can both be asked. `BaseCatalog` has the usual answers. */
 export interface Catalog extends Connection {
@@ -22,9 +25,14 @@ export interface Catalog extends Connection {
   findTables(name: string, schema?: string): Promise<TableName[]>;
   /** Lists the stored tables, without views and partitions. */
   listTables(schema: string, prefix: string): Promise<string[]>;
-  /** Says where a table's rows come from. Undefined for an ordinary table, and if the account may not look. */
-  madeOf(table: TableName): Promise<Makeup | undefined>;
-  /** On some servers a refused statement ends the transaction. This runs work so that the session can go on after one. */
+  /**
+   * Says where a table's rows come from. Undefined for an ordinary table, and if the account may not look. An engine
+   * that cannot read the text of its views lacks this.
+   */
+  madeOf?(table: TableName): Promise<Makeup | undefined>;
+  /**
+   * On some servers a refused statement ends the transaction. This runs work so that the session can go on after one.
+   */
   withSavepoint<T>(work: () => Promise<T>): Promise<T>;
 }
 

@@ -8,6 +8,6 @@ export interface StateLabel {
 export function labelState(pipeline: string, place: string, removal: string): StateLabel {
   return {
     what: `The state of the pipeline ${pipeline} in ${place}`,
-    wayOut: `Restore it from a backup, or ${removal}, run rowferry replicate drop --name ${pipeline} --force, and start the pipeline again.`,
+    wayOut: `Restore it from a backup, or run rowferry replicate drop --name ${pipeline} --force, and start the pipeline again. If that fails too, first ${removal}.`,
   };
 }

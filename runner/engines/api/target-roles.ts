@@ -48,11 +48,13 @@ export interface OlderSnapshots {
   /** Names the other transactions that hold a snapshot now. Undefined if the account may not see them. */
   list(): Promise<string[] | undefined>;
   /** Names the transactions that could find no rows in a table which this transaction has truncated and filled. */
-  leftEmpty(table: TableName): Promise<string[]>;
+  leftEmpty?: (table: TableName) => Promise<string[]>;
 }
 
 /** Something that reads the server's log, such as a replication slot or a publication. */
 export interface LogReader {
-  /** The name of a publication that has subscribers. A subscriber halts when it is sent a row of a table that it lacks. */
+  /**
+   * The name of a publication that has subscribers. A subscriber halts when it is sent a row of a table that it lacks.
+   */
   subscribedPublication: string | undefined;
 }

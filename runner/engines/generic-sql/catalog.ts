@@ -80,9 +80,4 @@ export class GenericCatalog extends BaseCatalog<GenericSession> implements Catal
     }
     return fields.map((field) => columnOf(product, field, session.place));
   }
-
-  /** A `Dictionary` does not give the text of views. */
-  madeOf(): Promise<undefined> {
-    return Promise.resolve(undefined);
-  }
 }

@@ -102,8 +102,8 @@ export const connector: Connector<Connection> = {
         trustServerCertificate: !first,
         serverName: first ? extras.hostnameincertificate : isIP(host) ? 'localhost' : undefined,
         packetSize: PACKET_BYTES,
-        // This is just longer than our own timeout, which ends a slow login first. It is no longer than that, because
-        // the driver's timer keeps the process alive.
+        // Our own timeout ends a slow login first. The driver's is only slightly longer, because its timer keeps the
+        // process alive.
         connectTimeout: connectTimeoutOf(endpoint) + 100,
         maxRetriesOnTransientErrors: 3,
         readOnlyIntent: /^readonly$/i.test(extras.applicationintent ?? ''),

@@ -57,5 +57,4 @@ async function triggers(catalog: Catalog, tables: TableName[]): Promise<Trigger[
 export const applying: Applying = {
   triggers,
   // An UPDATE may set any AUTO_INCREMENT column.
-  fixedColumns: () => Promise.resolve([]),
 };

@@ -51,8 +51,6 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   };
   readonly olderSnapshots: OlderSnapshots = {
     list: () => this.#openSnapshots(),
-    // In MySQL, TRUNCATE commits. So a load deletes the rows instead, and older snapshots still see them.
-    leftEmpty: () => Promise.resolve([]),
   };
   #inTransaction = false;
 

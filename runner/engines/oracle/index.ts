@@ -16,7 +16,7 @@ export const engine: Engine = {
     physical: rowid,
     partitions,
     origins,
-    passingCodes: ['ORA-00060', 'ORA-04020'],
+    passingCodes: ['ORA-00060'],
     readOnlyCodes: ['ORA-16000'],
   },
   encoder,

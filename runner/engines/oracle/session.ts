@@ -10,6 +10,7 @@ import { literal, quote } from './sql.js';
 import { type Field, isUnicode, type Server } from './types.js';
 
 export const BUSY = ['ORA-00054', 'ORA-30006', 'ORA-04021'];
+const OBJECT_DEADLOCK = 'ORA-04020';
 /** If an account has no right on a table, a view or a package, Oracle reports that the object does not exist. */
 export const DENIED = ['ORA-00942', 'ORA-01031', 'ORA-41900', 'ORA-41904', 'ORA-01749', 'PLS-00201', 'PLS-00904'];
 
@@ -175,7 +176,7 @@ export class OracleSession extends Session {
     const code = (first === 'ORA-06550' && /PLS-\d+/.exec(message)?.[0]) || first;
     const reason = DENIED.includes(code)
       ? 'PERMISSION_DENIED'
-      : BUSY.includes(code)
+      : BUSY.includes(code) || code === OBJECT_DEADLOCK
         ? 'LOCK_TIMEOUT'
         : 'SERVER_REFUSED';
     return this.refusal(reason, [message, ADVICE[code]], code);

@@ -154,11 +154,13 @@ export class PostgresCatalog extends BaseCatalog<PostgresSession> implements Cat
         SELECT oid FROM pg_class WHERE relname = ${literal(table.name)}
           AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = ${literal(table.schema)})
         UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = relid)
-      SELECT nspname, relname, CASE WHEN relkind = 'v' THEN pg_get_viewdef(relid) END
+      SELECT nspname, relname, CASE WHEN relkind IN ('v', 'm') THEN pg_get_viewdef(relid) END, relkind
       FROM tree JOIN pg_class c ON c.oid = relid JOIN pg_namespace n ON n.oid = relnamespace`);
     await this.session.run('ROLLBACK TO makeup; RELEASE makeup');
-    const select = rows[0]?.[2];
-    return select ? { select } : rows.map(([schema, name]) => ({ schema: schema!, name: name! }));
+    const [, , select, kind] = rows[0] ?? [];
+    return select
+      ? { select, isMaterialized: kind === 'm' }
+      : rows.map(([schema, name]) => ({ schema: schema!, name: name! }));
   }
 
   override withSavepoint<T>(work: () => Promise<T>): Promise<T> {

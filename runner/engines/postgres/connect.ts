@@ -8,8 +8,8 @@ import { failOnUnknownMessages, onLoginStep, socketOf } from './driver-hook.js';
 
 export type Purpose = 'sql' | 'replication';
 
-const WANTS_PASSWORD = 'the server asks for a password';
-const ODD_REPLY = "the reply is not in PostgreSQL's protocol";
+class PasswordWanted extends Error {}
+class OddReply extends Error {}
 
 /** The server was reached, but it does not offer what the address demands or what the driver can do. */
 class Unsuitable extends Error {
@@ -30,7 +30,7 @@ function unsupportedLogin(method: string): Unsuitable {
 
 /** The driver's messages for these errors hide the real cause, so each is replaced with a clearer one. */
 const DRIVER_ERRORS: [RegExp, () => Error][] = [
-  [/error establishing an SSL connection/, () => new Error(ODD_REPLY)],
+  [/error establishing an SSL connection/, () => new OddReply("the reply is not in PostgreSQL's protocol")],
   [/authenticationOk message type [278]$/, () => unsupportedLogin('a Kerberos (GSSAPI) login')],
   [/authenticationOk message type 9$/, () => unsupportedLogin('a Windows (SSPI) login')],
   [/authenticationOk message type/, () => unsupportedLogin('an unknown kind of login')],
@@ -106,7 +106,7 @@ export const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
       // Given a function, the driver does not look for a password of its own, which the log could not mask.
       password() {
         checkLogin(false);
-        if (password === undefined) throw new Error(WANTS_PASSWORD);
+        if (password === undefined) throw new PasswordWanted('the server asks for a password');
         return password;
       },
       database,
@@ -138,8 +138,8 @@ export const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
     if (error instanceof Unsuitable) return 'refused';
     if (!(error instanceof pg.DatabaseError)) {
       const message = messageOf(error);
-      if (message === WANTS_PASSWORD || message.startsWith('SASL')) return 'login';
-      return message === ODD_REPLY ? 'stranger' : message.includes('does not support SSL') ? 'no-tls' : undefined;
+      if (error instanceof PasswordWanted || message.startsWith('SASL')) return 'login';
+      return error instanceof OddReply ? 'stranger' : message.includes('does not support SSL') ? 'no-tls' : undefined;
     }
     // A server may offer TLS and yet admit this client only without it.
     if (error.code === '28000' && /pg_hba\.conf.*SSL (encryption|on)/.test(error.message)) return 'no-tls';
@@ -148,7 +148,7 @@ export const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
   },
   advise(error, endpoint) {
     if (error instanceof Unsuitable) return error.advice;
-    if (messageOf(error) === WANTS_PASSWORD) return loginAdvice(endpoint);
+    if (error instanceof PasswordWanted) return loginAdvice(endpoint);
     if (messageOf(error).includes('client certificate')) return 'Add sslcert and sslkey to the URL.';
     if (!messageOf(error).includes('pg_hba.conf')) return undefined;
     const unlessTls =

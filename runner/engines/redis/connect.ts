@@ -1,5 +1,5 @@
 import { Redis } from 'ioredis';
-import type { Connector } from '../../connection/index.js';
+import { type Connector, ConnectTimeout } from '../../connection/index.js';
 import { messageOf } from '../../errors.js';
 import { tlsOptions } from '../key-value/tls.js';
 
@@ -50,7 +50,9 @@ export const connector: Connector<Redis> = {
         : /AUTH|PASS/.test(error.message)
           ? 'login'
           : 'refused';
-    return /ECONNRESET|Connection is closed|no answer/.test(messageOf(error)) ? 'no-tls' : undefined;
+    return error instanceof ConnectTimeout || /ECONNRESET|Connection is closed/.test(messageOf(error))
+      ? 'no-tls'
+      : undefined;
   },
   advise(error) {
     if (!isReply(error) || !error.message.startsWith('NOPERM')) return undefined;

@@ -1,5 +1,5 @@
 import type { Endpoint } from '../../connection/index.js';
-import type { ForeignKey, Trigger } from '../../engines/api/index.js';
+import type { ForeignKey, TableName, Trigger } from '../../engines/api/index.js';
 import { Failure, quoted, ServerRefusal, shorten } from '../../errors.js';
 import type { Task } from '../../job/index.js';
 import { totalOf } from '../../log/index.js';
@@ -16,7 +16,7 @@ import {
 import { groupsOf, linksAmong } from '../../schemas/index.js';
 import { displayName, idOf, isSameTable } from '../../sql/index.js';
 import { addColumns } from '../../transfer/index.js';
-import type { PipelineDefinition, SelectedTable } from '../pipeline.js';
+import type { SelectedTable } from '../pipeline.js';
 import type { Copy, CopyRequest, SinkContext } from '../sink.js';
 import { refuseUnlogged } from '../tables.js';
 import type { TableDestination } from './destination.js';
@@ -70,11 +70,9 @@ async function checkTable({ targets, target }: Migration, table: Table, selected
 }
 
 /** Two pipelines on one table would each apply the same change, or replace each other's rows. */
-function refuseTaken({ tables }: Migration, others: Map<string, PipelineDefinition<TableDestination>>): void {
-  for (const [other, pipeline] of others) {
-    const taken = tables.find(({ name }) =>
-      pipeline.tables.some(({ destination }) => isSameTable(destination.table, name)),
-    );
+function refuseTaken({ tables }: Migration, others: Map<string, TableName[]>): void {
+  for (const [other, written] of others) {
+    const taken = tables.find(({ name }) => written.some((table) => isSameTable(table, name)));
     if (!taken) continue;
     throw new Failure(
       'TARGET_IN_USE',
@@ -148,7 +146,9 @@ async function compareTriggered(migration: Migration, triggers: Trigger[]): Prom
   );
 }
 
-/** Our own check of a foreign key gives its name as a field. A server gives the name only in the text of its refusal. */
+/**
+ * Our own check of a foreign key gives its name as a field. A server gives the name only in the text of its refusal.
+ */
 function breaksKey(error: unknown, { name }: ForeignKey): boolean {
   if (error instanceof Failure && error.subject.foreignKey) return error.subject.foreignKey === name;
   let refusal = error;
@@ -179,7 +179,7 @@ export async function planCopy(
   context: SinkContext,
   target: Endpoint,
   request: CopyRequest,
-  others: Map<string, PipelineDefinition<TableDestination>>,
+  others: Map<string, TableName[]>,
 ): Promise<Copy<TableDestination>> {
   const all = [...request.due, ...request.kept];
   const migration = await openMigration(context, target, all);

@@ -62,7 +62,8 @@ export function requireNoFailure(migration: Migration): void {
   if (!cause) return;
   const { table, message, error } = cause;
   throw new Failure(
-    'TABLE_FAILED',
+    // Another kind of code would change the exit code, or have the copy tried again.
+    error instanceof Failure && error.kind === 'failed' ? error.code : 'TABLE_FAILED',
     message,
     { table, ...(error instanceof Failure && error.subject) },
     { cause: error },

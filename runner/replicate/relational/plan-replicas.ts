@@ -25,7 +25,7 @@ async function fixedAmong(
   const counters = pairs.filter(({ to }) => to.counter !== undefined);
   const applying = await applyingOf(target);
   if (!applying || counters.length === 0) return counters;
-  const names = await applying.fixedColumns(target.session, table);
+  const names = (await applying.fixedColumns?.(target.session, table)) ?? [];
   return counters.filter(({ to }) => names.includes(to.name));
 }
 

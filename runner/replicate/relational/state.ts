@@ -1,6 +1,12 @@
 import * as z from 'zod/mini';
-import { checkStored, type Rows } from '../../codec/index.js';
-import { labelState, type Position, type StateLabel, type TransactionalTarget } from '../../engines/api/index.js';
+import { checkStored, parseStored, type Rows } from '../../codec/index.js';
+import {
+  labelState,
+  type Position,
+  type StateLabel,
+  type TableName,
+  type TransactionalTarget,
+} from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
 import { displayName } from '../../sql/index.js';
 import type { StateTable, StateTables } from '../../state/index.js';
@@ -10,6 +16,9 @@ import type { TableDestination } from './destination.js';
 
 /** A table's destination: the target's table, and the target's name for each replicated column. */
 const storedDestination = z.object({ table: storedTableName, columns: z.array(z.string()) });
+
+/** The part of a stored definition that says which tables the pipeline writes to. */
+const storedTargets = z.object({ tables: z.array(z.object({ home: z.object({ table: storedTableName }) })) });
 
 const storedPosition = z.object({ log_position: z.string(), committed_ms: z.coerce.number() });
 
@@ -50,14 +59,20 @@ export class StateRows {
     return { definition: this.#definitionIn(pieces, this.name), checkpoint: row && this.#checkpointIn(row) };
   }
 
-  /** Reads the definitions of the other pipelines in these state tables, by name. */
-  async others(): Promise<Map<string, PipelineDefinition<TableDestination>>> {
+  /**
+   * Reads the tables that each other pipeline writes to. Damage elsewhere in their state does not stop this pipeline.
+   */
+  async others(): Promise<Map<string, TableName[]>> {
     const { tables } = this;
     if (!(await tables.has('pipelines'))) return new Map();
     const pieces = await tables.select('pipelines', 'note, pipeline', `WHERE NOT (${this.#own}) ORDER BY piece`);
     const names = new Set(pieces.flatMap(([, name]) => name ?? []));
-    const piecesOf = (pipeline: string): Rows => pieces.filter(([, name]) => name === pipeline);
-    return new Map([...names].map((name) => [name, this.#definitionIn(piecesOf(name), name)]));
+    const tablesOf = (pipeline: string): TableName[] => {
+      const json = pieces.flatMap(([note, name]) => (name === pipeline ? note : [])).join('');
+      const { what, wayOut } = this.#labelOf('pipelines', pipeline);
+      return parseStored(storedTargets, json, what, wayOut).tables.map(({ home }) => home.table);
+    };
+    return new Map([...names].map((name) => [name, tablesOf(name)]));
   }
 
   async save(definition: PipelineDefinition<TableDestination>, checkpoint?: Checkpoint): Promise<void> {

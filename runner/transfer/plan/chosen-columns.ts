@@ -1,5 +1,5 @@
 import { beginIfTransactional, type TableName } from '../../engines/api/index.js';
-import { Failure, messageOf, ServerRefusal } from '../../errors.js';
+import { Failure, messageOf, quoted, ServerRefusal } from '../../errors.js';
 import type { Log } from '../../log/index.js';
 import { type SourcePlan, sqlPlanOf } from '../../read/index.js';
 import { chosenType, refuseUnknownColumns, type TableNames } from '../../schemas/index.js';
@@ -48,8 +48,8 @@ export function checkChosenColumns(spec: TransferSpec, source: SourcePlan, table
 const typesIn = (columns: Column[]): string => [...new Set(columns.map(({ native }) => native))].join(', ');
 
 /**
- * Only the server knows which values a type holds, and it tells that only of a table's columns. So an empty table is made,
- * described and dropped. It is named as a work table, so the next run drops it if this one is killed in between.
+ * Only the server knows which values a type holds, and it tells that only of a table's columns. So an empty table is
+ * made, described and dropped. It is named as a work table, so the next run drops it if this one is killed in between.
  */
 function describeThroughTable(claim: TargetClaim, table: TableName, columns: Column[]): Promise<Column[]> {
   const probe = newWorkTable(table, table.schema);
@@ -101,6 +101,19 @@ async function describeChosen(claim: TargetClaim, table: TableName, columns: Col
   });
 }
 
+/** The table is made with the type that the server describes, which would leave out a default or a counter. */
+function refuseDefaults(table: TableName, chosen: Column[]): void {
+  const column = chosen.find(({ native }) =>
+    /\b(default|(small|big)?serial\d?|auto_increment|identity|generated)\b/i.test(native),
+  );
+  if (!column) return;
+  throw new Failure(
+    'USAGE',
+    `${quoted(column.native)} is more than a type, and a transfer creates no defaults. Give only the type of ${quoted(column.name)}, or create the table first.`,
+    aboutTarget(table, { column: column.name }),
+  );
+}
+
 /** Gives the columns of a new table the chosen types, with all that the checks of their values need to know. */
 export async function withChosenTypes(
   claim: TargetClaim,
@@ -114,6 +127,7 @@ export async function withChosenTypes(
   );
   const chosen = typed.filter((_, i) => isChosen(i));
   if (chosen.length === 0) return designed;
+  refuseDefaults(table, chosen);
   const described = await describeChosen(claim, table, chosen);
   if (!described) return typed;
   return typed.map((column, i) => {

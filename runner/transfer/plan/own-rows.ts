@@ -40,9 +40,10 @@ async function tablesBehind(target: Connected<Target>, select: string, defaultSc
 async function withMembers(target: Connected<Target>, tables: TableName[], shown?: TableName[]): Promise<Tables> {
   const all: Tables = new Map(tables.map((table) => [idOf(table), table]));
   for (const table of tables) {
-    const made = await target.session.madeOf(table);
-    if (made && 'select' in made) shown?.push(...(await tablesBehind(target, made.select, made.defaultSchema)));
-    else for (const member of made ?? []) all.set(idOf(member), member);
+    const made = await target.session.madeOf?.(table);
+    if (Array.isArray(made)) for (const member of made) all.set(idOf(member), member);
+    else if (made && !made.isMaterialized)
+      shown?.push(...(await tablesBehind(target, made.select, made.defaultSchema)));
   }
   return all;
 }

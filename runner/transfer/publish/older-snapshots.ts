@@ -45,10 +45,10 @@ export async function outliveSnapshots(load: Load): Promise<boolean> {
  */
 export async function refuseEmptyReads({ target, endpoint, plan, spec, progress }: Load): Promise<void> {
   const hadRows = plan.existing?.isEmpty === false;
-  const { olderSnapshots } = target;
-  if (!olderSnapshots || spec.write.publish || !hadRows || progress.tally.rows === 0) return;
+  const leftEmpty = target.olderSnapshots?.leftEmpty;
+  if (!leftEmpty || spec.write.publish || !hadRows || progress.tally.rows === 0) return;
   const deadline = performance.now() + Math.min(endpoint.lockMs, SHORT_WAIT_MS);
-  const list = (): Promise<string[]> => olderSnapshots.leftEmpty(plan.table);
+  const list = (): Promise<string[]> => leftEmpty(plan.table);
   // Readers that began during the wait count as well.
   while ((await list()).length > 0) {
     if (performance.now() < deadline && (await outlive(list, deadline))) continue;

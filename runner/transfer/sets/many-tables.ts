@@ -106,7 +106,10 @@ async function transferEach(list: TableListSpec, endpoints: Endpoints, log: Log,
       if ('error' in outcome) {
         causes.set(label, messageOf(outcome.error));
         if (outcome.error instanceof LinkedFailure) dragged.add(label);
-        own.error(`Table ${label} failed : ${messageOf(outcome.error)}`, failureFields(outcome.error));
+        own.error(`Table ${label} failed : ${messageOf(outcome.error)}`, {
+          ...failureFields(outcome.error),
+          table: label,
+        });
       } else if (outcome.summary) {
         const { status, rows, transferMs } = outcome.summary;
         loaded.set(label, outcome.summary);

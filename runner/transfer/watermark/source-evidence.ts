@@ -61,7 +61,7 @@ async function hashesAt(
 }
 
 async function viewTextOf(session: Source, table: TableName): Promise<string | undefined> {
-  const makeup = await unlessRefused(session.withSavepoint(() => session.madeOf(table)));
+  const makeup = await unlessRefused(session.withSavepoint(async () => session.madeOf?.(table)));
   return makeup && 'select' in makeup ? makeup.select : undefined;
 }
 

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
@@ -24,6 +24,12 @@ const CONNECTED = [{ type: 'rowferry', values: { source: 'duckdb:from.duckdb', t
 const { scripts } = JSON.parse(readFileSync(join(CHECKOUT, 'package.json'), 'utf8'));
 
 const flows = () => flowCommand(Log.to(1), new AbortController().signal);
+
+const withoutSpace = (code: string) => code.replace(/\s/g, '');
+const runnerHolds = (code: string) =>
+  readdirSync(join(CHECKOUT, 'runner'), { recursive: true, encoding: 'utf8' })
+    .filter((file) => file.endsWith('.ts'))
+    .some((file) => withoutSpace(readFileSync(join(CHECKOUT, 'runner', file), 'utf8')).includes(withoutSpace(code)));
 
 /** A list of tasks, bare or under `errors`, is checked inside a flow that connects them. */
 function validateFlow(text: string): void {
@@ -93,6 +99,8 @@ describe.for(PAGES.map((page) => [page.path, page] as const))('%s', ([, page]) =
       else if (language === 'json') JSON.parse(text);
       // The test of the package runs the one program.
       else if (language === 'js') expect(file).toBe('summary.mjs');
+      // These quote the source, and so cannot outlive it.
+      else if (language === 'ts') expect(runnerHolds(text), `the code in ${section}`).toBe(true);
       else expect(['sh', 'text'], `the language of a block in ${section}`).toContain(language);
       if (language === 'text')
         expect(text, `a command in ${section} needs a block of sh`).not.toMatch(/^\W*rowferry /m);
