@@ -2,7 +2,7 @@ import { addKey, baseSchemas, columnIn, COMMON_READS, standardCalls, standardDdl
 import { ddl, type DdlWriter, none, type Schemas, type Spelling } from '../api/index.js';
 import { describe, foreignKeys, keysToRelatives, listSchemas } from './describe.js';
 import { publishLinked } from './linked.js';
-import { counterStatements, NAME_BYTES } from './shadow-table.js';
+import { counterStatements, NAME_BYTES } from './new-table.js';
 import { dialect, literal, qualified, quote } from './sql.js';
 
 const spelling: Spelling = {

@@ -20,17 +20,15 @@ import { PostgresCatalog, treeOf } from './catalog.js';
 import { copyIn } from './copy.js';
 import { copyFrozen } from './frozen-copy.js';
 import { logReaderOf } from './log-readers.js';
-import { parseTreeDigests } from './parse-trees.js';
+import { planNewTable } from './new-table.js';
 import { ROW_ISOLATION } from './row-isolation.js';
 import { advanceSequences } from './sequences.js';
 import { holderOf } from './session.js';
-import { planNewTable, planSwap } from './shadow-table.js';
 import { columnList, literal, oidOf, qualified, quote } from './sql.js';
+import { LOCK_TRY_MS, tryExclusive, trySwap } from './swap/install.js';
+import { planSwap } from './swap/plan.js';
 import { nativeTypes, travelsAsText } from './types.js';
 
-const SWAP_TRY_MS = 100;
-/** The class of errors for syntax, names and rights. */
-const INVALID_STATEMENT = '42';
 const TRIGGER_ON = { insert: 4, delete: 8, truncate: 32 };
 const RULE_ON = { insert: '3', delete: '4', truncate: '' };
 
@@ -254,7 +252,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
   async truncate(tables: TableName[]): Promise<void> {
     const deadline = performance.now() + this.session.endpoint.lockMs;
     // Every new reader queues behind a waiting TRUNCATE, so the lock is requested in short attempts.
-    while (!(await this.#tryExclusive(tables))) {
+    while (!(await tryExclusive(this.session, tables))) {
       if (performance.now() > deadline) {
         throw new Failure(
           'LOCK_TIMEOUT',
@@ -262,7 +260,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
           { side: 'target', ...(tables.length === 1 && { table: displayName(tables[0]) }) },
         );
       }
-      await this.query(`SELECT pg_sleep(${SWAP_TRY_MS / 1000})`);
+      await this.query(`SELECT pg_sleep(${LOCK_TRY_MS / 1000})`);
     }
     await this.query(`TRUNCATE ${tables.map(qualified).join(', ')}`);
     for (const table of tables) this.#unfrozen.add(qualified(table));
@@ -276,11 +274,6 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     const freezes = (await this.session.value(`SELECT relkind FROM pg_class WHERE oid = ${oidOf(table)}`)) === 'r';
     if (freezes) this.#unfrozen.delete(qualified(table));
     return freezes;
-  }
-
-  #tryExclusive(tables: TableName[], earlierLocks: string[] = []): Promise<boolean> {
-    const lock = `LOCK TABLE ${tables.map(qualified).join(', ')} IN ACCESS EXCLUSIVE MODE`;
-    return this.session.tryLocking([...earlierLocks, lock].join('; '), SWAP_TRY_MS);
   }
 
   /**
@@ -340,25 +333,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
 
   async trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
     await this.lockOutWriters(table);
-    await this.session.run('SAVEPOINT swap');
-    const outcome = await this.#swap(table, shadow, verify).catch((error: unknown): SwapOutcome => {
-      // A view may name something that its owner can no longer reach, or use an operator that is off the search path.
-      if (error instanceof ServerRefusal && error.serverCode.startsWith(INVALID_STATEMENT))
-        return { refused: 'a view on it cannot be defined anew' };
-      throw error;
-    });
-    await this.session.run(outcome === 'done' ? 'RELEASE swap' : 'ROLLBACK TO swap; RELEASE swap');
-    return outcome;
-  }
-
-  async #swap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
-    if (!(await this.#tryExclusive([table], shadow.locks))) return 'busy';
-    if (!(await verify())) return 'changed';
-    const before = await parseTreeDigests(this.session, table);
-    await this.execute(shadow.install);
-    const after = await parseTreeDigests(this.session, table);
-    const changed = [...before.keys()].find((name) => before.get(name) !== after.get(name));
-    return changed ? { refused: `${changed} would not mean the same if it were defined anew` } : 'done';
+    return trySwap(this.session, table, shadow, verify);
   }
 
   advanceCounters(table: TableName, columns: Column[]): Promise<string[]> {

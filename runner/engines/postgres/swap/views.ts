@@ -1,7 +1,7 @@
-import { notNull } from '../../codec/index.js';
-import type { TableName } from '../api/index.js';
-import type { PostgresSession } from './session.js';
-import { oidOf } from './sql.js';
+import { notNull } from '../../../codec/index.js';
+import type { TableName } from '../../api/index.js';
+import type { PostgresSession } from '../session.js';
+import { oidOf } from '../sql.js';
 
 /*
  * A view is bound to its table's OID and not to its name, so a swap has to redefine it. CREATE OR REPLACE keeps the

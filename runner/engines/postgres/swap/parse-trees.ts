@@ -1,6 +1,6 @@
-import type { TableName } from '../api/index.js';
-import type { PostgresSession } from './session.js';
-import { oidOf } from './sql.js';
+import type { TableName } from '../../api/index.js';
+import type { PostgresSession } from '../session.js';
+import { oidOf } from '../sql.js';
 import { viewsOn } from './views.js';
 
 /*
