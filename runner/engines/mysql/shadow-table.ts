@@ -10,9 +10,9 @@ const PLAIN_NAME = /^\w+$/;
 async function keyObstacle(session: MysqlSession, table: TableName): Promise<string | undefined> {
   if (!PLAIN_NAME.test(table.schema + table.name)) return 'foreign keys to a name like this cannot be looked up';
   const keys = await session.query(`
-    SELECT 1 FROM information_schema.${session.isMariaDb ? 'INNODB_SYS_FOREIGN' : 'INNODB_FOREIGN'}
-    WHERE ${literal(`${table.schema}/${table.name}`.toLowerCase())} IN (LOWER(FOR_NAME), LOWER(REF_NAME))`);
-  return keys.length > 0 ? 'it has foreign keys' : undefined;
+    SELECT SUBSTRING_INDEX(ID, '/', -1) FROM information_schema.${session.isMariaDb ? 'INNODB_SYS_FOREIGN' : 'INNODB_FOREIGN'}
+    WHERE ${literal(`${table.schema}/${table.name}`.toLowerCase())} IN (LOWER(FOR_NAME), LOWER(REF_NAME)) ORDER BY 1`);
+  return keys.length > 0 ? `it takes part in the foreign key ${keys[0][0]}` : undefined;
 }
 
 /** The catalog hides triggers, and foreign keys in other databases, from an account without the rights to see them. */
@@ -29,9 +29,9 @@ async function hiddenObstacle(
     return `without ${needed.join(' and ')} the account cannot see all that is attached to it`;
   const keys = takesKeys && (await keyObstacle(session, table));
   if (keys) return keys;
-  const triggers = await session.query(`SELECT 1 FROM information_schema.TRIGGERS
-    WHERE ${isTable(table, 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')}`);
-  return triggers.length > 0 ? 'it has triggers' : undefined;
+  const triggers = await session.query(`SELECT TRIGGER_NAME FROM information_schema.TRIGGERS
+    WHERE ${isTable(table, 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')} ORDER BY 1`);
+  return triggers.length > 0 ? `it has the trigger ${triggers[0][0]}` : undefined;
 }
 
 /**

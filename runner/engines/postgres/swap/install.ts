@@ -1,14 +1,17 @@
-import { ServerRefusal } from '../../../errors.js';
+import { isRefusal, ServerRefusal } from '../../../errors.js';
 import type { ShadowTable, SwapOutcome, TableName } from '../../api/index.js';
 import type { PostgresSession } from '../session.js';
 import { qualified } from '../sql.js';
-import { parseTreeDigests } from './parse-trees.js';
+import { catalogStateOf, differenceBetween } from './catalog-state.js';
 
 /** A waiting exclusive lock makes every new reader wait behind it, so it is asked for only this long at a time. */
 export const LOCK_TRY_MS = 100;
 
 /** The class of errors for syntax, names and rights. */
 const INVALID_STATEMENT = '42';
+
+/** The server has no code of its own for a catalog row that another transaction has just changed, as by GRANT. */
+const CATALOG_ROW_CHANGED = 'XX000';
 
 /** Makes one short try for the tables' exclusive locks, after the statements that take other locks. */
 export function tryExclusive(
@@ -26,13 +29,15 @@ async function swap(
   shadow: ShadowTable,
   verify: () => Promise<boolean>,
 ): Promise<SwapOutcome> {
-  if (!(await tryExclusive(session, [table], shadow.locks))) return 'busy';
+  // GRANT and REVOKE take no lock on a table. Rewriting its catalog row makes them wait, or fail, instead of being
+  // lost.
+  const holdGrants = `ALTER TABLE ${qualified(table)} RESET (rowferry)`;
+  if (!(await tryExclusive(session, [table], [holdGrants, ...(shadow.locks ?? [])]))) return 'busy';
   if (!(await verify())) return 'changed';
-  const before = await parseTreeDigests(session, table);
+  const before = await catalogStateOf(session, table);
   await session.run(shadow.install.join('; '));
-  const after = await parseTreeDigests(session, table);
-  const changed = [...before.keys()].find((name) => before.get(name) !== after.get(name));
-  return changed ? { refused: `${changed} would not mean the same if it were defined anew` } : 'done';
+  const difference = differenceBetween(before, await catalogStateOf(session, table));
+  return difference ? { refused: difference } : 'done';
 }
 
 /** Unless the outcome is `done`, the transaction is left as it was. Call it with other writers locked out. */
@@ -44,9 +49,10 @@ export async function trySwap(
 ): Promise<SwapOutcome> {
   await session.run('SAVEPOINT swap');
   const outcome = await swap(session, table, shadow, verify).catch((error: unknown): SwapOutcome => {
-    // A view may name something that its owner can no longer reach, or use an operator that is off the search path.
+    if (isRefusal(error, CATALOG_ROW_CHANGED)) return 'changed';
+    // A view or a policy may name something that the account cannot reach, or use an operator off the search path.
     if (error instanceof ServerRefusal && error.serverCode.startsWith(INVALID_STATEMENT))
-      return { refused: 'a view on it cannot be defined anew' };
+      return { refused: `something on it cannot be defined anew: ${error.message.replace(/\.$/, '')}` };
     throw error;
   });
   await session.run(outcome === 'done' ? 'RELEASE swap' : 'ROLLBACK TO swap; RELEASE swap');

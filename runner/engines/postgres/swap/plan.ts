@@ -1,51 +1,19 @@
+import { notNull } from '../../../codec/index.js';
+import { quote } from '../../../sql/index.js';
 import type { ShadowTable, TableName } from '../../api/index.js';
-import { columnNaming, SLOTS_FOR_ALL_TABLES } from '../identity.js';
+import { columnNaming } from '../identity.js';
 import type { PostgresSession } from '../session.js';
-import { literal, oidOf, qualified, quote } from '../sql.js';
-import { planRebinding, RULES_OF_OWN_VIEWS } from './views.js';
+import { literal, oidOf, qualified } from '../sql.js';
+import { firstObstacle } from './obstacles.js';
+import { ownedSequences } from './owned-sequences.js';
+import { ownerAndGrants } from './privileges.js';
+import { rowSecurity } from './row-security.js';
+import { statisticsSettings, storageSettings } from './settings.js';
+import { INDEXES, optionList, type Part, type Phase, SEQUENCES } from './statements.js';
+import { views } from './views.js';
 
-const indexes = (condition: string): string =>
-  `EXISTS (SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = c.oid AND (${condition}))`;
-
-/** The reasons why a shadow table would differ from the table, each with a condition on its `pg_class` row `c`. */
-const OBSTACLES: Record<string, string> = {
-  'it is partitioned, unlogged or typed': `relkind <> 'r' OR relpersistence <> 'p' OR reloftype <> 0`,
-  'another role owns it': `pg_get_userbyid(relowner) <> current_user`,
-  'it has grants': `coalesce(relacl <> acldefault('r', relowner), false)
-    OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attacl IS NOT NULL)`,
-  'default privileges would apply to a copy': `EXISTS (SELECT FROM pg_default_acl
-    WHERE defaclrole = relowner AND defaclobjtype = 'r' AND defaclnamespace IN (0, relnamespace))`,
-  'it has row security': 'relrowsecurity OR relforcerowsecurity',
-  'it has triggers or foreign keys': 'EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid)',
-  'it takes part in inheritance': 'EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent))',
-  'it is in a publication': `relreplident <> 'd' OR EXISTS (SELECT FROM pg_publication_tables
-    WHERE schemaname = nspname AND tablename = relname)`,
-  'a logical replication slot follows it by name': `EXISTS (${SLOTS_FOR_ALL_TABLES})`,
-  'it has storage settings': `reloptions IS NOT NULL OR reltablespace <> 0 OR current_setting('default_tablespace') <> ''
-    OR relam <> (SELECT oid FROM pg_am WHERE amname = current_setting('default_table_access_method'))
-    OR EXISTS (SELECT FROM pg_class t WHERE t.oid = c.reltoastrelid AND t.reloptions IS NOT NULL)
-    OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped AND attnum > 0
-      AND (attoptions IS NOT NULL OR coalesce(attstattarget, -1) <> -1))`,
-  'an index has settings or a comment': indexes(`indisclustered OR NOT indisvalid OR i.reloptions IS NOT NULL
-    OR i.reltablespace <> 0 OR obj_description(i.oid, 'pg_class') IS NOT NULL
-    OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = i.oid AND coalesce(attstattarget, -1) <> -1)`),
-  'a constraint is unvalidated or has a comment': `EXISTS (SELECT FROM pg_constraint k WHERE conrelid = c.oid
-    AND (NOT convalidated OR obj_description(k.oid, 'pg_constraint') IS NOT NULL))`,
-  'it has a security label': `EXISTS (SELECT FROM pg_seclabel WHERE classoid = 'pg_class'::regclass AND objoid = c.oid)`,
-  'an extension or a subscription tracks it': `EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid)
-    OR EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype IN ('e', 'x'))`,
-  'the database has event triggers': `EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D')`,
-  // Every dependent object is an obstacle unless it is exempted here, so an unknown kind of object is never lost.
-  "a sequence, a materialized view, another role's view or some other object depends on it": `EXISTS (SELECT FROM pg_depend d
-    WHERE (refclassid = 'pg_class'::regclass AND refobjid = c.oid
-        OR refclassid = 'pg_type'::regclass AND refobjid IN (SELECT unnest(ARRAY[oid, typarray]) FROM pg_type WHERE oid = c.reltype))
-      AND NOT (classid = 'pg_type'::regclass AND deptype = 'i')
-      AND NOT (classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass AND objid IN (${RULES_OF_OWN_VIEWS}))
-      AND NOT (classid = 'pg_attrdef'::regclass AND objid IN (SELECT oid FROM pg_attrdef WHERE adrelid = c.oid))
-      AND NOT (classid = 'pg_constraint'::regclass AND objid IN (SELECT oid FROM pg_constraint WHERE conrelid = c.oid))
-      AND NOT (classid = 'pg_class'::regclass
-        AND (objid IN (c.oid, c.reltoastrelid) OR objid IN (SELECT indexrelid FROM pg_index WHERE indrelid = c.oid))))`,
-};
+/** Within a phase, their statements run in this order. */
+const PARTS: Part[] = [views, ownedSequences, ownerAndGrants, storageSettings, statisticsSettings, rowSecurity];
 
 /**
  * A digest of all that LIKE copies. It goes into the plan as an SQL comment, so that DDL during the load changes the
@@ -57,46 +25,134 @@ const DEFINITION = `md5(concat(
    FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) WHERE attrelid = c.oid),
   (SELECT string_agg(concat(oid, conname), ',' ORDER BY oid) FROM pg_constraint WHERE conrelid = c.oid)))`;
 
+/** The relation's tablespace as `default_tablespace` spells it, unless a new relation would go there anyway. */
+const tablespaceOf = (alias: string): string =>
+  `nullif(coalesce((SELECT spcname::text FROM pg_tablespace WHERE oid = ${alias}.reltablespace), ''), current_setting('default_tablespace'))`;
+
+interface IndexFacts {
+  name: string;
+  /** The definition of the constraint that the index belongs to, if any. */
+  constraint: string | null;
+  isUnique: boolean;
+  /** All that follows the table's name in CREATE INDEX. */
+  method: string;
+  /** The storage options of a key's index, which the key's definition leaves out. */
+  keyOptions: string | null;
+  tablespace: string | null;
+}
+
+interface TableFacts {
+  obstacle: string | null;
+  comment: string | null;
+  definition: string;
+  tablespace: string | null;
+  hasStatistics: boolean;
+  identitySequences: string[];
+  indexes: IndexFacts[];
+}
+
+async function describe(session: PostgresSession, table: TableName): Promise<TableFacts> {
+  const [[facts]] = notNull(
+    await session.query(`SELECT json_build_object(
+      'obstacle', ${firstObstacle(session.versionNumber)},
+      'comment', obj_description(c.oid, 'pg_class'), 'definition', ${DEFINITION}, 'tablespace', ${tablespaceOf('c')},
+      'hasStatistics', EXISTS (SELECT FROM pg_statistic_ext WHERE stxrelid = c.oid),
+      'identitySequences', ARRAY(SELECT relname FROM ${SEQUENCES} WHERE deptype = 'i' ORDER BY attnum),
+      'indexes', ARRAY(SELECT json_build_object(
+          'name', i.relname, 'constraint', pg_get_constraintdef(k.oid), 'isUnique', indisunique,
+          'method', substr(pg_get_indexdef(i.oid), 1 + length(format('CREATE %sINDEX %I ON %I.%I ',
+            CASE WHEN indisunique THEN 'UNIQUE ' END, i.relname, n.nspname, c.relname))),
+          'keyOptions', CASE WHEN contype <> 'x' THEN ${optionList('i.reloptions')} END, 'tablespace', ${tablespaceOf('i')})
+        FROM ${INDEXES} LEFT JOIN pg_constraint k ON conindid = i.oid AND conrelid = c.oid AND contype IN ('p', 'u', 'x')
+        ORDER BY i.oid))
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = ${oidOf(table)}`),
+  );
+  return JSON.parse(facts) as TableFacts;
+}
+
+/** Says which column would be left holding an OID that the swap replaces. */
+async function danglingOid(
+  session: PostgresSession,
+  table: TableName,
+  sequences: string[],
+): Promise<string | undefined> {
+  const ofTable = await columnNaming(session, table);
+  if (ofTable) return ofTable;
+  for (const name of sequences) {
+    const ofSequence = await columnNaming(session, { schema: table.schema, name });
+    if (ofSequence) return `its sequence ${name} would be made again, and ${ofSequence}`;
+  }
+}
+
+async function statementsByPhase(
+  session: PostgresSession,
+  table: TableName,
+  work: TableName,
+): Promise<(phase: Phase) => string[]> {
+  const names = { table: literal(qualified(table)), shadow: literal(qualified(work)), prefix: literal(work.name) };
+  const queries = PARTS.flatMap((part) => part(names)).map((query, i) => `SELECT ${i}, * FROM (${query}) q`);
+  // Printing a view or a policy locks all that it reads, which would keep other loads from swapping those tables.
+  await session.begin();
+  const rows = await session.query(`SAVEPOINT printing;
+    SELECT phase, statement FROM pg_class c, LATERAL (${queries.join(' UNION ALL ')}) parts(query, phase, place, statement)
+    WHERE c.oid = ${oidOf(table)} AND statement IS NOT NULL ORDER BY query, place`);
+  await session.run('ROLLBACK TO printing; RELEASE printing');
+  return (wanted) => notNull(rows).flatMap(([phase, statement]) => (phase === wanted ? statement : []));
+}
+
+/** A key and an index spell their tablespace in different places, but every statement heeds this setting. */
+function inTablespace(tablespace: string | null, statement: string): string {
+  if (tablespace === null) return statement;
+  return `SET LOCAL default_tablespace = ${literal(tablespace)}; ${statement}; SET LOCAL default_tablespace TO DEFAULT`;
+}
+
+function buildIndex(shadow: string, name: string, { constraint, isUnique, method, keyOptions }: IndexFacts): string {
+  if (constraint === null) return `CREATE ${isUnique ? 'UNIQUE ' : ''}INDEX ${name} ON ${shadow} ${method}`;
+  const definition = keyOptions
+    ? constraint.replace(/( DEFERRABLE( INITIALLY DEFERRED)?)?$/, (timing) => ` WITH (${keyOptions})${timing}`)
+    : constraint;
+  return `ALTER TABLE ${shadow} ADD CONSTRAINT ${name} ${definition}`;
+}
+
+/** The statements that build a shadow table and put it in the table's place, or what stands in the way of that. */
 export async function planSwap(
   session: PostgresSession,
   table: TableName,
   work: TableName,
 ): Promise<ShadowTable | string> {
-  const cases = Object.entries(OBSTACLES).map(([reason, test]) => `WHEN ${test} THEN ${literal(reason)}`);
-  const [[obstacle, comment, definition]] = await session.query(`
-    SELECT CASE ${cases.join(' ')} END, obj_description(c.oid, 'pg_class'), ${DEFINITION}
-    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = ${oidOf(table)}`);
-  const reason = obstacle ?? (await columnNaming(session, table));
-  if (reason) return reason;
+  const facts = await describe(session, table);
+  const { comment, indexes, identitySequences } = facts;
+  const obstacle = facts.obstacle ?? (await danglingOid(session, table, identitySequences));
+  if (obstacle) return obstacle;
 
-  const built = await session.query(`
-    SELECT i.relname, pg_get_constraintdef(k.oid), indisunique, substr(pg_get_indexdef(i.oid), 1 + length(format(
-      'CREATE %sINDEX %I ON %I.%I ', CASE WHEN indisunique THEN 'UNIQUE ' END, i.relname, ${literal(table.schema)}, ${literal(table.name)})))
-    FROM pg_index JOIN pg_class i ON i.oid = indexrelid
-      LEFT JOIN pg_constraint k ON conindid = i.oid AND conrelid = indrelid AND contype IN ('p', 'u', 'x')
-    WHERE indrelid = ${oidOf(table)} ORDER BY i.oid`);
+  const inPhase = await statementsByPhase(session, table, work);
+  const shadow = qualified(work);
   const workIndex = (i: number): string => quote(`${work.name}_${i}`);
-  const copy = qualified(work);
-  const views = await planRebinding(session, table);
   const retired = { schema: table.schema, name: `${work.name}_old` };
+  // LIKE would give these names that it derives from the shadow table's.
+  const excluded = [
+    'INDEXES',
+    ...(identitySequences.length > 0 ? ['IDENTITY'] : []),
+    ...(facts.hasStatistics ? ['STATISTICS'] : []),
+  ];
+  const like = `LIKE ${qualified(table)} INCLUDING ALL ${excluded.map((what) => `EXCLUDING ${what}`).join(' ')}`;
+  const create = inTablespace(facts.tablespace, `CREATE TABLE ${shadow} (${like}) /* ${facts.definition} */`);
   return {
     create: [
-      `CREATE TABLE ${copy} (LIKE ${qualified(table)} INCLUDING ALL EXCLUDING INDEXES) /* ${definition} */`,
-      ...(comment === null ? [] : [`COMMENT ON TABLE ${copy} IS ${literal(comment)}`]),
+      // These run as one transaction, so that nobody sees the table with the default privileges that it starts with.
+      [create, ...inPhase('prepare')].join('; '),
+      ...(comment === null ? [] : [`COMMENT ON TABLE ${shadow} IS ${literal(comment)}`]),
     ],
-    finish: built.map(([, constraint, unique, method], i) =>
-      constraint === null
-        ? `CREATE ${unique === 't' ? 'UNIQUE ' : ''}INDEX ${workIndex(i)} ON ${copy} ${method}`
-        : `ALTER TABLE ${copy} ADD CONSTRAINT ${workIndex(i)} ${constraint}`,
-    ),
-    aliases: Object.fromEntries(built.map(([name], i) => [`${work.name}_${i}`, name!])),
-    locks: views.map(({ lock }) => lock),
+    finish: indexes.map((index, i) => inTablespace(index.tablespace, buildIndex(shadow, workIndex(i), index))),
+    aliases: Object.fromEntries(indexes.map(({ name }, i) => [`${work.name}_${i}`, name])),
+    locks: inPhase('lock'),
     install: [
       `ALTER TABLE ${qualified(table)} RENAME TO ${quote(retired.name)}`,
-      `ALTER TABLE ${copy} RENAME TO ${quote(table.name)}`,
-      ...views.map(({ redefine }) => redefine),
+      `ALTER TABLE ${shadow} RENAME TO ${quote(table.name)}`,
+      ...inPhase('adopt'),
       `DROP TABLE ${qualified(retired)}`,
-      ...built.map(([name], i) => `ALTER INDEX ${quote(table.schema)}.${workIndex(i)} RENAME TO ${quote(name!)}`),
+      ...indexes.map(({ name }, i) => `ALTER INDEX ${quote(table.schema)}.${workIndex(i)} RENAME TO ${quote(name)}`),
+      ...inPhase('restore'),
     ],
   };
 }

@@ -1,43 +1,35 @@
-import { notNull } from '../../../codec/index.js';
-import type { TableName } from '../../api/index.js';
-import type { PostgresSession } from '../session.js';
-import { oidOf } from '../sql.js';
+import { type Part, statements } from './statements.js';
 
 /*
- * A view is bound to its table's OID and not to its name, so a swap has to redefine it. CREATE OR REPLACE keeps the
- * view's grants, triggers and dependent objects.
+ * A view is bound to its table, and not to the table's name, so a swap defines it again. CREATE OR REPLACE keeps its
+ * owner, grants, triggers and dependants.
  */
 
-/** Selects the rewrite rules of the ordinary views that the account may redefine. */
+/**
+ * The rules behind the plain views that a swap defines again: those of the account, and of the owner of the table `c`.
+ */
 export const RULES_OF_OWN_VIEWS = `SELECT r.oid FROM pg_rewrite r JOIN pg_class v ON v.oid = ev_class
-  WHERE ev_type = '1' AND v.relkind = 'v' AND v.relpersistence = 'p' AND pg_get_userbyid(v.relowner) = current_user
+  WHERE ev_type = '1' AND v.relkind = 'v' AND v.relpersistence = 'p'
+    AND (pg_get_userbyid(v.relowner) = current_user OR v.relowner = c.relowner)
     AND has_schema_privilege(v.relnamespace, 'USAGE') AND has_schema_privilege(v.relnamespace, 'CREATE')`;
 
-/** A query for the views that read a table. */
-export function viewsOn(table: TableName): string {
-  return `SELECT ev_class FROM pg_depend JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
-    WHERE refclassid = 'pg_class'::regclass AND refobjid = ${oidOf(table)}`;
-}
+/** A query for the views that read the table `c`. */
+export const VIEWS = `SELECT ev_class FROM pg_depend JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
+  WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid`;
 
-export interface Rebinding {
-  /** Locks only the view. LOCK TABLE would also lock every table that the view reads. */
-  lock: string;
-  /** Binds the view to whichever table has the name at that time. */
-  redefine: string;
-}
+const OF_EACH = `FROM pg_class v JOIN pg_namespace n ON n.oid = v.relnamespace WHERE v.oid IN (${VIEWS})`;
 
-/** Newer views come first, because a reader locks a view before the views that it is built on. */
-export async function planRebinding(session: PostgresSession, table: TableName): Promise<Rebinding[]> {
-  // pg_get_viewdef locks every table that a view reads, which would keep other loads from swapping those tables.
-  // Rolling back to a savepoint releases the locks.
-  await session.begin();
-  const views = await session.query(`SAVEPOINT views;
-    SELECT format('ALTER VIEW IF EXISTS %I.%I SET SCHEMA %1$I', nspname, relname),
-      format('CREATE OR REPLACE VIEW %I.%I%s AS %s', nspname, relname,
-        ' WITH (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(c.oid))
-    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE c.oid IN (${viewsOn(table)})
-    ORDER BY c.oid DESC`);
-  await session.run('ROLLBACK TO views; RELEASE views');
-  return notNull(views).map(([lock, redefine]) => ({ lock, redefine }));
-}
+/** A reader locks a view before those that it is built on, so later views come first. */
+const LATER_FIRST = '-v.oid::bigint';
+
+export const views: Part = () => [
+  // This locks the view alone. LOCK TABLE would also lock every table that it reads.
+  statements('lock', `format('ALTER VIEW IF EXISTS %I.%I SET SCHEMA %1$I', nspname, v.relname)`, OF_EACH, LATER_FIRST),
+  statements(
+    'adopt',
+    `format('CREATE OR REPLACE VIEW %I.%I%s AS %s', nspname, v.relname,
+      ' WITH (' || array_to_string(v.reloptions, ', ') || ')', pg_get_viewdef(v.oid))`,
+    OF_EACH,
+    LATER_FIRST,
+  ),
+];
