@@ -47,6 +47,16 @@ test.for(COUNTERS)('%s numbers the rows of a source that lacks the column', asyn
   expect(await scene.target.value(NEXT_ID)).toBe('1201');
 });
 
+test('a table with grants and an identity does not grow from one reload to the next', async () => {
+  const scene = await Scene.set(SETUP);
+  await scene.target.run(`${IDENTITY}; GRANT SELECT ON items TO PUBLIC; CREATE INDEX ON items (code)`);
+  const sizeAfterReload = async () => {
+    await scene.run(0, { degree: 1 });
+    return scene.target.value("SELECT pg_relation_size('items') + pg_indexes_size('items')");
+  };
+  expect(await sizeAfterReload()).toBe(await sizeAfterReload());
+});
+
 test('the table that Create makes from an identity is swapped the next night', async () => {
   const scene = await Scene.set({ ...SETUP, ...TINY });
   await scene.source.run(IDENTITY);

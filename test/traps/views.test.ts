@@ -42,7 +42,9 @@ test('a view that its owner could not make again leads to DELETE', async () => {
     CREATE VIEW listing AS SELECT hidden.same(id) AS id, code, pad FROM items;
     ALTER TABLE items OWNER TO ${owner.user}; ALTER VIEW listing OWNER TO ${owner.user}`);
   const run = await scene.run(0, {}, { target: owner });
-  expect(run.output).toContain('delete (no swap, as something on it cannot be defined anew: permission denied for schema hidden)');
+  expect(run.output).toContain(
+    'delete (no swap, as something on it cannot be defined anew: permission denied for schema hidden)',
+  );
   expect(await contents(target, 'listing')).toBe(await contents(scene.source));
   await scene.expectNoLeftovers();
 });
