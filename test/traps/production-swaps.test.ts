@@ -133,11 +133,14 @@ test('the table and its key stay in their tablespaces', async () => {
   }
 });
 
-test('a setting that the swap does not carry over is seen before the commit, and leads to DELETE', async () => {
+test.for([
+  ['smallint', 'a swap would change sequence public.items_id_seq'],
+  ['bigint', 'something on it cannot be defined anew: MAXVALUE'],
+])("a swap cannot give an integer's identity a %s sequence, and is undone before the commit", async ([type, why]) => {
   const scene = await Scene.set({ ...SETUP, ...TINY });
-  await scene.target.run(`${IDENTITY}; ALTER SEQUENCE items_id_seq AS bigint`);
+  await scene.target.run(`${IDENTITY}; ALTER SEQUENCE items_id_seq AS ${type}`);
   const before = await definition(scene.target);
-  expect((await scene.run(0)).output).toMatch(/Publish Route : delete \(no swap, as .*items_id_seq/);
+  expect((await scene.run(0)).output).toContain(`Publish Route : delete (no swap, as ${why}`);
   await scene.expectNewRows();
   expect(await definition(scene.target)).toEqual(before);
   await scene.expectNoLeftovers();

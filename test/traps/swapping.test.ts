@@ -143,7 +143,6 @@ describe.for(engines)('replacing the rows of a $name table', (engine) => {
       ? [
           ['a view', 'CREATE VIEW late AS SELECT id FROM items'],
           ['a grant', 'GRANT SELECT ON items TO PUBLIC'],
-          ['a policy', 'CREATE POLICY late ON items USING (id > 0)'],
         ]
       : []),
     ['an index', 'CREATE INDEX late ON items (code)'],

@@ -1,4 +1,5 @@
-import { isRefusal, ServerRefusal } from '../../../errors.js';
+import { ReportedRefusal } from '../../../connection/index.js';
+import { isRefusal } from '../../../errors.js';
 import type { ShadowTable, SwapOutcome, TableName } from '../../api/index.js';
 import type { PostgresSession } from '../session.js';
 import { qualified } from '../sql.js';
@@ -7,8 +8,8 @@ import { catalogStateOf, differenceBetween } from './catalog-state.js';
 /** A waiting exclusive lock makes every new reader wait behind it, so it is asked for only this long at a time. */
 export const LOCK_TRY_MS = 100;
 
-/** The class of errors for syntax, names and rights. */
-const INVALID_STATEMENT = '42';
+/** The classes of errors for unsupported features, values, dependent objects, and syntax, names and rights. */
+const INVALID_STATEMENT = /^(0A|22|2B|42)/;
 
 /** The server has no code of its own for a catalog row that another transaction has just changed, as by GRANT. */
 const CATALOG_ROW_CHANGED = 'XX000';
@@ -51,8 +52,8 @@ export async function trySwap(
   const outcome = await swap(session, table, shadow, verify).catch((error: unknown): SwapOutcome => {
     if (isRefusal(error, CATALOG_ROW_CHANGED)) return 'changed';
     // A view or a policy may name something that the account cannot reach, or use an operator off the search path.
-    if (error instanceof ServerRefusal && error.serverCode.startsWith(INVALID_STATEMENT))
-      return { refused: `something on it cannot be defined anew: ${error.message.replace(/\.$/, '')}` };
+    if (error instanceof ReportedRefusal && INVALID_STATEMENT.test(error.serverCode))
+      return { refused: `something on it cannot be defined anew: ${error.said}` };
     throw error;
   });
   await session.run(outcome === 'done' ? 'RELEASE swap' : 'ROLLBACK TO swap; RELEASE swap');
