@@ -89,6 +89,17 @@ test('a member of the owning role swaps the table, and its readers keep just the
   await reading.close();
 });
 
+test('a policy on a list of varchar values, which the server prints in two ways, is no obstacle', async () => {
+  const scene = await Scene.set({ ...SETUP, ...TINY });
+  const reader = await scene.target.account({ items: 'SELECT' });
+  await scene.target.run(`ALTER TABLE items ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY two ON items USING (pad IN ('1xxxxxxxxxx', '7xxxxxxxxxx'))`);
+  expect(routeOf(await scene.run(0))).toBe('swap');
+  const reading = await postgres.connect(reader.url);
+  expect(await reading.query('SELECT id FROM items ORDER BY id')).toEqual([['1'], ['7']]);
+  await reading.close();
+});
+
 test('default privileges do not open the shadow table to a role that may not read the table', async () => {
   const scene = await Scene.set(SETUP);
   const { target } = scene;

@@ -24,6 +24,12 @@ function meaningOf(tree: string): string {
     WHERE field[1] <> ':relid ' || c.oid)`;
 }
 
+/**
+ * The server prints `varchar IN (...)` with one cast of the array, and after reading that back, with a cast of each
+ * item.
+ */
+const printed = (definition: string): string => `regexp_replace(${definition}, '::text([[][]])?|[()]', '', 'g')`;
+
 const sorted = (array: string): string => `ARRAY(SELECT item::text FROM unnest(${array}) item ORDER BY 1)`;
 
 const rights = (acl: string): string => `ARRAY(SELECT item::text FROM aclexplode(${acl}) item ORDER BY 1)`;
@@ -55,13 +61,13 @@ const OBJECTS: [name: string, settings: string, meaning: string, from: string][]
   ],
   [
     "format('constraint %I', conname)",
-    "pg_get_constraintdef(k.oid), obj_description(k.oid, 'pg_constraint')",
+    `${printed('pg_get_constraintdef(k.oid)')}, obj_description(k.oid, 'pg_constraint')`,
     'conexclop::text',
     'FROM pg_constraint k WHERE conrelid = c.oid',
   ],
   [
     "'index ' || i.oid::regclass",
-    `${relation('i')}, pg_get_indexdef(i.oid), indisclustered, indisreplident,
+    `${relation('i')}, ${printed('pg_get_indexdef(i.oid)')}, indisclustered, indisreplident,
       ARRAY(SELECT attstattarget FROM pg_attribute WHERE attrelid = i.oid ORDER BY attnum)`,
     `concat_ws(';', indclass, indcollation, ${meaningOf('concat(indexprs, indpred)')})`,
     `FROM ${INDEXES}`,
@@ -74,14 +80,15 @@ const OBJECTS: [name: string, settings: string, meaning: string, from: string][]
   ],
   [
     "format('policy %I', polname)",
-    `${allBut('p', 'oid, polrelid, polqual, polwithcheck')}, pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid),
-      obj_description(p.oid, 'pg_policy')`,
+    `${allBut('p', 'oid, polrelid, polqual, polwithcheck')}, ${printed('pg_get_expr(polqual, polrelid)')},
+      ${printed('pg_get_expr(polwithcheck, polrelid)')}, obj_description(p.oid, 'pg_policy')`,
     meaningOf('concat(polqual, polwithcheck)'),
     'FROM pg_policy p WHERE polrelid = c.oid',
   ],
   [
     "format('statistics object %s.%I', stxnamespace::regnamespace, stxname)",
-    `${allBut('e', 'oid, stxrelid, stxkeys, stxexprs')}, pg_get_statisticsobjdef(e.oid), obj_description(e.oid, 'pg_statistic_ext')`,
+    `${allBut('e', 'oid, stxrelid, stxkeys, stxexprs')}, ${printed('pg_get_statisticsobjdef(e.oid)')},
+      obj_description(e.oid, 'pg_statistic_ext')`,
     meaningOf("to_jsonb(e) ->> 'stxexprs'"),
     'FROM pg_statistic_ext e WHERE stxrelid = c.oid',
   ],
