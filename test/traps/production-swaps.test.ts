@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { untilRunning } from '../support/activity.js';
+import { until, untilRunning } from '../support/activity.js';
 import { freshDatabase, load, postgres } from '../support/index.js';
+import { asking } from '../support/proxy.js';
 import { contents, Scene, TINY, TWO_READERS, workTables } from '../support/scene.js';
 import { definition } from './definitions.js';
 
@@ -128,6 +129,73 @@ test.for(['SELECT', 'SELECT (id)'])('a REVOKE of %s that commits while the swap 
   await scene.expectNewRows();
   expect(await target.value(`SELECT has_column_privilege('${user}', 'items', 'id', 'SELECT')::text`)).toBe('false');
 });
+
+test.for([
+  ['has drawn an id', "SELECT nextval('items_id_seq')"],
+  ['has read the table', 'SELECT count(*) FROM items'],
+  ['has emptied a table that a policy reads', 'TRUNCATE members'],
+])('an application that %s can still write while the swap waits for it', async ([, first]) => {
+  const scene = await Scene.set({ ...SETUP, ...TINY });
+  const { target } = scene;
+  await target.run(`${IDENTITY}; CREATE TABLE members (id int);
+    CREATE POLICY known ON items USING (code IN (SELECT id FROM members))`);
+  const { proxy, running } = await scene.startHeld('target', { publish: 'swap' }, asking(/SAVEPOINT swap/));
+  const application = await scene.session();
+  await application.run(`BEGIN; ${first}`);
+  proxy.release();
+  await until(
+    'the swap to wait',
+    async () =>
+      (await target.count(
+        'pg_locks WHERE NOT granted AND pid IN ' +
+          '(SELECT pid FROM pg_stat_activity WHERE datname = current_database())',
+      )) > 0,
+  );
+  await application.run('INSERT INTO items (id, code) VALUES (-500, 0)');
+  await application.run('COMMIT');
+  expect(routeOf(await running.done)).toBe('swap');
+  await scene.expectNewRows();
+});
+
+test("an owner that gave up DELETE cannot replace the table's rows, and can still append", async () => {
+  const scene = await Scene.set({ ...SETUP, ...TINY });
+  const { target } = scene;
+  const owner = await target.account({ 'SCHEMA public': 'CREATE' });
+  await target.run(
+    `ALTER TABLE items OWNER TO ${owner.user}; REVOKE UPDATE, DELETE, TRUNCATE ON items FROM ${owner.user}`,
+  );
+  expect((await scene.run(1, {}, { target: owner })).error).toContain('GRANT DELETE');
+  await scene.expectOldRows();
+  await target.run('TRUNCATE items');
+  expect(routeOf(await scene.run(0, { loadmode: 'Append' }, { target: owner }))).toBe('append');
+  await scene.expectNewRows();
+});
+
+test('an index on a function that the account cannot name leads to DELETE', async () => {
+  const scene = await Scene.set({ ...SETUP, ...TINY });
+  const owner = await scene.target.account({ 'SCHEMA public': 'CREATE' });
+  await scene.target
+    .run(`CREATE SCHEMA hidden; CREATE FUNCTION hidden.same(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1';
+    CREATE INDEX ON items (hidden.same(code)); ALTER TABLE items OWNER TO ${owner.user}`);
+  expect((await scene.run(0, {}, { target: owner })).field('Publish Route')).toMatch(/^delete .*the schema hidden/);
+  await scene.expectNewRows();
+});
+
+test.for(COUNTERS)(
+  "a killed run's shadow table does not keep a table with %s from being dropped",
+  async ([, counter]) => {
+    const scene = await Scene.set(SETUP);
+    await scene.target.run(counter);
+    const { proxy, running } = await scene.startHeld('source', { useworktables: true });
+    running.kill('SIGKILL');
+    await running.done;
+    proxy.cut();
+    await scene.expectNoSessions();
+    await scene.expectOldRows();
+    await scene.target.run('DROP TABLE items');
+    expect(await workTables(scene.target)).toHaveLength(1);
+  },
+);
 
 test('the table and its key stay in their tablespaces', async () => {
   const scene = await Scene.set({ ...SETUP, ...TINY });

@@ -25,7 +25,7 @@ import { ROW_ISOLATION } from './row-isolation.js';
 import { advanceSequences } from './sequences.js';
 import { holderOf } from './session.js';
 import { columnList, literal, oidOf, qualified, quote } from './sql.js';
-import { LOCK_TRY_MS, tryExclusive, trySwap } from './swap/install.js';
+import { LOCK_TRY_MS, tryExclusive, trySwap, writersLock } from './swap/install.js';
 import { planSwap } from './swap/plan.js';
 import { nativeTypes, travelsAsText } from './types.js';
 
@@ -242,7 +242,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
   }
 
   async lockOutWriters(table: TableName): Promise<void> {
-    await this.query(`LOCK TABLE ${qualified(table)} IN SHARE ROW EXCLUSIVE MODE`);
+    await this.query(writersLock(table));
   }
 
   async empty(table: TableName, how: 'delete' | 'truncate'): Promise<void> {
@@ -331,8 +331,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     return this.execute(shadow.install);
   }
 
-  async trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
-    await this.lockOutWriters(table);
+  trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
     return trySwap(this.session, table, shadow, verify);
   }
 

@@ -39,6 +39,10 @@ const CARRIED_OVER = [
 /** The objects that get new OIDs and that others can refer to. */
 const REMADE = `SELECT c.oid UNION SELECT oid FROM ${SEQUENCES} WHERE deptype = 'i'`;
 
+/** The table's checks and indexes, with their parse trees. */
+const DEFINITIONS = `SELECT format('its check %I', conname) AS name, conbin::text AS tree FROM pg_constraint WHERE conrelid = c.oid
+  UNION ALL SELECT format('its index %I', i.relname), concat(indexprs, indpred) FROM ${INDEXES}`;
+
 const ALL_RIGHTS = `SELECT c.relacl UNION ALL SELECT attacl FROM ${COLUMNS} UNION ALL SELECT relacl FROM ${SEQUENCES} WHERE deptype = 'i'`;
 
 /** Giving an object to a role takes the right to become that role, and the role must be able to create it there. */
@@ -58,6 +62,8 @@ export function firstObstacle(version: number): string {
       'pg_get_userbyid(c.relowner)',
       `WHERE ${cannotGiveTo('c.relowner', 'c.relnamespace', version)}`,
     ),
+    // An owner can give up this right, to guard the rows. It is also the right that the other route needs.
+    when("NOT has_table_privilege(c.oid, 'DELETE')", 'the account may not delete its rows'),
     // Such a grant is revoked together with its grantor's, and only that role could make it again.
     naming(
       'role %I, which does not own it, has granted rights on it',
@@ -93,6 +99,13 @@ export function firstObstacle(version: number): string {
       'its constraint %I is not validated',
       'conname',
       'FROM pg_constraint WHERE conrelid = c.oid AND NOT convalidated',
+    ),
+    naming('%s refers to the whole row', 'name', `FROM (${DEFINITIONS}) d WHERE tree LIKE '%:varattno 0 %'`),
+    naming(
+      'an index of it uses the schema %s, which the account may not use',
+      'used.schema',
+      `FROM pg_depend, pg_identify_object(refclassid, refobjid, 0) used
+        WHERE ${isAmong('pg_class', `SELECT i.oid FROM ${INDEXES}`)} AND NOT has_schema_privilege(to_regnamespace(used.schema), 'USAGE')`,
     ),
     naming(
       'the account cannot make its statistics object %I again',

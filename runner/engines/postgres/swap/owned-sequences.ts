@@ -8,6 +8,10 @@ import { type Part, SEQUENCES, statements } from './statements.js';
 const IDENTITIES = `FROM ${SEQUENCES} JOIN pg_sequence q ON seqrelid = s.oid WHERE deptype = 'i'`;
 const SERIALS = `FROM ${SEQUENCES} WHERE deptype = 'a'`;
 
+/** The sequences that fill their columns when a row has no value. */
+const DRAWN_FROM = `FROM ${SEQUENCES} LEFT JOIN pg_attrdef ON (adrelid, adnum) = (c.oid, attnum)
+  WHERE (deptype = 'i' OR pg_get_expr(adbin, adrelid) = format('nextval(%L::regclass)', s.oid::regclass))`;
+
 export const ownedSequences: Part = ({ table, shadow, prefix }) => {
   const retired = `format('%s_seq%s', ${prefix}, attnum)`;
   const retiredInFull = `format('%s.%I', s.relnamespace::regnamespace, ${retired})`;
@@ -23,7 +27,7 @@ export const ownedSequences: Part = ({ table, shadow, prefix }) => {
     statements(
       'prepare',
       `format('ALTER TABLE %s ALTER %I SET DEFAULT nextval(%L::text)', ${shadow}, attname, full_name)`,
-      IDENTITIES,
+      DRAWN_FROM,
       'attnum',
     ),
     // These change nothing, but wait for the transactions that have drawn a value, and keep others from drawing one.
@@ -36,6 +40,12 @@ export const ownedSequences: Part = ({ table, shadow, prefix }) => {
     statements('lock', own, SERIALS, 's.oid'),
 
     statements('adopt', own, SERIALS, 's.oid'),
+    statements(
+      'adopt',
+      `format('ALTER TABLE %s ALTER %I SET DEFAULT nextval(%L::regclass)', ${table}, attname, full_name)`,
+      `${DRAWN_FROM} AND deptype = 'a'`,
+      'attnum',
+    ),
     statements('adopt', retire, IDENTITIES, 'attnum'),
     statements('adopt', addIdentity, IDENTITIES, 'attnum'),
     statements(
