@@ -21,6 +21,10 @@ export class SessionConnection<Own extends Connection> implements Connection {
     return this.session.tag;
   }
 
+  get pipelines(): boolean {
+    return this.session.pipelines ?? false;
+  }
+
   query(sql: string): Promise<Rows> {
     return this.session.query(sql);
   }

@@ -12,7 +12,8 @@ import {
 } from '../errors.js';
 import { ConnectFailure } from './connect-failure.js';
 import { addressOf, type Endpoint } from './endpoint.js';
-import { Wire } from './wire.js';
+import type { Spare, Spares } from './spares.js';
+import { isBorrowed, Wire } from './wire.js';
 
 const TICKS_PER_STALL = 10;
 const SHORTEST_PROBE_MS = 1500;
@@ -58,7 +59,26 @@ export interface Link {
   readonly bytesWritten: number;
   /** A link that opens a socket for each request has no such events, since each request reports its own failure. */
   on?(event: 'error' | 'close', listener: (error?: unknown) => void): unknown;
+  off?(event: 'error' | 'close', listener: (error?: unknown) => void): unknown;
+  readonly destroyed?: boolean;
   destroy(): unknown;
+}
+
+/** How a session leaves its connection to a later one. */
+export interface Reuse extends Pick<Spare, 'reopen'> {
+  spares: Spares;
+  /** Ends the session's transaction, and releases its locks. */
+  release(): Promise<void>;
+}
+
+/** Whether the work succeeded, and did so before a server that is alive would have answered. */
+function succeedsSoon(work: Promise<unknown>): Promise<boolean> {
+  const late = new Promise<boolean>((resolve) => setTimeout(resolve, REAP_MS, false).unref());
+  const ended = work.then(
+    () => true,
+    () => false,
+  );
+  return Promise.race([ended, late]);
 }
 
 /** One connection: it ends when its run is aborted, and never waits for ever on a silent peer. */
@@ -68,10 +88,12 @@ export abstract class Session {
   version = '';
   database = '';
   readonly #waiters = new Set<(reason: Error) => void>();
-  readonly #run: AbortController;
+  protected reuse: Reuse | undefined;
+  #run: AbortController;
   readonly #timer: NodeJS.Timeout;
   #ended: Error | undefined;
   #reaped: Promise<unknown> | undefined;
+  #left: Promise<void> | undefined;
   #committing = false;
   #movedBytes = 0;
   #quietTicks = 0;
@@ -87,9 +109,8 @@ export abstract class Session {
     this.#run = run;
     this.#timer = setInterval(() => this.#checkForStall(), endpoint.stallMs / TICKS_PER_STALL).unref();
     run.signal.addEventListener('abort', this.#onAbort);
-    socket.on?.('error', (error) => this.lost(error));
-    // The driver handles the event first, since it may hold a last message from the server.
-    socket.on?.('close', () => setImmediate(() => this.lost(new Error('the server closed it'))));
+    socket.on?.('error', this.onError);
+    socket.on?.('close', this.#onClose);
     if (run.signal.aborted) this.#onAbort();
   }
 
@@ -105,6 +126,19 @@ export abstract class Session {
   /** Another session that is opened with this controller ends together with this one. */
   get life(): AbortController {
     return this.#run;
+  }
+
+  /** From here on, the session ends with that run instead. */
+  moveTo(run: AbortController): void {
+    this.#run.signal.removeEventListener('abort', this.#onAbort);
+    this.#run = run;
+    run.signal.addEventListener('abort', this.#onAbort);
+    if (run.signal.aborted) this.#onAbort();
+  }
+
+  /** The user's own code may leave settings or variables in the session, so no later one is to get its connection. */
+  forbidReuse(): void {
+    this.reuse = undefined;
   }
 
   async query(sql: string): Promise<Rows> {
@@ -188,13 +222,35 @@ export abstract class Session {
 
   async close(): Promise<void> {
     if (!this.#ended) {
-      const goodbye = this.sayGoodbye().catch(() => {});
+      const reuse = isBorrowed(this.socket) ? undefined : this.reuse;
+      this.#left = reuse ? this.#leaveConnection(reuse) : this.#disconnect();
       this.#end(new Failure('STOPPED', 'The connection is closed.', { side: this.endpoint.side }), false);
-      await Promise.race([goodbye, new Promise((resolve) => setTimeout(resolve, REAP_MS).unref())]);
-      this.socket.destroy();
     }
-    await this.#reaped;
+    await Promise.all([this.#left, this.#reaped]);
   }
+
+  async #disconnect(): Promise<void> {
+    await succeedsSoon(this.sayGoodbye());
+    this.socket.destroy();
+  }
+
+  async #leaveConnection(reuse: Reuse): Promise<void> {
+    if (!(await succeedsSoon(reuse.release()))) return void this.socket.destroy();
+    reuse.spares.keep({
+      close: () => this.#disconnect(),
+      reopen: async (endpoint, run) => {
+        if (this.socket.destroyed) throw new Error('The idle connection was closed.');
+        this.socket.off?.('error', this.onError);
+        this.socket.off?.('close', this.#onClose);
+        return reuse.reopen(endpoint, run);
+      },
+    });
+  }
+
+  protected readonly onError = (error: unknown): void => void this.lost(error);
+
+  /** The driver handles the event first, since it may hold a last message from the server. */
+  readonly #onClose = (): void => void setImmediate(() => this.lost(new Error('the server closed it')));
 
   readonly #onAbort = (): void => {
     if (!this.#committing) this.abandon(this.#run.signal.reason as Error);

@@ -9,7 +9,10 @@ const WRITE_PIECE = 512 * 1024;
 
 type DataListener = (chunk: Buffer) => void;
 
-const borrowed = new WeakSet<Socket>();
+const borrowed = new WeakSet<object>();
+
+/** Whether the socket is in the middle of an exchange that its driver knows nothing of. */
+export const isBorrowed = (socket: object): boolean => borrowed.has(socket);
 
 /**
  * Node allocates a buffer for each read, whose pages the system must clear. This socket reads into one buffer instead.

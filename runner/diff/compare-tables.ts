@@ -9,7 +9,7 @@ import {
   findingsOf,
   matchesChecksum,
   type OpenTable,
-  planOneOfMany,
+  planSource,
   rowsOf,
   sideOf,
   type SqlPlan,
@@ -17,6 +17,7 @@ import {
   wholeTableSpec,
 } from '../read/index.js';
 import { type Connected, inScope, type Scope } from '../runtime/index.js';
+import { answerOf, lookUpMany } from '../sql/index.js';
 import { countRows, openSideSnapshot, openTable, type SideSnapshot } from './snapshot.js';
 import { matchColumns, type TablePair } from './table-pair.js';
 
@@ -94,7 +95,7 @@ async function planTarget({ session, dialect }: Connected<Source>, tablePair: Ta
   // A column that only the target has is not a difference, so the account does not have to see every column.
   const allowances = [...read.losses.allowances, { kind: 'hiddencolumns' } as const];
   const spec = { ...wholeTableSpec({ ...read.losses, allowances }, degree), where };
-  const plan = await planOneOfMany(session, dialect, spec, { name: table, from });
+  const plan = await planSource(session, dialect, spec, { name: table, from });
   // A table that was just loaded may have no statistics, so the source's estimate is used.
   return { ...plan, estimatedRows: source.estimatedRows };
 }
@@ -110,9 +111,10 @@ export async function compareTables<Pair extends TablePair>(
 ): Promise<void> {
   const { target, scope } = context;
   const plans = new Map<Pair, SqlPlan>();
-  for (const tablePair of tablePairs) {
+  const planned = await lookUpMany(target.session, tablePairs, (tablePair) => planTarget(target, tablePair));
+  for (const [i, tablePair] of tablePairs.entries()) {
     try {
-      plans.set(tablePair, await planTarget(target, tablePair));
+      plans.set(tablePair, answerOf(planned[i]));
     } catch (error) {
       scope.run.signal.throwIfAborted();
       settle(tablePair, { error });

@@ -2,10 +2,10 @@ import { availableParallelism } from 'node:os';
 import { bareTable, type TableSchema } from '../engines/api/index.js';
 import { Failure, quoted } from '../errors.js';
 import type { Task } from '../job/index.js';
-import { planOneOfMany, type SqlPlan } from '../read/index.js';
+import { planSource, type SqlPlan } from '../read/index.js';
 import { TargetPool } from '../runtime/index.js';
 import { describeAll, filterTables, keysAround, loadSchemas, nameInTarget, selectSchemas } from '../schemas/index.js';
-import { displayName, idOf } from '../sql/index.js';
+import { answerOf, displayName, idOf, lookUpMany } from '../sql/index.js';
 import { keyOf } from '../state/index.js';
 import type { SqlContext } from '../transfer/index.js';
 import { allTables, type Migration, tryTranslating } from './migration.js';
@@ -63,10 +63,9 @@ function hiddenParts({ hidesColumns, selection }: SqlPlan): string[] {
   ];
 }
 
-/** Plans how to read a table, and adds what the plan has found to the table's facts. */
-async function planRead({ source, spec }: Migration, facts: TableSchema): Promise<SqlPlan> {
+/** Counts the table's rows if that is called for, and adds what its plan has found to its facts. */
+async function completePlan({ source, spec }: Migration, facts: TableSchema, plan: SqlPlan): Promise<SqlPlan> {
   const { session, dialect } = source;
-  const plan = await planOneOfMany(session, dialect, readSpecFor(spec), facts);
   const filtersBySize = (spec.minRows ?? -1) >= 0 || (spec.maxRows ?? -1) >= 0;
   if (spec.countsRows || (filtersBySize && (plan.estimatedRows ?? 0) < MOST_ROWS_TO_COUNT))
     plan.estimatedRows = Number((await session.query(`SELECT ${dialect.countAll} FROM ${plan.selection.from}`))[0][0]);
@@ -82,6 +81,9 @@ async function planTables(
   selected: TableSchema[],
   stored: StoredTable[] | undefined,
 ): Promise<void> {
+  const { session, dialect } = migration.source;
+  const read = readSpecFor(migration.spec);
+  const plans = await lookUpMany(session, selected, (facts) => planSource(session, dialect, read, facts));
   for (const [position, facts] of selected.entries()) {
     const label = displayName(facts.name);
     const entry: TableEntry = {
@@ -94,7 +96,9 @@ async function planTables(
       exists: false,
       done: stored?.[position].done ?? new Map<Task, string>(),
     };
-    const source = await tryTranslating(migration, entry, () => planRead(migration, facts));
+    const source = await tryTranslating(migration, entry, () =>
+      completePlan(migration, facts, answerOf(plans[position])),
+    );
     if (source) migration.tables.push({ ...entry, source, columns: new Map() });
     else migration.unplanned.push(entry);
   }

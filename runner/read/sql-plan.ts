@@ -63,7 +63,8 @@ async function checkedSelection(
     wholeQuery: isWhole ? relation.wholeQuery : undefined,
   };
   try {
-    await source.describeQuery(selectRows(dialect, selection));
+    const select = selectRows(dialect, selection);
+    await (source.checkQuery?.(select) ?? source.describeQuery(select));
     return selection;
   } catch (error) {
     const table = relation.table?.name;

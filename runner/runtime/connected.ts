@@ -1,4 +1,4 @@
-import { addressOf, type Connection, type Endpoint } from '../connection/index.js';
+import { addressOf, type Connection, type Endpoint, type Spares } from '../connection/index.js';
 import type { Dialect, RowSource, Source, Target } from '../engines/api/index.js';
 import { loadEngine, loadRoles } from '../engines/index.js';
 import type { Log } from '../log/index.js';
@@ -6,9 +6,13 @@ import type { Scope } from './scope.js';
 
 /* One connection for the life of a scope. Either side's database may be opened in either way. */
 
-export async function openReadable(endpoint: Endpoint, scope: Scope): Promise<Connected<Source>> {
+export async function openReadable(endpoint: Endpoint, scope: Scope, spares?: Spares): Promise<Connected<Source>> {
   const engine = await loadEngine(endpoint.engine, 'read');
-  return { endpoint, dialect: engine.dialect, session: await scope.own(engine.openSource(endpoint, scope.run)) };
+  return {
+    endpoint,
+    dialect: engine.dialect,
+    session: await scope.own(engine.openSource(endpoint, scope.run, spares)),
+  };
 }
 
 /** A source without SQL. */
@@ -22,15 +26,19 @@ export type ConnectedSource = Connected<Source> | ConnectedRowSource;
 export const speaksSql = (source: ConnectedSource): source is Connected<Source> => 'dialect' in source;
 
 /** Opens a source of any kind, for a job that only reads one table's rows from it. */
-export async function openAnySource(endpoint: Endpoint, scope: Scope): Promise<ConnectedSource> {
+export async function openAnySource(endpoint: Endpoint, scope: Scope, spares?: Spares): Promise<ConnectedSource> {
   const { openRowSource } = await loadRoles(endpoint.engine);
-  if (!openRowSource) return openReadable(endpoint, scope);
+  if (!openRowSource) return openReadable(endpoint, scope, spares);
   return { endpoint, session: await scope.own(openRowSource(endpoint, scope.run)) };
 }
 
-export async function openWritable(endpoint: Endpoint, scope: Scope): Promise<Connected<Target>> {
+export async function openWritable(endpoint: Endpoint, scope: Scope, spares?: Spares): Promise<Connected<Target>> {
   const engine = await loadEngine(endpoint.engine);
-  return { endpoint, dialect: engine.dialect, session: await scope.own(engine.openTarget(endpoint, scope.run)) };
+  return {
+    endpoint,
+    dialect: engine.dialect,
+    session: await scope.own(engine.openTarget(endpoint, scope.run, spares)),
+  };
 }
 
 export interface Endpoints {

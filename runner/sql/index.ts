@@ -15,6 +15,7 @@ export { pointerTo, withNumbersQuoted } from './json-numbers.js';
 export { parentsFirst, refersToItself, withDescendants } from './key-order.js';
 export { codeOf, outerCodeOf } from './lexing.js';
 export { deletionOf, orphanFailure, orphansOf, publishInOrder } from './linked.js';
+export { answerOf, lookUpMany } from './many-lookups.js';
 export { namesIn, readerOf } from './mentions.js';
 export { assignments, NEW, OLD, ROW_NUMBER, standardMerging, withTextKeys } from './merging.js';
 export {

@@ -1,3 +1,4 @@
+import { askEach, together } from '../connection/index.js';
 import {
   beginIfTransactional,
   commitIfTransactional,
@@ -24,12 +25,14 @@ export function isOpen(run: StoredRun | undefined): boolean {
 
 /** Finds work tables, both in the schemas and in the ledger. `start` narrows them to those of one target's key. */
 export async function findWork(target: Target, ledger: Ledger, schemas: string[], start = ''): Promise<Leftover[]> {
-  const runs = ledger.kind === 'tables' ? await ledger.runs() : [];
-  const tables = runs.map(({ work }) => work);
-  for (const schema of new Set(schemas)) {
-    const names = await target.listTables(schema, WORK_PREFIX);
-    tables.push(...names.map((name) => ({ schema, name })));
-  }
+  const listIn = async (schema: string): Promise<TableName[]> =>
+    (await target.listTables(schema, WORK_PREFIX)).map((name) => ({ schema, name }));
+  const [runs, listed] = await together(
+    target,
+    async () => (ledger.kind === 'tables' ? ledger.runs() : []),
+    () => askEach(target, [...new Set(schemas)], listIn),
+  );
+  const tables = [...runs.map(({ work }) => work), ...listed.flat()];
   const distinct = new Map(tables.map((table) => [JSON.stringify(table), table]));
   return [...distinct.values()].flatMap((table) => {
     const key = targetKeyIn(table);

@@ -1,5 +1,5 @@
 import type { Encoder } from '../../codec/index.js';
-import type { Connection, Endpoint } from '../../connection/index.js';
+import type { Connection, Endpoint, Spares } from '../../connection/index.js';
 import type { Column, ColumnStep, Judge } from '../../types/index.js';
 import type { Applying } from './applying.js';
 import type { ChangeLog } from './changes.js';
@@ -37,8 +37,9 @@ export interface Use {
 /** Each session ends when `run` is aborted, and aborts it when the connection is lost. */
 export interface Engine {
   dialect: Dialect;
-  openSource(endpoint: Endpoint, run: AbortController): Promise<Source>;
-  openTarget(endpoint: Endpoint, run: AbortController): Promise<Target>;
+  /** Given `spares`, an engine may take its connection from them, and leave it there when the session closes. */
+  openSource(endpoint: Endpoint, run: AbortController, spares?: Spares): Promise<Source>;
+  openTarget(endpoint: Endpoint, run: AbortController, spares?: Spares): Promise<Target>;
   /**
    * Only one process at a time may write to a database that is a file. This waits for the locks on all the files that a
    * run needs, before any session opens.

@@ -51,6 +51,8 @@ export interface Source extends Catalog, Reader {
   describeTable(table: TableName): Promise<SourceTable>;
   /** Checks a statement without running it, and gives its columns. */
   describeQuery(select: string): Promise<Column[]>;
+  /** Checks a statement without running it, on an engine where that costs less than to describe it. */
+  checkQuery?(select: string): Promise<void>;
   grantToRead(table: TableName): string;
   /** Calls `join` so that the readers open their snapshots at one moment. Returns the reason if that is not possible. */
   shareSnapshot(selects: string[], join: (token: string) => Promise<void>): Promise<string | undefined>;

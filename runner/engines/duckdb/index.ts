@@ -13,8 +13,8 @@ export const engine: Engine = {
   valueChecks,
   schemas: async () => (await import('./schemas.js')).schemas,
   lockFiles: async (...args) => (await withDriver()).lockFiles(...args),
-  openSource: async (...args) => (await withDriver()).openSource(...args),
-  openTarget: async (...args) => (await withDriver()).openTarget(...args),
+  openSource: async (endpoint, run) => (await withDriver()).openSource(endpoint, run),
+  openTarget: async (endpoint, run) => (await withDriver()).openTarget(endpoint, run),
   openReadBack: async (...args) => (await withDriver()).openReadBack(...args),
   openScript: async (...args) => (await withDriver()).openScript(...args),
 };

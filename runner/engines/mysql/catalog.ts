@@ -1,4 +1,5 @@
 import type { Rows } from '../../codec/index.js';
+import { together } from '../../connection/index.js';
 import { isRefusal } from '../../errors.js';
 import { BaseCatalog } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
@@ -64,7 +65,21 @@ export class MysqlCatalog extends BaseCatalog<MysqlSession> implements Catalog {
     };
   }
 
-  protected async tableColumns(table: TableName, nextId: string | undefined): Promise<Column[]> {
+  protected async tableDetails(table: TableName): Promise<TableFacts & { indexes: Index[]; columns: Column[] }> {
+    const [facts, indexes, columns] = await together(
+      this,
+      () => this.tableFacts(table),
+      () => this.indexes(table),
+      () => this.#tableColumns(table),
+    );
+    const counted = columns.map((column) => ({
+      ...column,
+      counter: column.counter && (facts.nextId ?? column.counter),
+    }));
+    return { ...facts, indexes, columns: counted };
+  }
+
+  async #tableColumns(table: TableName): Promise<Column[]> {
     const rows = await this.query(`
       SELECT COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, COLUMN_COMMENT, IS_NULLABLE, EXTRA, COLUMN_DEFAULT,
         GENERATION_EXPRESSION
@@ -85,7 +100,7 @@ export class MysqlCatalog extends BaseCatalog<MysqlSession> implements Catalog {
       // MariaDB prints the word NULL where MySQL has no default.
       hasDefault: (byDefault !== null && byDefault !== 'NULL') || extra!.includes('auto_increment'),
       needsValue: nullable === 'NO' && byDefault === null && !/auto_increment|GENERATED|ROW /.test(extra!),
-      counter: extra!.includes('auto_increment') ? (nextId ?? '1') : undefined,
+      counter: extra!.includes('auto_increment') ? '1' : undefined,
     }));
     const columns: Column[] = [];
     for (const column of printed) {
@@ -116,7 +131,7 @@ export class MysqlCatalog extends BaseCatalog<MysqlSession> implements Catalog {
     }
   }
 
-  /** Checks a statement, and the rights that it needs, without running it. */
+  /** Gives a statement's columns, without running it. */
   protected async fieldsOf(sql: string): Promise<ColumnDefinition[]> {
     const statement = await this.session.prepare(sql);
     statement.close();

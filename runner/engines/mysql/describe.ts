@@ -1,4 +1,5 @@
 import { notNull } from '../../codec/index.js';
+import { askEach } from '../../connection/index.js';
 import {
   bareTable,
   type Catalog,
@@ -214,9 +215,9 @@ export async function describe(catalog: Catalog, schema: string): Promise<Schema
     const table = bareTable({ schema, name: name! });
     if (type === 'SYSTEM VERSIONED') table.others.push('its history');
     if (options?.includes('partitioned')) table.others.push('its partitioning');
-    await describeChecks(catalog, table);
     facts.tables.push(table);
   }
+  await askEach(catalog, facts.tables, (table) => describeChecks(catalog, table));
   const tables = new Map(facts.tables.map((table) => [table.name.name, table]));
   await describeIndexes(catalog, schema, tables);
   await describeColumns(catalog, schema, tables);

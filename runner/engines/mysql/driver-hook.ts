@@ -9,6 +9,11 @@ export function socketOf(connection: Connection): Socket {
   return (connection as unknown as { stream: Socket }).stream;
 }
 
+/** The version in the greeting, which is a proxy's own if one stands before the server. */
+export function greetingOf(connection: Connection): string {
+  return (connection as unknown as { _handshakePacket: { serverVersion: string } })._handshakePacket.serverVersion;
+}
+
 /**
  * mysql2 passes no host to TLS when it is an IP address, and Node then checks the certificate against the socket's
  * `_host`, or else against "localhost".

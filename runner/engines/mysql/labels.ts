@@ -1,3 +1,4 @@
+import { together } from '../../connection/index.js';
 import { unlessRefused } from '../../errors.js';
 import type { Column } from '../../types/index.js';
 import type { TableName } from '../api/index.js';
@@ -27,8 +28,13 @@ async function fromVariable(
     (number, i) => `DECLARE ${variables[i]} TYPE OF ${qualified(table)}.${quote(name)} DEFAULT ${number};`,
   );
   const texts = variables.map((variable) => `CONVERT(${variable} USING utf8mb4)`);
-  await session.run(`BEGIN NOT ATOMIC ${declared.join(' ')} SET @rowferry_labels = JSON_ARRAY(${texts.join()}); END`);
-  return JSON.parse((await session.value('SELECT @rowferry_labels'))!) as string[];
+  // Other tables may be described at the same time, so nothing must come between setting the variable and reading it.
+  const [, labels] = await together(
+    session,
+    () => session.run(`BEGIN NOT ATOMIC ${declared.join(' ')} SET @rowferry_labels = JSON_ARRAY(${texts.join()}); END`),
+    () => session.value('SELECT @rowferry_labels'),
+  );
+  return JSON.parse(labels!) as string[];
 }
 
 /** A SET's value lists its members in the order of their bits. */

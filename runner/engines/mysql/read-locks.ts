@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { askEach } from '../../connection/index.js';
 import { Failure, isRefusal } from '../../errors.js';
 import { displayName } from '../../sql/index.js';
 import type { TableName } from '../api/index.js';
@@ -58,12 +59,10 @@ class LockHolder {
 /** With more tables than sessions, the tables that were written longest ago share one session. */
 async function groupsOf(session: MysqlSession, tables: TableName[]): Promise<TableName[][]> {
   if (tables.length <= MOST_SESSIONS) return tables.map((table) => [table]);
-  const written = new Map<TableName, string>();
-  for (const table of tables)
-    written.set(
-      table,
-      (await session.value(`SELECT UPDATE_TIME FROM information_schema.TABLES WHERE ${isTable(table)}`)) ?? '',
-    );
+  const times = await askEach(session, tables, (table) =>
+    session.value(`SELECT UPDATE_TIME FROM information_schema.TABLES WHERE ${isTable(table)}`),
+  );
+  const written = new Map(tables.map((table, i) => [table, times[i] ?? '']));
   const sorted = tables.toSorted((a, b) => written.get(b)!.localeCompare(written.get(a)!));
   return [sorted.slice(MOST_SESSIONS - 1), ...sorted.slice(0, MOST_SESSIONS - 1).map((table) => [table])];
 }

@@ -2,16 +2,8 @@ import type { Batch } from '../../batch/index.js';
 import { notNull } from '../../codec/index.js';
 import type { Column } from '../../types/index.js';
 import { rowQueue, type WireType } from './decoder.js';
-import {
-  COM_STMT_EXECUTE,
-  END_OF_ROWS,
-  Exchange,
-  FULL_PACKET,
-  HEADER,
-  OK,
-  packetLength,
-  readLength,
-} from './packets.js';
+import { Exchange } from './exchange.js';
+import { COM_STMT_EXECUTE, END_OF_ROWS, FULL_PACKET, HEADER, OK, packetLength, readLength } from './packets.js';
 import type { MysqlSession } from './session.js';
 import { UNSIGNED_FLAG } from './types.js';
 

@@ -1,20 +1,26 @@
-import { isUtf8 } from 'node:buffer';
 import { userInfo } from 'node:os';
 import mysql from 'mysql2';
 import type { Rows } from '../../codec/index.js';
 import {
+  askEach,
   connect,
   type Connector,
   type Endpoint,
+  isBorrowed,
+  type Outcome,
   type Result,
+  Rounds,
   Session,
+  type Spares,
+  together,
   verifies,
   wayToTls,
-  type Wire,
+  Wire,
 } from '../../connection/index.js';
 import { isRefusal, type ServerRefusal } from '../../errors.js';
 import type { ScriptResult } from '../api/index.js';
-import { openSocket, prepare, socketOf, type Statement } from './driver-hook.js';
+import { greetingOf, openSocket, prepare, socketOf, type Statement } from './driver-hook.js';
+import { type Command, fitsOnePacket, pipeline, textOf } from './pipeline.js';
 
 export const LOCK_WAIT_TIMEOUT = '1205';
 export const DEADLOCK = '1213';
@@ -35,11 +41,6 @@ const TARGET_SQL_MODE = "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_
  */
 const USERS_SQL_MODE = `CONCAT(REGEXP_REPLACE(CONCAT(@@sql_mode, ','),
   '(PAD_CHAR_TO_FULL_LENGTH|NO_ZERO_DATE|NO_ZERO_IN_DATE|TRADITIONAL),|^,', ''), 'ALLOW_INVALID_DATES')`;
-
-/** Bytes that are not text are spelled in hexadecimal, as PostgreSQL spells them. */
-function textOf(bytes: Buffer | null): string | null {
-  return bytes && (isUtf8(bytes) ? bytes.toString() : `\\x${bytes.toString('hex')}`);
-}
 
 function serverCode(error: unknown): number | undefined {
   const { errno } = error as { errno?: unknown };
@@ -121,12 +122,25 @@ export function holderOf(tag: string): string {
   return `IS_USED_LOCK('rowferry-session-${tag}')`;
 }
 
+/** A step for the driver, and the same as a command if it can be pipelined instead. */
+interface Request {
+  byDriver(): Promise<Result>;
+  command?: Command;
+}
+
+const NO_RESULT: Result = { rows: [], count: 0 };
+
 export class MysqlSession extends Session {
   isMariaDb = false;
   /** The current account, spelled as GRANT needs it. */
   account = '';
   allowsLocalInfile = false;
   maxPacket = 0;
+  /** MariaDB's own drivers pipeline commands. MySQL does not promise to take that, nor does every proxy. */
+  readonly pipelines: boolean;
+  /** The server's collations cannot change while it runs, so they stay with the connection. */
+  collations: Set<string> | undefined;
+  readonly #rounds = new Rounds((requests: Request[]) => this.#exchange(requests));
 
   private constructor(
     private readonly connection: mysql.Connection,
@@ -135,13 +149,40 @@ export class MysqlSession extends Session {
     helper: boolean,
   ) {
     super(endpoint, run, socketOf(connection), helper);
-    connection.on('error', (error) => this.lost(error));
+    connection.on('error', this.onError);
+    // A script's statement may have several results.
+    this.pipelines = greetingOf(connection).includes('MariaDB') && !endpoint.runsScripts;
   }
 
-  static async open(endpoint: Endpoint, run: AbortController): Promise<MysqlSession> {
+  static async open(endpoint: Endpoint, run: AbortController, spares?: Spares): Promise<MysqlSession> {
+    const reused = await spares?.take(endpoint, run);
+    if (reused instanceof MysqlSession) return reused;
     const session = new MysqlSession(await connect(connector, endpoint, run.signal), endpoint, run, false);
+    await session.#identify();
     await session.#configure();
-    return session;
+    return session.#leaveTo(spares);
+  }
+
+  /** Named locks and settings outlive a transaction. So the locks are released, and the next session sets everything. */
+  #leaveTo(spares: Spares | undefined): MysqlSession {
+    this.reuse = spares && {
+      spares,
+      release: async () => {
+        await askEach(this, ['ROLLBACK', 'DO RELEASE_ALL_LOCKS()'], (sql) => this.send(sql));
+      },
+      reopen: async (endpoint, run) => {
+        const next = new MysqlSession(this.connection.off('error', this.onError), endpoint, run, false);
+        next.isMariaDb = this.isMariaDb;
+        next.collations = this.collations;
+        await together(
+          next,
+          () => next.#identify(),
+          () => next.#configure(),
+        );
+        return next.#leaveTo(spares);
+      },
+    };
+    return this;
   }
 
   /** The server takes lock timeouts in whole seconds, and one second is the least. */
@@ -149,7 +190,7 @@ export class MysqlSession extends Session {
     return Math.ceil(this.endpoint.lockMs / 1000);
   }
 
-  async #configure(): Promise<void> {
+  async #identify(): Promise<void> {
     const [[version, database, user, localInfile, maxPacket]] = await this.query(`
       SELECT VERSION(), DATABASE(), CURRENT_USER(), @@local_infile, @@max_allowed_packet,
         GET_LOCK('rowferry-session-${this.tag}', 0) LIMIT 1`);
@@ -159,7 +200,9 @@ export class MysqlSession extends Session {
     this.account = user!.replace(/^(.*)@(.*)$/, "'$1'@'$2'");
     this.allowsLocalInfile = localInfile === '1';
     this.maxPacket = Number(maxPacket);
+  }
 
+  async #configure(): Promise<void> {
     const isSource = this.endpoint.side === 'source';
     const settings = {
       sql_mode: isSource ? USERS_SQL_MODE : this.endpoint.runsScripts ? '@@sql_mode' : TARGET_SQL_MODE,
@@ -191,14 +234,36 @@ export class MysqlSession extends Session {
         : { max_execution_time: 0, information_schema_stats_expiry: 0 }),
     };
     const assignments = Object.entries(settings).map(([name, value]) => `${name} = ${value}`);
-    await this.run(`SET NAMES utf8mb4, ${assignments.join(', ')}`);
-    // The server keeps only the first warnings, and the one that matters may come after many that do not.
-    if (isSource) await this.queryIfAllowed('SET max_error_count = 65535');
-    await this.run(`SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ${isSource ? ', READ ONLY' : ''}`);
+    await together(
+      this,
+      () => this.run(`SET NAMES utf8mb4, ${assignments.join(', ')}`),
+      // The server keeps only the first warnings, and the one that matters may come after many that do not.
+      async () => isSource && this.queryIfAllowed('SET max_error_count = 65535'),
+      () => this.run(`SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ${isSource ? ', READ ONLY' : ''}`),
+    );
   }
 
   prepare(sql: string): Promise<Statement> {
-    return this.call(() => prepare(this.connection, sql));
+    return this.call(
+      () =>
+        new Promise((resolve, reject) => {
+          let statement: Statement;
+          const byDriver = async (): Promise<Result> => {
+            statement = await prepare(this.connection, sql);
+            return NO_RESULT;
+          };
+          this.#rounds.ask({ byDriver }).then(() => resolve(statement), reject);
+        }),
+    );
+  }
+
+  /** Checks a statement, and the rights that it needs, without running it. */
+  async check(sql: string): Promise<void> {
+    const byDriver = async (): Promise<Result> => {
+      (await prepare(this.connection, sql)).close();
+      return NO_RESULT;
+    };
+    await this.call(() => this.#rounds.ask({ byDriver, command: { sql, checkOnly: true } }));
   }
 
   /**
@@ -269,6 +334,30 @@ export class MysqlSession extends Session {
   }
 
   protected override send(sql: string): Promise<Result> {
+    return this.#rounds.ask({ byDriver: () => this.#sendAlone(sql), command: { sql } });
+  }
+
+  /** Neighbouring commands go in one pipeline, and the driver takes the rest one by one. */
+  async #exchange(requests: Request[]): Promise<Outcome<Result>[]> {
+    const outcomes: Outcome<Result>[] = [];
+    while (outcomes.length < requests.length) {
+      const commands: Command[] = [];
+      for (const { command } of this.pipelines ? requests.slice(outcomes.length) : []) {
+        if (!command || !fitsOnePacket(command)) break;
+        commands.push(command);
+      }
+      const socket = socketOf(this.connection);
+      // Each request is watched for a stall by its own caller.
+      const step =
+        commands.length > 1 && !isBorrowed(socket)
+          ? pipeline(new Wire(socket, (waiting) => waiting), commands)
+          : Promise.allSettled([requests[outcomes.length].byDriver()]);
+      for (const outcome of await step) outcomes.push(outcome);
+    }
+    return outcomes;
+  }
+
+  #sendAlone(sql: string): Promise<Result> {
     return new Promise((resolve, reject) => {
       this.connection.query(sql, (error, result) => {
         if (error) reject(error);

@@ -1,5 +1,5 @@
 import type { Batch } from '../../batch/index.js';
-import { ConnectFailure } from '../../connection/index.js';
+import { askEach, ConnectFailure, together } from '../../connection/index.js';
 import { isRefusal } from '../../errors.js';
 import { hasHiddenColumns } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
@@ -28,21 +28,32 @@ export class MysqlSource extends MysqlCatalog implements Source {
   }
 
   async describeTable(table: TableName): Promise<SourceTable> {
-    const { kind, estimatedRows, estimatedBytes, nextId } = await this.tableFacts(table);
-    const primaryKey = (await this.indexes(table)).find(({ name }) => name === 'PRIMARY')?.columns ?? [];
-    const columns = await this.tableColumns(table, nextId);
-    const hidesColumns = await hasHiddenColumns(columns, quote, (list) => this.#maySelect(list, table));
+    const [{ kind, estimatedRows, estimatedBytes, indexes, columns }, showsAll] = await together(
+      this,
+      () => this.tableDetails(table),
+      () => this.#maySelect('*', table),
+    );
+    // A view may call a function, which may set variables.
+    if (kind === 'VIEW') this.session.forbidReuse();
+    const primaryKey = indexes.find(({ name }) => name === 'PRIMARY')?.columns ?? [];
+    const hidesColumns = !showsAll && (await hasHiddenColumns(columns, quote, (list) => this.#maySelect(list, table)));
     return { columns, primaryKey, estimatedRows, estimatedBytes, hidesColumns, isView: kind === 'VIEW' };
   }
 
   async #maySelect(list: string, table: TableName): Promise<boolean> {
     try {
-      await this.fieldsOf(`SELECT ${list} FROM ${qualified(table)}`);
+      await this.session.check(`SELECT ${list} FROM ${qualified(table)}`);
       return true;
     } catch (error) {
       if (isRefusal(error, ...ACCESS_DENIED)) return false;
       throw error;
     }
+  }
+
+  checkQuery(select: string): Promise<void> {
+    // A user variable keeps its value until the connection ends.
+    if (select.includes('@')) this.session.forbidReuse();
+    return this.session.check(select);
   }
 
   async describeQuery(select: string): Promise<Column[]> {
@@ -92,10 +103,9 @@ export class MysqlSource extends MysqlCatalog implements Source {
    */
   async shareSnapshot(selects: string[], join: (token: string) => Promise<void>): Promise<string | undefined> {
     const tables = await this.#tablesNamedIn(selects);
-    for (const table of tables) {
-      const { kind, transactional } = await this.tableFacts(table);
-      if (kind === 'BASE TABLE' && !transactional) return `the storage engine of ${table.name} has no snapshots`;
-    }
+    const facts = await askEach(this, tables, (table) => this.tableFacts(table));
+    const lacking = tables.find((_, i) => facts[i].kind === 'BASE TABLE' && !facts[i].transactional);
+    if (lacking) return `the storage engine of ${lacking.name} has no snapshots`;
     if (tables.length === 0) return 'it reads no table that can be locked';
     const { session } = this;
     const locking = { tables, waitMs: Math.min(LONGEST_WAIT_MS, session.endpoint.lockMs), mayFlush: false };
@@ -113,7 +123,7 @@ export class MysqlSource extends MysqlCatalog implements Source {
     await this.session.run('START TRANSACTION WITH CONSISTENT SNAPSHOT');
     // A table that is swapped after the snapshot begins could read as empty. Opening it takes a lock that prevents a
     // swap.
-    for (const select of selects) await this.session.run(`SELECT 1 FROM (\n${select}\n) AS pinned LIMIT 0`);
+    await askEach(this, selects, (select) => this.session.run(`SELECT 1 FROM (\n${select}\n) AS pinned LIMIT 0`));
   }
 
   read(select: string, columns: Column[], batch: Batch): AsyncIterable<Batch> {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { notNull, type Payload } from '../../codec/index.js';
+import { askEach, together } from '../../connection/index.js';
 import { Failure, isRefusal, ServerRefusal, shorten } from '../../errors.js';
 import { deletionOf, displayName, isSameTable } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
@@ -23,7 +24,7 @@ import type {
 import { MysqlCatalog } from './catalog.js';
 import { deleteRows } from './deleting.js';
 import { designColumns } from './design.js';
-import { foreignKeysOf, verifyForeignKeys, withoutKeyChecks } from './foreign-keys.js';
+import { foreignKeysOf, type KeyColumns, verifyForeignKeys, withoutKeyChecks } from './foreign-keys.js';
 import { findHiddenKeys, hiddenKeysTo, mayHideKeys } from './hidden-keys.js';
 import { ROW_ISOLATION } from './row-isolation.js';
 import { ACCESS_DENIED, DEADLOCK, holderOf } from './session.js';
@@ -52,36 +53,46 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   readonly olderSnapshots: OlderSnapshots = {
     list: () => this.#openSnapshots(),
   };
+  readonly #sees = new Map<string, boolean>();
   #inTransaction = false;
 
   async sees(tag: string): Promise<boolean> {
-    return (await this.session.value(`SELECT ${holderOf(tag)}`)) !== null;
+    // Two sessions stay on their servers, so the answer holds for as long as both are open.
+    const sees = this.#sees.get(tag) ?? (await this.session.value(`SELECT ${holderOf(tag)}`)) !== null;
+    this.#sees.set(tag, sees);
+    return sees;
   }
 
   async describeTable(table: TableName): Promise<TargetTable> {
-    const { kind, estimatedRows = 0, nextId, transactional } = await this.tableFacts(table);
+    const { kind, estimatedRows = 0, transactional, indexes, columns } = await this.tableDetails(table);
     if (kind === 'VIEW')
       throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`, {
         side: 'target',
         table: displayName(table),
       });
     // InnoDB stores the rows in the primary key, so only other indexes can be built after the load.
-    const indexed = (await this.indexes(table)).some(({ unique }) => !unique);
-    return { columns: await this.tableColumns(table, nextId), estimatedRows, indexed, transactional };
+    const indexed = indexes.some(({ unique }) => !unique);
+    return { columns, estimatedRows, indexed, transactional };
   }
 
   async hazards(table: TableName): Promise<Hazards> {
-    const referrers = await this
-      .query(`SELECT DISTINCT TABLE_SCHEMA, TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE
-      WHERE ${isTable(table, 'REFERENCED_TABLE_SCHEMA', 'REFERENCED_TABLE_NAME')}`);
-    const triggers = await this.query(`SELECT EVENT_MANIPULATION, TRIGGER_NAME FROM information_schema.TRIGGERS
-      WHERE ${isTable(table, 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')}`);
-    const fired = (event: string): string[] =>
-      triggers.filter(([on]) => on === event).map(([, name]) => `trigger ${name}`);
     // A locking read sees the current rows, and not those of the transaction's snapshot.
     const lock = this.#inTransaction ? ' LOCK IN SHARE MODE' : '';
+    const [referrers, triggers, firstRows] = await together(
+      this,
+      () =>
+        this.query(`SELECT DISTINCT TABLE_SCHEMA, TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE
+          WHERE ${isTable(table, 'REFERENCED_TABLE_SCHEMA', 'REFERENCED_TABLE_NAME')}`),
+      () =>
+        this.query(`SELECT EVENT_MANIPULATION, TRIGGER_NAME FROM information_schema.TRIGGERS
+          WHERE ${isTable(table, 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')}`),
+      () => this.session.queryIfAllowed(`SELECT 1 FROM ${qualified(table)} LIMIT 1${lock}`),
+    );
+    if (triggers.length > 0) this.session.forbidReuse();
+    const fired = (event: string): string[] =>
+      triggers.filter(([on]) => on === event).map(([, name]) => `trigger ${name}`);
     return {
-      isEmpty: (await this.session.queryIfAllowed(`SELECT 1 FROM ${qualified(table)} LIMIT 1${lock}`))?.length === 0,
+      isEmpty: firstRows?.length === 0,
       referrers: notNull(referrers)
         .map(([schema, name]) => ({ schema, name }))
         .filter((referrer) => !isSameTable(referrer, table))
@@ -102,7 +113,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
       UPDATE: `UPDATE ${qualified(table)} SET ${names.map((name) => `${name} = ?`).join(', ')}`,
     };
     try {
-      await this.fieldsOf(statements[right] ?? `DELETE FROM ${qualified(table)}`);
+      await this.session.check(statements[right] ?? `DELETE FROM ${qualified(table)}`);
     } catch (error) {
       if (!isRefusal(error, ...ACCESS_DENIED)) throw error;
       return `GRANT ${right} ON ${qualified(table)} TO ${this.session.account}`;
@@ -121,13 +132,13 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
       `UPDATE ${absent('a')} SET a = 1`,
       `DELETE FROM ${absent('a')}`,
     ];
-    for (const probe of probes) {
+    const denials = await askEach(this, probes, async (probe) => {
       const error = await this.session.run(probe).catch((refusal: unknown) => refusal);
       if (error instanceof Error && !(error instanceof ServerRefusal)) throw error;
-      if (isRefusal(error, ...ACCESS_DENIED)) {
-        return `GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP ON ${quote(schema)}.* TO ${this.session.account}`;
-      }
-    }
+      return isRefusal(error, ...ACCESS_DENIED);
+    });
+    if (denials.includes(true))
+      return `GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP ON ${quote(schema)}.* TO ${this.session.account}`;
   }
 
   async designColumns(columns: Column[], primaryKey: string[]): Promise<Column[]> {
@@ -135,10 +146,12 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     const [major, minor] = version.split('.').map(Number);
     const isRecentMariaDb = isMariaDb && major * 100 + minor >= 1010;
     // Recent MariaDB lists some collations without their character set, except in this view.
-    const collations = await this.session.values(
-      `SELECT ${isRecentMariaDb ? 'FULL_' : ''}COLLATION_NAME FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY`,
-    );
-    return designColumns(columns, primaryKey, { isMariaDb, collations: new Set(collations), hasUuid: isRecentMariaDb });
+    const collations = (this.session.collations ??= new Set(
+      await this.session.values(
+        `SELECT ${isRecentMariaDb ? 'FULL_' : ''}COLLATION_NAME FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY`,
+      ),
+    ));
+    return designColumns(columns, primaryKey, { isMariaDb, collations, hasUuid: isRecentMariaDb });
   }
 
   chooseFormat(): WireFormat {
@@ -200,13 +213,22 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     else await withoutKeyChecks(this.session, () => this.session.run(`DELETE FROM ${qualified(table)}`));
   }
 
+  /** Begins a transaction, unless one is open, and gives the table's foreign keys. */
+  async #beginFilling(table: TableName): Promise<KeyColumns[]> {
+    return (
+      await together(
+        this,
+        () => this.begin(),
+        () => foreignKeysOf(this.session, table),
+      )
+    )[1];
+  }
+
   /**
    * The server checks foreign keys row by row, so it would refuse a row that comes before its parent in the same table.
    * Such a table is loaded with the checks off, and verified afterwards.
    */
-  async #inAnyOrder(table: TableName, load: () => Promise<number>): Promise<number> {
-    await this.begin();
-    const keys = await foreignKeysOf(this.session, table);
+  async #inAnyOrder(table: TableName, keys: KeyColumns[], load: () => Promise<number>): Promise<number> {
     if (!keys.some(({ parent }) => isSameTable(parent, table))) return load();
     const rows = await withoutKeyChecks(this.session, load);
     await verifyForeignKeys(this.session, table, keys);
@@ -215,16 +237,22 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
 
   async write(destination: Destination, payloads: AsyncIterable<Payload>): Promise<number> {
     const { table, format } = destination;
+    const [{ nextId }, keys] = await together(
+      this,
+      () => this.tableFacts(table),
+      () => this.#beginFilling(table),
+    );
     // LOAD DATA may hold the AUTO_INCREMENT lock until it ends. Each payload then gets its own statement, so that other
     // writers do not wait for a slow source.
-    const batchSize = (await this.tableFacts(table)).nextId === undefined ? destination.batchSize : 1;
+    const batchSize = nextId === undefined ? destination.batchSize : 1;
     const send = format.name === 'load' ? loadData : insert;
-    return this.#inAnyOrder(table, () => send(this.session, { ...destination, batchSize }, payloads));
+    return this.#inAnyOrder(table, keys, () => send(this.session, { ...destination, batchSize }, payloads));
   }
 
   async copyRows(from: TableName, to: TableName, columns: Column[], rows?: string): Promise<number> {
     const insert = insertFrom(from, to, columns, rows);
-    if ((await this.tableFacts(to)).transactional) return this.#inAnyOrder(to, () => this.change(insert));
+    if ((await this.tableFacts(to)).transactional)
+      return this.#inAnyOrder(to, await this.#beginFilling(to), () => this.change(insert));
     await this.#refuseClashes(from, to, columns);
     // Without transactions each row is permanent once written, so a run that is stopped must let the statement finish.
     return (await this.session.runCommit(insert)).count;

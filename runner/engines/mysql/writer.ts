@@ -3,7 +3,8 @@ import { Failure, ServerRefusal } from '../../errors.js';
 import type { Column } from '../../types/index.js';
 import type { Destination } from '../api/index.js';
 import { countBlanks, isAboutBlank } from './blank-enums.js';
-import { COM_QUERY, Exchange, WANTS_FILE } from './packets.js';
+import { Exchange } from './exchange.js';
+import { COM_QUERY, WANTS_FILE } from './packets.js';
 import type { MysqlSession } from './session.js';
 import { columnList, qualified, quote } from './sql.js';
 

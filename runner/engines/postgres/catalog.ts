@@ -13,6 +13,8 @@ export interface TypedName {
   typmod: number | string;
 }
 
+const FIRST_USER_OID = 16_384;
+
 /** The sequence behind attribute `a`, whether it is an identity or has `nextval` as its default. */
 export const SEQUENCE_OF_ATTRIBUTE = `coalesce(
   (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass
@@ -44,9 +46,8 @@ export class PostgresCatalog extends BaseCatalog<PostgresSession> implements Cat
     return this.session.defaultSchema;
   }
 
-  override async query(sql: string): Promise<Rows> {
-    await this.session.begin();
-    return this.session.query(sql);
+  override query(sql: string): Promise<Rows> {
+    return this.session.queryInTransaction(sql);
   }
 
   findSchemas(name: string): Promise<string[]> {
@@ -107,12 +108,16 @@ export class PostgresCatalog extends BaseCatalog<PostgresSession> implements Cat
 
   protected async typedColumns(typed: TypedName[]): Promise<Column[]> {
     const keyOf = ({ oid, typmod }: TypedName): string => `${oid} ${typmod}`;
-    const unknown = typed.filter((type) => !this.#types.has(keyOf(type)));
-    if (unknown.length > 0)
-      (await this.#lookUpTypes(unknown)).forEach((column, i) => this.#types.set(keyOf(unknown[i]), column));
-    return typed.map((type) =>
-      withByteEncoding({ ...this.#types.get(keyOf(type))!, name: type.name }, this.session.byteEncoding),
-    );
+    const { builtIn, byteEncoding } = this.session;
+    const known = (type: TypedName): Column | undefined =>
+      builtIn.columns.get(keyOf(type)) ?? this.#types.get(keyOf(type));
+    const unknown = typed.filter((type) => !known(type));
+    for (const [i, column] of (unknown.length > 0 ? await this.#lookUpTypes(unknown) : []).entries()) {
+      // The scale of money depends on a setting.
+      const isFixed = Number(unknown[i].oid) < FIRST_USER_OID && !column.native.startsWith('money');
+      (isFixed ? builtIn.columns : this.#types).set(keyOf(unknown[i]), column);
+    }
+    return typed.map((type) => withByteEncoding({ ...known(type)!, name: type.name }, byteEncoding));
   }
 
   async #lookUpTypes(typed: TypedName[]): Promise<Column[]> {

@@ -117,6 +117,7 @@ export const connectorFor = (purpose: Purpose): Connector<pg.Client> => ({
       ...(purpose === 'replication' && { replication: 'database' }),
       enableChannelBinding: extras.channelbinding !== 'disable',
       application_name: 'rowferry',
+      pipeline: true,
       keepAlive: true,
       keepAliveInitialDelayMillis: 30_000,
       types: { getTypeParser: () => (text: string) => text },

@@ -25,8 +25,8 @@ export const engine: Engine = {
   applying: async () => (await import('./applying.js')).applying,
   schemas: async () => (await import('./schemas.js')).schemas,
   openLog: async (endpoint, pipeline, run) => (await import('./log/change-log.js')).openLog(endpoint, pipeline, run),
-  openSource: async (endpoint, run) => new PostgresSource(await PostgresSession.open(endpoint, run)),
-  openTarget: async (endpoint, run) => new PostgresTarget(await PostgresSession.open(endpoint, run)),
+  openSource: async (endpoint, run, spares) => new PostgresSource(await PostgresSession.open(endpoint, run, spares)),
+  openTarget: async (endpoint, run, spares) => new PostgresTarget(await PostgresSession.open(endpoint, run, spares)),
   openScript: async (endpoint, run) => new PostgresScriptRunner(await PostgresSession.open(endpoint, run)),
   openReadBack: async (endpoint, run) => new PostgresReadBack(await PostgresSession.open(endpoint, run)),
 };

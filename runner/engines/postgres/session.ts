@@ -2,9 +2,19 @@ import './navigator-polyfill.js';
 import type { Socket } from 'node:net';
 import pg from 'pg';
 import type { Rows } from '../../codec/index.js';
-import { connect, type Endpoint, type Result, Session, type Wire } from '../../connection/index.js';
+import {
+  connect,
+  type Endpoint,
+  type Result,
+  Rounds,
+  Session,
+  type Spares,
+  together,
+  type Wire,
+} from '../../connection/index.js';
 import { isRefusal, type RefusalCode, type ServerRefusal, type Subject } from '../../errors.js';
 import { displayName, OWN_PREFIX } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import type { ScriptResult } from '../api/index.js';
 import { connectorFor, type Purpose } from './connect.js';
 import { socketOf } from './driver-hook.js';
@@ -49,7 +59,18 @@ export class PostgresSession extends Session {
   defaultSchema: string | undefined;
   /** The encoding in which the bytes of a SQL_ASCII database are read. It is undefined for any other database. */
   byteEncoding: string | undefined;
+  readonly pipelines = true;
+  /** What is known of the server's built-in types. They cannot change, so this stays with the connection. */
+  builtIn = { columns: new Map<string, Column>(), natives: new Set<string>() };
   #inTransaction = false;
+  #beginning: Promise<void> | undefined;
+  readonly #rounds = new Rounds((queries: pg.QueryArrayConfig[]) => {
+    const socket = socketOf(this.client);
+    socket.cork();
+    const replies = queries.map((query) => this.client.query<Rows[number]>(query));
+    socket.uncork();
+    return Promise.allSettled(replies);
+  });
 
   private constructor(
     private readonly client: pg.Client,
@@ -58,13 +79,31 @@ export class PostgresSession extends Session {
     helper: boolean,
   ) {
     super(endpoint, run, socketOf(client), helper);
-    client.on('error', (error) => this.lost(error));
+    client.on('error', this.onError);
   }
 
-  static async open(endpoint: Endpoint, run: AbortController): Promise<PostgresSession> {
-    const session = new PostgresSession(await connect(connector, endpoint, run.signal), endpoint, run, false);
-    await session.begin();
-    return session;
+  static async open(endpoint: Endpoint, run: AbortController, spares?: Spares): Promise<PostgresSession> {
+    const reused = await spares?.take(endpoint, run);
+    if (reused instanceof PostgresSession) return reused;
+    return new PostgresSession(await connect(connector, endpoint, run.signal), endpoint, run, false).#open(spares);
+  }
+
+  /** The session's settings and locks all end with its transaction. */
+  async #open(spares: Spares | undefined): Promise<PostgresSession> {
+    await this.begin();
+    this.reuse = spares && {
+      spares,
+      release: async () => {
+        if (this.#inTransaction || this.#beginning) await this.send('ROLLBACK');
+        this.#inTransaction = false;
+      },
+      reopen: (endpoint, run) => {
+        const next = new PostgresSession(this.client.off('error', this.onError), endpoint, run, false);
+        next.builtIn = this.builtIn;
+        return next.#open(spares);
+      },
+    };
+    return this;
   }
 
   /**
@@ -86,7 +125,27 @@ export class PostgresSession extends Session {
 
   /** Begins a transaction, unless one is open. */
   async begin(): Promise<void> {
-    if (!this.#inTransaction) await this.#start('BEGIN ISOLATION LEVEL READ COMMITTED');
+    if (this.#inTransaction) return;
+    this.#beginning ??= this.#start('BEGIN ISOLATION LEVEL READ COMMITTED').finally(
+      () => (this.#beginning = undefined),
+    );
+    await this.#beginning;
+  }
+
+  /**
+   * Runs statements in the open transaction, or in one that begins in the same round trip. If that BEGIN failed, they
+   * would commit by themselves. So they follow a SAVEPOINT, which the server refuses outside a transaction.
+   */
+  async queryInTransaction(sql: string): Promise<Rows> {
+    if (this.#inTransaction) return this.query(sql);
+    const guarded = `SAVEPOINT begun; RELEASE begun; ${sql}`;
+    return (
+      await together(
+        this,
+        () => this.begin(),
+        () => this.query(guarded),
+      )
+    )[1];
   }
 
   async beginSnapshot(token: string | undefined): Promise<void> {
@@ -188,9 +247,13 @@ export class PostgresSession extends Session {
   async tryLocking(sql: string, waitMs: number): Promise<boolean> {
     const timeout = (ms: number): string => `SET LOCAL lock_timeout = ${ms}`;
     try {
-      await this.withSavepoint(() => this.run(`${timeout(waitMs)}; ${sql}; ${timeout(this.endpoint.lockMs)}`));
+      await this.queryInTransaction(
+        `SAVEPOINT locking; ${timeout(waitMs)}; ${sql}; ${timeout(this.endpoint.lockMs)}; RELEASE locking`,
+      );
       return true;
     } catch (error) {
+      // If the connection is gone, the rollback fails too, and the first error is the one to report.
+      await this.run('ROLLBACK TO locking; RELEASE locking').catch(() => {});
       if (isRefusal(error, LOCK_NOT_AVAILABLE)) return false;
       throw error;
     }
@@ -199,7 +262,7 @@ export class PostgresSession extends Session {
   /** Runs a query through the extended protocol, which accepts exactly one statement. */
   single(text: string, values: unknown[] = []): Promise<{ rows: Rows; fields: pg.FieldDef[] }> {
     const config = { text, values, rowMode: 'array', queryMode: 'extended' } as const;
-    return this.call(() => this.client.query<Rows[number]>(config));
+    return this.call(() => this.#rounds.ask(config));
   }
 
   /** Prepares for statements that cannot run in a transaction. Its settings and its lock last for the whole session. */
@@ -241,7 +304,7 @@ export class PostgresSession extends Session {
   }
 
   protected override async send(text: string): Promise<Result> {
-    const results = await this.client.query<Rows[number]>({ text, rowMode: 'array' });
+    const results = await this.#rounds.ask({ text, rowMode: 'array' });
     const last = [results].flat().at(-1)!;
     return { rows: last.rows, count: last.rowCount ?? 0, command: last.command };
   }
@@ -252,7 +315,7 @@ export class PostgresSession extends Session {
   }
 
   protected override async sayGoodbye(): Promise<void> {
-    if (this.#inTransaction) await this.client.query('ROLLBACK');
+    if (this.#inTransaction) await this.send('ROLLBACK');
     await this.client.end();
   }
 

@@ -1,5 +1,6 @@
 import type { Batch } from '../../batch/index.js';
 import type { Payload } from '../../codec/index.js';
+import { together } from '../../connection/index.js';
 import { ServerRefusal } from '../../errors.js';
 import type { Column } from '../../types/index.js';
 import type { Arrival, PassThrough, RowListener, Source, SourceTable, TableName } from '../api/index.js';
@@ -30,17 +31,22 @@ export class PostgresSource extends PostgresCatalog implements Source {
   };
 
   async describeTable(table: TableName): Promise<SourceTable> {
-    const columns = await this.tableColumns(table);
-    const primaryKey = await this.session.values(`
+    const keyColumns = `
       SELECT attname FROM pg_constraint, unnest(conkey) WITH ORDINALITY AS k(attnum, position), pg_attribute a
-      WHERE conrelid = ${oidOf(table)} AND contype = 'p' AND attrelid = conrelid AND a.attnum = k.attnum ORDER BY position`);
-    const [[addressable, rows, bytes, isView]] = await this.query(`
+      WHERE conrelid = ${oidOf(table)} AND contype = 'p' AND attrelid = conrelid AND a.attnum = k.attnum ORDER BY position`;
+    const storage = `
       SELECT bool_and(relkind = 'p' OR amname IS NOT DISTINCT FROM 'heap') AND has_table_privilege(${oidOf(table)}, 'SELECT'),
         sum(CASE WHEN relpages > 0 AND reltuples > 0 THEN reltuples / relpages ELSE ${ROWS_PER_UNANALYSED_PAGE} END * pages),
         sum(pg_table_size(c.oid)), bool_or(relkind IN ('v', 'm'))
       FROM pg_class c LEFT JOIN pg_am am ON am.oid = relam,
         LATERAL (SELECT ${PAGES}) AS size(pages)
-      WHERE c.oid IN (${treeOf(table)})`);
+      WHERE c.oid IN (${treeOf(table)})`;
+    const [columns, primaryKey, [[addressable, rows, bytes, isView]]] = await together(
+      this,
+      () => this.tableColumns(table),
+      () => this.session.values(keyColumns),
+      () => this.query(storage),
+    );
     const byAddress = addressable === 't';
     return {
       columns,

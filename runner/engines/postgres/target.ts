@@ -1,4 +1,5 @@
 import { notNull, type Payload } from '../../codec/index.js';
+import { askEach, together } from '../../connection/index.js';
 import { Failure, quoted, ServerRefusal } from '../../errors.js';
 import { displayName } from '../../sql/index.js';
 import { type Column, haveSameType } from '../../types/index.js';
@@ -55,19 +56,29 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     list: () => this.session.values(OPEN_SNAPSHOTS),
     leftEmpty: (table) => this.#readersLeftEmpty(table),
   };
+  readonly #sees = new Map<string, boolean>();
   readonly #hasTypes = new Map<string, boolean>();
   /** The tables that the open transaction has truncated, and has not filled with frozen rows. */
   readonly #unfrozen = new Set<string>();
 
   async sees(tag: string): Promise<boolean> {
     // The source may be of another engine, whose tags are not numbers.
-    return /^\d+$/.test(tag) && (await this.query(holderOf(tag))).length > 0;
+    if (!/^\d+$/.test(tag)) return false;
+    // Two sessions stay on their servers, so the answer holds for as long as both are open.
+    const sees = this.#sees.get(tag) ?? (await this.query(holderOf(tag))).length > 0;
+    this.#sees.set(tag, sees);
+    return sees;
   }
 
   async describeTable(table: TableName): Promise<TargetTable> {
-    const [[kind, rows, indexed, secured]] = await this.query(`
+    const facts = `
       SELECT relkind, reltuples, EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid), row_security_active(oid)
-      FROM pg_class c WHERE oid = ${oidOf(table)}`);
+      FROM pg_class c WHERE oid = ${oidOf(table)}`;
+    const [[[kind, rows, indexed, secured]], columns] = await together(
+      this,
+      () => this.query(facts),
+      () => this.tableColumns(table),
+    );
     if (kind !== 'r' && kind !== 'p') {
       throw new Failure(
         'UNSUPPORTED',
@@ -82,7 +93,6 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
         { side: 'target', table: displayName(table) },
       );
     }
-    const columns = await this.tableColumns(table);
     return { columns, estimatedRows: Math.max(Number(rows), 0), indexed: indexed === 't', transactional: true };
   }
 
@@ -108,9 +118,11 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
       UNION SELECT 'published', pubname FROM pg_publication JOIN pg_publication_tables USING (pubname), pg_class c
       WHERE pubdelete AND (schemaname, tablename) = (${literal(table.schema)}, ${literal(table.name)}) AND c.oid = ${oidOf(table)}
         AND (relreplident = 'n' OR relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary))
+      UNION SELECT 'triggered', '' FROM pg_trigger WHERE tgrelid IN (TABLE family) AND NOT tgisinternal
       UNION SELECT 'readable', '' WHERE has_any_column_privilege(${oidOf(table)}, 'SELECT') ORDER BY 2`),
     );
     const named = (kind: string): string[] => found.filter((row) => row[0] === kind).map((row) => row[1]);
+    if (named('triggered').length > 0) this.session.forbidReuse();
     const isEmpty =
       named('readable').length > 0 && (await this.query(`SELECT FROM ${qualified(table)} LIMIT 1`)).length === 0;
     return {
@@ -172,9 +184,13 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
   }
 
   async #hasType(native: string): Promise<boolean> {
+    const { natives } = this.session.builtIn;
+    if (natives.has(native)) return true;
     try {
       const test = `SELECT typtype <> 'p' FROM pg_type WHERE oid = ${literal(native)}::regtype`;
-      return (await this.session.withSavepoint(() => this.session.value(test))) === 't';
+      const exists = (await this.session.withSavepoint(() => this.session.value(test))) === 't';
+      if (exists && PORTABLE_BINARY.test(native)) natives.add(native);
+      return exists;
     } catch (error) {
       if (error instanceof ServerRefusal) return false;
       throw error;
@@ -223,7 +239,6 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
   }
 
   async lock(key: string, wait: boolean): Promise<boolean> {
-    await this.begin();
     const number = BigInt(`0x${key}`);
     return this.session.tryLocking(`SELECT pg_advisory_xact_lock(${number})`, wait ? this.session.endpoint.lockMs : 1);
   }
@@ -237,8 +252,9 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     return this.session.commit();
   }
 
+  /** After one statement has failed, the server refuses the rest of the transaction. So they can be sent at once. */
   async execute(statements: string[]): Promise<void> {
-    for (const statement of statements) await this.query(statement);
+    await askEach(this, statements, (statement) => this.query(statement));
   }
 
   async lockOutWriters(table: TableName): Promise<void> {

@@ -1,3 +1,4 @@
+import { askEach } from '../../connection/index.js';
 import type { Chunk, Right, Target } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
 import { emptyTally } from '../../read/index.js';
@@ -22,8 +23,7 @@ async function missingGrants(
   plan: TargetPlan,
   strategy: Strategy,
 ): Promise<string[]> {
-  const grants: (string | undefined)[] = [];
-  for (const right of strategy.publisher.rights) grants.push(await missingGrantFor(target, right, plan));
+  const grants = await askEach(target, strategy.publisher.rights, (right) => missingGrantFor(target, right, plan));
   if (spec.write.idempotencyKey) grants.push(await ledger.missingGrantForReceipts());
   if (spec.read.watermark && ledger.kind === 'tables')
     grants.push(await ledger.tables.missingGrant('marks', ['INSERT', 'DELETE']));

@@ -1,3 +1,4 @@
+import type { Spares } from '../../connection/index.js';
 import type { Use } from '../../engines/api/index.js';
 import { loadRoles } from '../../engines/index.js';
 import type { Log, Summary } from '../../log/index.js';
@@ -28,6 +29,8 @@ export interface Transfer {
   readonly endpoints: Endpoints;
   readonly log: Log;
   readonly stop: AbortSignal;
+  /** The connections that earlier tables of the same list have left. */
+  readonly spares?: Record<keyof Endpoints, Spares>;
 }
 
 /** What a transfer will do with each side, for engines whose files only one process can have open. */
@@ -49,7 +52,7 @@ async function findSource(
 }
 
 function attempt(
-  { spec, endpoints, log, stop }: Transfer,
+  { spec, endpoints, log, stop, spares }: Transfer,
   work: TableWork,
   begun: Load[],
 ): Promise<Summary | undefined> {
@@ -57,8 +60,8 @@ function attempt(
   return inScope(stop, async (scope) => {
     await lockFiles(usesOf(endpoints, spec.run, spec.write.mode === 'Create'), scope, log);
     const [source, target] = await Promise.all([
-      openAnySource(readingEndpoint(endpoints.source, spec.read), scope),
-      openWritable(endpoints.target, scope),
+      openAnySource(readingEndpoint(endpoints.source, spec.read), scope, spares?.source),
+      openWritable(endpoints.target, scope, spares?.target),
     ]);
     const { found, named } = await findSource(source, spec.read);
     const table = await locateTarget(target.session, named, spec);

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
-import type { TableName } from '../../engines/api/index.js';
+import { askEach, Spares } from '../../connection/index.js';
 import { Failure, messageOf } from '../../errors.js';
 import {
   failureFields,
@@ -48,19 +48,16 @@ async function planLinked(
   { source, target }: Pick<SqlContext, 'source' | 'target'>,
   entries: Entry[],
 ): Promise<{ members: Member[]; dropouts: Dropout[]; keys: SetKeys; taken: Set<Entry> }> {
-  const located: { entry: Entry; from: TableName; to: TableName }[] = [];
-  for (const entry of entries) {
-    const from = entry.table;
+  const found = entries.flatMap((entry) => (entry.table ? { entry, from: entry.table } : []));
+  // Each lookup may ask the source too, so they share round trips only if both sides can take that.
+  const pipelines = source.session.pipelines && target.session.pipelines;
+  const sought = await askEach({ pipelines }, found, async ({ entry, from }) => {
+    const named = inSqlSource(source.session, { label: entry.label, table: from });
     // Its own transfer will say what is wrong.
-    const to =
-      from &&
-      (await locateTarget(
-        target.session,
-        inSqlSource(source.session, { label: entry.label, table: from }),
-        entry.spec,
-      ).catch(() => {}));
-    if (to) located.push({ entry, from, to });
-  }
+    const to = await locateTarget(target.session, named, entry.spec).catch(() => {});
+    return to ? { entry, from, to } : [];
+  });
+  const located = sought.flat();
   const keys = {
     source: await keysAround(
       source,
@@ -150,12 +147,15 @@ async function transferEach(list: TableListSpec, endpoints: Endpoints, log: Log,
     }
     return [entries, entries.filter((entry) => !taken.has(entry))];
   });
-  await pLimit(list.concurrency).map(unlinked, (entry) =>
-    transferTable({ spec: entry.spec, endpoints, log: entry.log, stop }).then(
-      (summary) => entry.settle({ summary }),
-      (error: unknown) => entry.settle({ error }),
-    ),
-  );
+  const spares = { source: new Spares(), target: new Spares() };
+  await pLimit(list.concurrency)
+    .map(unlinked, (entry) =>
+      transferTable({ spec: entry.spec, endpoints, log: entry.log, stop, spares }).then(
+        (summary) => entry.settle({ summary }),
+        (error: unknown) => entry.settle({ error }),
+      ),
+    )
+    .finally(() => Promise.all([spares.source.close(), spares.target.close()]));
 
   const failed = listed.map(({ label }) => label).filter((label) => causes.has(label));
   if (failed.length === 0) await endResumableSet(list, endpoints, log, stop);

@@ -2,7 +2,8 @@ import { randomInt } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import { type Endpoint, ReportedRefusal } from '../../../connection/index.js';
 import { Failure, isRefusal } from '../../../errors.js';
-import { Exchange, FULL_PACKET, HEADER, OK, packetLength } from '../packets.js';
+import { Exchange } from '../exchange.js';
+import { FULL_PACKET, HEADER, OK, packetLength } from '../packets.js';
 import { MysqlSession } from '../session.js';
 import { fileNumber, type Point } from './position.js';
 

@@ -1,0 +1,43 @@
+import type { ByteSink } from '../../batch/index.js';
+import { ERROR, FULL_PACKET, HEADER, lengthSize, OK, PacketReader, readLength } from './packets.js';
+import type { MysqlSession } from './session.js';
+
+/** The exchange of packets for one command, on the socket that is borrowed from the driver. */
+export class Exchange extends PacketReader {
+  constructor(private readonly session: MysqlSession) {
+    super(session.borrowWire());
+  }
+
+  async sendPacket(body: Uint8Array): Promise<void> {
+    const header = Buffer.alloc(HEADER, this.sequence++);
+    header.writeUIntLE(body.length, 0, 3);
+    await this.wire.send(header, body);
+  }
+
+  async sendCommand(command: number, ...parts: Uint8Array[]): Promise<void> {
+    const body = Buffer.concat([Buffer.of(command), ...parts]);
+    for (let at = 0; at <= body.length; at += FULL_PACKET) await this.sendPacket(body.subarray(at, at + FULL_PACKET));
+  }
+
+  /** Returns the next message. An error from the server ends the exchange and is thrown. */
+  async receive(): Promise<ByteSink> {
+    const message = await this.receiveAny();
+    if (message.bytes[0] !== ERROR) return message;
+    this.wire.giveBack();
+    const said = message
+      .written()
+      .toString('utf8', 3)
+      .replace(/^#.{5}/, '');
+    throw this.session.explain(message.view.getUint16(1, true), said) ?? this.session.lost(new Error(said));
+  }
+
+  /** Reads the OK packet that ends a statement without rows. */
+  async finish(): Promise<{ affectedRows: number; warnings: number }> {
+    const { bytes } = await this.receive();
+    if (bytes[0] !== OK) throw this.session.lost(new Error('its reply was not understood'));
+    this.wire.giveBack();
+    const insertIdAt = 1 + lengthSize(bytes[1]);
+    const statusAt = insertIdAt + lengthSize(bytes[insertIdAt]);
+    return { affectedRows: readLength(bytes, 1), warnings: bytes.readUInt16LE(statusAt + 2) };
+  }
+}

@@ -1,0 +1,124 @@
+import { isUtf8 } from 'node:buffer';
+import type { Rows } from '../../codec/index.js';
+import type { Outcome, Result, Wire } from '../../connection/index.js';
+import {
+  COM_QUERY,
+  ERROR,
+  END_OF_ROWS,
+  FULL_PACKET,
+  HEADER,
+  lengthSize,
+  OK,
+  PacketReader,
+  readLength,
+} from './packets.js';
+
+/* The driver waits for each reply before it sends the next command. This sends several at once, on its socket. */
+
+const COM_STMT_PREPARE = 0x16;
+const COM_STMT_CLOSE = 0x19;
+const NULL = 0xfb;
+/** A row may start with the byte that ends a result, but only a row of 16 MB or more. */
+const LONGEST_END = 8;
+
+/** With `checkOnly`, the server prepares the statement and does not run it. */
+export interface Command {
+  sql: string;
+  checkOnly?: boolean;
+}
+
+/** A longer command needs several packets. */
+export const fitsOnePacket = ({ sql }: Command): boolean => Buffer.byteLength(sql) + 1 < FULL_PACKET;
+
+/** Bytes that are not text are spelled in hexadecimal, as PostgreSQL spells them. */
+export function textOf(bytes: Buffer | null): string | null {
+  return bytes && (isUtf8(bytes) ? bytes.toString() : `\\x${bytes.toString('hex')}`);
+}
+
+function packetOf(command: number, body: Buffer): Buffer {
+  const header = Buffer.alloc(HEADER + 1);
+  header.writeUIntLE(body.length + 1, 0, 3);
+  header[HEADER] = command;
+  return Buffer.concat([header, body]);
+}
+
+function rowOf(bytes: Buffer): Rows[number] {
+  const row: Rows[number] = [];
+  for (let at = 0; at < bytes.length;) {
+    const start = at + lengthSize(bytes[at]);
+    const end = bytes[at] === NULL ? at + 1 : start + readLength(bytes, at);
+    row.push(bytes[at] === NULL ? null : textOf(bytes.subarray(start, end)));
+    at = end;
+  }
+  return row;
+}
+
+/** An error packet, with the fields that the driver gives its own errors. */
+class ServerError extends Error {
+  readonly errno: number;
+
+  constructor(bytes: Buffer) {
+    super(bytes.toString('utf8', 3).replace(/^#.{5}/, ''));
+    this.errno = bytes.readUInt16LE(1);
+  }
+}
+
+class Replies extends PacketReader {
+  /** The ids of the statements that the server has prepared. */
+  readonly prepared: Buffer[] = [];
+
+  async #next(): Promise<Buffer> {
+    const bytes = (await this.receiveAny()).written();
+    if (bytes[0] === ERROR) throw new ServerError(bytes);
+    return bytes;
+  }
+
+  /** A list of definitions has a packet for each, and one that ends it. */
+  async #skipDefinitions(count: number): Promise<void> {
+    for (let i = 0; count > 0 && i <= count; i++) await this.#next();
+  }
+
+  async ofQuery(): Promise<Result> {
+    const first = await this.#next();
+    if (first[0] === OK) return { rows: [], count: readLength(first, 1) };
+    await this.#skipDefinitions(readLength(first, 0));
+    const rows: Rows = [];
+    for (;;) {
+      const bytes = await this.#next();
+      if (bytes[0] === END_OF_ROWS && bytes.length <= LONGEST_END) return { rows, count: rows.length };
+      rows.push(rowOf(bytes));
+    }
+  }
+
+  /** The reply has the statement's id, and the numbers of its columns and of its parameters. */
+  async ofPrepare(): Promise<Result> {
+    const first = await this.#next();
+    this.prepared.push(first.subarray(1, 5));
+    await this.#skipDefinitions(first.readUInt16LE(7));
+    await this.#skipDefinitions(first.readUInt16LE(5));
+    return { rows: [], count: 0 };
+  }
+}
+
+/** The server runs the commands in their order, and goes on after one that it refuses. */
+export async function pipeline(wire: Wire, commands: Command[]): Promise<Outcome<Result>[]> {
+  const packets = commands.map(({ sql, checkOnly }) =>
+    packetOf(checkOnly ? COM_STMT_PREPARE : COM_QUERY, Buffer.from(sql)),
+  );
+  await wire.send(new Uint8Array(), Buffer.concat(packets));
+  const replies = new Replies(wire);
+  const outcomes: Outcome<Result>[] = [];
+  for (const { checkOnly } of commands) {
+    try {
+      outcomes.push({ status: 'fulfilled', value: await (checkOnly ? replies.ofPrepare() : replies.ofQuery()) });
+    } catch (reason) {
+      if (!(reason instanceof ServerError)) throw reason;
+      outcomes.push({ status: 'rejected', reason });
+    }
+  }
+  // The server does not reply to these.
+  const closings = replies.prepared.map((id) => packetOf(COM_STMT_CLOSE, id));
+  if (closings.length > 0) await wire.send(Buffer.concat(closings));
+  wire.giveBack();
+  return outcomes;
+}
