@@ -9,9 +9,10 @@ export const isAftermath = (error: unknown): boolean => isRefusal(error, IN_FAIL
 type Asked = Pick<Connection, 'pipelines'>;
 
 /**
- * Asks about each item. Where the connection pipelines, the questions share their round trips, and elsewhere they are
- * asked one after another. So none may depend on another having ended or succeeded, and none may use a savepoint, change
- * a setting or move rows in bulk. When this returns or throws, all of them have ended.
+ * Asks about each item. Where the connection pipelines, the questions share their round trips: the first statement of
+ * each runs in the items' order, even if an earlier one has failed. Elsewhere they are asked one after another. So no
+ * question may keep a savepoint or a changed setting from one round trip to the next, commit, or move rows in bulk. When
+ * this returns or throws, all of them have ended.
  */
 export async function askEach<Item, Answer>(
   { pipelines }: Asked,

@@ -1,6 +1,7 @@
+import { together } from '../connection/index.js';
 import type { Dialect, FromItem, Source, SourceTable, TableName, TableSchema } from '../engines/api/index.js';
 import { Failure, ServerRefusal } from '../errors.js';
-import { absenceOf, displayName, embeddable, findTable, matchName, qualify, requireSchema } from '../sql/index.js';
+import { absenceOf, displayName, embeddable, matchName, qualify, requireSchema } from '../sql/index.js';
 import type { Column } from '../types/index.js';
 import { starredNames } from './starred-names.js';
 
@@ -19,8 +20,14 @@ export async function tableRelation(
   dialect: Dialect,
   typed: { schema?: string; table: string },
 ): Promise<Relation> {
-  const { schema, name } = await qualify(source, typed, 'source');
-  const table = await findTable(source, name, schema);
+  // A schema is usually typed as it is spelled, so its table is sought in the same round trip.
+  const [{ schema, name }, inTyped] = await together(
+    source,
+    () => qualify(source, typed, 'source'),
+    async () => (source.pipelines && typed.schema ? source.findTables(typed.table, typed.schema) : undefined),
+  );
+  const candidates = (schema === typed.schema && inTyped) || (await source.findTables(name, schema));
+  const table = matchName(name, candidates, (candidate) => candidate.name);
   if (!table) {
     const sought = { schema: schema ?? (await requireSchema(source, undefined, 'source')), name };
     throw new Failure(

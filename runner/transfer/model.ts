@@ -82,6 +82,8 @@ export interface TargetClaim {
   readonly scope: Scope;
   /** The table's resumable and sharded runs that may yet be published. */
   readonly openRuns: StoredRun[];
+  /** Whether the table exists, if that was asked once the lock was held. */
+  readonly tableExists?: boolean;
 }
 
 export type ExistingTable = Readonly<TargetTable & Hazards>;

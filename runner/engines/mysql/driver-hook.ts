@@ -9,9 +9,14 @@ export function socketOf(connection: Connection): Socket {
   return (connection as unknown as { stream: Socket }).stream;
 }
 
-/** The version in the greeting, which is a proxy's own if one stands before the server. */
-export function greetingOf(connection: Connection): string {
-  return (connection as unknown as { _handshakePacket: { serverVersion: string } })._handshakePacket.serverVersion;
+/** MariaDB clears this capability to say that it has its own extensions of the protocol. */
+const CLIENT_MYSQL = 1;
+
+/** Whether the peer has said in its greeting that it speaks MariaDB's own protocol. */
+export function greetsAsMariaDb(connection: Connection): boolean {
+  const greeting = (connection as unknown as { _handshakePacket: { serverVersion: string; capabilityFlags: number } })
+    ._handshakePacket;
+  return greeting.serverVersion.includes('MariaDB') && (greeting.capabilityFlags & CLIENT_MYSQL) === 0;
 }
 
 /**

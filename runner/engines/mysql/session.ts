@@ -19,7 +19,7 @@ import {
 } from '../../connection/index.js';
 import { isRefusal, type ServerRefusal } from '../../errors.js';
 import type { ScriptResult } from '../api/index.js';
-import { greetingOf, openSocket, prepare, socketOf, type Statement } from './driver-hook.js';
+import { greetsAsMariaDb, openSocket, prepare, socketOf, type Statement } from './driver-hook.js';
 import { type Command, fitsOnePacket, pipeline, textOf } from './pipeline.js';
 
 export const LOCK_WAIT_TIMEOUT = '1205';
@@ -151,7 +151,7 @@ export class MysqlSession extends Session {
     super(endpoint, run, socketOf(connection), helper);
     connection.on('error', this.onError);
     // A script's statement may have several results.
-    this.pipelines = greetingOf(connection).includes('MariaDB') && !endpoint.runsScripts;
+    this.pipelines = greetsAsMariaDb(connection) && !endpoint.runsScripts;
   }
 
   static async open(endpoint: Endpoint, run: AbortController, spares?: Spares): Promise<MysqlSession> {

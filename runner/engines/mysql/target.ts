@@ -183,12 +183,17 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   }
 
   async begin(): Promise<void> {
-    if (!this.#inTransaction) await this.session.run('START TRANSACTION');
+    if (this.#inTransaction) return;
+    // A statement that is asked in the same round trip runs inside the transaction.
     this.#inTransaction = true;
+    await this.session.run('START TRANSACTION').catch((error: unknown) => {
+      this.#inTransaction = false;
+      throw error;
+    });
   }
 
   async commit(): Promise<void> {
-    await this.session.runCommit('COMMIT');
+    if (this.#inTransaction) await this.session.runCommit('COMMIT');
     this.#inTransaction = false;
   }
 

@@ -1,4 +1,5 @@
 import { notNull, type Rows } from '../../codec/index.js';
+import { together } from '../../connection/index.js';
 import { BaseCatalog } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
 import type { Catalog, Makeup, TableName } from '../api/index.js';
@@ -110,12 +111,12 @@ export class PostgresCatalog extends BaseCatalog<PostgresSession> implements Cat
     const keyOf = ({ oid, typmod }: TypedName): string => `${oid} ${typmod}`;
     const { builtIn, byteEncoding } = this.session;
     const known = (type: TypedName): Column | undefined =>
-      builtIn.columns.get(keyOf(type)) ?? this.#types.get(keyOf(type));
+      builtIn.byOid.get(keyOf(type)) ?? this.#types.get(keyOf(type));
     const unknown = typed.filter((type) => !known(type));
     for (const [i, column] of (unknown.length > 0 ? await this.#lookUpTypes(unknown) : []).entries()) {
       // The scale of money depends on a setting.
       const isFixed = Number(unknown[i].oid) < FIRST_USER_OID && !column.native.startsWith('money');
-      (isFixed ? builtIn.columns : this.#types).set(keyOf(unknown[i]), column);
+      (isFixed ? builtIn.byOid : this.#types).set(keyOf(unknown[i]), column);
     }
     return typed.map((type) => withByteEncoding({ ...known(type)!, name: type.name }, byteEncoding));
   }
@@ -155,13 +156,18 @@ export class PostgresCatalog extends BaseCatalog<PostgresSession> implements Cat
 
   /** pg_get_viewdef locks every table that the view reads. Rolling back to a savepoint releases those locks. */
   async madeOf(table: TableName): Promise<Makeup> {
-    const rows = await this.query(`SAVEPOINT makeup; WITH RECURSIVE tree(relid) AS (
+    const makeup = `SAVEPOINT makeup; WITH RECURSIVE tree(relid) AS (
         SELECT oid FROM pg_class WHERE relname = ${literal(table.name)}
           AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = ${literal(table.schema)})
         UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = relid)
       SELECT nspname, relname, CASE WHEN relkind IN ('v', 'm') THEN pg_get_viewdef(relid) END, relkind
-      FROM tree JOIN pg_class c ON c.oid = relid JOIN pg_namespace n ON n.oid = relnamespace`);
-    await this.session.run('ROLLBACK TO makeup; RELEASE makeup');
+      FROM tree JOIN pg_class c ON c.oid = relid JOIN pg_namespace n ON n.oid = relnamespace`;
+    // Both are sent at once, so that no other statement comes between them.
+    const [rows] = await together(
+      this,
+      () => this.query(makeup),
+      () => this.session.run('ROLLBACK TO makeup; RELEASE makeup'),
+    );
     const [, , select, kind] = rows[0] ?? [];
     return select
       ? { select, isMaterialized: kind === 'm' }

@@ -61,7 +61,7 @@ export class PostgresSession extends Session {
   byteEncoding: string | undefined;
   readonly pipelines = true;
   /** What is known of the server's built-in types. They cannot change, so this stays with the connection. */
-  builtIn = { columns: new Map<string, Column>(), natives: new Set<string>() };
+  builtIn = { byOid: new Map<string, Column>(), byNative: new Map<string, Column>() };
   #inTransaction = false;
   #beginning: Promise<void> | undefined;
   readonly #rounds = new Rounds((queries: pg.QueryArrayConfig[]) => {
@@ -226,6 +226,15 @@ export class PostgresSession extends Session {
     this.#inTransaction = false;
     if (command !== 'COMMIT')
       throw this.refusal('SERVER_REFUSED', ['the transaction had failed, and was rolled back'], '25P02');
+  }
+
+  /**
+   * Runs a statement and commits, in one round trip. The server does both even if its client is killed meanwhile, so
+   * neither the statement nor the open transaction may change any rows.
+   */
+  async commitAlone(sql: string): Promise<void> {
+    await this.queryInTransaction(`${sql}; COMMIT`);
+    this.#inTransaction = false;
   }
 
   /** Runs statements whose refusal should not end the transaction. */

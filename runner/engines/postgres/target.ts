@@ -171,9 +171,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
       }
       natives.push(candidates.find((candidate) => verdicts.get(candidate)) ?? candidates.at(-1)!);
     }
-    const typed = await this.queryColumns(
-      `SELECT ${natives.map((native) => `NULL::${native}`).join(', ')} WHERE false`,
-    );
+    const typed = await this.#columnsOfTypes(natives);
     return columns.map(({ name, nullable, counter }, i) => ({
       ...typed[i],
       native: natives[i],
@@ -183,14 +181,22 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     }));
   }
 
+  async #columnsOfTypes(natives: string[]): Promise<Column[]> {
+    const { byNative } = this.session.builtIn;
+    const known = natives.flatMap((native) => byNative.get(native) ?? []);
+    if (known.length === natives.length && known.length > 0) return known;
+    const typed = await this.queryColumns(
+      `SELECT ${natives.map((native) => `NULL::${native}`).join(', ')} WHERE false`,
+    );
+    for (const [i, native] of natives.entries()) if (PORTABLE_BINARY.test(native)) byNative.set(native, typed[i]);
+    return typed;
+  }
+
   async #hasType(native: string): Promise<boolean> {
-    const { natives } = this.session.builtIn;
-    if (natives.has(native)) return true;
+    if (this.session.builtIn.byNative.has(native)) return true;
     try {
       const test = `SELECT typtype <> 'p' FROM pg_type WHERE oid = ${literal(native)}::regtype`;
-      const exists = (await this.session.withSavepoint(() => this.session.value(test))) === 't';
-      if (exists && PORTABLE_BINARY.test(native)) natives.add(native);
-      return exists;
+      return (await this.session.withSavepoint(() => this.session.value(test))) === 't';
     } catch (error) {
       if (error instanceof ServerRefusal) return false;
       throw error;
@@ -240,7 +246,8 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
 
   async lock(key: string, wait: boolean): Promise<boolean> {
     const number = BigInt(`0x${key}`);
-    return this.session.tryLocking(`SELECT pg_advisory_xact_lock(${number})`, wait ? this.session.endpoint.lockMs : 1);
+    if (!wait) return (await this.query(`SELECT pg_try_advisory_xact_lock(${number})`))[0][0] === 't';
+    return this.session.tryLocking(`SELECT pg_advisory_xact_lock(${number})`, this.session.endpoint.lockMs);
   }
 
   begin(): Promise<void> {
@@ -296,7 +303,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
    * Uses one COPY whatever the batch size, because a self-referencing foreign key is checked when the statement ends.
    */
   async write(
-    { table, columns, format }: Destination,
+    { table, isWork, columns, format }: Destination,
     payloads: AsyncIterable<Payload>,
     fresh: boolean,
   ): Promise<number> {
@@ -304,7 +311,8 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     if (format.name === 'text' && columns.some(({ codec }) => codec === 'money')) {
       await this.query(`SET LOCAL lc_monetary = 'C'`);
     }
-    const freeze = fresh && (await this.#freezes(table));
+    // A work table is never partitioned.
+    const freeze = fresh && (isWork || (await this.#freezes(table)));
     const statement = `COPY ${qualified(table)} (${columnList(columns)}) FROM STDIN (FORMAT ${format.name}, FREEZE ${freeze})`;
     return copyIn(this.session, statement, format.name, payloads);
   }
@@ -357,7 +365,6 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
 
   /** ANALYZE skips a table that the account does not own, without an error. */
   async refreshStatistics(table: TableName): Promise<void> {
-    await this.query(`ANALYZE (SKIP_LOCKED) ${qualified(table)}`);
-    await this.commit();
+    await this.session.commitAlone(`ANALYZE (SKIP_LOCKED) ${qualified(table)}`);
   }
 }

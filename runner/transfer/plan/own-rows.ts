@@ -1,3 +1,4 @@
+import { together } from '../../connection/index.js';
 import type { TableName, Target } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
 import type { SqlPlan } from '../../read/index.js';
@@ -71,7 +72,12 @@ export async function refuseOwnRows(context: Context, source: SqlPlan, table: Ta
   if (endpoint.engine !== target.endpoint.engine) return;
   if (!(set?.sharesServer ?? (await target.session.sees(session.tag)))) return;
 
-  const own = await withMembers(target, [table]);
+  const shown: TableName[] = [];
+  const [own, members] = await together(
+    target.session,
+    () => withMembers(target, [table]),
+    async () => source.table && withMembers(target, [source.table], shown),
+  );
   const sharedIn = (tables: Tables): TableName | undefined => [...tables].findLast(([id]) => own.has(id))?.[1];
   const failure = (shared: TableName, way: string): Failure =>
     new Failure(
@@ -80,10 +86,9 @@ export async function refuseOwnRows(context: Context, source: SqlPlan, table: Ta
       aboutTarget(table),
     );
   const { opening = '', from, closing = '' } = source.selection;
-  const shown = source.table
-    ? []
-    : await tablesBehind(target, `${opening} SELECT * FROM ${from} ${closing}`, session.defaultSchema);
-  const stored = source.table && sharedIn(await withMembers(target, [source.table], shown));
+  if (!source.table)
+    shown.push(...(await tablesBehind(target, `${opening} SELECT * FROM ${from} ${closing}`, session.defaultSchema)));
+  const stored = members && sharedIn(members);
   if (stored) throw failure(stored, 'Check --target and --targettable.');
 
   const behind = await allBehind(target, shown);

@@ -52,9 +52,10 @@ async function meetDrift(
   spec: TransferSpec,
   source: SourcePlan,
   table: TableName,
+  isThere: boolean,
 ): Promise<[SourcePlan, TargetTable | undefined]> {
   const { session } = context.target;
-  if (!(await targetExists(session, table, spec))) return [source, undefined];
+  if (!isThere) return [source, undefined];
   const existing = await session.describeTable(table);
   const drift = await findDrift(context, spec, { table, existing: existing.columns }, source);
   if (!drift) return [source, existing];
@@ -116,7 +117,10 @@ export async function planTable(
     write: { ...write, mapMethod: write.mapMethod ?? (byName ? 'Name' : undefined) },
   };
   checkChosenColumns(spec, found, table);
-  const [planned, existing] = await meetDrift(context, spec, found, table);
+  // Planning a source without SQL may have read whole files since the claim.
+  const known = given.kind === 'sql' ? claim.tableExists : undefined;
+  const isThere = await targetExists(context.target.session, table, spec, known);
+  const [planned, existing] = await meetDrift(context, spec, found, table, isThere);
   if (existing && write.types && !write.addColumns && run.tablesAtOnce === undefined) warnOfIdleTypes(context.log);
   // A key that may repeat in the source cannot become one that may not.
   const keysRepeat = speaksSql(context.source) && context.source.session.keysRepeat;

@@ -116,9 +116,14 @@ async function designPairs(
   return columns.map((from, i) => ({ from, to: created[i] }));
 }
 
-/** Whether the table exists. Fails if it does not, and is not to be created. */
-export async function targetExists(target: Target, table: TableName, { read, write }: TransferSpec): Promise<boolean> {
-  const exists = await hasTable(target, table);
+/** Whether the table exists, which is asked unless it is `known`. Fails if it does not, and is not to be created. */
+export async function targetExists(
+  target: Target,
+  table: TableName,
+  { read, write }: TransferSpec,
+  known?: boolean,
+): Promise<boolean> {
+  const exists = known ?? (await hasTable(target, table));
   if (exists || write.mode === 'Create') return exists;
   const way = write.mode === 'Merge' || read.watermark ? 'load it once with' : 'use';
   throw new Failure(

@@ -1,3 +1,4 @@
+import { together } from '../../connection/index.js';
 import type { Hazards, TableName, Target } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
 import { displayName } from '../../sql/index.js';
@@ -47,8 +48,12 @@ export function unsafeTruncate(
  * Keeps other writers out until the commit, and then checks the table again, since it may have changed during the load.
  */
 export async function lockForEmptying(session: Target, table: TableName): Promise<Hazards> {
-  if (session.hasTransactions) await session.lockOutWriters(table);
-  const hazards = await session.hazards(table);
+  // The server runs the statements in order, so it answers under the lock.
+  const [, hazards] = await together(
+    session,
+    async () => session.hasTransactions && session.lockOutWriters(table),
+    () => session.hazards(table),
+  );
   const failure = unsafeEmptying(table, hazards);
   if (failure) throw failure;
   return hazards;

@@ -1,7 +1,8 @@
+import { together } from '../../connection/index.js';
 import type { TableName } from '../../engines/api/index.js';
 import { Failure, messageOf } from '../../errors.js';
 import { failureFields, type Summary } from '../../log/index.js';
-import { displayName, requireSchema } from '../../sql/index.js';
+import { displayName, hasTable, requireSchema } from '../../sql/index.js';
 import { dropWork, findWork, isOpen, keyOf, openLedger, type StoredRun } from '../../state/index.js';
 import { aboutTarget } from '../failures.js';
 import type { Context, TargetClaim } from '../model.js';
@@ -26,12 +27,12 @@ export function unlockedClaim({ target: connected, spec, log, scope }: Context, 
   return { target, endpoint, dialect, ledger, spec, log, scope, openRuns: [] };
 }
 
+async function findWorkSchema({ spec: { write }, target }: Context, table: TableName): Promise<string> {
+  return write.workSchema ? requireSchema(target.session, write.workSchema, 'target') : table.schema;
+}
+
 async function startClaim(context: Context, table: TableName): Promise<TargetClaim> {
-  const { workSchema } = context.spec.write;
-  return unlockedClaim(
-    context,
-    workSchema ? await requireSchema(context.target.session, workSchema, 'target') : table.schema,
-  );
+  return unlockedClaim(context, await findWorkSchema(context, table));
 }
 
 /** Sorts the table's work tables into those of runs that may yet be published, and those of dead runs. */
@@ -57,10 +58,31 @@ async function dropLeftovers(claim: TargetClaim, tables: TableName[]): Promise<v
   );
 }
 
+/**
+ * Claims the table in one round trip. The server runs the questions in order, so they are answered under the lock. This
+ * gives nothing if another run has the lock, or if the work schema is spelled otherwise than it was typed.
+ */
+async function claimAtOnce(context: Context, table: TableName): Promise<TargetClaim | undefined> {
+  const claim = unlockedClaim(context, context.spec.write.workSchema || table.schema);
+  const { target, ledger } = claim;
+  const [isLocked, workSchema, { openRuns, dead }, tableExists] = await together(
+    target,
+    () => target.lock(keyOf(table), false, [table.schema, ledger.schema]),
+    () => findWorkSchema(context, table),
+    () => findEarlierWork(claim, table),
+    () => hasTable(target, table),
+  );
+  if (!isLocked || workSchema !== ledger.schema) return undefined;
+  await dropLeftovers(claim, dead);
+  return { ...claim, openRuns, tableExists };
+}
+
 /** Takes the run's lock on the table, and drops what dead runs left of it. A run that writes nothing does neither. */
 export async function claimTarget(context: Context, table: TableName): Promise<TargetClaim> {
-  const claim = await startClaim(context, table);
   const writes = context.spec.run.purpose === 'load';
+  const claimed = writes && context.target.session.pipelines && (await claimAtOnce(context, table));
+  if (claimed) return claimed;
+  const claim = await startClaim(context, table);
   if (writes) await takeLock(claim, table, keyOf(table));
   const { openRuns, dead } = await findEarlierWork(claim, table);
   if (writes) await dropLeftovers(claim, dead);

@@ -1,4 +1,4 @@
-import type { Spares } from '../../connection/index.js';
+import { type Spares, together } from '../../connection/index.js';
 import type { Use } from '../../engines/api/index.js';
 import { loadRoles } from '../../engines/index.js';
 import type { Log, Summary } from '../../log/index.js';
@@ -64,7 +64,12 @@ function attempt(
       openWritable(endpoints.target, scope, spares?.target),
     ]);
     const { found, named } = await findSource(source, spec.read);
-    const table = await locateTarget(target.session, named, spec);
+    const [table] = await together(
+      target.session,
+      () => locateTarget(target.session, named, spec),
+      // Several steps ask whether both sides are one server, and a target that pipelines keeps the answer.
+      async () => target.session.pipelines && speaksSql(source) && target.session.sees(source.session.tag),
+    );
     log.target = fullName(target.session, table);
     for (const { endpoint, session } of [source, target]) reportConnection(log, endpoint, session);
     Object.assign(tables, { source: named.label, target: displayName(table) });
