@@ -13,6 +13,7 @@ import { routes } from './routes.js';
 import { Tables } from './tables.js';
 import { tdsRaces } from './tds/race.js';
 import { measureAtScale, type Plan, raceRoute, timeTinyTransfer } from './transfers.js';
+import { countRoundTrips } from './trips.js';
 
 interface Options extends Plan {
   scale: number;
@@ -47,6 +48,7 @@ const PARTS: typeof TRANSFER_PARTS = {
   tds: async ({ rows, runs }) => console.log(await tdsRaces(rows, runs)),
   migrate: (options) => raceMigrations(tables, options),
   tables: ({ runs }) => raceTableCounts(tables, runs),
+  trips: () => countRoundTrips(tables),
   merge: ({ rows, runs }) => raceMerge(tables, rows, runs),
   rejects: ({ runs }) => raceRejects(tables, runs),
   backlog: ({ runs }) => raceBacklog(runs),

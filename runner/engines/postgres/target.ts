@@ -47,6 +47,9 @@ const OPEN_SNAPSHOTS = `SELECT pg_stat_clear_snapshot();
 const PORTABLE_BINARY =
   /^(smallint|integer|bigint|real|double precision|numeric|boolean|text|character|bytea|date|time|interval|uuid|jsonb?|inet|cidr|macaddr8?|bit|(int4|int8|num|ts|tstz|date)range)( varying|stamp)?(\([\d,]+\))?( with(out)? time zone)?(\[\])?$/;
 
+const isBuiltIn = (native: string): boolean =>
+  PORTABLE_BINARY.test(native) || /^(varchar|char|varbit|timestamptz)(\(\d+\))?$/.test(native);
+
 export class PostgresTarget extends PostgresCatalog implements TransactionalTarget {
   readonly hasTransactions = true;
   readonly transactionalDdl = true;
@@ -188,7 +191,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     const typed = await this.queryColumns(
       `SELECT ${natives.map((native) => `NULL::${native}`).join(', ')} WHERE false`,
     );
-    for (const [i, native] of natives.entries()) if (PORTABLE_BINARY.test(native)) byNative.set(native, typed[i]);
+    for (const [i, native] of natives.entries()) if (isBuiltIn(native)) byNative.set(native, typed[i]);
     return typed;
   }
 

@@ -1,0 +1,125 @@
+import { describe, expect, onTestFinished, test } from 'vitest';
+import {
+  type Database,
+  type Engine,
+  engines,
+  freshDatabase,
+  load,
+  mysql,
+  postgres,
+  rowferry,
+  startTransfer,
+  transfer,
+  transferArgs,
+} from '../support/index.js';
+import { asking, Proxy } from '../support/proxy.js';
+import { hasPgbouncer, startPgbouncer } from '../support/servers/pgbouncer.js';
+
+const TABLES = ['a', 'b', 'c'];
+const IN_TURN = { tables: '*', loadmode: 'Append', concurrency: 1, retries: 0 };
+const EMPTY = TABLES.map((table) => `CREATE TABLE ${table} (id INT PRIMARY KEY, note VARCHAR(40))`).join('; ');
+const FILLED = `${EMPTY}; ${TABLES.map((table) => `INSERT INTO ${table} VALUES (1, 'x'), (2, 'y')`).join('; ')}`;
+const WRITING_B = asking(/(COPY|INTO TABLE) \S*\.["`]b["`] .*(STDIN|CHARACTER SET)/);
+
+async function sides(engine: Engine, inTarget = 'SELECT 1'): Promise<[Database, Database]> {
+  return [await freshDatabase(engine, FILLED), await freshDatabase(engine, `${EMPTY}; ${inTarget}`)];
+}
+
+async function counts(database: Database): Promise<number[]> {
+  const found: number[] = [];
+  for (const table of TABLES) found.push(await database.count(table));
+  return found;
+}
+
+describe.each(engines)('the tables of a list on $name', (engine) => {
+  test('a table that the server refuses leaves nothing for the next one to commit', async () => {
+    const [source, target] = await sides(engine, "INSERT INTO b VALUES (2, 'old')");
+    const run = await transfer(source, target, IN_TURN);
+    expect(run.error).toMatch(/1 of 3 tables failed: b\./);
+    expect(await target.rows('SELECT * FROM b')).toEqual([['2', 'old']]);
+    expect(await counts(target)).toEqual([2, 1, 2]);
+  });
+
+  test('a connection that is closed while it is idle fails no table', async () => {
+    const [source, target] = await sides(engine);
+    const [from, to] = [await Proxy.before(source), await Proxy.before(target)];
+    const held = to.hold(asking(/COMMIT\0?$/));
+    const running = startTransfer(from, to, IN_TURN);
+    await held;
+    from.cut();
+    to.release();
+    (await running.done).expectExit(0);
+    expect(await counts(target)).toEqual([2, 2, 2]);
+  });
+
+  test('a connection that goes silent while it is idle fails no table', async () => {
+    const [source, target] = await sides(engine);
+    const [from, to] = [await Proxy.before(source), await Proxy.before(target)];
+    const held = to.hold(asking(/COMMIT\0?$/));
+    const running = startTransfer(from, to, { ...IN_TURN, stalltimeout: 4 });
+    await held;
+    const idle = [...from.links];
+    const silenced = from.hold((link) => idle.includes(link));
+    to.release();
+    await silenced;
+    (await running.done).expectExit(0);
+    expect(await counts(target)).toEqual([2, 2, 2]);
+  });
+
+  test("a loaded table's locks are free while the next one loads", async () => {
+    const [source, target] = await sides(engine);
+    const to = await Proxy.before(target);
+    const held = to.hold(WRITING_B);
+    const running = startTransfer(source, to, IN_TURN);
+    await held;
+    await source.run('ALTER TABLE a ADD CHECK (id > 0)');
+    await load(source, target, { sourcetable: 'a', loadmode: 'Truncate', publish: 'delete', locktimeout: 2 });
+    to.release();
+    (await running.done).expectExit(0);
+    expect(await counts(target)).toEqual([2, 2, 2]);
+  });
+
+  test('a migration goes on with the other tables when it may not read one', async () => {
+    const source = await freshDatabase(engine, FILLED);
+    const reader = await source.account({ a: 'SELECT', b: 'INSERT', c: 'SELECT' });
+    const target = await freshDatabase(engine);
+    const run = await rowferry(['migrate', ...transferArgs(reader, target, { logdir: 'none' })]);
+    expect(run.code).not.toBe(0);
+    expect(run.output).toMatch(/GRANT SELECT ON \S*b. TO/);
+    expect([await target.count('a'), await target.count('c')]).toEqual([2, 2]);
+  });
+});
+
+test.each([
+  {
+    engine: postgres,
+    triggers: [
+      `CREATE FUNCTION mark() RETURNS trigger LANGUAGE plpgsql AS
+        $$ BEGIN NEW.note = current_setting('test.mark', true); PERFORM set_config('test.mark', 'set', false); RETURN NEW; END $$`,
+      ...TABLES.map((table) => `CREATE TRIGGER mark BEFORE INSERT ON ${table} FOR EACH ROW EXECUTE FUNCTION mark()`),
+    ],
+  },
+  {
+    engine: mysql,
+    triggers: TABLES.map(
+      (table) =>
+        `CREATE TRIGGER mark_${table} BEFORE INSERT ON ${table} FOR EACH ROW SET NEW.note = @mark, @mark = 'set'`,
+    ),
+  },
+])('what a trigger sets in its session is gone for the next table, on $engine.name', async ({ engine, triggers }) => {
+  const [source, target] = await sides(engine, triggers.join('; '));
+  await load(source, target, IN_TURN);
+  for (const table of TABLES)
+    expect(await target.column(`SELECT note FROM ${table} ORDER BY id`)).toEqual([null, 'set']);
+});
+
+test.skipIf(!hasPgbouncer)('a list goes through PgBouncer in transaction mode, and leaves no lock', async () => {
+  const [source, target] = await sides(postgres);
+  const [from, to] = [await startPgbouncer(source.url, 2), await startPgbouncer(target.url, 1)];
+  for (const pool of [from, to]) onTestFinished(pool.stop);
+  for (const loadmode of ['Append', 'Truncate']) await load(from, to, { ...IN_TURN, loadmode, concurrency: 2 });
+  expect(await counts(target)).toEqual([2, 2, 2]);
+  const here = 'database = (SELECT oid FROM pg_database WHERE datname = current_database())';
+  for (const side of [source, target])
+    expect(await side.count(`pg_locks WHERE locktype = 'advisory' AND ${here}`)).toBe(0);
+});
