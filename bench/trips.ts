@@ -15,7 +15,7 @@ export async function countRoundTrips(tables: Tables): Promise<void> {
         for (const workload of WORKLOADS) {
           const { trips, connections } = await trafficPerTable(source, target, workload, COUNT);
           const goal = verdict(`at most ${GOAL}`, trips <= GOAL);
-          lines.push([name, workload, trips.toFixed(1), connections.toFixed(1), goal]);
+          lines.push([name, workload, trips.toFixed(2), connections.toFixed(1), goal]);
         }
       }),
     );

@@ -65,7 +65,7 @@ export interface Link {
 }
 
 /** How a session leaves its connection to a later one. */
-export interface Reuse extends Pick<Spare, 'reopen'> {
+interface Reuse extends Pick<Spare, 'reopen'> {
   spares: Spares;
   /** Ends the session's transaction, and releases its locks. */
   release(): Promise<void>;
