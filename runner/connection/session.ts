@@ -67,18 +67,20 @@ export interface Link {
 /** How a session leaves its connection to a later one. */
 interface Reuse extends Pick<Spare, 'reopen'> {
   spares: Spares;
-  /** Ends the session's transaction, and releases its locks. */
+  /** Ends the session's transaction, and clears all that it or the user's own code has left in the connection. */
   release(): Promise<void>;
 }
 
 /** Whether the work succeeded, and did so before a server that is alive would have answered. */
 function succeedsSoon(work: Promise<unknown>): Promise<boolean> {
-  const late = new Promise<boolean>((resolve) => setTimeout(resolve, REAP_MS, false).unref());
+  // If the socket has closed, this timer may be all that keeps the process alive.
+  let timer: NodeJS.Timeout;
+  const late = new Promise<boolean>((resolve) => (timer = setTimeout(resolve, REAP_MS, false)));
   const ended = work.then(
     () => true,
     () => false,
   );
-  return Promise.race([ended, late]);
+  return Promise.race([ended, late]).finally(() => clearTimeout(timer));
 }
 
 /** One connection: it ends when its run is aborted, and never waits for ever on a silent peer. */
@@ -134,11 +136,6 @@ export abstract class Session {
     this.#run = run;
     run.signal.addEventListener('abort', this.#onAbort);
     if (run.signal.aborted) this.#onAbort();
-  }
-
-  /** The user's own code may leave settings or variables in the session, so no later one is to get its connection. */
-  forbidReuse(): void {
-    this.reuse = undefined;
   }
 
   async query(sql: string): Promise<Rows> {

@@ -5,7 +5,7 @@ interface Movable {
   moveTo(run: AbortController): void;
 }
 
-/** A connection whose session has closed. It has no transaction and no locks. */
+/** A connection whose session has closed. It has no transaction, no locks and no variables. */
 export interface Spare {
   /** Starts a new session on the connection, with a tag and settings of its own. */
   reopen(endpoint: Endpoint, run: AbortController): Promise<Movable>;

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import {
-  type Database,
+  Database,
   type Engine,
   engines,
   freshDatabase,
@@ -66,6 +66,19 @@ describe.each(engines)('the tables of a list on $name', (engine) => {
     expect(await counts(target)).toEqual([2, 2, 2]);
   });
 
+  test('a network that fails while a connection is handed on fails no table', async () => {
+    const [source, target] = await sides(engine);
+    const [from, to] = [await Proxy.before(source), await Proxy.before(target)];
+    // eslint-disable-next-line no-control-regex -- MySQL's command to reset a connection is this one byte.
+    const held = to.hold(asking(/DISCARD TEMP|\x01\0\0\0\x1f$/));
+    const running = startTransfer(from, to, IN_TURN);
+    await held;
+    for (const proxy of [from, to]) proxy.cut();
+    to.release();
+    (await running.done).expectExit(0);
+    expect(await counts(target)).toEqual([2, 2, 2]);
+  });
+
   test("a loaded table's locks are free while the next one loads", async () => {
     const [source, target] = await sides(engine);
     const to = await Proxy.before(target);
@@ -111,6 +124,39 @@ test.each([
   await load(source, target, IN_TURN);
   for (const table of TABLES)
     expect(await target.column(`SELECT note FROM ${table} ORDER BY id`)).toEqual([null, 'set']);
+});
+
+test("a variable that a MariaDB filter's function counts in starts anew for each table", async () => {
+  const [source, target] = await sides(mysql);
+  await source.run('CREATE FUNCTION nth() RETURNS INT NO SQL RETURN @n := COALESCE(@n, 0) + 1');
+  await load(source, target, { ...IN_TURN, where: 'nth() <= 2' });
+  expect(await counts(target)).toEqual([2, 2, 2]);
+});
+
+test("what MariaDB's init_connect sets holds for each table", async () => {
+  const server = await mysql.startServer({ settings: mysql.testSettings });
+  onTestFinished(() => server.stop());
+  const source = await Database.create(mysql, server.url);
+  onTestFinished(() => source.drop());
+  await source.run(`${FILLED}; SET GLOBAL init_connect = 'SET @tenant = 2'`);
+  const reader = await source.account({ [`${source.name}.*`]: 'SELECT' });
+  const target = await freshDatabase(mysql, EMPTY);
+  await load(reader, target, { ...IN_TURN, where: 'id = @tenant' });
+  expect(await counts(target)).toEqual([1, 1, 1]);
+});
+
+test("a temporary table and a lock that a PostgreSQL default's function leaves are gone for the next table", async () => {
+  const [source, target] = await sides(
+    postgres,
+    `CREATE FUNCTION locks_held() RETURNS int LANGUAGE plpgsql AS $$ BEGIN
+       CREATE TEMP TABLE IF NOT EXISTS seen (n int); INSERT INTO seen VALUES (1);
+       PERFORM pg_advisory_lock(7, txid_current()::int);
+       RETURN (SELECT count(*) FROM seen) * 10 + (SELECT count(*) FROM pg_locks WHERE classid = 7 AND pid = pg_backend_pid());
+     END $$; ${TABLES.map((table) => `ALTER TABLE ${table} ADD held int DEFAULT locks_held()`).join('; ')}`,
+  );
+  await load(source, target, { ...IN_TURN, mapmethod: 'Name' });
+  for (const table of TABLES)
+    expect(await target.column(`SELECT held FROM ${table} ORDER BY id`)).toEqual(['11', '21']);
 });
 
 test.skipIf(!hasPgbouncer)('a list goes through PgBouncer in transaction mode, and leaves no lock', async () => {

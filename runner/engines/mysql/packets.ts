@@ -12,6 +12,12 @@ export const WANTS_FILE = 0xfb;
 export const END_OF_ROWS = 0xfe;
 export const ERROR = 0xff;
 
+/**
+ * The server closes the connection after these errors: a shutdown, a kill, a packet that is too large, or a network
+ * error.
+ */
+export const FATAL_CODES = [1053, 1152, 1153, 1156, 1158, 1159, 1160, 1161, 1927, 4031];
+
 export const COM_QUERY = 0x03;
 export const COM_STMT_EXECUTE = 0x17;
 

@@ -3,8 +3,9 @@ import type { Rows } from '../../codec/index.js';
 import type { Outcome, Result, Wire } from '../../connection/index.js';
 import {
   COM_QUERY,
-  ERROR,
   END_OF_ROWS,
+  ERROR,
+  FATAL_CODES,
   FULL_PACKET,
   HEADER,
   lengthSize,
@@ -17,6 +18,7 @@ import {
 
 const COM_STMT_PREPARE = 0x16;
 const COM_STMT_CLOSE = 0x19;
+const COM_RESET_CONNECTION = 0x1f;
 const NULL = 0xfb;
 /** A row may start with the byte that ends a result, but only a row of 16 MB or more. */
 const LONGEST_END = 8;
@@ -113,6 +115,9 @@ export async function pipeline(wire: Wire, commands: Command[]): Promise<Outcome
       outcomes.push({ status: 'fulfilled', value: await (checkOnly ? replies.ofPrepare() : replies.ofQuery()) });
     } catch (reason) {
       if (!(reason instanceof ServerError)) throw reason;
+      // No more replies will come, so this is the answer to the rest.
+      if (FATAL_CODES.includes(reason.errno))
+        return commands.map((_, i) => outcomes[i] ?? { status: 'rejected', reason });
       outcomes.push({ status: 'rejected', reason });
     }
   }
@@ -121,4 +126,15 @@ export async function pipeline(wire: Wire, commands: Command[]): Promise<Outcome
   if (closings.length > 0) await wire.send(Buffer.concat(closings));
   wire.giveBack();
   return outcomes;
+}
+
+/**
+ * Rolls back, and clears the session's variables, settings, temporary tables and named locks. The driver's own reset
+ * would go on to adopt the server's default character set.
+ */
+export async function resetConnection(wire: Wire): Promise<Result> {
+  await wire.send(packetOf(COM_RESET_CONNECTION, Buffer.alloc(0)));
+  const result = await new Replies(wire).ofQuery();
+  wire.giveBack();
+  return result;
 }

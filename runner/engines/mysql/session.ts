@@ -2,7 +2,6 @@ import { userInfo } from 'node:os';
 import mysql from 'mysql2';
 import type { Rows } from '../../codec/index.js';
 import {
-  askEach,
   connect,
   type Connector,
   type Endpoint,
@@ -20,17 +19,13 @@ import {
 import { isRefusal, type ServerRefusal } from '../../errors.js';
 import type { ScriptResult } from '../api/index.js';
 import { greetsAsMariaDb, openSocket, prepare, socketOf, type Statement } from './driver-hook.js';
-import { type Command, fitsOnePacket, pipeline, textOf } from './pipeline.js';
+import { FATAL_CODES } from './packets.js';
+import { type Command, fitsOnePacket, pipeline, resetConnection, textOf } from './pipeline.js';
 
 export const LOCK_WAIT_TIMEOUT = '1205';
 export const DEADLOCK = '1213';
 export const ACCESS_DENIED = ['1044', '1142', '1143', '1227'];
 
-/**
- * The server closes the connection after these errors: a shutdown, a kill, a packet that is too large, or a network
- * error.
- */
-const FATAL_CODES = [1053, 1152, 1153, 1156, 1158, 1159, 1160, 1161, 1927, 4031];
 const LONGEST_TIMEOUT = 2_147_483;
 const WAITING_FOR_CLIENT = "'Reading from net', 'Writing to net', 'Receiving from client', 'Sending to client'";
 
@@ -140,6 +135,7 @@ export class MysqlSession extends Session {
   readonly pipelines: boolean;
   /** The server's collations cannot change while it runs, so they stay with the connection. */
   collations: Set<string> | undefined;
+  #hasInitConnect = false;
   readonly #rounds = new Rounds((requests: Request[]) => this.#exchange(requests));
 
   private constructor(
@@ -163,21 +159,23 @@ export class MysqlSession extends Session {
     return session.#leaveTo(spares);
   }
 
-  /** Named locks and settings outlive a transaction. So the locks are released, and the next session sets everything. */
   #leaveTo(spares: Spares | undefined): MysqlSession {
-    this.reuse = spares && {
+    // A reset undoes what the server's init_connect has set, and does not run it again.
+    if (!spares || this.#hasInitConnect) return this;
+    this.reuse = {
       spares,
       release: async () => {
-        await askEach(this, ['ROLLBACK', 'DO RELEASE_ALL_LOCKS()'], (sql) => this.send(sql));
+        await this.#rounds.ask({ byDriver: () => resetConnection(this.#unwatchedWire()) });
       },
       reopen: async (endpoint, run) => {
         const next = new MysqlSession(this.connection.off('error', this.onError), endpoint, run, false);
         next.isMariaDb = this.isMariaDb;
         next.collations = this.collations;
+        // The names that identify the session must come in the character set that is configured.
         await together(
           next,
-          () => next.#identify(),
           () => next.#configure(),
+          () => next.#identify(),
         );
         return next.#leaveTo(spares);
       },
@@ -191,8 +189,8 @@ export class MysqlSession extends Session {
   }
 
   async #identify(): Promise<void> {
-    const [[version, database, user, localInfile, maxPacket]] = await this.query(`
-      SELECT VERSION(), DATABASE(), CURRENT_USER(), @@local_infile, @@max_allowed_packet,
+    const [[version, database, user, localInfile, maxPacket, initConnect]] = await this.query(`
+      SELECT VERSION(), DATABASE(), CURRENT_USER(), @@local_infile, @@max_allowed_packet, @@init_connect,
         GET_LOCK('rowferry-session-${this.tag}', 0) LIMIT 1`);
     this.version = version!;
     this.isMariaDb = version!.includes('MariaDB');
@@ -200,6 +198,7 @@ export class MysqlSession extends Session {
     this.account = user!.replace(/^(.*)@(.*)$/, "'$1'@'$2'");
     this.allowsLocalInfile = localInfile === '1';
     this.maxPacket = Number(maxPacket);
+    this.#hasInitConnect = Boolean(initConnect);
   }
 
   async #configure(): Promise<void> {
@@ -347,14 +346,18 @@ export class MysqlSession extends Session {
         commands.push(command);
       }
       const socket = socketOf(this.connection);
-      // Each request is watched for a stall by its own caller.
       const step =
         commands.length > 1 && !isBorrowed(socket)
-          ? pipeline(new Wire(socket, (waiting) => waiting), commands)
+          ? pipeline(this.#unwatchedWire(), commands)
           : Promise.allSettled([requests[outcomes.length].byDriver()]);
       for (const outcome of await step) outcomes.push(outcome);
     }
     return outcomes;
+  }
+
+  /** Each request is watched for a stall by its own caller. */
+  #unwatchedWire(): Wire {
+    return new Wire(socketOf(this.connection), (waiting) => waiting);
   }
 
   #sendAlone(sql: string): Promise<Result> {

@@ -33,8 +33,6 @@ export class MysqlSource extends MysqlCatalog implements Source {
       () => this.tableDetails(table),
       () => this.#maySelect('*', table),
     );
-    // A view may call a function, which may set variables.
-    if (kind === 'VIEW') this.session.forbidReuse();
     const primaryKey = indexes.find(({ name }) => name === 'PRIMARY')?.columns ?? [];
     const hidesColumns = !showsAll && (await hasHiddenColumns(columns, quote, (list) => this.#maySelect(list, table)));
     return { columns, primaryKey, estimatedRows, estimatedBytes, hidesColumns, isView: kind === 'VIEW' };
@@ -51,8 +49,6 @@ export class MysqlSource extends MysqlCatalog implements Source {
   }
 
   checkQuery(select: string): Promise<void> {
-    // A user variable keeps its value until the connection ends.
-    if (select.includes('@')) this.session.forbidReuse();
     return this.session.check(select);
   }
 

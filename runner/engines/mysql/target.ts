@@ -88,7 +88,6 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
           WHERE ${isTable(table, 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')}`),
       () => this.session.queryIfAllowed(`SELECT 1 FROM ${qualified(table)} LIMIT 1${lock}`),
     );
-    if (triggers.length > 0) this.session.forbidReuse();
     const fired = (event: string): string[] =>
       triggers.filter(([on]) => on === event).map(([, name]) => `trigger ${name}`);
     return {

@@ -8,6 +8,11 @@ export function socketOf(client: Client): Socket {
   return client.connection.stream as Socket;
 }
 
+/** The process that the server named at the login. A pooler makes one up. */
+export function processIdOf(client: Client): number {
+  return (client as Client & { processID: number }).processID;
+}
+
 /**
  * The driver's parser throws from the socket's listener on a message that it does not know, such as a request for a
  * Kerberos login. This makes that an error of the connection, where it would otherwise end the process.

@@ -17,7 +17,8 @@ import { displayName, OWN_PREFIX } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
 import type { ScriptResult } from '../api/index.js';
 import { connectorFor, type Purpose } from './connect.js';
-import { socketOf } from './driver-hook.js';
+import { processIdOf, socketOf } from './driver-hook.js';
+import { RESET, resetSuffices } from './reset.js';
 import { byteEncoding } from './sql-ascii.js';
 import { literal } from './sql.js';
 
@@ -88,22 +89,28 @@ export class PostgresSession extends Session {
     return new PostgresSession(await connect(connector, endpoint, run.signal), endpoint, run, false).#open(spares);
   }
 
-  /** The session's settings and locks all end with its transaction. */
   async #open(spares: Spares | undefined): Promise<PostgresSession> {
-    await this.begin();
-    this.reuse = spares && {
+    if (!spares) await this.begin();
+    else if ((await this.queryInTransaction(resetSuffices(processIdOf(this.client))))[0][0] === 't')
+      this.#leaveTo(spares);
+    return this;
+  }
+
+  #leaveTo(spares: Spares): void {
+    this.reuse = {
       spares,
       release: async () => {
-        if (this.#inTransaction || this.#beginning) await this.send('ROLLBACK');
+        await this.send(this.#inTransaction || this.#beginning ? `ROLLBACK; ${RESET}` : RESET);
         this.#inTransaction = false;
       },
-      reopen: (endpoint, run) => {
+      reopen: async (endpoint, run) => {
         const next = new PostgresSession(this.client.off('error', this.onError), endpoint, run, false);
         next.builtIn = this.builtIn;
-        return next.#open(spares);
+        await next.begin();
+        next.#leaveTo(spares);
+        return next;
       },
     };
-    return this;
   }
 
   /**

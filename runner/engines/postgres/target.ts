@@ -121,11 +121,9 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
       UNION SELECT 'published', pubname FROM pg_publication JOIN pg_publication_tables USING (pubname), pg_class c
       WHERE pubdelete AND (schemaname, tablename) = (${literal(table.schema)}, ${literal(table.name)}) AND c.oid = ${oidOf(table)}
         AND (relreplident = 'n' OR relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary))
-      UNION SELECT 'triggered', '' FROM pg_trigger WHERE tgrelid IN (TABLE family) AND NOT tgisinternal
       UNION SELECT 'readable', '' WHERE has_any_column_privilege(${oidOf(table)}, 'SELECT') ORDER BY 2`),
     );
     const named = (kind: string): string[] => found.filter((row) => row[0] === kind).map((row) => row[1]);
-    if (named('triggered').length > 0) this.session.forbidReuse();
     const isEmpty =
       named('readable').length > 0 && (await this.query(`SELECT FROM ${qualified(table)} LIMIT 1`)).length === 0;
     return {
