@@ -5,9 +5,9 @@ import type { Server } from '../support/servers/sandbox.js';
 
 /** The round trips for each further table. Lower a figure when a change saves one. */
 const MOST_TRIPS: Record<string, Record<Workload, number>> = {
-  'postgres to postgres': { Truncate: 39, Append: 18, Create: 20, migrate: 18 },
+  'postgres to postgres': { Truncate: 38, Append: 18, Create: 20, migrate: 18 },
   'postgres to mysql': { Truncate: 43, Append: 19, Create: 23, migrate: 17 },
-  'mysql to postgres': { Truncate: 40, Append: 19, Create: 21, migrate: 19 },
+  'mysql to postgres': { Truncate: 39, Append: 19, Create: 21, migrate: 19 },
   'mysql to mysql': { Truncate: 45, Append: 21, Create: 25, migrate: 19 },
 };
 
