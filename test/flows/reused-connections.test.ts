@@ -159,6 +159,14 @@ test("a temporary table and a lock that a PostgreSQL default's function leaves a
     expect(await target.column(`SELECT held FROM ${table} ORDER BY id`)).toEqual(['11', '21']);
 });
 
+test('a list is read from a PostgreSQL database that hides its functions', async () => {
+  const [source, target] = await sides(postgres);
+  const reader = await source.account({ 'ALL TABLES IN SCHEMA public': 'SELECT' });
+  await source.run('REVOKE SELECT ON pg_proc FROM PUBLIC');
+  await load(reader, target, IN_TURN);
+  expect(await counts(target)).toEqual([2, 2, 2]);
+});
+
 test.skipIf(!hasPgbouncer)('a list goes through PgBouncer in transaction mode, and leaves no lock', async () => {
   const [source, target] = await sides(postgres);
   const [from, to] = [await startPgbouncer(source.url, 2), await startPgbouncer(target.url, 1)];

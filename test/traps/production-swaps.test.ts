@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { until, untilRunning } from '../support/activity.js';
 import { freshDatabase, load, postgres } from '../support/index.js';
 import { asking } from '../support/proxy.js';
-import { contents, Scene, TINY, TWO_READERS, workTables } from '../support/scene.js';
+import { contents, QUEUED_CHUNKS, Scene, TINY, TWO_READERS, workTables } from '../support/scene.js';
 import { definition } from './definitions.js';
 
 /* What applications and other roles see of a PostgreSQL table with grants, sequences and policies, around a swap. */
@@ -196,6 +196,23 @@ test.for(COUNTERS)(
     expect(await workTables(scene.target)).toHaveLength(1);
   },
 );
+
+test('a killed load of a table with a grant and an identity is resumed, and swaps', async () => {
+  const scene = await Scene.set({ ...SETUP, flags: { ...QUEUED_CHUNKS, runid: 'night', resumable: true } });
+  await scene.target.run(`${IDENTITY}; GRANT SELECT ON items TO PUBLIC`);
+  const before = await definition(scene.target);
+  const { proxy, running } = await scene.startHeld('source');
+  running.kill('SIGKILL');
+  await running.done;
+  proxy.cut();
+  await scene.expectNoSessions();
+  await scene.expectOldRows();
+  expect(routeOf(await scene.run(0))).toBe('swap');
+  await scene.expectNewRows();
+  expect(await definition(scene.target)).toEqual(before);
+  expect(await scene.target.value(NEXT_ID)).toBe('10001');
+  await scene.expectNoLeftovers();
+});
 
 test('the table and its key stay in their tablespaces', async () => {
   const scene = await Scene.set({ ...SETUP, ...TINY });

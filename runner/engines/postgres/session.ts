@@ -12,7 +12,7 @@ import {
   together,
   type Wire,
 } from '../../connection/index.js';
-import { isRefusal, type RefusalCode, type ServerRefusal, type Subject } from '../../errors.js';
+import { isRefusal, type RefusalCode, type ServerRefusal, type Subject, unlessRefused } from '../../errors.js';
 import { displayName, OWN_PREFIX } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
 import type { ScriptResult } from '../api/index.js';
@@ -90,9 +90,11 @@ export class PostgresSession extends Session {
   }
 
   async #open(spares: Spares | undefined): Promise<PostgresSession> {
-    if (!spares) await this.begin();
-    else if ((await this.queryInTransaction(resetSuffices(processIdOf(this.client))))[0][0] === 't')
-      this.#leaveTo(spares);
+    await this.begin();
+    if (!spares) return this;
+    // A database may hide its functions from the account.
+    const asking = this.withSavepoint(() => this.value(resetSuffices(processIdOf(this.client))));
+    if ((await unlessRefused(asking)) === 't') this.#leaveTo(spares);
     return this;
   }
 
