@@ -5,7 +5,7 @@ import type { Column } from '../../types/index.js';
 import type { Catalog, Makeup, TableName } from '../api/index.js';
 import type { PostgresSession } from './session.js';
 import { withByteEncoding } from './sql-ascii.js';
-import { literal, oidOf } from './sql.js';
+import { FIRST_USER_OID, literal, oidOf } from './sql.js';
 import { neutralType } from './types.js';
 
 export interface TypedName {
@@ -13,8 +13,6 @@ export interface TypedName {
   oid: number | string;
   typmod: number | string;
 }
-
-const FIRST_USER_OID = 16_384;
 
 /** The sequence behind attribute `a`, whether it is an identity or has `nextval` as its default. */
 export const SEQUENCE_OF_ATTRIBUTE = `coalesce(

@@ -1,7 +1,7 @@
 import { unlessRefused } from '../../errors.js';
 import type { TableName } from '../api/index.js';
 import type { PostgresSession } from './session.js';
-import { oidOf } from './sql.js';
+import { FIRST_USER_OID, oidOf } from './sql.js';
 
 /* Finds what refers to a table by its name or OID without an entry in `pg_depend`, and would be broken by a swap. */
 
@@ -31,7 +31,7 @@ const HOLDERS = `WITH RECURSIVE holder(type, base, is_array) AS (
     CASE WHEN relkind <> 'c' THEN has_schema_privilege(relnamespace, 'USAGE') AND has_column_privilege(c.oid, attnum, 'SELECT')
       AND NOT row_security_active(c.oid) AND relpages::bigint * 8192 <= ${MOST_BYTES_SEARCHED} END
   FROM holder JOIN pg_attribute ON atttypid = type JOIN pg_class c ON c.oid = attrelid
-  WHERE attrelid >= 16384 AND attnum > 0 AND relpersistence <> 't' AND (relkind IN ('r', 'm') AND relispopulated
+  WHERE attrelid >= ${FIRST_USER_OID} AND attnum > 0 AND relpersistence <> 't' AND (relkind IN ('r', 'm') AND relispopulated
     OR relkind = 'c' AND EXISTS (SELECT FROM pg_type t JOIN pg_depend ON refobjid IN (t.oid, typarray)
       WHERE t.oid = reltype AND refclassid = 'pg_type'::regclass AND classid = 'pg_class'::regclass AND objsubid > 0))
   ORDER BY c.oid, attnum`;

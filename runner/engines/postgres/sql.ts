@@ -43,3 +43,6 @@ export const dialect: Dialect = {
   day: { of: (expression) => `to_char(${expression}, 'YYYY-MM-DD')`, literal },
   stateTypes: { instant: 'timestamptz', text: 'text', bigint: 'bigint' },
 };
+
+/** Lower OIDs belong to the objects that come with the server. */
+export const FIRST_USER_OID = 16_384;
