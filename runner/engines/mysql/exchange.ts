@@ -1,5 +1,5 @@
 import type { ByteSink } from '../../batch/index.js';
-import { ERROR, FULL_PACKET, HEADER, lengthSize, OK, PacketReader, readLength } from './packets.js';
+import { ERROR, FULL_PACKET, HEADER, lengthSize, OK, PacketReader, readLength, ServerError } from './packets.js';
 import type { MysqlSession } from './session.js';
 
 /** The exchange of packets for one command, on the socket that is borrowed from the driver. */
@@ -24,11 +24,8 @@ export class Exchange extends PacketReader {
     const message = await this.receiveAny();
     if (message.bytes[0] !== ERROR) return message;
     this.wire.giveBack();
-    const said = message
-      .written()
-      .toString('utf8', 3)
-      .replace(/^#.{5}/, '');
-    throw this.session.explain(message.view.getUint16(1, true), said) ?? this.session.lost(new Error(said));
+    const error = new ServerError(message.written());
+    throw this.session.explain(error.errno, error.message) ?? this.session.lost(error);
   }
 
   /** Reads the OK packet that ends a statement without rows. */

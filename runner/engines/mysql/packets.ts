@@ -34,6 +34,16 @@ export function readLength(bytes: Buffer, at: number): number {
   return bytes[at] < 0xfb ? bytes[at] : bytes.readUIntLE(at + 1, Math.min(lengthSize(bytes[at]) - 1, 6));
 }
 
+/** An error packet, with the fields that the driver gives its own errors. */
+export class ServerError extends Error {
+  readonly errno: number;
+
+  constructor(bytes: Buffer) {
+    super(bytes.toString('utf8', 3).replace(/^#.{5}/, ''));
+    this.errno = bytes.readUInt16LE(1);
+  }
+}
+
 /** Reads the server's packets from the socket that is borrowed from the driver. */
 export class PacketReader {
   /** The number of the packet that follows the last one sent or received. */

@@ -12,6 +12,7 @@ import {
   OK,
   PacketReader,
   readLength,
+  ServerError,
 } from './packets.js';
 
 /* The driver waits for each reply before it sends the next command. This sends several at once, on its socket. */
@@ -53,16 +54,6 @@ function rowOf(bytes: Buffer): Rows[number] {
     at = end;
   }
   return row;
-}
-
-/** An error packet, with the fields that the driver gives its own errors. */
-class ServerError extends Error {
-  readonly errno: number;
-
-  constructor(bytes: Buffer) {
-    super(bytes.toString('utf8', 3).replace(/^#.{5}/, ''));
-    this.errno = bytes.readUInt16LE(1);
-  }
 }
 
 class Replies extends PacketReader {

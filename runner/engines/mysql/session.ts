@@ -1,9 +1,7 @@
-import { userInfo } from 'node:os';
-import mysql from 'mysql2';
+import type mysql from 'mysql2';
 import type { Rows } from '../../codec/index.js';
 import {
   connect,
-  type Connector,
   type Endpoint,
   isBorrowed,
   type Outcome,
@@ -12,15 +10,14 @@ import {
   Session,
   type Spares,
   together,
-  verifies,
-  wayToTls,
   Wire,
 } from '../../connection/index.js';
 import { isRefusal, type ServerRefusal } from '../../errors.js';
 import type { ScriptResult } from '../api/index.js';
-import { greetsAsMariaDb, openSocket, prepare, socketOf, type Statement } from './driver-hook.js';
+import { connector, serverCode } from './connect.js';
+import { greetsAsMariaDb, prepare, socketOf, type Statement } from './driver-hook.js';
 import { FATAL_CODES } from './packets.js';
-import { type Command, fitsOnePacket, pipeline, resetConnection, textOf } from './pipeline.js';
+import { type Command, fitsOnePacket, pipeline, resetConnection } from './pipeline.js';
 
 export const LOCK_WAIT_TIMEOUT = '1205';
 export const DEADLOCK = '1213';
@@ -36,82 +33,6 @@ const TARGET_SQL_MODE = "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_
  */
 const USERS_SQL_MODE = `CONCAT(REGEXP_REPLACE(CONCAT(@@sql_mode, ','),
   '(PAD_CHAR_TO_FULL_LENGTH|NO_ZERO_DATE|NO_ZERO_IN_DATE|TRADITIONAL),|^,', ''), 'ALLOW_INVALID_DATES')`;
-
-function serverCode(error: unknown): number | undefined {
-  const { errno } = error as { errno?: unknown };
-  return typeof errno === 'number' && errno > 0 ? errno : undefined;
-}
-
-class UnsupportedLogin extends Error {}
-
-/** For an unsupported login plugin, the driver's message gives advice to programmers, so it is replaced. */
-function rewordLoginError(error: Error): Error {
-  const plugin = /authentication using (?:unknown plugin )?(\w+)/.exec(error.message)?.[1];
-  return plugin
-    ? new UnsupportedLogin(`the server asks for a login by ${plugin}, which rowferry does not support`)
-    : error;
-}
-
-const connector: Connector<mysql.Connection> = {
-  attempt({ host, port, user = userInfo().username, password, database, runsScripts, tls, extras }, encrypted) {
-    const { mode, ca, cert, key, passphrase } = tls;
-    const ssl = {
-      ca,
-      cert,
-      key,
-      passphrase,
-      rejectUnauthorized: verifies(tls),
-      verifyIdentity: mode === 'verify',
-      minVersion: extras.sslminprotocolversion,
-    };
-    const socket = openSocket(host, port);
-    const connection = mysql.createConnection({
-      stream: socket,
-      ...(host.startsWith('/') ? { socketPath: host } : { host, port }),
-      user,
-      password,
-      database,
-      ssl: encrypted && !host.startsWith('/') ? ssl : undefined,
-      charset: 'utf8mb4',
-      // The first two capabilities would change the format of the packets that rowferry builds and reads itself.
-      flags: [
-        '-CLIENT_QUERY_ATTRIBUTES',
-        '-SESSION_TRACK',
-        '-IGNORE_SPACE',
-        '-FOUND_ROWS',
-        ...(runsScripts ? ['-LOCAL_FILES'] : []),
-      ],
-      multipleStatements: runsScripts,
-      connectTimeout: 0,
-      connectAttributes: { program_name: 'rowferry' },
-      rowsAsArray: true,
-      disableEval: true,
-      typeCast: (field) => textOf(field.buffer()),
-    });
-    const connected = new Promise<mysql.Connection>((resolve, reject) => {
-      connection
-        .on('error', (error: Error) => reject(rewordLoginError(error)))
-        .on('connect', () => resolve(connection));
-    });
-    return { connected, cancel: () => socket.destroy() };
-  },
-  classify(error) {
-    if ((error as { code?: string }).code === 'HANDSHAKE_NO_SSL_SUPPORT') return 'no-tls';
-    if (error instanceof UnsupportedLogin) return 'refused';
-    const code = serverCode(error);
-    if (code === undefined) return undefined;
-    return code === 1045 || code === 1698 ? 'login' : code === 1044 || code === 1049 ? 'database' : 'refused';
-  },
-  advise(error, endpoint) {
-    if (error instanceof UnsupportedLogin)
-      return 'Use an account with caching_sha2_password, mysql_native_password or a socket login.';
-    const code = serverCode(error);
-    if (code === 1130) return "Have an account made for this machine's address, as in CREATE USER 'name'@'%'.";
-    return code === 3159
-      ? `The server takes only encrypted connections. Use ${wayToTls(endpoint, 'verify')}.`
-      : undefined;
-  },
-};
 
 export function holderOf(tag: string): string {
   return `IS_USED_LOCK('rowferry-session-${tag}')`;
