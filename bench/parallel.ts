@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { mysql, postgres } from '../test/support/engines/index.js';
-import { capBandwidth } from './capped-proxy.js';
+import { overLink } from './capped-proxy.js';
 import { rowferryCommand } from './contenders.js';
 import { type Load, loads } from './loads.js';
 import { time } from './measure.js';
@@ -33,7 +33,9 @@ async function raceStreams(tables: Tables, route: Route, load: Load, runs: numbe
     once: degree === 1,
     run: (scratch) =>
       targets.measure(async (target) => {
-        const links = [source.database, target].map(({ url }) => capBandwidth(url, MEGABYTES_PER_SECOND * 1e6));
+        const links = [source.database, target].map(({ url }) =>
+          overLink(url, { bytesPerSecond: MEGABYTES_PER_SECOND * 1e6, roundTripMs: 0 }),
+        );
         const [from, to] = await Promise.all(links);
         const command = rowferryCommand('transfer', { source: from, target: to }, ...flagsOf(load, degree));
         return time(command, scratch).finally(() => [from, to].forEach((link) => link.close()));
