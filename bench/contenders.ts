@@ -19,6 +19,10 @@ export interface Contender<Work = Job> {
   needs?: string[];
   /** Why it cannot run. */
   problem?: string;
+  /** The most that rowferry's time may be, as a multiple of this one's, where it need not be ahead. */
+  goal?: number;
+  /** It gathers the target's statistics by itself. */
+  analyzes?: boolean;
   command(job: Work): string[];
 }
 
@@ -34,6 +38,7 @@ export function rowferryCommand(name: string, ends: { source: Located; target: L
 
 export const rowferry: Contender<Job<End, End>> = {
   name: 'rowferry',
+  analyzes: true,
   command: (job) =>
     rowferryCommand(
       isFile(job.target) ? 'export' : 'transfer',
@@ -45,5 +50,5 @@ export const rowferry: Contender<Job<End, End>> = {
 
 /** Another build of rowferry, which runs the same command. `main` is its `dist/bin/rowferry.js`. */
 export function baselineAt(main: string): Contender<Job<End, End>> {
-  return { name: 'Baseline build', command: (job) => rowferry.command(job).with(1, main) };
+  return { ...rowferry, name: 'Baseline build', command: (job) => rowferry.command(job).with(1, main) };
 }

@@ -49,6 +49,7 @@ export const pgloader: Contender = {
 export const pgcopydb: Contender = {
   name: 'pgcopydb',
   needs: ['pgcopydb', 'psql'],
+  analyzes: true,
   command({ source, target, load, scratch }) {
     const ends = ['--source', source.url, '--target', target.url];
     const copy = ['pgcopydb', 'copy', 'table-data', ...ends, '--dir', join(scratch, 'pgcopydb')];

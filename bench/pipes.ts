@@ -3,6 +3,9 @@ import type { Contender, Job } from './contenders.js';
 
 /* The servers' own clients, joined by a pipe. They replace rows by TRUNCATE, which readers wait for. */
 
+/** A pipe checks no value and does no more than copy bytes, so rowferry need only come close. */
+const PIPE_GOAL = 1.15;
+
 const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
 export function joined(operator: '|' | '&&', commands: string[][]): string[] {
@@ -10,7 +13,7 @@ export function joined(operator: '|' | '&&', commands: string[][]): string[] {
 }
 
 export function pipe<Work = Job>(name: string, needs: string[], ends: (job: Work) => string[][]): Contender<Work> {
-  return { name, needs, command: (job) => joined('|', ends(job)) };
+  return { name, needs, goal: PIPE_GOAL, command: (job) => joined('|', ends(job)) };
 }
 
 export const psql = ({ url }: Database, ...statements: string[]) => [

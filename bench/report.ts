@@ -7,6 +7,9 @@ export function median(values: number[]): number {
 
 export const whole = (value: number) => Math.round(value).toLocaleString('en');
 export const seconds = ({ samples }: Result) => median(samples.map((sample) => sample.seconds));
+const secondsWithoutAnalyze = ({ samples }: Result) =>
+  median(samples.map((sample) => sample.seconds - (sample.analyzeSeconds ?? 0)));
+const hasAnalyze = ({ samples }: Result) => samples[0]?.analyzeSeconds !== undefined;
 export const cpuSeconds = ({ samples }: Result) => median(samples.map((sample) => sample.cpuSeconds));
 export const peak = ({ samples }: Result) => Math.max(...samples.map((sample) => sample.peakMegabytes));
 export const verdict = (goal: string, met: boolean) => `${goal}: ${met ? 'met' : 'MISSED'}`;
@@ -23,9 +26,11 @@ function contenderRow(result: Result, ours: Result, rows: number | undefined): s
   const row = [
     name,
     seconds(result).toFixed(2),
+    ...(hasAnalyze(ours) ? [secondsWithoutAnalyze(result).toFixed(2)] : []),
     times.length > 1 ? `${Math.min(...times).toFixed(2)} to ${Math.max(...times).toFixed(2)}` : 'one run',
     rows ? whole(rows / seconds(result)) : '',
     cpuSeconds(result).toFixed(2),
+    rows && cpuSeconds(result) > 0 ? whole(rows / cpuSeconds(result)) : '',
     whole(peak(result)),
   ];
   if (result === ours || ours.problem) return row;
@@ -36,7 +41,10 @@ function contenderRow(result: Result, ours: Result, rows: number | undefined): s
 /** One section of Markdown. The first result is rowferry's. */
 export function raceTable(title: string, rows: number | undefined, results: Result[]): string {
   const [ours] = results;
-  const header = ['Contender', 'Median, s', 'Range, s', 'Rows/s', 'CPU, s', 'Peak, MB', 'First time / this', 'Goal'];
+  const header = [
+    ...['Contender', 'Median, s', ...(hasAnalyze(ours) ? ['Without ANALYZE, s'] : []), 'Range, s', 'Rows/s'],
+    ...['CPU, s', 'Rows per CPU-second', 'Peak, MB', 'First time / this', 'Goal'],
+  ];
   return [
     `\n## ${title}\n`,
     markdownTable([header, ...results.map((result) => contenderRow(result, ours, rows))]),
@@ -51,27 +59,32 @@ export interface Heat {
   results: Result[];
 }
 
-function overviewCell(result: Result, ours: Result): string {
+function overviewCell(result: Result, ours: Result, timeOf: typeof seconds): string {
   if (result.problem || ours.problem) return 'Fails';
   if (result.stoppedAfter) return `Over ${result.stoppedAfter} s`;
-  const ratio = seconds(ours) / seconds(result);
-  const text = `${seconds(result).toFixed(2)} s (${ratio.toFixed(2)})${result.samples.length < ours.samples.length ? '†' : ''}`;
+  const ratio = timeOf(ours) / timeOf(result);
+  const text = `${timeOf(result).toFixed(2)} s (${ratio.toFixed(2)})${result.samples.length < ours.samples.length ? '†' : ''}`;
   return ratio > result.goal! ? `**${text}**` : text;
+}
+
+function overviewTable(title: string, heats: Heat[], timeOf: typeof seconds): string {
+  const peerNames = heats[0].results.slice(1).map(({ name }) => name);
+  const header = ['Load', 'Rows', 'rowferry', 'Its CPU, s', 'Its peak, MB', ...peerNames];
+  const lines = heats.map(({ title, rows, results: [ours, ...peers] }) => [
+    title,
+    whole(rows),
+    ours.problem ? 'Fails' : `${timeOf(ours).toFixed(2)} s`,
+    cpuSeconds(ours).toFixed(2),
+    whole(peak(ours)),
+    ...peers.map((peer) => overviewCell(peer, ours, timeOf)),
+  ]);
+  return `\n### ${title}\n\n${markdownTable([header, ...lines])}`;
 }
 
 /** A line for each race. A peer's time comes with the ratio, is bold at a missed goal, and has a dagger after one run. */
 export function overview(title: string, heats: Heat[]): string {
-  const [first, ...others] = heats[0].results;
-  const analyzes = first.samples[0]?.analyzeSeconds !== undefined;
-  const header = ['Load', 'Rows', 'rowferry', ...(analyzes ? ['Its ANALYZE, s'] : []), 'Its CPU, s', 'Its peak, MB'];
-  const lines = heats.map(({ title, rows, results: [ours, ...peers] }) => [
-    title,
-    whole(rows),
-    ours.problem ? 'Fails' : `${seconds(ours).toFixed(2)} s`,
-    ...(analyzes ? [median(ours.samples.map((sample) => sample.analyzeSeconds!)).toFixed(2)] : []),
-    cpuSeconds(ours).toFixed(2),
-    whole(peak(ours)),
-    ...peers.map((peer) => overviewCell(peer, ours)),
-  ]);
-  return `\n### ${title}\n\n${markdownTable([[...header, ...others.map(({ name }) => name)], ...lines])}`;
+  const tables = [overviewTable(title, heats, seconds)];
+  if (heats.some(({ results: [ours] }) => hasAnalyze(ours)))
+    tables.push(overviewTable(`${title}, without ANALYZE`, heats, secondsWithoutAnalyze));
+  return tables.join('\n');
 }

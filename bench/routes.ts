@@ -14,23 +14,25 @@ export interface Route {
   /** Its part of `--rows`. */
   share: number;
   peers: Contender[];
-  /** The most that rowferry's time may be, as a multiple of a peer's, where it is not enough to be ahead. */
+  /** The least that rowferry is to reach on the orders. */
+  rowsPerCpuSecond: number;
+  /** The most that rowferry's time may be, as a multiple of a peer's, where this route has a goal of its own. */
   goal?(peer: Contender, load: Load): number | undefined;
 }
 
-export const GOALS = { rowsPerCpuSecond: 1_500_000, peakMegabytes: 300, overheadSeconds: 0.4, tinySeconds: 0.35 };
+export const GOALS = { peakMegabytes: 300, overheadSeconds: 0.4, tinySeconds: 0.35 };
 
 const GENERAL = [ingestr, dlt, sling];
+const INTO_POSTGRES = { to: postgres, share: 1, rowsPerCpuSecond: 1_500_000 };
 /** MariaDB takes rows at a third of PostgreSQL's rate. */
-const INTO_MARIADB = { to: mysql, share: 1 / 3 };
+const INTO_MARIADB = { to: mysql, share: 1 / 3, rowsPerCpuSecond: 1_000_000 };
 
 export const routes: Route[] = [
   {
     id: 'my-pg',
     title: 'MariaDB to PostgreSQL',
     from: mysql,
-    to: postgres,
-    share: 1,
+    ...INTO_POSTGRES,
     peers: [mariadbToPsql, pgloader, ...GENERAL],
     goal: (peer, { id }) =>
       id !== 'orders' ? undefined : peer === mariadbToPsql ? 0.85 : peer === pgloader ? 1 / 6 : undefined,
@@ -39,10 +41,9 @@ export const routes: Route[] = [
     id: 'pg-pg',
     title: 'PostgreSQL to PostgreSQL',
     from: postgres,
-    to: postgres,
-    share: 1,
+    ...INTO_POSTGRES,
     peers: [psqlToPsql, pgcopydb, pgloader, ...GENERAL],
-    goal: (peer, { id }) => (peer === pgcopydb || (peer === psqlToPsql && id !== 'indexed') ? 1.15 : undefined),
+    goal: (peer) => (peer === pgcopydb ? 1.15 : undefined),
   },
   { id: 'pg-my', title: 'PostgreSQL to MariaDB', from: postgres, ...INTO_MARIADB, peers: [psqlToMariadb, ...GENERAL] },
   { id: 'my-my', title: 'MariaDB to MariaDB', from: mysql, ...INTO_MARIADB, peers: [mariadbToMariadb, ...GENERAL] },

@@ -1,5 +1,5 @@
-import type { Database } from '../test/support/database.js';
 import { mysql, postgres } from '../test/support/engines/index.js';
+import { withAnalyze } from './analyze.js';
 import { type Contender, rowferry } from './contenders.js';
 import { type Load, loads } from './loads.js';
 import { time } from './measure.js';
@@ -25,14 +25,6 @@ export function asPeer({ name, needs, problem }: Contender<never>, goal?: number
   return { name, needs, problem, goal: goal ?? 1, mayBeCutShort: goal === undefined };
 }
 
-/** rowferry ends with this statement, and no peer does. Running it again shows what part of the time that is. */
-async function timeAnalyze(target: Database, { shape }: Load): Promise<number | undefined> {
-  if (target.engine !== postgres) return undefined;
-  const start = performance.now();
-  await target.run(`ANALYZE ${shape.table}`);
-  return (performance.now() - start) / 1000;
-}
-
 async function raceLoad(
   tables: Tables,
   route: Pick<Route, 'title' | 'to' | 'peers' | 'goal'>,
@@ -50,12 +42,12 @@ async function raceLoad(
           scratch,
           limit,
         );
-        return contender === rowferry ? { ...sample, analyzeSeconds: await timeAnalyze(target, load) } : sample;
+        return withAnalyze(sample, contender, target, load.shape.table);
       });
   const entrants = [
     { name: rowferry.name, run: running(rowferry) },
     ...(baseline ? [{ name: baseline.name, run: running(baseline) }] : []),
-    ...route.peers.map((peer) => ({ ...asPeer(peer, route.goal?.(peer, load)), run: running(peer) })),
+    ...route.peers.map((peer) => ({ ...asPeer(peer, route.goal?.(peer, load) ?? peer.goal), run: running(peer) })),
   ];
   const title = `${route.title}: ${load.title}, ${whole(source.rows)} rows`;
   const results = await race(title, entrants, runs);
@@ -71,8 +63,8 @@ export async function raceRoute(tables: Tables, route: Route, chosen: Load[], pl
     const source = await tables.source(route.from, load.shape, rows);
     const results = await raceLoad(tables, { ...route, peers: route.peers.filter(plan.admits) }, load, source, plan);
     heats.push({ title: load.title, rows, results });
-    if (load !== ORDERS || route.from === route.to) continue;
-    const [rate, goal] = [rows / cpuSeconds(results[0]), GOALS.rowsPerCpuSecond];
+    if (load !== ORDERS) continue;
+    const [rate, goal] = [rows / cpuSeconds(results[0]), route.rowsPerCpuSecond];
     console.log(
       `- rowferry's rows per CPU-second: ${whole(rate)} (${verdict(`at least ${whole(goal)}`, rate >= goal)})`,
     );
