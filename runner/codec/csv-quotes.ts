@@ -65,11 +65,3 @@ export function unescaped(content: string, escape: string | undefined): string {
   const mark = asPattern(escape);
   return content.replace(new RegExp(`${mark}(["${mark}])`, 'g'), (_, next: string) => (next === '"' ? '""' : next));
 }
-
-/** Turns escaped quotes into doubled ones in every quoted field of some whole rows. */
-export function withDoubledQuotes(rows: Buffer, delimiter: string, escape: string): Buffer {
-  if (!rows.includes(escape)) return rows;
-  const field = new RegExp(`(?<=[${asPattern(delimiter)}\\n] ?)"(${contentPattern(escape)})"`, 'g');
-  const text = rows.toString('latin1').replace(field, (_, content: string) => `"${unescaped(content, escape)}"`);
-  return Buffer.from(text, 'latin1');
-}

@@ -1,15 +1,7 @@
 /* The encodings that several engines share, and the reading of stored JSON. */
 
 export { CharacterSet, checkUnits, markReplacements, REPLACEMENT } from './characters.js';
-export {
-  asPattern,
-  contentPattern,
-  isPlaceholder,
-  isValue,
-  mayBeSeveralRows,
-  unescaped,
-  withDoubledQuotes,
-} from './csv-quotes.js';
+export { asPattern, contentPattern, isPlaceholder, isValue, mayBeSeveralRows, unescaped } from './csv-quotes.js';
 export { delimitedEncoder, type Field, type Layout, TAB_SEPARATED } from './delimited.js';
 export { parseDuration } from './durations.js';
 export { type Branch, parseTree, type Tree } from './json-tree.js';

@@ -1,25 +1,19 @@
-import { ByteSink } from '../../batch/index.js';
-import { mayBeSeveralRows, withDoubledQuotes } from '../../codec/index.js';
+import { BATCH_BYTES } from '../../batch/index.js';
+import { mayBeSeveralRows } from '../../codec/index.js';
 import { Failure, quoted } from '../../errors.js';
 import type { FileReading } from '../../job/index.js';
 import { inSourceFile } from '../../storage/index.js';
 import type { Layout } from './csv-layout.js';
+import { QUOTE, RowScanner, SPACE, TAB } from './csv-scanner.js';
 import { BOM, LONGEST_ROW_BYTES, type TextStream } from './text-stream.js';
 
-/*
- * Left to itself, DuckDB stops at mixed line ends, accepts a row with too many fields if the last ones are empty, and
- * skips everything after a title that holds a stray quote. So the file is first cut into pieces of whole rows, each
- * with the right number of fields and one kind of line end.
- */
+/* Decides which rows of a file are data, and stops at one that is malformed or could be read in two ways. */
 
-const [TAB, LF, CR, SPACE, QUOTE] = [0x09, 0x0a, 0x0d, 0x20, 0x22];
-/**
- * The scanner's table gives 1 for the delimiter and 0 for an ordinary byte, which it adds to the count of fields. This
- * value marks a byte at which it has to stop.
- */
-const STOP = 2;
 /** These mark a row that has the right number of fields. The second means that its quotes still need checking. */
-const [SOUND, SOUND_IF_QUOTED] = [1, 2];
+const SOUND = 1;
+const SOUND_IF_QUOTED = 2;
+/** A scanned row is noted as its start, the end of its text, its count of lines, its soundness and its slot. */
+const NOTES = 5;
 const TOTALS = /^[\s",;|]*(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt(?:summe)?) ?:?"?\s*[,;|\t]/i;
 
 export interface RowRules {
@@ -28,88 +22,13 @@ export interface RowRules {
   typed: boolean;
 }
 
+/** Some rows of data in the stream's window. It is valid until the next piece is asked for. */
 export interface Piece {
-  /**
-   * The bytes are valid until the next piece is asked for. They start with an empty line, so that DuckDB cannot take
-   * the first row's first character for a byte order mark.
-   */
-  bytes: Buffer;
-  lineEnd: string;
-}
-
-/** Finds one row at a time in the stream's window. */
-class RowScanner {
-  /** Where the row's text ends, and where the next row starts. */
-  end = 0;
-  next = 0;
-  fields = 0;
-  lines = 0;
-  fault: string | undefined;
-  /** Whether a field is in quotes, and whether a quote lies within a field that is not. */
-  hasQuoted = false;
-  hasBareQuote = false;
-  readonly #kinds = new Uint8Array(256);
-
-  constructor(
-    private readonly delimiter: number,
-    noQuotes: boolean,
-    /** The byte that keeps a quote from closing its field, or -1. */
-    private readonly escape: number,
-  ) {
-    this.#kinds[delimiter] = 1;
-    for (const byte of noQuotes ? [LF, CR] : [LF, CR, QUOTE]) this.#kinds[byte] = STOP;
-  }
-
-  /** Returns false if the row may continue past the window. */
-  scan(bytes: Buffer, start: number, ended: boolean): boolean {
-    const kinds = this.#kinds;
-    const { length } = bytes;
-    let fields = 1;
-    let at = start;
-    this.lines = 1;
-    this.fault = undefined;
-    this.hasQuoted = this.hasBareQuote = false;
-    for (;;) {
-      for (; at < length; at++) {
-        const kind = kinds[bytes[at]];
-        if (kind === STOP) break;
-        fields += kind;
-      }
-      if (at === length || bytes[at] !== QUOTE) break;
-      const opens = this.#opensField(bytes, start, at);
-      if (opens) this.hasQuoted = true;
-      else this.hasBareQuote = true;
-      at = opens ? this.#skipQuoted(bytes, at + 1) : at + 1;
-    }
-    this.fields = fields;
-    this.end = at;
-    this.next = at === length ? at : bytes[at] === CR && bytes[at + 1] === LF ? at + 2 : at + 1;
-    return ended || this.next < length;
-  }
-
-  /** DuckDB allows one space before a field's opening quote, so the scanner does too. */
-  #opensField(bytes: Buffer, start: number, at: number): boolean {
-    if (at === start || bytes[at - 1] === this.delimiter) return true;
-    return bytes[at - 1] === SPACE && (at - 1 === start || bytes[at - 2] === this.delimiter);
-  }
-
-  #skipQuoted(bytes: Buffer, from: number): number {
-    const { length } = bytes;
-    const { escape } = this;
-    let at = from;
-    let closed = false;
-    while (at < length && !closed) {
-      const byte = bytes[at++];
-      if (byte === LF) this.lines++;
-      else if (byte === QUOTE && bytes[at] !== QUOTE) closed = true;
-      else if (byte === QUOTE || (byte === escape && (bytes[at] === QUOTE || bytes[at] === escape))) at++;
-    }
-    if (!closed) this.fault = 'opens a quote that is never closed';
-    while (at < length && bytes[at] === SPACE && this.delimiter !== SPACE) at++;
-    if (at < length && bytes[at] !== this.delimiter && bytes[at] !== LF && bytes[at] !== CR)
-      this.fault ??= 'has text after a closing quote';
-    return Math.min(at, length);
-  }
+  rows: number;
+  bounds: RowScanner['bounds'];
+  /** For each row, where its fields start in `bounds`, and its line in the file. */
+  slots: number[];
+  lines: number[];
 }
 
 type Emptiness = 'blank' | 'delimiters' | 'spaces or quotes';
@@ -136,20 +55,19 @@ function isHeader(bytes: Buffer, start: number, end: number, header: Buffer): bo
   return bytes[at] === header[0] && header.compare(bytes, at, end) === 0;
 }
 
-/** Removes the space after each delimiter. `mark` is one of the usual delimiters, so it needs no escaping. */
-function withoutSpaces(piece: Buffer, mark: string): Buffer {
-  const opening = new RegExp(`(?:([${mark}]) ?|^ ?(?="))((?:"[^"]*")*)`, 'gm');
-  return Buffer.from(piece.toString('latin1').replace(opening, '$1$2'), 'latin1');
-}
-
+/** A piece usually has up to `mostRows` rows, and about as many bytes as a batch. */
 export async function* piecesOf(
   stream: TextStream,
-  { delimiter: mark, spaced, names: { length: width }, start: firstByte, line: firstLine, header }: Layout,
-  { noQuotes, quotedFields, escape, skipFooter, repeatedHeader, flags }: FileReading,
+  layout: Layout,
+  reading: FileReading,
   { emptyRows, typed }: RowRules,
+  mostRows: number,
 ): AsyncIterable<Piece> {
+  const { delimiter: mark, start: firstByte, line: firstLine, header } = layout;
+  const width = layout.names.length;
+  const { quotedFields, escape, skipFooter, repeatedHeader, flags } = reading;
   const delimiter = mark.charCodeAt(0);
-  const row = new RowScanner(delimiter, noQuotes, escape?.charCodeAt(0) ?? -1);
+  const row = new RowScanner(stream.window, layout, reading);
   let line = firstLine;
   const failure = (problem: string): Failure =>
     new Failure('FILE_MALFORMED', `In ${stream.path}, line ${line} ${problem}`, inSourceFile(stream.path, line));
@@ -157,13 +75,14 @@ export async function* piecesOf(
 
   const isKept = (start: number): boolean => {
     const emptiness = emptinessOf(stream.bytes, start, row.end, delimiter);
-    if (width === 1 && row.fields === 1) return start < row.end || emptyRows !== 'skip';
+    if (width === 1 && row.fields === 1 && !row.fault) return start < row.end || emptyRows !== 'skip';
     if (emptiness && row.fields !== width) return false;
     if (emptiness === 'delimiters' || (emptiness && typed)) {
-      if (emptyRows !== 'stop') return emptyRows === 'keep';
-      throw failure(
-        'has only delimiters, which is an empty row or a row of NULLs. Add --emptyrows skip or --emptyrows keep.',
-      );
+      if (emptyRows === 'skip') return false;
+      if (emptyRows === 'stop')
+        throw failure(
+          'has only delimiters, which is an empty row or a row of NULLs. Add --emptyrows skip or --emptyrows keep.',
+        );
     }
     if (!row.fault && row.fields === width) return true;
     const problem = row.fault ?? `has ${row.fields} field${row.fields === 1 ? '' : 's'} where the table has ${width}`;
@@ -197,63 +116,81 @@ export async function* piecesOf(
 
   // The last rows that are not empty are held back for the next piece, since they may turn out to be the footer.
   const held = skipFooter ?? (width > 1 ? 1 : 0);
-  const output = new ByteSink();
-  for (let from = firstByte; ; from = 0) {
+  const notes: number[] = [];
+  /** The starts of the rows that are not empty. */
+  const starts: number[] = [];
+  const piece: Piece = { rows: 0, bounds: row.bounds, slots: [], lines: [] };
+  let [noted, full, freeSlot] = [0, 0, 0];
+
+  /** Scans a piece's rows, and returns false if the window ends before there are enough. */
+  const scanFrom = (from: number): boolean => {
     const { bytes, ended } = stream;
-    /** Each row takes four numbers: its start, the end of its text, its count of lines, and its soundness. */
-    const rows: number[] = [];
-    const starts: number[] = [];
+    noted = full = freeSlot = 0;
     let at = from;
-    for (; at < bytes.length && row.scan(bytes, at, ended); at = row.next) {
+    let isEnough = false;
+    for (; !isEnough && at < bytes.length && row.scan(at, ended, freeSlot); at = row.next) {
       const isFull = emptinessOf(bytes, at, row.end, delimiter) === undefined;
-      if (isFull) starts.push(at);
+      if (isFull) starts[full++] = at;
       const hasNewQuotes = delimiter === TAB && ((row.hasQuoted && !seen.quoted) || (row.hasBareQuote && !seen.bare));
       const soundness = mayBeUnquoted && (row.lines > 1 || hasNewQuotes) ? SOUND_IF_QUOTED : SOUND;
-      rows.push(at, row.end, row.lines, isFull && row.fields === width && !row.fault ? soundness : 0);
+      notes[noted++] = at;
+      notes[noted++] = row.end;
+      notes[noted++] = row.lines;
+      notes[noted++] = isFull && row.fields === width && !row.fault ? soundness : 0;
+      notes[noted++] = freeSlot;
+      if (row.fields === width) freeSlot += width * 2;
+      // The held rows are scanned again, so they must be the smaller part.
+      isEnough = full >= 2 * held && (noted >= (mostRows + held) * NOTES || row.next - from >= BATCH_BYTES);
     }
-    rows.push(at);
-    if (ended && skipFooter && starts.length < skipFooter)
-      throw new Failure(
-        'FILE_MALFORMED',
-        `--skipfooter ${skipFooter} is more than the rows of ${stream.path}, which has ${starts.length}. Lower it, or check that the file is whole.`,
-        inSourceFile(stream.path),
-      );
-    const footer = held === 0 ? at : (starts.at(-held) ?? from);
-    const limit = ended && !skipFooter ? at : footer;
+    notes[noted] = at;
+    return isEnough;
+  };
 
-    const lineEnd = bytes[rows[1]] === CR && bytes[rows[1] + 1] === LF ? '\r\n' : '\n';
-    const ending = Buffer.from(lineEnd);
-    output.length = 0;
-    output.append(ending);
-    const opening = line;
-    let run = from;
-    for (let i = 0; rows[i] < limit; line += rows[i + 2], i += 4) {
-      const start = rows[i];
-      const end = rows[i + 1];
-      const next = rows[i + 4];
-      const suspect = ended && start === footer && skipFooter === undefined;
-      if (suspect || rows[i + 3] !== SOUND) row.scan(bytes, start, true);
-      if (rows[i + 3] === SOUND_IF_QUOTED) refuseDoubtfulQuotes(start);
-      if (suspect && rows[i + 3] && TOTALS.test(textOf(start)))
+  /** Puts the rows of data that start before `limit` into the piece. `last` is the start of the file's last full row. */
+  const choose = (limit: number, last: number): void => {
+    const { bytes } = stream;
+    piece.rows = 0;
+    for (let i = 0; notes[i] < limit; line += notes[i + 2], i += NOTES) {
+      const start = notes[i];
+      const soundness = notes[i + 3];
+      if (start === last || soundness !== SOUND) row.scan(start, true, freeSlot);
+      if (soundness === SOUND_IF_QUOTED) refuseDoubtfulQuotes(start);
+      if (start === last && soundness && TOTALS.test(textOf(start)))
         throw failure(
           `looks like a row of totals: ${quoted(textOf(start))}. Add --skipfooter 1 to leave it out, or --skipfooter 0 to load it.`,
         );
-      const repeats = header && repeatedHeader !== 'keep' && isHeader(bytes, start, end, header);
+      const repeats = header && repeatedHeader !== 'keep' && isHeader(bytes, start, notes[i + 1], header);
       if (repeats && !repeatedHeader)
         throw failure(
           'repeats the header. Add --repeatedheader skip to leave such rows out, or --repeatedheader keep to load them.',
         );
-      const kept = !repeats && (rows[i + 3] || isKept(start));
-      if (kept && next - end === ending.length && bytes[next - 1] === LF) continue;
-      output.append(bytes.subarray(run, kept ? end : start));
-      if (kept) output.append(ending);
-      run = next;
+      if (repeats || !(soundness || isKept(start))) continue;
+      piece.slots[piece.rows] = notes[i + 4];
+      piece.lines[piece.rows++] = line;
     }
+    piece.bounds = row.bounds;
+  };
+
+  for (let from = firstByte; ;) {
+    const { bytes } = stream;
+    const isEnough = scanFrom(from);
+    const scanned = notes[noted];
+    const ended = stream.ended && scanned >= bytes.length;
+    if (ended && skipFooter && full < skipFooter)
+      throw new Failure(
+        'FILE_MALFORMED',
+        `--skipfooter ${skipFooter} is more than the rows of ${stream.path}, which has ${full}. Lower it, or check that the file is whole.`,
+        inSourceFile(stream.path),
+      );
+    const footer = held === 0 ? scanned : full < held ? from : starts[full - held];
+    const limit = ended && !skipFooter ? scanned : footer;
+    const opening = line;
+    choose(limit, ended && skipFooter === undefined ? footer : -1);
     stream.requireUtf8(bytes.subarray(from, limit), opening);
-    output.append(bytes.subarray(run, limit));
-    const piece = escape ? withDoubledQuotes(output.written(), mark, escape) : output.written();
-    if (piece.length > ending.length) yield { bytes: spaced ? withoutSpaces(piece, mark) : piece, lineEnd };
+    yield piece;
     if (ended) return;
+    from = isEnough ? limit : 0;
+    if (isEnough) continue;
     if (bytes.length - limit > LONGEST_ROW_BYTES)
       throw failure(
         `or one soon after starts a row of over ${LONGEST_ROW_BYTES >> 20} MB. Look for a quote that is not closed.`,

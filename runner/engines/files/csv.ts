@@ -1,13 +1,12 @@
-import type { Batch } from '../../batch/index.js';
+import { Batch } from '../../batch/index.js';
 import { quoted } from '../../errors.js';
 import type { Column } from '../../types/index.js';
+import { FieldCopier, type Origin } from './csv-fields.js';
 import { findLayout, type Layout } from './csv-layout.js';
-import { type Piece, piecesOf, type RowRules } from './csv-rows.js';
-import { emptyFailure, type FormatReader, type Part, placesOf, selectOf, textColumn, type Tools } from './format.js';
+import { piecesOf, type RowRules } from './csv-rows.js';
+import { rowsWhere } from './csv-where.js';
+import { emptyFailure, type FormatReader, type Part, placesOf, textColumn, type Tools } from './format.js';
 import { TextStream } from './text-stream.js';
-
-/** DuckDB needs a buffer that is somewhat longer than the longest line. */
-const SPARE_BYTES = 1024;
 
 /**
  * A row of only delimiters may be an empty spreadsheet row, or a database's dump of a row of NULLs. It is taken for
@@ -22,40 +21,10 @@ function rowRules({ reading }: Tools, stream: TextStream, { titled, names }: Lay
   };
 }
 
-function readCsv(
-  { parser: { dialect }, reading }: Tools,
-  part: Part,
-  layout: Layout,
-  piece: Piece,
-  path: string,
-): string {
-  const { names, delimiter } = layout;
-  const quote = reading.noQuotes ? '' : '"';
-  const nulls = reading.nullString ? [...reading.nullString, ...(names.length === 1 ? [''] : [])] : [''];
-  const options = {
-    columns: `{${names.map((_, i) => `c${i}: 'VARCHAR'`).join(', ')}}`,
-    delim: dialect.literal(delimiter),
-    quote: dialect.literal(quote),
-    escape: dialect.literal(quote),
-    new_line: piece.lineEnd === '\n' ? "'\\n'" : "'\\r\\n'",
-    nullstr: `[${nulls.map((text) => dialect.literal(text)).join(', ')}]`,
-    allow_quoted_nulls: false,
-    auto_detect: false,
-    header: false,
-    skip: 1,
-    hive_partitioning: false,
-    parallel: false,
-    max_line_size: piece.bytes.length + SPARE_BYTES,
-    buffer_size: piece.bytes.length + SPARE_BYTES,
-  };
-  const call = `read_csv(${path}, ${Object.entries(options)
-    .map(([name, value]) => `${name} = ${value}`)
-    .join(', ')})`;
-  const guards = names.flatMap((name, i) => {
-    const message = `Column ${i + 1} of ${part.file.path} has no name in the header, but holds a value. Give it a name`;
-    return name ? [] : `CASE WHEN trim(c${i}) <> '' THEN error(${dialect.literal(message)}) ELSE true END`;
-  });
-  return guards.length > 0 ? `${call} WHERE ${guards.join(' AND ')}` : call;
+function originsOf(part: Part, layout: Layout, names: string[]): Origin[] {
+  const origins = new Map<string, Origin>(placesOf(part, layout.names).map((place, i) => [part.names[i], place]));
+  const constants = new Map(part.constants);
+  return names.map((name) => origins.get(name) ?? { constant: constants.get(name) ?? null });
 }
 
 export const delimited = (usual: string): FormatReader => ({
@@ -88,27 +57,22 @@ export const delimited = (usual: string): FormatReader => ({
     const { storage, parser, reading } = tools;
     const stream = await TextStream.open(storage, part.file, reading);
     const layout = findLayout(stream, usual, reading, part.names);
-    // DuckDB takes names that differ only in letter case for one column. So the columns are selected by alias, and
-    // their real names are added only for the user's condition.
-    const aliases = new Map(part.names.map((name, i) => [name, `_rowferry_${i}`]));
-    const aliased = { ...part, names: [...aliases.values(), ...(part.where ? part.names : [])] };
-    const list = columns.map(({ name }) => aliases.get(name) ?? parser.dialect.quote(name));
-    async function* batches(): AsyncIterable<Batch> {
+    async function* parsed(names: string[], filled: Batch): AsyncIterable<Batch> {
       try {
         if (!layout && reading.noHeader) return;
         if (!layout) throw emptyFailure(part.file.path);
-        const fields = placesOf(part, layout.names).map((place) =>
-          reading.emptyStrings === 'null' ? `nullif(c${place}, '')` : `c${place}`,
-        );
-        for await (const piece of piecesOf(stream, layout, reading, rowRules(tools, stream, layout, into))) {
-          const select = (path: string): string =>
-            selectOf(parser.dialect, aliased, [...fields, ...fields], readCsv(tools, part, layout, piece, path), list);
-          yield* parser.parse(piece.bytes, select, columns, batch);
-        }
+        const copier = new FieldCopier(stream, layout, reading, originsOf(part, layout, names), filled);
+        const rules = rowRules(tools, stream, layout, into);
+        for await (const piece of piecesOf(stream, layout, reading, rules, filled.capacity))
+          yield* copier.batchesOf(piece);
       } finally {
         await stream.close();
       }
     }
-    return { leansToPoint: layout?.delimiter === ',', batches: batches() };
+    const wanted = columns.map(({ name }) => name);
+    const batches = part.where
+      ? rowsWhere(parser, part, parsed(part.names, new Batch(part.names.length)), columns, batch)
+      : parsed(wanted, batch);
+    return { leansToPoint: layout?.delimiter === ',', batches };
   },
 });

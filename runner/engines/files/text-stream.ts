@@ -6,8 +6,11 @@ import { Failure, messageOf } from '../../errors.js';
 import type { FileReading } from '../../job/index.js';
 import { inSourceFile, type StorageReader, type StoredFile } from '../../storage/index.js';
 
-/** DuckDB holds up to 2,048 rows at once, however long they are, so it is handed a file in pieces of about this size. */
-const PIECE_BYTES = 2 * 1024 * 1024;
+/**
+ * The usual size of a window. DuckDB holds up to 2,048 rows at once, however long they are, so it is handed no more
+ * text at a time.
+ */
+export const WINDOW_BYTES = 2 * 1024 * 1024;
 export const LONGEST_ROW_BYTES = 256 * 1024 * 1024;
 
 export const BOM = Buffer.from('\ufeff');
@@ -45,7 +48,8 @@ export class TextStream {
   /** The window reaches the end of the file. */
   ended = false;
   hadBom = false;
-  readonly #window = new ByteSink();
+  /** The memory that holds `bytes`, from its start. */
+  readonly window = new ByteSink();
   readonly #pieces: AsyncGenerator<Uint8Array>;
 
   private constructor(
@@ -60,11 +64,16 @@ export class TextStream {
     const stream = new TextStream(file.path, reading.flags.encoding, utf8Of(storage, file, reading));
     await stream.advance(0);
     stream.hadBom = stream.bytes.subarray(0, BOM.length).equals(BOM);
-    if (stream.hadBom) stream.bytes = stream.bytes.subarray(BOM.length);
+    if (stream.hadBom) stream.#drop(BOM.length);
     // A CSV file's layout is found from the first window, so that must hold a whole line.
     const hasLine = (): boolean => stream.bytes.includes('\n') || stream.bytes.includes('\r');
     while (!stream.ended && !hasLine() && stream.bytes.length <= LONGEST_ROW_BYTES) await stream.advance(0);
     return stream;
+  }
+
+  #drop(used: number): void {
+    this.window.length = this.bytes.copy(this.window.bytes, 0, used);
+    this.bytes = this.window.written();
   }
 
   /**
@@ -72,9 +81,9 @@ export class TextStream {
    * scanned many times.
    */
   async advance(used: number): Promise<void> {
-    const window = this.#window;
-    window.length = this.bytes.copy(window.bytes, 0, used);
-    const wanted = Math.max(PIECE_BYTES, window.length * 2);
+    const { window } = this;
+    this.#drop(used);
+    const wanted = Math.max(WINDOW_BYTES, window.length * 2);
     while (window.length < wanted && !this.ended) {
       const next = await this.#pieces.next();
       if (next.done) this.ended = true;
