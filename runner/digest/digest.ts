@@ -23,6 +23,8 @@ export interface DigestRequest {
   within?: number[][];
   /** Asks for the rows themselves, in `Digest.kept`, in place of another level of buckets. */
   keep?: boolean;
+  /** Asks for this many buckets, in place of those by `key`. The last column holds the number of each row's bucket. */
+  numberedBuckets?: number;
 }
 
 export interface ColumnDigest {
@@ -43,6 +45,14 @@ export interface KeptRow {
 export interface Buckets {
   rows: Float64Array;
   sums: Int32Array;
+}
+
+export function emptyBuckets(count: number): Buckets {
+  return { rows: new Float64Array(count), sums: new Int32Array(count * 2) };
+}
+
+export function isSameBucket(a: Buckets, b: Buckets, i: number): boolean {
+  return a.rows[i] === b.rows[i] && a.sums[i * 2] === b.sums[i * 2] && a.sums[i * 2 + 1] === b.sums[i * 2 + 1];
 }
 
 export interface Digest {

@@ -1,5 +1,14 @@
 import type { Vector } from '../batch/index.js';
-import { BUCKETS, type ColumnDigest, type Digest, type DigestRequest, type KeptRow, MOST_KEPT } from './digest.js';
+import {
+  type Buckets,
+  BUCKETS,
+  type ColumnDigest,
+  type Digest,
+  type DigestRequest,
+  emptyBuckets,
+  type KeptRow,
+  MOST_KEPT,
+} from './digest.js';
 import { combinedRange, rangeFinder, type ValueRange } from './extremes.js';
 import { avalanche, Hashes } from './mix.js';
 import { hasherFor, type ValueHasher } from './values.js';
@@ -41,7 +50,7 @@ export class Digester {
     capacity: number,
     private readonly keyOf: (row: number) => string,
   ) {
-    const { forms, statistics, key, within = [], keep } = request;
+    const { forms, statistics, key, within = [], keep, numberedBuckets } = request;
     this.#hashers = forms.map(hasherFor);
     this.#rangeFinders = forms.map(rangeFinder);
     this.#values = forms.map(() => new Hashes(capacity));
@@ -50,7 +59,7 @@ export class Digester {
     this.#within = within.map((buckets) => new Set(buckets));
     if (statistics) this.digest.columns = forms.map(() => ({ nulls: 0, hash: 0 }));
     if (keep) this.digest.kept = new Map();
-    else if (key) this.digest.buckets = { rows: new Float64Array(BUCKETS), sums: new Int32Array(BUCKETS * 2) };
+    else if (key || numberedBuckets) this.digest.buckets = emptyBuckets(numberedBuckets ?? BUCKETS);
   }
 
   /**
@@ -83,6 +92,17 @@ export class Digester {
     digest.rows += rows;
     digest.columns?.forEach((figures, column) => this.#describe(figures, vectors[column], column, rows));
     if (this.request.key) this.#putIntoBuckets(this.request.key, rows);
+    else if (digest.buckets) this.#putIntoNumbered(digest.buckets, vectors[vectors.length - 1], rows);
+  }
+
+  #putIntoNumbered({ rows: counts, sums }: Buckets, { words }: Vector, rows: number): void {
+    const { low, high } = this.#rows;
+    for (let row = 0; row < rows; row++) {
+      const bucket = words[row * 2];
+      counts[bucket]++;
+      sums[bucket * 2] += low[row];
+      sums[bucket * 2 + 1] += high[row];
+    }
   }
 
   #combine(hashes: Hashes, columns: Hashes[], rows: number): Hashes {

@@ -1,4 +1,12 @@
-import { BUCKETS, type Digest, type DigestRequest, type KeptRow, MOST_KEPT, requestedPart } from './digest.js';
+import {
+  BUCKETS,
+  type Digest,
+  type DigestRequest,
+  isSameBucket,
+  type KeptRow,
+  MOST_KEPT,
+  requestedPart,
+} from './digest.js';
 
 /*
  * Finds the rows that differ, in bounded memory. Each pass puts the rows into buckets by their key, and the next pass
@@ -35,9 +43,7 @@ export interface Narrowed {
 function differingBuckets(sides: Both<Digest>): { bucket: number; rows: number }[] {
   const [a, b] = mapBoth(sides, (digest) => requestedPart(digest, 'buckets'));
   return Array.from({ length: BUCKETS }, (_, bucket) => bucket)
-    .filter(
-      (i) => a.rows[i] !== b.rows[i] || a.sums[i * 2] !== b.sums[i * 2] || a.sums[i * 2 + 1] !== b.sums[i * 2 + 1],
-    )
+    .filter((i) => !isSameBucket(a, b, i))
     .map((bucket) => ({ bucket, rows: Math.max(a.rows[bucket], b.rows[bucket]) }))
     .sort((first, second) => first.rows - second.rows);
 }

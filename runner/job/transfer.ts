@@ -13,7 +13,7 @@ const reading = readingShape();
 const [delimiter, noHeader] = layoutFields();
 
 /** The publish routes that a user can insist on. */
-export const NAMED_ROUTES = ['swap', 'delete', 'truncate'] as const;
+export const NAMED_ROUTES = ['swap', 'delta', 'delete', 'truncate'] as const;
 
 export const transferSchema = z.object({
   ...reading,
@@ -88,7 +88,7 @@ export const transferSchema = z.object({
   workSchema: text({ value: 'name', about: "the schema for work tables and state (default: the target's)" }),
   publish: field(z.optional(choice(NAMED_ROUTES)), {
     value: 'route',
-    about: 'how to replace rows: swap, delete or truncate (default: the cheapest safe one)',
+    about: 'how to replace rows: swap, delta, delete or truncate (default: the cheapest safe one)',
   }),
   commit: field(z._default(choice(['all', 'chunk']), 'all'), {
     value: 'unit',
@@ -131,6 +131,7 @@ function needOfOneCommit(job: TransferJob, outlivesProcess: boolean): string | u
     '--verify': job.verify,
     '--idempotencykey': job.idempotencyKey,
     '--publish swap': job.publish === 'swap',
+    '--publish delta': job.publish === 'delta',
     'Merge and --watermark': job.loadMode === 'Merge' || job.watermark,
     '--minrows and --maxshrink': job.minRows !== undefined || job.maxShrink !== undefined,
     '--maxerrors': job.maxErrors > 0,

@@ -7,7 +7,7 @@ export { allowedKinds, type ColumnPair } from './column-pairs.js';
 export type { GeneratedCheck } from './generated-values.js';
 export { fitHeadings } from './headings.js';
 export { findingsOf, type Lane, type LaneInSnapshot } from './lane.js';
-export { LocalSqlLane } from './local-lane.js';
+export { LocalSqlLane, openSqlLane } from './local-lane.js';
 export { type ChunkedSource, FEWEST_ROWS_FOR_THREADS, type Readers } from './readers.js';
 export { type Reject, rowAt } from './reject.js';
 export { type EncodedBatch, rowPath, type RowPath } from './row-path.js';

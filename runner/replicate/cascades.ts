@@ -1,7 +1,7 @@
-import type { Change, ForeignKey, KeyAction } from '../engines/api/index.js';
+import type { Change, ForeignKey } from '../engines/api/index.js';
 import { Failure } from '../errors.js';
 import { keysAround } from '../schemas/index.js';
-import { displayName, idOf, isSameTable } from '../sql/index.js';
+import { changesReferrers, displayName, idOf, isSameTable } from '../sql/index.js';
 import { differIn } from './net-changes.js';
 import type { ReplicatedTable, SelectedTable } from './pipeline.js';
 import type { SinkContext } from './sink.js';
@@ -13,9 +13,8 @@ import type { SinkContext } from './sink.js';
 
 export const OR_IGNORE = 'or add --ignorecascades to do without those changes';
 
-export const acts = (action: KeyAction): boolean => action !== 'NO ACTION' && action !== 'RESTRICT';
-
-export const isCascade = ({ onDelete, onUpdate }: ForeignKey): boolean => acts(onDelete) || acts(onUpdate);
+export const isCascade = ({ onDelete, onUpdate }: ForeignKey): boolean =>
+  changesReferrers(onDelete) || changesReferrers(onUpdate);
 
 export const describeCascade = ({ name, table }: ForeignKey): string =>
   `Foreign key ${name} changes rows of ${displayName(table)}, and the source's log leaves that out.`;
@@ -50,9 +49,9 @@ export async function findCascades(
 export function cascadesFrom(tables: ReplicatedTable[], cascades: ForeignKey[]): (change: Change) => boolean {
   const parents = tables.map(({ name, columns }) => {
     const keys = cascades.filter(({ parent }) => isSameTable(parent, name));
-    const referred = keys.flatMap(({ onUpdate, parentColumns }) => (acts(onUpdate) ? parentColumns : []));
+    const referred = keys.flatMap(({ onUpdate, parentColumns }) => (changesReferrers(onUpdate) ? parentColumns : []));
     return {
-      onDelete: keys.some(({ onDelete }) => acts(onDelete)),
+      onDelete: keys.some(({ onDelete }) => changesReferrers(onDelete)),
       watched: columns.flatMap((column, place) => (referred.includes(column.name) ? place : [])),
     };
   });

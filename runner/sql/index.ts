@@ -12,7 +12,7 @@ export { COMMON_READS, isInstant, standardCalls } from './expressions/spelling.j
 export { loneFromItems, type NamePart } from './from-items.js';
 export { hasHiddenColumns } from './hidden-columns.js';
 export { pointerTo, withNumbersQuoted } from './json-numbers.js';
-export { parentsFirst, refersToItself, withDescendants } from './key-order.js';
+export { changesReferrers, parentsFirst, refersToItself, withDescendants } from './key-order.js';
 export { codeOf, outerCodeOf } from './lexing.js';
 export { deletionOf, orphanFailure, orphansOf, publishInOrder } from './linked.js';
 export { answerOf, lookUpMany } from './many-lookups.js';

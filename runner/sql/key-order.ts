@@ -1,7 +1,9 @@
-import type { ForeignKey, TableName } from '../engines/api/index.js';
+import type { ForeignKey, KeyAction, TableName } from '../engines/api/index.js';
 import { isSameTable } from './names.js';
 
 export const refersToItself = ({ table, parent }: ForeignKey): boolean => isSameTable(table, parent);
+
+export const changesReferrers = (action: KeyAction): boolean => action !== 'NO ACTION' && action !== 'RESTRICT';
 
 /** Returns the tables, and all tables that refer to them directly or through others. */
 export function withDescendants(tables: TableName[], keys: ForeignKey[]): TableName[] {

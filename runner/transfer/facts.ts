@@ -5,7 +5,7 @@ import type { TransferSpec } from './spec.js';
 /** A question for the target's server, which is asked only if the decision comes to depend on the answer. */
 export type Probe<Answer> = (context: ProbeContext) => Promise<Answer>;
 
-export interface ProbeContext extends Pick<TargetClaim, 'target' | 'dialect' | 'ledger'> {
+export interface ProbeContext extends Pick<TargetClaim, 'target' | 'endpoint' | 'dialect' | 'ledger'> {
   readonly plan: TargetPlan;
   /** The name that a shadow table would have. */
   readonly shadowName: TableName;

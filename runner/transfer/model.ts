@@ -18,6 +18,7 @@ import type {
   ChunkFeed,
   ColumnPair,
   GeneratedCheck,
+  LaneInSnapshot,
   Readers,
   RowSourcePlan,
   SharedSnapshot,
@@ -165,6 +166,11 @@ export interface ReadPlan {
   readonly chunks: Chunk[];
 }
 
+export interface SqlReadPlan extends ReadPlan {
+  readonly source: SqlPlan;
+  readonly readers: Readers<LaneInSnapshot>;
+}
+
 /** How the rows reach the target's server, and how they then become the table's rows. */
 export interface Strategy {
   readonly loader: Loader;
@@ -197,6 +203,13 @@ export interface LoadProgress {
   harmlessSnapshots?: string[];
   /** The columns that rows were compared by, if the target showed that they must be fewer than planned. */
   compared?: Column[];
+  /**
+   * Present if a comparison has kept some of the source's rows out of the work table, as the target has them already.
+   * `others` is a condition that holds for all the target's rows but those.
+   */
+  unchanged?: { rows: number; others: string };
+  /** The work table is ready for lookups by key. */
+  isStagingIndexed?: boolean;
   /** Some rows may be in the target for good, whatever happens next. */
   isIrrevocable?: boolean;
 }
@@ -281,8 +294,10 @@ export interface BulkPublisher extends Route {
 export interface KeyedPublisher extends Route {
   readonly kind: 'keyed';
   readonly staging: StagingNeed;
+  /** Present if the table is to have just the source's rows. Those that it has already, by this key, need not be staged. */
+  readonly mirrorsBy?: Column[];
   /** Runs the checks of the staged rows that have to ask the source, while that is still open. */
-  checkAgainstSource(load: Load, source: Connected<Source>, read: SqlPlan): Promise<void>;
+  readonly checkAgainstSource?: (load: Load, source: Connected<Source>, read: SqlPlan) => Promise<void>;
   /** Checks the staged rows. It is called before the publishing transaction has changed anything, so it may run DDL. */
   prepare(load: Load): Promise<KeyedChanges>;
 }

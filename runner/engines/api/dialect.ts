@@ -1,4 +1,5 @@
 import type { Column, ColumnType } from '../../types/index.js';
+import type { Bucketing } from './bucketing.js';
 import type { Ask, TableName } from './catalog.js';
 import type { Chunk } from './chunk.js';
 import type { Comparisons } from './comparisons.js';
@@ -106,6 +107,7 @@ export interface Dialect extends Syntax {
   partitions(table: TableName, ask: Ask): Promise<Chunk[]>;
 
   physical?: PhysicalMethod;
+  bucketing?: Bucketing;
   /** Asks the planner how many rows a SELECT of a range of the primary key gives, where that costs no scan. */
   estimateRows?(select: string, ask: Ask): Promise<number>;
 }

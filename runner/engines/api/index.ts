@@ -1,6 +1,7 @@
 /* The roles that an engine can implement. */
 
 export { aliasesIn, type Applying, type TableAlias, type Trigger, withCalled } from './applying.js';
+export type { Bucketing } from './bucketing.js';
 export type { Ask, Catalog, Makeup, TableName } from './catalog.js';
 export type {
   Captured,
@@ -61,7 +62,15 @@ export {
 } from './schema.js';
 export type { PassThrough, Reader, RowListener, Source, SourceTable } from './source.js';
 export { labelState, type StateLabel } from './state-label.js';
-export type { Deletion, HiddenKeys, LogReader, OlderSnapshots, RowIsolation } from './target-roles.js';
+export type {
+  Deletion,
+  HiddenKeys,
+  InPlace,
+  InPlaceFacts,
+  LogReader,
+  OlderSnapshots,
+  RowIsolation,
+} from './target-roles.js';
 export {
   asTransactional,
   beginIfTransactional,

@@ -2,7 +2,7 @@ import type { Payload } from '../../codec/index.js';
 import { Failure } from '../../errors.js';
 import type { Column } from '../../types/index.js';
 import type { Catalog, TableName } from './catalog.js';
-import type { Deletion, HiddenKeys, LogReader, OlderSnapshots, RowIsolation } from './target-roles.js';
+import type { Deletion, HiddenKeys, InPlace, LogReader, OlderSnapshots, RowIsolation } from './target-roles.js';
 
 export interface TargetTable {
   columns: Column[];
@@ -88,6 +88,7 @@ interface CommonTarget extends Catalog {
   readonly rowIsolation?: RowIsolation;
   readonly hiddenKeys?: HiddenKeys;
   readonly olderSnapshots?: OlderSnapshots;
+  readonly inPlace?: InPlace;
 
   /** Whether the session with that tag is on this server, and could see the same tables. */
   sees(tag: string): Promise<boolean>;

@@ -1,4 +1,5 @@
 import type { Engine } from '../api/index.js';
+import { bucketing } from './bucketing.js';
 import { encoder } from './encoder.js';
 import { comparisons, merging } from './merging.js';
 import { origins } from './origins.js';
@@ -12,6 +13,7 @@ import { MysqlTarget } from './target.js';
 export const engine: Engine = {
   dialect: {
     ...dialect,
+    bucketing,
     comparisons,
     merging,
     origins,

@@ -15,7 +15,7 @@ function indexPart({ name, type }: Column, _: number, key: Column[]): string {
 }
 
 /** The server prints a FLOAT with only six digits, so it is widened to a DOUBLE first. */
-const printed = ({ name, type }: Column): string => `${quote(name)}${type.kind === 'float' ? ' + 0e0' : ''}`;
+export const printed = ({ name, type }: Column): string => `${quote(name)}${type.kind === 'float' ? ' + 0e0' : ''}`;
 
 export const merging: Merging = {
   ...standardMerging({ quote, table: qualified }),

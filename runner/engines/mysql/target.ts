@@ -9,6 +9,7 @@ import type {
   Destination,
   Hazards,
   HiddenKeys,
+  InPlace,
   LinkedLoad,
   LinkedLoads,
   OlderSnapshots,
@@ -22,10 +23,11 @@ import type {
   WireFormat,
 } from '../api/index.js';
 import { MysqlCatalog } from './catalog.js';
-import { deleteRows } from './deleting.js';
+import { deleteRows, deleteUnreferred, ROW_IS_REFERENCED } from './deleting.js';
 import { designColumns } from './design.js';
 import { foreignKeysOf, type KeyColumns, verifyForeignKeys, withoutKeyChecks } from './foreign-keys.js';
 import { findHiddenKeys, hiddenKeysTo, mayHideKeys } from './hidden-keys.js';
+import { describeInPlace, lockAllRows } from './in-place.js';
 import { ROW_ISOLATION } from './row-isolation.js';
 import { ACCESS_DENIED, DEADLOCK, holderOf } from './session.js';
 import { planNewTable, planSwap } from './shadow-table.js';
@@ -52,6 +54,13 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   };
   readonly olderSnapshots: OlderSnapshots = {
     list: () => this.#openSnapshots(),
+  };
+  readonly inPlace: InPlace = {
+    random: 'RAND()',
+    stillReferredCodes: ROW_IS_REFERENCED,
+    describe: (table) => describeInPlace(this.session, table),
+    lockAllRows: (table) => this.begin().then(() => lockAllRows(this.session, table)),
+    deleteLeaves: (...rows) => deleteUnreferred(this.session, ...rows),
   };
   readonly #sees = new Map<string, boolean>();
   #inTransaction = false;

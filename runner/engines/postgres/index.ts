@@ -1,4 +1,5 @@
 import type { Engine } from '../api/index.js';
+import { bucketing } from './bucketing.js';
 import { encoder } from './encoder.js';
 import { comparisons, merging } from './merging.js';
 import { origins } from './origins.js';
@@ -15,6 +16,7 @@ export const engine: Engine = {
     ...dialect,
     physical: ctid,
     partitions,
+    bucketing,
     comparisons,
     merging,
     origins,

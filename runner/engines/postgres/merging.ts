@@ -5,7 +5,8 @@ import { columnList, qualified, quote } from './sql.js';
 const FEW_ROWS = 1000;
 
 /** A SQL_ASCII database may hold bytes that are not UTF-8, which a conversion would refuse. */
-const STORED_BYTES_OR_UTF8 = "CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END::name";
+export const STORED_BYTES_OR_UTF8 =
+  "CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END::name";
 
 export const merging: Merging = {
   ...standardMerging({ quote, table: qualified }),

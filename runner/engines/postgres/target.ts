@@ -6,6 +6,7 @@ import { type Column, haveSameType } from '../../types/index.js';
 import type {
   Destination,
   Hazards,
+  InPlace,
   LogReader,
   OlderSnapshots,
   Right,
@@ -20,6 +21,7 @@ import type {
 import { PostgresCatalog, treeOf } from './catalog.js';
 import { copyIn } from './copy.js';
 import { copyFrozen } from './frozen-copy.js';
+import { describeInPlace } from './in-place.js';
 import { logReaderOf } from './log-readers.js';
 import { planNewTable } from './new-table.js';
 import { ROW_ISOLATION } from './row-isolation.js';
@@ -28,7 +30,7 @@ import { holderOf } from './session.js';
 import { columnList, literal, oidOf, qualified, quote } from './sql.js';
 import { LOCK_TRY_MS, tryExclusive, trySwap, writersLock } from './swap/install.js';
 import { planSwap } from './swap/plan.js';
-import { nativeTypes, travelsAsText } from './types.js';
+import { isBuiltIn, nativeTypes, PORTABLE_BINARY, travelsAsText } from './types.js';
 
 const TRIGGER_ON = { insert: 4, delete: 8, truncate: 32 };
 const RULE_ON = { insert: '3', delete: '4', truncate: '' };
@@ -43,13 +45,6 @@ const OPEN_SNAPSHOTS = `SELECT pg_stat_clear_snapshot();
     AND backend_xmin IS NOT NULL AND locktype = 'virtualxid' AND granted
     AND pid NOT IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND NOT granted)`;
 
-/** These built-in types, and arrays of them, have a binary form that is the same on every server. */
-const PORTABLE_BINARY =
-  /^(smallint|integer|bigint|real|double precision|numeric|boolean|text|character|bytea|date|time|interval|uuid|jsonb?|inet|cidr|macaddr8?|bit|(int4|int8|num|ts|tstz|date)range)( varying|stamp)?(\([\d,]+\))?( with(out)? time zone)?(\[\])?$/;
-
-const isBuiltIn = (native: string): boolean =>
-  PORTABLE_BINARY.test(native) || /^(varchar|char|varbit|timestamptz)(\(\d+\))?$/.test(native);
-
 export class PostgresTarget extends PostgresCatalog implements TransactionalTarget {
   readonly hasTransactions = true;
   readonly transactionalDdl = true;
@@ -58,6 +53,12 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
   readonly olderSnapshots: OlderSnapshots = {
     list: () => this.session.values(OPEN_SNAPSHOTS),
     leftEmpty: (table) => this.#readersLeftEmpty(table),
+  };
+  readonly inPlace: InPlace = {
+    random: 'random()',
+    stillReferredCodes: ['23503', '23001'],
+    describe: (table) => describeInPlace(this.session, table),
+    lockAllRows: (table) => this.lockOutWriters(table),
   };
   readonly #sees = new Map<string, boolean>();
   readonly #hasTypes = new Map<string, boolean>();

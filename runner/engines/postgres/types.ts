@@ -158,3 +158,10 @@ export function nativeTypes(type: ColumnType): string[] {
       return [type.kind];
   }
 }
+
+/** These built-in types, and arrays of them, have a binary form that is the same on every server. */
+export const PORTABLE_BINARY =
+  /^(smallint|integer|bigint|real|double precision|numeric|boolean|text|character|bytea|date|time|interval|uuid|jsonb?|inet|cidr|macaddr8?|bit|(int4|int8|num|ts|tstz|date)range)( varying|stamp)?(\([\d,]+\))?( with(out)? time zone)?(\[\])?$/;
+
+export const isBuiltIn = (native: string): boolean =>
+  PORTABLE_BINARY.test(native) || /^(varchar|char|varbit|timestamptz)(\(\d+\))?$/.test(native);

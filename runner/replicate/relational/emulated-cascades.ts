@@ -1,7 +1,6 @@
 import type { Image } from '../../engines/api/index.js';
-import { NEW, OLD } from '../../sql/index.js';
+import { changesReferrers, NEW, OLD } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
-import { acts } from '../cascades.js';
 import { differIn, type Update } from '../net-changes.js';
 import { InexactReferences } from './inexact-references.js';
 import { type InnerLink, leadsTo } from './links.js';
@@ -55,17 +54,17 @@ export class EmulatedCascades {
 
   workTables(): WorkTable[] {
     return this.#actions.flatMap(({ key, gone, changed }) => [
-      ...(acts(key.onDelete) ? [gone] : []),
-      ...(acts(key.onUpdate) ? [changed] : []),
+      ...(changesReferrers(key.onDelete) ? [gone] : []),
+      ...(changesReferrers(key.onUpdate) ? [changed] : []),
     ]);
   }
 
   #onDelete(parent: Replica): Action[] {
-    return this.#actions.filter((action) => action.parent === parent && acts(action.key.onDelete));
+    return this.#actions.filter((action) => action.parent === parent && changesReferrers(action.key.onDelete));
   }
 
   #onUpdate(): Action[] {
-    return this.#actions.filter((action) => acts(action.key.onUpdate) && !this.isNative(action));
+    return this.#actions.filter((action) => changesReferrers(action.key.onUpdate) && !this.isNative(action));
   }
 
   /** The condition that a row of the child, known as `own`, holds the `values` of a row of `NEW`. */

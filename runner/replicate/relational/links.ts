@@ -1,6 +1,5 @@
 import type { ForeignKey } from '../../engines/api/index.js';
-import { displayName, idOf } from '../../sql/index.js';
-import { acts } from '../cascades.js';
+import { changesReferrers, displayName, idOf } from '../../sql/index.js';
 import type { Replica } from './replica.js';
 
 /** A foreign key to a table of the pipeline, in the target's names. */
@@ -56,7 +55,7 @@ export function isMirrored({ key, parent, child }: Link, others: Link[], event: 
       other.parent === parent &&
       other.child === child &&
       pairingOf(other.key) === pairingOf(key) &&
-      (other.key[event] === key[event] || (!acts(other.key[event]) && !acts(key[event]))),
+      (other.key[event] === key[event] || (!changesReferrers(other.key[event]) && !changesReferrers(key[event]))),
   );
 }
 

@@ -1,7 +1,6 @@
 import type { Change } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { displayName } from '../../sql/index.js';
-import { acts } from '../cascades.js';
+import { changesReferrers, displayName } from '../../sql/index.js';
 import { differIn, type Update, type UpdateWithBefore } from '../net-changes.js';
 import { type CascadePath, countReached, identityOf, keepCascaded, pathsOf } from './cascade-paths.js';
 import { DeferredDeletes } from './deferred-deletes.js';
@@ -27,7 +26,7 @@ interface CascadeTarget {
 }
 
 const passesOn = (link: InnerLink, actions: InnerLink[]): boolean =>
-  acts(link.key.onUpdate) && isMirrored(link, actions, 'onUpdate') && link.child !== link.parent;
+  changesReferrers(link.key.onUpdate) && isMirrored(link, actions, 'onUpdate') && link.child !== link.parent;
 
 /**
  * A group whose source logs the rows that its foreign keys' actions change, as PostgreSQL does. The target's keys must
@@ -37,10 +36,10 @@ const passesOn = (link: InnerLink, actions: InnerLink[]): boolean =>
  */
 export class LoggedCascades extends TableGroup {
   readonly #inner = this.plan.links.filter(isInner);
-  readonly #paths = pathsOf(this.#inner.filter(({ key }) => acts(key.onUpdate)));
+  readonly #paths = pathsOf(this.#inner.filter(({ key }) => changesReferrers(key.onUpdate)));
   /** The tables in which an update that keeps the key may set off an action. */
   readonly #referredByValue = new Set(
-    this.#inner.filter((link) => acts(link.key.onUpdate) && !refersToKey(link)).map(({ parent }) => parent),
+    this.#inner.filter((link) => changesReferrers(link.key.onUpdate) && !refersToKey(link)).map(({ parent }) => parent),
   );
   readonly #cascadeTargets = new Map<Replica, CascadeTarget>();
   /** For each path, how many rows it has changed in this transaction. */
@@ -68,7 +67,7 @@ export class LoggedCascades extends TableGroup {
         (link) =>
           link.child === replica &&
           link.parent === replica &&
-          acts(link.key.onUpdate) &&
+          changesReferrers(link.key.onUpdate) &&
           isMirrored(link, this.#inner, 'onUpdate'),
       );
       replica.beforeUpdate = async (rows) => {
@@ -215,7 +214,7 @@ export class LoggedCascades extends TableGroup {
   }
 
   override async finish(): Promise<void> {
-    const inUse = await this.#deferred.release(this.#inner.filter(({ key }) => acts(key.onDelete)));
+    const inUse = await this.#deferred.release(this.#inner.filter(({ key }) => changesReferrers(key.onDelete)));
     if (inUse) throw this.#surplus(inUse);
     for (const [{ last }, { cascadeTarget, rows }] of this.#reached)
       if (cascadeTarget.expected > 0 || cascadeTarget.logged < rows) throw this.#surplus(last);

@@ -1,7 +1,6 @@
 import type { Change, Image } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { displayName, NEW, OLD } from '../../sql/index.js';
-import { acts } from '../cascades.js';
+import { changesReferrers, displayName, NEW, OLD } from '../../sql/index.js';
 import { listAt } from '../list-at.js';
 import { describeKey, isInner, type Link, named } from './links.js';
 import { columnsOf, type Replica } from './replica.js';
@@ -18,7 +17,7 @@ export class PartitionMoves {
   #lastDeleted: Image | undefined;
 
   constructor(private readonly plan: GroupPlan) {
-    this.#links = plan.links.filter((link) => !isInner(link) && acts(link.key.onDelete));
+    this.#links = plan.links.filter((link) => !isInner(link) && changesReferrers(link.key.onDelete));
   }
 
   get isEmpty(): boolean {

@@ -1,8 +1,8 @@
 import type { ForeignKey } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
 import { groupsOf, keysAround, layersOf, loadSchemas, type Link as Pair } from '../../schemas/index.js';
-import { displayName } from '../../sql/index.js';
-import { acts, isCascade } from '../cascades.js';
+import { changesReferrers, displayName } from '../../sql/index.js';
+import { isCascade } from '../cascades.js';
 import type { SinkContext } from '../sink.js';
 import { KeylessReplica } from './keyless-replica.js';
 import { describeKey, type InnerLink, isInner, isMirrored, type Link, linksFromSource, linksOf } from './links.js';
@@ -19,7 +19,7 @@ function refuseSurplus(links: Link[], actions: InnerLink[], advise: GroupPlan['a
   const events = ['onDelete', 'onUpdate'] as const;
   const surplus = links
     .filter(isInner)
-    .find((link) => events.some((event) => acts(link.key[event]) && !isMirrored(link, actions, event)));
+    .find((link) => events.some((event) => changesReferrers(link.key[event]) && !isMirrored(link, actions, event)));
   if (!surplus) return;
   const recopy = `Add --recopy ${displayName(surplus.child.plan.source.name)} if it may have done so already.`;
   throw new Failure(
@@ -56,7 +56,7 @@ export async function planGroups(
     `In the target, run: ${ddl.dropForeignKey(key).statements.join('; ')}; then run this again.`;
   const links = linksOf(replicas, keys);
   const inner = links.filter(isInner);
-  const mayLogCascades = !hidesCascades && inner.some(({ key }) => acts(key.onUpdate));
+  const mayLogCascades = !hidesCascades && inner.some(({ key }) => changesReferrers(key.onUpdate));
   const sourceTables = replicas.map(({ plan }) => plan.source.name);
   const actions = linksFromSource(
     replicas,

@@ -1,7 +1,7 @@
 import type { Change, ForeignKey } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { displayName } from '../../sql/index.js';
-import { acts, isCascade } from '../cascades.js';
+import { changesReferrers, displayName } from '../../sql/index.js';
+import { isCascade } from '../cascades.js';
 import { differIn, identityIn, type Update, type UpdateWithBefore } from '../net-changes.js';
 import { KeyedReplica } from './keyed-replica.js';
 import { describeKey, isInner, type Link, named } from './links.js';
@@ -85,7 +85,9 @@ export abstract class TableGroup {
     };
     this.#movesInPlace = new Set(replicas.filter(movesInPlace));
     const tellApart = links.filter(
-      (link) => (!isInner(link) && acts(link.key.onDelete)) || (acts(link.key.onUpdate) && !refersToKey(link)),
+      (link) =>
+        (!isInner(link) && changesReferrers(link.key.onDelete)) ||
+        (changesReferrers(link.key.onUpdate) && !refersToKey(link)),
     );
     this.#deletesInFull = new Set(tellApart.map(({ parent }) => parent));
     for (const { key, parent } of outside.filter((link) => isCascade(link.key) && !refersToKey(link)))
@@ -210,7 +212,7 @@ export abstract class TableGroup {
   protected async truncate(replica: Replica): Promise<void> {
     const { sql, target } = this.plan.context;
     for (const { key, parent, child } of this.plan.links) {
-      if (parent !== replica || child?.net.truncated || (child && !acts(key.onDelete))) continue;
+      if (parent !== replica || child?.net.truncated || (child && !changesReferrers(key.onDelete))) continue;
       const referring = `SELECT 1 FROM ${sql.table(key.table)} c WHERE ${sql.present('c', named(key.columns))}`;
       if (!(await sql.first(referring))) continue;
       throw new Failure(

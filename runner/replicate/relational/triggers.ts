@@ -3,8 +3,7 @@ import { loadEngine } from '../../engines/index.js';
 import { Failure, quoted } from '../../errors.js';
 import type { Connected } from '../../runtime/index.js';
 import { describeAll, loadSchemas } from '../../schemas/index.js';
-import { displayName, isSameTable } from '../../sql/index.js';
-import { acts } from '../cascades.js';
+import { changesReferrers, displayName, isSameTable } from '../../sql/index.js';
 import type { SelectedTable } from '../pipeline.js';
 import type { TableDestination } from './destination.js';
 import { isNamed, NAME, type TableWrite, writesIn } from './trigger-writes.js';
@@ -34,7 +33,8 @@ export function triggeredTable(
   { name, facts }: SelectedTable,
   cascades: ForeignKey[],
 ): TriggeredTable {
-  const updates = ({ onUpdate, onDelete }: ForeignKey): boolean => acts(onUpdate) || onDelete === 'SET NULL';
+  const updates = ({ onUpdate, onDelete }: ForeignKey): boolean =>
+    changesReferrers(onUpdate) || onDelete === 'SET NULL';
   const isUpdatedUnseen = cascades.some((key) => isSameTable(key.table, name) && updates(key));
   return { ...destination, inSource: facts.others, isUpdatedUnseen };
 }

@@ -1,7 +1,6 @@
 import type { Change, Image } from '../../engines/api/index.js';
 import { Failure } from '../../errors.js';
-import { displayName } from '../../sql/index.js';
-import { acts } from '../cascades.js';
+import { changesReferrers, displayName } from '../../sql/index.js';
 import { listAt } from '../list-at.js';
 import { differIn, type Update } from '../net-changes.js';
 import { EmulatedCascades } from './emulated-cascades.js';
@@ -42,8 +41,8 @@ export class UnloggedCascades extends TableGroup {
   constructor(plan: GroupPlan) {
     super(plan, []);
     const { context, links, actions } = plan;
-    const updating = actions.filter(({ key }) => acts(key.onUpdate));
-    for (const link of links.filter(isInner).filter(({ key }) => acts(key.onUpdate))) {
+    const updating = actions.filter(({ key }) => changesReferrers(key.onUpdate));
+    for (const link of links.filter(isInner).filter(({ key }) => changesReferrers(key.onUpdate))) {
       const next = updating.find((action) => leadsTo(link, action) && !isMirrored(action, links, 'onUpdate'));
       if (!next) continue;
       throw new Failure(
@@ -53,7 +52,7 @@ export class UnloggedCascades extends TableGroup {
       );
     }
     this.#deletesNatively = actions.every(
-      (action) => !acts(action.key.onDelete) || isMirrored(action, links, 'onDelete'),
+      (action) => !changesReferrers(action.key.onDelete) || isMirrored(action, links, 'onDelete'),
     );
     this.#emulated = new EmulatedCascades(context, actions, (action) => isMirrored(action, links, 'onUpdate'));
   }
@@ -65,15 +64,15 @@ export class UnloggedCascades extends TableGroup {
       (link) =>
         link.child === replica &&
         (link.key.onDelete === 'SET NULL' ||
-          (acts(link.key.onUpdate) && actions.some((first) => leadsTo(first, link)))),
+          (changesReferrers(link.key.onUpdate) && actions.some((first) => leadsTo(first, link)))),
     );
     const sharing = actions.filter(
       ({ key, parent, child }) => child === replica && !parent.isUnique(key.parentColumns),
     );
     return {
-      deleteActs: keys.some(({ onDelete }) => acts(onDelete)),
+      deleteActs: keys.some(({ onDelete }) => changesReferrers(onDelete)),
       watched: keys
-        .filter(({ onUpdate }) => acts(onUpdate))
+        .filter(({ onUpdate }) => changesReferrers(onUpdate))
         .map(({ parentColumns }) => replica.placesOf(parentColumns)),
       referred: replica.placesOf(keys.flatMap(({ parentColumns }) => parentColumns)),
       nulled: replica.placesOf(nulling.flatMap(({ key }) => key.columns)),

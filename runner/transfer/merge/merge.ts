@@ -1,6 +1,7 @@
 import { Failure } from '../../errors.js';
 import { displayName, NEW, OLD } from '../../sql/index.js';
 import { aboutTarget } from '../failures.js';
+import { sourceRowsOf } from '../publish/guards.js';
 import { putIsolating } from '../rejects/isolate-staged.js';
 import { insertUnless } from './insert.js';
 import { equalIn, type Merge, staged } from './staged-sql.js';
@@ -29,25 +30,28 @@ export async function upsert(merge: Merge, newest: string | undefined): Promise<
 }
 
 export async function deleteMissing(merge: Merge): Promise<void> {
-  const { target, dialect, plan, spec } = merge;
-  if (!spec.write.deleteMissing) return;
-  const table = dialect.table(plan.table);
-  const isStaged = equalIn(merge, merge.increment.key, NEW, dialect.quote(plan.table.name));
-  merge.progress.changes.deleted = await target.change(
-    `DELETE FROM ${table} WHERE NOT EXISTS (SELECT 1 FROM ${staged(merge)} WHERE ${isStaged})`,
-  );
+  const { target, dialect, plan, progress } = merge;
+  const { key } = merge.increment;
+  const isStaged = equalIn(merge, key, NEW, dialect.quote(plan.table.name));
+  const conditions = [progress.unchanged?.others, `NOT EXISTS (SELECT 1 FROM ${staged(merge)} WHERE ${isStaged})`];
+  const isMissing = conditions.filter(Boolean).join(' AND ');
+  const names = key.map(({ name }) => name);
+  const leaves = (plan.refersToItself && (await target.inPlace?.deleteLeaves?.(plan.table, isMissing, names))) || 0;
+  progress.changes.deleted =
+    leaves + (await target.change(`DELETE FROM ${dialect.table(plan.table)} WHERE ${isMissing}`));
 }
 
 /**
  * With its missing rows deleted, a table has a row for each of the source's, unless a key repeats or a deletion spread.
  */
-export async function requireSameCount({ target, dialect, plan, spec, progress: { tally } }: Merge): Promise<void> {
-  if (!spec.write.deleteMissing) return;
+export async function requireSameCount({ target, dialect, plan, spec, progress }: Merge): Promise<void> {
   const [[count]] = await target.query(`SELECT ${dialect.countAll} FROM ${dialect.table(plan.table)}`);
-  if (Number(count) === tally.rows) return;
+  const rows = sourceRowsOf(progress);
+  if (Number(count) === rows) return;
+  const [step, wayOut] = spec.write.mode === 'Merge' ? ['merge', '--loadmode Truncate'] : ['delta', '--publish delete'];
   throw new Failure(
     'ROW_COUNT_MISMATCH',
-    `After the merge, ${displayName(plan.table)} would have ${count} rows and the source ${tally.rows}. Look for a key that repeats in it, or use --loadmode Truncate.`,
+    `After the ${step}, ${displayName(plan.table)} would have ${count} rows and the source ${rows}. Look for a key that repeats in it, or for keys that its collation takes for one, or use ${wayOut}.`,
     aboutTarget(plan.table),
   );
 }

@@ -6,7 +6,7 @@ import { equalIn, keyTexts, type Merge, nameOfKey, staged } from './staged-sql.j
 
 const LATER = 'rowferry_later';
 
-async function findRepeatedKey(merge: Merge, condition?: string): Promise<string | undefined> {
+export async function findRepeatedKey(merge: Merge, condition?: string): Promise<string | undefined> {
   const { target, dialect } = merge;
   const { key } = merge.increment;
   const names = key.map(({ name }) => dialect.quote(name)).join(', ');

@@ -11,7 +11,7 @@ export interface Merge extends Load {
   readonly target: TransactionalTarget;
   readonly work: TableName;
   readonly existing: ExistingTable;
-  readonly increment: Increment;
+  readonly increment: Omit<Increment, 'origin'>;
 }
 
 export function equalIn({ dialect }: Merge, columns: Column[], one: string, other: string): string {
@@ -37,13 +37,11 @@ export function staged({ dialect, work }: Merge, conditions: (string | undefined
   return where ? `(SELECT * FROM ${all} WHERE ${where}) ${NEW}` : all;
 }
 
-const indexed = new WeakSet<TableName>();
-
 /** Makes lookups by key in the work table fast, once. It may run DDL. */
-export async function indexStaged({ target, dialect, work, increment }: Merge): Promise<void> {
-  if (increment.key.length === 0 || indexed.has(work)) return;
+export async function indexStaged({ target, dialect, work, increment, progress }: Merge): Promise<void> {
+  if (increment.key.length === 0 || progress.isStagingIndexed) return;
   await target.execute(dialect.merging.prepare(work, increment.key));
-  indexed.add(work);
+  progress.isStagingIndexed = true;
 }
 
 /** The target's rows as `OLD`, each joined to the staged rows that have its key. */

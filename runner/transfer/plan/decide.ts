@@ -6,6 +6,7 @@ import { unsafeEmptying, unsafeTruncate } from '../publish/emptying.js';
 import { appendRoute } from '../publish/routes/append.js';
 import { createRoute } from '../publish/routes/create.js';
 import { barredDelete, deleteRoute, emptyTableRoute, finalDelete } from '../publish/routes/delete.js';
+import { deltaIfPossible, noDelta, referredWithoutDelta, whyNoDelta } from '../publish/routes/delta.js';
 import { mergeRoute } from '../publish/routes/merge.js';
 import {
   byStatement,
@@ -50,6 +51,17 @@ function appendGainsFromSwap(situation: Reload): boolean {
   return existing.isEmpty && isLarge && (existing.indexed || readers > 1 || writersFor(situation) > 1);
 }
 
+const isReferredTo = ({ existing }: Reload): boolean => !existing.isEmpty && existing.referrers.length > 0;
+
+function refuseEmptying(situation: Reload): Failure | undefined {
+  const refusal = unsafeEmptying(situation.table, situation.existing);
+  return refusal && situation.existing.children.length === 0 ? referredWithoutDelta(situation, refusal) : refusal;
+}
+
+function whyNothingCheaper(situation: Reload): string {
+  return `no swap, as ${whyNoSwap(situation)}${situation.isLarge ? `, and no delta, as ${whyNoDelta(situation)}` : ''}`;
+}
+
 /** For Append and Merge, which keep the table's rows. */
 const KEEPING: Rule[] = [
   (s) => s.increment && s.write.mode === 'Merge' && mergeRoute(s, s.increment, 'the load mode is Merge'),
@@ -63,9 +75,11 @@ const KEEPING: Rule[] = [
 
 /** For Truncate and Create, which replace the table's rows. */
 const REPLACING: Rule[] = [
+  (s) => asked(s, 'delta') && (deltaIfPossible(s, 'as asked') ?? noDelta(s)),
   (s) => s.linkage === 'in the target' && asked(s, 'truncate') && truncateRoute(s, 'with the linked tables'),
   (s) => s.linkage === 'in the target' && deleteRoute(s, 'with the linked tables'),
-  (s) => unsafeEmptying(s.table, s.existing),
+  (s) => isReferredTo(s) && !s.write.publish && deltaIfPossible(s, 'other tables refer to its rows'),
+  (s) => refuseEmptying(s),
   (s) => asked(s, 'truncate') && (finalTruncate(s) ?? truncateRoute(s, 'as asked')),
   (s) => asked(s, 'delete') && (finalDelete(s, '--publish delete rules that out') ?? deleteRoute(s, 'as asked')),
   (s) => isPlainAndEmpty(s) && gainsFromTruncate(s) && truncateRoute(s, 'the table is new, and loads faster so'),
@@ -75,7 +89,8 @@ const REPLACING: Rule[] = [
   (s) => asked(s, 'swap') && cannotSwap(s.table, whyNoSwap(s), 'Use --publish delete.'),
   (s) => s.existing.isEmpty && emptyTableRoute(),
   (s) => barredDelete(s),
-  (s) => s.existing.onDelete.length === 0 && deleteRoute(s, `no swap, as ${whyNoSwap(s)}`),
+  (s) => s.isLarge && deltaIfPossible(s, `no swap, as ${whyNoSwap(s)}`),
+  (s) => s.existing.onDelete.length === 0 && deleteRoute(s, whyNothingCheaper(s)),
   (s) => unsafeTruncate(s.table, s.existing, s.server),
   (s) => truncateRoute(s, `DELETE would fire ${s.existing.onDelete.join(', ')}`),
 ];
@@ -84,6 +99,7 @@ const REPLACING: Rule[] = [
 const WITHOUT_TRANSACTIONS: Rule[] = [
   (s) => s.write.mode === 'Append' && journaledAppend(s, 'the load mode is Append'),
   (s) => asked(s, 'delete') && noDelete(s),
+  (s) => asked(s, 'delta') && noDelta(s),
   (s) => (asked(s, 'truncate') || s.write.commitsChunks) && byStatement(s, 'truncate', truncateRoute(s, 'as asked')),
   (s) => swapByStatement(s),
   (s) => s.existing.isEmpty && !s.write.publish && byStatement(s, 'append', emptyTableRoute()),

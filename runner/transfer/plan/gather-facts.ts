@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import type { TableName } from '../../engines/api/index.js';
+import type { SourcePlan } from '../../read/index.js';
 import { speaksSql } from '../../runtime/index.js';
 import { keysAround } from '../../schemas/index.js';
 import { isSameTable } from '../../sql/index.js';
@@ -10,6 +11,9 @@ import type { Context, EarlierWork, TablePlan, TargetClaim } from '../model.js';
 
 /** From this size on, building indexes afterwards gains more than a swap costs. */
 const LARGE = { rows: 100_000, bytes: 32 * 2 ** 20 };
+
+export const isLarge = ({ estimatedRows = 0, estimatedBytes = 0 }: SourcePlan): boolean =>
+  estimatedRows >= LARGE.rows || estimatedBytes >= LARGE.bytes;
 
 /** How the source is read, and what an earlier process has loaded. */
 export interface Reading {
@@ -42,15 +46,16 @@ export async function gatherFacts(
 ): Promise<Omit<Facts, 'answer'>> {
   const { spec, source, target, set, group } = context;
   const { table, existing, columns } = plan.target;
-  const { estimatedRows = 0, estimatedBytes = 0 } = plan.source;
-  const ordersRows = existing !== undefined && (spec.write.mode === 'Merge' || spec.write.rejects !== undefined);
+  const { mode, publish, rejects } = spec.write;
+  const isKeyed = mode === 'Merge' || publish === 'delta' || (mode !== 'Append' && Boolean(existing?.referrers.length));
+  const ordersRows = existing !== undefined && (isKeyed || rejects !== undefined);
   const isLoaded = ({ name }: Column): boolean => columns.some((column) => column.name === name);
   return {
     table,
     existing,
     increment: plan.increment,
     server: serverFactsOf(claim),
-    isLarge: estimatedRows >= LARGE.rows || estimatedBytes >= LARGE.bytes,
+    isLarge: isLarge(plan.source),
     readers,
     cores: availableParallelism(),
     assignsIds: existing?.columns.some((column) => column.counter !== undefined && !isLoaded(column)) ?? false,

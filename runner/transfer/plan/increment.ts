@@ -4,7 +4,7 @@ import { Failure, quoted, shorten } from '../../errors.js';
 import { type SourcePlan, sqlPlanOf } from '../../read/index.js';
 import { openReadable } from '../../runtime/index.js';
 import { allKeysTo } from '../../schemas/index.js';
-import { displayName, isSameTable, matchName } from '../../sql/index.js';
+import { changesReferrers, displayName, isSameTable, matchName } from '../../sql/index.js';
 import { A_QUERY } from '../../state/index.js';
 import type { Column } from '../../types/index.js';
 import { aboutTarget } from '../failures.js';
@@ -41,8 +41,6 @@ async function keyOf(context: Context, { table, pairs }: TargetPlan): Promise<Co
   );
 }
 
-const actsOnUpdate = ({ onUpdate }: ForeignKey): boolean => /^(CASCADE|SET)/.test(onUpdate);
-
 function refuseCascades(context: Context, { table, existing }: TargetPlan, keys: ForeignKey[]): void {
   const children = existing?.children ?? [];
   if (children.length > 0) {
@@ -53,8 +51,7 @@ function refuseCascades(context: Context, { table, existing }: TargetPlan, keys:
     );
   }
   const spreading = keys.find(
-    (key) =>
-      /^(CASCADE|SET)/.test(key.onDelete) && !isSameTable(key.table, table) && !context.group?.deletesFrom(key.table),
+    (key) => changesReferrers(key.onDelete) && !isSameTable(key.table, table) && !context.group?.deletesFrom(key.table),
   );
   if (!spreading) return;
   throw new Failure(
@@ -114,6 +111,6 @@ export async function planIncrement(
     origin: originOf(context, source),
     isUniqueInSource: plan.primaryKey.length > 0 && source.primaryKey.every(isInKey),
     mayLackIndex: write.mergeKey !== undefined,
-    guardedKeys: referring.filter(actsOnUpdate),
+    guardedKeys: referring.filter(({ onUpdate }) => changesReferrers(onUpdate)),
   };
 }

@@ -1,10 +1,13 @@
 import type { Failure } from '../../errors.js';
 import { displayName } from '../../sql/index.js';
 import { aboutTarget, UnfitRows } from '../failures.js';
-import type { Load } from '../model.js';
+import type { Load, LoadProgress } from '../model.js';
 import { removesRows } from '../spec.js';
 
 /* A source that is half empty by mistake must not replace a full table. */
+
+/** The rows that the source gave, whether they were sent or found to be in the target already. */
+export const sourceRowsOf = ({ tally, unchanged }: LoadProgress): number => tally.rows + (unchanged?.rows ?? 0);
 
 /** Notes how many rows the table has, if `--maxshrink` needs that. Call it before the table is emptied. */
 export async function countOldRows({ target, dialect, spec: { write }, plan, progress }: Load): Promise<void> {
@@ -13,9 +16,10 @@ export async function countOldRows({ target, dialect, spec: { write }, plan, pro
   progress.oldRows = Number(count);
 }
 
-export function refuseTooFew({ spec, plan: { table }, progress: { tally, oldRows = 0 } }: Load): void {
+export function refuseTooFew({ spec, plan: { table }, progress }: Load): void {
   const { minRows = 0, maxShrink = 100 } = spec.write;
-  const { rows } = tally;
+  const { oldRows = 0 } = progress;
+  const rows = sourceRowsOf(progress);
   const tooFew = (why: string, wayOut: string): Failure =>
     new UnfitRows(
       'TOO_FEW_ROWS',

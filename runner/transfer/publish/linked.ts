@@ -40,6 +40,7 @@ export async function planEmptying(
     write: { publish },
   } of replaced) {
     if (publish === 'swap') throw cannotSwap(table, 'it has foreign keys', 'Use --publish delete.');
+    if (publish === 'delta') throw cannotReplace('UNSAFE_PUBLISH', table, 'it is linked. Use --publish delete.');
     const hazards = await target.hazards(table);
     // The hazards also have keys that the list lacks: those to a partition, and those that the catalog only hints at.
     const referrers = [

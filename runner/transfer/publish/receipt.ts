@@ -4,9 +4,10 @@ import { failureFields } from '../../log/index.js';
 import type { Receipt } from '../../state/index.js';
 import type { Load, TargetClaim } from '../model.js';
 import { briefly } from '../side-sessions.js';
+import { sourceRowsOf } from './guards.js';
 
 export function receiptOf({ log, progress, plan }: Load): Receipt {
-  return { runId: log.redactor.mask(log.runId), rows: progress.tally.rows, columns: plan.pairs.length };
+  return { runId: log.redactor.mask(log.runId), rows: sourceRowsOf(progress), columns: plan.pairs.length };
 }
 
 /**

@@ -3,13 +3,14 @@ import { logSnapshot, type Summary } from '../../log/index.js';
 import { checkValues, openRowSourceReaders, snapshotOf, type SourcePlan } from '../../read/index.js';
 import { speaksSql } from '../../runtime/index.js';
 import type { MarkMove } from '../../state/index.js';
+import { narrowToChanges } from '../delta/narrow.js';
 import { checksumOf, verifyWork } from '../load/verify.js';
 import type { ActiveLoad, Context, FoundSource, Load, ReadPlan, TablePlan, TargetClaim } from '../model.js';
 import { newLoad, planLoad } from '../plan/load-plan.js';
 import { openReading, startLoadFeed } from '../plan/read-plan.js';
 import { planTable } from '../plan/table-plan.js';
 import { conclude } from '../publish/conclude.js';
-import { countOldRows } from '../publish/guards.js';
+import { countOldRows, sourceRowsOf } from '../publish/guards.js';
 import { RejectFile } from '../rejects/reject-file.js';
 import { requireSql, type SqlTransfer } from '../sql-source.js';
 import { hasWatermark } from '../watermark/find-mark.js';
@@ -45,13 +46,19 @@ async function resume(given: Context, claim: TargetClaim, planned: TablePlan): P
 interface OpenSource {
   reading: ReadPlan;
   settleMark?: () => Promise<MarkMove>;
+  /** Leaves out the rows that the target has already, if the load allows that. */
+  narrow?: (load: Load) => Promise<Pick<ActiveLoad, 'reading'> & Load>;
 }
 
 async function openSql({ context, plan }: SqlTransfer): Promise<OpenSource> {
   const mark = hasWatermark(plan) ? await openMark(context, plan) : undefined;
   const source = pastMark(context, plan.source, mark?.from);
   const reading = await openReading(context, source, plan.omitted);
-  return { reading, settleMark: mark && (() => mark.settle(source, (sql) => reading.readers.lanes[0].query(sql))) };
+  return {
+    reading,
+    settleMark: mark && (() => mark.settle(source, (sql) => reading.readers.lanes[0].query(sql))),
+    narrow: (load) => narrowToChanges(context, load, { ...reading, source }),
+  };
 }
 
 async function openSource(context: Context, plan: TablePlan): Promise<OpenSource> {
@@ -64,7 +71,7 @@ async function openSource(context: Context, plan: TablePlan): Promise<OpenSource
 
 async function start(context: Context, claim: TargetClaim, plan: TablePlan): Promise<ActiveLoad | undefined> {
   const { spec, log } = context;
-  const { reading, settleMark } = await openSource(context, plan);
+  const { reading, settleMark, narrow } = await openSource(context, plan);
   const { readers, chunks, source } = reading;
   if (spec.run.purpose === 'check')
     return void (await checkValues(await startLoadFeed(context, plan.target, reading), log));
@@ -75,7 +82,8 @@ async function start(context: Context, claim: TargetClaim, plan: TablePlan): Pro
   const load = newLoad(claim, { ...planned, watermark: plan.watermark && { ...plan.watermark, ...move } });
   await countOldRows(load);
   openRejects(load, source);
-  return { ...load, reading, feed: await startLoadFeed(context, plan.target, reading) };
+  const narrowed = (await narrow?.(load)) ?? { ...load, reading };
+  return { ...narrowed, feed: await startLoadFeed(context, plan.target, narrowed.reading) };
 }
 
 /** Plans the load, and opens its readers. A dry run or a check ends here, and gives no load. */
@@ -103,7 +111,7 @@ export async function checkStaged(context: Context, load: Load, source: SourcePl
   const { publisher } = load.plan;
   if (load.spec.write.verify) await verifyWork(context, load, checksumOf(load, []), reading);
   if (publisher.kind === 'keyed' && speaksSql(context.source) && source.kind === 'sql')
-    await publisher.checkAgainstSource(load, context.source, source);
+    await publisher.checkAgainstSource?.(load, context.source, source);
 }
 
 export async function closeReaders({ feed }: ActiveLoad): Promise<void> {
@@ -123,7 +131,7 @@ export function summaryOf(load: Load | ActiveLoad, started: number): Summary {
   const { tally, changes, rejects } = load.progress;
   return {
     status: 'loaded',
-    rows: tally.rows,
+    rows: sourceRowsOf(load.progress),
     columns: plan.pairs.length,
     snapshot: snapshotOf(tally) ?? ('feed' in load ? load.feed.readers.snapshot : undefined),
     allowed: tally.allowed,

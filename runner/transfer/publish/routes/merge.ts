@@ -25,6 +25,7 @@ export function mergeRoute({ write, existing }: Reload, increment: Increment, re
     rights: ['INSERT', ...(updates ? ['UPDATE' as const] : []), ...(write.deleteMissing ? ['DELETE' as const] : [])],
     keepsRows: true,
     staging: { isRequired: true, reason: 'the server compares the rows' },
+    mirrorsBy: write.deleteMissing ? increment.key : undefined,
     checkAgainstSource: (load, source, read) => refuseRespelledKeys(mergeOf(load), source, read),
     async prepare(load) {
       const merge = mergeOf(load);
@@ -34,9 +35,9 @@ export function mergeRoute({ write, existing }: Reload, increment: Increment, re
       return {
         excludesWriters: write.deleteMissing === true,
         refuseSideEffects: (together) => refuseSpreadingUpdates(merge, staged(merge, [newest]), together),
-        deleteMissing: () => deleteMissing(merge),
+        deleteMissing: async () => void (write.deleteMissing && (await deleteMissing(merge))),
         upsert: () => (isWatermarkedAppend(merge) ? appendUnseen(merge) : upsert(merge, newest)),
-        verify: () => requireSameCount(merge),
+        verify: async () => void (write.deleteMissing && (await requireSameCount(merge))),
       };
     },
   };

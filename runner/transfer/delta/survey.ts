@@ -1,0 +1,100 @@
+import type { ForeignKey, InPlaceFacts } from '../../engines/api/index.js';
+import { quoted, unlessRefused } from '../../errors.js';
+import { allKeysTo } from '../../schemas/index.js';
+import { changesReferrers, displayName, refersToItself } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
+import type { Probe, Reload } from '../facts.js';
+import { MISSING_GRANT_TO_STAGE } from '../load/staged.js';
+
+/* Whether a table can be reloaded by changing only the rows that differ, and how. */
+
+export interface Survey extends InPlaceFacts {
+  /** The foreign keys that refer to the table. */
+  readonly keysTo: ForeignKey[];
+  /** The target's columns that are loaded. */
+  readonly columns: Column[];
+  readonly mayRead: boolean;
+  readonly mayUpdate: boolean;
+}
+
+/** Undefined if the engine has no deltas. */
+export const SURVEY_FOR_DELTA: Probe<Survey | undefined> = async ({
+  target,
+  dialect,
+  endpoint,
+  plan: { table, columns },
+}) => {
+  if (!target.inPlace) return undefined;
+  const names = columns.map(({ name }) => name);
+  const read = dialect.limit(
+    `SELECT ${names.map((name) => dialect.quote(name)).join(', ')} FROM ${dialect.table(table)}`,
+    0,
+  );
+  return {
+    ...(await target.inPlace.describe(table)),
+    keysTo: await allKeysTo({ session: target, dialect, endpoint }, table),
+    columns,
+    mayRead: (await unlessRefused(target.withSavepoint(() => target.query(read)))) !== undefined,
+    mayUpdate: (await target.missingGrant('UPDATE', table, names)) === undefined,
+  };
+};
+
+export interface DeltaPlan {
+  readonly survey: Survey;
+  readonly key: Column[];
+  /** A changed row is updated. Otherwise it is deleted and inserted again, as a full reload would do. */
+  readonly updates: boolean;
+}
+
+/** Two equal values of these types may still be spelled differently, and an UPDATE does not respell a key of them. */
+const hasSpellings = ({ type }: Column): boolean =>
+  ['float', 'interval', 'json', 'array', 'geometry'].includes(type.kind) ||
+  (type.kind === 'decimal' && type.unconstrained === true);
+
+function whyNoUpdate({ barsUpdate, mayUpdate }: Survey, key: Column[]): string | undefined {
+  const spelled = key.find(hasSpellings);
+  if (spelled) return `an UPDATE would not respell its key column ${quoted(spelled.name)}`;
+  return barsUpdate ?? (mayUpdate ? undefined : 'the account may not update it');
+}
+
+/** How the result would differ from a full reload's. A user who names the route accepts that. */
+function unlikeReload({ existing }: Reload, { columns, onUpdate }: Survey, mustUpdate: boolean): string | undefined {
+  const unloaded = existing.columns.find(
+    ({ name, generated }) => !generated && !columns.some((column) => column.name === name),
+  );
+  if (unloaded) return `its column ${quoted(unloaded.name)} is not loaded, and would keep its old values`;
+  const [fired] = [...existing.onInsert, ...existing.onDelete, ...(mustUpdate ? onUpdate : [])];
+  return fired && `${fired} would fire for the changed rows`;
+}
+
+/** The plan, or why there can be no delta. */
+export function deltaOrObstacle(situation: Reload, isAsked = situation.write.publish === 'delta'): DeltaPlan | string {
+  const { existing, write, linkage, answer } = situation;
+  if (write.commitsChunks) return '--commit chunk writes straight to it';
+  if (write.rejects) return '--maxerrors leaves rows out';
+  if (linkage === 'in the target') return 'it is loaded together with linked tables';
+  if (!existing.transactional) return 'it has no transactions';
+  if (existing.children.length > 0) return 'it has inheritance children';
+  if (existing.barsDelete) return existing.barsDelete;
+  const survey = answer(SURVEY_FOR_DELTA);
+  if (!survey) return 'the engine has no such route';
+  if (survey.unseen) return survey.unseen;
+  if (survey.primaryKey.length === 0) return 'it has no primary key';
+  const key = survey.primaryKey.flatMap((name) => survey.columns.filter((column) => column.name === name));
+  if (key.length < survey.primaryKey.length) return 'its primary key is not loaded';
+  if (!survey.mayRead) return 'the account may not read it';
+  if (answer(MISSING_GRANT_TO_STAGE)) return 'the account may not create a work table';
+
+  const spreading = survey.keysTo.find(({ onDelete }) => changesReferrers(onDelete));
+  if (spreading)
+    return `the foreign key ${spreading.name} of ${displayName(spreading.table)} is ON DELETE ${spreading.onDelete}`;
+  const isReferred = survey.keysTo.length > 0;
+  // Where keys are checked row by row, the order of a delta's changes could fail although a full reload would not.
+  if (!isAsked && existing.referrers.length === 0 && survey.keysTo.some(refersToItself)) return 'it refers to itself';
+  const barsUpdate = whyNoUpdate(survey, key);
+  if (isReferred && barsUpdate) return barsUpdate;
+  const unlike = !isAsked && unlikeReload(situation, survey, isReferred);
+  if (unlike) return unlike;
+  const isUpdateSafe = !barsUpdate && !survey.hasOtherUnique && (isAsked || survey.onUpdate.length === 0);
+  return { survey, key, updates: isReferred || isUpdateSafe };
+}

@@ -1,0 +1,111 @@
+import { asTransactional } from '../../../engines/api/index.js';
+import { Failure, isRefusal, messageOf } from '../../../errors.js';
+import { changesReferrers, displayName } from '../../../sql/index.js';
+import { mostRowsDiffer, refuseRepeatedKeys, replaceChanged, rewrite } from '../../delta/apply.js';
+import { deltaOrObstacle, type DeltaPlan, SURVEY_FOR_DELTA } from '../../delta/survey.js';
+import type { Reload } from '../../facts.js';
+import { aboutTarget, cannotReplace } from '../../failures.js';
+import { deleteMissing, requireSameCount, upsert } from '../../merge/merge.js';
+import { refuseSpreadingUpdates } from '../../merge/spreading-updates.js';
+import { indexStaged, type Merge, staged } from '../../merge/staged-sql.js';
+import type { KeyedChanges, KeyedPublisher, Load } from '../../model.js';
+
+/* A delta gives the table the source's rows by inserting, updating and deleting only those that differ. */
+
+/** A trigger, an index or a foreign key may have been added since the plan. Call it with other writers locked out. */
+async function requireSameTable(merge: Merge, { survey }: DeltaPlan): Promise<void> {
+  const { target, plan, existing } = merge;
+  const { onInsert, onDelete, children } = await target.hazards(plan.table);
+  const today = [onInsert, onDelete, children, await SURVEY_FOR_DELTA({ ...merge, shadowName: merge.work })];
+  if (JSON.stringify(today) === JSON.stringify([existing.onInsert, existing.onDelete, existing.children, survey]))
+    return;
+  throw new Failure(
+    'TARGET_CHANGED',
+    `${displayName(plan.table)} was altered during the load. Run it again.`,
+    aboutTarget(plan.table),
+  );
+}
+
+/** The server refuses to delete a row that the source lacks while another table refers to it. */
+function explainReferred({ target, plan: { table } }: Merge, error: unknown): unknown {
+  if (!isRefusal(error, ...(target.inPlace?.stillReferredCodes ?? []))) return error;
+  return new Failure(
+    'AFFECTS_OTHER_TABLES',
+    `Cannot replace the rows of ${displayName(table)}, since foreign keys refer to a row that the source lacks. ${messageOf(error)} ` +
+      'Replace the referring tables in the same run, or drop the keys for the load.',
+    aboutTarget(table),
+    { cause: error },
+  );
+}
+
+function changesOf(merge: Merge, delta: DeltaPlan): KeyedChanges {
+  const { target, plan, progress, spec, log } = merge;
+  const { inPlace } = target;
+  const mayGiveWay = !spec.write.publish && delta.survey.keysTo.length === 0;
+  let givesWay = false;
+  return {
+    excludesWriters: true,
+    async refuseSideEffects(together) {
+      if (!progress.unchanged) await inPlace?.lockAllRows(plan.table);
+      await requireSameTable(merge, delta);
+      await refuseSpreadingUpdates(merge, staged(merge), together);
+      givesWay = mayGiveWay && inPlace !== undefined && (await mostRowsDiffer(merge, inPlace.random));
+      if (givesWay) log.info('Publish Route : delete (most rows differ)');
+    },
+    async deleteMissing() {
+      if (!givesWay)
+        await deleteMissing(merge).catch((error: unknown) => Promise.reject(explainReferred(merge, error)));
+    },
+    upsert: () => (givesWay ? rewrite(merge) : delta.updates ? upsert(merge, undefined) : replaceChanged(merge)),
+    verify: () => requireSameCount(merge),
+  };
+}
+
+function deltaRoute({ existing }: Reload, delta: DeltaPlan, reason: string): KeyedPublisher {
+  const { key, survey } = delta;
+  const increment = {
+    ...{ key, compared: [], isUniqueInSource: false, mayLackIndex: false },
+    guardedKeys: survey.keysTo.filter(({ onUpdate }) => changesReferrers(onUpdate)),
+  };
+  return {
+    kind: 'keyed',
+    route: 'delta',
+    reason,
+    rights: ['INSERT', 'DELETE'],
+    keepsRows: true,
+    staging: { isRequired: true, reason: 'the server compares the rows' },
+    mirrorsBy: key,
+    async prepare(load: Load) {
+      const merge = { ...load, target: asTransactional(load.target), work: load.plan.destination, existing, increment };
+      await indexStaged(merge);
+      await refuseRepeatedKeys(merge);
+      return changesOf(merge, delta);
+    },
+  };
+}
+
+export function deltaIfPossible(situation: Reload, reason: string): KeyedPublisher | undefined {
+  const delta = deltaOrObstacle(situation);
+  return typeof delta === 'object' ? deltaRoute(situation, delta, reason) : undefined;
+}
+
+/** For the rules that come after a delta has proved impossible. */
+export function whyNoDelta(situation: Reload): string {
+  const obstacle = deltaOrObstacle(situation);
+  return typeof obstacle === 'string' ? obstacle : 'another route was chosen';
+}
+
+export function noDelta(situation: Reload): Failure {
+  const why = `--publish delta is not possible, as ${whyNoDelta(situation)}. Leave it out.`;
+  return cannotReplace('UNSAFE_PUBLISH', situation.table, why);
+}
+
+/** Adds to the refusal to empty a table that others refer to why its rows cannot be changed in place either. */
+export function referredWithoutDelta(situation: Reload, refusal: Failure): Failure {
+  const wouldDo = typeof deltaOrObstacle(situation, true) === 'object';
+  const why = situation.write.publish
+    ? ''
+    : ` Only the rows that differ could be changed, but ${whyNoDelta(situation)}.`;
+  const accept = situation.write.publish ? ' Or use --publish delta.' : ' Add --publish delta to accept that.';
+  return new Failure(refusal.code, `${refusal.message}${why}${wouldDo ? accept : ''}`, refusal.subject);
+}
