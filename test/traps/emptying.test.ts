@@ -17,7 +17,7 @@ describe.for(engines)('emptying a $name table', (engine) => {
   test.for([
     { action: 'CASCADE' },
     { action: 'SET NULL' },
-    { action: 'RESTRICT' },
+    { action: 'RESTRICT', flags: { publish: 'delete' } },
     { action: 'CASCADE', flags: { publish: 'delete' } },
     { action: 'CASCADE', flags: { publish: 'swap' } },
     { action: 'CASCADE', flags: { commit: 'chunk' } },
