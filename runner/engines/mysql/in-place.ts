@@ -2,7 +2,7 @@ import { notNull } from '../../codec/index.js';
 import { together } from '../../connection/index.js';
 import type { InPlaceFacts, TableName } from '../api/index.js';
 import type { MysqlSession } from './session.js';
-import { isTable, literal, qualified } from './sql.js';
+import { isTable, literal, qualified, quote } from './sql.js';
 
 /**
  * MariaDB lists every trigger, and shows where a statement's cascades reach. MySQL shows triggers only to an account
@@ -39,4 +39,25 @@ export async function describeInPlace(session: MysqlSession, table: TableName): 
 /** Under REPEATABLE READ, a locking scan of the table itself locks every row and every gap between two rows. */
 export async function lockAllRows(session: MysqlSession, table: TableName): Promise<void> {
   await session.query(`SELECT COUNT(*) FROM ${qualified(table)} USE INDEX () FOR UPDATE`);
+}
+
+export const STILL_REFERRED = ['1451', '1217'];
+/** Each pass scans the table, so the passes are limited in case of a long chain of rows in random order. */
+const MOST_PASSES = 20;
+
+/** Deletes some rows of a table that refers to itself, children before their parents, as far as that is possible. */
+export async function deleteUnreferred(
+  session: MysqlSession,
+  table: TableName,
+  where: string,
+  key: string[],
+): Promise<number> {
+  let deleted = 0;
+  for (let pass = 0; pass < MOST_PASSES; pass++) {
+    const order = key.map((name) => `${quote(name)} ${pass % 2 === 0 ? 'DESC' : 'ASC'}`).join(', ');
+    const { count } = await session.run(`DELETE IGNORE FROM ${qualified(table)} WHERE ${where} ORDER BY ${order}`);
+    if (count === 0) break;
+    deleted += count;
+  }
+  return deleted;
 }

@@ -23,11 +23,11 @@ import type {
   WireFormat,
 } from '../api/index.js';
 import { MysqlCatalog } from './catalog.js';
-import { deleteRows, deleteUnreferred, ROW_IS_REFERENCED } from './deleting.js';
+import { deleteRows } from './deleting.js';
 import { designColumns } from './design.js';
 import { foreignKeysOf, type KeyColumns, verifyForeignKeys, withoutKeyChecks } from './foreign-keys.js';
 import { findHiddenKeys, hiddenKeysTo, mayHideKeys } from './hidden-keys.js';
-import { describeInPlace, lockAllRows } from './in-place.js';
+import { deleteUnreferred, describeInPlace, lockAllRows, STILL_REFERRED } from './in-place.js';
 import { ROW_ISOLATION } from './row-isolation.js';
 import { ACCESS_DENIED, DEADLOCK, holderOf } from './session.js';
 import { planNewTable, planSwap } from './shadow-table.js';
@@ -57,7 +57,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   };
   readonly inPlace: InPlace = {
     random: 'RAND()',
-    stillReferredCodes: ROW_IS_REFERENCED,
+    stillReferredCodes: STILL_REFERRED,
     describe: (table) => describeInPlace(this.session, table),
     lockAllRows: (table) => this.begin().then(() => lockAllRows(this.session, table)),
     deleteLeaves: (...rows) => deleteUnreferred(this.session, ...rows),
