@@ -2,6 +2,7 @@ import { availableParallelism, cpus, machine, totalmem } from 'node:os';
 import { resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { baselineAt } from './contenders.js';
+import { raceDeltas } from './deltas.js';
 import { raceFiles } from './files.js';
 import { flowOverhead } from './flow.js';
 import { loads } from './loads.js';
@@ -36,6 +37,7 @@ const TRANSFER_PARTS: Record<string, (options: Options) => Promise<void>> = {
   tiny: (options) => timeTinyTransfer(tables, options),
   transfer: raceRoutes,
   files: (options) => raceFiles(tables, options),
+  delta: (options) => raceDeltas(tables, options, options.routes),
   capped: ({ runs }) => raceCappedLinks(tables, runs),
   threads: ({ rows, runs }) => measureMainThread(tables, rows, runs),
   // It comes last, because its target pushes the other tables out of the cache.

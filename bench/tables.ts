@@ -79,6 +79,12 @@ export class Tables {
     return work(database).finally(() => database.drop());
   }
 
+  /** A new PostgreSQL database with the contents of one to which nobody is connected. The caller drops it. */
+  copyOf({ engine, name: template }: Database): Promise<Database> {
+    const createDatabase = (name: string) => `CREATE DATABASE ${name} TEMPLATE ${template} STRATEGY file_copy`;
+    return Database.create({ ...engine, createDatabase }, this.servers.get(engine)!.url);
+  }
+
   async settle(database: Database): Promise<void> {
     for (const sql of SETTLE[database.engine.dialect].target) await database.run(sql);
   }
