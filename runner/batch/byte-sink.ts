@@ -12,19 +12,29 @@ for (let n = 0; n < 10_000; n++) {
     0x30303030 + ((n / 1000) | 0) + ((((n / 100) | 0) % 10) << 8) + ((((n / 10) | 0) % 10) << 16) + ((n % 10) << 24);
 }
 
+/** A number below 100 as two digits, the first in the low byte. */
+export function twoDigits(value: number): number {
+  return FOUR_DIGITS[value] >> 16;
+}
+
 export function putFourDigits(view: DataView, at: number, value: number): number {
   view.setInt32(at, FOUR_DIGITS[value], true);
   return at + 4;
+}
+
+/** Writes a number below 10,000 without leading zeros. The digits are counted without a branch to mispredict. */
+export function putLeadingDigits(view: DataView, at: number, value: number): number {
+  const zeros = ((value - 10) >>> 31) + ((value - 100) >>> 31) + ((value - 1000) >>> 31);
+  view.setInt32(at, FOUR_DIGITS[value] >> (zeros * 8), true);
+  return at + 4 - zeros;
 }
 
 /** Writes a whole number from 0 to 2^31 and gives where it ends. It may write up to three bytes past that. */
 export function putDigits(view: DataView, at: number, value: number): number {
   const middle = (value / 10_000) | 0;
   const high = (middle / 10_000) | 0;
-  const first = high || middle || value;
-  const count = first < 100 ? (first < 10 ? 1 : 2) : first < 1000 ? 3 : 4;
-  view.setInt32(at, FOUR_DIGITS[first] >> (32 - count * 8), true);
-  const next = high === 0 ? at + count : putFourDigits(view, at + count, middle - high * 10_000);
+  const first = putLeadingDigits(view, at, high || middle || value);
+  const next = high === 0 ? first : putFourDigits(view, first, middle - high * 10_000);
   return middle === 0 ? next : putFourDigits(view, next, value - middle * 10_000);
 }
 
@@ -126,7 +136,7 @@ export class ByteSink {
   /** Writes one byte, and then two digits. */
   markAndPair(mark: number, value: number): void {
     this.reserve(3);
-    this.view.setUint32(this.length, mark | ((FOUR_DIGITS[value] >> 16) << 8), true);
+    this.view.setUint32(this.length, mark | (twoDigits(value) << 8), true);
     this.length += 3;
   }
 

@@ -25,6 +25,13 @@ export function isRealDate(days: number): boolean {
 
 const DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
 const DAYS_BEFORE_1970 = 719_528;
+/* These two are indexed by the month, from 1. */
+const DAYS_IN_MONTH = Uint8Array.of(0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31);
+const DAYS_SINCE_MARCH = Uint16Array.of(0, 306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275);
+const CYCLES_ADDED = 25_000;
+const YEARS_ADDED = CYCLES_ADDED * 400;
+/** The leap days of the added cycles, and the days from the end of February in year 0 to 1970. */
+const MARCH_OFFSET = CYCLES_ADDED * 97 + DAYS_BEFORE_1970 - 59;
 
 function isLeap(year: number): boolean {
   return (year & 3) === 0 && (year % 100 !== 0 || year % 400 === 0);
@@ -41,12 +48,17 @@ function daysBefore(month: number, leap: boolean): number {
 
 /** Days since 1970 in the proleptic Gregorian calendar, or the code of an impossible date in the years 0 to 9999. */
 export function toDays(year: number, month: number, day: number): number {
-  if (month >= 1 && month <= 12 && day >= 1) {
-    const leap = isLeap(year);
-    const dayOfYear = daysBefore(month, leap) + day - 1;
-    if (dayOfYear < daysBefore(month + 1, leap)) return firstDayOf(year) + dayOfYear;
-  }
-  return ZERO_DATE + (year << 9) + (month << 5) + day;
+  const isReal =
+    month >= 1 &&
+    month <= 12 &&
+    day >= 1 &&
+    (day <= DAYS_IN_MONTH[month] || (month === 2 && day === 29 && isLeap(year)));
+  if (!isReal) return ZERO_DATE + (year << 9) + (month << 5) + day;
+  // A year that starts in March has its leap day last. Whole cycles are added, so that no quotient is negative.
+  const marchYear = year + YEARS_ADDED + ((month - 3) >> 31);
+  const centuries = (marchYear / 100) | 0;
+  const leapDays = (marchYear >> 2) - centuries + (centuries >> 2);
+  return (marchYear - YEARS_ADDED) * 365 + (leapDays + DAYS_SINCE_MARCH[month] + day - MARCH_OFFSET);
 }
 
 export function toCivil(days: number, date: CivilDate): void {

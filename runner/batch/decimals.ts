@@ -22,11 +22,13 @@ export function isSpecialDecimal(bytes: Uint8Array, end: number): boolean {
   return !isDigit(bytes[end - 1]);
 }
 
-/** The position of the point, or `end`. */
+/**
+ * The position of the point, or `end`. A column's values mostly have the same number of decimals, so a search from the
+ * end is one that the processor can predict.
+ */
 export function findPoint(bytes: Uint8Array, start: number, end: number): number {
-  let at = start;
-  while (at < end && bytes[at] !== POINT) at++;
-  return at;
+  for (let at = end - 1; at >= start; at--) if (bytes[at] === POINT) return at;
+  return end;
 }
 
 export function allZeros(bytes: Uint8Array, start: number, end: number): boolean {

@@ -10,6 +10,7 @@ export {
   OVERSHOOT,
   putDigits,
   putFourDigits,
+  putLeadingDigits,
 } from './byte-sink.js';
 export {
   type CivilDate,
@@ -23,6 +24,7 @@ export {
   toDays,
   ZERO_DATE,
 } from './calendar.js';
+export { isOrdinaryDate, isOrdinaryTime, putClock, putDate } from './date-digits.js';
 export {
   allZeros,
   findPoint,
@@ -40,7 +42,15 @@ export {
   ZERO,
 } from './decimals.js';
 export { type FloatBits, floatPrintsAs, floatStandsFor, floatText, floatToDecimal } from './floats.js';
-export { approximateInteger, setBigInteger, setInteger, TWO_32, writeInteger, writeUnsigned } from './integers.js';
+export {
+  approximateInteger,
+  putInteger,
+  setBigInteger,
+  setInteger,
+  TWO_32,
+  writeInteger,
+  writeUnsigned,
+} from './integers.js';
 export { copyVector, pickRows, rowsFrom, type VectorCopy } from './pick.js';
 export { type DateStyle, type Era, TimeParser, writeDuration, writeTime, writeTimestamp } from './time-text.js';
 export { ewkbToIso, fromEwkb, isoToEwkb, toEwkb } from './wkb.js';

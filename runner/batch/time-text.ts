@@ -3,13 +3,14 @@ import {
   type CivilDate,
   INFINITE_FUTURE,
   INFINITE_PAST,
-  NANOS_PER_SECOND,
-  ZERO_DATE,
   isRealDate,
+  NANOS_PER_SECOND,
   toCivil,
   toDays,
+  ZERO_DATE,
 } from './calendar.js';
-import { MINUS, POINT, ZERO, isDigit } from './decimals.js';
+import { FIRST_DAY_AD, isOrdinaryDate, putDate, putFraction } from './date-digits.js';
+import { isDigit, MINUS, POINT, ZERO } from './decimals.js';
 
 const COLON = 0x3a;
 const SPACE = 0x20;
@@ -24,9 +25,8 @@ const civil: CivilDate = { year: 0, month: 0, day: 0 };
 
 function writeFraction(sink: ByteSink, nanos: number): void {
   if (nanos === 0) return;
-  sink.byte(POINT);
-  sink.digits(nanos, 9);
-  while (sink.bytes[sink.length - 1] === ZERO) sink.length--;
+  sink.reserve(10);
+  sink.length = putFraction(sink.view, sink.length, nanos);
 }
 
 /** Writes `[-]HH:MM:SS[.fraction]`, with as many digits as the hours need. */
@@ -63,29 +63,6 @@ function writeDate(sink: ByteSink, days: number, beforeChrist: boolean): void {
   sink.markAndPair(MINUS, civil.day);
 }
 
-const FIRST_DAY_AD = toDays(1, 1, 1);
-const LAST_FOUR_DIGIT_DAY = toDays(9999, 12, 31);
-const REMEMBERED_DAYS = 8192;
-/** A cache of printed dates. Each slot holds a day, and then its ten characters in three words. */
-const printedDays = new Int32Array(REMEMBERED_DAYS * 4).fill(INFINITE_FUTURE);
-
-/** A table's dates span a few thousand days, so nearly each has been printed before. */
-function writeOrdinaryDate(sink: ByteSink, days: number): void {
-  sink.reserve(16);
-  const { view, length: at } = sink;
-  const slot = (days & (REMEMBERED_DAYS - 1)) * 4;
-  if (printedDays[slot] !== days) {
-    writeDate(sink, days, false);
-    printedDays[slot] = days;
-    for (let word = 0; word < 3; word++) printedDays[slot + 1 + word] = sink.view.getInt32(at + word * 4, true);
-    return;
-  }
-  view.setInt32(at, printedDays[slot + 1], true);
-  view.setInt32(at + 4, printedDays[slot + 2], true);
-  view.setInt32(at + 8, printedDays[slot + 3], true);
-  sink.length = at + 10;
-}
-
 /** Writes `YYYY-MM-DD[ time[+00]][ BC]`, `infinity` or `-infinity`. */
 export function writeTimestamp(sink: ByteSink, days: number, nanos: number, style: DateStyle, era: Era = 'BC'): void {
   if (days === INFINITE_FUTURE || days === INFINITE_PAST) {
@@ -93,7 +70,8 @@ export function writeTimestamp(sink: ByteSink, days: number, nanos: number, styl
     return;
   }
   const beforeChrist = days < FIRST_DAY_AD && era === 'BC' && isRealDate(days);
-  if (days >= FIRST_DAY_AD && days <= LAST_FOUR_DIGIT_DAY) writeOrdinaryDate(sink, days);
+  sink.reserve(10);
+  if (isOrdinaryDate(days)) sink.length = putDate(sink.view, sink.length, days);
   else writeDate(sink, days, beforeChrist);
   if (style !== 'date') {
     sink.byte(SPACE);

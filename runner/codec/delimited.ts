@@ -1,17 +1,25 @@
-import { type ByteSink, putDigits, type Vector } from '../batch/index.js';
+import {
+  type DateStyle,
+  isOrdinaryDate,
+  isOrdinaryTime,
+  putClock,
+  putDate,
+  putInteger,
+  type Vector,
+} from '../batch/index.js';
 import { printBytes, type Printer, printInteger } from '../types/index.js';
+import { Escapes } from './escapes.js';
 import type { Encoder } from './payload.js';
 import { COPIED, PRINTED, rowEncoder } from './row-encoder.js';
 
-const BACKSLASH = 0x5c;
-const LONGEST_SMALL_INTEGER = 10;
+const LONGEST_TIMESTAMP = '2000-01-01 00:00:00.123456789+00'.length;
 
 export interface Layout {
   rowStart: string;
   separator: string;
   rowEnd: string;
   null: string;
-  /** Each key is written as a backslash and its value. */
+  /** Each key is written as a backslash and its value. There are at most four. */
   escapes: Record<string, string>;
 }
 
@@ -37,43 +45,36 @@ export interface Field {
   closing?: string;
 }
 
-function escapeInto(sink: ByteSink, table: Uint8Array, bytes: Uint8Array, start: number, end: number): void {
-  sink.reserve((end - start) * 2);
-  const output = sink.bytes;
-  let to = sink.length;
-  for (let at = start; at < end; at++) {
-    const escaped = table[bytes[at]];
-    if (escaped !== 0) output[to++] = BACKSLASH;
-    output[to++] = escaped || bytes[at];
-  }
-  sink.length = to;
-}
-
 /** Generates code that writes a text. Only the numeric values of its bytes go into the code. */
 function constant(text: string): string {
   return [...Buffer.from(text)].map((byte) => `view.setUint8(at++, ${byte});`).join(' ');
 }
 
-/* Small integers are written in the row's loop itself, which spares a call for each value. */
-const SMALL_INTEGER = `if (print === printInteger && words[row * 2 + 1] === 0 && words[row * 2] >= 0)
-  at = putDigits(view, at, words[row * 2]);`;
-const PLAIN_BYTES = `if (print === printBytes) { const size = offsets[row + 1] - offsets[row]; ${COPIED} }`;
+const PLAIN_BYTES = `if (print === printBytes) { const size = offsets[row + 1] - offsets[row]; ${COPIED} }
+  else { ${PRINTED} }`;
+
+function dateCode(style: DateStyle): string {
+  const date = 'at = putDate(view, at, words[row * 2]);';
+  if (style === 'date') return `if (isOrdinaryDate(words[row * 2])) { ${date} } else { ${PRINTED} }`;
+  return `if (isOrdinaryDate(words[row * 2]) && isOrdinaryTime(numbers[row])) {
+    ${date} ${constant(' ')} at = putClock(view, at, numbers[row]); ${constant(style === 'utc' ? '+00' : '')}
+  } else { ${PRINTED} }`;
+}
+
+/** The most common types are written inside the loop, which saves a call for each value. */
+function valueCode({ print, choose, opening, closing }: Field): string {
+  if (choose || opening || closing) return PLAIN_BYTES;
+  if (print === printInteger) return 'at = putInteger(view, at, words[row * 2], words[row * 2 + 1]);';
+  return print?.dateStyle ? dateCode(print.dateStyle) : PLAIN_BYTES;
+}
 
 export function delimitedEncoder(layout: Layout, fields: Field[]): Encoder {
-  const special = Object.keys(layout.escapes).map((raw) => raw.charCodeAt(0));
-  const table = new Uint8Array(256);
-  for (const [raw, escaped] of Object.entries(layout.escapes)) table[raw.charCodeAt(0)] = escaped.charCodeAt(0);
-
-  const escapeOwn: Printer = ({ data, offsets }, row, sink) =>
-    escapeInto(sink, table, data.bytes, offsets[row], offsets[row + 1]);
+  const escapes = new Escapes(layout.escapes);
+  const escapeOwn: Printer = ({ data, offsets }, row, sink) => escapes.copy(data, offsets[row], offsets[row + 1], sink);
   const barePrinter = ({ print, bytes }: Field, { data }: Vector): Printer => {
     if (print) return print;
-    // Most columns need no escaping, which a few native scans of the whole column can show.
-    if (!bytes) return special.some((byte) => data.written().includes(byte)) ? escapeOwn : printBytes;
-    return (vector, row, sink) => {
-      const value = bytes(vector, row);
-      escapeInto(sink, table, value, 0, value.length);
-    };
+    if (!bytes) return escapes.areNeededIn(data.written()) ? escapeOwn : printBytes;
+    return (vector, row, sink) => escapes.append(bytes(vector, row), sink);
   };
   const printer = (field: Field, vector: Vector): Printer => {
     const print = barePrinter(field, vector);
@@ -91,12 +92,11 @@ export function delimitedEncoder(layout: Layout, fields: Field[]): Encoder {
     fields: fields.map(
       (field, column) => `${constant(column === 0 ? layout.rowStart : layout.separator)}
         if (valid[row] === 0) { ${constant(layout.null)} }
-        else ${field.print === printInteger ? SMALL_INTEGER : PLAIN_BYTES} else { ${PRINTED} }
+        else { ${valueCode(field)} }
         ${constant(column === last ? layout.rowEnd : '')}`,
     ),
-    helpers: { printBytes, printInteger, putDigits },
-    overhead:
-      LONGEST_SMALL_INTEGER + Buffer.byteLength(layout.rowStart + layout.separator + layout.null + layout.rowEnd),
+    helpers: { printBytes, putInteger, putDate, putClock, isOrdinaryDate, isOrdinaryTime },
+    overhead: LONGEST_TIMESTAMP + Buffer.byteLength(layout.rowStart + layout.separator + layout.null + layout.rowEnd),
     printersFor: (vectors, rows) =>
       fields.map((field, column) => field.choose?.(vectors[column], rows) ?? printer(field, vectors[column])),
   });

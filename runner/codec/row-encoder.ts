@@ -8,8 +8,13 @@ import type { Encoder } from './payload.js';
  * users' text.
  */
 
-/** V8 takes too long to optimize a longer function. A wider row is encoded in sections, which are then joined. */
-const SECTION_COLUMNS = 16;
+/**
+ * V8 takes too long to optimize the loop of a wider row. Such rows are encoded a column at a time, by loops that all
+ * columns of a type share, and their fields are then joined.
+ */
+const MOST_LOOP_COLUMNS = 24;
+/** The fields of this many rows are joined while they are still in the processor's cache. */
+const BLOCK_ROWS = 64;
 
 /** What a field's code may use of its own column: the vector, its parts, the view of its data, and its printer. */
 const OF_COLUMN = /\b(vector|valid|words|numbers|offsets|data|input|print)\b/g;
@@ -38,84 +43,121 @@ export const PRINTED = `
   view = sink.view;
   at = sink.length;`;
 
-type Loop = (
-  vectors: Vector[],
-  printers: Printer[],
-  rows: number,
-  sink: ByteSink,
-  room: number,
-  ends: Int32Array,
-) => void;
+/** Appends some rows to a sink that has `room` for them. */
+interface Run {
+  vectors: Vector[];
+  printers: Printer[];
+  first: number;
+  end: number;
+  sink: ByteSink;
+  room: number;
+  /** Gets the position in the sink at which each row ends, from the index `marked` on. */
+  ends: Int32Array;
+  marked: number;
+}
+
+/** `column` is the one that the loop's first field takes. */
+type Loop = (run: Run, column: number) => void;
 
 function compile(fields: string[], given: RowCode['helpers']): Loop {
   const helpers = { copyShort, copyBytes, ...given };
   const ofColumn = (code: string, column: number): string => code.replace(OF_COLUMN, `$1${column}`);
   const lookups = fields.map(
     (_, column) =>
-      ofColumn(`const vector = vectors[${column}], print = printers[${column}];`, column) +
+      ofColumn(`const vector = run.vectors[column + ${column}], print = run.printers[column + ${column}];`, column) +
       ['valid', 'words', 'numbers', 'offsets', 'data']
         .map((part) => `const ${part}${column} = vector${column}.${part};`)
         .join('') +
       ofColumn('const input = data.view;', column),
   );
-  const source = `'use strict'; return (vectors, printers, rows, sink, room, ends) => {
+  const source = `'use strict'; return (run, column) => {
+    const { first, end, sink, room, ends } = run;
     ${lookups.join('\n')}
-    let view = sink.view, at = 0;
-    for (let row = 0; row < rows; row++) {
+    let view = sink.view, at = sink.length, marked = run.marked;
+    for (let row = first; row < end; row++) {
       ${fields.map((code, column) => `{ ${ofColumn(code, column)} }`).join('\n')}
-      ends[row + 1] = at;
+      ends[marked++] = at;
     }
     sink.length = at;
+    run.marked = marked;
   }`;
   // eslint-disable-next-line @typescript-eslint/no-implied-eval -- see the top of this file
   const make = new Function(...Object.keys(helpers), source) as (...values: unknown[]) => Loop;
   return make(...Object.values(helpers));
 }
 
-/** Encodes some neighbouring columns of every row. */
-class Section {
-  readonly sink = new ByteSink();
-  /** Holds a zero, and then the position in the sink at which each row ends. */
-  ends = new Int32Array();
-  readonly #loop: Loop;
-
-  constructor(
-    private readonly code: RowCode,
-    private readonly first: number,
-  ) {
-    this.#loop = compile(this.#own(code.fields), code.helpers);
-  }
-
-  #own<T>(all: T[]): T[] {
-    return all.slice(this.first, this.first + SECTION_COLUMNS);
-  }
-
-  encode(all: Vector[], printers: Printer[], rows: number): void {
-    const vectors = this.#own(all);
-    const room = vectors.reduce((size, { data }) => size + data.length + rows * this.code.overhead, 0);
-    if (this.ends.length <= rows) this.ends = new Int32Array(rows + 1);
-    this.sink.length = 0;
-    this.sink.reserve(room);
-    this.#loop(vectors, this.#own(printers), rows, this.sink, room, this.ends);
-  }
+/** Empties the sink, and makes room for the rows. */
+function startRun(run: Run, first: number, end: number, overhead: number): void {
+  const { vectors, sink } = run;
+  let room = 0;
+  for (const { offsets } of vectors) room += Math.max(offsets[end] - offsets[first], 0) + (end - first) * overhead;
+  run.first = first;
+  run.end = end;
+  run.room = room;
+  run.marked = 1;
+  sink.length = 0;
+  sink.reserve(room);
 }
 
-function join(sections: Section[], rows: number, joined: ByteSink): ByteSink {
-  joined.length = 0;
-  for (let row = 0; row < rows; row++)
-    for (const { sink, ends } of sections) joined.copy(sink, ends[row], ends[row + 1]);
-  return joined;
+/** The run's sink holds one column after another. */
+function join({ sink, ends, first, end, marked }: Run, joined: ByteSink): void {
+  joined.reserve(sink.length);
+  const input = sink.view;
+  const output = joined.view;
+  const rows = end - first;
+  let at = joined.length;
+  for (let row = 1; row <= rows; row++) {
+    for (let field = row; field < marked; field += rows) {
+      const start = ends[field - 1];
+      const size = ends[field] - start;
+      if (size < LONG_COPY) copyShort(input, start, size, output, at);
+      else copyBytes(sink, start, size, joined, at);
+      at += size;
+    }
+  }
+  joined.length = at;
+}
+
+type RunEncoder = (run: Run, rows: number) => ByteSink;
+
+function byRows({ fields, helpers, overhead }: RowCode): RunEncoder {
+  const loop = compile(fields, helpers);
+  return (run, rows) => {
+    if (run.ends.length <= rows) run.ends = new Int32Array(rows + 1);
+    startRun(run, 0, rows, overhead);
+    loop(run, 0);
+    return run.sink;
+  };
+}
+
+function byColumns({ fields, helpers, overhead }: RowCode): RunEncoder {
+  const shared = new Map<string, Loop>();
+  const loops = fields.map((field) => {
+    const loop = shared.get(field) ?? compile([field], helpers);
+    shared.set(field, loop);
+    return loop;
+  });
+  const ends = new Int32Array(fields.length * BLOCK_ROWS + 1);
+  const joined = new ByteSink();
+  return (run, rows) => {
+    run.ends = ends;
+    joined.length = 0;
+    for (let first = 0; first < rows; first += BLOCK_ROWS) {
+      startRun(run, first, Math.min(first + BLOCK_ROWS, rows), overhead);
+      for (let column = 0; column < loops.length; column++) loops[column](run, column);
+      join(run, joined);
+    }
+    return joined;
+  };
 }
 
 export function rowEncoder(code: RowCode): Encoder {
-  const sections = Array.from(
-    { length: Math.ceil(code.fields.length / SECTION_COLUMNS) },
-    (_, i) => new Section(code, i * SECTION_COLUMNS),
-  );
-  const joined = new ByteSink();
+  const encode = code.fields.length > MOST_LOOP_COLUMNS ? byColumns(code) : byRows(code);
+  const [sink, ends] = [new ByteSink(), new Int32Array()];
+  const run: Run = { vectors: [], printers: [], first: 0, end: 0, sink, room: 0, ends, marked: 0 };
   return (vectors, rows) => {
-    const printers = code.printersFor(vectors, rows);
-    for (const section of sections) section.encode(vectors, printers, rows);
-    return (sections.length === 1 ? sections[0].sink : join(sections, rows, joined)).written();
+    run.vectors = vectors;
+    run.printers = code.printersFor(vectors, rows);
+    return encode(run, rows).written();
   };
 }

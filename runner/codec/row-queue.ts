@@ -15,6 +15,11 @@ export interface QueuedRows {
   cursors: Int32Array;
 }
 
+/** Every column passes over the same rows, so they are decoded in blocks that fit in the processor's fastest cache. */
+const BLOCK_BYTES = 24 * 1024;
+/** With fewer rows in a block, the calls would cost more than the loops. */
+const FEWEST_BLOCK_ROWS = 32;
+
 /** Decodes one column of some rows, and moves their cursors past it. */
 export type ColumnDecoder = (rows: QueuedRows, vector: Vector) => void;
 
@@ -48,13 +53,21 @@ export class RowQueue {
   }
 
   decode(wire: ByteSink): void {
-    const { vectors, rows: end } = this.batch;
-    const first = end - this.#queued;
-    const size = first < end ? this.#ends[end - 1] - this.#starts[first] : 0;
-    const rows = { wire, first, end, size, starts: this.#starts, cursors: this.#cursors };
+    const end = this.batch.rows;
+    let first = end - this.#queued;
+    if (first === end) return;
+    const rowBytes = (this.#ends[end - 1] - this.#starts[first]) / this.#queued;
+    const blockRows = Math.max(Math.floor(BLOCK_BYTES / rowBytes), FEWEST_BLOCK_ROWS);
     this.#queued = 0;
-    vectors.forEach((vector, column) => this.decoders[column](rows, vector));
-    for (let row = rows.first; row < end; row++) {
+    for (; first < end; first += blockRows) this.#decodeBlock(wire, first, Math.min(first + blockRows, end));
+  }
+
+  #decodeBlock(wire: ByteSink, first: number, end: number): void {
+    const { vectors } = this.batch;
+    const size = this.#ends[end - 1] - this.#starts[first];
+    const rows = { wire, first, end, size, starts: this.#starts, cursors: this.#cursors };
+    for (let column = 0; column < vectors.length; column++) this.decoders[column](rows, vectors[column]);
+    for (let row = first; row < end; row++) {
       if (rows.cursors[row] === this.#ends[row]) continue;
       throw new Failure(
         'PROTOCOL_ERROR',

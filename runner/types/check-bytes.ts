@@ -60,6 +60,12 @@ function replaceAstral(judge: Judge): ColumnStep {
   return when((bytes) => !isAscii(bytes), replace);
 }
 
+function longestIn(offsets: Int32Array, rows: number): number {
+  let longest = 0;
+  for (let row = 0; row < rows; row++) longest = Math.max(longest, offsets[row + 1] - offsets[row]);
+  return longest;
+}
+
 function checkLength(type: TextType, judge: Judge): ColumnStep {
   const { maxChars = Infinity, maxBytes = Infinity } = type;
   const alwaysFits = Math.min(maxChars, maxBytes);
@@ -80,11 +86,8 @@ function checkLength(type: TextType, judge: Judge): ColumnStep {
       return value.subarray(0, endWithinLimits(value, 0, value.length));
     },
   );
-  return (vector, rows) => {
-    const { offsets } = vector;
-    for (let row = 0; row < rows; row++) if (offsets[row + 1] - offsets[row] > alwaysFits) return cut(vector, rows);
-    return vector;
-  };
+  return (vector, rows) =>
+    vector.data.length > alwaysFits && longestIn(vector.offsets, rows) > alwaysFits ? cut(vector, rows) : vector;
 }
 
 function dropTrailingSpaces(judge: Judge): ColumnStep {

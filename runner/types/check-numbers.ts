@@ -7,22 +7,51 @@ import {
   MINUS,
   POINT,
   toUnits,
+  type Vector,
   ZERO,
 } from '../batch/index.js';
 import type { DecimalType, FloatType, IntegerType } from './column.js';
 import { type ColumnStep, dropOutOfRange, type Judge } from './loss.js';
 import { inPlace, repairing } from './steps.js';
 
+/** The first row from `first` on whose value is out of range, or `rows`. */
+function nextOutside(words: Int32Array, first: number, rows: number, min: number, max: number): number {
+  for (let row = first; row < rows; row++) {
+    const value = approximateInteger(words, row);
+    if (value < min || value > max) return row;
+  }
+  return rows;
+}
+
 export function checkInteger({ min, max, orZero }: IntegerType, judge: Judge): ColumnStep {
   return (vector, rows) => {
-    for (let row = 0; row < rows; row++) {
-      const value = approximateInteger(vector.words, row);
-      if ((value < min || value > max) && vector.valid[row] && !(orZero && value === 0)) {
-        dropOutOfRange(judge, vector, row);
-      }
-    }
+    const { valid, words } = vector;
+    for (let row = 0; (row = nextOutside(words, row, rows, min, max)) < rows; row++)
+      if (valid[row] && !(orZero && approximateInteger(words, row) === 0)) dropOutOfRange(judge, vector, row);
     return vector;
   };
+}
+
+/** Most values have exactly the column's decimals, and so their length shows that they fit. */
+function fitAtAGlance(
+  { valid, offsets, data: { bytes } }: Vector,
+  rows: number,
+  wholeDigits: number,
+  scale: number,
+  unsigned: boolean,
+): boolean {
+  if (scale < 0) return false;
+  const tail = scale > 0 ? scale + 1 : 0;
+  for (let row = 0; row < rows; row++) {
+    if (valid[row] === 0) continue;
+    const start = offsets[row];
+    const end = offsets[row + 1];
+    const point = end - tail;
+    if (point <= start || point - start > wholeDigits || (unsigned && bytes[start] === MINUS)) return false;
+    if (scale > 0 ? bytes[point] !== POINT : isSpecialDecimal(bytes, end) || findPoint(bytes, start, end) < end)
+      return false;
+  }
+  return true;
 }
 
 export function checkDecimal(type: DecimalType, judge: Judge): ColumnStep {
@@ -33,16 +62,12 @@ export function checkDecimal(type: DecimalType, judge: Judge): ColumnStep {
     judge.loss('outofrange', row, 'is out of range');
     return null;
   };
-  return repairing(
+  const check = repairing(
     ({ bytes }, start, end) => {
       const negative = bytes[start] === MINUS;
       if (isSpecialDecimal(bytes, end) || (negative && unsigned)) return false;
       const first = negative ? start + 1 : start;
-      // Most values have exactly the column's decimals.
-      const point =
-        scale > 0 && end - scale > first && bytes[end - scale - 1] === POINT
-          ? end - scale - 1
-          : findPoint(bytes, first, end);
+      const point = findPoint(bytes, first, end);
       return (bytes[first] === ZERO ? 0 : point - first) <= safeDigits && allZeros(bytes, point + 1 + scale, end);
     },
     (value, row) => {
@@ -60,6 +85,8 @@ export function checkDecimal(type: DecimalType, judge: Judge): ColumnStep {
       return Buffer.from(fromUnits(units, scale));
     },
   );
+  return (vector, rows) =>
+    fitAtAGlance(vector, rows, safeDigits, scale, unsigned === true) ? vector : check(vector, rows);
 }
 
 /**

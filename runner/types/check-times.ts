@@ -60,10 +60,27 @@ export function checkDate(type: DateType, judge: Judge): ColumnStep {
   };
 }
 
+/** Whether every value lies within the days, and is a whole number of units into its day. */
+function allWithin(
+  { valid, words, numbers }: Vector,
+  rows: number,
+  firstDay: number,
+  lastDay: number,
+  unit: number,
+): boolean {
+  for (let row = 0; row < rows; row++) {
+    const days = words[row * 2];
+    const nanos = numbers[row];
+    const isWhole = nanos >= 0 && nanos < NANOS_PER_DAY && Math.floor(nanos / unit) * unit === nanos;
+    if (!(isWhole && days >= firstDay && days <= lastDay) && valid[row] !== 0) return false;
+  }
+  return true;
+}
+
 export function checkTimestamp(type: TimestampType, judge: Judge): ColumnStep {
   const unit = 10 ** (9 - type.fractionDigits);
   const { minSecond = -Infinity, maxSecond = Infinity } = type;
-  return inPlace((vector, row) => {
+  const check = inPlace((vector, row) => {
     checkFraction(unit, judge, vector, row, type.tickNanos);
     carryDays(vector, row);
     const days = vector.words[row * 2];
@@ -71,6 +88,11 @@ export function checkTimestamp(type: TimestampType, judge: Judge): ColumnStep {
     if ((second < minSecond || second > maxSecond) && isRealDate(days)) dropOutOfRange(judge, vector, row);
     else checkDay(type, judge, vector, row);
   });
+  if (type.tickNanos !== undefined) return check;
+  // Every second of these days is in range.
+  const firstDay = Math.max(type.minDay, Math.ceil(minSecond / 86_400));
+  const lastDay = Math.min(type.maxDay, Math.floor(maxSecond / 86_400) - 1);
+  return (vector, rows) => (allWithin(vector, rows, firstDay, lastDay, unit) ? vector : check(vector, rows));
 }
 
 export function checkTime(type: TimeType, judge: Judge): ColumnStep {

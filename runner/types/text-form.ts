@@ -11,7 +11,11 @@ import {
 import type { ColumnType } from './column.js';
 import { printZoned } from './offsets.js';
 
-export type Printer = (vector: Vector, row: number, sink: ByteSink) => void;
+export interface Printer {
+  (vector: Vector, row: number, sink: ByteSink): void;
+  /** A printer of dates has this, so that an encoder can write ordinary dates in a loop of its own. */
+  dateStyle?: DateStyle;
+}
 
 export const printBytes: Printer = ({ data, offsets }, row, sink) => sink.copy(data, offsets[row], offsets[row + 1]);
 
@@ -20,7 +24,10 @@ export const printHex: Printer = ({ data, offsets }, row, sink) => sink.hex(data
 export const printInteger: Printer = ({ words }, row, sink) => writeInteger(sink, words[row * 2], words[row * 2 + 1]);
 
 export function datePrinter(style: DateStyle, era: Era = 'BC'): Printer {
-  return (vector, row, sink) => writeTimestamp(sink, vector.words[row * 2], vector.numbers[row], style, era);
+  const print: Printer = ({ words, numbers }, row, sink) =>
+    writeTimestamp(sink, words[row * 2], numbers[row], style, era);
+  print.dateStyle = style;
+  return print;
 }
 
 /** Prints a value in the one text form that its neutral type has. */

@@ -7,7 +7,10 @@ import { fc, textVector } from './support.js';
 
 /** Among them are the bytes of every kind of NaN. */
 const bytes = fc
-  .array(fc.constantFrom(0xff, 0x7f, 0xf0, 0xf7, 0xf8, 0x00, 0x01, 0x80, 0x09, 0x5c), { maxLength: 220, size: 'max' })
+  .array(fc.constantFrom(0xff, 0x7f, 0xf0, 0xf7, 0xf8, 0x00, 0x01, 0x80, 0x09, 0x0a, 0x0d, 0x5c, 0x5d), {
+    maxLength: 220,
+    size: 'max',
+  })
   .map((values) => Buffer.from(values));
 
 const tables = fc
@@ -36,7 +39,13 @@ test('a copy keeps every bit, wherever it starts', () => {
 });
 
 test('rows of any width are encoded field for field, as binary COPY and as text', () => {
-  const escaped = (value: Buffer) => value.toString('latin1').replaceAll('\\', '\\\\').replaceAll('\t', '\\t');
+  const escaped = (value: Buffer) =>
+    value
+      .toString('latin1')
+      .replaceAll('\\', '\\\\')
+      .replaceAll('\t', '\\t')
+      .replaceAll('\n', '\\n')
+      .replaceAll('\r', '\\r');
   fc.assert(
     fc.property(tables, (rows) => {
       const columns = rows[0].map(() => ({ codec: 'bytes' }) as Column);

@@ -55,6 +55,7 @@ function fieldOf({ type, codec }: Column): Field {
     case 'float':
       return { print: printerFor({ ...type, bits: 64 }) };
     case 'integer':
+    case 'decimal':
     case 'time':
       return { print: printerFor(type) };
     default:

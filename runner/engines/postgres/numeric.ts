@@ -4,8 +4,8 @@ import {
   isSpecialDecimal,
   MINUS,
   POINT,
-  putDigits,
   putFourDigits,
+  putLeadingDigits,
 } from '../../batch/index.js';
 
 /*
@@ -32,7 +32,7 @@ export function decodeNumeric(view: DataView, start: number, sink: ByteSink): vo
   const output = sink.view;
   let at = sink.length;
   if (sign === NEGATIVE) output.setUint8(at++, MINUS);
-  at = putDigits(output, at, weight >= 0 && count > 0 ? view.getUint16(start + 8) : 0);
+  at = putLeadingDigits(output, at, weight >= 0 && count > 0 ? view.getUint16(start + 8) : 0);
   for (let i = 1; i <= weight; i++) at = putFourDigits(output, at, i < count ? view.getUint16(start + 8 + i * 2) : 0);
   if (scale > 0) output.setUint8(at++, POINT);
   const end = at + scale;
