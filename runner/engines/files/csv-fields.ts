@@ -5,19 +5,8 @@ import { inSourceFile } from '../../storage/index.js';
 import type { Layout } from './csv-layout.js';
 import type { Piece } from './csv-rows.js';
 import { QUOTE, SPACE } from './csv-scanner.js';
+import { fillConstant, type Origin } from './origins.js';
 import type { TextStream } from './text-stream.js';
-
-/** Where a column's values come from: a field's position in each row, or one value for all rows. */
-export type Origin = number | { constant: string | null };
-
-function fillConstant({ valid, offsets, data }: Vector, rows: number, constant: string | null): void {
-  const bytes = Buffer.from(constant ?? '');
-  valid.fill(constant === null ? 0 : 1, 0, rows);
-  for (let row = 0; row < rows; row++) {
-    data.append(bytes);
-    offsets[row + 1] = data.length;
-  }
-}
 
 function isAmong(words: Buffer[], bytes: Buffer, start: number, end: number): boolean {
   for (const word of words) {

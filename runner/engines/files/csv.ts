@@ -1,11 +1,12 @@
 import { Batch } from '../../batch/index.js';
 import { quoted } from '../../errors.js';
 import type { Column } from '../../types/index.js';
-import { FieldCopier, type Origin } from './csv-fields.js';
+import { FieldCopier } from './csv-fields.js';
 import { findLayout, type Layout } from './csv-layout.js';
 import { piecesOf, type RowRules } from './csv-rows.js';
 import { rowsWhere } from './csv-where.js';
-import { emptyFailure, type FormatReader, type Part, placesOf, textColumn, type Tools } from './format.js';
+import { emptyFailure, type FormatReader, placesOf, textColumn, type Tools } from './format.js';
+import { originsOf } from './origins.js';
 import { TextStream } from './text-stream.js';
 
 /**
@@ -19,12 +20,6 @@ function rowRules({ reading }: Tools, stream: TextStream, { titled, names }: Lay
     emptyRows: reading.emptyRows ?? (names.length === 1 ? 'keep' : cannotBeData ? 'skip' : 'stop'),
     typed: into.some(({ type }) => !['text', 'bits'].includes(type.kind)),
   };
-}
-
-function originsOf(part: Part, layout: Layout, names: string[]): Origin[] {
-  const origins = new Map<string, Origin>(placesOf(part, layout.names).map((place, i) => [part.names[i], place]));
-  const constants = new Map(part.constants);
-  return names.map((name) => origins.get(name) ?? { constant: constants.get(name) ?? null });
 }
 
 export const delimited = (usual: string): FormatReader => ({
@@ -61,7 +56,8 @@ export const delimited = (usual: string): FormatReader => ({
       try {
         if (!layout && reading.noHeader) return;
         if (!layout) throw emptyFailure(part.file.path);
-        const copier = new FieldCopier(stream, layout, reading, originsOf(part, layout, names), filled);
+        const origins = originsOf(part, placesOf(part, layout.names), names);
+        const copier = new FieldCopier(stream, layout, reading, origins, filled);
         const rules = rowRules(tools, stream, layout, into);
         for await (const piece of piecesOf(stream, layout, reading, rules, filled.capacity))
           yield* copier.batchesOf(piece);

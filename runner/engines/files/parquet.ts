@@ -6,6 +6,8 @@ import { inexactColumns } from '../../sql/index.js';
 import { inSourceFile, type StoredFile } from '../../storage/index.js';
 import type { Column } from '../../types/index.js';
 import { type FormatReader, placesOf, selectOf, type Tools } from './format.js';
+import { originsOf } from './origins.js';
+import { scanPages } from './pages/scan.js';
 import type { Parser } from './parser.js';
 
 /**
@@ -102,10 +104,11 @@ export const parquet: FormatReader = {
       let read: Column[] = [];
       try {
         const own = await columnsOf(parser, path);
-        const aligned = placesOf(
+        const places = placesOf(
           part,
           own.map(({ name }) => name),
-        ).map((place) => own[place]);
+        );
+        const aligned = places.map((place) => own[place]);
         read = columns.flatMap(({ name, native }) => {
           const column = aligned[part.names.indexOf(name)];
           if (!column || column.native === native) return column ?? [];
@@ -120,7 +123,15 @@ export const parquet: FormatReader = {
         const list = columns.map((column) =>
           part.names.includes(column.name) ? dialect.selectValue(column) : dialect.quote(column.name),
         );
-        yield* parser.read(selectOf(dialect, part, fields, scanOf(parser, path), list), columns, batch);
+        const origins = originsOf(
+          part,
+          places,
+          columns.map(({ name }) => name),
+        );
+        const done = part.where ? 0 : yield* scanPages(path, own, origins, batch);
+        const select = selectOf(dialect, part, fields, scanOf(parser, path), list);
+        // DuckDB's one thread gives the rows in the file's order.
+        if (done !== undefined) yield* parser.read(done > 0 ? `${select} OFFSET ${done}` : select, columns, batch);
       } catch (error) {
         if (error instanceof ServerRefusal) await blameColumn(parser, file, path, read);
         throw naming(file, path, error);

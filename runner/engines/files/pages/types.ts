@@ -1,0 +1,111 @@
+import type { ByteSink } from '../../../batch/index.js';
+import type { Column } from '../../../types/index.js';
+import { fixedWidth } from '../../duckdb/fixed-width.js';
+import { type Shape, shapeOf, UUID_FLIPPED, widthOf } from '../../duckdb/shape.js';
+import { expectUsual, Unusual } from './cursor.js';
+import type { Struct } from './thrift.js';
+import { ByteArrays, type FixedType, FixedValues, type Values } from './values.js';
+
+/*
+ * DuckDB says which type a column has. Where Parquet stores that type much as DuckDB does, its decoder serves for both.
+ * The numbers are those of parquet.thrift.
+ */
+
+export const enum Physical {
+  Boolean = 0,
+  Int32 = 1,
+  Int64 = 2,
+  Float = 4,
+  Double = 5,
+  Bytes = 6,
+  Fixed = 7,
+}
+
+/** The types that a file has just as DuckDB has them in memory. */
+const SAME: Record<string, Physical> = {
+  INTEGER: Physical.Int32,
+  UINTEGER: Physical.Int32,
+  DATE: Physical.Int32,
+  BIGINT: Physical.Int64,
+  UBIGINT: Physical.Int64,
+  FLOAT: Physical.Float,
+  DOUBLE: Physical.Double,
+};
+const SMALL_INTEGERS = ['TINYINT', 'SMALLINT', 'UTINYINT', 'USMALLINT'];
+/** The decimals of a second that each of the older annotations for times and timestamps stands for. */
+const OLDER_DIGITS: Record<number, number> = { 7: 3, 8: 6, 9: 3, 10: 6 };
+const WIDEST = 16;
+
+const storedAs = (shape: Shape, convert?: FixedType['convert']): FixedType => ({
+  width: widthOf(shape),
+  convert,
+  decoder: (view) => fixedWidth(shape, view),
+});
+
+function fromBits(stored: Buffer, output: ByteSink): void {
+  output.reserve(stored.length * 32);
+  for (let bit = 0; bit < stored.length * 8; bit++)
+    output.view.setInt32(bit * 4, (stored[bit >> 3] >> (bit & 7)) & 1, true);
+  output.length = stored.length * 32;
+}
+
+/** Widens numbers of `size` bytes that have the high byte first. `flipped` has the bits to invert in that byte. */
+function fromBigEndian(size: number, flipped: number): FixedType['convert'] {
+  expectUsual(size >= 1 && size <= WIDEST);
+  return (stored, output) => {
+    const count = Math.floor(stored.length / size);
+    output.reserve(count * WIDEST);
+    const { bytes, view } = output;
+    for (let at = 0, to = 0; to < count * WIDEST; at += size, to += WIDEST) {
+      for (let i = 0; i < WIDEST; i += 4) view.setInt32(to + i, (stored[at] << 24) >> 31, true);
+      for (let i = 0; i < size; i++) bytes[to + i] = stored[at + size - 1 - i];
+      bytes[to + size - 1] ^= flipped;
+    }
+    output.length = count * WIDEST;
+  };
+}
+
+/** DuckDB turns milliseconds into microseconds, which do not reach as far. Any count below 2^53 is within them. */
+function withinMicroseconds(stored: Buffer, output: ByteSink): void {
+  output.append(stored);
+  for (let at = 4; at + 4 <= stored.length; at += 8) {
+    const high = output.view.getInt32(at, true);
+    expectUsual(high >> 21 === high >> 31);
+  }
+}
+
+function digitsOf(element: Struct): number | undefined {
+  if (!element.has(10)) return OLDER_DIGITS[element.number(6, -1)];
+  const logical = element.struct(10);
+  const unit = logical.struct(logical.has(7) ? 7 : 8).struct(2);
+  return [3, 6, 9].find((_, i) => unit.has(i + 1));
+}
+
+function fixedTypeOf(shape: Shape, element: Struct, physical: Physical): FixedType {
+  const { id, precision = 0, scale } = shape;
+  if (SAME[id] === physical) return storedAs(shape);
+  if (physical === Physical.Boolean && id === 'BOOLEAN') return storedAs({ id: 'INTEGER' }, fromBits);
+  if (physical === Physical.Int32 && SMALL_INTEGERS.includes(id)) return storedAs({ id: 'INTEGER' });
+  if (physical === Physical.Fixed && id === 'UUID' && element.number(2) === WIDEST)
+    return storedAs(shape, fromBigEndian(WIDEST, UUID_FLIPPED));
+  if (id === 'DECIMAL') {
+    if (physical === Physical.Int32 && precision <= 9) return storedAs({ id, precision: 9, scale });
+    if (physical === Physical.Int64) return storedAs({ id, precision: 18, scale });
+    if (physical === Physical.Fixed) return storedAs({ id, precision: 38, scale }, fromBigEndian(element.number(2), 0));
+  }
+  if (physical === Physical.Int64 && /^TIME(STAMP(_TZ)?)?(_NS)?$/.test(id)) {
+    const digits = digitsOf(element);
+    if (digits === (id.endsWith('_NS') ? 9 : 6)) return storedAs(shape);
+    if (digits === 3 && /^TIMESTAMP(_TZ)?$/.test(id)) return storedAs({ id: 'TIMESTAMP_MS' }, withinMicroseconds);
+  }
+  throw new Unusual();
+}
+
+/** `element` is the column's part of the file's schema. */
+export function valuesOf(column: Column, element: Struct, capacity: number): Values {
+  const shape = shapeOf(column);
+  const physical: Physical = element.number(1);
+  if (physical === Physical.Bytes && ['VARCHAR', 'BLOB'].includes(shape.id))
+    return new ByteArrays(shape.id === 'VARCHAR');
+  return new FixedValues(fixedTypeOf(shape, element, physical), capacity);
+}
