@@ -14,11 +14,14 @@ export interface Bucketing {
   isMarked(bucket: string, bitmap: Buffer): string;
   /**
    * Gives a 64-bit hash of a row, which two servers of the engine can compare if the columns have the same types on
-   * both. It is NULL if the server failed to make it. Undefined if the engine has none for these columns.
+   * both. Undefined if the engine has none for these columns.
    */
   rowHash(columns: Column[]): string | undefined;
-  /** Follows a subquery's SELECT, so that the server computes its select list before it sorts or groups the rows. */
-  fence: string;
+  /**
+   * `hashes` selects each row's bucket as `b` and its hash as `h`. This gives a row for each bucket: its number, its
+   * count of rows, and the sum of their hashes.
+   */
+  sums(hashes: string): string;
   /** Whether two statements in one snapshot see the same rows of the table. */
   hasSnapshots(table: TableName, ask: Ask): Promise<boolean>;
 }

@@ -32,7 +32,9 @@ export const bucketing: Bucketing = {
     `ASCII(SUBSTRING(x'${bitmap.toString('hex')}', (${bucket}) DIV 8 + 1, 1)) >> ((${bucket}) % 8) & 1 <> 0`,
   rowHash: (columns) =>
     `CAST(CONV(LEFT(SHA2(CONCAT(${columns.map(fieldOf).join(", ',', ")}), 256), 16), 16, 10) AS UNSIGNED)`,
-  fence: '',
+  // A hash is NULL if its input is past `max_allowed_packet`. Such a row must not pass for unchanged.
+  sums: (hashes) =>
+    `SELECT b, COUNT(*), SUM(IFNULL(h, CAST(RAND() * 1e18 AS UNSIGNED))) FROM (${hashes}) AS hashed GROUP BY b`,
   async hasSnapshots(table, ask) {
     const engines = await ask(`SELECT 1 FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE)
       WHERE ${isTable(table)} AND TRANSACTIONS = 'YES'`);

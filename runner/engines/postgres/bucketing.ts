@@ -1,7 +1,7 @@
 import type { Column } from '../../types/index.js';
 import type { Bucketing } from '../api/index.js';
 import { treeOf } from './catalog.js';
-import { STORED_BYTES_OR_UTF8 } from './merging.js';
+import { ROOM_TO_COMPARE, STORED_BYTES_OR_UTF8 } from './merging.js';
 import { outputText, quote } from './sql.js';
 import { isBuiltIn } from './types.js';
 
@@ -31,7 +31,8 @@ export const bucketing: Bucketing = {
     // reach the hash function of bytea only through an array.
     return `hash_array_extended(ARRAY[record_send(ROW(${fields.join(', ')}))], 0)`;
   },
-  fence: 'OFFSET 0',
+  // Without the OFFSET, the server might sort whole rows, and hash them only afterwards.
+  sums: (hashes) => `${ROOM_TO_COMPARE}; SELECT b, count(*), sum(h) FROM (${hashes} OFFSET 0) AS hashed GROUP BY b`,
   hasSnapshots: async (table, ask) =>
     (await ask(`SELECT FROM pg_class WHERE relkind = 'f' AND oid IN (${treeOf(table)})`)).length === 0,
 };

@@ -8,6 +8,10 @@ const FEW_ROWS = 1000;
 export const STORED_BYTES_OR_UTF8 =
   "CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END::name";
 
+/** With the default of 4 MB, the buckets and the staged rows of a table of a million rows would spill to disk. */
+export const ROOM_TO_COMPARE = `SELECT set_config(name, '32MB', true) FROM pg_settings
+  WHERE name = 'work_mem' AND setting::int < 32 * 1024`;
+
 export const merging: Merging = {
   ...standardMerging({ quote, table: qualified }),
   update(matching) {
@@ -20,7 +24,7 @@ export const merging: Merging = {
     return `UPDATE ${qualified(matching.table)} ${OLD} SET ${assignments({ quote }, columns)} FROM ${matching.staged}
       WHERE ${matching.on}${differs}`;
   },
-  prepare: (work, key) => [`ANALYZE ${qualified(work)} (${columnList(key)})`],
+  prepare: (work, key) => [`ANALYZE ${qualified(work)} (${columnList(key)})`, ROOM_TO_COMPARE],
   // The planner assumes that a table without statistics has ten pages, and would scan the other table to join so many
   // rows. A LIMIT tells it how few there are.
   sized: (table, rows) => (rows < FEW_ROWS ? `(SELECT * FROM ${table} LIMIT ${rows})` : table),

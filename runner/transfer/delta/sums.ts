@@ -1,6 +1,6 @@
-import { randomInt } from 'node:crypto';
-import { type Buckets, emptyBuckets, formOf, requestedPart, type ValueForm } from '../../digest/index.js';
+import { notNull } from '../../codec/index.js';
 import type { Endpoint } from '../../connection/index.js';
+import { type Buckets, emptyBuckets, formOf, requestedPart, type ValueForm } from '../../digest/index.js';
 import type { Bucketing, Source } from '../../engines/api/index.js';
 import {
   type ChunkedSource,
@@ -37,20 +37,14 @@ export interface Summing {
 const rowHashOf = ({ bucketing, pairs }: Side): string | undefined => bucketing.rowHash(pairs.map(({ from }) => from));
 
 async function sumOnServer(side: Side, bucket: string, count: number): Promise<Buckets> {
-  const { selection } = side.plan;
-  const hashes = `${selectFrom(selection, `${bucket} AS b, ${rowHashOf(side)} AS h`)} ${side.bucketing.fence}`;
-  const found = await side.readers.lanes[0].query(
-    statement(selection, `SELECT b, COUNT(*), SUM(COALESCE(h, 0)), COUNT(h) FROM (${hashes}) hashed GROUP BY b`),
-  );
+  const hashes = selectFrom(side.plan.selection, `${bucket} AS b, ${rowHashOf(side)} AS h`);
   const buckets = emptyBuckets(count);
-  for (const [number, rows, sum, hashed] of found) {
+  for (const [number, rows, sum] of notNull(await side.readers.lanes[0].query(side.bucketing.sums(hashes)))) {
     const i = Number(number);
-    const total = BigInt(sum ?? 0);
+    const total = BigInt(sum);
     buckets.rows[i] = Number(rows);
     buckets.sums[i * 2] = Number(BigInt.asIntN(32, total));
     buckets.sums[i * 2 + 1] = Number(BigInt.asIntN(32, total >> 32n));
-    // A row that the server failed to hash must not pass for unchanged, so its bucket gets a sum that nothing equals.
-    if (hashed !== rows) buckets.sums[i * 2] = randomInt(2 ** 31);
   }
   return buckets;
 }

@@ -57,7 +57,12 @@ function changesOf(merge: Merge, delta: DeltaPlan): KeyedChanges {
         await deleteMissing(merge).catch((error: unknown) => Promise.reject(explainReferred(merge, error)));
     },
     upsert: () => (givesWay ? rewrite(merge) : delta.updates ? upsert(merge, undefined) : replaceChanged(merge)),
-    verify: () => requireSameCount(merge),
+    // A key that the source has twice either breaks the primary key, or leaves the table a row short.
+    verify: () =>
+      requireSameCount(merge).catch(async (error: unknown) => {
+        if (error instanceof Failure && error.code === 'ROW_COUNT_MISMATCH') await refuseRepeatedKeys(merge);
+        throw error;
+      }),
   };
 }
 
@@ -78,7 +83,6 @@ function deltaRoute({ existing }: Reload, delta: DeltaPlan, reason: string): Key
     async prepare(load: Load) {
       const merge = { ...load, target: asTransactional(load.target), work: load.plan.destination, existing, increment };
       await indexStaged(merge);
-      await refuseRepeatedKeys(merge);
       return changesOf(merge, delta);
     },
   };
