@@ -37,6 +37,12 @@ export class Vector {
     this.data.length = 0;
   }
 
+  /** The first row that is NULL, or `rows`. A Buffer searches many bytes at a time, and a plain typed array does not. */
+  firstNull(rows: number): number {
+    const row = Buffer.prototype.indexOf.call(this.valid, 0) as number;
+    return row < 0 ? rows : Math.min(row, rows);
+  }
+
   bytesAt(row: number): Buffer {
     return this.data.bytes.subarray(this.offsets[row], this.offsets[row + 1]);
   }

@@ -18,7 +18,7 @@ export interface QueuedRows {
 /** Every column passes over the same rows, so they are decoded in blocks that fit in the processor's fastest cache. */
 const BLOCK_BYTES = 24 * 1024;
 /** With fewer rows in a block, the calls would cost more than the loops. */
-const FEWEST_BLOCK_ROWS = 32;
+const FEWEST_BLOCK_ROWS = 128;
 
 /** Decodes one column of some rows, and moves their cursors past it. */
 export type ColumnDecoder = (rows: QueuedRows, vector: Vector) => void;

@@ -2,7 +2,6 @@ import type { Vector } from '../batch/index.js';
 import {
   type Buckets,
   BUCKETS,
-  type ColumnDigest,
   type Digest,
   type DigestRequest,
   emptyBuckets,
@@ -15,6 +14,28 @@ import { hasherFor, type ValueHasher } from './values.js';
 
 const NULL_HASH = [0x6a09e667, 0x3c6ef372] as const;
 const MISFIT_HASH = [0x510e527f, 0x1f83d9ab] as const;
+
+/** Gives each NULL its hash, and returns how many there are. */
+function hashNulls(vector: Vector, rows: number, hashes: Hashes): number {
+  const { valid } = vector;
+  let nulls = 0;
+  for (let row = vector.firstNull(rows); row < rows; row++) {
+    if (valid[row] !== 0) continue;
+    hashes.set(row, NULL_HASH[0], NULL_HASH[1]);
+    nulls++;
+  }
+  return nulls;
+}
+
+function addUp(start: number, words: Int32Array, rows: number): number {
+  let sum = start;
+  for (let row = 0; row < rows; row++) sum = (sum + words[row]) | 0;
+  return sum;
+}
+
+function bucketOf(low: number, high: number, level: number): number {
+  return avalanche((low + Math.imul(high, level)) | 0) & (BUCKETS - 1);
+}
 
 /** Digests rows that go to the target in the source's wire format, and so are never decoded. */
 export class RawDigester {
@@ -52,7 +73,7 @@ export class Digester {
   ) {
     const { forms, statistics, key, within = [], keep, numberedBuckets } = request;
     this.#hashers = forms.map(hasherFor);
-    this.#rangeFinders = forms.map(rangeFinder);
+    this.#rangeFinders = statistics ? forms.map((form) => rangeFinder(form, capacity)) : [];
     this.#values = forms.map(() => new Hashes(capacity));
     this.#rows = new Hashes(capacity);
     this.#keys = new Hashes(capacity);
@@ -71,26 +92,22 @@ export class Digester {
   }
 
   add(vectors: Vector[], rows: number): void {
-    vectors.forEach((vector, column) => {
-      const values = this.#values[column];
-      this.#hashers[column](vector, rows, values);
-      const valid = vector.valid.subarray(0, rows);
-      for (let row = valid.indexOf(0); row >= 0 && row < rows; row++)
-        if (valid[row] === 0) values.set(row, NULL_HASH[0], NULL_HASH[1]);
+    const nulls = vectors.map((vector, column) => {
+      this.#hashers[column](vector, rows, this.#values[column]);
+      return hashNulls(vector, rows, this.#values[column]);
     });
     for (const [column, row] of this.#misfits) this.#values[column].set(row, ...MISFIT_HASH);
     this.#misfits = [];
 
     const { low, high } = this.#combine(this.#rows, this.#values, rows);
     const { digest } = this;
-    let [lowSum, highSum] = digest.sums;
-    for (let row = 0; row < rows; row++) {
-      lowSum = (lowSum + low[row]) | 0;
-      highSum = (highSum + high[row]) | 0;
-    }
-    digest.sums = [lowSum, highSum];
+    digest.sums = [addUp(digest.sums[0], low, rows), addUp(digest.sums[1], high, rows)];
     digest.rows += rows;
-    digest.columns?.forEach((figures, column) => this.#describe(figures, vectors[column], column, rows));
+    digest.columns?.forEach((figures, column) => {
+      figures.hash = (figures.hash + this.#values[column].foldedSum(rows)) | 0;
+      figures.nulls += nulls[column];
+      figures.range = combinedRange(figures.range, this.#rangeFinders[column](vectors[column], rows));
+    });
     if (this.request.key) this.#putIntoBuckets(this.request.key, rows);
     else if (digest.buckets) this.#putIntoNumbered(digest.buckets, vectors[vectors.length - 1], rows);
   }
@@ -112,38 +129,18 @@ export class Digester {
     return hashes;
   }
 
-  #valueHash(column: number, row: number): number {
-    const { low, high } = this.#values[column];
-    return avalanche(avalanche(low[row]) + high[row]);
-  }
-
-  #describe(described: ColumnDigest, vector: Vector, column: number, rows: number): void {
-    let { hash, nulls } = described;
-    for (let row = 0; row < rows; row++) {
-      hash = (hash + this.#valueHash(column, row)) | 0;
-      if (vector.valid[row] === 0) nulls++;
-    }
-    Object.assign(described, {
-      hash,
-      nulls,
-      range: combinedRange(described.range, this.#rangeFinders[column](vector, rows)),
-    });
-  }
-
   #putIntoBuckets(key: number[], rows: number): void {
     const parts = key.map((column) => this.#values[column]);
     const { low, high } = this.#combine(this.#keys, parts, rows);
     const within = this.#within;
     const { buckets, kept } = this.digest;
-    const bucketOf = (row: number, level: number): number =>
-      avalanche(low[row] + Math.imul(high[row], level)) & (BUCKETS - 1);
     for (let row = 0; row < rows; row++) {
       let level = 0;
-      while (level < within.length && within[level].has(bucketOf(row, level))) level++;
+      while (level < within.length && within[level].has(bucketOf(low[row], high[row], level))) level++;
       if (level < within.length) continue;
       if (kept) this.#keep(kept, row);
       if (!buckets) continue;
-      const bucket = bucketOf(row, level);
+      const bucket = bucketOf(low[row], high[row], level);
       buckets.rows[bucket]++;
       buckets.sums[bucket * 2] += this.#rows.low[row];
       buckets.sums[bucket * 2 + 1] += this.#rows.high[row];
@@ -156,7 +153,7 @@ export class Digester {
     if (earlier) earlier.count++;
     // A table that is changing may give more rows than the last pass counted, so the map has a limit of its own.
     else if (kept.size <= MOST_KEPT * 2) {
-      const values = this.#values.map((_, column) => this.#valueHash(column, row));
+      const values = this.#values.map((hashes) => hashes.folded(row));
       kept.set(hash, { keyHash, key: this.keyOf(row), values, count: 1 });
     }
   }

@@ -6,6 +6,9 @@
 const FIRST_ODD = 0x9e3779b1 | 0;
 const SECOND_ODD = 0x85ebca77 | 0;
 
+/** For each length below eight, the bits of two words that belong to a value. A branch on it would be mispredicted. */
+const TAIL_MASKS = Int32Array.of(0, 0, 0xff, 0, 0xffff, 0, 0xffffff, 0, -1, 0, -1, 0xff, -1, 0xffff, -1, 0xffffff);
+
 export function mixLow(low: number, word: number): number {
   const mixed = low ^ word;
   return Math.imul((mixed << 13) | (mixed >>> 19), FIRST_ODD);
@@ -24,6 +27,8 @@ export function avalanche(word: number): number {
   return second ^ (second >>> 16);
 }
 
+const fold = (low: number, high: number): number => avalanche((avalanche(low) + high) | 0);
+
 /** Holds one hash for each row of a batch. */
 export class Hashes {
   readonly low: Int32Array;
@@ -39,7 +44,7 @@ export class Hashes {
     this.high[row] = high;
   }
 
-  /** This reads up to a word past `end`, so the view must belong to a `ByteSink`, which leaves room for that. */
+  /** This reads up to two words past `end`, so the view must belong to a `ByteSink`, which leaves room for that. */
   setBytes(row: number, view: DataView, start: number, end: number): void {
     // The length goes into both halves, since the bytes of a short value could cancel it out in one.
     let low = (end - start) | 0;
@@ -49,9 +54,9 @@ export class Hashes {
       low = mixLow((low + high) | 0, view.getInt32(at, true));
       high = mixHigh(high, view.getInt32((at + 4) | 0, true), low);
     }
-    const bits = (end - at) * 8;
-    low = mixLow(low + high, bits >= 32 ? view.getInt32(at, true) : view.getInt32(at, true) & ~(-1 << bits));
-    high = mixHigh(high, bits > 32 ? view.getInt32(at + 4, true) & ~(-1 << bits) : 0, low);
+    const rest = end - at;
+    low = mixLow((low + high) | 0, view.getInt32(at, true) & TAIL_MASKS[rest * 2]);
+    high = mixHigh(high, view.getInt32(at + 4, true) & TAIL_MASKS[rest * 2 + 1], low);
     this.low[row] = low ^ avalanche(high);
     this.high[row] = high;
   }
@@ -66,7 +71,7 @@ export class Hashes {
     const { low, high } = this;
     const { low: lowWords, high: highWords } = column;
     for (let row = 0; row < rows; row++) {
-      const mixed = mixLow(low[row] + high[row], lowWords[row]);
+      const mixed = mixLow((low[row] + high[row]) | 0, lowWords[row]);
       high[row] = mixHigh(high[row], highWords[row], mixed);
       low[row] = mixed;
     }
@@ -76,7 +81,19 @@ export class Hashes {
     const { low, high } = this;
     for (let row = 0; row < rows; row++) {
       low[row] = avalanche(low[row] ^ avalanche(high[row]));
-      high[row] = avalanche(high[row] + low[row]);
+      high[row] = avalanche((high[row] + low[row]) | 0);
     }
+  }
+
+  /** Both halves of a hash in one word. */
+  folded(row: number): number {
+    return fold(this.low[row], this.high[row]);
+  }
+
+  foldedSum(rows: number): number {
+    const { low, high } = this;
+    let sum = 0;
+    for (let row = 0; row < rows; row++) sum = (sum + fold(low[row], high[row])) | 0;
+    return sum;
   }
 }

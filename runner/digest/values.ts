@@ -27,8 +27,11 @@ export function formOf(from: Column, to: Column): ValueForm {
   };
 }
 
-const hashIntegers: ValueHasher = ({ words }, rows, hashes) => {
-  for (let row = 0; row < rows; row++) hashes.set(row, words[row * 2], words[row * 2 + 1]);
+const hashIntegers: ValueHasher = ({ words }, rows, { low, high }) => {
+  for (let row = 0; row < rows; row++) {
+    low[row] = words[row * 2];
+    high[row] = words[row * 2 + 1];
+  }
 };
 
 const hashBytes: ValueHasher = ({ data: { view }, offsets }, rows, hashes) => {

@@ -109,9 +109,9 @@ function converting(
   const inputs = generated?.inputs.map(({ name }) => pairs.findIndex(({ to }) => to.name === name)) ?? [];
 
   const refuseNulls = (column: number): void => {
-    const valid = batch.vectors[column].valid.subarray(0, batch.rows);
-    for (let row = valid.indexOf(0); row >= 0; row = valid.indexOf(0, row + 1))
-      judges[column].refuse(row, 'cannot go into a NOT NULL column');
+    const vector = batch.vectors[column];
+    for (let row = vector.firstNull(batch.rows); row < batch.rows; row++)
+      if (vector.valid[row] === 0) judges[column].refuse(row, 'cannot go into a NOT NULL column');
   };
   return {
     read(request, chunkLabel) {

@@ -134,7 +134,7 @@ test('binary rows survive decoding and encoding, across the blocks in which both
   };
   const bytes = (minLength: number, maxLength: number) =>
     fc.option(fc.uint8Array({ minLength, maxLength, size: 'max' }).map((value) => Buffer.from(value)));
-  const rows = fc.array(fc.tuple(bytes(8, 8), bytes(0, 300)), { minLength: 100, maxLength: 300, size: 'max' });
+  const rows = fc.array(fc.tuple(bytes(8, 8), bytes(0, 300)), { minLength: 130, maxLength: 400, size: 'max' });
   fc.assert(
     fc.property(rows, fc.constantFrom(1, 13), (values, copies) => {
       const columns = Array.from({ length: copies * 2 }, (_, i) => ({ codec: i % 2 ? 'bytes' : 'int8' }) as Column);
