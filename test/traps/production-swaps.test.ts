@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { until, untilRunning } from '../support/activity.js';
 import { freshDatabase, load, postgres } from '../support/index.js';
-import { asking } from '../support/proxy.js';
+import { asking, Proxy } from '../support/proxy.js';
 import { contents, QUEUED_CHUNKS, Scene, TINY, TWO_READERS, workTables } from '../support/scene.js';
 import { definition } from './definitions.js';
 
@@ -28,6 +28,16 @@ test.for(COUNTERS)('%s goes on after the highest id that was loaded or drawn', a
   expect(routeOf(await scene.run(0, { ...TWO_READERS, useworktables: true }))).toBe('swap');
   expect(await target.value(NEXT_ID)).toBe('5001');
   await scene.expectNoLeftovers();
+});
+
+test.for(COUNTERS)('%s is moved without a scan while readers wait', async ([, counter]) => {
+  const scene = await Scene.set({ ...SETUP, ...TINY });
+  await scene.target.run(counter);
+  const target = await Proxy.before(scene.target);
+  expect(routeOf(await scene.run(0, {}, { target }))).toBe('swap');
+  const [unlocked, locked] = target.transcript.split('ACCESS EXCLUSIVE MODE NOWAIT');
+  expect([unlocked, locked].map((sent) => sent.includes('max("id")'))).toEqual([true, false]);
+  expect(await scene.target.value(NEXT_ID)).toBe('201');
 });
 
 test.for(COUNTERS)('%s does not repeat an id that was drawn during the load', async ([, counter]) => {

@@ -141,6 +141,8 @@ export interface TransactionalTarget extends CommonTarget {
   empty(table: TableName, how: 'delete' | 'truncate', guard?: Deletion): Promise<void>;
   /** Runs an UPDATE or a DELETE in the open transaction, and returns the number of rows that it changed. */
   change(sql: string): Promise<number>;
+  /** Scans a full shadow table ahead of its swap, so that `advanceCounters` need not do so while readers wait. */
+  measureCounters?(table: TableName, shadow: TableName, columns: Column[]): Promise<void>;
   /** Moves identity counters past the loaded values and the columns' `counter`s. Returns a warning for each that it may not move. */
   advanceCounters(table: TableName, columns: Column[]): Promise<string[]>;
 }

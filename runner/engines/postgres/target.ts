@@ -25,7 +25,7 @@ import { describeInPlace } from './in-place.js';
 import { logReaderOf } from './log-readers.js';
 import { planNewTable } from './new-table.js';
 import { ROW_ISOLATION } from './row-isolation.js';
-import { advanceSequences } from './sequences.js';
+import { advanceSequences, type Extremes, extremesOf } from './sequences.js';
 import { holderOf } from './session.js';
 import { columnList, literal, oidOf, qualified, quote } from './sql.js';
 import { LOCK_TRY_MS, tryExclusive, trySwap, writersLock } from './swap/install.js';
@@ -64,6 +64,8 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
   readonly #hasTypes = new Map<string, boolean>();
   /** The tables that the open transaction has truncated, and has not filled with frozen rows. */
   readonly #unfrozen = new Set<string>();
+  /** For each table that is about to be swapped, the extremes of the counted columns in its shadow table. */
+  readonly #measured = new Map<string, Extremes>();
 
   async sees(tag: string): Promise<boolean> {
     // The source may be of another engine, whose tags are not numbers.
@@ -258,6 +260,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
 
   commit(): Promise<void> {
     this.#unfrozen.clear();
+    this.#measured.clear();
     return this.session.commit();
   }
 
@@ -320,6 +323,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
   }
 
   async copyRows(from: TableName, to: TableName, columns: Column[], rows?: string): Promise<number> {
+    this.#measured.delete(qualified(to));
     // A subset of the rows is copied under a savepoint, where the server refuses COPY FREEZE.
     if (
       rows === undefined &&
@@ -361,8 +365,12 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     return trySwap(this.session, table, shadow, verify);
   }
 
+  async measureCounters(table: TableName, shadow: TableName, columns: Column[]): Promise<void> {
+    this.#measured.set(qualified(table), await extremesOf(this.session, shadow, columns));
+  }
+
   advanceCounters(table: TableName, columns: Column[]): Promise<string[]> {
-    return advanceSequences(this.session, table, columns);
+    return advanceSequences(this.session, table, columns, this.#measured.get(qualified(table)));
   }
 
   /** ANALYZE skips a table that the account does not own, without an error. */

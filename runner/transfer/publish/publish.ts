@@ -4,7 +4,7 @@ import type { BulkPublisher, KeyedChanges, Load } from '../model.js';
 import { type Links, putLinkedInPlace } from './linked.js';
 import { refuseEmptyReads } from './older-snapshots.js';
 import { applyInKeyOrder } from './order.js';
-import { advanceCounters } from './tidy.js';
+import { advanceCounters, measureCounters } from './tidy.js';
 
 /** Makes the loads visible in one commit. `recordState` runs last inside that transaction, where the target has one. */
 export async function publish(
@@ -17,6 +17,7 @@ export async function publish(
     const { loader, publisher } = load.plan;
     await loader.verify?.(load);
     if (publisher.shadow) await target.execute(publisher.shadow.finish);
+    await measureCounters(load);
   }
 
   const linkedTables = new Set(links?.keys.flatMap(({ table, parent }) => [idOf(table), idOf(parent)]));
