@@ -44,6 +44,8 @@ export interface Endpoint {
   stallMs: number;
   /** Read the rows that row security leaves visible, instead of failing. */
   visibleRowsOnly?: boolean;
+  /** The user's own SQL for this source may call functions. */
+  callsFunctions?: boolean;
   /** How to read a source that is files. */
   reading?: FileReading;
   /** The session runs users' own statements, several at once. */

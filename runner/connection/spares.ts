@@ -17,6 +17,8 @@ export interface Spare {
  * does. A session that fails ends its connection, so only those that were closed in good order come here.
  */
 export class Spares {
+  /** A session has found that no reset would do on this server, so later ones need not ask again. */
+  isUseless = false;
   readonly #idle: Spare[] = [];
 
   keep(spare: Spare): void {

@@ -69,6 +69,10 @@ export function readSpecOf(job: ReadingJob): ReadSpec {
 }
 
 /** The source's endpoint, with the settings that its sessions need in order to read as the spec says. */
-export function readingEndpoint(endpoint: Endpoint, { losses, files }: Pick<ReadSpec, 'losses' | 'files'>): Endpoint {
-  return { ...endpoint, visibleRowsOnly: allows(losses, 'rowsecurity'), reading: files };
+export function readingEndpoint(
+  endpoint: Endpoint,
+  { losses, files, query, where, split }: Pick<ReadSpec, 'losses' | 'files'> & Partial<ReadSpec>,
+): Endpoint {
+  const callsFunctions = [query, where, split?.key, split?.valuesQuery].some((sql) => sql?.includes('('));
+  return { ...endpoint, visibleRowsOnly: allows(losses, 'rowsecurity'), callsFunctions, reading: files };
 }

@@ -126,6 +126,54 @@ test.each([
     expect(await target.column(`SELECT note FROM ${table} ORDER BY id`)).toEqual([null, 'set']);
 });
 
+describe('a custom setting that one PostgreSQL table sets is NULL again for the next', () => {
+  const MARK = "set_config('test.mark', 'set', false)";
+  const SEEN = "current_setting('test.mark', true)";
+  const SEEN_IN_B = `ALTER TABLE b ADD seen text DEFAULT ${SEEN}`;
+  const HARMLESS = 'CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NEW; END $$';
+
+  test.each(
+    Object.entries({
+      'a default': `ALTER TABLE a ADD marked text DEFAULT ${MARK}`,
+      'a check': `ALTER TABLE a ADD CHECK (${MARK} <> note)`,
+      "a domain's default": `CREATE DOMAIN mark AS text DEFAULT ${MARK}; ALTER TABLE a ADD marked mark`,
+      "a trigger's condition": `${HARMLESS};
+      CREATE TRIGGER mark BEFORE INSERT ON a FOR EACH ROW WHEN (${MARK} = '') EXECUTE FUNCTION pass()`,
+      'a statement that is pieced together': `CREATE FUNCTION mark() RETURNS int LANGUAGE plpgsql AS
+      $$ BEGIN EXECUTE format('SET %s.mark = 1', 'test'); RETURN 1; END $$; ALTER TABLE a ADD marked int DEFAULT mark()`,
+    }),
+  )('in %s', async (_, setter) => {
+    const [source, target] = await sides(postgres, `${setter}; ${SEEN_IN_B}`);
+    await load(source, target, { ...IN_TURN, mapmethod: 'Name' });
+    expect(await target.column('SELECT seen FROM b')).toEqual([null, null]);
+  });
+
+  test("in an extension's compiled code", async () => {
+    const [source, target] = await sides(
+      postgres,
+      `CREATE EXTENSION pg_trgm; ALTER TABLE a ADD CHECK (similarity(note, 'x') >= 0);
+       ALTER TABLE b ADD seen text DEFAULT current_setting('pg_trgm.similarity_threshold', true)`,
+    );
+    await load(source, target, { ...IN_TURN, mapmethod: 'Name' });
+    expect(await target.column('SELECT seen FROM b')).toEqual([null, null]);
+  });
+
+  test('in a policy', async () => {
+    const [source, target] = await sides(postgres);
+    const reader = await source.account({ 'ALL TABLES IN SCHEMA public': 'SELECT' });
+    await source.run(`ALTER TABLE a ENABLE ROW LEVEL SECURITY; ALTER TABLE b ENABLE ROW LEVEL SECURITY;
+      CREATE POLICY marks ON a USING (${MARK} = 'set'); CREATE POLICY sees ON b USING (${SEEN} IS NULL)`);
+    await load(reader, target, { ...IN_TURN, allow: 'rowsecurity' });
+    expect(await counts(target)).toEqual([2, 2, 2]);
+  });
+
+  test("in the user's filter", async () => {
+    const [source, target] = await sides(postgres);
+    await load(source, target, { ...IN_TURN, where: `CASE id WHEN 1 THEN ${SEEN} IS NULL ELSE ${MARK} = note END` });
+    expect(await counts(target)).toEqual([1, 1, 1]);
+  });
+});
+
 test("a variable that a MariaDB filter's function counts in starts anew for each table", async () => {
   const [source, target] = await sides(mysql);
   await source.run('CREATE FUNCTION nth() RETURNS INT NO SQL RETURN @n := COALESCE(@n, 0) + 1');

@@ -83,7 +83,9 @@ export class PostgresSession extends Session {
     client.on('error', this.onError);
   }
 
-  static async open(endpoint: Endpoint, run: AbortController, spares?: Spares): Promise<PostgresSession> {
+  static async open(endpoint: Endpoint, run: AbortController, offered?: Spares): Promise<PostgresSession> {
+    // What the user's own SQL calls is not in the catalog, so there is no telling whether a reset would undo it.
+    const spares = endpoint.callsFunctions || offered?.isUseless ? undefined : offered;
     const reused = await spares?.take(endpoint, run);
     if (reused instanceof PostgresSession) return reused;
     return new PostgresSession(await connect(connector, endpoint, run.signal), endpoint, run, false).#open(spares);
@@ -95,6 +97,7 @@ export class PostgresSession extends Session {
     // A database may hide its functions from the account.
     const asking = this.withSavepoint(() => this.value(resetSuffices(processIdOf(this.client))));
     if ((await unlessRefused(asking)) === 't') this.#leaveTo(spares);
+    else spares.isUseless = true;
     return this;
   }
 
