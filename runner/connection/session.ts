@@ -18,6 +18,8 @@ import { isBorrowed, Wire } from './wire.js';
 const TICKS_PER_STALL = 10;
 const SHORTEST_PROBE_MS = 1500;
 const REAP_MS = 1000;
+/** How long a closed session's reset waits for a next session to take it along. */
+const HANDOVER_MS = 50;
 
 export const LOCK_ADVICE = 'Another session holds a lock. Let it finish, or raise --locktimeout';
 
@@ -65,10 +67,12 @@ export interface Link {
 }
 
 /** How a session leaves its connection to a later one. */
-interface Reuse extends Pick<Spare, 'reopen'> {
+interface Reuse {
   spares: Spares;
   /** Ends the session's transaction, and clears all that it or the user's own code has left in the connection. */
   release(): Promise<void>;
+  /** Starts the next session. Unless `isReleased`, that begins by doing what `release` does. */
+  reopen(endpoint: Endpoint, run: AbortController, isReleased: boolean): ReturnType<Spare['reopen']>;
 }
 
 /** Whether the work succeeded, and did so before a server that is alive would have answered. */
@@ -232,14 +236,27 @@ export abstract class Session {
   }
 
   async #leaveConnection(reuse: Reuse): Promise<void> {
-    if (!(await succeedsSoon(reuse.release()))) return void this.socket.destroy();
+    let released: Promise<boolean> | undefined;
+    const release = (): Promise<boolean> =>
+      (released ??= succeedsSoon(reuse.release()).then((isClean) => {
+        if (!isClean) this.socket.destroy();
+        return isClean;
+      }));
+    // A source's locks may be in the way of the publishing that follows. A target has published, and can save the trip.
+    if (this.endpoint.side === 'source' && !(await release())) return;
+    const timer = setTimeout(() => void release(), HANDOVER_MS);
     reuse.spares.keep({
-      close: () => this.#disconnect(),
+      close: async () => {
+        clearTimeout(timer);
+        if (await release()) await this.#disconnect();
+      },
       reopen: async (endpoint, run) => {
+        clearTimeout(timer);
+        await released;
         if (this.socket.destroyed) throw new Error('The idle connection was closed.');
         this.socket.off?.('error', this.onError);
         this.socket.off?.('close', this.#onClose);
-        return reuse.reopen(endpoint, run);
+        return reuse.reopen(endpoint, run, released !== undefined);
       },
     });
   }

@@ -5,7 +5,7 @@ interface Movable {
   moveTo(run: AbortController): void;
 }
 
-/** A connection whose session has closed. It has no transaction, no locks and no variables. */
+/** A connection whose session has closed. It is reset within moments, and before the next session runs anything. */
 export interface Spare {
   /** Starts a new session on the connection, with a tag and settings of its own. */
   reopen(endpoint: Endpoint, run: AbortController): Promise<Movable>;

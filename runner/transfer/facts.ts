@@ -33,6 +33,8 @@ export interface Facts {
   readonly server: ServerFacts;
   /** The source is so large that building indexes afterwards gains more than a swap costs. */
   readonly isLarge: boolean;
+  /** The source is a stored table that is known to be read in a moment. */
+  readonly isTiny?: boolean;
   readonly readers: number;
   readonly cores: number;
   /** The target has an identity column that is not loaded, and so numbers the rows in the order of their arrival. */

@@ -85,6 +85,8 @@ export interface TargetClaim {
   readonly openRuns: StoredRun[];
   /** Whether the table exists, if that was asked once the lock was held. */
   readonly tableExists?: boolean;
+  /** The ledger had no table of marks once the lock was held, so no other run's mark describes the table. */
+  readonly lacksMarks?: boolean;
 }
 
 export type ExistingTable = Readonly<TargetTable & Hazards>;

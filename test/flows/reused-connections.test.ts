@@ -70,7 +70,7 @@ describe.each(engines)('the tables of a list on $name', (engine) => {
     const [source, target] = await sides(engine);
     const [from, to] = [await Proxy.before(source), await Proxy.before(target)];
     // eslint-disable-next-line no-control-regex -- MySQL's command to reset a connection is this one byte.
-    const held = to.hold(asking(/DISCARD TEMP|\x01\0\0\0\x1f$/));
+    const held = to.hold(asking(/DISCARD TEMP|\x01\0\0\0\x1f/));
     const running = startTransfer(from, to, IN_TURN);
     await held;
     for (const proxy of [from, to]) proxy.cut();
@@ -90,6 +90,35 @@ describe.each(engines)('the tables of a list on $name', (engine) => {
     to.release();
     (await running.done).expectExit(0);
     expect(await counts(target)).toEqual([2, 2, 2]);
+  });
+
+  test('a tiny table is reloaded by DELETE, and one that has grown is swapped', async () => {
+    const [source, target] = await sides(
+      engine,
+      `INSERT INTO a VALUES (7, 'old'); INSERT INTO b SELECT n, REPEAT('x', 40) FROM ${engine.series(40_000)};
+       ANALYZE ${engine === mysql ? 'TABLE' : ''} b`,
+    );
+    const { output } = await load(source, target, { ...IN_TURN, loadmode: 'Truncate' });
+    const routes = [...output.matchAll(/Publish Route : (.*)/g)].map(([, route]) => route);
+    expect(routes.slice(0, 2)).toEqual(['delete (no swap, as the table is small)', expect.stringMatching(/^swap/)]);
+    expect(await target.rows('SELECT * FROM a ORDER BY id')).toEqual(await source.rows('SELECT * FROM a ORDER BY id'));
+    expect(await counts(target)).toEqual([2, 2, 2]);
+  });
+
+  test('a tiny table keeps its old rows while it is reloaded, and when the run is killed', async () => {
+    const [source, target] = await sides(engine, "INSERT INTO b VALUES (7, 'old')");
+    const to = await Proxy.before(target);
+    const held = to.hold(WRITING_B);
+    const running = startTransfer(source, to, { ...IN_TURN, loadmode: 'Truncate' });
+    await held;
+    expect(to.transcript).toMatch(/DELETE FROM \S*\.["`]b["`]/);
+    expect(await target.rows('SELECT * FROM b')).toEqual([['7', 'old']]);
+    const writing = target.run("UPDATE b SET note = 'kept' WHERE id = 7");
+    running.kill('SIGKILL');
+    await running.done;
+    to.release();
+    await writing;
+    expect(await target.rows('SELECT * FROM b')).toEqual([['7', 'kept']]);
   });
 
   test('a migration goes on with the other tables when it may not read one', async () => {

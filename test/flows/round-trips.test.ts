@@ -1,32 +1,18 @@
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { Database, type Engine, engines, pairs } from '../support/index.js';
+import { describe, expect, test } from 'vitest';
+import { freshDatabase, pairs } from '../support/index.js';
 import { FEWEST_TO_MIGRATE, trafficPerTable, type Workload, WORKLOADS } from '../support/round-trips.js';
-import type { Server } from '../support/servers/sandbox.js';
 
 /** The round trips for each further table. Lower a figure when a change saves one. */
 const MOST_TRIPS: Record<string, Record<Workload, number>> = {
-  'postgres to postgres': { Truncate: 38, Append: 18, Create: 20, migrate: 18 },
-  'postgres to mysql': { Truncate: 43, Append: 19, Create: 23, migrate: 17 },
-  'mysql to postgres': { Truncate: 39, Append: 19, Create: 21, migrate: 19 },
-  'mysql to mysql': { Truncate: 45, Append: 21, Create: 25, migrate: 19 },
+  'postgres to postgres': { Truncate: 18, Append: 16, Create: 18, migrate: 16 },
+  'postgres to mysql': { Truncate: 19, Append: 17, Create: 18, migrate: 15 },
+  'mysql to postgres': { Truncate: 18, Append: 16, Create: 18, migrate: 16 },
+  'mysql to mysql': { Truncate: 19, Append: 17, Create: 19, migrate: 15 },
 };
-
-// A swap on MariaDB polls until every older transaction on the server has ended, so these tests have their own servers.
-const servers = new Map<Engine, Server>();
-beforeAll(async () => {
-  for (const engine of engines) servers.set(engine, await engine.startServer({ settings: engine.testSettings }));
-});
-afterAll(() => Promise.all([...servers.values()].map((server) => server.stop())));
-
-async function emptyDatabase(engine: Engine): Promise<Database> {
-  const database = await Database.create(engine, servers.get(engine)!.url);
-  onTestFinished(() => database.drop());
-  return database;
-}
 
 describe.each(pairs)('$name', ({ name, from, to }) => {
   test.each(WORKLOADS)('%s takes few round trips and no connection for each further table', async (workload) => {
-    const [source, target] = [await emptyDatabase(from), await emptyDatabase(to)];
+    const [source, target] = [await freshDatabase(from), await freshDatabase(to)];
     const count = workload === 'migrate' ? FEWEST_TO_MIGRATE : 3;
     const { trips, trackingTrips, connections } = await trafficPerTable(source, target, workload, count, {
       concurrency: 1,

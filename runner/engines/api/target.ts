@@ -7,6 +7,8 @@ import type { Deletion, HiddenKeys, InPlace, LogReader, OlderSnapshots, RowIsola
 export interface TargetTable {
   columns: Column[];
   estimatedRows: number;
+  /** The table's size, from an engine whose DELETE is a cheap way to empty a small table. */
+  bytesToDelete?: number;
   indexed: boolean;
   /** A server with transactions may still have tables without them, such as MySQL's MyISAM. */
   transactional: boolean;

@@ -1,3 +1,4 @@
+import { together } from '../../connection/index.js';
 import { Failure, isRefusal, messageOf } from '../../errors.js';
 import { displayName, isSameTable } from '../../sql/index.js';
 import type { Deletion, TableName } from '../api/index.js';
@@ -30,11 +31,20 @@ interface Member {
   keys: KeyColumns[];
 }
 
-function deleteUnchecked(session: MysqlSession, tables: TableName[], firesTriggers: boolean): Promise<void> {
-  return withoutKeyChecks(session, async () => {
-    for (const table of tables)
-      await (firesTriggers ? session.run(`DELETE FROM ${qualified(table)}`) : deleteUnlessTriggered(session, table));
-  });
+async function deleteUnchecked(session: MysqlSession, tables: TableName[], firesTriggers: boolean): Promise<void> {
+  const deleteFrom = (table: TableName): Promise<unknown> =>
+    firesTriggers ? session.run(`DELETE FROM ${qualified(table)}`) : deleteUnlessTriggered(session, table);
+  // A deadlock ends the transaction, so a DELETE that was sent behind another could commit by itself.
+  if (!session.pipelines || tables.length > 1)
+    return withoutKeyChecks(session, async () => {
+      for (const table of tables) await deleteFrom(table);
+    });
+  await together(
+    session,
+    () => session.run('SET foreign_key_checks = 0'),
+    () => deleteFrom(tables[0]),
+    () => session.run('SET foreign_key_checks = 1'),
+  );
 }
 
 async function deleteChecked(session: MysqlSession, table: TableName): Promise<void> {
@@ -117,13 +127,23 @@ async function deleteWithKeys(session: MysqlSession, layer: TableName[]): Promis
   await deleteUnchecked(session, layer, true);
 }
 
+/** Empties one table, or the tables of a cycle. The `verdicts` are those on their hidden keys. */
+export async function deleteLayer(
+  session: MysqlSession,
+  layer: TableName[],
+  { firesTriggers }: Deletion,
+  verdicts: HiddenKeysVerdict[],
+): Promise<void> {
+  if (verdicts.includes('unknown')) await rehearse(session, 'rehearsal', () => deleteWithKeys(session, layer));
+  if (verdicts.includes('none that cascade') && !verdicts.includes('unknown')) await deleteWithKeys(session, layer);
+  else await deleteUnchecked(session, layer, firesTriggers);
+}
+
 /** `layers` has children first, and the tables of a cycle together. */
 export async function deleteRows(session: MysqlSession, layers: TableName[][], deletion: Deletion): Promise<void> {
   for (const layer of layers) {
     const verdicts: HiddenKeysVerdict[] = [];
     for (const table of layer) verdicts.push(await findHiddenKeys(session, table, deletion));
-    if (verdicts.includes('unknown')) await rehearse(session, 'rehearsal', () => deleteWithKeys(session, layer));
-    if (verdicts.includes('none that cascade') && !verdicts.includes('unknown')) await deleteWithKeys(session, layer);
-    else await deleteUnchecked(session, layer, deletion.firesTriggers);
+    await deleteLayer(session, layer, deletion, verdicts);
   }
 }

@@ -19,13 +19,20 @@ export class Exchange extends PacketReader {
     for (let at = 0; at <= body.length; at += FULL_PACKET) await this.sendPacket(body.subarray(at, at + FULL_PACKET));
   }
 
-  /** Returns the next message. An error from the server ends the exchange and is thrown. */
-  async receive(): Promise<ByteSink> {
+  /**
+   * Returns the next message. An error from the server ends the exchange and is thrown. `dependents` counts the commands
+   * that were sent behind this one, and whose own errors would then follow.
+   */
+  async receive(dependents = 0): Promise<ByteSink> {
     const message = await this.receiveAny();
     if (message.bytes[0] !== ERROR) return message;
-    this.wire.giveBack();
     const error = new ServerError(message.written());
-    throw this.session.explain(error.errno, error.message) ?? this.session.lost(error);
+    const refusal = this.session.explain(error.errno, error.message);
+    for (let i = 0; refusal && i < dependents; i++) {
+      if ((await this.receiveAny()).bytes[0] !== ERROR) throw this.session.lost(error);
+    }
+    this.wire.giveBack();
+    throw refusal ?? this.session.lost(error);
   }
 
   /** Reads the OK packet that ends a statement without rows. */

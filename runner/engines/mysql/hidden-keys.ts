@@ -1,4 +1,5 @@
 import { notNull } from '../../codec/index.js';
+import { together } from '../../connection/index.js';
 import { Failure, isRefusal } from '../../errors.js';
 import { codeOf, displayName, isSameTable } from '../../sql/index.js';
 import type { Catalog, Deletion, ForeignKey, KeyAction, TableName } from '../api/index.js';
@@ -85,7 +86,7 @@ async function listedKeys(
   return keys;
 }
 
-/** Returns how much the sum of some session status counters grows during the work. */
+/** Returns how much the sum of some session status counters grows during the work, which is one command. */
 async function counting(session: MysqlSession, counters: string[], work: () => Promise<unknown>): Promise<number> {
   const total = async (): Promise<number> => {
     const rows = await session.query(
@@ -93,9 +94,8 @@ async function counting(session: MysqlSession, counters: string[], work: () => P
     );
     return rows.reduce((sum, [, value]) => sum + Number(value), 0);
   };
-  const before = await total();
-  await work();
-  return (await total()) - before;
+  const [before, , after] = await together(session, total, work, total);
+  return after - before;
 }
 
 /**

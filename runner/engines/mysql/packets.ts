@@ -19,7 +19,9 @@ export const ERROR = 0xff;
 export const FATAL_CODES = [1053, 1152, 1153, 1156, 1158, 1159, 1160, 1161, 1927, 4031];
 
 export const COM_QUERY = 0x03;
+export const COM_STMT_PREPARE = 0x16;
 export const COM_STMT_EXECUTE = 0x17;
+export const COM_STMT_CLOSE = 0x19;
 
 export function packetLength(view: DataView, at: number): number {
   return view.getUint32(at, true) & FULL_PACKET;

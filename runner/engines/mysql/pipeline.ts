@@ -3,6 +3,8 @@ import type { Rows } from '../../codec/index.js';
 import type { Outcome, Result, Wire } from '../../connection/index.js';
 import {
   COM_QUERY,
+  COM_STMT_CLOSE,
+  COM_STMT_PREPARE,
   END_OF_ROWS,
   ERROR,
   FATAL_CODES,
@@ -17,18 +19,24 @@ import {
 
 /* The driver waits for each reply before it sends the next command. This sends several at once, on its socket. */
 
-const COM_STMT_PREPARE = 0x16;
-const COM_STMT_CLOSE = 0x19;
 const COM_RESET_CONNECTION = 0x1f;
 const NULL = 0xfb;
 /** A row may start with the byte that ends a result, but only a row of 16 MB or more. */
 const LONGEST_END = 8;
 
-/** With `checkOnly`, the server prepares the statement and does not run it. */
+/** The server prepares the statement of a `check`, and does not run it. A `reset` has no statement. */
 export interface Command {
   sql: string;
-  checkOnly?: boolean;
+  kind: 'query' | 'check' | 'reset';
 }
+
+const CODES = { query: COM_QUERY, check: COM_STMT_PREPARE, reset: COM_RESET_CONNECTION };
+
+/**
+ * Rolls back, and clears the session's variables, settings, temporary tables and named locks. The driver's own reset
+ * would go on to adopt the server's default character set.
+ */
+export const RESET: Command = { sql: '', kind: 'reset' };
 
 /** A longer command needs several packets. */
 export const fitsOnePacket = ({ sql }: Command): boolean => Buffer.byteLength(sql) + 1 < FULL_PACKET;
@@ -38,7 +46,7 @@ export function textOf(bytes: Buffer | null): string | null {
   return bytes && (isUtf8(bytes) ? bytes.toString() : `\\x${bytes.toString('hex')}`);
 }
 
-function packetOf(command: number, body: Buffer): Buffer {
+export function packetOf(command: number, body: Buffer): Buffer {
   const header = Buffer.alloc(HEADER + 1);
   header.writeUIntLE(body.length + 1, 0, 3);
   header[HEADER] = command;
@@ -95,15 +103,13 @@ class Replies extends PacketReader {
 
 /** The server runs the commands in their order, and goes on after one that it refuses. */
 export async function pipeline(wire: Wire, commands: Command[]): Promise<Outcome<Result>[]> {
-  const packets = commands.map(({ sql, checkOnly }) =>
-    packetOf(checkOnly ? COM_STMT_PREPARE : COM_QUERY, Buffer.from(sql)),
-  );
+  const packets = commands.map(({ sql, kind }) => packetOf(CODES[kind], Buffer.from(sql)));
   await wire.send(new Uint8Array(), Buffer.concat(packets));
   const replies = new Replies(wire);
   const outcomes: Outcome<Result>[] = [];
-  for (const { checkOnly } of commands) {
+  for (const { kind } of commands) {
     try {
-      outcomes.push({ status: 'fulfilled', value: await (checkOnly ? replies.ofPrepare() : replies.ofQuery()) });
+      outcomes.push({ status: 'fulfilled', value: await (kind === 'check' ? replies.ofPrepare() : replies.ofQuery()) });
     } catch (reason) {
       if (!(reason instanceof ServerError)) throw reason;
       // No more replies will come, so this is the answer to the rest.
@@ -119,13 +125,8 @@ export async function pipeline(wire: Wire, commands: Command[]): Promise<Outcome
   return outcomes;
 }
 
-/**
- * Rolls back, and clears the session's variables, settings, temporary tables and named locks. The driver's own reset
- * would go on to adopt the server's default character set.
- */
 export async function resetConnection(wire: Wire): Promise<Result> {
-  await wire.send(packetOf(COM_RESET_CONNECTION, Buffer.alloc(0)));
-  const result = await new Replies(wire).ofQuery();
-  wire.giveBack();
-  return result;
+  const [outcome] = await pipeline(wire, [RESET]);
+  if (outcome.status === 'rejected') throw outcome.reason;
+  return outcome.value;
 }

@@ -2,8 +2,9 @@ import type { Batch } from '../../batch/index.js';
 import { notNull } from '../../codec/index.js';
 import type { Column } from '../../types/index.js';
 import { rowQueue, type WireType } from './decoder.js';
-import { Exchange } from './exchange.js';
-import { COM_STMT_EXECUTE, END_OF_ROWS, FULL_PACKET, HEADER, OK, packetLength, readLength } from './packets.js';
+import type { Exchange } from './exchange.js';
+import { execute } from './execute.js';
+import { END_OF_ROWS, FULL_PACKET, HEADER, OK, packetLength, readLength } from './packets.js';
 import type { MysqlSession } from './session.js';
 import { UNSIGNED_FLAG } from './types.js';
 
@@ -39,14 +40,10 @@ export async function* readRows(
   columns: Column[],
   batch: Batch,
 ): AsyncIterable<Batch> {
-  const statement = await session.prepare(select);
-  const exchange = new Exchange(session);
+  const execution = await execute(session, select);
+  const { exchange } = execution;
   const { wire } = exchange;
   const { inbox } = wire;
-  // The request holds the statement's id, a flag for no cursor, and an iteration count of one.
-  const execute = Buffer.from([0, 0, 0, 0, 0, 1, 0, 0, 0]);
-  execute.writeUInt32LE(statement.id);
-  await exchange.sendCommand(COM_STMT_EXECUTE, execute);
   const queue = rowQueue(columns, await receiveWireTypes(exchange), batch);
 
   const decodeWholeRows = (): boolean => {
@@ -85,5 +82,5 @@ export async function* readRows(
   // The rows are yielded before the warnings are read, because the value checks can name the row that is at fault.
   if (batch.rows > 0) yield batch;
   if (warnings > 0) await refuseLossyWarnings(session);
-  statement.close();
+  await execution.close();
 }

@@ -12,12 +12,13 @@ import {
   together,
   Wire,
 } from '../../connection/index.js';
-import { isRefusal, type ServerRefusal } from '../../errors.js';
+import { Failure, isRefusal, type ServerRefusal } from '../../errors.js';
 import type { ScriptResult } from '../api/index.js';
 import { connector, serverCode } from './connect.js';
 import { greetsAsMariaDb, prepare, socketOf, type Statement } from './driver-hook.js';
 import { FATAL_CODES } from './packets.js';
-import { type Command, fitsOnePacket, pipeline, resetConnection } from './pipeline.js';
+import { RESET, resetConnection } from './pipeline.js';
+import { type Request, sendRequests } from './requests.js';
 
 export const LOCK_WAIT_TIMEOUT = '1205';
 export const DEADLOCK = '1213';
@@ -38,12 +39,6 @@ export function holderOf(tag: string): string {
   return `IS_USED_LOCK('rowferry-session-${tag}')`;
 }
 
-/** A step for the driver, and the same as a command if it can be pipelined instead. */
-interface Request {
-  byDriver(): Promise<Result>;
-  command?: Command;
-}
-
 const NO_RESULT: Result = { rows: [], count: 0 };
 
 export class MysqlSession extends Session {
@@ -57,6 +52,7 @@ export class MysqlSession extends Session {
   /** The server's collations cannot change while it runs, so they stay with the connection. */
   collations: Set<string> | undefined;
   #hasInitConnect = false;
+  #transaction: 'none' | 'due' | 'open' = 'none';
   readonly #rounds = new Rounds((requests: Request[]) => this.#exchange(requests));
 
   private constructor(
@@ -86,15 +82,16 @@ export class MysqlSession extends Session {
     this.reuse = {
       spares,
       release: async () => {
-        await this.#rounds.ask({ byDriver: () => resetConnection(this.#unwatchedWire()) });
+        await this.#rounds.ask(this.#resetting());
       },
-      reopen: async (endpoint, run) => {
+      reopen: async (endpoint, run, isReleased) => {
         const next = new MysqlSession(this.connection.off('error', this.onError), endpoint, run, false);
         next.isMariaDb = this.isMariaDb;
         next.collations = this.collations;
         // The names that identify the session must come in the character set that is configured.
         await together(
           next,
+          async () => isReleased || next.call(() => next.#rounds.ask(next.#resetting())),
           () => next.#configure(),
           () => next.#identify(),
         );
@@ -163,6 +160,20 @@ export class MysqlSession extends Session {
     );
   }
 
+  get inTransaction(): boolean {
+    return this.#transaction !== 'none';
+  }
+
+  /** Begins a transaction, unless one is open. The server is told along with the next statement, if there is one. */
+  begin(): void {
+    if (this.#transaction === 'none') this.#transaction = 'due';
+  }
+
+  async commit(): Promise<void> {
+    if (this.#transaction === 'open') await this.runCommit('COMMIT');
+    this.#transaction = 'none';
+  }
+
   prepare(sql: string): Promise<Statement> {
     return this.call(
       () =>
@@ -172,7 +183,7 @@ export class MysqlSession extends Session {
             statement = await prepare(this.connection, sql);
             return NO_RESULT;
           };
-          this.#rounds.ask({ byDriver }).then(() => resolve(statement), reject);
+          this.#ask({ byDriver }).then(() => resolve(statement), reject);
         }),
     );
   }
@@ -183,7 +194,7 @@ export class MysqlSession extends Session {
       (await prepare(this.connection, sql)).close();
       return NO_RESULT;
     };
-    await this.call(() => this.#rounds.ask({ byDriver, command: { sql, checkOnly: true } }));
+    await this.call(() => this.#ask({ byDriver, command: { sql, kind: 'check' } }));
   }
 
   /**
@@ -250,30 +261,35 @@ export class MysqlSession extends Session {
   }
 
   borrowWire(): Wire {
+    if (this.#transaction === 'due')
+      throw new Failure('INTERNAL_ERROR', 'Rows ahead of their MySQL transaction', { side: this.endpoint.side });
     return this.borrow(socketOf(this.connection));
   }
 
   protected override send(sql: string): Promise<Result> {
-    return this.#rounds.ask({ byDriver: () => this.#sendAlone(sql), command: { sql } });
+    return this.#ask(this.#statement(sql));
   }
 
-  /** Neighbouring commands go in one pipeline, and the driver takes the rest one by one. */
-  async #exchange(requests: Request[]): Promise<Outcome<Result>[]> {
-    const outcomes: Outcome<Result>[] = [];
-    while (outcomes.length < requests.length) {
-      const commands: Command[] = [];
-      for (const { command } of this.pipelines ? requests.slice(outcomes.length) : []) {
-        if (!command || !fitsOnePacket(command)) break;
-        commands.push(command);
-      }
-      const socket = socketOf(this.connection);
-      const step =
-        commands.length > 1 && !isBorrowed(socket)
-          ? pipeline(this.#unwatchedWire(), commands)
-          : Promise.allSettled([requests[outcomes.length].byDriver()]);
-      for (const outcome of await step) outcomes.push(outcome);
+  #resetting(): Request {
+    return { byDriver: () => resetConnection(this.#unwatchedWire()), command: RESET };
+  }
+
+  #statement(sql: string): Request {
+    return { byDriver: () => this.#sendAlone(sql), command: { sql, kind: 'query' } };
+  }
+
+  #ask(request: Request): Promise<Result> {
+    if (this.#transaction === 'due') {
+      this.#transaction = 'open';
+      // Without its transaction, each statement would commit by itself, so a failure ends the session.
+      this.#rounds.ask({ ...this.#statement('START TRANSACTION'), isNeeded: true }).catch(this.onError);
     }
-    return outcomes;
+    return this.#rounds.ask(request);
+  }
+
+  #exchange(requests: Request[]): Promise<Outcome<Result>[]> {
+    const mayPipeline = this.pipelines && !isBorrowed(socketOf(this.connection));
+    return sendRequests(requests, mayPipeline ? () => this.#unwatchedWire() : undefined);
   }
 
   /** Each request is watched for a stall by its own caller. */

@@ -22,8 +22,8 @@ import type {
   TransactionalTarget,
   WireFormat,
 } from '../api/index.js';
-import { MysqlCatalog } from './catalog.js';
-import { deleteRows } from './deleting.js';
+import { MysqlCatalog, type TableFacts } from './catalog.js';
+import { deleteLayer, deleteRows } from './deleting.js';
 import { designColumns } from './design.js';
 import { foreignKeysOf, type KeyColumns, verifyForeignKeys, withoutKeyChecks } from './foreign-keys.js';
 import { findHiddenKeys, hiddenKeysTo, mayHideKeys } from './hidden-keys.js';
@@ -36,6 +36,11 @@ import { insert, loadData } from './writer.js';
 
 /** InnoDB refreshes its list of transactions only when nobody has read it for a tenth of a second. */
 const TRANSACTION_LIST_AGE_MS = 110;
+
+/** What has to be known of a table in order to fill it. */
+interface Filling extends TableFacts {
+  keys: KeyColumns[];
+}
 
 function insertFrom(from: TableName, to: TableName, columns: Column[], rows = qualified(from)): string {
   const names = columnList(columns);
@@ -63,7 +68,8 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     deleteLeaves: (...rows) => deleteUnreferred(this.session, ...rows),
   };
   readonly #sees = new Map<string, boolean>();
-  #inTransaction = false;
+  /** The table that the open transaction has emptied. Its lock keeps the definition as it is until the commit. */
+  #emptied: { table: TableName; filling: Filling } | undefined;
 
   async sees(tag: string): Promise<boolean> {
     // Two sessions stay on their servers, so the answer holds for as long as both are open.
@@ -73,7 +79,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   }
 
   async describeTable(table: TableName): Promise<TargetTable> {
-    const { kind, estimatedRows = 0, transactional, indexes, columns } = await this.tableDetails(table);
+    const { kind, estimatedRows = 0, estimatedBytes, transactional, indexes, columns } = await this.tableDetails(table);
     if (kind === 'VIEW')
       throw new Failure('UNSUPPORTED', `${displayName(table)} is a view. Load into the table behind it.`, {
         side: 'target',
@@ -81,12 +87,12 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
       });
     // InnoDB stores the rows in the primary key, so only other indexes can be built after the load.
     const indexed = indexes.some(({ unique }) => !unique);
-    return { columns, estimatedRows, indexed, transactional };
+    return { columns, estimatedRows, bytesToDelete: estimatedBytes, indexed, transactional };
   }
 
   async hazards(table: TableName): Promise<Hazards> {
     // A locking read sees the current rows, and not those of the transaction's snapshot.
-    const lock = this.#inTransaction ? ' LOCK IN SHARE MODE' : '';
+    const lock = this.session.inTransaction ? ' LOCK IN SHARE MODE' : '';
     const [referrers, triggers, firstRows] = await together(
       this,
       () =>
@@ -190,24 +196,19 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     );
   }
 
-  async begin(): Promise<void> {
-    if (this.#inTransaction) return;
-    // A statement that is asked in the same round trip runs inside the transaction.
-    this.#inTransaction = true;
-    await this.session.run('START TRANSACTION').catch((error: unknown) => {
-      this.#inTransaction = false;
-      throw error;
-    });
+  begin(): Promise<void> {
+    this.session.begin();
+    return Promise.resolve();
   }
 
-  async commit(): Promise<void> {
-    if (this.#inTransaction) await this.session.runCommit('COMMIT');
-    this.#inTransaction = false;
+  commit(): Promise<void> {
+    this.#emptied = undefined;
+    return this.session.commit();
   }
 
   /** DDL would commit an open transaction, and leave the rest of it unprotected. */
   async execute(statements: string[]): Promise<void> {
-    if (this.#inTransaction && statements.length > 0)
+    if (this.session.inTransaction && statements.length > 0)
       throw new Failure('INTERNAL_ERROR', 'DDL inside a MySQL transaction', { side: 'target' });
     for (const statement of statements) await this.session.run(statement);
   }
@@ -222,19 +223,26 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
    * transactional table can have a part in a foreign key, so other tables need no guard.
    */
   async empty(table: TableName, _how: 'delete' | 'truncate', guard?: Deletion): Promise<void> {
-    if (guard && (await this.tableFacts(table)).transactional) await deleteRows(this.session, [[table]], guard);
+    const [filling, verdict] = await together(
+      this,
+      () => this.#filling(table),
+      async () => guard && findHiddenKeys(this.session, table, guard).catch((error: Error) => error),
+    );
+    if (verdict instanceof Error && filling.transactional) throw verdict;
+    if (guard && typeof verdict === 'string' && filling.transactional)
+      await deleteLayer(this.session, [table], guard, [verdict]);
     else await withoutKeyChecks(this.session, () => this.session.run(`DELETE FROM ${qualified(table)}`));
+    if (this.session.inTransaction) this.#emptied = { table, filling };
   }
 
-  /** Begins a transaction, unless one is open, and gives the table's foreign keys. */
-  async #beginFilling(table: TableName): Promise<KeyColumns[]> {
-    return (
-      await together(
-        this,
-        () => this.begin(),
-        () => foreignKeysOf(this.session, table),
-      )
-    )[1];
+  async #filling(table: TableName): Promise<Filling> {
+    if (this.#emptied && isSameTable(this.#emptied.table, table)) return this.#emptied.filling;
+    const [facts, keys] = await together(
+      this,
+      () => this.tableFacts(table),
+      () => foreignKeysOf(this.session, table),
+    );
+    return { ...facts, keys };
   }
 
   /**
@@ -250,11 +258,8 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
 
   async write(destination: Destination, payloads: AsyncIterable<Payload>): Promise<number> {
     const { table, format } = destination;
-    const [{ nextId }, keys] = await together(
-      this,
-      () => this.tableFacts(table),
-      () => this.#beginFilling(table),
-    );
+    this.session.begin();
+    const { nextId, keys } = await this.#filling(table);
     // LOAD DATA may hold the AUTO_INCREMENT lock until it ends. Each payload then gets its own statement, so that other
     // writers do not wait for a slow source.
     const batchSize = nextId === undefined ? destination.batchSize : 1;
@@ -264,8 +269,11 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
 
   async copyRows(from: TableName, to: TableName, columns: Column[], rows?: string): Promise<number> {
     const insert = insertFrom(from, to, columns, rows);
-    if ((await this.tableFacts(to)).transactional)
-      return this.#inAnyOrder(to, await this.#beginFilling(to), () => this.change(insert));
+    const { transactional, keys } = await this.#filling(to);
+    if (transactional) {
+      this.session.begin();
+      return this.#inAnyOrder(to, keys, () => this.change(insert));
+    }
     await this.#refuseClashes(from, to, columns);
     // Without transactions each row is permanent once written, so a run that is stopped must let the statement finish.
     return (await this.session.runCommit(insert)).count;

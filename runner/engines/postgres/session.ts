@@ -102,16 +102,21 @@ export class PostgresSession extends Session {
   }
 
   #leaveTo(spares: Spares): void {
+    const reset = (): string => (this.#inTransaction || this.#beginning ? `ROLLBACK; ${RESET}` : RESET);
     this.reuse = {
       spares,
       release: async () => {
-        await this.send(this.#inTransaction || this.#beginning ? `ROLLBACK; ${RESET}` : RESET);
+        await this.send(reset());
         this.#inTransaction = false;
       },
-      reopen: async (endpoint, run) => {
+      reopen: async (endpoint, run, isReleased) => {
         const next = new PostgresSession(this.client.off('error', this.onError), endpoint, run, false);
         next.builtIn = this.builtIn;
-        await next.begin();
+        await together(
+          next,
+          async () => isReleased || next.run(reset()),
+          () => next.begin(),
+        );
         next.#leaveTo(spares);
         return next;
       },

@@ -61,6 +61,8 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
     lockAllRows: (table) => this.lockOutWriters(table),
   };
   readonly #sees = new Map<string, boolean>();
+  /** The tables that the account is known to be allowed to read. */
+  readonly #readable = new Set<string>();
   readonly #hasTypes = new Map<string, boolean>();
   /** The tables that the open transaction has truncated, and has not filled with frozen rows. */
   readonly #unfrozen = new Set<string>();
@@ -78,9 +80,11 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
 
   async describeTable(table: TableName): Promise<TargetTable> {
     const facts = `
-      SELECT relkind, reltuples, EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid), row_security_active(oid)
+      SELECT relkind, reltuples, EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid), row_security_active(oid),
+        CASE WHEN relkind = 'r' THEN pg_table_size(oid) END,
+        has_any_column_privilege(oid, 'SELECT')
       FROM pg_class c WHERE oid = ${oidOf(table)}`;
-    const [[[kind, rows, indexed, secured]], columns] = await together(
+    const [[[kind, rows, indexed, secured, bytes, readable]], columns] = await together(
       this,
       () => this.query(facts),
       () => this.tableColumns(table),
@@ -99,7 +103,14 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
         { side: 'target', table: displayName(table) },
       );
     }
-    return { columns, estimatedRows: Math.max(Number(rows), 0), indexed: indexed === 't', transactional: true };
+    if (readable === 't') this.#readable.add(qualified(table));
+    return {
+      columns,
+      estimatedRows: Math.max(Number(rows), 0),
+      bytesToDelete: bytes === null ? undefined : Number(bytes),
+      indexed: indexed === 't',
+      transactional: true,
+    };
   }
 
   async hazards(table: TableName): Promise<Hazards> {
@@ -108,8 +119,7 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
       WHERE tgrelid IN (TABLE family) AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & ${TRIGGER_ON[event]} <> 0
       UNION SELECT '${event}', 'rule ' || rulename FROM pg_rewrite
       WHERE ev_class = ${oidOf(table)} AND ev_enabled <> 'D' AND ev_type = '${RULE_ON[event]}'`;
-    const found = notNull(
-      await this.query(`WITH family AS (${treeOf(table)})
+    const catalog = `WITH family AS (${treeOf(table)})
       SELECT 'referrer', nspname || '.' || relname FROM pg_constraint
         JOIN pg_class c ON c.oid = coalesce(pg_partition_root(conrelid), conrelid) JOIN pg_namespace n ON n.oid = relnamespace
       WHERE contype = 'f' AND confrelid IN (TABLE family) AND conrelid NOT IN (TABLE family)
@@ -124,11 +134,17 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
       UNION SELECT 'published', pubname FROM pg_publication JOIN pg_publication_tables USING (pubname), pg_class c
       WHERE pubdelete AND (schemaname, tablename) = (${literal(table.schema)}, ${literal(table.name)}) AND c.oid = ${oidOf(table)}
         AND (relreplident = 'n' OR relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary))
-      UNION SELECT 'readable', '' WHERE has_any_column_privilege(${oidOf(table)}, 'SELECT') ORDER BY 2`),
+      UNION SELECT 'readable', '' WHERE has_any_column_privilege(${oidOf(table)}, 'SELECT') ORDER BY 2`;
+    const hasNoRows = async (): Promise<boolean> =>
+      (await this.query(`SELECT FROM ${qualified(table)} LIMIT 1`)).length === 0;
+    // A refused SELECT would fail the transaction, so it goes in the same round trip only if the right is known.
+    const [found, seenEmpty] = await together(
+      this,
+      async () => notNull(await this.query(catalog)),
+      async () => (this.#readable.has(qualified(table)) ? hasNoRows() : undefined),
     );
     const named = (kind: string): string[] => found.filter((row) => row[0] === kind).map((row) => row[1]);
-    const isEmpty =
-      named('readable').length > 0 && (await this.query(`SELECT FROM ${qualified(table)} LIMIT 1`)).length === 0;
+    const isEmpty = seenEmpty ?? (named('readable').length > 0 && (await hasNoRows()));
     return {
       isEmpty,
       referrers: named('referrer'),

@@ -15,6 +15,14 @@ const LARGE = { rows: 100_000, bytes: 32 * 2 ** 20 };
 export const isLarge = ({ estimatedRows = 0, estimatedBytes = 0 }: SourcePlan): boolean =>
   estimatedRows >= LARGE.rows || estimatedBytes >= LARGE.bytes;
 
+const TINY = { rows: 10_000, bytes: 2 ** 20 };
+
+function isTiny(source: SourcePlan): boolean {
+  const { estimatedRows = Infinity, estimatedBytes = Infinity } = source;
+  const isStored = source.kind === 'sql' && source.table !== undefined && !source.isView;
+  return isStored && estimatedRows <= TINY.rows && estimatedBytes <= TINY.bytes;
+}
+
 /** How the source is read, and what an earlier process has loaded. */
 export interface Reading {
   readonly readers: number;
@@ -56,6 +64,7 @@ export async function gatherFacts(
     increment: plan.increment,
     server: serverFactsOf(claim),
     isLarge: isLarge(plan.source),
+    isTiny: isTiny(plan.source),
     readers,
     cores: availableParallelism(),
     assignsIds: existing?.columns.some((column) => column.counter !== undefined && !isLoaded(column)) ?? false,

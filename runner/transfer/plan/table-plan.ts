@@ -1,4 +1,4 @@
-import { addressOf } from '../../connection/index.js';
+import { addressOf, together } from '../../connection/index.js';
 import { digest } from '../../digest/index.js';
 import type { RowSource, TableName, TargetTable } from '../../engines/api/index.js';
 import { fitHeadings, identityOf, planRowSource, type SourcePlan, sqlPlanOf, withSelection } from '../../read/index.js';
@@ -52,11 +52,10 @@ async function meetDrift(
   spec: TransferSpec,
   source: SourcePlan,
   table: TableName,
-  isThere: boolean,
+  existing: TargetTable | undefined,
 ): Promise<[SourcePlan, TargetTable | undefined]> {
   const { session } = context.target;
-  if (!isThere) return [source, undefined];
-  const existing = await session.describeTable(table);
+  if (!existing) return [source, undefined];
   const drift = await findDrift(context, spec, { table, existing: existing.columns }, source);
   if (!drift) return [source, existing];
   if (!spec.write.addColumns) throw driftFailure(drift, table);
@@ -107,7 +106,13 @@ export async function planTable(
   given: FoundSource,
   table: TableName,
 ): Promise<TablePlan> {
-  if (given.kind === 'sql') await refuseOwnRows(context, given, table);
+  // Planning a source without SQL may read whole files, after which the target is looked at anew.
+  const known = given.kind === 'sql' ? claim.tableExists : undefined;
+  const [, described] = await together(
+    claim.target,
+    async () => given.kind === 'sql' && refuseOwnRows(context, given, table),
+    async () => (known ? claim.target.describeTable(table) : undefined),
+  );
   await refuseHaltingSubscribers(claim);
   const found = given.kind === 'sql' ? given : await planRowsFor(context, given.rows, table);
   const { write, run } = context.spec;
@@ -117,10 +122,9 @@ export async function planTable(
     write: { ...write, mapMethod: write.mapMethod ?? (byName ? 'Name' : undefined) },
   };
   checkChosenColumns(spec, found, table);
-  // Planning a source without SQL may have read whole files since the claim.
-  const known = given.kind === 'sql' ? claim.tableExists : undefined;
   const isThere = await targetExists(context.target.session, table, spec, known);
-  const [planned, existing] = await meetDrift(context, spec, found, table, isThere);
+  const asFound = isThere ? (described ?? (await claim.target.describeTable(table))) : undefined;
+  const [planned, existing] = await meetDrift(context, spec, found, table, asFound);
   if (existing && write.types && !write.addColumns && run.tablesAtOnce === undefined) warnOfIdleTypes(context.log);
   // A key that may repeat in the source cannot become one that may not.
   const keysRepeat = speaksSql(context.source) && context.source.session.keysRepeat;

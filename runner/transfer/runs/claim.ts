@@ -65,16 +65,17 @@ async function dropLeftovers(claim: TargetClaim, tables: TableName[]): Promise<v
 async function claimAtOnce(context: Context, table: TableName): Promise<TargetClaim | undefined> {
   const claim = unlockedClaim(context, context.spec.write.workSchema || table.schema);
   const { target, ledger } = claim;
-  const [isLocked, workSchema, { openRuns, dead }, tableExists] = await together(
+  const [isLocked, workSchema, { openRuns, dead }, tableExists, hasMarks] = await together(
     target,
     () => target.lock(keyOf(table), false, [table.schema, ledger.schema]),
     () => findWorkSchema(context, table),
     () => findEarlierWork(claim, table),
     () => hasTable(target, table),
+    () => ledger.has('marks'),
   );
   if (!isLocked || workSchema !== ledger.schema) return undefined;
   await dropLeftovers(claim, dead);
-  return { ...claim, openRuns, tableExists };
+  return { ...claim, openRuns, tableExists, lacksMarks: !hasMarks };
 }
 
 /** Takes the run's lock on the table, and drops what dead runs left of it. A run that writes nothing does neither. */

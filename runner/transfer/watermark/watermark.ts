@@ -151,8 +151,11 @@ export async function recordMark(load: Load, tables: StateTables): Promise<void>
  * The marks whose rows this load removes. A merge of the whole table that a mark was taken from leaves all of that
  * mark's rows.
  */
-export async function marksOutdatedBy({ spec: { write }, plan }: Load, tables: StateTables): Promise<Mark[]> {
-  if (!removesRows(write)) return [];
+export async function marksOutdatedBy(
+  { spec: { write }, plan, lacksMarks }: Load,
+  tables: StateTables,
+): Promise<Mark[]> {
+  if (!removesRows(write) || lacksMarks) return [];
   if (!(await tables.has('marks')) || (await tables.missingGrant('marks', ['DELETE']))) return [];
   const keeps = ({ source }: Mark): boolean =>
     write.deleteMissing === true && source === plan.increment?.origin && !source.endsWith(A_QUERY);

@@ -4,6 +4,7 @@ import type { ShadowTable } from '../../../engines/api/index.js';
 import { type Probe, type Reload, rowIsolationIn } from '../../facts.js';
 import { cannotSwap } from '../../failures.js';
 import type { BulkPublisher, Load } from '../../model.js';
+import { outlivesProcess } from '../../spec.js';
 import { deadlineForReaders, outliveSnapshots } from '../older-snapshots.js';
 import { appendRoute } from './append.js';
 import { deleteRoute } from './delete.js';
@@ -11,6 +12,7 @@ import { deleteRoute } from './delete.js';
 /* A swap loads a shadow table beside the target, builds its indexes, and renames it into the target's place. */
 
 const RETRY_PAUSE_MS = 200;
+const MOST_BYTES_TO_DELETE = 2 ** 20;
 
 export const MISSING_GRANT_TO_CREATE: Probe<string | undefined> = ({ target, plan }) =>
   target.missingGrantToCreate(plan.table.schema);
@@ -28,6 +30,17 @@ function obstacleAmongTables({ server, write, isLarge, readers, sharesServer, li
   return sharesServer && waits ? "the run's own snapshot is open on this server" : undefined;
 }
 
+/**
+ * In a list, a tiny table's time is its round trips, and DELETE takes half of a swap's. Dead rows count towards the
+ * size, so a table that nothing vacuums is swapped once it has outgrown the limit.
+ */
+function isQuickerToDelete({ run, write, existing, isTiny }: Reload): boolean {
+  const { transactional, bytesToDelete = Infinity, onDelete, barsDelete, slowsDelete } = existing;
+  const isPlain = transactional && onDelete.length === 0 && !barsDelete && !slowsDelete;
+  const isOneOfMany = run.tablesAtOnce !== undefined && !outlivesProcess(run);
+  return isOneOfMany && !write.publish && isTiny === true && isPlain && bytesToDelete <= MOST_BYTES_TO_DELETE;
+}
+
 /** The shadow table to swap in, or why there can be no swap. */
 export function shadowOrObstacle(situation: Reload): ShadowTable | string {
   const { server, write, sharesSnapshot, answer } = situation;
@@ -35,6 +48,7 @@ export function shadowOrObstacle(situation: Reload): ShadowTable | string {
   const { transactional } = situation.existing;
   const obstacle = transactional && sharesSnapshot && obstacleAmongTables(situation);
   if (obstacle) return obstacle;
+  if (isQuickerToDelete(situation)) return 'the table is small';
   if (write.commitsChunks) return '--commit chunk writes straight to it';
   if (rowIsolationIn(situation)) return 'each row has to meet its constraints as it arrives';
   if (transactional && write.idempotencyKey && !server.transactionalDdl)
