@@ -39,6 +39,8 @@ const MYSQL = [
   `SELECT trigger_name, event_object_table, action_statement FROM information_schema.triggers
    WHERE trigger_schema = DATABASE()`,
   `SELECT grantee, table_name, privilege_type FROM information_schema.table_privileges WHERE table_schema = DATABASE()`,
+  `SELECT grantee, table_name, column_name, privilege_type FROM information_schema.column_privileges
+   WHERE table_schema = DATABASE()`,
   `SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = DATABASE()`,
 ];
 

@@ -79,7 +79,24 @@ const SWAPPED: Record<string, Features> = {
     'a dropped column': `ALTER TABLE items ADD gone int; ALTER TABLE items DROP gone;
       ALTER TABLE items ADD late int; GRANT SELECT (late) ON items TO {user}; CREATE POLICY late ON items USING (late > 0)`,
   },
-  mysql: {},
+  mysql: {
+    'a grant and a view': 'GRANT SELECT ON items TO {user}; CREATE VIEW listing AS SELECT id FROM items',
+    'an AUTO_INCREMENT counter':
+      'ALTER TABLE items MODIFY id INT AUTO_INCREMENT; ALTER TABLE items AUTO_INCREMENT = 5000',
+    'named indexes and constraints': `ALTER TABLE items ADD INDEX \`by pad\` (pad(10), code DESC) COMMENT 'a, b',
+      ADD UNIQUE one_code (code), ADD INDEX a_last (code, id)`,
+    'a full-text index': 'ALTER TABLE items ADD FULLTEXT words (pad)',
+    'comments and options': `ALTER TABLE items COMMENT 'it''s a table', ROW_FORMAT = COMPACT, STATS_PERSISTENT = 0,
+      MODIFY pad VARCHAR(2000) CHARACTER SET latin1 DEFAULT 'none' COMMENT 'a\\n  KEY column'`,
+    'a generated column': 'ALTER TABLE items ADD twice INT AS (code * 2) STORED, ADD INDEX by_twice (twice)',
+    'grants on it and on its columns': 'GRANT DELETE, SELECT (id), UPDATE (pad) ON items TO {user}',
+    'checks without names': 'ALTER TABLE items ADD CHECK (code < 999), ADD CHECK (pad IS NULL OR code > -999)',
+    'settings for statistics': 'ALTER TABLE items STATS_AUTO_RECALC = 0, STATS_SAMPLE_PAGES = 33',
+    compression: 'ALTER TABLE items ROW_FORMAT = COMPRESSED, KEY_BLOCK_SIZE = 8',
+    'comments that read like options': `ALTER TABLE items COMMENT 'DIRECTORY of ENGINE=Other',
+      MODIFY code INT NOT NULL COMMENT 'no AUTO_INCREMENT here'`,
+    partitions: 'ALTER TABLE items PARTITION BY HASH (id) PARTITIONS 3',
+  },
 };
 
 /** These may take either route. */
@@ -88,18 +105,7 @@ const KEPT: Record<string, Features> = {
     'a constraint not yet validated': 'ALTER TABLE items ADD CONSTRAINT positive CHECK (code > 0) NOT VALID',
     'a parent': `CREATE TABLE whole (LIKE items) PARTITION BY RANGE (id); ALTER TABLE whole ATTACH PARTITION items DEFAULT`,
   },
-  mysql: {
-    'a grant and a view': 'GRANT SELECT ON items TO {user}; CREATE VIEW listing AS SELECT id FROM items',
-    'an AUTO_INCREMENT counter':
-      'ALTER TABLE items MODIFY id INT AUTO_INCREMENT; ALTER TABLE items AUTO_INCREMENT = 5000',
-    'named indexes and constraints': `ALTER TABLE items ADD INDEX \`by pad\` (pad(10), code DESC) COMMENT 'a, b',
-      ADD UNIQUE one_code (code), ADD INDEX a_last (code, id), ADD CONSTRAINT small CHECK (code < 999)`,
-    'a full-text index': 'ALTER TABLE items ADD FULLTEXT words (pad)',
-    'comments and options': `ALTER TABLE items COMMENT 'it''s a table', ROW_FORMAT = COMPACT, STATS_PERSISTENT = 0,
-      MODIFY pad VARCHAR(2000) CHARACTER SET latin1 DEFAULT 'none' COMMENT 'a\\n  KEY column'`,
-    'a generated column': 'ALTER TABLE items ADD twice INT AS (code * 2) STORED, ADD INDEX by_twice (twice)',
-    partitions: 'ALTER TABLE items PARTITION BY HASH (id) PARTITIONS 3',
-  },
+  mysql: { 'a named check': 'ALTER TABLE items ADD CONSTRAINT small CHECK (code < 999)' },
 };
 
 describe.for(engines)('replacing the rows of a $name table', (engine) => {

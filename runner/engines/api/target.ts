@@ -124,7 +124,7 @@ interface CommonTarget extends Catalog {
   /** Puts a new table in place. */
   install(shadow: ShadowTable): Promise<void>;
   /** Makes one short try, so that readers do not queue behind it. `verify` runs as late as the engine allows. */
-  trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome>;
+  trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>, work: TableName): Promise<SwapOutcome>;
   /** For a server that does not keep its statistics up to date as it writes. Call it after the commit. */
   refreshStatistics?(table: TableName): Promise<void>;
 }

@@ -1,23 +1,12 @@
 import { notNull } from '../../codec/index.js';
 import { together } from '../../connection/index.js';
 import type { InPlaceFacts, TableName } from '../api/index.js';
+import { whyUnseen } from './attached.js';
 import type { MysqlSession } from './session.js';
-import { isTable, literal, qualified, quote } from './sql.js';
-
-/**
- * MariaDB lists every trigger, and shows where a statement's cascades reach. MySQL shows triggers only to an account
- * with TRIGGER, and the keys of other databases only to one with PROCESS.
- */
-async function seesAllAttached(session: MysqlSession, table: TableName): Promise<boolean> {
-  if (session.isMariaDb) return true;
-  const granted = `GRANTEE = ${literal(session.account)} AND PRIVILEGE_TYPE IN ('PROCESS', 'TRIGGER')`;
-  const rights = await session.query(`SELECT PRIVILEGE_TYPE FROM information_schema.USER_PRIVILEGES WHERE ${granted}
-    UNION SELECT PRIVILEGE_TYPE FROM information_schema.SCHEMA_PRIVILEGES WHERE ${granted} AND ${literal(table.schema)} LIKE TABLE_SCHEMA`);
-  return rights.length === 2;
-}
+import { isTable, qualified, quote } from './sql.js';
 
 export async function describeInPlace(session: MysqlSession, table: TableName): Promise<InPlaceFacts> {
-  const [parts, triggers, seesAll] = await together(
+  const [parts, triggers, unseen] = await together(
     session,
     () =>
       session.query(`SELECT INDEX_NAME, COALESCE(COLUMN_NAME, ''), SUB_PART IS NULL FROM information_schema.STATISTICS
@@ -25,12 +14,13 @@ export async function describeInPlace(session: MysqlSession, table: TableName): 
     () =>
       session.values(`SELECT TRIGGER_NAME FROM information_schema.TRIGGERS
         WHERE EVENT_MANIPULATION = 'UPDATE' AND ${isTable(table, 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')}`),
-    () => seesAllAttached(session, table),
+    // MariaDB lists every trigger, and shows where a statement's cascades reach.
+    async () => (session.isMariaDb ? undefined : whyUnseen(session, table, ['PROCESS', 'TRIGGER'])),
   );
   const unique = notNull(parts);
   return {
     primaryKey: unique.filter(([index]) => index === 'PRIMARY').map(([, column]) => column),
-    unseen: seesAll ? undefined : 'without PROCESS and TRIGGER the account cannot see all that is attached to it',
+    unseen,
     onUpdate: triggers.map((name) => `trigger ${name}`),
     hasOtherUnique: unique.some(([index, , isWhole]) => index !== 'PRIMARY' || isWhole === '0'),
   };

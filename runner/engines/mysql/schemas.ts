@@ -16,7 +16,7 @@ import {
   type TableDesign,
 } from '../api/index.js';
 import { describe, foreignKeys, isMariaDb, listSchemas } from './describe.js';
-import { planNewTable } from './shadow-table.js';
+import { planNewTable } from './new-table.js';
 import { dialect, qualified, quote } from './sql.js';
 import type { MysqlTarget } from './target.js';
 

@@ -30,7 +30,9 @@ import { findHiddenKeys, hiddenKeysTo, mayHideKeys } from './hidden-keys.js';
 import { deleteUnreferred, describeInPlace, lockAllRows, STILL_REFERRED } from './in-place.js';
 import { ROW_ISOLATION } from './row-isolation.js';
 import { ACCESS_DENIED, DEADLOCK, holderOf } from './session.js';
-import { planNewTable, planSwap } from './shadow-table.js';
+import { planNewTable } from './new-table.js';
+import { differenceOfCopy } from './swap/definition.js';
+import { planSwap } from './swap/plan.js';
 import { columnList, isTable, qualified, quote } from './sql.js';
 import { insert, loadData } from './writer.js';
 
@@ -348,8 +350,15 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     await this.session.runCommit(rename);
   }
 
-  async trySwap(_: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
+  async trySwap(
+    table: TableName,
+    shadow: ShadowTable,
+    verify: () => Promise<boolean>,
+    work: TableName,
+  ): Promise<SwapOutcome> {
+    const difference = await differenceOfCopy(this.session, table, work);
     if (!(await verify())) return 'changed';
+    if (difference) return { refused: difference };
     return (await this.session.tryLocking(() => this.install(shadow))) ? 'done' : 'busy';
   }
 

@@ -78,7 +78,7 @@ async function swapIn(load: Load, shadow: ShadowTable): Promise<Obstacle | undef
   if (!isUnmistakable && !(await outliveSnapshots(load)))
     return { why: 'older snapshots are still open', isWait: true };
   for (const deadline = deadlineForReaders(load); ; await sleep(RETRY_PAUSE_MS)) {
-    const outcome = await target.trySwap(plan.table, shadow, () => isStillSwappable(load, shadow));
+    const outcome = await target.trySwap(plan.table, shadow, () => isStillSwappable(load, shadow), plan.destination);
     if (outcome === 'done') return undefined;
     if (outcome === 'changed') return { why: 'the table changed during the load' };
     if (outcome !== 'busy') return { why: outcome.refused };
