@@ -3,6 +3,7 @@ import { Failure, quoted } from '../../errors.js';
 import { BaseCatalog, displayName } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
 import type { Catalog, Makeup, TableName } from '../api/index.js';
+import { identityOf } from './identity.js';
 import type { MssqlSession } from './session.js';
 import { literal, objectId, qualified, quote } from './sql.js';
 import { mssqlColumn, type TypeFacts } from './types.js';
@@ -92,21 +93,6 @@ export class MssqlCatalog extends BaseCatalog<MssqlSession> implements Catalog {
     return policies.length > 0;
   }
 
-  /** Returns the identity's next value, and whether it has generated one since the table was created or truncated. */
-  protected async identityOf(table: TableName): Promise<{ next: bigint; step: bigint; used: boolean } | undefined> {
-    const numbers = ['seed_value', 'increment_value', 'last_value'].map((name) => `CAST(${name} AS decimal(38,0))`);
-    const [found] = await this.query(
-      `SELECT ${numbers.join(', ')} FROM sys.identity_columns WHERE object_id = ${objectId(table)}`,
-    );
-    if (!found) return undefined;
-    const [seed, step, last] = found;
-    return {
-      next: last === null ? BigInt(seed!) : BigInt(last) + BigInt(step!),
-      step: BigInt(step!),
-      used: last !== null,
-    };
-  }
-
   /**
    * Merges each column's row in `INFORMATION_SCHEMA.COLUMNS`, which resolves alias types, with its row in
    * `sys.columns`.
@@ -137,7 +123,9 @@ export class MssqlCatalog extends BaseCatalog<MssqlSession> implements Catalog {
     facts: CatalogRow[],
     collations?: Map<string, string>,
   ): Promise<Column[]> {
-    const identity = facts.some(({ is_identity }) => isSet(is_identity)) ? await this.identityOf(table) : undefined;
+    const identity = facts.some(({ is_identity }) => isSet(is_identity))
+      ? await identityOf(this.session, table)
+      : undefined;
     const computed = facts.some(({ is_computed }) => isSet(is_computed))
       ? await this.query(`SELECT name, definition FROM sys.computed_columns WHERE object_id = ${objectId(table)}`)
       : [];

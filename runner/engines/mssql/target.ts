@@ -20,12 +20,13 @@ import { designTypes } from './design.js';
 import { deleteWatched } from './hidden-keys.js';
 import { ROW_ISOLATION } from './row-isolation.js';
 import { isHeld } from './session.js';
-import { createTable, planNewTable, planSwap } from './shadow-table.js';
+import { createTable, planNewTable } from './shadow-table.js';
+import { EXCLUSIVE_TRY_MS, trySwitch } from './swap/install.js';
+import { planSwap } from './swap/plan.js';
+import { identityColumnOf, identityOf, idsIn, reseed } from './identity.js';
 import { columnList, literal, objectId, qualified, quote } from './sql.js';
 import { mssqlColumn } from './types.js';
 import { bulkInsert } from './writer.js';
-
-const EXCLUSIVE_TRY_MS = 100;
 
 /** A table has one identity column at most, which a staging table may need to number its rows. */
 const withoutIdentity = (columns: Column[]): Column[] => columns.map((column) => ({ ...column, counter: undefined }));
@@ -112,14 +113,10 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     };
   }
 
-  async #identityColumn(table: TableName): Promise<string | null> {
-    return this.session.value(`SELECT name FROM sys.columns WHERE object_id = ${objectId(table)} AND is_identity = 1`);
-  }
-
   /** A bulk load needs SELECT as well as INSERT, and needs ALTER to keep identity values. */
   async missingGrant(right: Right, table: TableName, columns: string[]): Promise<string | undefined> {
     const needed = right === 'INSERT' ? ['INSERT', 'SELECT'] : [right === 'TRUNCATE' ? 'ALTER' : right];
-    const identity = await this.#identityColumn(table);
+    const identity = await identityColumnOf(this.session, table);
     if (identity !== null && columns.includes(identity)) needed.push('ALTER');
     const missing: string[] = [];
     for (const permission of needed) if (!(await this.may(permission, table))) missing.push(permission);
@@ -163,11 +160,17 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     return planNewTable(table, work, columns, primaryKey);
   }
 
-  async planSwap(table: TableName, work: TableName): Promise<ShadowTable | string> {
+  async planSwap(table: TableName, work: TableName, loaded: Column[]): Promise<ShadowTable | string> {
     if (await this.isFiltered(table)) return 'it has a security policy';
     const columns = await this.columnFacts(table);
     const typed = await this.#writtenColumns(table, columns);
-    return planSwap(this.session, table, work, { table: (await this.tableFacts(table))!, columns, typed });
+    if (typed.some(({ counter }) => counter !== undefined) && !(await this.#mayReseed(table)))
+      return 'the account may not reseed its identity, which takes CONTROL or db_ddladmin';
+    return planSwap(this.session, table, work, { table: (await this.tableFacts(table))!, columns, typed }, loaded);
+  }
+
+  async #mayReseed(table: TableName): Promise<boolean> {
+    return (await this.may('CONTROL', table)) || (await this.session.value(`SELECT IS_MEMBER('db_ddladmin')`)) === '1';
   }
 
   planStaging(_: TableName, work: TableName, columns: Column[]): Promise<string> {
@@ -205,9 +208,8 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
   async empty(table: TableName, how: 'delete' | 'truncate', guard?: Deletion): Promise<void> {
     if (how === 'delete')
       return guard ? deleteWatched(this.session, table, deleteFrom(table)) : this.execute([deleteFrom(table)]);
-    const identity = await this.identityOf(table);
+    const identity = await identityOf(this.session, table);
     const deadline = performance.now() + this.session.endpoint.lockMs;
-    // New readers queue behind a waiting TRUNCATE, so the lock is requested in short attempts.
     while (!(await this.session.tryLocking(`TRUNCATE TABLE ${qualified(table)}`, EXCLUSIVE_TRY_MS))) {
       if (performance.now() > deadline) {
         throw new Failure(
@@ -219,7 +221,8 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
       await this.query(`WAITFOR DELAY '00:00:00.${EXCLUSIVE_TRY_MS}'`);
     }
     // TRUNCATE resets the identity, which would reuse old ids, so the identity is reseeded.
-    if (identity?.used) await this.session.run(reseed(table, identity.next));
+    if (identity && (identity.used || identity.next !== (await identityOf(this.session, table))?.next))
+      await this.session.run(reseed(table, identity.next));
   }
 
   async write(destination: Destination, payloads: AsyncIterable<Payload>, fresh: boolean): Promise<number> {
@@ -229,7 +232,8 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     // statement.
     const batchSize = (await this.#referrers(destination.table)).itself ? Infinity : destination.batchSize;
     const counted = destination.columns.find(({ counter }) => counter !== undefined);
-    const isStaging = destination.isWork && counted && (await this.#identityColumn(destination.table)) !== counted.name;
+    const isStaging =
+      destination.isWork && counted && (await identityColumnOf(this.session, destination.table)) !== counted.name;
     const columns = isStaging ? withoutIdentity(destination.columns) : destination.columns;
     // On a heap, a bulk load's table lock admits other bulk loads and avoids most of the logging.
     return bulkInsert(this.session, { ...destination, columns, batchSize }, payloads, fresh || destination.isWork);
@@ -267,22 +271,17 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
    * A refused SWITCH may roll back the whole transaction. The shadow table is therefore committed first, and a swap is
    * not tried if the transaction has changed another table.
    */
-  async trySwap(table: TableName, shadow: ShadowTable, verify: () => Promise<boolean>): Promise<SwapOutcome> {
+  async trySwap(
+    table: TableName,
+    shadow: ShadowTable,
+    verify: () => Promise<boolean>,
+    work: TableName,
+  ): Promise<SwapOutcome> {
     if (this.#publishing) return { refused: 'the transaction has changed another table' };
     await this.session.commit();
+    const loadedIds = await idsIn(this.session, work);
     await this.lockOutWriters(table);
-    const [truncate, ...rest] = shadow.install;
-    const attempt = async (): Promise<SwapOutcome> => {
-      if (!(await verify())) return 'changed';
-      if (!(await this.session.tryLocking(truncate, EXCLUSIVE_TRY_MS))) return 'busy';
-      await this.execute(rest);
-      return 'done';
-    };
-    const outcome = await attempt().catch((error: Error) =>
-      error instanceof ServerRefusal
-        ? { refused: `SWITCH failed. ${error.message.replace(/\.$/, '')}` }
-        : Promise.reject(error),
-    );
+    const outcome = await trySwitch(this.session, table, shadow, verify, loadedIds);
     if (outcome === 'done') this.#publishing = true;
     else await this.session.rollBack();
     return outcome;
@@ -293,7 +292,7 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
    * used and then deleted.
    */
   async advanceCounters(table: TableName, [{ counter, type }]: Column[]): Promise<string[]> {
-    const identity = await this.identityOf(table);
+    const identity = await identityOf(this.session, table);
     const limit = type.kind === 'integer' ? type.max : type.kind === 'decimal' ? 10 ** type.precision : 0;
     // The counter is never moved past the column's range, where it could generate no more values.
     if (
@@ -305,9 +304,8 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
     )
       return [];
     const statement = reseed(table, BigInt(counter) - (identity.used ? identity.step : 0n));
-    const owns =
-      (await this.may('CONTROL', table)) || (await this.session.value(`SELECT IS_MEMBER('db_ddladmin')`)) === '1';
-    if (!owns) return [`The counter is past the loaded ids, but behind the source's. To move it, run: ${statement}`];
+    if (!(await this.#mayReseed(table)))
+      return [`The counter is past the loaded ids, but behind the source's. To move it, run: ${statement}`];
     await this.session.run(statement);
     return [];
   }
@@ -315,9 +313,4 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
   async refreshStatistics(table: TableName): Promise<void> {
     if (await this.may('ALTER', table)) await this.session.run(`UPDATE STATISTICS ${qualified(table)}`);
   }
-}
-
-/** SQL Server takes `value` as the next value if the identity is unused, and otherwise as the last value used. */
-function reseed(table: TableName, value: bigint): string {
-  return `DBCC CHECKIDENT (${literal(qualified(table))}, RESEED, ${value}) WITH NO_INFOMSGS`;
 }
