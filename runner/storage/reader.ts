@@ -10,6 +10,7 @@ export interface StoredFile {
 export interface StorageReader {
   /** Gives the file with that name if there is one, and otherwise the files that match it as a pattern. */
   list(pattern: string): Promise<StoredFile[]>;
+  /** Each piece is valid until the next is asked for. */
   bytes(file: StoredFile): AsyncIterable<Uint8Array>;
   /**
    * Fails if the file is no longer the listed version. Only a storage whose paths other code can open directly has

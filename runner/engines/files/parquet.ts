@@ -9,6 +9,7 @@ import { type FormatReader, placesOf, selectOf, type Tools } from './format.js';
 import { originsOf } from './origins.js';
 import { scanPages } from './pages/scan.js';
 import type { Parser } from './parser.js';
+import { copiesOf } from './text-stream.js';
 
 /**
  * Each parser's latest local copy. The file that was fetched to describe the table is also the first to be read, so it
@@ -22,7 +23,7 @@ async function localPath({ storage, parser }: Tools, file: StoredFile): Promise<
   const earlier = fetched.get(parser);
   if (earlier?.of === file.path) return earlier.path;
   if (earlier) await rm(earlier.path, { force: true });
-  const path = await parser.stage(storage.bytes(file));
+  const path = await parser.stage(copiesOf(storage.bytes(file)));
   fetched.set(parser, { of: file.path, path });
   return path;
 }

@@ -15,6 +15,11 @@ export const LONGEST_ROW_BYTES = 256 * 1024 * 1024;
 
 export const BOM = Buffer.from('\ufeff');
 
+/** A stream reads ahead, so it needs pieces that last. */
+export async function* copiesOf(pieces: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  for await (const piece of pieces) yield Buffer.from(piece);
+}
+
 async function* utf8Of(
   storage: StorageReader,
   file: StoredFile,
@@ -22,7 +27,11 @@ async function* utf8Of(
 ): AsyncGenerator<Uint8Array> {
   let bytes = storage.bytes(file);
   if (/\.gz$/i.test(file.path))
-    bytes = pipeline(Readable.from(bytes, { objectMode: false }), createGunzip({ chunkSize: 256 * 1024 }), () => {});
+    bytes = pipeline(
+      Readable.from(copiesOf(bytes), { objectMode: false }),
+      createGunzip({ chunkSize: 256 * 1024 }),
+      () => {},
+    );
   try {
     if (encoding === 'utf-8') return void (yield* bytes);
     const decoder = new TextDecoder(encoding, { fatal: true });

@@ -1,5 +1,4 @@
-import { createReadStream } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
+import { open, readdir, stat } from 'node:fs/promises';
 import { Failure, messageOf } from '../../errors.js';
 import type { StorageReader, StoredFile } from '../reader.js';
 import { inSourceFile } from '../subjects.js';
@@ -64,6 +63,29 @@ async function verify({ path, version }: StoredFile): Promise<void> {
   );
 }
 
+/**
+ * Two buffers take turns, so that one is filled while the other is in use. New buffers would set off a full garbage
+ * collection every few dozen megabytes.
+ */
+async function* piecesOf({ path, size }: StoredFile): AsyncIterable<Uint8Array> {
+  // Some file systems report no size for a file that has content.
+  const capacity = size > 0 ? Math.min(size, READ_BYTES) : READ_BYTES;
+  const buffers = [Buffer.allocUnsafeSlow(capacity), Buffer.allocUnsafeSlow(capacity)];
+  const handle = await open(path);
+  try {
+    let ahead = handle.read(buffers[0], 0, capacity);
+    for (let turn = 1; ; turn ^= 1) {
+      const { buffer, bytesRead } = await ahead;
+      if (bytesRead === 0) return;
+      (ahead = handle.read(buffers[turn], 0, capacity)).catch(() => {});
+      yield buffer.subarray(0, bytesRead);
+    }
+  } finally {
+    // Closing waits for a read that is under way.
+    await handle.close();
+  }
+}
+
 export const localReader: StorageReader = {
   async list(pattern) {
     const named = await describe(pattern);
@@ -79,7 +101,7 @@ export const localReader: StorageReader = {
   async *bytes(file) {
     await verify(file);
     try {
-      yield* createReadStream(file.path, { highWaterMark: READ_BYTES });
+      yield* piecesOf(file);
     } catch (error) {
       throw unreadable(file.path, error);
     }
