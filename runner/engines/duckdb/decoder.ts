@@ -35,13 +35,7 @@ function stringValues({ id }: Shape, strings: Strings): Values {
     });
     return { decode, sizeOf: (index) => sizeOf(index) * 8 };
   }
-  const decode: Decode = (first, rows, { valid, offsets, data }) => {
-    for (let row = 0; row < rows; row++) {
-      if (valid[row] !== 0) strings.copy(first + row, data);
-      offsets[row + 1] = data.length;
-    }
-  };
-  return { decode, sizeOf };
+  return { decode: (first, rows, vector) => strings.copyAll(first, rows, vector), sizeOf };
 }
 
 /** An element of a nested value is decoded into a vector of one row, and printed from there. */
@@ -73,6 +67,12 @@ function openValues(shape: Shape, source: duckdb.Vector, count: number): Values 
   return isString(shape) ? stringValues(shape, new Strings(view)) : { decode: fixedWidth(shape, view) };
 }
 
+function addSizes(sizes: Float64Array, validity: Uint8Array | null, sizeOf: (index: number) => number): void {
+  for (let row = 0; row < sizes.length; row++) {
+    if (!validity || (validity[row >> 3] >> (row & 7)) & 1) sizes[row] += sizeOf(row);
+  }
+}
+
 /** Decodes a chunk's rows into the batch, and yields the batch each time it is full or the chunk ends. */
 export function* decodeChunk(chunk: duckdb.DataChunk, shapes: Shape[], batch: Batch): Generator<Batch> {
   const count = duckdb.data_chunk_get_size(chunk);
@@ -81,9 +81,7 @@ export function* decodeChunk(chunk: duckdb.DataChunk, shapes: Shape[], batch: Ba
     const source = duckdb.data_chunk_get_vector(chunk, column);
     const validity = validityOf(source, count);
     const { decode, sizeOf } = openValues(shape, source, count);
-    for (let row = 0; sizeOf && row < count; row++) {
-      if (!validity || (validity[row >> 3] >> (row & 7)) & 1) sizes[row] += sizeOf(row);
-    }
+    if (sizeOf) addSizes(sizes, validity, sizeOf);
     return { decode, validity };
   });
   for (let first = 0; first < count;) {

@@ -1,5 +1,5 @@
 import duckdb from '@duckdb/node-bindings';
-import { type ByteSink, copyShort, OVERSHOOT, TWO_32 } from '../../batch/index.js';
+import { type ByteSink, copyShort, OVERSHOOT, TWO_32, type Vector } from '../../batch/index.js';
 import { INLINE_BYTES } from './shape.js';
 
 /** No system has smaller memory pages than this, and if any byte of a page is readable, the whole page is. */
@@ -50,6 +50,40 @@ export class Strings {
     if (length > LONGEST_FROM_PAGE || from + length > PAGE_BYTES - OVERSHOOT)
       return sink.bytes.set(bytesAt(low, high, length), to);
     copyShort(this.#pageAt(low - from, high), from, length, view, to);
+  }
+
+  /**
+   * Copies the strings from `first` on into a vector whose `valid` is filled. DuckDB lays most long strings end to end,
+   * so each such stretch is fetched with one call.
+   */
+  copyAll(first: number, rows: number, { valid, offsets, data }: Vector): void {
+    const { slots } = this;
+    for (let row = 0; row < rows;) {
+      const start = (first + row) * 16;
+      const low = slots.getInt32(start + 8, true);
+      const high = slots.getInt32(start + 12, true);
+      let length = 0;
+      let end = row;
+      for (let slot = start; end < rows; slot += 16) {
+        if (valid[end] !== 0) {
+          const size = slots.getUint32(slot, true);
+          const follows =
+            slots.getInt32(slot + 8, true) === ((low + length) | 0) && slots.getInt32(slot + 12, true) === high;
+          if (size <= INLINE_BYTES || !follows) break;
+          length += size;
+        }
+        offsets[++end] = data.length + length;
+      }
+      if (length > PAGE_BYTES) {
+        data.append(bytesAt(low, high, length));
+        row = end;
+        continue;
+      }
+      for (end = Math.min(end + 1, rows); row < end; row++) {
+        if (valid[row] !== 0) this.copy(first + row, data);
+        offsets[row + 1] = data.length;
+      }
+    }
   }
 
   #pageAt(low: number, high: number): DataView {
