@@ -81,6 +81,14 @@ export function writeTimestamp(sink: ByteSink, days: number, nanos: number, styl
   if (beforeChrist) sink.ascii(' BC');
 }
 
+/** What a fraction of a second is multiplied by, by its count of digits. */
+const NANOS_PER_UNIT = Array.from({ length: 10 }, (_, digits) => 10 ** (9 - digits));
+const NO_PAIR = 10_000;
+
+function pairAt(bytes: Buffer, at: number): number {
+  return isDigit(bytes[at]) && isDigit(bytes[at + 1]) ? (bytes[at] - ZERO) * 10 + bytes[at + 1] - ZERO : NO_PAIR;
+}
+
 /** Reads ISO dates and times. A malformed part turns the result into NaN, so that one test at the end finds it. */
 export class TimeParser {
   days = 0;
@@ -106,10 +114,34 @@ export class TimeParser {
 
   timestamp(bytes: Buffer, start: number, end: number): boolean {
     this.#open(bytes, start, end);
+    if (this.#usualForm(bytes, start, end)) return true;
+    this.#open(bytes, start, end);
     if (this.#skipWord('infinity')) this.days = INFINITE_FUTURE;
     else if (this.#skipWord('-infinity')) this.days = INFINITE_PAST;
     else if (!this.#dateAndTime()) return false;
     return this.#at === end;
+  }
+
+  /** Nearly every value is a real date, alone or before a time with seconds, so each part has a known place. */
+  #usualForm(bytes: Buffer, start: number, end: number): boolean {
+    if (end - start < 10 || bytes[start + 4] !== MINUS || bytes[start + 7] !== MINUS) return false;
+    const year = pairAt(bytes, start) * 100 + pairAt(bytes, start + 2);
+    const month = pairAt(bytes, start + 5);
+    const day = pairAt(bytes, start + 8);
+    if (year === 0 || year > 9999 || month > 12 || day > 31) return false;
+    this.days = toDays(year, month, day);
+    if (end - start === 10 || !isRealDate(this.days)) return isRealDate(this.days);
+
+    if (end - start < 19 || bytes[start + 13] !== COLON || bytes[start + 16] !== COLON) return false;
+    const hours = pairAt(bytes, start + 11);
+    const minutes = pairAt(bytes, start + 14);
+    const seconds = pairAt(bytes, start + 17);
+    const isApart = bytes[start + 10] === SPACE || bytes[start + 10] === 0x54;
+    if (!isApart || hours > 23 || minutes > 59 || seconds > 59) return false;
+    this.#at = start + 19;
+    this.nanos = ((hours * 60 + minutes) * 60 + seconds) * NANOS_PER_SECOND + this.#fraction();
+    if (this.#at < end) this.#zone();
+    return this.#at === end && !Number.isNaN(this.nanos) && !Number.isNaN(this.offsetSeconds);
   }
 
   #dateAndTime(): boolean {
@@ -168,7 +200,7 @@ export class TimeParser {
   #fraction(): number {
     if (!this.#skip(POINT)) return 0;
     const start = this.#at;
-    const nanos = this.#number(1, 9) * 10 ** (9 - (this.#at - start));
+    const nanos = this.#number(1, 9) * NANOS_PER_UNIT[this.#at - start];
     while (this.#at < this.#end && isDigit(this.#bytes[this.#at])) {
       if (this.#bytes[this.#at++] !== ZERO) this.cut = true;
     }

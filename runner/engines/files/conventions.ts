@@ -26,6 +26,8 @@ export abstract class Convention {
   protected abstract read(text: string, style: string): string | undefined;
   /** Whether a value is already in the neutral spelling, and shows nothing new about the style. */
   abstract isPlain(vector: Vector, row: number): boolean;
+  /** A quick test of a whole vector, which may give false although every value is plain. */
+  areAllPlain?(vector: Vector, rows: number): boolean;
   /** Explains why text that no style can read is refused, if there is more to say than that it is not of the type. */
   objection?(text: string): string | undefined;
 
@@ -88,6 +90,19 @@ export class NumberConvention extends Convention {
     if (at < end && bytes[at] === POINT && (this.style ?? this.presumed) === '.')
       for (at++; at < end && isDigit(bytes[at]);) at++;
     return at === end;
+  }
+
+  /** Most columns hold nothing but digits, which can be told four at a time. */
+  override areAllPlain({ valid, offsets, data: { bytes, view, length } }: Vector, rows: number): boolean {
+    let at = 0;
+    for (; at + 4 <= length; at += 4) {
+      // Only a digit has the high half 3, both before and after 6 is added to it.
+      const word = view.getInt32(at, true);
+      if (((word ^ 0x30303030) | ((word + 0x06060606) ^ 0x30303030)) & 0xf0f0f0f0) return false;
+    }
+    for (; at < length; at++) if (!isDigit(bytes[at])) return false;
+    for (let row = 0; row < rows; row++) if (offsets[row] === offsets[row + 1] && valid[row] !== 0) return false;
+    return true;
   }
 
   override choose(meanings: Meanings): string | undefined {

@@ -1,5 +1,4 @@
 import {
-  findPoint,
   floatStandsFor,
   isDigit,
   MINUS,
@@ -80,12 +79,11 @@ export class Profile {
   add(vector: Vector, rows: number): void {
     for (let row = 0; row < rows && (this.#kind !== 'text' || this.isJson); row++) {
       if (!vector.valid[row]) continue;
+      if (this.#kind === 'number' && !this.isJson && this.#addShortNumber(vector, row)) continue;
       const bare = this.isJson && isBare(vector, row);
       this.#hasDocuments ||= bare && opensDocument(vector.data.bytes[vector.offsets[row]]);
       if (this.#kind === 'text') continue;
       const kind = this.#kindOf(vector, row, bare);
-      if (kind === 'number' && !this.isJson)
-        this.#padding.add(vector.data.bytes, vector.offsets[row], vector.offsets[row + 1]);
       if (kind === 'text') this.#noteIfOdd(textAt(vector, row));
       if (kind) this.#kind = kind === (this.#kind ?? kind) ? kind : 'text';
     }
@@ -102,7 +100,7 @@ export class Profile {
       offsets,
     } = vector;
     const mayBeNumber = bare || !this.isJson;
-    if (mayBeNumber && this.#addShortNumber(bytes, offsets[row], offsets[row + 1])) return 'number';
+    if (mayBeNumber && this.#addShortNumber(vector, row)) return 'number';
     if (this.#dates.isPlain(vector, row)) return this.#addDate(bytes, offsets[row], offsets[row + 1]);
     const text = textAt(vector, row);
     if (text === '') return undefined;
@@ -113,6 +111,7 @@ export class Profile {
     const numbers = this.#numbers.meanings(text);
     if (numbers.size > 0) {
       if (!mayBeNumber || CODE.test(text)) return 'text';
+      if (!this.isJson) this.#padding.add(bytes, offsets[row], offsets[row + 1]);
       this.#numbers.learn(text, numbers);
       const isGrouped = (meaning: string): boolean => !meaning.includes('.') && meaning !== text;
       const chosen = this.#numbers.choose(numbers);
@@ -140,14 +139,19 @@ export class Profile {
   }
 
   /** Most numbers are short and plain, and need not become strings. */
-  #addShortNumber(bytes: Buffer, start: number, end: number): boolean {
+  #addShortNumber({ data: { bytes }, offsets }: Vector, row: number): boolean {
+    const start = offsets[row];
+    const end = offsets[row + 1];
     const first = bytes[start] === MINUS ? start + 1 : start;
-    if (end === first || end - first > 15) return false;
-    const point = this.isJson || this.#numbers.style === '.' ? findPoint(bytes, first, end) : end;
-    if (point === first || point === end - 1 || (bytes[first] === ZERO && (first > start || point > first + 1)))
-      return false;
-    for (let at = first; at < end; at++)
-      if (!isDigit(bytes[at]) && !(at === point && bytes[at] === POINT)) return false;
+    if (end - first > 15) return false;
+    let point = first;
+    while (point < end && isDigit(bytes[point])) point++;
+    if (point === first || (bytes[first] === ZERO && (first > start || point > first + 1))) return false;
+    if (point < end) {
+      if (bytes[point] !== POINT || point === end - 1 || !(this.isJson || this.#numbers.style === '.')) return false;
+      for (let at = point + 1; at < end; at++) if (!isDigit(bytes[at])) return false;
+      if (!this.isJson) this.#padding.add(bytes, start, end);
+    }
     this.#widen(point - first, Math.max(end - point - 1, 0));
     return true;
   }

@@ -46,7 +46,7 @@ export class Speller {
   async respell({ vectors, rows }: Batch): Promise<void> {
     for (const [column, vector] of vectors.entries()) {
       const { kind } = this.arrivals[column].to.type;
-      if (kind === 'text' || kind === 'bits') continue;
+      if (kind === 'text' || kind === 'bits' || this.#conventions[column]?.areAllPlain?.(vector, rows)) continue;
       const changes = new Map<number, Uint8Array>();
       for (let row = 0; (row = this.#respellFrom(column, vector, row, rows, changes)) < rows;) {
         await this.#survey(column);
