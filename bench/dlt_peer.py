@@ -1,4 +1,4 @@
-"""dlt as a contender: `dlt_peer.py SOURCE TARGET TABLE append|replace`. Each end is a URL, or a Parquet file's path."""
+"""dlt as a contender: `dlt_peer.py SOURCE TARGET TABLE append|replace`. Each end is a URL, or a file's path."""
 
 import os
 import sys
@@ -27,6 +27,10 @@ if "://" in source:
 
     settings = {"conn": source, "return_type": "arrow_stream"}
     rows = sql_table(for_sqlalchemy(source), table, backend="connectorx", backend_kwargs=settings, chunk_size=100_000)
+elif source.endswith(".csv"):
+    from pyarrow import csv
+
+    rows = iter(csv.open_csv(source, csv.ReadOptions(block_size=16 << 20)))
 else:
     from pyarrow import parquet
 
@@ -41,7 +45,8 @@ else:
 
 pipeline = dlt.pipeline("bench", destination=destination, dataset_name=dataset)
 # Parquet goes into PostgreSQL through ADBC, the fastest way. It fails on the orders and the wide table from PostgreSQL.
-needs_csv = source.startswith("postgres://") and target.startswith("postgres://") and table != "blobs"
+# From CSV, it would send the prices as doubles, which a numeric column does not take in binary.
+needs_csv = (source.startswith("postgres://") or source.endswith(".csv")) and target.startswith("postgres://") and table != "blobs"
 try:
     pipeline.run(rows, table_name=table, write_disposition=disposition, loader_file_format="csv" if needs_csv else "parquet")
 except Exception as error:

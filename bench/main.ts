@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { baselineAt } from './contenders.js';
 import { raceDeltas } from './deltas.js';
-import { raceFiles } from './files.js';
+import { raceCsvImports, raceFiles } from './files.js';
 import { flowOverhead } from './flow.js';
 import { loads } from './loads.js';
 import { raceMigrations, raceTableCounts } from './migrate.js';
@@ -37,6 +37,7 @@ const TRANSFER_PARTS: Record<string, (options: Options) => Promise<void>> = {
   tiny: (options) => timeTinyTransfer(tables, options),
   transfer: raceRoutes,
   files: (options) => raceFiles(tables, options),
+  csv: (options) => raceCsvImports(tables, options),
   delta: (options) => raceDeltas(tables, options, options.routes),
   capped: ({ runs }) => raceCappedLinks(tables, runs),
   threads: ({ rows, runs }) => measureMainThread(tables, rows, runs),

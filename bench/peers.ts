@@ -1,6 +1,6 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
+import { extname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Database } from '../test/support/database.js';
 import { type Contender, type End, type Job, isFile } from './contenders.js';
@@ -71,7 +71,7 @@ export const ingestr: Contender<Job<End, End>> = {
   name: 'ingestr',
   ...fromPython,
   command({ source, target, load: { shape, replaces } }) {
-    const uri = (end: End) => (isFile(end) ? `parquet://${end}` : withoutTls(end));
+    const uri = (end: End) => (isFile(end) ? `${extname(end).slice(1)}://${end}` : withoutTls(end));
     const table = (end: End) => (isFile(end) ? shape.table : `${end.schema}.${shape.table}`);
     return withVariables(
       { INGESTR_DISABLE_TELEMETRY: 'true' },
