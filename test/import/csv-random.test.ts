@@ -3,10 +3,13 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import type { Endpoint } from '../../runner/connection/endpoint.js';
+import { openRowSource } from '../../runner/engines/files/index.js';
+import { fileReadingOf } from '../../runner/job/files.js';
 import { type Flags, load, startTransfer } from '../support/index.js';
 import { past, Proxy } from '../support/proxy.js';
 import { postgresPrograms } from '../support/servers/postgres.js';
-import { failure, run, workbench } from './support.js';
+import { failure, quietLog, run, workbench } from './support.js';
 
 const SEED = Number(process.env.ROWFERRY_TEST_SEED ?? 16);
 const bench = workbench();
@@ -113,4 +116,13 @@ test('an import that is killed leaves the old rows and no temporary file', async
   expect(readdirSync(TMPDIR)).toEqual([]);
   await load(file, database, flags);
   expect(await database.rows('SELECT count(DISTINCT id), min(id) FROM items')).toEqual([['100000', '0']]);
+});
+
+test('a run that is stopped does not go on to find the types of a whole file', async () => {
+  const stop = new AbortController();
+  const endpoint = { location: bench.file('id\n1\n'), reading: fileReadingOf({}) } as Endpoint;
+  const source = await openRowSource(endpoint, stop);
+  const pick = <T>(columns: T): T => (stop.abort(new Error('stopped')), columns);
+  await expect(source.plan({ infersTypes: true, pick }, quietLog())).rejects.toThrow('stopped');
+  await source.close();
 });

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } from 'node:fs
 import { devNull, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
-import { COMMANDS, impliedCommand } from '../../runner/cli/commands.js';
+import { type COMMANDS, impliedCommand } from '../../runner/cli/commands.js';
 import { readFlags } from '../../runner/cli/flags.js';
 import { Failure } from '../../runner/errors.js';
 import { Log } from '../../runner/log/log.js';
@@ -10,11 +10,13 @@ import { type Cell, Database, type Flags, postgres, serverUrl } from '../support
 
 const nowhere = openSync(devNull, 'w');
 
+export const quietLog = (): Log => Log.to(nowhere);
+
 /** Runs a command inside this process, which spares each of many small cases the start of Node and DuckDB. */
 export async function run(flags: Flags): Promise<void> {
   const args = Object.entries(flags).flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
   const command: (typeof COMMANDS)[0] = impliedCommand(args);
-  await command.parse(readFlags(command, args, {})).run(Log.to(nowhere), new AbortController().signal);
+  await command.parse(readFlags(command, args, {})).run(quietLog(), new AbortController().signal);
 }
 
 /** The message of a run that must fail, and fail in words meant for the user. */

@@ -59,8 +59,10 @@ export const delimited = (usual: string): FormatReader => ({
         const origins = originsOf(part, placesOf(part, layout.names), names);
         const copier = new FieldCopier(stream, layout, reading, origins, filled);
         const rules = rowRules(tools, stream, layout, into);
-        for await (const piece of piecesOf(stream, layout, reading, rules, filled.capacity))
+        for await (const piece of piecesOf(stream, layout, reading, rules, filled.capacity)) {
+          tools.signal.throwIfAborted();
           yield* copier.batchesOf(piece);
+        }
       } finally {
         await stream.close();
       }

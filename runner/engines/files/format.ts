@@ -14,6 +14,8 @@ export interface Tools {
   storage: StorageReader;
   parser: Parser;
   reading: FileReading;
+  /** A pass that only looks at the rows has no writer whose failure would end it. */
+  signal: AbortSignal;
 }
 
 /** Describes how one file is read as part of the table. It is plain data, so that it can be sent to a worker thread. */

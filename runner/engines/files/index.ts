@@ -10,5 +10,6 @@ export async function openRowSource(endpoint: Endpoint, run: AbortController): P
   if (location === undefined || !reading)
     throw new Failure('USAGE', "Give the file's path as --source.", { side: 'source' });
   const storage = await storageFor(location).openReader(location, { flags: reading, stallMs, lockMs }, run);
-  return new FileSource(location, { storage, reading, parser: new Parser(endpoint, run) }, new Parser(endpoint, run));
+  const tools = { storage, reading, parser: new Parser(endpoint, run), signal: run.signal };
+  return new FileSource(location, tools, new Parser(endpoint, run));
 }
