@@ -6,7 +6,11 @@ export async function runCommand(): Promise<void> {
 }
 
 export async function serveLane(): Promise<void> {
-  await import('./read/worker.js');
+  const [{ serveThread }, { openLaneWriter }] = await Promise.all([
+    import('./read/worker.js'),
+    import('./transfer/load/lane-writer.js'),
+  ]);
+  serveThread(openLaneWriter);
 }
 
 /** Loads what most runs do, so that the build can store it compiled. */

@@ -45,7 +45,7 @@ export type { ServerKind } from './server-kind.js';
 export { SessionConnection } from './session-connection.js';
 export { type Link, LOCK_ADVICE, ReportedRefusal, type Result, Session } from './session.js';
 export { Spares } from './spares.js';
-export { type Tls, tlsOptions, verifies } from './tls.js';
+export { isLocal, type Tls, tlsOptions, verifies } from './tls.js';
 export { askEach, isAftermath, together } from './together.js';
 export { Unavailable } from './unavailable.js';
 export { createSocket, isBorrowed, Wire } from './wire.js';

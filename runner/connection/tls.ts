@@ -25,6 +25,8 @@ export interface Tls {
 }
 
 const LOCAL_HOST = /^(\/.*|localhost|127(\.\d+){3}|::1|host\.docker\.internal)$/i;
+
+export const isLocal = (host: string): boolean => LOCAL_HOST.test(host);
 const RDS_HOST = /\.rds\.amazonaws\.com$/i;
 
 export const verifies = ({ mode }: Tls): boolean => mode === 'verify' || mode === 'verify-ca';
@@ -125,15 +127,14 @@ function chooseMode(
 ): Pick<Tls, 'mode' | 'inString' | 'keptStrict'> {
   const typedCa = (inString.ca ?? flags.Ca) !== undefined;
   const hasCa = typedCa || defaults.ca !== undefined;
-  const isLocal = LOCAL_HOST.test(host);
-  const byHost = isLocal && (!typedCa || host.startsWith('/')) ? 'offered' : 'verify';
+  const byHost = isLocal(host) && (!typedCa || host.startsWith('/')) ? 'offered' : 'verify';
   const byDefaults = modeIn(defaults, byHost, hasCa, side);
   const usual = flags.Tls ?? (byHost === 'verify' ? byHost : (byDefaults ?? byHost));
   const mode = modeIn(inString, usual, hasCa, side);
   if (mode) return { mode, inString: true };
   const keptStrict = !flags.Tls && byDefaults !== undefined && byDefaults !== usual;
   if (inString.trustCertificate !== 'true') return { mode: usual, inString: false, ...(keptStrict && { keptStrict }) };
-  return { mode: isLocal && !encrypts(flags.Tls ?? byDefaults) ? 'offered' : 'trust', inString: true };
+  return { mode: isLocal(host) && !encrypts(flags.Tls ?? byDefaults) ? 'offered' : 'trust', inString: true };
 }
 
 export async function resolveTls(

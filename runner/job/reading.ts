@@ -104,12 +104,12 @@ export function readingShape() {
         short: 'Q',
         about: 'a SELECT of the key values that DataDriven loads',
       }),
-      degree: field(z._default(wholeNumber(), -2), {
+      degree: field(z.optional(wholeNumber()), {
         value: 'n',
         short: 'P',
         aliases: ['paralleldegree'],
         about:
-          'how many readers: a number, 0 for one on each core, or -2 for half the cores, -4 for a quarter and so on (default: -2)',
+          'how many streams: a number, 0 for one on each core, or -2 for half the cores, -4 for a quarter and so on. Without it there are half the cores, and a transfer adds more, up to 8, while its throughput rises',
       }),
       batchSize: field(z._default(wholeNumber(1), DEFAULT_BATCH_ROWS), {
         value: 'rows',

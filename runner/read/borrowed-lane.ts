@@ -1,6 +1,6 @@
 import type { Rows } from '../codec/index.js';
 import type { Digest } from '../digest/index.js';
-import type { LaneInSnapshot, SqlLane } from './lane.js';
+import type { LaneInSnapshot, OnThread, SqlLane } from './lane.js';
 import type { EncodedBatch, RowPathSpec } from './row-path.js';
 import type { Finding } from './verdicts.js';
 
@@ -50,6 +50,14 @@ export class BorrowedLane implements LaneInSnapshot {
 
   digest(): Promise<Digest> {
     return this.#use(() => this.lane.digest());
+  }
+
+  openWriter(setup: unknown, run: AbortController, onNote: (note: never) => void): Promise<OnThread> | undefined {
+    // The writer reads from the lane itself, so its calls count as uses of the lane.
+    return this.lane.openWriter?.(setup, run, onNote)?.then((writer) => ({
+      call: (method, ...args) => this.#use(() => writer.call(method, ...args)),
+      close: () => writer.close(),
+    }));
   }
 
   close(): Promise<void> {

@@ -8,6 +8,7 @@ import { findingsOf, type Lane } from './lane.js';
 import type { ChunkedSource, Readers } from './readers.js';
 import type { EncodedBatch, RowPathSpec } from './row-path.js';
 import { requestFor, type SourcePlan } from './source-plan.js';
+import { type OpenStream, Streams, type Work } from './streams.js';
 import type { Tally } from './tally.js';
 import { allowedIn } from './verdicts.js';
 
@@ -18,10 +19,18 @@ export interface FeedContext {
   spec: RowPathSpec;
   log: Log;
   progress: Progress;
+  stop: AbortSignal;
+}
+
+/** What a lane needs in order to read a chunk. `end` takes the rows that the chunk had, rejected ones included. */
+interface ChunkReading {
+  request: unknown;
+  label: string;
+  end: (rows: number) => void;
 }
 
 /** Hands out the chunks, each once, to whichever lane is free, and counts the rows that are read. */
-export class ChunkFeed {
+export class ChunkFeed implements Work {
   rows = 0;
   #taken = 0;
   readonly #moment = randomUUID();
@@ -42,6 +51,10 @@ export class ChunkFeed {
     return this.readers.lanes;
   }
 
+  get chunksLeft(): number {
+    return this.context.chunks.length - this.#taken;
+  }
+
   /** Yields the chunks that no lane has taken yet. Any number of lanes may iterate over it at once. */
   *take(): Iterable<[chunk: Chunk, number: number]> {
     const { chunks } = this.context;
@@ -56,9 +69,13 @@ export class ChunkFeed {
     return this.#counts.get(chunk) ?? 0;
   }
 
+  prepare(lane: Lane): Promise<void> {
+    return lane.prepare(this.context.spec);
+  }
+
   /** Has a lane forget what it has found so far. */
   async restart(lane: Lane): Promise<void> {
-    if (this.#used.delete(lane)) await lane.prepare(this.context.spec);
+    if (this.#used.delete(lane)) await this.prepare(lane);
   }
 
   /** Sums up what the lanes have found in `rows` rows, since they were last started. */
@@ -73,33 +90,51 @@ export class ChunkFeed {
     };
   }
 
-  async *read(lane: Lane, chunk: Chunk, number: number): AsyncIterable<EncodedBatch> {
-    const { readers, spec, log, progress } = this.context;
-    let rows = 0;
+  count(rows: number): void {
+    this.rows += rows;
+    this.context.progress.add(rows);
+  }
+
+  /** For a caller that drives the lane itself, and calls `count` as the rows go by. */
+  begin(lane: Lane, chunk: Chunk, number: number): ChunkReading {
+    const { readers, spec, log } = this.context;
     this.#used.add(lane);
     const started = performance.now();
     const request = this.context.requestOf(chunk);
     log.debug(`Load Query ${number} : ${typeof request === 'string' ? request : JSON.stringify(request)}`);
-    await lane.start(request, chunk === WHOLE ? '' : chunk.label);
+    const end = (rows: number): void => {
+      if (chunk.rows !== undefined && chunk.rows !== rows && ['single', 'shared'].includes(readers.snapshot)) {
+        throw new Failure(
+          'SOURCE_CHANGED',
+          `The chunk ${chunk.label} has ${chunk.rows} rows, but ${rows} were read. Split on another key.`,
+          { side: 'source', table: spec.sourceLabel },
+        );
+      }
+      this.#counts.set(chunk, rows);
+      const elapsed = Math.round(performance.now() - started);
+      log.info(
+        `Completed Load Query ${number} for ${chunk.label} : ${rows} rows x ${spec.pairs.length} columns in ${elapsed}ms`,
+        { chunk: chunk.label, totalRows: rows, totalColumns: spec.pairs.length, transferMs: elapsed },
+      );
+    };
+    return { request, label: chunk === WHOLE ? '' : chunk.label, end };
+  }
+
+  async *read(lane: Lane, chunk: Chunk, number: number): AsyncIterable<EncodedBatch> {
+    const { request, label, end } = this.begin(lane, chunk, number);
+    let rows = 0;
+    await lane.start(request, label);
     for (let payload = await lane.next(); payload; payload = await lane.next()) {
       rows += payload.rows + (payload.rejects?.length ?? 0);
-      this.rows += payload.rows;
-      progress.add(payload.rows);
+      this.count(payload.rows);
       yield payload;
     }
-    if (chunk.rows !== undefined && chunk.rows !== rows && ['single', 'shared'].includes(readers.snapshot)) {
-      throw new Failure(
-        'SOURCE_CHANGED',
-        `The chunk ${chunk.label} has ${chunk.rows} rows, but ${rows} were read. Split on another key.`,
-        { side: 'source', table: spec.sourceLabel },
-      );
-    }
-    this.#counts.set(chunk, rows);
-    const elapsed = Math.round(performance.now() - started);
-    log.info(
-      `Completed Load Query ${number} for ${chunk.label} : ${rows} rows x ${spec.pairs.length} columns in ${elapsed}ms`,
-      { chunk: chunk.label, totalRows: rows, totalColumns: spec.pairs.length, transferMs: elapsed },
-    );
+    end(rows);
+  }
+
+  /** Moves all chunks, with one stream for each lane. If the readers have a reserve, it finds how many streams pay. */
+  runStreams(open: OpenStream): Promise<void> {
+    return new Streams(this, open, this.context.log, this.context.stop).run();
   }
 
   /**
@@ -107,38 +142,37 @@ export class ChunkFeed {
    * been used.
    */
   async *merged(): AsyncIterable<EncodedBatch> {
-    const ready: { stream: AsyncIterator<EncodedBatch>; result: Promise<IteratorResult<EncodedBatch>> }[] = [];
+    const ready: { payload: EncodedBatch; used: () => void }[] = [];
     let wake = (): void => {};
-    const pull = (stream: AsyncIterator<EncodedBatch>): void => {
-      const result = stream.next();
-      const arrived = (): void => {
-        ready.push({ stream, result });
+    let hasEnded = false;
+    const offer = (payload: EncodedBatch): Promise<void> =>
+      new Promise((used) => {
+        ready.push({ payload, used });
         wake();
-      };
-      result.then(arrived, arrived);
+      });
+    const running = this.runStreams((lane) => ({
+      move: async (chunk, number) => {
+        for await (const payload of this.read(lane, chunk, number)) await offer(payload);
+      },
+    }));
+    const onEnd = (): void => {
+      hasEnded = true;
+      wake();
     };
-    for (const lane of this.lanes) pull(this.#allFor(lane));
-    for (let open = this.lanes.length; open > 0;) {
-      if (ready.length === 0) await new Promise<void>((resolve) => (wake = resolve));
-      const [{ stream, result }] = ready.splice(0, 1);
-      const next = await result;
-      if (next.done) {
-        open--;
-      } else {
-        yield next.value;
-        pull(stream);
-      }
+    running.then(onEnd, onEnd);
+    while (!hasEnded) {
+      const next = ready.shift();
+      if (next) yield next.payload;
+      else await new Promise<void>((resolve) => (wake = resolve));
+      next?.used();
     }
+    await running;
   }
 
   /** Reads all chunks and discards the rows, for a run that wants only the lanes' findings or digests. */
   async drain(): Promise<void> {
     const payloads = this.merged()[Symbol.asyncIterator]();
     while (!(await payloads.next()).done);
-  }
-
-  async *#allFor(lane: Lane): AsyncGenerator<EncodedBatch> {
-    for (const [chunk, number] of this.take()) yield* this.read(lane, chunk, number);
   }
 }
 
@@ -161,6 +195,7 @@ export async function startFeed(
     requestOf: (chunk) => requestFor(source, chunk),
     spec,
     log,
+    stop: scope.run.signal,
     progress: await scope.own(
       startProgress(log, into.targetLabel, source.selection.where ? undefined : source.estimatedRows),
     ),

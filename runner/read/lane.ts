@@ -3,6 +3,12 @@ import type { Digest } from '../digest/index.js';
 import type { EncodedBatch, RowPathSpec } from './row-path.js';
 import { type Finding, mergeFindings } from './verdicts.js';
 
+/** An object on a worker thread, whose methods take and give plain data. */
+export interface OnThread {
+  call<T>(method: string, ...args: unknown[]): Promise<T>;
+  close(): Promise<void>;
+}
+
 /** One reader of the source, and all the work on its rows. It may be on a worker thread, so only plain data is passed. */
 export interface Lane {
   prepare(spec: RowPathSpec): Promise<void>;
@@ -15,6 +21,8 @@ export interface Lane {
   findings(): Promise<Finding[]>;
   /** Gives the digest of all rows since `prepare`, whose spec must have asked for one. */
   digest(): Promise<Digest>;
+  /** A lane on a worker thread opens its writer there, so that the thread owns both sockets. Any other gives nothing. */
+  openWriter?(setup: unknown, run: AbortController, onNote: (note: never) => void): Promise<OnThread> | undefined;
   close(): Promise<void>;
 }
 

@@ -9,6 +9,7 @@ import {
   WHOLE,
 } from '../engines/api/index.js';
 import { type Selection, selectRows, type Split, type SplitKey } from '../split/index.js';
+import type { DegreeRange } from './degree-search.js';
 
 /** What is known of any source before its rows are read. */
 interface PlanOfAnySource {
@@ -19,6 +20,8 @@ interface PlanOfAnySource {
   estimatedRows?: number;
   estimatedBytes?: number;
   readers: number;
+  /** Present if the number of readers is to be found while the rows flow. `readers` is then what to fall back on. */
+  streams?: DegreeRange;
 }
 
 /** The plan for a table or a query of a SQL source. */
@@ -35,6 +38,8 @@ export interface SqlPlan extends PlanOfAnySource {
   hidesColumns?: boolean;
   /** A string is the reason for using a single reader. */
   split: Split | string;
+  /** The split to use with `streams`. */
+  wideSplit?: Split;
   /** The key by which a resumable or sharded run is split. */
   rangeKey?: SplitKey;
   watermark?: SplitKey;
@@ -50,6 +55,12 @@ export interface RowSourcePlan
 }
 
 export type SourcePlan = SqlPlan | RowSourcePlan;
+
+/** From this size on, it pays to time the connections, and building indexes afterwards gains more than a swap costs. */
+const LARGE = { rows: 100_000, bytes: 32 * 2 ** 20 };
+
+export const isLarge = ({ estimatedRows = 0, estimatedBytes = 0 }: SourcePlan): boolean =>
+  estimatedRows >= LARGE.rows || estimatedBytes >= LARGE.bytes;
 
 export const sqlPlanOf = (plan: SourcePlan): SqlPlan | undefined => (plan.kind === 'sql' ? plan : undefined);
 

@@ -40,8 +40,8 @@ export interface ReadSpec {
 /** How to cut a source into chunks, and how many readers to use. */
 export interface SplitSpec {
   readonly method: Method;
-  /** As `--degree` takes it. */
-  readonly degree: number;
+  /** As `--degree` takes it. Absent if it is to be found. */
+  readonly degree?: number;
   readonly key?: string;
   /** Selects the key's values for the DataDriven method. */
   readonly valuesQuery?: string;
@@ -53,7 +53,7 @@ export const allows = ({ allowances }: AllowedLosses, kind: LossKind): boolean =
   allowances.some((allowance) => allowance.kind === kind);
 
 /** Reads all the rows and columns of a table that the caller has found. */
-export function wholeTableSpec(losses: AllowedLosses, degree: number): ReadSpec {
+export function wholeTableSpec(losses: AllowedLosses, degree: number | undefined): ReadSpec {
   return { losses, split: { method: 'Auto', degree }, batchSize: DEFAULT_BATCH_ROWS };
 }
 

@@ -6,6 +6,7 @@ import {
   chooseRangeKey,
   chooseSplit,
   columnKey,
+  chooseWideSplit,
   computeDegree,
   mayVary,
   readPeriodKey,
@@ -16,6 +17,7 @@ import {
 } from '../split/index.js';
 import { displayName, embeddable } from '../sql/index.js';
 import { LOSS_KINDS } from '../types/index.js';
+import { MOST_STREAMS } from './degree-search.js';
 import { namedColumns, pickColumns } from './pick-columns.js';
 import { blaming, knownRelation, type KnownTable, queryRelation, type Relation, tableRelation } from './relation.js';
 import type { SqlPlan } from './source-plan.js';
@@ -103,7 +105,7 @@ async function splitRequestOf(
   return {
     method,
     readers: computeDegree(degree, availableParallelism()),
-    insists: degree > 0,
+    insists: degree !== undefined && degree > 0,
     key: key ? await resolveKey(source, dialect, key, { selection, available, isQuery: !table }) : undefined,
     period,
     valuesQuery: valuesQuery && (await checkValuesQuery(source, dialect, valuesQuery)),
@@ -143,6 +145,7 @@ export async function planSource(
     estimatedBytes: table?.estimatedBytes,
     readers: request.readers,
     split: rangeKey ? 'the run is only checked' : chooseSplit(dialect, request),
+    wideSplit: rangeKey ? undefined : chooseWideSplit(dialect, request, MOST_STREAMS),
     rangeKey,
     watermark: marked && columnKey(dialect, marked),
   };

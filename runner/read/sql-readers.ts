@@ -4,6 +4,9 @@ import { Failure } from '../errors.js';
 import type { Log } from '../log/index.js';
 import type { Scope } from '../runtime/index.js';
 import { computeChunks, selectRows } from '../split/index.js';
+import type { DegreeRange } from './degree-search.js';
+import { openLanes, openSpareLane } from './open-lanes.js';
+import { Reserve } from './reserve.js';
 import type { LaneInSnapshot, SqlLane } from './lane.js';
 import { LocalSqlLane, openSqlLane } from './local-lane.js';
 import { type ChunkedSource, fillsThreads, type Readers, reportChunks } from './readers.js';
@@ -27,6 +30,8 @@ interface Needs {
   automatic: boolean;
   /** The rows are converted, which is the work that threads speed up. */
   decodes: boolean;
+  /** Each of several lanes may get a writer. A thread then also takes their bytes and their TLS off the main one. */
+  writes?: boolean;
   /** Other tables load at the same time. */
   amongOthers: boolean;
 }
@@ -44,19 +49,46 @@ export function selectsOf(dialect: Dialect, { selection, split }: SqlPlan): stri
   return [selectRows(dialect, selection), ...(valuesQuery ? [valuesQuery] : [])];
 }
 
-/** If the readers cannot share a snapshot, `mayDiffer` lets each take its own. Without it, the result is undefined. */
+interface Opening {
+  count: number;
+  threads: boolean;
+  /** If the readers cannot share a snapshot, each may take its own. */
+  mayDiffer: boolean;
+  /** All lanes but the first go into a reserve, and the feed takes as many as pay. */
+  range?: DegreeRange;
+}
+
+/** The result is undefined if the source admits no reader, or if several cannot share a snapshot and have to. */
 async function openReaders(
-  { source, endpoint, scope, log }: ReaderContext,
+  context: ReaderContext,
   selects: string[],
-  { count, threads, mayDiffer }: { count: number; threads: boolean; mayDiffer: boolean },
+  { count, threads, mayDiffer, range }: Opening,
 ): Promise<Readers<LaneInSnapshot> | undefined> {
-  const open = (): Promise<SqlLane> =>
-    scope.own(threads ? ThreadLane.open(endpoint, scope.run) : openSqlLane(endpoint, scope.run));
-  const lanes = await Promise.all(Array.from({ length: count }, open));
-  const join = (token?: string): Promise<void> => joinSnapshot(lanes, token, selects);
-  if (count === 1) return join().then(() => ({ lanes, snapshot: 'single' }));
+  const { source, endpoint, scope, log } = context;
+  const open = (run: AbortController): Promise<SqlLane> =>
+    threads ? ThreadLane.open(endpoint, run) : openSqlLane(endpoint, run);
+  // Lanes that cannot join later are all opened now. One more shows that there is room for the session that locks.
+  const lanes = await openLanes(context, range && !source.keepsSnapshot ? range.most + 1 : count, open);
+  if (range) await lanes.splice(range.most)[0]?.close();
+  if (lanes.length === 0) return undefined;
+  let shared: string | undefined;
+  const join = (token?: string): Promise<void> => joinSnapshot(lanes, (shared = token), selects);
+  if (lanes.length === 1) return join().then(() => ({ lanes, snapshot: 'single' }));
 
   const obstacle = await source.shareSnapshot(selects, join);
+  if (!obstacle && range) {
+    const joinLate = async (run: AbortController): Promise<SqlLane> => {
+      const lane = await open(run);
+      await lane.openSnapshot(shared, selects).catch(async (error: unknown) => {
+        await lane.close();
+        throw error;
+      });
+      return lane;
+    };
+    const mayGrow = source.keepsSnapshot && lanes.length === count;
+    const reserve = new Reserve(range, lanes.splice(1), mayGrow ? () => openSpareLane(scope, joinLate) : undefined);
+    return { lanes, reserve, snapshot: 'shared' };
+  }
   if (!obstacle) return { lanes, snapshot: 'shared' };
   if (!mayDiffer) {
     log.info(`Using one reader. Several could not share a snapshot, as ${obstacle}`);
@@ -87,11 +119,12 @@ async function watchForMoves(lane: LaneInSnapshot, witness: string, table: strin
 async function openAndSplit(
   context: ReaderContext,
   plan: SqlPlan,
-  { automatic, decodes, amongOthers }: Needs,
+  { automatic, decodes, writes, amongOthers }: Needs,
 ): Promise<ChunkedSource<LaneInSnapshot>> {
-  const { split, readers: count, estimatedRows = Infinity } = plan;
+  const { split, wideSplit, streams: range, readers: count, estimatedRows = Infinity } = plan;
   const { source, endpoint, dialect, scope, log } = context;
-  const worthThreads = decodes && threadsPay(source, estimatedRows);
+  const onThreads = (lanes: number): boolean =>
+    threadsPay(source, estimatedRows) && (lanes > 1 ? decodes || writes === true : decodes && amongOthers);
   // A single statement is consistent by itself, so a lone reader opens no snapshot. If other tables are loading, it
   // runs on a worker thread to leave the main thread to them.
   const alone = async (onThread: boolean): Promise<ChunkedSource<LaneInSnapshot>> => {
@@ -100,21 +133,36 @@ async function openAndSplit(
       : scope.adopt(new LocalSqlLane(source, scope.run));
     return { readers: { lanes: [lane], snapshot: 'single' }, chunks: [WHOLE] };
   };
-  if (typeof split === 'string') {
+  const cutFor = async (
+    cut: SqlPlan,
+    opening: Omit<Opening, 'threads'>,
+  ): Promise<ChunkedSource<LaneInSnapshot> | undefined> => {
+    const threads = onThreads(opening.count);
+    const readers = await openReaders(context, selectsOf(dialect, cut), { ...opening, threads });
+    return readers && cutChunks({ dialect, log, pipelines: source.pipelines }, cut, readers);
+  };
+  // Readers that nobody asked for must not cost the guarantee of one snapshot.
+  const isWide = range !== undefined && wideSplit !== undefined;
+  const wide = isWide && (await cutFor({ ...plan, split: wideSplit }, { count: range.first, range, mayDiffer: false }));
+  if (wide) return wide;
+  if (typeof split === 'string' && !isWide) {
     log.info(`Distribute Method : None (${split})`);
-    return alone(worthThreads && amongOthers);
+    return alone(onThreads(1));
   }
 
-  const threads = worthThreads && (count > 1 || amongOthers);
-  const readers = await openReaders(context, selectsOf(dialect, plan), { count, threads, mayDiffer: !automatic });
-  if (readers) return cutChunks(context, plan, readers);
+  const isWorthTrying = typeof split !== 'string' && !(isWide && automatic);
+  const usual = isWorthTrying && (await cutFor(plan, { count, mayDiffer: !automatic }));
+  if (usual) return usual;
+  // The chunks of a named method may select only some of the rows, so they cannot give way to the whole table.
+  const single = isWorthTrying && !automatic && (await cutFor(plan, { count: 1, mayDiffer: false }));
+  if (single) return single;
   log.info('Distribute Method : None (no shared snapshot)');
   return alone(false);
 }
 
 /** Cuts a table into chunks within its readers' snapshot, and closes the readers that would have none. */
 export async function cutChunks(
-  { dialect, log }: Pick<ReaderContext, 'dialect' | 'log'>,
+  { dialect, log, pipelines }: Pick<ReaderContext, 'dialect' | 'log'> & Pick<Source, 'pipelines'>,
   { split, selection, label }: SqlPlan,
   readers: Readers<LaneInSnapshot>,
 ): Promise<ChunkedSource<LaneInSnapshot>> {
@@ -123,7 +171,7 @@ export async function cutChunks(
   log.info(`Distribute Method : ${method}`);
   const started = performance.now();
   const [first] = readers.lanes;
-  const chunks = await computeChunks(split, { dialect, selection, ask: (sql) => first.query(sql) });
+  const chunks = await computeChunks(split, { dialect, selection, pipelines, ask: (sql) => first.query(sql) });
   if (split.method === 'DBPartition' && chunks[0] === WHOLE)
     log.warn('The table has no partitions, so it has one reader');
   const witness = split.method === 'Physical' && split.physical.witness?.(split.table);

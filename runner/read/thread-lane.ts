@@ -1,70 +1,32 @@
-import { Worker } from 'node:worker_threads';
 import type { Rows } from '../codec/index.js';
 import type { Endpoint } from '../connection/index.js';
 import type { Digest } from '../digest/index.js';
-import type { SqlLane } from './lane.js';
+import type { OnThread, SqlLane } from './lane.js';
 import type { EncodedBatch, RowPathSpec } from './row-path.js';
-import { type Delivery, fromPlain, type Reply, type Request, toPlain } from './thread-messages.js';
+import type { Delivery } from './thread-messages.js';
+import { Remote } from './threads.js';
 import type { Finding } from './verdicts.js';
 
 /**
- * A lane on a worker thread. The main thread sees only finished payloads. `openSnapshot` and `query` work only if the
+ * A lane on a worker thread. The main thread sees only finished payloads, or none if the lane has a writer. `openSnapshot` and `query` work only if the
  * source is SQL.
  */
 export class ThreadLane implements SqlLane {
-  readonly #worker: Worker;
-  readonly #pending = new Map<number, { resolve: (value: never) => void; reject: (error: unknown) => void }>();
-  #nextId = 0;
-  #closed: Promise<void> | undefined;
-  #crash: Error | undefined;
   #delivery: Delivery | undefined;
   #ahead: Promise<Delivery> | undefined;
 
-  private constructor(
-    source: Endpoint,
-    private readonly run: AbortController,
-  ) {
-    this.#worker = new Worker(new URL('../../bin/worker.js', import.meta.url), { workerData: source });
-    this.#worker.on('message', (reply: Reply) => this.#receive(reply));
-    this.#worker.on('error', (error: Error) => {
-      this.#crash = error;
-      for (const { reject } of this.#pending.values()) reject(error);
-      run.abort(error);
-    });
-    run.signal.addEventListener('abort', this.#onAbort);
-  }
+  private constructor(private readonly remote: Remote) {}
 
   static async open(source: Endpoint, run: AbortController): Promise<ThreadLane> {
-    run.signal.throwIfAborted();
-    const lane = new ThreadLane(source, run);
-    try {
-      await lane.#reply();
-      return lane;
-    } catch (error) {
-      await lane.close();
-      throw error;
-    }
-  }
-
-  readonly #onAbort = (): void =>
-    this.#worker.postMessage({ abort: toPlain(this.run.signal.reason) } satisfies Request);
-
-  #receive(reply: Reply): void {
-    if ('aborted' in reply) return this.run.abort(fromPlain(reply.aborted));
-    const waiter = this.#pending.get(reply.id);
-    this.#pending.delete(reply.id);
-    if (reply.error) waiter?.reject(fromPlain(reply.error));
-    else waiter?.resolve(reply.value as never);
-  }
-
-  #reply<T>(): Promise<T> {
-    if (this.#crash) return Promise.reject(this.#crash);
-    return new Promise((resolve, reject) => this.#pending.set(this.#nextId++, { resolve, reject }));
+    return new ThreadLane(await Remote.lane(source, run));
   }
 
   #call<T>(method: keyof SqlLane, ...args: unknown[]): Promise<T> {
-    this.#worker.postMessage({ id: this.#nextId, method, args } satisfies Request);
-    return this.#reply();
+    return this.remote.call(method, ...args);
+  }
+
+  openWriter(setup: unknown, run: AbortController, onNote: (note: never) => void): Promise<OnThread> {
+    return this.remote.writer(setup, run, onNote);
   }
 
   openSnapshot(token: string | undefined, selects: string[]): Promise<void> {
@@ -109,12 +71,6 @@ export class ThreadLane implements SqlLane {
   }
 
   close(): Promise<void> {
-    return (this.#closed ??= this.#close());
-  }
-
-  async #close(): Promise<void> {
-    this.run.signal.removeEventListener('abort', this.#onAbort);
-    await this.#call('close').catch(() => {});
-    await this.#worker.terminate();
+    return this.remote.close();
   }
 }

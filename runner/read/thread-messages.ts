@@ -1,6 +1,5 @@
 import type { ErrorCode } from '../error-codes.js';
-import { Failure, messageOf, type RefusalCode, ServerRefusal, type Subject } from '../errors.js';
-import type { SqlLane } from './lane.js';
+import { CommitInDoubt, Failure, messageOf, type RefusalCode, ServerRefusal, type Subject } from '../errors.js';
 import type { EncodedBatch } from './row-path.js';
 
 export interface PlainError {
@@ -10,7 +9,17 @@ export interface PlainError {
   refusal?: { code: RefusalCode; subject: Subject; serverCode: string };
 }
 
-export type Request = { id: number; method: keyof SqlLane; args: unknown[] } | { abort: PlainError };
+/** What to make on a thread: a lane, or the writer of the lane whose number is `beside`. */
+export interface Making {
+  kind: 'lane' | 'writer';
+  setup: unknown;
+  beside?: number;
+}
+
+/** Every message names the `object` on the thread that it concerns. */
+export type Request = { object: number } & (
+  { id: number; make: Making } | { id: number; method: string; args: unknown[] } | { abort: PlainError }
+);
 
 /** The answer to `next`. */
 export interface Delivery {
@@ -18,8 +27,10 @@ export interface Delivery {
   ended: boolean;
 }
 
-/** The id 0 answers the start of the thread. `aborted` reports a failure between two requests, which ends the lane. */
-export type Reply = { id: number; value?: unknown; error?: PlainError } | { aborted: PlainError };
+/** `aborted` reports a failure that ends the object, and `note` something that happened during a call. */
+export type Reply = { object: number } & (
+  { id: number; value?: unknown; error?: PlainError } | { aborted: PlainError } | { note: unknown }
+);
 
 /** An error loses its class when it is sent between threads, so its fields are sent as plain data. */
 export function toPlain(error: unknown): PlainError {
@@ -31,5 +42,6 @@ export function toPlain(error: unknown): PlainError {
 
 export function fromPlain({ message, failure, refusal }: PlainError): Error {
   if (refusal) return new ServerRefusal(refusal.code, message, refusal.serverCode, refusal.subject);
+  if (failure?.code === 'COMMIT_IN_DOUBT') return new CommitInDoubt(message, failure.subject);
   return failure ? new Failure(failure.code, message, failure.subject) : new Error(message);
 }

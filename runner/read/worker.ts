@@ -1,9 +1,10 @@
-import { parentPort, workerData } from 'node:worker_threads';
+import { parentPort } from 'node:worker_threads';
 import type { Endpoint } from '../connection/index.js';
-import type { Lane, SqlLane } from './lane.js';
+import type { Closable } from '../runtime/index.js';
+import type { Lane } from './lane.js';
 import { openLocalLane } from './local-lane.js';
 import type { EncodedBatch } from './row-path.js';
-import { type Delivery, fromPlain, type Reply, type Request, toPlain } from './thread-messages.js';
+import { type Delivery, fromPlain, type Making, type Reply, type Request, toPlain } from './thread-messages.js';
 
 /**
  * Waking another thread is costly, so small batches are sent several at a time. A larger delivery would leave the
@@ -11,19 +12,8 @@ import { type Delivery, fromPlain, type Reply, type Request, toPlain } from './t
  */
 const DELIVERY = { bytes: 256 * 1024, batches: 16 };
 
-const port = parentPort!;
-const run = new AbortController();
-const opening = openLocalLane(workerData as Endpoint, run);
-
-function answer(id: number, work: Promise<unknown>): void {
-  work.then(
-    (value) => {
-      const memory = (value as Delivery | undefined)?.batches?.map(({ bytes }) => bytes.buffer as ArrayBuffer);
-      port.postMessage({ id, value } satisfies Reply, memory);
-    },
-    (error: unknown) => port.postMessage({ id, error: toPlain(error) } satisfies Reply),
-  );
-}
+/** Opens the writer that takes a lane's rows on the lane's own thread. */
+type OpenWriter = (lane: Lane, setup: never, run: AbortController, tell: (note: unknown) => void) => Promise<Closable>;
 
 async function deliver(lane: Lane): Promise<Delivery> {
   const batches: EncodedBatch[] = [];
@@ -37,19 +27,44 @@ async function deliver(lane: Lane): Promise<Delivery> {
   return { batches, ended: false };
 }
 
-async function serve({ method, args }: Exclude<Request, { abort: unknown }>): Promise<unknown> {
-  const lane = await opening;
-  if (method === 'next') return deliver(lane);
-  // The main thread calls the methods of a SQL lane only if the source is SQL.
-  return ((lane as SqlLane)[method] as (...args: unknown[]) => Promise<unknown>)(...args);
-}
+/** Makes the lanes and writers that the main thread asks for, and answers their calls. Call it on a worker thread. */
+export function serveThread(openWriter: OpenWriter): void {
+  const port = parentPort!;
+  const objects = new Map<number, { run: AbortController; opening: Promise<Closable> }>();
+  const post = (reply: Reply, memory?: ArrayBuffer[]): void => port.postMessage(reply, memory);
 
-answer(
-  0,
-  opening.then(() => undefined),
-);
-run.signal.addEventListener('abort', () => port.postMessage({ aborted: toPlain(run.signal.reason) } satisfies Reply));
-port.on('message', (request: Request) => {
-  if ('abort' in request) run.abort(fromPlain(request.abort));
-  else answer(request.id, serve(request));
-});
+  const find = (object: number | undefined): Promise<Closable> =>
+    objects.get(object ?? 0)?.opening ?? Promise.reject(new Error('The stream is closed.'));
+
+  async function make(object: number, { kind, setup, beside }: Making): Promise<void> {
+    const run = new AbortController();
+    run.signal.addEventListener('abort', () => post({ object, aborted: toPlain(run.signal.reason) }));
+    const opening =
+      kind === 'lane'
+        ? openLocalLane(setup as Endpoint, run)
+        : find(beside).then((lane) => openWriter(lane as Lane, setup as never, run, (note) => post({ object, note })));
+    objects.set(object, { run, opening });
+    await opening;
+  }
+
+  async function call(object: number, method: string, args: unknown[]): Promise<unknown> {
+    const opening = find(object);
+    if (method === 'close') objects.delete(object);
+    const served = await opening;
+    if (method === 'next') return deliver(served as Lane);
+    return (served as unknown as Record<string, (...args: unknown[]) => Promise<unknown>>)[method](...args);
+  }
+
+  port.on('message', (request: Request) => {
+    const { object } = request;
+    if ('abort' in request) return objects.get(object)?.run.abort(fromPlain(request.abort));
+    const { id } = request;
+    ('make' in request ? make(object, request.make) : call(object, request.method, request.args)).then(
+      (value) => {
+        const memory = (value as Delivery | undefined)?.batches?.map(({ bytes }) => bytes.buffer as ArrayBuffer);
+        post({ object, id, value }, memory);
+      },
+      (error: unknown) => post({ object, id, error: toPlain(error) }),
+    );
+  });
+}

@@ -15,4 +15,4 @@ export {
 export { lockFiles } from './lock-files.js';
 export { retrying, type RetryPolicy } from './retry.js';
 export { type Closable, inScope, Scope } from './scope.js';
-export { type Held, hold, openTarget, TargetPool } from './session-pool.js';
+export { type Held, hold, holdSpare, openTarget, TargetPool } from './session-pool.js';

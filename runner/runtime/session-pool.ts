@@ -2,6 +2,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { Endpoint } from '../connection/index.js';
 import { commitIfTransactional, type Target } from '../engines/api/index.js';
 import { loadEngine } from '../engines/index.js';
+import { Failure } from '../errors.js';
 import { type Closable, Scope } from './scope.js';
 
 /** A connection in a scope of its own, so that losing it ends nothing else. */
@@ -20,6 +21,24 @@ export async function hold<Session extends Closable>(
   } catch (error) {
     await life.close();
     throw error;
+  }
+}
+
+/** A pooler that has no connection to spare leaves the client waiting, so a spare one is given up after this long. */
+const SPARE_WAIT_MS = 5000;
+
+/** Holds a connection that the run can do without. It is closed with `scope` at the latest. */
+export async function holdSpare<Session extends Closable>(
+  scope: Scope,
+  open: (run: AbortController) => Promise<Session>,
+): Promise<Held<Session>> {
+  const life = scope.adopt(new Scope(scope.run.signal));
+  const giveUp = (): void => life.run.abort(new Failure('STOPPED', 'The server left a further connection waiting.'));
+  const timer = setTimeout(giveUp, SPARE_WAIT_MS);
+  try {
+    return { session: await life.own(open(life.run)), life };
+  } finally {
+    clearTimeout(timer);
   }
 }
 

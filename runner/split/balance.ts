@@ -1,3 +1,4 @@
+import { askEach, type Connection } from '../connection/index.js';
 import { evenCuts } from '../sql/index.js';
 
 /** Each round cuts the fullest range again. The limit keeps the queries few, however the keys are distributed. */
@@ -11,7 +12,7 @@ export interface Span {
   last: bigint;
 }
 
-export interface KeyProbe {
+export interface KeyProbe extends Pick<Connection, 'pipelines'> {
   /** Gives the least and the greatest key within a span, if it holds any. */
   tighten(span: Span): Promise<Span | undefined>;
   /** Gives the server's estimate of the rows in a span. Only the proportions between spans matter. */
@@ -26,12 +27,8 @@ const rowsIn = (spans: Weighed[]): number => spans.reduce((sum, { rows }) => sum
 
 async function weighParts(probe: KeyProbe, { first, last }: Span, count: number): Promise<Weighed[]> {
   const starts = [first, ...evenCuts(first, last, count)];
-  const parts: Weighed[] = [];
-  for (const [i, start] of starts.entries()) {
-    const span = { first: start, last: (starts[i + 1] ?? last + 1n) - 1n };
-    parts.push({ ...span, rows: await probe.estimate(span) });
-  }
-  return parts;
+  const parts = starts.map((start, i): Span => ({ first: start, last: (starts[i + 1] ?? last + 1n) - 1n }));
+  return askEach(probe, parts, async (span) => ({ ...span, rows: await probe.estimate(span) }));
 }
 
 /** Joins neighbours into at most `count` ranges of about equal weight, and gives where all but the first start. */

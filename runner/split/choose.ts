@@ -13,15 +13,22 @@ const FEWEST_ROWS_TO_SPLIT = 200_000;
 const CHUNKS_PER_READER = 4;
 
 /**
+ * The search for the degree times whole chunks, so a larger table gets more of them. The fewest make one round for four
+ * streams and three for eight, which leaves no stream idle at the end.
+ */
+const SEARCHED_CHUNKS = { rows: 250_000, fewest: 28, most: 252 };
+
+/**
  * When a resumable or sharded run fails, each reader loses its current chunk, so chunks are kept to about this size.
  */
 const ROWS_PER_RESUMABLE_CHUNK = 500_000;
 /** The condition of each Ntile range repeats the bounds of all earlier ones, so Ntile gets fewer chunks. */
 const MOST_RESUMABLE_CHUNKS = { RangeId: 4096, Ntile: 256 };
 
-export function computeDegree(degree: number, cores: number): number {
-  if (degree < 0) return Math.max(Math.floor(cores / -degree), 1);
-  return degree === 0 || degree > 2 * cores ? cores : degree;
+/** Without a `degree`, this is the number of readers unless a search finds that more would pay. */
+export function computeDegree(degree: number | undefined, cores: number): number {
+  if (degree === undefined || degree < 0) return Math.max(Math.floor(cores / -(degree ?? -2)), 1);
+  return degree || cores;
 }
 
 export interface SplitRequest {
@@ -107,6 +114,15 @@ export function chooseSplit(dialect: Dialect, request: SplitRequest): Split | st
   if (count === 1) return 'the degree is 1';
   if (key && (method === 'Random' || method === 'RangeId' || method === 'Ntile')) return { method, count, key };
   return automatic(dialect, request);
+}
+
+/** Gives a split that keeps up to `readers` readers busy, or nothing if the source cannot be split. */
+export function chooseWideSplit(dialect: Dialect, request: SplitRequest, readers: number): Split | undefined {
+  const split = chooseSplit(dialect, { ...request, readers, insists: true });
+  if (typeof split === 'string') return undefined;
+  if (request.method !== 'Auto' || request.key || !('count' in split)) return split;
+  const bySize = Math.ceil((request.table?.estimatedRows ?? 0) / SEARCHED_CHUNKS.rows);
+  return { ...split, count: Math.max(SEARCHED_CHUNKS.fewest, Math.min(bySize, SEARCHED_CHUNKS.most)) };
 }
 
 /**

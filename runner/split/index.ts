@@ -1,6 +1,13 @@
 /* The methods that cut a source into chunks. */
 
-export { chooseRangeKey, chooseSplit, computeDegree, resumableRanges, type SplitRequest } from './choose.js';
+export {
+  chooseRangeKey,
+  chooseSplit,
+  chooseWideSplit,
+  computeDegree,
+  resumableRanges,
+  type SplitRequest,
+} from './choose.js';
 export { columnKey, resolveKey, type SplitKey } from './key.js';
 export { chunksBetween, computeChunks, findRanges, type KeyRanges, type Split } from './methods.js';
 export { readPeriodKey } from './periods.js';

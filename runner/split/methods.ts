@@ -33,6 +33,8 @@ export interface SplitContext {
   dialect: Dialect;
   selection: Selection;
   ask: Ask;
+  /** Questions that are asked at the same time share a round trip. */
+  pipelines?: boolean;
 }
 
 function askOfRows({ selection, ask }: SplitContext, select: string): Promise<Rows> {
@@ -70,6 +72,7 @@ function probeOf(given: SplitContext, key: SplitKey, estimateRows: NonNullable<D
   const context = { ...given, selection: { ...given.selection, where: undefined } };
   const within = ({ first, last }: Span): string => `${key.sql} BETWEEN ${first} AND ${last}`;
   return {
+    pipelines: context.pipelines,
     tighten: (span) => spanOf(context, key, within(span)),
     estimate: (span) => estimateRows(selectFrom(context.selection, '1', within(span)), context.ask),
   };

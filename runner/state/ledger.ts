@@ -1,3 +1,4 @@
+import { askEach, together } from '../connection/index.js';
 import * as z from 'zod/mini';
 import { checkStored } from '../codec/index.js';
 import type { TableName, Target } from '../engines/api/index.js';
@@ -67,11 +68,13 @@ export class TableLedger {
 
   async missingGrantForStaging(): Promise<string | undefined> {
     const { tables } = this;
-    return (
-      (await tables.session.missingGrantToCreate(this.schema)) ??
-      (await tables.missingGrant('runs', ['INSERT', 'DELETE'])) ??
-      (await tables.missingGrant('chunks', ['INSERT', 'DELETE']))
+    const grants = await together(
+      tables.session,
+      () => tables.session.missingGrantToCreate(this.schema),
+      () => tables.missingGrant('runs', ['INSERT', 'DELETE']),
+      () => tables.missingGrant('chunks', ['INSERT', 'DELETE']),
     );
+    return grants.find((grant) => grant !== undefined);
   }
 
   #of(work: TableName): string {
@@ -94,8 +97,11 @@ export class TableLedger {
 
   /** Call it in the transaction that holds the chunk's rows. Its key keeps a chunk from being loaded twice. */
   async recordChunk(work: TableName, chunk: number, rows: number): Promise<void> {
-    await this.tables.insert('chunks', [work.name, chunk, rows]);
-    await this.#set(work, `renewed_ms = ${Date.now()}`);
+    await together(
+      this.tables.session,
+      () => this.tables.insert('chunks', [work.name, chunk, rows]),
+      () => this.#set(work, `renewed_ms = ${Date.now()}`),
+    );
   }
 
   /** The number of rows in each committed chunk, by the chunk's number. */
@@ -107,8 +113,12 @@ export class TableLedger {
   /** Fails unless the run still owns its work table, and every chunk is in it. */
   async verifyRun(work: TableName, chunks: number, rows: number): Promise<void> {
     const open = "state IN ('loading', 'resumable', 'sharded')";
-    const owned = await this.tables.select('runs', 'state', `WHERE ${this.#of(work)} AND ${open}`);
-    const counts = [...(await this.chunksOf(work)).values()];
+    const [owned, recorded] = await together(
+      this.tables.session,
+      () => this.tables.select('runs', 'state', `WHERE ${this.#of(work)} AND ${open}`),
+      () => this.chunksOf(work),
+    );
+    const counts = [...recorded.values()];
     if (owned.length === 1 && counts.length === chunks && counts.reduce((sum, count) => sum + count, 0) === rows)
       return;
     throw new Failure(
@@ -142,10 +152,14 @@ export class TableLedger {
   }
 
   async forget(work: TableName): Promise<void> {
-    if (!(await this.#mayEdit())) return;
-    const noted = (await this.has('notes')) && !(await this.tables.missingGrant('notes', ['DELETE']));
-    for (const table of [...(noted ? ['notes' as const] : []), 'chunks', 'runs'] as const)
-      await this.tables.delete(table, this.#of(work));
+    const { tables } = this;
+    const [mayEdit, noted] = await together(
+      tables.session,
+      () => this.#mayEdit(),
+      async () => (await this.has('notes')) && !(await tables.missingGrant('notes', ['DELETE'])),
+    );
+    const emptied = [...(noted ? ['notes' as const] : []), 'chunks', 'runs'] as const;
+    if (mayEdit) await askEach(tables.session, emptied, (table) => tables.delete(table, this.#of(work)));
   }
 
   async findReceipt(target: TableName, key: string): Promise<Receipt | undefined> {

@@ -36,6 +36,10 @@ export interface Facts {
   /** The source is a stored table that is known to be read in a moment. */
   readonly isTiny?: boolean;
   readonly readers: number;
+  /** The target has refused a second session. */
+  readonly targetIsFull: boolean;
+  /** One connection to the target carries rows more slowly than its session could take them. */
+  readonly hasSlowTarget: boolean;
   readonly cores: number;
   /** The target has an identity column that is not loaded, and so numbers the rows in the order of their arrival. */
   readonly assignsIds: boolean;

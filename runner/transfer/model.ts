@@ -31,6 +31,7 @@ import type { Ledger, Mark, MarkMove, StoredRun } from '../state/index.js';
 import type { Column } from '../types/index.js';
 import type { RejectFile } from './rejects/reject-file.js';
 import type { TransferSpec } from './spec.js';
+import type { Standby } from './standby.js';
 
 /*
  * What the steps of a transfer pass to each other. A plan never changes once it is made. All that a load finds out on
@@ -152,6 +153,9 @@ export interface TablePlan {
   readonly target: TargetPlan;
   readonly increment?: Increment;
   readonly watermark?: Watermark;
+  /** One connection to the target carries rows more slowly than its session could take them. */
+  readonly hasSlowTarget?: boolean;
+  readonly standby?: Standby;
   /** Two runs have the same fingerprint only if their chunks could be mixed. */
   readonly fingerprint: string;
 }
@@ -183,7 +187,8 @@ export interface Strategy {
   readonly isNumbered: boolean;
 }
 
-export interface LoadPlan extends TargetPlan, Strategy, Pick<TablePlan, 'increment' | 'watermark' | 'fingerprint'> {
+export interface LoadPlan
+  extends TargetPlan, Strategy, Pick<TablePlan, 'increment' | 'watermark' | 'fingerprint' | 'standby'> {
   /** The table that the loader writes to, which is the work table if there is one. */
   readonly destination: TableName;
   readonly chunkCount: number;

@@ -1,7 +1,7 @@
 import type { Endpoint } from '../connection/index.js';
 import type { Target } from '../engines/api/index.js';
 import { inScope, openTarget } from '../runtime/index.js';
-import type { TargetClaim } from './model.js';
+import type { Load, TargetClaim } from './model.js';
 
 /* A load's own session holds its lock and its transaction, so whatever has to commit by itself uses another. */
 
@@ -14,7 +14,10 @@ export function briefly(endpoint: Endpoint, task: (session: Target) => Promise<v
 }
 
 /** Runs work in a session of its own, which ends with the run at the latest. */
-export async function aside<T>({ endpoint, scope }: TargetClaim, work: (session: Target) => Promise<T>): Promise<T> {
-  const session = await scope.own(openTarget(endpoint, scope.run));
+export async function aside<T>(
+  { endpoint, scope, plan }: TargetClaim & Partial<Pick<Load, 'plan'>>,
+  work: (session: Target) => Promise<T>,
+): Promise<T> {
+  const session = (await plan?.standby?.take()) ?? (await scope.own(openTarget(endpoint, scope.run)));
   return work(session).finally(() => session.close());
 }

@@ -36,6 +36,8 @@ export interface Setup {
   /** The target's DDL. It must make a table `items` with the columns of `ITEMS`. */
   table?: string;
   oldRows?: number;
+  /** The statistics of a PostgreSQL source claim a million rows, so it is read as a large table is, on threads. */
+  looksLarge?: boolean;
 }
 
 export const WAYS = [
@@ -61,11 +63,15 @@ export const scenarios = [mysql, ...guests.filter(takesFaults)].flatMap((other) 
   ...waysInto(other).map((way) => scenario(postgres, other, way)),
 ]);
 
-/** Undecoded COPY and loading by INSERT are data paths of their own. */
+/** Undecoded COPY, loading by INSERT, and writers on their lanes' threads are data paths of their own. */
 export const dataPathScenarios = [
   scenario(postgres, postgres, WAYS[0]),
   scenario(mysql, mysqlWithoutLoadData, WAYS[0]),
+  { ...scenario(postgres, postgres, WAYS[3]), name: 'staged swap on threads', looksLarge: true },
 ];
+
+const INFLATE_STATISTICS = `ALTER TABLE items SET (autovacuum_enabled = false); ANALYZE items;
+  UPDATE pg_class SET reltuples = 1e6 WHERE oid = 'items'::regclass`;
 
 export function insertItems(engine: Engine, rows: number, width: number, id = 'n', table = 'items'): string {
   const pad = engine.sql.concat('n', engine.sql.repeat("'x'", width));
@@ -98,6 +104,7 @@ export class Scene {
   static async set(setup: Setup): Promise<Scene> {
     const { from, to, rows = 10_000, width = 200, table = `CREATE TABLE ${ITEMS}`, oldRows = OLD_ROWS } = setup;
     const source = await freshDatabase(from, `CREATE TABLE ${ITEMS}; ${insertItems(from, rows, width)}`);
+    if (setup.looksLarge) await source.run(INFLATE_STATISTICS);
     const target = await freshDatabase(to, `${table}; ${insertItems(to, oldRows, 5, '-n')}`);
     const scene = new Scene(source, target, { sourcetable: 'items', loadmode: 'Truncate', retries: 0, ...setup.flags });
     scene.oldContents = await contents(target);

@@ -34,7 +34,15 @@ function inputsFor({ on = 'postgres', table = {}, write, read, run, answers, ...
     ...Object.entries(PUBLISH_STEPS).map(([kind, probe]) => [probe, steps[kind] ?? STEP] as const),
   ]);
   const asked = new Set();
-  const usual = { isEmpty: false, indexed: true, transactional: true, referrers: [], children: [], onDelete: [] };
+  const usual = {
+    isEmpty: false,
+    indexed: true,
+    transactional: true,
+    referrers: [],
+    children: [],
+    onDelete: [],
+    onInsert: [],
+  };
   const spec = {
     read: { split: { method: 'Auto', degree: -2 }, ...read },
     write: { mode: 'Truncate', ...write },
@@ -78,7 +86,11 @@ describe('the route, the way, and the reason that the log gives for one of them'
     ['the same on a server with one writer', { readers: 3, on: 'duckdb' }, 'swap', 'direct', 'one transaction'],
     ['a large reload where DDL rolls back', { isLarge: true }, 'swap', 'direct', 'one transaction'],
     ['a large reload where DDL commits', { isLarge: true, on: 'mysql' }, 'swap', 'fanned', '2 writers share'],
-    ['the same with a degree past the limit', { isLarge: true, on: 'mysql', read: { split: { degree: 9 } } }, 'swap', 'fanned', '4 writers share'],
+    ['the same with a degree', { isLarge: true, on: 'mysql', read: { split: { degree: 9 } } }, 'swap', 'fanned', '9 writers share'],
+    ['the same over a slow link', { isLarge: true, on: 'mysql', hasSlowTarget: true }, 'swap', 'fanned', '4 writers share'],
+    ['an append over a slow link', { write: append, readers: 4, hasSlowTarget: true }, 'append', 'staged', '4 writers in parallel'],
+    ['the same into a table with a rule', { write: append, readers: 4, hasSlowTarget: true, table: { onInsert: ['rule r'] } }, 'append', 'direct', 'one transaction'],
+    ['a reload with several readers into a full server', { readers: 4, targetIsFull: true }, 'swap', 'direct', 'one transaction'],
     ['the same where the target assigns ids', { isLarge: true, on: 'mysql', assignsIds: true }, 'swap', 'direct', 'one transaction'],
     ['the same among several tables', { isLarge: true, on: 'mysql', run: { tablesAtOnce: 4 } }, 'swap', 'direct', 'one transaction'],
     ['a table that a swap would not preserve', { answers: noSwap }, 'delete', 'direct', 'no swap, as it has a grant'],

@@ -40,9 +40,9 @@ test('bounds in any order still hold every key once', () => {
   );
 });
 
-test('the degree follows the cores', () => {
-  expect([5, 32, 33, 0, -1, -2, -3, -99].map((degree) => computeDegree(degree, 16))).toEqual([
-    5, 32, 16, 16, 16, 8, 5, 1,
+test('a positive degree is kept, and any other follows the cores', () => {
+  expect([5, 32, 33, 0, -1, -2, -3, -99, undefined].map((degree) => computeDegree(degree, 16))).toEqual([
+    5, 32, 33, 16, 16, 8, 5, 1, 8,
   ]);
 });
 

@@ -53,6 +53,8 @@ export interface Source extends Catalog, Reader {
   describeQuery(select: string): Promise<Column[]>;
   /** Checks a statement without running it, on an engine where that costs less than to describe it. */
   checkQuery?(select: string): Promise<void>;
+  /** Has the server send about that many bytes that mean nothing, so that the connection can be timed. */
+  readFiller?(bytes: number): Promise<unknown>;
   grantToRead(table: TableName): string;
   /** Calls `join` so that the readers open their snapshots at one moment. Returns the reason if that is not possible. */
   shareSnapshot(selects: string[], join: (token: string) => Promise<void>): Promise<string | undefined>;

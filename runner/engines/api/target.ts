@@ -94,6 +94,8 @@ interface CommonTarget extends Catalog {
 
   /** Whether the session with that tag is on this server, and could see the same tables. */
   sees(tag: string): Promise<boolean>;
+  /** Sends the server about that many bytes that mean nothing, so that the connection can be timed. */
+  writeFiller?(bytes: number): Promise<unknown>;
   describeTable(table: TableName): Promise<TargetTable>;
   hazards(table: TableName): Promise<Hazards>;
   /** Finds what reads the server's log and would take the rows of any new table in this schema, work tables included. */

@@ -40,6 +40,10 @@ export class MssqlSource extends MssqlCatalog implements Source {
   readonly keepsSnapshot = false;
   #opened = false;
 
+  readFiller(bytes: number): Promise<unknown> {
+    return this.query(`SELECT REPLICATE(CAST('x' AS varchar(max)), ${bytes})`);
+  }
+
   async describeTable(table: TableName): Promise<SourceTable> {
     const facts = await this.columnFacts(table);
     if (!this.session.endpoint.visibleRowsOnly)

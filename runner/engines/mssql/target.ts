@@ -42,6 +42,11 @@ export class MssqlTarget extends MssqlCatalog implements TransactionalTarget {
   /** True once the open transaction has changed a table other than a work table. */
   #publishing = false;
 
+  /** A statement is sent as UTF-16. */
+  writeFiller(bytes: number): Promise<unknown> {
+    return this.query(`SELECT${' '.repeat(bytes / 2)}1`);
+  }
+
   async sees(tag: string): Promise<boolean> {
     return (await this.query(`SELECT 1 WHERE ${isHeld(tag)}`)).length > 0;
   }

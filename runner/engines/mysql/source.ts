@@ -27,6 +27,10 @@ export class MysqlSource extends MysqlCatalog implements Source {
     super(session);
   }
 
+  readFiller(bytes: number): Promise<unknown> {
+    return this.query(`SELECT SPACE(${Math.min(bytes, this.session.maxPacket >> 1)})`);
+  }
+
   async describeTable(table: TableName): Promise<SourceTable> {
     const [{ kind, estimatedRows, estimatedBytes, indexes, columns }, showsAll] = await together(
       this,

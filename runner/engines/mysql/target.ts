@@ -73,6 +73,10 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   /** The table that the open transaction has emptied. Its lock keeps the definition as it is until the commit. */
   #emptied: { table: TableName; filling: Filling } | undefined;
 
+  writeFiller(bytes: number): Promise<unknown> {
+    return this.query(`SELECT${' '.repeat(Math.min(bytes, this.session.maxPacket >> 1))}1`);
+  }
+
   async sees(tag: string): Promise<boolean> {
     // Two sessions stay on their servers, so the answer holds for as long as both are open.
     const sees = this.#sees.get(tag) ?? (await this.session.value(`SELECT ${holderOf(tag)}`)) !== null;

@@ -62,6 +62,10 @@ export class PostgresSource extends PostgresCatalog implements Source {
     return this.queryColumns(select);
   }
 
+  readFiller(bytes: number): Promise<unknown> {
+    return this.query(`SELECT lpad('', ${bytes}, 'x')`);
+  }
+
   grantToRead(table: TableName): string {
     return `GRANT SELECT ON ${qualified(table)} TO ${quote(this.session.user)}`;
   }

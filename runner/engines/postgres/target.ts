@@ -69,6 +69,10 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
   /** For each table that is about to be swapped, the extremes of the counted columns in its shadow table. */
   readonly #measured = new Map<string, Extremes>();
 
+  writeFiller(bytes: number): Promise<unknown> {
+    return this.query(`SELECT${' '.repeat(bytes)}1`);
+  }
+
   async sees(tag: string): Promise<boolean> {
     // The source may be of another engine, whose tags are not numbers.
     if (!/^\d+$/.test(tag)) return false;

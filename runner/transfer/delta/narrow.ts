@@ -1,14 +1,13 @@
 import { type Bucketing, WHOLE } from '../../engines/api/index.js';
 import { unlessRefused } from '../../errors.js';
-import { addTo, allowedIn, findingsOf, LocalSqlLane, openSqlLane, type SqlPlan } from '../../read/index.js';
+import { addTo, allowedIn, findingsOf, isLarge, LocalSqlLane, openSqlLane, type SqlPlan } from '../../read/index.js';
 import { openReadable } from '../../runtime/index.js';
 import { selectRows } from '../../split/index.js';
 import { displayName } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
 import { requireCount } from '../failures.js';
-import { writeRows } from '../load/write.js';
+import { intoRejectsFile, writePlanOf, writeRows } from '../load/write.js';
 import type { Load, Loader, ReadPlan, SqlContext, SqlReadPlan } from '../model.js';
-import { isLarge } from '../plan/gather-facts.js';
 import { denseSpanOf, type Differences, findDifferences, mostDifferInSample, type Sides, within } from './compare.js';
 import { sortableParts } from './layout.js';
 import { type Side, summingFor } from './sums.js';
@@ -61,7 +60,8 @@ function markedRowsLoader({ markedRows }: Differences, allowed: Load['progress']
     reason: 'only the rows that may differ',
     async run(load) {
       const { target, feed, progress, plan } = load;
-      const rows = markedRows > 0 ? await writeRows(load, { session: target, isFresh: false }, feed.merged()) : 0;
+      const writing = { session: target, isFresh: false, setAside: intoRejectsFile(load) };
+      const rows = markedRows > 0 ? await writeRows(writePlanOf(load), writing, feed.merged()) : 0;
       requireCount(plan.table, rows, markedRows, 'reading them again gave');
       const tally = await feed.tallyOf(feed.lanes, rows);
       const isCounted = (sent: (typeof allowed)[number]): boolean =>

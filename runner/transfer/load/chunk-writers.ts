@@ -1,24 +1,55 @@
-import { beginIfTransactional, type Chunk, commitIfTransactional, type Target } from '../../engines/api/index.js';
-import { addTo, type Lane, type Reject } from '../../read/index.js';
-import { type Held, hold, openTarget, retrying } from '../../runtime/index.js';
-import { type ChunkNote, noteOnChunk, recorderOf, type TableLedger, writeNote } from '../../state/index.js';
+import type { Chunk } from '../../engines/api/index.js';
+import { addTo, type Lane, type Reject, type Stream } from '../../read/index.js';
+import { type Held, hold, holdSpare, retrying } from '../../runtime/index.js';
+import { type ChunkNote, recorderOf } from '../../state/index.js';
 import type { ActiveLoad } from '../model.js';
 import { canRollBack } from '../work-table.js';
-import { writeRows } from './write.js';
+import { type LaneWriter, openLaneWriter, type WriterNote, type WriterSetup } from './lane-writer.js';
+import { inUsersNames, writePlanOf } from './write.js';
 
-/** One lane's writer. Its connection has a scope of its own, so that losing it costs one chunk and not the run. */
-class ChunkWriter {
-  #held: Held<Target> | undefined;
+/** A lane and its writer. The writer has a scope of its own, so that losing it costs one chunk and not the run. */
+class ChunkStream implements Stream {
+  #held: Held<LaneWriter> | undefined;
+  #rejects: Reject[] = [];
 
   constructor(
     private readonly load: ActiveLoad,
     private readonly lane: Lane,
+    private readonly setup: WriterSetup,
   ) {}
 
-  async #session(): Promise<Target> {
-    const { scope, endpoint } = this.load;
-    this.#held ??= await hold(scope.run.signal, (run) => openTarget(endpoint, run));
-    scope.adopt(this.#held.life);
+  readonly #hear = (note: WriterNote): void => {
+    const { feed, progress } = this.load;
+    if ('rows' in note) return feed.count(note.rows);
+    for (const reject of inUsersNames(note.rejects, this.load)) this.#rejects.push(reject);
+    if (progress.rejects?.hasRoomFor(this.#rejects.length) === false) progress.rejects.add(this.#rejects);
+  };
+
+  readonly #open = async (run: AbortController): Promise<LaneWriter> => {
+    const { lane, setup } = this;
+    // A server that takes one writer at a time may be a file, which only one thread can have open.
+    const opening = this.load.target.parallelWriters !== 'no faster' && lane.openWriter?.(setup, run, this.#hear);
+    if (!opening) return openLaneWriter(lane, setup, run, this.#hear);
+    const remote = await opening;
+    return {
+      write: (...args) => remote.call('write', ...args),
+      commit: (...args) => remote.call('commit', ...args),
+      hasCommitted: (number) => remote.call('hasCommitted', number),
+      close: () => remote.close(),
+    };
+  };
+
+  /** Connects before the first chunk is taken, so that a refusal costs only this stream. */
+  async connectAsSpare(): Promise<void> {
+    this.#held = await holdSpare(this.load.scope, this.#open);
+  }
+
+  async #writer(): Promise<LaneWriter> {
+    const { scope } = this.load;
+    if (!this.#held) {
+      this.#held = await hold(scope.run.signal, this.#open);
+      scope.adopt(this.#held.life);
+    }
     return this.#held.session;
   }
 
@@ -28,51 +59,36 @@ class ChunkWriter {
     this.#held = undefined;
   }
 
-  /** Chunks are recorded only if they go into a work table. */
-  async #recorder(): Promise<TableLedger | undefined> {
-    return this.load.plan.work && (await recorderOf(this.load.ledger));
-  }
-
-  /** Writes the chunk and its record, and leaves the transaction open. */
-  async #write(session: Target, chunk: Chunk, number: number): Promise<ChunkNote> {
-    const { load, lane } = this;
-    const { feed, plan } = load;
-    const file = load.progress.rejects;
-    const rejects: Reject[] = [];
-    const setAside = (more: Reject[]): void => {
-      rejects.push(...more);
-      if (file && !file.hasRoomFor(rejects.length)) file.add(rejects);
-    };
-    await beginIfTransactional(session);
-    const rows = await writeRows(load, { session, isFresh: false, setAside }, feed.read(lane, chunk, number));
-    const note = { ...(await feed.tallyOf([lane], rows)), rejects };
-    const ledger = (await this.#recorder())?.on(session);
-    await ledger?.recordChunk(plan.destination, number, rows);
-    if (ledger && plan.storedRun) await writeNote(ledger.tables, plan.destination, noteOnChunk(number), note);
-    return note;
+  async #write(writer: LaneWriter, chunk: Chunk, number: number): Promise<ChunkNote> {
+    const { feed } = this.load;
+    await feed.restart(this.lane);
+    const rejects = (this.#rejects = []);
+    const { request, label, end } = feed.begin(this.lane, chunk, number);
+    const { read, written } = await writer.write(request, label);
+    end(read);
+    return { ...(await feed.tallyOf([this.lane], written)), rejects };
   }
 
   /**
    * Loads one chunk. If a commit's reply is lost, the ledger says whether it took place. Without a ledger, nothing is
    * tried again.
    */
-  async commit(chunk: Chunk, number: number): Promise<void> {
+  async move(chunk: Chunk, number: number): Promise<void> {
     const { load, lane } = this;
-    const { feed, plan, spec, progress, log, scope } = load;
+    const { spec, progress, log, scope } = load;
     let note: ChunkNote | undefined;
     const isSafe = async (error: Error): Promise<boolean> => {
       await this.close(error);
       // A work table in the likeness of one without transactions keeps what the lost writer sent.
-      const isUndone = (await this.#recorder()) !== undefined && canRollBack(load);
+      const isUndone = this.setup.ledgerSchema !== undefined && canRollBack(load);
       return isUndone && lane.recover(true).catch(() => false);
     };
     const policy = { retries: spec.run.retries, dialects: () => [load.dialect], stop: scope.run.signal, log, isSafe };
     const committed = await retrying({ ...policy, what: `the chunk ${chunk.label}` }, async () => {
-      const session = await this.#session();
-      if (note && (await (await this.#recorder())?.on(session).chunksOf(plan.destination))?.has(number)) return note;
-      await feed.restart(lane);
-      note = await this.#write(session, chunk, number);
-      await commitIfTransactional(session);
+      const writer = await this.#writer();
+      if (note && (await writer.hasCommitted(number))) return note;
+      note = await this.#write(writer, chunk, number);
+      await writer.commit(number, note);
       return note;
     });
     addTo(progress.tally, committed);
@@ -82,10 +98,14 @@ class ChunkWriter {
 
 /** Each lane gets a writer, which commits chunk by chunk. */
 export async function writeChunks(load: ActiveLoad): Promise<void> {
-  const work = async (lane: Lane): Promise<void> => {
-    const writer = new ChunkWriter(load, lane);
-    for (const [chunk, number] of load.feed.take()) await writer.commit(chunk, number);
-    await writer.close();
-  };
-  await Promise.all(load.feed.lanes.map(work));
+  const { plan, feed } = load;
+  await plan.standby?.close();
+  // Chunks are recorded only if they go into a work table.
+  const recorder = plan.work && (await recorderOf(load.ledger));
+  const setup = { plan: writePlanOf(load), ledgerSchema: recorder?.schema, keepsNotes: plan.storedRun !== undefined };
+  await feed.runStreams(async (lane, isSpare) => {
+    const stream = new ChunkStream(load, lane, setup);
+    if (isSpare) await stream.connectAsSpare();
+    return stream;
+  });
 }

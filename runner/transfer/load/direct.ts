@@ -1,7 +1,7 @@
 import { beginIfTransactional, commitIfTransactional } from '../../engines/api/index.js';
 import { addTo } from '../../read/index.js';
 import type { ActiveLoad, BulkPublisher, Loader } from '../model.js';
-import { writeRows, type Writing } from './write.js';
+import { intoRejectsFile, writePlanOf, writeRows, type Writing } from './write.js';
 
 async function loadInOneTransaction(
   load: ActiveLoad,
@@ -15,8 +15,10 @@ async function loadInOneTransaction(
   const writing: Writing = {
     session: target,
     isFresh: shadow !== undefined || renewsStorage === true,
+    setAside: intoRejectsFile(load),
   };
-  addTo(progress.tally, await feed.tallyOf(feed.lanes, await writeRows(load, writing, feed.merged())));
+  const rows = await writeRows(writePlanOf(load), writing, feed.merged());
+  addTo(progress.tally, await feed.tallyOf(feed.lanes, rows));
   // Where DDL commits, the statements that follow would end this transaction unchecked. It holds only the shadow table.
   if (shadow && !target.transactionalDdl) await commitIfTransactional(target);
 }

@@ -4,19 +4,17 @@ import { beginIfTransactional, commitIfTransactional, type ShadowTable, type Tar
 import { CommitInDoubt, Failure, isRefusal, messageOf } from '../../errors.js';
 import { failureFields } from '../../log/index.js';
 import { addTo, type EncodedBatch } from '../../read/index.js';
-import { openTarget, Scope } from '../../runtime/index.js';
+import { holdSpare, openTarget } from '../../runtime/index.js';
 import { displayName } from '../../sql/index.js';
 import { aboutTarget } from '../failures.js';
 import type { ActiveLoad, BulkPublisher, Loader } from '../model.js';
 import { directLoader } from './direct.js';
-import { writeRows } from './write.js';
+import { intoRejectsFile, writePlanOf, writeRows } from './write.js';
 
 /*
  * A server takes rows on one connection far more slowly than one reader gives them, so several writers share its rows.
  */
 
-/** A pooler that has no connection to spare leaves the client waiting, so a writer is given up after this long. */
-const CONNECT_WAIT_MS = 5000;
 /**
  * Where keys are checked on arrival, a writer that repeats another's key waits for that writer's commit. So each
  * commits often.
@@ -24,18 +22,11 @@ const CONNECT_WAIT_MS = 5000;
 const BYTES_PER_COMMIT = 16 * 2 ** 20;
 
 async function openWriter({ endpoint, scope, log }: ActiveLoad): Promise<Target | undefined> {
-  const life = scope.adopt(new Scope(scope.run.signal));
-  const timer = setTimeout(
-    () => life.run.abort(new Failure('STOPPED', 'The target left it waiting.', { side: 'target' })),
-    CONNECT_WAIT_MS,
-  );
   try {
-    return await life.own(openTarget(endpoint, life.run));
+    return (await holdSpare(scope, (run) => openTarget(endpoint, run))).session;
   } catch (error) {
     scope.run.signal.throwIfAborted();
     log.info(`Doing without a writer. ${messageOf(error)}`, failureFields(error));
-  } finally {
-    clearTimeout(timer);
   }
 }
 
@@ -94,12 +85,13 @@ function commitCopy(session: Target): Promise<void> {
  * left open.
  */
 async function writeShare(load: ActiveLoad, session: Target, dealer: Dealer): Promise<number> {
-  const writing = { session, isFresh: false };
+  const plan = writePlanOf(load);
+  const writing = { session, isFresh: false, setAside: intoRejectsFile(load) };
   const own = new ByteSink();
   let rows = 0;
   do {
     await beginIfTransactional(session);
-    rows += await writeRows(load, writing, dealer.deal(own, session.transactionalDdl ? Infinity : BYTES_PER_COMMIT));
+    rows += await writeRows(plan, writing, dealer.deal(own, session.transactionalDdl ? Infinity : BYTES_PER_COMMIT));
     if (!session.transactionalDdl) await commitCopy(session);
   } while (!dealer.isDone);
   return rows;

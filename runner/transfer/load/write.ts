@@ -1,6 +1,8 @@
 import { pickRows, rowsFrom } from '../../batch/index.js';
 import type { Encoder, Payload } from '../../codec/index.js';
-import type { Destination, RowIsolation, Target } from '../../engines/api/index.js';
+import type { Endpoint } from '../../connection/index.js';
+import type { Column } from '../../types/index.js';
+import type { Destination, RowIsolation, TableName, Target } from '../../engines/api/index.js';
 import { loadEngine } from '../../engines/index.js';
 import { type EncodedBatch, type Reject, rowAt } from '../../read/index.js';
 import { requireCount, withoutWorkNames } from '../failures.js';
@@ -14,8 +16,42 @@ export interface Writing {
   session: Target;
   /** This transaction created or truncated the table. */
   isFresh: boolean;
-  /** Takes the rows that are rejected. Default: they go straight into the load's rejects file. */
-  setAside?: (rejects: Reject[]) => void;
+  /** Takes the rows that are rejected. */
+  setAside: (rejects: Reject[]) => void;
+}
+
+/** What a writer needs to know of its load. It is plain data, so it can go to another thread. */
+export interface WritePlan {
+  endpoint: Endpoint;
+  /** The target, which messages name in place of a work table. */
+  table: TableName;
+  destination: Destination;
+  /** Present if the rows that the server refuses are found while they are written. These are a reject's columns. */
+  isolating?: Column[];
+}
+
+export function writePlanOf(load: Load): WritePlan {
+  const { endpoint, plan, spec } = load;
+  const { table, work, columns, format, pairs } = plan;
+  return {
+    endpoint,
+    table,
+    destination: {
+      table: plan.destination,
+      isWork: work !== undefined,
+      columns,
+      format,
+      batchSize: spec.read.batchSize,
+    },
+    isolating: isolationWhileWriting(load) && pairs.map(({ from, to }) => ({ ...to, name: from.name })),
+  };
+}
+
+export const inUsersNames = (rejects: Reject[], load: Load): Reject[] =>
+  rejects.map(({ reason, row }) => ({ reason: withoutWorkNames(reason, [load]), row }));
+
+export function intoRejectsFile(load: Load): Writing['setAside'] {
+  return (rejects) => load.progress.rejects?.add(inUsersNames(rejects, load));
 }
 
 /** The batches that hold a group's rows from `first` to just before `end`, each with its own part of that span. */
@@ -42,14 +78,12 @@ async function* partOf(group: EncodedBatch[], first: number, end: number, encode
 
 /** Sends the rows group by group, and holds each group until the server has taken it. Gives the rows that it took. */
 async function writeIsolating(
-  load: Load,
-  { session, setAside }: Required<Writing>,
-  destination: Destination,
+  { endpoint, table, destination, isolating: named }: Required<WritePlan>,
+  { session, setAside }: Writing,
   rowIsolation: RowIsolation,
   batches: AsyncIterator<EncodedBatch>,
 ): Promise<number> {
-  const encode = (await loadEngine(load.endpoint.engine)).encoder(destination.format, destination.columns);
-  const named = load.plan.pairs.map(({ from, to }) => ({ ...to, name: from.name }));
+  const encode = (await loadEngine(endpoint.engine)).encoder(destination.format, destination.columns);
   let written = 0;
   let ended = false;
   while (!ended) {
@@ -71,7 +105,7 @@ async function writeIsolating(
     }
     const attempt = async (payloads: AsyncIterable<Payload>, count: () => number): Promise<void> => {
       requireCount(
-        load.plan.table,
+        table,
         await rowIsolation.attempt(() => session.write(destination, payloads, false)),
         count(),
         'the target acknowledged',
@@ -84,7 +118,7 @@ async function writeIsolating(
       refused(row, { message }) {
         const [[batch, at]] = spans(group, row, row + 1);
         const vectors = batch.vectors!.map((vector) => pickRows(vector, [at]));
-        setAside([{ reason: withoutWorkNames(message, [load]), row: rowAt(named, vectors, 0) }]);
+        setAside([{ reason: message, row: rowAt(named, vectors, 0) }]);
       },
     };
     const error = await rowFaultIn(
@@ -99,11 +133,13 @@ async function writeIsolating(
 }
 
 /** Writes in the session's transaction, and gives the number of rows that are now in the table. */
-export async function writeRows(load: Load, writing: Writing, batches: AsyncIterable<EncodedBatch>): Promise<number> {
-  const { plan, spec } = load;
-  const { session, isFresh, setAside = (rejects) => load.progress.rejects?.add(rejects) } = writing;
-  const { destination: table, work, columns, format } = plan;
-  const destination = { table, isWork: work !== undefined, columns, format, batchSize: spec.read.batchSize };
+export async function writeRows(
+  plan: WritePlan,
+  writing: Writing,
+  batches: AsyncIterable<EncodedBatch>,
+): Promise<number> {
+  const { destination, isolating } = plan;
+  const { session, isFresh, setAside } = writing;
   let sent = 0;
   async function* accepted(): AsyncGenerator<EncodedBatch> {
     for await (const batch of batches) {
@@ -112,8 +148,8 @@ export async function writeRows(load: Load, writing: Writing, batches: AsyncIter
       if (batch.rows > 0) yield batch;
     }
   }
-  const rowIsolation = isolationWhileWriting({ ...load, target: session });
-  if (rowIsolation) return writeIsolating(load, { session, isFresh, setAside }, destination, rowIsolation, accepted());
+  if (isolating && session.rowIsolation)
+    return writeIsolating({ ...plan, isolating }, writing, session.rowIsolation, accepted());
   requireCount(plan.table, await session.write(destination, accepted(), isFresh), sent, 'the target acknowledged');
   return sent;
 }

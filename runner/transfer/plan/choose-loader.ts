@@ -8,7 +8,7 @@ import { outlivesProcess } from '../spec.js';
 
 /* The half of the decision that says how the rows reach the server, once the publisher is chosen. */
 
-/** A writer costs the runner little, so there are two even on one core. Past four, one reader would not keep up. */
+/** By default. A writer costs the runner little, so there are two even on one core. Past four, one reader would not keep up. */
 const WRITERS = { fewest: 2, most: 4 };
 
 /** Whether the account is kept from seeing other sessions' snapshots, on a server where those matter. */
@@ -27,7 +27,9 @@ export function writersFor(situation: Situation): number {
   if (server.transactionalDdl && existing?.isEmpty === false) return 1;
   // The ids that the target assigns should follow the source's order.
   if (situation.assignsIds) return 1;
-  return Math.min(read.split.degree > 0 ? read.split.degree : Math.max(cores, WRITERS.fewest), WRITERS.most);
+  const { degree = 0 } = read.split;
+  if (degree > 0) return degree;
+  return situation.hasSlowTarget ? WRITERS.most : Math.min(Math.max(cores, WRITERS.fewest), WRITERS.most);
 }
 
 type StagingRule = (situation: Situation, publisher: Publisher) => string | false | undefined;
@@ -53,8 +55,16 @@ const REQUIRES_STAGING: StagingRule[] = [
 const PREFERS_STAGING: StagingRule[] = [
   (_, { staging }) => staging?.reason,
   ({ existing }, { shadow }) => !shadow && existing?.stageBecause,
-  ({ server, readers }, { shadow }) => shadow && readers > 1 && !server.writesAlone && `${readers} writers in parallel`,
 ];
+
+/** Whether each of several readers should have a writer of its own. */
+function gainsFromWriters(situation: Situation, { shadow }: Publisher): boolean {
+  const { server, readers, existing, hasSlowTarget, targetIsFull } = situation;
+  if (readers === 1 || server.writesAlone || targetIsFull) return false;
+  // Without a shadow table, one session copies all the staged rows, which pays only if the link is slower than that.
+  // A copy may also set off rules that a bulk load does not, and the link's speed must not decide that.
+  return shadow !== undefined || (hasSlowTarget && !existing?.onInsert.length);
+}
 
 export function chooseLoader(situation: Situation, publisher: Publisher): { loader: Loader; isStaged: boolean } {
   const { existing, write, answer } = situation;
@@ -71,7 +81,8 @@ export function chooseLoader(situation: Situation, publisher: Publisher): { load
   if (write.commitsChunks && existing) return unstaged(chunkByChunkLoader(publisher));
   if (required) return staged(required);
 
-  const preferred = reasonIn(PREFERS_STAGING);
+  const isParallel = gainsFromWriters(situation, publisher);
+  const preferred = reasonIn(PREFERS_STAGING) || (isParallel && `${situation.readers} writers in parallel`);
   const writers = writersFor(situation);
   const direct = unstaged(directLoader(publisher));
   // After several commits, an account that cannot see others' snapshots would have to copy a new table's rows twice.

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import type { TableName } from '../../engines/api/index.js';
-import type { SourcePlan } from '../../read/index.js';
+import { isLarge, type SourcePlan } from '../../read/index.js';
 import { speaksSql } from '../../runtime/index.js';
 import { keysAround } from '../../schemas/index.js';
 import { isSameTable } from '../../sql/index.js';
@@ -8,12 +8,6 @@ import { newWorkTable } from '../../state/index.js';
 import type { Column } from '../../types/index.js';
 import type { Facts, Probe, ProbeContext, ServerFacts } from '../facts.js';
 import type { Context, EarlierWork, TablePlan, TargetClaim } from '../model.js';
-
-/** From this size on, building indexes afterwards gains more than a swap costs. */
-const LARGE = { rows: 100_000, bytes: 32 * 2 ** 20 };
-
-export const isLarge = ({ estimatedRows = 0, estimatedBytes = 0 }: SourcePlan): boolean =>
-  estimatedRows >= LARGE.rows || estimatedBytes >= LARGE.bytes;
 
 const TINY = { rows: 10_000, bytes: 2 ** 20 };
 
@@ -66,6 +60,8 @@ export async function gatherFacts(
     isLarge: isLarge(plan.source),
     isTiny: isTiny(plan.source),
     readers,
+    targetIsFull: (await plan.standby?.isRefused) ?? false,
+    hasSlowTarget: plan.hasSlowTarget ?? false,
     cores: availableParallelism(),
     assignsIds: existing?.columns.some((column) => column.counter !== undefined && !isLoaded(column)) ?? false,
     refersToItself: ordersRows && (await hasKeyToItself(context, table)),

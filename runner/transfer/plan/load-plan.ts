@@ -38,7 +38,7 @@ export async function planLoad(
   reading: Reading & { chunks: Chunk[] },
 ): Promise<LoadPlan> {
   const { spec, log } = context;
-  const { target, increment, watermark, fingerprint } = plan;
+  const { target, increment, watermark, fingerprint, standby } = plan;
   const facts = await gatherFacts(context, claim, plan, reading);
   const probing = { ...claim, plan: target, shadowName: facts.workNames.shadow };
   const strategy = await withProbes(probing, (answer) => decide({ ...facts, answer }, spec));
@@ -53,10 +53,11 @@ export async function planLoad(
       `The target account lacks rights. Run: ${grants.join('; ')}`,
       aboutTarget(target.table),
     );
+  if (strategy.loader.way !== 'staged') await standby?.close();
   return {
     ...target,
     ...strategy,
-    ...{ increment, watermark, fingerprint },
+    ...{ increment, watermark, fingerprint, standby },
     destination: work ?? target.table,
     chunkCount: reading.chunks.length,
     refersToItself: facts.refersToItself,

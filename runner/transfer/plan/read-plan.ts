@@ -26,13 +26,17 @@ export async function openReading(
     return {
       source,
       omitted,
-      ...(await cutChunks({ dialect, log }, source, { lanes, snapshot: set.snapshot.guarantee })),
+      ...(await cutChunks({ dialect, log, pipelines: session.pipelines }, source, {
+        lanes,
+        snapshot: set.snapshot.guarantee,
+      })),
     };
   }
   const needs = {
     automatic:
       spec.read.split.method === 'Auto' && !(typeof source.split === 'object' && source.split.method === 'Ranges'),
     decodes: !source.selection.raw,
+    writes: true,
     amongOthers: (spec.run.tablesAtOnce ?? 1) > 1,
   };
   return { source, omitted, ...(await splitSource({ source: session, endpoint, dialect, scope, log }, source, needs)) };

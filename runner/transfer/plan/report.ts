@@ -29,7 +29,6 @@ export function reportColumns(
   }
   if (existing?.onInsert.length) log.info(`On insert, the target has : ${existing.onInsert.join(', ')}`);
   log.info(`Wire Format : ${format.name}${format.raw ? ', passed through' : ''}`);
-  log.info(`Degree of parallelism was computed to ${source.readers}`);
 }
 
 export function reportStrategy(log: Log, run: RunSpec, { loader, publisher }: Strategy, chunks: Chunk[]): void {

@@ -13,6 +13,7 @@ import { checkChosenColumns, warnOfIdleTypes } from './chosen-columns.js';
 import { addColumns, driftFailure, findDrift } from './drift.js';
 import { planIncrement } from './increment.js';
 import { refuseOwnRows } from './own-rows.js';
+import { planStreams } from './plan-streams.js';
 import { reportColumns } from './report.js';
 import { planTarget, targetExists } from './target-plan.js';
 
@@ -142,5 +143,9 @@ export async function planTable(
     fingerprint: fingerprintOf(context, source, target),
   };
   const sql = asSql(context, plan);
-  return sql && claim.ledger.kind === 'tables' ? withWatermark(sql.context, claim.ledger.tables, sql.plan) : plan;
+  const { ledger } = claim;
+  const marked = sql && ledger.kind === 'tables' ? await withWatermark(sql.context, ledger.tables, sql.plan) : plan;
+  const final = await planStreams(context, marked);
+  context.log.info(`Degree of parallelism was computed to ${final.source.streams?.first ?? source.readers}`);
+  return final;
 }

@@ -207,7 +207,8 @@ export async function startOrJoin(
 /** Opens readers for some of the run's chunks. */
 export async function readChunks({ context, load, source }: ResumableRun, chunks: Chunk[]): Promise<ActiveLoad> {
   const readers = Math.max(Math.min(source.readers, chunks.length), 1);
-  const reading = await openReading(context, { ...source, readers, split: { method: 'Ranges', chunks } }, []);
+  const split = { method: 'Ranges', chunks } as const;
+  const reading = await openReading(context, { ...source, readers, split, wideSplit: split }, []);
   return { ...load, reading, feed: await startLoadFeed(context, load.plan, reading) };
 }
 

@@ -1,6 +1,13 @@
 import type { TableName } from '../../engines/api/index.js';
 import { logSnapshot, type Summary } from '../../log/index.js';
-import { checkValues, openRowSourceReaders, snapshotOf, type SourcePlan } from '../../read/index.js';
+import {
+  checkValues,
+  closeLanes,
+  degreeOf,
+  openRowSourceReaders,
+  snapshotOf,
+  type SourcePlan,
+} from '../../read/index.js';
 import { speaksSql } from '../../runtime/index.js';
 import type { MarkMove } from '../../state/index.js';
 import { narrowToChanges } from '../delta/narrow.js';
@@ -75,7 +82,7 @@ async function start(context: Context, claim: TargetClaim, plan: TablePlan): Pro
   const { readers, chunks, source } = reading;
   if (spec.run.purpose === 'check')
     return void (await checkValues(await startLoadFeed(context, plan.target, reading), log));
-  const planned = await planLoad(context, claim, plan, { chunks, readers: readers.lanes.length });
+  const planned = await planLoad(context, claim, plan, { chunks, readers: degreeOf(readers) });
   if (spec.run.purpose === 'dry-run') return void logSnapshot(log, readers.snapshot);
 
   const move = await settleMark?.();
@@ -115,7 +122,7 @@ export async function checkStaged(context: Context, load: Load, source: SourcePl
 }
 
 export async function closeReaders({ feed }: ActiveLoad): Promise<void> {
-  await Promise.all(feed.lanes.map((lane) => lane.close()));
+  await closeLanes(feed.readers);
 }
 
 /** Takes a load from its plan to the point where it can be published. */

@@ -125,8 +125,9 @@ export function pastMark(context: SqlContext, source: SqlPlan, mark: string | un
   log.info(`Stored Watermark : ${mark ?? 'none for this source, query and columns'}`);
   if (!selection) return source;
   // Most nights bring few rows, which an index on the watermark finds best in one piece.
-  const isFew = read.split.method === 'Auto' && read.split.degree <= 0 && !read.watermarkFrom;
-  return { ...source, selection, estimatedRows: undefined, ...(isFew && { split: 'only new rows are read' }) };
+  const isFew = read.split.method === 'Auto' && (read.split.degree ?? 0) <= 0 && !read.watermarkFrom;
+  const few = isFew && { split: 'only new rows are read', streams: undefined };
+  return { ...source, selection, estimatedRows: undefined, ...few };
 }
 
 /**

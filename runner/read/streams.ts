@@ -1,0 +1,137 @@
+import type { Chunk } from '../engines/api/index.js';
+import { Failure } from '../errors.js';
+import { failureFields, type Log } from '../log/index.js';
+import { DegreeSearch } from './degree-search.js';
+import type { Lane } from './lane.js';
+import { degreeOf, type Readers } from './readers.js';
+
+/** A lane, together with whatever takes its rows. */
+export interface Stream {
+  move(chunk: Chunk, number: number): Promise<void>;
+  /** A stream that has this keeps nothing in its lane from one chunk to the next, so the lane can be closed early. */
+  close?(): Promise<void>;
+}
+
+/** Makes a lane's stream. If `isSpare`, the others can do without it, and a `Failure` leaves it out. */
+export type OpenStream = (lane: Lane, isSpare: boolean) => Stream | Promise<Stream>;
+
+/** The chunks that the streams share. */
+export interface Work {
+  readonly readers: Readers;
+  readonly chunksLeft: number;
+  take(): Iterable<[chunk: Chunk, number: number]>;
+  rowsOf(chunk: Chunk): number;
+  /** Makes a lane from the reserve ready for the chunks. */
+  prepare(lane: Lane): Promise<void>;
+}
+
+/** Runs as many streams as the search wants and the servers admit, until every chunk has been moved. */
+export class Streams {
+  readonly #search: DegreeSearch;
+  readonly #unused: Lane[];
+  readonly #tasks: Promise<void>[] = [];
+  readonly #failed: Promise<never>;
+  #fail!: (error: unknown) => void;
+  #hasFailed = false;
+  #hasBeenRefused = false;
+  #opening = 0;
+  #running = 0;
+
+  constructor(
+    private readonly work: Work,
+    private readonly open: OpenStream,
+    private readonly log: Log,
+    private readonly stop: AbortSignal,
+  ) {
+    const first = degreeOf(work.readers);
+    this.#search = new DegreeSearch({ first, most: Math.max(work.readers.reserve?.most ?? 0, first) });
+    this.#unused = [...work.readers.lanes];
+    this.#failed = new Promise((_, reject) => (this.#fail = reject));
+  }
+
+  /** Rejects at the first failure, without waiting for the other streams. */
+  async run(): Promise<void> {
+    const { work } = this;
+    if (this.#search.wanted > 1) this.#fill();
+    for (let task; (task = this.#tasks.shift());) await Promise.race([this.#failed, task]);
+    await work.readers.reserve?.close();
+    // A lone stream cannot be done without, so whatever keeps it from opening is the run's failure.
+    if (work.chunksLeft > 0) await this.#flow(await this.open(work.readers.lanes[0], false));
+  }
+
+  #spawn(task: Promise<void>): void {
+    this.#tasks.push(
+      task.catch((error: unknown) => {
+        this.#hasFailed = true;
+        this.#fail(error);
+      }),
+    );
+  }
+
+  #fill(): void {
+    const { work } = this;
+    while (this.#running + this.#opening < this.#search.wanted && this.#opening < work.chunksLeft)
+      this.#spawn(this.#add());
+    if (this.#search.isAtTop && work.readers.reserve) this.#spawn(work.readers.reserve.close());
+  }
+
+  async #add(): Promise<void> {
+    const { work } = this;
+    let lane = this.#unused.shift();
+    let stream: Stream | undefined;
+    this.#opening++;
+    try {
+      if (!lane) {
+        lane = await work.readers.reserve?.take();
+        if (lane) await work.prepare(lane);
+      }
+      stream = lane && (await this.open(lane, true));
+    } catch (error) {
+      if (this.stop.aborted || !(error instanceof Failure)) throw error;
+      if (!this.#hasBeenRefused) this.log.info(`Doing with fewer streams. ${error.message}`, failureFields(error));
+      this.#hasBeenRefused = true;
+    }
+    this.#opening--;
+    if (!stream) this.#refused();
+    else if (lane && !work.readers.lanes.includes(lane)) work.readers.lanes.push(lane);
+    const isNeeded = stream !== undefined && (await this.#flow(stream));
+    if (lane && !isNeeded && (!stream || stream.close)) await this.#dismiss(lane);
+  }
+
+  #refused(): void {
+    this.#search.refused();
+    if (this.work.readers.reserve) this.#spawn(this.work.readers.reserve.close());
+  }
+
+  /** Moves chunks until there are none left. Gives false if the stream became one too many before that. */
+  async #flow(stream: Stream): Promise<boolean> {
+    let isNeeded = true;
+    this.#running++;
+    for (const [chunk, number] of this.work.take()) {
+      const [started, { wanted }] = [performance.now(), this.#search];
+      await stream.move(chunk, number);
+      if (this.#hasFailed) break;
+      const lap = { rows: this.work.rowsOf(chunk), ms: performance.now() - started, wanted, running: this.#running };
+      const rate = this.#search.record(lap);
+      if (rate !== undefined && this.work.chunksLeft > 0) this.#follow(wanted, rate);
+      isNeeded = this.#running <= this.#search.wanted;
+      if (!isNeeded) break;
+    }
+    this.#running--;
+    await stream.close?.();
+    return isNeeded;
+  }
+
+  #follow(tried: number, rate: number): void {
+    this.log.info(`Streams : ${this.#search.wanted} (${tried} moved ${Math.round(rate)} rows/s)`);
+    this.#fill();
+  }
+
+  /** The first lane stays, since its owner asks it questions in the snapshot. */
+  async #dismiss(lane: Lane): Promise<void> {
+    const { lanes } = this.work.readers;
+    if (lane === lanes[0]) return;
+    if (lanes.includes(lane)) lanes.splice(lanes.indexOf(lane), 1);
+    await lane.close();
+  }
+}
