@@ -39,8 +39,8 @@ const TRANSFER_PARTS: Record<string, (options: Options) => Promise<void>> = {
   files: (options) => raceFiles(tables, options),
   csv: (options) => raceCsvImports(tables, options),
   delta: (options) => raceDeltas(tables, options, options.routes),
-  capped: ({ runs }) => raceCappedLinks(tables, runs),
-  threads: ({ rows, runs }) => measureMainThread(tables, rows, runs),
+  capped: (options) => raceCappedLinks(tables, options),
+  threads: ({ rows, runs }) => measureMainThread(rows, runs),
   // It comes last, because its target pushes the other tables out of the cache.
   scale: ({ rows, scale }) => measureAtScale(tables, rows, scale),
 };

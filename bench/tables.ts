@@ -1,6 +1,6 @@
 import { Database } from '../test/support/database.js';
 import type { Engine } from '../test/support/engines/engine.js';
-import type { Server } from '../test/support/servers/sandbox.js';
+import type { Server, ServerOptions } from '../test/support/servers/sandbox.js';
 import type { Shape } from './shapes.js';
 
 const ROWS_PER_INSERT = 100_000;
@@ -36,11 +36,13 @@ export function insertRows(engine: Engine, shape: Shape, done: number, count: nu
   return `INSERT INTO ${shape.table} SELECT ${values.join(', ')} FROM (${numbers}) AS numbers ORDER BY n`;
 }
 
-/** One server for each engine, with default settings. Servers and source tables are made when first needed. */
+/** One server for each engine, by default with default settings. Servers and source tables are made when first needed. */
 export class Tables {
   private readonly servers = new Map<Engine, Server>();
   private readonly sources: (Source & { shape: Shape })[] = [];
   readonly versions: string[] = [];
+
+  constructor(private readonly optionsFor?: (engine: Engine) => ServerOptions) {}
 
   async source(engine: Engine, shape: Shape, rows: number): Promise<Source> {
     const made = this.sources.find((it) => it.database.engine === engine && it.shape === shape && it.rows === rows);
@@ -92,7 +94,7 @@ export class Tables {
   /** A new database. The caller drops it. */
   async empty(engine: Engine): Promise<Database> {
     const isFirst = !this.servers.has(engine);
-    if (isFirst) this.servers.set(engine, await engine.startServer());
+    if (isFirst) this.servers.set(engine, await engine.startServer(this.optionsFor?.(engine)));
     const database = await Database.create(engine, this.servers.get(engine)!.url);
     if (isFirst) this.versions.push((await database.value('SELECT version()'))!.split(' ', 2).join(' '));
     return database;
