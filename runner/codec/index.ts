@@ -6,6 +6,7 @@ export { delimitedEncoder, type Field, type Layout, TAB_SEPARATED } from './deli
 export { parseDuration } from './durations.js';
 export { type Branch, parseTree, type Tree } from './json-tree.js';
 export { anyInteger, standardSizes } from './number-types.js';
+export { Physical } from './parquet-types.js';
 export { type Encoder, notNull, type Payload, type Rows } from './payload.js';
 export { COPIED, PRINTED, rowEncoder } from './row-encoder.js';
 export { type ColumnDecoder, type QueuedRows, RowQueue } from './row-queue.js';

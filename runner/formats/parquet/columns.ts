@@ -9,6 +9,7 @@ import {
   TWO_32,
   type Vector,
 } from '../../batch/index.js';
+import { Physical } from '../../codec/index.js';
 import { type ColumnType, type DecimalType, integerOfBits, type LossKind } from '../../types/index.js';
 import { unbounded } from '../format.js';
 import type { Struct } from './thrift.js';
@@ -17,16 +18,6 @@ import type { Struct } from './thrift.js';
  * Maps neutral types to Parquet's, and writes their values in its PLAIN encoding. The numbers are those of
  * parquet.thrift.
  */
-
-const enum Physical {
-  Boolean = 0,
-  Int32 = 1,
-  Int64 = 2,
-  Float = 4,
-  Double = 5,
-  Bytes = 6,
-  Fixed = 7,
-}
 
 const TEXT: ColumnType = { kind: 'text', holdsNul: true };
 /** The whole days that a 64-bit count of nanoseconds, or of microseconds, can reach. */

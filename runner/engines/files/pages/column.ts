@@ -1,10 +1,11 @@
 import { ByteSink, type Vector } from '../../../batch/index.js';
+import { Physical } from '../../../codec/index.js';
 import type { Column } from '../../../types/index.js';
 import { ChunkReader, type OpenParquet, PageKind } from './chunk.js';
 import { Cursor, expectUsual } from './cursor.js';
 import { Runs } from './runs.js';
 import type { Struct } from './thrift.js';
-import { Physical, valuesOf } from './types.js';
+import { valuesOf } from './types.js';
 import type { Values } from './values.js';
 
 const enum Encoding {

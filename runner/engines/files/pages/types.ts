@@ -1,4 +1,5 @@
 import type { ByteSink } from '../../../batch/index.js';
+import { Physical } from '../../../codec/index.js';
 import type { Column } from '../../../types/index.js';
 import { fixedWidth } from '../../duckdb/fixed-width.js';
 import { type Shape, shapeOf, UUID_FLIPPED, widthOf } from '../../duckdb/shape.js';
@@ -10,16 +11,6 @@ import { ByteArrays, type FixedType, FixedValues, type Values } from './values.j
  * DuckDB says which type a column has. Where Parquet stores that type much as DuckDB does, its decoder serves for both.
  * The numbers are those of parquet.thrift.
  */
-
-export const enum Physical {
-  Boolean = 0,
-  Int32 = 1,
-  Int64 = 2,
-  Float = 4,
-  Double = 5,
-  Bytes = 6,
-  Fixed = 7,
-}
 
 /** The types that a file has just as DuckDB has them in memory. */
 const SAME: Record<string, Physical> = {
