@@ -39,9 +39,18 @@ export class DegreeSearch {
     return this.wanted >= this.#most;
   }
 
-  /** A server has refused a stream, so the others carry on without it. */
-  refused(): void {
-    this.#settle(Math.max(this.wanted - 1, 1));
+  /** The streams to have connected. The first doubling is always tried, so its streams need not keep it waiting. */
+  get toConnect(): number {
+    return this.#before ? this.wanted : Math.min(2 * this.wanted, this.#most);
+  }
+
+  /** A server has refused a stream, which leaves only so many. */
+  limitTo(streams: number): void {
+    this.#most = Math.max(Math.min(this.#most, streams), 1);
+    if (this.wanted <= this.#most) return;
+    this.wanted = this.#most;
+    this.#laps = [];
+    if (this.#before && this.#before.streams >= this.wanted) this.#settle(this.wanted);
   }
 
   /** Takes the time of a chunk. If that ends a trial, it gives the trial's rows a second. */

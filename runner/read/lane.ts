@@ -9,19 +9,26 @@ export interface OnThread {
   close(): Promise<void>;
 }
 
-/** One reader of the source, and all the work on its rows. It may be on a worker thread, so only plain data is passed. */
+/**
+ * One reader of the source, and all the work on its rows. It may be on a worker thread, so only plain data is passed.
+ */
 export interface Lane {
   prepare(spec: RowPathSpec): Promise<void>;
   /** Starts a chunk. `request` is whatever the source's reader takes, such as a SELECT. */
   start(request: unknown, chunkLabel: string): Promise<void>;
   /** Gives undefined at the end of the chunk. The bytes are valid until the next call. */
   next(): Promise<EncodedBatch | undefined>;
-  /** After a failure, tells whether the lane can start another chunk. With `mayDrain` it first reads the last to its end. */
+  /**
+   * After a failure, tells whether the lane can start another chunk. With `mayDrain` it first reads the last to its
+   * end.
+   */
   recover(mayDrain: boolean): Promise<boolean>;
   findings(): Promise<Finding[]>;
   /** Gives the digest of all rows since `prepare`, whose spec must have asked for one. */
   digest(): Promise<Digest>;
-  /** A lane on a worker thread opens its writer there, so that the thread owns both sockets. Any other gives nothing. */
+  /**
+   * A lane on a worker thread opens its writer there, so that the thread owns both sockets. Any other gives nothing.
+   */
   openWriter?(setup: unknown, run: AbortController, onNote: (note: never) => void): Promise<OnThread> | undefined;
   close(): Promise<void>;
 }

@@ -15,23 +15,35 @@ export async function openSpareLane<L extends Lane>(scope: Scope, open: OpenLane
 }
 
 /**
- * Opens `count` lanes at once. A server that refuses some of them is at its limit, so half of the others are closed
- * again. That leaves room for its other clients, and for the sessions that the run itself still needs.
+ * Waits for connections that are all opening at once, and gives those to keep. A server that refuses some of them is
+ * at its limit, so half of the others are closed again. That leaves room for its other clients, and for the sessions
+ * that the run itself still needs.
  */
-export async function openLanes<L extends Lane>(
+export async function keepAdmitted<T>(
   { scope, log }: { scope: Scope; log: Log },
-  count: number,
-  open: OpenLane<L>,
-): Promise<L[]> {
-  if (count === 1) return [await scope.own(open(scope.run))];
-  const outcomes = await Promise.allSettled(Array.from({ length: count }, () => openSpareLane(scope, open)));
+  opening: Promise<T>[],
+  close: (surplus: T) => Promise<void>,
+): Promise<T[]> {
+  const outcomes = await Promise.allSettled(opening);
   scope.run.signal.throwIfAborted();
-  const lanes = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
+  const opened = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
   const refused = outcomes.find((outcome) => outcome.status === 'rejected');
-  if (!refused) return lanes;
+  if (!refused) return opened;
   const error: unknown = refused.reason;
   if (!(error instanceof Failure)) throw error;
   log.info(`Doing with fewer streams. ${error.message}`, failureFields(error));
-  await Promise.all(lanes.splice(Math.ceil(lanes.length / 2)).map((lane) => lane.close()));
-  return lanes;
+  await Promise.all(opened.splice(Math.ceil(opened.length / 2)).map(close));
+  return opened;
+}
+
+/** Opens up to `count` lanes. If that is more than one, the source may admit none of them. */
+export async function openLanes<L extends Lane>(
+  context: { scope: Scope; log: Log },
+  count: number,
+  open: OpenLane<L>,
+): Promise<L[]> {
+  const { scope } = context;
+  if (count === 1) return [await scope.own(open(scope.run))];
+  const opening = Array.from({ length: count }, () => openSpareLane(scope, open));
+  return keepAdmitted(context, opening, (lane) => lane.close());
 }

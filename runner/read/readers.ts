@@ -9,7 +9,10 @@ export const FEWEST_ROWS_FOR_THREADS = 300_000;
 
 export const fillsThreads = (rows: number): boolean => availableParallelism() > 1 && rows >= FEWEST_ROWS_FOR_THREADS;
 
-/** A source's lanes, which share one snapshot if that was possible. Their owner may read any number of chunks and tables. */
+/**
+ * A source's lanes, which share one snapshot if that was possible. Their owner may read any number of chunks and
+ * tables.
+ */
 export interface Readers<L extends Lane = Lane> {
   /** A feed adds the lanes that it takes from the reserve, and removes those that it closes. The first always stays. */
   lanes: L[];

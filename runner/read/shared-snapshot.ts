@@ -4,6 +4,7 @@ import { type Closable, type Held, hold, type Scope } from '../runtime/index.js'
 import { BorrowedLane } from './borrowed-lane.js';
 import type { LaneInSnapshot, SqlLane } from './lane.js';
 import { openSqlLane } from './local-lane.js';
+import { keepAdmitted } from './open-lanes.js';
 import type { SqlPlan } from './source-plan.js';
 import { joinSnapshot, MAY_MISS, type ReaderContext, selectsOf } from './sql-readers.js';
 import { ThreadLane } from './thread-lane.js';
@@ -62,7 +63,13 @@ export class SharedSnapshot implements Closable {
   async #start(count: number, share?: Share): Promise<void> {
     const { source, endpoint, log } = this.context;
     if (share || count > 1 || source.keepsSnapshot) {
-      const opened = await Promise.all(Array.from({ length: count }, () => this.#openLane()));
+      const opening = Array.from({ length: count }, () => this.#openLane());
+      const opened = await keepAdmitted(this.context, opening, async (held) => {
+        await held.life.close();
+        this.#lanes.delete(held);
+      });
+      // One reader cannot be done without, so its refusal is the failure to report.
+      if (opened.length === 0) await opening[0];
       const lanes = opened.map(({ session }) => session);
       const join = (token: string): Promise<void> => {
         this.#token = source.keepsSnapshot ? token : undefined;
@@ -70,7 +77,7 @@ export class SharedSnapshot implements Closable {
       };
       const obstacle = share ? void (await share(join)) : await source.shareSnapshot(this.selects, join);
       if (!obstacle) {
-        this.guarantee = count > 1 ? 'shared' : 'single';
+        this.guarantee = opened.length > 1 ? 'shared' : 'single';
         return void this.#idle.push(...opened);
       }
       log.info(`Using one reader for all tables. Several could not share a snapshot, as ${obstacle}`);

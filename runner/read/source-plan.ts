@@ -83,7 +83,8 @@ export function requestFor(plan: SourcePlan, chunk: Chunk): unknown {
 
 /**
  * Gives everything that decides which rows a plan reads, except for the server's address. The names in a query are
- * looked up by the session's settings, so those count too. Stored digests include this list, so its form must not change.
+ * looked up by the session's settings, so those count too. Stored digests include this list, so its form must not
+ * change.
  */
 export function identityOf(
   endpoint: Endpoint,

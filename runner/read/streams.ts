@@ -34,7 +34,9 @@ export class Streams {
   #fail!: (error: unknown) => void;
   #hasFailed = false;
   #hasBeenRefused = false;
-  #opening = 0;
+  /** The streams that are connecting, waiting for their turn, or running. */
+  #streams = 0;
+  readonly #waiting: (() => void)[] = [];
   #running = 0;
 
   constructor(
@@ -70,16 +72,21 @@ export class Streams {
 
   #fill(): void {
     const { work } = this;
-    while (this.#running + this.#opening < this.#search.wanted && this.#opening < work.chunksLeft)
-      this.#spawn(this.#add());
-    if (this.#search.isAtTop && work.readers.reserve) this.#spawn(work.readers.reserve.close());
+    const wanted = Math.min(this.#search.toConnect, this.#running + work.chunksLeft);
+    for (let missing = wanted - this.#streams; missing > 0; missing--) this.#spawn(this.#add());
+    if (this.#search.isAtTop) this.#closeReserve();
+  }
+
+  #closeReserve(): void {
+    const { reserve } = this.work.readers;
+    if (reserve) this.#spawn(reserve.close());
   }
 
   async #add(): Promise<void> {
     const { work } = this;
     let lane = this.#unused.shift();
     let stream: Stream | undefined;
-    this.#opening++;
+    this.#streams++;
     try {
       if (!lane) {
         lane = await work.readers.reserve?.take();
@@ -91,16 +98,25 @@ export class Streams {
       if (!this.#hasBeenRefused) this.log.info(`Doing with fewer streams. ${error.message}`, failureFields(error));
       this.#hasBeenRefused = true;
     }
-    this.#opening--;
-    if (!stream) this.#refused();
-    else if (lane && !work.readers.lanes.includes(lane)) work.readers.lanes.push(lane);
-    const isNeeded = stream !== undefined && (await this.#flow(stream));
-    if (lane && !isNeeded && (!stream || stream.close)) await this.#dismiss(lane);
+    if (lane && stream) return this.#join(lane, stream);
+    this.#search.limitTo(--this.#streams);
+    this.#closeReserve();
+    this.#wake();
+    if (lane) await this.#dismiss(lane);
   }
 
-  #refused(): void {
-    this.#search.refused();
-    if (this.work.readers.reserve) this.#spawn(this.work.readers.reserve.close());
+  async #join(lane: Lane, stream: Stream): Promise<void> {
+    const { work } = this;
+    if (!work.readers.lanes.includes(lane)) work.readers.lanes.push(lane);
+    while (this.#running >= this.#search.wanted && !this.#search.isAtTop && work.chunksLeft > 0)
+      await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    const isNeeded = await this.#flow(stream);
+    this.#streams--;
+    if (!isNeeded && stream.close) await this.#dismiss(lane);
+  }
+
+  #wake(): void {
+    for (const resolve of this.#waiting.splice(0)) resolve();
   }
 
   /** Moves chunks until there are none left. Gives false if the stream became one too many before that. */
@@ -118,6 +134,7 @@ export class Streams {
       if (!isNeeded) break;
     }
     this.#running--;
+    this.#wake();
     await stream.close?.();
     return isNeeded;
   }
@@ -125,6 +142,7 @@ export class Streams {
   #follow(tried: number, rate: number): void {
     this.log.info(`Streams : ${this.#search.wanted} (${tried} moved ${Math.round(rate)} rows/s)`);
     this.#fill();
+    this.#wake();
   }
 
   /** The first lane stays, since its owner asks it questions in the snapshot. */

@@ -8,8 +8,8 @@ import { Remote } from './threads.js';
 import type { Finding } from './verdicts.js';
 
 /**
- * A lane on a worker thread. The main thread sees only finished payloads, or none if the lane has a writer. `openSnapshot` and `query` work only if the
- * source is SQL.
+ * A lane on a worker thread. The main thread sees only finished payloads, or none if the lane has a writer.
+ * `openSnapshot` and `query` work only if the source is SQL.
  */
 export class ThreadLane implements SqlLane {
   #delivery: Delivery | undefined;

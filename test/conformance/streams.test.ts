@@ -2,9 +2,9 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { type Endpoint, mysql, postgres } from '../support/index.js';
+import { type Endpoint, mysql, postgres, rowferry } from '../support/index.js';
 import { asking, type Link, past, Proxy } from '../support/proxy.js';
-import { contents, MID_LOAD_BYTES, promptly, Scene, TWO_READERS } from '../support/scene.js';
+import { contents, MID_LOAD_BYTES, promptly, Scene, TINY, TWO_READERS } from '../support/scene.js';
 
 const LARGE = { rows: 6000, width: 500, looksLarge: true };
 const PAIRS = [
@@ -141,6 +141,16 @@ describe.for(SOURCES)('finding the degree, from $name', (source) => {
       await scene.expectNewRows();
     }
   });
+});
+
+test('a migration makes do with the readers that the source admits', async () => {
+  const scene = await Scene.set({ from: postgres, to: postgres, ...TINY });
+  await scene.target.run('DROP TABLE items');
+  const { url } = await limited(scene, 'source', 5);
+  const flags = ['--degree', '12', '--largetablerows', '0'];
+  const run = await rowferry(['migrate', '--source', url, '--target', scene.target.url, ...flags]);
+  expect(run.expectExit(0).output).toContain('Doing with fewer streams');
+  await scene.expectNewRows();
 });
 
 describe.for(PAIRS)('writers on their lanes’ threads, $name', (pair) => {

@@ -48,11 +48,21 @@ test('a chunk counts only if it had rows, and ran beside the streams that are on
   expect([search.record(lap), search.record(lap), search.wanted]).toEqual([undefined, 4000, 4]);
 });
 
-test('a refusal ends the search with the streams that were admitted', () => {
+test('only the first doubling is connected ahead', () => {
+  const search = new DegreeSearch({ first: 2, most: 8 });
+  expect(search.toConnect).toBe(4);
+  for (let i = 0; i < 2; i++) search.record({ rows: ROWS, ms: 1, wanted: 2, running: 2 });
+  expect([search.wanted, search.toConnect]).toEqual([4, 4]);
+});
+
+test('a refusal lowers the limit to the streams that were admitted', () => {
   const search = new DegreeSearch({ first: 4, most: 8 });
-  search.refused();
-  for (let i = 0; i < 10; i++) search.record({ rows: ROWS, ms: 1, wanted: 3, running: 3 });
-  expect([search.wanted, search.isAtTop]).toEqual([3, true]);
-  for (let i = 0; i < 5; i++) search.refused();
+  search.limitTo(6);
+  for (let i = 0; i < 4; i++) search.record({ rows: ROWS, ms: 1, wanted: 4, running: 4 });
+  expect([search.wanted, search.isAtTop]).toEqual([6, true]);
+  search.limitTo(3);
+  for (let i = 0; i < 10; i++) search.record({ rows: ROWS, ms: 1000, wanted: 3, running: 3 });
+  expect(search.wanted).toBe(3);
+  search.limitTo(0);
   expect(search.wanted).toBe(1);
 });

@@ -8,8 +8,8 @@ const CHUNKS = 60;
 beforeEach(() => void vi.useFakeTimers({ toFake: ['setTimeout', 'performance'] }));
 afterEach(() => void vi.useRealTimers());
 
-/** Moves numbered chunks in simulated time. `msOf` gives a chunk's time beside that many open streams. */
-async function simulate(msOf: (open: number) => number, admits = (_: boolean, open: number) => open < Infinity) {
+/** Moves numbered chunks in simulated time. `msOf` gives a chunk's time while that many streams are moving. */
+async function simulate(msOf: (moving: number) => number, admits = (_: boolean, open: number) => open < Infinity) {
   const lanes = Array.from({ length: 8 }, () => ({ close: vi.fn(async () => {}) }));
   const waiting = [...Array(CHUNKS).keys()];
   const work = {
@@ -25,15 +25,17 @@ async function simulate(msOf: (open: number) => number, admits = (_: boolean, op
   };
   const openAt: number[] = [];
   const moved: number[] = [];
-  let open = 0;
+  let [open, moving] = [0, 0];
   const openStream = (_: unknown, isSpare: boolean) => {
     if (!admits(isSpare, open)) throw new Failure('CONNECTION_FAILED', 'Too many connections.');
     open++;
     return {
       async move(_: unknown, number: number) {
-        await Promise.resolve();
+        moving++;
+        await new Promise((resolve) => setTimeout(resolve, 1));
         openAt[number] = open;
-        await new Promise((resolve) => setTimeout(resolve, msOf(open)));
+        await new Promise((resolve) => setTimeout(resolve, msOf(moving)));
+        moving--;
         moved.push(number);
       },
       close: async () => void open--,
@@ -46,25 +48,25 @@ async function simulate(msOf: (open: number) => number, admits = (_: boolean, op
   // A lane is either closed or left to the readers' owner, and the first always is.
   expect(lanes.filter(({ close }) => close.mock.calls.length === 0)).toEqual(work.readers.lanes);
   expect(work.readers.lanes[0]).toBe(lanes[0]);
-  return { most: Math.max(...openAt), last: openAt.at(-1) };
+  return { most: Math.max(...openAt), late: openAt[CHUNKS - 10] };
 }
 
 test('streams are added up to the limit while each is as fast as before', async () => {
-  expect(await simulate(() => 100)).toEqual({ most: 8, last: 8 });
+  expect(await simulate(() => 100)).toEqual({ most: 8, late: 8 });
 });
 
 test('streams that gain nothing are closed again', async () => {
-  expect(await simulate((open) => 100 * open)).toEqual({ most: 4, last: 2 });
+  expect(await simulate((moving) => 100 * moving)).toEqual({ most: 4, late: 2 });
 });
 
 test('the streams that a server admits carry on', async () => {
   const admitsThree = (_: boolean, open: number) => open < 3;
-  expect(await simulate(() => 100, admitsThree)).toEqual({ most: 3, last: 3 });
+  expect(await simulate(() => 100, admitsThree)).toEqual({ most: 3, late: 3 });
 });
 
 test('if no spare stream opens, one is insisted on, and its failure is the run’s', async () => {
   const insisted = (isSpare: boolean) => !isSpare;
-  expect(await simulate(() => 100, insisted)).toEqual({ most: 1, last: 1 });
+  expect(await simulate(() => 100, insisted)).toEqual({ most: 1, late: 1 });
   const never = () => false;
   await expect(simulate(() => 100, never)).rejects.toThrow('Too many connections');
 });

@@ -48,7 +48,9 @@ export async function openSet(
 ): Promise<TableSet> {
   const count = readersFor(plans, concurrency);
   const passesThrough = source.session.passThrough !== undefined && source.endpoint.engine === target.endpoint.engine;
-  const threads = count > 1 && !passesThrough && threadsPay(source.session, rowsOf(plans));
+  // Rows that pass through undecoded gain from threads only where a table has several streams, which own their sockets.
+  const hasWork = !passesThrough || readersFor(plans, 1) > 1;
+  const threads = count > 1 && hasWork && threadsPay(source.session, rowsOf(plans));
   const readers = { ...source, source: source.session, scope, log };
   return {
     source,
