@@ -13,10 +13,10 @@ const FEWEST_ROWS_TO_SPLIT = 200_000;
 const CHUNKS_PER_READER = 4;
 
 /**
- * The search for the degree times whole chunks, so a larger table gets more of them. The fewest make one round for four
+ * The search for the degree times whole chunks, so a larger table gets more of them. The fewest make one round for six
  * streams and three for eight, which leaves no stream idle at the end.
  */
-const SEARCHED_CHUNKS = { rows: 250_000, fewest: 28, most: 252 };
+const SEARCHED_CHUNKS = { rows: 250_000, fewest: 30, most: 254 };
 
 /**
  * When a resumable or sharded run fails, each reader loses its current chunk, so chunks are kept to about this size.

@@ -18,6 +18,10 @@ export class Standby {
     this.isRefused = this.#opening.then((session) => session === undefined);
   }
 
+  get isTaken(): boolean {
+    return this.#opening === undefined;
+  }
+
   /** Gives the session to the first caller, who has to close it. */
   take(): Promise<Target | undefined> | undefined {
     const opening = this.#opening;

@@ -60,9 +60,9 @@ describe.for(PAIRS)('finding the degree, $name', (pair) => {
     if (loadmode === 'Create') await scene.target.run('DROP TABLE items');
     const target = await slow(scene.target);
     const run = await scene.run(0, {}, { target });
-    expect(run.messages).toContainEqual(expect.stringMatching(/^Streams : 8 \(4 moved/));
+    expect(run.messages).toContainEqual(expect.stringMatching(/^Streams : 8 \(6 moved/));
     // The session that publishes has carried the filler.
-    expect(carriers(target, 'up') - 1).toBeGreaterThan(4);
+    expect(carriers(target, 'up') - 1).toBeGreaterThan(6);
     expect(carriers(target, 'up') - 1).toBeLessThanOrEqual(8);
     expect([run.word('Load Way'), run.field('Snapshot')]).toEqual(['staged', 'shared']);
     await (loadmode === 'Append' ? scene.expectAppendedOnce() : scene.expectNewRows());
@@ -72,7 +72,7 @@ describe.for(PAIRS)('finding the degree, $name', (pair) => {
   test('SIGKILL after streams were added leaves the old rows', async () => {
     const scene = await Scene.set({ ...pair, ...LARGE });
     await scene.watch();
-    const { proxy, running } = await startSlowHeld(scene, 'target', (target) => carriers(target, 'up') > 5);
+    const { proxy, running } = await startSlowHeld(scene, 'target', (target) => carriers(target, 'up') > 7);
     running.kill('SIGKILL');
     await running.done;
     proxy.release();
@@ -127,7 +127,7 @@ describe.for(SOURCES)('finding the degree, from $name', (source) => {
     await scene.source.run('UPDATE items SET code = code + 1');
     proxy.release();
     expect((await running.done).expectExit(0).word('Load Way')).toBe('direct');
-    expect(carriers(proxy, 'down') - 1).toBeGreaterThan(4);
+    expect(carriers(proxy, 'down') - 1).toBeGreaterThan(6);
     expect(await contents(scene.target, 'items WHERE id > 0')).toBe(before);
   });
 

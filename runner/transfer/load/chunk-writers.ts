@@ -96,8 +96,8 @@ class ChunkStream implements Stream {
   }
 }
 
-/** Each lane gets a writer, which commits chunk by chunk. */
-export async function writeChunks(load: ActiveLoad): Promise<void> {
+/** Each lane gets a writer, which commits chunk by chunk. None begins before the table is `ready`. */
+export async function writeChunks(load: ActiveLoad, ready?: Promise<void>): Promise<void> {
   const { plan, feed } = load;
   await plan.standby?.close();
   // Chunks are recorded only if they go into a work table.
@@ -106,6 +106,7 @@ export async function writeChunks(load: ActiveLoad): Promise<void> {
   await feed.runStreams(async (lane, isSpare) => {
     const stream = new ChunkStream(load, lane, setup);
     if (isSpare) await stream.connectAsSpare();
+    await ready;
     return stream;
   });
 }

@@ -28,8 +28,18 @@ export function stagedLoader(reason: string, missingGrant: string | undefined): 
     reason,
     missingGrant,
     async run(load) {
-      if (!load.plan.storedRun) await openWork(load, storedRunOf(load, 'loading'));
-      await writeChunks(load);
+      const { storedRun, standby } = load.plan;
+      const hasSession = standby?.isTaken === false;
+      const creating = storedRun ? undefined : openWork(load, storedRunOf(load, 'loading'));
+      // The writers may connect meanwhile, unless they could take the last connection from the session that creates.
+      if (!hasSession) await creating;
+      await Promise.all([
+        creating,
+        writeChunks(
+          load,
+          creating?.catch(() => {}),
+        ),
+      ]);
     },
     verify: verifyStaged,
   };

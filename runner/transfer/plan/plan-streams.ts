@@ -14,7 +14,8 @@ const FILLER = { bytes: 512 * 1024, ms: 20 };
 /** A slow try may be a busy machine's doing, so tries go on for this long. */
 const DOUBT_MS = 100;
 
-const FIRST_STREAMS = { slow: 4, remote: 2 };
+/** The first round of chunks is a good part of a short load, so over a slow link it starts close to the limit. */
+const FIRST_STREAMS = { slow: 6, remote: 2 };
 
 async function isSlow(moveFiller: ((bytes: number) => Promise<unknown>) | undefined): Promise<boolean> {
   if (!moveFiller) return false;
