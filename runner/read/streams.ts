@@ -46,7 +46,9 @@ export class Streams {
     private readonly stop: AbortSignal,
   ) {
     const first = degreeOf(work.readers);
-    this.#search = new DegreeSearch({ first, most: Math.max(work.readers.reserve?.most ?? 0, first) });
+    const most = Math.max(work.readers.reserve?.most ?? 0, first);
+    // A trial takes a round of chunks, so there is nothing to find out if one round can take them all.
+    this.#search = new DegreeSearch({ first: work.chunksLeft <= most ? most : first, most });
     this.#unused = [...work.readers.lanes];
     this.#failed = new Promise((_, reject) => (this.#fail = reject));
   }

@@ -2,9 +2,20 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { type Endpoint, mysql, postgres, rowferry } from '../support/index.js';
+import { guests } from '../support/engines/index.js';
+import { type Endpoint, type Flags, freshDatabase, load, mysql, postgres, rowferry } from '../support/index.js';
 import { asking, type Link, past, Proxy } from '../support/proxy.js';
-import { contents, MID_LOAD_BYTES, promptly, Scene, TINY, TWO_READERS } from '../support/scene.js';
+import {
+  contents,
+  INFLATE_STATISTICS,
+  insertItems,
+  ITEMS,
+  MID_LOAD_BYTES,
+  promptly,
+  Scene,
+  TINY,
+  TWO_READERS,
+} from '../support/scene.js';
 
 const LARGE = { rows: 6000, width: 500, looksLarge: true };
 const PAIRS = [
@@ -141,6 +152,50 @@ describe.for(SOURCES)('finding the degree, from $name', (source) => {
       await scene.expectNewRows();
     }
   });
+});
+
+describe('the degree is also found', () => {
+  const setup = { from: postgres, to: postgres, ...LARGE, width: 300 };
+
+  test('for a delta, which reads the source twice in one snapshot', async () => {
+    const scene = await Scene.set({ ...setup, to: mysql, oldRows: 0, flags: { publish: 'delta' } });
+    await scene.run(0, { publish: undefined, degree: 1 });
+    await scene.source.run('UPDATE items SET code = -code WHERE id % 1000 = 0');
+    const source = await slow(scene.source);
+    const run = await scene.run(0, {}, { source });
+    expect(carriers(source, 'down') - 1).toBeGreaterThan(6);
+    expect(run.field('Compared')).toMatch(/of 6000 rows may differ/);
+    await scene.expectNewRows();
+  });
+
+  test.for<Flags>([{ verify: true }, { resumable: true, runid: 'night' }])('with %o', async (flags) => {
+    const scene = await Scene.set({ ...setup, flags });
+    const target = await slow(scene.target);
+    await scene.run(0, {}, { target });
+    expect(carriers(target, 'up') - 1).toBeGreaterThan(6);
+    await scene.expectNewRows();
+  });
+
+  test('for a server on another machine, however fast the link', async () => {
+    const scene = await Scene.set(setup);
+    const remote = { url: scene.target.url.replace('127.0.0.1', 'db.test'), engine: postgres };
+    const nodeArgs = ['--import', new URL('../cli/loopback-names.mjs', import.meta.url).href];
+    const flags = { sourcetable: 'items', loadmode: 'Truncate', targettls: 'off' };
+    const run = await load(scene.source, remote, flags, { nodeArgs });
+    expect(run.field('Streams')).toBeDefined();
+    await scene.expectNewRows();
+  });
+});
+
+test.for(guests)('a writer on its lane’s thread, into $name', async (to) => {
+  const flags = { ...TWO_READERS, useworktables: true as const, loadmode: 'Create', targettable: 'fresh' };
+  const source = await freshDatabase(
+    postgres,
+    `CREATE TABLE ${ITEMS}; ${insertItems(postgres, 200, 10)}; ${INFLATE_STATISTICS}`,
+  );
+  const target = await freshDatabase(to);
+  await load(source, target, { ...flags, sourcetable: 'items' });
+  expect(await target.count(target.quoted('fresh'))).toBe(200);
 });
 
 test('a migration makes do with the readers that the source admits', async () => {

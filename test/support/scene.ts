@@ -70,7 +70,7 @@ export const dataPathScenarios = [
   { ...scenario(postgres, postgres, WAYS[3]), name: 'staged swap on threads', looksLarge: true },
 ];
 
-const INFLATE_STATISTICS = `ALTER TABLE items SET (autovacuum_enabled = false); ANALYZE items;
+export const INFLATE_STATISTICS = `ALTER TABLE items SET (autovacuum_enabled = false); ANALYZE items;
   UPDATE pg_class SET reltuples = 1e6 WHERE oid = 'items'::regclass`;
 
 export function insertItems(engine: Engine, rows: number, width: number, id = 'n', table = 'items'): string {
