@@ -45,7 +45,7 @@ export interface HiddenKeys {
  * one. Other servers give such a transaction the older table, or an error.
  */
 export interface OlderSnapshots {
-  /** Names the other transactions that hold a snapshot now. Undefined if the account may not see them. */
+  /** Names the other transactions that hold a snapshot now. Undefined if they cannot be seen. */
   list(): Promise<string[] | undefined>;
   /** Names the transactions that could find no rows in a table which this transaction has truncated and filled. */
   leftEmpty?: (table: TableName) => Promise<string[]>;

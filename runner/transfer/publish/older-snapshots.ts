@@ -15,13 +15,13 @@ export function deadlineForReaders({ endpoint: { lockMs }, spec, plan }: Load): 
   return performance.now() + (hasNoFallback ? lockMs : Math.min(lockMs, SHORT_WAIT_MS));
 }
 
-/** Waits for the snapshots that `list` gives now to end. False if they last, or if the account may not see them. */
+/** Waits for the snapshots that `list` gives now to end. False if they last, or if they cannot be seen. */
 async function outlive(list: () => Promise<string[] | undefined>, deadline: number): Promise<boolean> {
   let older = await list();
   while (older?.length && performance.now() < deadline) {
     await sleep(POLL_MS);
     const open = await list();
-    older = older.filter((snapshot) => open?.includes(snapshot));
+    older = older.filter((snapshot) => open?.includes(snapshot) ?? true);
   }
   return older?.length === 0;
 }
