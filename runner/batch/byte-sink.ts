@@ -40,7 +40,7 @@ export function putDigits(view: DataView, at: number, value: number): number {
 
 /** The value of a hexadecimal digit, in either letter case. */
 export function hexValue(digit: number): number {
-  return (digit & 15) + (digit > 0x39 ? 9 : 0);
+  return (digit & 15) + (digit >> 6) * 9;
 }
 
 /** Copies a few bytes. It may read and write past their end, by fewer than `OVERSHOOT` bytes. */

@@ -1,4 +1,6 @@
-import { plainDecimal, withoutTrailingZeros } from './decimals.js';
+import { type ByteSink, putDigits } from './byte-sink.js';
+import { putFraction } from './date-digits.js';
+import { MINUS, plainDecimal, withoutTrailingZeros } from './decimals.js';
 
 export type FloatBits = 32 | 64;
 
@@ -13,6 +15,22 @@ export function floatText(value: number, bits: FloatBits): string {
     }
   }
   return String(value);
+}
+
+/**
+ * Writes `floatText`. No two decimals of at most 15 digits stand for the same double, so one that does stand for the
+ * value is its shortest form. Most doubles in tables are such decimals, and need not become strings.
+ */
+export function writeFloat(sink: ByteSink, value: number, bits: FloatBits): void {
+  const size = Math.abs(value);
+  const millionths = Math.round(size * 1e6);
+  if (bits === 32 || !(size > 0 && size < 1e9) || millionths / 1e6 !== size) return sink.ascii(floatText(value, bits));
+  if (value < 0) sink.byte(MINUS);
+  sink.reserve(20);
+  const whole = size | 0;
+  const fraction = (millionths - whole * 1e6) | 0;
+  const point = putDigits(sink.view, sink.length, whole);
+  sink.length = fraction === 0 ? point : putFraction(sink.view, point, fraction * 1000);
 }
 
 /** Whole numbers keep all their digits while they could be keys; other floats take their shortest form. */

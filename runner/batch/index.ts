@@ -41,7 +41,7 @@ export {
   withoutTrailingZeros,
   ZERO,
 } from './decimals.js';
-export { type FloatBits, floatPrintsAs, floatStandsFor, floatText, floatToDecimal } from './floats.js';
+export { type FloatBits, floatPrintsAs, floatStandsFor, floatText, floatToDecimal, writeFloat } from './floats.js';
 export {
   approximateInteger,
   putInteger,

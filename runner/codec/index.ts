@@ -21,6 +21,6 @@ export {
   toBindRows,
 } from './text-rows.js';
 export { printUnits, storeUnits } from './units.js';
-export { printUuid, storeUuid } from './uuids.js';
+export { printUuid, storeUuid, TEXT_ORDER } from './uuids.js';
 export { type DateOrder, hasShortYear, readDate, readTime } from './written-dates.js';
 export { type DecimalMark, readNumber } from './written-numbers.js';

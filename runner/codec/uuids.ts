@@ -9,6 +9,8 @@ const HEX = Buffer.from('0123456789abcdef');
 /** Where the digits of each byte are in the text. */
 const DIGITS = Uint8Array.of(0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34);
 
+export const TEXT_ORDER = Array.from({ length: 16 }, (_, i) => i);
+
 /** `flipped` has the bits of the first byte that are stored inverted. */
 export function printUuid(view: DataView, at: number, order: number[], sink: ByteSink, flipped = 0): void {
   sink.reserve(36);

@@ -5,8 +5,9 @@ import type { ColumnType, DateType, TimestampType } from './column.js';
 import { isJson } from './json-text.js';
 import type { ColumnStep, Judge } from './loss.js';
 import { keptOf } from './offsets.js';
+import { isPlainJson } from './quick-json.js';
 import { withQuickRead } from './quick-text.js';
-import { inTurn, mapping, refusing } from './steps.js';
+import { inPlace, inTurn, mapping, refusing } from './steps.js';
 
 const SPACE = 0x20;
 const BOOLEANS = new Map([
@@ -139,7 +140,13 @@ function parseTrimmed(to: ColumnType, judge: Judge, dumped: boolean): ColumnStep
 export function fromText(to: ColumnType, judge: Judge, dumped = false): ColumnStep[] {
   if (to.kind === 'text' || to.kind === 'binary') return [];
   if (to.kind === 'json' || to.kind === 'array') {
-    return [refusing(judge, (value) => (isJson(value.toString()) ? undefined : 'is not JSON'))];
+    return [
+      inPlace((vector, row) => {
+        if (isPlainJson(vector, row) || isJson(vector.bytesAt(row).toString())) return;
+        judge.refuse(row, 'is not JSON');
+        vector.valid[row] = 0;
+      }),
+    ];
   }
   return [withQuickRead(to, inTurn([trim(judge), ...parseTrimmed(to, judge, dumped)]))];
 }

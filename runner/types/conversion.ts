@@ -10,6 +10,7 @@ import { hasDuplicateKeys, hasEscapedNul, isJson, nestsDeeperThan } from './json
 import type { ColumnStep, Judge } from './loss.js';
 import { requirePlainNumbers } from './number-spelling.js';
 import { changeOffset } from './offsets.js';
+import { isPlainJson } from './quick-json.js';
 import { inPlace, inTurn, mapping, refusing, repairing } from './steps.js';
 import { printBytes, printerFor, printHex } from './text-form.js';
 
@@ -74,6 +75,7 @@ function checkParsedJson(from: ColumnType, holdsNul: boolean, judge: Judge): Col
   if (fromTree && (holdsNul || !from.holdsNul)) return [];
   return [
     inPlace((vector, row) => {
+      if (isPlainJson(vector, row)) return;
       const text = vector.bytesAt(row).toString();
       if (!isJson(text)) judge.refuse(row, 'is not JSON');
       else if (!holdsNul && hasEscapedNul(text)) judge.refuse(row, 'holds \\u0000; load it into a json or text column');

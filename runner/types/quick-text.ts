@@ -75,8 +75,27 @@ const readBooleans: QuickRead = ({ valid, offsets, data: { bytes, view } }, rows
   return true;
 };
 
+/** Holds 1 for a hexadecimal digit in lower case, and 2 for a hyphen. */
+const UUID_CLASSES = Uint8Array.from({ length: 256 }, (_, byte) =>
+  byte === MINUS ? 2 : Number('0123456789abcdef'.includes(String.fromCharCode(byte))),
+);
+const UUID_PATTERN = Buffer.from('00000000-0000-0000-0000-000000000000').map((byte) => UUID_CLASSES[byte]);
+
+/** Text in the form in which UUIDs travel needs no change. */
+function arePlainUuids({ valid, offsets, data: { bytes } }: Vector, rows: number): boolean {
+  let misfits = 0;
+  for (let row = 0; row < rows && misfits === 0; row++) {
+    if (valid[row] === 0) continue;
+    const start = offsets[row];
+    if (offsets[row + 1] - start !== UUID_PATTERN.length) return false;
+    for (let i = 0; i < UUID_PATTERN.length; i++) misfits |= UUID_CLASSES[bytes[start + i]] ^ UUID_PATTERN[i];
+  }
+  return misfits === 0;
+}
+
 /** Tries the quick loop first. A vector with any value that the loop cannot read goes to the `general` step. */
 export function withQuickRead(to: ColumnType, general: ColumnStep): ColumnStep {
+  if (to.kind === 'uuid') return (input, rows) => (arePlainUuids(input, rows) ? input : general(input, rows));
   const isDouble = to.kind === 'float' && to.bits === 64;
   const read = to.kind === 'integer' ? readIntegers : to.kind === 'boolean' ? readBooleans : isDouble && readDoubles;
   if (!read) return general;

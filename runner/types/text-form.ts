@@ -2,8 +2,8 @@ import {
   ByteSink,
   type DateStyle,
   type Era,
-  floatText,
   type Vector,
+  writeFloat,
   writeInteger,
   writeTime,
   writeTimestamp,
@@ -38,7 +38,7 @@ export function printerFor(type: ColumnType): Printer {
     case 'integer':
       return printInteger;
     case 'float':
-      return (vector, row, sink) => sink.ascii(floatText(vector.numbers[row], type.bits));
+      return (vector, row, sink) => writeFloat(sink, vector.numbers[row], type.bits);
     case 'date':
       return datePrinter('date');
     case 'timestamp':

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { Batch, Vector } from '../../runner/batch/batch.js';
 import { ByteSink } from '../../runner/batch/byte-sink.js';
 import { toDays } from '../../runner/batch/calendar.js';
+import { writeFloat } from '../../runner/batch/floats.js';
 import { putDate } from '../../runner/batch/date-digits.js';
 import { setBigInteger } from '../../runner/batch/integers.js';
 import { delimitedEncoder, TAB_SEPARATED } from '../../runner/codec/delimited.js';
@@ -13,7 +14,8 @@ import { checkTimestamp } from '../../runner/types/check-times.js';
 import type { Column } from '../../runner/types/column.js';
 import type { ColumnStep, Judge } from '../../runner/types/loss.js';
 import { datePrinter, printInteger } from '../../runner/types/text-form.js';
-import { fc, textVector } from './support.js';
+import { isPlainJson } from '../../runner/types/quick-json.js';
+import { fc, printed, textVector, through } from './support.js';
 
 /* Each loop that works on bytes is compared with the same work done by strings, BigInt or Date. */
 
@@ -197,4 +199,65 @@ test('the timestamp check finds exactly the values that would change', () => {
     }),
     { numRuns: 3000 },
   );
+});
+
+test('doubles print as String does', () => {
+  const short = fc.tuple(fc.integer({ min: -2e15, max: 2e15 }), fc.nat(15), fc.nat(8));
+  const doubles = short.map(([units, cut, scale]) => Number(`${Math.trunc(units / 10 ** cut)}e-${scale}`));
+  fc.assert(
+    fc.property(fc.oneof(doubles, fc.double()), (value) => {
+      expect(printed((sink) => writeFloat(sink, value, 64))).toBe(Object.is(value, -0) ? '-0' : String(value));
+    }),
+    { numRuns: 5000 },
+  );
+});
+
+/** Some text with one character replaced, added or removed, or as it is. */
+const damaged = (texts: fc.Arbitrary<string>, characters: string) =>
+  fc
+    .tuple(texts, fc.nat(), fc.nat(1), fc.constantFrom('', ...characters))
+    .map(([text, at, cut, added]) => [...text].toSpliced(at % (text.length + 1), cut, added).join(''));
+
+test('text becomes a UUID as a regular expression would make it one', () => {
+  fc.assert(
+    fc.property(damaged(fc.uuid(), '09afAFg`/:-'), (text) => {
+      const groups = /^(\p{AHex}{8})-?(\p{AHex}{4})-?(\p{AHex}{4})-?(\p{AHex}{4})-?(\p{AHex}{12})$/u.exec(text);
+      expect(through(text, { kind: 'uuid' })).toBe(groups?.slice(1).join('-').toLowerCase() ?? 'refused: NULL');
+    }),
+  );
+});
+
+test('the quick pass over JSON takes plain documents, and none that parsing refuses or changes', () => {
+  const scalars = fc.constantFrom('0', '-1.5e+3', '20E1', 'true', 'false', 'null', '""', '"é\\n\\\\"', '"\\u0001"');
+  const keys = fc.constantFrom('"a"', '"b"', '"ab"', '""');
+  const { value } = fc.letrec<{ value: string }>((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 3 },
+      scalars,
+      fc.array(tie('value'), { maxLength: 3 }).map((items) => `[${items.join(', ')}]`),
+      fc
+        .uniqueArray(fc.tuple(keys, tie('value')), { selector: ([key]) => key })
+        .map((pairs) => `{${pairs.map((pair) => pair.join(' : ')).join(',\n')}}`),
+    ),
+  }));
+  // Parsing keeps one value of a repeated key, so the document has fewer colons afterwards.
+  const colons = (text: string) => text.replace(/"(\\.|[^"\\])*"/g, '').split(':').length;
+  function survives(text: string): boolean {
+    try {
+      const again = JSON.stringify(JSON.parse(text));
+      return colons(again) === colons(text) && !again.replaceAll('\\\\', '').includes('\\u0000');
+    } catch {
+      return false;
+    }
+  }
+  const isTaken = (text: string, next: string) => isPlainJson(textVector(['[', text, next]), 1);
+  fc.assert(fc.property(value, (text) => isTaken(text, '{}')));
+  fc.assert(
+    fc.property(damaged(value, '"\\,:{}[]0.e-+abu \t\0'), fc.constantFrom('', '"', '}', ']', '0'), (text, next) =>
+      isTaken(text, next) ? survives(text) : true,
+    ),
+    { numRuns: 20_000 },
+  );
+  const doubtful = ['{"a":1,"\\u0061":2}', '{"a":{"b":1},"a":2}', '"\\u0000"', '['.repeat(100_000)];
+  expect(doubtful.filter((text) => isTaken(text, ''))).toEqual([]);
 });

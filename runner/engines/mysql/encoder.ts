@@ -40,8 +40,9 @@ function fieldOf({ type, codec }: Column): Field {
   // A YEAR column reads the text "0" as 2000 and "0000" as zero, so four digits are always written.
   if (codec === 'year') return { print: ({ words }, row, sink) => sink.digits(words[row * 2], 4) };
   switch (type.kind) {
+    // A boolean is one byte, and both layouts have the same escape for a zero byte.
     case 'boolean':
-      return { bytes: ({ words }, row) => Buffer.of(words[row * 2]) };
+      return { print: ({ words }, row, sink) => sink.ascii(words[row * 2] ? '\x01' : '\\0') };
     case 'bits':
       return { bytes: packBits };
     case 'geometry':

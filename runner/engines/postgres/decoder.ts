@@ -5,13 +5,12 @@ import {
   copyShort,
   fromUnits,
   LONG_COPY,
-  MINUS,
   setInteger,
   TWO_32,
   type Vector,
   ZERO,
 } from '../../batch/index.js';
-import { type ColumnDecoder, RowQueue } from '../../codec/index.js';
+import { type ColumnDecoder, printUuid, RowQueue, TEXT_ORDER } from '../../codec/index.js';
 import type { Column, DecimalType } from '../../types/index.js';
 import { arrayToJson } from './arrays.js';
 import { decodeNumeric } from './numeric.js';
@@ -29,12 +28,7 @@ const DECODERS: Record<string, FieldDecoder> = {
   time({ view }, at, _, { numbers }, row) {
     numbers[row] = (view.getInt32(at) * TWO_32 + view.getUint32(at + 4)) * 1000;
   },
-  uuid(wire, at, _, { data }) {
-    for (let i = 0; i < 16; i += 2) {
-      if (i >= 4 && i <= 10) data.byte(MINUS);
-      data.hex(wire, at + i, at + i + 2);
-    }
-  },
+  uuid: ({ view }, at, _, { data }) => printUuid(view, at, TEXT_ORDER, data),
   bits({ view, bytes }, at, _, { data }) {
     const count = view.getInt32(at);
     for (let bit = 0; bit < count; bit++) data.byte(ZERO + ((bytes[at + 4 + (bit >> 3)] >> (7 - (bit & 7))) & 1));

@@ -1,13 +1,4 @@
-import {
-  type ByteSink,
-  copyBytes,
-  fromUnits,
-  hexValue,
-  toUnits,
-  TWO_32,
-  type Vector,
-  ZERO,
-} from '../../batch/index.js';
+import { type ByteSink, copyBytes, fromUnits, toUnits, TWO_32, type Vector, ZERO } from '../../batch/index.js';
 import {
   COPIED,
   delimitedEncoder,
@@ -15,7 +6,9 @@ import {
   type Field,
   PRINTED,
   rowEncoder,
+  storeUuid,
   TAB_SEPARATED,
+  TEXT_ORDER,
 } from '../../codec/index.js';
 import { type Column, type DecimalType, printBytes, type Printer, printerFor } from '../../types/index.js';
 import type { WireFormat } from '../api/index.js';
@@ -43,10 +36,7 @@ const BINARY: Record<string, Printer> = {
   },
   uuid({ data: { bytes }, offsets }, row, sink) {
     const at = openField(sink, 16);
-    for (let i = 0, from = offsets[row]; i < 16; i++, from += 2) {
-      if (i >= 4 && i <= 10 && i % 2 === 0) from++;
-      sink.bytes[at + i] = (hexValue(bytes[from]) << 4) | hexValue(bytes[from + 1]);
-    }
+    storeUuid(bytes, offsets[row], TEXT_ORDER, sink.view, at);
   },
   bits({ data: { bytes }, offsets }, row, sink) {
     const count = offsets[row + 1] - offsets[row];
