@@ -60,8 +60,9 @@ describe.for(mixedPairs)('$name', ({ from, to }) => {
   test('a row without a key is named by its position, far into the table', async () => {
     const source = await freshDatabase(
       from,
-      `CREATE TABLE keyless (amount INT); INSERT INTO keyless SELECT 1 FROM ${from.series(54_320)};
-       INSERT INTO keyless VALUES (999999)`,
+      // ClickHouse stores each INSERT as a part, and reads the parts in any order.
+      `CREATE TABLE keyless (amount INT); INSERT INTO keyless
+       SELECT CASE WHEN n = 54321 THEN 999999 ELSE 1 END FROM ${from.series(54_321)} ORDER BY n`,
     );
     const target = await freshDatabase(to, `CREATE TABLE keyless (amount ${declare(to, 'int16')})`);
     const run = await transfer(source, target, { sourcetable: 'keyless', method: 'None' });
