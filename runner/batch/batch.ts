@@ -39,8 +39,8 @@ export class Vector {
 
   /** The first row that is NULL, or `rows`. A Buffer searches many bytes at a time, and a plain typed array does not. */
   firstNull(rows: number): number {
-    const row = Buffer.prototype.indexOf.call(this.valid, 0) as number;
-    return row < 0 ? rows : Math.min(row, rows);
+    const row = Buffer.from(this.valid.buffer, 0, rows).indexOf(0);
+    return row < 0 ? rows : row;
   }
 
   bytesAt(row: number): Buffer {
