@@ -17,7 +17,9 @@ import { Targets } from './targets.js';
 import { type Plan, asPeer } from './transfers.js';
 
 const [load] = loads;
-const PEERS = [ingestr, dlt, sling];
+/** Sling is left out of the Parquet races, since it would download DuckDB for them. */
+const PARQUET_PEERS = [ingestr, dlt];
+const PEERS = [...PARQUET_PEERS, sling];
 /** The part of `--rows` that the imports of CSV take. */
 const CSV_SHARE = 1 / 3;
 
@@ -113,8 +115,8 @@ export async function raceFiles(tables: Tables, plan: Plan): Promise<void> {
     await outputOf(rowferry.command({ source: source.database, target: file, load, scratch: folder }), folder);
     await heat('PostgreSQL to CSV', source, [psqlCopy], plan, (it) => exporting(source, 'csv', it));
     const heats = [
-      await heat('PostgreSQL to Parquet', source, PEERS, plan, (it) => exporting(source, 'parquet', it)),
-      await heat('Parquet to PostgreSQL', source, PEERS, plan, (it) => importing(tables, source, file, it)),
+      await heat('PostgreSQL to Parquet', source, PARQUET_PEERS, plan, (it) => exporting(source, 'parquet', it)),
+      await heat('Parquet to PostgreSQL', source, PARQUET_PEERS, plan, (it) => importing(tables, source, file, it)),
     ];
     console.log(overview('Parquet', heats));
   });
