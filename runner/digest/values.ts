@@ -7,6 +7,8 @@ export interface ValueForm {
   type: ColumnType;
   /** The two servers may spell the same document differently, so it is hashed in a canonical form. */
   byMeaning: boolean;
+  /** In that form, 1.5 and 1.50 stay apart. */
+  keepsDigits?: boolean;
   /** Both columns keep the name of a timestamp's time zone, so that name is compared too. */
   withRegion: boolean;
 }
@@ -106,7 +108,8 @@ function canonicalInterval(text: string): string {
 }
 
 export function hasherFor(form: ValueForm): ValueHasher {
-  if (form.byMeaning) return canonicalHasher((text) => (isJson(text) ? canonicalJson(text) : text));
+  const spell = form.keepsDigits ? String : undefined;
+  if (form.byMeaning) return canonicalHasher((text) => (isJson(text) ? canonicalJson(text, spell) : text));
   switch (form.type.kind) {
     case 'boolean':
     case 'integer':

@@ -48,8 +48,13 @@ export function hasEscapedNul(text: string): boolean {
   return text.includes('\\u0000') && text.replaceAll('\\\\', '').includes('\\u0000');
 }
 
-/** Documents that differ only in spacing, key order, escapes or the spelling of numbers have equal results. */
-export function canonicalJson(text: string): string {
+const plainNumber = (token: string): string => withoutTrailingZeros(plainDecimal(token) ?? token);
+
+/**
+ * Documents that differ only in spacing, key order or escapes have equal results. So do those that differ only in the
+ * spelling of numbers, unless `spell` keeps it.
+ */
+export function canonicalJson(text: string, spell = plainNumber): string {
   const open = [{ items: [] as string[], key: '' }];
   for (const [token, string, colon] of jsonTokens(text)) {
     let value: string;
@@ -59,7 +64,7 @@ export function canonicalJson(text: string): string {
     } else if (token === '}') value = `{${open.pop()!.items.sort().join()}}`;
     else if (token === ']') value = `[${open.pop()!.items.join()}]`;
     else if (string) value = JSON.stringify(unquoteJson(string));
-    else value = withoutTrailingZeros(plainDecimal(token) ?? token);
+    else value = spell(token);
     const parent = open[open.length - 1];
     if (colon) parent.key = `${value}:`;
     else parent.items.push(parent.key + value);

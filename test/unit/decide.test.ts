@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { digest } from '../../runner/digest/text-digest.js';
 import { Failure } from '../../runner/errors.js';
+import { SURVEY_FOR_DELTA } from '../../runner/transfer/delta/survey.js';
 import { MISSING_GRANT_TO_STAGE } from '../../runner/transfer/load/staged.js';
 import { SNAPSHOTS_ARE_HIDDEN } from '../../runner/transfer/plan/choose-loader.js';
 import { decide } from '../../runner/transfer/plan/decide.js';
@@ -12,6 +13,16 @@ import { MISSING_GRANT_TO_CREATE, SHADOW_FOR_SWAP } from '../../runner/transfer/
 
 const SHADOW = { create: ['create'], finish: ['index'], install: ['rename'] };
 const STEP = { how: 'one statement', effects: [], bypasses: [] };
+const ID = { name: 'id', type: { kind: 'integer' } };
+const SURVEY = {
+  primaryKey: ['id'],
+  columns: [ID],
+  keysTo: [],
+  onUpdate: [],
+  mayRead: true,
+  comparesKeys: true,
+  mayUpdate: true,
+};
 const GRANT = 'GRANT CREATE ON SCHEMA s TO etl';
 
 const SERVERS = {
@@ -23,18 +34,28 @@ const SERVERS = {
 
 /** A case changes a small, filled and indexed table on PostgreSQL, whose owner reloads it with one reader. */
 function inputsFor({ on = 'postgres', table = {}, write, read, run, answers, ...facts }) {
-  const { swap = SHADOW, mayCreate = true, logIsRead = false, snapshotsHidden = false, steps = {} } = answers ?? {};
+  const {
+    swap = SHADOW,
+    mayCreate = true,
+    logIsRead = false,
+    snapshotsHidden = false,
+    steps = {},
+    survey,
+  } = answers ?? {};
   const known = new Map<unknown, unknown>([
     [SHADOW_FOR_SWAP, swap],
     [SHADOW_FOR_NEW_TABLE, SHADOW],
     [MISSING_GRANT_TO_CREATE, mayCreate ? undefined : GRANT],
     [MISSING_GRANT_TO_STAGE, mayCreate ? undefined : GRANT],
     [LOG_IS_READ, logIsRead],
+    [SURVEY_FOR_DELTA, survey && { ...SURVEY, ...survey }],
     [SNAPSHOTS_ARE_HIDDEN, snapshotsHidden],
     ...Object.entries(PUBLISH_STEPS).map(([kind, probe]) => [probe, steps[kind] ?? STEP] as const),
   ]);
   const asked = new Set();
   const usual = {
+    columns: [ID],
+    onInsert: [],
     isEmpty: false,
     indexed: true,
     transactional: true,
@@ -51,7 +72,7 @@ function inputsFor({ on = 'postgres', table = {}, write, read, run, answers, ...
   const all = {
     table: { schema: 's', name: 't' },
     existing: table === 'missing' ? undefined : { ...usual, ...table },
-    increment: spec.write.mode === 'Merge' || spec.read.watermark ? { key: [] } : undefined,
+    increment: spec.write.mode === 'Merge' || spec.read.watermark ? { key: [], guardedKeys: [] } : undefined,
     server: SERVERS[on],
     readers: 1,
     cores: 2,
@@ -73,6 +94,7 @@ const rejects = { path: 'bad.jsonl', limit: 5 };
 const empty = { isEmpty: true };
 const bare = { isEmpty: true, indexed: false };
 const noSwap = { swap: 'it has a grant' };
+const unswappable = (survey = {}) => ({ isLarge: true, answers: { ...noSwap, survey } });
 const audited = { onDelete: ['trigger audit'] };
 const myisam = { on: 'mysql', table: { transactional: false } };
 const fed = { steps: { swap: { ...STEP, bypasses: ['the view v'] } } };
@@ -94,6 +116,13 @@ describe('the route, the way, and the reason that the log gives for one of them'
     ['the same where the target assigns ids', { isLarge: true, on: 'mysql', assignsIds: true }, 'swap', 'direct', 'one transaction'],
     ['the same among several tables', { isLarge: true, on: 'mysql', run: { tablesAtOnce: 4 } }, 'swap', 'direct', 'one transaction'],
     ['a table that a swap would not preserve', { answers: noSwap }, 'delete', 'direct', 'no swap, as it has a grant'],
+    ['a large one', unswappable(), 'delta', 'staged', 'no swap, as it has a grant'],
+    ['a small one', { ...unswappable(), isLarge: false }, 'delete', 'direct', 'no swap, as it has a grant'],
+    ['a large one without a key', unswappable({ primaryKey: [] }), 'delete', 'direct', 'no delta, as it has no primary key'],
+    ['a large one with an INSERT trigger', { ...unswappable(), table: { onInsert: ['trigger t'] } }, 'delete', 'direct', 'trigger t would fire only'],
+    ['the same as asked', { ...unswappable(), table: { onInsert: ['trigger t'] }, write: { publish: 'delta' } }, 'delta', 'staged', 'as asked'],
+    ['a large one with bad rows', { ...unswappable(), write: { rejects } }, 'delete', 'direct', '--maxerrors leaves rows out'],
+    ['a table that others refer to', { table: { referrers: ['s.child'] }, answers: { survey: {} } }, 'delta', 'staged', 'other tables refer'],
     ['an account that may not create', { answers: { mayCreate: false } }, 'delete', 'direct', 'may not create tables'],
     ['a table with a DELETE trigger', { table: audited, answers: noSwap }, 'truncate', 'staged', 'DELETE would fire trigger audit'],
     ['the same without the right to stage', { table: audited, answers: { mayCreate: false } }, 'truncate', 'direct', 'one transaction'],
@@ -150,6 +179,7 @@ describe('a load that could not keep the promises is refused', () => {
     ['DELETE and TRUNCATE both fire one', { table: { ...audited, spoilsTruncate: 'TRUNCATE would too' }, answers: noSwap }, 'AFFECTS_OTHER_TABLES', 'Choose one'],
     ['DELETE is barred', { table: { barsDelete: 'it has no replica identity' }, answers: noSwap }, 'UNSAFE_PUBLISH', 'no replica identity'],
     ['a swap was asked for in vain', { write: { publish: 'swap' }, answers: noSwap }, 'UNSAFE_PUBLISH', 'Cannot swap s.t: it has a grant'],
+    ['a delta was asked for in vain', { write: { publish: 'delta' } }, 'UNSAFE_PUBLISH', 'the engine has no such route'],
     ['TRUNCATE would not roll back', { on: 'mysql', write: { publish: 'truncate' } }, 'UNSAFE_PUBLISH', 'does not roll back'],
     ['DELETE would not roll back', { ...myisam, answers: noSwap }, 'UNSAFE_PUBLISH', 'there can be none, as it has a grant'],
     ['the server has no DELETE', { on: 'clickhouse', write: { publish: 'delete' } }, 'UNSAFE_PUBLISH', 'no DELETE to roll back'],

@@ -22,6 +22,7 @@ export type { EngineEntry, EngineRoles } from './entry.js';
 export type { Evaluator } from './evaluator.js';
 export type { Builtin, Expression, Spelling } from './expressions.js';
 export type { ForeignKey, Key, KeyAction } from './foreign-key.js';
+export type { InPlace, InPlaceFacts } from './in-place.js';
 export type { Matching, Merging } from './merging.js';
 export { type Origins, type Storage, type TransactionFilter, UNNAMED_TRANSACTION } from './origins.js';
 export type { ReadBack } from './read-back.js';
@@ -62,15 +63,7 @@ export {
 } from './schema.js';
 export type { PassThrough, Reader, RowListener, Source, SourceTable } from './source.js';
 export { labelState, type StateLabel } from './state-label.js';
-export type {
-  Deletion,
-  HiddenKeys,
-  InPlace,
-  InPlaceFacts,
-  LogReader,
-  OlderSnapshots,
-  RowIsolation,
-} from './target-roles.js';
+export type { Deletion, HiddenKeys, LogReader, OlderSnapshots, RowIsolation } from './target-roles.js';
 export {
   asTransactional,
   beginIfTransactional,

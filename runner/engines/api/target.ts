@@ -2,7 +2,8 @@ import type { Payload } from '../../codec/index.js';
 import { Failure } from '../../errors.js';
 import type { Column } from '../../types/index.js';
 import type { Catalog, TableName } from './catalog.js';
-import type { Deletion, HiddenKeys, InPlace, LogReader, OlderSnapshots, RowIsolation } from './target-roles.js';
+import type { InPlace } from './in-place.js';
+import type { Deletion, HiddenKeys, LogReader, OlderSnapshots, RowIsolation } from './target-roles.js';
 
 export interface TargetTable {
   columns: Column[];

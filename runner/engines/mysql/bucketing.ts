@@ -16,7 +16,9 @@ function bytesOf({ name, type }: Column): string {
 /** Each field shows where it ends, and NULL is unlike any value. */
 function fieldOf(column: Column): string {
   const { type } = column;
-  const bytes = `CAST(${printed(column)} AS BINARY)`;
+  // A document's character set is no part of its type, so it may differ between the two sides.
+  const value = type.kind === 'json' ? `CONVERT(${quote(column.name)} USING utf8mb4)` : printed(column);
+  const bytes = `CAST(${value} AS BINARY)`;
   const hashed = `IFNULL(SHA2(${bytes}, 256), 'n')`;
   if (['json', 'geometry', 'array'].includes(type.kind)) return hashed;
   if (type.kind !== 'text' && type.kind !== 'binary' && type.kind !== 'bits') return `IFNULL(${bytes}, 'n')`;

@@ -1,6 +1,6 @@
 import { notNull } from '../../codec/index.js';
 import { together } from '../../connection/index.js';
-import { Failure, isRefusal } from '../../errors.js';
+import { Failure, isRefusal, unlessRefused } from '../../errors.js';
 import { codeOf, displayName, isSameTable } from '../../sql/index.js';
 import type { Catalog, Deletion, ForeignKey, KeyAction, TableName } from '../api/index.js';
 import { ACCESS_DENIED, type MysqlSession } from './session.js';
@@ -190,7 +190,7 @@ export async function findHiddenKeys(
 
 /**
  * Lists the hidden keys to a table. If InnoDB's list cannot be read, a key shows only by its action, and is assumed to
- * refer to any of the table's unique columns.
+ * refer to any of the table's indexed columns.
  */
 export async function hiddenKeysTo(
   session: MysqlSession,
@@ -199,17 +199,26 @@ export async function hiddenKeysTo(
 ): Promise<ForeignKey[]> {
   const listed = await listedKeys(session, parent, known);
   if (listed) return listed;
-  const unique = await session.values(
-    `SELECT DISTINCT COLUMN_NAME FROM information_schema.STATISTICS WHERE ${isTable(parent)} AND NON_UNIQUE = 0`,
+  const indexed = await session.values(
+    `SELECT DISTINCT COLUMN_NAME FROM information_schema.STATISTICS WHERE ${isTable(parent)}`,
   );
-  const update = unique[0] && `UPDATE ${qualified(parent)} SET ${quote(unique[0])} = ?`;
+  const update = indexed[0] && `UPDATE ${qualified(parent)} SET ${quote(indexed[0])} = ?`;
   const onDelete = (await reachesHiddenTables(session, parent, 'DELETE')) ? 'CASCADE' : 'NO ACTION';
   const onUpdate = update && (await reachesHiddenTables(session, parent, 'UPDATE', update)) ? 'CASCADE' : 'NO ACTION';
   if (onDelete === 'NO ACTION' && onUpdate === 'NO ACTION') return [];
   const table = { schema: '?', name: UNNAMED };
   return [
-    { name: UNNAMED, table, columns: unique, parent, parentColumns: unique, onDelete, onUpdate, mode: 'trusted' },
+    { name: UNNAMED, table, columns: indexed, parent, parentColumns: indexed, onDelete, onUpdate, mode: 'trusted' },
   ];
+}
+
+/** Whether hidden keys might cascade from the table, although `hiddenKeysTo` cannot tell that they do. */
+export async function mayHideCascades(session: MysqlSession, table: TableName, column: string): Promise<boolean> {
+  if (!(await mayHideKeys(session)) || (await listedKeys(session, table, []))) return false;
+  const update = `UPDATE ${qualified(table)} SET ${quote(column)} = ?`;
+  if ((await reachesHiddenTables(session, table, 'DELETE')) === undefined) return true;
+  const mayUpdate = await unlessRefused(session.check(update).then(() => true));
+  return mayUpdate === true && (await reachesHiddenTables(session, table, 'UPDATE', update)) === undefined;
 }
 
 /** Runs a DELETE, and fails if a trigger wrote something meanwhile. The session's counters include a trigger's statements. */
@@ -224,7 +233,7 @@ export async function deleteUnlessTriggered(session: MysqlSession, table: TableN
 }
 
 /** The catalog shows only the tables on which the account has some right. */
-export async function mayHideKeys(catalog: Catalog): Promise<boolean> {
+export async function mayHideKeys(catalog: Pick<Catalog, 'query'>): Promise<boolean> {
   const rights = await catalog.query(`SELECT 1 FROM information_schema.USER_PRIVILEGES
     WHERE REPLACE(GRANTEE, '''', '') = CURRENT_USER() AND PRIVILEGE_TYPE IN ('INSERT', 'UPDATE', 'DELETE', 'REFERENCES')`);
   return rights.length === 0;

@@ -1,7 +1,10 @@
 import { notNull } from '../../codec/index.js';
 import { together } from '../../connection/index.js';
+import type { Column } from '../../types/index.js';
 import type { InPlaceFacts, TableName } from '../api/index.js';
 import { whyUnseen } from './attached.js';
+import { mayHideCascades } from './hidden-keys.js';
+import { comparisons } from './merging.js';
 import type { MysqlSession } from './session.js';
 import { isTable, qualified, quote } from './sql.js';
 
@@ -18,9 +21,11 @@ export async function describeInPlace(session: MysqlSession, table: TableName): 
     async () => (session.isMariaDb ? undefined : whyUnseen(session, table, ['PROCESS', 'TRIGGER'])),
   );
   const unique = notNull(parts);
+  const primaryKey = unique.filter(([index]) => index === 'PRIMARY').map(([, column]) => column);
+  const isInDoubt = !unseen && primaryKey.length > 0 && (await mayHideCascades(session, table, primaryKey[0]));
   return {
-    primaryKey: unique.filter(([index]) => index === 'PRIMARY').map(([, column]) => column),
-    unseen,
+    primaryKey,
+    unseen: isInDoubt ? 'without PROCESS the account cannot see whether other tables cascade from it' : unseen,
     onUpdate: triggers.map((name) => `trigger ${name}`),
     hasOtherUnique: unique.some(([index, , isWhole]) => index !== 'PRIMARY' || isWhole === '0'),
   };
@@ -50,4 +55,10 @@ export async function deleteUnreferred(
     deleted += count;
   }
   return deleted;
+}
+
+export function isSameRow(one: string, other: string, columns: Column[]): string {
+  const sameIn = (column: Column): string =>
+    comparisons.identical(`${one}.${quote(column.name)}`, `${other}.${quote(column.name)}`, column);
+  return `(${columns.map(sameIn).join(' AND ')})`;
 }

@@ -21,8 +21,10 @@ export const merging: Merging = {
   ...standardMerging({ quote, table: qualified }),
   // The server skips a row whose bytes would not change, so the statement needs no comparison.
   update(matching) {
-    const columns = withTextKeys(matching);
-    if (columns.length === 0) return undefined;
+    const changed = withTextKeys(matching);
+    if (changed.length === 0) return undefined;
+    // ON UPDATE CURRENT_TIMESTAMP would move a timestamp in the key, unless the statement sets it.
+    const columns = [...matching.key.filter(({ type }) => type.kind === 'timestamp'), ...changed];
     return `UPDATE ${qualified(matching.table)} ${OLD} JOIN ${matching.staged} ON ${matching.on}
       SET ${assignments({ quote }, columns, `${OLD}.`)}`;
   },
@@ -38,8 +40,13 @@ export const merging: Merging = {
 };
 
 export const comparisons: Comparisons = {
-  identical: (one, other, { type }) =>
-    type.kind === 'text' ? `(CAST(${one} AS BINARY) <=> CAST(${other} AS BINARY))` : `(${one} <=> ${other})`,
+  identical(one, other, { type }) {
+    if (type.kind !== 'text' && type.kind !== 'json') return `(${one} <=> ${other})`;
+    // A document's character set is no part of its type, so it may differ between the two.
+    const bytes = (value: string): string =>
+      `CAST(${type.kind === 'json' ? `CONVERT(${value} USING utf8mb4)` : value} AS BINARY)`;
+    return `(${bytes(one)} <=> ${bytes(other)})`;
+  },
   identicalIsExact: true,
   exactText: (expression) => `CAST(${expression} AS BINARY)`,
   fingerprint: (columns) =>

@@ -27,13 +27,14 @@ import { deleteLayer, deleteRows } from './deleting.js';
 import { designColumns } from './design.js';
 import { foreignKeysOf, type KeyColumns, verifyForeignKeys, withoutKeyChecks } from './foreign-keys.js';
 import { findHiddenKeys, hiddenKeysTo, mayHideKeys } from './hidden-keys.js';
-import { deleteUnreferred, describeInPlace, lockAllRows, STILL_REFERRED } from './in-place.js';
+import { deleteUnreferred, describeInPlace, isSameRow, lockAllRows, STILL_REFERRED } from './in-place.js';
+import { planNewTable } from './new-table.js';
 import { ROW_ISOLATION } from './row-isolation.js';
 import { ACCESS_DENIED, DEADLOCK, holderOf } from './session.js';
-import { planNewTable } from './new-table.js';
+import { MysqlSource } from './source.js';
+import { columnList, isTable, qualified, quote } from './sql.js';
 import { differenceOfCopy } from './swap/definition.js';
 import { planSwap } from './swap/plan.js';
-import { columnList, isTable, qualified, quote } from './sql.js';
 import { insert, loadData } from './writer.js';
 
 /** InnoDB refreshes its list of transactions only when nobody has read it for a tenth of a second. */
@@ -65,6 +66,8 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   readonly inPlace: InPlace = {
     random: 'RAND()',
     stillReferredCodes: STILL_REFERRED,
+    isSameRow,
+    reader: (run) => new MysqlSource(this.session, run),
     describe: (table) => describeInPlace(this.session, table),
     lockAllRows: (table) => this.begin().then(() => lockAllRows(this.session, table)),
     deleteLeaves: (...rows) => deleteUnreferred(this.session, ...rows),

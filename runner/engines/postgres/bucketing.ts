@@ -21,7 +21,7 @@ export const bucketing: Bucketing = {
     return `abs(${value} % ${width * count})::int8 / ${width}`;
   },
   hashOf: (column) => `('x' || encode(substr(sha256(${bytesOf(column)}), 1, 3), 'hex'))::bit(24)::int8`,
-  // The planner expects few rows of `= 1`, and might join them in a nested loop.
+  // With `= 1` in place of `<> 0`, the planner would expect few rows, and might join them in a nested loop.
   isMarked: (bucket, bitmap) => `get_bit(decode('${bitmap.toString('hex')}', 'hex'), (${bucket})::int4) <> 0`,
   rowHash(columns) {
     if (!columns.every(isHashable)) return undefined;

@@ -25,6 +25,9 @@ export async function describeInPlace(session: PostgresSession, table: TableName
     FROM pg_publication JOIN pg_publication_tables USING (pubname) WHERE NOT pubupdate AND (schemaname, tablename) IN (
       SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       WHERE c.oid IN (TABLE family UNION SELECT pg_partition_ancestors(${oidOf(table)})))
+    UNION SELECT 'bar', 'publication ' || pubname || ' filters it, and may refuse an UPDATE', 0
+    FROM pg_publication p JOIN pg_publication_rel r ON prpubid = p.oid WHERE pubupdate AND NOT pubdelete
+      AND prrelid IN (TABLE family) AND coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL
     UNION SELECT 'unique', '', 0 FROM pg_index
     WHERE indrelid IN (TABLE family) AND NOT indisprimary AND (indisunique OR indisexclusion)
     ORDER BY 3, 2`),

@@ -1,4 +1,5 @@
 import { assignments, NEW, OLD, standardMerging, withTextKeys } from '../../sql/index.js';
+import type { Column } from '../../types/index.js';
 import type { Comparisons, Merging } from '../api/index.js';
 import { columnList, qualified, quote } from './sql.js';
 
@@ -12,15 +13,19 @@ export const STORED_BYTES_OR_UTF8 =
 export const ROOM_TO_COMPARE = `SELECT set_config(name, '32MB', true) FROM pg_settings
   WHERE name = 'work_mem' AND setting::int < 32 * 1024`;
 
+/** Comparing the binary images of two rows works for every type, and never treats two different values as equal. */
+export function isSameRow(one: string, other: string, columns: Column[]): string {
+  const image = (alias: string): string =>
+    `ROW(${columns.map(({ name }) => `${alias}.${quote(name)}`).join(', ')})::record`;
+  return `(${image(one)} *= ${image(other)})`;
+}
+
 export const merging: Merging = {
   ...standardMerging({ quote, table: qualified }),
   update(matching) {
     const columns = withTextKeys(matching);
     if (columns.length === 0) return undefined;
-    // Comparing the binary images of the rows works for every type, and never treats two different values as equal.
-    const image = (alias: string): string =>
-      `ROW(${columns.map(({ name }) => `${alias}.${quote(name)}`).join(', ')})::record`;
-    const differs = matching.hasOtherTypes ? '' : ` AND ${image(OLD)} *<> ${image(NEW)}`;
+    const differs = matching.hasOtherTypes ? '' : ` AND NOT ${isSameRow(OLD, NEW, columns)}`;
     return `UPDATE ${qualified(matching.table)} ${OLD} SET ${assignments({ quote }, columns)} FROM ${matching.staged}
       WHERE ${matching.on}${differs}`;
   },

@@ -23,10 +23,12 @@ import { copyIn } from './copy.js';
 import { copyFrozen } from './frozen-copy.js';
 import { describeInPlace } from './in-place.js';
 import { logReaderOf } from './log-readers.js';
+import { isSameRow } from './merging.js';
 import { planNewTable } from './new-table.js';
 import { ROW_ISOLATION } from './row-isolation.js';
 import { advanceSequences, type Extremes, extremesOf } from './sequences.js';
 import { holderOf } from './session.js';
+import { PostgresSource } from './source.js';
 import { columnList, literal, oidOf, qualified, quote } from './sql.js';
 import { LOCK_TRY_MS, tryExclusive, trySwap, writersLock } from './swap/install.js';
 import { planSwap } from './swap/plan.js';
@@ -57,6 +59,8 @@ export class PostgresTarget extends PostgresCatalog implements TransactionalTarg
   readonly inPlace: InPlace = {
     random: 'random()',
     stillReferredCodes: ['23503', '23001'],
+    isSameRow,
+    reader: () => new PostgresSource(this.session),
     describe: (table) => describeInPlace(this.session, table),
     lockAllRows: (table) => this.lockOutWriters(table),
   };

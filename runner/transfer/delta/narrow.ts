@@ -1,12 +1,21 @@
-import { type Bucketing, WHOLE } from '../../engines/api/index.js';
-import { unlessRefused } from '../../errors.js';
-import { addTo, allowedIn, findingsOf, isLarge, LocalSqlLane, openSqlLane, type SqlPlan } from '../../read/index.js';
-import { openReadable } from '../../runtime/index.js';
+import { type Bucketing, type InPlace, type Source, WHOLE } from '../../engines/api/index.js';
+import { Failure, unlessRefused } from '../../errors.js';
+import { failureFields } from '../../log/index.js';
+import {
+  addTo,
+  allowedIn,
+  findingsOf,
+  isLarge,
+  LocalSqlLane,
+  openSpareLane,
+  openSqlLane,
+  type SqlPlan,
+  type Tally,
+} from '../../read/index.js';
 import { selectRows } from '../../split/index.js';
 import { displayName } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
-import { requireCount } from '../failures.js';
-import { intoRejectsFile, writePlanOf, writeRows } from '../load/write.js';
+import { createStaging, stageInOwnSession } from '../load/staged-alone.js';
 import type { Load, Loader, ReadPlan, SqlContext, SqlReadPlan } from '../model.js';
 import { denseSpanOf, type Differences, findDifferences, mostDifferInSample, type Sides, within } from './compare.js';
 import { sortableParts } from './layout.js';
@@ -25,45 +34,67 @@ function mayLeaveRowsOut({ spec: { read, write }, set }: SqlContext, source: Sql
   return isStored && (isLarge(source) || write.publish === 'delta') && !set && !write.verify && !write.checksum;
 }
 
-/** A lone reader has no snapshot, since it was to run one statement. */
+/**
+ * The source is read twice, so a lone reader, which has no snapshot, gives way to one that has. The session that
+ * described the table keeps its lock meanwhile. Undefined if the source admits no further connection.
+ */
 async function inSnapshot(
-  { source: { endpoint, dialect }, scope }: SqlContext,
+  { source: { endpoint, dialect }, scope, log }: SqlContext,
   reading: SqlReadPlan,
-): Promise<SqlReadPlan> {
-  // The number of rows that a chunk is known to have does not hold for a part of it.
+): Promise<SqlReadPlan | undefined> {
+  // The second reading has a filter, which makes the chunks' own counts of rows wrong.
   if (reading.readers.snapshot === 'shared')
     return { ...reading, chunks: reading.chunks.map((chunk) => ({ ...chunk, rows: undefined })) };
-  const lane = await scope.own(openSqlLane(endpoint, scope.run));
-  await lane.openSnapshot(undefined, [selectRows(dialect, reading.source.selection)]);
-  return { ...reading, readers: { lanes: [lane], snapshot: 'single' }, chunks: [WHOLE] };
+  try {
+    const lane = await openSpareLane(scope, async (run) => {
+      const opened = await openSqlLane(endpoint, run);
+      await opened
+        .openSnapshot(undefined, [selectRows(dialect, reading.source.selection)])
+        .catch(async (error: unknown) => {
+          await opened.close();
+          throw error;
+        });
+      return opened;
+    });
+    return { ...reading, readers: { lanes: [lane], snapshot: 'single' }, chunks: [WHOLE] };
+  } catch (error) {
+    if (scope.run.signal.aborted || !(error instanceof Failure)) throw error;
+    log.info(`Sending all rows without a comparison. ${error.message}`, failureFields(error));
+    return undefined;
+  }
 }
 
-async function openTargetSide(
-  { endpoint, dialect, scope, log, plan }: Load,
+/** The target is read through the session that will hold its lock, so its lane is never closed. */
+function targetSideOf(
+  { dialect, scope, log, plan }: Load,
+  session: Source,
   columns: Column[],
   bucketing: Bucketing,
-): Promise<Side> {
-  const { session } = await openReadable(endpoint, scope);
+): Side {
   const selection = { from: dialect.table(plan.table), columns };
   return {
     ...{ scope, log, session, bucketing, chunks: [WHOLE] },
     plan: { kind: 'sql', dialect, label: displayName(plan.table), selection, primaryKey: [], readers: 1, split: '' },
-    readers: { lanes: [scope.adopt(new LocalSqlLane(session, scope.run))], snapshot: 'single' },
+    readers: { lanes: [new LocalSqlLane(session, scope.run)], snapshot: 'single' },
     pairs: columns.map((column) => ({ from: column, to: column, allowed: [] })),
   };
 }
 
 /** Writes the marked rows into the work table, in the transaction that holds the lock. */
-function markedRowsLoader({ markedRows }: Differences, allowed: Load['progress']['tally']['allowed']): Loader {
+function markedRowsLoader({ markedRows }: Differences, allowed: Tally['allowed'], isFiltered: boolean): Loader {
   return {
     way: 'staged',
     reason: 'only the rows that may differ',
     async run(load) {
-      const { target, feed, progress, plan } = load;
-      const writing = { session: target, isFresh: false, setAside: intoRejectsFile(load) };
-      const rows = markedRows > 0 ? await writeRows(writePlanOf(load), writing, feed.merged()) : 0;
-      requireCount(plan.table, rows, markedRows, 'reading them again gave');
-      const tally = await feed.tallyOf(feed.lanes, rows);
+      const { feed, progress } = load;
+      const tally = markedRows > 0 ? await stageInOwnSession(load) : await feed.tallyOf(feed.lanes, 0);
+      // A filter that reads the clock may keep other rows the second time, as it may from one chunk to the next.
+      if (tally.rows !== markedRows && !isFiltered)
+        throw new Failure(
+          'SOURCE_CHANGED',
+          `${markedRows} rows of ${feed.sourceLabel} were to be read again, but ${tally.rows} were. Its row security may depend on the time. Add --verify, which reads every row once.`,
+          { side: 'source', table: feed.sourceLabel },
+        );
       const isCounted = (sent: (typeof allowed)[number]): boolean =>
         allowed.some(({ kind, column }) => kind === sent.kind && column === sent.column);
       addTo(progress.tally, { ...tally, allowed: [...allowed, ...tally.allowed.filter((sent) => !isCounted(sent))] });
@@ -72,14 +103,14 @@ function markedRowsLoader({ markedRows }: Differences, allowed: Load['progress']
 }
 
 /** Where DDL commits, the work table and its index have to be there before the lock is taken. */
-async function lockTarget({ target, dialect, plan, progress }: Load, key: Column[]): Promise<void> {
-  const { table, destination: work, columns } = plan;
-  await target.execute([await target.planStaging(table, work, columns)]);
+async function lockTarget(load: Load, inPlace: InPlace, key: Column[]): Promise<void> {
+  const { target, dialect, plan, progress } = load;
+  await createStaging(load);
   if (!target.transactionalDdl) {
-    await target.execute(dialect.merging.prepare(work, key));
+    await target.execute(dialect.merging.prepare(plan.destination, key));
     progress.isStagingIndexed = true;
   }
-  await target.inPlace?.lockAllRows(table);
+  await inPlace.lockAllRows(plan.table);
 }
 
 /** Gives the load and its reading, both narrowed to the rows that may differ if a comparison is possible and pays. */
@@ -106,7 +137,9 @@ export async function narrowToChanges(
   if (!isSteady || !isReadable) return whole;
 
   const started = performance.now();
-  const [reading, targetSide] = await Promise.all([inSnapshot(context, given), openTargetSide(load, columns, to)]);
+  const reading = await inSnapshot(context, given);
+  if (!reading) return whole;
+  const targetSide = targetSideOf(load, target.inPlace.reader(scope.run), columns, to);
   const sourceSide = { ...reading, scope, log, plan: source, session: context.source.session, bucketing: from, pairs };
   const sides: Sides = {
     ...{ source: sourceSide, target: targetSide, key: parts },
@@ -116,13 +149,11 @@ export async function narrowToChanges(
   const span = await denseSpanOf(sides);
   if (span && (await mostDifferInSample(sides, span))) {
     log.info('Compared : most rows of a sample differ, so all are sent');
-    await targetSide.session.close();
     return { ...load, reading };
   }
 
-  await lockTarget(load, key);
+  await lockTarget(load, target.inPlace, key);
   const differences = await findDifferences(sides, span);
-  await targetSide.session.close();
   const { sourceRows, markedRows, marked, isAny } = differences;
   const elapsed = Math.round(performance.now() - started);
   log.info(
@@ -132,7 +163,7 @@ export async function narrowToChanges(
   const allowed = allowedIn((await findingsOf(reading.readers.lanes)).filter((finding) => finding.allowed));
   return {
     ...load,
-    plan: { ...plan, loader: markedRowsLoader(differences, allowed) },
+    plan: { ...plan, loader: markedRowsLoader(differences, allowed, source.selection.where !== undefined) },
     reading: { ...reading, source: within(source, marked.source) },
   };
 }

@@ -55,7 +55,7 @@ function strictFormOf({ from, to }: ColumnPair): ValueForm {
   const { type } = to;
   const keepsSpelling = type.kind === 'interval' || (type.kind === 'decimal' && type.unconstrained);
   if (keepsSpelling) return { ...form, type: { kind: 'text' } };
-  return { ...form, byMeaning: form.byMeaning && (type.kind !== 'json' || type.parsed === true) };
+  return { ...form, keepsDigits: true, byMeaning: form.byMeaning && (type.kind !== 'json' || type.parsed === true) };
 }
 
 /** The rows are read with the number of their bucket as one more column, which the server computes. */
@@ -79,7 +79,7 @@ async function sumHere(
 /** Servers of one engine hash the rows themselves where they can, so that no unchanged row crosses the link. */
 export function summingFor(source: Side, target: Endpoint): Summing {
   const isAlike = source.pairs.every(({ from, to, allowed }) => haveSameType(from, to) && allowed.length === 0);
-  // Each bucket's sums cross the link as text, and take about as many bytes as half of a narrow row.
+  // A server's sums for a bucket take about as many bytes as half of a narrow row, so its buckets are larger.
   if (isAlike && rowHashOf(source)) return { by: 'the servers', rowsPerBucket: 16, sum: sumOnServer };
   const forms = source.pairs.map(strictFormOf);
   return { by: 'rowferry', rowsPerBucket: 2, sum: (...asked) => sumHere(...asked, forms, target) };

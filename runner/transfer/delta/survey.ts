@@ -14,6 +14,8 @@ export interface Survey extends InPlaceFacts {
   /** The target's columns that are loaded. */
   readonly columns: Column[];
   readonly mayRead: boolean;
+  /** The session finds an `=` for each column of the key. An extension's may be off the search path. */
+  readonly comparesKeys: boolean;
   readonly mayUpdate: boolean;
 }
 
@@ -26,15 +28,17 @@ export const SURVEY_FOR_DELTA: Probe<Survey | undefined> = async ({
 }) => {
   if (!target.inPlace) return undefined;
   const names = columns.map(({ name }) => name);
-  const read = dialect.limit(
-    `SELECT ${names.map((name) => dialect.quote(name)).join(', ')} FROM ${dialect.table(table)}`,
-    0,
-  );
+  const facts = await target.inPlace.describe(table);
+  const accepts = async (list: string[]): Promise<boolean> => {
+    const select = dialect.limit(`SELECT ${list.join(', ')} FROM ${dialect.table(table)}`, 0);
+    return (await unlessRefused(target.withSavepoint(() => target.query(select)))) !== undefined;
+  };
   return {
-    ...(await target.inPlace.describe(table)),
+    ...facts,
     keysTo: await allKeysTo({ session: target, dialect, endpoint }, table),
     columns,
-    mayRead: (await unlessRefused(target.withSavepoint(() => target.query(read)))) !== undefined,
+    mayRead: await accepts(names.map((name) => dialect.quote(name))),
+    comparesKeys: await accepts(facts.primaryKey.map((name) => `${dialect.quote(name)} = ${dialect.quote(name)}`)),
     mayUpdate: (await target.missingGrant('UPDATE', table, names)) === undefined,
   };
 };
@@ -57,14 +61,14 @@ function whyNoUpdate({ barsUpdate, mayUpdate }: Survey, key: Column[]): string |
   return barsUpdate ?? (mayUpdate ? undefined : 'the account may not update it');
 }
 
-/** How the result would differ from a full reload's. A user who names the route accepts that. */
+/** Gives an obstacle that `--publish delta` waives: a way in which the result would differ from a full reload's. */
 function unlikeReload({ existing }: Reload, { columns, onUpdate }: Survey, mustUpdate: boolean): string | undefined {
   const unloaded = existing.columns.find(
     ({ name, generated }) => !generated && !columns.some((column) => column.name === name),
   );
   if (unloaded) return `its column ${quoted(unloaded.name)} is not loaded, and would keep its old values`;
   const [fired] = [...existing.onInsert, ...existing.onDelete, ...(mustUpdate ? onUpdate : [])];
-  return fired && `${fired} would fire for the changed rows`;
+  return fired && `${fired} would fire only for the changed rows`;
 }
 
 /** The plan, or why there can be no delta. */
@@ -83,6 +87,7 @@ export function deltaOrObstacle(situation: Reload, isAsked = situation.write.pub
   const key = survey.primaryKey.flatMap((name) => survey.columns.filter((column) => column.name === name));
   if (key.length < survey.primaryKey.length) return 'its primary key is not loaded';
   if (!survey.mayRead) return 'the account may not read it';
+  if (!survey.comparesKeys) return "the operator that compares its key is not on the account's search path";
   if (answer(MISSING_GRANT_TO_STAGE)) return 'the account may not create a work table';
 
   const spreading = survey.keysTo.find(({ onDelete }) => changesReferrers(onDelete));

@@ -47,10 +47,11 @@ export async function refuseConflatedKeys(merge: Merge, repeated: string): Promi
  */
 export async function refuseRespelledKeys(merge: Merge, source: Connected<Source>, read: SqlPlan): Promise<void> {
   const { target, dialect, plan, spec, increment } = merge;
-  // A merge of the whole source has both spellings among its staged rows, and finds them there.
+  // A merge of the whole source has both spellings among its staged rows, and finds them there. If a
+  // comparison has left one of them out, the count of rows shows it.
   const readsAll =
     spec.write.mode === 'Merge' && read.selection.where === undefined && spec.read.split.valuesQuery === undefined;
-  if (readsAll || !dialect.comparisons.exactText) return;
+  if (readsAll || merge.progress.unchanged || !dialect.comparisons.exactText) return;
   const texts = textKeysOf(merge);
   if (texts.length === 0) return;
   const { key } = increment;

@@ -1,5 +1,5 @@
 import { Failure } from '../../errors.js';
-import { displayName, NEW, OLD } from '../../sql/index.js';
+import { displayName, NEW, OLD, refersToItself } from '../../sql/index.js';
 import { aboutTarget } from '../failures.js';
 import { sourceRowsOf } from '../publish/guards.js';
 import { putIsolating } from '../rejects/isolate-staged.js';
@@ -8,22 +8,30 @@ import { equalIn, type Merge, staged } from './staged-sql.js';
 
 /* Brings a work table's rows into a table that keeps its own. Only the server compares values. */
 
-/**
- * Updates the rows that have a staged key, and inserts the others. `newest` is the condition that `newestOnly` gave.
- */
-export async function upsert(merge: Merge, newest: string | undefined): Promise<void> {
+export interface Upserting {
+  /** The condition that `newestOnly` gave. */
+  readonly newest?: string;
+  /** A condition on `OLD` and `NEW`, without which a row is not updated. */
+  readonly isChanged?: string;
+}
+
+/** Updates the rows that have a staged key, and inserts the others. */
+export async function upsert(merge: Merge, { newest, isChanged }: Upserting): Promise<void> {
   const { target, dialect, plan } = merge;
   const { key } = merge.increment;
   const on = equalIn(merge, key, OLD, NEW);
   const others = merge.plan.columns.filter((column) => !key.includes(column));
   const counts = await putIsolating(merge, async (part) => {
     const matching = { table: plan.table, staged: staged(merge, [newest, part]), key, others, on };
-    const statement = dialect.merging.update(matching);
+    const statement = dialect.merging.update(isChanged ? { ...matching, on: `${on} AND ${isChanged}` } : matching);
     const update = async (): Promise<number> => (statement ? target.change(statement) : 0);
     // An update may free a unique value that a new row takes, but it may also point at a new row.
     const early = merge.plan.refersToItself ? 0 : await update();
     const inserted = await insertUnless(merge, matching.staged, key, on);
-    return { inserted, updated: merge.plan.refersToItself ? await update() : early };
+    const updated = merge.plan.refersToItself ? await update() : early;
+    // A cascade within the table may have changed rows that had the source's values already.
+    if (merge.increment.guardedKeys.some(refersToItself)) await update();
+    return { inserted, updated };
   });
   for (const count of ['inserted', 'updated'] as const)
     merge.progress.changes[count] = counts.reduce((sum, part) => sum + part[count], 0);

@@ -43,10 +43,14 @@ export async function refuseSpreadingUpdates(merge: Merge, rows: string, run: Lo
     const exit = exitOf(key, run);
     const row = exit && (await findChanged(merge, rows, key));
     if (!row) continue;
+    const wayOut =
+      merge.spec.write.mode === 'Merge'
+        ? 'Merge that table in the same run, or make this change in the target first.'
+        : 'Make this change in the target first.';
     throw new Failure(
       'AFFECTS_OTHER_TABLES',
-      `The merge changes ${key.parentColumns.join(', ')} in the row ${nameOfKey(merge, row)}, and so would also change ${displayName(exit.table)}, ` +
-        `whose foreign key ${exit.name} is ON UPDATE ${exit.onUpdate}. Merge that table in the same run, or make this change in the target first.`,
+      `The ${merge.plan.publisher.route} changes ${key.parentColumns.join(', ')} in the row ${nameOfKey(merge, row)}, and so would also change ${displayName(exit.table)}, ` +
+        `whose foreign key ${exit.name} is ON UPDATE ${exit.onUpdate}. ${wayOut}`,
       aboutTarget(merge.plan.table, { row: nameOfKey(merge, row) }),
     );
   }

@@ -2,6 +2,7 @@ import { type Probe, rowIsolationIn, type Situation } from '../facts.js';
 import { chunkByChunkLoader } from '../load/chunk-by-chunk.js';
 import { directLoader } from '../load/direct.js';
 import { fannedLoader } from '../load/fanned.js';
+import { stagedAloneLoader } from '../load/staged-alone.js';
 import { MISSING_GRANT_TO_STAGE, stagedLoader } from '../load/staged.js';
 import type { Loader, Publisher } from '../model.js';
 import { outlivesProcess } from '../spec.js';
@@ -77,6 +78,9 @@ export function chooseLoader(situation: Situation, publisher: Publisher): { load
   const unstaged = (loader: Loader): ReturnType<typeof chooseLoader> => ({ loader, isStaged: false });
 
   const required = reasonIn(REQUIRES_STAGING);
+  const hasOneWriter = situation.readers === 1 || situation.targetIsFull;
+  if (publisher.kind === 'keyed' && !required && hasOneWriter)
+    return { loader: stagedAloneLoader(publisher.staging.reason), isStaged: true };
   if (publisher.kind === 'keyed') return staged(required || publisher.staging.reason);
   if (write.commitsChunks && existing) return unstaged(chunkByChunkLoader(publisher));
   if (required) return staged(required);

@@ -1,11 +1,18 @@
 import { asTransactional } from '../../../engines/api/index.js';
-import { Failure, isRefusal, messageOf } from '../../../errors.js';
+import { Failure, isRefusal, messageOf, ServerRefusal } from '../../../errors.js';
 import { changesReferrers, displayName } from '../../../sql/index.js';
-import { mostRowsDiffer, refuseRepeatedKeys, replaceChanged, rewrite } from '../../delta/apply.js';
+import {
+  type Delta,
+  mostRowsDiffer,
+  refuseRepeatedKeys,
+  replaceChanged,
+  rewrite,
+  updateChanged,
+} from '../../delta/apply.js';
 import { deltaOrObstacle, type DeltaPlan, SURVEY_FOR_DELTA } from '../../delta/survey.js';
 import type { Reload } from '../../facts.js';
 import { aboutTarget, cannotReplace } from '../../failures.js';
-import { deleteMissing, requireSameCount, upsert } from '../../merge/merge.js';
+import { deleteMissing, requireSameCount } from '../../merge/merge.js';
 import { refuseSpreadingUpdates } from '../../merge/spreading-updates.js';
 import { indexStaged, type Merge, staged } from '../../merge/staged-sql.js';
 import type { KeyedChanges, KeyedPublisher, Load } from '../../model.js';
@@ -27,8 +34,8 @@ async function requireSameTable(merge: Merge, { survey }: DeltaPlan): Promise<vo
 }
 
 /** The server refuses to delete a row that the source lacks while another table refers to it. */
-function explainReferred({ target, plan: { table } }: Merge, error: unknown): unknown {
-  if (!isRefusal(error, ...(target.inPlace?.stillReferredCodes ?? []))) return error;
+function explainReferred({ inPlace, plan: { table } }: Delta, error: unknown): unknown {
+  if (!isRefusal(error, ...inPlace.stillReferredCodes)) return error;
   return new Failure(
     'AFFECTS_OTHER_TABLES',
     `Cannot replace the rows of ${displayName(table)}, since foreign keys refer to a row that the source lacks. ${messageOf(error)} ` +
@@ -38,25 +45,43 @@ function explainReferred({ target, plan: { table } }: Merge, error: unknown): un
   );
 }
 
-function changesOf(merge: Merge, delta: DeltaPlan): KeyedChanges {
-  const { target, plan, progress, spec, log } = merge;
-  const { inPlace } = target;
+/** The server checks a unique index row by row, and rows that others refer to cannot be deleted to make room. */
+function explainClash({ plan: { table } }: Merge, { survey }: DeltaPlan, error: unknown): unknown {
+  const mayBePassing = survey.hasOtherUnique && survey.keysTo.length > 0;
+  if (!mayBePassing || !(error instanceof ServerRefusal) || !/duplicate|unique/i.test(error.message)) return error;
+  return new Failure(
+    'KEY_CONFLICT',
+    `Cannot change the rows of ${displayName(table)} in place. ${error.message} Either the source has that value twice, or it has passed ` +
+      'from one row to another. Correct the source, or make that change in the target first.',
+    aboutTarget(table),
+    { cause: error },
+  );
+}
+
+function changesOf(merge: Delta, delta: DeltaPlan): KeyedChanges {
+  const { inPlace, plan, progress, spec, log } = merge;
   const mayGiveWay = !spec.write.publish && delta.survey.keysTo.length === 0;
   let givesWay = false;
   return {
     excludesWriters: true,
-    async refuseSideEffects(together) {
-      if (!progress.unchanged) await inPlace?.lockAllRows(plan.table);
+    async refuseSideEffects() {
+      if (!progress.unchanged) await inPlace.lockAllRows(plan.table);
       await requireSameTable(merge, delta);
-      await refuseSpreadingUpdates(merge, staged(merge), together);
-      givesWay = mayGiveWay && inPlace !== undefined && (await mostRowsDiffer(merge, inPlace.random));
+      // Nothing would put right the rows that a cascade changes, not even those of this table.
+      await refuseSpreadingUpdates(merge, staged(merge), []);
+      givesWay = mayGiveWay && (await mostRowsDiffer(merge));
       if (givesWay) log.info('Publish Route : delete (most rows differ)');
     },
     async deleteMissing() {
-      if (!givesWay)
-        await deleteMissing(merge).catch((error: unknown) => Promise.reject(explainReferred(merge, error)));
+      if (givesWay) return;
+      await deleteMissing(merge).catch((error: unknown) => {
+        throw explainReferred(merge, error);
+      });
     },
-    upsert: () => (givesWay ? rewrite(merge) : delta.updates ? upsert(merge, undefined) : replaceChanged(merge)),
+    upsert: () =>
+      (givesWay ? rewrite : delta.updates ? updateChanged : replaceChanged)(merge).catch((error: unknown) => {
+        throw explainClash(merge, delta, error);
+      }),
     // A key that the source has twice either breaks the primary key, or leaves the table a row short.
     verify: () =>
       requireSameCount(merge).catch(async (error: unknown) => {
@@ -78,10 +103,14 @@ function deltaRoute({ existing }: Reload, delta: DeltaPlan, reason: string): Key
     reason,
     rights: ['INSERT', 'DELETE'],
     keepsRows: true,
-    staging: { isRequired: true, reason: 'the server compares the rows' },
+    // The routes that a delta stands in for need only one connection to the target.
+    staging: { isRequired: false, reason: 'the server compares the rows' },
     mirrorsBy: key,
     async prepare(load: Load) {
-      const merge = { ...load, target: asTransactional(load.target), work: load.plan.destination, existing, increment };
+      const target = asTransactional(load.target);
+      const { inPlace } = target;
+      if (!inPlace) throw new Failure('INTERNAL_ERROR', 'A delta was planned for a target that has none.');
+      const merge = { ...load, target, inPlace, work: load.plan.destination, existing, increment };
       await indexStaged(merge);
       return changesOf(merge, delta);
     },

@@ -1,4 +1,5 @@
 import { asTransactional } from '../../../engines/api/index.js';
+import { refersToItself } from '../../../sql/index.js';
 import type { Reload } from '../../facts.js';
 import { appendUnseen } from '../../merge/append-unseen.js';
 import { refuseRespelledKeys } from '../../merge/conflated-keys.js';
@@ -25,7 +26,8 @@ export function mergeRoute({ write, existing }: Reload, increment: Increment, re
     rights: ['INSERT', ...(updates ? ['UPDATE' as const] : []), ...(write.deleteMissing ? ['DELETE' as const] : [])],
     keepsRows: true,
     staging: { isRequired: true, reason: 'the server compares the rows' },
-    mirrorsBy: write.deleteMissing ? increment.key : undefined,
+    // A cascade within the table could change a row that a comparison has left out.
+    mirrorsBy: write.deleteMissing && !increment.guardedKeys.some(refersToItself) ? increment.key : undefined,
     checkAgainstSource: (load, source, read) => refuseRespelledKeys(mergeOf(load), source, read),
     async prepare(load) {
       const merge = mergeOf(load);
@@ -36,7 +38,7 @@ export function mergeRoute({ write, existing }: Reload, increment: Increment, re
         excludesWriters: write.deleteMissing === true,
         refuseSideEffects: (together) => refuseSpreadingUpdates(merge, staged(merge, [newest]), together),
         deleteMissing: async () => void (write.deleteMissing && (await deleteMissing(merge))),
-        upsert: () => (isWatermarkedAppend(merge) ? appendUnseen(merge) : upsert(merge, newest)),
+        upsert: () => (isWatermarkedAppend(merge) ? appendUnseen(merge) : upsert(merge, { newest })),
         verify: async () => void (write.deleteMissing && (await requireSameCount(merge))),
       };
     },
