@@ -14,7 +14,8 @@ export const enum PageKind {
 
 const MAGIC_BYTES = 4;
 const LONGEST_HEADER = 16 * 1024;
-const LONGEST_PAGE = 256 * 1024 * 1024;
+/** Snappy's library makes two more copies of a page, so DuckDB needs less memory for a larger one. */
+const LONGEST_PAGE = 64 * 1024 * 1024;
 
 type Expand = (stored: Buffer, size: number) => Uint8Array;
 
@@ -53,9 +54,11 @@ export class ChunkReader {
 
   constructor(private readonly file: OpenParquet) {}
 
-  start(chunk: Struct): void {
+  /** `rows` is the row group's count, which the chunk must agree with. */
+  start(chunk: Struct, rows: number): void {
     expectUsual(!chunk.has(1));
     const metadata = chunk.struct(3);
+    expectUsual(metadata.number(5) === rows);
     const dictionary = metadata.number(11, 0);
     this.#position = dictionary >= MAGIC_BYTES ? dictionary : metadata.number(9);
     this.#end = this.#position + metadata.number(7);

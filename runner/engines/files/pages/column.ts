@@ -25,7 +25,7 @@ const FALSE_AND_TRUE = 0b10;
 
 /** Decodes one column that is not nested, a page at a time. */
 export class ColumnReader {
-  /** The rows that the page has left, and the bytes that each is reckoned at. */
+  /** The rows that the page has left, and the estimated bytes of each. */
   left = 0;
   rowBytes = 0;
   readonly #chunk: ChunkReader;
@@ -49,9 +49,8 @@ export class ColumnReader {
   }
 
   /** Moves on to the column's chunk in the next row group. */
-  start(chunk: Struct): void {
-    expectUsual(this.left === 0);
-    this.#chunk.start(chunk);
+  start(chunk: Struct, rows: number): void {
+    this.#chunk.start(chunk, rows);
     this.#hasDictionary = false;
   }
 

@@ -1,4 +1,4 @@
-/** The file has something that only DuckDB is left to read or to refuse. */
+/** Ends the scan at something that this decoder does not handle. DuckDB then reads it, or refuses it. */
 export class Unusual extends Error {}
 
 export function expectUsual(condition: unknown): asserts condition {

@@ -19,8 +19,8 @@ const LONGEST_FOOTER = 8 * 1024 * 1024;
 /** The columns share this much memory for bytes that have been read ahead. */
 const READ_BYTES = 8 * 1024 * 1024;
 /**
- * A batch ends where any column's page does. DuckDB is faster on a file whose small pages keep this many batches in a
- * row far below their size.
+ * A batch ends where any column's page does, so small pages make small batches. After this many of those in a row, the
+ * rest is left to DuckDB, which is faster on such a file.
  */
 const MOST_SMALL_BATCHES = 256;
 const SMALL_SHARE = 1 / 16;
@@ -65,7 +65,7 @@ async function* batchesOf(handle: FileHandle, own: Column[], origins: Origin[], 
   let smallBatches = 0;
   for (const group of footer.structs(4)) {
     const chunks = group.structs(1);
-    for (const { reader, chunk } of columns) reader.start(chunks[chunk]);
+    for (const { reader, chunk } of columns) reader.start(chunks[chunk], group.number(3));
     for (let left = group.number(3); left > 0;) {
       let rows = Math.min(left, batch.capacity);
       let rowBytes = 0;
@@ -87,12 +87,13 @@ async function* batchesOf(handle: FileHandle, own: Column[], origins: Origin[], 
       left -= rows;
       yield batch;
     }
+    expectUsual(columns.every(({ reader }) => reader.left === 0));
   }
 }
 
 /**
- * `own` has all the file's columns, as DuckDB describes them. It returns undefined if it has yielded every row, and
- * otherwise the number that it has yielded.
+ * Returns undefined once it has yielded every row. If DuckDB has to take over, it returns the number of rows yielded so
+ * far. `own` has all the file's columns, as DuckDB describes them.
  */
 export async function* scanPages(
   path: string,

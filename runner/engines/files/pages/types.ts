@@ -12,7 +12,7 @@ import { ByteArrays, type FixedType, FixedValues, type Values } from './values.j
  * The numbers are those of parquet.thrift.
  */
 
-/** The types that a file has just as DuckDB has them in memory. */
+/** These types have the same bytes in a file as in DuckDB's memory. */
 const SAME: Record<string, Physical> = {
   INTEGER: Physical.Int32,
   UINTEGER: Physical.Int32,
@@ -22,13 +22,20 @@ const SAME: Record<string, Physical> = {
   FLOAT: Physical.Float,
   DOUBLE: Physical.Double,
 };
-const SMALL_INTEGERS = ['TINYINT', 'SMALLINT', 'UTINYINT', 'USMALLINT'];
+/** The least and the greatest value of each type that a file stores in more bits than it needs. */
+const SMALL_INTEGERS: Record<string, [number, number] | undefined> = {
+  TINYINT: [-0x80, 0x7f],
+  SMALLINT: [-0x8000, 0x7fff],
+  UTINYINT: [0, 0xff],
+  USMALLINT: [0, 0xffff],
+};
 /** The decimals of a second that each of the older annotations for times and timestamps stands for. */
 const OLDER_DIGITS: Record<number, number> = { 7: 3, 8: 6, 9: 3, 10: 6 };
 const WIDEST = 16;
 
-const storedAs = (shape: Shape, convert?: FixedType['convert']): FixedType => ({
+const storedAs = (shape: Shape, convert?: FixedType['convert'], storedBits = widthOf(shape) * 8): FixedType => ({
   width: widthOf(shape),
+  storedBits,
   convert,
   decoder: (view) => fixedWidth(shape, view),
 });
@@ -65,6 +72,20 @@ function withinMicroseconds(stored: Buffer, output: ByteSink): void {
   }
 }
 
+/**
+ * The spare bits may hold anything, such as the sign of a byte that is meant as unsigned. DuckDB ignores them, and
+ * later steps trust a value to fit its column's type.
+ */
+function withinRange(min: number, max: number): FixedType['convert'] {
+  return (stored, output) => {
+    output.append(stored);
+    for (let at = 0; at + 4 <= stored.length; at += 4) {
+      const value = output.view.getInt32(at, true);
+      expectUsual(value >= min && value <= max);
+    }
+  };
+}
+
 function digitsOf(element: Struct): number | undefined {
   if (!element.has(10)) return OLDER_DIGITS[element.number(6, -1)];
   const logical = element.struct(10);
@@ -75,14 +96,18 @@ function digitsOf(element: Struct): number | undefined {
 function fixedTypeOf(shape: Shape, element: Struct, physical: Physical): FixedType {
   const { id, precision = 0, scale } = shape;
   if (SAME[id] === physical) return storedAs(shape);
-  if (physical === Physical.Boolean && id === 'BOOLEAN') return storedAs({ id: 'INTEGER' }, fromBits);
-  if (physical === Physical.Int32 && SMALL_INTEGERS.includes(id)) return storedAs({ id: 'INTEGER' });
+  if (physical === Physical.Boolean && id === 'BOOLEAN') return storedAs({ id: 'INTEGER' }, fromBits, 1);
+  const range = SMALL_INTEGERS[id];
+  if (physical === Physical.Int32 && range) return storedAs({ id: 'INTEGER' }, withinRange(...range));
   if (physical === Physical.Fixed && id === 'UUID' && element.number(2) === WIDEST)
     return storedAs(shape, fromBigEndian(WIDEST, UUID_FLIPPED));
   if (id === 'DECIMAL') {
     if (physical === Physical.Int32 && precision <= 9) return storedAs({ id, precision: 9, scale });
     if (physical === Physical.Int64) return storedAs({ id, precision: 18, scale });
-    if (physical === Physical.Fixed) return storedAs({ id, precision: 38, scale }, fromBigEndian(element.number(2), 0));
+    if (physical === Physical.Fixed) {
+      const size = element.number(2);
+      return storedAs({ id, precision: 38, scale }, fromBigEndian(size, 0), size * 8);
+    }
   }
   if (physical === Physical.Int64 && /^TIME(STAMP(_TZ)?)?(_NS)?$/.test(id)) {
     const digits = digitsOf(element);

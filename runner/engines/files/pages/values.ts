@@ -4,7 +4,7 @@ import { type Cursor, expectUsual } from './cursor.js';
 
 /** Takes the values of one column from its pages, or from its dictionary, into a vector whose `valid` is filled. */
 export interface Values {
-  /** The bytes that a row from the dictionary is reckoned at. */
+  /** The estimated bytes of a row that comes from the dictionary. */
   readonly entryBytes: number;
   /** The number of values in the dictionary. */
   readonly entries: number;
@@ -27,7 +27,7 @@ function requireUtf8({ data, offsets }: Vector, rows: number): void {
   expectUsual(isWhole);
 }
 
-/** Text or bytes, each value after its length. */
+/** Decodes text or bytes, which a page stores with each value after its length. */
 export class ByteArrays implements Values {
   entryBytes = 0;
   entries = 0;
@@ -100,7 +100,9 @@ export class ByteArrays implements Values {
 export interface FixedType {
   /** The bytes of a value after `convert`, a multiple of four. */
   width: number;
-  /** Rewrites all of a page's values, if the file does not have them as `decoder` wants them. */
+  /** The bits of a value in the file. */
+  storedBits: number;
+  /** Checks or rewrites some values, if `decoder` cannot take them as the file has them. */
   convert?: (stored: Buffer, output: ByteSink) => void;
   /** Gives a function that decodes `view`, which has a value for every row, even one that is NULL. */
   decoder(view: DataView): (first: number, rows: number, vector: Vector) => void;
@@ -112,7 +114,8 @@ export class FixedValues implements Values {
   readonly #dictionary = new ByteSink();
   readonly #converted = new ByteSink();
   #page = this.#converted;
-  #at = 0;
+  /** Where the page's next value starts, in bits. */
+  #bit = 0;
   readonly #rows: ByteSink;
   readonly #decode: ReturnType<FixedType['decoder']>;
 
@@ -137,29 +140,41 @@ export class FixedValues implements Values {
   }
 
   setPlain(page: ByteSink, input: Cursor): void {
-    const { convert } = this.type;
+    this.#page = page;
+    this.#bit = input.at * 8;
+  }
+
+  /**
+   * Takes the page's next values, and gives the bytes that hold them and where they start. Only these are converted,
+   * since a whole page of booleans would grow to 32 times its size.
+   */
+  #take(count: number): [ByteSink, number] {
+    const { convert, width, storedBits } = this.type;
+    const start = this.#bit;
+    this.#bit += count * storedBits;
+    expectUsual(this.#bit <= this.#page.length * 8);
+    if (!convert) return [this.#page, start >> 3];
     this.#converted.length = 0;
-    convert?.(input.rest(), this.#converted);
-    this.#page = convert ? this.#converted : page;
-    this.#at = convert ? 0 : input.at;
+    convert(this.#page.bytes.subarray(start >> 3, (this.#bit + 7) >> 3), this.#converted);
+    // Only booleans can start within a byte, and then that byte's earlier values are skipped.
+    return [this.#converted, (start & 7) * width];
   }
 
   plain(vector: Vector, rows: number): void {
     const { width } = this.type;
     const { valid } = vector;
-    const { bytes, view, length } = this.#page;
-    let at = this.#at;
-    if (!valid.subarray(0, rows).includes(0)) {
-      bytes.copy(this.#rows.bytes, 0, at, (at += rows * width));
+    let count = vector.firstNull(rows);
+    for (let row = count; row < rows; row++) count += valid[row];
+    const [{ bytes, view }, start] = this.#take(count);
+    if (count === rows) {
+      bytes.copy(this.#rows.bytes, 0, start, start + rows * width);
     } else {
       const output = this.#rows.view;
-      for (let row = 0; row < rows; row++) {
+      for (let row = 0, at = start; row < rows; row++) {
         if (valid[row] === 0) continue;
         for (let i = 0; i < width; i += 4, at += 4) output.setInt32(row * width + i, view.getInt32(at, true), true);
       }
     }
-    expectUsual(at <= length);
-    this.#at = at;
     this.#decode(0, rows, vector);
   }
 
