@@ -1,8 +1,10 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { Parser } from '../../runner/engines/files/parser.js';
+import { load, startTransfer } from '../support/index.js';
+import { past, Proxy } from '../support/proxy.js';
 import { failure, run, workbench } from './support.js';
 
 const bench = workbench();
@@ -72,6 +74,96 @@ test('where DuckDB takes over in the middle of a file, each row arrives once', a
   const select = 'SELECT CASE WHEN n <= 4096 THEN n % 5 ELSE n END AS v FROM generate_series(1, 9000) s (n)';
   await expectRows(await written(select, 'parquet_version v2, row_group_size 2048'), select);
   expect(readByDuckdb.mock.calls.map(([sql]) => /OFFSET \d+$/.exec(sql)?.[0])).toEqual(['OFFSET 4096']);
+});
+
+const PLAIN = "compression 'uncompressed', parquet_version v1, dictionary_size_limit 1";
+
+/** Replaces the last occurrence of some bytes in a file. */
+function patch(path: string, bytes: string, replacement: string): void {
+  const content = readFileSync(path);
+  content.write(replacement, content.lastIndexOf(bytes, undefined, 'latin1'), 'latin1');
+  writeFileSync(path, content);
+}
+
+test('an unsigned byte that is stored with a sign keeps its value, in the middle of a row group', async () => {
+  const select = 'SELECT n, CASE n WHEN 5000 THEN 200 ELSE n % 100 END AS v FROM generate_series(1, 9000) s (n)';
+  const path = await written(`SELECT n, v::utinyint AS v FROM (${select})`, PLAIN);
+  patch(path, 'c\0\0\0\xc8\0\0\0', 'c\0\0\0\xc8\xff\xff\xff');
+  await expectRows(path, select);
+  expect(readByDuckdb.mock.calls.map(([sql]) => /OFFSET \d+$/.exec(sql)?.[0])).toEqual(['OFFSET 4096']);
+});
+
+test('a row group that counts fewer rows than its columns hold stops the import', async () => {
+  const path = await written('SELECT n FROM generate_series(1, 50) s (n)', PLAIN);
+  // Thrift writes a field that holds 50 as these two bytes, and the row group's count is the last such field.
+  patch(path, '\x16\x64', '\x16\x50');
+  expect(await failure(bench.load(path, 'n int'))).toMatch(/items\.parquet.*metadata is corrupt/);
+  expect(await bench.database.count('items')).toBe(0);
+});
+
+test('a long page of booleans is not widened all at once', async () => {
+  const select = 'SELECT CASE WHEN n % 1001 > 0 THEN n % 3 = 0 END AS v FROM generate_series(1, 1001000) s (n)';
+  const path = await written(select, `${PLAIN}, row_group_size 2000000`);
+  const allocate = vi.spyOn(Buffer, 'allocUnsafeSlow');
+  onTestFinished(() => allocate.mockRestore());
+  await bench.database.run('DROP TABLE IF EXISTS items; CREATE TABLE items (v boolean)');
+  await run({ source: path, target: bench.database.url, targettable: 'items' });
+  const counts = (from: string) => bench.database.rows(`SELECT v, count(*) FROM ${from} GROUP BY v ORDER BY v`);
+  expect(await counts('items')).toEqual(await counts(`(${select}) expected`));
+  expect(readByDuckdb).not.toHaveBeenCalled();
+  expect(Math.max(...allocate.mock.calls.map(([size]) => size))).toBeLessThan(3_000_000);
+});
+
+/** Starts to import 100,000 rows into a table of one, and holds the connection to the target partway. */
+async function startHeld(loadmode: string) {
+  const { database } = bench;
+  const select = "SELECT id::int AS id, id || repeat(' note', 20) AS note FROM generate_series(1, 100000) s (id)";
+  const file = { url: await written(select, 'parquet_version v1') };
+  await database.run(`DROP TABLE IF EXISTS items; CREATE TABLE items (id int PRIMARY KEY, note text);
+    INSERT INTO items VALUES (-1, 'old')`);
+  const flags = { targettable: 'items', loadmode };
+  const TMPDIR = bench.folder();
+  const proxy = await Proxy.before(database);
+  const held = proxy.hold(past(1 << 20, 'up'));
+  const running = startTransfer(file, proxy, flags, { env: { TMPDIR } });
+  await Promise.race([held, running.done]);
+  const others = async () => {
+    expect(await database.count(`((${select}) INTERSECT TABLE items) common`)).toBe(100_000);
+    return database.rows(`TABLE items EXCEPT ALL (${select}) ORDER BY id`);
+  };
+  return { proxy, running, TMPDIR, others, again: () => load(file, database, flags) };
+}
+
+test('an import that is killed leaves the old rows and no temporary file', async () => {
+  const { proxy, running, TMPDIR, others, again } = await startHeld('Truncate');
+  running.kill('SIGKILL');
+  expect((await running.done).signal).toBe('SIGKILL');
+  proxy.release();
+  expect(await bench.database.rows('TABLE items')).toEqual([['-1', 'old']]);
+  // Only DuckDB's empty folder for spilled rows remains.
+  expect(readdirSync(TMPDIR, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile())).toEqual([]);
+  await again();
+  expect(await others()).toEqual([]);
+});
+
+test('an append keeps what another session writes meanwhile', async () => {
+  const { proxy, running, others } = await startHeld('Append');
+  await bench.database.run("INSERT INTO items VALUES (-2, 'theirs'); UPDATE items SET note = 'changed' WHERE id = -1");
+  expect(await bench.database.count('items')).toBe(2);
+  proxy.release();
+  (await running.done).expectExit(0);
+  expect(await others()).toEqual([
+    ['-2', 'theirs'],
+    ['-1', 'changed'],
+  ]);
+});
+
+test('an append adds no row if another session takes one of its keys meanwhile', async () => {
+  const { proxy, running } = await startHeld('Append');
+  await bench.database.run("INSERT INTO items VALUES (100000, 'theirs')");
+  proxy.release();
+  expect((await running.done).expectExit(1).error).toMatch(/duplicate key/i);
+  expect(await bench.database.column('SELECT note FROM items ORDER BY id')).toEqual(['old', 'theirs']);
 });
 
 test.for([
