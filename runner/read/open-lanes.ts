@@ -8,9 +8,7 @@ export type OpenLane<L extends Lane> = (run: AbortController) => Promise<L>;
 /** Opens a lane that the run can do without. Once it is open, losing it ends the run. */
 export async function openSpareLane<L extends Lane>(scope: Scope, open: OpenLane<L>): Promise<L> {
   const { session, life } = await holdSpare(scope, open);
-  const onLoss = (): void => scope.run.abort(life.run.signal.reason);
-  if (life.run.signal.aborted) onLoss();
-  life.run.signal.addEventListener('abort', onLoss);
+  life.run.signal.addEventListener('abort', () => scope.run.abort(life.run.signal.reason));
   return session;
 }
 

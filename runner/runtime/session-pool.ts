@@ -36,7 +36,13 @@ export async function holdSpare<Session extends Closable>(
   const giveUp = (): void => life.run.abort(new Failure('STOPPED', 'The server left a further connection waiting.'));
   const timer = setTimeout(giveUp, SPARE_WAIT_MS);
   try {
-    return { session: await life.own(open(life.run)), life };
+    const session = await life.own(open(life.run));
+    // A thread's answer may cross the order to give up, which has then ended the connection.
+    life.run.signal.throwIfAborted();
+    return { session, life };
+  } catch (error) {
+    await life.close();
+    throw error;
   } finally {
     clearTimeout(timer);
   }

@@ -1,7 +1,7 @@
 import type { Batch } from '../../batch/index.js';
 import type { Payload } from '../../codec/index.js';
 import { together } from '../../connection/index.js';
-import { ServerRefusal } from '../../errors.js';
+import { isRefusal, ServerRefusal } from '../../errors.js';
 import type { Column } from '../../types/index.js';
 import type { Arrival, PassThrough, RowListener, Source, SourceTable, TableName } from '../api/index.js';
 import { PostgresCatalog, treeOf } from './catalog.js';
@@ -17,6 +17,8 @@ import { PAGES } from './storage.js';
 const TID_RANGE_SCANS = 140_000;
 const ROWS_PER_UNANALYSED_PAGE = 60;
 const JOIN_LOCK_MS = 500;
+/** How a server refuses another's snapshot, as happens behind a load balancer. The code depends on the version. */
+const UNKNOWN_SNAPSHOT = ['22023', '42704'];
 
 /**
  * Describing a statement locks its tables, and the snapshot is taken later in the same READ COMMITTED transaction.
@@ -74,7 +76,8 @@ export class PostgresSource extends PostgresCatalog implements Source {
     try {
       await join((await this.session.value('SELECT pg_export_snapshot()'))!);
     } catch (error) {
-      if (!(error instanceof ServerRefusal && error.serverCode === LOCK_NOT_AVAILABLE)) throw error;
+      if (isRefusal(error, ...UNKNOWN_SNAPSHOT)) return 'its connections reach different servers';
+      if (!isRefusal(error, LOCK_NOT_AVAILABLE)) throw error;
       return 'a schema change is waiting for the table';
     }
   }

@@ -75,7 +75,9 @@ export async function mostDifferInSample(sides: Sides, { first, last }: KeySpan)
   );
   const sampled = (side: Side, name: string): Side => {
     const ranges = starts.map((start) => `${side.plan.dialect.quote(name)} BETWEEN ${start} AND ${start + width}`);
-    return { ...side, plan: within(side.plan, ranges.join(' OR ')), chunks: [WHOLE] };
+    // A feed closes the reserve that it does not need, and the readings that follow do need it.
+    const readers = { ...side.readers, reserve: undefined };
+    return { ...side, readers, plan: within(side.plan, ranges.join(' OR ')), chunks: [WHOLE] };
   };
   const source = sampled(sides.source, key[0].from.name);
   const target = sampled(sides.target, key[0].to.name);

@@ -7,7 +7,7 @@ import { isSameTable } from '../../sql/index.js';
 import { newWorkTable } from '../../state/index.js';
 import type { Column } from '../../types/index.js';
 import type { Facts, Probe, ProbeContext, ServerFacts } from '../facts.js';
-import type { Context, EarlierWork, TablePlan, TargetClaim } from '../model.js';
+import type { Context, EarlierWork, TablePlan, TargetClaim, TargetPlan } from '../model.js';
 
 const TINY = { rows: 10_000, bytes: 2 ** 20 };
 
@@ -34,9 +34,15 @@ function serverFactsOf({ target }: TargetClaim): ServerFacts {
   };
 }
 
-async function hasKeyToItself({ target }: Context, table: TableName): Promise<boolean> {
+export async function hasKeyToItself({ target }: Context, table: TableName): Promise<boolean> {
   const keys = await keysAround(target, [table]);
   return keys.some((key) => isSameTable(key.parent, table) && isSameTable(key.table, table));
+}
+
+/** Whether the target numbers the rows in a column that is not loaded. */
+export function assignsIds({ existing, columns }: TargetPlan): boolean {
+  const isLoaded = ({ name }: Column): boolean => columns.some((column) => column.name === name);
+  return existing?.columns.some((column) => column.counter !== undefined && !isLoaded(column)) ?? false;
 }
 
 /** Gathers the facts that every decision needs. */
@@ -47,11 +53,10 @@ export async function gatherFacts(
   { readers, earlier }: Reading,
 ): Promise<Omit<Facts, 'answer'>> {
   const { spec, source, target, set, group } = context;
-  const { table, existing, columns } = plan.target;
+  const { table, existing } = plan.target;
   const { mode, publish, rejects } = spec.write;
   const isKeyed = mode === 'Merge' || publish === 'delta' || (mode !== 'Append' && Boolean(existing?.referrers.length));
   const ordersRows = existing !== undefined && (isKeyed || rejects !== undefined);
-  const isLoaded = ({ name }: Column): boolean => columns.some((column) => column.name === name);
   return {
     table,
     existing,
@@ -63,7 +68,7 @@ export async function gatherFacts(
     targetIsFull: (await plan.standby?.isRefused) ?? false,
     hasSlowTarget: plan.hasSlowTarget ?? false,
     cores: availableParallelism(),
-    assignsIds: existing?.columns.some((column) => column.counter !== undefined && !isLoaded(column)) ?? false,
+    assignsIds: assignsIds(plan.target),
     refersToItself: ordersRows && (await hasKeyToItself(context, table)),
     sharesServer: set?.sharesServer ?? (speaksSql(source) && (await target.session.sees(source.session.tag))),
     sharesSnapshot: set !== undefined,
