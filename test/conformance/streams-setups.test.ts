@@ -3,9 +3,9 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Scope } from '../../runner/runtime/scope.js';
 import { holdSpare } from '../../runner/runtime/session-pool.js';
-import { type Endpoint, mysql, postgres } from '../support/index.js';
+import { Database, type Endpoint, freshDatabase, load, mysql, postgres } from '../support/index.js';
 import { Proxy } from '../support/proxy.js';
-import { contents, ITEMS, promptly, Scene } from '../support/scene.js';
+import { contents, INFLATE_STATISTICS, insertItems, ITEMS, promptly, Scene } from '../support/scene.js';
 import { hasPgbouncer, startPgbouncer } from '../support/servers/pgbouncer.js';
 
 /* Streams that nobody asked for must not break a setup in which one stream works. */
@@ -72,4 +72,28 @@ test('a delta’s sample leaves the readers that cannot join later', async () =>
   expect(run.field('Compared')).toMatch(/of 130000 rows may differ/);
   expect(source.links.slice(1).filter(({ bytes }) => bytes.down > 50_000).length).toBeGreaterThanOrEqual(6);
   await scene.expectNewRows();
+});
+
+test('a target that admits no table without a primary key can be appended to and reloaded', async () => {
+  const server = await mysql.startServer({ settings: mysql.testSettings });
+  onTestFinished(() => server.stop());
+  const target = await Database.create(mysql, server.url);
+  onTestFinished(() => target.drop());
+  await target.run(`CREATE TABLE ${ITEMS}; SET GLOBAL innodb_force_primary_key = ON`);
+  const source = await freshDatabase(
+    postgres,
+    `CREATE TABLE ${ITEMS}; ${insertItems(postgres, 2000, 50)}; ${INFLATE_STATISTICS}`,
+  );
+  const link = await slow(target);
+  const expectLoad = async (loadmode: string, route: string, way: string): Promise<void> => {
+    await source.run('UPDATE items SET code = code + 1');
+    const run = await load(source, link, { sourcetable: 'items', loadmode });
+    expect([run.word('Publish Route'), run.word('Load Way')]).toEqual([route, way]);
+    expect(await contents(target)).toBe(await contents(source));
+  };
+  await expectLoad('Append', 'append', 'direct');
+  await expectLoad('Truncate', 'swap', 'staged');
+  // This rules out a swap, so that any other server would get a delta.
+  await target.run('CREATE TRIGGER touch BEFORE UPDATE ON items FOR EACH ROW SET @touched = 1');
+  await expectLoad('Truncate', 'delete', 'direct');
 });

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { digest } from '../../runner/digest/text-digest.js';
 import { Failure } from '../../runner/errors.js';
 import { SURVEY_FOR_DELTA } from '../../runner/transfer/delta/survey.js';
-import { MISSING_GRANT_TO_STAGE } from '../../runner/transfer/load/staged.js';
+import { KEYS_ARE_REQUIRED, MISSING_GRANT_TO_STAGE } from '../../runner/transfer/load/staged.js';
 import { SNAPSHOTS_ARE_HIDDEN } from '../../runner/transfer/plan/choose-loader.js';
 import { decide } from '../../runner/transfer/plan/decide.js';
 import { withProbes } from '../../runner/transfer/plan/gather-facts.js';
@@ -47,6 +47,7 @@ function inputsFor({ on = 'postgres', table = {}, write, read, run, answers, ...
     [SHADOW_FOR_NEW_TABLE, SHADOW],
     [MISSING_GRANT_TO_CREATE, mayCreate ? undefined : GRANT],
     [MISSING_GRANT_TO_STAGE, mayCreate ? undefined : GRANT],
+    [KEYS_ARE_REQUIRED, false],
     [LOG_IS_READ, logIsRead],
     [SURVEY_FOR_DELTA, survey && { ...SURVEY, ...survey }],
     [SNAPSHOTS_ARE_HIDDEN, snapshotsHidden],

@@ -101,6 +101,8 @@ interface CommonTarget extends Catalog {
   hazards(table: TableName): Promise<Hazards>;
   /** Finds what reads the server's log and would take the rows of any new table in this schema, work tables included. */
   logReaderOf?(schema: string): Promise<LogReader | undefined>;
+  /** Whether the server refuses tables without a primary key, such as those of `planStaging`. */
+  requiresPrimaryKeys?(): Promise<boolean>;
   /** Returns the GRANT that would supply a right, unless the account has it. */
   missingGrant(right: Right, table: TableName, columns: string[]): Promise<string | undefined>;
   missingGrantToCreate(schema: string): Promise<string | undefined>;

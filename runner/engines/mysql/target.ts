@@ -147,6 +147,14 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
    * The server checks the ALTER, DROP, CREATE and INSERT rights before it renames a table. So the rights are tested on
    * tables that do not exist, which changes nothing.
    */
+  async requiresPrimaryKeys(): Promise<boolean> {
+    // Each kind of server has only some of these variables. The last two belong to clusters.
+    const names =
+      "'sql_require_primary_key', 'innodb_force_primary_key', 'pxc_strict_mode', 'group_replication_group_name'";
+    const settings = await this.query(`SHOW VARIABLES WHERE Variable_name IN (${names})`);
+    return settings.some(([, value]) => value && !['OFF', 'DISABLED', 'PERMISSIVE'].includes(value));
+  }
+
   async missingGrantToCreate(schema: string): Promise<string | undefined> {
     const absent = (suffix: string): string => qualified({ schema, name: `_rowferry_absent_${this.tag}${suffix}` });
     const probes = [

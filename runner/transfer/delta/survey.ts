@@ -4,7 +4,7 @@ import { allKeysTo } from '../../schemas/index.js';
 import { changesReferrers, displayName, refersToItself } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
 import type { Probe, Reload } from '../facts.js';
-import { MISSING_GRANT_TO_STAGE } from '../load/staged.js';
+import { KEYS_ARE_REQUIRED, MISSING_GRANT_TO_STAGE } from '../load/staged.js';
 
 /* Whether a table can be reloaded by changing only the rows that differ, and how. */
 
@@ -89,6 +89,7 @@ export function deltaOrObstacle(situation: Reload, isAsked = situation.write.pub
   if (!survey.mayRead) return 'the account may not read it';
   if (!survey.comparesKeys) return "the operator that compares its key is not on the account's search path";
   if (answer(MISSING_GRANT_TO_STAGE)) return 'the account may not create a work table';
+  if (answer(KEYS_ARE_REQUIRED)) return 'the server would refuse a work table without a primary key';
 
   const spreading = survey.keysTo.find(({ onDelete }) => changesReferrers(onDelete));
   if (spreading)

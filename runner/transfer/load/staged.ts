@@ -7,6 +7,8 @@ import { writeChunks } from './chunk-writers.js';
 
 export const MISSING_GRANT_TO_STAGE: Probe<string | undefined> = ({ ledger }) => ledger.missingGrantForStaging();
 
+export const KEYS_ARE_REQUIRED: Probe<boolean> = async ({ target }) => (await target.requiresPrimaryKeys?.()) ?? false;
+
 async function verifyStaged(load: Load): Promise<void> {
   const { target, dialect, plan, progress } = load;
   const { destination: work, publisher } = plan;

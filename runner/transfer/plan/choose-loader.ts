@@ -3,13 +3,16 @@ import { chunkByChunkLoader } from '../load/chunk-by-chunk.js';
 import { directLoader } from '../load/direct.js';
 import { fannedLoader } from '../load/fanned.js';
 import { stagedAloneLoader } from '../load/staged-alone.js';
-import { MISSING_GRANT_TO_STAGE, stagedLoader } from '../load/staged.js';
+import { KEYS_ARE_REQUIRED, MISSING_GRANT_TO_STAGE, stagedLoader } from '../load/staged.js';
 import type { Loader, Publisher } from '../model.js';
 import { outlivesProcess } from '../spec.js';
 
 /* The half of the decision that says how the rows reach the server, once the publisher is chosen. */
 
-/** By default. A writer costs the runner little, so there are two even on one core. Past four, one reader would not keep up. */
+/**
+ * The range of writers without `--degree`. A writer costs the runner little, so there are two even on one core. Past
+ * four, one reader would not keep up.
+ */
 const WRITERS = { fewest: 2, most: 4 };
 
 /** Whether the account is kept from seeing other sessions' snapshots, on a server where those matter. */
@@ -60,11 +63,12 @@ const PREFERS_STAGING: StagingRule[] = [
 
 /** Whether each of several readers should have a writer of its own. */
 function gainsFromWriters(situation: Situation, { shadow }: Publisher): boolean {
-  const { server, readers, existing, hasSlowTarget, targetIsFull } = situation;
+  const { server, readers, existing, hasSlowTarget, targetIsFull, answer } = situation;
   if (readers === 1 || server.writesAlone || targetIsFull) return false;
   // Without a shadow table, one session copies all the staged rows, which pays only if the link is slower than that.
-  // A copy may also set off rules that a bulk load does not, and the link's speed must not decide that.
-  return shadow !== undefined || (hasSlowTarget && !existing?.onInsert.length);
+  // The link's speed must not decide the outcome: a copy may set off rules that a bulk load does not, and a server may
+  // refuse the work table.
+  return shadow !== undefined || (hasSlowTarget && !existing?.onInsert.length && !answer(KEYS_ARE_REQUIRED));
 }
 
 export function chooseLoader(situation: Situation, publisher: Publisher): { loader: Loader; isStaged: boolean } {
