@@ -39,12 +39,12 @@ export class DegreeSearch {
     return this.wanted >= this.#most;
   }
 
-  /** The streams to have connected. The first doubling is always tried, so its streams need not keep it waiting. */
+  /** How many streams should be connected. The first doubling is always tried, so its streams connect in advance. */
   get toConnect(): number {
     return this.#before ? this.wanted : Math.min(2 * this.wanted, this.#most);
   }
 
-  /** A server has refused a stream, which leaves only so many. */
+  /** Lowers the limit to the streams that remain after a server has refused one. */
   limitTo(streams: number): void {
     this.#most = Math.max(Math.min(this.#most, streams), 1);
     if (this.wanted <= this.#most) return;

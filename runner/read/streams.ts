@@ -8,11 +8,14 @@ import { degreeOf, type Readers } from './readers.js';
 /** A lane, together with whatever takes its rows. */
 export interface Stream {
   move(chunk: Chunk, number: number): Promise<void>;
-  /** A stream that has this keeps nothing in its lane from one chunk to the next, so the lane can be closed early. */
+  /**
+   * Only a stream that has this method may lose its lane early. It must therefore collect the lane's findings and
+   * digest after each chunk.
+   */
   close?(): Promise<void>;
 }
 
-/** Makes a lane's stream. If `isSpare`, the others can do without it, and a `Failure` leaves it out. */
+/** Makes a lane's stream. If it `isSpare`, a `Failure` to open it costs only this stream and not the run. */
 export type OpenStream = (lane: Lane, isSpare: boolean) => Stream | Promise<Stream>;
 
 /** The chunks that the streams share. */

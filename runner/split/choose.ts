@@ -13,8 +13,8 @@ const FEWEST_ROWS_TO_SPLIT = 200_000;
 const CHUNKS_PER_READER = 4;
 
 /**
- * The search for the degree times whole chunks, so a larger table gets more of them. The fewest make one round for six
- * streams and three for eight, which leaves no stream idle at the end.
+ * The search for the degree times whole chunks, so a larger table gets more of them. The least number is one round of six
+ * streams followed by three rounds of eight, which leaves no stream idle at the end.
  */
 const SEARCHED_CHUNKS = { rows: 250_000, fewest: 30, most: 254 };
 

@@ -12,7 +12,7 @@ import { assignsIds, hasKeyToItself } from './gather-facts.js';
 
 /** A connection is slow if it cannot move this many bytes in this time. One stream's rows come faster than that. */
 const FILLER = { bytes: 512 * 1024, ms: 20 };
-/** One slow try may be a busy machine's doing, so it takes this many, unless they have lasted this long already. */
+/** A busy machine can slow one try down. So a verdict of slow takes this many tries, or tries that last this long. */
 const DOUBT = { tries: 4, ms: 250 };
 
 /** The first round of chunks is a good part of a short load, so over a slow link it starts close to the limit. */
