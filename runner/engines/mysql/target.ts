@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { notNull, type Payload } from '../../codec/index.js';
 import { askEach, together } from '../../connection/index.js';
 import { Failure, isRefusal, ServerRefusal, shorten } from '../../errors.js';
@@ -29,6 +28,7 @@ import { foreignKeysOf, type KeyColumns, verifyForeignKeys, withoutKeyChecks } f
 import { findHiddenKeys, hiddenKeysTo, mayHideKeys } from './hidden-keys.js';
 import { deleteUnreferred, describeInPlace, isSameRow, lockAllRows, STILL_REFERRED } from './in-place.js';
 import { planNewTable } from './new-table.js';
+import { openSnapshots } from './open-snapshots.js';
 import { ROW_ISOLATION } from './row-isolation.js';
 import { ACCESS_DENIED, DEADLOCK, holderOf } from './session.js';
 import { MysqlSource } from './source.js';
@@ -36,9 +36,6 @@ import { columnList, isTable, qualified, quote } from './sql.js';
 import { differenceOfCopy } from './swap/definition.js';
 import { planSwap } from './swap/plan.js';
 import { insert, loadData } from './writer.js';
-
-/** InnoDB refreshes its list of transactions only when nobody has read it for a tenth of a second. */
-const TRANSACTION_LIST_AGE_MS = 110;
 
 /** What has to be known of a table in order to fill it. */
 interface Filling extends TableFacts {
@@ -61,7 +58,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
     refuseDeletion: async (table, deletion) => void (await findHiddenKeys(this.session, table, deletion)),
   };
   readonly olderSnapshots: OlderSnapshots = {
-    list: () => this.#openSnapshots(),
+    list: () => openSnapshots(this.session),
   };
   readonly inPlace: InPlace = {
     random: 'RAND()',
@@ -352,13 +349,6 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
           { side: 'target', table: displayName(to) },
         );
     }
-  }
-
-  async #openSnapshots(): Promise<string[] | undefined> {
-    await sleep(TRANSACTION_LIST_AGE_MS);
-    const open = await this.session.queryIfAllowed(`SELECT CONCAT(trx_mysql_thread_id, ' ', trx_started)
-      FROM information_schema.INNODB_TRX WHERE trx_mysql_thread_id NOT IN (0, CONNECTION_ID())`);
-    return open && notNull(open).flat();
   }
 
   async install({ install: [rename] }: ShadowTable): Promise<void> {
