@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { untilRunning } from '../support/activity.js';
 import {
   Database,
   type Engine,
@@ -119,6 +120,23 @@ describe.each(engines)('the tables of a list on $name', (engine) => {
     to.release();
     await writing;
     expect(await target.rows('SELECT * FROM b')).toEqual([['7', 'kept']]);
+  });
+
+  test.for([
+    ['with one index', 'SELECT 1'],
+    ['with two indexes', 'CREATE INDEX by_note ON b (note)'],
+  ])('a writer that comes just before the DELETE of a tiny table %s waits for the new rows', async ([, index]) => {
+    const [source, target] = await sides(engine, `INSERT INTO b VALUES (1, 'z'), (2, 'a'); ${index}`);
+    const to = await Proxy.before(target);
+    const held = to.hold(asking(engine === mysql ? /foreign_key_checks = 0/ : /DELETE FROM \S*\."b"/));
+    const running = startTransfer(source, to, { ...IN_TURN, loadmode: 'Truncate' });
+    await held;
+    const writing = (await target.session()).run("UPDATE b SET note = 'later' WHERE id = 1");
+    await untilRunning(target, /'later'/);
+    to.release();
+    await writing;
+    (await running.done).expectExit(0);
+    expect(await target.column('SELECT note FROM b ORDER BY id')).toEqual(['later', 'y']);
   });
 
   test('a migration goes on with the other tables when it may not read one', async () => {

@@ -97,8 +97,9 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   }
 
   async hazards(table: TableName): Promise<Hazards> {
-    // A locking read sees the current rows, and not those of the transaction's snapshot.
-    const lock = this.session.inTransaction ? ' LOCK IN SHARE MODE' : '';
+    // A locking read sees the current rows, and not those of the transaction's snapshot. It takes the lock that a DELETE
+    // takes first, since a writer that queued behind any other would deadlock with the DELETE.
+    const [scan, lock] = this.session.inTransaction ? [' USE INDEX ()', ' FOR UPDATE'] : ['', ''];
     const [referrers, triggers, firstRows] = await together(
       this,
       () =>
@@ -107,7 +108,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
       () =>
         this.query(`SELECT EVENT_MANIPULATION, TRIGGER_NAME FROM information_schema.TRIGGERS
           WHERE ${isTable(table, 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')}`),
-      () => this.session.queryIfAllowed(`SELECT 1 FROM ${qualified(table)} LIMIT 1${lock}`),
+      () => this.session.queryIfAllowed(`SELECT 1 FROM ${qualified(table)}${scan} LIMIT 1${lock}`),
     );
     const fired = (event: string): string[] =>
       triggers.filter(([on]) => on === event).map(([, name]) => `trigger ${name}`);
