@@ -55,6 +55,17 @@ test('a shadow table that differs from the table is not swapped in, and the log 
   expect(await definition(scene.target)).toEqual(before);
 });
 
+test.for(['InnoDB', 'MyISAM'])('a unique hash stays one in %s', async (engine) => {
+  const { scene } = await tinyScene();
+  await scene.target.run(
+    `ALTER TABLE items ENGINE = ${engine}, ADD KEY by_pad (pad(10)), ADD UNIQUE one (code) USING HASH`,
+  );
+  const before = await definition(scene.target);
+  expect((await scene.run(0)).output.match(/(?<=Publish Route : )\w+/g)).toEqual(['swap']);
+  await scene.expectNewRows();
+  expect(await definition(scene.target)).toEqual(before);
+});
+
 test('the log names what a copy of the table could not keep', async () => {
   const { scene, isMariaDb } = await tinyScene();
   const [feature, obstacle] = isMariaDb

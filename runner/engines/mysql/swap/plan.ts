@@ -6,6 +6,15 @@ import { definitionOf, withoutTexts } from './definition.js';
 import { attachedObstacle, obstacleIn } from './obstacles.js';
 import { statisticsFor } from './statistics.js';
 
+const keyIn = (line: string): string => line.trim().replace(/,$/, '');
+const dropping = (key: string): string => `DROP KEY ${/`(?:[^`]|``)+`/.exec(key)![0]}`;
+
+/** MariaDB turns a unique hash of short columns into a B-tree, in a copy and at each ALTER. So it is made again last. */
+function restoringHashes(lines: string[]): string[] {
+  const hashes = lines.filter((line) => /^ {2}UNIQUE KEY .*\) USING HASH\b/.test(withoutTexts(line))).map(keyIn);
+  return hashes.flatMap((key) => [dropping(key), `ADD ${key}`]);
+}
+
 /**
  * Grants and views refer to a table by name, so they survive a swap. The shadow table copies the table's own
  * definition.
@@ -31,7 +40,8 @@ export async function planSwap(
   // spatial index would change places with the indexes that are added later.
   const defer =
     !plainKeys.some((line) => counted && line.includes(`(${counted}`)) && !definition.includes('\n  SPATIAL KEY ');
-  const deferred = defer ? plainKeys.map((line) => line.trim().replace(/,$/, '')) : [];
+  const deferred = defer ? plainKeys.map(keyIn) : [];
+  const lastChanges = [...deferred.map((key) => `ADD ${key}`), ...(session.isMariaDb ? restoringHashes(lines) : [])];
   const nextId = /\n\) ENGINE=\w+ AUTO_INCREMENT=(\d+)/.exec(definition)?.[1];
   const alter = (changes: string[]): string[] =>
     changes.length > 0 ? [`ALTER TABLE ${qualified(work)} ${changes.join(', ')}`] : [];
@@ -41,12 +51,9 @@ export async function planSwap(
     create: [
       // A digest of the definition goes into the plan as an SQL comment, so that DDL during the load changes the plan.
       `CREATE TABLE ${qualified(work)} LIKE ${qualified(table)} /* ${createHash('sha256').update(definition).digest('hex')} */`,
-      ...alter([
-        ...deferred.map((key) => `DROP KEY ${/`(?:[^`]|``)+`/.exec(key)![0]}`),
-        ...(nextId ? [`AUTO_INCREMENT = ${nextId}`] : []),
-      ]),
+      ...alter([...deferred.map(dropping), ...(nextId ? [`AUTO_INCREMENT = ${nextId}`] : [])]),
     ],
-    finish: [...alter(deferred.map((key) => `ADD ${key}`)), ...(await statisticsFor(session, table, work))],
+    finish: [...alter(lastChanges), ...(await statisticsFor(session, table, work))],
     install: [`RENAME TABLE ${qualified(table)} TO ${retired}, ${qualified(work)} TO ${qualified(table)}`],
   };
 }
