@@ -251,3 +251,16 @@ test.for([
   expect(await definition(scene.target)).toEqual(before);
   await scene.expectNoLeftovers();
 });
+
+test('an owner that has given up reading its table reloads it by DELETE', async () => {
+  const table = 'CREATE TABLE log (id int PRIMARY KEY); INSERT INTO log VALUES';
+  const [source, target] = [
+    await freshDatabase(postgres, `${table} (1)`),
+    await freshDatabase(postgres, `${table} (2)`),
+  ];
+  const owner = await target.account({ 'SCHEMA public': 'CREATE' });
+  await target.run(`ALTER TABLE log OWNER TO ${owner.user}; REVOKE SELECT ON log FROM ${owner.user}`);
+  const { output } = await load(source, owner, { sourcetable: 'log', loadmode: 'Truncate' });
+  expect(output).toContain('Publish Route : delete (no swap, as the account may not read it)');
+  expect(await target.column('SELECT id FROM log')).toEqual(['1']);
+});

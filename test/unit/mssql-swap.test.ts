@@ -106,6 +106,14 @@ describe('the plan', () => {
     ['its check c calls a function', { 'sys.check_constraints': [{ name: 'c', definition: '([dbo].[f]([id])=(1))' }] }],
     ['its check c cannot be read without VIEW DEFINITION', { 'sys.check_constraints': [{ name: 'c' }] }],
     ['its column batch has a default that cannot be copied', { 'sys.default_constraints': [] }],
+    [
+      'its column batch has a default from a function or a sequence',
+      { 'sys.default_constraints': [{ parent_column_id: 3, definition: '(NEXT VALUE FOR [batches])' }] },
+    ],
+    [
+      'its check c is NOT FOR REPLICATION',
+      { 'sys.check_constraints': [{ name: 'c', definition: '([id]>(0))', is_not_for_replication: 1 }] },
+    ],
     ['it has the trigger audit', { 'sys.objects': [{ name: 'audit', type_desc: 'SQL_TRIGGER' }] }],
   ])('says "%s"', async ([obstacle, views]) => {
     expect(await planned(views)).toBe(obstacle);

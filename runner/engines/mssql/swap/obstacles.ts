@@ -37,17 +37,29 @@ const HIDDEN = 'cannot be read without VIEW DEFINITION';
 /** The server prints a call of a user's function with its schema, and a built-in one without. */
 const CALLS_FUNCTION = /\]\.\[/;
 
+/** To copy such an expression takes REFERENCES on the function or the sequence, which a load into the table does not. */
+const needsReferences = (expression: string): boolean =>
+  CALLS_FUNCTION.test(expression) || /\bNEXT VALUE FOR\b/i.test(expression);
+
+function ofExpression(expression: string | undefined): string | undefined {
+  if (expression === undefined) return `has an expression that ${HIDDEN}`;
+  return needsReferences(expression) ? 'is computed by a function' : undefined;
+}
+
 const flagged = (row: CatalogRow, flags: Flags): string | undefined =>
   Object.entries(flags).find(([flag]) => isSet(row[flag]))?.[1];
 
 function ofColumn(layout: Layout, column: CatalogRow, typed: Column, isLoaded: boolean): string | undefined {
-  if (isSet(column.is_computed)) return typed.expression === undefined ? `has an expression that ${HIDDEN}` : undefined;
+  if (isSet(column.is_computed)) return ofExpression(typed.expression);
   if (typed.generated) return 'is a rowversion';
   const flag = flagged(column, OF_COLUMN);
   if (flag !== undefined || isLoaded) return flag;
   // A shadow table would number its rows apart from the table, whose writers go on drawing ids.
   if (isSet(column.is_identity)) return 'is an identity that is not loaded';
-  if (isSet(column.default_object_id) && !defaultOf(layout, column)) return 'has a default that cannot be copied';
+  if (!isSet(column.default_object_id)) return undefined;
+  const fallback = defaultOf(layout, column);
+  if (!fallback) return 'has a default that cannot be copied';
+  if (needsReferences(fallback)) return 'has a default from a function or a sequence';
 }
 
 function ofIndex(index: CatalogRow): string | undefined {
@@ -56,8 +68,10 @@ function ofIndex(index: CatalogRow): string | undefined {
   return flagged(index, OF_INDEX);
 }
 
-function ofCheck({ is_disabled, definition }: CatalogRow): string | undefined {
+function ofCheck({ is_disabled, is_not_for_replication, definition }: CatalogRow): string | undefined {
   if (isSet(is_disabled)) return 'is disabled';
+  // The server never trusts such a check, so adding it to the shadow table is no proof that the rows meet it.
+  if (isSet(is_not_for_replication)) return 'is NOT FOR REPLICATION';
   if (!definition) return HIDDEN;
   // The function might read the table, and would find its old rows there.
   if (CALLS_FUNCTION.test(definition)) return 'calls a function';

@@ -61,9 +61,8 @@ function buildIndex(work: TableName, name: string, index: CatalogRow, layout: La
 }
 
 /** SWITCH looks at no row, so the server checks them all here. */
-function addCheck(work: TableName, name: string, { definition, is_not_for_replication }: CatalogRow): string {
-  const exemption = isSet(is_not_for_replication) ? 'NOT FOR REPLICATION ' : '';
-  return `ALTER TABLE ${qualified(work)} WITH CHECK ADD CONSTRAINT ${name} CHECK ${exemption}(${definition})`;
+function addCheck(work: TableName, name: string, { definition }: CatalogRow): string {
+  return `ALTER TABLE ${qualified(work)} WITH CHECK ADD CONSTRAINT ${name} CHECK (${definition})`;
 }
 
 /**

@@ -64,6 +64,8 @@ export function firstObstacle(version: number): string {
     ),
     // An owner can give up this right, to guard the rows. It is also the right that the other route needs.
     when("NOT has_table_privilege(c.oid, 'DELETE')", 'the account may not delete its rows'),
+    // CREATE TABLE LIKE needs this right, even from the owner.
+    when("NOT has_table_privilege(c.oid, 'SELECT')", 'the account may not read it'),
     // Such a grant is revoked together with its grantor's, and only that role could make it again.
     naming(
       'role %I, which does not own it, has granted rights on it',
