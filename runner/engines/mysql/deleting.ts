@@ -19,7 +19,7 @@ import { qualified, quote } from './sql.js';
  * DELETE.
  */
 
-const ROW_IS_REFERENCED = ['1451', '1217'];
+export const ROW_IS_REFERENCED = ['1451', '1217'];
 /** MariaDB and MySQL give these errors for a cascade that is more than 15 rows deep. */
 const CASCADE_TOO_DEEP = ['1030', '1296', '3008'];
 /** Each pass scans all remaining rows, so the passes are limited in case of a long chain of rows in random order. */
@@ -146,4 +146,21 @@ export async function deleteRows(session: MysqlSession, layers: TableName[][], d
     for (const table of layer) verdicts.push(await findHiddenKeys(session, table, deletion));
     await deleteLayer(session, layer, deletion, verdicts);
   }
+}
+
+/** Deletes some rows of a table that refers to itself, children before their parents, as far as that is possible. */
+export async function deleteUnreferred(
+  session: MysqlSession,
+  table: TableName,
+  where: string,
+  key: string[],
+): Promise<number> {
+  let deleted = 0;
+  for (let pass = 0; pass < MOST_PASSES; pass++) {
+    const order = key.map((name) => `${quote(name)} ${pass % 2 === 0 ? 'DESC' : 'ASC'}`).join(', ');
+    const { count } = await session.run(`DELETE IGNORE FROM ${qualified(table)} WHERE ${where} ORDER BY ${order}`);
+    if (count === 0) break;
+    deleted += count;
+  }
+  return deleted;
 }

@@ -36,27 +36,6 @@ export async function lockAllRows(session: MysqlSession, table: TableName): Prom
   await session.query(`SELECT COUNT(*) FROM ${qualified(table)} USE INDEX () FOR UPDATE`);
 }
 
-export const STILL_REFERRED = ['1451', '1217'];
-/** Each pass scans the table, so the passes are limited in case of a long chain of rows in random order. */
-const MOST_PASSES = 20;
-
-/** Deletes some rows of a table that refers to itself, children before their parents, as far as that is possible. */
-export async function deleteUnreferred(
-  session: MysqlSession,
-  table: TableName,
-  where: string,
-  key: string[],
-): Promise<number> {
-  let deleted = 0;
-  for (let pass = 0; pass < MOST_PASSES; pass++) {
-    const order = key.map((name) => `${quote(name)} ${pass % 2 === 0 ? 'DESC' : 'ASC'}`).join(', ');
-    const { count } = await session.run(`DELETE IGNORE FROM ${qualified(table)} WHERE ${where} ORDER BY ${order}`);
-    if (count === 0) break;
-    deleted += count;
-  }
-  return deleted;
-}
-
 export function isSameRow(one: string, other: string, columns: Column[]): string {
   const sameIn = (column: Column): string =>
     comparisons.identical(`${one}.${quote(column.name)}`, `${other}.${quote(column.name)}`, column);

@@ -1,6 +1,6 @@
 import { notNull, type Payload } from '../../codec/index.js';
 import { askEach, together } from '../../connection/index.js';
-import { Failure, isRefusal, ServerRefusal, shorten } from '../../errors.js';
+import { Failure, isRefusal, ServerRefusal } from '../../errors.js';
 import { deletionOf, displayName, isSameTable } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
 import type {
@@ -22,11 +22,12 @@ import type {
   WireFormat,
 } from '../api/index.js';
 import { MysqlCatalog, type TableFacts } from './catalog.js';
-import { deleteLayer, deleteRows } from './deleting.js';
+import { refuseClashes } from './clashes.js';
+import { deleteLayer, deleteRows, deleteUnreferred, ROW_IS_REFERENCED } from './deleting.js';
 import { designColumns } from './design.js';
 import { foreignKeysOf, type KeyColumns, verifyForeignKeys, withoutKeyChecks } from './foreign-keys.js';
 import { findHiddenKeys, hiddenKeysTo, mayHideKeys } from './hidden-keys.js';
-import { deleteUnreferred, describeInPlace, isSameRow, lockAllRows, STILL_REFERRED } from './in-place.js';
+import { describeInPlace, isSameRow, lockAllRows } from './in-place.js';
 import { planNewTable } from './new-table.js';
 import { openSnapshots } from './open-snapshots.js';
 import { ROW_ISOLATION } from './row-isolation.js';
@@ -62,7 +63,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
   };
   readonly inPlace: InPlace = {
     random: 'RAND()',
-    stillReferredCodes: STILL_REFERRED,
+    stillReferredCodes: ROW_IS_REFERENCED,
     isSameRow,
     reader: (run) => new MysqlSource(this.session, run),
     describe: (table) => describeInPlace(this.session, table),
@@ -289,7 +290,7 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
       this.session.begin();
       return this.#inAnyOrder(to, keys, () => this.change(insert));
     }
-    await this.#refuseClashes(from, to, columns);
+    await refuseClashes(this.session, from, to, columns);
     // Without transactions each row is permanent once written, so a run that is stopped must let the statement finish.
     return (await this.session.runCommit(insert)).count;
   }
@@ -319,37 +320,6 @@ export class MysqlTarget extends MysqlCatalog implements TransactionalTarget {
         await verifyForeignKeys(this.session, table, await foreignKeysOf(this.session, table));
     }
     return counts;
-  }
-
-  /**
-   * Without transactions, a duplicate key halfway would leave half the rows in the table, so duplicates are looked for
-   * first. The work table has the target's columns and defaults.
-   */
-  async #refuseClashes(from: TableName, to: TableName, loaded: Column[]): Promise<void> {
-    const parts = await this.query(`SELECT INDEX_NAME, COLUMN_NAME, SUB_PART FROM information_schema.STATISTICS
-      WHERE ${isTable(to)} AND NON_UNIQUE = 0 ORDER BY INDEX_NAME, SEQ_IN_INDEX`);
-    const counter = await this.session.value(
-      `SELECT COLUMN_NAME FROM information_schema.COLUMNS WHERE ${isTable(to)} AND EXTRA LIKE '%auto_increment%'`,
-    );
-    const isNumbered = counter !== null && !loaded.some(({ name }) => name === counter);
-    for (const name of new Set(parts.map(([index]) => index))) {
-      const own = parts.filter(([index]) => index === name);
-      if (own.some(([, column]) => column === null || (isNumbered && column === counter))) continue;
-      const values = own
-        .map(([, column, prefix], i) => `${prefix ? `LEFT(${quote(column!)}, ${prefix})` : quote(column!)} AS k${i}`)
-        .join(', ');
-      const key = own.map((_, i) => `k${i}`).join(', ');
-      // No index can look up a prefix. DISTINCT makes the server materialize the prefixes and index them itself.
-      const distinct = own.some(([, , prefix]) => prefix) ? 'DISTINCT ' : '';
-      const [clash] = await this.query(`SELECT ${key} FROM (SELECT ${values} FROM ${qualified(from)}) AS a
-        JOIN (SELECT ${distinct}${values} FROM ${qualified(to)}) AS b USING (${key}) LIMIT 1`);
-      if (clash)
-        throw new Failure(
-          'KEY_CONFLICT',
-          `Duplicate entry ${shorten(clash.join('-'), 64)} for key ${name}: the target already has it.`,
-          { side: 'target', table: displayName(to) },
-        );
-    }
   }
 
   async install({ install: [rename] }: ShadowTable): Promise<void> {
