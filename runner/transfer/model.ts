@@ -215,6 +215,8 @@ export interface LoadProgress {
    * `others` is a condition that holds for all the target's rows but those.
    */
   unchanged?: { rows: number; others: string };
+  /** The rows that the table had once other writers were locked out, if a comparison has counted them. */
+  lockedRows?: number;
   /** The work table is ready for lookups by key. */
   isStagingIndexed?: boolean;
   /** Some rows may be in the target for good, whatever happens next. */

@@ -129,10 +129,10 @@ describe.for(engines)('replacing the rows of a $name table', (engine) => {
   });
 
   /** Gives the routes taken. One writer and several make their copies differently. */
-  async function expectKept(feature: string) {
+  async function expectKept(feature: string, staged = {}) {
     const { scene, before } = await having(feature);
     const routes = [];
-    for (const flags of [{}, { useworktables: true as const, degree: 2 }]) {
+    for (const flags of [{}, { useworktables: true as const, degree: 2, ...staged }]) {
       routes.push((await scene.run(0, { ...flags, mapmethod: 'Name' })).word('Publish Route'));
       await scene.expectNewRows();
       expect(await definition(scene.target)).toEqual(before);
@@ -143,7 +143,8 @@ describe.for(engines)('replacing the rows of a $name table', (engine) => {
   test.for(Object.entries(KEPT[engine.dialect]))('keeps %s', ([, feature]) => expectKept(feature));
 
   test.for(Object.entries(SWAPPED[engine.dialect]))('keeps %s, and swaps', async ([, feature]) => {
-    expect(await expectKept(feature)).toEqual(['swap', 'swap']);
+    // By default a staged swap gives way to other tests' snapshots on this server after a short wait.
+    expect(await expectKept(feature, { publish: 'swap' })).toEqual(['swap', 'swap']);
   });
 
   test.for([

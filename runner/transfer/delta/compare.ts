@@ -25,6 +25,7 @@ export interface Differences {
   /** The conditions that a row of that side is in a bucket which differs. */
   readonly marked: { source: string; target: string };
   readonly sourceRows: number;
+  readonly targetRows: number;
   /** The source's rows in those buckets. */
   readonly markedRows: number;
   readonly isAny: boolean;
@@ -51,7 +52,8 @@ async function differencesBy(layout: Layout, { source, target, summing }: Sides)
     markedRows += wanted.rows[i];
   }
   const marked = { source: source.bucketing.isMarked(from, bitmap), target: target.bucketing.isMarked(to, bitmap) };
-  return { marked, sourceRows, markedRows, isAny: bitmap.some(Boolean) };
+  const targetRows = found.rows.reduce((sum, rows) => sum + rows, 0);
+  return { marked, sourceRows, targetRows, markedRows, isAny: bitmap.some(Boolean) };
 }
 
 /** The span of the key's first column in the target, if that is a dense whole number. */
@@ -65,8 +67,8 @@ export async function denseSpanOf({ target, key: [leading], rows }: Sides): Prom
   return isDense(span, rows) ? span : undefined;
 }
 
-/** Compares a few ranges of the key row by row, which an index makes cheap. */
-export async function mostDifferInSample(sides: Sides, { first, last }: KeySpan): Promise<boolean> {
+/** Compares a few ranges of the key row by row, which an index makes cheap. Gives the share of their rows that differ. */
+export async function changedShareIn(sides: Sides, { first, last }: KeySpan): Promise<number> {
   const { key, rows } = sides;
   const width = BigInt(Math.ceil((Number(last - first) * SAMPLE.rows) / rows));
   const starts = Array.from(
@@ -86,9 +88,11 @@ export async function mostDifferInSample(sides: Sides, { first, last }: KeySpan)
     source,
     target,
   });
-  return markedRows * 2 > sourceRows;
+  return markedRows / Math.max(sourceRows, 1);
 }
 
-export function findDifferences(sides: Sides, span: KeySpan | undefined): Promise<Differences> {
-  return differencesBy(layoutOf(sides.key, sides.rows, sides.summing.rowsPerBucket, span), sides);
+/** If a sample has shown no change, the changes are few or close together, and larger buckets find them as well. */
+export function findDifferences(sides: Sides, span: KeySpan | undefined, isQuiet: boolean): Promise<Differences> {
+  const { usual, quiet } = sides.summing.rowsPerBucket;
+  return differencesBy(layoutOf(sides.key, sides.rows, isQuiet ? quiet : usual, span), sides);
 }

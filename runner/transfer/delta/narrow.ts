@@ -17,7 +17,7 @@ import { displayName } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
 import { createStaging, stageInOwnSession } from '../load/staged-alone.js';
 import type { Load, Loader, ReadPlan, SqlContext, SqlReadPlan } from '../model.js';
-import { denseSpanOf, type Differences, findDifferences, mostDifferInSample, type Sides, within } from './compare.js';
+import { changedShareIn, denseSpanOf, type Differences, findDifferences, type Sides, within } from './compare.js';
 import { sortableParts } from './layout.js';
 import { type Side, summingFor } from './sums.js';
 
@@ -147,18 +147,20 @@ export async function narrowToChanges(
     summing: summingFor(sourceSide, load.endpoint),
   };
   const span = await denseSpanOf(sides);
-  if (span && (await mostDifferInSample(sides, span))) {
+  const changedShare = span && (await changedShareIn(sides, span));
+  if (changedShare && changedShare > 0.5) {
     log.info('Compared : most rows of a sample differ, so all are sent');
     return { ...load, reading };
   }
 
   await lockTarget(load, target.inPlace, key);
-  const differences = await findDifferences(sides, span);
-  const { sourceRows, markedRows, marked, isAny } = differences;
+  const differences = await findDifferences(sides, span, changedShare === 0);
+  const { sourceRows, targetRows, markedRows, marked, isAny } = differences;
   const elapsed = Math.round(performance.now() - started);
   log.info(
     `Compared : ${markedRows} of ${sourceRows} rows may differ, and are sent (hashed by ${sides.summing.by} in ${elapsed}ms)`,
   );
+  progress.lockedRows = targetRows;
   progress.unchanged = { rows: sourceRows - markedRows, others: isAny ? marked.target : '1 = 0' };
   const allowed = allowedIn((await findingsOf(reading.readers.lanes)).filter((finding) => finding.allowed));
   return {

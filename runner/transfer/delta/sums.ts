@@ -30,7 +30,7 @@ export interface Summing {
   /** Who computes the hashes, for the log. */
   readonly by: string;
   /** Smaller buckets let fewer unchanged rows through. */
-  readonly rowsPerBucket: number;
+  readonly rowsPerBucket: { usual: number; quiet: number };
   sum(side: Side, bucket: string, count: number): Promise<Buckets>;
 }
 
@@ -80,7 +80,8 @@ async function sumHere(
 export function summingFor(source: Side, target: Endpoint): Summing {
   const isAlike = source.pairs.every(({ from, to, allowed }) => haveSameType(from, to) && allowed.length === 0);
   // A server's sums for a bucket take about as many bytes as half of a narrow row, so its buckets are larger.
-  if (isAlike && rowHashOf(source)) return { by: 'the servers', rowsPerBucket: 16, sum: sumOnServer };
+  if (isAlike && rowHashOf(source))
+    return { by: 'the servers', rowsPerBucket: { usual: 8, quiet: 64 }, sum: sumOnServer };
   const forms = source.pairs.map(strictFormOf);
-  return { by: 'rowferry', rowsPerBucket: 2, sum: (...asked) => sumHere(...asked, forms, target) };
+  return { by: 'rowferry', rowsPerBucket: { usual: 2, quiet: 2 }, sum: (...asked) => sumHere(...asked, forms, target) };
 }

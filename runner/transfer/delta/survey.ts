@@ -1,16 +1,20 @@
-import type { ForeignKey, InPlaceFacts } from '../../engines/api/index.js';
+import type { ForeignKey, InPlace, InPlaceFacts } from '../../engines/api/index.js';
 import { quoted, unlessRefused } from '../../errors.js';
 import { allKeysTo } from '../../schemas/index.js';
 import { changesReferrers, displayName, refersToItself } from '../../sql/index.js';
 import type { Column } from '../../types/index.js';
-import type { Probe, Reload } from '../facts.js';
+import type { Probe, ProbeContext, Reload } from '../facts.js';
 import { KEYS_ARE_REQUIRED, MISSING_GRANT_TO_STAGE } from '../load/staged.js';
 
 /* Whether a table can be reloaded by changing only the rows that differ, and how. */
 
-export interface Survey extends InPlaceFacts {
+/** All that is attached to the table, and that another session could change during the load. */
+export interface Attachments extends InPlaceFacts {
   /** The foreign keys that refer to the table. */
   readonly keysTo: ForeignKey[];
+}
+
+export interface Survey extends Attachments {
   /** The target's columns that are loaded. */
   readonly columns: Column[];
   readonly mayRead: boolean;
@@ -19,28 +23,30 @@ export interface Survey extends InPlaceFacts {
   readonly mayUpdate: boolean;
 }
 
+export async function attachmentsOf(
+  { target, dialect, endpoint, plan: { table } }: Omit<ProbeContext, 'shadowName'>,
+  inPlace: InPlace,
+): Promise<Attachments> {
+  return { ...(await inPlace.describe(table)), keysTo: await allKeysTo({ session: target, dialect, endpoint }, table) };
+}
+
 /** Undefined if the engine has no deltas. */
-export const SURVEY_FOR_DELTA: Probe<Survey | undefined> = async ({
-  target,
-  dialect,
-  endpoint,
-  plan: { table, columns },
-}) => {
+export const SURVEY_FOR_DELTA: Probe<Survey | undefined> = async (context) => {
+  const { target, dialect } = context;
+  const { table, columns } = context.plan;
   if (!target.inPlace) return undefined;
-  const names = columns.map(({ name }) => name);
-  const facts = await target.inPlace.describe(table);
+  const attachments = await attachmentsOf(context, target.inPlace);
   const accepts = async (list: string[]): Promise<boolean> => {
     const select = dialect.limit(`SELECT ${list.join(', ')} FROM ${dialect.table(table)}`, 0);
     return (await unlessRefused(target.withSavepoint(() => target.query(select)))) !== undefined;
   };
-  return {
-    ...facts,
-    keysTo: await allKeysTo({ session: target, dialect, endpoint }, table),
-    columns,
-    mayRead: await accepts(names.map((name) => dialect.quote(name))),
-    comparesKeys: await accepts(facts.primaryKey.map((name) => `${dialect.quote(name)} = ${dialect.quote(name)}`)),
-    mayUpdate: (await target.missingGrant('UPDATE', table, names)) === undefined,
-  };
+  const names = columns.map(({ name }) => name);
+  const values = names.map((name) => dialect.quote(name));
+  const keysEqual = attachments.primaryKey.map((name) => `${dialect.quote(name)} = ${dialect.quote(name)}`);
+  const comparesKeys = await accepts([...values, ...keysEqual]);
+  const mayRead = comparesKeys || (await accepts(values));
+  const mayUpdate = (await target.missingGrant('UPDATE', table, names)) === undefined;
+  return { ...attachments, columns, mayRead, comparesKeys, mayUpdate };
 };
 
 export interface DeltaPlan {

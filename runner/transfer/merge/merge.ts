@@ -51,9 +51,13 @@ export async function deleteMissing(merge: Merge): Promise<void> {
 
 /**
  * With its missing rows deleted, a table has a row for each of the source's, unless a key repeats or a deletion spread.
+ * The rows are counted unless their number is `known`.
  */
-export async function requireSameCount({ target, dialect, plan, spec, progress }: Merge): Promise<void> {
-  const [[count]] = await target.query(`SELECT ${dialect.countAll} FROM ${dialect.table(plan.table)}`);
+export async function requireSameCount(
+  { target, dialect, plan, spec, progress }: Merge,
+  known?: number,
+): Promise<void> {
+  const count = known ?? (await target.query(`SELECT ${dialect.countAll} FROM ${dialect.table(plan.table)}`))[0][0];
   const rows = sourceRowsOf(progress);
   if (Number(count) === rows) return;
   const [step, wayOut] = spec.write.mode === 'Merge' ? ['merge', '--loadmode Truncate'] : ['delta', '--publish delete'];

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { asTransactional } from '../../../engines/api/index.js';
 import { Failure, isRefusal, messageOf, ServerRefusal } from '../../../errors.js';
 import { changesReferrers, displayName } from '../../../sql/index.js';
@@ -9,7 +10,7 @@ import {
   rewrite,
   updateChanged,
 } from '../../delta/apply.js';
-import { deltaOrObstacle, type DeltaPlan, SURVEY_FOR_DELTA } from '../../delta/survey.js';
+import { attachmentsOf, deltaOrObstacle, type DeltaPlan } from '../../delta/survey.js';
 import type { Reload } from '../../facts.js';
 import { aboutTarget, cannotReplace } from '../../failures.js';
 import { deleteMissing, requireSameCount } from '../../merge/merge.js';
@@ -20,12 +21,12 @@ import type { KeyedChanges, KeyedPublisher, Load } from '../../model.js';
 /* A delta gives the table the source's rows by inserting, updating and deleting only those that differ. */
 
 /** A trigger, an index or a foreign key may have been added since the plan. Call it with other writers locked out. */
-async function requireSameTable(merge: Merge, { survey }: DeltaPlan): Promise<void> {
+async function requireSameTable(merge: Delta, { survey }: DeltaPlan): Promise<void> {
   const { target, plan, existing } = merge;
   const { onInsert, onDelete, children } = await target.hazards(plan.table);
-  const today = [onInsert, onDelete, children, await SURVEY_FOR_DELTA({ ...merge, shadowName: merge.work })];
-  if (JSON.stringify(today) === JSON.stringify([existing.onInsert, existing.onDelete, existing.children, survey]))
-    return;
+  const today = { onInsert, onDelete, children, ...(await attachmentsOf(merge, merge.inPlace)) };
+  const planned = { ...existing, ...survey };
+  if (isDeepStrictEqual({ ...planned, ...today }, planned)) return;
   throw new Failure(
     'TARGET_CHANGED',
     `${displayName(plan.table)} was altered during the load. Run it again.`,
@@ -58,6 +59,14 @@ function explainClash({ plan: { table } }: Merge, { survey }: DeltaPlan, error: 
   );
 }
 
+/** Without triggers, the table's rows follow from the counts that the server has given, which saves a scan. */
+function knownCount({ existing, progress: { lockedRows, changes } }: Delta, { survey }: DeltaPlan): number | undefined {
+  const hasTriggers = [existing.onInsert, existing.onDelete, survey.onUpdate].some((fired) => fired.length > 0);
+  return hasTriggers || lockedRows === undefined
+    ? undefined
+    : lockedRows + (changes.inserted ?? 0) - (changes.deleted ?? 0);
+}
+
 function changesOf(merge: Delta, delta: DeltaPlan): KeyedChanges {
   const { inPlace, plan, progress, spec, log } = merge;
   const mayGiveWay = !spec.write.publish && delta.survey.keysTo.length === 0;
@@ -84,7 +93,7 @@ function changesOf(merge: Delta, delta: DeltaPlan): KeyedChanges {
       }),
     // A key that the source has twice either breaks the primary key, or leaves the table a row short.
     verify: () =>
-      requireSameCount(merge).catch(async (error: unknown) => {
+      requireSameCount(merge, givesWay ? undefined : knownCount(merge, delta)).catch(async (error: unknown) => {
         if (error instanceof Failure && error.code === 'ROW_COUNT_MISMATCH') await refuseRepeatedKeys(merge);
         throw error;
       }),
