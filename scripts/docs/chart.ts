@@ -1,16 +1,17 @@
 /* Draws the README's chart from the tables of the benchmark page, so that the two cannot differ. */
 
-/** Each panel shows the row for `load` in the table under `heading`. */
+const HEADING = 'Beside every peer';
+/** Each panel shows the row for one of these loads, in the table under that heading. */
 const PANELS = [
-  { heading: 'MariaDB to PostgreSQL', load: 'Orders' },
-  { heading: 'PostgreSQL to PostgreSQL', load: 'Orders' },
-  { heading: 'PostgreSQL to MariaDB', load: 'Orders' },
-  { heading: 'MariaDB to MariaDB', load: 'Orders' },
-  { heading: 'Parquet', load: 'PostgreSQL to Parquet' },
-  { heading: 'Parquet', load: 'Parquet to PostgreSQL' },
+  'A reload with grants, an identity and indexes',
+  'A reload over a distant link, 1% changed',
+  'A first load over a distant link',
+  'CSV into a new table',
+  'MariaDB to PostgreSQL',
+  'PostgreSQL to PostgreSQL',
 ];
 
-const PANEL_WIDTH = 440;
+const PANEL_WIDTH = 480;
 const NAME_WIDTH = 160;
 const LONGEST_BAR = 200;
 const LINE = 20;
@@ -28,21 +29,21 @@ const cellsOf = (line: string): string[] =>
     .slice(1, -1)
     .map((cell) => cell.replaceAll('\\|', '|').trim());
 
-function readPanel(page: string, { heading, load }: (typeof PANELS)[number]): { title: string; bars: Bar[] } {
-  const section = page.split(/^#+ /m).find((text) => text.startsWith(`${heading}\n`)) ?? '';
+function readPanel(page: string, load: string): { title: string; bars: Bar[] } {
+  const section = page.split(/^#+ /m).find((text) => text.startsWith(`${HEADING}\n`)) ?? '';
   const [names, ...lines] = section
     .split('\n')
     .filter((line) => line.startsWith('|'))
     .map(cellsOf);
   const cells = lines.find(([first]) => first === load);
-  if (!cells) throw new Error(`docs/benchmarks.md needs a line for "${load}" in a table under "${heading}"`);
+  if (!cells) throw new Error(`docs/benchmarks.md needs a line for "${load}" in a table under "${HEADING}"`);
   const bars = cells.flatMap((cell, i) => {
     const [, over, time] = /(Over )?([\d.]+) s\b/.exec(cell) ?? [];
     const seconds = Number(time);
     return time ? { name: names[i], seconds, label: over ? `over ${time} s` : `${seconds.toFixed(1)} s` } : [];
   });
   return {
-    title: `${load === 'Orders' ? heading : load}, ${cells[1]} rows`,
+    title: `${load}, ${cells[1]} rows`,
     bars: bars.sort((a, b) => a.seconds - b.seconds),
   };
 }
