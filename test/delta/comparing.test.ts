@@ -163,7 +163,8 @@ describe.for(PAIRS)('$name', ({ from, to }) => {
     const scene = await nextNight({ from, to, ...LARGE, flags: { ...MIRROR, minrows: 100_000, maxshrink: 1 } });
     const run = await scene.run(0);
     expect(changesOf(run)).toEqual(NIGHTS_CHANGES);
-    expect(sentBy(run)).toBeLessThan(200);
+    // Each of the 15 changes marks one bucket at most, and the servers' buckets have up to 64 rows.
+    expect(sentBy(run)).toBeLessThanOrEqual(15 * 64);
     expect(run.field('Total rows')).toBe(String(LARGE.rows - 4));
     await scene.expectNewRows();
     await scene.expectNoLeftovers();
