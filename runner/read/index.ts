@@ -9,7 +9,7 @@ export type { GeneratedCheck } from './generated-values.js';
 export { fitHeadings } from './headings.js';
 export { findingsOf, type Lane, type LaneInSnapshot } from './lane.js';
 export { LocalSqlLane, openSqlLane } from './local-lane.js';
-export { openSpareLane } from './open-lanes.js';
+export { openSpareInSnapshot } from './open-lanes.js';
 export { type ChunkedSource, closeLanes, degreeOf, FEWEST_ROWS_FOR_THREADS, type Readers } from './readers.js';
 export { type Reject, rowAt } from './reject.js';
 export { type EncodedBatch, rowPath, type RowPath } from './row-path.js';

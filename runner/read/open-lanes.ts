@@ -1,7 +1,7 @@
 import { Failure } from '../errors.js';
 import { failureFields, type Log } from '../log/index.js';
 import { holdSpare, type Scope } from '../runtime/index.js';
-import type { Lane } from './lane.js';
+import type { Lane, SqlLane } from './lane.js';
 
 export type OpenLane<L extends Lane> = (run: AbortController) => Promise<L>;
 
@@ -44,4 +44,21 @@ export async function openLanes<L extends Lane>(
   if (count === 1) return [await scope.own(open(scope.run))];
   const opening = Array.from({ length: count }, () => openSpareLane(scope, open));
   return keepAdmitted(context, opening, (lane) => lane.close());
+}
+
+/** Opens a spare lane in a snapshot, the shared one if a token is given. */
+export function openSpareInSnapshot(
+  scope: Scope,
+  open: OpenLane<SqlLane>,
+  token: string | undefined,
+  selects: string[],
+): Promise<SqlLane> {
+  return openSpareLane(scope, async (run) => {
+    const lane = await open(run);
+    await lane.openSnapshot(token, selects).catch(async (error: unknown) => {
+      await lane.close();
+      throw error;
+    });
+    return lane;
+  });
 }

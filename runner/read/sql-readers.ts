@@ -5,11 +5,11 @@ import type { Log } from '../log/index.js';
 import type { Scope } from '../runtime/index.js';
 import { computeChunks, selectRows } from '../split/index.js';
 import type { DegreeRange } from './degree-search.js';
-import { openLanes, openSpareLane } from './open-lanes.js';
-import { Reserve } from './reserve.js';
 import type { LaneInSnapshot, SqlLane } from './lane.js';
 import { LocalSqlLane, openSqlLane } from './local-lane.js';
+import { openLanes, openSpareInSnapshot } from './open-lanes.js';
 import { type ChunkedSource, fillsThreads, type Readers, reportChunks } from './readers.js';
+import { Reserve } from './reserve.js';
 import type { SqlPlan } from './source-plan.js';
 import { ThreadLane } from './thread-lane.js';
 
@@ -77,16 +77,9 @@ async function openReaders(
 
   const obstacle = await source.shareSnapshot(selects, join);
   if (!obstacle && range) {
-    const joinLate = async (run: AbortController): Promise<SqlLane> => {
-      const lane = await open(run);
-      await lane.openSnapshot(shared, selects).catch(async (error: unknown) => {
-        await lane.close();
-        throw error;
-      });
-      return lane;
-    };
+    const joinLate = (): Promise<SqlLane> => openSpareInSnapshot(scope, open, shared, selects);
     const mayGrow = source.keepsSnapshot && lanes.length === count;
-    const reserve = new Reserve(range, lanes.splice(1), mayGrow ? () => openSpareLane(scope, joinLate) : undefined);
+    const reserve = new Reserve(range, lanes.splice(1), mayGrow ? joinLate : undefined);
     return { lanes, reserve, snapshot: 'shared' };
   }
   if (!obstacle) return { lanes, snapshot: 'shared' };

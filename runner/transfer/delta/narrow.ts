@@ -7,7 +7,7 @@ import {
   findingsOf,
   isLarge,
   LocalSqlLane,
-  openSpareLane,
+  openSpareInSnapshot,
   openSqlLane,
   type SqlPlan,
   type Tally,
@@ -46,16 +46,8 @@ async function inSnapshot(
   if (reading.readers.snapshot === 'shared')
     return { ...reading, chunks: reading.chunks.map((chunk) => ({ ...chunk, rows: undefined })) };
   try {
-    const lane = await openSpareLane(scope, async (run) => {
-      const opened = await openSqlLane(endpoint, run);
-      await opened
-        .openSnapshot(undefined, [selectRows(dialect, reading.source.selection)])
-        .catch(async (error: unknown) => {
-          await opened.close();
-          throw error;
-        });
-      return opened;
-    });
+    const selects = [selectRows(dialect, reading.source.selection)];
+    const lane = await openSpareInSnapshot(scope, (run) => openSqlLane(endpoint, run), undefined, selects);
     return { ...reading, readers: { lanes: [lane], snapshot: 'single' }, chunks: [WHOLE] };
   } catch (error) {
     if (scope.run.signal.aborted || !(error instanceof Failure)) throw error;
