@@ -4,16 +4,19 @@ import type { Catalog, Hazards, TableName } from '../api/index.js';
 import { treeOf } from './catalog.js';
 import { literal, oidOf, qualified } from './sql.js';
 
-const TRIGGER_ON = { insert: 4, delete: 8, truncate: 32 };
-export const RULE_ON = { insert: '3', delete: '4', truncate: '' };
+const TRIGGER_ON = { insert: 4, delete: 8, update: 16, truncate: 32 };
+export const RULE_ON = { insert: '3', delete: '4', update: '2', truncate: '' };
 
-/** Finds what emptying the table would set off. `isReadable` says that the account is known to have SELECT on it. */
-export async function hazardsOf(target: Catalog, table: TableName, isReadable: boolean): Promise<Hazards> {
-  const fired = (event: keyof typeof TRIGGER_ON): string => `
+/** Selects the event and the name of each trigger and rule that it fires. `family` must list the table and its partitions. */
+export const firedOn = (table: TableName, event: keyof typeof TRIGGER_ON): string => `
     SELECT '${event}', 'trigger ' || tgname FROM pg_trigger
     WHERE tgrelid IN (TABLE family) AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & ${TRIGGER_ON[event]} <> 0
     UNION SELECT '${event}', 'rule ' || rulename FROM pg_rewrite
     WHERE ev_class = ${oidOf(table)} AND ev_enabled <> 'D' AND ev_type = '${RULE_ON[event]}'`;
+
+/** Finds what emptying the table would set off. `isReadable` says that the account is known to have SELECT on it. */
+export async function hazardsOf(target: Catalog, table: TableName, isReadable: boolean): Promise<Hazards> {
+  const fired = (event: keyof typeof TRIGGER_ON): string => firedOn(table, event);
   const catalog = `WITH family AS (${treeOf(table)})
     SELECT 'referrer', nspname || '.' || relname FROM pg_constraint
       JOIN pg_class c ON c.oid = coalesce(pg_partition_root(conrelid), conrelid) JOIN pg_namespace n ON n.oid = relnamespace

@@ -1,11 +1,9 @@
 import { notNull } from '../../codec/index.js';
 import type { InPlaceFacts, TableName } from '../api/index.js';
 import { treeOf } from './catalog.js';
+import { firedOn } from './hazards.js';
 import type { PostgresSession } from './session.js';
 import { oidOf } from './sql.js';
-
-/** The bit of `tgtype`, and the `ev_type`, for UPDATE. */
-const ON_UPDATE = { trigger: 16, rule: '2' };
 
 export async function describeInPlace(session: PostgresSession, table: TableName): Promise<InPlaceFacts> {
   const found = notNull(
@@ -15,10 +13,7 @@ export async function describeInPlace(session: PostgresSession, table: TableName
       WHERE conrelid = ${oidOf(table)} AND contype = 'p' AND attrelid = conrelid AND attnum = number
     )
     SELECT 'key', attname::text, position FROM key
-    UNION SELECT 'fired', 'trigger ' || tgname, 0 FROM pg_trigger
-    WHERE tgrelid IN (TABLE family) AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & ${ON_UPDATE.trigger} <> 0
-    UNION SELECT 'fired', 'rule ' || rulename, 0 FROM pg_rewrite
-    WHERE ev_class = ${oidOf(table)} AND ev_enabled <> 'D' AND ev_type = '${ON_UPDATE.rule}'
+    UNION SELECT *, 0 FROM (${firedOn(table, 'update')}) AS fired
     UNION SELECT 'bar', 'no UPDATE can set its identity column ' || attname, 0 FROM pg_attribute
     WHERE attrelid = ${oidOf(table)} AND attidentity = 'a' AND NOT attisdropped AND attnum NOT IN (SELECT attnum FROM key)
     UNION SELECT 'bar', 'publication ' || pubname || ' would not pass an UPDATE on', 0
@@ -35,7 +30,7 @@ export async function describeInPlace(session: PostgresSession, table: TableName
   const named = (kind: string): string[] => found.filter((row) => row[0] === kind).map((row) => row[1]);
   return {
     primaryKey: named('key'),
-    onUpdate: named('fired'),
+    onUpdate: named('update'),
     barsUpdate: named('bar')[0],
     hasOtherUnique: named('unique').length > 0,
   };

@@ -1,5 +1,5 @@
 import { type Bucketing, type InPlace, type Source, WHOLE } from '../../engines/api/index.js';
-import { Failure, unlessRefused } from '../../errors.js';
+import { Failure } from '../../errors.js';
 import { failureFields } from '../../log/index.js';
 import {
   addTo,
@@ -20,6 +20,7 @@ import type { Load, Loader, ReadPlan, SqlContext, SqlReadPlan } from '../model.j
 import { changedShareIn, denseSpanOf, type Differences, findDifferences, type Sides, within } from './compare.js';
 import { sortableParts } from './layout.js';
 import { type Side, summingFor } from './sums.js';
+import { maySelect } from './survey.js';
 
 /*
  * A load that makes the table equal to the source need not stage the rows that are equal already. Both tables are
@@ -121,10 +122,10 @@ export async function narrowToChanges(
   if (!from || !to || !target.inPlace || !source.table || parts.length === 0) return whole;
   if (plan.existing?.isEmpty || !mayLeaveRowsOut(context, source)) return whole;
   const columns = pairs.map((pair) => pair.to);
-  const probe = dialect.limit(selectRows(dialect, { from: dialect.table(plan.table), columns }), 0);
+  const values = columns.map((column) => dialect.selectValue(column));
   const [isSteady, isReadable] = await Promise.all([
     from.hasSnapshots(source.table, (sql) => context.source.session.query(sql)),
-    unlessRefused(target.withSavepoint(() => target.query(probe))),
+    maySelect(load, plan.table, values),
   ]);
   if (!isSteady || !isReadable) return whole;
 

@@ -1,4 +1,4 @@
-import type { ForeignKey, InPlace, InPlaceFacts } from '../../engines/api/index.js';
+import type { ForeignKey, InPlace, InPlaceFacts, TableName } from '../../engines/api/index.js';
 import { quoted, unlessRefused } from '../../errors.js';
 import { allKeysTo } from '../../schemas/index.js';
 import { changesReferrers, displayName, refersToItself } from '../../sql/index.js';
@@ -30,16 +30,23 @@ export async function attachmentsOf(
   return { ...(await inPlace.describe(table)), keysTo: await allKeysTo({ session: target, dialect, endpoint }, table) };
 }
 
+/** Whether the server accepts a SELECT of these expressions from the table. No row is read. */
+export async function maySelect(
+  { target, dialect }: Pick<ProbeContext, 'target' | 'dialect'>,
+  table: TableName,
+  list: string[],
+): Promise<boolean> {
+  const select = dialect.limit(`SELECT ${list.join(', ')} FROM ${dialect.table(table)}`, 0);
+  return (await unlessRefused(target.withSavepoint(() => target.query(select)))) !== undefined;
+}
+
 /** Undefined if the engine has no deltas. */
 export const SURVEY_FOR_DELTA: Probe<Survey | undefined> = async (context) => {
   const { target, dialect } = context;
   const { table, columns } = context.plan;
   if (!target.inPlace) return undefined;
   const attachments = await attachmentsOf(context, target.inPlace);
-  const accepts = async (list: string[]): Promise<boolean> => {
-    const select = dialect.limit(`SELECT ${list.join(', ')} FROM ${dialect.table(table)}`, 0);
-    return (await unlessRefused(target.withSavepoint(() => target.query(select)))) !== undefined;
-  };
+  const accepts = (list: string[]): Promise<boolean> => maySelect(context, table, list);
   const names = columns.map(({ name }) => name);
   const values = names.map((name) => dialect.quote(name));
   const keysEqual = attachments.primaryKey.map((name) => `${dialect.quote(name)} = ${dialect.quote(name)}`);

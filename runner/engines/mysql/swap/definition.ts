@@ -14,6 +14,9 @@ export async function definitionOf(session: MysqlSession, table: TableName): Pro
 export const withoutTexts = (definition: string): string =>
   definition.replace(/(`(?:[^`]|``)*`)|'(?:[^'\\]|\\.|'')*'/g, (_, name?: string) => name ?? "''");
 
+/** A column, an index or a constraint without the indent and the comma of its line. */
+export const itemIn = (line: string): string => line.trim().replace(/,$/, '');
+
 /** Leaves out what a copy is meant to have otherwise: its name, the names made from that, and its counter. */
 function comparableLines(definition: string, table: TableName): string[] {
   return definition
@@ -21,7 +24,7 @@ function comparableLines(definition: string, table: TableName): string[] {
     .replaceAll(`CONSTRAINT ${quote(table.name).slice(0, -1)}_chk_`, 'CONSTRAINT `chk_')
     .replace(/(\n\) .*?ENGINE=\w+) AUTO_INCREMENT=\d+/, '$1')
     .split('\n')
-    .map((line) => line.trim().replace(/,$/, ''));
+    .map(itemIn);
 }
 
 /** A rename cannot be rolled back, so the finished shadow table is compared with the table beforehand. */

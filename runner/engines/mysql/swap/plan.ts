@@ -2,16 +2,15 @@ import { createHash } from 'node:crypto';
 import type { ShadowTable, TableName } from '../../api/index.js';
 import type { MysqlSession } from '../session.js';
 import { qualified } from '../sql.js';
-import { definitionOf, withoutTexts } from './definition.js';
+import { definitionOf, itemIn, withoutTexts } from './definition.js';
 import { attachedObstacle, obstacleIn } from './obstacles.js';
 import { statisticsFor } from './statistics.js';
 
-const keyIn = (line: string): string => line.trim().replace(/,$/, '');
 const dropping = (key: string): string => `DROP KEY ${/`(?:[^`]|``)+`/.exec(key)![0]}`;
 
 /** MariaDB turns a unique hash of short columns into a B-tree, in a copy and at each ALTER. So it is made again last. */
 function restoringHashes(lines: string[]): string[] {
-  const hashes = lines.filter((line) => /^ {2}UNIQUE KEY .*\) USING HASH\b/.test(withoutTexts(line))).map(keyIn);
+  const hashes = lines.filter((line) => /^ {2}UNIQUE KEY .*\) USING HASH\b/.test(withoutTexts(line))).map(itemIn);
   return hashes.flatMap((key) => [dropping(key), `ADD ${key}`]);
 }
 
@@ -40,7 +39,7 @@ export async function planSwap(
   // spatial index would change places with the indexes that are added later.
   const defer =
     !plainKeys.some((line) => counted && line.includes(`(${counted}`)) && !definition.includes('\n  SPATIAL KEY ');
-  const deferred = defer ? plainKeys.map(keyIn) : [];
+  const deferred = defer ? plainKeys.map(itemIn) : [];
   const lastChanges = [...deferred.map((key) => `ADD ${key}`), ...(session.isMariaDb ? restoringHashes(lines) : [])];
   const nextId = /\n\) ENGINE=\w+ AUTO_INCREMENT=(\d+)/.exec(definition)?.[1];
   const alter = (changes: string[]): string[] =>
