@@ -14,6 +14,9 @@ const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
 /** A machine that cannot run containers skips their tests. A Dockerfile that does not build is a failure. */
 export default async function buildImage(project: TestProject): Promise<Daemon['stop'] | undefined> {
+  // Building the image takes minutes, so a developer can keep a daemon that already has it.
+  const kept = process.env.ROWFERRY_TEST_DOCKER_HOST;
+  if (kept) return void project.provide('dockerHost', kept);
   let daemon: Daemon | undefined;
   const withDaemon = (program: string, ...args: string[]) =>
     run(program, args, { env: { ...process.env, DOCKER_HOST: daemon!.host } });
