@@ -2,6 +2,7 @@ import { resolveEndpoint } from '../engines/index.js';
 import {
   cleanSchema,
   exportSchema,
+  JOB_TITLES,
   parseExportJob,
   parseJob,
   parseQueryJob,
@@ -20,7 +21,7 @@ import { stepCommands, transferCommand } from './transfer-commands.js';
 const exportCommand: CliCommand = {
   name: 'export',
   failure: 'Failed Export',
-  about: 'Write a table or a query to CSV, TSV, JSON Lines, Parquet or xlsx files, here or on S3.',
+  about: JOB_TITLES.export,
   schema: exportSchema,
   afterHelp: `
 Examples:
@@ -54,7 +55,7 @@ Examples:
 const queryCommand: CliCommand = {
   name: 'query',
   failure: 'Failed Query',
-  about: 'Run SQL on a database, in one transaction.',
+  about: JOB_TITLES.query,
   schema: querySchema,
   afterHelp:
     '\nExample:\n  rowferry query --target postgres://etl@db2/dw --sql "REFRESH MATERIALIZED VIEW daily_sales"',

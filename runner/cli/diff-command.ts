@@ -1,10 +1,10 @@
-import { diffSchema, parseDiffJob } from '../job/index.js';
+import { diffSchema, JOB_TITLES, parseDiffJob } from '../job/index.js';
 import { type CliCommand, resolveEndpoints, withSqlRead } from './command.js';
 
 export const diffCommand: CliCommand = {
   name: 'diff',
   failure: 'Failed Diff',
-  about: 'Compare a table or a schema with its copy, value by value. Differences exit with 3.',
+  about: JOB_TITLES.diff,
   schema: diffSchema,
   afterHelp: `
 Examples:

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { migrateSchema, parseMigrateJob } from '../job/index.js';
+import { JOB_TITLES, migrateSchema, parseMigrateJob } from '../job/index.js';
 import type { CliCommand } from './command.js';
 
 const newRunId = (): string => `${new Date().toISOString().slice(0, 10).replaceAll('-', '')}-${randomUUID()}`;
@@ -7,7 +7,7 @@ const newRunId = (): string => `${new Date().toISOString().slice(0, 10).replaceA
 export const migrateCommand: CliCommand = {
   name: 'migrate',
   failure: 'Failed Migration',
-  about: 'Copy whole schemas: tables, rows, keys, indexes, defaults and counters, and check every value.',
+  about: JOB_TITLES.migrate,
   schema: migrateSchema,
   afterHelp: `
 Examples:

@@ -1,10 +1,10 @@
-import { parseReplicateJob, REPLICATE_ACTIONS, replicateSchema } from '../job/index.js';
+import { JOB_TITLES, parseReplicateJob, REPLICATE_ACTIONS, replicateSchema } from '../job/index.js';
 import type { CliCommand } from './command.js';
 
 export const replicateCommand: CliCommand = {
   name: 'replicate',
   failure: 'Failed Replication',
-  about: "Copy tables, and then apply the source's changes to them from its log, each exactly once.",
+  about: JOB_TITLES.replicate,
   schema: replicateSchema,
   actions: REPLICATE_ACTIONS,
   afterHelp: `

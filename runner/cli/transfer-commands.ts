@@ -3,6 +3,7 @@ import {
   fieldsOf,
   flagOf,
   flagsForShell,
+  JOB_TITLES,
   parseTransferJob,
   shardSchema,
   type ShardStep,
@@ -88,7 +89,7 @@ function invocationOf(flags: Record<string, unknown>, step?: ShardStep): Invocat
 export const transferCommand: CliCommand = {
   name: 'transfer',
   failure: 'Failed Load',
-  about: 'Copy a table, a query or files into a table: exact, and all or nothing.',
+  about: JOB_TITLES.transfer,
   schema: transferSchema,
   afterHelp: `
 Other commands, each with its own --help:

@@ -1,10 +1,11 @@
 import * as z from 'zod/mini';
 import { quoted } from '../errors.js';
 import { runShape } from './common.js';
-import { choice, field, parseJob, respelled, text, toggle, typed, wholeNumber, yesOrNo } from './fields.js';
+import { choice, field, parseJob, respelled, text, toggle, trueOrFalse, typed, wholeNumber } from './fields.js';
 import { decimalMark, fileShape, layoutFields } from './files.js';
 import { readingContradiction, readingShape } from './reading.js';
 import { isStorageUrl, STORAGE_URLS } from './storage.js';
+import { enumOf } from './value-types.js';
 
 export const EXTENSION = /\.(?:(csv|tsv|jsonl|ndjson|json)(?:\.gz)?|(parquet|xlsx))$/i;
 export const TOKEN = /\{(\w+)(?::([^{}]+))?\}/g;
@@ -88,7 +89,7 @@ export const exportSchema = z.object({
     about:
       'the file to write, whose extension picks the format: .csv, .tsv, .jsonl (each also with .gz), .parquet or .xlsx',
   }),
-  merge: field(z.optional(typed('true or false', yesOrNo)), {
+  merge: field(z.optional(trueOrFalse()), {
     short: 'M',
     about: 'true writes one file, and false writes one for each chunk (default: true, but false on S3)',
   }),
@@ -116,7 +117,7 @@ export const exportSchema = z.object({
         `one of ${BOOLEAN_FORMATS.join(', ')}`,
         (words) =>
           /^automatic$/i.test(words) ? BOOLEAN_FORMATS[0] : BOOLEAN_FORMATS.find((format) => format === words),
-        BOOLEAN_FORMATS,
+        enumOf(BOOLEAN_FORMATS, ['automatic']),
       ),
       'true/false',
     ),

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { Failure } from '../errors.js';
+import { enumOf, type ValueType, withType } from './value-types.js';
 
 /** What the command line, flows and the manual need to know about a property, beyond its type. */
 export interface FieldInfo {
@@ -139,15 +140,17 @@ export function takesValue({ value }: FieldInfo, next = ''): boolean {
 export function typed<Value>(
   expected: string,
   read: (text: string) => Value | undefined,
-  choices: readonly string[] = [],
+  type: ValueType = { kind: 'text' },
 ): z.ZodMiniType<Value> {
-  return z.transform((input: unknown, context) => {
+  const choices = type.kind === 'enum' ? type.words : [];
+  const schema = z.transform((input: unknown, context) => {
     const text = Array.isArray(input) ? input.join(',') : String(input);
     const value = read(text.trim());
     if (value === undefined)
       context.issues.push({ code: 'custom', message: `takes ${expected}`, input, params: { choices } });
     return value as Value;
   });
+  return withType(schema, type);
 }
 
 /** The words that the setting takes, if the issue is about a setting that takes only some. */
@@ -163,8 +166,10 @@ export function yesOrNo(word: string): boolean | undefined {
   return /^(true|yes|1)$/i.test(word) ? true : /^(false|no|0)$/i.test(word) ? false : undefined;
 }
 
+export const trueOrFalse = (): z.ZodMiniType<boolean> => typed('true or false', yesOrNo, { kind: 'switch' });
+
 export function toggle(info: FieldInfo): z.ZodMiniType<boolean> {
-  return field(z._default(typed('true or false', yesOrNo), false), info);
+  return field(z._default(trueOrFalse(), false), info);
 }
 
 /** The schema of one of some words, in any letter case. */
@@ -173,25 +178,32 @@ export function choice<const Word extends string>(
   synonyms: Record<string, Word> = {},
 ): z.ZodMiniType<Word> {
   const spellings = new Map([...words.map((word) => [word.toLowerCase(), word] as const), ...Object.entries(synonyms)]);
-  return typed(`one of ${words.join(', ')}`, (word) => spellings.get(word.toLowerCase()), words);
+  return typed(
+    `one of ${words.join(', ')}`,
+    (word) => spellings.get(word.toLowerCase()),
+    enumOf(words, Object.keys(synonyms)),
+  );
 }
 
 export function wholeNumber(least = -Infinity, most = Infinity): z.ZodMiniType<number> {
   const range = most < Infinity ? ` from ${least} to ${most}` : least > -Infinity ? ` of at least ${least}` : '';
-  return typed(`a whole number${range}`, (digits) =>
-    /^[+-]?\d{1,15}$/.test(digits) && Number(digits) >= least && Number(digits) <= most ? Number(digits) : undefined,
-  );
+  const read = (digits: string): number | undefined =>
+    /^[+-]?\d{1,15}$/.test(digits) && Number(digits) >= least && Number(digits) <= most ? Number(digits) : undefined;
+  const limits = { ...(least > -Infinity && { least }), ...(most < Infinity && { most }) };
+  return typed(`a whole number${range}`, read, { kind: 'wholeNumber', ...limits });
 }
 
 export const SECONDS_IN: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
 
 /** The upper limit keeps the milliseconds within what a timer or a server setting takes. */
+function readSeconds(span: string): number | undefined {
+  const [, digits = span, unit = 's'] = /^(.*?) ?([smh])$/is.exec(span) ?? [];
+  const value = Number(digits) * SECONDS_IN[unit.toLowerCase()];
+  return value >= 0.1 && value <= 2_000_000 ? value : undefined;
+}
+
 export function seconds(): z.ZodMiniType<number> {
-  return typed('seconds, from 0.1 to 2000000, or a time such as 90s, 15m or 2h', (span) => {
-    const [, digits = span, unit = 's'] = /^(.*?) ?([smh])$/is.exec(span) ?? [];
-    const value = Number(digits) * SECONDS_IN[unit.toLowerCase()];
-    return value >= 0.1 && value <= 2_000_000 ? value : undefined;
-  });
+  return typed('seconds, from 0.1 to 2000000, or a time such as 90s, 15m or 2h', readSeconds, { kind: 'quantity' });
 }
 
 export function jsonList(text: string): unknown[] | undefined {
@@ -212,7 +224,9 @@ export function splitList(list: string): string[] {
 }
 
 export function names(): z.ZodMiniType<string[]> {
-  return typed('names separated by commas', (list) => (splitList(list).length > 0 ? splitList(list) : undefined));
+  return typed('names separated by commas', (list) => (splitList(list).length > 0 ? splitList(list) : undefined), {
+    kind: 'list',
+  });
 }
 
 /** Writes a value from YAML or JSON as it would be typed on the command line. */

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { choice, field, flagOf, grouped, names, text, toggle, typed, wholeNumber } from './fields.js';
 import { isStorageUrl, type StorageFlags, storageFlagsOf } from './storage.js';
+import { enumOf } from './value-types.js';
 
 export const FILE_FORMATS = ['csv', 'tsv', 'jsonl', 'parquet'] as const;
 
@@ -40,7 +41,7 @@ const readEscape = (mark: string): string | undefined => /^(?![\w",;|])[!-~]$/.e
 const SEPARATORS = new Map(Object.entries({ '.': '.', ',': ',', point: '.', comma: ',' } as const));
 
 export const decimalMark = (): z.ZodMiniType<'.' | ','> =>
-  typed('. or ,', (mark) => SEPARATORS.get(mark.toLowerCase()));
+  typed('. or ,', (mark) => SEPARATORS.get(mark.toLowerCase()), enumOf(['.', ','], ['point', 'comma']));
 
 const group = 'Reading files';
 

@@ -36,13 +36,16 @@ export const incrementShape = grouped('Merges, watermarks and guards', {
     value: 'column',
     about: 'read only the rows in which this column has reached the highest value loaded so far',
   }),
-  lookback: field(z.optional(typed('a time such as 90s, 15m, 2h or 1d, or a whole number', readLookback)), {
-    neverBlank: true,
-    value: 'span',
-    sample: '0',
-    about:
-      'start reading this far behind the watermark, to catch late commits (default: 1h; 1d for a date, 1000 for a number)',
-  }),
+  lookback: field(
+    z.optional(typed('a time such as 90s, 15m, 2h or 1d, or a whole number', readLookback, { kind: 'quantity' })),
+    {
+      neverBlank: true,
+      value: 'span',
+      sample: '0',
+      about:
+        'start reading this far behind the watermark, to catch late commits (default: 1h; 1d for a date, 1000 for a number)',
+    },
+  ),
   watermarkFrom: text({
     value: 'value',
     about: 'read from this value of the --watermark column on, as for a backfill',
@@ -52,7 +55,7 @@ export const incrementShape = grouped('Merges, watermarks and guards', {
     value: 'n',
     about: 'publish nothing if the source gives fewer rows',
   }),
-  maxShrink: field(z.optional(typed('a percentage from 0 to 100', readPercent)), {
+  maxShrink: field(z.optional(typed('a percentage from 0 to 100', readPercent, { kind: 'quantity' })), {
     neverBlank: true,
     value: 'percent',
     sample: '10',

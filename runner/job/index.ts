@@ -67,6 +67,7 @@ export { likePattern, type SchemaSelection } from './selection.js';
 export { isStorageUrl, type StorageFlags, type StorageScheme, storageSchemeOf } from './storage.js';
 export { isPattern, matchesPattern, TABLE_PROPERTIES, type TableEntry } from './table-list.js';
 export { readTextFile } from './text-file.js';
+export { JOB_TITLES, type JobCommand } from './titles.js';
 export {
   jobForTable,
   NAMED_ROUTES,
@@ -77,3 +78,4 @@ export {
   transferSchema,
 } from './transfer.js';
 export type { TypeOverride } from './type-overrides.js';
+export { defaultOf, type ValueType, valueTypeOf } from './value-types.js';

@@ -4,6 +4,7 @@ import type { JobSchema } from './fields.js';
 import { migrateSchema, parseMigrateJob } from './migrate.js';
 import { parseQueryJob, querySchema } from './query.js';
 import { parseReplicateJob, replicateSchema } from './replicate.js';
+import type { JobCommand } from './titles.js';
 import { parseTransferJob, transferSchema } from './transfer.js';
 
 /** A job that a flow can run, as the task type `rowferry.NAME`. */
@@ -17,7 +18,7 @@ export interface JobKind {
   repeats?(input: Record<string, unknown>): boolean;
 }
 
-export const JOB_KINDS: JobKind[] = [
+export const JOB_KINDS: (JobKind & { command: JobCommand })[] = [
   {
     name: 'Transfer',
     command: 'transfer',

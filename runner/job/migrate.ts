@@ -20,12 +20,13 @@ import { allowField, readingShape } from './reading.js';
 import { retriesField } from './recovery.js';
 import { selectionShape } from './selection.js';
 import { typeOverrideShape } from './type-overrides.js';
+import { enumOf, withType } from './value-types.js';
 
 const FK_MODES = { trusted: 'trusted', checked: 'trusted', untrusted: 'untrusted', disabled: 'disabled' } as const;
 
 function words(info: FieldInfo): z.ZodMiniOptional<z.ZodMiniType<string[]>> {
   const read = (list: string): string[] => splitList(list).flatMap((item) => item.split(/\s+/));
-  return field(z.optional(typed('words', read)), { ...info, variadic: true, repeatable: true });
+  return field(z.optional(typed('words', read, { kind: 'list' })), { ...info, variadic: true, repeatable: true });
 }
 
 const count = (least: number, info: FieldInfo): z.ZodMiniOptional<z.ZodMiniType<number>> =>
@@ -95,7 +96,7 @@ export const migrateSchema = z.object({
     aliases: ['drop_tables_if_exists'],
     about: "drop the target's tables that already exist, and create them again",
   }),
-  fkMode: text({
+  fkMode: field(z.optional(withType(z.string(), enumOf([...new Set(Object.values(FK_MODES))], ['checked']))), {
     aliases: ['fk_mode'],
     value: 'mode',
     sample: 'trusted',
@@ -117,8 +118,10 @@ export const migrateSchema = z.object({
   }),
   profilingSamplePc: field(
     z._default(
-      typed('a percentage above 0, up to 100', (digits) =>
-        Number(digits) > 0 && Number(digits) <= 100 ? Number(digits) : undefined,
+      typed(
+        'a percentage above 0, up to 100',
+        (digits) => (Number(digits) > 0 && Number(digits) <= 100 ? Number(digits) : undefined),
+        { kind: 'number' },
       ),
       DEFAULT_PROFILING.percent,
     ),

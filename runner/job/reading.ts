@@ -36,11 +36,14 @@ function readAllowances(list: string): Allowance[] | undefined {
 }
 
 export function allowField(): z.ZodMiniType<Allowance[]> {
-  return field(z._default(typed(`KIND or KIND:COLUMN, where KIND is one of ${KINDS}`, readAllowances), []), {
-    value: 'kind[:column]',
-    repeatable: true,
-    about: `accept this kind of change to values, in all columns or in one: ${KINDS}`,
-  });
+  return field(
+    z._default(typed(`KIND or KIND:COLUMN, where KIND is one of ${KINDS}`, readAllowances, { kind: 'list' }), []),
+    {
+      value: 'kind[:column]',
+      repeatable: true,
+      about: `accept this kind of change to values, in all columns or in one: ${KINDS}`,
+    },
+  );
 }
 
 /** The settings of every job that reads a table, a query or files. */

@@ -72,12 +72,15 @@ export const replicateSchema = z.object({
   allow: allowField(),
   ...typeOverrideShape,
   ...respelled({ nJobs, degree }, { degree: { short: 'Pp' } }),
-  maxTxnMemoryBytes: field(z._default(typed('bytes, such as 1000000 or 64MB', byteCount), 32 * 2 ** 20), {
-    aliases: ['max_txn_memory_bytes'],
-    value: 'bytes',
-    sample: '1',
-    about: 'keep a transaction that is larger than this on disk until it commits (default: 32MB)',
-  }),
+  maxTxnMemoryBytes: field(
+    z._default(typed('bytes, such as 1000000 or 64MB', byteCount, { kind: 'quantity' }), 32 * 2 ** 20),
+    {
+      aliases: ['max_txn_memory_bytes'],
+      value: 'bytes',
+      sample: '1',
+      about: 'keep a transaction that is larger than this on disk until it commits (default: 32MB)',
+    },
+  ),
   spillDir: text({
     aliases: ['spill_dir'],
     value: 'path',

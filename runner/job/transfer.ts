@@ -32,6 +32,7 @@ export const transferSchema = z.object({
       typed(
         'names or patterns separated by commas, or a JSON list of them and of {"name": ..., overrides}',
         readTableList,
+        { kind: 'tables' },
       ),
     ),
     {

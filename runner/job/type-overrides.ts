@@ -22,10 +22,14 @@ function readOverride(entry: unknown): TypeOverride | undefined {
  * parentheses.
  */
 function typeOverrides(example: string): z.ZodMiniType<TypeOverride[]> {
-  return typed(`entries such as ${example}, whose type has only words and sizes`, (list) => {
-    const overrides = (jsonList(list) ?? list.split(/,(?![^(]*\))/)).map(readOverride);
-    return overrides.every((override) => override !== undefined) ? overrides : undefined;
-  });
+  return typed(
+    `entries such as ${example}, whose type has only words and sizes`,
+    (list) => {
+      const overrides = (jsonList(list) ?? list.split(/,(?![^(]*\))/)).map(readOverride);
+      return overrides.every((override) => override !== undefined) ? overrides : undefined;
+    },
+    { kind: 'list' },
+  );
 }
 
 /** The settings of every job that creates tables. The aliases are MigratorXpress's. */
