@@ -58,7 +58,11 @@ export default defineConfig({
           ...common,
           name: 'orchestrators',
           include: [ORCHESTRATORS],
-          globalSetup: [withServers.globalSetup, 'test/orchestrators/support/global-setup.ts'],
+          globalSetup: [
+            withServers.globalSetup,
+            'test/orchestrators/support/global-setup.ts',
+            'test/orchestrators/support/kestra-engine/global-setup.ts',
+          ],
           testTimeout: 300_000,
         },
       },
