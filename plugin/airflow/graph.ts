@@ -217,6 +217,7 @@ export class Graph {
     try {
       const own = runIf === undefined ? [] : [`is_true(${python(templateCode(runIf, around))})`];
       const place = { ...outer, conditions: [...outer.conditions, ...own] };
+      if (task.kind === 'if' || task.kind === 'subflow') throw new Unsupported(task.type);
       if (isGroup(task)) return this.#group(task, place, after);
       if (task.kind === 'job' && isSharded(task)) return this.#sharded(task, place, around, after);
       const { name, args } = operatorFor(this.flow, task, around, this.options);

@@ -127,6 +127,7 @@ export function operatorFor(flow: Flow, task: LeafTask, around: Surroundings, op
       args: { messages: whenRun(messages), level: new Code(`logging.${LOG_LEVELS[level] ?? level}`) },
     };
   }
+  if (task.kind !== 'docker') throw new Unsupported(task.type);
   const ours = isOurImage(task.properties.containerImage, options.image);
   const container = ours ? withSecretsInEnvironment(task.properties) : task.properties;
   const variables = { ...(ours && asVariables({ logFormat: 'airflow' })), ...container.env };

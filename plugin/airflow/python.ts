@@ -1,12 +1,6 @@
 import { type Data, isData } from '../flow/checker.js';
-import {
-  DATE_FIELDS,
-  DATE_PATTERN_PART,
-  type Expression,
-  Unsupported,
-  keyOf,
-  parseTemplate,
-} from '../flow/expression.js';
+import { DATE_FIELDS, DATE_PATTERN_PART, type Expression, Unsupported, keyOf } from '../flow/expression.js';
+import { parseTemplate } from '../flow/parse-template.js';
 
 const OPERATORS = { '==': 'eq', '!=': 'ne', '<': 'lt', '<=': 'le', '>': 'gt', '>=': 'ge' };
 
@@ -93,6 +87,8 @@ function expressionCode(expression: Expression, around: Surroundings): unknown {
         .replace(DATE_PATTERN_PART, (part) => DATE_FIELDS[part] ?? part.slice(1, -1));
       return call('date', code(expression.of), pattern, expression.zone);
     }
+    default:
+      throw new Unsupported(expression.kind);
   }
 }
 

@@ -3,9 +3,9 @@ import { Failure, messageOf } from '../../runner/errors.js';
 import { failureFields, jsonInLine, type Log, subjectOf } from '../../runner/log/index.js';
 import { compileForAirflow } from '../airflow/compile.js';
 import type { AirflowOptions } from '../airflow/operators.js';
-import { FlowDocument } from '../flow/document.js';
 import type { Flow } from '../flow/model.js';
-import { InvalidFlow, readFlow } from '../flow/read-flow.js';
+import { InvalidFlow } from '../flow/read-flow.js';
+import { readFlowFile, withSubflows } from '../flow/subflows.js';
 import { writtenPasswords } from '../flow/written-secrets.js';
 import { compileForKestra, type KestraOptions } from '../kestra/compile.js';
 import { shardProblems } from '../kestra/shards.js';
@@ -15,8 +15,8 @@ import { failuresIn, hasFailed, unstartedIn } from '../run/record.js';
 import { rerunAdvice } from '../run/selection.js';
 
 export async function loadFlow(file: string, log: Log): Promise<Flow> {
-  const flow = readFlow(await FlowDocument.read(file));
-  for (const { password } of writtenPasswords(flow)) log.redactor.add(password);
+  const flow = await readFlowFile(file);
+  for (const { password } of withSubflows(flow).flatMap(writtenPasswords)) log.redactor.add(password);
   log.target = `${flow.namespace}.${flow.id}`;
   return flow;
 }

@@ -1,3 +1,6 @@
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { createInterface } from 'node:readline';
 import type { Container } from '../flow/model.js';
@@ -36,4 +39,26 @@ export async function readLines(stdout: Readable, stderr: Readable, onLine: Line
     for await (const line of createInterface({ input, crlfDelay: Infinity })) onLine(line, stream);
   };
   await Promise.all([read(stdout, 'stdout'), read(stderr, 'stderr')]);
+}
+
+/** Passes on a child's lines until it has ended. When `stop` is aborted, `kill` is called to end it. */
+export async function exitCodeOf(
+  child: ChildProcess,
+  kill: (signal: NodeJS.Signals) => void,
+  onLine: LineListener,
+  stop: AbortSignal,
+): Promise<number> {
+  let grace: NodeJS.Timeout | undefined;
+  const end = (): void => {
+    kill('SIGTERM');
+    grace = setTimeout(() => kill('SIGKILL'), GRACE_MS);
+  };
+  stop.addEventListener('abort', end);
+  try {
+    await Promise.all([once(child, 'close'), readLines(child.stdout!, child.stderr!, onLine)]);
+    return child.exitCode ?? 128 + constants.signals[child.signalCode!];
+  } finally {
+    clearTimeout(grace);
+    stop.removeEventListener('abort', end);
+  }
 }

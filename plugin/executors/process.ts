@@ -1,9 +1,7 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { clientVariables } from '../../runner/job/index.js';
-import { type Executor, GRACE_MS, readLines } from './executor.js';
+import { type Executor, exitCodeOf } from './executor.js';
 
 const RUNNER = fileURLToPath(new URL('../../bin/rowferry.js', import.meta.url));
 
@@ -18,7 +16,7 @@ const AWS = /^(AWS_\w+|S3_ENDPOINT)$/;
 const AWS_PLACE = /^(AWS_(\w*REGION|ENDPOINT_URL\w*)|S3_ENDPOINT)$/;
 
 export const processExecutor: Executor = {
-  async run({ args, env, folder }, onLine, stop) {
+  run({ args, env, folder }, onLine, stop) {
     const aws = 'AWS_ACCESS_KEY_ID' in env ? AWS_PLACE : AWS;
     const inherited = Object.fromEntries(
       Object.entries(process.env).filter(([name]) => INHERITED.test(name) || aws.test(name)),
@@ -29,16 +27,6 @@ export const processExecutor: Executor = {
       // The runner stops when this IPC channel closes, so it does not outlive a flow that was killed.
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
     });
-    const end = (): void => {
-      child.kill('SIGTERM');
-      setTimeout(() => child.kill('SIGKILL'), GRACE_MS).unref();
-    };
-    stop.addEventListener('abort', end);
-    try {
-      await Promise.all([once(child, 'close'), readLines(child.stdout!, child.stderr!, onLine)]);
-      return child.exitCode ?? 128 + constants.signals[child.signalCode!];
-    } finally {
-      stop.removeEventListener('abort', end);
-    }
+    return exitCodeOf(child, (signal) => child.kill(signal), onLine, stop);
   },
 };

@@ -1,7 +1,7 @@
 import { quoted } from '../../runner/errors.js';
-import { didYouMean } from '../../runner/job/index.js';
+import { asTyped, didYouMean } from '../../runner/job/index.js';
 import type { Problem } from './document.js';
-import { isTemplated, type Path } from './expression.js';
+import { isTemplated, type Path, type Unsupported } from './expression.js';
 import { type Field, type FieldType, millisecondsOf, type Shape } from './shapes.js';
 
 export { didYouMean, likelyMeant } from '../../runner/job/index.js';
@@ -34,6 +34,9 @@ export class Checker {
   readonly errors: Problem[] = [];
   readonly kestraOnly: Problem[] = [];
 
+  /** `unknown` says what a property that no shape lists is taken for. */
+  constructor(private readonly unknown: 'mistake' | 'needsKestra' = 'mistake') {}
+
   error(path: Path, message: string): undefined {
     this.errors.push({ path, message });
   }
@@ -42,14 +45,23 @@ export class Checker {
     this.kestraOnly.push({ path, message: `${what} needs Kestra.${hint}` });
   }
 
+  unsupported(path: Path, { message }: Unsupported, hint = ''): void {
+    this.onlyKestra(path, message[0].toUpperCase() + message.slice(1), hint);
+  }
+
+  #reportUnknown(path: Path, name: string, shape: Shape): void {
+    const hint = didYouMean(name, Object.keys(shape));
+    if (this.unknown === 'mistake') this.error(path, `Unknown property ${quoted(name)}.${hint}`);
+    else this.onlyKestra(path, `The property ${quoted(name)}`, hint);
+  }
+
   /** Returns the valid fields with their values normalised. With `others`, unknown fields are kept as they are. */
   shape(value: unknown, shape: Shape, path: Path, others = false): Data {
     if (!isData(value)) return this.error(path, 'Expected a mapping of names to values.') ?? {};
     const clean: Data = {};
     for (const [name, item] of Object.entries(value)) {
       const field = Object.hasOwn(shape, name) ? shape[name] : undefined;
-      if (!field && !others)
-        this.error([...path, name], `Unknown property ${quoted(name)}.${didYouMean(name, Object.keys(shape))}`);
+      if (!field && !others) this.#reportUnknown([...path, name], name, shape);
       else if (item !== null || !field) clean[name] = field ? this.#field(item, field, [...path, name]) : item;
     }
     for (const [name, { required }] of Object.entries(shape)) {
@@ -71,6 +83,10 @@ export class Checker {
     if (typeof value === 'string' && isTemplated(value) && type !== 'duration' && type !== 'tasks') {
       this.onlyKestra(path, `An expression for the whole of ${name}`);
       return value;
+    }
+    if (typeof type === 'object' && 'oneOf' in type && this.unknown === 'needsKestra') {
+      const word = asTyped(value);
+      return this.onlyKestra(path, `${quoted(word)} as ${name}`, didYouMean(word, type.oneOf));
     }
     if (typeof type === 'string') return this.error(path, `${name} takes ${EXPECTED[type]}.`);
     if ('expected' in type) return this.error(path, `${name} takes ${type.expected}.`);

@@ -1,13 +1,25 @@
-/* The part of Kestra's template language that rowferry understands. */
+/*
+ * The part of Kestra's template language that rowferry understands. render.ts defines what each expression means, and
+ * the compilers keep that meaning.
+ */
 
 export type Comparison = '==' | '!=' | '<' | '<=' | '>' | '>=';
 
+export const DATE_UNITS = ['SECONDS', 'MINUTES', 'HOURS', 'DAYS', 'WEEKS', 'MONTHS', 'YEARS'] as const;
+export type DateUnit = (typeof DATE_UNITS)[number];
+
 export type Expression =
   | { kind: 'literal'; value: string | number | boolean | null }
+  /** The root `errorLogs` is written `errorLogs()`. It lists the `taskId` and `message` of each task that has failed. */
   | { kind: 'path'; root: string; keys: Expression[] }
   | { kind: 'secret'; name: string }
+  | { kind: 'now' }
   | { kind: 'date'; of: Expression; pattern: string; zone: string }
+  | { kind: 'dateAdd'; of: Expression; amount: Expression; unit: DateUnit; zone: string }
+  /** Users cannot write `inJson`. It escapes a value's text for a place between the quotes of a JSON string. */
+  | { kind: 'not' | 'number' | 'toJson' | 'urlencode' | 'inJson'; of: Expression }
   | { kind: 'default'; first: Expression; otherwise: Expression }
+  | { kind: 'and' | 'or'; left: Expression; right: Expression }
   | { kind: 'compare'; operator: Comparison; left: Expression; right: Expression };
 
 /** A template is a sequence of literal text and expressions. */
@@ -15,26 +27,6 @@ export type Template = (string | Expression)[];
 
 /** The template may be valid for Kestra, but rowferry cannot evaluate it. */
 export class Unsupported extends Error {}
-
-const LONGEST_EXPRESSION = 2000;
-const TOKEN = /\s*('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d+)?|\w+|\?\?|[=!<>]=|\}\}|\S)/y;
-const COMPARISONS = ['==', '!=', '<', '<=', '>', '>='];
-const WORDS = new Map([
-  ['true', true],
-  ['false', false],
-  ['null', null],
-]);
-
-/** The words that a path can start with. Each has the list of its fields, if those are fixed. */
-const ROOTS = new Map([
-  ['inputs', undefined],
-  ['vars', undefined],
-  ['outputs', undefined],
-  ['trigger', ['date']],
-  ['taskrun', ['value']],
-  ['execution', ['id', 'startDate']],
-  ['flow', ['id', 'namespace']],
-]);
 
 /** Java's pattern letters that we format, with their `strftime` codes. */
 export const DATE_FIELDS: Record<string, string> = {
@@ -48,109 +40,6 @@ export const DATE_FIELDS: Record<string, string> = {
 };
 export const DATE_PATTERN_PART = /'[^']*'|([A-Za-z])\1*/g;
 
-const literal = (value: string | number | boolean | null): Expression => ({ kind: 'literal', value });
-
-class Parser {
-  token = '';
-
-  constructor(
-    private readonly text: string,
-    public at: number,
-  ) {
-    this.#next();
-  }
-
-  #next(): string {
-    const previous = this.token;
-    TOKEN.lastIndex = this.at;
-    const match = TOKEN.exec(this.text);
-    this.token = match?.[1] ?? '';
-    this.at += match?.[0].length ?? 0;
-    return previous;
-  }
-
-  #take(token: string): boolean {
-    return this.token === token && this.#next() === token;
-  }
-
-  #expect(token: string): void {
-    if (!this.#take(token)) this.refuse();
-  }
-
-  refuse(): never {
-    throw new Unsupported(this.token === '' ? 'an expression that is not closed' : `"${this.token}" in an expression`);
-  }
-
-  /** As in Kestra, `??` binds tighter than a filter, and a filter tighter than a comparison. */
-  comparison(): Expression {
-    const left = this.#filtered();
-    if (!COMPARISONS.includes(this.token)) return left;
-    return { kind: 'compare', operator: this.#next() as Comparison, left, right: this.#filtered() };
-  }
-
-  #filtered(): Expression {
-    let value = this.#primary();
-    while (this.#take('??')) value = { kind: 'default', first: value, otherwise: this.#primary() };
-    while (this.#take('|')) value = this.#date(value);
-    return value;
-  }
-
-  #date(of: Expression): Expression {
-    if (!this.#take('date')) throw new Unsupported(`the filter "${this.token}"`);
-    this.#expect('(');
-    if (this.#take('format')) this.#expect('=');
-    const pattern = this.#string();
-    let zone = 'UTC';
-    if (this.#take(',')) {
-      this.#expect('timeZone');
-      this.#expect('=');
-      zone = this.#string();
-    }
-    this.#expect(')');
-    const unknown = pattern.match(DATE_PATTERN_PART)?.find((part) => !part.startsWith("'") && !(part in DATE_FIELDS));
-    if (unknown) throw new Unsupported(`"${unknown}" in a date format`);
-    return { kind: 'date', of, pattern, zone };
-  }
-
-  #string(): string {
-    if (!/^(['"]).*\1$/s.test(this.token)) this.refuse();
-    if (this.token.startsWith('"') && this.token.includes('#{')) throw new Unsupported('#{ } inside a string');
-    return this.#next()
-      .slice(1, -1)
-      .replace(/\\(['"])/g, '$1');
-  }
-
-  #primary(): Expression {
-    if (/^['"]/.test(this.token)) return literal(this.#string());
-    if (/^-?\d+(\.\d+)?$/.test(this.token)) return literal(Number(this.#next()));
-    if (WORDS.has(this.token)) return literal(WORDS.get(this.#next())!);
-    if (this.#take('(')) return this.#closedBy(')', this.comparison());
-    if (this.#take('secret')) {
-      this.#expect('(');
-      if (this.#take('key')) this.#expect('=');
-      return this.#closedBy(')', { kind: 'secret', name: this.#string() });
-    }
-    return ROOTS.has(this.token) ? this.#path() : this.refuse();
-  }
-
-  #closedBy(bracket: string, expression: Expression): Expression {
-    this.#expect(bracket);
-    return expression;
-  }
-
-  #path(): Expression {
-    const root = this.#next();
-    const keys: Expression[] = [];
-    while (this.token === '.' || this.token === '[') {
-      if (this.#next() === '[') keys.push(this.#closedBy(']', this.comparison()));
-      else keys.push(/^\w+$/.test(this.token) ? literal(this.#next()) : this.refuse());
-    }
-    const fields = ROOTS.get(root);
-    if (fields && !fields.includes(keyOf(keys[0]) ?? '')) throw new Unsupported(`"${root}.${keyOf(keys[0]) ?? ''}"`);
-    return { kind: 'path', root, keys };
-  }
-}
-
 /** Returns the key as it is written, or undefined if it is computed. */
 export function keyOf(key: Expression | undefined): string | undefined {
   return key?.kind === 'literal' ? String(key.value) : undefined;
@@ -160,35 +49,17 @@ export function isTemplated(value: unknown): boolean {
   return stringsIn(value).some(([text]) => /\{[{%#]/.test(text));
 }
 
-export function parseTemplate(text: string): Template {
-  const template: Template = [];
-  const opening = /\{[{%#]/g;
-  let at = 0;
-  for (let match = opening.exec(text); match; match = opening.exec(text)) {
-    if (match[0] !== '{{') throw new Unsupported(`the tag ${match[0]}`);
-    const start = match.index + 2;
-    // The limit also bounds how deep an expression can nest.
-    const parser = new Parser(text.slice(start, start + LONGEST_EXPRESSION), 0);
-    template.push(text.slice(at, match.index), parser.comparison());
-    if (parser.token !== '}}') parser.refuse();
-    opening.lastIndex = at = start + parser.at;
-  }
-  return [...template, text.slice(at)].filter((part) => part !== '');
+/** Whether the value is written in the flow itself, so that neither an input nor a database can change it. */
+export function isAuthors(expression: Expression): boolean {
+  return expression.kind === 'literal' || (expression.kind === 'path' && ['vars', 'flow'].includes(expression.root));
 }
 
 function within(expression: Expression): Expression[] {
-  switch (expression.kind) {
-    case 'path':
-      return expression.keys;
-    case 'date':
-      return [expression.of];
-    case 'default':
-      return [expression.first, expression.otherwise];
-    case 'compare':
-      return [expression.left, expression.right];
-    default:
-      return [];
-  }
+  if (expression.kind === 'path') return expression.keys;
+  if (expression.kind === 'default') return [expression.first, expression.otherwise];
+  if (expression.kind === 'dateAdd') return [expression.of, expression.amount];
+  if ('of' in expression) return [expression.of];
+  return 'left' in expression ? [expression.left, expression.right] : [];
 }
 
 /** Every expression of a template, at any depth. */

@@ -2,6 +2,7 @@ import type { JobKind } from '../../runner/job/index.js';
 import type { Data } from './checker.js';
 import type { FlowDocument, Problem } from './document.js';
 import type { Path } from './expression.js';
+import type { GroupKind } from './shapes.js';
 
 export interface Retry {
   type: 'constant' | 'exponential' | 'random';
@@ -42,6 +43,32 @@ export interface Container {
   memory?: { memory?: string };
 }
 
+/** request.ts has the templates for `uri` and `body`. A status of 400 or more fails the task, unless it is allowed. */
+export interface HttpRequest {
+  uri: string;
+  method?: string;
+  body?: string;
+  contentType?: string;
+  headers?: Data;
+  params?: Data;
+  formData?: Data;
+  options?: {
+    allowFailed?: boolean;
+    auth?: { type: 'BASIC' | 'BEARER'; username?: string; password?: string; token?: string };
+  };
+}
+
+/** shell-script.ts says how these are run. */
+export interface ShellCommands {
+  commands: string[];
+  beforeCommands?: string[];
+  env?: Data;
+  interpreter?: string[];
+  failFast?: boolean;
+  containerImage?: string;
+  taskRunner?: { type: string };
+}
+
 /** A list of tasks, with the handlers that run if one fails and those that run in any case. */
 export interface Block {
   tasks: Task[];
@@ -52,18 +79,39 @@ export interface Block {
 export type JobTask = Common & { kind: 'job'; job: JobKind };
 export type DockerTask = Common & { kind: 'docker'; properties: Container };
 export type LogTask = Common & { kind: 'log'; properties: { message: unknown; level?: string } };
+/** Its outputs are `code`, `body`, `headers` and `uri`. It has none if it fails. */
+export type HttpTask = Common & { kind: 'http'; properties: HttpRequest };
+/** Its outputs are `exitCode`, and in `vars` what it prints as `::{"outputs":{…}}::`. */
+export type ShellTask = Common & { kind: 'shell'; properties: ShellCommands };
+/** It fails with `errorMessage`, unless it has a `condition` that is false. */
+export type FailTask = Common & { kind: 'fail'; properties: { condition?: string; errorMessage?: string } };
+/**
+ * Runs another flow as an execution of its own and ends in that one's state, or in SUCCESS if `transmitFailed` is false.
+ * Its outputs are `executionId` and `state`. It inherits no retry, which would repeat the tasks that succeeded.
+ */
+export type SubflowTask = Common & {
+  kind: 'subflow';
+  properties: { namespace: string; flowId: string; inputs?: Data; transmitFailed?: boolean };
+  /** `readFlowFile` sets this if the folder holds that flow. */
+  flow?: Flow;
+};
 export type GroupTask = Common &
   Block & {
-    kind: 'sequential' | 'parallel' | 'dag' | 'foreach';
-    properties: { concurrent?: number; concurrencyLimit?: number; values?: unknown };
+    kind: GroupKind;
+    properties: { concurrent?: number; concurrencyLimit?: number; values?: unknown; condition?: string };
+    /**
+     * An If has this, and its `tasks` are those of both branches. It evaluates its condition once, runs one branch in
+     * order, and outputs `evaluationResult`.
+     */
+    branches?: { then: Task[]; else: Task[] };
     /** In a Dag, this lists the ids that each subtask waits for. */
     dependsOn: Record<string, string[]>;
   };
 /** A task of a type that only Kestra knows. Its subtasks are parsed, and stay in their places in its properties. */
 export type ForeignTask = Common & { kind: 'foreign'; nested: Task[] };
 
-export type LeafTask = JobTask | DockerTask | LogTask;
-export type Task = LeafTask | GroupTask | ForeignTask;
+export type LeafTask = JobTask | DockerTask | LogTask | HttpTask | ShellTask | FailTask;
+export type Task = LeafTask | SubflowTask | GroupTask | ForeignTask;
 
 export interface Input {
   id: string;

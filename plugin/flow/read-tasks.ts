@@ -4,8 +4,9 @@ import { checkJob } from './check-job.js';
 import { type Checker, type Data, isData } from './checker.js';
 import type { Path } from './expression.js';
 import { jobShape } from './job-settings.js';
+import { runsWithoutKestra } from './kestra-tasks.js';
 import type { Block, GroupTask, Retry, Task } from './model.js';
-import { CORE_TASKS, JOB_TASKS, millisecondsOf, type Shape, TASK } from './shapes.js';
+import { CORE_TASKS, type GroupKind, JOB_TASKS, millisecondsOf, type Shape, TASK } from './shapes.js';
 
 export interface PluginDefault {
   type: string;
@@ -13,6 +14,7 @@ export interface PluginDefault {
   forced?: boolean;
 }
 
+const TASK_LISTS = ['tasks', 'then', 'else', 'errors', 'finally'];
 const TYPES = [...JOB_TASKS.keys(), ...Object.keys(CORE_TASKS)];
 
 function pick(data: Data, keep: (name: string) => boolean): Data {
@@ -45,9 +47,12 @@ export class TaskReader {
   ) {}
 
   block(fields: Data, path: Path, retry: Retry | undefined): Block {
-    const list = (name: string): Task[] =>
-      ((fields[name] ?? []) as unknown[]).map((task, i) => this.task(task, [...path, name, i], retry));
+    const list = (name: string): Task[] => this.#list(fields, name, path, retry);
     return { tasks: list('tasks'), errors: list('errors'), finally: list('finally') };
+  }
+
+  #list(fields: Data, name: string, path: Path, retry: Retry | undefined): Task[] {
+    return ((fields[name] ?? []) as unknown[]).map((task, i) => this.task(task, [...path, name, i], retry));
   }
 
   /**
@@ -71,15 +76,15 @@ export class TaskReader {
     const { checker } = this;
     const type = isData(written) && typeof written.type === 'string' ? written.type : '';
     const job = JOB_TASKS.get(type);
-    const core = Object.hasOwn(CORE_TASKS, type) ? CORE_TASKS[type] : undefined;
-    const own = job ? jobShape(job) : core?.shape;
-    const shape = { ...TASK, ...own };
-    const fields = checker.shape(
-      isData(written) ? this.#withDefaults(written, type, own && shape) : written,
-      shape,
-      path,
-      !own,
-    );
+    const listed = Object.hasOwn(CORE_TASKS, type) ? CORE_TASKS[type] : undefined;
+    const own = job ? jobShape(job) : listed?.shape;
+    const whole = own && { ...TASK, ...own };
+    // A default for a property that only Kestra knows must not be dropped from a type that may have it.
+    const given = isData(written) ? this.#withDefaults(written, type, listed?.partial ? undefined : whole) : written;
+    const needsKestra = listed?.partial && !runsWithoutKestra(checker, listed.kind, { ...TASK, ...own }, given, path);
+    const core = needsKestra ? undefined : listed;
+    const known = needsKestra ? undefined : whole;
+    const fields = checker.shape(given, known ?? TASK, path, !known);
     const common: Task['common'] = pick(fields, (name) => name in TASK && name !== 'id' && name !== 'type');
     const properties = pick(fields, (name) => !(name in TASK));
     const base = { id: fields.id as string, type, path, common, properties, retry: common.retry ?? inherited };
@@ -89,18 +94,33 @@ export class TaskReader {
       checkJob(checker, job, properties, path);
       return { ...base, kind: 'job', job };
     }
+    if (!listed) this.#reportUnknownType(type, path);
     if (!core) return this.#foreign(base);
-    if (core.kind === 'docker' || core.kind === 'log') return { ...base, kind: core.kind } as Task;
-    const group = {
-      ...base,
-      kind: core.kind,
-      properties: pick(properties, (name) => !['tasks', 'errors', 'finally'].includes(name)),
-    };
-    if (Array.isArray(properties.tasks) && properties.tasks.length === 0)
-      checker.error([...path, 'tasks'], '"tasks" is empty.');
+    if (core.kind === 'subflow') return { ...base, kind: core.kind, retry: undefined } as Task;
+    const isGroup = 'errors' in core.shape;
+    return isGroup ? this.#group(core.kind as GroupKind, base) : ({ ...base, kind: core.kind } as Task);
+  }
+
+  #group(kind: GroupKind, base: Omit<Task, 'kind'>): GroupTask {
+    const { checker } = this;
+    const { path, properties } = base;
+    const group = { ...base, kind, properties: pick(properties, (name) => !TASK_LISTS.includes(name)) };
+    for (const name of ['tasks', 'then'].filter((list) => (properties[list] as unknown[] | undefined)?.length === 0))
+      checker.error([...path, name], `"${name}" is empty.`);
+    if (kind === 'if') {
+      const [then, otherwise] = ['then', 'else'].map((name) => this.#list(properties, name, path, base.retry));
+      const handlers = this.block(properties, path, base.retry);
+      return {
+        ...group,
+        ...handlers,
+        tasks: [...then, ...otherwise],
+        branches: { then, else: otherwise },
+        dependsOn: {},
+      };
+    }
     if ((properties.onChildFailure ?? 'CONTINUE') !== 'CONTINUE')
       checker.onlyKestra([...path, 'onChildFailure'], 'Stopping the siblings of a failed task');
-    if (core.kind !== 'dag') return { ...group, ...this.block(properties, path, base.retry), dependsOn: {} };
+    if (kind !== 'dag') return { ...group, ...this.block(properties, path, base.retry), dependsOn: {} };
     return {
       ...group,
       ...this.block({ ...properties, tasks: [] }, path, base.retry),
@@ -147,16 +167,18 @@ export class TaskReader {
     return { tasks, dependsOn };
   }
 
-  /** Any mapping with an id and a type inside a type that we do not know is taken for a subtask. */
-  #foreign(base: Omit<Task, 'kind'>): Task {
-    const { type, path, retry } = base;
+  #reportUnknownType(type: string, path: Path): void {
     const short = TYPES.find((known) => known.toLowerCase().endsWith(`.${type.toLowerCase()}`));
     const meant = short ?? likelyMeant(type, TYPES);
     const hint = meant ? ` Did you mean ${quoted(meant)}?` : '';
     if (/^rowferry\./i.test(type) || short)
       this.checker.error([...path, 'type'], `Unknown task type ${quoted(type)}.${hint}`);
     else if (type) this.checker.onlyKestra([...path, 'type'], `The task type ${type}`, hint);
+  }
 
+  /** Any mapping with an id and a type inside a task that only Kestra can run is taken for a subtask. */
+  #foreign(base: Omit<Task, 'kind'>): Task {
+    const { path, retry } = base;
     const nested: Task[] = [];
     const adopt = (value: unknown, at: Path, inList: boolean): unknown => {
       if (Array.isArray(value)) return value.map((item, i) => adopt(item, [...at, i], true));

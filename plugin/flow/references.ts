@@ -3,19 +3,20 @@ import { quoted } from '../../runner/errors.js';
 import { didYouMean } from '../../runner/job/index.js';
 import { OUTPUT_NAMES } from '../../runner/log/index.js';
 import type { Checker } from './checker.js';
-import {
-  type Expression,
-  expressionsIn,
-  keyOf,
-  parseTemplate,
-  type Path,
-  stringsIn,
-  Unsupported,
-} from './expression.js';
+import { type Expression, expressionsIn, keyOf, type Path, stringsIn, Unsupported } from './expression.js';
 import { allTasks, type Flow, isGroup, type Task, tasksIn } from './model.js';
+import { parseTemplate } from './parse-template.js';
 
 /** What Kestra's Docker task outputs. */
 const TASK_OUTPUTS = ['vars', 'exitCode', 'outputFiles', 'taskRunner'];
+
+/** What Kestra's other tasks output, where rowferry runs them. */
+const CORE_OUTPUTS: Partial<Record<Task['kind'], string[]>> = {
+  http: ['code', 'body', 'headers', 'uri'],
+  shell: ['vars', 'exitCode'],
+  subflow: ['executionId', 'state'],
+  if: ['evaluationResult'],
+};
 
 /** The strings of a task that are rendered, with their paths from the task. */
 function templatesOf(task: Task): [string, Path][] {
@@ -65,14 +66,18 @@ export function checkReferences(checker: Checker, flow: Omit<Flow, 'kestraOnly'>
     if (!inAnyOrder && tasks.indexOf(producer) >= tasks.indexOf(task)) {
       checker.error(path, `${quoted(producer.id)} has no outputs yet when ${quoted(task.id)} runs. Put it earlier.`);
     }
-    if (producer.kind !== 'job' || looped.has(producer) || part === undefined) return;
+    if (looped.has(producer) || part === undefined) return;
+    const offered = CORE_OUTPUTS[producer.kind];
+    if (offered?.includes(part) === false)
+      checker.onlyKestra(path, `The output ${quoted(part)} of ${producer.id}`, didYouMean(part, offered));
+    if (producer.kind !== 'job') return;
     if (!TASK_OUTPUTS.includes(part)) checker.error(path, `Write outputs.${producer.id}.vars.${part}, with "vars".`);
     else if (part === 'vars' && output !== undefined && !OUTPUT_NAMES.includes(output)) {
       checker.error(path, `No task outputs ${quoted(output)}.${didYouMean(output, OUTPUT_NAMES)}`);
     }
   };
   const check = (task: Task, expression: Expression, path: Path): void => {
-    if (expression.kind === 'date' && !Info.normalizeZone(expression.zone).isValid)
+    if ('zone' in expression && !Info.normalizeZone(expression.zone).isValid)
       checker.error(path, unknownZone(expression.zone));
     if (expression.kind !== 'path') return;
     const { root, keys } = expression;
@@ -90,7 +95,7 @@ export function checkReferences(checker: Checker, flow: Omit<Flow, 'kestraOnly'>
         for (const expression of expressionsIn(parseTemplate(text))) check(task, expression, path);
       } catch (error) {
         if (!(error instanceof Unsupported)) throw error;
-        checker.onlyKestra(path, error.message[0].toUpperCase() + error.message.slice(1));
+        checker.unsupported(path, error);
       }
     }
   }

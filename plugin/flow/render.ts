@@ -1,7 +1,9 @@
-import { DateTime } from 'luxon';
 import { Failure, quoted } from '../../runner/errors.js';
 import { asTyped } from '../../runner/job/index.js';
-import { type Comparison, type Expression, mapStrings, parseTemplate } from './expression.js';
+import { addToDate, formatDate, timeNow } from './dates.js';
+import { type Comparison, type Expression, mapStrings, type Template } from './expression.js';
+import { Numeral, orderOf } from './numerals.js';
+import { parseTemplate } from './parse-template.js';
 
 export interface Scope {
   /** What expressions can read, by the first word of their path. */
@@ -11,10 +13,15 @@ export interface Scope {
 
 class Missing extends Failure {}
 
+/** Null is empty text, and a list or a mapping is its JSON. */
+function textOf(value: unknown): string {
+  return value instanceof Numeral ? value.toString() : asTyped(value ?? '');
+}
+
 function lookUp({ root, keys }: Extract<Expression, { kind: 'path' }>, scope: Scope): unknown {
   let value = scope.values[root];
   let path = root;
-  for (const key of keys.map((expression) => asTyped(evaluate(expression, scope)))) {
+  for (const key of keys.map((expression) => textOf(evaluate(expression, scope)))) {
     path += `.${key}`;
     if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) {
       throw new Missing(
@@ -27,22 +34,33 @@ function lookUp({ root, keys }: Extract<Expression, { kind: 'path' }>, scope: Sc
   return value;
 }
 
-/** A query's numbers arrive as text. Such text is compared as a number when the other side is a number. */
+/**
+ * A query's numbers arrive as text. Such text is compared as a number when the other side is a number, and two such
+ * texts are ordered as numbers. Null equals only null, and a number equals nothing that does not spell one.
+ */
 function compare(operator: Comparison, left: unknown, right: unknown): boolean {
-  const ordersNumerals =
-    !operator.match(/^[=!]=$/) && [left, right].every((side) => /^-?\d+(\.\d+)?$/.test(asTyped(side)));
-  const numeric = ordersNumerals || [left, right].some((side) => typeof side === 'number');
-  const [a, b] = [left, right].map((side) =>
-    side === null ? null : numeric ? Number(side === '' ? NaN : side) : asTyped(side),
-  );
-  if (operator === '==' || operator === '!=') return (a === b) === (operator === '==');
-  if (a === null || b === null || Number.isNaN(a) || Number.isNaN(b)) {
-    throw new Failure('INVALID_EXPRESSION', `Cannot order ${quoted(asTyped(left))} and ${quoted(asTyped(right))}.`);
-  }
-  return { '<': a < b, '<=': a <= b, '>': a > b, '>=': a >= b }[operator];
+  const [a, b] = [textOf(left), textOf(right)];
+  const equates = operator === '==' || operator === '!=';
+  const numeric =
+    [left, right].some((side) => typeof side === 'number' || side instanceof Numeral) ||
+    (!equates && [a, b].every((side) => /^-?\d+(\.\d+)?$/.test(side)));
+  const known = left !== null && right !== null;
+  const order = !known ? undefined : numeric ? orderOf(left, right) : Number(a > b) - Number(a < b);
+  if (equates) return (known ? order === 0 : left === right) === (operator === '==');
+  if (order !== undefined) return { '<': order < 0, '<=': order <= 0, '>': order > 0, '>=': order >= 0 }[operator];
+  const shown = (side: unknown): string => quoted(textOf(side ?? 'null'));
+  throw new Failure('INVALID_EXPRESSION', `Cannot order ${shown(left)} and ${shown(right)}.`);
+}
+
+function asNumber(value: unknown): Numeral | null {
+  const number = value === null ? null : Numeral.of(value);
+  if (number !== undefined) return number;
+  throw new Failure('INVALID_EXPRESSION', `${quoted(textOf(value))} is not a number, so "number" cannot read it.`);
 }
 
 function evaluate(expression: Expression, scope: Scope): unknown {
+  const value = (inner: Expression): unknown => evaluate(inner, scope);
+  const text = (inner: Expression): string => textOf(value(inner));
   switch (expression.kind) {
     case 'literal':
       return expression.value;
@@ -51,37 +69,50 @@ function evaluate(expression: Expression, scope: Scope): unknown {
     case 'secret':
       return scope.secrets.get(expression.name);
     case 'compare':
-      return compare(expression.operator, evaluate(expression.left, scope), evaluate(expression.right, scope));
-    case 'date': {
-      const text = asTyped(evaluate(expression.of, scope));
-      const date = DateTime.fromISO(text, { zone: expression.zone });
-      if (date.isValid) return date.toFormat(expression.pattern, { locale: 'en-US' });
-      throw new Failure(
-        'INVALID_EXPRESSION',
-        `Cannot format ${quoted(text)} as a date in ${expression.zone}. It must be ISO 8601, in a known zone.`,
-      );
+      return compare(expression.operator, value(expression.left), value(expression.right));
+    case 'not':
+      return !isTrue(text(expression.of));
+    case 'and':
+      return isTrue(text(expression.left)) && isTrue(text(expression.right));
+    case 'or':
+      return isTrue(text(expression.left)) || isTrue(text(expression.right));
+    case 'number':
+      return asNumber(value(expression.of));
+    case 'toJson': {
+      const of = value(expression.of);
+      return of instanceof Numeral ? of.toString() : JSON.stringify(of);
     }
+    case 'inJson':
+      return JSON.stringify(text(expression.of)).slice(1, -1);
+    case 'urlencode':
+      return new URLSearchParams({ '': text(expression.of) }).toString().slice(1);
+    case 'now':
+      return timeNow();
+    case 'date':
+      return formatDate(text(expression.of), expression.pattern, expression.zone);
+    case 'dateAdd':
+      return addToDate(text(expression.of), text(expression.amount), expression.unit, expression.zone);
     case 'default':
       try {
-        return evaluate(expression.first, scope) ?? evaluate(expression.otherwise, scope);
+        return value(expression.first) ?? value(expression.otherwise);
       } catch (error) {
-        if (error instanceof Missing) return evaluate(expression.otherwise, scope);
+        if (error instanceof Missing) return value(expression.otherwise);
         throw error;
       }
   }
 }
 
 /** Renders in one pass. An expression's result stays text, even if it looks like another expression. */
-export function render(text: string, scope: Scope): string {
-  const parts = parseTemplate(text).map((part) => (typeof part === 'string' ? part : (evaluate(part, scope) ?? '')));
-  return parts.map(asTyped).join('');
+export function render(template: string | Template, scope: Scope): string {
+  const parts = typeof template === 'string' ? parseTemplate(template) : template;
+  return parts.map((part) => (typeof part === 'string' ? part : textOf(evaluate(part, scope)))).join('');
 }
 
 export function renderDeep<T>(value: T, scope: Scope): T {
   return mapStrings(value, (text) => render(text, scope)) as T;
 }
 
-/** Whether a rendered `runIf` is true, by Kestra's rule. */
+/** Whether a rendered condition is true. */
 export function isTrue(text: string): boolean {
   return !['', 'false', '0', '-0'].includes(text.trim().toLowerCase());
 }

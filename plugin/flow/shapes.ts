@@ -73,6 +73,8 @@ const DAG_NODE: Shape = { task: required('any'), dependsOn: optional('texts') };
 
 export const PULL_POLICIES = ['IF_NOT_PRESENT', 'ALWAYS', 'NEVER'];
 export const DOCKER_RUN = 'io.kestra.plugin.docker.Run';
+export const PROCESS_RUNNER = 'io.kestra.plugin.core.runner.Process';
+export const DOCKER_RUNNER = 'io.kestra.plugin.scripts.runner.docker.Docker';
 
 const DOCKER: Shape = {
   containerImage: required('text'),
@@ -94,11 +96,58 @@ const DOCKER: Shape = {
   ...kestraOnly('privileged', 'deviceRequests', 'wait'),
 };
 
-export type CoreKind = 'docker' | 'log' | 'sequential' | 'parallel' | 'dag' | 'foreach';
+const HTTP_AUTH: Shape = {
+  type: required({ oneOf: ['BASIC', 'BEARER'] }),
+  username: optional('text'),
+  password: optional('text'),
+  token: optional('text'),
+};
+
+const HTTP_REQUEST: Shape = {
+  uri: required('text'),
+  method: optional({ oneOf: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD'] }),
+  body: optional('text'),
+  contentType: optional('text'),
+  headers: optional('map'),
+  params: optional('map'),
+  formData: optional('map'),
+  options: optional({ shape: { allowFailed: optional('switch'), auth: optional({ shape: HTTP_AUTH }) } }),
+};
+
+const SHELL_COMMANDS: Shape = {
+  commands: required('texts'),
+  beforeCommands: optional('texts'),
+  env: optional('map'),
+  interpreter: optional('texts'),
+  failFast: optional('switch'),
+  containerImage: optional('text'),
+  taskRunner: optional({ shape: { type: required({ oneOf: [PROCESS_RUNNER, DOCKER_RUNNER] }) } }),
+  ...cosmetic('warningOnStdErr'),
+};
+
+const SUBFLOW: Shape = {
+  namespace: required('text'),
+  flowId: required('text'),
+  inputs: optional('map'),
+  wait: optional('switch'),
+  transmitFailed: optional('switch'),
+  ...cosmetic('labels', 'inheritLabels', 'restartBehavior'),
+};
+
+export type LeafKind = 'docker' | 'log' | 'http' | 'shell' | 'fail' | 'subflow';
+export type GroupKind = 'sequential' | 'parallel' | 'dag' | 'foreach' | 'if';
+export type CoreKind = LeafKind | GroupKind;
+
+export interface CoreTask {
+  kind: CoreKind;
+  shape: Shape;
+  /** The shape lists only what rowferry can run, and any other property needs Kestra. */
+  partial?: boolean;
+}
 
 const CORE = 'io.kestra.plugin.core';
 
-export const CORE_TASKS: Record<string, { kind: CoreKind; shape: Shape }> = {
+export const CORE_TASKS: Record<string, CoreTask> = {
   [DOCKER_RUN]: { kind: 'docker', shape: DOCKER },
   'io.kestra.plugin.docker.cli.Run': { kind: 'docker', shape: DOCKER },
   [`${CORE}.log.Log`]: {
@@ -123,6 +172,19 @@ export const CORE_TASKS: Record<string, { kind: CoreKind; shape: Shape }> = {
       ...HANDLERS,
     },
   },
+  [`${CORE}.flow.If`]: {
+    kind: 'if',
+    shape: { condition: required('text'), then: required('tasks'), else: optional('tasks'), ...HANDLERS },
+    partial: true,
+  },
+  [`${CORE}.flow.Subflow`]: { kind: 'subflow', shape: SUBFLOW, partial: true },
+  [`${CORE}.execution.Fail`]: {
+    kind: 'fail',
+    shape: { condition: optional('text'), errorMessage: optional('text') },
+    partial: true,
+  },
+  [`${CORE}.http.Request`]: { kind: 'http', shape: HTTP_REQUEST, partial: true },
+  'io.kestra.plugin.scripts.shell.Commands': { kind: 'shell', shape: SHELL_COMMANDS, partial: true },
 };
 
 export const JOB_TASKS = new Map<string, JobKind>(JOB_KINDS.map((kind) => [`rowferry.${kind.name}`, kind]));

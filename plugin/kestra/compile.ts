@@ -170,6 +170,11 @@ class KestraCompiler {
       return { ...own, ...loop, ...this.#block(task, { loop: task }, inner) };
     }
     const block = this.#block(task, inner);
+    if (task.branches) {
+      const tasks = block.tasks as Data[];
+      const { length } = task.branches.then;
+      return { ...own, ...block, tasks: undefined, then: tasks.slice(0, length), else: tasks.slice(length) };
+    }
     if (task.kind === 'dag') {
       block.tasks = (block.tasks as Data[]).map((node, i) => {
         const needs = task.dependsOn[task.tasks[i].id].map((need) => task.tasks.find(({ id }) => id === need)!);

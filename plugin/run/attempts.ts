@@ -10,7 +10,8 @@ import type { Flow, JobTask, LeafTask, Task } from '../flow/model.js';
 import { renderDeep, type Scope } from '../flow/render.js';
 import { millisecondsOf } from '../flow/shapes.js';
 import { isSharded, shardNumbers } from '../flow/shards.js';
-import { type Outcome, runLeaf, type Runners, type ShardedStep } from './leaves.js';
+import type { Outcome, Runners, ShardedStep } from './attempt.js';
+import { runLeaf } from './leaves.js';
 import { closeRun, hasFailed, openRun, type Place, type State, type TaskRun, worstOf } from './record.js';
 import { delayAfter } from './retry.js';
 import type { Selection } from './selection.js';
@@ -30,6 +31,8 @@ export interface Setting {
   runners: Runners;
   selection: Selection;
   log: Log;
+  /** In a subflow, each task's label starts with this, which names the task that called it. */
+  prefix: string;
 }
 
 /** How the last attempt at a task or a step ended. */
@@ -100,7 +103,7 @@ async function runWithRetries(
     // Later tasks get the outputs as they are: a masked value in a filter would pick other rows.
     Object.assign(run, log.redactor.maskDeep({ vars: outcome.vars, chunks: outcome.chunks, error: outcome.error }));
     run.failure = outcome.failure;
-    const outputs = { vars: outcome.vars, exitCode: outcome.exitCode ?? null };
+    const outputs = outcome.outputs ?? { vars: outcome.vars, exitCode: outcome.exitCode ?? null };
     if (!outcome.error)
       return { state: run.attempts > 1 && task.retry?.warningOnRetry ? 'WARNING' : 'SUCCESS', outputs };
 

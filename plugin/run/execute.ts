@@ -1,16 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { Failure } from '../../runner/errors.js';
-import { asTyped } from '../../runner/job/index.js';
 import type { Log } from '../../runner/log/index.js';
 import type { ContainerOptions } from '../executors/container-options.js';
 import type { DockerExecutor } from '../executors/docker.js';
 import { processExecutor } from '../executors/process.js';
 import type { Data } from '../flow/checker.js';
 import { resolveInputs } from '../flow/inputs.js';
-import { allTasks, type Flow, type Task, tasksIn } from '../flow/model.js';
+import type { Flow } from '../flow/model.js';
 import { refuseKestraOnly } from '../flow/read-flow.js';
-import { secretsUsedBy } from '../flow/references.js';
 import { loadSecrets, type SecretSources } from '../flow/secrets.js';
+import { maskSecretInputs, secretsNeeded, valuesOf } from './execution-scope.js';
 import type { Execution } from './record.js';
 import { Scheduler } from './scheduler.js';
 import { EVERYTHING, select, type Selection } from './selection.js';
@@ -36,15 +35,9 @@ export async function prepare(flow: Flow, options: RunOptions, log: Log): Promis
   if (flow.fields.disabled) throw new Failure('CONFIGURATION', 'The flow is disabled. Remove "disabled" to run it.');
   const selection = options.only ? select(flow, options.only) : EVERYTHING;
   const inputs = resolveInputs(flow.inputs, options.inputs);
-  const tasks = tasksIn(flow);
-  const disabled = new Set(allTasks(tasks.filter(({ common }) => common.disabled)));
-  const secrets = await loadSecrets(
-    secretsUsedBy(tasks.filter((task: Task) => selection.runs(task) && !disabled.has(task))),
-    options,
-  );
+  const secrets = await loadSecrets([...new Set(secretsNeeded(flow, selection))], options);
   for (const secret of secrets.values()) log.redactor.add(secret);
-  for (const { id, type } of flow.inputs)
-    if (type === 'SECRET' && inputs[id] !== null) log.redactor.add(asTyped(inputs[id]));
+  maskSecretInputs(flow, inputs, log);
   return { selection, inputs, secrets };
 }
 
@@ -68,15 +61,17 @@ export async function execute(
 
   const id = randomUUID();
   const startedAt = Date.now();
-  const values = {
-    inputs,
-    vars: flow.variables,
-    flow: { id: flow.id, namespace: flow.namespace },
-    execution: { id, startDate: new Date(startedAt).toISOString() },
-    trigger: options.triggerDate ? { date: options.triggerDate } : {},
-  };
+  const values = valuesOf(flow, inputs, id, startedAt, options.triggerDate);
   log.info(`Execution : ${id}`);
-  const scheduler = new Scheduler({ flow, executionId: id, scope: { values, secrets }, runners, selection, log });
+  const scheduler = new Scheduler({
+    flow,
+    executionId: id,
+    scope: { values, secrets },
+    runners,
+    selection,
+    log,
+    prefix: '',
+  });
   const state = await scheduler.runFlow(stop).finally(() => release().catch(() => {}));
   return { id, flow: `${flow.namespace}.${flow.id}`, state, startedAt, endedAt: Date.now(), tasks: scheduler.runs };
 }

@@ -1,19 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { Failure } from '../../runner/errors.js';
-import { asTyped, type ShardStep } from '../../runner/job/index.js';
-import {
-  type ChunkFigures,
-  escapeField,
-  levelFromKestra,
-  type Log,
-  type LogFields,
-  OutputReader,
-  parseLine,
-  type RecordWithFields,
-  subjectOf,
-} from '../../runner/log/index.js';
-import type { ContainerRunner, Executor, LineListener } from '../executors/executor.js';
-import { type Data, isData } from '../flow/checker.js';
+import { asTyped } from '../../runner/job/index.js';
+import { levelFromKestra, parseLine } from '../../runner/log/index.js';
 import { dataPathsIn, folderOf, mountFor } from '../flow/data-paths.js';
 import {
   asVariables,
@@ -23,95 +11,13 @@ import {
   settingsOf,
   withSecretsInEnvironment,
 } from '../flow/job-settings.js';
-import type { DockerTask, Flow, JobTask, LeafTask, LogTask } from '../flow/model.js';
-import { renderDeep, type Scope } from '../flow/render.js';
-
-/** Linux limits the size of one environment variable, its name included. */
-const LONGEST_SETTING_BYTES = 131_000;
-
-export interface Runners {
-  executor: Executor;
-  containers(): Promise<ContainerRunner>;
-  image: string;
-}
-
-export interface ShardedStep {
-  command: ShardStep;
-  shard?: number;
-}
-
-export interface Attempt {
-  flow: Flow;
-  runners: Runners;
-  scope: Scope;
-  /** This key is unique to the execution, the task and its iteration. It is the same for each attempt and step. */
-  key: string;
-  step?: ShardedStep;
-  onlyTables?: string[];
-  log: Log;
-  stop: AbortSignal;
-}
-
-export interface Outcome {
-  exitCode?: number;
-  vars: Data;
-  chunks: ChunkFigures[];
-  error?: string;
-  /** The code and the subject of the error, if the runner reported one. */
-  failure?: LogFields;
-}
-
-/** The outputs in a line that another image wrote for Kestra. */
-function outputsInFrame(line: string): Data | undefined {
-  try {
-    const { outputs } = JSON.parse(/^::(\{.*\})::$/.exec(line)?.[1] ?? '{}') as Data;
-    return isData(outputs) ? outputs : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** Reads a line of a runner's JSON log. Its text is escaped as in the `-|-` log, which is how outputs hold it. */
-function parseEvent(line: string): RecordWithFields | undefined {
-  try {
-    const event = JSON.parse(line) as RecordWithFields;
-    const [runId, target, message] = [event.runId, event.target, event.message].map(escapeField);
-    return { ...event, runId, target, message };
-  } catch {
-    return undefined;
-  }
-}
-
-/** Shows a runner's lines as they come, and gathers its outputs. */
-async function observe(
-  log: Log,
-  parse: (line: string) => RecordWithFields | undefined,
-  run: (onLine: LineListener) => Promise<number>,
-): Promise<Outcome> {
-  const reader = new OutputReader();
-  const framed: Data = {};
-  let failure: LogFields | undefined;
-  const exitCode = await run((line, stream) => {
-    const record = parse(line);
-    const outputs = outputsInFrame(line);
-    if (record) {
-      reader.read(record);
-      // The last error with a code is the one that ended the run.
-      const { level, code, serverCode } = record;
-      if (level === 'ERROR' && code) failure = { code, serverCode, ...subjectOf(record) };
-      log.relay({ ...record, application: log.target });
-    } else if (outputs) {
-      Object.assign(framed, outputs);
-    } else if (line.trim() !== '') {
-      log[stream === 'stdout' ? 'info' : 'warn'](line);
-    }
-  });
-  const { outputs, chunks } = reader;
-  if (exitCode === 0) return { exitCode, vars: { ...outputs, error: undefined, ...framed }, chunks };
-  const error = outputs.error ?? `It ended with exit code ${exitCode}.`;
-  const explained = outputs.error === undefined ? undefined : (failure ?? { code: 'TASK_FAILED' });
-  return { exitCode, vars: { ...outputs, error, ...framed }, chunks, error, failure: explained };
-}
+import type { DockerTask, FailTask, JobTask, LeafTask, LogTask } from '../flow/model.js';
+import { isTrue, render, renderDeep } from '../flow/render.js';
+import type { Attempt, Outcome } from './attempt.js';
+import { runCommands } from './commands.js';
+import { observe, parseEvent } from './observe.js';
+import { sendRequest } from './request.js';
+import { checkVariable } from './variables.js';
 
 function runJob(task: JobTask, { flow, runners, scope, key, step, onlyTables, log, stop }: Attempt): Promise<Outcome> {
   const rendered = Object.entries(renderDeep(settingsOf(task), scope));
@@ -121,15 +27,8 @@ function runJob(task: JobTask, { flow, runners, scope, key, step, onlyTables, lo
   Object.assign(settings, keyedSettings(task, key));
   if (step?.shard !== undefined) settings.shard = String(step.shard);
   if (onlyTables) settings.onlyTables = asTyped(onlyTables);
-  for (const [name, text] of Object.entries(settings)) {
-    if (text.includes('\0'))
-      throw new Failure('INVALID_EXPRESSION', `"${name}" holds a NUL character, which no setting can.`);
-    if (Buffer.byteLength(text) > LONGEST_SETTING_BYTES)
-      throw new Failure(
-        'LIMIT_EXCEEDED',
-        `"${name}" is longer than ${LONGEST_SETTING_BYTES} bytes. Put long SQL in a file, as fileInput.`,
-      );
-  }
+  for (const [name, text] of Object.entries(settings))
+    checkVariable(name, text, 'Put long SQL in a file, as fileInput.');
   const folder = folderOf(flow);
   const files = pathsIn(task.job, settings).map(({ name, value, direction }) => {
     settings[name] = resolve(folder, value);
@@ -163,7 +62,24 @@ function logMessages({ properties: { message, level } }: LogTask, { scope, log }
   return { vars: {}, chunks: [] };
 }
 
+function fail({ properties: { condition, errorMessage = 'Task failure' } }: FailTask, { scope }: Attempt): Outcome {
+  if (condition !== undefined && !isTrue(render(condition, scope))) return { vars: {}, outputs: {}, chunks: [] };
+  throw new Failure('TASK_FAILED', render(errorMessage, scope) || 'Task failure');
+}
+
 export async function runLeaf(task: LeafTask, attempt: Attempt): Promise<Outcome> {
-  if (task.kind === 'job') return runJob(task, attempt);
-  return task.kind === 'docker' ? runContainer(task, attempt) : logMessages(task, attempt);
+  switch (task.kind) {
+    case 'job':
+      return runJob(task, attempt);
+    case 'docker':
+      return runContainer(task, attempt);
+    case 'log':
+      return logMessages(task, attempt);
+    case 'fail':
+      return fail(task, attempt);
+    case 'http':
+      return sendRequest(task.properties, attempt);
+    case 'shell':
+      return runCommands(task.properties, attempt);
+  }
 }

@@ -50,15 +50,17 @@ export interface Execution {
 export interface Place {
   /** The values of the loops around it, outermost first. */
   values: string[];
+  /** The start of each label in this flow. */
+  prefix: string;
   /** The runs of the group around it. */
   siblings: TaskRun[];
   stop: AbortSignal;
 }
 
 /** Records the start of a task's run, which counts as skipped until it is given another state. */
-export function openRun(task: Task, { values, siblings }: Place, log: Log): TaskRun {
+export function openRun(task: Task, { values, prefix, siblings }: Place, log: Log): TaskRun {
   const { id, type } = task;
-  const label = log.redactor.mask(id + values.map((value) => `[${value}]`).join(''));
+  const label = prefix + log.redactor.mask(id + values.map((value) => `[${value}]`).join(''));
   const now = Date.now();
   const run: TaskRun = {
     hasTables: fansOut(task),

@@ -4,7 +4,7 @@ import { messageOf } from '../../runner/errors.js';
 import { failureFields } from '../../runner/log/index.js';
 import type { Data } from '../flow/checker.js';
 import { loopValues } from '../flow/loop-values.js';
-import { type Block, type GroupTask, isGroup, type LeafTask, type Task } from '../flow/model.js';
+import { type Block, type GroupTask, isGroup, type LeafTask, type SubflowTask, type Task } from '../flow/model.js';
 import { isTrue, render, renderDeep, type Scope } from '../flow/render.js';
 import { runToEnd, type Setting, withTimeout } from './attempts.js';
 import {
@@ -17,6 +17,17 @@ import {
   type UnstartedTask,
   worstOf,
 } from './record.js';
+import { runSubflow } from './subflow.js';
+
+/** The tasks that have failed so far, the earliest first. A failure that was allowed is not among them. */
+function errorLogsOf(runs: TaskRun[]): { taskId: string; message: string }[] {
+  const failed = (run: TaskRun): TaskRun[] => {
+    if (run.state === 'WARNING' || run.state === 'SUCCESS') return [];
+    return [...run.children.flatMap(failed), ...(hasFailed(run.state) && run.error ? [run] : [])];
+  };
+  const inOrder = runs.flatMap(failed).sort((a, b) => a.endedAt - b.endedAt);
+  return inOrder.map(({ id, error }) => ({ taskId: id, message: error! }));
+}
 
 function freshSignal(): AbortSignal {
   const { signal } = new AbortController();
@@ -26,16 +37,18 @@ function freshSignal(): AbortSignal {
 
 /** Runs a flow's tasks in their order, and keeps what became of each. */
 export class Scheduler {
-  readonly runs: TaskRun[] = [];
   /** This object has no prototype, since the values of loops become its keys. */
   readonly #outputs = Object.create(null) as Data;
 
-  constructor(private readonly setting: Setting) {}
+  constructor(
+    private readonly setting: Setting,
+    readonly runs: TaskRun[] = [],
+  ) {}
 
   runFlow(stop: AbortSignal): Promise<State> {
     setMaxListeners(0, stop);
-    const { flow } = this.setting;
-    const place = { values: [], siblings: this.runs, stop };
+    const { flow, prefix } = this.setting;
+    const place = { values: [], prefix, siblings: this.runs, stop };
     return this.#withHandlers(flow, place, this.#inOrder(flow.tasks, place));
   }
 
@@ -82,6 +95,32 @@ export class Scheduler {
     return worstOf(states);
   }
 
+  async #branch({ id, properties, branches }: GroupTask, place: Place): Promise<State> {
+    const evaluationResult = isTrue(render(properties.condition!, this.#scopeAt(place)));
+    this.#keep(id, place, { evaluationResult });
+    for (const task of evaluationResult ? branches!.else : branches!.then) this.#skip(task, place);
+    return this.#inOrder(evaluationResult ? branches!.then : branches!.else, place);
+  }
+
+  #runBody(task: GroupTask, place: Place): Promise<State> {
+    if (task.kind === 'sequential') return this.#inOrder(task.tasks, place);
+    if (task.kind === 'foreach') return this.#forEach(task, place);
+    return task.kind === 'if' ? this.#branch(task, place) : this.#asGraph(task, place);
+  }
+
+  async #runSubflow(task: SubflowTask, place: Place, run: TaskRun): Promise<State> {
+    const { id, state } = await withTimeout(task.common.timeout, place.stop, async (stop) => {
+      const inputs = renderDeep(task.properties.inputs ?? {}, this.#scopeAt(place));
+      const start = (setting: Setting): Promise<State> => new Scheduler(setting, run.children).runFlow(stop);
+      const ended = await runSubflow(this.setting, task.flow!, inputs, run.label, stop, start);
+      // The task's own timeout counts as a failure, as a group's does.
+      if (ended.state === 'KILLED' && !place.stop.aborted) throw stop.reason;
+      return ended;
+    });
+    this.#keep(task.id, place, { executionId: id, state });
+    return task.properties.transmitFailed === false && state !== 'KILLED' ? 'SUCCESS' : state;
+  }
+
   #runGroup(task: GroupTask, outer: Place, run: TaskRun): Promise<State> {
     return withTimeout(task.common.timeout, outer.stop, async (stop) => {
       const place = { ...outer, siblings: run.children, stop };
@@ -92,15 +131,13 @@ export class Scheduler {
       };
       // A group's own timeout counts as a failure. Only a stop from outside makes it KILLED.
       const judged = (state: State): State => (state === 'KILLED' && !outer.stop.aborted ? failed(stop.reason) : state);
-      const body = { sequential: () => this.#inOrder(task.tasks, place), foreach: () => this.#forEach(task, place) };
-      const state = task.kind === 'parallel' || task.kind === 'dag' ? this.#asGraph(task, place) : body[task.kind]();
-      return judged(await this.#withHandlers(task, place, state.then(judged, failed)));
+      return judged(await this.#withHandlers(task, place, this.#runBody(task, place).then(judged, failed)));
     });
   }
 
   async #runLeaf(task: LeafTask, place: Place, run: TaskRun): Promise<State> {
     const { state, outputs } = await runToEnd({ ...this.setting, scope: this.#scopeAt(place) }, task, place, run);
-    this.#keep(task, place, outputs);
+    this.#keep(task.id, place, outputs);
     return state;
   }
 
@@ -114,9 +151,9 @@ export class Scheduler {
     try {
       const { runIf } = task.common;
       if (runIf === undefined || isTrue(render(runIf, this.#scopeAt(place)))) {
-        run.state = await (isGroup(task)
-          ? this.#runGroup(task, place, run)
-          : this.#runLeaf(task as LeafTask, place, run));
+        if (isGroup(task)) run.state = await this.#runGroup(task, place, run);
+        else if (task.kind === 'subflow') run.state = await this.#runSubflow(task, place, run);
+        else run.state = await this.#runLeaf(task as LeafTask, place, run);
       }
     } catch (error) {
       Object.assign(run, {
@@ -151,7 +188,7 @@ export class Scheduler {
   }
 
   /** Inside loops, a task's outputs are nested under the value of each loop, as in Kestra. */
-  #keep({ id }: Task, { values }: Place, outputs: Data): void {
+  #keep(id: string, { values }: Place, outputs: Data): void {
     const keys = [id, ...values];
     const parent = keys
       .slice(0, -1)
@@ -161,6 +198,16 @@ export class Scheduler {
 
   #scopeAt({ values }: Place): Scope {
     const { scope } = this.setting;
-    return { ...scope, values: { ...scope.values, outputs: this.#outputs, taskrun: { value: values.at(-1) } } };
+    const { runs } = this;
+    const all = {
+      ...scope.values,
+      outputs: this.#outputs,
+      taskrun: { value: values.at(-1) },
+      // This walks every run so far, which a long loop could not afford for each of its tasks.
+      get errorLogs(): unknown {
+        return errorLogsOf(runs);
+      },
+    };
+    return { ...scope, values: all };
   }
 }

@@ -208,7 +208,7 @@ test('at its concurrency limit, a run fails, is cancelled, or waits its turn', a
 
 test('what cannot run is refused by name before anything starts', async () => {
   const file = flowFile({
-    tasks: [say('first'), { id: 'get', type: `${CORE}.http.Request` }, say('loud', '{{ flow.id | upper }}')],
+    tasks: [say('first'), { id: 'get', type: `${CORE}.http.Download` }, say('loud', '{{ flow.id | upper }}')],
   });
   const needy = flowFile({
     inputs: [{ id: 'day', type: 'DATE' }],
@@ -221,7 +221,7 @@ test('what cannot run is refused by name before anything starts', async () => {
     runFlow(needy, ['--input', 'day=2024-02-29']),
   ]);
   for (const { output } of [foreign.expectExit(10), validated.expectExit(0)]) {
-    expect(output).toContain(`${file}:8:5: The task type ${CORE}.http.Request needs Kestra.`);
+    expect(output).toContain(`${file}:8:5: The task type ${CORE}.http.Download needs Kestra.`);
     expect(output).toContain(`${file}:11:5: The filter "upper" needs Kestra.`);
   }
   expect(noInput.expectExit(2).error).toContain('Add --input day=VALUE');

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { parseTemplate, Unsupported } from '../../plugin/flow/expression.js';
+import { Unsupported } from '../../plugin/flow/expression.js';
+import { parseTemplate } from '../../plugin/flow/parse-template.js';
 import { isTrue, render } from '../../plugin/flow/render.js';
 
 const scope = {
@@ -29,6 +30,11 @@ test.for([
   ["{{ inputs.nine < inputs.count }} {{ inputs.nine < '10' }} {{ 'a9' < 'a10' }}", 'true true false'],
   ['{{ inputs.count >= 10 }} {{ inputs.count > 10 }} {{ -1.5 <= -2 }}', 'true false false'],
   ['{{ inputs.nothing == null }} {{ inputs.empty != 0 }} {{ (1 == 1) == true }}', 'true true true'],
+  [
+    "{{ '-.50' | number }} {{ '1e+3' | number }} {{ '15e-3' | number }} {{ inputs.nothing | number }}",
+    '-0.50 1000 0.015 ',
+  ],
+  ["{{ '0.1' == 0.10000000000000000001 }} {{ '1e400' > 9007199254740993 }}", 'false true'],
 ])('%s gives %s', ([template, text]) => {
   expect(render(template, scope)).toBe(text);
 });
@@ -37,15 +43,22 @@ test.for([
   ['{{ inputs.list.size }}', '"inputs.list.size" has no value'],
   ['{{ inputs.nothing > 1 }}', 'Cannot order "null" and "1"'],
   ["{{ inputs.again | date('yyyy') }}", 'It must be ISO 8601'],
+  ["{{ '0x10' | number }}", '"0x10" is not a number'],
+  ["{{ execution.startDate | dateAdd('1.5', 'DAYS') }}", 'Give a whole number'],
+  ["{{ execution.startDate | dateAdd(999999999999, 'YEARS') }}", 'within 1 to 9999'],
 ])('%s fails with %s', ([template, message]) => {
   expect(() => render(template, scope)).toThrow(message);
 });
 
 test.for([
   ['{{ inputs.count + 1 }}', '"+"'],
-  ['{{ now() }}', '"now"'],
+  ['{{ uuid() }}', '"uuid"'],
+  ["{{ now() | dateAdd(1, 'ERAS') }}", 'the unit "ERAS"'],
+  ['{{ now() | dateAdd(1) }}', 'a call without "unit"'],
+  ["{{ inputs.nine | number(type='INT') }}", '"type"'],
+  ['{{ errorLogs()[0].level }}', '"level"'],
   ['{{ inputs.count | upper }}', 'the filter "upper"'],
-  ['{{ secret(inputs.nine) }}', '"inputs"'],
+  ['{{ secret(inputs.nine) }}', 'an expression as "key"'],
   ['{{ execution.state }}', '"execution.state"'],
   ["{{ trigger.date | date('EEE') }}", '"EEE"'],
   ['{{ "#{inputs.count}" }}', '#{ }'],

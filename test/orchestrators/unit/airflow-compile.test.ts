@@ -16,7 +16,7 @@ const scheduled = (...all: Fields[]) => ({
 });
 
 test.for<[string, Fields]>([
-  ['needs Kestra', only({ id: 'get', type: 'io.kestra.plugin.core.http.Request' })],
+  ['needs Kestra', only({ id: 'get', type: 'io.kestra.plugin.core.http.Download' })],
   ['needs Kestra', only(say('a', '{{ flow.id | upper }}'))],
   ['values are an expression', only(group('ForEach', 'each', [HELLO], { values: '{{ flow.id }}' }))],
   ['on a group', only(group('Parallel', 'all', [HELLO], { timeout: 'PT1M' }))],

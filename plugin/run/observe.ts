@@ -1,0 +1,63 @@
+import {
+  escapeField,
+  type Log,
+  type LogFields,
+  OutputReader,
+  type RecordWithFields,
+  subjectOf,
+} from '../../runner/log/index.js';
+import type { LineListener } from '../executors/executor.js';
+import { type Data, isData } from '../flow/checker.js';
+import type { Outcome } from './attempt.js';
+
+/** The outputs in a line that another image wrote for Kestra. */
+export function outputsInFrame(line: string): Data | undefined {
+  try {
+    const { outputs } = JSON.parse(/^::(\{.*\})::$/.exec(line)?.[1] ?? '{}') as Data;
+    return isData(outputs) ? outputs : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads a line of a runner's JSON log. Its text is escaped as in the `-|-` log, which is how outputs hold it. */
+export function parseEvent(line: string): RecordWithFields | undefined {
+  try {
+    const event = JSON.parse(line) as RecordWithFields;
+    const [runId, target, message] = [event.runId, event.target, event.message].map(escapeField);
+    return { ...event, runId, target, message };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Shows a runner's lines as they come, and gathers its outputs. */
+export async function observe(
+  log: Log,
+  parse: (line: string) => RecordWithFields | undefined,
+  run: (onLine: LineListener) => Promise<number>,
+): Promise<Outcome> {
+  const reader = new OutputReader();
+  const framed: Data = {};
+  let failure: LogFields | undefined;
+  const exitCode = await run((line, stream) => {
+    const record = parse(line);
+    const outputs = outputsInFrame(line);
+    if (record) {
+      reader.read(record);
+      // The last error with a code is the one that ended the run.
+      const { level, code, serverCode } = record;
+      if (level === 'ERROR' && code) failure = { code, serverCode, ...subjectOf(record) };
+      log.relay({ ...record, application: log.target });
+    } else if (outputs) {
+      Object.assign(framed, outputs);
+    } else if (line.trim() !== '') {
+      log[stream === 'stdout' ? 'info' : 'warn'](line);
+    }
+  });
+  const { outputs, chunks } = reader;
+  if (exitCode === 0) return { exitCode, vars: { ...outputs, error: undefined, ...framed }, chunks };
+  const error = outputs.error ?? `It ended with exit code ${exitCode}.`;
+  const explained = outputs.error === undefined ? undefined : (failure ?? { code: 'TASK_FAILED' });
+  return { exitCode, vars: { ...outputs, error, ...framed }, chunks, error, failure: explained };
+}
