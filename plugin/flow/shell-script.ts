@@ -7,40 +7,43 @@ import { PROCESS_RUNNER } from './shapes.js';
 export const DEFAULT_INTERPRETER = ['/bin/sh', '-c'];
 const DEFAULT_SHELL_IMAGE = 'ubuntu';
 
-/** Follows a POSIX shell's quoting through a command, to tell how a variable is to be written at the point reached. */
+/** Follows a POSIX shell's quoting through a script, to tell how a variable is to be written at the point reached. */
 class Quoting {
   /** The quotes and brackets that are open, innermost last. A comment counts as a quote that a line break closes. */
   readonly #open: string[] = [];
-  /** After one of these, a variable might not be expanded, or its value might be evaluated. */
+  /** The last character that was read, or a plain letter if that one was escaped or quoted. */
+  #before = '\n';
+  /** After this mark, a variable might not be expanded, or its value might be evaluated. */
   #obstacle: string | undefined;
 
   read(text: string): void {
-    for (const [mark] of text.matchAll(/\\(?=')|\\[^]?|\$?\(\(?|<<|\$'|(?<=^|[\s;&|(])#|['"`)\n]/g)) this.#meet(mark);
-    if (/(?<!\\)(\\\\)*(\\|\$(\{[^}]*)?)$/.test(text) && this.#open.at(-1) !== "'") this.#obstacle ??= '\\, $ or ${';
+    for (const character of text) this.#before = this.#meet(character) ? character : 'x';
   }
 
-  #meet(mark: string): void {
+  /** Returns whether the shell may give the character a meaning. */
+  #meet(character: string): boolean {
     const inside = this.#open.at(-1);
-    const escaped = this.#backslash && inside !== "'";
-    this.#backslash = mark === '\\';
-    if (escaped) return;
     if (inside === "'" || inside === '#') {
-      if (mark.at(-1) === (inside === '#' ? '\n' : "'")) this.#open.pop();
-    } else if (mark === '`' || mark === '$((' || (inside !== '"' && ['<<', '((', "$'"].includes(mark))) {
-      this.#obstacle ??= mark;
-    } else if (mark === (inside === '"' ? '"' : ')')) {
-      this.#open.pop();
-    } else if (mark === '$(' || (inside !== '"' && ['(', '"', "'", '#'].includes(mark))) {
-      this.#open.push(mark);
+      const closes = character === (inside === '#' ? '\n' : "'");
+      if (closes) this.#open.pop();
+      return closes;
     }
+    if (this.#before === '\\') return false;
+    const tail = this.#before + character;
+    const unquoted = inside !== '"';
+    if (character === '`') this.#obstacle ??= character;
+    else if (unquoted && ['<<', '((', "$'"].includes(tail)) this.#obstacle ??= tail;
+    else if (tail === '$(' || tail === '${') this.#open.push(character);
+    else if (character === { '"': '"', '(': ')', '{': '}' }[inside ?? '']) this.#open.pop();
+    else if (unquoted && (/["'(]/.test(character) || /^[\s;&|(]#$/.test(tail))) this.#open.push(character);
+    return true;
   }
-
-  /** A backslash escapes a single quote everywhere but between single quotes. */
-  #backslash = false;
 
   reference(variable: string): string {
-    if (this.#obstacle) throw new Unsupported(`an expression after ${this.#obstacle} in a command`);
+    const obstacle = this.#obstacle ?? (this.#open.includes('{') ? '${' : /[\\$]$/.exec(this.#before)?.[0]);
+    if (obstacle) throw new Unsupported(`an expression after ${obstacle} in a command`);
     const inside = this.#open.at(-1);
+    this.#before = 'x';
     return inside === '"' ? `\${${variable}}` : inside === "'" ? `'"\${${variable}}"'` : `"\${${variable}}"`;
   }
 }
@@ -51,8 +54,8 @@ class Quoting {
  */
 export function withValuesInEnvironment(shell: ShellCommands): ShellCommands {
   const values: Data = {};
+  const quoting = new Quoting();
   const rewrite = (command: string): string => {
-    const quoting = new Quoting();
     const parts = splitTemplate(command).map(({ source, expression }) => {
       if (!expression) quoting.read(source);
       if (!expression || isAuthors(expression)) return source;
@@ -60,6 +63,7 @@ export function withValuesInEnvironment(shell: ShellCommands): ShellCommands {
       values[variable] = source;
       return quoting.reference(variable);
     });
+    quoting.read('\n');
     return parts.join('');
   };
   const [beforeCommands, commands] = [shell.beforeCommands?.map(rewrite), shell.commands.map(rewrite)];

@@ -1,11 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { withUrl } from '../cli/support.js';
 import { type Database, freshDatabase, mysql, postgres, type Run, rowferry } from '../support/index.js';
 import { duckdb } from '../support/engines/duckdb.js';
 import { promptly } from '../support/scene.js';
+import { startWebhook } from './meaning/webhook.js';
 import { folderWith, secrets, startFlow } from './support.js';
 
 const FLOWS = fileURLToPath(new URL('../../flows', import.meta.url));
@@ -63,6 +64,18 @@ const CHECKS: Record<string, (example: Example) => Promise<void>> = {
   async 'sharded.yaml'(example) {
     expect((await example.run()).messages).toContain('published 3 rows');
     await example.expectCopied('orders');
+  },
+  async 'unattended.yaml'(example) {
+    const { url, calls, stop } = await startWebhook();
+    onTestFinished(stop);
+    const values = { SHOP_URL: example.shop.url, WAREHOUSE_URL: example.warehouse.url, ALERT_URL: `${url}/take/alert` };
+    await example.run([], values);
+    await example.expectCopied('orders', 'WHERE total > 0');
+    expect(calls).toEqual([]);
+    (await startFlow(join(FLOWS, example.file), ['--input', 'fewest_orders=10'], secrets(values)).done).expectExit(1);
+    expect(calls.map(({ body }) => JSON.parse(body))).toEqual([
+      { text: 'unattended failed in enough: only 2 orders arrived' },
+    ]);
   },
   async 'secrets.yaml'(example) {
     const account = await example.shop.account({ customers: 'SELECT' }, 'p@ss:/#word');
