@@ -1,12 +1,14 @@
 import Kestra from '@kestra-io/libs';
+import type { RecordWithFields } from './fields.js';
 import type { LogLevel } from './levels.js';
-import { escapeField, formatLine, type LogRecord, unicodeEscape } from './line.js';
+import { escapeField, formatLine, unicodeEscape } from './line.js';
+import { metricsOf } from './metrics.js';
 import type { Outputs } from './outputs.js';
 
 export interface LogFormat {
-  line(record: LogRecord): string;
+  line(record: RecordWithFields): string;
   /** The lines that end the log, for an orchestrator that takes a task's outputs from them. */
-  closing?(outputs: Outputs): string[];
+  closing?(outputs: Outputs, isShard?: boolean): string[];
 }
 
 const KESTRA_LEVELS = new Map<LogLevel, string>([
@@ -26,35 +28,20 @@ function ascii(json: string): string {
   return json.replace(/[\u007f-\uffff]/g, unicodeEscape);
 }
 
-function metricsOf({ totalRows, totalCells, transferMs, totalMs, ...changes }: Outputs): object[] {
-  const metrics = [
-    { name: 'rows', type: 'counter', value: totalRows },
-    { name: 'cells', type: 'counter', value: totalCells },
-    { name: 'inserted', type: 'counter', value: changes.insertedRows },
-    { name: 'updated', type: 'counter', value: changes.updatedRows },
-    { name: 'deleted', type: 'counter', value: changes.deletedRows },
-    { name: 'rejected', type: 'counter', value: changes.rejectedRows },
-    { name: 'transactions', type: 'counter', value: changes.transactions },
-    { name: 'retainedBytes', type: 'counter', value: changes.retainedBytes },
-    { name: 'lag', type: 'timer', value: changes.lagMs && changes.lagMs / 1000 },
-    { name: 'transfer', type: 'timer', value: transferMs && transferMs / 1000 },
-    { name: 'total', type: 'timer', value: totalMs && totalMs / 1000 },
-  ];
-  return metrics.filter(({ value }) => value !== undefined).map((metric) => ({ ...metric, tags: {} }));
-}
-
 export const LOG_FORMATS = {
   text: { line: formatLine },
   json: { line: (record) => ascii(JSON.stringify(record)) },
   kestra: {
-    line({ level, target, message }) {
+    line({ level, target, message, code }) {
       const entry = {
         level: KESTRA_LEVELS.get(level.toLowerCase() as LogLevel) ?? level,
         message: escapeField(target ? `${target}: ${message}` : message),
       };
-      return ascii(Kestra.format({ logs: [entry] }));
+      // Kestra ignores the code. From it, rowferry's plugin learns that rows may be published.
+      return ascii(Kestra.format({ logs: [entry], ...(code === 'COMMIT_IN_DOUBT' && { code }) }));
     },
-    closing: (outputs) => [{ metrics: metricsOf(outputs) }, { outputs }].map((frame) => ascii(Kestra.format(frame))),
+    closing: (outputs, isShard = false) =>
+      [{ metrics: metricsOf(outputs, isShard) }, { outputs }].map((frame) => ascii(Kestra.format(frame))),
   },
   // Airflow's operators put the last line into XCom.
   airflow: { line: formatLine, closing: (outputs) => [ascii(JSON.stringify(outputs))] },
