@@ -3,4 +3,5 @@
 export type { Example } from './examples.js';
 export { CATALOG, type JobDescription } from './jobs.js';
 export type { Output, OutputType } from './outputs.js';
+export { patternOf } from './patterns.js';
 export { inFlowTerms, type Property } from './properties.js';

@@ -1,15 +1,7 @@
 import * as z from 'zod/mini';
 import { Failure } from '../../runner/errors.js';
-import {
-  asTyped,
-  choicesIn,
-  didYouMean,
-  fieldsOf,
-  findFlag,
-  type JobKind,
-  shownName,
-  TABLE_PROPERTIES,
-} from '../../runner/job/index.js';
+import { asTyped, choicesIn, didYouMean, fieldsOf, type JobKind, TABLE_PROPERTIES } from '../../runner/job/index.js';
+import { inFlowTerms } from '../catalog/index.js';
 import { AWS_PROPERTIES } from './aws-settings.js';
 import { type Checker, type Data, isData } from './checker.js';
 import { spellsFiles } from './data-paths.js';
@@ -21,16 +13,6 @@ const TABLE_ENTRY: Shape = {
   name: { type: 'text', required: true },
   ...Object.fromEntries(TABLE_PROPERTIES.map((name) => [name, { type: 'any' }])),
 };
-
-/**
- * The runner's messages name flags. The author of a flow knows properties, so each flag is replaced by its property.
- */
-function inFlowTerms(message: string, kind: JobKind): string {
-  return message.replace(/--[a-z][a-z\d_]*/g, (flag) => {
-    const field = findFlag(kind.schema, flag);
-    return field ? shownName(...field) : flag;
-  });
-}
 
 /** The key in the job's schema of a property that a task has written. */
 const schemaKey = ({ schema }: JobKind, written: string): string =>

@@ -1,5 +1,5 @@
-import { type JobField, TABLE_PROPERTIES } from '../../runner/job/index.js';
-import { propertiesOf } from './job-settings.js';
+import { CATALOG } from '../catalog/index.js';
+import { jobProperties } from './job-schema.js';
 import { CORE_TASKS, type FieldType, FLOW, JOB_TASKS, SCHEDULE, SCHEDULE_TYPE, type Shape, TASK } from './shapes.js';
 
 type Schema = Record<string, unknown>;
@@ -37,23 +37,6 @@ function shapeSchema(shape: Shape, extra: Schema = {}): Schema {
   return { type: 'object', properties: { ...properties, ...extra }, required, additionalProperties: false };
 }
 
-function jobProperties(properties: JobField[]): Schema {
-  const described = Object.fromEntries(
-    properties.map(([name, { about }]): [string, Schema] => [name, { description: about }]),
-  );
-  const overrides = Object.fromEntries(TABLE_PROPERTIES.map((name) => [name, described[name]]));
-  const entry = {
-    type: 'object',
-    properties: { name: { type: SCALAR }, ...overrides },
-    required: ['name'],
-    additionalProperties: false,
-  };
-  // Only a transfer has settings for each table. The other jobs' tables are plain names.
-  if (described.onlyTables)
-    Object.assign(described.tables, { type: ['array', 'string'], items: { anyOf: [{ type: SCALAR }, entry] } });
-  return described;
-}
-
 const whenType = (type: string, then: Schema): Schema => ({
   if: { properties: { type: { const: type } }, required: ['type'] },
   then,
@@ -61,8 +44,10 @@ const whenType = (type: string, then: Schema): Schema => ({
 
 export function flowJsonSchema(): Schema {
   const types = [
-    ...[...JOB_TASKS].map(([type, kind]) => whenType(type, shapeSchema(TASK, jobProperties(propertiesOf(kind))))),
-    ...Object.entries(CORE_TASKS).map(([type, { shape }]) => whenType(type, shapeSchema({ ...TASK, ...shape }))),
+    ...CATALOG.map((job) => whenType(`rowferry.${job.name}`, shapeSchema(TASK, jobProperties(job)))),
+    ...Object.entries(CORE_TASKS).map(([type, { shape, partial = false }]) =>
+      whenType(type, { ...shapeSchema({ ...TASK, ...shape }), additionalProperties: partial }),
+    ),
     {
       if: { properties: { type: { type: 'string', pattern: '^rowferry\\.' } } },
       then: { properties: { type: { enum: [...JOB_TASKS.keys()] } } },
