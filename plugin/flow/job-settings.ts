@@ -16,10 +16,10 @@ import { NOT_PROPERTIES, type Shape } from './shapes.js';
 import { needsRunId } from './shards.js';
 
 const SECRET = String.raw`(?<password>\{\{\s*(?:secret\([^)]*\)|(?:inputs|vars)(?:\.\w+|\[[^\]]+\]))\s*\}\})`;
-const PASSWORD_IN_URL = new RegExp(
+export const PASSWORD_IN_URL = new RegExp(
   String.raw`^(?<before>[\w+]+://(?:[^:/@{]|\{\{[^}]*\}\})*):${SECRET}(?<after>@[^]*)$`,
 );
-const PASSWORD_IN_STRING = new RegExp(
+export const PASSWORD_IN_STRING = new RegExp(
   String.raw`^(?<before>|[^]*?[;?&])\s*(?:password|pwd)\s*=\s*(?<quote>['"]?)${SECRET}\k<quote>\s*(?:[;&]|$)(?<after>[^]*)$`,
   'i',
 );

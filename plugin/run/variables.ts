@@ -1,7 +1,7 @@
 import { Failure } from '../../runner/errors.js';
 
 /** Linux limits the size of one environment variable, its name included. */
-const LONGEST_SETTING_BYTES = 131_000;
+export const LONGEST_SETTING_BYTES = 131_000;
 
 /** Refuses text that an environment variable cannot hold. `wayOut` says what to do with text that is too long. */
 export function checkVariable(name: string, text: string, wayOut: string): void {

@@ -1,0 +1,29 @@
+import { DEFAULT_IMAGE } from '../../plugin/executors/container-options.js';
+import { GRACE_MS } from '../../plugin/executors/executor.js';
+import { WITH_OWN_KEY } from '../../plugin/flow/aws-settings.js';
+import { PASSWORD_IN_STRING, PASSWORD_IN_URL } from '../../plugin/flow/job-settings.js';
+import { LONGEST_SETTING_BYTES } from '../../plugin/run/variables.js';
+import { FILES_LOST, SECRET_PREFIX } from '../../runner/job/client-environment.js';
+import { block, literal, sourceFile } from './java-text.js';
+
+/** Java has no `[^]`, and its `$` also matches before a last line break. */
+function pattern({ source, ignoreCase }: RegExp): string {
+  const translated = source.replaceAll('[^]', String.raw`[\s\S]`).replaceAll('$', String.raw`\z`);
+  return `Pattern.compile(${literal(`${ignoreCase ? '(?i)' : ''}${translated}`)})`;
+}
+
+/** The Java source of the constants that the plugin shares with `flow run`. */
+export function conventionsClass(): string {
+  const constants = {
+    'String DEFAULT_IMAGE': literal(DEFAULT_IMAGE),
+    'String FILES_LOST': literal(FILES_LOST),
+    'String SECRET_PREFIX': literal(SECRET_PREFIX),
+    'int LONGEST_SETTING_BYTES': literal(LONGEST_SETTING_BYTES),
+    'Duration GRACE': `Duration.ofMillis(${GRACE_MS})`,
+    'Map<String, String> WITH_OWN_KEY': `Map.of(${Object.entries(WITH_OWN_KEY).flat().map(literal).join(', ')})`,
+    'List<Pattern> PASSWORD_IN_ADDRESS': `List.of(${[PASSWORD_IN_URL, PASSWORD_IN_STRING].map(pattern).join(', ')})`,
+  };
+  const members = Object.entries(constants).map(([head, value]) => `static final ${head} = ${value};`);
+  const imports = ['java.time.Duration', 'java.util.List', 'java.util.Map', 'java.util.regex.Pattern'];
+  return sourceFile(imports, block('final class Conventions', members));
+}
