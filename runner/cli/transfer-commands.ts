@@ -73,7 +73,9 @@ function invocationOf(flags: Record<string, unknown>, step?: ShardStep): Invocat
       if (job.tables) {
         await transferTables(tableListSpecOf(job, job.tables), endpoints, log, stop).catch((error: unknown) => {
           if (error instanceof SomeTablesFailed && !job.dryRun && !job.check)
-            log.warn(`To load only the failed tables : ${commandFor(flags, error.labels)}`);
+            log.warn(`To load only the failed tables : ${commandFor(flags, error.labels)}`, {
+              failedTables: error.labels,
+            });
           throw error;
         });
       } else {

@@ -55,6 +55,7 @@ export function diff(job: DiffJob, endpoints: Endpoints, log: Log, stop: AbortSi
     const sides = { source, target };
     const isOne = job.sourceTable !== undefined || job.query !== undefined;
     const tables = isOne ? [await selectTable(sides, job, log)] : await selectTables(sides, job, log);
+    if (!isOne) log.progress({ tables: tables.map(({ label }) => label) });
     await compareSelected(sides, tables, { scope, log, concurrency: job.concurrency, countsOnly: job.basicDiff });
   });
 }

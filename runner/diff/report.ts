@@ -8,12 +8,14 @@ import type { SelectedTable } from './select-tables.js';
  */
 export function logResult({ label, log }: SelectedTable, result: TableResult, isOneOfMany: boolean): void {
   if ('error' in result) {
-    if (isOneOfMany) log.error(`Table ${label} failed : ${messageOf(result.error)}`, failureFields(result.error));
+    if (isOneOfMany)
+      log.error(`Table ${label} failed : ${messageOf(result.error)}`, { ...failureFields(result.error), table: label });
     return;
   }
   const { rows, differences, subjects } = result;
   log.info(`Table ${label} ${differences.length > 0 ? 'differs' : 'is equal'} : ${rows} rows`, {
     table: label,
+    state: differences.length > 0 ? 'DIFFERENT' : 'EQUAL',
     totalRows: rows,
   });
   for (const difference of differences)

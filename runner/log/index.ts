@@ -1,7 +1,14 @@
 /* The log, its fields and formats, and the summary of a run. */
 
 export { runProcess } from './exit.js';
-export { failureFields, type LogFields, type RecordWithFields, subjectOf } from './fields.js';
+export {
+  failureFields,
+  type LogFields,
+  PROGRESS_LEVEL,
+  PROGRESS_VARIABLE,
+  type RecordWithFields,
+  subjectOf,
+} from './fields.js';
 export { levelFromKestra } from './formats.js';
 export { escapeField, jsonInLine, type LogRecord } from './line.js';
 export { Log } from './log.js';

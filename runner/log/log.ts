@@ -1,7 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
 import { Failure, messageOf } from '../errors.js';
-import { type LogFields, maskFields, type RecordWithFields } from './fields.js';
+import {
+  type LogFields,
+  maskFields,
+  PROGRESS_LEVEL,
+  PROGRESS_VARIABLE,
+  type ProgressFields,
+  type RecordWithFields,
+} from './fields.js';
 import { LOG_FORMATS, type LogFormat } from './formats.js';
 import { LEVELS, type LogLevel } from './levels.js';
 import { OutputReader } from './outputs.js';
@@ -30,6 +37,7 @@ class Channel {
   format: LogFormat = LOG_FORMATS.text;
   beforeLine: (() => void) | undefined;
   copy: pino.DestinationStream | undefined;
+  display: ((record: RecordWithFields) => void) | undefined;
 
   constructor(descriptor: number) {
     this.#output = this.#open(descriptor);
@@ -66,7 +74,8 @@ class Channel {
   emit(record: RecordWithFields): void {
     if (this.format.closing) this.#reader.read(record);
     this.beforeLine?.();
-    this.#print(this.format.line(record));
+    if (this.display) this.display(record);
+    else this.#print(this.format.line(record));
     this.copy?.write(`${LOG_FORMATS.text.line(record)}\n`);
   }
 
@@ -106,6 +115,11 @@ export class Log {
   /** The callback clears the progress bar before a line is printed. */
   set beforeLine(callback: (() => void) | undefined) {
     this.channel.beforeLine = callback;
+  }
+
+  /** The callback gets each event, with its secrets masked, and no line is printed. */
+  set display(callback: (record: RecordWithFields) => void) {
+    this.channel.display = callback;
   }
 
   /** A log for one of several things that run side by side. `fields` go with each of its events. */
@@ -179,6 +193,14 @@ export class Log {
       ...maskFields(fields, redactor),
     };
     this.channel.pino[level](event, level === 'summary' ? message : redactor.mask(message));
+  }
+
+  /** Tells a flow how far the work is, if one has asked for that. */
+  progress(fields: ProgressFields): void {
+    if (!process.env[PROGRESS_VARIABLE] || this.channel.format !== LOG_FORMATS.json) return;
+    const { runId, target } = this;
+    const time = new Date().toISOString();
+    this.relay({ time, application: 'rowferry', level: PROGRESS_LEVEL, runId, target, message: '', ...fields });
   }
 
   /** Passes on an event of another process, whatever its level. That process does not know all of our secrets. */

@@ -11,9 +11,28 @@ export interface Progress {
 let display: MultiBar | undefined;
 let openBars = 0;
 
+const EVENT_EVERY_MS = 500;
+
+function progressAsEvents(log: Log, estimatedRows: number | undefined): Progress {
+  let readRows = 0;
+  let toldAt = 0;
+  const tell = (): void => {
+    toldAt = performance.now();
+    log.progress({ readRows, estimatedRows });
+  };
+  tell();
+  return {
+    add(rows) {
+      readRows += rows;
+      if (performance.now() - toldAt >= EVENT_EVERY_MS) tell();
+    },
+    close: () => Promise.resolve(tell()),
+  };
+}
+
 /** Shows a bar on stderr if that is a terminal. Without an estimate, it shows only the rows and the rate. */
 export async function startProgress(log: Log, table: string, estimatedRows: number | undefined): Promise<Progress> {
-  if (!process.stderr.isTTY) return { add() {}, close: () => Promise.resolve() };
+  if (!process.stderr.isTTY) return progressAsEvents(log, estimatedRows);
   const { MultiBar, Presets } = (await import('cli-progress')).default;
   // Without `linewrap` the display turns off the terminal's wrapping, and SIGKILL would leave it off.
   const options = {

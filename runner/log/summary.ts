@@ -35,6 +35,9 @@ export interface Summary {
   /** Counts of rows. Each is present only if the load can make that kind of change. */
   changes?: Partial<Record<Change, number>>;
   watermark?: string;
+  route?: string;
+  /** The rows that a delta did not read. They are counted in `rows`. */
+  unchangedRows?: number;
   transferMs: number;
 }
 
@@ -122,9 +125,11 @@ function changeFigures({ changes = {} }: Summary): Partial<Record<Figure, number
 
 /** The figures of one table, for the event that says that it is loaded. */
 export function summaryFields(summary: Summary): LogFields {
-  const { status, rows, columns, cells = rows * columns, transferMs, watermark } = summary;
+  const { status, rows, columns, cells = rows * columns, transferMs, watermark, route, unchangedRows } = summary;
   return {
     status,
+    route,
+    unchangedRows,
     totalRows: rows,
     totalColumns: columns,
     totalCells: cells,
@@ -139,7 +144,7 @@ export function summaryFields(summary: Summary): LogFields {
  * programs take either status for a success.
  */
 export function logSummary(log: Log, summary: Summary, { hasFailed = false } = {}): void {
-  const { status, rows, columns, cells = rows * columns, transferMs } = summary;
+  const { status, rows, columns, cells = rows * columns, transferMs, route, unchangedRows } = summary;
   const perSecond = (count: number): number => (transferMs > 0 ? Math.round((count * 1000) / transferMs) : 0);
   if (summary.files) logOutput(log, 'files', summary.files);
   if (summary.watermark !== undefined) logOutput(log, 'watermark', summary.watermark);
@@ -150,7 +155,7 @@ export function logSummary(log: Log, summary: Summary, { hasFailed = false } = {
   }
   logFigures(log, changeFigures(summary));
   if (summary.snapshot) logSnapshot(log, summary.snapshot);
-  if (!hasFailed) log.summary(`Status : ${status}`, { status });
+  if (!hasFailed) log.summary(`Status : ${status}`, { status, route, unchangedRows });
   logFigures(log, {
     totalRows: rows,
     totalColumns: columns,

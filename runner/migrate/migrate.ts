@@ -103,6 +103,7 @@ async function prepareMigration(
 
   const migration = await survey(migrationSpecOf(job), context, stored);
   log.info(`Tables : ${allTables(migration).length}, up to ${migration.concurrency} at once`);
+  log.progress({ tables: allTables(migration).map(({ label }) => label) });
   if (!job.dryRun) {
     const tracking = earlier ?? (await open());
     const settings = { ...identity, flags: flagsToStore(flags) };

@@ -60,7 +60,11 @@ export function fail({ tracking }: Migration, table: TableEntry, task: Task, err
   const message = messageOf(error);
   table.failure = { task, message, error, differs: error instanceof Failure && error.kind === 'differences' };
   table.done.delete(task);
-  table.log.error(`Table ${table.label} failed in ${task} : ${message}`, { ...failureFields(error), task });
+  table.log.error(`Table ${table.label} failed in ${task} : ${message}`, {
+    ...failureFields(error),
+    table: table.label,
+    task,
+  });
   tracking?.record(table.facts.name, task, 'FAILED', message);
 }
 

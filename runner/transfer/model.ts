@@ -202,6 +202,8 @@ export interface LoadProgress {
   readonly tally: Tally;
   readonly changes: NonNullable<Summary['changes']>;
   rejects?: RejectFile;
+  /** The publish route that was taken in place of the planned one. */
+  route?: string;
   /** The rows that the table had before. They are counted only for `--maxshrink`. */
   oldRows?: number;
   /** All the rows were written in one transaction, so a snapshot sees all of them or none. */

@@ -1,7 +1,7 @@
 import type { Chunk } from '../../engines/api/index.js';
 import type { Log } from '../../log/index.js';
 import type { SourcePlan } from '../../read/index.js';
-import type { Strategy, TargetPlan } from '../model.js';
+import type { Load, Strategy, TargetPlan } from '../model.js';
 import type { RunSpec, TransferSpec } from '../spec.js';
 
 export function reportColumns(
@@ -31,9 +31,24 @@ export function reportColumns(
   log.info(`Wire Format : ${format.name}${format.raw ? ', passed through' : ''}`);
 }
 
+interface Route {
+  route: string;
+  reason: string;
+}
+
+function reportRoute(log: Log, { route, reason }: Route): void {
+  log.info(`Publish Route : ${route} (${reason})`, { route });
+}
+
+/** Notes that a load takes another route than the planned one. */
+export function changeRoute({ log, progress }: Pick<Load, 'log' | 'progress'>, instead: Route): void {
+  progress.route = instead.route;
+  reportRoute(log, instead);
+}
+
 export function reportStrategy(log: Log, run: RunSpec, { loader, publisher }: Strategy, chunks: Chunk[]): void {
   if (run.purpose === 'dry-run') chunks.forEach(({ label }, i) => log.info(`Chunk ${i} : ${label}`));
   log[loader.showsPartialLoad ? 'warn' : 'info'](`Load Way : ${loader.way} (${loader.reason})`);
-  log.info(`Publish Route : ${publisher.route} (${publisher.reason})`);
+  reportRoute(log, publisher);
   for (const { level, text } of publisher.notes ?? []) log[level](text);
 }

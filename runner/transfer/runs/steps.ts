@@ -135,7 +135,7 @@ export async function fill(context: Context, load: ActiveLoad): Promise<void> {
 
 export function summaryOf(load: Load | ActiveLoad, started: number): Summary {
   const { plan, spec } = load;
-  const { tally, changes, rejects } = load.progress;
+  const { tally, changes, rejects, route, unchanged } = load.progress;
   return {
     status: 'loaded',
     rows: sourceRowsOf(load.progress),
@@ -144,6 +144,8 @@ export function summaryOf(load: Load | ActiveLoad, started: number): Summary {
     allowed: tally.allowed,
     changes: { ...changes, rejected: rejects?.count },
     watermark: plan.watermark?.next,
+    route: route ?? plan.publisher.route,
+    unchangedRows: unchanged?.rows,
     proof: spec.write.checksum && 'reading' in load ? checksumOf(load, load.reading.omitted) : undefined,
     transferMs: performance.now() - started,
   };

@@ -133,6 +133,7 @@ async function transferEach(list: TableListSpec, endpoints: Endpoints, log: Log,
     );
     await checkListedTypes(context, list, entries, log);
     log.info(`Tables : ${entries.length}, up to ${list.concurrency} at once`);
+    log.progress({ tables: entries.map(({ label }) => label) });
     const { members, dropouts, keys, taken } = await planLinked(context, entries);
     if (members.length > 0) {
       const targets = scope.adopt(new TargetPool(endpoints.target, list.concurrency, scope.run.signal));

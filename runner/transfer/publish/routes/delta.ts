@@ -17,6 +17,7 @@ import { deleteMissing, requireSameCount } from '../../merge/merge.js';
 import { refuseSpreadingUpdates } from '../../merge/spreading-updates.js';
 import { indexStaged, type Merge, staged } from '../../merge/staged-sql.js';
 import type { KeyedChanges, KeyedPublisher, Load } from '../../model.js';
+import { changeRoute } from '../../plan/report.js';
 
 /* A delta gives the table the source's rows by inserting, updating and deleting only those that differ. */
 
@@ -68,7 +69,7 @@ function knownCount({ existing, progress: { lockedRows, changes } }: Delta, { su
 }
 
 function changesOf(merge: Delta, delta: DeltaPlan): KeyedChanges {
-  const { inPlace, plan, progress, spec, log } = merge;
+  const { inPlace, plan, progress, spec } = merge;
   const mayGiveWay = !spec.write.publish && delta.survey.keysTo.length === 0;
   let givesWay = false;
   return {
@@ -79,7 +80,7 @@ function changesOf(merge: Delta, delta: DeltaPlan): KeyedChanges {
       // Nothing would put right the rows that a cascade changes, not even those of this table.
       await refuseSpreadingUpdates(merge, staged(merge), []);
       givesWay = mayGiveWay && (await mostRowsDiffer(merge));
-      if (givesWay) log.info('Publish Route : delete (most rows differ)');
+      if (givesWay) changeRoute(merge, { route: 'delete', reason: 'most rows differ' });
     },
     async deleteMissing() {
       if (givesWay) return;

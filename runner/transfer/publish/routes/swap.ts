@@ -4,6 +4,7 @@ import type { ShadowTable } from '../../../engines/api/index.js';
 import { type Probe, type Reload, rowIsolationIn } from '../../facts.js';
 import { cannotSwap } from '../../failures.js';
 import type { BulkPublisher, Load } from '../../model.js';
+import { changeRoute } from '../../plan/report.js';
 import { outlivesProcess } from '../../spec.js';
 import { deadlineForReaders, outliveSnapshots } from '../older-snapshots.js';
 import { appendRoute } from './append.js';
@@ -106,7 +107,7 @@ export function swapRoute(situation: Reload, shadow: ShadowTable, reason: string
       if (write.publish)
         throw cannotSwap(table, why, `${isWait ? 'Raise --locktimeout, or use' : 'Use'} --publish delete.`);
       const instead = fallback(`no swap, as ${why}`);
-      load.log.info(`Publish Route : ${instead.route} (${instead.reason})`);
+      changeRoute(load, instead);
       await instead.publish(load);
     },
     resume({ isIndexed, shadowDigest }) {
