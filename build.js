@@ -68,6 +68,8 @@ await Promise.all([
   build({
     ...common,
     entryPoints: ['plugin/cli/main.ts', 'plugin/index.ts', 'runner/engines/odbc/host.ts'],
+    // This one reads `__filename`, which a module does not have.
+    external: [...common.external, 'write-file-atomic'],
     outbase: '.',
     outdir: 'dist',
     format: 'esm',

@@ -5,8 +5,8 @@ import { failureFields, Log, MASK, runProcess, showAsCommandLine } from '../../r
 import { InvalidFlow } from '../flow/read-flow.js';
 import { flowCommand } from './program.js';
 
-// Users redirect the output of `compile` into a file, where an error would be lost, so its log goes to stderr.
-const output = process.argv[3] === 'compile' ? 2 : 1;
+// Users redirect the output of `compile` and `history`, where an error would be lost, so their log goes to stderr.
+const output = ['compile', 'history'].includes(process.argv[3]) ? 2 : 1;
 
 await runProcess(Log.to(output), 'Failed Flow', async (log, stop) => {
   const args = process.argv.slice(2);

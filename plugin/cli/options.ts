@@ -5,6 +5,7 @@ import { splitList } from '../../runner/job/index.js';
 import { bytesIn, DEFAULT_IMAGE } from '../executors/container-options.js';
 import type { Data } from '../flow/checker.js';
 import { PULL_POLICIES } from '../flow/shapes.js';
+import { DEFAULT_KEPT_RUNS } from '../history/recorder.js';
 import { KESTRA_VERSIONS } from '../kestra/compile.js';
 
 /** An option that takes one of some words, in any letter case. With `defaulted`, the first word is the default. */
@@ -27,6 +28,14 @@ export function isoTime(typed: string): string {
   const time = DateTime.fromISO(typed, { zone: 'UTC' }).toISO();
   if (time === null) throw new InvalidArgumentError('Give an ISO 8601 time, such as 2024-03-01T02:30:00Z');
   return time;
+}
+
+function wholeNumberFrom(least: number): (typed: string) => number {
+  return (typed) => {
+    if (!/^\d+$/.test(typed) || Number(typed) < least)
+      throw new InvalidArgumentError(`Give a whole number from ${least}`);
+    return Number(typed);
+  };
 }
 
 export function withContainerOptions(command: Command): Command {
@@ -60,8 +69,21 @@ export function withRunOptions(command: Command): Command {
       'run only these: TASK or TASK:TABLE, separated by commas',
       (list, earlier: string[] = []) => [...earlier, ...splitList(list)],
     )
-    .addOption(choiceOption('--logformat <format>', "the log's format", ['text', 'json']))
-    .option('--report <file.html>', 'write a page on the run');
+    .addOption(choiceOption('--logformat <format>', 'print the log, also on a terminal', ['text', 'json'], false))
+    .option('--report <file.html>', 'write a page on the run')
+    .addOption(
+      new Option('--keep-runs <n>', "how many of the flow's runs the history keeps; 0 keeps no record of this one")
+        .env('ROWFERRY_KEEP_RUNS')
+        .argParser(wholeNumberFrom(0))
+        .default(DEFAULT_KEPT_RUNS),
+    );
+}
+
+export function withHistoryOptions(command: Command): Command {
+  return command
+    .option('--limit <n>', 'how many runs to list', wholeNumberFrom(1), 20)
+    .addOption(choiceOption('--logformat <format>', 'how to print them', ['text', 'json']))
+    .option('--report <file.html>', 'write a page on all the runs, or on the one that is named');
 }
 
 /** The error does not quote the pair, which may be a secret. */

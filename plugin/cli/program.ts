@@ -2,18 +2,19 @@ import { Command, Option } from 'commander';
 import type { Log } from '../../runner/log/index.js';
 import { flowJsonSchema } from '../flow/json-schema.js';
 import { deploy, type DeployOptions } from '../kestra/deploy.js';
-import type { RunOptions } from '../run/execute.js';
-import { runOnSchedule } from '../run/schedule.js';
-import { compile, loadFlow, loadFlowToCompile, run, validate } from './actions.js';
+import { compile, loadFlowToCompile, validate } from './actions.js';
+import { type HistoryOptions, showHistory } from './history.js';
 import {
   choiceOption,
   inputsFrom,
   isoTime,
   kestraVersionOption,
   withContainerOptions,
+  withHistoryOptions,
   withInputOption,
   withRunOptions,
 } from './options.js';
+import { run, type RunCommandOptions, schedule } from './run.js';
 
 type Typed<Options> = Omit<Options, 'inputs'> & { input?: string[] };
 
@@ -21,6 +22,7 @@ const EXAMPLES = `
 Examples:
   rowferry flow run flows/nightly.yaml --secrets-file .env --report run.html
   rowferry flow run flows/many-tables.yaml --executor docker --network host
+  rowferry flow history flows/nightly.yaml last
   rowferry flow compile flows/nightly.yaml --to airflow > dags/nightly.py
   rowferry flow deploy flows/nightly.yaml --url http://localhost:8080 --execute`;
 
@@ -41,15 +43,17 @@ export function flowCommand(log: Log, stop: AbortSignal): Command {
       .command('run <flow.yaml>')
       .description('run a flow once')
       .option('--trigger-date <time>', 'the trigger.date of a scheduled run to redo', isoTime),
-  ).action(async (file: string, options: Typed<RunOptions>) =>
-    run(await loadFlow(file, log), withInputs(options), log, stop),
-  );
+  ).action(async (file: string, options: Typed<RunCommandOptions>) => run(file, withInputs(options), log, stop));
   withRunOptions(
     flow.command('schedule <flow.yaml>').description('run a flow at its Schedule triggers, until stopped'),
-  ).action(async (file: string, options: Typed<RunOptions>) => {
-    const loaded = await loadFlow(file, log);
-    await runOnSchedule(loaded, withInputs(options), (own) => run(loaded, own, log, stop), log, stop);
-  });
+  ).action(async (file: string, options: Typed<RunCommandOptions>) => schedule(file, withInputs(options), log, stop));
+  withHistoryOptions(
+    flow
+      .command('history <flow.yaml> [run]')
+      .description('list the runs of a flow, or show one by the start of its id, or as "last"'),
+  ).action((file: string, wanted: string | undefined, options: HistoryOptions) =>
+    showHistory(file, wanted, options, log),
+  );
   flow
     .command('validate <flow.yaml...>')
     .description('check flows without running them')

@@ -4,6 +4,7 @@ import type { ContainerRunner, Executor } from '../executors/executor.js';
 import type { Data } from '../flow/checker.js';
 import type { Flow } from '../flow/model.js';
 import type { Scope } from '../flow/render.js';
+import type { TaskRun } from './record.js';
 
 /* What one attempt at a task is given, and what it gives back. */
 
@@ -24,6 +25,8 @@ export interface Attempt {
   scope: Scope;
   /** This key is unique to the execution, the task and its iteration. It is the same for each attempt and step. */
   key: string;
+  /** A job notes its tables and its warnings here, as they come. */
+  run: TaskRun;
   step?: ShardedStep;
   onlyTables?: string[];
   log: Log;

@@ -23,6 +23,7 @@ import type { Selection } from './selection.js';
 
 /** A flow that is sized for a cluster must not swamp one machine. */
 const MOST_SHARDS_AT_ONCE = Math.max(availableParallelism(), 4);
+const MOST_EARLIER_ERRORS = 10;
 
 export interface Setting {
   flow: Flow;
@@ -87,9 +88,12 @@ async function runWithRetries(
   const key = keyFor(executionId, task, place.values);
   const log = setting.log.about(run.label, { task: run.label });
   for (;;) {
+    if (run.error && run.attempts <= MOST_EARLIER_ERRORS)
+      run.earlierErrors.push(`Attempt ${run.attempts} failed: ${run.error}`);
+    run.error = undefined;
     run.attempts++;
     const outcome = await withTimeout(task.common.timeout, place.stop, async (stop): Promise<Outcome> => {
-      const attempt = { flow, runners, scope, key, step, onlyTables: selection.tablesOf(task), log, stop };
+      const attempt = { flow, runners, scope, key, run, step, onlyTables: selection.tablesOf(task), log, stop };
       const ended = await runLeaf(task, attempt).catch((error: unknown): Outcome => ({
         vars: {},
         chunks: [],
@@ -131,7 +135,7 @@ async function runSharded(setting: Setting, task: JobTask, place: Place, run: Ta
   const take = async (name: string, step: ShardedStep): Promise<void> => {
     if (hasEnded()) return;
     const own = openRun(task, { ...place, siblings: run.steps }, setting.log);
-    own.label += `/${name}`;
+    Object.assign(own, { label: `${own.label}/${name}`, isOpen: true });
     const ending: Ending = place.stop.aborted
       ? { state: 'KILLED', outputs: { vars: {}, exitCode: null } }
       : await runWithRetries(setting, task, place, own, step);

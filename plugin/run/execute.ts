@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { Failure } from '../../runner/errors.js';
 import type { Log } from '../../runner/log/index.js';
 import type { ContainerOptions } from '../executors/container-options.js';
@@ -41,13 +40,14 @@ export async function prepare(flow: Flow, options: RunOptions, log: Log): Promis
   return { selection, inputs, secrets };
 }
 
-/** Runs a flow once. Returns undefined if the flow's concurrency limit cancelled the run. */
+/** Runs a flow once, and notes in `execution` what becomes of it. */
 export async function execute(
   flow: Flow,
+  execution: Execution,
   options: RunOptions,
   log: Log,
   stop: AbortSignal,
-): Promise<Execution | undefined> {
+): Promise<void> {
   const { selection, inputs, secrets } = await prepare(flow, options, log);
   const containers = async (): Promise<DockerExecutor> =>
     new (await import('../executors/docker.js')).DockerExecutor(options);
@@ -57,21 +57,30 @@ export async function execute(
     image: options.image,
   };
   const release = await takeSlot(flow, log, stop);
-  if (!release) return undefined;
+  if (!release) {
+    Object.assign(execution, {
+      state: 'CANCELLED',
+      error: 'The flow was at its concurrency limit.',
+      endedAt: Date.now(),
+    });
+    return;
+  }
 
-  const id = randomUUID();
-  const startedAt = Date.now();
+  const { id, startedAt } = Object.assign(execution, { state: 'RUNNING', startedAt: Date.now() });
   const values = valuesOf(flow, inputs, id, startedAt, options.triggerDate);
   log.info(`Execution : ${id}`);
-  const scheduler = new Scheduler({
-    flow,
-    executionId: id,
-    scope: { values, secrets },
-    runners,
-    selection,
-    log,
-    prefix: '',
-  });
-  const state = await scheduler.runFlow(stop).finally(() => release().catch(() => {}));
-  return { id, flow: `${flow.namespace}.${flow.id}`, state, startedAt, endedAt: Date.now(), tasks: scheduler.runs };
+  const scheduler = new Scheduler(
+    {
+      flow,
+      executionId: id,
+      scope: { values, secrets },
+      runners,
+      selection,
+      log,
+      prefix: '',
+    },
+    execution.tasks,
+  );
+  execution.state = await scheduler.runFlow(stop).finally(() => release().catch(() => {}));
+  execution.endedAt = Date.now();
 }

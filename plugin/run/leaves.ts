@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { Failure } from '../../runner/errors.js';
 import { asTyped } from '../../runner/job/index.js';
-import { levelFromKestra, parseLine } from '../../runner/log/index.js';
+import { levelFromKestra, parseLine, PROGRESS_VARIABLE } from '../../runner/log/index.js';
 import { dataPathsIn, folderOf, mountFor } from '../flow/data-paths.js';
 import {
   asVariables,
@@ -15,11 +15,15 @@ import type { DockerTask, FailTask, JobTask, LeafTask, LogTask } from '../flow/m
 import { isTrue, render, renderDeep } from '../flow/render.js';
 import type { Attempt, Outcome } from './attempt.js';
 import { runCommands } from './commands.js';
+import { JobWatcher } from './job-watcher.js';
 import { observe, parseEvent } from './observe.js';
 import { sendRequest } from './request.js';
 import { checkVariable } from './variables.js';
 
-function runJob(task: JobTask, { flow, runners, scope, key, step, onlyTables, log, stop }: Attempt): Promise<Outcome> {
+function runJob(
+  task: JobTask,
+  { flow, runners, scope, key, run, step, onlyTables, log, stop }: Attempt,
+): Promise<Outcome> {
   const rendered = Object.entries(renderDeep(settingsOf(task), scope));
   const settings = Object.fromEntries(rendered.map(([name, value]) => [name, asTyped(value)]));
   // Tasks that wait for one database file recognise each other by the id of their execution.
@@ -37,15 +41,18 @@ function runJob(task: JobTask, { flow, runners, scope, key, step, onlyTables, lo
   for (const path of dataPathsIn(settings))
     files.push({ path: mountFor(flow, path), direction: path.writesFolder ? 'output' : 'input' });
   const args = [step?.command ?? task.job.command];
-  const invocation = { args, env: asVariables({ ...settings, noBanner: 'true', logFormat: 'json' }), folder, files };
-  return observe(log, parseEvent, (onLine) => runners.executor.run(invocation, onLine, stop));
+  const env = { ...asVariables({ ...settings, noBanner: 'true', logFormat: 'json' }), [PROGRESS_VARIABLE]: 'true' };
+  const invocation = { args, env, folder, files };
+  return observe(log, new JobWatcher(run, task.job.command, settings), parseEvent, (onLine) =>
+    runners.executor.run(invocation, onLine, stop),
+  );
 }
 
-async function runContainer({ properties }: DockerTask, { runners, scope, log, stop }: Attempt): Promise<Outcome> {
+async function runContainer({ properties }: DockerTask, { runners, scope, run, log, stop }: Attempt): Promise<Outcome> {
   const ours = isOurImage(renderDeep(properties.containerImage, scope), runners.image);
   const container = renderDeep(ours ? withSecretsInEnvironment(properties) : properties, scope);
   const containers = await runners.containers();
-  return observe(log, parseLine, (onLine) => containers.runContainer(container, onLine, stop));
+  return observe(log, new JobWatcher(run), parseLine, (onLine) => containers.runContainer(container, onLine, stop));
 }
 
 /** The messages bypass the log's threshold, since a DEBUG message could otherwise never be seen. */

@@ -1,14 +1,18 @@
+import { messageOf } from '../../runner/errors.js';
 import {
   escapeField,
+  failureFields,
   type Log,
   type LogFields,
   OutputReader,
+  PROGRESS_LEVEL,
   type RecordWithFields,
   subjectOf,
 } from '../../runner/log/index.js';
 import type { LineListener } from '../executors/executor.js';
 import { type Data, isData } from '../flow/checker.js';
 import type { Outcome } from './attempt.js';
+import type { JobWatcher } from './job-watcher.js';
 
 /** The outputs in a line that another image wrote for Kestra. */
 export function outputsInFrame(line: string): Data | undefined {
@@ -34,6 +38,7 @@ export function parseEvent(line: string): RecordWithFields | undefined {
 /** Shows a runner's lines as they come, and gathers its outputs. */
 export async function observe(
   log: Log,
+  watcher: JobWatcher,
   parse: (line: string) => RecordWithFields | undefined,
   run: (onLine: LineListener) => Promise<number>,
 ): Promise<Outcome> {
@@ -44,6 +49,8 @@ export async function observe(
     const record = parse(line);
     const outputs = outputsInFrame(line);
     if (record) {
+      watcher.read(record);
+      if (record.level === PROGRESS_LEVEL) return;
       reader.read(record);
       // The last error with a code is the one that ended the run.
       const { level, code, serverCode } = record;
@@ -54,10 +61,13 @@ export async function observe(
     } else if (line.trim() !== '') {
       log[stream === 'stdout' ? 'info' : 'warn'](line);
     }
+  }).catch((error: unknown) => {
+    watcher.close({ error: messageOf(error), failure: failureFields(error) });
+    throw error;
   });
   const { outputs, chunks } = reader;
-  if (exitCode === 0) return { exitCode, vars: { ...outputs, error: undefined, ...framed }, chunks };
-  const error = outputs.error ?? `It ended with exit code ${exitCode}.`;
-  const explained = outputs.error === undefined ? undefined : (failure ?? { code: 'TASK_FAILED' });
+  const error = exitCode === 0 ? undefined : (outputs.error ?? `It ended with exit code ${exitCode}.`);
+  const explained = exitCode === 0 || outputs.error === undefined ? undefined : (failure ?? { code: 'TASK_FAILED' });
+  watcher.close({ error, failure: explained });
   return { exitCode, vars: { ...outputs, error, ...framed }, chunks, error, failure: explained };
 }

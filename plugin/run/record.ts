@@ -1,7 +1,10 @@
+import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
 import type { ChunkFigures, Log, LogFields } from '../../runner/log/index.js';
 import type { Data } from '../flow/checker.js';
 import { fansOut } from '../flow/job-settings.js';
 import type { Task } from '../flow/model.js';
+import type { RecordState, TableRecord } from './run-record.js';
 
 /** Kestra's states. `WARNING` is a failure that was allowed. */
 export type State = 'SUCCESS' | 'WARNING' | 'FAILED' | 'KILLED' | 'SKIPPED';
@@ -20,10 +23,19 @@ export interface TaskRun {
   label: string;
   type: string;
   hasTables: boolean;
+  /** This is set while the task runs, when `state` and `endedAt` mean nothing yet. */
+  isOpen?: boolean;
+  /** The job is a dry run or a check. */
+  isTrial?: boolean;
   state: State;
   startedAt: number;
   endedAt: number;
   attempts: number;
+  /** Why the first few attempts failed, if others followed them. */
+  earlierErrors: string[];
+  /** The tables and the first few warnings are kept up to date while the task runs. They are not masked yet. */
+  tables: TableRecord[];
+  warnings: string[];
   vars: Data;
   chunks: ChunkFigures[];
   error?: string;
@@ -37,13 +49,30 @@ export interface TaskRun {
   unstarted?: UnstartedTask[];
 }
 
+/** One run of a flow. It is kept up to date while the flow runs. */
 export interface Execution {
   id: string;
+  /** As `namespace.id`. */
   flow: string;
-  state: State;
+  file: string;
+  triggerDate?: string;
+  state: RecordState;
+  error?: string;
   startedAt: number;
-  endedAt: number;
+  endedAt?: number;
   tasks: TaskRun[];
+}
+
+export function openExecution(flow: string, file: string, triggerDate: string | undefined): Execution {
+  return {
+    id: randomUUID(),
+    flow,
+    file: resolve(file),
+    triggerDate,
+    state: 'QUEUED',
+    startedAt: Date.now(),
+    tasks: [],
+  };
 }
 
 /** Where in the flow a task runs. */
@@ -71,6 +100,9 @@ export function openRun(task: Task, { values, prefix, siblings }: Place, log: Lo
     startedAt: now,
     endedAt: now,
     attempts: 0,
+    earlierErrors: [],
+    tables: [],
+    warnings: [],
     vars: {},
     chunks: [],
     children: [],
@@ -81,6 +113,7 @@ export function openRun(task: Task, { values, prefix, siblings }: Place, log: Lo
 }
 
 export function closeRun(run: TaskRun, log: Log): void {
+  run.isOpen = false;
   run.endedAt = Date.now();
   const level = hasFailed(run.state) ? 'error' : run.state === 'WARNING' ? 'warn' : 'info';
   const cause = run.error ? `. ${run.error}` : '';
@@ -94,7 +127,7 @@ export function closeRun(run: TaskRun, log: Log): void {
   });
 }
 
-export function hasFailed(state: State): boolean {
+export function hasFailed(state: RecordState): boolean {
   return state === 'FAILED' || state === 'KILLED';
 }
 

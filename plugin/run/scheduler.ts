@@ -148,6 +148,7 @@ export class Scheduler {
       run.unstarted = this.#dueIn(task);
       return 'KILLED';
     }
+    run.isOpen = true;
     try {
       const { runIf } = task.common;
       if (runIf === undefined || isTrue(render(runIf, this.#scopeAt(place)))) {

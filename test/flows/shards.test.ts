@@ -72,5 +72,6 @@ test('a sharded task ends as its publishing does, or as the step that fails', as
 
   const page = readFileSync(report, 'utf8');
   expect(page).toContain('strict/shard 1 <small>Transfer, 2 attempts');
-  expect(page).toContain('<dt>Rows loaded</dt><dd>239</dd>');
+  expect(page).toContain('<dt>Rows changed</dt><dd>239</dd>');
+  expect(page).toContain('class="chunk ');
 });

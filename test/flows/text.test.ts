@@ -55,7 +55,7 @@ test('names, inputs and cells stay text in the log, the outputs and the report',
   expect(outputsOf(run, 'read').vars).toMatchObject({ totalRows: 1, row: { cell: CELL } });
   const page = readFileSync(report, 'utf8');
   expect(page).toContain('{{ 7 }} -|- &#60;b&#62;&#38;');
-  expect(page).toMatch(/<dt>Rows loaded<\/dt><dd>1<\/dd>[^]*class="chunk"/);
+  expect(page).toMatch(/<dt>Rows changed<\/dt><dd>1<\/dd>[^]*class="table good"[^]*class="table bad"/);
   expect(page).not.toMatch(/<b>|<script|\b(src|href)=/);
 });
 
