@@ -8,7 +8,7 @@ import type { Outputs } from './outputs.js';
 export interface LogFormat {
   line(record: RecordWithFields): string;
   /** The lines that end the log, for an orchestrator that takes a task's outputs from them. */
-  closing?(outputs: Outputs, isShard?: boolean): string[];
+  closing?(outputs: Outputs, isShard: boolean): string[];
 }
 
 const KESTRA_LEVELS = new Map<LogLevel, string>([
@@ -40,7 +40,7 @@ export const LOG_FORMATS = {
       // Kestra ignores the code. From it, rowferry's plugin learns that rows may be published.
       return ascii(Kestra.format({ logs: [entry], ...(code === 'COMMIT_IN_DOUBT' && { code }) }));
     },
-    closing: (outputs, isShard = false) =>
+    closing: (outputs, isShard) =>
       [{ metrics: metricsOf(outputs, isShard) }, { outputs }].map((frame) => ascii(Kestra.format(frame))),
   },
   // Airflow's operators put the last line into XCom.

@@ -18,6 +18,8 @@ export interface LogSettings {
   runId?: string;
   logLevel: LogLevel;
   logFormat: keyof typeof LOG_FORMATS;
+  /** The shard that the run loads, if it loads only one. */
+  shard?: number;
 }
 
 const STDERR = 2;
@@ -35,6 +37,7 @@ class Channel {
   readonly #reader = new OutputReader();
   runId: string = randomUUID();
   format: LogFormat = LOG_FORMATS.text;
+  isShard = false;
   beforeLine: (() => void) | undefined;
   copy: pino.DestinationStream | undefined;
   display: ((record: RecordWithFields) => void) | undefined;
@@ -80,7 +83,7 @@ class Channel {
   }
 
   close(): void {
-    for (const line of this.format.closing?.(this.#reader.outputs) ?? []) this.#print(line);
+    for (const line of this.format.closing?.(this.#reader.outputs, this.isShard) ?? []) this.#print(line);
   }
 }
 
@@ -146,7 +149,8 @@ export class Log {
     });
   }
 
-  configure({ runId, logLevel, logFormat }: LogSettings): void {
+  configure({ runId, logLevel, logFormat, shard }: LogSettings): void {
+    this.channel.isShard = shard !== undefined;
     this.channel.runId = runId || this.runId;
     this.channel.pino.level = logLevel;
     this.channel.format = LOG_FORMATS[logFormat];
