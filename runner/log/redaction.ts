@@ -1,5 +1,6 @@
 import { patternFor } from '../patterns.js';
 import { escapeField, jsonInLine } from './line.js';
+import { mayHoldEscapes, unescaped } from './unescaping.js';
 
 export const MASK = 'xxxxx';
 const CUT = '...';
@@ -25,34 +26,77 @@ function spellingsOf(secret: string): string[] {
   ].flatMap((spelling) => [spelling, escapeField(spelling)]);
 }
 
-/** Masks the first part of a secret, in a message that was cut short in the middle of that secret. */
-function withoutStartOf(text: string, secret: string): string {
+type Span = [start: number, end: number];
+
+/** Finds the first part of a secret, in a message that was cut short in the middle of that secret. */
+function startsOf(text: string, secret: string): Span[] {
+  const spans: Span[] = [];
   const head = secret.slice(0, SHORTEST_MASKED_INSIDE_WORDS);
   for (let at = text.indexOf(head); at >= 0; at = text.indexOf(head, at + 1)) {
     let length = head.length;
     while (length < secret.length && text[at + length] === secret[length]) length++;
     // The secret itself may go on with dots, so the match may have run into the mark of the cut.
     const cut = text.lastIndexOf(CUT, at + length);
-    if (cut >= at + SHORTEST_MASKED_INSIDE_WORDS) text = text.slice(0, at) + MASK + text.slice(cut);
+    if (cut >= at + SHORTEST_MASKED_INSIDE_WORDS) spans.push([at, cut]);
   }
-  return text;
+  return spans;
 }
 
-/** Masks known secrets, plain or encoded. */
-export class Redactor {
-  readonly #spellings = new Set<string>();
+/** Finds any of a set of texts, whole or cut short. */
+class Finder {
+  readonly #texts = new Set<string>();
   #pattern: RegExp | undefined;
 
-  add(secret: string | undefined): void {
-    if (!secret) return;
-    for (const spelling of spellingsOf(secret)) this.#spellings.add(spelling);
-    const alternatives = [...this.#spellings]
+  get isEmpty(): boolean {
+    return this.#texts.size === 0;
+  }
+
+  add(texts: string[]): void {
+    for (const text of texts) if (text !== '') this.#texts.add(text);
+    this.#pattern = undefined;
+  }
+
+  spansIn(text: string): Span[] {
+    if (this.isEmpty) return [];
+    this.#pattern ??= this.#compile();
+    const whole = [...text.matchAll(this.#pattern)].map(({ index, 0: found }): Span => [index, index + found.length]);
+    return text.includes(CUT) ? [...whole, ...[...this.#texts].flatMap((secret) => startsOf(text, secret))] : whole;
+  }
+
+  #compile(): RegExp {
+    const alternatives = [...this.#texts]
       .sort((a, b) => b.length - a.length)
-      .map((spelling) => {
-        const literal = patternFor(spelling);
-        return spelling.length < SHORTEST_MASKED_INSIDE_WORDS ? `(?<!\\w)${literal}(?!\\w)` : literal;
+      .map((text) => {
+        const literal = patternFor(text);
+        return text.length < SHORTEST_MASKED_INSIDE_WORDS ? `(?<!\\w)${literal}(?!\\w)` : literal;
       });
-    this.#pattern = new RegExp(alternatives.join('|'), 'g');
+    return new RegExp(alternatives.join('|'), 'g');
+  }
+}
+
+/** Spans that overlap get one mask. */
+function withMasks(text: string, spans: Span[]): string {
+  let masked = '';
+  let done = 0;
+  for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
+    if (start >= done) masked += text.slice(done, start) + MASK;
+    done = Math.max(done, end);
+  }
+  return masked + text.slice(done);
+}
+
+/** Masks known secrets, plain, encoded or escaped. */
+export class Redactor {
+  readonly #spelled = new Finder();
+  readonly #unescaped = new Finder();
+
+  add(secret: string | undefined): void {
+    // A secret from a file often ends in a line break, which a setting or a server may drop.
+    for (const form of new Set(secret ? [secret, secret.trim()] : [])) {
+      this.#spelled.add(spellingsOf(form));
+      // Nothing escapes a letter or a digit.
+      if (/[^a-z\d]/i.test(form)) this.#unescaped.add([unescaped(form).text]);
+    }
   }
 
   /** Masks the strings in plain data. Its numbers and the keys of its objects stay as they are. */
@@ -75,7 +119,12 @@ export class Redactor {
   }
 
   mask(text: string): string {
-    const masked = this.#pattern ? text.replace(this.#pattern, MASK) : text;
-    return masked.includes(CUT) ? [...this.#spellings].reduce(withoutStartOf, masked) : masked;
+    return withMasks(text, [...this.#spelled.spansIn(text), ...this.#escapedSpansIn(text)]);
+  }
+
+  #escapedSpansIn(original: string): Span[] {
+    if (this.#unescaped.isEmpty || !mayHoldEscapes(original)) return [];
+    const { text, starts } = unescaped(original);
+    return this.#unescaped.spansIn(text).map(([start, end]) => [starts[start], starts[end]]);
   }
 }
