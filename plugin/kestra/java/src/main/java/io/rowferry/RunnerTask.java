@@ -11,6 +11,7 @@ import io.kestra.core.runners.RunContext;
 import io.kestra.plugin.scripts.runner.docker.Docker;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.Valid;
+import jakarta.validation.constraints.NotNull;
 import java.util.Map;
 import java.util.function.Function;
 
@@ -18,6 +19,7 @@ import java.util.function.Function;
 public abstract class RunnerTask extends Task implements InputFilesInterface, NamespaceFilesInterface {
   @Schema(title = "Where the runner runs.", description = "A Docker container by default. The Process task runner starts it on the worker.")
   @PluginProperty(group = "execution")
+  @NotNull
   @Valid
   private TaskRunner<?> taskRunner = Docker.instance();
 
