@@ -43,6 +43,22 @@ services:
     command: [--version]
     network_mode: none
 
+  # This stands in for a chat's webhook. `docker compose logs alerts` shows what the flows have posted.
+  alerts:
+    image: rowferry:latest
+    pull_policy: never
+    init: true
+    entrypoint: [node, --eval]
+    command:
+      - |
+        http.createServer(async (request, response) => {
+          console.log(await require('node:stream/consumers').text(request));
+          response.end();
+        }).listen(8000);
+    depends_on:
+      runner:
+        condition: service_completed_successfully
+
   kestra:
     image: kestra/kestra:v2.0.0
     command: server local
@@ -80,6 +96,8 @@ services:
       SECRET_SHOP_PASSWORD: Zmlyc3QtdHJ5
       # The base64 of first-try
       SECRET_WAREHOUSE_PASSWORD: Zmlyc3QtdHJ5
+      # The base64 of http://alerts:8000/
+      SECRET_ALERT_URL: aHR0cDovL2FsZXJ0czo4MDAwLw==
     depends_on:
       shop:
         condition: service_healthy
