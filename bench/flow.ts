@@ -35,7 +35,7 @@ function flow({ source, target, scratch }: Batch, tasks: object[]): string[][] {
   const pluginDefaults = [{ type, values: { source: source.url, target: target.url } }];
   const typed = tasks.map((task) => ({ type, ...task }));
   writeFileSync(file, stringify({ id: 'overhead', namespace: 'bench', pluginDefaults, tasks: typed }));
-  return [[process.execPath, MAIN, 'flow', 'run', file]];
+  return [['env', `XDG_STATE_HOME=${scratch}`, process.execPath, MAIN, 'flow', 'run', file]];
 }
 
 const SUMMARY = /Transfert time : Elapsed=(\d+) ms/g;

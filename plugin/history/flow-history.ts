@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
@@ -13,6 +13,9 @@ import { readRun } from './stored-run.js';
 const RECORD = /^\d{8}T\d{9}Z-[\w-]+\.json/;
 /** No name that was read from a file may lead out of the history's folder. */
 const FOLDER = /^\w[\w.-]*~\w[\w.-]*$/;
+
+/** A flow with thousands of tasks or tables has large records. */
+const MOST_BYTES = 100_000_000;
 
 const isMissing = (error: unknown): boolean => (error as NodeJS.ErrnoException).code === 'ENOENT';
 
@@ -74,7 +77,11 @@ export class FlowHistory {
   async prune(kept: number): Promise<void> {
     const names = await this.#names();
     const records = names.filter((name) => name.endsWith('.json'));
-    for (const record of records.slice(kept)) {
+    let bytes = 0;
+    for (const [i, record] of records.entries()) {
+      // Another run may be pruning too.
+      bytes += (await stat(join(this.folder, record)).catch(() => undefined))?.size ?? 0;
+      if (i === 0 || (i < kept && bytes <= MOST_BYTES)) continue;
       const run = await readRun(join(this.folder, record)).catch(() => undefined);
       if (run && isUnderWay(run)) continue;
       for (const name of names.filter((one) => one.startsWith(record)))

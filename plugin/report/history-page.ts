@@ -65,7 +65,7 @@ ${figures({
   'Last run': stateBadge(runs[0]),
   'Last success': successes.length > 0 ? moment(successes[0].startedAt, 'd MMM HH:mm') : 'None',
   Succeeded: `${count(successes.length)} of ${count(runs.length)}`,
-  'Median time of those':
+  'Median success':
     times.length > 0 ? duration((times[(times.length - 1) >> 1] + times[times.length >> 1]) / 2) : undefined,
 })}
 ${CHARTS.map((one) => chart(one, runs.toReversed()))}

@@ -12,19 +12,19 @@ body { background: var(--page); color: var(--text); font: 14px/1.45 system-ui, s
   padding: 0 1.25rem; overflow-wrap: anywhere; }
 h1 { font-size: 1.4rem; margin: 0; } h1 .state { font-size: 0.9rem; vertical-align: 0.2em; margin-left: 0.4rem; }
 h2 { font-size: 1rem; margin: 1.5rem 0 0.6rem; }
-small, dt, th, .chunk { color: var(--soft); font-weight: 400; } small { font-size: 12px; }
-dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)); gap: 0.6rem; margin: 1rem 0; }
-dl div { background: var(--panel); border-radius: 6px; padding: 0.5rem 0.8rem; } dd { margin: 0; font-size: 1.3rem; }
+small, dt, th, .chunk { color: var(--soft); font-weight: 400; } small { font-size: 12px; } td small { display: inline-block; }
+dl { display: flex; flex-wrap: wrap; gap: 0.6rem; margin: 1rem 0; }
+dl div { flex: auto; min-width: 6rem; background: var(--panel); border-radius: 6px; padding: 0.5rem 0.8rem; } dd { margin: 0; font-size: 1.3rem; }
 .state { background: color-mix(in srgb, var(--tone) 13%, transparent); border-radius: 1em; color: var(--tone); font-size: 12px;
   font-weight: 600; padding: 0.15em 0.65em; white-space: nowrap; }
 .cause { border-left: 3px solid var(--tone); background: color-mix(in srgb, var(--tone) 8%, transparent); margin: 0; padding: 0.3rem 0.6rem; }
 table { border-collapse: collapse; width: 100%; } th, td { padding: 0.35rem 0.55rem; text-align: left; }
 th { border-bottom: 1px solid var(--line); font-size: 12px; white-space: nowrap; }
-td:first-child { padding-left: calc(0.55rem + var(--depth, 0) * 1.1rem); } .name { min-width: 11rem; }
+td:first-child { padding-left: calc(0.55rem + var(--depth, 0) * 1.1rem); } .name { min-width: 15rem; }
 .task, .run { border-top: 1px solid var(--line); } .task .name { font-weight: 600; }
 .note td { font-size: 13px; padding-top: 0; } .chunk td { font-size: 12px; padding-block: 0.05rem; }
 .number { text-align: right; font-variant-numeric: tabular-nums; } .number, .word { white-space: nowrap; } .zero { color: var(--soft); }
-.timeline { width: 20%; } .bar { background: var(--tone); border-radius: 2px; height: 10px; min-width: 2px; }
+.timeline { width: 18%; } .bar { background: var(--tone); border-radius: 2px; height: 10px; min-width: 2px; }
 .table .bar { height: 6px; } .chunk .bar { height: 3px; }
 .chart { display: grid; grid-template-columns: 5.5rem 1fr; gap: 0.2rem 0.5rem; color: var(--soft); font-size: 12px; margin: 0; }
 .scale, .dates { display: flex; justify-content: space-between; white-space: nowrap; } .dates { grid-column: 2; }

@@ -9,6 +9,7 @@ import {
   kindOf,
   moment,
   ownCause,
+  routeOf,
   type Timed,
   timeTaken,
   type Tone,
@@ -62,9 +63,9 @@ ${measures(run, { readRows: rows }, { state: 'read', startedAt: endedAt - ms, en
 }
 
 function tableRows(run: RunRecord, table: TableRecord, depth: number): Markup {
-  const { name, target, route, cause } = table;
+  const { name, target, cause } = table;
   return markup`<tr class="table ${toneOf(table)}" style="--depth:${depth}">
-<td class="name">${name}${target && markup` <small>→ ${target}</small>`}</td><td>${stateBadge(table)}</td><td class="word">${route}</td>
+<td class="name">${name}${target && markup` <small>→ ${target}</small>`}</td><td>${stateBadge(table)}</td><td class="word">${routeOf(table)}</td>
 ${measures(run, table, table)}</tr>\n${note(cause, toneOf(table), depth)}`;
 }
 

@@ -60,6 +60,9 @@ export function countByState(things: { state: string }[]): string {
   return [...counts].map(([state, times]) => `${count(times)} ${state}`).join(', ');
 }
 
+/** By itself, the name of the route `none` would read as if nothing had been published. */
+export const routeOf = ({ route }: TableRecord): string | undefined => (route === 'none' ? 'none (was empty)' : route);
+
 /** Such as `Transfer, 2 attempts`. */
 export function kindOf({ type, attempts }: TaskRecord): string {
   return `${type.split('.').at(-1)}${attempts > 1 ? `, ${attempts} attempts` : ''}`;

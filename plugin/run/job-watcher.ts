@@ -45,7 +45,7 @@ export class JobWatcher {
     if (!table) return;
     if (event.target !== '' && event.target !== event.table) table.target = event.target;
     if (event.level === PROGRESS_LEVEL) return this.#advance(table, event);
-    table.route = event.route ?? table.route;
+    if (event.route && this.command !== 'replicate') table.route = event.route;
     if (event.code === 'DIFFERENCES' && event.level === 'WARNING') table.cause ??= event.message;
     if (event.state === 'EQUAL' || event.state === 'DIFFERENT') {
       table.readRows = event.totalRows;

@@ -19,8 +19,8 @@ function isShown(event: RecordWithFields, run: TaskRun | undefined): boolean {
   // The end of a task or of a table, and the cause of its failure, are on its own line.
   if (event.state !== undefined || event.failedTables || (level === 'ERROR' && code)) return false;
   if (level !== 'INFORMATION' || !run?.type.startsWith('rowferry.')) return true;
-  // The log of a dry run is its result.
-  return run.isTrial === true || WORTH_READING.test(message);
+  // The log of a dry run is its result, and that of a pipeline is the only sign of its progress.
+  return run.isTrial === true || run.type === 'rowferry.Replicate' || WORTH_READING.test(message);
 }
 
 export function messageLines(event: RecordWithFields, run: TaskRun | undefined, paint: Paint): string[] {

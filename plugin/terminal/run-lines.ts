@@ -5,6 +5,7 @@ import {
   kindOf,
   ownCause,
   plural,
+  routeOf,
   shortId,
   timeTaken,
   type Tone,
@@ -29,7 +30,7 @@ interface Row {
 }
 
 function tableDetail(table: TableRecord): string {
-  const { state, route, readRows, estimatedRows, insertedRows, rejectedRows } = table;
+  const { state, readRows, estimatedRows, insertedRows, rejectedRows } = table;
   const share = estimatedRows && readRows ? ` (${Math.min(Math.floor((readRows * 100) / estimatedRows), 99)}%)` : '';
   const wroteAll = insertedRows === readRows && table.updatedRows === undefined && table.deletedRows === undefined;
   const changes = { inserted: insertedRows, updated: table.updatedRows, deleted: table.deletedRows };
@@ -41,7 +42,7 @@ function tableDetail(table: TableRecord): string {
         ? [plural(readRows, 'row')]
         : [`${count(readRows)} read${share}`, ...changed.map(([change, rows]) => `${count(rows)} ${change}`)];
   if (state === 'loaded' && !wroteAll && changed.length === 0) figures.push('no changes');
-  return [route, figures.join(', ')].filter(Boolean).join(': ');
+  return [routeOf(table), figures.join(', ')].filter(Boolean).join(': ');
 }
 
 function rowsOf(tasks: TaskRecord[], depth = 0): Row[] {

@@ -15,18 +15,20 @@ const EVENT_EVERY_MS = 500;
 
 function progressAsEvents(log: Log, estimatedRows: number | undefined): Progress {
   let readRows = 0;
-  let toldAt = 0;
+  let told: number | undefined;
   const tell = (): void => {
-    toldAt = performance.now();
-    log.progress({ readRows, estimatedRows });
+    if (told !== readRows) log.progress({ readRows, estimatedRows });
+    told = readRows;
   };
   tell();
+  const timer = setInterval(tell, EVENT_EVERY_MS).unref();
   return {
-    add(rows) {
-      readRows += rows;
-      if (performance.now() - toldAt >= EVENT_EVERY_MS) tell();
+    add: (rows) => void (readRows += rows),
+    close() {
+      clearInterval(timer);
+      tell();
+      return Promise.resolve();
     },
-    close: () => Promise.resolve(tell()),
   };
 }
 

@@ -126,6 +126,8 @@ async function followGettingStarted(example: Example) {
   schedule.kill('SIGTERM');
   expectShown((await schedule.done).expectExit(0), shownUnder(`${START}#run-it-every-night`)[0]);
 
+  expect((await example.next()).stdout).toMatch(/^Run .*\n.* SUCCESS .* 2 +2 +1 loaded\n$/);
+  expect((await example.next()).stdout).toContain('merge: 2 read, 1 inserted, 1 updated');
   expect(JSON.parse((await example.next()).field('Mark')!)).toMatchObject({
     mark: '2024-04-02 08:00:00',
     published: expect.any(String),
@@ -306,6 +308,16 @@ const EXAMPLES: Record<string, string | ((example: Example) => Promise<void>)> =
     expect((await example.next()).messages).toContain('moved 100 rows');
     await expectCopied(example, DW);
     expect(readFileSync(example.path('run.html'), 'utf8')).toContain('SUCCESS');
+  },
+  async 'docs/history.md#history'(example) {
+    // The flow writes its files beside itself, so it runs from a copy.
+    example.write('duckdb.yaml', readFileSync(example.path('flows/duckdb.yaml'), 'utf8'));
+    example.standIns.set('flows/duckdb.yaml', 'duckdb.yaml');
+    const id = (await example.next()).field('Execution')!;
+    expect((await example.next()).stdout).toContain(shownUnder(example.section)[0].replace(/^[^]* s {2}/, ''));
+    expect((await example.next()).stdout).toMatch(new RegExp(`^Run ${id} [^]*order_lines +loaded .* 400,000 rows`));
+    await example.next();
+    expect(readFileSync(example.path('history.html'), 'utf8')).toContain('SUCCESS: 601,000');
   },
   'docs/flows.md#containers': 'It needs Docker and the image',
   async 'docs/kestra.md#kestra'(example) {

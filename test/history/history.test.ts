@@ -1,4 +1,13 @@
-import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { AWKWARD, besideFlow, CORE, fail, group, pause, query, say, secrets } from '../flows/support.js';
@@ -197,6 +206,9 @@ describe('the state folder', () => {
     flow.env.ROWFERRY_KEEP_RUNS = '2';
     const last = (await flow.run(0)).field('Execution')!;
     expect(flow.records()).toEqual([newest, expect.stringContaining(last)]);
+    truncateSync(newest!, 100_000_001);
+    await flow.run(0, '--keep-runs', '9');
+    expect(flow.records(), 'the limit in bytes').toEqual([expect.stringContaining(last), expect.any(String)]);
     expect((await flow.run(2, '--keep-runs', '-1')).error).toContain('whole number');
   });
 

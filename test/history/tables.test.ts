@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { besideFlow, between, type Fields, query, transferTask } from '../flows/support.js';
-import { freshDatabase, postgres, type Run } from '../support/index.js';
+import { loggingServer } from '../replicate/support.js';
+import { freshDatabase, postgres, type Run, startCommand } from '../support/index.js';
 import { inBrief, KeptFlow } from './support.js';
 
 const job = (type: string, id: string, fields: Fields) => ({ id, type: `rowferry.${type}`, ...fields });
@@ -45,9 +46,8 @@ test('each kind of load gives its table a state, a route and the rows that it ch
   });
   const report = besideFlow(flow.file, 'run.html');
   const run = await flow.run(1, '--report', report);
-  expect(
-    await Promise.all(['orders', 'mirror', 'lenient', 'wide', 'plain', 'prices'].map((name) => target.count(name))),
-  ).toEqual([16_049, 5, 2, 16_049, 5, 0]);
+  const counts = { orders: 16_049, mirror: 5, lenient: 2, wide: 16_049, plain: 5, prices: 0 };
+  for (const [name, rows] of Object.entries(counts)) expect(await target.count(name), name).toBe(rows);
   expect(levelsOf(run)).toEqual(new Set(['INFORMATION', 'WARNING', 'ERROR']));
 
   const tables = await flow.tables();
@@ -96,7 +96,27 @@ test('a migration and a diff give a row to each of their tables', async () => {
     'one:prices': 'different - 3 - - - -',
   });
   expect(tables['migrate:public.prices'].cause).toMatch(/^In public.prices, column "n"/);
-  for (const name of ['all:public.prices', 'one:prices']) expect(tables[name].cause).toMatch(/^public.prices: Column n /);
+  for (const name of ['all:public.prices', 'one:prices'])
+    expect(tables[name].cause).toMatch(/^public.prices: Column n /);
+});
+
+describe('a pipeline', () => {
+  const freshSource = loggingServer(postgres);
+
+  test('has one row, with the rows that it copied and the changes that it applied', async () => {
+    const [source, target] = [await freshSource(numbers('t', 3)), await freshDatabase(postgres)];
+    const flow = new KeptFlow({
+      ...between(source, target),
+      tasks: [job('Replicate', 'follow', { name: 'shop', until: 'caught-up' })],
+    });
+    await flow.run(0);
+    expect(inBrief(await flow.tables())).toEqual({ 'follow:shop': 'loaded - 3 3 0 0 -' });
+    await source.run('DELETE FROM t WHERE id = 1');
+    await flow.run(0);
+    expect(inBrief(await flow.tables())).toEqual({ 'follow:shop': 'loaded - 1 0 0 1 -' });
+    expect(await target.count('t')).toBe(2);
+    (await startCommand('replicate drop', source, target, { name: 'shop' }).done).expectExit(0);
+  });
 });
 
 test.for([

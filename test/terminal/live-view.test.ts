@@ -39,7 +39,9 @@ test('each task and table has a live line, and what stays is the messages, the r
       say('after'),
     ],
   });
-  const live = await terminal.showing(/a +loaded.*\n +b +failed.*In public.b.*…\n +held +running .*\nRUNNING for/);
+  const live = await terminal.showing(
+    /a +loaded.*\n +b +failed.*In public.b.*…\n +held +running .*2,000 read.*\nRUNNING for/,
+  );
   expect(steady(live).slice(3, 6)).toEqual([
     'hello SUCCESS T Log',
     'load RUNNING T Sequential',
@@ -165,6 +167,19 @@ test('a flow whose terminal is closed still runs its finally tasks', async () =>
   terminal.hangUp();
   await flow.untilStates('KILLED');
   expect((await flow.runs())[0].tasks.at(-1)).toMatchObject({ label: 'tidy', state: 'SUCCESS' });
+});
+
+test('a second Ctrl-C ends the finally tasks too', async () => {
+  const terminal = onTerminal({
+    concurrency: { limit: 9 },
+    tasks: [pause('wait', 'PT10M')],
+    finally: [pause('slow', 'PT10M')],
+  });
+  for (const task of [/wait +RUNNING/, /slow +RUNNING/]) {
+    await terminal.showing(task);
+    terminal.type(CTRL_C);
+  }
+  await terminal.end(130);
 });
 
 test('flow schedule draws each of its runs', async () => {

@@ -42,7 +42,7 @@ function parseFlowCall({ args }: Call, page: Page): void {
   const program = flows();
   for (const command of program.commands) command.action(() => {});
   const { commands } = program.parse(args.slice(1), { from: 'user' });
-  for (const file of commands.flatMap((command) => command.args))
+  for (const file of commands.flatMap((command) => command.args).filter((arg) => arg !== 'last'))
     validateFlow(page.files[file] ?? readFileSync(join(CHECKOUT, file), 'utf8'));
 }
 
