@@ -7,13 +7,13 @@ const RUNNER = fileURLToPath(new URL('../../bin/rowferry.js', import.meta.url));
 
 /**
  * A runner inherits only these variables. The others hold other tasks' secrets, or defaults that a container would
- * lack.
+ * lack. The provider for Airflow gets these patterns too, so they have to be valid in Python.
  */
-const INHERITED =
+export const INHERITED =
   /^(PATH|HOME|USER|LANG|LC_\w+|TZ|TMPDIR|TEMP|SYSTEMROOT|NODE_OPTIONS|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+|LD_LIBRARY_PATH|AZURE_\w+|IDENTITY_\w+)$/i;
-const AWS = /^(AWS_\w+|S3_ENDPOINT)$/;
+export const AWS = /^(AWS_\w+|S3_ENDPOINT)$/;
 /** A task with its own key inherits only these, since our profile or session token would override or spoil that key. */
-const AWS_PLACE = /^(AWS_(\w*REGION|ENDPOINT_URL\w*)|S3_ENDPOINT)$/;
+export const AWS_PLACE = /^(AWS_(\w*REGION|ENDPOINT_URL\w*)|S3_ENDPOINT)$/;
 
 export const processExecutor: Executor = {
   run({ args, env, folder }, onLine, stop) {

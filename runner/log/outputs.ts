@@ -68,7 +68,7 @@ export interface ChunkFigures {
 const OUTPUT_FIGURES = Object.keys(FIGURE_LINES) as OutputFigure[];
 
 /** The output that each label stands for. FastTransfer and FastBCP have a few labels that rowferry does not write. */
-const FIGURES = new Map<string, OutputFigure>([
+export const FIGURES = new Map<string, OutputFigure>([
   ...OUTPUT_FIGURES.map((figure) => [FIGURE_LINES[figure].label, figure] as const),
   ['Total data rows', 'totalRows'],
   ['Total data columns', 'totalColumns'],
