@@ -1,5 +1,5 @@
 import { Failure, quoted } from '../../runner/errors.js';
-import type { Log } from '../../runner/log/index.js';
+import { type Log, unicodeEscape } from '../../runner/log/index.js';
 import { FlowHistory } from '../history/flow-history.js';
 import { historyPage } from '../report/history-page.js';
 import { runPage } from '../report/run-page.js';
@@ -48,7 +48,7 @@ function asJson(run: RunRecord): string {
   const { readRows, changedRows, rejectedRows } = totalsOf(run);
   const { tasks, ...head } = run;
   const json = JSON.stringify({ ...head, readRows, changedRows, rejectedRows, tasks });
-  return json.replace(/[\u007f-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return json.replace(/[\u007f-\uffff]/g, unicodeEscape);
 }
 
 function listing(history: FlowHistory, runs: RunRecord[], limit: number): string[] {

@@ -68,8 +68,9 @@ export function kindOf({ type, attempts }: TaskRecord): string {
   return `${type.split('.').at(-1)}${attempts > 1 ? `, ${attempts} attempts` : ''}`;
 }
 
-/** A task's cause, unless the rows of its tables or of its steps give it. */
+/** A task's cause, unless it only repeats or sums up those of its tables. */
 export function ownCause({ cause, tables }: TaskRecord): string | undefined {
-  const isRepeated = tables.some((table) => table.cause !== undefined && cause?.includes(table.cause));
+  const isSum = /^(\d+ of \d+ tables |In (plan|publish|shard \d+): )/.test(cause ?? '');
+  const isRepeated = tables.some((table) => table.cause !== undefined && (isSum || table.cause === cause));
   return isRepeated ? undefined : cause;
 }

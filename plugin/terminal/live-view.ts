@@ -10,8 +10,16 @@ const FRAME_MS = 100;
 /** A run with very many tasks is drawn less often, so that drawing takes at most a twentieth of the time. */
 const REST_FOR_EACH_MS = 20;
 
-const everyRun = (runs: TaskRun[]): TaskRun[] =>
-  runs.flatMap((run) => [run, ...everyRun([...run.steps, ...run.children])]);
+/** Searches the newest runs first, since a long loop has thousands that have ended. */
+function findOpen(runs: TaskRun[], label: string): TaskRun | undefined {
+  for (let i = runs.length - 1; i >= 0; i--) {
+    const run = runs[i];
+    if (!run.isOpen) continue;
+    const found = run.label === label ? run : (findOpen(run.children, label) ?? findOpen(run.steps, label));
+    if (found) return found;
+  }
+  return undefined;
+}
 
 /** Takes the place of the log on a terminal: messages scroll by, and below them each task and table has a live line. */
 export class LiveView {
@@ -20,7 +28,6 @@ export class LiveView {
   readonly #redraw: ReturnType<typeof createLogUpdate>;
   #height = 0;
   #execution: Execution | undefined;
-  #runs = new Map<string, TaskRun>();
 
   constructor(
     stream: NodeJS.WriteStream,
@@ -49,7 +56,6 @@ export class LiveView {
   follow(execution: Execution): () => void {
     const snapshot = (): ReturnType<typeof snapshotOf> => snapshotOf(execution, this.log.redactor);
     this.#execution = execution;
-    this.#runs.clear();
     this.#print([titleLine(snapshot(), this.#paint)]);
     const draw = (): void => {
       const started = performance.now();
@@ -74,11 +80,8 @@ export class LiveView {
   }
 
   /** A runner's event has its task's label as the application, and a migration puts its own steps into `task`. */
-  #runOf({ application, task }: RecordWithFields): TaskRun | undefined {
+  #runOf({ application, task, state }: RecordWithFields): TaskRun | undefined {
     const label = application === 'rowferry' ? task : application;
-    if (label === undefined) return undefined;
-    if (!this.#runs.has(label))
-      this.#runs = new Map(everyRun(this.#execution?.tasks ?? []).map((run) => [run.label, run]));
-    return this.#runs.get(label);
+    return label === undefined || state !== undefined ? undefined : findOpen(this.#execution?.tasks ?? [], label);
   }
 }

@@ -124,7 +124,8 @@ export function liveLines(run: RunRecord, size: { columns: number; rows: number 
   const all = rowsOf(run.tasks);
   // The cursor and the summary each take a line, and the last column is left free so that no terminal wraps.
   const [room, columns] = [Math.max(size.rows - 2, 0), Math.max(size.columns - 1, 1)];
-  const nameWidth = Math.max(Math.min(columns - 20, WIDEST_NAME), 4);
+  // The state and the time take 20 columns. Long names give up some of the rest to the counts.
+  const nameWidth = Math.max(Math.min(columns - 50, WIDEST_NAME), Math.min(columns - 20, 16), 4);
   const shown = all.length <= room ? all : mostUrgent(all, room - 1);
   const cut = shown.map((row) => ({
     ...row,

@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import stringWidth from 'string-width';
-import { escapeField } from '../../runner/log/index.js';
+import { escapeField, unicodeEscape } from '../../runner/log/index.js';
 import type { Tone } from '../report/wording.js';
 
 export type Paint = (tone: Tone, text: string) => string;
@@ -16,10 +16,7 @@ export function paintFor(stream: NodeJS.WriteStream): Paint {
 
 /** Escapes whatever would control the terminal, or reorder the text around it. */
 export function printable(text: string): string {
-  return escapeField(text).replace(
-    /\p{Bidi_Control}/gu,
-    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return escapeField(text).replace(/\p{Bidi_Control}/gu, unicodeEscape);
 }
 
 /** Pads by the columns that the text takes, which colours do not add to and wide characters do. */

@@ -10,7 +10,7 @@ export {
   subjectOf,
 } from './fields.js';
 export { levelFromKestra } from './formats.js';
-export { escapeField, jsonInLine, type LogRecord } from './line.js';
+export { escapeField, jsonInLine, type LogRecord, unicodeEscape } from './line.js';
 export { Log } from './log.js';
 export {
   type ChunkFigures,

@@ -119,6 +119,14 @@ describe('a pipeline', () => {
   });
 });
 
+test('a timeout is named beside the tables that it stopped', async () => {
+  const source = await freshDatabase(postgres, 'CREATE VIEW slow AS SELECT pg_sleep(600)::text AS n');
+  const tasks = [transferTask('copy', { tables: ['slow'], loadMode: 'Create', timeout: 'PT2S', allowFailure: true })];
+  const flow = new KeptFlow({ ...between(source, await freshDatabase(postgres)), tasks });
+  await flow.run(0);
+  expect((await flow.history('last')).stdout).toMatch(/copy +WARNING .*\n +It timed out after PT2S/);
+});
+
 test.for([
   ['SIGTERM', 'stopped'],
   ['SIGKILL', 'unknown'],
