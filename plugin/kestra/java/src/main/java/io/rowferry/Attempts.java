@@ -1,20 +1,26 @@
 package io.rowferry;
 
 import io.kestra.core.runners.RunContext;
+import io.kestra.core.utils.IdUtils;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 
 /** Lets the attempts of a task find each other's work, and keeps a later one from appending the same rows again. */
 final class Attempts {
-  private static final String MARK = "may-have-appended";
+  /**
+   * Where in its execution a task runs. The id of its task run will not do, since Kestra 2.0 may start a second one
+   * beside a task run that waits for its retry.
+   */
+  private static final String PLACE = "{{ task.id }}/{{ taskrun.parentId ?? '' }}/{{ taskrun.iteration ?? '' }}/{{ taskrun.value ?? '' }}"
+      + "/{{ item.index ?? '' }}{% for outer in item.parents ?? [] %}/{{ outer.index }}{% endfor %}";
 
   private final RunnerTask task;
   private final RunContext context;
   private final String command;
   private final Settings settings;
 
-  /** The file in Kestra's storage that says that an attempt without an idempotency key has begun. */
+  /** The file, beside the folders of the task's runs in Kestra's storage, that says that an attempt without an idempotency key has begun. */
   private URI mark;
 
   Attempts(RunnerTask task, RunContext context, String command, Settings settings) {
@@ -27,20 +33,24 @@ final class Attempts {
   void begin() throws Exception {
     // Steps that are tasks of their own need a key that they share, which only the flow can give them.
     if (settings.values.containsKey("step")) return;
-    String key = context.render("{{ execution.id }}/{{ taskrun.id }}");
+    String place = IdUtils.from(context.render(PLACE));
+    String key = context.render("{{ execution.id }}/") + place;
     if (settings.values.containsKey("shards") || settings.is("resumable", "true|yes|1")) settings.values.putIfAbsent("runId", key);
     if (!repeats() || settings.values.containsKey("idempotencyKey")) return;
     if (task.getRetry() != null) settings.values.put("idempotencyKey", key);
-    else if (!settings.values.containsKey("watermark")) markOrRefuse();
+    else if (!settings.values.containsKey("watermark")) markOrRefuse(place);
   }
 
   /** A key needs a table in the target, so a plain load has none. A task cannot see the retry of its group or flow. */
-  private void markOrRefuse() throws IOException, Refusal {
-    if (context.storage().isFileExist(URI.create(context.storage().getContextBaseURI() + "/" + MARK))) {
-      throw new Refusal("An earlier attempt may have appended rows, and had no idempotency key, so another could double them. "
-          + "Check the target and start a new execution. To make attempts safe, put \"retry\" on this task itself, or give it an \"idempotencyKey\".");
+  private void markOrRefuse(String place) throws IOException, Refusal {
+    URI address = context.storage().getContextBaseURI().resolve("may-have-appended-" + place);
+    synchronized (Attempts.class) {
+      if (context.storage().isFileExist(address)) {
+        throw new Refusal("An earlier attempt may have appended rows, and had no idempotency key, so another could double them. "
+            + "Check the target and start a new execution. To make attempts safe, put \"retry\" on this task itself, or give it an \"idempotencyKey\".");
+      }
+      mark = context.storage().putFile(InputStream.nullInputStream(), address);
     }
-    mark = context.storage().putFile(InputStream.nullInputStream(), MARK);
   }
 
   void end(Ending ending) throws IOException {

@@ -12,8 +12,12 @@ import java.util.Map;
  * @param isStopped whether Kestra interrupted the task
  */
 record Ending(int exitCode, Map<String, Object> vars, Map<String, URI> files, boolean isInDoubt, boolean isStopped) {
-  static Ending refused(Refusal refusal) {
-    return new Ending(Refusal.EXIT_CODE, Map.of("warnings", List.of(), "error", refusal.getMessage()), Map.of(), false, false);
+  /** The exit code of a run whose own is not known. */
+  static final int UNKNOWN = -1;
+
+  /** The ending of a task that failed outside the runner. */
+  static Ending unreported(int exitCode, String error) {
+    return new Ending(exitCode, Map.of("warnings", List.of(), "error", error), Map.of(), false, false);
   }
 
   boolean hasFailed() {

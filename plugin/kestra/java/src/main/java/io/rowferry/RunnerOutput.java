@@ -1,9 +1,10 @@
 package io.rowferry;
 
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.kestra.core.models.annotations.PluginProperty;
 import io.kestra.core.models.flows.State;
 import io.kestra.core.models.tasks.Output;
-import io.kestra.core.serializers.JacksonMapper;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.net.URI;
 import java.util.Map;
@@ -11,6 +12,9 @@ import java.util.Optional;
 
 /** The outputs of a task, under the names that Kestra's own Docker task gives them. */
 public abstract class RunnerOutput<Vars> implements Output {
+  /** Kestra's own mapper would drop the NULLs of a row. A newer runner may report outputs that this plugin lacks. */
+  private static final ObjectMapper MAPPER = new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
+
   @Schema(title = "What the run reported. A value that does not apply to the run is absent.")
   private final Vars vars;
 
@@ -24,7 +28,7 @@ public abstract class RunnerOutput<Vars> implements Output {
   private final transient boolean hasFailed;
 
   RunnerOutput(Ending ending, Class<Vars> type) {
-    vars = JacksonMapper.ofJson(false).convertValue(ending.vars(), type);
+    vars = MAPPER.convertValue(ending.vars(), type);
     exitCode = ending.exitCode();
     outputFiles = ending.files();
     hasFailed = ending.hasFailed();

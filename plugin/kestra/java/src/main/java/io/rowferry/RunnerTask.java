@@ -11,7 +11,6 @@ import io.kestra.core.runners.RunContext;
 import io.kestra.plugin.scripts.runner.docker.Docker;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.Valid;
-import jakarta.validation.constraints.NotNull;
 import java.util.Map;
 import java.util.function.Function;
 
@@ -19,7 +18,6 @@ import java.util.function.Function;
 public abstract class RunnerTask extends Task implements InputFilesInterface, NamespaceFilesInterface {
   @Schema(title = "Where the runner runs.", description = "A Docker container by default. The Process task runner starts it on the worker.")
   @PluginProperty(group = "execution")
-  @NotNull
   @Valid
   private TaskRunner<?> taskRunner = Docker.instance();
 
@@ -77,7 +75,11 @@ public abstract class RunnerTask extends Task implements InputFilesInterface, Na
     try {
       ending = perform(context, command);
     } catch (Refusal refusal) {
-      ending = Ending.refused(refusal);
+      ending = Ending.unreported(Refusal.EXIT_CODE, refusal.getMessage());
+    } catch (Exception error) {
+      // Kestra masks secrets in its log and not in outputs, so the cause goes only to the log.
+      Ending unexplained = Ending.unreported(Ending.UNKNOWN, "Kestra could not run the task. Its log has the cause.");
+      throw new RunnableTaskException(error, typed.apply(unexplained));
     }
     Result result = typed.apply(ending);
     // After a timeout, Kestra keeps only outputs that are returned. A task ends as KILLED only if it throws.
@@ -87,6 +89,7 @@ public abstract class RunnerTask extends Task implements InputFilesInterface, Na
   }
 
   private Ending perform(RunContext context, String command) throws Exception {
+    if (taskRunner == null) throw new Refusal("\"taskRunner\" takes a mapping with a type. Kestra does not follow YAML aliases.");
     Settings settings = new Settings(this, context);
     TaskFiles files = new TaskFiles(this, context, settings);
     files.bringIn();

@@ -51,6 +51,8 @@ final class Secrets {
    * them, so they are read from two private fields, which 1.3 has too.
    */
   private static List<String> secretInputsOf(RunContext context) {
+    // Kestra 2 learns of an input's value only when the variables are first read.
+    context.getVariables();
     try {
       Object logger = privateField(DefaultRunContext.class, "logger", context);
       return ((List<?>) privateField(RunContextLogger.class, "useSecrets", logger)).stream().map(Object::toString).toList();

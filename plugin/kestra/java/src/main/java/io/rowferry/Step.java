@@ -21,9 +21,6 @@ import java.util.concurrent.Semaphore;
 
 /** One run of the runner, through Kestra's task runner. */
 final class Step implements Callable<Ending> {
-  /** The exit code of a run whose own is not known. */
-  private static final int UNKNOWN = -1;
-
   private final String folder = IdUtils.create();
   private final TaskRunner<?> runner;
   private final RunnerLog log;
@@ -86,10 +83,10 @@ final class Step implements Callable<Ending> {
   Ending ending() {
     Map<String, Object> vars = log.reported();
     boolean hasReported = !vars.isEmpty();
-    int exitCode = result == null || (result.getExitCode() == 0 && !hasReported) ? UNKNOWN : result.getExitCode();
+    int exitCode = result == null || (result.getExitCode() == 0 && !hasReported) ? Ending.UNKNOWN : result.getExitCode();
     vars.putIfAbsent("warnings", List.of());
     if (exitCode == 0) vars.remove("error");
-    else if (exitCode == UNKNOWN) vars.putIfAbsent("error", "The runner gave no report. Check that the image or the executable is rowferry.");
+    else if (exitCode == Ending.UNKNOWN) vars.putIfAbsent("error", "The runner gave no report. Check that the image or the executable is rowferry.");
     else vars.putIfAbsent("error", "It ended with exit code " + exitCode + ".");
 
     if (vars.get("files") instanceof List<?> paths) vars.put("files", paths.stream().map(path -> asWritten(path.toString())).toList());
