@@ -1,5 +1,13 @@
 import { describe, expect, test } from 'vitest';
-import { type Account, engines, type Run, rowferry, type RunOptions } from '../support/index.js';
+import {
+  type Account,
+  engines,
+  freshDatabase,
+  postgres,
+  type Run,
+  rowferry,
+  type RunOptions,
+} from '../support/index.js';
 import { adoString, connectionFlags, expectFruit, fruit, parts, withUrl } from './support.js';
 
 /** No encoding or escaping changes these, so any piece of the password that is printed shows one. */
@@ -96,4 +104,19 @@ test.for<[string, number, (account: Account) => string[]]>([
     'debug',
   ]);
   expectNoSecret(run.expectExit(code));
+});
+
+test.for(['text', 'json', 'kestra', 'airflow'])('a secret that the server escapes is in no %s log', async (format) => {
+  const database = await freshDatabase(postgres);
+  const run = async (select: string, code: number) => {
+    const env = {
+      ROWFERRY_SECRET_1: PASSWORD,
+      ROWFERRY_SQL: `SELECT ${select} FROM (SELECT $v$${PASSWORD}$v$::text AS v) AS given`,
+    };
+    const done = await rowferry(['query', '--target', database.url, '--logformat', format], { env });
+    expect(done.expectExit(code).output).toContain('xxxxx');
+    expectNoSecret(done);
+  };
+  await run('v, to_json(to_json(v)::text), ARRAY[v], ROW(v), quote_literal(v)', 0);
+  await run('quote_ident(v)::int', 1);
 });

@@ -2,6 +2,7 @@ import { Ajv } from 'ajv';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { CATALOG } from '../../plugin/catalog/index.js';
+import { pageOf } from '../docs/manual.js';
 import type { Fields } from './support/flows.js';
 import { kestraWithPlugin, NO_KESTRA } from './support/kestra-engine/index.js';
 import { nativeFlow } from './support/native.js';
@@ -48,6 +49,13 @@ describe.skipIf(NO_KESTRA)("the native plugin, as Kestra's engine describes and 
       const { constraints, warnings = [] } = await kestra.validate(code);
       expect([constraints, warnings], code).toEqual([undefined, []]);
     }
+  });
+
+  test('takes the flows of its manual', async () => {
+    const kestra = await kestraWithPlugin();
+    const flows = pageOf('docs/kestra-plugin.md').blocks.filter(({ language }) => language === 'yaml');
+    expect(flows).not.toEqual([]);
+    for (const { text } of flows) expect((await kestra.validate(text)).constraints, text).toBeUndefined();
   });
 
   test('is refused when a flow is saved with a mistyped property or value', async () => {

@@ -10,8 +10,9 @@ import { mockRegistry } from './support/mock-registry.js';
 import { IN_DOCKER, native, nativeFlow, onWorker } from './support/native.js';
 import { echoes, echoSql, expectItems, expectNoPassword, ODD_TABLE, ODD_TEXT, PASSWORD, shop } from './support/shop.js';
 
+const CORE = 'io.kestra.plugin.core';
 const target = "{{ secret('TARGET') }}";
-const sideBySide = (tasks: Fields[]) => [{ id: 'all', type: 'io.kestra.plugin.core.flow.Parallel', tasks }];
+const sideBySide = (tasks: Fields[]) => [{ id: 'all', type: `${CORE}.flow.Parallel`, tasks }];
 const linesOf = ({ logs }: Execution, id: string, level: string) =>
   logs.flatMap((line) => (line.taskId === id && line.level === level ? (line.message ?? []) : [])).join('\n');
 
@@ -126,6 +127,11 @@ describe.skipIf(NO_KESTRA || !DOCKER_HOST)("the native plugin on Kestra's engine
           source: '{{ outputs.dump.outputFiles[outputs.dump.vars.files[0]] }}',
           ...{ target, targetTable: 'narrow', maxErrors: 1, rejects: 'bad.jsonl', ...place },
         }),
+        native('Export', 'typed', { ...from, sourceTable: 'narrow', fileOutput: 'narrow.parquet' }),
+        native('Transfer', 'made', {
+          source: "{{ outputs.typed.outputFiles['narrow.parquet'] }}",
+          ...{ target, targetTable: 'made', loadMode: 'Create', ...place },
+        }),
         native('Export', 'script', { ...from, sourceTable: 'scripts', fileOutput: 'script.csv', noHeader: true }),
         native('Query', 'delete', { target, fileInput: "{{ outputs.script.outputFiles['script.csv'] }}", ...place }),
       ]),
@@ -140,8 +146,37 @@ describe.skipIf(NO_KESTRA || !DOCKER_HOST)("the native plugin on Kestra's engine
     };
     expect(await stored('dump', 'night/one/items.csv')).toBe('id,note\r\n1,a\r\n2,é\r\n3,long\r\n');
     expect(await stored('back', 'bad.jsonl')).toContain('"long"');
-    expect(await database.column('SELECT note FROM narrow ORDER BY id')).toEqual(['a', 'é']);
+    expect(await database.column('SELECT note FROM made ORDER BY id')).toEqual(['a', 'é']);
     expect(await database.count('items')).toBe(2);
+  });
+
+  test("reads a namespace's files, and gives the runner more variables", async () => {
+    const kestra = await kestraWithPlugin();
+    const database = await freshDatabase(postgres);
+    const files = [
+      { id: 'sql', name: 'sql/name.sql', content: "SELECT current_setting('work_mem') AS memory" },
+      { id: 'csv', name: 'people.csv', content: 'id,name\n1,Ann\n' },
+    ];
+    const run = await kestra.run(
+      nativeFlow([
+        ...files.flatMap(({ id, name, content }) => [
+          { id, type: `${CORE}.storage.Write`, content },
+          {
+            ...{ id: `${id}_up`, type: `${CORE}.namespace.UploadFiles`, namespace: '{{ flow.namespace }}' },
+            filesMap: { [name]: `{{ outputs.${id}.uri }}` },
+          },
+        ]),
+        native('Transfer', 'people', { source: 'nsfile:///people.csv', target: database.url, loadMode: 'Create' }),
+        native('Query', 'ask', {
+          ...{ target: database.url, fileInput: 'sql/name.sql', namespaceFiles: { enabled: true } },
+          env: { PGOPTIONS: '-c work_mem={{ 3 + 4 }}MB' },
+        }),
+      ]),
+    );
+
+    expect(run.state, run.log).toBe('SUCCESS');
+    expect(await database.rows('SELECT id, name FROM people')).toEqual([['1', 'Ann']]);
+    expect(run.task('ask').outputs.vars!.row).toEqual({ memory: '7MB' });
   });
 
   test('refuses to write what would be lost, and says what else is wrong', async () => {
