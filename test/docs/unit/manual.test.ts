@@ -33,6 +33,8 @@ const runnerHolds = (code: string) =>
 
 /** A list of tasks, bare or under `errors`, is checked inside a flow that connects them. */
 function validateFlow(text: string): void {
+  // The tests of the native plugin have Kestra validate these.
+  if (text.includes('type: io.rowferry.')) return;
   const tasks = text.startsWith('errors:') ? parse(text).errors : parse(text);
   const whole = Array.isArray(tasks) ? stringify({ id: 'a', namespace: 'b', pluginDefaults: CONNECTED, tasks }) : text;
   expect(readFlow(new FlowDocument('example.yaml', whole)).kestraOnly).toEqual([]);
