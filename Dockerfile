@@ -14,7 +14,6 @@ RUN npm run build && npm prune --omit=dev --ignore-scripts
 FROM ${BASE}
 WORKDIR /opt/rowferry
 COPY package.json LICENSE ./
-COPY plugin/airflow/*.py plugin/airflow/
 COPY --from=build /opt/rowferry/node_modules node_modules
 COPY --from=build /opt/rowferry/dist dist
 RUN node -e " \

@@ -1,12 +1,15 @@
-import { readFileSync } from 'node:fs';
-import { CLIENT_PATH_VARIABLE, CLIENT_VARIABLE } from '../../runner/job/index.js';
+import { createRequire } from 'node:module';
+import type { Data } from '../flow/checker.js';
 import type { Problem } from '../flow/document.js';
 import { readInput, resolveInputs } from '../flow/inputs.js';
 import type { Flow, Input } from '../flow/model.js';
 import { InvalidFlow, refuseKestraOnly } from '../flow/read-flow.js';
-import { Graph, type Node } from './graph.js';
-import type { AirflowOptions } from './operators.js';
-import { Code, construct, python } from './python.js';
+import { withSubflows } from '../flow/subflows.js';
+import { writtenPasswords } from '../flow/written-secrets.js';
+import { Graph } from './graph.js';
+import type { Node } from './nodes.js';
+import type { AirflowOptions } from './options.js';
+import { call, Code, construct, python } from './python.js';
 
 const PARAM_TYPES: Record<string, string> = {
   INT: 'integer',
@@ -17,9 +20,6 @@ const PARAM_TYPES: Record<string, string> = {
   MULTISELECT: 'array',
 };
 const PARAM_FORMATS: Record<string, string> = { DATE: 'date', DATETIME: 'date-time' };
-
-const runtime = (name: string): string =>
-  readFileSync(new URL(`../../../plugin/airflow/${name}.py`, import.meta.url), 'utf8');
 
 function param(input: Input): Code {
   const { type, defaults, required, values, min, max, validator } = input;
@@ -38,13 +38,6 @@ function param(input: Input): Code {
   return new Code(`Param(${value}**${python(schema)})`);
 }
 
-function taskCode({ id, name, args, mapped }: Node, indent: string): string {
-  if (!mapped) return construct(name, { task_id: id, ...args }, indent);
-  const operator = construct('per_shard', { base: new Code(name), ...args }, indent);
-  const partial = construct('partial', { task_id: id, ...mapped.scheduling }, indent);
-  return `${operator}.${partial}.expand(shard=${mapped.shards.source})`;
-}
-
 /** Finds the settings of the whole flow that a DAG cannot express. */
 function obstacles({ inputs, schedules, concurrency }: Flow): Problem[] {
   const active = schedules.filter(({ disabled }) => !disabled);
@@ -56,6 +49,10 @@ function obstacles({ inputs, schedules, concurrency }: Flow): Problem[] {
       withSeconds === true && { path, message: 'a schedule with seconds' },
       own !== undefined && { path, message: "a trigger's own inputs; use defaults" },
       timezone !== active[0].timezone && { path, message: 'schedules in different time zones' },
+      (recoverMissedSchedules === 'LAST') !== (active[0].recoverMissedSchedules === 'LAST') && {
+        path,
+        message: 'schedules that differ in recoverMissedSchedules',
+      },
       recoverMissedSchedules === 'ALL' && { path, message: 'recovering all missed runs; use a backfill' },
     ]),
     (concurrency?.behavior ?? 'QUEUE') !== 'QUEUE' && {
@@ -68,47 +65,69 @@ function obstacles({ inputs, schedules, concurrency }: Flow): Problem[] {
   );
 }
 
-/** Writes a DAG file for Airflow 3. Of rowferry, the file needs only the runner. */
-export function compileForAirflow(flow: Flow, options: AirflowOptions): string {
-  refuseKestraOnly(flow);
-  const { nodes, problems, mostAtOnce } = new Graph(flow, options);
-  problems.push(...obstacles(flow));
-  if (problems.length > 0) throw new InvalidFlow(flow.document, problems);
+/** The sources and the bundle lie at different depths below package.json, which the package's own name finds. */
+function version(): string {
+  return (createRequire(import.meta.url)('rowferry/package.json') as { version: string }).version;
+}
 
+function dagArgs(flow: Flow, { pool, queue, owner, onFailure, onSuccess }: AirflowOptions): Data {
   const schedules = flow.schedules.filter(({ disabled }) => !disabled);
   // A scheduled run gets only the inputs' defaults, so this checks that they are enough.
   if (schedules.length > 0) resolveInputs(flow.inputs, {});
   const crons = schedules.map(({ cron }) => python(cron)).join(', ');
-  const dag = {
-    dag_id: flow.id,
+  return {
+    dag_id: `${flow.namespace}.${flow.id}`,
     description: flow.fields.description,
     tags: [flow.namespace],
+    // With a start date, a new DAG would run at once for the last scheduled time.
     schedule:
       schedules.length > 0
         ? new Code(`MultipleCronTriggerTimetable(${crons}, timezone=${python(schedules[0].timezone ?? 'UTC')})`)
         : null,
-    start_date: new Code('datetime(2020, 1, 1)'),
     catchup: false,
     is_paused_upon_creation: flow.fields.disabled || undefined,
     max_active_runs: flow.concurrency?.limit,
-    max_active_tasks: Number.isFinite(mostAtOnce) ? mostAtOnce : undefined,
     params: Object.fromEntries(flow.inputs.map((input) => [input.id, param(input)])),
-    default_args: { trigger_rule: 'none_failed', retries: 0 },
+    on_failure_callback: onFailure && call('resolve_name', onFailure),
+    on_success_callback: onSuccess && call('resolve_name', onSuccess),
+    default_args: { trigger_rule: 'none_failed', retries: 0, pool, queue, owner },
   };
-  const tasks = nodes.flatMap((node) => [
-    `    ${taskCode(node, '    ')}`,
-    ...node.after.map((earlier) => `    dag.set_dependency(${python(earlier)}, ${python(node.id)})`),
-  ]);
+}
+
+function taskLines(nodes: Node[]): string[] {
+  return nodes.flatMap(({ id, name, args, after, mapping }, i) => {
+    const indent = ' '.repeat(mapping ? 8 : 4);
+    const task = indent + construct(`rf.${name}`, { task_id: id, after, ...args }, indent);
+    if (!mapping || mapping === nodes[i - 1].mapping) return task;
+    return [`    @${call('rf.mapped', new Code('dag'), mapping.id, mapping.over).source}`, '    def _():', task];
+  });
+}
+
+/** Writes a DAG file for Airflow 3, which imports the provider. */
+export function compileForAirflow(flow: Flow, options: AirflowOptions): string {
+  refuseKestraOnly(flow);
+  // The text of each subflow goes into the DAG too.
+  for (const subflow of withSubflows(flow).slice(1)) {
+    const passwords = writtenPasswords(subflow);
+    if (passwords.length > 0) throw new InvalidFlow(subflow.document, passwords);
+  }
+  const { nodes, problems } = new Graph(flow, options);
+  problems.push(...obstacles(flow));
+  if (problems.length > 0) throw new InvalidFlow(flow.document, problems);
   return [
     `# Compiled by rowferry from the flow ${flow.namespace}.${flow.id}. Change the flow, and compile it again.`,
-    runtime('runtime'),
-    ...(nodes.some(({ name }) => name === 'Container') ? ['', runtime('runtime_docker')] : []),
+    'import rowferry_airflow',
     '',
-    `CLIENT_VARIABLE = re.compile(${python(CLIENT_VARIABLE.source, '')})`,
-    `CLIENT_PATH_VARIABLE = re.compile(${python(CLIENT_PATH_VARIABLE.source, '')})`,
-    `VARIABLES = ${python(flow.variables, '')}\n`,
-    `with ${construct('DAG', dag, '')} as dag:`,
-    ...(tasks.length > 0 ? tasks : ['    pass']),
+    call('rowferry_airflow.require', version()).source,
+    '',
+    'from datetime import timedelta',
+    'from pkgutil import resolve_name',
+    '',
+    'from airflow.sdk import DAG, MultipleCronTriggerTimetable, Param',
+    'from rowferry_airflow import flow as rf, runners',
+    '',
+    `with ${construct('DAG', dagArgs(flow, options), '')} as dag:`,
+    ...taskLines(nodes),
     '',
   ].join('\n');
 }

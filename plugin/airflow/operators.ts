@@ -1,41 +1,39 @@
 import { resolve } from 'node:path';
 import { asTyped, variableOf } from '../../runner/job/index.js';
-import { bytesIn, containerFor, type ContainerOptions, liesWithin } from '../executors/container-options.js';
-import { carriedFiles, guardAgainstLostFiles, localPaths, sideFiles } from '../flow/carried-files.js';
+import { liesWithin } from '../executors/container-options.js';
+import { carriedFiles, guardAgainstLostFiles, localPaths, refuseProperty, sideFiles } from '../flow/carried-files.js';
 import type { Data } from '../flow/checker.js';
 import { folderOf, mountFor, moveTo } from '../flow/data-paths.js';
-import { mapStrings, Unsupported } from '../flow/expression.js';
+import { isTemplated, Unsupported } from '../flow/expression.js';
 import { asVariables, isOurImage, keyedSettings, settingsOf, withSecretsInEnvironment } from '../flow/job-settings.js';
-import type { Container, Flow, JobTask, LeafTask, Retry } from '../flow/model.js';
+import type { DockerTask, Flow, HttpRequest, JobTask, LeafTask, ShellTask, Task } from '../flow/model.js';
+import { DEFAULT_CONTENT_TYPE, requestBody, requestUri } from '../flow/request.js';
 import { millisecondsOf } from '../flow/shapes.js';
-import { call, Code, python, type Surroundings, templateCode } from './python.js';
+import { commandLineOf, imageOf, withValuesInEnvironment } from '../flow/shell-script.js';
+import { deepCode, templateCode } from './expressions.js';
+import { type AirflowOptions, dockerArgs, runnerCode, runsAsProcess } from './options.js';
+import { Code } from './python.js';
 
-export interface AirflowOptions extends ContainerOptions {
-  operator: 'docker' | 'bash';
-}
-
-/** An operator class of runtime.py, with its arguments. */
+/** A class of the provider's module `flow`, with its arguments. */
 export interface Operator {
-  name: 'Log' | 'Rowferry' | 'Container';
+  name: string;
   args: Data;
 }
 
-const INDENT = ' '.repeat(8);
-const LOG_LEVELS: Record<string, string> = { TRACE: 'DEBUG', WARN: 'WARNING' };
-
-const whenRun = (value: unknown): Code => new Code(`lambda c: ${python(value, INDENT)}`);
-
-export function timedelta(duration: string | undefined): Code | undefined {
+function timedelta(duration: string | undefined): Code | undefined {
   return duration === undefined ? undefined : new Code(`timedelta(seconds=${millisecondsOf(duration) / 1000})`);
 }
 
-export function retryArgs(retry: Retry | undefined): Data {
-  if (!retry) return {};
+/** The arguments for a task's timeout and retries. */
+export function schedulingOf({ common: { timeout }, retry }: Task): Data {
+  const limit = { timeout, execution_timeout: timedelta(timeout) };
+  if (!retry) return limit;
   const { type, maxAttempts, maxDuration, delayFactor = 2, warningOnRetry } = retry;
   if (type === 'random') throw new Unsupported('a random retry');
   if (maxDuration !== undefined || maxAttempts === undefined) throw new Unsupported('a retry with maxDuration');
   if (warningOnRetry) throw new Unsupported('warningOnRetry');
   return {
+    ...limit,
     retries: Math.max(maxAttempts - 1, 0),
     retry_delay: timedelta(retry.interval),
     ...(type === 'exponential' && {
@@ -45,97 +43,94 @@ export function retryArgs(retry: Retry | undefined): Data {
   };
 }
 
-/** Values that are not text become JSON once their parts are rendered. */
-function variablesCode(variables: Data, around: Surroundings): Code {
-  const entries = Object.entries(variables).map(([name, value]) => {
-    if (value instanceof Code) return [name, value];
-    const rendered = mapStrings(typeof value === 'object' ? value : asTyped(value), (text) =>
-      templateCode(text, around),
-    );
-    return [name, typeof value === 'object' ? call('text', rendered) : rendered];
-  });
-  return whenRun(Object.fromEntries(entries));
+/** A value that is not text becomes JSON: at once, or if it holds expressions, when they have been rendered. */
+function envCode(variables: Data = {}): Data {
+  const code = (value: unknown): unknown => (isTemplated(value) ? deepCode(value) : asTyped(value ?? ''));
+  return Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, code(value)]));
 }
 
-function containerArgs(container: Container, around: Surroundings): Data {
-  const { cpu, memory, extraHosts, host, pullPolicy } = container;
-  if (pullPolicy === 'NEVER') throw new Unsupported('the pull policy NEVER');
-  if (cpu?.cpus !== undefined) throw new Unsupported('a limit on CPUs, which DockerOperator takes only as a share');
-  if (host?.includes('{{') || extraHosts?.join().includes('{{'))
-    throw new Unsupported('an expression in host or extraHosts');
-  const {
-    containerImage: image,
-    commands: command,
-    entryPoint: entrypoint,
-    networkMode: network_mode,
-    user,
-    volumes,
-  } = container;
-  const settings = JSON.parse(JSON.stringify({ image, command, entrypoint, network_mode, user, volumes })) as Data;
-  return {
-    settings: whenRun(mapStrings(settings, (text) => templateCode(text, around))),
-    docker_url: host,
-    force_pull: pullPolicy === 'ALWAYS' || undefined,
-    mem_limit: memory?.memory && bytesIn(memory.memory),
-    extra_hosts: extraHosts && Object.fromEntries(extraHosts.map((entry) => entry.split(/:(.*)/, 2))),
-  };
-}
+const unlessEmpty = <T extends object>(value: T): T | undefined => (Object.keys(value).length > 0 ? value : undefined);
 
 export function jobOperator(
   flow: Flow,
   task: JobTask,
-  around: Surroundings,
   options: AirflowOptions,
-  command = task.job.command,
+  command: string = task.job.command,
 ): Operator {
-  const key = call('run_key', new Code('c'), around.operatorId(task.id, around.values));
-  const settings: Data = { ...settingsOf(task), logFormat: 'airflow', ...keyedSettings(task, key) };
+  const settings = settingsOf(task);
   const files: Data = {};
-  const folders = new Set<string>();
   for (const { name, content } of carriedFiles(flow, task)) {
     delete settings[name];
     files[variableOf(name)] = content;
   }
-  const sources: string[] = [];
+  const [reads, writes] = [new Set<string>(), new Set<string>()];
   for (const path of [...localPaths(flow, task), ...sideFiles(flow, task)]) {
+    if (options.operator === 'kubernetes') {
+      const message = `"${path.name}" is a local path, which a pod does not have. Use s3://, or another --operator.`;
+      refuseProperty(flow, task, path.name, message);
+    }
     moveTo(resolve(folderOf(flow), path.folder), path, settings);
-    if (path.writesFolder) folders.add(mountFor(flow, path));
-    else sources.push(mountFor(flow, path));
+    (path.writesFolder ? writes : reads).add(mountFor(flow, path));
   }
-  const apart = sources.filter((source) => !liesWithin(source, [...folders]));
+  const guard = guardAgainstLostFiles(task, runsAsProcess(options) ? 'relative' : 'all');
   const args = {
-    variables: variablesCode(
-      { ...asVariables(settings), ...guardAgainstLostFiles(task, options.operator === 'bash' ? 'relative' : 'all') },
-      around,
-    ),
-    files: Object.keys(files).length > 0 ? files : undefined,
-    folders: folders.size > 0 ? [...folders] : undefined,
-    sources: apart.length > 0 ? apart : undefined,
+    runner: runnerCode(options),
+    command: [command],
+    env: envCode({ ...asVariables(settings), ...guard }),
+    keyed: unlessEmpty(Object.keys(keyedSettings(task, true)).map(variableOf)),
+    files: unlessEmpty(files),
+    reads: unlessEmpty([...reads].filter((path) => !liesWithin(path, [...writes]))),
+    writes: unlessEmpty([...writes]),
   };
-  if (options.operator === 'bash') return { name: 'Rowferry', args: { bash_command: `rowferry ${command}`, ...args } };
-  const container = { ...containerFor(options), commands: [command] };
-  return { name: 'Container', args: { ...containerArgs(container, around), ...args } };
+  return { name: 'Job', args };
 }
 
-export function operatorFor(flow: Flow, task: LeafTask, around: Surroundings, options: AirflowOptions): Operator {
-  if (task.kind === 'job') return jobOperator(flow, task, around, options);
-  if (task.kind === 'log') {
-    const { message, level = 'INFO' } = task.properties;
-    const messages = [message].flat().map((item) => templateCode(asTyped(item), around));
-    return {
-      name: 'Log',
-      args: { messages: whenRun(messages), level: new Code(`logging.${LOG_LEVELS[level] ?? level}`) },
-    };
-  }
-  if (task.kind !== 'docker') throw new Unsupported(task.type);
-  const ours = isOurImage(task.properties.containerImage, options.image);
-  const container = ours ? withSecretsInEnvironment(task.properties) : task.properties;
-  const variables = { ...(ours && asVariables({ logFormat: 'airflow' })), ...container.env };
+function containerArgs({ properties }: DockerTask, options: AirflowOptions): Data {
+  const ours = isOurImage(properties.containerImage, options.image);
+  const container = ours ? withSecretsInEnvironment(properties) : properties;
   return {
-    name: 'Container',
-    args: {
-      ...containerArgs({ ...containerFor(options), ...container }, around),
-      variables: variablesCode(variables, around),
-    },
+    docker: deepCode(dockerArgs(options, container)),
+    is_rowferry: ours || undefined,
+    command: deepCode(container.commands ?? []),
+    env: envCode(container.env),
   };
+}
+
+function commandsArgs(flow: Flow, { properties }: ShellTask, options: AirflowOptions): Data {
+  const shell = withValuesInEnvironment(properties);
+  const containerImage = imageOf(shell);
+  const place = containerImage
+    ? { docker: deepCode(dockerArgs(options, { containerImage, entryPoint: [''] })) }
+    : { folder: folderOf(flow) };
+  return { ...place, command: deepCode(commandLineOf(shell)), env: envCode(shell.env) };
+}
+
+function requestCode(request: HttpRequest): Data {
+  return {
+    contentType: DEFAULT_CONTENT_TYPE,
+    ...(deepCode(request) as Data),
+    uri: templateCode(requestUri(request)),
+    body: request.body === undefined ? undefined : templateCode(requestBody(request)),
+  };
+}
+
+export function operatorFor(flow: Flow, task: LeafTask, options: AirflowOptions): Operator {
+  switch (task.kind) {
+    case 'job':
+      return jobOperator(flow, task, options);
+    case 'docker':
+      return { name: 'Container', args: containerArgs(task, options) };
+    case 'shell':
+      return { name: 'Commands', args: commandsArgs(flow, task, options) };
+    case 'http':
+      return { name: 'Request', args: { request: requestCode(task.properties) } };
+    case 'log': {
+      const { message, level } = task.properties;
+      return { name: 'Log', args: { messages: deepCode([message].flat()), level } };
+    }
+    case 'fail': {
+      const { condition, errorMessage } = task.properties;
+      return { name: 'Fail', args: { condition: deepCode(condition), message: deepCode(errorMessage) } };
+    }
+  }
 }

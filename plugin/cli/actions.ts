@@ -1,7 +1,7 @@
 import { Failure } from '../../runner/errors.js';
 import { failureFields, type Log } from '../../runner/log/index.js';
 import { compileForAirflow } from '../airflow/compile.js';
-import type { AirflowOptions } from '../airflow/operators.js';
+import type { AirflowOptions } from '../airflow/options.js';
 import type { Flow } from '../flow/model.js';
 import { InvalidFlow } from '../flow/read-flow.js';
 import { readFlowFile, withSubflows } from '../flow/subflows.js';

@@ -327,7 +327,7 @@ const EXAMPLES: Record<string, string | ((example: Example) => Promise<void>)> =
   },
   'docs/kestra.md#a-first-try': 'It needs Kestra',
   async 'docs/airflow.md#airflow'(example) {
-    expect((await example.next()).stdout).toMatch(/dag_id=["']nightly["']/);
+    expect((await example.next()).stdout).toMatch(/dag_id="[\w.]+\.nightly"/);
   },
 
   async 'docs/fasttransfer.md#fasttransfer'(example) {

@@ -73,11 +73,11 @@ describe.skipIf(!DOCKER_HOST)('the image, which needs Docker,', () => {
     expect((await dockerCommand('logs', container.id)).stdout).toContain('Stopped by SIGTERM');
   });
 
-  test('compiles a DAG, which needs files beside the bundle', async () => {
+  test("compiles a DAG, which needs the package's version", async () => {
     const flows = new URL('../../flows', import.meta.url).pathname;
     const args = ['flow', 'compile', '/flows/nightly.yaml', '--to', 'airflow'];
     const { stdout } = await dockerCommand('run', '--rm', '-v', `${flows}:/flows:ro`, IMAGE, ...args);
-    expect(stdout).toContain('class Container(');
+    expect(stdout).toMatch(/^rowferry_airflow.require\("\d/m);
   });
 });
 

@@ -9,6 +9,7 @@ import type { Fields } from '../support.js';
 import { type Case, type EngineName, type Outcome, SECRET } from './case.js';
 import { CONTROL } from './control.js';
 import { EXPRESSIONS } from './expressions.js';
+import { GROUPS } from './groups.js';
 import { VALUES } from './values.js';
 import { startWebhook } from './webhook.js';
 
@@ -74,33 +75,32 @@ async function prepare({ flow, subflows = {}, inputs = {}, database: sql }: Case
 }
 
 export function testMeaningOn(engine: FlowEngine): void {
-  (engine.sideBySide ? test.concurrent : test).for([...CONTROL, ...EXPRESSIONS, ...VALUES].map((entry) => [entry.name, entry] as const))(
-    '%s',
-    async ([, entry], context) => {
-      const { expect } = context;
-      const { submission, calls, database } = await prepare(entry, context);
-      const { refusal, state, tasks = {}, log } = await engine.run(submission);
-      const refusedWith = entry.refusedBy?.[engine.name];
-      if (refusedWith) return expect(refusal).toContain(refusedWith);
-      expect(refusal).toBeUndefined();
+  (engine.sideBySide ? test.concurrent : test).for(
+    [...CONTROL, ...GROUPS, ...EXPRESSIONS, ...VALUES].map((entry) => [entry.name, entry] as const),
+  )('%s', async ([, entry], context) => {
+    const { expect } = context;
+    const { submission, calls, database } = await prepare(entry, context);
+    const { refusal, state, tasks = {}, log } = await engine.run(submission);
+    const refusedWith = entry.refusedBy?.[engine.name];
+    if (refusedWith) return expect(refusal).toContain(refusedWith);
+    expect(refusal).toBeUndefined();
 
-      const expected: Outcome = entry.state === 'WARNING' && engine.lacksWarning ? 'SUCCESS' : entry.state;
-      expect(state, log).toBe(expected);
-      const ended = Object.keys(entry.tasks ?? {}).map((id) => [
-        id,
-        (tasks[id] ?? 'SKIPPED').replace('SKIPPED', 'NOT RUN'),
-      ]);
-      expect(Object.fromEntries(ended), log).toEqual(entry.tasks ?? {});
-      if (entry.heard) {
-        const heard = calls.map(({ name, body }) => (body ? `${name}: ${body}` : name));
-        const grouped = entry.heard.map((item) =>
-          Array.isArray(item) ? heard.splice(0, item.length).sort() : heard.shift(),
-        );
-        expect([...grouped, ...heard], log).toEqual(entry.heard);
-      }
-      await entry.check?.({ calls, database, expect });
-      // No escaping changes this part of the secret.
-      expect(log).not.toContain('9f8e7d6c5b');
-    },
-  );
+    const expected: Outcome = entry.state === 'WARNING' && engine.lacksWarning ? 'SUCCESS' : entry.state;
+    expect(state, log).toBe(expected);
+    const ended = Object.keys(entry.tasks ?? {}).map((id) => [
+      id,
+      (tasks[id] ?? 'SKIPPED').replace('SKIPPED', 'NOT RUN'),
+    ]);
+    expect(Object.fromEntries(ended), log).toEqual(entry.tasks ?? {});
+    if (entry.heard) {
+      const heard = calls.map(({ name, body }) => (body ? `${name}: ${body}` : name));
+      const grouped = entry.heard.map((item) =>
+        Array.isArray(item) ? heard.splice(0, item.length).sort() : heard.shift(),
+      );
+      expect([...grouped, ...heard], log).toEqual(entry.heard);
+    }
+    await entry.check?.({ calls, database, expect });
+    // No escaping changes this part of the secret.
+    expect(log).not.toContain('9f8e7d6c5b');
+  });
 }

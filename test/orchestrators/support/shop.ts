@@ -15,15 +15,15 @@ export function expectNoPassword(text: string): void {
 }
 
 /** A MariaDB with awkward names and values behind an awkward password, and a PostgreSQL with a table `echo`. */
-export async function shop() {
-  const source = await freshDatabase(
+export async function shop(create = freshDatabase) {
+  const source = await create(
     mysql,
     `CREATE TABLE items (id INT PRIMARY KEY, note VARCHAR(200));
     INSERT INTO items SELECT n, CASE n WHEN 1 THEN ${mysql.literal(ODD_TEXT)} ELSE n END FROM ${mysql.series(500)};
     CREATE TABLE ${mysql.quote(ODD_TABLE)} (id INT PRIMARY KEY);
     INSERT INTO ${mysql.quote(ODD_TABLE)} VALUES (1), (2), (3)`,
   );
-  const target = await freshDatabase(postgres, 'CREATE TABLE echo (id serial, task text, said text)');
+  const target = await create(postgres, 'CREATE TABLE echo (id serial, task text, said text)');
   const { user } = await source.account({ '*': 'SELECT' }, PASSWORD);
   const values = {
     source: `mysql://${user}:{{ secret('PASSWORD') }}@${new URL(source.url).host}/${source.name}`,

@@ -1,8 +1,11 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { compileForAirflow } from '../../../plugin/airflow/compile.js';
 import { Graph } from '../../../plugin/airflow/graph.js';
+import { generatedSources } from '../../../scripts/airflow/sources.js';
+import { subflow } from '../../flows/meaning/case.js';
 import { flowOf } from '../support/compilers.js';
-import { DOCKER_RUN, type Fields, SCHEDULE, flowFile, group, query, say, tryCompile } from '../support/flows.js';
+import { dump, flowText, type Fields, SCHEDULE, flowFile, group, query, say, tryCompile } from '../support/flows.js';
 import { IMAGE } from '../support/images.js';
 
 const OPTIONS = { image: IMAGE, operator: 'docker' } as const;
@@ -10,7 +13,7 @@ const HELLO = say('hello', 'hello');
 const RETRY = { type: 'constant', interval: 'PT1S', maxAttempts: 2 };
 
 const only = (task: Fields) => ({ tasks: [task] });
-const container = (fields: Fields) => only({ id: 'run', type: DOCKER_RUN, containerImage: 'other', ...fields });
+const computed = (id: string, task: Fields) => group('ForEach', id, [task], { values: '{{ flow.id }}' });
 const scheduled = (...all: Fields[]) => ({
   triggers: all.map((fields, i) => ({ id: `t${i}`, type: SCHEDULE, cron: '0 1 * * *', ...fields })),
 });
@@ -18,9 +21,8 @@ const scheduled = (...all: Fields[]) => ({
 test.for<[string, Fields]>([
   ['needs Kestra', only({ id: 'get', type: 'io.kestra.plugin.core.http.Download' })],
   ['needs Kestra', only(say('a', '{{ flow.id | upper }}'))],
-  ['values are an expression', only(group('ForEach', 'each', [HELLO], { values: '{{ flow.id }}' }))],
+  ['whose values are computed', only(computed('outer', computed('inner', HELLO)))],
   ['on a group', only(group('Parallel', 'all', [HELLO], { timeout: 'PT1M' }))],
-  ['on a group', only(group('Parallel', 'all', [HELLO], { allowFailure: true }))],
   ['a random retry', { retry: { type: 'random', minInterval: 'PT1S', maxInterval: 'PT2S', maxAttempts: 2 } }],
   ['maxDuration', { retry: { ...RETRY, maxDuration: 'PT1M' } }],
   ['warningOnRetry', { retry: { ...RETRY, warningOnRetry: true } }],
@@ -30,8 +32,7 @@ test.for<[string, Fields]>([
   ['missed runs', scheduled({ recoverMissedSchedules: 'ALL' })],
   ['different time zones', scheduled({}, { timezone: 'Asia/Tokyo' })],
   ['other than QUEUE', { concurrency: { limit: 1, behavior: 'FAIL' } }],
-  ['limit on CPUs', container({ cpu: { cpus: 1 } })],
-  ['NEVER', container({ pullPolicy: 'NEVER' })],
+  ['differ in recoverMissedSchedules', scheduled({}, { recoverMissedSchedules: 'LAST' })],
 ])('what Airflow cannot do is an error with its place: %s', ([words, fields]) => {
   const flow = flowOf({ tasks: [HELLO], ...fields });
   expect(() => compileForAirflow(flow, OPTIONS)).toThrow(new RegExp(String.raw`flow.yaml:\d+:\d+: .*${words}`));
@@ -50,4 +51,24 @@ test.for(['kestra', 'airflow'])('a written password is refused for %s, and not p
   expect(run.stdout).toBe('');
   expect(run.stderr).toContain('plain text');
   expect(run.stderr).not.toContain('Zq7xK');
+});
+
+test.for<[string, Fields, Fields]>([
+  ['a timeout on a subflow', { timeout: 'PT1M' }, {}],
+  ['a concurrency limit on a subflow', {}, { concurrency: { limit: 1 } }],
+  ['child.yaml:.*warningOnRetry', {}, { retry: { ...RETRY, warningOnRetry: true } }],
+  ['plain text', {}, only(query('sql', { target: 'postgres://me:Zq7xK-1@db/db', sql: 'SELECT 1' }))],
+])('a subflow is refused for %s', async ([words, call, child]) => {
+  const files = { 'child.yaml': flowText({ id: 'child', tasks: [HELLO], ...child }) };
+  const run = (await tryCompile(flowFile(only(subflow('call', 'child', call)), files), 'airflow')).expectExit(10);
+  expect(run.stderr).toMatch(new RegExp(words));
+});
+
+test('a pod is refused a local path', () => {
+  const flow = flowOf(only(dump('dump', { source: "{{ secret('URL') }}", sourceTable: 't', fileOutput: 'a.csv' })));
+  expect(() => compileForAirflow(flow, { ...OPTIONS, operator: 'kubernetes' })).toThrow('which a pod does not have');
+});
+
+test.for(generatedSources())('$file is as `npm run generate:airflow` writes it', ({ file, fresh }) => {
+  expect(readFileSync(file, 'utf8')).toBe(fresh);
 });

@@ -14,7 +14,7 @@ const exporting = (fields: Fields) =>
 const loading = (source: string, target = SERVER) =>
   flowOf({ tasks: [transfer('load', { source, target, sourceTable: source === SERVER ? 't' : undefined })] });
 const forAirflow = (flow: ReturnType<typeof flowOf>) =>
-  new Graph(flow, { image: IMAGE, operator: 'docker' }).nodes[0].args;
+  new Graph(flow, { image: IMAGE, operator: 'docker' }).nodes[1].args;
 
 test.for<[Fields, string[]]>([
   [{ fileOutput: 'a.csv' }, ['writes /flows']],
@@ -53,8 +53,8 @@ test('an export to S3 needs no folder, and gets its key from a secret', () => {
   const [task] = forKestra(flow).tasks;
   expect(task).not.toHaveProperty('outputFiles');
   expect(renderVariable(task.env.AWS_SECRET_ACCESS_KEY, { "secret('KEY')": 'a{#b' })).toBe('a{#b');
-  expect(forAirflow(flow).folders).toBeUndefined();
-  expect(python(forAirflow(flow).variables)).toContain('"AWS_SECRET_ACCESS_KEY": text(secret("KEY"))');
+  expect(forAirflow(flow).writes).toBeUndefined();
+  expect(python(forAirflow(flow).env)).toContain('"AWS_SECRET_ACCESS_KEY": rf.Secret("KEY")');
 
   expect(writtenPasswords(flow)).toEqual([]);
   expect(writtenPasswords(exporting({ ...key, awsSecretAccessKey: 'plain' }))).toMatchObject([{ password: 'plain' }]);
@@ -69,10 +69,10 @@ test('Kestra is refused the local paths that would not outlive a task', () => {
 
 test('Airflow gets absolute paths, and mounts a source unless it lies in a writable folder', () => {
   const args = forAirflow(loading('in/{{ flow.id }}.csv', 'duckdb:db/w.duckdb'));
-  expect(args).toMatchObject({ folders: ['/flows/db'], sources: ['/flows/in'] });
-  expect(python(args.variables)).toContain('"ROWFERRY_SOURCE": "/flows/in/sample.csv"');
-  expect(python(args.variables)).toContain('"ROWFERRY_TARGET": "duckdb:/flows/db/w.duckdb"');
-  expect(forAirflow(loading('in/a.csv', 'duckdb:w.duckdb')).sources).toBeUndefined();
+  expect(args).toMatchObject({ writes: ['/flows/db'], reads: ['/flows/in'] });
+  expect(python(args.env)).toContain('rf.text("/flows/in/", c.get("flow", "id"), ".csv")');
+  expect(python(args.env)).toContain('"ROWFERRY_TARGET": "duckdb:/flows/db/w.duckdb"');
+  expect(forAirflow(loading('in/a.csv', 'duckdb:w.duckdb')).reads).toBeUndefined();
 });
 
 test.for([forKestra, forAirflow])('a directory that might be anywhere is refused by %o', (compile) => {

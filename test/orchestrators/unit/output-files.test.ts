@@ -17,9 +17,11 @@ test.for(['out/{{ flow.id }}.csv', '/var/sample.csv'])('Kestra stores the folder
 });
 
 test.for(['docker', 'bash'] as const)("the folder of the rejects is kept on Airflow's worker, with %s", (operator) => {
-  const [{ args }] = new Graph(rejectingTo('out/{{ flow.id }}/rows.csv'), { image: IMAGE, operator }).nodes;
-  expect(args.folders).toEqual(['/flows/out']);
-  expect(python(args.variables)).toContain('"ROWFERRY_REJECTS": "/flows/out/sample/rows.csv"');
+  const [, { args }] = new Graph(rejectingTo('out/{{ flow.id }}/rows.csv'), { image: IMAGE, operator }).nodes;
+  expect(args.writes).toEqual(['/flows/out']);
+  expect(python(args.env)).toContain(
+    '"ROWFERRY_REJECTS": lambda c: rf.text("/flows/out/", c.get("flow", "id"), "/rows.csv")',
+  );
 });
 
 test('rejects that might be anywhere are refused', () => {

@@ -11,7 +11,8 @@ const RETRY = { type: 'constant', interval: 'PT1S', maxAttempts: 3 };
 const ENDS = { source: "mysql://app:{{ secret('P') }}@db/shop", target: "{{ secret('TO') }}", sourceTable: 't' };
 
 const wide = (fields: Fields = {}) => transfer('wide', { ...ENDS, shards: 2, retry: RETRY, ...fields });
-const nodesOf = (...tasks: Fields[]) => new Graph(flowOf({ tasks }), { image: IMAGE, operator: 'bash' }).nodes;
+const nodesOf = (...tasks: Fields[]) =>
+  new Graph(flowOf({ tasks }), { image: IMAGE, operator: 'bash' }).nodes.slice(1, -1);
 const stepsOf = (dag: Compiled) => dag.tasks.map(({ task }) => task as Compiled);
 
 test.for<[Fields, string]>([
@@ -78,24 +79,16 @@ describe('for Kestra', () => {
 describe('for Airflow', () => {
   test('each iteration has a plan, one mapped task and a publish, under a key of its own', () => {
     const nodes = nodesOf(group('ForEach', 'each', [wide({ timeout: 'PT1M' })], { values: ['a', 'b'] }));
-    expect(nodes.slice(0, 4).map(({ id, args, after }) => [id, args.bash_command, after])).toEqual([
-      ['wide.a.-plan', 'rowferry plan', []],
-      ['wide.a.-load', 'rowferry load', ['wide.a.-plan']],
-      ['wide.a', 'rowferry publish', ['wide.a.-load']],
-      ['wide.b.-plan', 'rowferry plan', ['wide.a']],
+    expect(nodes.slice(0, 4).map(({ id, args, after, mapping }) => [id, args.command, after, mapping?.over])).toEqual([
+      ['wide.a.-plan', ['plan'], ['_flow.-start'], undefined],
+      ['wide.a.-load', ['load'], ['wide.a.-plan'], 2],
+      ['wide.a', ['publish'], ['wide.a.-plan', 'wide.a.-load'], undefined],
+      ['wide.b.-plan', ['plan'], ['wide.a'], undefined],
     ]);
-    expect(python(nodes[1].mapped!.shards)).toBe('list(range(2))');
-    for (const { id, args, mapped } of nodes) {
-      expect(python(mapped?.scheduling ?? args)).toContain('"execution_timeout": timedelta(seconds=60), "retries": 2');
-      for (const name of ['RUNID', 'IDEMPOTENCYKEY'])
-        expect(python(args.variables)).toContain(`"ROWFERRY_${name}": run_key(c, "${id.slice(0, 6)}")`);
+    for (const { id, args } of nodes) {
+      expect(python(args)).toContain('"execution_timeout": timedelta(seconds=60), "retries": 2');
+      expect(args).toMatchObject({ sharded: id.slice(0, 6), keyed: ['ROWFERRY_IDEMPOTENCYKEY', 'ROWFERRY_RUNID'] });
     }
-  });
-
-  test("an allowed failure of one shard's try holds up no other shard", () => {
-    const [, load, publish] = nodesOf(wide({ allowFailure: true })).map(({ args }) => python(args.run_if));
-    expect(load).toBe('lambda c: not failed_step(c, "wide", ["plan"])');
-    expect(publish).toBe('lambda c: not failed_step(c, "wide", ["plan", "load"])');
   });
 });
 
@@ -110,5 +103,5 @@ test.for<[Fields, string[]]>([
   const { env } = forKestra(flowOf({ tasks: [task] })).tasks[0];
   const variables = names.map((name) => `ROWFERRY_${name}`);
   expect(Object.keys(env).filter((name) => env[name] === '{{ execution.id }}/{{ taskrun.id }}')).toEqual(variables);
-  expect(python(nodesOf(task)[0].args.variables).match(/\w+(?=": run_key)/g)).toEqual(variables);
+  expect(nodesOf(task)[0].args.keyed).toEqual(variables);
 });

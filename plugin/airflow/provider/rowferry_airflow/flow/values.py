@@ -1,0 +1,114 @@
+"""The values of a flow's expressions, as plugin/flow/render.ts defines them."""
+
+import json
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote_plus
+
+from rowferry_airflow.errors import RowferryError
+
+NUMERAL = re.compile(r"[+-]?(?=\.?\d)\d*(\.\d*)?(e[+-]?\d{1,3})?", re.I | re.A)
+STRING_OR_NUMBER = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*')
+
+
+class Missing(RowferryError):
+    pass
+
+
+def float_text(value: float) -> str:
+    """Writes a number as JavaScript does."""
+    exact = Decimal(repr(value + 0.0)).normalize()
+    return format(exact, "f" if -7 < exact.adjusted() < 21 else "e")
+
+
+def to_json(value: Any) -> str:
+    if isinstance(value, dict):
+        # JavaScript lists the keys that are whole numbers first.
+        keys = sorted(value, key=lambda key: int(key) if re.fullmatch(r"0|[1-9][0-9]{0,8}", key) else 10**9)
+        return "{" + ",".join(f"{to_json(key)}:{to_json(value[key])}" for key in keys) + "}"
+    if isinstance(value, list):
+        return f"[{','.join(map(to_json, value))}]"
+    if isinstance(value, Decimal):
+        return format(value if value else abs(value), "f")
+    return float_text(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+
+
+def read_json(source: str) -> Any:
+    """Raises ValueError if the text is not JSON. A number that a double would change, such as a long id, stays text."""
+
+    def exact(token: re.Match[str]) -> str:
+        return token[0] if token[0][0] == '"' or float_text(float(token[0])) == token[0] else f'"{token[0]}"'
+
+    json.loads(source, parse_constant=int)
+    return json.loads(STRING_OR_NUMBER.sub(exact, source))
+
+
+def text(*parts: Any) -> str:
+    return "".join(part if isinstance(part, str) else to_json(part) for part in parts if part is not None)
+
+
+def at(value: Any, path: str, *keys: Any) -> Any:
+    for key in map(text, keys):
+        path += f".{key}"
+        if isinstance(value, list):
+            value = {"length": len(value), **{str(index): item for index, item in enumerate(value)}}
+        if not isinstance(value, dict) or key not in value:
+            raise Missing(f'"{path}" has no value. Check the name, or give a fallback with ??.')
+        value = value[key]
+    return value
+
+
+def fallback(first: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+    try:
+        value = first()
+    except Missing:
+        value = None
+    return otherwise() if value is None else value
+
+
+def is_true(value: Any) -> bool:
+    return text(value).strip().lower() not in ("", "false", "0", "-0")
+
+
+def numeral(value: Any) -> Decimal | None:
+    return Decimal(text(value)) if NUMERAL.fullmatch(text(value)) else None
+
+
+def number(value: Any) -> Decimal | None:
+    if value is not None and numeral(value) is None:
+        raise RowferryError(f'"{text(value)}" is not a number, so "number" cannot read it.')
+    return numeral(value)
+
+
+def order_of(left: Any, right: Any, equates: bool) -> int | None:
+    sides = (left, right)
+    spell_numbers = not equates and all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text(side)) for side in sides)
+    a: Any
+    b: Any
+    if spell_numbers or any(type(side) in (int, float, Decimal) for side in sides):
+        a, b = map(numeral, sides)
+    else:
+        # JavaScript orders text by its UTF-16 units.
+        a, b = (None if side is None else text(side).encode("utf-16-be", "surrogatepass") for side in sides)
+    return None if a is None or b is None else int(a > b) - int(a < b)
+
+
+def compare(left: Any, how: str, right: Any) -> bool:
+    equates = how in ("==", "!=")
+    order = order_of(left, right, equates)
+    if equates:
+        return (order == 0 or (left is None and right is None)) == (how == "==")
+    if order is None:
+        a, b = ("null" if side is None else text(side) for side in (left, right))
+        raise RowferryError(f'Cannot order "{a}" and "{b}".')
+    return {"<": order < 0, "<=": order <= 0, ">": order > 0, ">=": order >= 0}[how]
+
+
+def in_json(value: Any) -> str:
+    return to_json(text(value))[1:-1]
+
+
+def urlencode(value: Any) -> str:
+    return quote_plus(text(value), safe="*", errors="replace").replace("~", "%7E")

@@ -1,0 +1,89 @@
+"""Masks secrets. Airflow masks only their plain spelling, only from five characters on, and not in XCom."""
+
+import json
+import re
+from base64 import b64encode, urlsafe_b64encode
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from airflow.sdk.log import mask_secret
+
+MASK = "xxxxx"
+# A shorter secret is masked only as a whole word, since it would turn up inside many ordinary words.
+SHORTEST_INSIDE_WORDS = 6
+SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+
+
+def escaped(text: str) -> str:
+    """Escapes text as the runner's log does, so that it cannot end a line or control a terminal."""
+    safe = re.sub("[\0-\x1f\x7f-\x9f\u2028\u2029]", lambda c: SHORT_ESCAPES.get(c[0], f"\\u{ord(c[0]):04x}"), text)
+    return re.sub(r"(?<=-)\|(?=-)", r"\\|", safe)
+
+
+def spellings_of(secret: str) -> list[str]:
+    """The order of this list is part of what a flow's tasks store in XCom, so add to its end only."""
+    data = secret.encode(errors="replace")
+    in_json = json.dumps(secret, ensure_ascii=False)[1:-1]
+    spellings = [
+        secret,
+        quote(data, safe=""),
+        quote(data, safe="!'()*"),
+        quote_plus(data),
+        in_json,
+        in_json.replace("|", "\\u007c"),
+        json.dumps(secret)[1:-1],
+        secret.replace("'", "''"),
+        b64encode(data).decode().rstrip("="),
+        urlsafe_b64encode(data).decode().rstrip("="),
+        data.hex(),
+    ]
+    return [variant for spelling in spellings for variant in (spelling, escaped(spelling))]
+
+
+def pattern_for(spellings: list[str]) -> re.Pattern[str]:
+    alternatives = [
+        re.escape(text) if len(text) >= SHORTEST_INSIDE_WORDS else rf"(?<!\w){re.escape(text)}(?!\w)"
+        for text in sorted(spellings, key=len, reverse=True)
+    ]
+    return re.compile("|".join(alternatives) or "(?!)", re.ASCII)
+
+
+def without_start_of(text: str, secret: str) -> str:
+    """Masks the first part of a secret, in a message that the runner cut short in the middle of it."""
+    head = secret[:SHORTEST_INSIDE_WORDS]
+    at = text.find(head)
+    while at >= 0:
+        end = at + len(head)
+        while end - at < len(secret) and text[end : end + 1] == secret[end - at]:
+            end += 1
+        cut = text.rfind("...", at + SHORTEST_INSIDE_WORDS, end + 3)
+        if cut >= 0:
+            text = text[:at] + MASK + text[cut:]
+        at = text.find(head, at + 1)
+    return text
+
+
+class Masker:
+    def __init__(self) -> None:
+        self._spellings: set[str] = set()
+        self._pattern = pattern_for([])
+
+    def add(self, *secrets: str | None) -> None:
+        for secret in filter(None, secrets):
+            mask_secret(secret)
+            self._spellings.update(spellings_of(secret))
+            self._pattern = pattern_for(list(self._spellings))
+
+    def mask(self, text: str) -> str:
+        text = self._pattern.sub(MASK, text)
+        for spelling in self._spellings if "..." in text else ():
+            text = without_start_of(text, spelling)
+        return text
+
+    def mask_deep(self, value: Any) -> Any:
+        """Keys are masked too, since a server may name a column after the value in it."""
+        if isinstance(value, dict):
+            return {self.mask(key): self.mask_deep(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.mask_deep(item) for item in value]
+        return self.mask(value) if isinstance(value, str) else value

@@ -1,0 +1,66 @@
+"""What needs no scheduler. These run in the environment that the wheel was installed into."""
+
+import json
+import tracemalloc
+import unittest
+from importlib.resources import files
+from typing import Any
+
+from airflow.sdk import Connection
+
+from rowferry_airflow.connections import address_of
+from rowferry_airflow.errors import RowferryError
+from rowferry_airflow.masking import Masker
+from rowferry_airflow.operators import TransferOperator
+from rowferry_airflow.runners.base import LONGEST_LINE, Lines
+
+ADDRESSES: list[tuple[str, dict[str, Any], dict[str, Any], str]] = [
+    ("postgres", {"host": "/run/pg", "port": 5433}, {"iam": False}, "postgres://me@/?host=%2Frun%2Fpg&port=5433"),
+    ("postgres", {"host": "::1", "schema": "a/b"}, {"iam": True}, "postgres://me@[::1]/a%2Fb?iam=true"),
+    ("mysql", {}, {"ssl": {"ca": "/ca"}, "cursor": "sscursor"}, "mysql://me@db/?sslca=%2Fca"),
+    ("mysql", {}, {"ssl": '{"cipher": "X"}', "ssl_mode": "VERIFY_CA"}, "mysql://me@db/?sslcipher=X&ssl_mode=VERIFY_CA"),
+    ("mssql", {"port": 1433}, {"encryption": "require"}, "sqlserver://me@db:1433/?requireSSL=true"),
+    ("oracle", {"schema": "HR"}, {"service_name": "shop"}, "oracle://me@db/?current_schema=HR&service_name=shop"),
+    ("clickhouse", {}, {"secure": True, "ca_cert": "/ca"}, "clickhouse://me@db/?secure=true&sslrootcert=%2Fca"),
+    ("redis", {}, {"db": 2, "ssl": True, "ssl_keyfile": "/k"}, "redis://me@db/2?ssl=true&sslkey=%2Fk"),
+    ("elasticsearch", {"schema": "https"}, {}, "elasticsearch+https://me@db/"),
+    ("opensearch", {"host": "http://db"}, {"use_ssl": True}, "opensearch+http://me@db/?use_ssl=true"),
+    ("duckdb", {"host": "/data/a.duckdb"}, {}, "duckdb:/data/a.duckdb"),
+]
+
+
+class ProviderTest(unittest.TestCase):
+    def test_is_typed(self) -> None:
+        self.assertTrue(files("rowferry_airflow").joinpath("py.typed").is_file())
+
+    def test_addresses(self) -> None:
+        for kind, fields, extra, url in ADDRESSES:
+            with self.subTest(url):
+                fields = {"host": "db", "login": "me", "password": "p@ss", "extra": json.dumps(extra), **fields}
+                self.assertEqual(address_of(Connection(conn_id="c", conn_type=kind, **fields)).url, url)
+
+    def test_refuses_what_it_cannot_read(self) -> None:
+        with self.assertRaisesRegex(RowferryError, "not a JSON object"):
+            address_of(Connection(conn_id="c", conn_type="postgres", extra="sslmode=require"))
+        with self.assertRaisesRegex(RowferryError, "has the type http"):
+            address_of(Connection(conn_id="c", conn_type="http"))
+
+    def test_refuses_a_written_password(self) -> None:
+        with self.assertRaisesRegex(ValueError, "Use source_conn_id"):
+            TransferOperator(task_id="t", source="mysql://me:secret@db/shop")
+
+    def test_masks_encoded_and_cut_secrets(self) -> None:
+        masker = Masker()
+        masker.add('top "secret"', "pw")
+        said = r'top \"secret\" top%20%22secret%22 dG9wICJzZWNyZXQi top "sec... pw upward'
+        self.assertEqual(masker.mask(said), "xxxxx xxxxx xxxxx xxxxx... xxxxx upward")
+
+    def test_an_endless_line_takes_bounded_memory(self) -> None:
+        lengths: list[int] = []
+        lines, chunk = Lines(lambda line, _: lengths.append(len(line)), "stdout"), b"x" * (1 << 20)
+        tracemalloc.start()
+        for _ in range(200):
+            lines.feed(chunk)
+        lines.feed(b"\nab\r\n")
+        self.assertLess(tracemalloc.get_traced_memory()[1], 4 * LONGEST_LINE)
+        self.assertEqual(lengths, [LONGEST_LINE, 2])
