@@ -2,10 +2,12 @@ import { DateTime } from 'luxon';
 import { Failure, quoted } from '../../runner/errors.js';
 import type { DateUnit } from './expression.js';
 
-/** A date or a time without an offset is in `zone`. */
+/** A date or a time without an offset is in `zone`, and is the first of two that have the same name. */
 function timeIn(zone: string, text: string): DateTime<true> {
   const time = DateTime.fromISO(text, { zone });
-  if (time.isValid) return time;
+  // Of a time that the clocks repeat, Luxon would take the one with today's offset.
+  const hasOffset = /T.*[Z+-]/i.test(text);
+  if (time.isValid) return hasOffset ? time : time.getPossibleOffsets().reduce((a, b) => (b < a ? b : a));
   throw new Failure(
     'INVALID_EXPRESSION',
     `Cannot format ${quoted(text)} as a date in ${zone}. It must be ISO 8601, in a known zone.`,

@@ -1,4 +1,7 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { test, type TestContext } from 'vitest';
 import { Cluster, KUBERNETES, NAMESPACE } from '../support/airflow/cluster.js';
@@ -6,10 +9,10 @@ import { startNodeStandIn } from '../support/airflow/node-stand-in.js';
 import { compiled, connectedShop, handWritten } from '../support/airflow/scene.js';
 import type { Airflow } from '../support/airflow/server.js';
 import { containersWith, DOCKER_HOST } from '../support/docker.js';
-import { type Fields, transfer } from '../support/flows.js';
-import { echoes, echoSql, expectItems, expectNoPassword, ODD_TEXT } from '../support/shop.js';
+import { DOCKER_RUN, type Fields, transfer } from '../support/flows.js';
+import { echoes, echoSql, expectItems, expectNoPassword, ODD_TEXT, PASSWORD } from '../support/shop.js';
 
-/** Each runner has to move rows, report a failure, carry a file, and end its job on a timeout and on a kill. */
+/** Each runner has to move rows, report a failure, carry a file, and end its job on a timeout, a kill or a crash. */
 async function exercise(airflow: Airflow, context: TestContext, runner: string, given: Fields = {}) {
   const { expect } = context;
   const shop = await connectedShop(airflow, context);
@@ -20,14 +23,28 @@ async function exercise(airflow: Airflow, context: TestContext, runner: string, 
   await airflow.trigger(runner);
   const sleeping = (like: string) =>
     target.count(`pg_stat_activity WHERE datname = current_database() AND query LIKE 'SELECT pg_sleep%${like}%'`);
-  await airflow.until(async () => {
-    const failed = `SELECT id FROM task_instance WHERE dag_id = '${runner}' AND task_id = 'killed' AND state = 'failed'`;
-    return (await sleeping('killed')) + (await airflow.column(failed)).length > 0;
-  });
+  const instance = (id: string) => `task_instance WHERE dag_id = '${runner}' AND task_id = '${id}'`;
+  const untilAsleep = (id: string) =>
+    airflow.until(async () => {
+      const [state] = await airflow.column(`SELECT state FROM ${instance(id)}`);
+      if (state === 'failed') throw new Error((await airflow.result(runner)).log);
+      return (await sleeping(id)) > 0;
+    });
+  await untilAsleep('killed');
   await airflow.api('PATCH', `dags/${runner}/dagRuns/test/taskInstances/killed`, { new_state: 'failed' });
+  await untilAsleep('orphan');
+  const [pid] = await airflow.column(`SELECT pid FROM ${instance('orphan')}`);
+  expect(Number(pid)).toBeGreaterThan(1);
+  process.kill(Number(pid), 'SIGKILL');
   const { states, xcom, log, everything } = await airflow.result(runner);
 
-  expect(states, log).toMatchObject({ 'copy[0]': 'failed', script: 'success', stuck: 'failed', killed: 'failed' });
+  expect(states, log).toMatchObject({
+    'copy[0]': 'failed',
+    script: 'success',
+    stuck: 'failed',
+    killed: 'failed',
+    orphan: 'success',
+  });
   await expectItems(source, target);
   expect(await echoes(target)).toEqual({ file: ODD_TEXT });
   expect(xcom['copy[0]']).toMatchObject({ totalRows: 500, failedTables: ['absent'] });
@@ -48,6 +65,29 @@ export function testRunners(airflow: Airflow): void {
     await airflow.until(async () => (await containersWith(target.name)).length === 0);
   });
 
+  test.skipIf(!DOCKER_HOST)("a pull, which needs Docker, has the Connection's login", async (context) => {
+    const { expect, onTestFinished } = context;
+    const login = `Basic ${Buffer.from(`me:${PASSWORD}`).toString('base64')}`;
+    const asked: string[] = [];
+    // This mock of a registry has no image.
+    const registry = createServer(({ url, headers }, response) => {
+      if (headers.authorization !== login)
+        return response.writeHead(401, { 'www-authenticate': 'Basic realm="r"' }).end();
+      asked.push(url!);
+      response.writeHead(url === '/v2/' ? 200 : 404).end();
+    });
+    await once(registry.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => registry.close().closeAllConnections());
+    const { port } = registry.address() as AddressInfo;
+    const id = await airflow.connect({ conn_type: 'docker', host: '127.0.0.1', port, login: 'me', password: PASSWORD });
+    const tasks = [{ id: 'run', type: DOCKER_RUN, containerImage: `127.0.0.1:${port}/private:1` }];
+    const { dag } = await compiled(airflow, { id: 'pull', tasks }, ['--docker-conn-id', id]);
+    const { state, log, everything } = await airflow.run('company.data.pull', dag);
+    expect(asked, log).toContain('/v2/private/manifests/1');
+    expect(state).toBe('failed');
+    expectNoPassword(everything);
+  });
+
   test.skipIf(!DOCKER_HOST || !KUBERNETES)(
     'a job runs in a pod, which needs Docker and ROWFERRY_TEST_KUBERNETES, with its settings in a Secret',
     async (context) => {
@@ -62,7 +102,10 @@ export function testRunners(airflow: Airflow): void {
       const ends = { source: `{{ secret('${ids.SHOP}') }}`, target: `{{ secret('${ids.COPY}') }}` };
       const tasks = [transfer('copy', { ...ends, sourceTable: 'items', targetTable: 'again', loadMode: 'Create' })];
       const flags = ['--operator', 'kubernetes', '--kubernetes-conn-id', connection];
-      const { state, log } = await airflow.run('company.data.pod', (await compiled(airflow, { id: 'pod', tasks }, flags)).dag);
+      const { state, log } = await airflow.run(
+        'company.data.pod',
+        (await compiled(airflow, { id: 'pod', tasks }, flags)).dag,
+      );
       expect(state, log).toBe('success');
       expect(await target.count('again')).toBe(500);
 

@@ -11,6 +11,7 @@ from airflow.sdk.log import mask_secret
 MASK = "xxxxx"
 # A shorter secret is masked only as a whole word, since it would turn up inside many ordinary words.
 SHORTEST_INSIDE_WORDS = 6
+MOST_LAYERS = 3
 SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
@@ -20,24 +21,25 @@ def escaped(text: str) -> str:
     return re.sub(r"(?<=-)\|(?=-)", r"\\|", safe)
 
 
+def quotings_of(text: str) -> list[str]:
+    """The text as it stands in JSON, in the runner's JSON, and between SQL's quotes."""
+    in_json = json.dumps(text, ensure_ascii=False)[1:-1]
+    doubled = [text.replace(mark, mark * 2) for mark in "'\""]
+    return [text, in_json, in_json.replace("|", "\\u007c"), json.dumps(text)[1:-1], *doubled]
+
+
 def spellings_of(secret: str) -> list[str]:
-    """The order of this list is part of what a flow's tasks store in XCom, so add to its end only."""
-    data = secret.encode(errors="replace")
-    in_json = json.dumps(secret, ensure_ascii=False)[1:-1]
-    spellings = [
-        secret,
-        quote(data, safe=""),
-        quote(data, safe="!'()*"),
-        quote_plus(data),
-        in_json,
-        in_json.replace("|", "\\u007c"),
-        json.dumps(secret)[1:-1],
-        secret.replace("'", "''"),
-        b64encode(data).decode().rstrip("="),
-        urlsafe_b64encode(data).decode().rstrip("="),
-        data.hex(),
-    ]
-    return [variant for spelling in spellings for variant in (spelling, escaped(spelling))]
+    """A flow's tasks store indexes into this list in XCom, so it must not depend on the order of a set."""
+    # A secret that was read from a file may be used without its last line break.
+    plain = [secret, secret.strip() or secret]
+    spellings = plain
+    # A row's JSON may hold a cell of JSON, which may hold an array.
+    for _ in range(MOST_LAYERS):
+        spellings = list(dict.fromkeys(quoted for text in spellings for quoted in quotings_of(text)))
+    for data in (text.encode(errors="replace") for text in plain):
+        spellings += [quote(data, safe=""), quote(data, safe="!'()*"), quote_plus(data), data.hex()]
+        spellings += [encode(data).decode().rstrip("=") for encode in (b64encode, urlsafe_b64encode)]
+    return list(dict.fromkeys([*spellings, *map(escaped, spellings)]))
 
 
 def pattern_for(spellings: list[str]) -> re.Pattern[str]:

@@ -20,7 +20,13 @@ with DAG(GIVEN["RUNNER"], default_args={"runner": RUNNER, **CONNECTIONS}):
         tables=[["items", "absent"]]
     )
     QueryOperator(task_id="script", file_input=GIVEN["SCRIPT"])
-    QueryOperator(task_id="stuck", sql="SELECT pg_sleep(600), 'stuck'", execution_timeout=timedelta(seconds=20))
+    QueryOperator(task_id="stuck", sql="SELECT pg_sleep(600), 'stuck'", execution_timeout=timedelta(seconds=10))
     QueryOperator(task_id="killed", sql="SELECT pg_sleep(600), 'killed'")
+    QueryOperator(
+        task_id="orphan",
+        sql="SELECT pg_sleep({{ 600 if ti.try_number == 1 else 0 }}), 'orphan'",
+        retries=1,
+        retry_delay=timedelta(0),
+    )
     if not isinstance(RUNNER, Process):
         ExportOperator(task_id="lost", source_table="items", file_output="/tmp/items.csv")

@@ -54,6 +54,7 @@ class ProviderTest(unittest.TestCase):
         masker.add('top "secret"', "pw")
         said = r'top \"secret\" top%20%22secret%22 dG9wICJzZWNyZXQi top "sec... pw upward'
         self.assertEqual(masker.mask(said), "xxxxx xxxxx xxxxx xxxxx... xxxxx upward")
+        self.assertNotIn("secret", masker.mask(json.dumps({"cell": json.dumps(['top "secret"'])})))
 
     def test_an_endless_line_takes_bounded_memory(self) -> None:
         lengths: list[int] = []

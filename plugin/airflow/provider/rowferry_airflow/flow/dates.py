@@ -16,14 +16,24 @@ def zone_named(name: str) -> tzinfo | None:
     return UTC if name.upper() == "UTC" else ZoneInfo(name)
 
 
+def from_iso(value: str) -> datetime:
+    """Python lacks some of ISO 8601's forms, and takes any character between the date and the time."""
+    found = re.fullmatch(r"([\dW-]+)([Tt]\S+)?", value)
+    if not found:
+        raise ValueError
+    day, clock = found[1], found[2] or ""
+    if re.fullmatch(r"\d{4}-?\d{3}", day):
+        day = datetime.strptime(day.replace("-", ""), "%Y%j").date().isoformat()
+    day += {4: "-01-01", 7: "" if "W" in day else "-01"}.get(len(day), "")
+    if re.fullmatch(r"[Tt]24[0:.,]*([Zz+-].*)?", clock):
+        return datetime.fromisoformat(f"{day}T00{clock[3:]}") + timedelta(days=1)
+    return datetime.fromisoformat(day + clock)
+
+
 def time_in(zone: str, value: str) -> datetime:
-    """A date or a time without an offset is in `zone`. A time that the clocks skip moves forward."""
-    whole = {4: f"{value}-01-01", 7: f"{value}-01"}.get(len(value), value)
+    """A time without an offset is in `zone`. A skipped time moves forward, and a repeated one is the first."""
     try:
-        # Python takes any character between the date and the time, and ISO 8601 only a T.
-        if not re.fullmatch(r"[\dW-]+([Tt]\S+)?", whole):
-            raise ValueError
-        time, place = datetime.fromisoformat(whole), zone_named(zone)
+        time, place = from_iso(value), zone_named(zone)
         return time.replace(tzinfo=time.tzinfo or place).astimezone(UTC).astimezone(place)
     except (ValueError, KeyError, OverflowError):
         message = f'Cannot format "{value}" as a date in {zone}. It must be ISO 8601, in a known zone.'
@@ -31,7 +41,8 @@ def time_in(zone: str, value: str) -> datetime:
 
 
 def iso(time: datetime, timespec: str = "microseconds") -> str:
-    return time.isoformat(timespec=timespec).replace("+00:00", "Z")
+    # An offset from before standard time has seconds, which ISO 8601 does not.
+    return re.sub(r"([+-]\d\d:\d\d):\d\d$", r"\1", time.isoformat(timespec=timespec)).replace("+00:00", "Z")
 
 
 def now() -> str:

@@ -25,8 +25,9 @@ def remove_pods(api: Any, namespace: str, label: str) -> None:
         name = found[0].metadata.name
         if time.monotonic() > deadline:
             raise RowferryError(f"The pod {name} of an earlier try does not end. Remove it, and clear the task.")
-        with suppress(NotFoundException):
-            api.delete_namespaced_pod(name, namespace)
+        for delete in (api.delete_namespaced_secret, api.delete_namespaced_pod):
+            with suppress(NotFoundException):
+                delete(name, namespace)
         time.sleep(POLL_SECONDS)
 
 
