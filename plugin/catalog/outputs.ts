@@ -68,6 +68,7 @@ const OUTPUTS: Record<keyof Outputs, Entry> = {
   differentTables: [LIST, ['diff', 'replicate'], 'The first hundred tables that differ from their copies.'],
   notMigrated: [COUNT, ['migrate'], 'How many objects were left behind or changed.'],
   row: [{ kind: 'mapping', values: 'text' }, ['query'], 'The first row of the last result, as text by column name.'],
+  nullColumns: [LIST, ['query'], 'The columns of that row that are NULL, if any are.'],
   warnings: [LIST, ALL, 'The first ten warnings.'],
   error: [TEXT, ALL, 'The cause of a failure.'],
 };

@@ -6,8 +6,7 @@ import type { Flow } from '../flow/model.js';
 import { InvalidFlow } from '../flow/read-flow.js';
 import { readFlowFile, withSubflows } from '../flow/subflows.js';
 import { writtenPasswords } from '../flow/written-secrets.js';
-import { compileForKestra, type KestraOptions } from '../kestra/compile.js';
-import { shardProblems } from '../kestra/shards.js';
+import { compileForKestra, kestraProblems, type KestraOptions } from '../kestra/compile.js';
 
 export async function loadFlow(file: string, log: Log): Promise<Flow> {
   const flow = await readFlowFile(file);
@@ -30,7 +29,7 @@ export async function validate(files: string[], log: Log): Promise<void> {
     const own = log.about('');
     try {
       const flow = await loadFlow(file, own);
-      for (const problem of [...flow.kestraOnly, ...shardProblems(flow), ...writtenPasswords(flow)])
+      for (const problem of [...flow.kestraOnly, ...kestraProblems(flow), ...writtenPasswords(flow)])
         own.warn(flow.document.describe(problem));
       own.info(`${file} is valid`);
     } catch (error) {

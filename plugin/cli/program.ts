@@ -16,6 +16,8 @@ import {
 } from './options.js';
 import { run, type RunCommandOptions, schedule } from './run.js';
 
+const NATIVE = "use the task types of rowferry's Kestra plugin";
+
 type Typed<Options> = Omit<Options, 'inputs'> & { input?: string[] };
 
 const EXAMPLES = `
@@ -63,6 +65,7 @@ export function flowCommand(log: Log, stop: AbortSignal): Command {
       choiceOption('--to <orchestrator>', 'what to compile for', ['kestra', 'airflow'], false).makeOptionMandatory(),
     )
     .addOption(kestraVersionOption("Kestra's version", true))
+    .option('--native', NATIVE)
     .addOption(choiceOption('--operator <kind>', "Airflow's operator", ['docker', 'bash']))
     .action(async (file: string, options: Parameters<typeof compile>[1]) => {
       process.stdout.write(compile(await loadFlowToCompile(file, log), options));
@@ -73,6 +76,7 @@ export function flowCommand(log: Log, stop: AbortSignal): Command {
     .addOption(new Option('--url <url>', "Kestra's address").env('KESTRA_URL').default('http://localhost:8080'))
     .option('--tenant <name>', "Kestra's tenant", 'main')
     .addOption(kestraVersionOption("instead of the server's own version", false))
+    .option('--native', NATIVE)
     .option('--execute', 'run it, follow its log, and exit with its state')
     .action(async (file: string, options: Typed<DeployOptions>) =>
       deploy(await loadFlowToCompile(file, log), withInputs(options), log, stop),

@@ -1,6 +1,7 @@
 import { Failure, messageOf, shorten } from '../../runner/errors.js';
 import { asTyped } from '../../runner/job/index.js';
 import type { Data } from '../flow/checker.js';
+import { PAGE_SIZE } from './feed.js';
 
 const REQUEST_MS = 60_000;
 
@@ -14,6 +15,7 @@ export interface KestraAccess {
 export interface Validation {
   constraints?: string;
   warnings?: string[];
+  infos?: string[];
   deprecationPaths?: string[];
 }
 
@@ -22,6 +24,15 @@ export interface LogEntry {
   timestamp: string;
   level: string;
   message?: string;
+}
+
+/** How an execution comes to have children. Only Kestra 2 runs an iteration as an execution of its own. */
+export type Kinship = 'iteration' | 'subflow';
+
+export interface ChildExecution {
+  id: string;
+  flowId: string;
+  state: { startDate: string };
 }
 
 export interface FlowName {
@@ -106,11 +117,15 @@ export class KestraClient {
     return this.#json('POST', this.#path('flows', 'validate'), yaml);
   }
 
-  async save({ namespace, id }: FlowName, yaml: string): Promise<{ created: boolean; revision: number }> {
-    const path = this.#path('flows', namespace, id);
-    const existing = await this.#send('GET', path);
-    await existing.arrayBuffer();
-    const created = existing.status === 404;
+  async has({ namespace, id }: FlowName): Promise<boolean> {
+    const response = await this.#send('GET', this.#path('flows', namespace, id));
+    await response.arrayBuffer();
+    return response.status !== 404;
+  }
+
+  async save(flow: FlowName, yaml: string): Promise<{ created: boolean; revision: number }> {
+    const path = this.#path('flows', flow.namespace, flow.id);
+    const created = !(await this.has(flow));
     const { revision } = await this.#json<{ revision: number }>(
       created ? 'POST' : 'PUT',
       created ? this.#path('flows') : path,
@@ -130,7 +145,20 @@ export class KestraClient {
     return (await this.#json<{ state: { current: string } }>('GET', this.#path('executions', execution))).state.current;
   }
 
-  logs(execution: string): Promise<LogEntry[]> {
-    return this.#json('GET', this.#path('logs', execution));
+  async #search<T>(what: string, equal: Data, sort: string, since: string | undefined, page: number): Promise<T[]> {
+    const query = new URLSearchParams({ page: String(page), size: String(PAGE_SIZE), sort: `${sort}:asc` });
+    for (const [field, value] of Object.entries(equal)) query.set(`filters[${field}][EQUALS]`, String(value));
+    if (since) query.set('filters[startDate][GREATER_THAN_OR_EQUAL_TO]', since);
+    const path = `${this.#path(what, 'search')}?${query.toString()}`;
+    return (await this.#json<{ results?: T[] }>('GET', path)).results ?? [];
+  }
+
+  logs(executionId: string, since: string | undefined, page: number): Promise<LogEntry[]> {
+    return this.#search('logs', { executionId }, 'timestamp', since, page);
+  }
+
+  children(parent: string, kinship: Kinship, since: string | undefined, page: number): Promise<ChildExecution[]> {
+    const filters = kinship === 'subflow' ? { triggerExecutionId: parent } : { parentId: parent, kind: 'LOOP' };
+    return this.#search('executions', filters, 'state.startDate', since, page);
   }
 }

@@ -1,19 +1,17 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { Failure, messageOf } from '../../runner/errors.js';
-import { levelFromKestra, type Log } from '../../runner/log/index.js';
-import type { ContainerOptions } from '../executors/container-options.js';
+import { Failure } from '../../runner/errors.js';
+import type { Log } from '../../runner/log/index.js';
 import type { Data } from '../flow/checker.js';
-import { refuseUnknownInputs } from '../flow/inputs.js';
-import type { Flow } from '../flow/model.js';
-import { KestraClient } from './client.js';
+import { isTemplated } from '../flow/expression.js';
+import { INPUT_TYPES, readInput, refuseUnknownInputs } from '../flow/inputs.js';
+import { type Flow, tasksIn } from '../flow/model.js';
+import { withSubflows } from '../flow/subflows.js';
+import { type FlowName, KestraClient, type Kinship } from './client.js';
 import { compileForKestra, type KestraOptions } from './compile.js';
+import { inputText } from './compiler/inputs.js';
+import { follow } from './follow.js';
 
-const POLL_MS = 1000;
-/** Following a long execution has to outlast a restart of Kestra's web server. */
-const MOST_FAILED_POLLS = 30;
-const ENDED = ['SUCCESS', 'WARNING', 'FAILED', 'KILLED', 'CANCELLED', 'RETRIED', 'SKIPPED', 'RESUBMITTED'];
-
-export interface DeployOptions extends ContainerOptions, Partial<Pick<KestraOptions, 'kestraVersion'>> {
+export interface DeployOptions
+  extends Omit<KestraOptions, 'kestraVersion'>, Partial<Pick<KestraOptions, 'kestraVersion'>> {
   url: string;
   tenant: string;
   execute?: boolean;
@@ -29,36 +27,60 @@ function authorizationFrom(
   return token ? `Bearer ${token}` : basic && `Basic ${basic}`;
 }
 
-/**
- * This polls, since Kestra's stream of logs has no end. Kestra stores lines after a delay, so the last poll comes after
- * the execution has ended.
- */
-async function follow(client: KestraClient, execution: string, log: Log, stop: AbortSignal): Promise<string> {
-  const shown = new Map<string, number>();
-  let failures = 0;
-  for (let ended: string | undefined; ; await sleep(POLL_MS)) {
-    try {
-      const seen = new Map<string, number>();
-      for (const entry of await client.logs(execution)) {
-        const key = JSON.stringify(entry);
-        seen.set(key, (seen.get(key) ?? 0) + 1);
-        if (seen.get(key)! <= (shown.get(key) ?? 0)) continue;
-        shown.set(key, seen.get(key)!);
-        log.about(entry.taskId ?? log.target).write(levelFromKestra(entry.level), entry.message ?? '');
-      }
-      if (ended) return ended;
-      ended = [await client.state(execution)].find((state) => ENDED.includes(state));
-      failures = 0;
-    } catch (error) {
-      if (stop.aborted || ++failures >= MOST_FAILED_POLLS)
-        throw new Failure(
-          'STOPPED',
-          `${messageOf(error)} Execution ${execution} may still be running in Kestra.`,
-          {},
-          { cause: error },
-        );
+/** Kestra would ignore a mistyped name and run with the default, and it takes any word but `true` for false. */
+function checkedInputs({ inputs }: Flow, given: Data, log: Log): Data {
+  refuseUnknownInputs(inputs, given);
+  const entries = inputs
+    .filter(({ id }) => Object.hasOwn(given, id))
+    .map((input) => {
+      const text = inputText(input, given[input.id]);
+      if (input.type === 'SECRET') log.redactor.add(text);
+      if (Object.hasOwn(INPUT_TYPES, input.type))
+        readInput({ ...input, validator: undefined, values: undefined }, given[input.id]);
+      return [input.id, text];
+    });
+  return Object.fromEntries(entries) as Data;
+}
+
+async function validate(client: KestraClient, yaml: string, log: Log): Promise<void> {
+  for (const { constraints, warnings, infos, deprecationPaths } of await client.validate(yaml)) {
+    if (constraints) {
+      const advice = /Invalid type: io\.rowferry\./.test(constraints)
+        ? " Put rowferry's plugin into the server's plugin folder, or leave out --native."
+        : '';
+      throw new Failure('CONFIGURATION', `Kestra finds the compiled flow invalid: ${constraints}${advice}`);
+    }
+    for (const info of new Set(infos)) log.info(info);
+    for (const warning of new Set(warnings)) log.warn(warning);
+    for (const path of deprecationPaths ?? []) log.warn(`Deprecated in this Kestra: ${path}`);
+  }
+}
+
+/** Says of each flow that this one calls, at any depth, if the server lacks it. */
+async function missingSubflows(client: KestraClient, flow: Flow): Promise<string[]> {
+  const messages = new Set<string>();
+  for (const caller of withSubflows(flow)) {
+    for (const task of tasksIn(caller)) {
+      if (!task.type.endsWith('.Subflow') || task.common.disabled) continue;
+      const { namespace, flowId } = task.properties as Data;
+      const name: FlowName = {
+        namespace: String(namespace).replace(/\{\{\s*flow\.namespace\s*\}\}/, caller.namespace),
+        id: String(flowId),
+      };
+      if (isTemplated(name) || (await client.has(name))) continue;
+      const file = task.kind === 'subflow' && task.flow?.document.file;
+      messages.add(`The subflow ${name.namespace}.${name.id} is not on the server. Deploy ${file || 'it'} too.`);
     }
   }
+  return [...messages];
+}
+
+function kinshipsIn(flow: Flow, isVersion2: boolean): Kinship[] {
+  const has = (types: RegExp): boolean =>
+    withSubflows(flow).some((one) => tasksIn(one).some(({ type }) => types.test(type)));
+  const kinships: Kinship[] = has(/\.Subflow$/) ? ['subflow'] : [];
+  // A subflow that is only on the server may have loops too.
+  return isVersion2 && has(/\.(ForEach|Loop|Subflow)$/) ? [...kinships, 'iteration'] : kinships;
 }
 
 export async function deploy(flow: Flow, options: DeployOptions, log: Log, stop: AbortSignal): Promise<void> {
@@ -66,27 +88,24 @@ export async function deploy(flow: Flow, options: DeployOptions, log: Log, stop:
   if (!address?.protocol.startsWith('http') || address.username || address.password) {
     throw new Failure('USAGE', '--url takes http(s)://host:port. Credentials go into KESTRA_USER and KESTRA_PASSWORD.');
   }
-  // Kestra would ignore a mistyped name, and run with the default.
-  refuseUnknownInputs(flow.inputs, options.inputs);
+  const inputs = checkedInputs(flow, options.inputs, log);
   const client = new KestraClient({ ...options, authorization: authorizationFrom(process.env, log) }, stop);
   const kestraVersion = options.kestraVersion ?? (/^[01]\./.test(await client.version()) ? '1.3' : '2');
   log.info(`Compiling for Kestra ${kestraVersion}`);
   const yaml = compileForKestra(flow, { ...options, kestraVersion });
-
-  for (const { constraints, warnings, deprecationPaths } of await client.validate(yaml)) {
-    if (constraints) throw new Failure('CONFIGURATION', `Kestra finds the compiled flow invalid: ${constraints}`);
-    for (const warning of warnings ?? []) log.warn(warning);
-    for (const path of deprecationPaths ?? []) log.warn(`Deprecated in this Kestra: ${path}`);
-  }
+  await validate(client, yaml, log);
   const { created, revision } = await client.save(flow, yaml);
   log.summary(`${created ? 'Created' : 'Updated'} the flow : revision ${revision}`);
+
+  const missing = await missingSubflows(client, flow);
+  if (options.execute && missing.length > 0)
+    throw new Failure('CONFIGURATION', `The flow was not started. ${missing.join(' ')}`);
+  for (const message of missing) log.warn(message);
   if (!options.execute) return;
 
-  for (const { id, type } of flow.inputs)
-    if (type === 'SECRET') log.redactor.add(options.inputs[id] as string | undefined);
-  const execution = await client.execute(flow, revision, options.inputs);
+  const execution = await client.execute(flow, revision, inputs);
   log.info(`Execution : ${execution}`);
-  const state = await follow(client, execution, log, stop);
+  const state = await follow(client, execution, kinshipsIn(flow, kestraVersion === '2'), log, stop);
   log.summary(`Flow State : ${state}`, { state });
   if (state !== 'SUCCESS' && state !== 'WARNING')
     throw new Failure('TASK_FAILED', `Execution ${execution} ended ${state}.`);

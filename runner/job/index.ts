@@ -2,14 +2,7 @@
 
 export { readAuthFile } from './auth-file.js';
 export { cleanSchema, statusSchema } from './clean.js';
-export {
-  CLIENT_PATH_VARIABLE,
-  CLIENT_VARIABLE,
-  clientFiles,
-  clientVariables,
-  FILES_LOST,
-  SECRET_PREFIX,
-} from './client-environment.js';
+export { clientFiles, clientVariables, FILES_LOST, SECRET_PREFIX } from './client-environment.js';
 export { flagsForShell, forShell } from './command-line.js';
 export {
   connectionFlags,

@@ -8,7 +8,7 @@ import type { Redactor } from './redaction.js';
  * What an event says, in a form for programs. The JSON log prints each as a top-level field, and the other formats leave
  * them out. Users' programs read these names, so docs/log.md lists them and a released one is never renamed.
  */
-export interface LogFields extends Subject, Omit<Outputs, 'runId' | 'row' | 'warnings' | 'error'> {
+export interface LogFields extends Subject, Omit<Outputs, 'runId' | 'row' | 'nullColumns' | 'warnings' | 'error'> {
   code?: ErrorCode;
   /** The server's own code for a refusal, such as an SQLSTATE. */
   serverCode?: string;

@@ -51,6 +51,8 @@ export interface Outputs {
   notMigrated?: number;
   /** The first row of a query's last result, as text. */
   row?: Record<string, string | null>;
+  /** The columns of that row that are NULL, if any are. Kestra 1.3 drops a null from a task's outputs. */
+  nullColumns?: string[];
   /** The first few warnings. */
   warnings: string[];
   error?: string;
@@ -87,6 +89,7 @@ export const OUTPUT_NAMES: string[] = [
   'differentTables',
   'files',
   'row',
+  'nullColumns',
   'warnings',
   'error',
 ] satisfies (keyof Outputs)[];
@@ -141,6 +144,11 @@ export class OutputReader {
     }
   }
 
+  #readRow(row: Outputs['row']): void {
+    const nullColumns = Object.keys(row ?? {}).filter((column) => row![column] === null);
+    Object.assign(this.outputs, { row }, nullColumns.length > 0 && { nullColumns });
+  }
+
   #readLabelled(label: string, value: string, message: string): void {
     const { outputs } = this;
     const figure = FIGURES.get(label);
@@ -154,7 +162,7 @@ export class OutputReader {
     else if (label === 'Watermark') outputs.watermark = parseJson(value);
     else if (label === 'Position') outputs.position = parseJson(value);
     else if (label === 'Files') outputs.files = parseJson(value);
-    else if (label === 'First row') outputs.row = parseJson(value);
+    else if (label === 'First row') this.#readRow(parseJson(value));
     else if (allowed) outputs.allowed = { ...outputs.allowed, [allowed[1]]: Number(allowed[2]) };
   }
 }

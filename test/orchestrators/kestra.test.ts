@@ -1,145 +1,178 @@
-import { spawnSync } from 'node:child_process';
-import { chmodSync, readFileSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
-import { parse } from 'yaml';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { startWebhook } from '../flows/meaning/webhook.js';
 import { postgres } from '../support/index.js';
+import { TIME_ZONE } from '../support/servers/sandbox.js';
 import { DOCKER_HOST } from './support/docker.js';
-import { type Fields, compile, dump, flowFile, query, scratchFolder, transfer } from './support/flows.js';
-import { type Values, render, renderVariable } from './support/pebble.js';
-import { ODD_TABLE, ODD_TEXT, echo, echoSql, echoes, expectItems, expectNoPassword, shop } from './support/shop.js';
+import { DOCKER_RUN, dump, type Fields, flowFile, query, say, SCHEDULE, transfer } from './support/flows.js';
+import { BASE_IMAGE } from './support/images.js';
+import { freshNamespace, kestraEngine, kestraWithPlugin, NO_KESTRA } from './support/kestra-engine/index.js';
+import { compileFor } from './support/on-kestra.js';
+import {
+  echo,
+  echoes,
+  echoSql,
+  expectItems,
+  expectNoPassword,
+  ODD_TABLE,
+  ODD_TEXT,
+  PASSWORD,
+  shop,
+} from './support/shop.js';
 
-interface ContainerTask {
-  id: string;
-  containerImage: string;
-  networkMode: string;
-  commands: string[];
-  env: Record<string, string>;
-  user?: string;
-  inputFiles?: Record<string, string>;
-  tasks: { task: ContainerTask }[];
-}
+const REQUEST = 'io.kestra.plugin.core.http.Request';
+const SHELL = 'io.kestra.plugin.scripts.shell.Commands';
 
-interface Frame {
-  logs?: { level: string; message: string }[];
-  metrics?: { name: string; type: string; value: number }[];
-  outputs?: Fields;
-}
+const ownFile = (flow: Fields, files?: Record<string, string>) =>
+  flowFile({ namespace: freshNamespace(), ...flow }, files);
 
-const mapValues = (texts: Record<string, string>, change: (text: string) => string) =>
-  Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, change(text)]));
-
-/** Kestra ends a line at CR as well as LF. Every line here has to be a frame, and in ASCII. */
-function framesIn(output: string): Frame[] {
-  return output
-    .split(/[\r\n]/)
-    .filter((line) => line !== '')
-    .map((line) => {
-      expect(line).toMatch(/^::\{[ -~]*\}::$/);
-      return JSON.parse(line.slice(2, -2)) as Frame;
-    });
-}
-
-/** Does what Kestra's Docker task does: it renders, and starts the container in a folder that holds the input files. */
-function runAsKestra(task: ContainerTask, values: Values) {
-  const files = mapValues(task.inputFiles ?? {}, (content) => render(content, values));
-  const folder = scratchFolder(files);
-  for (const name of ['', ...Object.keys(files)]) chmodSync(`${folder}/${name}`, 0o755);
-  const env = mapValues(task.env, (template) => renderVariable(template, values));
-  const flags = ['--rm', `--network=${task.networkMode}`, `--volume=${folder}:/work`, '--workdir=/work'];
-  if (task.user) flags.push(`--user=${task.user}`);
-  const variables = Object.keys(env).map((name) => `--env=${name}`);
-  const args = ['--host', DOCKER_HOST, 'run', ...flags, ...variables, task.containerImage, ...task.commands];
-  const { status, stdout, stderr } = spawnSync('docker', args, {
-    env: { ...process.env, ...env },
-    encoding: 'utf8',
-    timeout: 60_000,
-  });
-  expect(stderr).toBe('');
-  expectNoPassword(stdout);
-  const frames = framesIn(stdout);
-  expect(frames.filter(({ outputs }) => outputs)).toEqual([frames.at(-1)]);
-  const logs = frames.flatMap((frame) => frame.logs ?? []);
-  for (const { level } of logs) expect(['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR']).toContain(level);
-  return {
-    status,
-    folder,
-    logs,
-    metrics: frames.flatMap((frame) => frame.metrics ?? []),
-    vars: frames.at(-1)!.outputs!,
-  };
-}
-
-describe.skipIf(!DOCKER_HOST)('the container tasks of a flow compiled for Kestra, each of which needs Docker,', () => {
-  test('move rows, print only frames, and keep awkward text as it is', async () => {
+describe.skipIf(NO_KESTRA || !DOCKER_HOST)("on Kestra's engine, which needs Docker,", () => {
+  test.for([
+    ['stock', false],
+    ['native', true],
+  ] as const)('a flow of %s tasks moves rows, and keeps awkward text as it is', async ([, native]) => {
+    const kestra = await (native ? kestraWithPlugin() : kestraEngine());
     const { source, target, secrets, pluginDefaults } = await shop();
+    await target.run('CREATE TABLE narrow (id int PRIMARY KEY, note varchar(3))');
+    const note = 'outputs.read.vars.row.note';
+    const sharded = { sourceTable: 'items', targetTable: 'narrow', loadMode: 'Merge', shards: 2 };
     const flow = {
       pluginDefaults,
       inputs: [{ id: 'table', type: 'STRING' }],
       tasks: [
         transfer('copy', {
           tables: ['items', { name: '{{ inputs.table }}', where: 'id > 1' }, 'absent'],
-          logLevel: 'DEBUG',
+          logLevel: 'debug',
+          allowFailure: true,
         }),
         query('read', { sql: 'SELECT note FROM items WHERE id = 1' }),
-        echo('cell', '{{ outputs.read.vars.row.note }}% {{ outputs.copy.vars.failedTables }}'),
+        echo('cell', `{{ ${note} }}% {{ outputs.copy.vars.failedTables }}`),
+        echo('tag', `{% if true %} {{- ${note} }}{% endif %}{# {{ #}`),
         query('script', { fileInput: 'script.sql' }),
-        query('broken', { sql: 'SELECT note::int FROM items WHERE id = 1' }),
-        dump('dump', { query: 'SELECT 1 AS n', directory: 'out', fileOutput: '{sourcetable}.csv' }),
-        transfer('wide', {
-          sourceTable: 'items',
-          targetTable: 'narrow',
-          loadMode: 'Merge',
-          shards: 1,
-          maxErrors: 1,
-          rejects: 'bad.jsonl',
-        }),
+        dump('dump', { query: 'SELECT 1 AS n', directory: 'out', fileOutput: '{sourcetable}{{ flow.id }}.csv' }),
+        transfer('wide', { ...sharded, maxErrors: 1, rejects: 'bad.jsonl' }),
+        transfer('too_wide', sharded),
       ],
+      errors: [echo('cause', '{{ outputs.too_wide.vars.error }}')],
     };
-    const yaml = await compile(
-      flowFile(flow, { 'script.sql': echoSql('file', ODD_TEXT) }),
-      'kestra',
-      '--network',
-      'host',
-    );
-    expectNoPassword(yaml);
-    const [copy, read, cell, script, broken, exporting, wide] = parse(yaml, { version: '1.1' })
-      .tasks as ContainerTask[];
-    const values: Values = {
-      "secret('PASSWORD')": secrets.PASSWORD,
-      "secret('TARGET')": secrets.TARGET,
-      'inputs.table': ODD_TABLE,
-    };
+    const file = ownFile(flow, { 'script.sql': echoSql('file', ODD_TEXT) });
+    const yaml = await compileFor(kestra, file, { native, memory: '512m', cpus: 1.5 });
+    const execution = await kestra.run(yaml, { secrets, inputs: { table: ODD_TABLE } });
+    expect(execution.state).toBe('FAILED');
+    expectNoPassword(yaml + JSON.stringify(execution.stored));
 
-    const copied = runAsKestra(copy, values);
-    expect(copied.status).toBeGreaterThan(0);
-    expect(copied.vars).toMatchObject({ totalRows: 502, loadedTables: 2, failedTables: ['absent'] });
-    expect(copied.metrics).toContainEqual({ name: 'rows', type: 'counter', value: 502, tags: {} });
-    expect(copied.metrics).toContainEqual(expect.objectContaining({ name: 'transfer', type: 'timer' }));
+    const { exitCode, vars } = execution.task('copy').outputs;
+    expect(exitCode).toBeGreaterThan(0);
+    expect(vars, execution.log).toMatchObject({ totalRows: 502, loadedTables: 2, failedTables: ['absent'] });
+    expect(execution.logs).toContainEqual(expect.objectContaining({ taskId: 'copy', level: 'ERROR' }));
     await expectItems(source, target);
     expect(await target.count(postgres.quote(ODD_TABLE))).toBe(2);
+    expect(await echoes(target), execution.log).toEqual({
+      cell: `${ODD_TEXT}% ["absent"]`,
+      tag: ODD_TEXT,
+      file: ODD_TEXT,
+      cause: expect.stringContaining('note'),
+    });
+    expect(execution.tasks.filter(({ outputs }) => outputs.vars?.forged)).toEqual([]);
 
-    values['outputs.copy.vars.failedTables'] = copied.vars.failedTables;
-    values['outputs.read.vars.row.note'] = (runAsKestra(read, values).vars.row as Fields).note;
-    expect([runAsKestra(cell, values).status, runAsKestra(script, values).status]).toEqual([0, 0]);
-    expect(await echoes(target)).toEqual({ cell: `${ODD_TEXT}% ["absent"]`, file: ODD_TEXT });
-
-    const { folder, vars } = runAsKestra(exporting, values);
-    expect(vars).toMatchObject({ files: ['/work/output/query.csv'], totalFiles: 1 });
-    expect(readFileSync(`${folder}/output/query.csv`, 'utf8')).toBe('n\r\n1\r\n');
-
-    await target.run('CREATE TABLE narrow (id int PRIMARY KEY, note varchar(3))');
-    const ids = { 'execution.id': 'e', 'taskrun.parentId': 'p' };
-    const [, shard, published] = wide.tasks.map(({ task }) => runAsKestra(task, { ...values, ...ids }));
-    expect(published.vars).toMatchObject({ runId: 'e/p', insertedRows: 499, rejectedRows: 1 });
-    expect(published.metrics).toContainEqual({ name: 'inserted', type: 'counter', value: 499, tags: {} });
+    const stored = async (id: string, name: string) =>
+      (await kestra.file(execution.task(id).outputs.outputFiles![`output/${name}`])).toString();
+    expect(await stored('dump', 'querysample.csv')).toBe('n\r\n1\r\n');
+    expect(JSON.parse(await stored('wide', 'bad.jsonl')).row.id).toBe('1');
+    expect(execution.task('wide').outputs.vars).toMatchObject({ insertedRows: 499, rejectedRows: 1 });
     expect(await target.checksum('narrow', ['id', 'note'])).toBe(
       await source.checksum('items WHERE id > 1', ['id', 'note']),
     );
-    for (const file of [`${shard.folder}/output/bad.shard0.jsonl`, `${published.folder}/output/bad.jsonl`])
-      expect(JSON.parse(readFileSync(file, 'utf8')).row.id).toBe('1');
+    const rows = execution.metrics.filter(({ taskId, name }) => taskId === 'copy' && name === 'rows');
+    expect(rows).toMatchObject([{ type: 'counter', value: 502 }]);
 
-    const failed = runAsKestra(broken, values);
-    expect(failed).toMatchObject({ status: 1, vars: { error: expect.stringContaining('forged') } });
-    expect(failed.logs).toContainEqual({ level: 'ERROR', message: expect.stringContaining('forged') });
+    // One shard has the row that does not fit. The other ends well, and nothing is published.
+    const steps = execution.tasks.filter(({ taskId }) => /^too_wide(-shard-\d)?$/.test(taskId));
+    expect(steps.map(({ state }) => state).sort()).toEqual(['FAILED', 'SUCCESS']);
+  });
+
+  test("a value stays text in a container of the flow's own", async () => {
+    const kestra = await kestraEngine();
+    const print =
+      '`::${JSON.stringify({ outputs: { hex: Buffer.from(process.env.A + process.argv[1]).toString("hex") } })}::`';
+    const box = {
+      id: 'box',
+      type: DOCKER_RUN,
+      containerImage: BASE_IMAGE,
+      pullPolicy: 'NEVER',
+      networkMode: 'host',
+      memory: { memory: '0.25g' },
+      env: { A: '{{ inputs.text }}' },
+      commands: ['node', '-p', print, '{{ inputs.text }}'],
+    };
+    const file = ownFile({ inputs: [{ id: 'text', type: 'STRING' }], tasks: [box] });
+    const execution = await kestra.run(await compileFor(kestra, file), { inputs: { text: ODD_TEXT } });
+    const hex = Buffer.from(ODD_TEXT.repeat(2)).toString('hex');
+    expect(execution.task('box').outputs.vars, execution.log).toEqual({ hex });
+  });
+});
+
+describe.skipIf(NO_KESTRA)("on Kestra's engine,", () => {
+  test('the spellings that a flow may use are valid, and a FLOAT keeps its digits and its range', async () => {
+    const kestra = await kestraEngine();
+    const file = ownFile({
+      inputs: [
+        { id: 'share', type: 'FLOAT', defaults: 16777217.25, required: false, min: 0.5 },
+        { id: 'full', type: 'BOOLEAN', defaults: 'TRUE' },
+        { id: 'ids', type: 'ARRAY', defaults: [1, 'a'] },
+      ],
+      triggers: [{ id: 'at', type: SCHEDULE, cron: '0 3 * JAN mon-fri', timezone: 'europe/paris', disabled: true }],
+      retry: { type: 'constant', interval: 'PT0.5M', maxDuration: 'P1W' },
+      tasks: [
+        say('say', '{{ inputs.share }} {{ inputs.full }} {{ inputs.ids }}', { level: 'warn', logLevel: 'warning' }),
+      ],
+    });
+    const yaml = await compileFor(kestra, file);
+    expect((await kestra.run(yaml)).log).toContain('WARN say 16777217.25 true [1,"a"]');
+    const beyond = await kestra.run(yaml, { inputs: { share: '0.49999999999' } });
+    expect([beyond.state, beyond.tasks.length]).toEqual(['FAILED', 1]);
+    expect(beyond.log).toContain('takes a number from 0.5');
+    await expect(kestra.run(yaml, { inputs: { share: '1; DROP' } })).rejects.toThrow('share');
+  });
+
+  test("a script runs on the worker without the server's secrets, and a request logs no encoded secret", async () => {
+    const kestra = await kestraEngine();
+    const { url, calls, stop } = await startWebhook();
+    onTestFinished(stop);
+    const script = {
+      id: 'script',
+      type: SHELL,
+      env: { SECRET_OWN: 'mine' },
+      commands: ['env | grep -e ^SECRET_ -e ^TZ='],
+    };
+    const call = { id: 'call', type: REQUEST, uri: `${url}/take/call?token={{ secret('TOKEN') }}` };
+    const yaml = await compileFor(kestra, ownFile({ tasks: [script, call] }));
+    const { logs, log } = await kestra.run(yaml, { secrets: { TOKEN: PASSWORD } });
+    const printed = logs.filter(({ level, message }) => level === 'INFO' && /^\w+=/.test(message ?? ''));
+    expect(printed.map(({ message }) => message).sort(), log).toEqual(['SECRET_OWN=mine', `TZ=${TIME_ZONE}`]);
+    expect(calls[0].query.get('token')).toBe(PASSWORD);
+    expectNoPassword(log);
+  });
+
+  test('a schedule is in UTC, and so is its date', async () => {
+    const kestra = await kestraEngine();
+    const { url, calls, stop } = await startWebhook();
+    // The engine's own zone is an hour or two ahead of UTC, so that it would seldom be due there.
+    const hours = new Set([0, 180_000].map((ms) => new Date(Date.now() + ms).getUTCHours()));
+    const call = {
+      id: 'call',
+      type: REQUEST,
+      uri: `${url}/take/call`,
+      params: { at: '{{ trigger.date }}', day: "{{ trigger.date ?? execution.startDate | date('yyyy-MM-dd HH') }}" },
+    };
+    const trigger = { id: 'often', type: SCHEDULE, cron: `*/2 * ${[...hours].join()} * * *`, withSeconds: true };
+    const flow = { namespace: freshNamespace(), triggers: [trigger], tasks: [call] };
+    const disabled = await compileFor(kestra, flowFile({ ...flow, disabled: true }));
+    onTestFinished(() => kestra.save(disabled).then(stop));
+    await kestra.save(await compileFor(kestra, flowFile(flow)));
+
+    await expect.poll(() => calls.length, { timeout: 120_000 }).toBeGreaterThan(0);
+    const { at, day } = Object.fromEntries(calls[0].query);
+    expect(at).toBe(new Date(at).toISOString());
+    expect(day).toBe(at.slice(0, 13).replace('T', ' '));
   });
 });

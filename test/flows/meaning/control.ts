@@ -118,6 +118,124 @@ export const CONTROL: Case[] = [
     heard: ['refuse', 'slow', 'last'],
   },
   {
+    name: 'side by side, no iteration starts after a failure, and the handlers of the loop run once',
+    flow: {
+      tasks: [
+        group('ForEach', 'each', [request('call', '{{ taskrun.value }}/{{ taskrun.value }}')], {
+          values: ['slow', 'refuse', 'never'],
+          concurrencyLimit: 2,
+          errors: [post('alert')],
+          finally: [post('last')],
+        }),
+      ],
+    },
+    state: 'FAILED',
+    heard: ['refuse', 'slow', 'alert', 'last'],
+  },
+  {
+    name: "one iteration's failure holds up nothing in the Dag of another",
+    flow: {
+      tasks: [
+        group(
+          'ForEach',
+          'each',
+          [
+            group('Dag', 'graph', [
+              { task: request('call', '{{ taskrun.value }}/{{ taskrun.value }}') },
+              { task: post('dependant', '{{ taskrun.value }}'), dependsOn: ['call'] },
+            ]),
+          ],
+          { values: ['slow', 'refuse'], concurrencyLimit: 0 },
+        ),
+      ],
+    },
+    state: 'FAILED',
+    heard: ['refuse', 'slow', 'dependant: slow'],
+  },
+  {
+    name: 'a loop passes on an allowed failure, and its value reaches into a branch and an inner loop',
+    flow: {
+      tasks: [
+        group('ForEach', 'unwanted', [post('never')], { values: ['a'], runIf: "{{ flow.id == 'other' }}" }),
+        group(
+          'ForEach',
+          'each',
+          [
+            branch('some', {
+              condition: "{{ taskrun.value == 'b' }}",
+              then: [refused('optional', { allowFailure: true }), post('outer', '{{ taskrun.value }}')],
+            }),
+            group('ForEach', 'inner', [post('value', '{{ taskrun.value }}')], {
+              values: ['{{ taskrun.value }}1', true],
+            }),
+          ],
+          { values: ['a', 'b'] },
+        ),
+      ],
+    },
+    state: 'WARNING',
+    heard: ['value: a1', 'value: true', 'optional', 'outer: b', 'value: b1', 'value: true'],
+  },
+  {
+    name: 'a task in a Dag is retried while its sibling goes on, and a disabled one holds nothing up',
+    flow: {
+      retry: TWICE,
+      tasks: [
+        group('Dag', 'graph', [
+          { task: post('off', undefined, { disabled: true }) },
+          {
+            task: group('Sequential', 'steps', [post('first'), request('recovers', 'flaky/recovers')]),
+            dependsOn: ['off'],
+          },
+          { task: slow('running') },
+          { task: post('joins'), dependsOn: ['steps', 'running'] },
+        ]),
+      ],
+    },
+    state: 'SUCCESS',
+    heard: [['first', 'recovers', 'recovers', 'running'], 'joins'],
+  },
+  {
+    name: 'a failed handler stops the handlers after it, once it has had its retry',
+    flow: {
+      tasks: [failure('breaks')],
+      errors: [refused('alert', { retry: TWICE }), post('second')],
+      finally: [post('last')],
+    },
+    state: 'FAILED',
+    heard: ['alert', 'alert', 'last'],
+  },
+  {
+    name: 'a failure in finally fails its group, without starting the errors of that group',
+    flow: {
+      tasks: [
+        group('Sequential', 'steps', [post('works')], {
+          errors: [post('inner')],
+          finally: [refused('tidy'), post('more')],
+        }),
+        post('later'),
+      ],
+      errors: [post('outer')],
+    },
+    state: 'FAILED',
+    heard: ['works', 'tidy', 'outer'],
+  },
+  {
+    name: "a failure in the flow's finally fails the flow",
+    flow: { tasks: [post('works')], errors: [post('alert')], finally: [refused('tidy')] },
+    state: 'FAILED',
+    heard: ['works', 'tidy'],
+  },
+  {
+    name: 'a group that is past its timeout fails',
+    flow: {
+      tasks: [group('Sequential', 'steps', [request('waits', 'hang/waits')], { timeout: 'PT2S' }), post('later')],
+    },
+    state: 'FAILED',
+    heard: [],
+    refusedBy: { kestra: 'ignores the "timeout" of a Sequential', airflow: 'a timeout on a group' },
+  },
+  {
     name: 'If takes one branch, and Fail fails only on its condition',
     inputs: { rows: '0' },
     flow: {

@@ -102,6 +102,31 @@ export const EXPRESSIONS: Case[] = [
     heard: ['first: 1', 'second: 1 thanks', 'second: 2 skipped'],
   },
   {
+    name: "a loop's values keep their digits",
+    inputs: { ids: '[1.50, 9007199254740993, "a, 1", 12345678.5]' },
+    flow: {
+      inputs: [{ id: 'ids', type: 'STRING' }],
+      tasks: [group('ForEach', 'each', [post('value', '{{ taskrun.value }}')], { values: '{{ inputs.ids }}' })],
+    },
+    state: 'SUCCESS',
+    heard: ['value: 1.50', 'value: 9007199254740993', 'value: a, 1', 'value: 12345678.5'],
+  },
+  {
+    name: 'a NULL has no order and a mistyped column no value, and such a failure can be allowed',
+    database: '',
+    flow: {
+      tasks: [
+        query('cells', 'SELECT NULL AS nothing'),
+        post('empty', `[${inFlow('row.nothing')}]`),
+        post('unsure', undefined, { runIf: inFlow('row.nothing < 1'), allowFailure: true }),
+        post('mistyped', inFlow('row.noting')),
+      ],
+    },
+    state: 'FAILED',
+    tasks: { mistyped: 'FAILED' },
+    heard: ['empty: []'],
+  },
+  {
     name: 'a comparison that has no answer fails its task',
     flow: {
       inputs: [{ id: 'word', type: 'STRING', defaults: 'abc' }],

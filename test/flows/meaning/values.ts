@@ -1,4 +1,4 @@
-import { query, transferTask } from '../support.js';
+import { group, query, transferTask } from '../support.js';
 import { type Case, HOSTILE, post, refused, request, SECRET, shell } from './case.js';
 
 const TEXT_INPUT = { inputs: [{ id: 'text', type: 'STRING' }] };
@@ -42,6 +42,16 @@ export const VALUES: Case[] = [
     check({ calls, expect }) {
       expect(JSON.parse(calls[1].body)).toEqual({ task: 'divide', cause: expect.stringContaining('division by zero') });
     },
+  },
+  {
+    name: 'an alert gets the cause of a failure inside a loop',
+    database: '',
+    flow: {
+      tasks: [group('ForEach', 'each', [query('divide', 'SELECT 1/{{ taskrun.value }}')], { values: [0] })],
+      errors: [post('alert', '{{ errorLogs()[0].taskId }}: {{ errorLogs()[0].message }}')],
+    },
+    state: 'FAILED',
+    check: ({ calls, expect }) => expect(calls[0].body).toMatch(/^divide: .*division by zero/),
   },
   {
     name: 'a value stays text in each part of a request',

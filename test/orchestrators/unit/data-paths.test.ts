@@ -6,7 +6,6 @@ import { writtenPasswords } from '../../../plugin/flow/written-secrets.js';
 import { flowOf, forKestra } from '../support/compilers.js';
 import { type Fields, dump, say, transfer } from '../support/flows.js';
 import { IMAGE } from '../support/images.js';
-import { renderVariable } from '../support/pebble.js';
 
 const SERVER = "{{ secret('URL') }}";
 const exporting = (fields: Fields) =>
@@ -38,13 +37,13 @@ test.for<[Fields, string[]]>([
   expect(found).toEqual(mounts);
 });
 
-test("Kestra stores an export's files, and their tokens pass its renderer", () => {
+test("Kestra stores an export's files, and their tokens stay for the runner", () => {
   const [task] = forKestra(
     exporting({ directory: 'out/{{ flow.id }}', fileOutput: '{sourcetable}{{ flow.id }}.csv' }),
   ).tasks;
   expect(task).toMatchObject({ outputFiles: ['output/**'], user: '0' });
   expect(task.env).not.toHaveProperty('ROWFERRY_DIRECTORY');
-  expect(renderVariable(task.env.ROWFERRY_FILEOUTPUT, { 'flow.id': 'x' })).toBe('output/x/{sourcetable}x.csv');
+  expect(task.env.ROWFERRY_FILEOUTPUT).toBe('output/{{ flow.id }}/{sourcetable}{{ flow.id }}.csv');
 });
 
 test('an export to S3 needs no folder, and gets its key from a secret', () => {
@@ -52,7 +51,7 @@ test('an export to S3 needs no folder, and gets its key from a secret', () => {
   const flow = exporting({ directory: 's3://{{ flow.id }}', ...key });
   const [task] = forKestra(flow).tasks;
   expect(task).not.toHaveProperty('outputFiles');
-  expect(renderVariable(task.env.AWS_SECRET_ACCESS_KEY, { "secret('KEY')": 'a{#b' })).toBe('a{#b');
+  expect(task.env.AWS_SECRET_ACCESS_KEY).toBe("{{ secret('KEY') | replace(vars.rowferry.escapeBraces, regexp=true) }}");
   expect(forAirflow(flow).writes).toBeUndefined();
   expect(python(forAirflow(flow).env)).toContain('"AWS_SECRET_ACCESS_KEY": rf.Secret("KEY")');
 

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { PAGE_SIZE } from '../../../plugin/kestra/feed.js';
 import { startRowferry } from '../../support/rowferry.js';
 import { freePort } from '../../support/servers/sandbox.js';
 import { DATA, flowFile, group, say } from '../support/flows.js';
@@ -8,15 +9,18 @@ import { OpenApi, VERSIONS, type Version } from '../support/openapi.js';
 const FLOW = {
   inputs: [
     { id: 'note', type: 'STRING', required: false },
+    { id: 'full', type: 'BOOL', defaults: false },
     { id: 'key', type: 'SECRET', required: false },
   ],
   tasks: [group('ForEach', 'each', [say('say', '{{ taskrun.value }}')], { values: ['a'] })],
 };
 const NO_LOGIN = { KESTRA_USER: '', KESTRA_PASSWORD: '', KESTRA_API_TOKEN: '' };
 const SAVED = 'main/flows/company.data/sample';
+const LOGS = 'GET main/logs/search';
 const STATE = 'GET main/executions/run1';
 
 const ok = (...bodies: unknown[]): Answer[] => bodies.map((body) => [200, body]);
+const pages = (...lists: unknown[][]) => ok(...lists.map((results) => ({ results })));
 const states = (...names: string[]) => ok(...names.map((current) => ({ state: { current } })));
 const line = (message: string, level = 'INFO') => ({
   taskId: 'say',
@@ -31,7 +35,8 @@ function kestra(routes: Record<string, Answer[]> = {}, version: Version = '2') {
     'POST main/flows/validate': ok([{ index: 0 }]),
     'POST main/flows': ok({ revision: 1 }),
     'POST main/executions/company.data/sample': ok({ id: 'run1' }),
-    'GET main/logs/run1': ok([]),
+    [LOGS]: pages([]),
+    'GET main/executions/search': pages([]),
     ...routes,
   });
 }
@@ -62,16 +67,20 @@ describe.for(VERSIONS)("by Kestra %s's OpenAPI file under ROWFERRY_TEST_DATA, de
       [`GET ${SAVED}`]: ok({ revision: 6 }),
       [`PUT ${SAVED}`]: ok({ revision: 7 }),
       [STATE]: states('SUCCESS'),
-      'GET main/logs/run1': ok(early, [...early, line('late\r\nkey-Vw3mT', 'WARN')]),
+      [LOGS]: pages(early, [...early, line('late\r\nkey-Vw3mT', 'WARN')]),
     };
     const { url, requests } = await kestra(routes, version);
     const flags = ['--execute', '--input', 'note=a "b" {{ c }}', '--input', 'key=key-Vw3mT'];
     const run = (await start(url, flags, { KESTRA_USER: 'me@example.com', KESTRA_PASSWORD: 'p:é' }).done).expectExit(0);
 
-    expect(operations(version, requests)).toEqual([
+    expect([...new Set(operations(version, requests))]).toEqual([
       ...['getConfiguration', 'validateFlows', 'getFlow', 'updateFlow', 'createExecution'],
-      ...['listLogsFromExecution', 'getExecution', 'listLogsFromExecution'],
+      ...['searchLogs', ...(version === '2' ? ['searchExecutions'] : []), 'getExecution'],
     ]);
+    const starts = requests
+      .filter((request) => request.url.includes('/logs/'))
+      .map((request) => new URL(request.url, url).searchParams.get('filters[startDate][GREATER_THAN_OR_EQUAL_TO]'));
+    expect(starts).toEqual([null, '2025-12-31T23:59:30.000Z', '2025-12-31T23:59:30.000Z']);
     const { url: address, body, headers } = requests[4];
     expect(address).toMatch(/\?revision=7$/);
     const form = await new Response(body, { headers: { 'content-type': headers['content-type']! } }).formData();
@@ -90,8 +99,15 @@ test('deploy outlasts a failed poll, and exits 1 when the execution fails', asyn
   expect((await start(url, ['--execute']).done).expectExit(1).error).toBe('Execution run1 ended FAILED.');
 });
 
+test('deploy reads a log of more than one page', async () => {
+  const lines = Array.from({ length: PAGE_SIZE + 1 }, (_, i) => line(`line ${i}`));
+  const { url } = await kestra({ [STATE]: states('SUCCESS'), [LOGS]: pages(lines.slice(0, -1), lines.slice(-1), []) });
+  const { messages } = (await start(url, ['--execute']).done).expectExit(0);
+  expect(messages.filter((message) => message.startsWith('line '))).toEqual(lines.map(({ message }) => message));
+});
+
 test('Ctrl-C stops following, and leaves the execution running', async () => {
-  const { url, requests } = await kestra({ [STATE]: states('RUNNING'), 'GET main/logs/run1': ok([line('at work')]) });
+  const { url, requests } = await kestra({ [STATE]: states('RUNNING'), [LOGS]: pages([line('at work')]) });
   const running = start(url, ['--execute']);
   await running.waitFor(/at work/);
   running.kill('SIGINT');
@@ -110,6 +126,13 @@ test.for<[string, Record<string, Answer[]>, string[], RegExp]>([
   ['another kind of server', { 'GET configs': ok('<html>') }, [], /no JSON/],
   ['a server without a version', { 'GET configs': ok({}) }, [], /--kestra-version/],
   ['a problem document', { 'POST main/flows/validate': [[422, { detail: 'Too odd' }]] }, [], /\(422\): Too odd/],
+  [
+    'a server without the plugin',
+    { 'POST main/flows/validate': ok([{ index: 0, constraints: 'Invalid type: io.rowferry.Query' }]) },
+    ['--native'],
+    /plugin folder, or leave out --native/,
+  ],
+  ['an input that is not of its type', {}, ['--execute', '--input', 'full=yes'], /"full" takes a value of type BOOL/],
   ['a mistyped input', {}, ['--execute', '--input', 'nite=1'], /Did you mean .note./],
 ])('deploy saves nothing after %s', async ([, routes, flags, error]) => {
   const { url, requests } = await kestra(routes);

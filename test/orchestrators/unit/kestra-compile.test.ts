@@ -1,118 +1,101 @@
-import { readdirSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
-import { describe, expect, test } from 'vitest';
-import { FlowDocument } from '../../../plugin/flow/document.js';
-import { readFlow } from '../../../plugin/flow/read-flow.js';
-import { environmentTemplate } from '../../../plugin/kestra/pebble.js';
-import { type Compiled, flowOf, forKestra } from '../support/compilers.js';
-import { DATA, DOCKER_RUN, type Fields, group, query, say, transfer } from '../support/flows.js';
-import { OpenApi, VERSIONS, type Version } from '../support/openapi.js';
-import { renderVariable } from '../support/pebble.js';
+import { expect, test } from 'vitest';
+import { rowferry } from '../../support/rowferry.js';
+import { flowOf, forKestra, tasksIn } from '../support/compilers.js';
+import { DOCKER_RUN, type Fields, flowFile, group, query, say, SCHEDULE, transfer } from '../support/flows.js';
+import type { Version } from '../support/openapi.js';
 
-const EXAMPLES = fileURLToPath(new URL('../../../flows/', import.meta.url));
+/* What the compiled flows do is tested on Kestra's engine. These are the refusals, and what needs no engine. */
+
 const ENDS = { source: "{{ secret('FROM') }}", target: "{{ secret('TO') }}" };
-const BLOCK = ['tasks', 'errors', 'finally'];
+const HELLO = say('hello', 'hello');
+const RETRY = { type: 'constant', interval: 'PT1S', maxAttempts: 2 };
+const DOCKER_RUNNER = 'io.kestra.plugin.scripts.runner.docker.Docker';
 
-/** From the plugins' source, since the OpenAPI files do not hold them. */
-function pluginProperties(version: Version): Record<string, string[]> {
-  const parallel = [...BLOCK, 'concurrent', ...(version === '2' ? ['onChildFailure'] : [])];
-  return {
-    Run: ['containerImage', 'commands', 'env', 'inputFiles', 'networkMode', 'pullPolicy', 'cpu', 'memory'],
-    Log: ['message', 'level'],
-    Sequential: BLOCK,
-    Parallel: parallel,
-    Dag: parallel,
-    [version === '2' ? 'Loop' : 'ForEach']: [...BLOCK, 'values', 'concurrencyLimit'],
-  };
-}
+const select = (id: string, fields: Fields = {}) => query(id, { target: ENDS.target, sql: 'SELECT 1', ...fields });
+const loop = (id: string, tasks: Fields[], fields: Fields = {}) =>
+  group('ForEach', id, tasks, { values: ['a'], ...fields });
+const compiled = (flow: Fields, version?: Version, native?: boolean) => forKestra(flowOf(flow), version, native);
 
-function tasksIn(block: Fields): Compiled[] {
-  const own = BLOCK.flatMap((name) => (block[name] ?? []) as Compiled[]).map((node) => (node.task ?? node) as Compiled);
-  return own.flatMap((task) => [task, ...tasksIn(task)]);
-}
+const REFUSED_BY_VALIDATE: [string, Fields][] = [
+  ['ignores the "timeout" of a Parallel', { tasks: [group('Parallel', 'all', [HELLO], { timeout: 'PT1M' })] }],
+  ['Kestra 2 has no "workerGroup"', { tasks: [{ ...HELLO, workerGroup: { key: 'big' } }] }],
+  ['cron has no "1#2"', { tasks: [HELLO], triggers: [{ id: 'at', type: SCHEDULE, cron: '0 3 * jul 1#2' }] }],
+  ['takes "values" only for', { tasks: [HELLO], inputs: [{ id: 'a', type: 'STRING', values: ['x'] }] }],
+  ["the variable rowferry is the compiler's", { tasks: [HELLO], variables: { rowferry: 1 } }],
+];
 
-const LOOPS = {
-  inputs: [
-    { id: 'full', type: 'BOOLEAN', defaults: false },
-    { id: 'names', type: 'ARRAY', defaults: ['a'] },
-  ],
-  tasks: [
-    group(
-      'ForEach',
-      'each',
-      [
-        query('direct', { target: ENDS.target, sql: 'SELECT {{ taskrun.value }}' }),
-        group('Dag', 'graph', [
-          { task: say('deep', '{{ outputs.direct[taskrun.value].vars.totalRows }} of {{ taskrun.value }}') },
-          { task: say('next', 'on'), dependsOn: ['deep'] },
-        ]),
-      ],
-      { values: '{{ inputs.names }}' },
-    ),
-  ],
-};
-
-describe.skipIf(!DATA)('by the OpenAPI files under ROWFERRY_TEST_DATA', () => {
-  test.for(VERSIONS)('the example flows and a loop compile to valid flows for Kestra %s', async (version) => {
-    const api = OpenApi.of(version);
-    // No DuckDB file outlives a task in Kestra, so that flow is refused.
-    const names = readdirSync(EXAMPLES).filter((name) => name.endsWith('.yaml') && name !== 'duckdb.yaml');
-    const examples = await Promise.all(names.map(async (name) => readFlow(await FlowDocument.read(EXAMPLES + name))));
-    for (const flow of [...examples, flowOf(LOOPS)].map((source) => forKestra(source, version))) {
-      api.expectValid('Flow', flow);
-      for (const task of tasksIn(flow)) {
-        expect(task.type).toMatch(/^io\.kestra\.plugin\./);
-        api.expectValid('Task', task, pluginProperties(version)[task.type.split('.').at(-1)!]);
-        for (const value of Object.values(task.env ?? {})) expect(value).toBeTypeOf('string');
-      }
-    }
-    expect(() => api.expectValid('Flow', { id: 'a b', namespace: 'a', tasks: [] })).toThrow();
-  });
-});
-
-test('a ForEach becomes a Loop for Kestra 2', () => {
-  const flow = forKestra(flowOf(LOOPS));
-  const [loop, direct, graph, deep, next] = tasksIn(flow);
-  expect(flow.inputs).toMatchObject([{ type: 'BOOL' }, { itemType: 'STRING' }]);
-  expect(loop).toMatchObject({ type: 'io.kestra.plugin.core.flow.Loop', concurrencyLimit: 1 });
-  expect(renderVariable(direct.env.ROWFERRY_SQL, { 'item.value': 7 })).toBe('SELECT 7');
-  expect(graph).toMatchObject({ onChildFailure: 'CONTINUE', tasks: [{}, { dependsOn: ['deep'] }] });
-  expect([deep.message, next.message]).toEqual(['{{ outputs.direct.vars.totalRows }} of {{ item.value }}', 'on']);
-});
-
-test('for Kestra 1.3, a group inside a ForEach reaches the value through its parent', () => {
-  const [, direct, , deep] = tasksIn(forKestra(flowOf(LOOPS), '1.3'));
-  expect(renderVariable(direct.env.ROWFERRY_SQL, { 'taskrun.value': 7 })).toBe('SELECT 7');
-  expect(deep.message).toBe('{{ outputs.direct[parent.taskrun.value].vars.totalRows }} of {{ parent.taskrun.value }}');
+test.for(REFUSED_BY_VALIDATE)('compile refuses, and validate warns, that %s', async ([words, flow]) => {
+  expect(() => compiled(flow)).toThrow(words);
+  const { log } = (await rowferry(['flow', 'validate', flowFile(flow)])).expectExit(0);
+  expect(log.filter(({ level, message }) => level === 'WARNING' && message.includes(words))).toHaveLength(1);
 });
 
 test("an iteration's outputs outside its loop are refused for Kestra 2 only", () => {
-  const flow = flowOf({ ...LOOPS, tasks: [...LOOPS.tasks, say('after', "{{ outputs.direct['a'].exitCode }}")] });
-  expect(() => forKestra(flow)).toThrow(/flow.yaml:\d+:\d+: Kestra 2 keeps the outputs of direct inside/);
-  expect(forKestra(flow, '1.3').tasks[1].message).toBe("{{ outputs.direct['a'].exitCode }}");
+  const flow = { tasks: [loop('each', [select('inner')]), say('after', "{{ outputs.inner['a'].exitCode }}")] };
+  expect(() => compiled(flow)).toThrow(/flow.yaml:\d+:\d+: Kestra 2 keeps the outputs of inner inside/);
+  expect(compiled(flow, '1.3').tasks[1].message).toBe('{{ outputs.inner.a.exitCode }}');
+});
+
+test('Kestra 1.3 is refused an inner loop whose iterations run side by side and may fail', () => {
+  const inner = loop('inner', [group('Parallel', 'both', [select('a'), select('b')])], { concurrencyLimit: 2 });
+  const flow = { tasks: [loop('outer', [inner])] };
+  expect(() => compiled(flow, '1.3')).toThrow('cannot tell the iterations of inner apart');
+  expect(tasksIn(compiled(flow)).map(({ id }) => id)).toContain('inner-check');
+});
+
+test('an expression whose code would grow beyond bounds is refused', () => {
+  const message = `{{ ${'inputs.map['.repeat(40)}'a'${']'.repeat(40)} }}`;
+  const flow = { inputs: [{ id: 'map', type: 'JSON' }], tasks: [say('deep', message)] };
+  expect(() => compiled(flow)).toThrow('nested too deeply');
+});
+
+test('a flow in which nothing needs guarding keeps its shape, and its simple expressions', () => {
+  const tasks = [
+    select('count'),
+    group('Parallel', 'both', [HELLO, say('other', 'hello')]),
+    say('some', '{{ outputs.count.vars.totalRows }} rows', { runIf: '{{ outputs.count.vars.totalRows > 0 }}' }),
+  ];
+  expect(compiled({ tasks }, '2', true).tasks.slice(1)).toEqual(tasks.slice(1));
+});
+
+test('the tasks that the compiler adds get ids that are free', () => {
+  const flow = { tasks: [group('Parallel', 'both', [select('a'), select('a-branch')]), say('both-check', 'mine')] };
+  const ids = tasksIn(compiled(flow)).map(({ id }) => id);
+  expect(ids).toEqual([...new Set(ids)]);
+  expect(ids).toEqual(expect.arrayContaining(['a-branch-2', 'both-check-2']));
 });
 
 test('what only Kestra knows passes through, with our tasks inside it compiled', () => {
-  const condition = '{{ now() | dateAdd(1, "DAYS") }}';
-  const branch = {
-    id: 'if',
-    type: 'io.kestra.plugin.core.flow.If',
-    condition,
-    then: [transfer('copy', { ...ENDS, sourceTable: 't' })],
-  };
-  expect(forKestra(flowOf({ tasks: [branch] })).tasks).toMatchObject([
-    { condition, then: [{ type: DOCKER_RUN, commands: ['transfer'] }] },
-  ]);
-});
-
-test.for(['{% raw %}{{ a }}{% endraw %}', 'a {{- inputs.b -}} c'])('the template %s is left to Kestra', (template) => {
-  expect(environmentTemplate(template)).toBe(template);
+  const value = '{{ inputs.share * 2 ?? now() }}';
+  const choice = { id: 'choice', type: 'io.kestra.plugin.core.flow.Switch', value, cases: { a: [select('inner')] } };
+  const inputs = [{ id: 'share', type: 'FLOAT' }];
+  const message = '{% if flow.id == 1 %}{{ a | upper }}{% endif %}';
+  expect(compiled({ inputs, tasks: [choice, say('tagged', message)] })).toMatchObject({
+    inputs,
+    tasks: [{ value, cases: { a: [{ type: DOCKER_RUN, commands: ['query'] }] } }, { message }],
+  });
 });
 
 test('a retried Append gets a key that its attempts share', () => {
-  const retry = { type: 'constant', interval: 'PT1S', maxAttempts: 2 };
-  const [task] = forKestra(flowOf({ tasks: [transfer('copy', { ...ENDS, sourceTable: 't', retry })] })).tasks;
-  expect(task).toMatchObject({ retry, env: { ROWFERRY_IDEMPOTENCYKEY: '{{ execution.id }}/{{ taskrun.id }}' } });
+  const { retry, tasks } = compiled({ retry: RETRY, tasks: [transfer('copy', { ...ENDS, sourceTable: 't' })] });
+  expect(retry).toBeUndefined();
+  expect(tasks).toMatchObject([
+    { retry: RETRY, env: { ROWFERRY_IDEMPOTENCYKEY: '{{ execution.id }}/{{ taskrun.id }}' } },
+  ]);
+});
+
+test("plugin defaults give rowferry's containers a Docker host and credentials, or another task runner", () => {
+  const access = { host: 'unix:///run/other.sock', credentials: { username: 'etl' } };
+  const withDefault = (type: string, values: Fields, native: boolean) =>
+    compiled({ pluginDefaults: [{ type, values }], tasks: [select('a')] }, '2', native).tasks[0];
+  expect(withDefault(DOCKER_RUN, access, false)).toMatchObject(access);
+  expect(withDefault('io.rowferry', { taskRunner: access }, true).taskRunner).toMatchObject({
+    type: DOCKER_RUNNER,
+    networkMode: 'etl',
+    ...access,
+  });
+  const taskRunner = { type: 'io.kestra.plugin.core.runner.Process' };
+  expect(withDefault('io.rowferry', { taskRunner }, true).taskRunner).toEqual(taskRunner);
 });
 
 test('a docker.Run task loses its password arguments only if its image is ours', () => {
@@ -123,8 +106,10 @@ test('a docker.Run task loses its password arguments only if its image is ours',
     containerImage,
     commands,
   }));
-  const [ours, other] = forKestra(flowOf({ tasks })).tasks;
-  expect(ours).toMatchObject({ commands: ['--sourcetable', 't'], env: { ROWFERRY_LOGFORMAT: 'kestra' } });
-  expect(renderVariable(ours.env.ROWFERRY_SOURCEPASSWORD, { "secret('P')": 'a{#b' })).toBe('a{#b');
+  const [ours, other] = compiled({ tasks }).tasks;
+  expect(ours).toMatchObject({
+    commands: ['--sourcetable', 't'],
+    env: { ROWFERRY_LOGFORMAT: 'kestra', ROWFERRY_SOURCEPASSWORD: expect.stringContaining("secret('P')") },
+  });
   expect(other).toEqual(tasks[1]);
 });

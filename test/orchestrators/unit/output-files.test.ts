@@ -4,7 +4,6 @@ import { python } from '../../../plugin/airflow/python.js';
 import { flowOf, forKestra } from '../support/compilers.js';
 import { transfer } from '../support/flows.js';
 import { IMAGE } from '../support/images.js';
-import { renderVariable } from '../support/pebble.js';
 
 const SERVER = "{{ secret('URL') }}";
 const rejectingTo = (rejects: string) =>
@@ -13,7 +12,7 @@ const rejectingTo = (rejects: string) =>
 test.for(['out/{{ flow.id }}.csv', '/var/sample.csv'])('Kestra stores the folder of the rejects %s', (rejects) => {
   const [task] = forKestra(rejectingTo(rejects)).tasks;
   expect(task).toMatchObject({ outputFiles: ['output/**'], user: '0' });
-  expect(renderVariable(task.env.ROWFERRY_REJECTS, { 'flow.id': 'sample' })).toBe('output/sample.csv');
+  expect(task.env.ROWFERRY_REJECTS).toBe(rejects.replace(/^.*\//, 'output/'));
 });
 
 test.for(['docker', 'bash'] as const)("the folder of the rejects is kept on Airflow's worker, with %s", (operator) => {

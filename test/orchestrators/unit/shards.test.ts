@@ -1,11 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { Graph } from '../../../plugin/airflow/graph.js';
 import { python } from '../../../plugin/airflow/python.js';
-import { type Compiled, flowOf, forKestra } from '../support/compilers.js';
+import { flowOf, forKestra, tasksIn } from '../support/compilers.js';
 import { type Fields, group, say, transfer } from '../support/flows.js';
 import { IMAGE } from '../support/images.js';
 import { VERSIONS } from '../support/openapi.js';
-import { renderVariable } from '../support/pebble.js';
 
 const RETRY = { type: 'constant', interval: 'PT1S', maxAttempts: 3 };
 const ENDS = { source: "mysql://app:{{ secret('P') }}@db/shop", target: "{{ secret('TO') }}", sourceTable: 't' };
@@ -13,7 +12,6 @@ const ENDS = { source: "mysql://app:{{ secret('P') }}@db/shop", target: "{{ secr
 const wide = (fields: Fields = {}) => transfer('wide', { ...ENDS, shards: 2, retry: RETRY, ...fields });
 const nodesOf = (...tasks: Fields[]) =>
   new Graph(flowOf({ tasks }), { image: IMAGE, operator: 'bash' }).nodes.slice(1, -1);
-const stepsOf = (dag: Compiled) => dag.tasks.map(({ task }) => task as Compiled);
 
 test.for<[Fields, string]>([
   [{ shards: 0 }, '"shards" takes a whole number from 1'],
@@ -26,45 +24,20 @@ test.for<[Fields, string]>([
 });
 
 describe('for Kestra', () => {
-  test.for(VERSIONS)('%s, the steps are one Dag, which takes the place of the task', (version) => {
-    const fields = { where: 'id > {{ taskrun.value }}', runIf: '{{ taskrun.value }}', allowFailure: true };
-    const loop = group('ForEach', 'each', [wide({ ...fields, timeout: 'PT1M' })], { values: [1] });
-    const [dag] = forKestra(flowOf({ tasks: [loop] }), version).tasks[0].tasks;
-    const [own, inherited] = version === '2' ? ['item.value', 'item.value'] : ['taskrun.value', 'parent.taskrun.value'];
-    expect(dag).toEqual({
-      id: 'wide-steps',
-      type: 'io.kestra.plugin.core.flow.Dag',
-      runIf: `{{ ${own} }}`,
-      allowFailure: true,
-      onChildFailure: version === '2' ? 'CONTINUE' : undefined,
-      tasks: [
-        { task: expect.objectContaining({ id: 'wide-plan', commands: ['plan'] }) },
-        { task: expect.objectContaining({ id: 'wide-shard-0', commands: ['load'] }), dependsOn: ['wide-plan'] },
-        { task: expect.objectContaining({ id: 'wide-shard-1', commands: ['load'] }), dependsOn: ['wide-plan'] },
-        {
-          task: expect.objectContaining({ id: 'wide', commands: ['publish'] }),
-          dependsOn: ['wide-shard-0', 'wide-shard-1'],
-        },
-      ],
-    });
-    expect(stepsOf(dag).map(({ env }) => env.ROWFERRY_SHARD)).toEqual([undefined, '0', '1', undefined]);
-    const key = '{{ execution.id }}/{{ taskrun.parentId }}';
-    for (const step of stepsOf(dag)) {
-      const env = { ROWFERRY_SHARDS: '2', ROWFERRY_RUNID: key, ROWFERRY_IDEMPOTENCYKEY: key };
-      expect(step).toMatchObject({ retry: RETRY, timeout: 'PT1M', env });
-      expect(step).not.toHaveProperty('allowFailure');
-      expect(renderVariable(step.env.ROWFERRY_WHERE, { [inherited]: 7 })).toBe('id > 7');
-    }
-  });
-
-  test('what depends on a sharded task waits for its Dag', () => {
-    const nodes = [
-      { task: say('first', 'a') },
-      { task: wide(), dependsOn: ['first'] },
-      { task: say('last', 'b'), dependsOn: ['wide'] },
-    ];
-    const [graph] = forKestra(flowOf({ tasks: [group('Dag', 'graph', nodes)] })).tasks;
-    expect(graph.tasks.map(({ dependsOn }) => dependsOn)).toEqual([undefined, ['first'], ['wide-steps']]);
+  test.for(VERSIONS)('%s, each step has the retry and the timeout, and one key for its iteration', (version) => {
+    const loop = group('ForEach', 'each', [wide({ runIf: '{{ true }}', timeout: 'PT1M' })], { values: [1] });
+    const [outer, ...inner] = tasksIn(forKestra(flowOf({ tasks: [loop] }), version).tasks[0]);
+    const steps = inner.filter(({ env }) => env);
+    expect(outer).toMatchObject({ id: 'wide-steps', runIf: '{{ true }}' });
+    expect(steps.map(({ id, commands, env }) => [id, commands, env.ROWFERRY_SHARD])).toEqual([
+      ['wide-plan', ['plan'], undefined],
+      ['wide-shard-0', ['load'], '0'],
+      ['wide-shard-1', ['load'], '1'],
+      ['wide', ['publish'], undefined],
+    ]);
+    const key = `{{ execution.id }}/wide/{{ [${version === '2' ? 'item' : 'parent.taskrun'}.value] | toJson | sha1 }}`;
+    const env = { ROWFERRY_SHARDS: '2', ROWFERRY_RUNID: key, ROWFERRY_IDEMPOTENCYKEY: key };
+    for (const step of steps) expect(step).toMatchObject({ retry: RETRY, timeout: 'PT1M', env });
   });
 
   test('an expression for shards is refused, and so is an id that a step needs', () => {

@@ -385,7 +385,7 @@ class ReplicateOperator(JobOperator):
 class QueryOperator(JobOperator):
     """Run SQL on a database, in one transaction.
 
-    Its outputs: runId, totalRows, totalMs, row, warnings, error.
+    Its outputs: runId, totalRows, totalMs, row, nullColumns, warnings, error.
     """
 
     command = "query"

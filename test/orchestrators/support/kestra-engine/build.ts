@@ -3,28 +3,19 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSy
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { findJdk } from '../../../../scripts/kestra/tools.js';
 import { run } from '../daemon.js';
 
 export const KESTRA_VERSION = process.env.ROWFERRY_TEST_KESTRA_VERSION ?? '2.0.0';
 /** A JVM that lives for minutes gains nothing from the optimizing compiler or a parallel collector. */
 export const CHEAP_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC'];
 
-const OLDEST_JAVA = 25;
-const SYSTEM_JDKS = '/usr/lib/jvm';
 const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'rowferry');
 
 const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
-function javaVersion(home: string): number {
-  if (!existsSync(join(home, 'bin/javac')) || !existsSync(join(home, 'release'))) return 0;
-  return Number(/^JAVA_VERSION="(\d+)/m.exec(readFileSync(join(home, 'release'), 'utf8'))?.[1]);
-}
-
 /** The home of a JDK that can run Kestra. */
-export function findJdk(): string | undefined {
-  const installed = existsSync(SYSTEM_JDKS) ? readdirSync(SYSTEM_JDKS).map((name) => join(SYSTEM_JDKS, name)) : [];
-  return [process.env.JAVA_HOME ?? [], installed].flat().find((home) => javaVersion(home) >= OLDEST_JAVA);
-}
+export const engineJdk = (): string | undefined => findJdk(25);
 
 /** Gives the folder that `make` fills from these files. It is kept, and made again only when one of them changes. */
 async function cached(name: string, files: string[], make: (folder: string) => Promise<unknown>): Promise<string> {

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findProgram, isRoot } from '../../../support/servers/programs.js';
 import { freePort, TIME_ZONE } from '../../../support/servers/sandbox.js';
-import { buildEngine, CHEAP_JVM, findJdk } from './build.js';
+import { buildEngine, CHEAP_JVM, engineJdk } from './build.js';
 
 const START_MS = 280_000;
 const OWN_MOUNTS = ['--mount', ...(isRoot ? [] : ['--map-root-user'])];
@@ -24,7 +24,7 @@ export interface EngineProcess {
 
 /** Why this machine cannot run the engine, or undefined if it can. */
 export function whyNoEngine(): string | undefined {
-  if (!findJdk() || !findProgram('mvn')) return "Kestra's engine needs JDK 25 and Maven";
+  if (!engineJdk() || !findProgram('mvn')) return "Kestra's engine needs JDK 25 and Maven";
   if (spawnSync('unshare', [...OWN_MOUNTS, 'true']).status !== 0)
     return "Keeping Kestra's engine from the machine's Docker socket takes root";
   return undefined;
@@ -32,7 +32,7 @@ export function whyNoEngine(): string | undefined {
 
 /** Containers go to the daemon at `dockerHost`. If that is empty, a task that needs Docker fails. */
 export async function startEngine(dockerHost: string): Promise<EngineProcess> {
-  const jdk = findJdk()!;
+  const jdk = engineJdk()!;
   const classPath = await buildEngine(jdk);
   const folder = mkdtempSync(join(tmpdir(), 'rowferry-kestra-'));
   const logFile = join(folder, 'engine.log');
@@ -45,6 +45,8 @@ export async function startEngine(dockerHost: string): Promise<EngineProcess> {
     LC_ALL: 'C.UTF-8',
     // A zone other than UTC shows whatever depends on the server's.
     TZ: TIME_ZONE,
+    // A real server holds its secrets like this, and a script must not get them.
+    SECRET_OF_THE_SERVER: Buffer.from('unused').toString('base64'),
     ENGINE_FOLDER: folder,
     ENGINE_PORT: port,
     CONTROLLER_PORT: String(await freePort()),

@@ -1,6 +1,7 @@
 # The process that starts the engine sets ENGINE_FOLDER, ENGINE_PORT and CONTROLLER_PORT.
 micronaut:
   application: { name: kestra }
+  health: { monitor: { enabled: false } }
   # Whatever Kestra would ask of api.kestra.io gets a 404 from the engine's own port.
   http: { services: { api: { url: 'http://127.0.0.1:${ENGINE_PORT}' } } }
 grpc: { server: { enabled: false } }

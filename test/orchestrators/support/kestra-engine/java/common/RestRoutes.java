@@ -21,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -46,11 +47,13 @@ final class RestRoutes {
       for (Matcher field = FORM_FIELD.matcher(request.body()); field.find(); ) inputs.put(field.group(1), field.group(2));
       return execute(flow(request), inputs, null);
     });
-    router.on("GET" + API + "/executions/search",
-        request -> Map.of("results", bean(ExecutionRepositoryInterface.class).find(page(request), TENANT, filters(request))));
+    router.on("GET" + API + "/executions/search", request -> {
+      ExecutionRepositoryInterface executions = bean(ExecutionRepositoryInterface.class);
+      return Map.of("results", executions.find(page(request, executions.sortMapping()), TENANT, filters(request)));
+    });
     router.on("GET" + API + "/executions/*", request -> execution(request.part(1)).orElseThrow());
-    router.on("GET" + API + "/logs/search", request -> Map.of("results", Version.searchLogs(page(request), filters(request))));
-    router.on("GET" + API + "/logs/*", request -> Version.logs(request.part(1)));
+    router.on("GET" + API + "/logs/search",
+        request -> Map.of("results", Version.searchLogs(page(request, Function.identity()), filters(request))));
   }
 
   static FlowWithSource flow(Request request) {
@@ -72,11 +75,10 @@ final class RestRoutes {
     return Map.of("namespace", flow.getNamespace(), "id", flow.getId(), "revision", flow.getRevision());
   }
 
-  private static Pageable page(Request request) {
+  private static Pageable page(Request request, Function<String, String> columnOf) {
     Map<String, String> query = request.query();
-    String[] order = query.getOrDefault("sort", "").split(":");
-    Sort sort = order.length < 2 ? Sort.UNSORTED : Sort.of(order[1].equals("asc") ? Sort.Order.asc(order[0]) : Sort.Order.desc(order[0]));
-    return Pageable.from(Integer.parseInt(query.getOrDefault("page", "1")), Integer.parseInt(query.getOrDefault("size", "10")), sort);
+    Sort sort = Sort.of(Sort.Order.asc(columnOf.apply(query.get("sort").replace(":asc", ""))));
+    return Pageable.from(Integer.parseInt(query.get("page")), Integer.parseInt(query.get("size")), sort);
   }
 
   private static List<QueryFilter> filters(Request request) {
