@@ -143,6 +143,28 @@ describe.skipIf(NO_KESTRA || !DOCKER_HOST)("the native plugin on Kestra's engine
     expect(await target.count('items')).toBe(0);
   });
 
+  test('ends every shard when the execution is killed', async () => {
+    const kestra = await kestraWithPlugin();
+    const [source, target] = [await freshDatabase(postgres, ITEMS), await freshDatabase(postgres)];
+    const proxy = await Proxy.before(target);
+    void proxy.hold(asking(/COPY .* FROM STDIN/));
+    const copy = {
+      source: source.url,
+      target: proxy.url,
+      sourceTable: 'items',
+      loadMode: 'Create',
+      shards: 2,
+      degree: 1,
+    };
+    const id = await kestra.start(nativeFlow([native('Transfer', 'copy', copy)]));
+    await until('both shards to write', async () => proxy.links.filter(({ held }) => held).length > 1, 120_000);
+    await kestra.kill(id);
+
+    expect((await kestra.ended(id)).task('copy').state).toBe('KILLED');
+    expect(await containersWith(target.name)).toEqual([]);
+    expect(await target.tables()).not.toContain('items');
+  });
+
   test('runs the steps of a sharded load as tasks of their own', async () => {
     const kestra = await kestraWithPlugin();
     const [source, target] = [await freshDatabase(postgres, ITEMS), await freshDatabase(postgres)];
@@ -186,6 +208,7 @@ describe.skipIf(NO_KESTRA || !DOCKER_HOST)("the native plugin on Kestra's engine
 
       const run = await kestra.ended(id);
       expect([run.state, run.task('slow').state], run.log).toEqual(['KILLED', 'KILLED']);
+      if (runner === 'Docker') expect(run.log).toContain('Stopped by SIGTERM');
       await expectNothingLeft();
     });
 

@@ -24,6 +24,7 @@ describe.skipIf(NO_KESTRA || !DOCKER_HOST)("the native plugin on Kestra's engine
     const made = await shop();
     const place = runner === 'Process' ? onWorker() : {};
     const { source } = made.pluginDefaults[0].values;
+    const { hostname, port } = new URL(made.source.url);
     const flow = nativeFlow(
       [
         native('Transfer', 'copy', {
@@ -32,7 +33,10 @@ describe.skipIf(NO_KESTRA || !DOCKER_HOST)("the native plugin on Kestra's engine
         }),
         native('Query', 'read', { target, sql: 'SELECT note, NULL AS nothing FROM items WHERE id = 1', ...place }),
         native('Query', 'again', { target, sql: echoSql('again', '{{ outputs.read.vars.row.note }}'), ...place }),
-        native('Diff', 'same', { source, target, tables: '{{ ["items"] }}', logLevel: 'DEBUG', ...place }),
+        native('Diff', 'same', {
+          ...{ target, tables: '{{ ["items"] }}', logLevel: 'DEBUG', sourceConnectionType: 'mysql', ...place },
+          sourceConnectString: `Server=${hostname};Password={{ secret('PASSWORD') }};Port=${port};User Id=${made.user};Database=${made.source.name}`,
+        }),
         say('keys', '{{ outputs.read.vars.row | keys }}'),
         say('said', '{{ outputs.copy.vars.totalRows + 1 }} and {{ outputs.copy.exitCode }}'),
       ],
@@ -177,6 +181,22 @@ describe.skipIf(NO_KESTRA || !DOCKER_HOST)("the native plugin on Kestra's engine
     expect(run.state, run.log).toBe('SUCCESS');
     expect(await database.rows('SELECT id, name FROM people')).toEqual([['1', 'Ann']]);
     expect(run.task('ask').outputs.vars!.row).toEqual({ memory: '7MB' });
+  });
+
+  test('passes only the settings that a task has, and none as an argument', async () => {
+    const kestra = await kestraWithPlugin();
+    const task = native('Export', 'shown', {
+      ...{ sourceTable: 'items', columns: ['a', '{{ 1 + 1 }}'], merge: false },
+      ...{ awsAccessKeyId: 'key', awsSecretAccessKey: "{{ 'hidden' }}" },
+      ...onWorker(`echo "arguments=$*"; env | grep '^AWS_\\|^ROWFERRY_'`),
+    });
+    const run = await kestra.run(nativeFlow([task]));
+
+    expect(linesOf(run, 'shown', 'INFO').split('\n').sort()).toEqual([
+      ...['AWS_ACCESS_KEY_ID=key', 'AWS_EC2_METADATA_DISABLED=true', 'AWS_SECRET_ACCESS_KEY=hidden'],
+      ...['ROWFERRY_COLUMNS=["a","2"]', 'ROWFERRY_FILES_LOST=relative', 'ROWFERRY_LOGFORMAT=kestra'],
+      ...['ROWFERRY_MERGE=false', 'ROWFERRY_SOURCETABLE=items', 'arguments=export'],
+    ]);
   });
 
   test('refuses to write what would be lost, and says what else is wrong', async () => {

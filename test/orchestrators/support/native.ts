@@ -19,9 +19,9 @@ export const native = (kind: string, id: string, fields: Fields) => ({
   ...fields,
 });
 
-/** The properties that make a task start this checkout's runner on the worker. */
-export function onWorker(): Fields {
-  const executable = join(scratchFolder({ run: `#!/bin/sh\nexec '${process.execPath}' '${MAIN}' "$@"\n` }), 'run');
+/** The properties that make a task start this checkout's runner on the worker, or a script in its place. */
+export function onWorker(script = `exec '${process.execPath}' '${MAIN}' "$@"`): Fields {
+  const executable = join(scratchFolder({ run: `#!/bin/sh\n${script}\n` }), 'run');
   chmodSync(executable, 0o755);
   return { taskRunner: { type: 'io.kestra.plugin.core.runner.Process' }, executable };
 }
