@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { DEFAULT_IMAGE } from '../executors/container-options.js';
 import type { Data } from '../flow/checker.js';
 import type { Problem } from '../flow/document.js';
 import { readInput, resolveInputs } from '../flow/inputs.js';
@@ -63,6 +64,18 @@ function obstacles({ inputs, schedules, concurrency }: Flow): Problem[] {
   return found.flatMap((problem) =>
     problem ? { ...problem, message: `Airflow has no equal of ${problem.message}.` } : [],
   );
+}
+
+/** What `validate` warns of: whatever the flow has that no `--operator` could compile. */
+export function airflowProblems(flow: Flow): Problem[] {
+  if (flow.kestraOnly.length > 0) return [];
+  try {
+    return [...new Graph(flow, { image: DEFAULT_IMAGE, operator: 'process' }).problems, ...obstacles(flow)];
+  } catch (error) {
+    // Whether a file can go along depends on the machine that compiles.
+    if (error instanceof InvalidFlow) return [];
+    throw error;
+  }
 }
 
 /** The sources and the bundle lie at different depths below package.json, which the package's own name finds. */

@@ -10,7 +10,7 @@ import { secretsNeeded } from '../run/execution-scope.js';
 import { EVERYTHING } from '../run/selection.js';
 import { graph, loop } from './branches.js';
 import { deepCode } from './expressions.js';
-import { behind, idAt, mappedOver, type Node, Nodes, type Place } from './nodes.js';
+import { behind, idAt, mappedOver, MOST_NODES, type Node, Nodes, type Place, TooManyNodes } from './nodes.js';
 import { jobOperator, operatorFor, schedulingOf } from './operators.js';
 import type { AirflowOptions } from './options.js';
 
@@ -46,9 +46,14 @@ export class Graph {
     const args = { flow: described(flow), secrets, skips_missed: skips || undefined };
     const outside = { flow, prefix: '', values: [] };
     const started = this.#nodes.step(FLOW, 'start', 'Start', args, outside, []);
-    const ends = this.#flow(behind(outside, started), started);
-    // Airflow takes a run's state from its last tasks, so this task carries each failure to the end.
-    this.#nodes.join(`${FLOW}.-state`, outside, ends);
+    try {
+      // Airflow takes a run's state from its last tasks, so this task carries each failure to the end.
+      this.#nodes.join(`${FLOW}.-state`, outside, this.#flow(behind(outside, started), started));
+    } catch (error) {
+      if (!(error instanceof TooManyNodes)) throw error;
+      const message = `On Airflow this would be more than ${MOST_NODES} tasks. Use "tables", or split the flow.`;
+      this.problems.push({ path: ['tasks'], message });
+    }
   }
 
   get nodes(): Node[] {
@@ -95,7 +100,9 @@ export class Graph {
       return ends.length > 0 ? ends : after;
     }
     const gate = this.#nodes.step(task.id, '', 'If', { condition: deepCode(task.properties.condition) }, place, after);
-    return Object.entries(task.branches!).flatMap(([name, tasks]) => this.#inOrder(tasks, behind(place, gate, name), gate));
+    return Object.entries(task.branches!).flatMap(([name, tasks]) =>
+      this.#inOrder(tasks, behind(place, gate, name), gate),
+    );
   }
 
   #group(task: GroupTask, outer: Place, before: string[]): string[] {
@@ -112,14 +119,18 @@ export class Graph {
     const [nodes, flow] = [this.#nodes, task.flow!];
     const { inputs = {}, transmitFailed } = task.properties;
     if (task.common.timeout) throw new Unsupported('a timeout on a subflow');
-    if (flow.concurrency) throw new Unsupported('a concurrency limit on a subflow, whose tasks join those of its caller');
+    if (flow.concurrency)
+      throw new Unsupported('a concurrency limit on a subflow, whose tasks join those of its caller');
     if (flow.fields.disabled) throw new Unsupported('a subflow that is disabled');
     const { run_if, allow_failure } = behaviourOf(task);
     const excuses = transmitFailed === false ? 'SUCCESS' : allow_failure && 'WARNING';
     const first = nodes.all.length;
     const args = { flow: described(flow), given: deepCode(inputs), run_if, allow_failure, excuses };
     const started = nodes.step(task.id, 'start', 'Start', args, place, after);
-    this.#flow(behind({ flow, prefix: `${idAt(place, task.id)}.`, values: [], mapping: place.mapping }, started), started);
+    this.#flow(
+      behind({ flow, prefix: `${idAt(place, task.id)}.`, values: [], mapping: place.mapping }, started),
+      started,
+    );
     const end = { start: started[0], transmit_failed: transmitFailed, allow_failure, trigger_rule: 'all_done' };
     const inside = nodes.all.slice(first).map(({ id }) => id);
     return [...started, ...nodes.step(task.id, '', 'Subflow', end, place, inside)];
@@ -149,7 +160,14 @@ export class Graph {
     }
     const { name, args } = operatorFor(outer.flow, task, this.options);
     const add = (place: Place, after: string[], own?: Data): string[] =>
-      this.#nodes.step(task.id, '', name, { ...args, ...behaviourOf(task), ...schedulingOf(task), ...own }, place, after);
+      this.#nodes.step(
+        task.id,
+        '',
+        name,
+        { ...args, ...behaviourOf(task), ...schedulingOf(task), ...own },
+        place,
+        after,
+      );
     if (runIf === undefined || !task.retry) return add(outer, before);
     return this.#gated(task, outer, before, (place, after) => add(place, after, { run_if: undefined }));
   }
@@ -163,7 +181,10 @@ export class Graph {
       if (!(error instanceof Unsupported)) throw error;
       const problem = { path: task.path, message: `Airflow has no equal of ${error.message}.` };
       const inSubflow = { path: ['tasks'], message: `In ${place.flow.document.describe(problem)}` };
-      this.problems.push(place.flow === this.flow ? problem : inSubflow);
+      const found = place.flow === this.flow ? problem : inSubflow;
+      // Each iteration of a loop finds the same problem.
+      if (!this.problems.some(({ path, message }) => String(path) === String(found.path) && message === found.message))
+        this.problems.push(found);
       return after;
     }
   }

@@ -46,6 +46,10 @@ export function mappedOver(place: Place, mapping: Mapping): Place {
 }
 
 const LONGEST_ID = 240;
+/** Loops and subflows are written out, so a short flow can stand for any number of tasks. */
+export const MOST_NODES = 10_000;
+
+export class TooManyNodes extends Error {}
 
 /**
  * Each method takes the nodes that must end first, and gives those that end last. The default trigger rule is
@@ -56,6 +60,7 @@ export class Nodes {
 
   #add(id: string, name: string, args: Data, { mapping }: Place, after: string[]): string[] {
     if (id.length > LONGEST_ID) throw new Unsupported(`a task id of more than ${LONGEST_ID} characters`);
+    if (this.all.length >= MOST_NODES) throw new TooManyNodes();
     this.all.push({ id, name, args, after: [...new Set(after)], mapping });
     return [id];
   }
@@ -64,7 +69,12 @@ export class Nodes {
   step(taskId: string, role: string, name: string, args: Data, place: Place, after: string[]): string[] {
     const { gate, branch, values } = place;
     const id = idAt(place, taskId) + (role && `.-${role}`);
-    const where = { gate, branch, flow_task: id === taskId ? undefined : taskId, values: values.length ? values : undefined };
+    const where = {
+      gate,
+      branch,
+      flow_task: id === taskId ? undefined : taskId,
+      values: values.length ? values : undefined,
+    };
     return this.#add(id, name, { ...where, ...args }, place, after);
   }
 

@@ -1,6 +1,6 @@
 import { Failure } from '../../runner/errors.js';
 import { failureFields, type Log } from '../../runner/log/index.js';
-import { compileForAirflow } from '../airflow/compile.js';
+import { airflowProblems, compileForAirflow } from '../airflow/compile.js';
 import type { AirflowOptions } from '../airflow/options.js';
 import type { Flow } from '../flow/model.js';
 import { InvalidFlow } from '../flow/read-flow.js';
@@ -29,7 +29,12 @@ export async function validate(files: string[], log: Log): Promise<void> {
     const own = log.about('');
     try {
       const flow = await loadFlow(file, own);
-      for (const problem of [...flow.kestraOnly, ...kestraProblems(flow), ...writtenPasswords(flow)])
+      for (const problem of [
+        ...flow.kestraOnly,
+        ...kestraProblems(flow),
+        ...airflowProblems(flow),
+        ...writtenPasswords(flow),
+      ])
         own.warn(flow.document.describe(problem));
       own.info(`${file} is valid`);
     } catch (error) {

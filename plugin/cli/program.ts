@@ -3,6 +3,7 @@ import type { Log } from '../../runner/log/index.js';
 import { flowJsonSchema } from '../flow/json-schema.js';
 import { deploy, type DeployOptions } from '../kestra/deploy.js';
 import { compile, loadFlowToCompile, validate } from './actions.js';
+import { withAirflowOptions } from './airflow-options.js';
 import { type HistoryOptions, showHistory } from './history.js';
 import {
   choiceOption,
@@ -60,16 +61,17 @@ export function flowCommand(log: Log, stop: AbortSignal): Command {
     .command('validate <flow.yaml...>')
     .description('check flows without running them')
     .action((files: string[]) => validate(files, log));
-  withContainerOptions(flow.command('compile <flow.yaml>').description('print a flow for Kestra, or a DAG for Airflow'))
+  const compiling = flow.command('compile <flow.yaml>').description('print a flow for Kestra, or a DAG for Airflow');
+  withContainerOptions(compiling)
     .addOption(
       choiceOption('--to <orchestrator>', 'what to compile for', ['kestra', 'airflow'], false).makeOptionMandatory(),
     )
     .addOption(kestraVersionOption("Kestra's version", true))
     .option('--native', NATIVE)
-    .addOption(choiceOption('--operator <kind>', "Airflow's operator", ['docker', 'bash']))
     .action(async (file: string, options: Parameters<typeof compile>[1]) => {
       process.stdout.write(compile(await loadFlowToCompile(file, log), options));
     });
+  withAirflowOptions(compiling);
   withInputOption(
     withContainerOptions(flow.command('deploy <flow.yaml>').description('create or update a flow in Kestra')),
   )

@@ -326,7 +326,7 @@ const EXAMPLES: Record<string, string | ((example: Example) => Promise<void>)> =
     example.skip('deploy');
   },
   'docs/kestra.md#a-first-try': 'It needs Kestra',
-  async 'docs/airflow.md#airflow'(example) {
+  async 'docs/airflow-flows.md#flows-on-airflow'(example) {
     expect((await example.next()).stdout).toMatch(/dag_id="[\w.]+\.nightly"/);
   },
 

@@ -103,6 +103,8 @@ describe.for(PAGES.map((page) => [page.path, page] as const))('%s', ([, page]) =
       else if (language === 'js') expect(file).toBe('summary.mjs');
       // These quote the source, and so cannot outlive it.
       else if (language === 'ts') expect(runnerHolds(text), `the code in ${section}`).toBe(true);
+      // Airflow's tests load these.
+      else if (language === 'python') expect(section).toMatch(/^docs\/airflow\.md#/);
       else expect(['sh', 'text'], `the language of a block in ${section}`).toContain(language);
       if (language === 'text')
         expect(text, `a command in ${section} needs a block of sh`).not.toMatch(/^\W*rowferry /m);

@@ -1,6 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test, type TestContext } from 'vitest';
+import { compileForAirflow } from '../../../plugin/airflow/compile.js';
+import { readFlowFile } from '../../../plugin/flow/subflows.js';
+import { CHECKOUT, pageOf } from '../../docs/manual.js';
 import { shell } from '../../flows/meaning/case.js';
 import { postgres } from '../../support/index.js';
 import { compiled, connectedShop } from '../support/airflow/scene.js';
@@ -8,7 +11,16 @@ import type { Airflow } from '../support/airflow/server.js';
 import { containersWith, DOCKER_HOST } from '../support/docker.js';
 import { DOCKER_RUN, dump, group, query, say, SCHEDULE, transfer } from '../support/flows.js';
 import { BASE_IMAGE, IMAGE } from '../support/images.js';
-import { echo, echoes, echoSql, expectItems, expectNoPassword, ODD_TABLE, ODD_TEXT, PASSWORD } from '../support/shop.js';
+import {
+  echo,
+  echoes,
+  echoSql,
+  expectItems,
+  expectNoPassword,
+  ODD_TABLE,
+  ODD_TEXT,
+  PASSWORD,
+} from '../support/shop.js';
 
 const RETRY = { type: 'constant', interval: 'PT0.1S', maxAttempts: 2 };
 const APPEND = { sourceTable: 'items', loadMode: 'Append', degree: 1 };
@@ -62,7 +74,9 @@ export function testCompiledDags(airflow: Airflow): void {
       finally: [query('last', { fileInput: 'last.sql' })],
     };
     const { dag } = await compiled(airflow, flow, ['--operator', 'bash'], { 'last.sql': echoSql('order', ODD_TEXT) });
-    const { state, states, xcom, log, everything } = await airflow.run('company.data.process', dag, { table: ODD_TABLE });
+    const { state, states, xcom, log, everything } = await airflow.run('company.data.process', dag, {
+      table: ODD_TABLE,
+    });
 
     expect(states, log).toMatchObject({
       copy: 'success',
@@ -119,8 +133,10 @@ export function testCompiledDags(airflow: Airflow): void {
           containerImage: IMAGE,
           commands: [
             ...['query', '--target', pluginDefaults[0].values.target, '--sql'],
-            echoSql('own', '{{ outputs.copy.vars.totalRows }} {{ outputs.other.vars.totalRows }} {{ outputs.other.vars.n }} {{ outputs.script.exitCode }}') +
-              `; SELECT $said$${password}$said$ AS leak`,
+            echoSql(
+              'own',
+              '{{ outputs.copy.vars.totalRows }} {{ outputs.other.vars.totalRows }} {{ outputs.other.vars.n }} {{ outputs.script.exitCode }}',
+            ) + `; SELECT $said$${password}$said$ AS leak`,
           ],
         },
       ],
@@ -144,10 +160,15 @@ export function testCompiledDags(airflow: Airflow): void {
     const missed = new Date(Date.now() - 6 * 3600_000);
     missed.setUTCMinutes(0, 0, 0);
     const runAfterPause = async (id: string, recoverMissedSchedules?: string) => {
-      const triggers = [{ id: 'daily', type: SCHEDULE, cron: `0 ${missed.getUTCHours()} * * *`, recoverMissedSchedules }];
+      const triggers = [
+        { id: 'daily', type: SCHEDULE, cron: `0 ${missed.getUTCHours()} * * *`, recoverMissedSchedules },
+      ];
       const { dag } = await compiled(airflow, { id, triggers, tasks: [say('say', 'for {{ trigger.date }}')] }, []);
       // With a start date, Airflow treats a new DAG like one that has been paused.
-      await airflow.add(`company.data.${id}`, dag.replace('catchup=', 'start_date=__import__("pendulum").datetime(2020, 1, 1), $&'));
+      await airflow.add(
+        `company.data.${id}`,
+        dag.replace('catchup=', 'start_date=__import__("pendulum").datetime(2020, 1, 1), $&'),
+      );
       return airflow.result(`company.data.${id}`);
     };
     const [skipped, recovered] = await Promise.all([runAfterPause('skips'), runAfterPause('recovers', 'LAST')]);
@@ -179,6 +200,17 @@ export function testCompiledDags(airflow: Airflow): void {
       ...{ pool: 'loads', queue: 'big', owner: 'data', retries: 3, retry_exponential_backoff: 2 },
       execution_timeout: { seconds: 3600 },
     });
+  });
+
+  test("the manual's DAGs and the example flows load", async ({ expect }) => {
+    const written = pageOf('docs/airflow.md').blocks.filter(({ language }) => language === 'python');
+    const sources = [written.map(({ text }) => text).join('\n')];
+    for (const name of readdirSync(join(CHECKOUT, 'flows')).filter((file) => file.endsWith('.yaml')))
+      sources.push(
+        compileForAirflow(await readFlowFile(join(CHECKOUT, 'flows', name)), { image: IMAGE, operator: 'docker' }),
+      );
+    const program = 'import sys\nfor source in sys.argv[1:]: exec(source, {})\nprint("loaded", len(sys.argv) - 1)';
+    expect(await airflow.python('-c', program, ...sources)).toContain(`loaded ${sources.length}`);
   });
 
   test('a DAG says so if the provider is too old for it', async ({ expect }) => {

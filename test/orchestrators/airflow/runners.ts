@@ -115,7 +115,7 @@ export function testRunners(airflow: Airflow): void {
         expectNoPassword(JSON.stringify(pod));
         expect(secret.metadata.ownerReferences).toMatchObject([{ uid: pod.metadata.uid }]);
       }
-      expect(node.seen.length).toBeGreaterThanOrEqual(4);
+      expect(node.seen.length).toBeGreaterThanOrEqual(6);
       for (const kind of ['pods', 'secrets'])
         expect(await cluster.call('GET', `/api/v1/namespaces/${NAMESPACE}/${kind}`)).toMatchObject({ items: [] });
     },

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { compileForAirflow } from '../../../plugin/airflow/compile.js';
+import { airflowProblems, compileForAirflow } from '../../../plugin/airflow/compile.js';
 import { Graph } from '../../../plugin/airflow/graph.js';
 import { generatedSources } from '../../../scripts/airflow/sources.js';
 import { subflow } from '../../flows/meaning/case.js';
@@ -14,6 +14,7 @@ const RETRY = { type: 'constant', interval: 'PT1S', maxAttempts: 2 };
 
 const only = (task: Fields) => ({ tasks: [task] });
 const computed = (id: string, task: Fields) => group('ForEach', id, [task], { values: '{{ flow.id }}' });
+const written = (id: string, task: Fields) => group('ForEach', id, [task], { values: [...Array(1000).keys()] });
 const scheduled = (...all: Fields[]) => ({
   triggers: all.map((fields, i) => ({ id: `t${i}`, type: SCHEDULE, cron: '0 1 * * *', ...fields })),
 });
@@ -23,6 +24,7 @@ test.for<[string, Fields]>([
   ['needs Kestra', only(say('a', '{{ flow.id | upper }}'))],
   ['whose values are computed', only(computed('outer', computed('inner', HELLO)))],
   ['on a group', only(group('Parallel', 'all', [HELLO], { timeout: 'PT1M' }))],
+  ['more than 10000 tasks', only(written('outer', written('inner', HELLO)))],
   ['a random retry', { retry: { type: 'random', minInterval: 'PT1S', maxInterval: 'PT2S', maxAttempts: 2 } }],
   ['maxDuration', { retry: { ...RETRY, maxDuration: 'PT1M' } }],
   ['warningOnRetry', { retry: { ...RETRY, warningOnRetry: true } }],
@@ -36,6 +38,7 @@ test.for<[string, Fields]>([
 ])('what Airflow cannot do is an error with its place: %s', ([words, fields]) => {
   const flow = flowOf({ tasks: [HELLO], ...fields });
   expect(() => compileForAirflow(flow, OPTIONS)).toThrow(new RegExp(String.raw`flow.yaml:\d+:\d+: .*${words}`));
+  expect([...flow.kestraOnly, ...airflowProblems(flow)][0].message).toContain(words);
 });
 
 test('handlers wait for every task of their block, and not just its last', () => {

@@ -150,7 +150,8 @@ class JobOperator(Supervisor):
         try:
             exit_code = self.supervise(self.runner.start(self._launch(context, relay.masker)), relay)
             outputs: dict[str, Any] = relay.masker.mask_deep(relay.outputs(exit_code))
-        except Exception as error:
+        except (Exception, AirflowTaskTimeout) as error:
+            self.timed_out |= isinstance(error, AirflowTaskTimeout)
             outputs = {"error": relay.masker.mask(str(error))}
         for key, value in outputs.items() if self.do_xcom_push else ():
             context["ti"].xcom_push(key, value)

@@ -56,12 +56,18 @@ export async function startNodeStandIn(cluster: Cluster) {
     const path = `${HERE}/pods/${name}`;
     const report = (state: Fields) =>
       cluster.call('PATCH', `${path}/status`, { status: { containerStatuses: [{ name: own, image, state }] } });
+    const isDeleted = async () => (await cluster.call<Pod>('GET', path)).metadata.deletionTimestamp;
+    const remove = () => cluster.call<void>('DELETE', `${path}?gracePeriodSeconds=0`);
     const untilDeleted = async () => {
-      while (!(await cluster.call<Pod>('GET', path)).metadata.deletionTimestamp) await sleep(300);
+      while (!(await isDeleted())) await sleep(300);
     };
-    await cluster.call('POST', `${path}/binding`, { metadata: { name }, target: { name: 'node' } });
+    // A task that times out at once deletes its pod before any node has it.
+    const binding = { metadata: { name }, target: { name: 'node' } };
+    if (!(await cluster.call('POST', `${path}/binding`, binding).catch(() => false))) return;
     let secret: Secret | undefined;
-    while (!secret) secret = await cluster.call<Secret>('GET', `${HERE}/secrets/${name}`).catch(() => undefined);
+    while (!(secret = await cluster.call<Secret>('GET', `${HERE}/secrets/${name}`).catch(() => undefined))) {
+      if (await isDeleted()) return remove();
+    }
     seen.push({ pod, secret });
     const read = (key: string) => Buffer.from(secret.data[key], 'base64').toString();
     const Binds = volumeMounts.map(({ mountPath, subPath }) => {
@@ -81,7 +87,7 @@ export async function startNodeStandIn(cluster: Cluster) {
     await report({ terminated: { exitCode } });
     await deleted;
     await container.remove();
-    await cluster.call('DELETE', `${path}?gracePeriodSeconds=0`);
+    await remove();
   }
 
   const running = new Map<string, Promise<void>>();

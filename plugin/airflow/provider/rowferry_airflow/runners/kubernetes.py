@@ -94,10 +94,10 @@ class Kubernetes(Runner):
         try:
             # An earlier try whose worker died has left its pod running.
             remove_pods(api, namespace, launch.label)
-            # The pod comes first and waits, so that there is never a Secret without an owner to be removed with.
-            created = api.create_namespaced_pod(namespace, manifest)
             pod = Pod(api, namespace, name, manifest["spec"]["containers"][0]["name"], self.startup_timeout)
             try:
+                # The pod comes first and waits, so that there is never a Secret without an owner to be removed with.
+                created = api.create_namespaced_pod(namespace, manifest)
                 owner = {"apiVersion": "v1", "kind": "Pod", "name": name, "uid": created.metadata.uid}
                 secret = {
                     "metadata": {"name": name, "labels": {TASK_LABEL: launch.label}, "ownerReferences": [owner]},
