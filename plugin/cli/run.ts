@@ -29,8 +29,8 @@ async function viewFor({ logformat }: RunCommandOptions, log: Log): Promise<Live
 function conclude({ state, startedAt, endedAt = Date.now(), tasks }: Execution, log: Log, stop: AbortSignal): void {
   if (state === 'CANCELLED') return log.summary('Flow State : CANCELLED', { state });
   const unstarted = unstartedIn(tasks);
-  const unstartedIds = [...new Set(unstarted.map(({ task }) => task.id))];
-  if (unstartedIds.length > 0) log.warn(`Tasks not started : ${jsonInLine(unstartedIds)}`);
+  const names = [...new Set(unstarted.map(({ name }) => name))];
+  if (names.length > 0) log.warn(`Tasks not started : ${jsonInLine(names)}`);
   const totalMs = endedAt - startedAt;
   log.summary(`Flow State : ${state} in ${totalMs} ms`, { state, totalMs });
   if (!hasFailed(state)) return;

@@ -1,12 +1,15 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
-import type { Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import { createInterface } from 'node:readline';
+import { setImmediate } from 'node:timers/promises';
 import type { Container } from '../flow/model.js';
 
 /** After SIGTERM, a runner has this long to report before it is killed. Killing it does not harm the target. */
 export const GRACE_MS = 5000;
+
+const LONGEST_LINE_BYTES = 64 * 2 ** 20;
 
 export interface LocalFile {
   /** The path is absolute. For an output, it names a folder. */
@@ -34,8 +37,25 @@ export interface ContainerRunner {
   runContainer(container: Container, onLine: LineListener, stop: AbortSignal): Promise<number>;
 }
 
+/** Drops the rest of a line that is too long, since a program may print a whole file without a line break. */
+async function* withinLimit(input: Readable): AsyncGenerator<Buffer> {
+  let bytes = 0;
+  try {
+    for await (const chunk of input as AsyncIterable<Buffer>) {
+      const lastBreak = Math.max(chunk.lastIndexOf('\n'), chunk.lastIndexOf('\r'));
+      bytes = lastBreak < 0 ? bytes + chunk.length : chunk.length - lastBreak;
+      if (bytes <= LONGEST_LINE_BYTES) yield chunk;
+      // Node would read megabytes of short lines before it looked at a timeout or a signal.
+      await setImmediate();
+    }
+  } catch {
+    // The stream was closed from our side, which ends its lines as any other end does.
+  }
+}
+
 export async function readLines(stdout: Readable, stderr: Readable, onLine: LineListener): Promise<void> {
-  const read = async (input: Readable, stream: 'stdout' | 'stderr'): Promise<void> => {
+  const read = async (bytes: Readable, stream: 'stdout' | 'stderr'): Promise<void> => {
+    const input = Readable.from(withinLimit(bytes), { objectMode: false });
     for await (const line of createInterface({ input, crlfDelay: Infinity })) onLine(line, stream);
   };
   await Promise.all([read(stdout, 'stdout'), read(stderr, 'stderr')]);
@@ -51,7 +71,11 @@ export async function exitCodeOf(
   let grace: NodeJS.Timeout | undefined;
   const end = (): void => {
     kill('SIGTERM');
-    grace = setTimeout(() => kill('SIGKILL'), GRACE_MS);
+    grace = setTimeout(() => {
+      kill('SIGKILL');
+      // A daemon that the child has started may hold these open for ever.
+      for (const output of [child.stdout, child.stderr]) output!.destroy();
+    }, GRACE_MS);
   };
   stop.addEventListener('abort', end);
   try {

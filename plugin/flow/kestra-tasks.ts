@@ -1,6 +1,7 @@
 import { Checker, type Data, isData } from './checker.js';
 import { isTemplated, type Path, Unsupported } from './expression.js';
 import type { HttpRequest, ShellCommands } from './model.js';
+import { declaredContentType } from './request.js';
 import type { CoreKind, Shape } from './shapes.js';
 import { withValuesInEnvironment } from './shell-script.js';
 
@@ -9,11 +10,9 @@ import { withValuesInEnvironment } from './shell-script.js';
  * know in such a task is no error: it makes the task one that only Kestra can run, which is compiled as it is written.
  */
 
-function checkRequest(
-  checker: Checker,
-  { method = 'GET', body, formData, contentType }: HttpRequest,
-  path: Path,
-): void {
+function checkRequest(checker: Checker, request: HttpRequest, path: Path): void {
+  const { method = 'GET', body, formData } = request;
+  const contentType = declaredContentType(request);
   if ((body !== undefined || formData) && ['GET', 'HEAD'].includes(method))
     checker.onlyKestra([...path, 'method'], `A ${method} request with a body`, ' Did you mean method: POST?');
   if (isTemplated(contentType) || /multipart/i.test(contentType ?? ''))

@@ -12,14 +12,36 @@ const PASSWORD_IN_ADDRESS =
   /\w:\/\/[^:/@]*:(?!\{\{)(?!\d+[/?])(.+)@|(?:password|passwd|pwd|psw|token|secret)\s*=\s*(?!['"]?\{\{)([^;&\s]+)/i;
 const REFERENCE = /\{\{\s*(vars|inputs)(?:\.|\[['"])([\w-]+)(?:['"]\])?\s*\}\}/g;
 
-function variablesOf(task: Task): Data {
-  if (task.kind === 'job') return asVariables(settingsOf(task));
-  return (
-    (task.kind === 'docker' &&
-      Array.isArray(task.properties.commands) &&
-      withSecretsInEnvironment(task.properties).env) ||
-    {}
-  );
+/** Whether a variable or a header is named as a secret is. A switch such as `USE_TOKEN=true` is none. */
+export function isNamedAsSecret([name, value]: [string, unknown]): boolean {
+  const isNamed = /(PASSWORD|_PWD|SECRET|SECRET_ACCESS_KEY|TOKEN|API[_-]?KEY|^AUTHORIZATION)$/i.test(name);
+  return isNamed && !/^(true|false|yes|no|0|1|)$/i.test(asTyped(value ?? ''));
+}
+
+/** A setting that is a secret as a whole, or else is an address that may hold one. */
+interface Sensitive {
+  value: unknown;
+  isWhole: boolean;
+}
+
+function ofRunner(variables: Data = {}): Sensitive[] {
+  return Object.entries(variables)
+    .filter(([name]) => SECRET_VARIABLES.includes(name))
+    .map(([name, value]) => ({ value, isWhole: /PASSWORD$|^AWS_/.test(name) }));
+}
+
+function byName(settings: Data = {}): Sensitive[] {
+  return Object.entries(settings)
+    .filter(isNamedAsSecret)
+    .map(([, value]) => ({ value, isWhole: true }));
+}
+
+function sensitiveIn(task: Task): Sensitive[] {
+  if (task.kind === 'job') return ofRunner(asVariables(settingsOf(task)));
+  if (task.kind === 'http') return [task.properties.headers, task.properties.options?.auth].flatMap(byName);
+  if (task.kind === 'shell') return byName(task.properties.env);
+  const isRunner = task.kind === 'docker' && Array.isArray(task.properties.commands);
+  return isRunner ? ofRunner(withSecretsInEnvironment(task.properties).env) : [];
 }
 
 /**
@@ -34,16 +56,14 @@ export function writtenPasswords(flow: Flow): (Problem & { password: string })[]
       asTyped((root === 'vars' ? flow.variables : inputs)[name] ?? whole),
     );
   return tasksIn(flow).flatMap((task) =>
-    Object.entries(variablesOf(task))
-      .filter(([variable]) => SECRET_VARIABLES.includes(variable))
-      .flatMap(([variable, value]) =>
-        inputSets.flatMap((inputs) => {
-          const text = spelledOut(value, inputs);
-          const [, inUrl, inString] = PASSWORD_IN_ADDRESS.exec(text) ?? [];
-          const password = /PASSWORD$|^AWS_/.test(variable) ? !isTemplated(text) && text : (inUrl ?? inString);
-          const message = `Task ${task.id} has a password in plain text. Write {{ secret('NAME') }} in its place.`;
-          return password ? { path: task.path, message, password } : [];
-        }),
-      ),
+    sensitiveIn(task).flatMap(({ value, isWhole }) =>
+      inputSets.flatMap((inputs) => {
+        const text = spelledOut(value, inputs);
+        const [, inUrl, inString] = PASSWORD_IN_ADDRESS.exec(text) ?? [];
+        const password = isWhole ? !isTemplated(text) && text : (inUrl ?? inString);
+        const message = `Task ${task.id} has a password in plain text. Write {{ secret('NAME') }} in its place.`;
+        return password ? { path: task.path, message, password } : [];
+      }),
+    ),
   );
 }

@@ -17,8 +17,9 @@ import type { Attempt, Outcome } from './attempt.js';
 import { runCommands } from './commands.js';
 import { JobWatcher } from './job-watcher.js';
 import { observe, parseEvent } from './observe.js';
+import { maskerFor } from './printed-secrets.js';
 import { sendRequest } from './request.js';
-import { checkVariable } from './variables.js';
+import { checkVariable, variablesOf } from './variables.js';
 
 function runJob(
   task: JobTask,
@@ -52,7 +53,14 @@ async function runContainer({ properties }: DockerTask, { runners, scope, run, l
   const ours = isOurImage(renderDeep(properties.containerImage, scope), runners.image);
   const container = renderDeep(ours ? withSecretsInEnvironment(properties) : properties, scope);
   const containers = await runners.containers();
-  return observe(log, new JobWatcher(run), parseLine, (onLine) => containers.runContainer(container, onLine, stop));
+  const mask = maskerFor(log, variablesOf(container.env), container.commands);
+  return observe(
+    log,
+    new JobWatcher(run),
+    parseLine,
+    (onLine) => containers.runContainer(container, onLine, stop),
+    mask,
+  );
 }
 
 /** The messages bypass the log's threshold, since a DEBUG message could otherwise never be seen. */

@@ -11,17 +11,14 @@ import {
 } from '../../runner/log/index.js';
 import type { LineListener } from '../executors/executor.js';
 import { type Data, isData } from '../flow/checker.js';
+import { readJson } from '../flow/json.js';
 import type { Outcome } from './attempt.js';
 import type { JobWatcher } from './job-watcher.js';
 
 /** The outputs in a line that another image wrote for Kestra. */
 export function outputsInFrame(line: string): Data | undefined {
-  try {
-    const { outputs } = JSON.parse(/^::(\{.*\})::$/.exec(line)?.[1] ?? '{}') as Data;
-    return isData(outputs) ? outputs : undefined;
-  } catch {
-    return undefined;
-  }
+  const frame = line.startsWith('::{') && line.endsWith('}::') && readJson(line.slice(2, -2));
+  return isData(frame) && isData(frame.outputs) ? frame.outputs : undefined;
 }
 
 /** Reads a line of a runner's JSON log. Its text is escaped as in the `-|-` log, which is how outputs hold it. */
@@ -41,6 +38,7 @@ export async function observe(
   watcher: JobWatcher,
   parse: (line: string) => RecordWithFields | undefined,
   run: (onLine: LineListener) => Promise<number>,
+  mask = (line: string): string => line,
 ): Promise<Outcome> {
   const reader = new OutputReader();
   const framed: Data = {};
@@ -59,7 +57,7 @@ export async function observe(
     } else if (outputs) {
       Object.assign(framed, outputs);
     } else if (line.trim() !== '') {
-      log[stream === 'stdout' ? 'info' : 'warn'](line);
+      log[stream === 'stdout' ? 'info' : 'warn'](mask(line));
     }
   }).catch((error: unknown) => {
     watcher.close({ error: messageOf(error), failure: failureFields(error) });

@@ -12,6 +12,8 @@ export type State = 'SUCCESS' | 'WARNING' | 'FAILED' | 'KILLED' | 'SKIPPED';
 /** A task that was due to run, and that a failure kept from starting. */
 export interface UnstartedTask {
   task: Task;
+  /** The task's id, which in a subflow follows the label of its caller. */
+  name: string;
   /** The tables that `--only` chose of it, if it chose any. */
   tables?: string[];
 }

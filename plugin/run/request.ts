@@ -1,5 +1,6 @@
-import { Failure, messageOf, shorten } from '../../runner/errors.js';
+import { Failure, messageOf, quoted, shorten } from '../../runner/errors.js';
 import { asTyped } from '../../runner/job/index.js';
+import { maskerOfParts } from '../../runner/log/index.js';
 import type { Data } from '../flow/checker.js';
 import type { HttpRequest } from '../flow/model.js';
 import { render, renderDeep } from '../flow/render.js';
@@ -38,6 +39,23 @@ function addressOf(text: string, params: Data | undefined): URL {
   return address;
 }
 
+/** The error does not quote the value, which may be a token. */
+function headersOf(pairs: [string, string][]): Headers {
+  const headers = new Headers();
+  for (const [name, value] of pairs) {
+    try {
+      headers.append(name, value);
+    } catch {
+      const rule = 'Its name must be one word, and its value one line of Latin-1 text.';
+      throw new Failure(
+        'CONFIGURATION',
+        `The header ${quoted(name)} cannot be sent. ${rule} Put other text in the body.`,
+      );
+    }
+  }
+  return headers;
+}
+
 async function textOf({ body }: Response): Promise<string> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
@@ -57,16 +75,25 @@ export async function sendRequest(written: HttpRequest, { scope, log, stop }: At
   log.redactor.add(authorization?.replace(/^\w+ /, ''));
   const text = written.body === undefined ? undefined : render(requestBody(written), scope);
   const body = formData ? new URLSearchParams(pairsOf(formData)) : text;
+  const headers = headersOf(pairsOf(request.headers));
   try {
-    const headers = new Headers(pairsOf(request.headers));
     if (authorization) headers.set('authorization', authorization);
     if (!formData && !headers.has('content-type')) headers.set('content-type', contentType);
     const response = await fetch(address, { method, headers, body, signal: stop });
     const answer = await textOf(response);
     const line = `${method} to ${address.origin} got status ${response.status}`;
     if (response.status >= 400 && !options?.allowFailed) {
-      // It is masked before it is cut, since the rest of a secret would no longer be recognised.
-      const quote = shorten(log.redactor.mask(answer.trim()), QUOTED_RESPONSE_LENGTH);
+      // A server may quote the path that it does not know, or a part of the token that it refuses.
+      const sent = [
+        address.pathname,
+        address.search,
+        ...[...headers.values()].flatMap((value) => log.redactor.secretsIn(value)),
+      ];
+      const mask = maskerOfParts(
+        log.redactor,
+        sent.filter((part) => part !== '/'),
+      );
+      const quote = shorten(mask(answer.trim()), QUOTED_RESPONSE_LENGTH);
       throw new Failure('TASK_FAILED', `${line}${quote ? `: ${quote}` : '.'}`);
     }
     log.info(line);
@@ -78,7 +105,9 @@ export async function sendRequest(written: HttpRequest, { scope, log, stop }: At
     };
   } catch (error) {
     if (error instanceof Failure) throw error;
-    const cause = messageOf((error as Error).cause ?? error);
+    const cause = messageOf((error as Error).cause ?? error)
+      .trim()
+      .replace(/\.$/, '');
     throw new Failure('CONNECTION_FAILED', `${method} to ${address.origin} failed: ${cause}.`, {}, { cause: error });
   }
 }

@@ -158,7 +158,7 @@ export class Scheduler {
       }
     } catch (error) {
       Object.assign(run, {
-        state: 'FAILED',
+        state: place.stop.aborted ? 'KILLED' : 'FAILED',
         error: this.setting.log.redactor.mask(messageOf(error)),
         failure: failureFields(error),
       });
@@ -181,11 +181,11 @@ export class Scheduler {
 
   /** Lists a group's tasks one by one, since `--only` may have chosen just some of them. */
   #dueIn(task: Task): UnstartedTask[] {
-    const { selection } = this.setting;
+    const { selection, prefix } = this.setting;
     if (task.common.disabled || !selection.runs(task)) return [];
     return isGroup(task)
       ? task.tasks.flatMap((inner) => this.#dueIn(inner))
-      : [{ task, tables: selection.tablesOf(task) }];
+      : [{ task, name: prefix + task.id, tables: selection.tablesOf(task) }];
   }
 
   /** Inside loops, a task's outputs are nested under the value of each loop, as in Kestra. */

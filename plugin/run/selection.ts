@@ -72,6 +72,8 @@ export function rerunAdvice(failures: TaskRun[], unstarted: UnstartedTask[] = []
   const tried = failures.filter(({ attempts }) => attempts > 0);
   // In a loop, --only would also repeat the iterations that succeeded.
   if (tried.length === 0 || tried.some(({ id, label }) => id !== label)) return '';
+  // A task that failed in its condition or its inputs would be missing from the list.
+  if (failures.some(({ attempts, error, children }) => attempts === 0 && error && children.length === 0)) return '';
   // A task that ended without listing its failed tables may have loaded some, and we do not know which.
   if (tried.some(({ hasTables, vars }) => hasTables && !Array.isArray(vars.failedTables))) return '';
   const failedIn = ({ vars }: TaskRun): string[] =>

@@ -1,7 +1,13 @@
 import { Failure } from '../../runner/errors.js';
+import { asTyped } from '../../runner/job/index.js';
+import type { Data } from '../flow/checker.js';
 
 /** Linux limits the size of one environment variable, its name included. */
 export const LONGEST_SETTING_BYTES = 131_000;
+
+export function variablesOf(env: Data = {}): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, asTyped(value ?? '')]));
+}
 
 /** Refuses text that an environment variable cannot hold. `wayOut` says what to do with text that is too long. */
 export function checkVariable(name: string, text: string, wayOut: string): void {

@@ -23,6 +23,7 @@ export {
 } from './outputs.js';
 export { type Progress, startProgress } from './progress.js';
 export { MASK, Redactor } from './redaction.js';
+export { maskerOfParts } from './secret-parts.js';
 export {
   type Checksum,
   elapsedMs,

@@ -1,6 +1,6 @@
 import { patternFor } from '../patterns.js';
 import { escapeField, jsonInLine } from './line.js';
-import { mayHoldEscapes, unescaped } from './unescaping.js';
+import { DOUBLED, mayHoldEscapes, unescaped } from './unescaping.js';
 
 export const MASK = 'xxxxx';
 const CUT = '...';
@@ -26,7 +26,7 @@ function spellingsOf(secret: string): string[] {
   ].flatMap((spelling) => [spelling, escapeField(spelling)]);
 }
 
-type Span = [start: number, end: number];
+export type Span = [start: number, end: number];
 
 /** Finds the first part of a secret, in a message that was cut short in the middle of that secret. */
 function startsOf(text: string, secret: string): Span[] {
@@ -75,7 +75,7 @@ class Finder {
 }
 
 /** Spans that overlap get one mask. */
-function withMasks(text: string, spans: Span[]): string {
+export function withMasks(text: string, spans: Span[]): string {
   let masked = '';
   let done = 0;
   for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
@@ -85,18 +85,38 @@ function withMasks(text: string, spans: Span[]): string {
   return masked + text.slice(done);
 }
 
+/**
+ * Leaves out the spans that add only quotes to the `known` ones. The quote that closes a JSON string looks like the double
+ * of a secret's last character, and has to stay.
+ */
+function addingMore(text: string, spans: Span[], known: Span[]): Span[] {
+  if (spans.length === 0) return spans;
+  const isKnown = new Uint8Array(text.length);
+  for (const [start, end] of known) isKnown.fill(1, start, end);
+  return spans.filter(([start, end]) =>
+    isKnown.subarray(start, end).some((flag, i) => !flag && !DOUBLED.includes(text[start + i])),
+  );
+}
+
 /** Masks known secrets, plain, encoded or escaped. */
 export class Redactor {
+  readonly #secrets = new Set<string>();
   readonly #spelled = new Finder();
   readonly #unescaped = new Finder();
 
   add(secret: string | undefined): void {
     // A secret from a file often ends in a line break, which a setting or a server may drop.
     for (const form of new Set(secret ? [secret, secret.trim()] : [])) {
+      this.#secrets.add(form);
       this.#spelled.add(spellingsOf(form));
       // Nothing escapes a letter or a digit.
       if (/[^a-z\d]/i.test(form)) this.#unescaped.add([unescaped(form).text]);
     }
+  }
+
+  /** The secrets that a text holds as they are. */
+  secretsIn(text: string): string[] {
+    return [...this.#secrets].filter((secret) => text.includes(secret));
   }
 
   /** Masks the strings in plain data. Its numbers and the keys of its objects stay as they are. */
@@ -119,7 +139,12 @@ export class Redactor {
   }
 
   mask(text: string): string {
-    return withMasks(text, [...this.#spelled.spansIn(text), ...this.#escapedSpansIn(text)]);
+    return withMasks(text, this.spansIn(text));
+  }
+
+  spansIn(text: string): Span[] {
+    const spelled = this.#spelled.spansIn(text);
+    return [...spelled, ...addingMore(text, this.#escapedSpansIn(text), spelled)];
   }
 
   #escapedSpansIn(original: string): Span[] {

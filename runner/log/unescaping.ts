@@ -19,7 +19,7 @@ const TOKEN = new RegExp(
 );
 
 /** SQL, CSV and ODBC escape these by doubling them. */
-const DOUBLED = `'"\`]}`;
+export const DOUBLED = `'"\`]}`;
 
 export const mayHoldEscapes = (text: string): boolean => /[\\%&]|(['"`\]}])\1/.test(text);
 

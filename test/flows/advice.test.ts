@@ -26,6 +26,11 @@ test('a failed flow names the tasks that did not start, and the advised --only r
   expect(narrowed.error).toContain('To finish the flow, add --only customers,b or');
 });
 
+test('no --only is advised that would pass over a task whose condition failed', async () => {
+  const tasks = [group('Parallel', 'both', [say('load', 'load', { runIf: "{{ 'x' > 1 }}" }), fail('other')])];
+  expect((await runFlow({ tasks })).expectExit(1).error).toMatch(/^Task load failed: Cannot order "x" and "1"\.$/);
+});
+
 test('a task without a password is pointed to secrets, and not to a variable that it does not inherit', async () => {
   const url = new URL((await freshDatabase(postgres)).url);
   const env = {

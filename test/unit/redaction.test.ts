@@ -53,6 +53,10 @@ test('masks the start of an escaped secret in a value that is cut short', () => 
   expect(masking(secret)(quoted(JSON.stringify({ key: secret })))).toBe('"{\\"key\\":\\"xxxxx..."');
 });
 
+test.for(['Zq7xK"', '"Zq7xK'])('keeps JSON valid around the secret %s', (secret) => {
+  expect(masking(secret)(JSON.stringify({ key: secret }))).toBe('{"key":"xxxxx"}');
+});
+
 test('leaves text as it is that only resembles a secret', () => {
   const text = String.raw`shop.orders "shop_orders" 100% C:\new &amp; ''`;
   expect(masking('shop-orders')(text)).toBe(text);
