@@ -12,15 +12,16 @@ final class Attempts {
    * Where in its execution a task runs. The id of its task run will not do, since Kestra 2.0 may start a second one
    * beside a task run that waits for its retry.
    */
-  private static final String PLACE = "{{ task.id }}/{{ taskrun.parentId ?? '' }}/{{ taskrun.iteration ?? '' }}/{{ taskrun.value ?? '' }}"
-      + "/{{ item.index ?? '' }}{% for outer in item.parents ?? [] %}/{{ outer.index }}{% endfor %}";
+  private static final String PLACE = "{{ task.id }}/{{ taskrun.parentId ?? '' }}/{{ taskrun.iteration ?? '' }}"
+      + "/{{ taskrun.value ?? '' }}/{{ item.index ?? '' }}"
+      + "{% for outer in item.parents ?? [] %}/{{ outer.index }}{% endfor %}";
 
   private final RunnerTask task;
   private final RunContext context;
   private final String command;
   private final Settings settings;
 
-  /** The file, beside the folders of the task's runs in Kestra's storage, that says that an attempt without an idempotency key has begun. */
+  /** The file in Kestra's storage that says that an attempt without an idempotency key has begun. */
   private URI mark;
 
   Attempts(RunnerTask task, RunContext context, String command, Settings settings) {
@@ -35,7 +36,9 @@ final class Attempts {
     if (settings.values.containsKey("step")) return;
     String place = IdUtils.from(context.render(PLACE));
     String key = context.render("{{ execution.id }}/") + place;
-    if (settings.values.containsKey("shards") || settings.is("resumable", "true|yes|1")) settings.values.putIfAbsent("runId", key);
+    if (settings.values.containsKey("shards") || settings.is("resumable", "true|yes|1")) {
+      settings.values.putIfAbsent("runId", key);
+    }
     if (!repeats() || settings.values.containsKey("idempotencyKey")) return;
     if (task.getRetry() != null) settings.values.put("idempotencyKey", key);
     else if (!settings.values.containsKey("watermark")) markOrRefuse(place);
@@ -43,11 +46,13 @@ final class Attempts {
 
   /** A key needs a table in the target, so a plain load has none. A task cannot see the retry of its group or flow. */
   private void markOrRefuse(String place) throws IOException, Refusal {
+    // The address lies beside the folder of this task run, so that a second task run finds it too.
     URI address = context.storage().getContextBaseURI().resolve("may-have-appended-" + place);
     synchronized (Attempts.class) {
       if (context.storage().isFileExist(address)) {
-        throw new Refusal("An earlier attempt may have appended rows, and had no idempotency key, so another could double them. "
-            + "Check the target and start a new execution. To make attempts safe, put \"retry\" on this task itself, or give it an \"idempotencyKey\".");
+        throw new Refusal("An earlier attempt may have appended rows, and had no idempotency key, "
+            + "so another could double them. Check the target and start a new execution. "
+            + "To make attempts safe, put \"retry\" on this task itself, or give it an \"idempotencyKey\".");
       }
       mark = context.storage().putFile(InputStream.nullInputStream(), address);
     }
@@ -55,13 +60,16 @@ final class Attempts {
 
   void end(Ending ending) throws IOException {
     boolean hasLoadedSome = ending.vars().get("loadedTables") instanceof Number tables && tables.intValue() > 0;
-    if (mark != null && ending.exitCode() != 0 && !ending.isInDoubt() && !hasLoadedSome) context.storage().deleteFile(mark);
+    if (mark != null && ending.exitCode() != 0 && !ending.isInDoubt() && !hasLoadedSome) {
+      context.storage().deleteFile(mark);
+    }
   }
 
   /** Whether running these settings twice could do their work twice. */
   private boolean repeats() {
     if (command.equals("migrate")) return settings.is("loadMode", "append");
-    boolean replaces = settings.is("loadMode", "truncate|create|replace|merge|upsert") && !settings.text("tables").contains("loadMode");
+    boolean replaces = settings.is("loadMode", "truncate|create|replace|merge|upsert")
+        && !settings.text("tables").contains("loadMode");
     return command.equals("transfer") && !replaces && !settings.is("commit", "chunk");
   }
 }

@@ -13,7 +13,8 @@ import java.util.Optional;
 /** The outputs of a task, under the names that Kestra's own Docker task gives them. */
 public abstract class RunnerOutput<Vars> implements Output {
   /** Kestra's own mapper would drop the NULLs of a row. A newer runner may report outputs that this plugin lacks. */
-  private static final ObjectMapper MAPPER = new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
+  private static final ObjectMapper MAPPER =
+      new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
 
   @Schema(title = "What the run reported. A value that does not apply to the run is absent.")
   private final Vars vars;

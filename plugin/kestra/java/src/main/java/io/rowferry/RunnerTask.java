@@ -16,7 +16,9 @@ import java.util.function.Function;
 
 /** What the task types share. Each is generated, and adds the settings and the outputs of its job. */
 public abstract class RunnerTask extends Task implements InputFilesInterface, NamespaceFilesInterface {
-  @Schema(title = "Where the runner runs.", description = "A Docker container by default. The Process task runner starts it on the worker.")
+  @Schema(
+      title = "Where the runner runs.",
+      description = "A Docker container by default. The Process task runner starts it on the worker.")
   @PluginProperty(group = "execution")
   @Valid
   private TaskRunner<?> taskRunner = Docker.instance();
@@ -70,7 +72,8 @@ public abstract class RunnerTask extends Task implements InputFilesInterface, Na
     isKilled = true;
   }
 
-  <Result extends RunnerOutput<?>> Result execute(RunContext context, String command, Function<Ending, Result> typed) throws Exception {
+  <Result extends RunnerOutput<?>> Result execute(RunContext context, String command, Function<Ending, Result> typed)
+      throws Exception {
     Ending ending;
     try {
       ending = perform(context, command);
@@ -84,12 +87,16 @@ public abstract class RunnerTask extends Task implements InputFilesInterface, Na
     Result result = typed.apply(ending);
     // After a timeout, Kestra keeps only outputs that are returned. A task ends as KILLED only if it throws.
     boolean hasTimedOut = ending.isStopped() && !isKilled;
-    if (ending.hasFailed() && !hasTimedOut) throw new RunnableTaskException(ending.vars().get("error").toString(), result);
+    if (ending.hasFailed() && !hasTimedOut) {
+      throw new RunnableTaskException(ending.vars().get("error").toString(), result);
+    }
     return result;
   }
 
   private Ending perform(RunContext context, String command) throws Exception {
-    if (taskRunner == null) throw new Refusal("\"taskRunner\" takes a mapping with a type. Kestra does not follow YAML aliases.");
+    if (taskRunner == null) {
+      throw new Refusal("\"taskRunner\" takes a mapping with a type. Kestra does not follow YAML aliases.");
+    }
     Settings settings = new Settings(this, context);
     TaskFiles files = new TaskFiles(this, context, settings);
     files.bringIn();

@@ -55,9 +55,11 @@ final class Secrets {
     context.getVariables();
     try {
       Object logger = privateField(DefaultRunContext.class, "logger", context);
-      return ((List<?>) privateField(RunContextLogger.class, "useSecrets", logger)).stream().map(Object::toString).toList();
+      var masked = (List<?>) privateField(RunContextLogger.class, "useSecrets", logger);
+      return masked.stream().map(Object::toString).toList();
     } catch (ReflectiveOperationException | RuntimeException error) {
-      context.logger().warn("This Kestra does not say which inputs are SECRET, so outputs may show one. Use secret(), or a newer plugin.");
+      context.logger().warn("This Kestra does not say which inputs are SECRET, so outputs may show one. "
+          + "Use secret(), or a newer plugin.");
       return List.of();
     }
   }

@@ -14,7 +14,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.slf4j.event.Level;
 
-/** A task's settings, rendered once. They reach the runner by its environment alone, so no list of processes shows them. */
+/** A task's settings, rendered once. They go into the runner's environment, so no list of processes shows them. */
 final class Settings {
   /** The text of each setting that has a value, by its property. */
   final Map<String, String> values = new HashMap<>();
@@ -36,7 +36,8 @@ final class Settings {
     for (var setting : written.entrySet()) {
       // The runner finds the password in an address by itself. The rest of the address is no secret in a table's cell.
       boolean isKnown = fields.get(setting.getKey()).getAnnotation(PluginProperty.class).secret();
-      Object value = context.render(Map.of("value", setting.getValue()), isKnown ? Map.of() : secrets.watching()).get("value");
+      Map<String, Object> variables = isKnown ? Map.of() : secrets.watching();
+      Object value = context.render(Map.of("value", setting.getValue()), variables).get("value");
       if (!isKnown) secrets.findInputsIn(value);
       put(setting.getKey(), value instanceof String text ? text : JacksonMapper.ofJson().writeValueAsString(value));
     }
@@ -45,7 +46,9 @@ final class Settings {
     secrets.findInputsIn(otherVariables);
     otherVariables.put("ROWFERRY_LOGFORMAT", "kestra");
     // Kestra's level only decides which lines it stores, so the runner's changes only if that one asks for more lines.
-    if (task.getLogLevel() == Level.DEBUG || task.getLogLevel() == Level.TRACE) otherVariables.put("ROWFERRY_LOGLEVEL", "debug");
+    if (task.getLogLevel() == Level.DEBUG || task.getLogLevel() == Level.TRACE) {
+      otherVariables.put("ROWFERRY_LOGLEVEL", "debug");
+    }
     if (values.containsKey("awsAccessKeyId")) otherVariables.putAll(Conventions.WITH_OWN_KEY);
   }
 
@@ -67,7 +70,8 @@ final class Settings {
   private void put(String name, String text) throws Refusal {
     if (text.contains("\0")) throw new Refusal("\"%s\" holds a NUL character, which no setting can.", name);
     if (text.getBytes(UTF_8).length > Conventions.LONGEST_SETTING_BYTES) {
-      throw new Refusal("\"%s\" is longer than %d bytes. Put long SQL in a file, as fileInput.", name, Conventions.LONGEST_SETTING_BYTES);
+      throw new Refusal("\"%s\" is longer than %d bytes. Put long SQL in a file, as fileInput.",
+          name, Conventions.LONGEST_SETTING_BYTES);
     }
     values.put(name, text);
   }
@@ -90,10 +94,12 @@ final class Settings {
     return fields.get(name).getAnnotation(Setting.class);
   }
 
-  /** The variables for one run of the runner, in which {@code changes} take the place of the settings that they name. */
+  /** The variables for one run of the runner, in which {@code changes} replace the settings that they name. */
   Map<String, String> environment(Map<String, String> changes) {
     Map<String, String> variables = new HashMap<>(otherVariables);
-    for (var settings : List.of(values, changes)) settings.forEach((name, text) -> variables.put(markOf(name).variable(), text));
+    for (var settings : List.of(values, changes)) {
+      settings.forEach((name, text) -> variables.put(markOf(name).variable(), text));
+    }
     List<String> used = secrets.used();
     for (int i = 0; i < used.size(); i++) variables.put(Conventions.SECRET_PREFIX + (i + 1), used.get(i));
     // The task runner renders each value again, so whatever would start an expression, a tag or a comment is escaped.

@@ -30,9 +30,10 @@ final class Step implements Callable<Ending> {
   private volatile boolean isStopped;
   private volatile ScriptOutput result;
 
-  Step(RunnerTask task, RunContext context, Settings settings, TaskFiles files, Semaphore workingDirectory, String command, Map<String, String> own)
-      throws Exception {
-    runner = copyOf(task.getTaskRunner(), settings.values.containsKey("shards") && !settings.values.containsKey("step"));
+  Step(RunnerTask task, RunContext context, Settings settings, TaskFiles files, Semaphore workingDirectory,
+      String command, Map<String, String> own) throws Exception {
+    boolean isOneOfSeveral = settings.values.containsKey("shards") && !settings.values.containsKey("step");
+    runner = copyOf(task.getTaskRunner(), isOneOfSeveral);
     log = new RunnerLog(context, runner instanceof Docker ? workingDirectory : new Semaphore(1));
     Map<String, String> changes = new HashMap<>(files.writingInto(folder));
     List<String> outputFiles = changes.isEmpty() ? null : List.of(folder + "/**");
@@ -52,7 +53,9 @@ final class Step implements Callable<Ending> {
     Map<String, Object> properties = JacksonMapper.toMap(runner);
     // To resume, a task runner takes over any container with the labels of this task, which a sibling has too.
     if (isOneOfSeveral) properties.put("resume", false);
-    if (runner instanceof Docker docker && docker.getKillGracePeriod().isZero()) properties.put("killGracePeriod", Conventions.GRACE.toString());
+    if (runner instanceof Docker docker && docker.getKillGracePeriod().isZero()) {
+      properties.put("killGracePeriod", Conventions.GRACE.toString());
+    }
     return JacksonMapper.ofJson(false).convertValue(properties, runner.getClass());
   }
 
@@ -65,7 +68,7 @@ final class Step implements Callable<Ending> {
     } catch (RunnableTaskException failure) {
       result = (ScriptOutput) failure.getOutput();
     } catch (IOException error) {
-      if (!(runner instanceof Process) || !String.valueOf(error.getMessage()).startsWith("Cannot run program")) throw error;
+      if (!String.valueOf(error.getMessage()).startsWith("Cannot run program")) throw error;
       throw new Refusal("%s. Install rowferry on the worker, or give its path as \"executable\".", error.getMessage());
     } finally {
       log.close();
@@ -83,13 +86,16 @@ final class Step implements Callable<Ending> {
   Ending ending() {
     Map<String, Object> vars = log.reported();
     boolean hasReported = !vars.isEmpty();
-    int exitCode = result == null || (result.getExitCode() == 0 && !hasReported) ? Ending.UNKNOWN : result.getExitCode();
+    boolean isKnown = result != null && (hasReported || result.getExitCode() != 0);
+    int exitCode = isKnown ? result.getExitCode() : Ending.UNKNOWN;
     vars.putIfAbsent("warnings", List.of());
     if (exitCode == 0) vars.remove("error");
-    else if (exitCode == Ending.UNKNOWN) vars.putIfAbsent("error", "The runner gave no report. Check that the image or the executable is rowferry.");
-    else vars.putIfAbsent("error", "It ended with exit code " + exitCode + ".");
+    else if (isKnown) vars.putIfAbsent("error", "It ended with exit code " + exitCode + ".");
+    else vars.putIfAbsent("error", "The runner gave no report. Check that the image or the executable is rowferry.");
 
-    if (vars.get("files") instanceof List<?> paths) vars.put("files", paths.stream().map(path -> asWritten(path.toString())).toList());
+    if (vars.get("files") instanceof List<?> paths) {
+      vars.put("files", paths.stream().map(path -> asWritten(path.toString())).toList());
+    }
     Map<String, URI> stored = new TreeMap<>();
     if (result != null) result.getOutputFiles().forEach((path, address) -> stored.put(asWritten(path), address));
     return new Ending(exitCode, vars, stored, !hasReported || log.isInDoubt(), false);

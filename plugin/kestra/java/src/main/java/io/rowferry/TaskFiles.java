@@ -40,7 +40,8 @@ final class TaskFiles {
       if (path.isBlank() || path.matches("(?s)\\w+://.*") || (path.startsWith("/") && isOnWorker)) continue;
       String whole = name.equals("directory") ? path + "/" + settings.text("fileOutput") : path;
       if (path.startsWith("/") || List.of(whole.split("/")).contains("..")) {
-        throw new Refusal("\"%s\" leads out of the task's folder, where a file would be lost. Use a relative path without \"..\", which Kestra stores.", name);
+        throw new Refusal("\"%s\" leads out of the task's folder, where a file would be lost. "
+            + "Use a relative path without \"..\", which Kestra stores.", name);
       }
       stored.add(name);
     }
@@ -58,8 +59,10 @@ final class TaskFiles {
     }
     settings.secrets.findInputsIn(FilesService.inputFiles(context, settings.secrets.watching(), task.getInputFiles()));
 
-    if (task instanceof Transfer && settings.text("source").startsWith("kestra://") && !settings.values.containsKey("targetTable")) {
-      throw new Refusal("A file in Kestra's storage has a name that Kestra made up, so it cannot name the table. Add \"targetTable\".");
+    boolean isStored = settings.text("source").startsWith("kestra://");
+    if (isStored && task instanceof Transfer && !settings.values.containsKey("targetTable")) {
+      throw new Refusal("A file in Kestra's storage has a name that Kestra made up, so it cannot name the table. "
+          + "Add \"targetTable\".");
     }
     fetch("source");
     for (String name : settings.naming(Setting.File.INPUT)) fetch(name);
@@ -69,13 +72,15 @@ final class TaskFiles {
   private void fetch(String name) throws IOException, Refusal {
     String address = settings.text(name);
     if (!address.matches("(?s)(kestra|nsfile)://.*")) return;
-    String path = IdUtils.create() + "/" + address.substring(address.lastIndexOf('/') + 1).replaceAll("[^\\p{L}\\p{N}._-]", "_");
+    String file = address.substring(address.lastIndexOf('/') + 1);
+    String path = IdUtils.create() + "/" + file.replaceAll("[^\\p{L}\\p{N}._-]", "_");
     Path copy = context.workingDir().path(true).resolve(path);
     Files.createDirectories(copy.getParent());
     try (InputStream content = URIFetcher.of(address).fetch(context)) {
       Files.copy(content, copy);
     } catch (IOException | IllegalArgumentException error) {
-      throw new Refusal("The file of \"%s\" cannot be read from Kestra's storage. Check its address: %s", name, error.getMessage());
+      throw new Refusal("The file of \"%s\" cannot be read from Kestra's storage. Check its address: %s",
+          name, error.getMessage());
     }
     settings.values.put(name, "./" + path);
   }
