@@ -59,8 +59,8 @@ function requireLastingFile(endpoint: Endpoint): Endpoint {
     return endpoint;
   throw new Failure(
     'CONFIGURATION',
-    'The target is a DuckDB file that would be lost when the task ends, as its path was not known when the flow was ' +
-      'compiled. Write duckdb: and the folder into the flow itself, or use a server.',
+    'The target is a DuckDB file that would be lost when the task ends. Use a server, or run the task as a ' +
+      'process and give an absolute path. In a flow for Airflow, you can also write duckdb: and the folder into the flow.',
     { side },
   );
 }
