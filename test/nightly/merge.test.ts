@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { duckdb } from '../support/engines/duckdb.js';
 import { folderWith } from '../flows/support.js';
 import {
   type Database,
@@ -146,4 +147,19 @@ test('a half-empty source replaces nothing, and drift shows the statement that m
   await target.run(/run: (ALTER .*)$/.exec(await refusal(source, target, flags))![1]);
   await load(source, target, { ...flags, minrows: 5, maxshrink: '50%' });
   expect(await target.rows(`SELECT count(*), sum("it's new") FROM t`)).toEqual([['5', '7.50']]);
+});
+
+test('a merge into DuckDB updates just the rows that differ, however little', async () => {
+  const usual = ["'a'", '0', "'1 month'", "'\\x00'", "['NULL']", "{ x: '0.0', y: 1 }"];
+  const edits = ["'A'", "'-0.0'", "'30 days'", "'\\x01'", '[NULL]', "{ x: '-0.0', y: 2 }"];
+  // The rows are inserted, since DuckDB's UPDATE would skip some of these edits.
+  const table = (values: string[]) => `CREATE TABLE t (id INT PRIMARY KEY, word TEXT COLLATE NOCASE, real DOUBLE,
+      span INTERVAL, bytes BLOB, list TEXT[], point STRUCT(x DOUBLE, y INT));
+    ${values.map((value, i) => `INSERT INTO t VALUES (${i}, ${usual.with(i, value)})`).join('; ')};
+    INSERT INTO t VALUES (10, ${usual}); INSERT INTO t (id, real) VALUES (11, 'NaN')`;
+  const source = await freshDatabase(duckdb, table(edits));
+  const target = await freshDatabase(duckdb, table(usual));
+  expect(changes(await load(source, target, { sourcetable: 't', loadmode: 'Merge' }))).toEqual(['0', '6', undefined]);
+  const texts = 'SELECT CAST(t AS VARCHAR) FROM t ORDER BY id';
+  expect(await target.rows(texts)).toEqual(await source.rows(texts));
 });

@@ -203,6 +203,12 @@ export class DuckdbTarget extends DuckdbCatalog implements TransactionalTarget {
     return this.change(`INSERT INTO ${qualified(to)} (${names}) SELECT ${names} FROM ${rows}`);
   }
 
+  /** Statements that end in a query give their count as its one value. */
+  override async change(sql: string): Promise<number> {
+    const { rows, count } = await this.session.run(sql);
+    return rows.length > 0 ? Number(rows[0][0]) : count;
+  }
+
   install(shadow: ShadowTable): Promise<void> {
     return this.execute(shadow.install);
   }
