@@ -8,7 +8,6 @@ import { findProgram, isRoot } from '../../../support/servers/programs.js';
 import { freePort, TIME_ZONE } from '../../../support/servers/sandbox.js';
 import { buildEngine, CHEAP_JVM, engineJdk } from './build.js';
 
-const OLDEST_JAVA = 25;
 const START_MS = 280_000;
 const OWN_MOUNTS = ['--mount', ...(isRoot ? [] : ['--map-root-user'])];
 /**
