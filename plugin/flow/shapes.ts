@@ -59,8 +59,9 @@ export const TASK: Shape = {
   timeout: optional('duration'),
   runIf: optional('text'),
   allowFailure: optional('switch'),
+  allowWarning: optional('switch'),
   disabled: optional('switch'),
-  ...cosmetic('description', 'logLevel', 'logToFile', 'allowWarning', 'workerGroup'),
+  ...cosmetic('description', 'logLevel', 'logToFile', 'workerGroup'),
   ...kestraOnly('taskCache', 'assets'),
 };
 

@@ -164,6 +164,7 @@ export class Scheduler {
       });
     }
     if (run.state === 'FAILED' && task.common.allowFailure) run.state = 'WARNING';
+    if (run.state === 'WARNING' && task.common.allowWarning) run.state = 'SUCCESS';
     closeRun(run, this.setting.log);
     return run.state;
   }

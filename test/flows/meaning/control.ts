@@ -43,6 +43,12 @@ export const CONTROL: Case[] = [
     heard: ['optional', 'goes_on'],
   },
   {
+    name: 'an allowed warning leaves the flow a success',
+    flow: { tasks: [refused('optional', { allowFailure: true, allowWarning: true }), post('goes_on')] },
+    state: 'SUCCESS',
+    heard: ['optional', 'goes_on'],
+  },
+  {
     name: 'a task that is past its timeout fails',
     flow: { tasks: [request('waits', 'hang/waits', { timeout: 'PT2S' })], errors: [post('alert')] },
     state: 'FAILED',
