@@ -29,7 +29,7 @@ function compileFlow(flow: Flow, options: KestraOptions): Data {
     ...flow.fields,
     inputs: flow.inputs.length > 0 ? flow.inputs.map((input) => compileInput(input, compilation)) : undefined,
     variables: Object.keys(variables).length > 0 ? variables : undefined,
-    triggers: compileTriggers(flow),
+    triggers: compileTriggers(compilation),
     retry: restartsFlow(flow.fields.retry) ? flow.fields.retry : undefined,
     pluginDefaults: defaultsLeft(compilation, isForJobs),
     ...{ errors: undefined, finally: undefined, ...block },

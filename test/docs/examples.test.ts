@@ -322,7 +322,7 @@ const EXAMPLES: Record<string, string | ((example: Example) => Promise<void>)> =
   'docs/flows.md#containers': 'It needs Docker and the image',
   async 'docs/kestra.md#kestra'(example) {
     const { tasks } = parse((await example.next()).stdout);
-    expect(tasks[1]).toMatchObject({ id: 'orders', type: 'io.kestra.plugin.docker.Run' });
+    expect(tasks[1].tasks).toMatchObject([{ id: 'orders', type: 'io.kestra.plugin.docker.Run' }]);
     example.skip('deploy');
   },
   'docs/kestra.md#a-first-try': 'It needs Kestra',

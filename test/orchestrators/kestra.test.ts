@@ -153,7 +153,7 @@ describe.skipIf(NO_KESTRA)("on Kestra's engine,", () => {
     expectNoPassword(log);
   });
 
-  test('a schedule is in UTC, and so is its date', async () => {
+  test('a schedule is in UTC, and the times that pass during a run do not pile up', async () => {
     const kestra = await kestraEngine();
     const { url, calls, stop } = await startWebhook();
     // The engine's own zone is an hour or two ahead of UTC, so that it would seldom be due there.
@@ -164,15 +164,17 @@ describe.skipIf(NO_KESTRA)("on Kestra's engine,", () => {
       uri: `${url}/take/call`,
       params: { at: '{{ trigger.date }}', day: "{{ trigger.date ?? execution.startDate | date('yyyy-MM-dd HH') }}" },
     };
+    const pause = { id: 'pause', type: SHELL, commands: ['sleep 6'] };
     const trigger = { id: 'often', type: SCHEDULE, cron: `*/2 * ${[...hours].join()} * * *`, withSeconds: true };
-    const flow = { namespace: freshNamespace(), triggers: [trigger], tasks: [call] };
+    const flow = { namespace: freshNamespace(), triggers: [trigger], tasks: [call, pause] };
     const disabled = await compileFor(kestra, flowFile({ ...flow, disabled: true }));
     onTestFinished(() => kestra.save(disabled).then(stop));
     await kestra.save(await compileFor(kestra, flowFile(flow)));
 
-    await expect.poll(() => calls.length, { timeout: 120_000 }).toBeGreaterThan(0);
+    await expect.poll(() => calls.length, { timeout: 120_000 }).toBeGreaterThan(2);
     const { at, day } = Object.fromEntries(calls[0].query);
     expect(at).toBe(new Date(at).toISOString());
     expect(day).toBe(at.slice(0, 13).replace('T', ' '));
+    expect(Date.parse(calls[2].query.get('at')!) - Date.parse(at)).toBeGreaterThan(4000);
   });
 });
