@@ -1,6 +1,8 @@
 import type { Data } from '../../flow/checker.js';
+import { mapStrings } from '../../flow/expression.js';
 import { isGroup, type Retry, type Task } from '../../flow/model.js';
 import { millisecondsOf } from '../../flow/shapes.js';
+import { respelled } from './foreign-templates.js';
 import type { Site } from './site.js';
 import { condition } from './templates.js';
 
@@ -35,10 +37,11 @@ function retryOf(task: Task): Retry | undefined {
 
 /** The fields that every task has. */
 export function commonFields(task: Task, site: Site): Data {
-  const { disabled, runIf, timeout, logLevel, ...rest } = task.common;
+  const { description, disabled, runIf, timeout, logLevel, ...rest } = task.common;
   const isSkipped = disabled && task.kind !== 'foreign';
   return {
-    ...rest,
+    description,
+    ...(mapStrings(rest, (text) => respelled(text, site)) as Data),
     ...(disabled && !isSkipped && { disabled }),
     // Kestra takes a disabled task out of the flow, so that a Dag would wait for it for ever.
     runIf: isSkipped ? 'false' : runIf === undefined ? undefined : condition(runIf, site),

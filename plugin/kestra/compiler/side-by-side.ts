@@ -2,6 +2,7 @@ import type { GroupTask } from '../../flow/model.js';
 import type { CompileTask } from './handlers.js';
 import { check, mayFail, type Node, sequence, watched } from './outcomes.js';
 import { inside, type Site } from './site.js';
+import { eachText } from './templates.js';
 import { joined, operand } from './values.js';
 
 /*
@@ -49,6 +50,12 @@ export function sideBySide(group: GroupTask, id: string, site: Site, compile: Co
     return group.kind === 'dag' ? { task, ...(needs.length > 0 && { dependsOn: needs }) } : task;
   });
   const { onChildFailure, ...properties } = group.properties;
-  const own = { id, type: group.type, ...properties, ...(stopsSiblings(group) && { onChildFailure }), tasks };
+  const own = {
+    id,
+    type: group.type,
+    ...eachText(properties, site),
+    ...(stopsSiblings(group) && { onChildFailure }),
+    tasks,
+  };
   return failures.size > 0 ? [own, check(group.id, 'FAILED', joined('or', ...failures.values()), site)] : [own];
 }

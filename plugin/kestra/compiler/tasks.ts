@@ -46,16 +46,20 @@ function ownProperties(task: Exclude<Task, GroupTask>, onExecutor: Site): Data {
     case 'log': {
       const { message, level } = task.properties;
       const text = (item: unknown): string => renderedOnce(item, site);
-      return { message: Array.isArray(message) ? message.map(text) : text(message), level };
+      return { message: Array.isArray(message) ? message.map(text) : text(message), level: eachText(level, site) };
     }
     case 'fail': {
       const { condition: test, ...rest } = task.properties;
       return { condition: test === undefined ? undefined : condition(test, site), ...eachText(rest, site) };
     }
     case 'subflow': {
-      const given = Object.entries(task.properties.inputs ?? {}).filter(([, value]) => value !== null);
+      const { inputs: all = {}, ...rest } = task.properties;
+      const given = Object.entries(all).filter(([, value]) => value !== null);
       const inputs = given.map(([name, value]) => [name, renderedOnce(value, onExecutor)]);
-      return { ...task.properties, inputs: inputs.length > 0 ? (Object.fromEntries(inputs) as Data) : undefined };
+      return {
+        ...eachText(rest, onExecutor),
+        inputs: inputs.length > 0 ? (Object.fromEntries(inputs) as Data) : undefined,
+      };
     }
   }
 }

@@ -76,6 +76,22 @@ test('what only Kestra knows passes through, with our tasks inside it compiled',
   });
 });
 
+test("a loop's value is respelled for Kestra 2 wherever Kestra renders it", () => {
+  const value = '{{ taskrun.value }}';
+  const call = {
+    id: 'call',
+    type: 'io.kestra.plugin.core.flow.Subflow',
+    namespace: 'a',
+    flowId: 'b',
+    labels: { value },
+  };
+  const both = group('Parallel', 'both', [{ ...HELLO, level: value, taskCache: { ttl: value } }], {
+    concurrent: value,
+  });
+  const text = JSON.stringify(compiled({ tasks: [loop('each', [call, both])] }));
+  expect(text.match(/\w+(?=\.value\b)/g)).toEqual(['item', 'item', 'item', 'item']);
+});
+
 test('a retried Append gets a key that its attempts share', () => {
   const { retry, tasks } = compiled({ retry: RETRY, tasks: [transfer('copy', { ...ENDS, sourceTable: 't' })] });
   expect(retry).toBeUndefined();
