@@ -49,6 +49,16 @@ export const CONTROL: Case[] = [
     heard: ['optional', 'goes_on'],
   },
   {
+    name: 'a warning that is allowed ends as a success',
+    flow: {
+      tasks: [
+        group('ForEach', 'each', [refused('optional', { allowFailure: true })], { values: ['a'], allowWarning: true }),
+      ],
+    },
+    state: 'SUCCESS',
+    heard: ['optional'],
+  },
+  {
     name: 'a task that is past its timeout fails',
     flow: { tasks: [request('waits', 'hang/waits', { timeout: 'PT2S' })], errors: [post('alert')] },
     state: 'FAILED',
