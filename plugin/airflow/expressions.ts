@@ -18,6 +18,8 @@ function codeOf(expression: Expression): unknown {
       return call('c.secret', expression.name);
     case 'compare':
       return call('rf.compare', codeOf(expression.left), expression.operator, codeOf(expression.right));
+    case 'concat':
+      return call('rf.text', ...expression.parts.map(codeOf));
     case 'not':
       return new Code(`(not ${truth(expression.of)})`);
     case 'and':

@@ -3,14 +3,18 @@ import { Failure, quoted } from '../../runner/errors.js';
 import type { DateUnit } from './expression.js';
 
 /** A date or a time without an offset is in `zone`, and is the first of two that have the same name. */
-function timeIn(zone: string, text: string): DateTime<true> {
+function timeIn(zone: string, written: string): DateTime<true> {
+  // A query's timestamps have a space in place of the T.
+  const text = written.replace(/(?<=^\d{4}-\d\d-\d\d) (?=\d)/, 'T');
   const time = DateTime.fromISO(text, { zone });
   // Of a time that the clocks repeat, Luxon would take the one with today's offset.
   const hasOffset = /T.*[Z+-]/i.test(text);
-  if (time.isValid) return hasOffset ? time : time.getPossibleOffsets().reduce((a, b) => (b < a ? b : a));
+  // Luxon would take a time without a date for today's.
+  if (time.isValid && /^\d{4}/.test(text))
+    return hasOffset ? time : time.getPossibleOffsets().reduce((a, b) => (b < a ? b : a));
   throw new Failure(
     'INVALID_EXPRESSION',
-    `Cannot format ${quoted(text)} as a date in ${zone}. It must be ISO 8601, in a known zone.`,
+    `Cannot format ${quoted(written)} as a date in ${zone}. It must be ISO 8601, in a known zone.`,
   );
 }
 

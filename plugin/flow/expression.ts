@@ -18,6 +18,8 @@ export type Expression =
   | { kind: 'dateAdd'; of: Expression; amount: Expression; unit: DateUnit; zone: string }
   /** Users cannot write `inJson`. It escapes a value's text for a place between the quotes of a JSON string. */
   | { kind: 'not' | 'number' | 'toJson' | 'urlencode' | 'inJson'; of: Expression }
+  /** The text of its parts. The JSON of a mapping or a list that is written out is put together in this way too. */
+  | { kind: 'concat'; parts: Expression[]; isJson?: boolean }
   | { kind: 'default'; first: Expression; otherwise: Expression }
   | { kind: 'and' | 'or'; left: Expression; right: Expression }
   | { kind: 'compare'; operator: Comparison; left: Expression; right: Expression };
@@ -56,6 +58,7 @@ export function isAuthors(expression: Expression): boolean {
 
 function within(expression: Expression): Expression[] {
   if (expression.kind === 'path') return expression.keys;
+  if (expression.kind === 'concat') return expression.parts;
   if (expression.kind === 'default') return [expression.first, expression.otherwise];
   if (expression.kind === 'dateAdd') return [expression.of, expression.amount];
   if ('of' in expression) return [expression.of];

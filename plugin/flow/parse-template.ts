@@ -11,6 +11,7 @@ import {
 import { orderOf } from './numerals.js';
 
 const LONGEST_EXPRESSION = 2000;
+const MOST_OPEN_BRACKETS = 32;
 const TOKEN = /\s*('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d+)?|\w+|\?\?|[=!<>]=|\}\}|\S)/y;
 const COMPARISONS = ['==', '!=', '<', '<=', '>', '>='];
 const PLAIN_FILTERS = ['number', 'toJson', 'urlencode'] as const;
@@ -30,11 +31,17 @@ const ROOTS = new Map([
   ['execution', ['id', 'startDate']],
   ['flow', ['id', 'namespace']],
 ]);
+const CLOSING_BRACKETS = new Map([
+  ['{', '}'],
+  ['[', ']'],
+]);
 const ERROR_FIELDS = ['taskId', 'message'];
 
 type Arguments = Partial<Record<string, Expression>>;
 
 const literal = (value: string | number | boolean | null): Expression => ({ kind: 'literal', value });
+
+const partsOf = (text: Expression): Expression[] => (text.kind === 'concat' ? text.parts : [text]);
 
 /** A number that a double would change keeps its digits. */
 function numberLiteral(digits: string): Expression {
@@ -70,10 +77,11 @@ function now(args: Arguments): Expression {
     : { kind: 'now' };
 }
 
-/** From the loosest to the tightest: `or`, `and`, `not`, a comparison, a filter, and `??`. */
+/** From the loosest to the tightest: `or`, `and`, `not`, a comparison, a filter or `~`, and `??`. */
 class Parser {
   token = '';
   at = 0;
+  #openBrackets = 0;
 
   constructor(private readonly text: string) {
     this.#next();
@@ -85,6 +93,8 @@ class Parser {
     const match = TOKEN.exec(this.text);
     this.token = match?.[1] ?? '';
     this.at += match?.[0].length ?? 0;
+    this.#openBrackets += Number(/^[([{]$/.test(previous)) - Number(/^[)\]}]+$/.test(previous));
+    if (this.#openBrackets > MOST_OPEN_BRACKETS) throw new Unsupported(`nesting deeper than ${MOST_OPEN_BRACKETS}`);
     return previous;
   }
 
@@ -119,11 +129,44 @@ class Parser {
     return { kind: 'compare', operator: this.#next() as Comparison, left, right: this.#filtered() };
   }
 
+  /** As in Kestra, a filter takes all that `~` has joined before it. */
   #filtered(): Expression {
+    let value = this.#withFallbacks();
+    for (;;) {
+      if (this.#take('~')) value = { kind: 'concat', parts: [...partsOf(value), this.#withFallbacks()] };
+      else if (this.#take('|')) value = this.#filter(value);
+      else return value;
+    }
+  }
+
+  #withFallbacks(): Expression {
     let value = this.#primary();
     while (this.#take('??')) value = { kind: 'default', first: value, otherwise: this.#primary() };
-    while (this.#take('|')) value = this.#filter(value);
     return value;
+  }
+
+  /** Reads any value, and gives the parts of its JSON. */
+  #json(): Expression[] {
+    const closing = CLOSING_BRACKETS.get(this.token);
+    if (!closing) return [{ kind: 'toJson', of: this.expression() }];
+    const parts = [literal(this.#next())];
+    while (!this.token.startsWith(closing)) {
+      if (parts.length > 1) parts.push(this.#take(',') ? literal(',') : this.refuse());
+      if (closing === '}') parts.push(literal(`${JSON.stringify(this.#string())}:`));
+      if (closing === '}') this.#expect(':');
+      parts.push(...this.#json());
+    }
+    // Two closing braces are one token, and only the first is this mapping's.
+    this.at -= this.token.length - 1;
+    this.#next();
+    return [...parts, literal(closing)];
+  }
+
+  /** A mapping or a list can be written out only to be turned into JSON. */
+  #writtenJson(): Expression {
+    const parts = this.#json();
+    if (this.#take('|') && this.#take('toJson')) return { kind: 'concat', parts, isJson: true };
+    throw new Unsupported('a mapping or a list without "| toJson" after it');
   }
 
   #filter(of: Expression): Expression {
@@ -162,6 +205,11 @@ class Parser {
     if (/^-?\d+(\.\d+)?$/.test(this.token)) return numberLiteral(this.#next());
     if (WORDS.has(this.token)) return literal(WORDS.get(this.#next())!);
     if (this.#take('(')) return this.#closedBy(')', this.expression());
+    if (this.token === '{' || this.token === '[') return this.#writtenJson();
+    if (this.#take('toJson')) {
+      this.#expect('(');
+      return this.#closedBy(')', { kind: 'concat', parts: this.#json(), isJson: true });
+    }
     if (this.#take('secret')) return { kind: 'secret', name: written(this.#arguments('key'), 'key') };
     if (this.#take('now')) return now(this.#arguments('format', 'timeZone'));
     if (this.#take('errorLogs')) return this.#errorLogs();
@@ -207,7 +255,6 @@ export function splitTemplate(text: string): { source: string; expression?: Expr
   for (let match = opening.exec(text); match; match = opening.exec(text)) {
     if (match[0] !== '{{') throw new Unsupported(`the tag ${match[0]}`);
     const start = match.index + 2;
-    // The limit also bounds how deep an expression can nest.
     const parser = new Parser(text.slice(start, start + LONGEST_EXPRESSION));
     const expression = parser.expression();
     if (parser.token !== '}}') parser.refuse();

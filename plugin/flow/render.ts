@@ -34,6 +34,11 @@ function lookUp({ root, keys }: Extract<Expression, { kind: 'path' }>, scope: Sc
   return value;
 }
 
+/** Beside a number, true is 1 and false is 0, and the spaces that pad a CHAR column do not count. */
+function counted(side: unknown): unknown {
+  return typeof side === 'boolean' ? Number(side) : textOf(side).replace(/^ +|(?<! ) +$/g, '');
+}
+
 /**
  * A query's numbers arrive as text. Such text is compared as a number when the other side is a number, and two such
  * texts are ordered as numbers. Null equals only null, and a number equals nothing that does not spell one.
@@ -45,7 +50,7 @@ function compare(operator: Comparison, left: unknown, right: unknown): boolean {
     [left, right].some((side) => typeof side === 'number' || side instanceof Numeral) ||
     (!equates && [a, b].every((side) => /^-?\d+(\.\d+)?$/.test(side)));
   const known = left !== null && right !== null;
-  const order = !known ? undefined : numeric ? orderOf(left, right) : Number(a > b) - Number(a < b);
+  const order = !known ? undefined : numeric ? orderOf(counted(left), counted(right)) : Number(a > b) - Number(a < b);
   if (equates) return (known ? order === 0 : left === right) === (operator === '==');
   if (order !== undefined) return { '<': order < 0, '<=': order <= 0, '>': order > 0, '>=': order >= 0 }[operator];
   const shown = (side: unknown): string => quoted(textOf(side ?? 'null'));
@@ -70,6 +75,8 @@ function evaluate(expression: Expression, scope: Scope): unknown {
       return scope.secrets.get(expression.name);
     case 'compare':
       return compare(expression.operator, value(expression.left), value(expression.right));
+    case 'concat':
+      return expression.parts.map(text).join('');
     case 'not':
       return !isTrue(text(expression.of));
     case 'and':
@@ -112,7 +119,7 @@ export function renderDeep<T>(value: T, scope: Scope): T {
   return mapStrings(value, (text) => render(text, scope)) as T;
 }
 
-/** Whether a rendered condition is true. */
+/** Whether a rendered condition is true. A query gives the zero of a decimal column as 0.00. */
 export function isTrue(text: string): boolean {
-  return !['', 'false', '0', '-0'].includes(text.trim().toLowerCase());
+  return !/^(|false|-?0(\.0+)?)$/i.test(text.trim());
 }

@@ -49,5 +49,6 @@ export function requestBody(request: HttpRequest): Template {
 }
 
 function encoded(part: string | Expression, kind: 'toJson' | 'urlencode'): string | Expression {
-  return typeof part === 'string' || part.kind === kind ? part : { kind, of: part };
+  if (typeof part === 'string') return part;
+  return part.kind === kind || (kind === 'toJson' && part.kind === 'concat' && part.isJson) ? part : { kind, of: part };
 }

@@ -19,12 +19,22 @@ const INPUTS = [
   { id: 'data', type: 'JSON', defaults: { n: 10, text: '10', list: [1, 'a'], nothing: null, and: 0 } },
 ];
 const VARIABLES = { small: 0.0001, ten: 10, name: "it's {{ 1 }}", map: { 10: 'found' } };
-const ROW = { padded: '010', near: '10.000000000000000001', exponent: '1e1', empty: '', nothing: null, word: 'abc' };
+const ROW = {
+  padded: '010',
+  near: '10.000000000000000001',
+  exponent: '1e1',
+  empty: '',
+  nothing: null,
+  word: 'abc',
+  zero: '0.00',
+  char: '1  ',
+};
 const START = '2024-03-01T23:30:00.120Z';
 
 const OPERANDS = [
   ...[
     '0',
+    '1',
     '10',
     '-1.5',
     '9007199254740993',
@@ -43,7 +53,7 @@ const OPERANDS = [
 ];
 const pairs = (operators: string[]) =>
   operators.flatMap((operator) => OPERANDS.flatMap((a) => OPERANDS.map((b) => `${a} ${operator} ${b}`)));
-const each = (...forms: string[]) => forms.flatMap((form) => OPERANDS.map((operand) => form.replace('X', operand)));
+const each = (...forms: string[]) => forms.flatMap((form) => OPERANDS.map((operand) => form.replaceAll('X', operand)));
 
 const KINDS = {
   equations: pairs(['==']).concat(each('X != 10', "X != 'abc'")),
@@ -51,19 +61,26 @@ const KINDS = {
   fallbacks: each('X ?? 1', 'trigger.date ?? X', '(inputs.none ?? X) == 10', '(X | number) ?? 1', '(X == 10) ?? 1'),
   logic: each('not X', 'X and true', 'inputs.word or X', '(not X) ?? 1', '(X or false) ?? 1', '(X > 1) ?? 1'),
   filters: each('X', 'X | number', 'X | toJson', 'X | urlencode', 'X | number | toJson', 'vars.map[X]'),
+  joins: each("X ~ '-' ~ 1", "'a' ~ X | toJson", "{'a': X, 'b': [X, {'c': 'd' ~ X}]} | toJson", 'toJson(X)'),
   paths: ['inputs.data.and', 'inputs.data.list.1', 'inputs.data.list.length', 'vars.name', String.raw`'a\'b\\'`],
-  dates: ['inputs.day', 'inputs.moment', 'execution.startDate', "'2024-10-26T02:30:00'", 'inputs.none'].flatMap(
-    (time) => [
-      String.raw`${time} | date('yy[MM]#{dd} \'at\' HH:mm:ss')`,
-      ...['UTC', 'europe/paris', 'UTC+5:30'].flatMap((zone) => [
-        `${time} | date('yyyy-MM-dd HH:mm', timeZone='${zone}')`,
-        ...['HOURS', 'DAYS', 'WEEKS', 'MONTHS', 'YEARS'].map(
-          (unit) => `${time} | dateAdd(1, '${unit}', timeZone='${zone}')`,
-        ),
-        `${time} | dateAdd(inputs.data.text, 'DAYS', timeZone='${zone}')`,
-      ]),
-    ],
-  ),
+  dates: [
+    'inputs.day',
+    'inputs.moment',
+    'execution.startDate',
+    "'2024-10-26T02:30:00'",
+    "'2024-10-26 02:30:00.5+02'",
+    "'12'",
+    'inputs.none',
+  ].flatMap((time) => [
+    String.raw`${time} | date('yy[MM]#{dd} \'at\' HH:mm:ss')`,
+    ...['UTC', 'europe/paris', 'UTC+5:30'].flatMap((zone) => [
+      `${time} | date('yyyy-MM-dd HH:mm', timeZone='${zone}')`,
+      ...['HOURS', 'DAYS', 'WEEKS', 'MONTHS', 'YEARS'].map(
+        (unit) => `${time} | dateAdd(1, '${unit}', timeZone='${zone}')`,
+      ),
+      `${time} | dateAdd(inputs.data.text, 'DAYS', timeZone='${zone}')`,
+    ]),
+  ]),
 };
 
 function orFailure(work: () => string): string {

@@ -34,6 +34,8 @@ test.for([
     "{{ '-.50' | number }} {{ '1e+3' | number }} {{ '15e-3' | number }} {{ inputs.nothing | number }}",
     '-0.50 1000 0.015 ',
   ],
+  ["{{ true == 1 }} {{ '5  ' == 5 }} {{ '5  ' == '5' }}", 'true true false'],
+  ["{{toJson({'a':{'b':[]}})}}{{ {'a':{}}|toJson}}", '{"a":{"b":[]}}{"a":{}}'],
   ["{{ '0.1' == 0.10000000000000000001 }} {{ '1e400' > 9007199254740993 }}", 'false true'],
 ])('%s gives %s', ([template, text]) => {
   expect(render(template, scope)).toBe(text);
@@ -43,6 +45,7 @@ test.for([
   ['{{ inputs.list.size }}', '"inputs.list.size" has no value'],
   ['{{ inputs.nothing > 1 }}', 'Cannot order "null" and "1"'],
   ["{{ inputs.again | date('yyyy') }}", 'It must be ISO 8601'],
+  ["{{ '12' | date('yyyy') }}", 'It must be ISO 8601'],
   ["{{ '0x10' | number }}", '"0x10" is not a number'],
   ["{{ execution.startDate | dateAdd('1.5', 'DAYS') }}", 'Give a whole number'],
   ["{{ execution.startDate | dateAdd(999999999999, 'YEARS') }}", 'within 1 to 9999'],
@@ -56,6 +59,9 @@ test.for([
   ["{{ now() | dateAdd(1, 'ERAS') }}", 'the unit "ERAS"'],
   ['{{ now() | dateAdd(1) }}', 'a call without "unit"'],
   ["{{ inputs.nine | number(type='INT') }}", '"type"'],
+  ['{{ [1, 2] }}', 'without "| toJson"'],
+  ["{{ {'a': 1 ", 'not closed'],
+  [`{{ ${'['.repeat(100_000)} }}`, 'nesting deeper than 32'],
   ['{{ errorLogs()[0].level }}', '"level"'],
   ['{{ inputs.count | upper }}', 'the filter "upper"'],
   ['{{ secret(inputs.nine) }}', 'an expression as "key"'],
@@ -64,12 +70,20 @@ test.for([
   ['{{ "#{inputs.count}" }}', '#{ }'],
   ['{% if true %}', 'the tag {%'],
   ['{{ inputs.count', 'not closed'],
-  [`{{ ${'('.repeat(100_000)} }}`, 'not closed'],
+  [`{{ ${'('.repeat(100_000)} }}`, 'nesting deeper than 32'],
 ])('expression %# is left to Kestra', ([template, name]) => {
   expect(() => parseTemplate(template)).toThrow(Unsupported);
   expect(() => parseTemplate(template)).toThrow(name);
 });
 
 test('runIf is false for empty text, false and 0', () => {
-  expect(['', ' False\n', '0', 'true', 'no', '00'].map(isTrue)).toEqual([false, false, false, true, true, true]);
+  expect(['', ' False\n', '0', '-0.00', 'true', 'no', '00'].map(isTrue)).toEqual([
+    false,
+    false,
+    false,
+    false,
+    true,
+    true,
+    true,
+  ]);
 });

@@ -12,7 +12,7 @@ import { joined, textOrNull, type Value } from './values.js';
 export const COMPARE = String.raw`def text: if type == "string" then . else tojson end;
 def sign(a; b): if a < b then -1 elif a > b then 1 else 0 end;
 def decimal:
-  [text | capture("\\A(?<sign>[+-]?)(?=\\.?[0-9])(?<whole>[0-9]*)\\.?(?<fraction>[0-9]*)([eE]\\+?(?<power>-?[0-9]{1,3}))?\\z")]
+  [if . == true then "1" elif . == false then "0" else text end | capture("\\A *(?<sign>[+-]?)(?=\\.?[0-9])(?<whole>[0-9]*)\\.?(?<fraction>[0-9]*)([eE]\\+?(?<power>-?[0-9]{1,3}))? *\\z")]
   | .[] | (.whole + .fraction | sub("\\A0+"; "")) as $digits
   | { sign: (if $digits == "" then 0 elif .sign == "-" then -1 else 1 end),
       size: [($digits | length) - (.fraction | length) + (.power // "0" | tonumber), ($digits | sub("0+\\z"; ""))] };
@@ -31,7 +31,7 @@ const isSmallNumber = ({ type, isDecimal }: Value): boolean => type === 'number'
 
 /** No number is written like this value. */
 const isWord = ({ constant, type, isDate }: Value): boolean =>
-  type === 'boolean' || isDate === true || (constant !== undefined && !Numeral.of(constant));
+  type === 'boolean' || isDate === true || (constant !== undefined && !Numeral.of(String(constant).trim()));
 
 /** The sides as Pebble's own operator has to get them, if it can give the right answer. */
 function operandsFor(operator: Comparison, sides: Value[], isVersion2: boolean): string[] | undefined {
@@ -40,7 +40,10 @@ function operandsFor(operator: Comparison, sides: Value[], isVersion2: boolean):
   if (operator === '==' || operator === '!=') {
     const areAlike = areTexts || sides.every(isSmallNumber) || sides.every(({ type }) => type === 'boolean');
     if (areAlike || sides.some(({ constant }) => constant === null)) return asTheyAre;
-    return sides.some(isWord) && !sides.some(({ type }) => type === 'any') ? sides.map(textOrNull) : undefined;
+    // Beside a number, true and false count as numbers too.
+    const types = sides.map(({ type }) => type);
+    if (!types.includes('text') && types.some((type) => type === 'boolean' || type === 'scalar')) return undefined;
+    return sides.some(isWord) && !types.includes('any') ? sides.map(textOrNull) : undefined;
   }
   if (sides.some(({ nullable }) => nullable)) return undefined;
   return sides.every(isSmallNumber) || (isVersion2 && areTexts && sides.some(isWord)) ? asTheyAre : undefined;

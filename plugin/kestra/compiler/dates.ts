@@ -1,6 +1,7 @@
 import { Info } from 'luxon';
 import { formatDate } from '../../flow/dates.js';
 import type { DateUnit } from '../../flow/expression.js';
+import { replacing } from './helpers.js';
 import { piped, quote, textOf, type Value } from './values.js';
 
 /* Kestra's dates default to the server's time zone, so every call names one. */
@@ -27,7 +28,10 @@ function javaPattern(pattern: string): string {
 }
 
 /** As text, a DATE input stands for midnight and a number for no date. Kestra would take noon, and seconds since 1970. */
-const readable = (value: Value): string => (value.type === 'time' ? value.code : textOf(value));
+function readable(value: Value): string {
+  if (value.type === 'time') return value.code;
+  return value.isDate ? textOf(value) : piped(textOf(value), replacing('isoTime'));
+}
 
 export function formatted(of: Value, pattern: string, zone: string): Value {
   const filter = `date(${quote(javaPattern(pattern))}, timeZone=${quote(javaZone(zone))})`;

@@ -73,6 +73,10 @@ function translated(expression: Expression, site: Site): Value {
       const sides = [expression.left, expression.right].map(value).map(withoutTime);
       return comparison(expression.operator, sides, site);
     }
+    case 'concat': {
+      const texts = expression.parts.map(value).map(textOf);
+      return { code: joined('~', ...texts), type: 'text' };
+    }
     case 'not':
       return { code: `not ${operand(truthOf(value(expression.of)))}`, type: 'boolean' };
     case 'and':

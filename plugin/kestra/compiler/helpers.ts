@@ -9,6 +9,8 @@ const REPLACEMENTS = {
   // A brace at the end of a value is escaped too, since the text after the expression may start with % or #.
   escapeBraces: { '[{](?![^{%#])': ESCAPED_BRACE },
   dropTrailingZeros: { [String.raw`(\.\d*[1-9])0+\z|\.0+\z`]: '$1' },
+  plainZero: { [String.raw`\A\s*-?0\.0+\s*\z`]: '0' },
+  isoTime: { [String.raw`(?<=\A\d{4}-\d\d-\d\d) (?=\d)`]: 'T' },
   // Each match is one item of a JSON list. They end at the first item that is itself a list or a mapping.
   quoteItems: { [String.raw`\G(^\s*\[\s*|\s*,\s*)(?:"((?:[^"\\]++|\\.)*+)"|([\w.+-]+))`]: '$1"$2$3"' },
 };

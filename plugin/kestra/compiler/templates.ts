@@ -6,7 +6,7 @@ import { inJsonString, pebbleValue } from './expressions.js';
 import { foreignParts, type Part, respelled } from './foreign-templates.js';
 import { replacing } from './helpers.js';
 import type { Site } from './site.js';
-import { constant, needsNoEscape, piped, textOf, type Value, withoutTime } from './values.js';
+import { asCondition, constant, needsNoEscape, piped, textOf, type Value, withoutTime } from './values.js';
 
 /* Templates for Kestra that give the text which `flow run` would render. */
 
@@ -86,7 +86,6 @@ export function condition(text: string, site: Site): string {
   const template = parsed(() => parseTemplate(text));
   if (!template) return respelled(text, site);
   const parts = partsOf(template, site).map((part) => (typeof part === 'string' ? part.toLowerCase() : part));
-  return written(parts, (value) =>
-    ['number', 'boolean'].includes(value.type) ? value.code : piped(textOf(value), 'lower'),
-  );
+  const unprinted = parts.map((part) => (isValue(part) ? { ...part, printed: undefined } : part));
+  return written(unprinted, (value) => (value.type === 'boolean' ? value.code : asCondition(value)));
 }

@@ -1,3 +1,5 @@
+import { replacing } from './helpers.js';
+
 /* Pebble code, with what is known of its value when compiling. The more is known, the shorter its conversions are. */
 
 export type Constant = string | number | boolean | null;
@@ -100,9 +102,12 @@ export function withoutTime(value: Value): Value {
   return value.type === 'time' ? { code: textOf(value), type: 'text', isDate: true } : value;
 }
 
+/** The value's text, spelled so that Kestra takes it for false where `flow run` does. */
+export const asCondition = (value: Value): string => piped(textOf(value), 'lower', replacing('plainZero'));
+
 export function truthOf(value: Value): string {
   if (value.type === 'boolean') return value.nullable ? joined('==', value.code, 'true') : value.code;
-  return `not (['', 'false', '0', '-0'] contains (${piped(textOf(value), 'trim', 'lower')}))`;
+  return `not (['', 'false', '0', '-0'] contains (${piped(asCondition(value), 'trim')}))`;
 }
 
 /** What lies at the keys below `code`, when nothing is known of it. */

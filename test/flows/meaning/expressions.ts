@@ -2,7 +2,7 @@ import { group, query } from '../support.js';
 import { type Case, post } from './case.js';
 
 const ROW = `SELECT 0 AS zero, 10 AS ten, '010' AS padded, 1234567.89 AS amount, 9007199254740993 AS id, 'abc' AS word,
-  NULL AS nothing, '2024-03-30T23:30:00.123456Z' AS stamp`;
+  NULL AS nothing, '2024-03-30T23:30:00.123456Z' AS stamp, 0.00 AS balance, timestamp '2024-03-30 22:00' AS placed`;
 
 /** Each expression with its text. `row` stands for the row above. */
 const RESULTS = [
@@ -52,6 +52,13 @@ const RESULTS = [
   ['row.ten | toJson', '"10"'],
   ['row.ten | number | toJson', '10'],
   ['inputs.off | toJson', 'false'],
+  ['not row.balance', 'true'],
+  ["row.placed | dateAdd(1, 'HOURS') | date('MM-dd HH:mm')", '03-30 23:00'],
+  ["'rows: ' ~ row.ten ~ row.nothing | toJson", '"rows: 10"'],
+  [
+    "{'text': 'of ' ~ inputs.count, 'more': {'n': [row.ten | number, null]}} | toJson",
+    '{"text":"of 7","more":{"n":[10,null]}}',
+  ],
   ["'a b&c/é' | urlencode", 'a+b%26c%2F%C3%A9'],
 ];
 

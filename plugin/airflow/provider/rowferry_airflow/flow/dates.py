@@ -18,7 +18,7 @@ def zone_named(name: str) -> tzinfo | None:
 
 def from_iso(value: str) -> datetime:
     """Python lacks some of ISO 8601's forms, and takes any character between the date and the time."""
-    found = re.fullmatch(r"([\dW-]+)([Tt]\S+)?", value)
+    found = re.fullmatch(r"(\d{4}[\dW-]*)([Tt]\S+)?", re.sub(r"(?<=^\d{4}-\d\d-\d\d) (?=\d)", "T", value))
     if not found:
         raise ValueError
     day, clock = found[1], found[2] or ""

@@ -69,7 +69,7 @@ def fallback(first: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
 
 
 def is_true(value: Any) -> bool:
-    return text(value).strip().lower() not in ("", "false", "0", "-0")
+    return not re.fullmatch(r"|false|-?0(\.0+)?", text(value).strip().lower())
 
 
 def numeral(value: Any) -> Decimal | None:
@@ -88,7 +88,7 @@ def order_of(left: Any, right: Any, equates: bool) -> int | None:
     a: Any
     b: Any
     if spell_numbers or any(type(side) in (int, float, Decimal) for side in sides):
-        a, b = map(numeral, sides)
+        a, b = (numeral(int(side) if isinstance(side, bool) else text(side).strip(" ")) for side in sides)
     else:
         # JavaScript orders text by its UTF-16 units.
         a, b = (None if side is None else text(side).encode("utf-16-be", "surrogatepass") for side in sides)
