@@ -156,6 +156,20 @@ export function testCompiledDags(airflow: Airflow): void {
     expect(await containersWith(target.name)).toEqual([]);
   });
 
+  test('a script keeps the digits of its outputs, and fails at its timeout whatever its exit code', async ({
+    expect,
+  }) => {
+    const tasks = [
+      shell('ids', [`echo '::{"outputs":{"id":9007199254740993,"price":1.50}}::'`]),
+      say('say', '{{ outputs.ids.vars }}'),
+      shell('traps', ["trap 'exit 0' TERM", 'sleep 600 & wait'], { timeout: 'PT2S' }),
+    ];
+    const { dag } = await compiled(airflow, { id: 'script', tasks }, []);
+    const { xcom, log } = await airflow.run('company.data.script', dag);
+    expect(log).toContain('say info {"id":"9007199254740993","price":"1.50"}');
+    expect(xcom.traps.error).toBe('It timed out after PT2S.');
+  });
+
   test('a missed time is skipped, unless the trigger asks for the last', async ({ expect }) => {
     const missed = new Date(Date.now() - 6 * 3600_000);
     missed.setUTCMinutes(0, 0, 0);

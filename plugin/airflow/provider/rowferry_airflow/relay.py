@@ -3,9 +3,11 @@
 import json
 import logging
 import re
+from collections.abc import Callable
 from typing import Any
 
 from rowferry_airflow.constants import FIGURES
+from rowferry_airflow.json_text import read_json
 from rowferry_airflow.masking import Masker, escaped
 from rowferry_airflow.runners.base import Stream
 
@@ -25,9 +27,9 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[:length]}..."
 
 
-def json_object(text: str) -> dict[str, Any] | None:
+def json_object(text: str, read: Callable[[str], Any] = json.loads) -> dict[str, Any] | None:
     try:
-        found = json.loads(text)
+        found = read(text)
     except ValueError:
         return None
     return found if isinstance(found, dict) else None
@@ -42,10 +44,10 @@ class Relay:
         self.complaint = ""
 
     def say(self, level: int, text: str) -> None:
-        log.log(level, "%s", escaped(shorten(self.masker.mask(text), LONGEST_LOGGED)))
+        log.log(level, "%s", escaped(self.masker.mask(shorten(text, LONGEST_LOGGED))))
 
     def read(self, line: str, stream: Stream) -> None:
-        frame = json_object(line[2:-2]) if line.startswith("::{") and line.endswith("}::") else None
+        frame = json_object(line[2:-2], read_json) if line.startswith("::{") and line.endswith("}::") else None
         if frame and isinstance(frame.get("outputs"), dict):
             self.framed.update(frame["outputs"])
         elif line.strip():

@@ -3,6 +3,7 @@
 import json
 import tracemalloc
 import unittest
+from base64 import b64encode
 from importlib.resources import files
 from typing import Any
 
@@ -55,6 +56,14 @@ class ProviderTest(unittest.TestCase):
         said = r'top \"secret\" top%20%22secret%22 dG9wICJzZWNyZXQi top "sec... pw upward'
         self.assertEqual(masker.mask(said), "xxxxx xxxxx xxxxx xxxxx... xxxxx upward")
         self.assertNotIn("secret", masker.mask(json.dumps({"cell": json.dumps(['top "secret"'])})))
+
+    def test_masks_what_a_script_makes_of_a_secret(self) -> None:
+        masker = Masker()
+        masker.add("first-line-of-a-key\nsecond")
+        masker.add_parts()
+        inside = b64encode(b"me:" + b"?first-line-of-a-key\nsecond").decode()
+        self.assertEqual(masker.mask("second, and line-of-a-key."), "xxxxx, and xxxxx.")
+        self.assertNotIn(inside[8:20], masker.mask(inside))
 
     def test_an_endless_line_takes_bounded_memory(self) -> None:
         lengths: list[int] = []

@@ -5,7 +5,8 @@ from rowferry_airflow.flow.gates import Gate, If, Join, Start, Subflow, Turn, Va
 from rowferry_airflow.flow.request import Request
 from rowferry_airflow.flow.scope import Secret
 from rowferry_airflow.flow.tasks import Commands, Container, Fail, Job, Log
-from rowferry_airflow.flow.values import compare, fallback, in_json, is_true, number, text, to_json, urlencode
+from rowferry_airflow.flow.values import compare, fallback, in_json, is_true, number, text, urlencode
+from rowferry_airflow.json_text import to_json
 
 __all__ = [
     "Commands",

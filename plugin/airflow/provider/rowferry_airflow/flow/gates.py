@@ -15,7 +15,8 @@ from rowferry_airflow.flow.dates import iso
 from rowferry_airflow.flow.inputs import read_input
 from rowferry_airflow.flow.scope import Scope
 from rowferry_airflow.flow.step import Excuse, Outcome, Step
-from rowferry_airflow.flow.values import is_true, read_json, text, to_json
+from rowferry_airflow.flow.values import is_true, text
+from rowferry_airflow.json_text import read_json, to_json
 
 # A scheduled run that starts later than this was missed, and not merely kept waiting by a busy scheduler.
 MISSED_AFTER = timedelta(minutes=15)

@@ -6,7 +6,8 @@ from typing import Any
 
 from rowferry_airflow.errors import RowferryError
 from rowferry_airflow.flow.dates import time_in
-from rowferry_airflow.flow.values import read_json, text
+from rowferry_airflow.flow.values import text
+from rowferry_airflow.json_text import read_json
 
 FORMS = {
     "INT": r"-?[0-9]{1,15}",

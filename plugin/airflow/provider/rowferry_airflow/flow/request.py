@@ -85,7 +85,11 @@ class Request(Step):
             raise RowferryError(f"{call} failed: {error or type(error).__name__}.") from None
         line = f"{call} got status {response.status_code}"
         if response.status_code >= 400 and not request.get("options", {}).get("allowFailed"):
-            quote = shorten(masker.mask(answer.strip()), 300)
+            # A server may quote the path that it does not know, or a part of the token that it refuses.
+            sent = [part for part in (address.path, address.query.decode()) if len(part) > 1]
+            masker.add(*sent)
+            masker.add_parts()
+            quote = shorten(masker.mask(shorten(answer.strip(), 1000)), 300)
             raise RowferryError(f"{line}: {quote}" if quote else f"{line}.")
         Relay(masker).say(logging.INFO, line)
         received = {name: [value] for name, value in sorted(response.headers.items())}

@@ -1,6 +1,7 @@
 import json
 import re
 from typing import Any
+from urllib.parse import unquote
 
 from airflow.sdk import Connection, Variable
 from airflow.sdk.exceptions import AirflowNotFoundException
@@ -22,7 +23,8 @@ class Secrets:
 
     def _look_up(self, name: str) -> list[str]:
         if (value := Variable.get(name, default=None)) is not None:
-            return [str(value)]
+            # A script may take the password out of an address.
+            return [str(value), *map(unquote, re.findall(r"://[^:/@]*:([^@]+)@", str(value)))]
         try:
             connection = Connection.get(name)
         except AirflowNotFoundException:
@@ -61,7 +63,9 @@ class Secrets:
                 return {"list": [sealed(inner) for inner in item]}
             if not isinstance(item, str):
                 return item
-            return [references[one] if i % 2 else self.masker.mask(one) for i, one in enumerate(pattern.split(item))]
+            return [
+                references[one] if i % 2 else self.masker.mask_whole(one) for i, one in enumerate(pattern.split(item))
+            ]
 
         # As text, it is safe from a database that reorders keys or refuses a NUL character in JSON.
         return json.dumps(sealed(value))

@@ -136,6 +136,7 @@ class Container(Program):
         launch = self.launch(scope)
         launch.reads += scope.secrets.files if self.is_rowferry else []
         launch = job_launch(scope.context, launch) if self.is_rowferry else launch
+        scope.secrets.masker.add_parts()
         return self.run_job(scope, Docker(**scope.render(self.docker)), launch)
 
 
@@ -148,6 +149,7 @@ class Commands(Program):
 
     def work(self, scope: Scope) -> Outcome:
         launch, relay = self.launch(scope), Relay(scope.secrets.masker)
+        relay.masker.add_parts()
         if self.docker:
             starting = Docker(**scope.render(self.docker)).start(launch)
         else:
@@ -158,6 +160,8 @@ class Commands(Program):
         last_words = (
             relay.complaint and f" Its last line on stderr was: {shorten(relay.masker.mask(relay.complaint), 300)}"
         )
-        error = self.cause(f"It ended with exit code {exit_code}.{last_words}") if exit_code != 0 else None
+        # A script that is stopped may end with 0, through a trap or because only its background jobs were left.
+        has_failed = exit_code != 0 or self.timed_out or self.killed
+        error = self.cause(f"It ended with exit code {exit_code}.{last_words}") if has_failed else None
         published = {**relay.framed, "error": error} if error else relay.framed
         return Outcome({"vars": relay.framed, "exitCode": exit_code}, error, published=published)

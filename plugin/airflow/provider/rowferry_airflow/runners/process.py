@@ -2,15 +2,17 @@ import os
 import re
 import selectors
 import signal
-import socket
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
 from rowferry_airflow.constants import AWS_PLACE_VARIABLE, AWS_VARIABLE, INHERITED_VARIABLE
 from rowferry_airflow.errors import RowferryError
 from rowferry_airflow.runners.base import GRACE_SECONDS, Launch, LineListener, Lines, Runner, Running
+
+# This ends the process group $0 if its input closes without a line, as it does when the task's process dies.
+GUARD = f'read -r _ && exit; kill -s TERM -- "-$0"; sleep {GRACE_SECONDS}; kill -s KILL -- "-$0"'
 
 
 def worker_variables(*patterns: str) -> dict[str, str]:
@@ -18,12 +20,12 @@ def worker_variables(*patterns: str) -> dict[str, str]:
 
 
 @contextmanager
-def spawn(argv: list[str], env: dict[str, str], cwd: str | None = None, fds: Sequence[int] = ()) -> Iterator[Running]:
+def spawn(argv: list[str], env: dict[str, str], cwd: str | None = None) -> Iterator[Running]:
     """Runs a program in a process group of its own, so that a stop reaches its children too."""
     pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(
-            argv, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, pass_fds=fds, process_group=0
+            argv, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, process_group=0
         )
     except OSError as error:
         raise RowferryError(f"Cannot start {argv[0]}: {error.strerror}. Put it on the worker's PATH.") from None
@@ -53,12 +55,14 @@ def spawn(argv: list[str], env: dict[str, str], cwd: str | None = None, fds: Seq
             child.wait(GRACE_SECONDS)
         send(signal.SIGKILL)
 
-    with child:
+    guard = ["/bin/sh", "-c", GUARD, str(child.pid)]
+    with child, subprocess.Popen(guard, stdin=pipe, env=worker_variables("PATH$"), process_group=0) as guarding:
         try:
             yield Running(follow, stop)
         finally:
             if child.poll() is None:
                 send(signal.SIGKILL)
+            guarding.communicate(b"\n")
 
 
 @dataclass(frozen=True)
@@ -70,12 +74,7 @@ class Process(Runner):
     def keeps(self, path: str) -> bool:
         return True
 
-    @contextmanager
-    def start(self, launch: Launch) -> Iterator[Running]:
+    def start(self, launch: Launch) -> AbstractContextManager[Running]:
         # The worker's profile or token would override or spoil a task's own key.
         aws = AWS_PLACE_VARIABLE if "AWS_ACCESS_KEY_ID" in launch.env else AWS_VARIABLE
-        # The job stops when Node's channel to its parent closes, so it does not outlive a task that was killed.
-        ours, theirs = socket.socketpair()
-        env = {**worker_variables(INHERITED_VARIABLE, aws), **launch.env, "NODE_CHANNEL_FD": str(theirs.fileno())}
-        with ours, theirs, spawn([*self.command, *launch.args], env, fds=[theirs.fileno()]) as running:
-            yield running
+        return spawn([*self.command, *launch.args], {**worker_variables(INHERITED_VARIABLE, aws), **launch.env})
