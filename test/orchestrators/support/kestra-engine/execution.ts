@@ -90,7 +90,9 @@ export class Execution {
   /** The log without its TRACE lines and stack traces, for the message of a failed assertion. */
   get log(): string {
     const shown = this.logs.filter(({ level }) => level !== 'TRACE');
-    return shown.map(({ level, taskId, message }) => `${level} ${taskId ?? ''} ${message?.replace(/\n\tat .*/g, '')}`).join('\n');
+    return shown
+      .map(({ level, taskId, message }) => `${level} ${taskId ?? ''} ${message?.replace(/\n\tat .*/g, '')}`)
+      .join('\n');
   }
 
   task(id: string): TaskRun {
