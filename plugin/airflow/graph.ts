@@ -36,6 +36,8 @@ function behaviourOf({ common }: Task): Data {
 export class Graph {
   readonly problems: Problem[] = [];
   readonly #nodes = new Nodes();
+  /** The nodes whose allowed failure does not make the state of a subflow around them WARNING. */
+  readonly #quiet = new Set<string>();
 
   constructor(
     private readonly flow: Flow,
@@ -87,7 +89,7 @@ export class Graph {
   #gated(task: Task, place: Place, after: string[], body: (place: Place, after: string[]) => string[]): string[] {
     const nodes = this.#nodes;
     const first = nodes.all.length;
-    const excuses = task.common.allowFailure && (isGroup(task) || isSharded(task)) ? 'WARNING' : undefined;
+    const excuses = (task.common.allowFailure && (isGroup(task) || isSharded(task))) || undefined;
     const gate = nodes.step(task.id, 'start', 'Gate', { ...behaviourOf(task), excuses }, place, after);
     const ends = body(behind(place, gate), gate);
     return excuses ? [...gate, ...nodes.afterAll(`${idAt(place, task.id)}.-allowed`, place, first, ends)] : ends;
@@ -123,7 +125,7 @@ export class Graph {
       throw new Unsupported('a concurrency limit on a subflow, whose tasks join those of its caller');
     if (flow.fields.disabled) throw new Unsupported('a subflow that is disabled');
     const { run_if, allow_failure } = behaviourOf(task);
-    const excuses = transmitFailed === false ? 'SUCCESS' : allow_failure && 'WARNING';
+    const excuses = transmitFailed === false || allow_failure;
     const first = nodes.all.length;
     const args = { flow: described(flow), given: deepCode(inputs), run_if, allow_failure, excuses };
     const started = nodes.step(task.id, 'start', 'Start', args, place, after);
@@ -133,7 +135,9 @@ export class Graph {
     );
     const end = { start: started[0], transmit_failed: transmitFailed, allow_failure, trigger_rule: 'all_done' };
     const inside = nodes.all.slice(first).map(({ id }) => id);
-    return [...started, ...nodes.step(task.id, '', 'Subflow', end, place, inside)];
+    const quiet = inside.filter((id) => this.#quiet.has(id));
+    if (transmitFailed === false) for (const id of inside.slice(1)) this.#quiet.add(id);
+    return [...started, ...nodes.step(task.id, '', 'Subflow', { ...end, quiet }, place, inside)];
   }
 
   /** The publishing step has the task's own id, so that its outputs are where later tasks look. */
@@ -174,6 +178,7 @@ export class Graph {
 
   #task(task: Task, place: Place, after: string[]): string[] {
     if (task.common.disabled || task.kind === 'foreign') return after;
+    const first = this.nodes.length;
     try {
       if (isGroup(task)) return this.#group(task, place, after);
       return task.kind === 'subflow' ? this.#subflow(task, place, after) : this.#leaf(task, place, after);
@@ -186,6 +191,8 @@ export class Graph {
       if (!this.problems.some(({ path, message }) => String(path) === String(found.path) && message === found.message))
         this.problems.push(found);
       return after;
+    } finally {
+      if (task.common.allowWarning) for (const { id } of this.nodes.slice(first)) this.#quiet.add(id);
     }
   }
 }

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 
 /* The variables and files that set up the databases' own clients. A runner honours them wherever it is started. */
 
-/** A compiled DAG uses this pattern too, so it has to be valid in Python. */
+/** The provider for Airflow gets this pattern too, so it has to be valid in Python. */
 export const CLIENT_VARIABLE =
   /^(PG(?!DATA$)[A-Z]+|MYSQL_(PWD|HOST|TCP_PORT|UNIX_PORT)|SQLCMD(SERVER|USER|PASSWORD)|CLICKHOUSE_(HOST|USER|PASSWORD)|REDISCLI_AUTH|TNS_ADMIN|ODBC(INI|SYSINI|INSTINI))$/;
 

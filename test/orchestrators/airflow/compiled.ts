@@ -4,12 +4,12 @@ import { test, type TestContext } from 'vitest';
 import { compileForAirflow } from '../../../plugin/airflow/compile.js';
 import { readFlowFile } from '../../../plugin/flow/subflows.js';
 import { CHECKOUT, pageOf } from '../../docs/manual.js';
-import { shell } from '../../flows/meaning/case.js';
+import { failure, shell, subflow } from '../../flows/meaning/case.js';
 import { postgres } from '../../support/index.js';
 import { compiled, connectedShop } from '../support/airflow/scene.js';
 import type { Airflow } from '../support/airflow/server.js';
 import { containersWith, DOCKER_HOST } from '../support/docker.js';
-import { DOCKER_RUN, dump, group, query, say, SCHEDULE, transfer } from '../support/flows.js';
+import { DOCKER_RUN, dump, type Fields, flowText, group, query, say, SCHEDULE, transfer } from '../support/flows.js';
 import { BASE_IMAGE, IMAGE } from '../support/images.js';
 import {
   echo,
@@ -168,6 +168,16 @@ export function testCompiledDags(airflow: Airflow): void {
     const { xcom, log } = await airflow.run('company.data.script', dag);
     expect(log).toContain('say info {"id":"9007199254740993","price":"1.50"}');
     expect(xcom.traps.error).toBe('It timed out after PT2S.');
+  });
+
+  test("a subflow's state is WARNING after an allowed failure, unless the warning is allowed too", async (context) => {
+    const child = (id: string, fields: Fields) =>
+      flowText({ id, tasks: [failure('breaks', { allowFailure: true, ...fields })] });
+    const files = { 'loud.yaml': child('loud', {}), 'quiet.yaml': child('quiet', { allowWarning: true }) };
+    const calls = [subflow('loud', 'loud', { allowWarning: true }), subflow('quiet', 'quiet')];
+    const { dag } = await compiled(airflow, { id: 'warns', tasks: [group('Parallel', 'both', calls)] }, [], files);
+    const { xcom, log } = await airflow.run('company.data.warns', dag);
+    context.expect([xcom.loud.state, xcom.quiet.state], log).toEqual(['WARNING', 'SUCCESS']);
   });
 
   test('a missed time is skipped, unless the trigger asks for the last', async ({ expect }) => {

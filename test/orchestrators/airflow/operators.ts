@@ -12,13 +12,21 @@ import { expectItems, expectNoPassword, ODD_TABLE, ODD_TEXT, PASSWORD } from '..
 
 export function testOperators(airflow: Airflow): void {
   const connectAll = async (all: Record<string, Fields>) =>
-    Object.fromEntries(await Promise.all(Object.entries(all).map(async ([name, fields]) => [name, await airflow.connect(fields)])));
+    Object.fromEntries(
+      await Promise.all(Object.entries(all).map(async ([name, fields]) => [name, await airflow.connect(fields)])),
+    );
 
   test('the wheel is a typed provider, and its own tests pass', async ({ expect }) => {
     expect((await airflow.api('GET', 'providers')).providers).toContainEqual(
       expect.objectContaining({ package_name: 'rowferry-airflow' }),
     );
-    await airflow.python('-m', 'unittest', 'discover', '--start-directory', new URL('python', import.meta.url).pathname);
+    await airflow.python(
+      '-m',
+      'unittest',
+      'discover',
+      '--start-directory',
+      new URL('python', import.meta.url).pathname,
+    );
   });
 
   test('a hand-written DAG moves rows through Connections, and shows no password', async (context) => {
@@ -84,7 +92,10 @@ export function testOperators(airflow: Airflow): void {
     const bucket = await s3.bucket();
     const key = { conn_type: 'aws', login: 'KEYID', password: PASSWORD };
     const extra = { endpoint_url: s3.endpoint, region_name: 'us-east-1' };
-    const EXPORTS = await connectAll({ keyed: { ...key, extra }, role: { ...key, extra: { ...extra, role_arn: 'r' } } });
+    const EXPORTS = await connectAll({
+      keyed: { ...key, extra },
+      role: { ...key, extra: { ...extra, role_arn: 'r' } },
+    });
     const dag = handWritten('connections', { DAG: 's3', EXPORTS, BUCKET: bucket.url });
     const { xcom, log, everything } = await airflow.run('s3', dag);
     expect(await bucket.keys(), log).toEqual(['keyed.csv']);

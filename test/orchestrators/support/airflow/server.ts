@@ -57,7 +57,9 @@ export class Airflow {
   async start(): Promise<void> {
     const { home } = this;
     for (const folder of ['dags', 'bin']) mkdirSync(join(home, folder), { recursive: true, mode: 0o700 });
-    writeFileSync(join(home, 'bin/rowferry'), `#!/bin/sh\nexec '${process.execPath}' '${MAIN}' "$@"\n`, { mode: 0o755 });
+    writeFileSync(join(home, 'bin/rowferry'), `#!/bin/sh\nexec '${process.execPath}' '${MAIN}' "$@"\n`, {
+      mode: 0o755,
+    });
     [this.#python, this.#server] = await Promise.all([
       installProvider(join(home, 'venv')),
       startPostgres({ settings: { fsync: 'off' } }),
@@ -196,7 +198,10 @@ export class Airflow {
     const all = readdirSync(join(this.home, 'logs'), { recursive: true, withFileTypes: true });
     return all
       .filter((entry) => entry.isFile() && entry.parentPath.includes(`dag_id=${dagId}/`))
-      .map(({ parentPath, name }) => [/task_id=([^/]*)/.exec(parentPath)![1], readFileSync(join(parentPath, name), 'utf8')]);
+      .map(({ parentPath, name }) => [
+        /task_id=([^/]*)/.exec(parentPath)![1],
+        readFileSync(join(parentPath, name), 'utf8'),
+      ]);
   }
 
   async run(dagId: string, source: string, conf?: Fields): Promise<DagRun> {

@@ -14,7 +14,7 @@ from rowferry_airflow.errors import RowferryError
 from rowferry_airflow.flow.dates import iso
 from rowferry_airflow.flow.inputs import read_input
 from rowferry_airflow.flow.scope import Scope
-from rowferry_airflow.flow.step import Excuse, Outcome, Step
+from rowferry_airflow.flow.step import Outcome, Step
 from rowferry_airflow.flow.values import is_true, text
 from rowferry_airflow.json_text import read_json, to_json
 
@@ -51,7 +51,7 @@ class Gate(Step):
 
     is_leaf = False
 
-    def __init__(self, *, excuses: Excuse | None = None, **kwargs: Any) -> None:
+    def __init__(self, *, excuses: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.excuses = excuses
 
@@ -181,11 +181,15 @@ class Start(Gate):
 
 
 class Subflow(Step):
-    """Ends a subflow in the state of its tasks. `start` is the id of the gate that started it."""
+    """Ends a subflow in the state of its tasks.
 
-    def __init__(self, *, start: str, transmit_failed: bool = True, **kwargs: Any) -> None:
+    :param start: The id of the gate that started it.
+    :param quiet: The tasks whose allowed failure is not even a warning.
+    """
+
+    def __init__(self, *, start: str, transmit_failed: bool = True, quiet: Sequence[str] = (), **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.start, self.transmit_failed = start, transmit_failed
+        self.start, self.transmit_failed, self.quiet = start, transmit_failed, quiet
 
     def _start(self) -> Step:
         gate = self.dag.get_task(self.start)
@@ -197,13 +201,8 @@ class Subflow(Step):
 
     def work(self, scope: Scope) -> Outcome:
         start = self._start()
-        # What an inner subflow has kept to itself is not even a warning.
-        outside = {gate.task_id for gate in [start, *start.gates]}
-        records = (
-            scope.records.get(step, index)
-            for step, index in scope.instances_behind(start)
-            if all(gate.excuses != "SUCCESS" or gate.task_id in outside for gate in step.gates)
-        )
+        steps = scope.instances_behind(start)
+        records = (scope.records.get(step, index) for step, index in steps if step.task_id not in self.quiet)
         if any(scope.failures_behind(start)):
             state = "FAILED"
         else:

@@ -3,7 +3,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipException, AirflowTaskTimeout
@@ -14,8 +14,6 @@ from rowferry_airflow.flow.scope import Scope
 from rowferry_airflow.flow.values import is_true
 from rowferry_airflow.relay import Relay
 from rowferry_airflow.supervisor import Supervisor
-
-Excuse = Literal["WARNING", "SUCCESS"]
 
 
 @dataclass
@@ -43,11 +41,10 @@ class Step(Supervisor):
     """
 
     is_leaf = True
-    # Whether this gate starts a flow, or lists a mapped loop's values.
+    # Whether this gate starts a flow, lists a mapped loop's values, or allows the failures behind it.
     starts_execution = False
     lists_values = False
-    # The state that a failure behind this gate counts as, if it is allowed.
-    excuses: Excuse | None = None
+    excuses = False
 
     def __init__(
         self,
