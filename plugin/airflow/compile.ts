@@ -8,7 +8,7 @@ import { InvalidFlow, refuseKestraOnly } from '../flow/read-flow.js';
 import { withSubflows } from '../flow/subflows.js';
 import { writtenPasswords } from '../flow/written-secrets.js';
 import { Graph } from './graph.js';
-import type { Node } from './nodes.js';
+import type { Group, Node } from './nodes.js';
 import type { AirflowOptions } from './options.js';
 import { call, Code, construct, python } from './python.js';
 
@@ -108,12 +108,33 @@ function dagArgs(flow: Flow, { pool, queue, owner, onFailure, onSuccess }: Airfl
 }
 
 function taskLines(nodes: Node[]): string[] {
-  return nodes.flatMap(({ id, name, args, after, mapping }, i) => {
+  const lines: string[] = [];
+  const variables = new Map<Group, Code>();
+  /** Declares a group before its first use. Without a parent it lies in the DAG, or in the mapping around it. */
+  function variableOf(group: Group | undefined, indent: string): Code | undefined {
+    if (group && !variables.has(group)) {
+      const made = call('rf.group', group.id, variableOf(group.parent, indent));
+      variables.set(group, new Code(`group_${variables.size}`));
+      lines.push(`${indent}${variables.get(group)!.source} = ${made.source}`);
+    }
+    return group && variables.get(group);
+  }
+  for (const [i, { id, name, args, after, mapping, group }] of nodes.entries()) {
+    if (mapping && mapping !== nodes[i - 1].mapping) {
+      const decorator = call(
+        'rf.mapped',
+        new Code('dag'),
+        mapping.id,
+        mapping.over,
+        variableOf(mapping.parent, '    '),
+      );
+      lines.push(`    @${decorator.source}`, '    def _():');
+    }
     const indent = ' '.repeat(mapping ? 8 : 4);
-    const task = indent + construct(`rf.${name}`, { task_id: id, after, ...args }, indent);
-    if (!mapping || mapping === nodes[i - 1].mapping) return task;
-    return [`    @${call('rf.mapped', new Code('dag'), mapping.id, mapping.over).source}`, '    def _():', task];
-  });
+    const task_group = variableOf(group, indent);
+    lines.push(indent + construct(`rf.${name}`, { task_id: id, task_group, after, ...args }, indent));
+  }
+  return lines;
 }
 
 /** Writes a DAG file for Airflow 3, which imports the provider. */

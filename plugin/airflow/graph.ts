@@ -129,10 +129,7 @@ export class Graph {
     const first = nodes.all.length;
     const args = { flow: described(flow), given: deepCode(inputs), run_if, allow_failure, excuses };
     const started = nodes.step(task.id, 'start', 'Start', args, place, after);
-    this.#flow(
-      behind({ flow, prefix: `${idAt(place, task.id)}.`, values: [], mapping: place.mapping }, started),
-      started,
-    );
+    this.#flow(behind({ ...place, flow, prefix: `${idAt(place, task.id)}.`, values: [] }, started), started);
     const end = { start: started[0], transmit_failed: transmitFailed, allow_failure, trigger_rule: 'all_done' };
     const inside = nodes.all.slice(first).map(({ id }) => id);
     const quiet = inside.filter((id) => this.#quiet.has(id));
@@ -176,8 +173,10 @@ export class Graph {
     return this.#gated(task, outer, before, (place, after) => add(place, after, { run_if: undefined }));
   }
 
-  #task(task: Task, place: Place, after: string[]): string[] {
+  #task(task: Task, outer: Place, after: string[]): string[] {
     if (task.common.disabled || task.kind === 'foreign') return after;
+    const isSeveral = isGroup(task) || isSharded(task) || task.kind === 'subflow';
+    const place = isSeveral ? { ...outer, group: { id: idAt(outer, task.id), parent: outer.group } } : outer;
     const first = this.nodes.length;
     try {
       if (isGroup(task)) return this.#group(task, place, after);

@@ -3,9 +3,14 @@ import type { Data } from '../flow/checker.js';
 import { Unsupported } from '../flow/expression.js';
 import type { Flow } from '../flow/model.js';
 
-/** A group of tasks that Airflow repeats: a number of times, or for each item that the task `over` lists. */
-export interface Mapping {
+/** One of Airflow's task groups, which folds the nodes of one of the flow's tasks together. */
+export interface Group {
   id: string;
+  parent?: Group;
+}
+
+/** A group of tasks that Airflow repeats: a number of times, or for each item that the task `over` lists. */
+export interface Mapping extends Group {
   over: string | number;
 }
 
@@ -16,6 +21,7 @@ export interface Node {
   args: Data;
   after: string[];
   mapping?: Mapping;
+  group?: Group;
 }
 
 export interface Place {
@@ -28,6 +34,8 @@ export interface Place {
   gate?: string;
   branch?: string;
   mapping?: Mapping;
+  /** The nearest group, unless the mapping is nearer. */
+  group?: Group;
 }
 
 /** An id ends in each loop's value, or in a digest of one that it cannot hold or that looks like a gate's name. */
@@ -42,7 +50,7 @@ export const behind = (place: Place, [gate]: string[], branch?: string): Place =
 
 export function mappedOver(place: Place, mapping: Mapping): Place {
   if (place.mapping) throw new Unsupported('shards or computed values inside a ForEach whose values are computed');
-  return { ...place, mapping };
+  return { ...place, mapping: { ...mapping, parent: place.group }, group: undefined };
 }
 
 const LONGEST_ID = 240;
@@ -58,10 +66,10 @@ export class TooManyNodes extends Error {}
 export class Nodes {
   readonly all: Node[] = [];
 
-  #add(id: string, name: string, args: Data, { mapping }: Place, after: string[]): string[] {
+  #add(id: string, name: string, args: Data, { mapping, group }: Place, after: string[]): string[] {
     if (id.length > LONGEST_ID) throw new Unsupported(`a task id of more than ${LONGEST_ID} characters`);
     if (this.all.length >= MOST_NODES) throw new TooManyNodes();
-    this.all.push({ id, name, args, after: [...new Set(after)], mapping });
+    this.all.push({ id, name, args, after: [...new Set(after)], mapping, group });
     return [id];
   }
 

@@ -11,11 +11,11 @@ const SECRET_VARIABLES = JOB_KINDS.flatMap((kind) =>
 const PASSWORD_IN_ADDRESS =
   /\w:\/\/[^:/@]*:(?!\{\{)(?!\d+[/?])(.+)@|(?:password|passwd|pwd|psw|token|secret)\s*=\s*(?!['"]?\{\{)([^;&\s]+)/i;
 const REFERENCE = /\{\{\s*(vars|inputs)(?:\.|\[['"])([\w-]+)(?:['"]\])?\s*\}\}/g;
+export const SECRET_NAME = /(PASSWORD|_PWD|SECRET|SECRET_ACCESS_KEY|TOKEN|API[_-]?KEY|^AUTHORIZATION)$/i;
 
 /** Whether a variable or a header is named as a secret is. A switch such as `USE_TOKEN=true` is none. */
 export function isNamedAsSecret([name, value]: [string, unknown]): boolean {
-  const isNamed = /(PASSWORD|_PWD|SECRET|SECRET_ACCESS_KEY|TOKEN|API[_-]?KEY|^AUTHORIZATION)$/i.test(name);
-  return isNamed && !/^(true|false|yes|no|0|1|)$/i.test(asTyped(value ?? ''));
+  return SECRET_NAME.test(name) && !/^(true|false|yes|no|0|1|)$/i.test(asTyped(value ?? ''));
 }
 
 /** A setting that is a secret as a whole, or else is an address that may hold one. */

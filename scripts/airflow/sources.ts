@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { CATALOG, type JobDescription, type Property } from '../../plugin/catalog/index.js';
 import { AWS, AWS_PLACE, INHERITED } from '../../plugin/executors/process.js';
+import { SECRET_NAME } from '../../plugin/flow/written-secrets.js';
 import { CLIENT_PATH_VARIABLE, CLIENT_VARIABLE, FILES_LOST } from '../../runner/job/client-environment.js';
 import { FIGURES } from '../../runner/log/outputs.js';
 
@@ -107,6 +108,7 @@ function constants(): string {
     INHERITED_VARIABLE: INHERITED,
     AWS_VARIABLE: AWS,
     AWS_PLACE_VARIABLE: AWS_PLACE,
+    SECRET_NAME,
   };
   const lines = [
     `VERSION = "${version}"`,

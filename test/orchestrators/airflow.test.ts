@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, vi } from 'vitest';
 import { testMeaningOn } from '../flows/meaning/suite.js';
+import { testClearing } from './airflow/clearing.js';
 import { testCompiledDags } from './airflow/compiled.js';
 import { testExpressions } from './airflow/expressions.js';
 import { asFlowEngine } from './airflow/meaning.js';
@@ -20,6 +21,7 @@ describe
 
     testCompiledDags(airflow);
     testOperators(airflow);
+    testClearing(airflow);
     testExpressions(airflow);
     testRunners(airflow);
     testMeaningOn(asFlowEngine(airflow));

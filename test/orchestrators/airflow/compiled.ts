@@ -170,6 +170,28 @@ export function testCompiledDags(airflow: Airflow): void {
     expect(xcom.traps.error).toBe('It timed out after PT2S.');
   });
 
+  test("a script's secrets are masked by their variables' names, and its outputs may have any name", async (context) => {
+    await airflow.api('POST', 'variables', { key: 'DSN', value: "Server=db;Password=it's me;" });
+    const env = { DSN: "{{ secret('DSN') }}", API_TOKEN: '{{ flow.id }}-key' };
+    const outputs = `printf '::{"outputs":{"_flow":"%s","return_value":1}}::\\n' "$API_TOKEN"`;
+    const tasks = [
+      shell('prints', ['echo "is $API_TOKEN"', 'rest=${DSN#*Password=}; echo "and ${rest%;}"', outputs], { env }),
+      say('say', "{{ outputs.prints.vars['_flow'] == 'named-key' }}"),
+    ];
+    const { log } = await airflow.run('company.data.named', (await compiled(airflow, { id: 'named', tasks }, [])).dag);
+    for (const line of ['prints info is xxxxx', 'prints info and xxxxx', 'say info true'])
+      context.expect(log.split('\n')).toContain(line);
+  });
+
+  test('a run with an input that the flow does not have is stopped', async ({ expect }) => {
+    const flow = { id: 'typo', inputs: [{ id: 'day', type: 'INT', defaults: 1 }], tasks: [say('say', 'hello')] };
+    const { state, xcom } = await airflow.run('company.data.typo', (await compiled(airflow, flow, [])).dag, { dya: 2 });
+    expect([state, xcom['_flow.-start'].error]).toEqual([
+      'failed',
+      expect.stringContaining('The flow has no input "dya"'),
+    ]);
+  });
+
   test("a subflow's state is WARNING after an allowed failure, unless the warning is allowed too", async (context) => {
     const child = (id: string, fields: Fields) =>
       flowText({ id, tasks: [failure('breaks', { allowFailure: true, ...fields })] });
@@ -180,14 +202,18 @@ export function testCompiledDags(airflow: Airflow): void {
     context.expect([xcom.loud.state, xcom.quiet.state], log).toEqual(['WARNING', 'SUCCESS']);
   });
 
-  test('a missed time is skipped, unless the trigger asks for the last', async ({ expect }) => {
+  test('a missed time runs no task and fails, unless the trigger asks for the last', async ({ expect }) => {
     const missed = new Date(Date.now() - 6 * 3600_000);
     missed.setUTCMinutes(0, 0, 0);
     const runAfterPause = async (id: string, recoverMissedSchedules?: string) => {
       const triggers = [
         { id: 'daily', type: SCHEDULE, cron: `0 ${missed.getUTCHours()} * * *`, recoverMissedSchedules },
       ];
-      const { dag } = await compiled(airflow, { id, triggers, tasks: [say('say', 'for {{ trigger.date }}')] }, []);
+      const { dag } = await compiled(
+        airflow,
+        { id, triggers, tasks: [say('say', 'for {{ trigger.date }} as {{ execution.id }}')] },
+        [],
+      );
       // With a start date, Airflow treats a new DAG like one that has been paused.
       await airflow.add(
         `company.data.${id}`,
@@ -196,8 +222,9 @@ export function testCompiledDags(airflow: Airflow): void {
       return airflow.result(`company.data.${id}`);
     };
     const [skipped, recovered] = await Promise.all([runAfterPause('skips'), runAfterPause('recovers', 'LAST')]);
-    expect(skipped.states.say).toBe('skipped');
-    expect(recovered.log).toContain(`for ${missed.toISOString()}`);
+    expect([skipped.state, skipped.states.say]).toEqual(['failed', 'upstream_failed']);
+    expect(skipped.log).toContain(`The run for ${missed.toISOString().slice(0, 19)}Z was missed`);
+    expect(recovered.log).toMatch(new RegExp(`for ${missed.toISOString()} as [\\da-f-]{36}$`, 'm'));
   });
 
   test("a DAG has the flow's settings and the flags', and a missing secret stops it", async ({ expect }) => {
@@ -224,6 +251,22 @@ export function testCompiledDags(airflow: Airflow): void {
       ...{ pool: 'loads', queue: 'big', owner: 'data', retries: 3, retry_exponential_backoff: 2 },
       execution_timeout: { seconds: 3600 },
     });
+  });
+
+  test("a flow's groups are task groups, also around and inside mapped tasks", async ({ expect }) => {
+    const each = group('ForEach', 'each', [group('Sequential', 'inner', [say('say', 'x')])], {
+      values: '{{ flow.id }}',
+    });
+    const { dag } = await compiled(airflow, { id: 'groups', tasks: [group('Parallel', 'outer', [each])] }, []);
+    const program = `${dag}
+node = dag.get_task("say.-each")
+while (node := node.task_group).group_id: print("in", node.__class__.__name__, node.group_display_name)`;
+    expect((await airflow.python('-c', program)).match(/^in .*/gm)).toEqual([
+      'in TaskGroup inner.-each',
+      'in MappedTaskGroup each',
+      'in TaskGroup each',
+      'in TaskGroup outer',
+    ]);
   });
 
   test("the manual's DAGs and the example flows load", async ({ expect }) => {

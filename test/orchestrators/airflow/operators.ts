@@ -39,7 +39,7 @@ export function testOperators(airflow: Airflow): void {
     const { states, xcom, log, everything } = await airflow.run('operators', dag, { text: ODD_TEXT, odd: ODD_TABLE });
 
     const failed = Object.keys(states).filter((id) => states[id] !== 'success');
-    expect(failed.sort(), log).toEqual(['lost', 'partly', 'shown', 'unfiltered']);
+    expect(failed.sort(), log).toEqual(['lost', 'partly', 'shown', 'unfiltered', 'unlimited']);
     await expectItems(source, target);
     expect(await target.count(postgres.quote(ODD_TABLE))).toBe(3);
     expect(await target.count('moved.items')).toBe(500);
@@ -53,6 +53,8 @@ export function testOperators(airflow: Airflow): void {
     expect(readFileSync(file, 'utf8').split('\n')).toHaveLength(502);
     expect(xcom.lost.error).toContain('relative.csv would be lost');
     expect(xcom.unfiltered.error).toContain('where was given, but has no value');
+    expect(xcom.unlimited.error).toContain('was given, but has no value');
+    expect(xcom.nul.row).toEqual({ text: 'a\ufffd' });
     expect(log).toMatch(/^shown .*Use target_conn_id/m);
     expect(everything).toContain('id <= 10');
     expectNoPassword(everything + JSON.stringify(await airflow.api('GET', `connections/${ids.SHOP}`)));

@@ -24,7 +24,10 @@ SCHEMES = {
 }
 
 # These extras choose among the Python clients and their cursors, and say nothing about the server.
-FOR_PYTHON = {"cursor", "client", "sqlalchemy_scheme", "placeholder", "local_infile", "tds_version", "thick_mode"}
+FOR_PYTHON = {
+    *("cursor", "client", "sqlalchemy_scheme", "placeholder", "local_infile", "tds_version", "thick_mode", "threaded"),
+    *("autocommit", "charset", "encoding", "nencoding", "fetch_decimals", "fetch_lobs"),
+}
 # Airflow's forms store these switches even when they are off.
 IDLE_WHEN_OFF = {"iam", "redshift", "azure_conn_id"}
 
@@ -68,14 +71,14 @@ def extras_of(connection: Connection) -> dict[str, Any]:
         extras = None
     if not isinstance(extras, dict):
         raise RowferryError(f"The extra of the Connection {connection.conn_id} is not a JSON object. Correct it.")
-    return {name: value for name, value in extras.items() if value not in (None, "")}
+    return {name: value for name, value in extras.items() if value not in (None, "", {})}
 
 
 def parameters_of(extras: dict[str, Any]) -> list[tuple[str, str]]:
     parameters: list[tuple[str, str]] = []
     for name, value in extras.items():
         text = value if isinstance(value, str) else json.dumps(value)
-        if name == "ssl" and re.match(r'\{\s*"(ca|cert|key|capath|cipher)"', text):
+        if name == "ssl" and text.startswith("{"):
             parameters += parameters_of({f"ssl{key}": item for key, item in json.loads(text).items()})
         elif text.lower() in MEANINGS.get(name, {}):
             parameters += MEANINGS[name][text.lower()].items()
@@ -96,7 +99,7 @@ def address_of(connection: Connection, database: str | None = None, *, whole: bo
             f"Give it one of these: {', '.join(sorted(SCHEMES))}."
         )
     scheme = SCHEMES[str(connection.conn_type)]
-    extras, host, schema = extras_of(connection), connection.host or "", connection.schema or ""
+    extras, host, schema = extras_of(connection), (connection.host or "").strip(), connection.schema or ""
     if scheme == "duckdb":
         path = extras.pop("database", host or schema)
         if extras:
@@ -112,6 +115,9 @@ def address_of(connection: Connection, database: str | None = None, *, whole: bo
         schema = str(extras.pop("db", schema))
     if host.startswith("/") or "\\" in host:
         extras, host = {"host": host, **extras}, ""
+    elif re.search(r"[/@?#\s]", host) or (connection.port and re.fullmatch(r"[^:]+:\d+", host)):
+        # In the URL, a part of it would be taken for the server, which would then be sent the password.
+        raise RowferryError(f"The host of the Connection {connection.conn_id} holds more than a name. Leave just that.")
 
     parameters = parameters_of(extras)
     secrets = [value for name, value in parameters if NAMES_SECRET.search(name) or "PRIVATE KEY" in value]

@@ -8,4 +8,5 @@ CLIENT_PATH_VARIABLE = r"^(PG(PASSFILE|SERVICEFILE|SYSCONFDIR|SSL(ROOTCERT|CERT|
 INHERITED_VARIABLE = r"(?i)^(PATH|HOME|USER|LANG|LC_\w+|TZ|TMPDIR|TEMP|SYSTEMROOT|NODE_OPTIONS|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+|LD_LIBRARY_PATH|AZURE_\w+|IDENTITY_\w+)$"
 AWS_VARIABLE = r"^(AWS_\w+|S3_ENDPOINT)$"
 AWS_PLACE_VARIABLE = r"^(AWS_(\w*REGION|ENDPOINT_URL\w*)|S3_ENDPOINT)$"
+SECRET_NAME = r"(?i)(PASSWORD|_PWD|SECRET|SECRET_ACCESS_KEY|TOKEN|API[_-]?KEY|^AUTHORIZATION)$"
 FIGURES = {"Total rows":"totalRows","Total columns":"totalColumns","Total cells":"totalCells","Rows Throughput":"rowsPerSecond","Transfert time":"transferMs","Total time":"totalMs","Inserted rows":"insertedRows","Updated rows":"updatedRows","Deleted rows":"deletedRows","Rejected rows":"rejectedRows","Copied rows":"copiedRows","Transactions":"transactions","Lag":"lagMs","Log behind":"behindBytes","Log retained":"retainedBytes","Loaded tables":"loadedTables","Compared tables":"comparedTables","Total files":"totalFiles","Total not migrated":"notMigrated","Total data rows":"totalRows","Total data columns":"totalColumns","Transfer time":"transferMs"}

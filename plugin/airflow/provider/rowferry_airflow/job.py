@@ -14,11 +14,13 @@ from rowferry_airflow.aws import aws_variables
 from rowferry_airflow.connections import address_of
 from rowferry_airflow.constants import FILES_LOST
 from rowferry_airflow.errors import RowferryError
+from rowferry_airflow.load_key import load_key, retire_key_on_success
 from rowferry_airflow.masking import Masker
 from rowferry_airflow.relay import JobRelay
 from rowferry_airflow.runners import Process, Runner
 from rowferry_airflow.runners.base import Launch
 from rowferry_airflow.supervisor import Supervisor, job_launch, run_key
+from rowferry_airflow.xcom import push_outputs
 
 CONNECTIONS = ("source_conn_id", "target_conn_id", "aws_conn_id")
 HOLDS_PASSWORD = re.compile(r"://[^/@]*:[^@]+@|\b(password|pwd)\s*=", re.I)
@@ -55,6 +57,8 @@ class JobOperator(Supervisor):
     """
 
     command: ClassVar[str]
+    # Whether an XComArg has resolved to None, also one inside a list or an entry of `tables`.
+    _lacks_value = False
 
     def __init__(self, *, runner: Runner | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -68,7 +72,7 @@ class JobOperator(Supervisor):
         for side in ("source", "target"):
             refuse_password(side, address := arguments.get(side))
             if address is not None and arguments[f"{side}_conn_id"] is not None:
-                raise ValueError(f"Give {side} or {side}_conn_id, not both.")
+                raise ValueError(f"Give {side} or {side}_conn_id, not both. Pass None for one that default_args has.")
         self._assets = TableAssets(self, self.command)
         self._declare_assets(self._settings())
 
@@ -78,6 +82,7 @@ class JobOperator(Supervisor):
         """A DAG that renders native objects would turn the text `1e3` into a number, or `None` into no filter."""
         self.render_template_as_native_obj = False
         result = super().render_template(content, context, self.dag.get_template_env(force_sandboxed=True), seen_oids)
+        self._lacks_value |= result is None and content is not None
         # Airflow stores the rendered fields before the task's own code runs.
         for side in ("source", "target"):
             if content is getattr(self, side, None):
@@ -132,13 +137,15 @@ class JobOperator(Supervisor):
         env[FILES_LOST] = "relative"
 
     def _launch(self, context: Context, masker: Masker) -> Launch:
-        if lost := [name for name in self._given if getattr(self, name) is None]:
-            raise RowferryError(f"{lost[0]} was given, but has no value. Without it the job could move other rows.")
+        if self._lacks_value:
+            lost = next((name for name in self._given if getattr(self, name) is None), "A part of an argument")
+            raise RowferryError(f"{lost} was given, but has no value. Without it the job could move other rows.")
         launch = Launch(run_key(context, self.task_id, context["ti"].map_index), [self.command], self._settings())
         self._declare_assets(launch.env)
         # If only the reply to its commit was lost, a retried Append would load its rows twice.
-        if self.retries and self._repeats(launch.env):
-            launch.env.setdefault("ROWFERRY_IDEMPOTENCYKEY", launch.key)
+        if self.retries and self._repeats(launch.env) and "idempotency_key" not in self._given:
+            launch.env["ROWFERRY_IDEMPOTENCYKEY"] = load_key(context)
+            retire_key_on_success(self)
         if re.fullmatch("true|yes|1", launch.env.get("ROWFERRY_RESUMABLE", ""), re.I):
             launch.env.setdefault("ROWFERRY_RUNID", launch.key)
         self._connect(launch, masker)
@@ -149,12 +156,12 @@ class JobOperator(Supervisor):
         relay = JobRelay(Masker())
         try:
             exit_code = self.supervise(self.runner.start(self._launch(context, relay.masker)), relay)
-            outputs: dict[str, Any] = relay.masker.mask_deep(relay.outputs(exit_code))
+            outputs = {name: relay.masker.mask_deep(value) for name, value in relay.outputs(exit_code).items()}
         except (Exception, AirflowTaskTimeout) as error:
             self.timed_out |= isinstance(error, AirflowTaskTimeout)
             outputs = {"error": relay.masker.mask(str(error))}
-        for key, value in outputs.items() if self.do_xcom_push else ():
-            context["ti"].xcom_push(key, value)
+        if self.do_xcom_push:
+            outputs = push_outputs(context, outputs)
         if "error" not in outputs:
             return outputs
         if self.timed_out:

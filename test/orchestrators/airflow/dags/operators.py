@@ -50,7 +50,10 @@ with DAG("operators", default_args=CONNECTIONS, params={"text": "", "odd": ""}, 
     def no_filter() -> None:
         return None
 
-    TransferOperator(task_id="unfiltered", source_table="items", target_table="appended", where=no_filter())
+    nothing = no_filter()
+    TransferOperator(task_id="unfiltered", source_table="items", target_table="appended", where=nothing)
+    TransferOperator(task_id="unlimited", tables=[{"name": "items", "target_table": "appended", "where": nothing}])
+    QueryOperator(task_id="nul", target_conn_id=None, target="duckdb::memory:", sql="SELECT 'a' || chr(0) AS text")
 
 with DAG("consumer", schedule=[table_asset(GIVEN["COPY"], "items") & table_asset(GIVEN["COPY"], "appended")]):
     QueryOperator(task_id="count", target_conn_id=GIVEN["COPY"], sql="SELECT count(*) AS n FROM appended")

@@ -1,10 +1,14 @@
 """What needs no scheduler. These run in the environment that the wheel was installed into."""
 
 import json
+import os
+import signal
 import tracemalloc
 import unittest
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
+from queue import Queue
 from typing import Any
 
 from airflow.sdk import Connection
@@ -14,12 +18,15 @@ from rowferry_airflow.errors import RowferryError
 from rowferry_airflow.masking import Masker
 from rowferry_airflow.operators import TransferOperator
 from rowferry_airflow.runners.base import LONGEST_LINE, Lines
+from rowferry_airflow.runners.process import spawn
 
 ADDRESSES: list[tuple[str, dict[str, Any], dict[str, Any], str]] = [
     ("postgres", {"host": "/run/pg", "port": 5433}, {"iam": False}, "postgres://me@/?host=%2Frun%2Fpg&port=5433"),
     ("postgres", {"host": "::1", "schema": "a/b"}, {"iam": True}, "postgres://me@[::1]/a%2Fb?iam=true"),
     ("mysql", {}, {"ssl": {"ca": "/ca"}, "cursor": "sscursor"}, "mysql://me@db/?sslca=%2Fca"),
     ("mysql", {}, {"ssl": '{"cipher": "X"}', "ssl_mode": "VERIFY_CA"}, "mysql://me@db/?sslcipher=X&ssl_mode=VERIFY_CA"),
+    ("mysql", {"host": " db "}, {"ssl": {}, "charset": "utf8"}, "mysql://me@db/"),
+    ("mssql", {}, {"charset": "UTF-8", "autocommit": True}, "sqlserver://me@db/"),
     ("mssql", {"port": 1433}, {"encryption": "require"}, "sqlserver://me@db:1433/?requireSSL=true"),
     ("oracle", {"schema": "HR"}, {"service_name": "shop"}, "oracle://me@db/?current_schema=HR&service_name=shop"),
     ("clickhouse", {}, {"secure": True, "ca_cert": "/ca"}, "clickhouse://me@db/?secure=true&sslrootcert=%2Fca"),
@@ -45,6 +52,23 @@ class ProviderTest(unittest.TestCase):
             address_of(Connection(conn_id="c", conn_type="postgres", extra="sslmode=require"))
         with self.assertRaisesRegex(RowferryError, "has the type http"):
             address_of(Connection(conn_id="c", conn_type="http"))
+        for host in ("postgres://db", "db:5432", "me@db", "db/shop"):
+            with self.subTest(host), self.assertRaisesRegex(RowferryError, "more than a name"):
+                address_of(Connection(conn_id="c", conn_type="postgres", host=host, port=5432))
+
+    def test_a_stop_gives_grace_to_children_and_does_not_wait_for_a_daemon(self) -> None:
+        child = "trap 'sleep 0.3; echo tidied; exit' TERM; echo ready; while :; do sleep 0.1; done"
+        script = f"setsid sh -c 'echo $$; exec sleep 600' & sh -c \"{child}\" & wait"
+        lines: Queue[str] = Queue()
+        with ThreadPoolExecutor(1) as pool, spawn(["sh", "-c", script], dict(os.environ)) as running:
+            following = pool.submit(running.follow, lambda line, _: lines.put(line))
+            daemon = int(min(lines.get(), lines.get()))
+            try:
+                running.stop()
+                self.assertEqual(following.result(120), 128 + signal.SIGTERM)
+            finally:
+                os.kill(daemon, signal.SIGKILL)
+        self.assertIn("tidied", lines.queue)
 
     def test_refuses_a_written_password(self) -> None:
         with self.assertRaisesRegex(ValueError, "Use source_conn_id"):

@@ -165,6 +165,12 @@ export class Airflow {
     await this.api('POST', `dags/${dagId}/dagRuns`, { dag_run_id: 'test', logical_date: null, conf });
   }
 
+  /** Clears all tasks of the DAG's one run, and waits for it to end again. */
+  async clear(dagId: string): Promise<DagRun> {
+    await this.api('POST', `dags/${dagId}/dagRuns/test/clear`, { dry_run: false });
+    return this.result(dagId);
+  }
+
   /** Waits for the DAG's one run to end. */
   async result(dagId: string): Promise<DagRun> {
     const rows = (table: string, columns: string) =>

@@ -1,7 +1,7 @@
 """What compiled DAGs import. Hand-written DAGs use `rowferry_airflow.operators`."""
 
 from rowferry_airflow.flow.dates import date, date_add, now
-from rowferry_airflow.flow.gates import Gate, If, Join, Start, Subflow, Turn, Values, mapped
+from rowferry_airflow.flow.gates import Gate, If, Join, Start, Subflow, Turn, Values, group, mapped
 from rowferry_airflow.flow.request import Request
 from rowferry_airflow.flow.scope import Secret
 from rowferry_airflow.flow.tasks import Commands, Container, Fail, Job, Log
@@ -27,6 +27,7 @@ __all__ = [
     "date",
     "date_add",
     "fallback",
+    "group",
     "in_json",
     "is_true",
     "mapped",

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import uuid4
 
 from airflow.providers.standard.operators.empty import EmptyOperator
-from airflow.sdk import DAG, XComArg, task_group
+from airflow.sdk import DAG, TaskGroup, XComArg, task_group
 from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipException
 
 from rowferry_airflow.errors import RowferryError
@@ -18,7 +18,7 @@ from rowferry_airflow.flow.step import Outcome, Step
 from rowferry_airflow.flow.values import is_true, text
 from rowferry_airflow.json_text import read_json, to_json
 
-# A scheduled run that starts later than this was missed, and not merely kept waiting by a busy scheduler.
+# A scheduled run that starts later than this was missed. A run starts before its tasks wait for a pool or a worker.
 MISSED_AFTER = timedelta(minutes=15)
 ENDED = ("success", "skipped", "failed", "upstream_failed", "removed")
 
@@ -29,7 +29,20 @@ def Join(*, after: Sequence[str], **kwargs: Any) -> None:
     join.set_upstream([join.dag.get_task(task_id) for task_id in after])
 
 
-def mapped(dag: DAG, group_id: str, over: str | int) -> Callable[[Callable[[], None]], None]:
+def group_arguments(name: str, parent: TaskGroup | None) -> dict[str, Any]:
+    # A group's id may hold no dot, and may not be a task's. Airflow adds a number to one that is taken.
+    arguments = {"group_id": f"_{name}".replace(".", "_")[:180], "group_display_name": name, "prefix_group_id": False}
+    return {**arguments, "parent_group": parent} if parent else arguments
+
+
+def group(name: str, parent: TaskGroup | None = None) -> TaskGroup:
+    """It only folds its tasks together in Airflow's pages, and changes neither their ids nor their order."""
+    return TaskGroup(add_suffix_on_collision=True, **group_arguments(name, parent))
+
+
+def mapped(
+    dag: DAG, name: str, over: str | int, parent: TaskGroup | None = None
+) -> Callable[[Callable[[], None]], None]:
     """Repeats the tasks that the decorated function makes, once for each item that the task `over` returns.
 
     A number says how often.
@@ -40,8 +53,7 @@ def mapped(dag: DAG, group_id: str, over: str | int) -> Callable[[Callable[[], N
             make_tasks()
 
         indexes = list(range(over)) if isinstance(over, int) else XComArg(dag.get_task(over))
-        # A group's id may hold no dot. Airflow adds a number to one that is taken.
-        task_group(group_id=f"_{group_id}".replace(".", "_"), prefix_group_id=False)(each).expand(index=indexes)
+        task_group(**group_arguments(name, parent))(each).expand(index=indexes)
 
     return decorate
 
@@ -156,10 +168,17 @@ class Start(Gate):
         started = datetime.now(UTC)
         is_late = run.run_type == "scheduled" and (run.start_date or started) - run.run_after > MISSED_AFTER
         if self.skips_missed and is_late and not run.clear_number:
-            raise AirflowSkipException("Its scheduled time was missed. Clear the run to make up for it.")
+            # Airflow would show a run of skipped tasks as a success.
+            raise RowferryError(
+                f"The run for {iso(run.run_after, 'seconds')} was missed, so none of its tasks has run. Clear the run "
+                "to make up for it. To have that done by itself, give the trigger recoverMissedSchedules: LAST."
+            )
         for name in self.secret_names:
             scope.secret(name)
         if self.given is None:
+            # TriggerDagRunOperator adds that key to the conf if OpenLineage is on.
+            if unknown := sorted({*(run.conf or {})} - {"openlineage", *(spec["id"] for spec in specs)}):
+                raise RowferryError(f'The flow has no input "{unknown[0]}". Correct the conf of the run.')
             params = scope.context["params"]
             given = {spec["id"]: params.get(spec["id"]) for spec in specs}
             given.update({spec["id"]: to_json(given[spec["id"]]) for spec in specs if spec["type"] == "JSON"})
@@ -171,10 +190,8 @@ class Start(Gate):
             "inputs": {spec["id"]: read_input(spec, given[spec["id"]]) for spec in specs},
             "vars": self.flow["variables"],
             "flow": {"id": self.flow["id"], "namespace": self.flow["namespace"]},
-            "execution": {
-                "id": run.run_id if self.given is None else str(uuid4()),
-                "startDate": iso(started, "milliseconds"),
-            },
+            # Airflow's own run id is the same for all DAGs that are scheduled at one time.
+            "execution": {"id": str(uuid4()), "startDate": iso(started, "milliseconds")},
             "trigger": {"date": iso(run.run_after.astimezone(UTC), "milliseconds")} if is_triggered else {},
         }
         return Outcome(opens=values)

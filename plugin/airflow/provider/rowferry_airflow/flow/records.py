@@ -9,8 +9,8 @@ from typing import Any
 from airflow.sdk import BaseOperator, Context
 
 from rowferry_airflow.flow.secrets import Secrets
+from rowferry_airflow.xcom import RECORD_KEY
 
-KEY = "flow"
 UNMAPPED = -1
 
 
@@ -58,11 +58,11 @@ class Records:
         """A task that was cleared and then did not run still has its old XCom, so its state has to agree."""
         if (key := (task.task_id, index)) not in self._known:
             has_run = self.state(task, index) in ("success", "failed")
-            stored = self._ti.xcom_pull(task_ids=task.task_id, key=KEY, map_indexes=index) if has_run else None
+            stored = self._ti.xcom_pull(task_ids=task.task_id, key=RECORD_KEY, map_indexes=index) if has_run else None
             fields = json.loads(stored) if stored else {}
             self._known[key] = Record(**{n: self._secrets.unseal(v) for n, v in fields.items()}) if fields else None
         return self._known[key]
 
     def put(self, record: Record) -> None:
         fields = {**vars(record), "ended": time.time()}
-        self._ti.xcom_push(KEY, json.dumps({name: self._secrets.seal(value) for name, value in fields.items()}))
+        self._ti.xcom_push(RECORD_KEY, json.dumps({name: self._secrets.seal(value) for name, value in fields.items()}))

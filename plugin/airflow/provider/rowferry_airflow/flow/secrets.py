@@ -10,6 +10,9 @@ from rowferry_airflow.connections import address_of, is_database
 from rowferry_airflow.errors import RowferryError
 from rowferry_airflow.masking import Masker, pattern_for, spellings_of
 
+IN_URL = re.compile(r"://[^:/@]*:([^@]+)@")
+IN_SETTING = re.compile(r"""\b(?:password|pwd)\s*=\s*['"{]?([^;&]+?)['"}]?(?=[;&]|\s+\w+=|$)""", re.I)
+
 
 class Secrets:
     """The secrets that one task has read."""
@@ -24,7 +27,7 @@ class Secrets:
     def _look_up(self, name: str) -> list[str]:
         if (value := Variable.get(name, default=None)) is not None:
             # A script may take the password out of an address.
-            return [str(value), *map(unquote, re.findall(r"://[^:/@]*:([^@]+)@", str(value)))]
+            return [str(value), *map(unquote, IN_URL.findall(str(value))), *IN_SETTING.findall(str(value))]
         try:
             connection = Connection.get(name)
         except AirflowNotFoundException:

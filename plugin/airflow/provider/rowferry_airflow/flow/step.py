@@ -14,6 +14,7 @@ from rowferry_airflow.flow.scope import Scope
 from rowferry_airflow.flow.values import is_true
 from rowferry_airflow.relay import Relay
 from rowferry_airflow.supervisor import Supervisor
+from rowferry_airflow.xcom import push_outputs
 
 
 @dataclass
@@ -110,9 +111,7 @@ class Step(Supervisor):
         outcome, masker = self._attempt(scope), scope.secrets.masker
         error = outcome.error and masker.mask(outcome.error)
         scope.records.put(Record(scope.values, outcome.outputs, None if outcome.is_passed_on else error, outcome.opens))
-        published = masker.mask_deep(outcome.published)
-        for key, value in published.items():
-            ti.xcom_push(key, value)
+        published = push_outputs(context, masker.mask_deep(outcome.published))
         if not error:
             return self.returned(outcome, published)
         if not self.allow_failure or self.killed or ti.try_number <= (ti.max_tries or 0):

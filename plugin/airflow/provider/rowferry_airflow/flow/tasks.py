@@ -5,16 +5,20 @@ import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rowferry_airflow.assets import UNKNOWN, TableAssets, place_of
+from rowferry_airflow.constants import SECRET_NAME
 from rowferry_airflow.errors import RowferryError
 from rowferry_airflow.flow.records import UNMAPPED
 from rowferry_airflow.flow.scope import Scope, Secret
 from rowferry_airflow.flow.step import Outcome, Step
 from rowferry_airflow.flow.values import is_true, text
+from rowferry_airflow.load_key import load_key, retire_key_on_success
+from rowferry_airflow.masking import Masker
 from rowferry_airflow.relay import LEVELS, JobRelay, Relay, shorten
 from rowferry_airflow.runners import Docker, Runner
 from rowferry_airflow.runners.base import Launch
@@ -24,6 +28,15 @@ from rowferry_airflow.supervisor import check_variables, job_launch, run_key
 # These hold secrets, or settings that were not meant for a task.
 WITHHELD = re.compile(r"(SECRET|ROWFERRY|KESTRA|_*AIRFLOW)_", re.I)
 SAYS_NOTHING = re.compile(r"Stopped by SIGTERM\.|It ended with exit code \d+\.")
+
+
+def masker_of_output(scope: Scope, env: Mapping[str, str]) -> Masker:
+    """Masks what a user's program prints. It is a copy, since later tasks must get the outputs as they are."""
+    masker = deepcopy(scope.secrets.masker)
+    named = (value for name, value in env.items() if re.search(SECRET_NAME, name))
+    masker.add(*(value for value in named if not re.fullmatch("true|false|yes|no|0|1", value, re.I)))
+    masker.add_parts()
+    return masker
 
 
 class Log(Step):
@@ -60,22 +73,22 @@ class Program(Step):
         check_variables(env)
         return Launch(run_key(scope.context, self.task_id, scope.index), scope.render(self.command), env)
 
-    def run_job(self, scope: Scope, runner: Runner, launch: Launch) -> Outcome:
-        relay = JobRelay(scope.secrets.masker)
+    def run_job(self, runner: Runner, launch: Launch, masker: Masker) -> Outcome:
+        relay = JobRelay(masker)
         exit_code = self.supervise(runner.start(launch), relay)
         found, error = relay.outputs(exit_code), None
         if exit_code != 0:
             # The job's own words may say more than a timeout does, such as that a commit is in doubt.
             own = str(found["error"])
             own = "" if self.timed_out and SAYS_NOTHING.fullmatch(own) else own
-            error = found["error"] = relay.masker.mask(f"{self.cause('')} {own}".strip())
-        return Outcome({"vars": found, "exitCode": exit_code}, error, published=found)
+            error = found["error"] = masker.mask(f"{self.cause('')} {own}".strip())
+        return Outcome({"vars": found, "exitCode": exit_code}, error, published=masker.mask_deep(found))
 
 
 class Job(Program):
     """One of rowferry's jobs, or a step of a sharded one.
 
-    :param keyed: The variables that get the task's key, as an idempotency key or a run id.
+    :param keyed: The variables that the task fills in: its idempotency key, its run id, or both.
     :param sharded: For a step of a sharded task, that task's own id in the DAG.
     :param files: By the variable that is to name it, the content of each file that was compiled into the DAG.
     """
@@ -109,8 +122,13 @@ class Job(Program):
     def work(self, scope: Scope) -> Outcome:
         launch = self.launch(scope)
         self._declare_assets({name: scope.secrets.masker.mask(value) for name, value in launch.env.items()})
-        key = run_key(scope.context, self.sharded, UNMAPPED) if self.sharded else launch.key
-        launch.env.update(dict.fromkeys(self.keyed, key))
+        if "ROWFERRY_RUNID" in self.keyed:
+            launch.env["ROWFERRY_RUNID"] = (
+                run_key(scope.context, self.sharded, UNMAPPED) if self.sharded else launch.key
+            )
+        # The run id already keeps a repeated step of a sharded task from publishing twice.
+        if needs_key := "ROWFERRY_IDEMPOTENCYKEY" in self.keyed and not self.sharded:
+            launch.env["ROWFERRY_IDEMPOTENCYKEY"] = load_key(scope.context)
         if self.command == ["load"]:
             launch.env["ROWFERRY_SHARD"] = str(scope.index)
         for folder in self.writes:
@@ -121,7 +139,10 @@ class Job(Program):
                 Path(folder, name).write_text(content, encoding="utf-8", newline="")
                 launch.env[name] = os.path.join(folder, name)
                 launch.reads.append(launch.env[name])
-            outcome = self.run_job(scope, self.runner, job_launch(scope.context, launch))
+            outcome = self.run_job(self.runner, job_launch(scope.context, launch), scope.secrets.masker)
+        # An allowed failure is a success to Airflow.
+        if needs_key and not outcome.error:
+            retire_key_on_success(self)
         return outcome if self.is_last or outcome.error else replace(outcome, outputs=None)
 
 
@@ -136,8 +157,7 @@ class Container(Program):
         launch = self.launch(scope)
         launch.reads += scope.secrets.files if self.is_rowferry else []
         launch = job_launch(scope.context, launch) if self.is_rowferry else launch
-        scope.secrets.masker.add_parts()
-        return self.run_job(scope, Docker(**scope.render(self.docker)), launch)
+        return self.run_job(Docker(**scope.render(self.docker)), launch, masker_of_output(scope, launch.env))
 
 
 class Commands(Program):
@@ -148,14 +168,15 @@ class Commands(Program):
         self.folder, self.docker = folder, docker
 
     def work(self, scope: Scope) -> Outcome:
-        launch, relay = self.launch(scope), Relay(scope.secrets.masker)
-        relay.masker.add_parts()
+        launch = self.launch(scope)
         if self.docker:
             starting = Docker(**scope.render(self.docker)).start(launch)
         else:
             os.makedirs(self.folder, exist_ok=True)
             inherited = {name: value for name, value in os.environ.items() if not WITHHELD.match(name)}
-            starting = spawn(launch.args, {**inherited, **launch.env}, self.folder)
+            launch.env = {**inherited, **launch.env}
+            starting = spawn(launch.args, launch.env, self.folder)
+        relay = Relay(masker_of_output(scope, launch.env))
         exit_code = self.supervise(starting, relay)
         last_words = (
             relay.complaint and f" Its last line on stderr was: {shorten(relay.masker.mask(relay.complaint), 300)}"
@@ -163,5 +184,5 @@ class Commands(Program):
         # A script that is stopped may end with 0, through a trap or because only its background jobs were left.
         has_failed = exit_code != 0 or self.timed_out or self.killed
         error = self.cause(f"It ended with exit code {exit_code}.{last_words}") if has_failed else None
-        published = {**relay.framed, "error": error} if error else relay.framed
+        published = relay.masker.mask_deep({**relay.framed, "error": error} if error else relay.framed)
         return Outcome({"vars": relay.framed, "exitCode": exit_code}, error, published=published)

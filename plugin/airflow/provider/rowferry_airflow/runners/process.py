@@ -3,9 +3,11 @@ import re
 import selectors
 import signal
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from threading import Event
 
 from rowferry_airflow.constants import AWS_PLACE_VARIABLE, AWS_VARIABLE, INHERITED_VARIABLE
 from rowferry_airflow.errors import RowferryError
@@ -30,6 +32,8 @@ def spawn(argv: list[str], env: dict[str, str], cwd: str | None = None) -> Itera
     except OSError as error:
         raise RowferryError(f"Cannot start {argv[0]}: {error.strerror}. Put it on the worker's PATH.") from None
 
+    ended, read_until = Event(), float("inf")
+
     def send(number: signal.Signals) -> None:
         with suppress(ProcessLookupError):
             os.killpg(child.pid, number)
@@ -39,21 +43,25 @@ def spawn(argv: list[str], env: dict[str, str], cwd: str | None = None) -> Itera
         with selectors.DefaultSelector() as selector:
             selector.register(child.stdout, selectors.EVENT_READ, Lines(on_line, "stdout"))
             selector.register(child.stderr, selectors.EVENT_READ, Lines(on_line, "stderr"))
-            while selector.get_map():
-                for key, _ in selector.select():
+            while selector.get_map() and time.monotonic() < read_until:
+                for key, _ in selector.select(0.2):
                     if chunk := os.read(key.fd, 1 << 16):
                         key.data.feed(chunk)
                     else:
                         key.data.flush()
                         selector.unregister(key.fd)
         code = child.wait()
+        ended.set()
         return code if code >= 0 else 128 - code
 
     def stop() -> None:
+        nonlocal read_until
         send(signal.SIGTERM)
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(GRACE_SECONDS)
+        # A shell ends at once, and the programs that it has started need the grace too.
+        ended.wait(GRACE_SECONDS)
         send(signal.SIGKILL)
+        # A daemon that has left the process group may hold the pipes open for ever.
+        read_until = time.monotonic() + 0.5
 
     guard = ["/bin/sh", "-c", GUARD, str(child.pid)]
     with child, subprocess.Popen(guard, stdin=pipe, env=worker_variables("PATH$"), process_group=0) as guarding:
