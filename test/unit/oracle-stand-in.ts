@@ -216,7 +216,7 @@ export function serve(hosts: Record<string, StandIn>): void {
 export function recordingLog(): Log & { lines: string[] } {
   const lines: string[] = [];
   const record = (line: string) => void lines.push(line);
-  const levels = { info: record, warn: record, debug: record, summary: record };
+  const levels = { info: record, warn: record, debug: record, summary: record, progress() {} };
   return { ...levels, lines, runId: 'run', redactor: new Redactor() } as never;
 }
 

@@ -44,7 +44,7 @@ test('Kestra 1.3 is refused an inner loop whose iterations run side by side and 
 });
 
 test('an expression whose code would grow beyond bounds is refused', () => {
-  const message = `{{ ${'inputs.map['.repeat(40)}'a'${']'.repeat(40)} }}`;
+  const message = `{{ ${'inputs.map['.repeat(30)}'a'${']'.repeat(30)} }}`;
   const flow = { inputs: [{ id: 'map', type: 'JSON' }], tasks: [say('deep', message)] };
   expect(() => compiled(flow)).toThrow('nested too deeply');
 });
