@@ -5,7 +5,7 @@ import type { Airflow } from '../support/airflow/server.js';
 import { group, query, transfer } from '../support/flows.js';
 
 const TABLES = `CREATE TABLE origin (id int PRIMARY KEY); INSERT INTO origin VALUES (1), (2), (3);
-  CREATE TABLE refilled (id int); CREATE TABLE once (id int); CREATE TABLE sharded (id int); CREATE TABLE partly (id int)`;
+  CREATE TABLE refilled (id int); CREATE TABLE once (id int); CREATE TABLE sharded (id int); CREATE TABLE rekeyed (id int)`;
 
 export function testClearing(airflow: Airflow): void {
   async function connected(context: TestContext) {
@@ -25,29 +25,29 @@ export function testClearing(airflow: Airflow): void {
     context.expect([xcom['refill[1]'].status, xcom.doubtful.status]).toEqual(['loaded', 'skipped']);
   });
 
-  test("so does a compiled flow's, also with shards or after an allowed failure", async (context) => {
+  test("a compiled flow's cleared Append neither doubles its rows nor succeeds without them", async (context) => {
     const { counts, COPY } = await connected(context);
     const address = `{{ secret('${COPY}') }}`;
     const retry = { type: 'constant', interval: 'PT0.1S', maxAttempts: 2 };
-    const append = { source: address, target: address, loadMode: 'Append', retry };
+    const append = (id: string, more = {}) =>
+      transfer(id, { source: address, target: address, sourceTable: 'origin', targetTable: id, retry, ...more });
     const tasks = [
-      query('delete', { target: address, sql: 'DELETE FROM refilled; DELETE FROM sharded' }),
+      append('once'),
+      query('delete', { target: address, sql: 'DELETE FROM refilled; DELETE FROM sharded; DELETE FROM rekeyed' }),
       group('Parallel', 'all', [
-        transfer('refill', { ...append, sourceTable: 'origin', targetTable: 'refilled' }),
-        transfer('shards', { ...append, sourceTable: 'origin', targetTable: 'sharded', shards: 1 }),
-        transfer('partly', {
-          ...append,
-          tables: [{ name: 'origin', targetTable: 'partly' }, 'no'],
-          allowFailure: true,
-        }),
+        append('refilled'),
+        append('sharded', { shards: 1 }),
+        append('rekeyed', { idempotencyKey: '{{ execution.id }}' }),
       ]),
     ];
+    const tables = ['once', 'refilled', 'sharded', 'rekeyed'];
     const { dag } = await compiled(airflow, { id: 'cleared', tasks }, ['--operator', 'process']);
     const first = await airflow.run('company.data.cleared', dag);
-    context.expect(await counts('refilled', 'sharded', 'partly'), first.log).toEqual([3, 3, 3]);
+    context.expect([first.state, await counts(...tables)], first.log).toEqual(['success', [3, 3, 3, 3]]);
 
     const { state, xcom, log } = await airflow.clear('company.data.cleared');
-    context.expect([state, await counts('refilled', 'sharded', 'partly')], log).toEqual(['success', [3, 3, 3]]);
-    context.expect([xcom.refill.status, xcom.shards.status]).toEqual(['loaded', 'loaded']);
+    context.expect([state, await counts(...tables)], log).toEqual(['failed', [3, 0, 0, 3]]);
+    const stopped = context.expect.stringContaining('may have deleted them');
+    context.expect([xcom.once.status, xcom.refilled.error, xcom.sharded.error]).toEqual(['skipped', stopped, stopped]);
   });
 }

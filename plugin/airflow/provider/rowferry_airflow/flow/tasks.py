@@ -15,9 +15,9 @@ from rowferry_airflow.constants import SECRET_NAME
 from rowferry_airflow.errors import RowferryError
 from rowferry_airflow.flow.records import UNMAPPED
 from rowferry_airflow.flow.scope import Scope, Secret
+from rowferry_airflow.flow.skipped_loads import ADVICE, EarlierTasks
 from rowferry_airflow.flow.step import Outcome, Step
 from rowferry_airflow.flow.values import is_true, text
-from rowferry_airflow.load_key import load_key, retire_key_on_success
 from rowferry_airflow.masking import Masker
 from rowferry_airflow.relay import LEVELS, JobRelay, Relay, shorten
 from rowferry_airflow.runners import Docker, Runner
@@ -107,6 +107,7 @@ class Job(Program):
         super().__init__(**kwargs)
         self.runner, self.keyed, self.sharded = runner, keyed, sharded
         self.files, self.reads, self.writes = files or {}, reads, writes
+        self.appends_once = "ROWFERRY_IDEMPOTENCYKEY" in keyed
         self.is_last = sharded in (None, self.task_id)
         self._assets = TableAssets(self, self.command[0])
         self._declare_assets({name: value if isinstance(value, str) else UNKNOWN for name, value in self.env.items()})
@@ -119,16 +120,16 @@ class Job(Program):
         if self.is_last:
             self._assets.declare(self, source, target, env)
 
+    def _may_have_deleted(self) -> list[Program]:
+        programs = (task for task in self.get_flat_relatives(upstream=True) if isinstance(task, Program))
+        return [task for task in programs if not (isinstance(task, Job) and task.appends_once)]
+
     def work(self, scope: Scope) -> Outcome:
         launch = self.launch(scope)
         self._declare_assets({name: scope.secrets.masker.mask(value) for name, value in launch.env.items()})
-        if "ROWFERRY_RUNID" in self.keyed:
-            launch.env["ROWFERRY_RUNID"] = (
-                run_key(scope.context, self.sharded, UNMAPPED) if self.sharded else launch.key
-            )
-        # The run id already keeps a repeated step of a sharded task from publishing twice.
-        if needs_key := "ROWFERRY_IDEMPOTENCYKEY" in self.keyed and not self.sharded:
-            launch.env["ROWFERRY_IDEMPOTENCYKEY"] = load_key(scope.context)
+        key = run_key(scope.context, self.sharded, UNMAPPED) if self.sharded else launch.key
+        launch.env |= dict.fromkeys(self.keyed, key)
+        earlier = EarlierTasks(scope, self._may_have_deleted()) if self.appends_once and self.is_last else None
         if self.command == ["load"]:
             launch.env["ROWFERRY_SHARD"] = str(scope.index)
         for folder in self.writes:
@@ -140,9 +141,10 @@ class Job(Program):
                 launch.env[name] = os.path.join(folder, name)
                 launch.reads.append(launch.env[name])
             outcome = self.run_job(self.runner, job_launch(scope.context, launch), scope.secrets.masker)
-        # An allowed failure is a success to Airflow.
-        if needs_key and not outcome.error:
-            retire_key_on_success(self)
+        if earlier and earlier.have_run_again and outcome.published.get("status") == "skipped":
+            raise RowferryError(ADVICE)
+        if earlier:
+            earlier.note()
         return outcome if self.is_last or outcome.error else replace(outcome, outputs=None)
 
 
