@@ -4,7 +4,7 @@ import { airflowProblems, compileForAirflow } from '../airflow/compile.js';
 import type { AirflowOptions } from '../airflow/options.js';
 import type { Flow } from '../flow/model.js';
 import { InvalidFlow } from '../flow/read-flow.js';
-import { readFlowFile, withSubflows } from '../flow/subflows.js';
+import { markedIfCalled, readFlowFile, withSubflows } from '../flow/subflows.js';
 import { writtenPasswords } from '../flow/written-secrets.js';
 import { compileForKestra, kestraProblems, type KestraOptions } from '../kestra/compile.js';
 
@@ -20,7 +20,7 @@ export async function loadFlowToCompile(file: string, log: Log): Promise<Flow> {
   const flow = await loadFlow(file, log);
   const passwords = writtenPasswords(flow);
   if (passwords.length > 0) throw new InvalidFlow(flow.document, passwords);
-  return flow;
+  return markedIfCalled(flow);
 }
 
 export async function validate(files: string[], log: Log): Promise<void> {

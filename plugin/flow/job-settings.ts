@@ -70,7 +70,9 @@ export function fansOut(task: Task): boolean {
  * that.
  */
 export function needsIdempotencyKey({ job, properties, retry }: JobTask): boolean {
-  return retry !== undefined && !('idempotencyKey' in properties) && job.repeats?.(properties) === true;
+  if (!retry || !job.repeatableWith || 'idempotencyKey' in properties) return false;
+  const matches = ([name, pattern]: [string, RegExp]): boolean => pattern.test(asTyped(properties[name] ?? ''));
+  return !job.repeatableWith.some((patterns) => Object.entries(patterns).every(matches));
 }
 
 /**

@@ -147,6 +147,8 @@ export interface Flow extends Block {
   fields: Data;
   /** The features that only Kestra has. They are compiled for Kestra, and refused everywhere else. */
   kestraOnly: Problem[];
+  /** A flow in its folder calls it. This is looked up only for compiling. */
+  isCalled?: boolean;
 }
 
 export function isGroup(task: Task): task is GroupTask {

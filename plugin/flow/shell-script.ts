@@ -50,15 +50,15 @@ class Quoting {
 
 /**
  * Moves the expressions in the commands into variables, so that a value is one word that the shell never evaluates, and
- * a secret is in no list of processes. Only the flow's own variables are written into a command.
+ * a secret is in no list of processes. By default, only the flow's own variables are written into a command.
  */
-export function withValuesInEnvironment(shell: ShellCommands): ShellCommands {
+export function withValuesInEnvironment(shell: ShellCommands, staysInCommand = isAuthors): ShellCommands {
   const values: Data = {};
   const quoting = new Quoting();
   const rewrite = (command: string): string => {
     const parts = splitTemplate(command).map(({ source, expression }) => {
       if (!expression) quoting.read(source);
-      if (!expression || isAuthors(expression)) return source;
+      if (!expression || staysInCommand(expression)) return source;
       const variable = `FLOW_VALUE_${Object.keys(values).length + 1}`;
       values[variable] = source;
       return quoting.reference(variable);

@@ -4,7 +4,7 @@ import { Failure, quoted } from '../../runner/errors.js';
 import { didYouMean } from '../../runner/job/index.js';
 import { isData } from './checker.js';
 import { FlowDocument, type Problem } from './document.js';
-import { isTemplated } from './expression.js';
+import { isTemplated, stringsIn } from './expression.js';
 import { type Flow, type SubflowTask, tasksIn } from './model.js';
 import { InvalidFlow, readFlow } from './read-flow.js';
 
@@ -80,6 +80,14 @@ class Linker {
 /** Reads a flow, with the flows in its folder that it calls. */
 export async function readFlowFile(file: string): Promise<Flow> {
   return new Linker().link(readFlow(await FlowDocument.read(file)), []);
+}
+
+/** Marks the flow if a flow in its folder calls one of its id. */
+export async function markedIfCalled(flow: Flow): Promise<Flow> {
+  const calls = ({ data }: FlowDocument): boolean =>
+    stringsIn(data).some(([text, path]) => path.at(-1) === 'flowId' && text === flow.id);
+  const documents = await documentsIn(dirname(flow.document.file)).catch(() => []);
+  return { ...flow, isCalled: documents.some(calls) };
 }
 
 /** The flow and those that it calls, at any depth. */

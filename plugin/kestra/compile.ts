@@ -5,7 +5,7 @@ import { InvalidFlow } from '../flow/read-flow.js';
 import { restartsFlow } from './compiler/common-fields.js';
 import { COMPARE } from './compiler/comparisons.js';
 import { defaultsLeft } from './compiler/defaults.js';
-import { errorLogHelpers } from './compiler/error-logs.js';
+import { errorLogHelpers, withFailuresHandedUp } from './compiler/error-logs.js';
 import { withHandlers } from './compiler/handlers.js';
 import { HELPERS, helpersUsedIn } from './compiler/helpers.js';
 import { compileInput, rangeChecks } from './compiler/inputs.js';
@@ -22,7 +22,7 @@ function compileFlow(flow: Flow, options: KestraOptions): Data {
   const compilation = new Compilation(flow, options);
   const site: Site = { compilation, path: [], loops: [] };
   const tasks = [...rangeChecks(site), ...flow.tasks.map((task) => compileTask(task, site))];
-  const block = withHandlers('flow', flow, tasks, site, compileTask);
+  const block = withFailuresHandedUp(withHandlers('flow', flow, tasks, site, compileTask), site);
   const helpers = helpersUsedIn(block, { compare: COMPARE, ...errorLogHelpers(flow) });
   const variables = { ...flow.variables, ...(Object.keys(helpers).length > 0 && { [HELPERS]: helpers }) };
   return {

@@ -14,8 +14,11 @@ export interface JobKind {
   schema: JobSchema;
   /** Throws on settings that are wrong or contradict each other. */
   parse(input: Record<string, unknown>): unknown;
-  /** Whether running these settings twice could do their work twice, unless they have an `idempotencyKey`. */
-  repeats?(input: Record<string, unknown>): boolean;
+  /**
+   * If a job has this list, running it twice could do its work twice, unless it has an `idempotencyKey` or its settings
+   * match all the patterns of one entry. An absent setting is empty text. Kestra's plugin gets the same patterns.
+   */
+  repeatableWith?: Record<string, RegExp>[];
 }
 
 export const JOB_KINDS: (JobKind & { command: JobCommand })[] = [
@@ -24,12 +27,10 @@ export const JOB_KINDS: (JobKind & { command: JobCommand })[] = [
     command: 'transfer',
     schema: transferSchema,
     parse: (input) => parseTransferJob(input),
-    repeats({ loadMode, commit, tables }) {
-      const replaces =
-        /^(truncate|create|replace|merge|upsert)$/i.test(String(loadMode)) &&
-        !/loadMode|\{\{/.test(JSON.stringify(tables ?? ''));
-      return !replaces && !/^chunk$/i.test(String(commit));
-    },
+    repeatableWith: [
+      { loadMode: /^(truncate|create|replace|merge|upsert)$/i, tables: /^(?![^]*(loadMode|\{\{))/ },
+      { commit: /^chunk$/i },
+    ],
   },
   { name: 'Export', command: 'export', schema: exportSchema, parse: parseExportJob },
   {
@@ -37,7 +38,7 @@ export const JOB_KINDS: (JobKind & { command: JobCommand })[] = [
     command: 'migrate',
     schema: migrateSchema,
     parse: parseMigrateJob,
-    repeats: ({ loadMode }) => loadMode !== undefined && !/^truncate$/i.test(loadMode as string),
+    repeatableWith: [{ loadMode: /^(truncate)?$/i }],
   },
   { name: 'Diff', command: 'diff', schema: diffSchema, parse: parseDiffJob },
   { name: 'Replicate', command: 'replicate', schema: replicateSchema, parse: parseReplicateJob },

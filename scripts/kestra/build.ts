@@ -16,12 +16,13 @@ const WORK = inProject('build/kestra');
 const JAR = 'build/rowferry-kestra.jar';
 
 function generate(): void {
+  const taskTypes = [...CATALOG.map(({ name }) => name), 'Request'];
   const files = {
     ...Object.fromEntries(CATALOG.map((job) => [`java/io/rowferry/${job.name}.java`, taskClass(job)])),
     'java/io/rowferry/Conventions.java': conventionsClass(),
-    'resources/META-INF/services/io.kestra.core.models.Plugin': CATALOG.map(({ name }) => `io.rowferry.${name}\n`).join(
-      '',
-    ),
+    'resources/META-INF/services/io.kestra.core.models.Plugin': taskTypes
+      .map((name) => `io.rowferry.${name}\n`)
+      .join(''),
     // Kestra looks for a task's icon under the name of its package.
     'resources/icons/io.rowferry.svg': readFileSync(join(PROJECT, 'src/main/resources/icons/plugin-icon.svg')),
   };

@@ -101,7 +101,7 @@ const CHECKS: Record<string, (examples: Examples, name: string) => Promise<void>
     const { url, calls, stop } = await startWebhook();
     onTestFinished(stop);
     await examples.kestra.save(await examples.compile('many-tables.yaml'));
-    await examples.run(name, 'FAILED', {
+    const execution = await examples.run(name, 'FAILED', {
       secrets: { ALERT_URL: `${url}/take/alert` },
       inputs: { fewest_orders: '10' },
     });
@@ -109,6 +109,12 @@ const CHECKS: Record<string, (examples: Examples, name: string) => Promise<void>
     expect(calls.map(({ body }) => JSON.parse(body))).toEqual([
       { text: 'unattended failed in enough: only 2 orders arrived' },
     ]);
+    expect(execution.task('alert').outputs).toMatchObject({ code: 200, uri: url });
+    expect(JSON.stringify(execution.stored)).not.toContain('take/alert');
+
+    await examples.shop.run('ALTER TABLE customers RENAME TO clients');
+    await examples.run(name, 'FAILED', { secrets: { ALERT_URL: `${url}/take/alert` } });
+    expect(JSON.parse(calls[1].body).text).toMatch(/^unattended failed in customers: .*customers/);
   },
 };
 

@@ -16,6 +16,12 @@ const failingOnce = (table: string) => `
     $$ BEGIN IF nextval('tries') = 1 THEN RAISE 'not yet'; END IF; RETURN NULL; END $$;
   CREATE TRIGGER once BEFORE INSERT ON ${table} EXECUTE FUNCTION fail_once()`;
 
+const pause = (seconds: number) => ({
+  id: 'pause',
+  type: 'io.kestra.plugin.core.flow.Sleep',
+  duration: `PT${seconds}S`,
+});
+
 const TABLES = 'CREATE TABLE a (id int); CREATE TABLE b (id int)';
 const withRows = () => freshDatabase(postgres, `${TABLES}; INSERT INTO a VALUES (1), (2); INSERT INTO b VALUES (3)`);
 const counts = async (database: Database) => [await database.count('a'), await database.count('b')];
@@ -38,6 +44,39 @@ describe.skipIf(NO_KESTRA || !DOCKER_HOST)("the native plugin on Kestra's engine
     expect(await counts(target)).toEqual([2, 1]);
     await kestra.run(flow);
     expect(await counts(target)).toEqual([4, 2]);
+  });
+
+  test.for([
+    ['has ended', 'PT4S', 0],
+    ['still runs', 'PT0.2S', 3],
+  ] as const)('runs a retried Query once, though a second copy of it %s', async ([, interval, seconds]) => {
+    const kestra = await kestraWithPlugin();
+    const target = await freshDatabase(postgres, `${TABLES}; ${failingOnce('b')}`);
+    const sql = `INSERT INTO b SELECT 7 FROM pg_sleep(${seconds}) RETURNING id`;
+    const insert = native('Query', 'insert', { target: target.url, sql, retry: { ...retry, interval }, ...onWorker() });
+
+    const run = await kestra.run(
+      nativeFlow([say('first', 'Start'), insert, pause(5), say('last', '{{ outputs.insert.vars.row.id }}')]),
+    );
+    expect(run.state, run.log).toBe('SUCCESS');
+    expect(await target.rows('SELECT id FROM b'), run.log).toEqual([['7']]);
+    expect(run.log).toContain('INFO last 7');
+  });
+
+  test('does not run a second copy of a retried task once the first has failed for good', async () => {
+    const kestra = await kestraWithPlugin();
+    const target = await freshDatabase(postgres, 'CREATE SEQUENCE tries');
+    const sql = (id: string, fields: Fields) => native('Query', id, { target: target.url, ...onWorker(), ...fields });
+    const breaks = sql('breaks', {
+      sql: "SELECT nextval('tries') / 0",
+      retry: { ...retry, interval: 'PT2S', maxAttempts: 2 },
+    });
+    const errors = [sql('alert', { sql: 'SELECT last_value AS tries FROM tries' }), pause(4)];
+
+    const run = await kestra.run(nativeFlow([say('first', 'Start'), breaks], { errors }));
+    const tries = await target.value('SELECT last_value FROM tries');
+    expect([run.state, run.task('alert').outputs.vars?.row], run.log).toEqual(['FAILED', { tries }]);
+    expect(Number(tries), run.log).toBeOneOf([2, 3]);
   });
 
   test('appends in each iteration of a loop, with a retry or without', async () => {

@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { shell } from '../flows/meaning/case.js';
 import { startWebhook } from '../flows/meaning/webhook.js';
 import { postgres } from '../support/index.js';
 import { TIME_ZONE } from '../support/servers/sandbox.js';
@@ -20,7 +21,6 @@ import {
 } from './support/shop.js';
 
 const REQUEST = 'io.kestra.plugin.core.http.Request';
-const SHELL = 'io.kestra.plugin.scripts.shell.Commands';
 
 const ownFile = (flow: Fields, files?: Record<string, string>) =>
   flowFile({ namespace: freshNamespace(), ...flow }, files);
@@ -47,6 +47,7 @@ describe.skipIf(NO_KESTRA || !DOCKER_HOST)("on Kestra's engine, which needs Dock
         query('read', { sql: 'SELECT note FROM items WHERE id = 1' }),
         echo('cell', `{{ ${note} }}% {{ outputs.copy.vars.failedTables }}`),
         echo('tag', `{% if true %} {{- ${note} }}{% endif %}{# {{ #}`),
+        echo('raw', '{% raw %}{{ 1 }}{% endraw %}'),
         query('script', { fileInput: 'script.sql' }),
         dump('dump', { query: 'SELECT 1 AS n', directory: 'out', fileOutput: '{sourcetable}{{ flow.id }}.csv' }),
         transfer('wide', { ...sharded, maxErrors: 1, rejects: 'bad.jsonl' }),
@@ -69,6 +70,7 @@ describe.skipIf(NO_KESTRA || !DOCKER_HOST)("on Kestra's engine, which needs Dock
     expect(await echoes(target), execution.log).toEqual({
       cell: `${ODD_TEXT}% ["absent"]`,
       tag: ODD_TEXT,
+      raw: '{{ 1 }}',
       file: ODD_TEXT,
       cause: expect.stringContaining('note'),
     });
@@ -138,12 +140,7 @@ describe.skipIf(NO_KESTRA)("on Kestra's engine,", () => {
     const kestra = await kestraEngine();
     const { url, calls, stop } = await startWebhook();
     onTestFinished(stop);
-    const script = {
-      id: 'script',
-      type: SHELL,
-      env: { SECRET_OWN: 'mine' },
-      commands: ['env | grep -e ^SECRET_ -e ^TZ='],
-    };
+    const script = shell('script', ['env | grep -e ^SECRET_ -e ^TZ='], { env: { SECRET_OWN: 'mine' } });
     const call = { id: 'call', type: REQUEST, uri: `${url}/take/call?token={{ secret('TOKEN') }}` };
     const yaml = await compileFor(kestra, ownFile({ tasks: [script, call] }));
     const { logs, log } = await kestra.run(yaml, { secrets: { TOKEN: PASSWORD } });
@@ -151,6 +148,16 @@ describe.skipIf(NO_KESTRA)("on Kestra's engine,", () => {
     expect(printed.map(({ message }) => message).sort(), log).toEqual(['SECRET_OWN=mine', `TZ=${TIME_ZONE}`]);
     expect(calls[0].query.get('token')).toBe(PASSWORD);
     expectNoPassword(log);
+  });
+
+  test("a command gets a file of Kestra's storage as a local one", async () => {
+    const kestra = await kestraEngine();
+    const tasks = [
+      shell('write', ['echo kept > a.txt'], { outputFiles: ['a.txt'] }),
+      shell('read', ["cat {{ outputs.write.outputFiles['a.txt'] }}"]),
+    ];
+    const { log } = await kestra.run(await compileFor(kestra, ownFile({ tasks })));
+    expect(log).toContain('INFO read kept');
   });
 
   test('a schedule is in UTC, and the times that pass during a run do not pile up', async () => {
@@ -164,7 +171,7 @@ describe.skipIf(NO_KESTRA)("on Kestra's engine,", () => {
       uri: `${url}/take/call`,
       params: { at: '{{ trigger.date }}', day: "{{ trigger.date ?? execution.startDate | date('yyyy-MM-dd HH') }}" },
     };
-    const pause = { id: 'pause', type: SHELL, commands: ['sleep 6'] };
+    const pause = shell('pause', ['sleep 6']);
     const trigger = { id: 'often', type: SCHEDULE, cron: `*/2 * ${[...hours].join()} * * *`, withSeconds: true };
     const flow = { namespace: freshNamespace(), triggers: [trigger], tasks: [call, pause] };
     const disabled = await compileFor(kestra, flowFile({ ...flow, disabled: true }));

@@ -1,4 +1,3 @@
-import { asTyped } from '../../../runner/job/index.js';
 import { bytesIn, containerFor } from '../../executors/container-options.js';
 import { type Data, isData } from '../../flow/checker.js';
 import { isTemplated, mapStrings } from '../../flow/expression.js';
@@ -6,7 +5,7 @@ import { asVariables, isOurImage, withSecretsInEnvironment } from '../../flow/jo
 import type { Container, DockerTask } from '../../flow/model.js';
 import { DOCKER_RUNNER } from '../../flow/shapes.js';
 import type { Site } from './site.js';
-import { eachText, renderedOnce, renderedTwice } from './templates.js';
+import { eachText, renderedTwice } from './templates.js';
 
 /** Kestra's Docker task renders these, and hands them to its task runner, which renders them again. */
 const RENDERED_TWICE = ['containerImage', 'host', 'user', 'networkMode', 'entryPoint', 'extraHosts', 'volumes'];
@@ -33,18 +32,9 @@ export function flaggedRunner(site: Site): { containerImage: string; taskRunner:
   return { containerImage, taskRunner: { type: DOCKER_RUNNER, ...rest } };
 }
 
-/** A secret that is a whole URL has its braces percent-encoded, so it needs no escaping and can stay readable. */
-function isSecretUrl(variable: string, value: unknown): boolean {
-  return variable in asVariables({ source: '', target: '' }) && /^\{\{\s*secret\([^()]*\)\s*\}\}$/.test(asTyped(value));
-}
-
 /** Every task runner renders `env` for a second time. */
 export function environment(variables: Data, site: Site): Data {
-  const entries = Object.entries(variables).map(([name, value]) => [
-    name,
-    (isSecretUrl(name, value) ? renderedOnce : renderedTwice)(value, site),
-  ]);
-  return Object.fromEntries(entries) as Data;
+  return Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, renderedTwice(value, site)]));
 }
 
 export function compileContainer({ properties }: DockerTask, site: Site): Data {

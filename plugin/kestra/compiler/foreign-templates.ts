@@ -1,4 +1,4 @@
-import { ESCAPED_BRACE } from './helpers.js';
+import { ESCAPED_BRACE, ESCAPED_TAG_BRACE } from './helpers.js';
 import { checkReach } from './outputs.js';
 import { loopValuesAt, type Site } from './site.js';
 import { constant, type Value } from './values.js';
@@ -17,7 +17,8 @@ const OUTPUT = /\boutputs(?:\.(\w+)|\[\s*['"]([\w-]+)['"]\s*\])(\[\s*taskrun\.va
 export type Part = string | Value | { tag: string };
 
 /** Escapes text so that Kestra will not render it, whatever it holds. */
-export const verbatim = (text: string): string => text.replace(/\{(?=[{%#])/g, ESCAPED_BRACE);
+export const verbatim = (text: string, tagBrace = ESCAPED_TAG_BRACE): string =>
+  text.replace(/\{(?=([{%#]))/g, (_, next: string) => (next === '%' ? tagBrace : ESCAPED_BRACE));
 
 function withOwnOutputs(code: string, site: Site): string {
   const { compilation, path, loops } = site;

@@ -3,8 +3,10 @@ import { carriedFiles, localPaths, refuseProperty, sideFiles } from '../../flow/
 import type { Data } from '../../flow/checker.js';
 import { moveTo } from '../../flow/data-paths.js';
 import { settingsOf } from '../../flow/job-settings.js';
-import type { Flow, JobTask } from '../../flow/model.js';
+import type { JobTask } from '../../flow/model.js';
 import { verbatim } from './foreign-templates.js';
+import { ESCAPED_BRACE } from './helpers.js';
+import type { Compilation } from './site.js';
 
 /** This folder is in the task's working directory. Kestra stores an export's files and the rejected rows from it. */
 export const OUTPUT_FOLDER = 'output';
@@ -16,14 +18,15 @@ export interface PlacedJob {
   writesFiles: boolean;
 }
 
-export function withFilesPlaced(task: JobTask, flow: Flow): PlacedJob {
+export function withFilesPlaced(task: JobTask, { flow, options }: Compilation): PlacedJob {
   const settings = settingsOf(task);
   const inputFiles: Record<string, string> = {};
   const written = sideFiles(flow, task);
   for (const { name, path, content } of carriedFiles(flow, task)) {
     const file = `${name}-${basename(path).replace(/[^\w.-]/g, '_')}`;
     settings[name] = file;
-    inputFiles[file] = verbatim(content);
+    // The plugin keeps raw tags by itself.
+    inputFiles[file] = options.native ? verbatim(content, ESCAPED_BRACE) : verbatim(content);
   }
   for (const path of localPaths(flow, task)) {
     const name = path.name === 'fileOutput' && 'directory' in settings ? 'directory' : path.name;

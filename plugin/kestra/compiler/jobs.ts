@@ -1,33 +1,28 @@
 import { SECRET_PREFIX } from '../../../runner/job/index.js';
 import { guardAgainstLostFiles } from '../../flow/carried-files.js';
 import type { Data } from '../../flow/checker.js';
-import { stringsIn } from '../../flow/expression.js';
 import { asVariables, keyedSettings, propertiesOf } from '../../flow/job-settings.js';
 import type { Flow, JobTask } from '../../flow/model.js';
 import { DOCKER_RUN, DOCKER_RUNNER } from '../../flow/shapes.js';
 import { environment, flaggedContainer, flaggedRunner, KESTRA_LOG } from './containers.js';
 import { defaultsFor } from './defaults.js';
 import { OUTPUT_FOLDER, withFilesPlaced } from './job-files.js';
+import { secretsIn } from './secrets.js';
 import { isStep, sharedKey } from './shards.js';
 import type { Site } from './site.js';
-import { eachText } from './templates.js';
+import { eachText, plainly } from './templates.js';
 
-const NATIVE = 'io.rowferry';
+export const NATIVE = 'io.rowferry';
 
 /**
  * Kestra stores outputs unmasked, and the runner knows only its passwords to be secret. These variables tell it of the
  * other secrets.
  */
-function secretsToMask(task: JobTask, { inputs }: Flow): Data {
+function secretsToMask(task: JobTask, flow: Flow): Data {
   const known = propertiesOf(task.job).flatMap(([name, { secret }]) => (secret ? name : []));
   const others = Object.entries(task.properties).filter(([name]) => !known.includes(name));
-  const texts = stringsIn(Object.fromEntries(others)).flatMap(([text]) => text.match(/\{[{%][^]*/) ?? []);
-  const calls = new Set(texts.flatMap((text) => text.match(/\bsecret\(\s*(?:key\s*=\s*)?(['"])[\w.-]+\1\s*\)/g) ?? []));
-  for (const { id, type } of inputs) {
-    const mention = new RegExp(String.raw`\binputs(\.${id}(?![\w-])|\[\s*['"]${id}['"])`);
-    if (type === 'SECRET' && texts.some((text) => mention.test(text))) calls.add(`inputs['${id}']`);
-  }
-  return Object.fromEntries([...calls].map((call, i) => [`${SECRET_PREFIX}${i + 1}`, `{{ ${call} }}`]));
+  const calls = secretsIn(Object.fromEntries(others), flow);
+  return Object.fromEntries(calls.map((call, i) => [`${SECRET_PREFIX}${i + 1}`, `{{ ${call} }}`]));
 }
 
 /** The settings that tie a task's attempts together, and the steps of a sharded one. They are Pebble already. */
@@ -40,7 +35,7 @@ function ties(task: JobTask, site: Site): Data {
 /** The job as a task of Kestra's stock Docker plugin. */
 export function stockJob(task: JobTask, site: Site): Data {
   const { flow } = site.compilation;
-  const { settings, inputFiles, writesFiles } = withFilesPlaced(task, flow);
+  const { settings, inputFiles, writesFiles } = withFilesPlaced(task, site.compilation);
   const defaults = defaultsFor(DOCKER_RUN, flow);
   const variables = { ...asVariables(settings), ...secretsToMask(task, flow), ...guardAgainstLostFiles(task, 'all') };
   return {
@@ -59,7 +54,7 @@ export function stockJob(task: JobTask, site: Site): Data {
 /** The job as a task of rowferry's own plugin, which masks secrets and keeps written files by itself. */
 export function nativeJob(task: JobTask, site: Site): Data {
   const { flow } = site.compilation;
-  const { settings, inputFiles } = withFilesPlaced(task, flow);
+  const { settings, inputFiles } = withFilesPlaced(task, site.compilation);
   const type = `${NATIVE}.${task.job.name}`;
   const defaults = defaultsFor(type, flow);
   const { containerImage, taskRunner } = flaggedRunner(site);
@@ -72,7 +67,7 @@ export function nativeJob(task: JobTask, site: Site): Data {
     containerImage,
     ...defaults,
     taskRunner: isDocker ? { ...chosen, ...taskRunner } : chosen,
-    ...eachText(settings, site),
+    ...eachText(settings, site, plainly),
     ...(isStep(task) && { step: task.step.command }),
     ...ties(task, site),
     ...(inputFiles && { inputFiles: { ...(defaults.inputFiles as Data), ...inputFiles } }),

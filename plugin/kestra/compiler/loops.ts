@@ -35,11 +35,11 @@ export const needsChecks = (loop: GroupTask, site: Site): boolean => hidesFailur
 
 /** Each value reaches Kestra as text, since it would read a number as a double, and refuse null. */
 function valuesOf({ id, properties: { values } }: GroupTask, site: Site): unknown {
-  if (!isTemplated(values)) return loopValues(values, id).map(verbatim);
+  if (!isTemplated(values)) return loopValues(values, id).map((value) => verbatim(value));
   if (Array.isArray(values)) return values.map((value) => renderedOnce(value ?? 'null', site));
   if (typeof values !== 'string' || !parsed(() => parseTemplate(values))) return renderedOnce(values, site);
   const parts = dataParts(values.trim(), site);
-  const quoted = (value: Value): string => piped(textOf(value), replacing('quoteItems'));
+  const quoted = (value: Value): string => piped(textOf(value), replacing('quoteItems'), replacing('keepRawTags'));
   return parts.length === 1 ? written(parts, quoted) : written(parts);
 }
 

@@ -1,12 +1,14 @@
 import type { Data } from '../../flow/checker.js';
 import type { Template } from '../../flow/expression.js';
-import type { HttpTask } from '../../flow/model.js';
+import type { HttpTask, Task } from '../../flow/model.js';
 import { requestBody, requestUri } from '../../flow/request.js';
 import { javaDuration } from './common-fields.js';
 import { urlEncoded } from './expressions.js';
 import type { Part } from './foreign-templates.js';
-import type { Site } from './site.js';
-import { dataParts, eachText, parsed, partsOf, renderedOnce, renderedTwice, written } from './templates.js';
+import { NATIVE } from './jobs.js';
+import { secretsIn } from './secrets.js';
+import { CORE, type Site } from './site.js';
+import { dataParts, eachText, parsed, partsOf, renderedOnce, renderedTwice, whole, written } from './templates.js';
 import type { Value } from './values.js';
 
 const formEncoded = (text: string): string => new URLSearchParams({ '': text }).toString().slice(1);
@@ -33,8 +35,15 @@ function template(text: string, parse: () => Template, site: Site, print?: (valu
 }
 
 /** When Kestra adds `params`, it reads the query anew and takes a plus sign for itself. */
-const withoutPlus = ({ code }: Value): string =>
-  code.endsWith('| urlencode') ? `${code} | replace({'+': '%20'})` : code;
+const withoutPlus = (value: Value): string =>
+  value.code.endsWith('| urlencode') ? `${value.code} | replace({'+': '%20'})` : whole(value);
+
+/** Kestra's Request stores its address among its outputs. The plugin has one that stores only the server. */
+export function typeKeepingSecrets({ type, properties }: Task, { compilation }: Site): string {
+  if (type !== `${CORE}.http.Request` || !compilation.options.native) return type;
+  const { uri, params } = properties as Data;
+  return secretsIn([uri, params], compilation.flow).length > 0 ? `${NATIVE}.Request` : type;
+}
 
 export function compileRequest({ properties: request, common }: HttpTask, site: Site): Data {
   const { uri, method, body, formData, params, options } = request;

@@ -9,10 +9,10 @@ import { respelled } from './foreign-templates.js';
 import { compileGroup } from './groups.js';
 import { nativeJob, stockJob } from './jobs.js';
 import { inOrder, type Node, sequence } from './outcomes.js';
-import { compileRequest } from './requests.js';
+import { compileRequest, typeKeepingSecrets } from './requests.js';
 import { asSteps, isStep } from './shards.js';
 import { inside, type Site } from './site.js';
-import { condition, eachText, renderedOnce } from './templates.js';
+import { condition, eachText, plainly, renderedOnce } from './templates.js';
 
 /** A task that only Kestra knows stays as it is written, with the tasks inside it compiled. */
 function compileForeign(task: ForeignTask, site: Site): Data {
@@ -45,7 +45,7 @@ function ownProperties(task: Exclude<Task, GroupTask>, onExecutor: Site): Data {
       return compileForeign(task, site);
     case 'log': {
       const { message, level } = task.properties;
-      const text = (item: unknown): string => renderedOnce(item, site);
+      const text = (item: unknown): string => renderedOnce(item, site, plainly);
       return { message: Array.isArray(message) ? message.map(text) : text(message), level: eachText(level, site) };
     }
     case 'fail': {
@@ -68,7 +68,12 @@ function compileAsItIs(task: Task, site: Site): Node {
   if (isGroup(task)) return compileGroup(task, site, compileTask);
   if (task.kind === 'job' && isSharded(task) && !isStep(task))
     return compileGroup(asSteps(task, site), site, compileTask);
-  return { id: task.id, type: task.type, ...commonFields(task, site), ...ownProperties(task, site) };
+  return {
+    id: task.id,
+    type: typeKeepingSecrets(task, site),
+    ...commonFields(task, site),
+    ...ownProperties(task, site),
+  };
 }
 
 export function compileTask(task: Task, around: Site): Node {

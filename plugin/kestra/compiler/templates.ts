@@ -54,7 +54,21 @@ export function dataParts(data: unknown, site: Site): Part[] {
   return typeof (data ?? '') === 'string' ? textParts((data ?? '') as string, site) : jsonParts(data, site);
 }
 
-export function written(parts: Part[], print = ({ code }: Value): string => code): string {
+type Print = (value: Value) => string;
+
+/** For a log line, and for rowferry's plugin, which keeps a value whole by itself. */
+export const plainly: Print = ({ code }) => code;
+
+const escapedBy =
+  (replacement: 'keepRawTags' | 'escapeBraces'): Print =>
+  (value) =>
+    needsNoEscape(value) || value.code.endsWith('| urlencode')
+      ? value.code
+      : piped(textOf(value), replacing(replacement));
+
+export const whole = escapedBy('keepRawTags');
+
+export function written(parts: Part[], print = whole): string {
   return parts
     .map((part) =>
       typeof part === 'string' ? part : isValue(part) ? `{{ ${part.printed ?? print(part)} }}` : part.tag,
@@ -63,21 +77,19 @@ export function written(parts: Part[], print = ({ code }: Value): string => code
 }
 
 /** For a property that Kestra renders once, and takes as text. */
-export function renderedOnce(data: unknown, site: Site): string {
+export function renderedOnce(data: unknown, site: Site, print?: Print): string {
   if (typeof data === 'string' && !parsed(() => parseTemplate(data))) return respelled(data, site);
-  return written(dataParts(data, site));
+  return written(dataParts(data, site), print);
 }
 
 /** For a property that Kestra renders twice. The first pass leaves each value escaped for the second. */
 export function renderedTwice(data: unknown, site: Site): string {
-  return written(dataParts(data, site), (value) =>
-    needsNoEscape(value) ? value.code : piped(textOf(value), replacing('escapeBraces')),
-  );
+  return written(dataParts(data, site), escapedBy('escapeBraces'));
 }
 
 /** For data of which Kestra renders each text once. */
-export function eachText<T>(data: T, site: Site): T {
-  return mapStrings(data, (text) => renderedOnce(text, site)) as T;
+export function eachText<T>(data: T, site: Site, print?: Print): T {
+  return mapStrings(data, (text) => renderedOnce(text, site, print)) as T;
 }
 
 /** Kestra takes the same words for false as `flow run` does, but only in lower case. */

@@ -26,7 +26,7 @@ export interface Case {
 }
 
 /** Whatever a template, a JSON string, a query string or a shell might take for its own. */
-export const HOSTILE = `it's "a" \\ {{ 7 }} {% if %} {# $(echo run) \`echo run\` $HOME * ; & a=b+c %41 é😀\nnext {`;
+export const HOSTILE = `it's "a" \\ {{ 7 }} {% if %} {% raw %}r{%- endraw %} {# $(echo run) \`echo run\` $HOME * ; & a=b+c %41 é😀\nnext {`;
 
 export const SECRET = `tok-"9f8e7d6c5b" {{ 1 }} \\x`;
 

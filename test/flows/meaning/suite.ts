@@ -74,9 +74,9 @@ async function prepare({ flow, subflows = {}, inputs = {}, database: sql }: Case
   return { submission, calls: webhook.calls, database: database! };
 }
 
-export function testMeaningOn(engine: FlowEngine): void {
+export function testMeaningOn(engine: FlowEngine, isWanted: (entry: Case) => boolean = () => true): void {
   (engine.sideBySide ? test.concurrent : test).for(
-    [...CONTROL, ...GROUPS, ...EXPRESSIONS, ...VALUES].map((entry) => [entry.name, entry] as const),
+    [...CONTROL, ...GROUPS, ...EXPRESSIONS, ...VALUES].filter(isWanted).map((entry) => [entry.name, entry] as const),
   )('%s', async ([, entry], context) => {
     const { expect } = context;
     const { submission, calls, database } = await prepare(entry, context);

@@ -1,5 +1,5 @@
 import { group, query, transferTask } from '../support.js';
-import { type Case, HOSTILE, post, refused, request, SECRET, shell } from './case.js';
+import { type Case, failure, HOSTILE, post, refused, request, SECRET, shell, subflow } from './case.js';
 
 const TEXT_INPUT = { inputs: [{ id: 'text', type: 'STRING' }] };
 
@@ -52,6 +52,28 @@ export const VALUES: Case[] = [
     },
     state: 'FAILED',
     check: ({ calls, expect }) => expect(calls[0].body).toMatch(/^divide: .*division by zero/),
+  },
+  {
+    name: 'an alert gets the cause of a failure inside a subflow, and a value reaches that through a loop',
+    inputs: { text: HOSTILE },
+    subflows: {
+      middle: { ...TEXT_INPUT, tasks: [subflow('deeper', 'inner', { inputs: { text: '{{ inputs.text }}' } })] },
+      inner: {
+        ...TEXT_INPUT,
+        tasks: [
+          group('ForEach', 'each', [post('said', '{{ taskrun.value }}')], { values: ['{{ inputs.text }}'] }),
+          failure('enough', { errorMessage: 'only 2 orders' }),
+        ],
+        errors: [post('own')],
+      },
+    },
+    flow: {
+      ...TEXT_INPUT,
+      tasks: [subflow('load', 'middle', { inputs: { text: '{{ inputs.text }}' } })],
+      errors: [post('alert', '{{ errorLogs()[0].taskId }}: {{ errorLogs()[0].message }}')],
+    },
+    state: 'FAILED',
+    heard: [`said: ${HOSTILE}`, 'own', 'alert: enough: only 2 orders'],
   },
   {
     name: 'a value stays text in each part of a request',

@@ -4,10 +4,10 @@ import { query } from './flows.js';
 
 /** No encoding or escaping changes these, so any piece of the password that is printed shows one. */
 const MARKS = ['Zq7xK', 'Vw3mT', 'Hy9pL'];
-export const PASSWORD = `${MARKS[0]}@:/?#%20&+;='${MARKS[1]}"\\ $(id) {{ x }} {# é: - ${MARKS[2]}`;
+export const PASSWORD = `${MARKS[0]}@:/?#%20&+;='${MARKS[1]}"\\ $(id) {{ x }} {%raw%}{%endraw%} {# é: - ${MARKS[2]}`;
 
 export const ODD_TABLE = `it's "a" {{ x }} -|- <b>\n::{"outputs":{"forged":1}}::`;
-export const ODD_TEXT = `it's "a" \\ {{ secret('PASSWORD') }} {% if %} -|- <b>é😀\u2028\r::{"outputs":{"forged":1}}::\r\n{"forged":1}\n{`;
+export const ODD_TEXT = `it's "a" \\ {{ secret('PASSWORD') }} {% if %} {% raw %}r{% endraw %} -|- <b>é😀\u2028\r::{"outputs":{"forged":1}}::\r\n{"forged":1}\n{`;
 
 export function expectNoPassword(text: string): void {
   for (const mark of [...MARKS, Buffer.from(PASSWORD).toString('base64').slice(0, 12)])

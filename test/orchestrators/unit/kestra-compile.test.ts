@@ -114,6 +114,11 @@ test("plugin defaults give rowferry's containers a Docker host and credentials, 
   expect(withDefault('io.rowferry', { taskRunner }, true).taskRunner).toEqual(taskRunner);
 });
 
+test("a script that names no image and no task runner stays in Kestra's default container", () => {
+  const script = { id: 'script', type: 'io.kestra.plugin.scripts.shell.Commands', commands: ['true'] };
+  expect(compiled({ tasks: [script] }).tasks).toEqual([script]);
+});
+
 test('a docker.Run task loses its password arguments only if its image is ours', () => {
   const commands = ['--sourcetable', 't', '--sourcepassword', "{{ secret('P') }}"];
   const tasks = ['ghcr.io/me/rowferry:1', 'other'].map((containerImage, i) => ({
@@ -127,5 +132,5 @@ test('a docker.Run task loses its password arguments only if its image is ours',
     commands: ['--sourcetable', 't'],
     env: { ROWFERRY_LOGFORMAT: 'kestra', ROWFERRY_SOURCEPASSWORD: expect.stringContaining("secret('P')") },
   });
-  expect(other).toEqual(tasks[1]);
+  expect(other).toEqual({ ...tasks[1], commands: [...commands.slice(0, 3), expect.stringContaining("secret('P')")] });
 });

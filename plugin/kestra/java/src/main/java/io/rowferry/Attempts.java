@@ -1,21 +1,12 @@
 package io.rowferry;
 
 import io.kestra.core.runners.RunContext;
-import io.kestra.core.utils.IdUtils;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 
 /** Lets the attempts of a task find each other's work, and keeps a later one from appending the same rows again. */
 final class Attempts {
-  /**
-   * Where in its execution a task runs. The id of its task run will not do, since Kestra 2.0 may start a second one
-   * beside a task run that waits for its retry.
-   */
-  private static final String PLACE = "{{ task.id }}/{{ taskrun.parentId ?? '' }}/{{ taskrun.iteration ?? '' }}"
-      + "/{{ taskrun.value ?? '' }}/{{ item.index ?? '' }}"
-      + "{% for outer in item.parents ?? [] %}/{{ outer.index }}{% endfor %}";
-
   private final RunnerTask task;
   private final RunContext context;
   private final String command;
@@ -31,10 +22,9 @@ final class Attempts {
     this.settings = settings;
   }
 
-  void begin() throws Exception {
+  void begin(String place) throws Exception {
     // Steps that are tasks of their own need a key that they share, which only the flow can give them.
     if (settings.values.containsKey("step")) return;
-    String place = IdUtils.from(context.render(PLACE));
     String key = context.render("{{ execution.id }}/") + place;
     if (settings.values.containsKey("shards") || settings.is("resumable", "true|yes|1")) {
       settings.values.putIfAbsent("runId", key);
@@ -67,9 +57,8 @@ final class Attempts {
 
   /** Whether running these settings twice could do their work twice. */
   private boolean repeats() {
-    if (command.equals("migrate")) return settings.is("loadMode", "append");
-    boolean replaces = settings.is("loadMode", "truncate|create|replace|merge|upsert")
-        && !settings.text("tables").contains("loadMode");
-    return command.equals("transfer") && !replaces && !settings.is("commit", "chunk");
+    var repeatable = Conventions.REPEATABLE_WITH.get(command);
+    return repeatable != null && repeatable.stream().noneMatch(patterns -> patterns.entrySet().stream()
+        .allMatch(one -> one.getValue().matcher(settings.text(one.getKey()).trim()).find()));
   }
 }

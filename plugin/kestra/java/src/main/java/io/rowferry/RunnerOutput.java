@@ -26,13 +26,16 @@ public abstract class RunnerOutput<Vars> implements Output {
   @PluginProperty(additionalProperties = URI.class)
   private final Map<String, URI> outputFiles;
 
-  private final transient boolean hasFailed;
+  private final transient State.Type state;
 
   RunnerOutput(Ending ending, Class<Vars> type) {
     vars = MAPPER.convertValue(ending.vars(), type);
     exitCode = ending.exitCode();
     outputFiles = ending.files();
-    hasFailed = ending.hasFailed();
+    // Kestra ends a list of tasks by counting the task runs that have ended. With one too many, it would leave out the
+    // last task or never end. So a copy that stands down takes a state that has not ended, and that holds nothing up.
+    if (ending.cause() == Ending.Cause.COPY) state = State.Type.QUEUED;
+    else state = ending.hasFailed() ? State.Type.FAILED : null;
   }
 
   public Vars getVars() {
@@ -49,6 +52,6 @@ public abstract class RunnerOutput<Vars> implements Output {
 
   @Override
   public Optional<State.Type> finalState() {
-    return hasFailed ? Optional.of(State.Type.FAILED) : Optional.empty();
+    return Optional.ofNullable(state);
   }
 }

@@ -76,7 +76,8 @@ public abstract class RunnerTask extends Task implements InputFilesInterface, Na
       throws Exception {
     Ending ending;
     try {
-      ending = perform(context, command);
+      Copies copies = new Copies(this, context);
+      ending = copies.once(() -> perform(context, command, copies.place));
     } catch (Refusal refusal) {
       ending = Ending.unreported(Refusal.EXIT_CODE, refusal.getMessage());
     } catch (Exception error) {
@@ -93,7 +94,7 @@ public abstract class RunnerTask extends Task implements InputFilesInterface, Na
     return result;
   }
 
-  private Ending perform(RunContext context, String command) throws Exception {
+  private Ending perform(RunContext context, String command, String place) throws Exception {
     if (taskRunner == null) {
       throw new Refusal("\"taskRunner\" takes a mapping with a type. Kestra does not follow YAML aliases.");
     }
@@ -101,7 +102,7 @@ public abstract class RunnerTask extends Task implements InputFilesInterface, Na
     TaskFiles files = new TaskFiles(this, context, settings);
     files.bringIn();
     Attempts attempts = new Attempts(this, context, command, settings);
-    attempts.begin();
+    attempts.begin(place);
     Ending ending = new Steps(this, context, settings, files).run(command);
     attempts.end(ending);
     return ending;

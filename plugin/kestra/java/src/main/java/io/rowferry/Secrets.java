@@ -4,7 +4,6 @@ import io.kestra.core.runners.DefaultRunContext;
 import io.kestra.core.runners.RunContext;
 import io.kestra.core.runners.RunContextLogger;
 import io.kestra.core.runners.RunVariables;
-import java.lang.reflect.Field;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -54,19 +53,13 @@ final class Secrets {
     // Kestra 2 learns of an input's value only when the variables are first read.
     context.getVariables();
     try {
-      Object logger = privateField(DefaultRunContext.class, "logger", context);
-      var masked = (List<?>) privateField(RunContextLogger.class, "useSecrets", logger);
+      Object logger = PrivateField.of(DefaultRunContext.class, "logger", context);
+      var masked = (List<?>) PrivateField.of(RunContextLogger.class, "useSecrets", logger);
       return masked.stream().map(Object::toString).toList();
     } catch (ReflectiveOperationException | RuntimeException error) {
       context.logger().warn("This Kestra does not say which inputs are SECRET, so outputs may show one. "
           + "Use secret(), or a newer plugin.");
       return List.of();
     }
-  }
-
-  private static Object privateField(Class<?> type, String name, Object owner) throws ReflectiveOperationException {
-    Field field = type.getDeclaredField(name);
-    field.setAccessible(true);
-    return field.get(owner);
   }
 }

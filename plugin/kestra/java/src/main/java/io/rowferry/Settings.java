@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.slf4j.event.Level;
@@ -19,12 +20,14 @@ final class Settings {
   /** The text of each setting that has a value, by its property. */
   final Map<String, String> values = new HashMap<>();
   final Secrets secrets;
+  final Templates templates;
 
   private final Map<String, Field> fields = new LinkedHashMap<>();
   private final Map<String, String> otherVariables = new HashMap<>();
 
   Settings(RunnerTask task, RunContext context) throws Exception {
     secrets = new Secrets(context);
+    templates = new Templates(context);
     Map<String, Object> written = new HashMap<>();
     for (Field field : task.getClass().getDeclaredFields()) {
       if (!field.isAnnotationPresent(Setting.class)) continue;
@@ -37,12 +40,14 @@ final class Settings {
       // The runner finds the password in an address by itself. The rest of the address is no secret in a table's cell.
       boolean isKnown = fields.get(setting.getKey()).getAnnotation(PluginProperty.class).secret();
       Map<String, Object> variables = isKnown ? Map.of() : secrets.watching();
-      Object value = context.render(Map.of("value", setting.getValue()), variables).get("value");
+      Object value = templates.render(setting.getValue(), variables);
       if (!isKnown) secrets.findInputsIn(value);
       put(setting.getKey(), value instanceof String text ? text : JacksonMapper.ofJson().writeValueAsString(value));
     }
 
-    if (task.getEnv() != null) otherVariables.putAll(context.renderMap(task.getEnv(), secrets.watching()));
+    if (templates.render(task.getEnv(), secrets.watching()) instanceof Map<?, ?> env) {
+      env.forEach((name, value) -> otherVariables.put(name.toString(), Objects.toString(value, "")));
+    }
     secrets.findInputsIn(otherVariables);
     otherVariables.put("ROWFERRY_LOGFORMAT", "kestra");
     // Kestra's level only decides which lines it stores, so the runner's changes only if that one asks for more lines.
@@ -102,8 +107,8 @@ final class Settings {
     }
     List<String> used = secrets.used();
     for (int i = 0; i < used.size(); i++) variables.put(Conventions.SECRET_PREFIX + (i + 1), used.get(i));
-    // The task runner renders each value again, so whatever would start an expression, a tag or a comment is escaped.
-    variables.replaceAll((name, text) -> text.replaceAll("\\{(?=[{%#])", "{{ '{' }}"));
+    // The task runner renders each value again.
+    variables.replaceAll((name, text) -> Templates.escaped(text));
     return variables;
   }
 }

@@ -98,7 +98,7 @@ final class Step implements Callable<Ending> {
     }
     Map<String, URI> stored = new TreeMap<>();
     if (result != null) result.getOutputFiles().forEach((path, address) -> stored.put(asWritten(path), address));
-    return new Ending(exitCode, vars, stored, !hasReported || log.isInDoubt(), false);
+    return new Ending(exitCode, vars, stored, !hasReported || log.isInDoubt(), Ending.Cause.RUNNER);
   }
 
   private String asWritten(String path) {

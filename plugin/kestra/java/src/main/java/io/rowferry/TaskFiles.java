@@ -57,7 +57,8 @@ final class TaskFiles {
     if (namespaceFiles != null && context.render(namespaceFiles.getEnabled()).as(Boolean.class).orElse(true)) {
       NamespaceFilesUtils.loadNamespaceFiles(context, namespaceFiles);
     }
-    settings.secrets.findInputsIn(FilesService.inputFiles(context, settings.secrets.watching(), task.getInputFiles()));
+    Object files = escaped(settings.templates.render(task.getInputFiles(), settings.secrets.watching()));
+    settings.secrets.findInputsIn(FilesService.inputFiles(context, files));
 
     boolean isStored = settings.text("source").startsWith("kestra://");
     if (isStored && task instanceof Transfer && !settings.values.containsKey("targetTable")) {
@@ -66,6 +67,15 @@ final class TaskFiles {
     }
     fetch("source");
     for (String name : settings.naming(Setting.File.INPUT)) fetch(name);
+  }
+
+  /** Kestra renders the files, which are a mapping or its JSON, as it writes them. */
+  private static Object escaped(Object files) {
+    if (files instanceof String text) return Templates.escaped(text);
+    if (!(files instanceof Map<?, ?> mapping)) return files;
+    Map<Object, Object> result = new HashMap<>();
+    mapping.forEach((name, content) -> result.put(name, escaped(content)));
+    return result;
   }
 
   /** The copy keeps the file's extension, which tells the runner its format. */
