@@ -21,7 +21,7 @@ export function choiceOption(flags: string, about: string, words: readonly strin
 export function kestraVersionOption(about: string, defaulted: boolean): Option {
   const option = choiceOption('--kestra-version <version>', about, KESTRA_VERSIONS, defaulted);
   const exact = option.parseArg!.bind(option);
-  return option.argParser((typed) => exact(typed.replace(/^2\.[\dx]+$/, '2'), undefined));
+  return option.argParser((typed) => exact(typed.replace(/^(2|1\.3)(\.[\dx]+)+$/, '$1'), undefined));
 }
 
 export function isoTime(typed: string): string {
@@ -40,7 +40,7 @@ function wholeNumberFrom(least: number): (typed: string) => number {
 
 export function withContainerOptions(command: Command): Command {
   const cpus = (typed: string): number => {
-    if (!(Number(typed) > 0)) throw new InvalidArgumentError('Give a number above 0');
+    if (!Number.isFinite(Number(typed)) || Number(typed) <= 0) throw new InvalidArgumentError('Give a number above 0');
     return Number(typed);
   };
   return command

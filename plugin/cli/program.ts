@@ -4,6 +4,7 @@ import { flowJsonSchema } from '../flow/json-schema.js';
 import { deploy, type DeployOptions } from '../kestra/deploy.js';
 import { compile, loadFlowToCompile, validate } from './actions.js';
 import { withAirflowOptions } from './airflow-options.js';
+import { refuseIgnoredFlags } from './compile-flags.js';
 import { type HistoryOptions, showHistory } from './history.js';
 import {
   choiceOption,
@@ -69,6 +70,7 @@ export function flowCommand(log: Log, stop: AbortSignal): Command {
     .addOption(kestraVersionOption("Kestra's version", true))
     .option('--native', NATIVE)
     .action(async (file: string, options: Parameters<typeof compile>[1]) => {
+      refuseIgnoredFlags(compiling);
       process.stdout.write(compile(await loadFlowToCompile(file, log), options));
     });
   withAirflowOptions(compiling);
