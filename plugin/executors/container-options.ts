@@ -1,7 +1,7 @@
 import { Failure, quoted } from '../../runner/errors.js';
 import type { Container } from '../flow/model.js';
 
-/** The tag that the README builds. */
+/** The tag that `docker build -t rowferry .` gives, as does compose.yaml. */
 export const DEFAULT_IMAGE = 'rowferry:latest';
 
 /** How rowferry's own tasks run in containers. */

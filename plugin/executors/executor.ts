@@ -11,7 +11,7 @@ export const GRACE_MS = 5000;
 
 const LONGEST_LINE_BYTES = 64 * 2 ** 20;
 
-export interface LocalFile {
+interface LocalFile {
   /** The path is absolute. For an output, it names a folder. */
   path: string;
   direction: 'input' | 'output';

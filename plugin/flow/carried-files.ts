@@ -8,7 +8,7 @@ import { pathsIn } from './job-settings.js';
 import type { Flow, JobTask } from './model.js';
 import { InvalidFlow } from './read-flow.js';
 
-export interface CarriedFile {
+interface CarriedFile {
   /** The property that names the file. */
   name: string;
   /** The absolute path on this machine. */

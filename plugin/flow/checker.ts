@@ -4,8 +4,6 @@ import type { Problem } from './document.js';
 import { isTemplated, type Path, type Unsupported } from './expression.js';
 import { type Field, type FieldType, millisecondsOf, type Shape } from './shapes.js';
 
-export { didYouMean, likelyMeant } from '../../runner/job/index.js';
-
 export type Data = Record<string, unknown>;
 
 export function isData(value: unknown): value is Data {

@@ -4,13 +4,14 @@ import { readTextFile } from '../../runner/job/index.js';
 import type { Path } from './expression.js';
 
 const DEEPEST = 64;
+const TOO_DEEP = `It nests deeper than ${DEEPEST}`;
 /** These limits apply to the document with every alias written out. */
 const MOST_VALUES = 200_000;
 const MOST_CHARACTERS = 10_000_000;
 
 /** These replace the parser's messages that are meant for a programmer, or that quote what may be a password. */
 const SYNTAX_ERRORS: Record<string, string> = {
-  RESOURCE_EXHAUSTION: `It nests deeper than ${DEEPEST}`,
+  RESOURCE_EXHAUSTION: TOO_DEEP,
   MULTIPLE_DOCS: 'A file holds one flow. Remove this --- and what follows it',
   TAG_RESOLVE_FAILED: 'Put a value that starts with ! in quotes',
 };
@@ -69,7 +70,7 @@ export class FlowDocument {
     const anchors = new Map<string, Size | undefined>();
     const measure = (node: unknown, level: number): Size => {
       const at = (node as Node | null)?.range?.[0] ?? 0;
-      if (level > DEEPEST) this.#refuse(at, `It nests deeper than ${DEEPEST}`);
+      if (level > DEEPEST) this.#refuse(at, TOO_DEEP);
       if (isAlias(node)) {
         const problem = anchors.has(node.source)
           ? 'lies inside its own anchor, which makes a cycle'
@@ -92,7 +93,7 @@ export class FlowDocument {
       if (size.values > MOST_VALUES) this.#refuse(at, `With its aliases written out it has over ${MOST_VALUES} values`);
       if (size.characters > MOST_CHARACTERS)
         this.#refuse(at, `With its aliases written out it has over ${MOST_CHARACTERS} characters`);
-      if (size.depth > DEEPEST) this.#refuse(at, `It nests deeper than ${DEEPEST}`);
+      if (size.depth > DEEPEST) this.#refuse(at, TOO_DEEP);
       if (anchor) anchors.set(anchor, size);
       return size;
     };

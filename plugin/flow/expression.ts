@@ -52,7 +52,7 @@ export function isTemplated(value: unknown): boolean {
 }
 
 /** Whether the value is written in the flow itself, so that neither an input nor a database can change it. */
-export function isAuthors(expression: Expression): boolean {
+export function isFixedByFlow(expression: Expression): boolean {
   return expression.kind === 'literal' || (expression.kind === 'path' && ['vars', 'flow'].includes(expression.root));
 }
 

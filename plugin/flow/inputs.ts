@@ -7,7 +7,10 @@ import type { Input } from './model.js';
 
 const asIs = (text: string): string => text;
 const toggle = (text: string): boolean | undefined => (/^(true|false)$/i.test(text) ? /^t/i.test(text) : undefined);
-const list = (text: string): unknown => (Array.isArray(readJson(text)) ? readJson(text) : undefined);
+const list = (text: string): unknown => {
+  const value = readJson(text);
+  return Array.isArray(value) ? value : undefined;
+};
 const isoIf =
   (pattern: RegExp) =>
   (text: string): string | undefined =>

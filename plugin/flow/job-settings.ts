@@ -1,17 +1,7 @@
-import {
-  asTyped,
-  fieldsOf,
-  findFlag,
-  JOB_KINDS,
-  type JobField,
-  type JobKind,
-  splitFlag,
-  takesValue,
-  variableOf,
-} from '../../runner/job/index.js';
+import { asTyped, fieldsOf, type JobField, type JobKind, variableOf } from '../../runner/job/index.js';
 import { AWS_PROPERTIES, WITH_OWN_KEY } from './aws-settings.js';
 import type { Data } from './checker.js';
-import type { Container, JobTask, Task } from './model.js';
+import type { JobTask, Task } from './model.js';
 import { NOT_PROPERTIES, type Shape } from './shapes.js';
 import { needsRunId } from './shards.js';
 
@@ -40,7 +30,7 @@ export function jobShape(kind: JobKind): Shape {
 }
 
 /** A secret spliced into an address would have to be encoded for it, so it is passed apart instead. */
-function withPasswordsApart(settings: Data): Data {
+export function withPasswordsApart(settings: Data): Data {
   const apart = { ...settings };
   for (const [name, value] of Object.entries(settings)) {
     const side = /^(source|target)(ConnectString)?$/.exec(name)?.[1];
@@ -101,33 +91,4 @@ export function pathsIn(
     const isText = orPem && (value.includes('-----BEGIN') || value.includes('secret(') || value === 'system');
     return direction && value && !isText ? { name, value, direction } : [];
   });
-}
-
-export function isOurImage(image: string, configured: string): boolean {
-  return image === configured || /(^|\/)rowferry(:|@|$)/.test(image);
-}
-
-/** Moves the secrets among a container's rowferry flags into its environment. */
-export function withSecretsInEnvironment(container: Container): Container {
-  const commands = container.commands ?? [];
-  const named = JOB_KINDS.find(({ command }) => command === commands[0]);
-  const flags: { field?: JobField; words: string[]; value?: string }[] = [];
-  for (let i = 0; i < commands.length; i++) {
-    const { typed, attached } = splitFlag(commands[i]);
-    const field = typed === undefined ? undefined : findFlag((named ?? JOB_KINDS[0]).schema, typed);
-    const hasNext = field && attached === undefined && i + 1 < commands.length && takesValue(field[1], commands[i + 1]);
-    flags.push({ field, words: commands.slice(i, hasNext ? i + 2 : i + 1), value: hasNext ? commands[++i] : attached });
-  }
-  const secret = flags.filter(
-    ({ field, value }) => field && value !== undefined && (field[1].secret || value.includes('secret(')),
-  );
-  // A flag on the command line would override the variable of another that answers the same question.
-  const questions = secret.flatMap(({ field }) => field![1].answers ?? []);
-  const moved = flags.filter((flag) => secret.includes(flag) || questions.includes(flag.field?.[1].answers ?? ''));
-  const settings = withPasswordsApart(Object.fromEntries(moved.map(({ field, value }) => [field![0], value])));
-  return {
-    ...container,
-    commands: flags.filter((flag) => !moved.includes(flag)).flatMap(({ words }) => words),
-    env: { ...container.env, ...asVariables(settings) },
-  };
 }

@@ -47,7 +47,7 @@ function readSchedules(checker: Checker, triggers: unknown): Schedule[] {
         if (schedule.cron.includes(':') || !cronOf(schedule).nextRun())
           checker.error([...path, 'cron'], 'Bad cron expression: it names no recurring time, as 30 2 * * * does.');
       } catch (error) {
-        checker.error([...path, 'cron'], `${messageOf(error).replace(/^CronPattern: /, 'Bad cron expression: ')}`);
+        checker.error([...path, 'cron'], messageOf(error).replace(/^CronPattern: /, 'Bad cron expression: '));
       }
     }
     return schedule;

@@ -30,7 +30,7 @@ function merged(under: Data, over: Data): Data {
   return { ...under, ...Object.fromEntries(entries) };
 }
 
-/** The tasks in a cycle, if the dependencies have one. */
+/** The tasks that are in a cycle of dependencies, or wait for one. */
 function findCycle(dependsOn: Record<string, string[]>): string[] {
   const waiting = new Map(Object.entries(dependsOn));
   for (let before = Infinity; waiting.size < before;) {
@@ -81,7 +81,7 @@ export class TaskReader {
     const whole = own && { ...TASK, ...own };
     // A default for a property that only Kestra knows must not be dropped from a type that may have it.
     const given = isData(written) ? this.#withDefaults(written, type, listed?.partial ? undefined : whole) : written;
-    const needsKestra = listed?.partial && !runsWithoutKestra(checker, listed.kind, { ...TASK, ...own }, given, path);
+    const needsKestra = listed?.partial && !runsWithoutKestra(checker, listed.kind, whole!, given, path);
     const core = needsKestra ? undefined : listed;
     const known = needsKestra ? undefined : whole;
     const fields = checker.shape(given, known ?? TASK, path, !known);

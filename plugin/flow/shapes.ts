@@ -135,11 +135,11 @@ const SUBFLOW: Shape = {
   ...cosmetic('labels', 'inheritLabels', 'restartBehavior'),
 };
 
-export type LeafKind = 'docker' | 'log' | 'http' | 'shell' | 'fail' | 'subflow';
+type LeafKind = 'docker' | 'log' | 'http' | 'shell' | 'fail' | 'subflow';
 export type GroupKind = 'sequential' | 'parallel' | 'dag' | 'foreach' | 'if';
 export type CoreKind = LeafKind | GroupKind;
 
-export interface CoreTask {
+interface CoreTask {
   kind: CoreKind;
   shape: Shape;
   /** The shape lists only what rowferry can run, and any other property needs Kestra. */

@@ -1,10 +1,10 @@
 import type { Data } from './checker.js';
-import { isAuthors, Unsupported } from './expression.js';
+import { isFixedByFlow, Unsupported } from './expression.js';
 import type { ShellCommands } from './model.js';
 import { splitTemplate } from './parse-template.js';
 import { PROCESS_RUNNER } from './shapes.js';
 
-export const DEFAULT_INTERPRETER = ['/bin/sh', '-c'];
+const DEFAULT_INTERPRETER = ['/bin/sh', '-c'];
 const DEFAULT_SHELL_IMAGE = 'ubuntu';
 
 /** Follows a POSIX shell's quoting through a script, to tell how a variable is to be written at the point reached. */
@@ -52,7 +52,7 @@ class Quoting {
  * Moves the expressions in the commands into variables, so that a value is one word that the shell never evaluates, and
  * a secret is in no list of processes. By default, only the flow's own variables are written into a command.
  */
-export function withValuesInEnvironment(shell: ShellCommands, staysInCommand = isAuthors): ShellCommands {
+export function withValuesInEnvironment(shell: ShellCommands, staysInCommand = isFixedByFlow): ShellCommands {
   const values: Data = {};
   const quoting = new Quoting();
   const rewrite = (command: string): string => {

@@ -15,7 +15,10 @@ const nameOf = ({ data }: FlowDocument): string =>
 async function documentsIn(folder: string): Promise<FlowDocument[]> {
   const names = (await readdir(folder)).filter((name) => /\.ya?ml$/i.test(name)).sort();
   const documents: FlowDocument[] = [];
-  for (const name of names) documents.push(...[await FlowDocument.read(join(folder, name)).catch(() => [])].flat());
+  for (const name of names) {
+    const document = await FlowDocument.read(join(folder, name)).catch(() => undefined);
+    if (document) documents.push(document);
+  }
   return documents;
 }
 
@@ -34,7 +37,7 @@ function inputProblems({ path, properties: { inputs: given = {}, flowId } }: Sub
   ];
 }
 
-/** Gives each Subflow task its flow. One that cannot be had may still be on a Kestra server, so that is no error. */
+/** Gives each Subflow task its flow. One that is not in the folder may still be on a Kestra server, so that is no error. */
 class Linker {
   #documents: Promise<FlowDocument[]> | undefined;
   readonly #flows = new Map<FlowDocument, Flow>();
@@ -82,7 +85,7 @@ export async function readFlowFile(file: string): Promise<Flow> {
   return new Linker().link(readFlow(await FlowDocument.read(file)), []);
 }
 
-/** Marks the flow if a flow in its folder calls one of its id. */
+/** Sets `isCalled` if a flow in the same folder names this one's id as its `flowId`. */
 export async function markedIfCalled(flow: Flow): Promise<Flow> {
   const calls = ({ data }: FlowDocument): boolean =>
     stringsIn(data).some(([text, path]) => path.at(-1) === 'flowId' && text === flow.id);

@@ -1,8 +1,9 @@
 import { asTyped, JOB_KINDS } from '../../runner/job/index.js';
 import type { Data } from './checker.js';
+import { withSecretsInEnvironment } from './container-secrets.js';
 import type { Problem } from './document.js';
 import { isTemplated } from './expression.js';
-import { asVariables, propertiesOf, settingsOf, variableFor, withSecretsInEnvironment } from './job-settings.js';
+import { asVariables, propertiesOf, settingsOf, variableFor } from './job-settings.js';
 import { type Flow, type Task, tasksIn } from './model.js';
 
 const SECRET_VARIABLES = JOB_KINDS.flatMap((kind) =>
@@ -13,7 +14,7 @@ const PASSWORD_IN_ADDRESS =
 const REFERENCE = /\{\{\s*(vars|inputs)(?:\.|\[['"])([\w-]+)(?:['"]\])?\s*\}\}/g;
 export const SECRET_NAME = /(PASSWORD|_PWD|SECRET|SECRET_ACCESS_KEY|TOKEN|API[_-]?KEY|^AUTHORIZATION)$/i;
 
-/** Whether a variable or a header is named as a secret is. A switch such as `USE_TOKEN=true` is none. */
+/** Whether the name of a variable or a header marks it as a secret. A switch such as `USE_TOKEN=true` is not one. */
 export function isNamedAsSecret([name, value]: [string, unknown]): boolean {
   return SECRET_NAME.test(name) && !/^(true|false|yes|no|0|1|)$/i.test(asTyped(value ?? ''));
 }

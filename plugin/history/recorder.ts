@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../runner/errors.js';
 import type { Log } from '../../runner/log/index.js';
-import type { Execution } from '../run/record.js';
+import type { Execution } from '../run/task-run.js';
 import { snapshotOf } from '../run/snapshot.js';
 import type { FlowHistory } from './flow-history.js';
 import { HEARTBEAT_MS, thisProcess } from './owner.js';
@@ -10,7 +10,7 @@ import { encodeRun } from './stored-run.js';
 /** More than a year of nights. */
 export const DEFAULT_KEPT_RUNS = 400;
 
-const LOOK_EVERY_MS = 1000;
+const POLL_MS = 1000;
 
 /**
  * Saves a run's record before any work is done, and again whenever it has changed, so that a killed run leaves one too.
@@ -48,7 +48,7 @@ export async function keepRecord(
 
   const ended = new AbortController();
   const saving = (async () => {
-    while (await sleep(LOOK_EVERY_MS, true, { signal: ended.signal }).catch(() => false)) await save().catch(warn);
+    while (await sleep(POLL_MS, true, { signal: ended.signal }).catch(() => false)) await save().catch(warn);
   })();
   return async () => {
     ended.abort();

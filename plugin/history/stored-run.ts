@@ -10,7 +10,7 @@ const storedRun = z.object({ savedAt: runRecord.shape.startedAt, owner: ownerSch
 
 type StoredRun = z.infer<typeof storedRun>;
 
-const DIED = 'Its process ended without a word, as after SIGKILL or a loss of power.';
+const DIED = 'Its process ended without recording a result, as after SIGKILL or a loss of power.';
 
 export function encodeRun(run: RunRecord, owner: Owner): string {
   return `${JSON.stringify({ format: FORMAT, savedAt: Date.now(), owner, run })}\n`;

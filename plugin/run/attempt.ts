@@ -4,7 +4,7 @@ import type { ContainerRunner, Executor } from '../executors/executor.js';
 import type { Data } from '../flow/checker.js';
 import type { Flow } from '../flow/model.js';
 import type { Scope } from '../flow/render.js';
-import type { TaskRun } from './record.js';
+import type { TaskRun } from './task-run.js';
 
 /* What one attempt at a task is given, and what it gives back. */
 

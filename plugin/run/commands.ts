@@ -26,19 +26,22 @@ export async function runCommands(
   const env = containerImage ? own : { ...inheritedVariables(), ...own };
   const mask = maskerFor(log, env);
   const vars: Data = {};
-  let complaint = '';
+  let lastOnStderr = '';
   const onLine: LineListener = (line, stream) => {
     const outputs = outputsInFrame(line);
     if (outputs) return void Object.assign(vars, outputs);
     if (line.trim() === '') return;
     if (stream === 'stdout') log.info(mask(line));
-    else log.warn((complaint = mask(line)));
+    else {
+      lastOnStderr = mask(line);
+      log.warn(lastOnStderr);
+    }
   };
   const exitCode = containerImage
     ? await (await runners.containers()).runContainer({ containerImage, entryPoint: [''], commands, env }, onLine, stop)
     : await runProgram(commands, env, folderOf(flow), onLine, stop);
-  const lastWords = complaint && ` Its last line on stderr was: ${shorten(complaint, QUOTED_LINE_LENGTH)}`;
+  const detail = lastOnStderr && ` Its last line on stderr was: ${shorten(lastOnStderr, QUOTED_LINE_LENGTH)}`;
   // A script that is stopped may end with 0, through a trap or because only its background jobs were left.
-  const error = exitCode === 0 && !stop.aborted ? undefined : `It ended with exit code ${exitCode}.${lastWords}`;
+  const error = exitCode === 0 && !stop.aborted ? undefined : `It ended with exit code ${exitCode}.${detail}`;
   return { exitCode, vars: {}, outputs: { vars, exitCode }, chunks: [], error };
 }

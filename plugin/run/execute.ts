@@ -9,7 +9,7 @@ import type { Flow } from '../flow/model.js';
 import { refuseKestraOnly } from '../flow/read-flow.js';
 import { loadSecrets, type SecretSources } from '../flow/secrets.js';
 import { maskSecretInputs, secretsNeeded, valuesOf } from './execution-scope.js';
-import type { Execution } from './record.js';
+import type { Execution } from './task-run.js';
 import { Scheduler } from './scheduler.js';
 import { EVERYTHING, select, type Selection } from './selection.js';
 import { takeSlot } from './slots.js';
@@ -22,7 +22,7 @@ export interface RunOptions extends ContainerOptions, SecretSources {
   triggerDate?: string;
 }
 
-export interface Prepared {
+interface Prepared {
   selection: Selection;
   inputs: Data;
   secrets: Map<string, string>;
@@ -69,18 +69,8 @@ export async function execute(
   const { id, startedAt } = Object.assign(execution, { state: 'RUNNING', startedAt: Date.now() });
   const values = valuesOf(flow, inputs, id, startedAt, options.triggerDate);
   log.info(`Execution : ${id}`);
-  const scheduler = new Scheduler(
-    {
-      flow,
-      executionId: id,
-      scope: { values, secrets },
-      runners,
-      selection,
-      log,
-      prefix: '',
-    },
-    execution.tasks,
-  );
+  const context = { flow, executionId: id, scope: { values, secrets }, runners, selection, log, prefix: '' };
+  const scheduler = new Scheduler(context, execution.tasks);
   execution.state = await scheduler.runFlow(stop).finally(() => release().catch(() => {}));
   execution.endedAt = Date.now();
 }

@@ -3,10 +3,23 @@ import type { Log } from '../../runner/log/index.js';
 import type { Data } from '../flow/checker.js';
 import { allTasks, type Flow, type Task, tasksIn } from '../flow/model.js';
 import { secretsUsedBy } from '../flow/references.js';
+import type { Scope } from '../flow/render.js';
 import { withSubflows } from '../flow/subflows.js';
+import type { Runners } from './attempt.js';
 import { EVERYTHING, type Selection } from './selection.js';
 
-/* What the expressions of one execution can read, whether a user or a Subflow task started it. */
+/* What the tasks of one execution are given, whether a user or a Subflow task started it. */
+
+export interface ExecutionContext {
+  flow: Flow;
+  executionId: string;
+  scope: Scope;
+  runners: Runners;
+  selection: Selection;
+  log: Log;
+  /** In a subflow, each task's label starts with this, which names the task that called it. */
+  prefix: string;
+}
 
 function tasksThatMayRun(flow: Flow, selection: Selection): Task[] {
   const tasks = tasksIn(flow);

@@ -1,11 +1,12 @@
+import { yesOrNo } from '../../runner/job/index.js';
 import { type LogFields, PROGRESS_LEVEL, type RecordWithFields } from '../../runner/log/index.js';
 import type { Outcome } from './attempt.js';
-import type { TaskRun } from './record.js';
 import { CHANGES, isUnderWay, type TableRecord } from './run-record.js';
+import type { TaskRun } from './task-run.js';
 
 const MOST_WARNINGS = 10;
 
-const isOn = (setting: string | undefined): boolean => setting !== undefined && !/^(false|no|0|)$/i.test(setting);
+const isOn = (setting = ''): boolean => setting !== '' && yesOrNo(setting) !== false;
 
 /** Whether the job has a list of tables, whose events each name their own. Otherwise all events are about one table. */
 function hasList(command: string, { tables, sourceTable, query }: Record<string, string>): boolean {

@@ -2,15 +2,9 @@ import { dirname, resolve } from 'node:path';
 import { Failure } from '../../runner/errors.js';
 import { asTyped } from '../../runner/job/index.js';
 import { levelFromKestra, parseLine, PROGRESS_VARIABLE } from '../../runner/log/index.js';
+import { isOurImage, withSecretsInEnvironment } from '../flow/container-secrets.js';
 import { dataPathsIn, folderOf, mountFor } from '../flow/data-paths.js';
-import {
-  asVariables,
-  isOurImage,
-  keyedSettings,
-  pathsIn,
-  settingsOf,
-  withSecretsInEnvironment,
-} from '../flow/job-settings.js';
+import { asVariables, keyedSettings, pathsIn, settingsOf } from '../flow/job-settings.js';
 import type { DockerTask, FailTask, JobTask, LeafTask, LogTask } from '../flow/model.js';
 import { isTrue, render, renderDeep } from '../flow/render.js';
 import type { Attempt, Outcome } from './attempt.js';
@@ -77,7 +71,7 @@ function logMessages({ properties: { message, level } }: LogTask, { scope, log }
   return { vars: {}, chunks: [] };
 }
 
-function fail({ properties: { condition, errorMessage = 'Task failure' } }: FailTask, { scope }: Attempt): Outcome {
+function fail({ properties: { condition, errorMessage = '' } }: FailTask, { scope }: Attempt): Outcome {
   if (condition !== undefined && !isTrue(render(condition, scope))) return { vars: {}, outputs: {}, chunks: [] };
   throw new Failure('TASK_FAILED', render(errorMessage, scope) || 'Task failure');
 }

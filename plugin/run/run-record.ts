@@ -85,7 +85,7 @@ export function flattened(tasks: TaskRecord[]): TaskRecord[] {
   return tasks.flatMap((task) => [task, ...flattened(task.tasks)]);
 }
 
-export interface Totals {
+interface Totals {
   tables: TableRecord[];
   readRows: number;
   /** The rows that were inserted, updated or deleted. */

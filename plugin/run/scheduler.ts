@@ -6,7 +6,9 @@ import type { Data } from '../flow/checker.js';
 import { loopValues } from '../flow/loop-values.js';
 import { type Block, type GroupTask, isGroup, type LeafTask, type SubflowTask, type Task } from '../flow/model.js';
 import { isTrue, render, renderDeep, type Scope } from '../flow/render.js';
-import { runToEnd, type Setting, withTimeout } from './attempts.js';
+import type { ExecutionContext } from './execution-scope.js';
+import { runToEnd } from './run-to-end.js';
+import { runSubflow } from './subflow.js';
 import {
   closeRun,
   hasFailed,
@@ -16,8 +18,8 @@ import {
   type TaskRun,
   type UnstartedTask,
   worstOf,
-} from './record.js';
-import { runSubflow } from './subflow.js';
+} from './task-run.js';
+import { withTimeout } from './timeout.js';
 
 /** The tasks that have failed so far, the earliest first. A failure that was allowed is not among them. */
 function errorLogsOf(runs: TaskRun[]): { taskId: string; message: string }[] {
@@ -41,13 +43,13 @@ export class Scheduler {
   readonly #outputs = Object.create(null) as Data;
 
   constructor(
-    private readonly setting: Setting,
-    readonly runs: TaskRun[] = [],
+    private readonly context: ExecutionContext,
+    private readonly runs: TaskRun[],
   ) {}
 
   runFlow(stop: AbortSignal): Promise<State> {
     setMaxListeners(0, stop);
-    const { flow, prefix } = this.setting;
+    const { flow, prefix } = this.context;
     const place = { values: [], prefix, siblings: this.runs, stop };
     return this.#withHandlers(flow, place, this.#inOrder(flow.tasks, place));
   }
@@ -111,8 +113,8 @@ export class Scheduler {
   async #runSubflow(task: SubflowTask, place: Place, run: TaskRun): Promise<State> {
     const { id, state } = await withTimeout(task.common.timeout, place.stop, async (stop) => {
       const inputs = renderDeep(task.properties.inputs ?? {}, this.#scopeAt(place));
-      const start = (setting: Setting): Promise<State> => new Scheduler(setting, run.children).runFlow(stop);
-      const ended = await runSubflow(this.setting, task.flow!, inputs, run.label, stop, start);
+      const start = (context: ExecutionContext): Promise<State> => new Scheduler(context, run.children).runFlow(stop);
+      const ended = await runSubflow(this.context, task.flow!, inputs, run.label, stop, start);
       // The task's own timeout counts as a failure, as a group's does.
       if (ended.state === 'KILLED' && !place.stop.aborted) throw stop.reason;
       return ended;
@@ -125,8 +127,7 @@ export class Scheduler {
     return withTimeout(task.common.timeout, outer.stop, async (stop) => {
       const place = { ...outer, siblings: run.children, stop };
       const failed = (error: unknown): State => {
-        run.error = this.setting.log.redactor.mask(messageOf(error));
-        run.failure = failureFields(error);
+        this.#noteCause(run, error);
         return 'FAILED';
       };
       // A group's own timeout counts as a failure. Only a stop from outside makes it KILLED.
@@ -136,14 +137,14 @@ export class Scheduler {
   }
 
   async #runLeaf(task: LeafTask, place: Place, run: TaskRun): Promise<State> {
-    const { state, outputs } = await runToEnd({ ...this.setting, scope: this.#scopeAt(place) }, task, place, run);
+    const { state, outputs } = await runToEnd({ ...this.context, scope: this.#scopeAt(place) }, task, place, run);
     this.#keep(task.id, place, outputs);
     return state;
   }
 
   async #run(task: Task, place: Place): Promise<State> {
-    if (task.common.disabled || !this.setting.selection.runs(task)) return this.#skip(task, place);
-    const run = openRun(task, place, this.setting.log);
+    if (task.common.disabled || !this.context.selection.runs(task)) return this.#skip(task, place);
+    const run = openRun(task, place, this.context.log);
     if (place.stop.aborted) {
       run.unstarted = this.#dueIn(task);
       return 'KILLED';
@@ -157,32 +158,34 @@ export class Scheduler {
         else run.state = await this.#runLeaf(task as LeafTask, place, run);
       }
     } catch (error) {
-      Object.assign(run, {
-        state: place.stop.aborted ? 'KILLED' : 'FAILED',
-        error: this.setting.log.redactor.mask(messageOf(error)),
-        failure: failureFields(error),
-      });
+      run.state = place.stop.aborted ? 'KILLED' : 'FAILED';
+      this.#noteCause(run, error);
     }
     if (run.state === 'FAILED' && task.common.allowFailure) run.state = 'WARNING';
     if (run.state === 'WARNING' && task.common.allowWarning) run.state = 'SUCCESS';
-    closeRun(run, this.setting.log);
+    closeRun(run, this.context.log);
     return run.state;
   }
 
+  #noteCause(run: TaskRun, error: unknown): void {
+    run.error = this.context.log.redactor.mask(messageOf(error));
+    run.failure = failureFields(error);
+  }
+
   #skip(task: Task, place: Place): State {
-    return openRun(task, place, this.setting.log).state;
+    return openRun(task, place, this.context.log).state;
   }
 
   /** Skips a task because of an earlier failure. */
   #holdUp(task: Task, place: Place): State {
-    const run = openRun(task, place, this.setting.log);
+    const run = openRun(task, place, this.context.log);
     run.unstarted = this.#dueIn(task);
     return run.state;
   }
 
   /** Lists a group's tasks one by one, since `--only` may have chosen just some of them. */
   #dueIn(task: Task): UnstartedTask[] {
-    const { selection, prefix } = this.setting;
+    const { selection, prefix } = this.context;
     if (task.common.disabled || !selection.runs(task)) return [];
     return isGroup(task)
       ? task.tasks.flatMap((inner) => this.#dueIn(inner))
@@ -199,7 +202,7 @@ export class Scheduler {
   }
 
   #scopeAt({ values }: Place): Scope {
-    const { scope } = this.setting;
+    const { scope } = this.context;
     const { runs } = this;
     const all = {
       ...scope.values,

@@ -1,7 +1,7 @@
 import { shorten } from '../../runner/errors.js';
 import { secretsInText } from '../../runner/job/index.js';
 import { MASK, type Redactor } from '../../runner/log/index.js';
-import type { Execution, TaskRun } from './record.js';
+import type { Execution, TaskRun } from './task-run.js';
 import type { ChunkRecord, RunRecord, TableRecord, TaskRecord } from './run-record.js';
 
 const LONGEST_TEXT = 2000;

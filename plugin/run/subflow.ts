@@ -3,20 +3,19 @@ import { Failure } from '../../runner/errors.js';
 import type { Data } from '../flow/checker.js';
 import { resolveInputs } from '../flow/inputs.js';
 import type { Flow } from '../flow/model.js';
-import type { Setting } from './attempts.js';
-import { maskSecretInputs, valuesOf } from './execution-scope.js';
-import type { State } from './record.js';
+import { type ExecutionContext, maskSecretInputs, valuesOf } from './execution-scope.js';
 import { EVERYTHING } from './selection.js';
 import { takeSlot } from './slots.js';
+import type { State } from './task-run.js';
 
 /** Gives a subflow an execution of its own, within its own concurrency limit. `start` runs its tasks. */
 export async function runSubflow(
-  caller: Setting,
+  caller: ExecutionContext,
   flow: Flow,
   given: Data,
   label: string,
   stop: AbortSignal,
-  start: (setting: Setting) => Promise<State>,
+  start: (context: ExecutionContext) => Promise<State>,
 ): Promise<{ id: string; state: State }> {
   const { log, scope } = caller;
   if (flow.fields.disabled)

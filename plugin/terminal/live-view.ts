@@ -1,6 +1,6 @@
 import { createLogUpdate } from 'log-update';
 import type { Log, RecordWithFields } from '../../runner/log/index.js';
-import type { Execution, TaskRun } from '../run/record.js';
+import type { Execution, TaskRun } from '../run/task-run.js';
 import { snapshotOf } from '../run/snapshot.js';
 import { messageLines } from './messages.js';
 import { finalLines, liveLines, titleLine } from './run-lines.js';

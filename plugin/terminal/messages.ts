@@ -1,21 +1,21 @@
 import type { RecordWithFields } from '../../runner/log/index.js';
 import type { Tone } from '../report/wording.js';
-import type { TaskRun } from '../run/record.js';
+import type { TaskRun } from '../run/task-run.js';
 import { type Paint, printable } from './text.js';
 
 /* Decides which events of the log a terminal prints above the live lines. */
 
 const TONES: Partial<Record<string, Tone>> = { WARNING: 'warning', ERROR: 'bad', FATAL: 'bad' };
 
-/** The live lines and the summary say what these say. */
-const OF_THE_FLOW = /^(Execution : |Flow State : |Failed Flow$|Failed parsing parameters$)/;
+/** These messages of the flow would repeat the live lines or the summary. */
+const REDUNDANT = /^(Execution : |Flow State : |Failed Flow$|Failed parsing parameters$)/;
 /** These lines of a job's summary tell of something that was changed or left behind. */
 const WORTH_READING = /^(Allowed |Not migrated : |Names taken from the first row : )/;
 
 /** `run` is the task that the event is about. */
 function isShown(event: RecordWithFields, run: TaskRun | undefined): boolean {
   const { level, task, code, message } = event;
-  if (task === undefined) return !OF_THE_FLOW.test(message);
+  if (task === undefined) return !REDUNDANT.test(message);
   // The end of a task or of a table, and the cause of its failure, are on its own line.
   if (event.state !== undefined || event.failedTables || (level === 'ERROR' && code)) return false;
   if (level !== 'INFORMATION' || !run?.type.startsWith('rowferry.')) return true;

@@ -107,7 +107,7 @@ function leftOut(rows: Row[], shown: Row[], paint: Paint): string[] {
   return others.length === 0 ? [] : [paint('quiet', `... and ${count(others.length)} more: ${countByState(others)}`)];
 }
 
-export function summaryLine(run: RunRecord, paint: Paint): string {
+function summaryLine(run: RunRecord, paint: Paint): string {
   const { tables, readRows, changedRows, rejectedRows } = totalsOf(run);
   const rows = `${plural(readRows, 'row')} read, ${count(changedRows)} changed${rejectedRows > 0 ? `, ${count(rejectedRows)} rejected` : ''}`;
   return [

@@ -6,9 +6,10 @@ import { needsIdempotencyKey, settingsOf } from '../../plugin/flow/job-settings.
 import type { Input, JobTask, Retry } from '../../plugin/flow/model.js';
 import { readFlow } from '../../plugin/flow/read-flow.js';
 import { loadSecrets } from '../../plugin/flow/secrets.js';
-import type { TaskRun } from '../../plugin/run/record.js';
+import type { TaskRun } from '../../plugin/run/task-run.js';
 import { delayAfter } from '../../plugin/run/retry.js';
-import { rerunAdvice, select } from '../../plugin/run/selection.js';
+import { rerunAdvice } from '../../plugin/run/rerun-advice.js';
+import { select } from '../../plugin/run/selection.js';
 import { between, type Fields, folderWith, say, transferTask } from '../flows/support.js';
 
 function flowOf(...tasks: Fields[]) {

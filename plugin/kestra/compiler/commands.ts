@@ -1,5 +1,5 @@
 import type { Data } from '../../flow/checker.js';
-import { type Expression, isAuthors } from '../../flow/expression.js';
+import { type Expression, isFixedByFlow } from '../../flow/expression.js';
 import type { ShellCommands } from '../../flow/model.js';
 import { imageOf, withValuesInEnvironment } from '../../flow/shell-script.js';
 import { environment, flaggedRunner } from './containers.js';
@@ -28,7 +28,7 @@ function namesStoredFile(expression: Expression, { flow, tasks }: Compilation): 
 export function compileCommands(shell: ShellCommands, site: Site): Data {
   const { env, ...script } = withValuesInEnvironment(
     shell,
-    (expression) => isAuthors(expression) || namesStoredFile(expression, site.compilation),
+    (expression) => isFixedByFlow(expression) || namesStoredFile(expression, site.compilation),
   );
   const own = { ...eachText(script, site), env: env && environment(env, site) };
   const image = imageOf(shell);

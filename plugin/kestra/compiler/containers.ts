@@ -1,7 +1,8 @@
 import { bytesIn, containerFor } from '../../executors/container-options.js';
 import { type Data, isData } from '../../flow/checker.js';
+import { isOurImage, withSecretsInEnvironment } from '../../flow/container-secrets.js';
 import { isTemplated, mapStrings } from '../../flow/expression.js';
-import { asVariables, isOurImage, withSecretsInEnvironment } from '../../flow/job-settings.js';
+import { asVariables } from '../../flow/job-settings.js';
 import type { Container, DockerTask } from '../../flow/model.js';
 import { DOCKER_RUNNER } from '../../flow/shapes.js';
 import type { Site } from './site.js';

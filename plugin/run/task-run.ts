@@ -6,8 +6,10 @@ import { fansOut } from '../flow/job-settings.js';
 import type { Task } from '../flow/model.js';
 import type { RecordState, TableRecord } from './run-record.js';
 
-/** Kestra's states. `WARNING` is a failure that was allowed. */
-export type State = 'SUCCESS' | 'WARNING' | 'FAILED' | 'KILLED' | 'SKIPPED';
+/* The tree of a run that the scheduler changes in place. snapshot.ts makes the record that is shown and stored. */
+
+/** The states in which a task can end. */
+export type State = Exclude<RecordState, 'QUEUED' | 'RUNNING' | 'CANCELLED'>;
 
 /** A task that was due to run, and that a failure kept from starting. */
 export interface UnstartedTask {

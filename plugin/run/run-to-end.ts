@@ -1,20 +1,19 @@
 import { createHash } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { Failure, messageOf } from '../../runner/errors.js';
-import { failureFields, type Log, type LogFields } from '../../runner/log/index.js';
+import { messageOf } from '../../runner/errors.js';
+import { failureFields, type LogFields } from '../../runner/log/index.js';
 import type { Data } from '../flow/checker.js';
-import type { Flow, JobTask, LeafTask, Task } from '../flow/model.js';
-import { renderDeep, type Scope } from '../flow/render.js';
-import { millisecondsOf } from '../flow/shapes.js';
+import type { JobTask, LeafTask, Task } from '../flow/model.js';
+import { renderDeep } from '../flow/render.js';
 import { isSharded, shardNumbers } from '../flow/shards.js';
-import type { Outcome, Runners, ShardedStep } from './attempt.js';
+import type { Outcome, ShardedStep } from './attempt.js';
+import type { ExecutionContext } from './execution-scope.js';
 import { runLeaf } from './leaves.js';
-import { closeRun, hasFailed, openRun, type Place, type State, type TaskRun, worstOf } from './record.js';
 import { delayAfter } from './retry.js';
-import type { Selection } from './selection.js';
+import { closeRun, hasFailed, openRun, type Place, type State, type TaskRun, worstOf } from './task-run.js';
+import { withTimeout } from './timeout.js';
 
 /*
  * Runs a task without subtasks from its first attempt to its last, with its timeouts, its retries and any sharded
@@ -24,17 +23,6 @@ import type { Selection } from './selection.js';
 /** A flow that is sized for a cluster must not swamp one machine. */
 const MOST_SHARDS_AT_ONCE = Math.max(availableParallelism(), 4);
 const MOST_EARLIER_ERRORS = 10;
-
-export interface Setting {
-  flow: Flow;
-  executionId: string;
-  scope: Scope;
-  runners: Runners;
-  selection: Selection;
-  log: Log;
-  /** In a subflow, each task's label starts with this, which names the task that called it. */
-  prefix: string;
-}
 
 /** How the last attempt at a task or a step ended. */
 interface Ending {
@@ -60,33 +48,16 @@ function causeOf(error: string, failure: LogFields | undefined, stop: AbortSigna
   return { error: `${reason} ${error}`, failure };
 }
 
-/** Runs `work` with a signal that also fires after the timeout. */
-export async function withTimeout<T>(
-  timeout: string | undefined,
-  outer: AbortSignal,
-  work: (stop: AbortSignal) => Promise<T>,
-): Promise<T> {
-  if (!timeout) return work(outer);
-  const own = new AbortController();
-  const timer = setTimeout(
-    () => own.abort(new Failure('TASK_FAILED', `It timed out after ${timeout}.`)),
-    millisecondsOf(timeout),
-  );
-  const stop = AbortSignal.any([outer, own.signal]);
-  setMaxListeners(0, stop);
-  return work(stop).finally(() => clearTimeout(timer));
-}
-
 async function runWithRetries(
-  setting: Setting,
+  context: ExecutionContext,
   task: LeafTask,
   place: Place,
   run: TaskRun,
   step?: ShardedStep,
 ): Promise<Ending> {
-  const { flow, runners, executionId, scope, selection } = setting;
+  const { flow, runners, executionId, scope, selection } = context;
   const key = keyFor(executionId, task, place.values);
-  const log = setting.log.about(run.label, { task: run.label });
+  const log = context.log.about(run.label, { task: run.label });
   for (;;) {
     if (run.error && run.attempts <= MOST_EARLIER_ERRORS)
       run.earlierErrors.push(`Attempt ${run.attempts} failed: ${run.error}`);
@@ -129,24 +100,24 @@ async function runWithRetries(
  * The task ends as its publish step does, or as the first step that fails. Shards that have started by then are left to
  * finish.
  */
-async function runSharded(setting: Setting, task: JobTask, place: Place, run: TaskRun): Promise<Ending> {
+async function runSharded(context: ExecutionContext, task: JobTask, place: Place, run: TaskRun): Promise<Ending> {
   let decisive: (Ending & { name: string; own: TaskRun }) | undefined;
   const hasEnded = (): boolean => decisive !== undefined && hasFailed(decisive.state);
   const take = async (name: string, step: ShardedStep): Promise<void> => {
     if (hasEnded()) return;
-    const own = openRun(task, { ...place, siblings: run.steps }, setting.log);
+    const own = openRun(task, { ...place, siblings: run.steps }, context.log);
     Object.assign(own, { label: `${own.label}/${name}`, isOpen: true });
     const ending: Ending = place.stop.aborted
       ? { state: 'KILLED', outputs: { vars: {}, exitCode: null } }
-      : await runWithRetries(setting, task, place, own, step);
+      : await runWithRetries(context, task, place, own, step);
     own.state = ending.state;
-    closeRun(own, setting.log);
+    closeRun(own, context.log);
     if (!hasEnded()) decisive = { ...ending, name, own };
   };
   run.attempts = 1;
   await take('plan', { command: 'plan' });
   // The plan step has already checked that the number of shards is valid.
-  const shards = hasEnded() ? [] : shardNumbers(renderDeep(task.properties.shards, setting.scope));
+  const shards = hasEnded() ? [] : shardNumbers(renderDeep(task.properties.shards, context.scope));
   await pLimit(MOST_SHARDS_AT_ONCE).map(shards, (shard) => take(`shard ${shard}`, { command: 'load', shard }));
   await take('publish', { command: 'publish' });
   const { name, own, outputs } = decisive!;
@@ -154,8 +125,8 @@ async function runSharded(setting: Setting, task: JobTask, place: Place, run: Ta
   return { state: worstOf(run.steps.map(({ state }) => state)), outputs };
 }
 
-export function runToEnd(setting: Setting, task: LeafTask, place: Place, run: TaskRun): Promise<Ending> {
+export function runToEnd(context: ExecutionContext, task: LeafTask, place: Place, run: TaskRun): Promise<Ending> {
   return task.kind === 'job' && isSharded(task)
-    ? runSharded(setting, task, place, run)
-    : runWithRetries(setting, task, place, run);
+    ? runSharded(context, task, place, run)
+    : runWithRetries(context, task, place, run);
 }
