@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { CATALOG, type JobDescription, type Property } from '../../plugin/catalog/index.js';
+import { DEFAULT_IMAGE } from '../../plugin/executors/container-options.js';
 import { AWS, AWS_PLACE, INHERITED } from '../../plugin/executors/process.js';
 import { SECRET_NAME } from '../../plugin/flow/written-secrets.js';
 import { CLIENT_PATH_VARIABLE, CLIENT_VARIABLE, FILES_LOST } from '../../runner/job/client-environment.js';
@@ -112,6 +113,7 @@ function constants(): string {
   };
   const lines = [
     `VERSION = "${version}"`,
+    `DEFAULT_IMAGE = "${DEFAULT_IMAGE}"`,
     `FILES_LOST = "${FILES_LOST}"`,
     ...Object.entries(patterns).map(
       ([name, { source, ignoreCase }]) => `${name} = r"${ignoreCase ? '(?i)' : ''}${source}"`,

@@ -8,7 +8,6 @@ from typing import Literal
 
 from rowferry_airflow.errors import RowferryError
 
-DEFAULT_IMAGE = "rowferry:latest"
 # Airflow kills a task five seconds after it has asked it to stop, and the job has to be gone by then.
 GRACE_SECONDS = 4
 TASK_LABEL = "io.rowferry.task"

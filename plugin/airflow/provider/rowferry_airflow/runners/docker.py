@@ -4,9 +4,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from rowferry_airflow.constants import DEFAULT_IMAGE
 from rowferry_airflow.errors import RowferryError
 from rowferry_airflow.runners.base import (
-    DEFAULT_IMAGE,
     GRACE_SECONDS,
     TASK_LABEL,
     Launch,

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from rowferry_airflow.constants import DEFAULT_IMAGE
 from rowferry_airflow.errors import RowferryError
 from rowferry_airflow.runners.base import (
-    DEFAULT_IMAGE,
     GRACE_SECONDS,
     TASK_LABEL,
     Launch,
