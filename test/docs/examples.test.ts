@@ -127,7 +127,7 @@ async function followGettingStarted(example: Example) {
   expectShown((await schedule.done).expectExit(0), shownUnder(`${START}#run-it-every-night`)[0]);
 
   expect((await example.next()).stdout).toMatch(/^Run .*\n.* SUCCESS .* 2 +1 +1 loaded\n$/);
-  expect((await example.next()).stdout).toContain('merge: 2 read, 1 inserted, 0 updated');
+  expect((await example.next()).stdout).toContain('merge: 2 read, 1 inserted\n');
   expect(JSON.parse((await example.next()).field('Mark')!)).toMatchObject({
     mark: '2024-04-02 08:00:00',
     published: expect.any(String),
