@@ -168,7 +168,7 @@ test('a secret in a query is masked in the outputs that Kestra stores', async ()
   const [{ env, commands }] = (parse(compiled) as { tasks: { env: Record<string, string>; commands: string[] }[] })
     .tasks;
   const render = (text: string) =>
-    text.replace("{{ secret('URL') }}", url).replace(/\{\{ secret\('SALT'\).*?regexp=true\) \}\}/, PASSWORD);
+    text.replace(/\{\{ secret\('(URL|SALT)'\).*?regexp=true\) \}\}/g, (_, name) => (name === 'URL' ? url : PASSWORD));
   const run = await rowferry(commands, {
     env: Object.fromEntries(Object.entries(env).map(([name, text]) => [name, render(text)])),
   });
