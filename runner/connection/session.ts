@@ -16,7 +16,8 @@ import type { Spare, Spares } from './spares.js';
 import { isBorrowed, Wire } from './wire.js';
 
 const TICKS_PER_STALL = 10;
-const SHORTEST_PROBE_MS = 1500;
+/** A helper has to log in first, and for ODBC to start a process, which takes seconds on a busy machine. */
+const SHORTEST_PROBE_MS = 5000;
 const REAP_MS = 1000;
 /** How long a closed session's reset waits for a next session to take it along. */
 const HANDOVER_MS = 50;
